@@ -1,0 +1,1 @@
+"""A self-hosted form designer with a Copilot chat built in."""

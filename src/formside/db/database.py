@@ -1,0 +1,108 @@
+"""Transactions for async code: a query is a plain function of a connection, and runs whole on a worker thread."""
+
+import asyncio
+import contextvars
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import Connection, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError
+
+from formside.problems import Problem
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+THREADS = 8
+MIGRATION_LOCK = 0x466F726D
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            self.url = make_url(url)
+        except (ArgumentError, ValueError):
+            raise Problem("FORMSIDE_DATABASE_URL is not a database URL.") from None
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            self._engine = create_engine(self.url.set(drivername="sqlite"), pool_size=THREADS + 1)
+            event.listen(self._engine, "connect", _prepare_sqlite)
+        elif self.url.get_backend_name() in ("postgres", "postgresql"):
+            url_with_driver = self.url.set(drivername="postgresql+psycopg")
+            self._engine = create_engine(url_with_driver, pool_size=2 * THREADS, pool_pre_ping=True)
+        else:
+            raise Problem("FORMSIDE_DATABASE_URL must begin with sqlite: or postgresql:.")
+        self._engine.hide_parameters = True  # errors are logged, and parameters hold what people typed
+        self._readers = ThreadPoolExecutor(THREADS, "db-read")
+        # SQLite takes one writer at a time: queueing here spares its sleep-and-retry.
+        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else THREADS, "db-write")
+
+    async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def run() -> T:
+            with self.reading() as connection:
+                return query(connection, *args, **kwargs)
+
+        return await _in_thread(self._readers, run)
+
+    async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def run() -> T:
+            with self.writing() as connection:
+                return change(connection, *args, **kwargs)
+
+        return await _in_thread(self._writers, run)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A transaction whose queries all see the same moment."""
+        with self._engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+        with self.writing() as connection:
+            if not self.is_sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise Problem(f"The database was written by a newer Formside: upgrade this one. {error}") from None
+
+    def close(self) -> None:
+        self._writers.shutdown()
+        self._readers.shutdown()
+        self._engine.dispose()
+
+
+async def _in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # `reading` and `writing` begin the transactions
+    for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+    connection.create_function("lower", 1, _lower, deterministic=True)  # SQLite's own knows only ASCII
+
+
+def _lower(text: str | None) -> str | None:
+    return text and text.lower()

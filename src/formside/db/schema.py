@@ -1,0 +1,72 @@
+"""What every feature's tables are made of."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Column, Connection, DateTime, Dialect, ForeignKey, MetaData, Table, Text, TypeDecorator
+from sqlalchemy.dialects import postgresql, sqlite
+
+from formside import shapes
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def new_id() -> str:
+    return secrets.token_hex(12)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Timestamp(TypeDecorator[datetime]):
+    """A moment in UTC, whichever database holds it."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Json(TypeDecorator[Any]):
+    """A typed value, stored as JSON text so that its decimals and key order come back as they were."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+
+    def process_bind_param(self, value: object, dialect: Dialect) -> str | None:
+        return None if value is None else shapes.encode(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else shapes.load(value, self.shape)
+
+
+def owned_by(name: str, owner: str, **options: Any) -> Column[str]:
+    """A column that names the row's owner. The row is deleted with it."""
+    return Column(name, Text, ForeignKey(owner, ondelete="CASCADE"), **{"nullable": False, **options})
+
+
+def workspace_column(**options: Any) -> Column[str]:
+    return owned_by("workspace", "workspaces.key", **options)
+
+
+def upsert(connection: Connection, table: Table, **row: object) -> None:
+    """Insert a row, or replace the one that has its primary key."""
+    insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table).values(row)
+    connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))

@@ -1,0 +1,53 @@
+"""Interface text and formats, for whoever made the current request.
+
+Text is marked with `_` where it is used, or with `N_` where it is only defined. A language is one catalogue,
+`locales/<language>.po`. Numbers and dates follow the browser's locale even where its language has no catalogue.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+from babel import Locale, UnknownLocaleError
+from babel.messages.pofile import read_po
+
+CATALOGUES = Path(__file__).with_name("locales")
+ENGLISH = Locale("en")
+
+current_locale: ContextVar[Locale] = ContextVar("locale", default=ENGLISH)
+
+
+@cache
+def catalogues() -> dict[str, dict[str, str]]:
+    """Each language's translations, by their English text."""
+    found: dict[str, dict[str, str]] = {"en": {}}
+    for path in CATALOGUES.glob("*.po"):
+        with path.open("rb") as file:
+            found[path.stem] = {str(text.id): str(text.string) for text in read_po(file) if text.id and text.string}
+    return found
+
+
+def language() -> str:
+    wanted = current_locale.get().language
+    return wanted if wanted in catalogues() else "en"
+
+
+def first_known_locale(tags: Iterable[str]) -> Locale:
+    for tag in tags:
+        with suppress(ValueError, UnknownLocaleError):
+            return Locale.parse(tag, sep="-")
+    return ENGLISH
+
+
+def translate(text: str) -> str:
+    return catalogues()[language()].get(text, text)
+
+
+def _(text: str, /, **values: object) -> str:
+    return translate(text) % values if values else translate(text)
+
+
+def N_(text: str) -> str:  # noqa: N802  (gettext's name)
+    return text

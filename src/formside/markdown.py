@@ -1,0 +1,37 @@
+"""Markdown as inert HTML or as plain text. Raw HTML stays text, and an image is a link, so nothing loads by itself."""
+
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+_markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
+
+
+def to_html(source: str) -> str:
+    return str(_markdown.render(source)).strip()
+
+
+def to_text(source: str) -> str:
+    return "".join(_plain(_markdown.parse(source))).replace("\t\n", "\n").strip()
+
+
+def _plain(tokens: list[Token]) -> Iterator[str]:
+    for token in tokens:
+        match token.type:
+            case "inline":
+                yield from _plain(token.children or [])
+            case "list_item_open":
+                yield f"{token.info}. " if token.info else "- "
+            case "paragraph_close" | "heading_close":
+                yield "\n" if token.hidden else "\n\n"
+            case "th_close" | "td_close":
+                yield "\t"
+            case "softbreak" | "hardbreak" | "tr_close":
+                yield "\n"
+            case "bullet_list_close" | "ordered_list_close" | "table_close" if token.level == 0:
+                yield "\n"
+            case "fence" | "code_block":
+                yield token.content + "\n"
+            case _:
+                yield token.content

@@ -1,0 +1,118 @@
+"""The one door for HTTP requests that leave the server.
+
+A public client checks the address as each connection opens, after DNS, so no name or redirect can lead it to a
+private network. Neither client follows redirects, keeps cookies or reads proxy settings.
+"""
+
+import socket
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import urlsplit
+
+import aiohttp
+import httpx2
+
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+class PrivateAddress(httpx2.ConnectError):
+    """A public client was sent to an address that is not public."""
+
+
+def is_public(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv6Address):
+        wrapped = IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address.sixtofour
+        address = wrapped or address
+    return address.is_global and not (address.is_multicast or address.is_reserved)
+
+
+def is_plainly_private(url: str) -> bool:
+    """Whether a URL is private with no need to ask DNS, so that a form can say so at once."""
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    with suppress(ValueError):
+        return not is_public(ip_address(host))
+    return host.rpartition(".")[2] == "localhost"
+
+
+def origin(url: str) -> tuple[str, str, int | None] | None:
+    """The scheme, host and port of an HTTP address, or None if it is not one."""
+    with suppress(httpx2.InvalidURL, ValueError):
+        parsed = httpx2.URL(url)
+        if parsed.scheme in ("http", "https") and parsed.host and not parsed.userinfo and " " not in url:
+            return parsed.scheme, parsed.host, urlsplit(url).port and parsed.port
+    return None
+
+
+def client(*, allow_private: bool) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(transport=_Transport(allow_private), trust_env=False, follow_redirects=False)
+
+
+def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    family, kind, protocol, _name, (host, *_rest) = address
+    if not is_public(ip_address(host)):
+        raise PrivateAddress(f"{host} is not a public address")
+    return socket.socket(family, kind, protocol)
+
+
+@cache
+def _trusted_certificates() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+@contextmanager
+def _as_httpx_errors() -> Iterator[None]:
+    try:
+        yield
+    except aiohttp.ConnectionTimeoutError as error:
+        raise httpx2.ConnectTimeout(str(error)) from error
+    except TimeoutError as error:
+        raise httpx2.ReadTimeout(str(error)) from error
+    except (aiohttp.ClientConnectorError, aiohttp.InvalidURL) as error:
+        raise httpx2.ConnectError(str(error)) from error
+    except aiohttp.ClientError as error:
+        raise httpx2.ReadError(str(error)) from error
+
+
+class _Transport(httpx2.AsyncBaseTransport):
+    """aiohttp under httpx: it has a hook for opening sockets, and costs far less CPU for each streamed chunk."""
+
+    def __init__(self, allow_private: bool) -> None:
+        connector = aiohttp.TCPConnector(
+            limit=0, ssl=_trusted_certificates(), socket_factory=None if allow_private else _public_socket
+        )
+        self._session = aiohttp.ClientSession(
+            connector=connector, auto_decompress=False, cookie_jar=aiohttp.DummyCookieJar()
+        )
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        timeout = request.extensions["timeout"]
+        with _as_httpx_errors():
+            response = await self._session.request(
+                request.method,
+                str(request.url),
+                # httpx shares one cookie jar between all requests, and so between workspaces.
+                headers=[header for header in request.headers.multi_items() if header[0] != "cookie"],
+                data=await request.aread() or None,
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(connect=timeout["connect"], sock_read=timeout["read"]),
+            )
+        return httpx2.Response(response.status, headers=response.raw_headers, stream=_Body(response))
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+
+class _Body(httpx2.AsyncByteStream):
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self._response = response
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        with _as_httpx_errors():
+            async for chunk in self._response.content.iter_any():
+                yield chunk
+
+    async def aclose(self) -> None:
+        self._response.release()  # closes the connection if the body was not read to its end

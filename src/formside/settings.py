@@ -1,0 +1,46 @@
+"""What the operator sets in the environment, and where the shipped files are."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_cache_path, user_data_path
+
+from formside.problems import Problem
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries templates/, static/, widget/ and fixtures/ in the package; a checkout has them at its top.
+SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: Path
+    models: Path
+    database_url: str = field(repr=False)
+    secret_key: str | None = field(repr=False)
+    messages_per_minute: int
+    provider_timeout: int
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
+        def folder(name: str, default: Path) -> Path:
+            return Path(environment.get(name) or default).expanduser().absolute()
+
+        def whole_number(name: str, default: int, *, least: int) -> int:
+            text = environment.get(name, "").strip() or str(default)
+            if not text.isdecimal() or int(text) < least:
+                raise Problem(f"{name} must be a whole number of {least} or more, not {text!r}.")
+            return int(text)
+
+        data = folder("FORMSIDE_DATA", user_data_path("formside"))
+        return cls(
+            data=data,
+            models=folder("FORMSIDE_MODELS", user_cache_path("formside") / "models"),
+            database_url=environment.get("FORMSIDE_DATABASE_URL") or f"sqlite:///{data / 'formside.db'}",
+            secret_key=environment.get("FORMSIDE_SECRET_KEY") or None,
+            messages_per_minute=whole_number("FORMSIDE_MESSAGES_PER_MINUTE", 60, least=0),
+            provider_timeout=whole_number("FORMSIDE_PROVIDER_TIMEOUT", 60, least=1),
+        )

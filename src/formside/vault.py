@@ -1,0 +1,21 @@
+"""Encrypts stored secrets under the installation's secret key."""
+
+import hmac
+from base64 import urlsafe_b64encode
+
+from cryptography.fernet import Fernet
+
+
+class Vault:
+    def __init__(self, secret_key: str) -> None:
+        def derive(purpose: bytes) -> bytes:
+            return hmac.digest(secret_key.encode(), purpose, "sha256")
+
+        self._fernet = Fernet(urlsafe_b64encode(derive(b"encryption")))
+        self.fingerprint = derive(b"fingerprint").hex()
+
+    def seal(self, secret: str) -> str:
+        return self._fernet.encrypt(secret.encode()).decode()
+
+    def unseal(self, sealed: str) -> str:
+        return self._fernet.decrypt(sealed).decode()
