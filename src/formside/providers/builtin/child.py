@@ -1,0 +1,111 @@
+"""The process that gets one model ready and serves it: `python -m formside.providers.builtin.child MODEL FOLDER`.
+
+It writes a `Report` a line to standard output. It lives until its standard input closes, which the system sees to
+however the parent ends. Each stage imports its own libraries, so that a model on disk starts sooner.
+"""
+
+import os
+import secrets
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import NoReturn
+
+import msgspec
+from filelock import FileLock
+
+from formside.providers.builtin.catalogue import CATALOGUE, file_of, name_of
+from formside.providers.builtin.reports import ModelFailed, Progress, Report, Served, Stage
+
+SECONDS_TO_TIDY_UP = 2
+
+
+class Reporter:
+    def __init__(self) -> None:
+        # Native code prints too, so reports keep the pipe to themselves, and the rest joins standard error.
+        self._pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        self._percents: dict[Stage, int] = {}
+
+    def send(self, progress: Progress, served: Served | None = None) -> None:
+        self._pipe.write(msgspec.json.encode(Report(progress, served)) + b"\n")
+
+    def advance(self, stage: Stage, percent: int) -> None:
+        if percent > self._percents.get(stage, -1):
+            self._percents[stage] = percent
+            self.send(Progress(stage, percent))
+
+
+def main(model: str, folder: Path) -> NoReturn:
+    reporter = Reporter()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        file = file_of(model, folder)
+        if model not in CATALOGUE and not file.is_absolute():
+            raise ModelFailed(f"{model!r} is not one of {', '.join(CATALOGUE)}, or the absolute path of a GGUF file.")
+        if model in CATALOGUE and not file.exists():
+            _install(model, file, reporter)
+        _serve(name_of(model), file, reporter)
+    except Exception as error:
+        cause = str(error) if isinstance(error, ModelFailed | OSError) else f"{type(error).__name__}: {error}"
+        reporter.send(Progress("failed", cause=" ".join(cause.split())))
+    finally:
+        os._exit(1)  # an ordinary exit would wait for native threads
+
+
+def _install(model: str, file: Path, reporter: Reporter) -> None:
+    from formside.providers.builtin.convert import convert
+    from formside.providers.builtin.download import download
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    checkpoint = download(model, on_percent=lambda percent: reporter.advance("downloading", percent))
+    reporter.advance("converting", 0)
+    with FileLock(file.with_suffix(".lock")):
+        if file.exists():  # another server held the lock, and did the work
+            return
+        partial = file.with_suffix(".partial")
+        try:
+            convert(checkpoint, partial, name=model, on_percent=lambda percent: reporter.advance("converting", percent))
+            with partial.open("r+b") as written:
+                os.fsync(written.fileno())  # or a power cut could leave the name without the content
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _serve(name: str, file: Path, reporter: Reporter) -> None:
+    from formside.providers.builtin.server import serve
+
+    _end_with_parent_at_once()
+    reporter.send(Progress("loading"))
+    api_key = secrets.token_urlsafe(32)
+    server = serve(file, name=name, api_key=api_key)
+    reporter.send(Progress("ready"), Served(f"{server.listening_address}/v1", api_key, name))
+    _wait_for_parent_to_end()
+
+
+def _wait_for_parent_to_end() -> None:
+    os.read(sys.stdin.fileno(), 1)  # the parent never writes
+
+
+def _end_with_parent() -> None:
+    _wait_for_parent_to_end()
+    os.kill(os.getpid(), signal.SIGTERM)  # unwinds the main thread, which removes half-written files
+    time.sleep(SECONDS_TO_TIDY_UP)
+    os._exit(1)
+
+
+def _end_with_parent_at_once() -> None:
+    """No Python thread runs while llama.cpp loads a model, so have the kernel send a fatal SIGIO when input closes."""
+    if sys.platform == "linux":
+        import fcntl
+
+        fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))

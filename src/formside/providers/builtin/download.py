@@ -1,0 +1,61 @@
+"""Fetches a checkpoint into the Hugging Face cache, where other programs can share it.
+
+The hub's own settings apply, such as `HF_ENDPOINT` for a mirror and `HF_HOME` for the cache.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub.errors import FileMetadataError, HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
+from huggingface_hub.utils.tqdm import tqdm
+
+from formside.providers.builtin.catalogue import PUBLISHER
+from formside.providers.builtin.reports import ModelFailed
+
+WEIGHTS = "model.safetensors"
+SMALL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+
+
+def download(model: str, *, on_percent: Callable[[int], None]) -> Path:
+    """The folder that holds the model's checkpoint."""
+    repository = f"{PUBLISHER}/{model}"
+    cached = [try_to_load_from_cache(repository, file) for file in (WEIGHTS, *SMALL_FILES)]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[0])).parent
+
+    hub = urlsplit(constants.ENDPOINT).hostname
+    advice = "Check the network and any proxy, set HF_ENDPOINT to a mirror, or use a GGUF file."
+    try:
+        # This fails at once and says why, where a download would first retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(repository, WEIGHTS))
+        for file in SMALL_FILES:
+            hf_hub_download(repository, file)
+        return Path(hf_hub_download(repository, WEIGHTS, tqdm_class=_reporting_bar(on_percent))).parent
+    except OfflineModeIsEnabled as error:
+        raise ModelFailed(f"Cannot download {model} while HF_HUB_OFFLINE is set.") from error
+    except HfHubHTTPError as error:
+        status = error.response.status_code
+        raise ModelFailed(f"Cannot download {model}: {hub} answered with HTTP {status}. {advice}") from error
+    except (httpx2.TransportError, FileMetadataError, LocalEntryNotFoundError) as error:
+        reason = str(error).rstrip(".")
+        raise ModelFailed(f"Cannot reach {hub} to download {model} ({reason}). {advice}") from error
+
+
+def _reporting_bar(on_percent: Callable[[int], None]) -> type[tqdm]:
+    """A progress bar class, which is the only way that the hub's client tells how far it is."""
+
+    class Bar(tqdm):
+        def __init__(self, *, total: int, **_appearance: Any) -> None:
+            super().__init__(total=total, disable=True)  # type: ignore[no-untyped-call]
+            self.size = total
+            self.received = 0
+
+        def update(self, n: int = 1) -> None:
+            self.received += n
+            on_percent(min(100, 100 * self.received // self.size))
+
+    return Bar
