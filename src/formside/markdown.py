@@ -1,15 +1,29 @@
 """Markdown as inert HTML or as plain text. Raw HTML stays text, and an image is a link, so nothing loads by itself."""
 
+import html
+import re
+import string
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 
 
 def to_html(source: str) -> str:
     return str(_markdown.render(source)).strip()
+
+
+def paragraph(text: str) -> str:
+    """HTML that shows text exactly as it is."""
+    return "<p>" + html.escape(text).replace("\n", "<br>\n") + "</p>"
+
+
+def escape(text: str) -> str:
+    """Markdown that shows text exactly as it is."""
+    return _PUNCTUATION.sub(r"\\\g<0>", text)
 
 
 def to_text(source: str) -> str:

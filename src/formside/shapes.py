@@ -35,7 +35,7 @@ Line = Annotated[str, Meta(max_length=200)]
 Paragraph = Annotated[str, Meta(max_length=2000)]
 
 
-class Shape(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
+class Shape(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """The base of all that is read or written as JSON."""
 
 

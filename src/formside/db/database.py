@@ -21,7 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 THREADS = 8
-MIGRATION_LOCK = 0x466F726D
+START_LOCK = 0x466F726D
 
 
 class Database:
@@ -75,12 +75,16 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def take_turns(self, connection: Connection) -> None:
+        """Wait for other servers that are starting. On SQLite, a write already does."""
+        if not self.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(START_LOCK)))
+
     def migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         with self.writing() as connection:
-            if not self.is_sqlite:
-                connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            self.take_turns(connection)
             config.attributes["connection"] = connection
             try:
                 command.upgrade(config, "head")

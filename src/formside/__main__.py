@@ -1,0 +1,3 @@
+from formside.cli import main
+
+main(prog_name="formside")

@@ -1,0 +1,54 @@
+"""Groups, and the permissions that each is granted."""
+
+from sqlalchemy import Column, Connection, Table, Text, delete, select
+
+from formside.accounts.permissions import ADMIN, ROLES, Permission
+from formside.db import Json, metadata, upsert, workspace_column
+from formside.i18n import _
+from formside.problems import Conflict, Fault, Invalid
+from formside.shapes import Key, Shape, Title
+
+
+class Group(Shape, frozen=True):
+    key: Key
+    title: Title
+    permissions: tuple[Permission, ...] = ()
+
+
+groups = Table(
+    "groups",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("title", Text, nullable=False),
+    Column("permissions", Json(tuple[Permission, ...]), nullable=False),
+)
+
+
+def add_roles(connection: Connection, workspace: str) -> None:
+    for key, (title, permissions) in ROLES.items():
+        save(connection, workspace, Group(key=key, title=_(title), permissions=tuple(sorted(permissions))))
+
+
+def every(connection: Connection, workspace: str) -> dict[str, Group]:
+    rows = connection.execute(select(groups).where(groups.c.workspace == workspace).order_by(groups.c.key))
+    return {row.key: Group(key=row.key, title=row.title, permissions=row.permissions) for row in rows}
+
+
+def add(connection: Connection, workspace: str, group: Group) -> None:
+    if group.key in every(connection, workspace):
+        raise Invalid(Fault("key", _("Another group has this key.")))
+    save(connection, workspace, group)
+
+
+def save(connection: Connection, workspace: str, group: Group) -> None:
+    if group.key == ADMIN and Permission.PEOPLE_MANAGE not in group.permissions:
+        message = _("Administrators must be able to manage people, or nobody could undo this.")
+        raise Invalid(Fault("permissions", message))
+    upsert(connection, groups, workspace=workspace, key=group.key, title=group.title, permissions=group.permissions)
+
+
+def remove(connection: Connection, workspace: str, key: str) -> None:
+    if key in ROLES:
+        raise Conflict(_("This group is a role, so it cannot be deleted."), code="role")
+    connection.execute(delete(groups).where(groups.c.workspace == workspace, groups.c.key == key))

@@ -1,0 +1,67 @@
+"""Signing in with a password, and setting one."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from typing import Annotated
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+from msgspec import Meta
+from sqlalchemy import Connection, select, update
+
+from formside.accounts import tokens
+from formside.accounts.throttle import Limit
+from formside.accounts.users import users
+from formside.db import Database
+from formside.i18n import N_, _
+from formside.problems import Unauthenticated
+
+Password = Annotated[str, Meta(min_length=10, max_length=200)]
+
+PER_ACCOUNT = Limit("account", 5, timedelta(minutes=5), N_("%(limit)d attempts to sign in have failed."))
+PER_ADDRESS = Limit("address", 100, timedelta(minutes=5), N_("This address has made %(limit)d attempts to sign in."))
+
+_hasher = PasswordHasher()
+_hashing = ThreadPoolExecutor(2, "argon2")  # each hash takes 64 MB
+
+
+async def hashed(password: str) -> str:
+    return await asyncio.get_running_loop().run_in_executor(_hashing, _hasher.hash, password)
+
+
+def replace(connection: Connection, user_id: str, password_hash: str) -> str:
+    """Set a password, end every session and invitation of that user, and give a new session."""
+    connection.execute(update(users).where(users.c.id == user_id).values(password_hash=password_hash))
+    tokens.revoke_all(connection, user_id, "session", "invitation")
+    return tokens.issue(connection, "session", user_id)
+
+
+async def verify(db: Database, *, workspace: str, username: str, password: str, address: str) -> str:
+    """The id of the user whose password this is."""
+    username = username.strip().lower()
+    account = f"{workspace}/{username}"
+
+    def attempt(connection: Connection) -> tuple[str, str | None]:
+        # Counted before the check, so that guesses made at the same time cannot outrun the limit.
+        PER_ADDRESS.take(connection, address)
+        PER_ACCOUNT.take(connection, account)
+        query = select(users).where(users.c.workspace == workspace, users.c.username == username, users.c.enabled)
+        user = connection.execute(query).first()
+        return (user.id, user.password_hash) if user else ("", None)
+
+    user_id, password_hash = await db.write(attempt)
+    if not await asyncio.get_running_loop().run_in_executor(_hashing, _matches, password_hash, password):
+        raise Unauthenticated(_("The user name or password is wrong."), code="wrong_password")
+    await db.write(PER_ACCOUNT.forget, account)
+    return user_id
+
+
+def _matches(password_hash: str | None, password: str) -> bool:
+    if password_hash is None:
+        _hasher.hash(password)  # takes as long as a wrong password, so the time does not say who has an account
+        return False
+    try:
+        return _hasher.verify(password_hash, password)
+    except VerificationError:
+        return False

@@ -1,0 +1,194 @@
+"""The people of a workspace: its members, and the anonymous visitors of its public forms."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    ForeignKeyConstraint,
+    Table,
+    Text,
+    UniqueConstraint,
+    and_,
+    delete,
+    insert,
+    select,
+    update,
+)
+
+from formside.accounts import groups, workspaces
+from formside.accounts.permissions import ADMIN, MEMBER, Permission
+from formside.db import metadata, new_id, owned_by, workspace_column
+from formside.i18n import _
+from formside.problems import Conflict, Fault, Forbidden, Invalid, NotFound, refuse
+from formside.shapes import Key, Shape, Title
+
+
+class Profile(Shape, frozen=True):
+    """What an administrator sets for a member."""
+
+    name: Title
+    username: Annotated[str, Meta(min_length=1, max_length=200)]
+    groups: tuple[Key, ...] = ()
+    enabled: bool = True
+
+
+class User(Struct, frozen=True, kw_only=True):
+    id: str
+    workspace: str
+    name: str
+    username: str | None
+    groups: frozenset[str]
+    permissions: frozenset[Permission]
+    enabled: bool = True
+    has_password: bool = False
+    only_form: str | None = None  # the id of the one form that a visitor may use
+
+    @property
+    def is_operator(self) -> bool:
+        """Operators run the server, so they alone may point it at its own files and network."""
+        return self.workspace == workspaces.DEFAULT and ADMIN in self.groups
+
+    @property
+    def identifiers(self) -> dict[str, str]:
+        """What would give this person away in the audit log, each with the label to put in its place."""
+        return {self.name: "NAME", self.username or "": "NAME", self.id: "ID"}
+
+    def may(self, permission: str) -> bool:
+        return permission in self.permissions
+
+    def require(self, permission: Permission) -> None:
+        if not self.may(permission):
+            detail = _("You need the permission %(permission)s. Ask an administrator.", permission=permission.value)
+            raise Forbidden(detail)
+
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Text, primary_key=True),
+    workspace_column(),
+    Column("name", Text, nullable=False),
+    Column("username", Text),  # in lower case; a visitor has none
+    Column("password_hash", Text),
+    Column("enabled", Boolean, nullable=False),
+    Column("only_form", Text),
+    UniqueConstraint("workspace", "username"),
+)
+
+memberships = Table(
+    "memberships",
+    metadata,
+    owned_by("user_id", "users.id", primary_key=True),
+    Column("group_key", Text, primary_key=True),
+    Column("workspace", Text, nullable=False),
+    ForeignKeyConstraint(["workspace", "group_key"], ["groups.workspace", "groups.key"], ondelete="CASCADE"),
+)
+
+_WITH_GROUPS = (
+    select(users, memberships.c.group_key, groups.groups.c.permissions)
+    .outerjoin(memberships, memberships.c.user_id == users.c.id)
+    .outerjoin(
+        groups.groups,
+        and_(groups.groups.c.workspace == memberships.c.workspace, groups.groups.c.key == memberships.c.group_key),
+    )
+    .order_by(users.c.username)
+)
+
+
+def matching(connection: Connection, *conditions: Any) -> list[User]:
+    found = []
+    for _id, grouped in groupby(connection.execute(_WITH_GROUPS.where(*conditions)), lambda row: row.id):
+        first, *_rest = rows = list(grouped)
+        granted = frozenset(permission for row in rows for permission in row.permissions or ())
+        found.append(
+            User(
+                id=first.id,
+                workspace=first.workspace,
+                name=first.name,
+                username=first.username,
+                groups=frozenset(row.group_key for row in rows if row.group_key),
+                permissions=MEMBER if first.only_form else granted,
+                enabled=first.enabled,
+                has_password=first.password_hash is not None,
+                only_form=first.only_form,
+            )
+        )
+    return found
+
+
+def members(connection: Connection, workspace: str) -> list[User]:
+    return matching(connection, users.c.workspace == workspace, users.c.username.is_not(None))
+
+
+def administrators(connection: Connection, workspace: str) -> list[User]:
+    return [user for user in members(connection, workspace) if user.enabled and ADMIN in user.groups]
+
+
+def get(connection: Connection, workspace: str, user_id: str) -> User:
+    for user in matching(connection, users.c.workspace == workspace, users.c.id == user_id):
+        return user
+    raise NotFound(_("There is no such person."))
+
+
+def named(connection: Connection, workspace: str, username: str) -> User | None:
+    found = matching(connection, users.c.workspace == workspace, users.c.username == username.strip().lower())
+    return found[0] if found else None
+
+
+def add(connection: Connection, workspace: str, profile: Profile) -> User:
+    user_id = new_id()
+    connection.execute(insert(users).values(id=user_id, workspace=workspace, name=profile.name, enabled=True))
+    return _apply(connection, workspace, user_id, profile)
+
+
+def add_visitor(connection: Connection, workspace: str, form: str) -> User:
+    user_id = new_id()
+    connection.execute(insert(users).values(id=user_id, workspace=workspace, name="", enabled=True, only_form=form))
+    return get(connection, workspace, user_id)
+
+
+def change(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:
+    workspaces.lock(connection, workspace)
+    get(connection, workspace, user_id)
+    if not (profile.enabled and ADMIN in profile.groups):
+        _keep_an_administrator(connection, workspace, leaving=user_id)
+    return _apply(connection, workspace, user_id, profile)
+
+
+def remove(connection: Connection, workspace: str, user_id: str) -> None:
+    workspaces.lock(connection, workspace)
+    _keep_an_administrator(connection, workspace, leaving=user_id)
+    connection.execute(delete(users).where(users.c.workspace == workspace, users.c.id == user_id))
+
+
+def lock(connection: Connection, user: User) -> None:
+    """Make one user's requests take turns, so that sending one twice at once has the effect of sending it once."""
+    connection.execute(select(users.c.id).where(users.c.id == user.id).with_for_update(key_share=True))
+
+
+def _apply(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:
+    namesake = named(connection, workspace, profile.username)
+    if namesake and namesake.id != user_id:
+        raise Invalid(Fault("username", _("Someone else has this user name.")))
+    refuse(_unknown_groups(connection, workspace, profile.groups))
+    details = {"name": profile.name, "username": profile.username.strip().lower(), "enabled": profile.enabled}
+    connection.execute(update(users).where(users.c.id == user_id).values(details))
+    connection.execute(delete(memberships).where(memberships.c.user_id == user_id))
+    for key in set(profile.groups):
+        connection.execute(insert(memberships).values(user_id=user_id, group_key=key, workspace=workspace))
+    return get(connection, workspace, user_id)
+
+
+def _unknown_groups(connection: Connection, workspace: str, keys: Iterable[str]) -> list[Fault]:
+    known = groups.every(connection, workspace)
+    return [Fault("groups", _("There is no group “%(key)s”.", key=key)) for key in keys if key not in known]
+
+
+def _keep_an_administrator(connection: Connection, workspace: str, *, leaving: str) -> None:
+    if [user.id for user in administrators(connection, workspace)] == [leaving]:
+        raise Conflict(_("This is the last administrator. Make someone else one first."), code="last_administrator")

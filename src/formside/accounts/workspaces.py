@@ -1,0 +1,56 @@
+"""Workspaces, and the settings of each."""
+
+from typing import Annotated
+
+from msgspec import Meta
+from sqlalchemy import Column, Connection, Table, Text, insert, select, update
+
+from formside.db import Json, metadata
+from formside.i18n import N_
+from formside.shapes import Shape, Title
+
+DEFAULT = "default"
+
+WebAddress = Annotated[
+    str, Meta(pattern=r"^https?://\S+$", max_length=2000, description=N_("Enter an address that starts with https://."))
+]
+
+
+class Workspace(Shape, frozen=True):
+    title: Title
+    responsible_ai_url: WebAddress | None = None
+
+
+workspaces = Table(
+    "workspaces",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("settings", Json(Workspace), nullable=False),
+)
+
+
+def add(connection: Connection, key: str, workspace: Workspace) -> None:
+    connection.execute(insert(workspaces).values(key=key, settings=workspace))
+
+
+def change(connection: Connection, key: str, workspace: Workspace) -> None:
+    connection.execute(update(workspaces).where(workspaces.c.key == key).values(settings=workspace))
+
+
+def find(connection: Connection, key: str) -> Workspace | None:
+    found: Workspace | None = connection.scalar(select(workspaces.c.settings).where(workspaces.c.key == key))
+    return found
+
+
+def get(connection: Connection, key: str) -> Workspace:
+    workspace: Workspace = connection.execute(select(workspaces.c.settings).where(workspaces.c.key == key)).scalar_one()
+    return workspace
+
+
+def every(connection: Connection) -> dict[str, Workspace]:
+    return {row.key: row.settings for row in connection.execute(select(workspaces).order_by(workspaces.c.key))}
+
+
+def lock(connection: Connection, key: str) -> None:
+    """Make changes of configuration take turns, so that a check and the write that follows it belong together."""
+    connection.execute(select(workspaces.c.key).where(workspaces.c.key == key).with_for_update(key_share=True))

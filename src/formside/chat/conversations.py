@@ -1,0 +1,201 @@
+"""Stored conversations. A run is one turn: a prompt and its answer."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    Table,
+    Text,
+    UniqueConstraint,
+    bindparam,
+    delete,
+    insert,
+    select,
+)
+
+from formside import markdown
+from formside.accounts.users import User
+from formside.audit.log import Subject
+from formside.chat.events import Event, Message, Remark, RunStatus, Snapshot, answer_id, prompt_id
+from formside.db import Json, Timestamp, metadata, new_id, now, owned_by
+from formside.forms.controls import Chat
+from formside.forms.sheet import Values
+from formside.forms.store import forms
+from formside.forms.versions import Opened
+from formside.i18n import _
+from formside.problems import NotFound
+
+REPLAY_PAGE = 500
+_HISTORY_PAGE = 50
+_UNMISTAKABLE = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # a reference is read out over the phone
+
+
+class Conversation(Struct, frozen=True):
+    id: str
+    form: str
+    version: int | None  # a preview follows the draft
+    control: str
+    reference: str
+    is_markdown: bool
+    persists: bool
+    first_values: Values
+    sequence: int
+    active_run: str | None
+
+
+class Audited(Struct, frozen=True):
+    """What it takes to write a run's audit entries, kept until it ends in case another server must end it."""
+
+    workspace: str
+    subject: Subject
+    known: dict[str, str]
+
+
+class Turn(NamedTuple):
+    prompt: str
+    answer: str
+
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    owned_by("user_id", "users.id", index=True),
+    owned_by("form_id", "forms.id", index=True),
+    Column("version", Integer),
+    Column("control", Text, nullable=False),
+    Column("reference", Text, nullable=False),
+    Column("is_markdown", Boolean, nullable=False),
+    Column("persists", Boolean, nullable=False),
+    Column("first_values", Json(Values), nullable=False),
+    Column("created", Timestamp, nullable=False),
+    Column("sequence", BigInteger, nullable=False),
+    # Only the active run may write, and only while its server keeps renewing the lease.
+    Column("active_run", Text),
+    Column("lease", Timestamp, index=True),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    owned_by("conversation_id", "conversations.id"),
+    Column("base_sequence", BigInteger, nullable=False),
+    Column("client_id", Text),
+    Column("state", Text, nullable=False),
+    Column("error", Json(Remark)),
+    Column("prompt", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("reasoning", Text, nullable=False),
+    Column("notices", Json(tuple[Remark, ...]), nullable=False),
+    Column("audited", Json(Audited)),
+    UniqueConstraint("conversation_id", "base_sequence"),
+    UniqueConstraint("conversation_id", "client_id"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    owned_by("conversation_id", "conversations.id", primary_key=True),
+    Column("sequence", BigInteger, primary_key=True),
+    Column("run", Text, nullable=False),
+    Column("is_last", Boolean, nullable=False),
+    Column("json", Text, nullable=False),
+)
+
+_OWN = (
+    select(*(forms.c.key if name == "form" else conversations.c[name] for name in Conversation.__struct_fields__))
+    .join_from(conversations, forms)
+    .where(conversations.c.id == bindparam("id"), conversations.c.user_id == bindparam("user"))
+)
+
+
+def add(connection: Connection, user: User, opened: Opened, chat: Chat, values: Values) -> Conversation:
+    row = {
+        "id": new_id(),
+        "user_id": user.id,
+        "form_id": opened.form.id,
+        "version": opened.version,
+        "control": chat.name,
+        "reference": "-".join("".join(secrets.choice(_UNMISTAKABLE) for _n in range(5)) for _half in range(2)),
+        "is_markdown": chat.response_format == "html",
+        "persists": chat.persist,
+        "first_values": values,
+    }
+    connection.execute(insert(conversations), row | {"created": now(), "sequence": 0})
+    return get(connection, user, str(row["id"]))
+
+
+def find(connection: Connection, user: User, conversation_id: str) -> Conversation | None:
+    row = connection.execute(_OWN, {"id": conversation_id, "user": user.id}).first()
+    return Conversation(*row) if row else None
+
+
+def get(connection: Connection, user: User, conversation_id: str) -> Conversation:
+    if conversation := find(connection, user, conversation_id):
+        return conversation
+    raise NotFound(_("There is no such conversation."), code="conversation_not_found")
+
+
+def remove(connection: Connection, conversation_id: str) -> None:
+    connection.execute(delete(conversations).where(conversations.c.id == conversation_id))
+
+
+def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
+    rows = _runs_of(connection, conversation)
+    messages = []
+    for run in rows:
+        answer: dict[str, Any] = {"text": run.text, "reasoning": run.reasoning, "notices": run.notices}
+        messages.append(Message(id=prompt_id(run.id), role="user", text=run.prompt, state="complete"))
+        messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **answer))
+    last = RunStatus(id=rows[-1].id, state=rows[-1].state, error=rows[-1].error) if rows else None
+    turns = [Turn(run.prompt, run.text) for run in rows]
+    shown = _properties(conversation, turns, as_html=conversation.is_markdown)
+    return Snapshot(sequence=conversation.sequence, run=last, messages=messages, properties=shown)
+
+
+def plain_properties(connection: Connection, conversation: Conversation) -> dict[str, str]:
+    """The chat's properties as a text control or a prompt gets them."""
+    turns = [Turn(run.prompt, run.text) for run in _runs_of(connection, conversation)]
+    return _properties(conversation, turns, as_html=False)
+
+
+def history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:
+    """The answered turns, newest first. They are read as they are needed, so a long past costs nothing."""
+    answered = select(runs.c.base_sequence, runs.c.prompt, runs.c.text).where(
+        runs.c.conversation_id == conversation.id, runs.c.state.in_(("complete", "cancelled")), runs.c.text != ""
+    )
+    query, before = answered.order_by(runs.c.base_sequence.desc()).limit(_HISTORY_PAGE), conversation.sequence
+    while before and (rows := connection.execute(query.where(runs.c.base_sequence < before)).all()):
+        yield from (Turn(row.prompt, row.text) for row in rows)
+        before = rows[-1].base_sequence
+
+
+def replay(connection: Connection, conversation: Conversation, after: int) -> list[Event]:
+    query = select(*(events.c[name] for name in Event._fields)).where(events.c.conversation_id == conversation.id)
+    page = query.where(events.c.sequence > after).order_by(events.c.sequence).limit(REPLAY_PAGE)
+    return [Event(*row) for row in connection.execute(page)]
+
+
+def _runs_of(connection: Connection, conversation: Conversation) -> list[Any]:
+    return list(
+        connection.execute(select(runs).filter_by(conversation_id=conversation.id).order_by(runs.c.base_sequence))
+    )
+
+
+def _properties(conversation: Conversation, turns: list[Turn], *, as_html: bool) -> dict[str, str]:
+    answer: Callable[[str], str] = (
+        markdown.to_html if as_html else markdown.to_text if conversation.is_markdown else str
+    )
+    prompt: Callable[[str], str] = markdown.paragraph if as_html else str
+    response = next((answer(turn.answer) for turn in reversed(turns) if turn.answer), "")
+    said = (text for turn in turns for text in (prompt(turn.prompt), answer(turn.answer)) if text)
+    whole = ("\n" if as_html else "\n\n").join(said) if conversation.persists else response
+    return {"prompt": turns[-1].prompt if turns else "", "response": response, "conversation": whole}

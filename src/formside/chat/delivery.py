@@ -1,0 +1,101 @@
+"""Sends committed events to the clients that follow a conversation.
+
+Events that are handed over in memory are only a short cut. The database is the truth: a follower reads it whenever it
+sees a gap, and every few seconds, which is also when it checks that its user may still read.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, Callable
+
+from sqlalchemy import Connection
+
+from formside.accounts.users import User
+from formside.chat import conversations
+from formside.chat.events import Event, snapshot_event
+from formside.db import Database
+
+RECHECK_SECONDS = 2
+MAX_BACKLOG = 200  # events; a client that is further behind gets a snapshot
+
+# Gives the user behind a stream, if they may still read.
+Authorise = Callable[[Connection], User | None]
+
+
+class _Follower:
+    def __init__(self) -> None:
+        self.backlog: deque[Event] = deque(maxlen=MAX_BACKLOG)
+        self.woken = asyncio.Event()
+        self.must_read = True
+
+    def recheck(self) -> None:
+        self.must_read = True
+        self.woken.set()
+
+
+class Delivery:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._followers: dict[str, set[_Follower]] = {}
+        self._is_closed = False
+
+    def publish(self, conversation_id: str, events: list[Event]) -> None:
+        for follower in self._followers.get(conversation_id, ()):
+            follower.backlog.extend(events)
+            follower.woken.set()
+
+    def recheck(self, conversation_id: str) -> None:
+        for follower in self._followers.get(conversation_id, ()):
+            follower.recheck()
+
+    def close(self) -> None:
+        """End every stream, once it has sent what is stored."""
+        self._is_closed = True
+        for conversation_id in self._followers:
+            self.recheck(conversation_id)
+
+    async def follow(self, conversation_id: str, cursor: int, authorise: Authorise) -> AsyncGenerator[list[Event]]:
+        """Batches of the events after `cursor`, with no gap and no repeat. An empty batch is a heartbeat."""
+        follower, loop = _Follower(), asyncio.get_running_loop()
+        self._followers.setdefault(conversation_id, set()).add(follower)
+        timer = loop.call_later(RECHECK_SECONDS, follower.recheck)
+        try:
+            while True:
+                follower.woken.clear()
+                is_far_behind = len(follower.backlog) == MAX_BACKLOG
+                batch: list[Event] | None = [event for event in follower.backlog if event.sequence > cursor]
+                follower.backlog.clear()
+                if follower.must_read or is_far_behind or (batch and not _continues(batch, cursor)):
+                    follower.must_read = False
+                    batch = await self._db.read(_catch_up, conversation_id, cursor, authorise, is_far_behind)
+                    if batch is None:
+                        return
+                    timer.cancel()
+                    timer = loop.call_later(RECHECK_SECONDS, follower.recheck)
+                    if len(batch) == conversations.REPLAY_PAGE:
+                        follower.recheck()
+                cursor = batch[-1].sequence if batch else cursor
+                yield batch or []
+                if self._is_closed and not follower.must_read:
+                    return
+                await follower.woken.wait()
+        finally:
+            timer.cancel()
+            self._followers[conversation_id].remove(follower)
+            if not self._followers[conversation_id]:
+                del self._followers[conversation_id]
+
+
+def _continues(batch: list[Event], cursor: int) -> bool:
+    return all(event.sequence == expected for expected, event in enumerate(batch, cursor + 1))
+
+
+def _catch_up(
+    connection: Connection, conversation_id: str, cursor: int, authorise: Authorise, is_far_behind: bool
+) -> list[Event] | None:
+    user = authorise(connection)
+    if not (conversation := user and conversations.find(connection, user, conversation_id)):
+        return None
+    if is_far_behind or cursor > conversation.sequence:
+        return [snapshot_event(conversations.snapshot(connection, conversation), cursor)]
+    return conversations.replay(connection, conversation, cursor) if cursor < conversation.sequence else []

@@ -1,0 +1,109 @@
+"""What a client is told about a conversation."""
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from formside import shapes
+from formside.shapes import Shape
+
+State = Literal["running", "complete", "failed", "cancelled", "interrupted"]
+
+
+class Remark(Shape, frozen=True):
+    """A notice, or the error of a run."""
+
+    code: str
+    detail: str
+
+
+class Message(Shape, frozen=True, kw_only=True):
+    id: str
+    role: Literal["user", "assistant"]
+    text: str = ""
+    reasoning: str = ""
+    tools: tuple[()] = ()
+    notices: tuple[Remark, ...] = ()
+    proposals: tuple[()] = ()
+    outputs: dict[str, Any] = {}
+    state: State
+
+
+class RunStatus(Shape, frozen=True, omit_defaults=True):
+    id: str
+    state: State
+    error: Remark | None = None
+
+
+class Snapshot(Shape, frozen=True):
+    sequence: int
+    run: RunStatus | None
+    messages: list[Message]
+    properties: dict[str, str]
+
+
+class _Change(Shape, frozen=True, tag_field="type", omit_defaults=True):
+    pass
+
+
+class WholeMessage(_Change, frozen=True, tag="message"):
+    message: Message
+
+
+class Append(_Change, frozen=True, tag="append"):
+    message_id: str
+    part: Literal["text", "reasoning"]
+    text: str
+
+
+class Notice(_Change, frozen=True, tag="notice"):
+    message_id: str
+    code: str
+    detail: str
+
+
+class RunChange(_Change, frozen=True, tag="run"):
+    """The end of a run gives its answer the same state."""
+
+    state: State
+    error: Remark | None = None
+
+
+Change: TypeAlias = WholeMessage | Append | Notice | RunChange
+
+
+class Event(NamedTuple):
+    """A change with its place in the conversation, encoded once for storage and for every listener."""
+
+    sequence: int
+    run: str
+    is_last: bool  # of its run
+    json: str
+
+
+def numbered(changes: list[Change], run: str, after: int) -> list[Event]:
+    def event(sequence: int, change: Change) -> Event:
+        place = f'"run":"{run}","sequence":{sequence},"baseSequence":{sequence - 1}'
+        is_last = isinstance(change, RunChange) and change.state != "running"
+        return Event(sequence, run, is_last, _one_line(f"{shapes.encode(change)[:-1]},{place}}}"))
+
+    return [event(sequence, change) for sequence, change in enumerate(changes, after + 1)]
+
+
+def snapshot_event(snapshot: Snapshot, held: int) -> Event:
+    run = snapshot.run
+    body = {"type": "snapshot", "baseSequence": min(held, snapshot.sequence), **shapes.to_plain(snapshot)}
+    return Event(
+        snapshot.sequence, run.id if run else "", not run or run.state != "running", _one_line(shapes.encode(body))
+    )
+
+
+def prompt_id(run: str) -> str:
+    return f"{run}-prompt"
+
+
+def answer_id(run: str) -> str:
+    return f"{run}-answer"
+
+
+def _one_line(json: str) -> str:
+    """JSON allows these three as they are, but many clients split a stream at them."""
+    return json.replace("\u2028", r"\u2028").replace("\u2029", r"\u2029").replace("\x85", r"\u0085")

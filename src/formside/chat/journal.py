@@ -1,0 +1,122 @@
+"""Commits what runs produce, and only then lets it be delivered.
+
+A run writes to its `Journal` and never waits. One `Committer` stores the pending changes of all runs in one
+transaction, so each run has at most one save in flight, and text that arrives meanwhile is merged.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Literal
+
+from formside.chat import runs
+from formside.chat.delivery import Delivery
+from formside.chat.events import Append, Change, Notice, Remark, RunChange, State, answer_id, numbered
+from formside.chat.runs import Call, Run, Save
+from formside.db import Database
+
+MERGE_SECONDS = 0.05
+
+logger = logging.getLogger(__name__)
+
+
+class Journal:
+    def __init__(self, committer: "Committer", run: Run, sequence: int) -> None:
+        self.run = run
+        self.on_lost: Callable[[], object] = lambda: None
+        self._committer = committer
+        self._message = answer_id(run.id)
+        self._sequence = sequence
+        self._changes: list[Change] = []
+        self._calls: list[Call] = []
+        self._parts_begun: set[str] = set()
+        self._is_lost = False
+        self._all_saved = asyncio.Event()
+
+    def append(self, part: Literal["text", "reasoning"], text: str) -> None:
+        if self._changes and isinstance(last := self._changes[-1], Append) and last.part == part:
+            text = last.text + text
+            self._changes.pop()
+        self._changes.append(Append(message_id=self._message, part=part, text=text))
+        self._ask_for_save(at_once=part not in self._parts_begun)
+        self._parts_begun.add(part)
+
+    def notice(self, code: str, detail: str) -> None:
+        self._changes.append(Notice(message_id=self._message, code=code, detail=detail))
+        self._ask_for_save(at_once=True)
+
+    async def record(self, call: Call) -> None:
+        """Audit a call, and wait until all so far is stored."""
+        self._calls.append(call)
+        self._ask_for_save(at_once=True)
+        await self._all_saved.wait()
+
+    async def end(self, state: State, error: Remark | None, call: Call) -> None:
+        self._changes.append(RunChange(state=state, error=error))
+        await self.record(call)
+
+    def take(self) -> Save:
+        save = Save(self.run, self._changes, numbered(self._changes, self.run.id, self._sequence), self._calls)
+        self._sequence += len(self._changes)
+        self._changes, self._calls = [], []
+        return save
+
+    def saved(self) -> None:
+        if not (self._changes or self._calls):
+            self._all_saved.set()
+
+    def lost(self) -> None:
+        """The run was ended from outside, or cannot be stored. Nothing more of it is saved."""
+        self._is_lost = True
+        self._all_saved.set()
+        self.on_lost()
+
+    def _ask_for_save(self, *, at_once: bool) -> None:
+        if not self._is_lost:
+            self._all_saved.clear()
+            self._committer.schedule(self, at_once=at_once)
+
+
+class Committer:
+    def __init__(self, db: Database, delivery: Delivery) -> None:
+        self._db = db
+        self._delivery = delivery
+        self._waiting: set[Journal] = set()
+        self._due = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def schedule(self, journal: Journal, *, at_once: bool) -> None:
+        self._waiting.add(journal)
+        if at_once:
+            self._due.set()
+        elif self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(MERGE_SECONDS, self._due.set)
+
+    async def run(self) -> None:
+        while True:
+            await self._due.wait()
+            self._due.clear()
+            if self._timer:
+                self._timer.cancel()
+            journals, self._waiting, self._timer = self._waiting, set(), None
+            if journals:
+                await self._commit({journal: journal.take() for journal in journals})
+
+    async def _commit(self, saves: dict[Journal, Save]) -> None:
+        try:
+            stored = await self._db.write(runs.commit, list(saves.values()))
+        except Exception:
+            if len(saves) > 1:  # one bad run must not fail its neighbours
+                for journal, save in saves.items():
+                    await self._commit({journal: save})
+                return
+            logger.exception("A run could not be saved")
+            stored = set()
+        for journal, save in saves.items():
+            if save.run.id in stored:
+                self._delivery.publish(save.run.conversation, save.events)
+                journal.saved()
+            else:
+                self._waiting.discard(journal)
+                self._delivery.recheck(save.run.conversation)
+                journal.lost()

@@ -1,0 +1,103 @@
+"""Resolves a chat control's settings against the form's values. No I/O."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from formside.expressions import ExpressionError, as_text
+from formside.forms.controls import Chat
+from formside.forms.controls.chat import DEFAULT_HEADER, MAX_SEED, seed_range
+from formside.forms.publishing import providers_of
+from formside.forms.settings import Expr, fields_of
+from formside.forms.sheet import Sheet
+from formside.i18n import _
+from formside.problems import Fault, Invalid
+from formside.providers.kinds import DEFAULT_MODEL, model_for, model_name
+from formside.providers.store import Configured
+
+PartKind = Literal["instructions", "responseProfile", "responseFormat", "history", "prompt"]
+
+_FORMAT_REQUESTS = {"html": "Format your answers as Markdown.", "none": "Answer in plain text, with no formatting."}
+
+
+class Plan(Struct, frozen=True):
+    provider: Configured
+    model: str | None
+    seed: int | None
+    system: dict[PartKind, str]
+
+    @property
+    def model_name(self) -> str | None:
+        return self.model and model_name(self.provider.provider, self.model)
+
+
+class Greeting(Struct, frozen=True):
+    header: str
+    welcome: str
+    input_help: str
+
+
+def resolve(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Plan:
+    if not sheet.cell(chat.name).visible:
+        raise _unresolved(chat, "visible", _("The chat is hidden for these values."))
+    provider = _provider(chat, sheet, providers)
+    system: dict[PartKind, str] = {
+        "instructions": as_text(_setting(chat, sheet, "instructions")),
+        "responseProfile": as_text(_setting(chat, sheet, "response_profile")),
+        "responseFormat": _FORMAT_REQUESTS[chat.response_format],
+    }
+    said = {kind: text for kind, text in system.items() if text.strip()}
+    return Plan(provider, _model(chat, sheet, provider), _seed(chat, sheet), said)
+
+
+def greet(chat: Chat, sheet: Sheet) -> Greeting:
+    def text(attribute: str, default: str) -> str:
+        return default if getattr(chat, attribute) is None else as_text(_setting(chat, sheet, attribute))
+
+    name = sheet.value_of(("user", "name"))
+    hello = _("Hello %(name)s, how can I help you today?", name=name) if name else _("Hello, how can I help you today?")
+    return Greeting(
+        text("header", "") or _(DEFAULT_HEADER), text("welcome", hello), text("input_help", _("Ask a question"))
+    )
+
+
+def _setting(chat: Chat, sheet: Sheet, attribute: str) -> Any:
+    try:
+        return sheet.resolve(chat, attribute)
+    except ExpressionError as error:
+        raise _unresolved(chat, attribute, str(error)) from None
+
+
+def _unresolved(chat: Chat, attribute: str, message: str) -> Invalid:
+    return Invalid(Fault(f"controls.{chat.name}.{fields_of(Chat)[attribute].key}", message), code="unresolved")
+
+
+def _provider(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Configured:
+    key = as_text(_setting(chat, sheet, "provider"))
+    if key not in providers_of(chat):
+        raise _unresolved(chat, "provider", _("This chat may not use the provider “%(key)s”.", key=key[:64]))
+    if key not in providers:
+        raise _unresolved(chat, "provider", _("There is no provider “%(key)s”.", key=key))
+    if not providers[key].provider.enabled:
+        raise _unresolved(chat, "provider", _("The provider “%(key)s” is disabled.", key=providers[key].title))
+    return providers[key]
+
+
+def _model(chat: Chat, sheet: Sheet, configured: Configured) -> str | None:
+    if configured.provider.model_setting is None:
+        return None
+    chosen = as_text(_setting(chat, sheet, "model")) or DEFAULT_MODEL
+    if isinstance(chat.model, Expr) and chat.allowed_models and chosen not in (DEFAULT_MODEL, *chat.allowed_models):
+        raise _unresolved(chat, "model", _("This chat may not use the model “%(model)s”.", model=chosen[:200]))
+    return model_for(configured.provider, chosen)
+
+
+def _seed(chat: Chat, sheet: Sheet) -> int | None:
+    if not _setting(chat, sheet, "use_seed"):
+        return None
+    seed = Decimal(_setting(chat, sheet, "seed") or 0)
+    if not (0 <= seed <= MAX_SEED and seed == int(seed)):
+        raise _unresolved(chat, "seed", seed_range())
+    return int(seed)

@@ -1,0 +1,105 @@
+"""From what is stored to the request for one turn. The designer's inspector takes the same way, and stops there."""
+
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import Connection
+
+from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.chat import conversations, plan
+from formside.chat.assemble import Assembled, assemble
+from formside.chat.conversations import Conversation, Turn
+from formside.forms import globals as global_variables
+from formside.forms import versions
+from formside.forms.controls import Chat
+from formside.forms.sheet import Sheet, Surroundings, Values
+from formside.forms.versions import Opened, Wanted
+from formside.i18n import _
+from formside.problems import NotFound, refuse
+from formside.providers import store as providers
+from formside.shapes import Shape
+
+
+class Opening(Shape, frozen=True):
+    """What a chat window shows before its first message."""
+
+    id: str
+    header: str
+    welcome: str
+    input_help: str
+    audited: bool
+    reference: str | None
+    response_format: str
+    learn_more: str
+
+
+def open_conversation(
+    connection: Connection, user: User, form: str, version: Wanted, control: str, values: Values
+) -> Opening:
+    opened = versions.begin(connection, user, form, version)
+    chat = chat_of(opened, control)
+    greeting = plan.greet(chat, sheet_for(connection, user, opened, values))
+    conversation = conversations.add(connection, user, opened, chat, values)
+    return Opening(
+        id=conversation.id,
+        header=greeting.header,
+        welcome=greeting.welcome,
+        input_help=greeting.input_help,
+        audited=chat.audit,
+        reference=conversation.reference if chat.audit else None,
+        response_format=chat.response_format,
+        learn_more=workspaces.get(connection, user.workspace).responsible_ai_url or "/responsible-ai",
+    )
+
+
+def prepare(
+    connection: Connection, user: User, opened: Opened, chat: Chat, values: Values, prompt: str, history: Iterable[Turn]
+) -> tuple[Sheet, Assembled]:
+    sheet = sheet_for(connection, user, opened, values, entered={chat.name: prompt})
+    resolved = plan.resolve(chat, sheet, providers.every(connection, user.workspace))
+    return sheet, assemble(resolved, history if chat.persist else (), prompt)
+
+
+def chat_of(opened: Opened, name: str) -> Chat:
+    if isinstance(chat := opened.definition.find(name), Chat):
+        return chat
+    raise NotFound(_("The form has no chat control “%(name)s”.", name=name))
+
+
+def sheet_for(
+    connection: Connection, user: User, opened: Opened, values: Values, entered: Mapping[str, str] = {}
+) -> Sheet:
+    """The form's values, refused if they are malformed. They need not be complete or valid yet."""
+    chats = own_chats(connection, user, opened, values.conversations)
+    for name in values.conversations.keys() - chats.keys():
+        raise NotFound(_("There is no such conversation of the chat “%(name)s”.", name=name))
+    sheet = Sheet(opened.definition, values, surroundings(connection, user, opened, chats, entered))
+    refuse(sheet.malformed())
+    return sheet
+
+
+def own_chats(connection: Connection, user: User, opened: Opened, ids: Mapping[str, str]) -> dict[str, Conversation]:
+    """Those of these conversations that are this user's, with the control that they are listed under."""
+    found = {name: conversations.find(connection, user, ids[name]) for name in ids if name in opened.definition.placed}
+    return {name: each for name, each in found.items() if each and (each.form, each.control) == (opened.form.key, name)}
+
+
+def surroundings(
+    connection: Connection,
+    user: User,
+    opened: Opened,
+    chats: Mapping[str, Conversation],
+    entered: Mapping[str, str] = {},
+) -> Surroundings:
+    """Loads only what the form's expressions read. `entered` holds a prompt that is not stored yet."""
+    reads = {reference[:2] for reference in opened.definition.reads}
+    properties = {
+        name: conversations.plain_properties(connection, conversation)
+        for name, conversation in chats.items()
+        if ("controls", name) in reads
+    }
+    for name, prompt in entered.items():
+        properties[name] = properties.get(name, {}) | {"prompt": prompt}
+    reads_globals = any(reference[0] == "globals" for reference in reads)
+    globals_ = global_variables.every(connection, user.workspace) if reads_globals else {}
+    return Surroundings({"name": user.name, "id": user.id}, globals_, properties)

@@ -1,0 +1,88 @@
+"""The `formside` command. Each command imports what it needs, so that the quick ones stay quick."""
+
+import asyncio
+import logging
+from typing import Any
+
+import click
+
+from formside.accounts.permissions import ROLES
+from formside.problems import Problem
+from formside.settings import Settings
+
+_workspace_option = click.option("--workspace", default="default", show_default=True, help="The workspace's key.")
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Problem as problem:
+            raise click.ClickException(problem.detail) from None
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="formside")
+def main() -> None:
+    """A self-hosted form designer with a Copilot chat built in."""
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one.")
+@click.option("--demo", is_flag=True, help="Add the demo forms, and get the built-in model ready.")
+def serve(host: str, port: int, demo: bool) -> None:
+    """Migrate the database and serve."""
+    from formside.app import serve as run_server
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("formside").setLevel(logging.INFO)
+    run_server(Settings.from_environment(), host, port, demo=demo)
+
+
+@main.command()
+@click.argument("name")
+@click.option("--role", required=True, type=click.Choice(list(ROLES)), help="The group to put the user in.")
+@_workspace_option
+def token(name: str, role: str, workspace: str) -> None:
+    """Print an API token for NAME, creating the user and the workspace if they are missing."""
+    from formside.accounts import tokens
+    from formside.lifecycle import founding, installation
+
+    with installation.open_installation(Settings.from_environment()).db.writing() as connection:
+        user = founding.enrol(connection, workspace, name, role)
+        if not user.enabled:
+            raise Problem(f"{name} is disabled, so a token would not work.")
+        secret = tokens.issue(connection, "api", user.id, "Command line")
+    click.echo(secret)
+
+
+@main.command()
+@click.argument("name")
+@_workspace_option
+def invite(name: str, workspace: str) -> None:
+    """Print the path of a one-time link at which NAME sets a password."""
+    from formside.accounts import tokens, users
+    from formside.lifecycle import installation
+
+    with installation.open_installation(Settings.from_environment()).db.writing() as connection:
+        if not (user := users.named(connection, workspace, name)):
+            raise Problem(f"The workspace {workspace} has no user {name}.")
+        secret = tokens.issue(connection, "invitation", user.id)
+    click.echo(f"/invitation/{secret}")
+
+
+@main.command()
+def doctor() -> None:
+    """Check the database, the secret key, the built-in model and each provider. Exits 1 if one fails."""
+    from formside.lifecycle.doctor import examine
+
+    async def report() -> bool:
+        is_well = True
+        async for is_ok, subject, detail in examine(Settings.from_environment()):
+            click.echo(f"{'ok  ' if is_ok else 'FAIL'}  {subject}: {detail}")
+            is_well &= is_ok
+        return is_well
+
+    if not asyncio.run(report()):
+        raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""Files that people upload: told by their bytes, and kept in the database."""

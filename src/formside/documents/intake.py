@@ -1,0 +1,74 @@
+"""Says what a file is from its bytes, or refuses it with the cause."""
+
+import threading
+from io import BytesIO
+from typing import NamedTuple
+
+from formside.i18n import _
+from formside.problems import Fault, Invalid, TooLarge
+
+MAX_BYTES = 50_000_000
+MAX_PAGES = 500
+MAX_PIXELS = 100_000_000
+
+IMAGE_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP")
+
+_pdfium = threading.Lock()  # PDFium serves one thread at a time
+
+
+class Identified(NamedTuple):
+    type: str
+    pages: int
+
+
+def identify(content: bytes) -> Identified:
+    if not content:
+        raise _refusal("empty_file", _("The file is empty."))
+    if len(content) > MAX_BYTES:
+        raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_BYTES // 1_000_000))
+    if content[4:8] == b"ftyp" and content[8:12] in (b"heic", b"heix", b"hevc", b"mif1", b"msf1"):
+        raise _refusal("unsupported_file", _("This is a HEIC photo. Save it as JPEG or PNG, and upload that."))
+    found = _pdf(content) if b"%PDF-" in content[:1024] else _image(content)
+    if found.pages > MAX_PAGES:
+        raise TooLarge(_("A document can have up to %(limit)d pages.", limit=MAX_PAGES))
+    return found
+
+
+def _pdf(content: bytes) -> Identified:
+    import pypdfium2  # late, as most servers start long before their first upload
+
+    try:
+        with _pdfium, pypdfium2.PdfDocument(content) as pdf:
+            return Identified("application/pdf", len(pdf))
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise _refusal(
+                "protected_file", _("This PDF is protected by a password. Upload a copy without one.")
+            ) from None
+        raise _damaged() from None
+
+
+def _image(content: bytes) -> Identified:
+    from PIL import Image, UnidentifiedImageError
+
+    Image.MAX_IMAGE_PIXELS = None  # checked below, against our own limit
+    try:
+        with Image.open(BytesIO(content), formats=IMAGE_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise TooLarge(_("An image can have up to %(limit)d megapixels.", limit=MAX_PIXELS // 1_000_000))
+            image.load()
+            pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+            # Phones save JPEGs with a second, hidden picture, which Pillow calls MPO.
+            return Identified(Image.MIME["JPEG" if image.format == "MPO" else str(image.format)], pages)
+    except UnidentifiedImageError:
+        raise _refusal("unsupported_file", _("Upload a PDF, or a PNG, JPEG, TIFF, GIF or WebP image.")) from None
+    except (OSError, SyntaxError, ValueError, TypeError, EOFError):
+        raise _damaged() from None
+
+
+def _damaged() -> Invalid:
+    return _refusal("damaged_file", _("The file is damaged or cut off."))
+
+
+def _refusal(code: str, message: str) -> Invalid:
+    return Invalid(Fault("file", message), code=code)

@@ -1,0 +1,99 @@
+"""What all controls share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any, ClassVar
+
+from formside.expressions import Type, Value, as_text
+from formside.forms import notation
+from formside.forms.settings import Expr, Name, Setting, ShortText, Widget, condition, text
+from formside.i18n import N_
+from formside.problems import Fault
+from formside.shapes import Shape
+
+# Gives the value of one of the control's own settings, by its attribute.
+Resolve = Callable[[str], Any]
+
+
+class Control(Shape, frozen=True, kw_only=True, tag_field="kind"):
+    caption: ClassVar[str]  # in the palette
+    icon: ClassVar[str]
+    group: ClassVar[str]
+    events: ClassVar[tuple[str, ...]] = ()  # on which actions can run
+
+    name: Annotated[Name, Setting(N_("Name"), help=N_("How expressions and exports refer to it."))]
+    visible: Annotated[bool | Expr, condition(N_("Visible"))] = True
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @classmethod
+    def starter(cls) -> dict[str, Any]:
+        """The settings of one that was just added."""
+        return {}
+
+    def design_faults(self) -> Iterator[Fault]:
+        """What is wrong with its settings, beyond their shape and their expressions."""
+        yield from ()
+
+
+class Input(Control, frozen=True, kw_only=True):
+    """A control that has a value."""
+
+    group = N_("Input")
+    events = ("change",)
+    value_type: ClassVar[Type] = "string"
+
+    label: Annotated[ShortText, text(N_("Label"))] = ""
+    help: Annotated[ShortText | None, text(N_("Help text"))] = None
+    required: Annotated[bool | Expr, condition(N_("Required"), tab="settings")] = False
+    read_only: Annotated[bool | Expr, condition(N_("Read-only"), help=N_("It then holds its default."))] = False
+    validation: Annotated[
+        Expr | None,
+        Setting(N_("Valid when"), "expression", "boolean", tab="rules", help=N_("Checked once there is a value.")),
+    ] = None
+    validation_message: Annotated[
+        ShortText | None,
+        text(N_("Message when not valid"), tab="rules", applies=lambda control: control.validation is not None),
+    ] = None
+    personal: Annotated[
+        bool, Setting(N_("Personal data"), "switch", tab="rules", help=N_("Masked in the audit log."))
+    ] = False
+
+    @property
+    def is_calculated(self) -> bool:
+        return False
+
+    def read(self, typed: Sequence[str]) -> Value:
+        """The value of what a browser's field holds. Raises `ExpressionError` if it has none."""
+        return notation.read(typed[-1].strip() if typed else "", self.value_type)
+
+    def write(self, value: Value) -> list[str]:
+        """What a browser's field holds for a value."""
+        return [notation.write(value)]
+
+    def display(self, value: Value) -> str:
+        """The value, for someone reading a submission."""
+        return as_text(value)
+
+    def settle(self, value: Value, *, computed: bool) -> Value:
+        """The value as it is kept."""
+        return value
+
+    def fault(self, value: Any, resolve: Resolve) -> str | None:
+        """Why this value, which is of the right type and not empty, is refused."""
+        return None
+
+
+class Entry(Input, frozen=True, kw_only=True):
+    """An input whose value can also come from a default, a calculation or an action. Subclasses declare `default`."""
+
+    value: Annotated[Expr | None, Setting(N_("Calculated value"), "expression", "own", tab="rules")] = None
+
+    @property
+    def is_calculated(self) -> bool:
+        return self.value is not None
+
+
+def default_setting(widget: Widget, **options: Any) -> Setting:
+    return Setting(N_("Default"), widget, "own", tab="rules", applies=lambda entry: not entry.is_calculated, **options)

@@ -1,0 +1,27 @@
+"""Controls that have no value."""
+
+from typing import Annotated, Any
+
+from formside.forms import settings
+from formside.forms.controls.base import Control
+from formside.forms.settings import LongText, ShortText
+from formside.i18n import N_, _
+
+
+class Content(Control, frozen=True, kw_only=True, tag="content"):
+    caption, icon, group = N_("Content"), "heading", N_("Other")
+
+    text: Annotated[
+        LongText, settings.text(N_("Text"), "paragraph", help=N_("Markdown, such as **bold** and [links](…)."))
+    ] = ""
+
+    @classmethod
+    def starter(cls) -> dict[str, Any]:
+        return {"text": _("Write something here.")}
+
+
+class Button(Control, frozen=True, kw_only=True, tag="button"):
+    caption, icon, group = N_("Button"), "mouse-pointer-click", N_("Other")
+    events = ("click",)
+
+    label: Annotated[ShortText, settings.text(N_("Label"))] = ""

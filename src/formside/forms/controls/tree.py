@@ -1,0 +1,88 @@
+"""The controls that hold others, and the registry of every kind."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, TypeAlias, get_args
+
+from msgspec import Meta
+
+from formside.forms.controls.base import Control
+from formside.forms.controls.chat import Chat
+from formside.forms.controls.chosen import Capture, Checkbox, Checklist, Dropdown, Radio, Signature
+from formside.forms.controls.static import Button, Content
+from formside.forms.controls.typed import Date, LongTextBox, Number, Text
+from formside.forms.settings import Setting, ShortText, text
+from formside.i18n import N_, _
+from formside.problems import Fault
+
+MAX_ROWS = 500
+
+_RowCount = Annotated[int, Meta(ge=0, le=MAX_ROWS)]
+
+
+class Container(Control, frozen=True, kw_only=True):
+    group = N_("Layout")
+
+    controls: "tuple[AnyControl, ...]" = ()
+
+
+class Page(Container, frozen=True, kw_only=True, tag="page"):
+    caption, icon = N_("Page"), "file"
+
+    label: Annotated[ShortText, text(N_("Title"))] = ""
+
+
+class Section(Container, frozen=True, kw_only=True, tag="section"):
+    caption, icon = N_("Section"), "square"
+
+    label: Annotated[ShortText, text(N_("Title"))] = ""
+
+
+class Columns(Container, frozen=True, kw_only=True, tag="columns"):
+    caption, icon = N_("Columns"), "columns-2"
+
+    count: Annotated[
+        Literal[2, 3, 4],
+        Setting(
+            N_("Columns"),
+            "choice",
+            choices={"2": "2", "3": "3", "4": "4"},
+            help=N_("Controls fill them from left to right. On a phone they stack."),
+        ),
+    ] = 2
+
+
+class Repeat(Container, frozen=True, kw_only=True, tag="repeat"):
+    caption, icon = N_("Repeat"), "rows-3"
+    events = ("change",)
+
+    label: Annotated[ShortText, text(N_("Label"))] = ""
+    min_rows: Annotated[_RowCount, Setting(N_("Minimum rows"), "number")] = 0
+    max_rows: Annotated[_RowCount, Setting(N_("Maximum rows"), "number")] = MAX_ROWS
+
+    def design_faults(self) -> Iterator[Fault]:
+        if self.min_rows > self.max_rows:
+            yield Fault("maxRows", _("The maximum is below the minimum."))
+
+
+# In the order of the palette.
+AnyControl: TypeAlias = (
+    Chat
+    | Text
+    | LongTextBox
+    | Number
+    | Date
+    | Checkbox
+    | Dropdown
+    | Radio
+    | Checklist
+    | Capture
+    | Signature
+    | Page
+    | Section
+    | Columns
+    | Repeat
+    | Content
+    | Button
+)
+
+KINDS: dict[str, type[AnyControl]] = {kind.__struct_config__.tag: kind for kind in get_args(AnyControl)}

@@ -1,0 +1,158 @@
+"""Controls that people type into."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+import re2
+from babel.dates import format_date
+from msgspec import Meta
+
+from formside import outbound
+from formside.expressions import Value
+from formside.forms.controls.base import Entry, Resolve, default_setting
+from formside.forms.settings import Expr, LongText, Setting, ShortText, text
+from formside.i18n import N_, _, current_locale
+from formside.problems import Fault
+from formside.shapes import Line
+
+MAX_LENGTH = 100_000
+
+_FORMATS = {
+    "plain": N_("Plain"),
+    "email": N_("E-mail"),
+    "phone": N_("Phone"),
+    "url": N_("Web address"),
+    "pattern": N_("Pattern"),
+}
+
+
+class _Words(Entry, frozen=True, kw_only=True):
+    placeholder: Annotated[ShortText | None, text(N_("Placeholder"))] = None
+    max_length: Annotated[Annotated[int, Meta(ge=1, le=MAX_LENGTH)] | None, Setting(N_("Maximum length"), "number")] = (
+        None
+    )
+
+    def settle(self, value: Value, *, computed: bool) -> Value:
+        return value if isinstance(value, str) and value.strip() else None
+
+    def fault(self, value: str, resolve: Resolve) -> str | None:
+        if len(value) > (limit := self.max_length or MAX_LENGTH):
+            return _("Use at most %(limit)s characters.", limit=f"{limit:,}")
+        return None
+
+
+class Text(_Words, frozen=True, kw_only=True, tag="text"):
+    caption, icon = N_("Text"), "type"
+
+    format: Annotated[
+        Literal["plain", "email", "phone", "url", "pattern"], Setting(N_("Format"), "choice", choices=_FORMATS)
+    ] = "plain"
+    pattern: Annotated[
+        Line | None,
+        Setting(
+            N_("Pattern"),
+            help=N_("A regular expression that the whole text must match, such as [A-Z]{2}-[0-9]+"),
+            applies=lambda control: control.format == "pattern",
+        ),
+    ] = None
+    default: Annotated[ShortText | None, default_setting("line", template=True)] = None
+
+    def design_faults(self) -> Iterator[Fault]:
+        try:
+            _compiled(self.pattern or "")
+        except re2.error as error:
+            yield Fault("pattern", _("This pattern cannot be used: %(cause)s.", cause=error.args[0].decode()))
+
+    def fault(self, value: str, resolve: Resolve) -> str | None:
+        if too_long := super().fault(value, resolve):
+            return too_long
+        if self.pattern and not _compiled(self.pattern).fullmatch(value):
+            return str(resolve("validation_message") or _("This is not in the expected format."))
+        match self.format:
+            case "email" if not re.fullmatch(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+", value):
+                return _("Enter an e-mail address, such as name@example.com.")
+            case "phone" if not re.fullmatch(r"\(?\+?(?:[ ()./-]*+[0-9]){6,15}\)?", value):
+                return _("Enter a phone number, such as +44 20 7946 0000.")
+            case "url" if not outbound.origin(value):
+                return _("Enter a web address, such as https://example.com.")
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> Any:
+    # RE2 takes linear time, so no pattern and no input can stall the server.
+    options = re2.Options()
+    options.log_errors = False
+    return re2.compile(pattern, options)
+
+
+class LongTextBox(_Words, frozen=True, kw_only=True, tag="longText"):
+    caption, icon = N_("Long text"), "text-align-start"
+
+    default: Annotated[LongText | None, default_setting("paragraph", template=True)] = None
+
+
+class _Ordered(Entry, frozen=True, kw_only=True):
+    """Subclasses declare `min` and `max`."""
+
+    def design_faults(self) -> Iterator[Fault]:
+        fixed = [bound for name in ("min", "max") if not isinstance(bound := getattr(self, name), Expr | None)]
+        if fixed != sorted(fixed):
+            yield Fault("max", _("The maximum is below the minimum."))
+
+    def fault(self, value: Any, resolve: Resolve) -> str | None:
+        is_date = isinstance(value, date)
+        if (least := resolve("min")) is not None and value < least:
+            message = N_("Enter %(least)s or later.") if is_date else N_("Enter %(least)s or more.")
+            return _(message, least=self.display(least))
+        if (most := resolve("max")) is not None and value > most:
+            message = N_("Enter %(most)s or earlier.") if is_date else N_("Enter %(most)s or less.")
+            return _(message, most=self.display(most))
+        return None
+
+
+class Number(_Ordered, frozen=True, kw_only=True, tag="number"):
+    caption, icon, value_type = N_("Number"), "hash", "number"
+
+    min: Annotated[Decimal | Expr | None, Setting(N_("Minimum"), "number", "number")] = None
+    max: Annotated[Decimal | Expr | None, Setting(N_("Maximum"), "number", "number")] = None
+    decimals: Annotated[
+        Annotated[int, Meta(ge=0, le=10)] | None,
+        Setting(N_("Decimals"), "number", help=N_("A calculated value is rounded to this many.")),
+    ] = None
+    unit: Annotated[Line | None, Setting(N_("Unit"))] = None
+    default: Annotated[Decimal | Expr | None, default_setting("number")] = None
+
+    def display(self, value: Value) -> str:
+        written = self.write(value)[0]
+        return f"{written} {self.unit}" if written and self.unit else written
+
+    def settle(self, value: Value, *, computed: bool) -> Value:
+        return self._rounded(value) if computed and isinstance(value, Decimal) else value
+
+    def fault(self, value: Decimal, resolve: Resolve) -> str | None:
+        if value != self._rounded(value):
+            if self.decimals == 0:
+                return _("Enter a whole number.")
+            return _("Use at most %(count)d decimals.", count=self.decimals)
+        return super().fault(value, resolve)
+
+    def _rounded(self, value: Decimal) -> Decimal:
+        if self.decimals is None:
+            return value
+        return value.quantize(Decimal(1).scaleb(-self.decimals), ROUND_HALF_UP, Context(prec=100))
+
+
+class Date(_Ordered, frozen=True, kw_only=True, tag="date"):
+    caption, icon, value_type = N_("Date"), "calendar", "date"
+
+    min: Annotated[date | Expr | None, Setting(N_("Earliest"), "date", "date")] = None
+    max: Annotated[date | Expr | None, Setting(N_("Latest"), "date", "date")] = None
+    default: Annotated[date | Expr | None, default_setting("date")] = None
+
+    def display(self, value: Value) -> str:
+        return format_date(value, "long", current_locale.get()) if isinstance(value, date) else ""

@@ -1,0 +1,186 @@
+"""A form's definition: an unchangeable tree, with the indexes that are worked out from it once."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta
+
+from formside import expressions
+from formside.expressions import ExpressionError, Reference, Scalar
+from formside.forms.controls import AnyControl, Container, Control, Page, Repeat
+from formside.forms.settings import Expr, Field, LongText, Name, Setting, condition, dynamic_fields_of, text
+from formside.i18n import N_
+from formside.shapes import Line, Shape, Title
+
+TYPES = {"string": N_("Text"), "number": N_("Number"), "boolean": N_("True or false"), "date": N_("Date")}
+EVENTS = {
+    "load": N_("The form loads"),
+    "click": N_("A button is clicked"),
+    "change": N_("A value changes"),
+    "prompt": N_("A prompt is entered"),
+    "response": N_("A response is returned"),
+    "reset": N_("A chat is reset"),
+}
+VERBS = {"set": N_("Set a value"), "send": N_("Send a prompt"), "reset": N_("Reset a chat"), "goTo": N_("Go to a page")}
+_ACCESS = {"members": N_("Members of this workspace"), "public": N_("Anyone with the link")}
+
+
+class Variable(Shape, frozen=True):
+    name: Annotated[Name, Setting(N_("Name"))]
+    type: Annotated[Scalar, Setting(N_("Type"), "choice", choices=TYPES)] = "string"
+    default: Annotated[Any, Setting(N_("Default"))] = None
+    writable: Annotated[
+        bool, Setting(N_("Writable"), "switch", help=N_("The browser, and so an action, may set it."))
+    ] = False
+    personal: Annotated[bool, Setting(N_("Personal data"), "switch", help=N_("Masked in the audit log."))] = False
+
+
+class Action(Shape, frozen=True, kw_only=True):
+    """One step that runs on an event. An action whose control or target is not chosen yet blocks publishing."""
+
+    on: Annotated[
+        Literal["load", "click", "change", "prompt", "response", "reset"], Setting(N_("When"), "choice", choices=EVENTS)
+    ]
+    control: Annotated[Name | None, Setting(N_("Control"), "choice", applies=lambda action: action.on != "load")] = None
+    do: Annotated[Literal["set", "send", "reset", "goTo"], Setting(N_("Do"), "choice", choices=VERBS)]
+    target: Annotated[Line | None, Setting(N_("Target"), "choice")] = None  # such as controls.notes or variables.tone
+    value: Annotated[
+        LongText | bool | int | float | None,
+        Setting(N_("Value"), "line", "own", template=True, applies=lambda action: action.do in ("set", "send")),
+    ] = None
+    when: Annotated[bool | Expr, condition(N_("Run"))] = True
+
+    @property
+    def target_reference(self) -> Reference:
+        return tuple(self.target.split(".")) if self.target else ()
+
+
+class Placed(NamedTuple):
+    """A control, and where it is."""
+
+    control: AnyControl
+    path: str
+    ancestors: tuple[Container, ...]
+    repeat: str | None  # the repeat that it is in
+
+    @property
+    def parent(self) -> str | None:
+        return self.ancestors[-1].name if self.ancestors else None
+
+    @property
+    def page(self) -> str | None:
+        top = self.ancestors[0] if self.ancestors else self.control
+        return top.name if isinstance(top, Page) else None
+
+
+class Use(NamedTuple):
+    """A setting that holds an expression."""
+
+    owner: "AnyControl | Action | Definition"
+    path: str
+    field: Field
+    repeat: str | None
+    reads: tuple[Reference, ...]
+
+    @property
+    def decides(self) -> str | None:
+        """The control whose value or visibility this settles, if it does."""
+        settling = self.field.attribute in ("visible", "read_only", "default", "value")
+        return self.owner.name if settling and isinstance(self.owner, Control) else None
+
+
+class Definition(Shape, frozen=True, dict=True):
+    title: Annotated[Title, Setting(N_("Title"))]
+    description: Annotated[LongText | None, text(N_("Description"))] = None
+    access: Annotated[Literal["members", "public"], Setting(N_("Open to"), "choice", choices=_ACCESS)] = "members"
+    confirmation: Annotated[LongText | None, text(N_("Message after submitting"), "paragraph")] = None
+    variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
+    controls: tuple[AnyControl, ...] = ()
+    actions: Annotated[tuple[Action, ...], Meta(max_length=500)] = ()
+
+    @cached_property
+    def outline(self) -> list[Placed]:
+        """Every control, in reading order."""
+        return list(walk(self.controls))
+
+    @cached_property
+    def placed(self) -> dict[str, Placed]:
+        return {placed.control.name: placed for placed in self.outline}
+
+    @cached_property
+    def variable(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self.variables}
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        found = list(_uses(self, "", None))
+        for placed in self.outline:
+            found += _uses(placed.control, placed.path + ".", placed.repeat)
+        for index, action in enumerate(self.actions):
+            found += _uses(action, f"actions[{index}].", None)
+        return found
+
+    @cached_property
+    def reads(self) -> frozenset[Reference]:
+        return frozenset(reference for use in self.uses for reference in use.reads)
+
+    @cached_property
+    def dependencies(self) -> dict[str, set[str]]:
+        """For each control, those that must be known before its own value and visibility are."""
+        needs = {name: {placed.parent} if placed.parent else set() for name, placed in self.placed.items()}
+        for use in self.uses:
+            if use.decides:
+                needs[use.decides].update(*map(self.controls_behind, use.reads))
+        return needs
+
+    @cached_property
+    def order(self) -> list[Placed]:
+        """The controls in an order in which they can be computed."""
+        return [self.placed[name] for name in TopologicalSorter(self.dependencies).static_order()]
+
+    def controls_behind(self, reference: Reference) -> list[str]:
+        """The controls whose values make up the value of a name."""
+        match reference:
+            case ("controls", name) if name in self.placed:
+                return [each.control.name for each in walk([self.placed[name].control])]
+        return []
+
+    def acts_on(self, name: str) -> bool:
+        """Whether an action listens to this control, acts on it or reads it."""
+        reference = ("controls", name)
+        read = (each[:2] for use in self.uses if isinstance(use.owner, Action) for each in use.reads)
+        return reference in read or any(
+            name == each.control or reference == each.target_reference for each in self.actions
+        )
+
+    def find(self, name: str | None) -> AnyControl | None:
+        return self.placed[name].control if name in self.placed else None
+
+
+def walk(
+    controls: Sequence[AnyControl], path: str = "", ancestors: tuple[Container, ...] = (), repeat: str | None = None
+) -> Iterator[Placed]:
+    for index, control in enumerate(controls):
+        here = f"{path}controls[{index}]"
+        yield Placed(control, here, ancestors, repeat)
+        if isinstance(control, Container):
+            within = control.name if isinstance(control, Repeat) else repeat
+            yield from walk(control.controls, here + ".", (*ancestors, control), within)
+
+
+def label_of(control: AnyControl) -> str:
+    """What to call a control where its expressions cannot be computed."""
+    label = getattr(control, "label", None) or getattr(control, "header", None)
+    return label if isinstance(label, str) and "{{" not in label else control.name
+
+
+def _uses(owner: "AnyControl | Action | Definition", path: str, repeat: str | None) -> Iterator[Use]:
+    for field in dynamic_fields_of(type(owner)):
+        try:
+            if tree := field.tree(owner):
+                reads = tuple(name.reference for name in expressions.names(tree))
+                yield Use(owner, path + field.key, field, repeat, reads)
+        except ExpressionError:  # the check reports it
+            yield Use(owner, path + field.key, field, repeat, ())

@@ -1,0 +1,45 @@
+"""Values as people type them. Numbers follow the locale."""
+
+import re
+from contextlib import suppress
+from decimal import Decimal
+
+from babel.numbers import NumberFormatError, get_decimal_symbol, parse_decimal
+
+from formside.expressions import ExpressionError, Type, Value, as_text, from_json
+from formside.i18n import _, current_locale
+
+_WITH_SPACES = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
+_GROUPED = re.compile(r"[-+]?[\d.,'’]{1,60}")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+
+
+def read(text: str, kind: Type) -> Value:
+    """Raises `ExpressionError` for text that stands for no value of this type."""
+    if kind == "string" or not (text := text.strip()):
+        return from_json(text, kind)
+    if kind == "boolean":
+        return from_json({"true": True, "false": False}.get(text.lower(), text), kind)
+    return from_json(_number(text) if kind == "number" else text, kind)
+
+
+def write(value: Value) -> str:
+    text = as_text(value)
+    return text.replace(".", get_decimal_symbol(current_locale.get())) if isinstance(value, Decimal) else text
+
+
+def _number(text: str) -> Decimal:
+    locale = current_locale.get()
+    mark = get_decimal_symbol(locale)
+    text = _WITH_SPACES.sub("", text.replace("−", "-"))
+    # Where the mark is a comma, people also write 7.25. But their 1.234 could be either, so it is refused.
+    if mark != "." and _THOUSANDS_OR_DECIMALS.fullmatch(text):
+        either = {"whole": text.replace(".", ""), "fraction": text.replace(".", mark)}
+        raise ExpressionError(_("Write either %(whole)s or %(fraction)s.", **either))
+    if _PLAIN.fullmatch(plain := text.replace(mark, ".")):
+        return Decimal(plain)
+    with suppress(NumberFormatError, ArithmeticError):
+        if _GROUPED.fullmatch(text):
+            return parse_decimal(text, locale, strict=True)
+    raise ExpressionError(_("Enter a number, such as %(example)s.", example=write(Decimal("1234.5"))))

@@ -1,0 +1,179 @@
+"""Stored forms. A draft is a position in a list of revisions, so undo and redo only move it."""
+
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    Table,
+    Text,
+    UniqueConstraint,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
+
+from formside import shapes
+from formside.accounts import workspaces
+from formside.db import Page, Timestamp, metadata, new_id, now, owned_by, page_of, workspace_column
+from formside.forms import check
+from formside.forms import globals as global_variables
+from formside.forms.definition import Definition
+from formside.i18n import _
+from formside.problems import NotFound, refuse
+from formside.shapes import Key, Shape
+
+UNDO_STEPS = 100
+TYPING_PAUSE = timedelta(seconds=10)  # edits of one setting that are closer together undo as one
+
+
+class Form(Shape, frozen=True):
+    id: str
+    workspace: str
+    key: str
+    title: str
+    position: int
+    version: int | None  # the latest published one
+    online: bool
+    updated: datetime
+
+    @property
+    def summary(self) -> "Summary":
+        return Summary(self.key, self.title, self.version, self.online, self.updated)
+
+
+class Summary(Shape, frozen=True):
+    key: str
+    title: str
+    version: int | None
+    online: bool
+    updated: datetime
+
+
+forms = Table(
+    "forms",
+    metadata,
+    Column("id", Text, primary_key=True),
+    workspace_column(),
+    Column("key", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("version", Integer),
+    Column("online", Boolean, nullable=False),
+    Column("updated", Timestamp, nullable=False),
+    UniqueConstraint("workspace", "key"),
+)
+
+revisions = Table(
+    "form_revisions",
+    metadata,
+    owned_by("form_id", "forms.id", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("topic", Text),  # the setting that was being typed into
+    Column("definition", Text, nullable=False),
+)
+
+
+@lru_cache(maxsize=128)
+def decode(stored: str) -> Definition:
+    """Cached, because a definition keeps the indexes that it has worked out."""
+    return shapes.load(stored, Definition)
+
+
+def find(connection: Connection, workspace: str, key: str, *, lock: bool = False) -> Form | None:
+    query = select(forms).where(forms.c.workspace == workspace, forms.c.key == key)
+    row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
+    return Form(**row._asdict()) if row else None
+
+
+def get(connection: Connection, workspace: str, key: str, *, lock: bool = False) -> Form:
+    if form := find(connection, workspace, key, lock=lock):
+        return form
+    raise missing(key)
+
+
+def missing(key: str) -> NotFound:
+    return NotFound(_("There is no form “%(key)s”.", key=key))
+
+
+def every(connection: Connection, workspace: str) -> list[Form]:
+    query = select(forms).where(forms.c.workspace == workspace).order_by(func.lower(forms.c.title), forms.c.key)
+    return [Form(**row._asdict()) for row in connection.execute(query)]
+
+
+def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Summary]:
+    query = select(forms).where(forms.c.workspace == workspace)
+    return page_of(connection, query, lambda row: Form(**row._asdict()).summary, by=forms.c.key, cursor=cursor)
+
+
+def draft(connection: Connection, form: Form) -> Definition:
+    query = select(revisions.c.definition).where(revisions.c.form_id == form.id, revisions.c.position == form.position)
+    return decode(connection.execute(query).scalar_one())
+
+
+def draft_of(connection: Connection, workspace: str, key: str) -> Definition:
+    return draft(connection, get(connection, workspace, key))
+
+
+def put(connection: Connection, workspace: str, key: str, definition: Definition, if_match: str | None = None) -> None:
+    """Check a definition and make it the draft."""
+    shapes.parse(key, Key, "key")
+    workspaces.lock(connection, workspace)
+    form = find(connection, workspace, key, lock=True)
+    shapes.require_match(if_match, form and draft(connection, form))
+    refuse(check.faults(definition, global_variables.every(connection, workspace)))
+    if form:
+        revise(connection, form, definition)
+        return
+    row = {"id": new_id(), "workspace": workspace, "key": key, "title": definition.title}
+    connection.execute(insert(forms).values(**row, position=0, online=False, updated=now()))
+    connection.execute(insert(revisions).values(form_id=row["id"], position=0, definition=shapes.encode(definition)))
+
+
+def revise(connection: Connection, form: Form, definition: Definition, topic: str | None = None) -> Form:
+    """Make a checked definition the draft of a locked form."""
+    mine = revisions.c.form_id == form.id
+    current = connection.execute(select(revisions).where(mine, revisions.c.position == form.position)).one()
+    if (encoded := shapes.encode(definition)) == current.definition:
+        return form
+    still_typing = topic and topic == current.topic and now() - form.updated < TYPING_PAUSE
+    position = form.position if still_typing else form.position + 1
+    forgotten = or_(revisions.c.position >= position, revisions.c.position < position - UNDO_STEPS)
+    connection.execute(delete(revisions).where(mine, forgotten))
+    connection.execute(
+        insert(revisions), {"form_id": form.id, "position": position, "topic": topic, "definition": encoded}
+    )
+    return change(connection, form, position=position, title=definition.title, updated=now())
+
+
+def history(connection: Connection, form: Form) -> range:
+    """The positions that undo and redo can reach."""
+    span = select(func.min(revisions.c.position), func.max(revisions.c.position)).where(revisions.c.form_id == form.id)
+    first, last = connection.execute(span).one()
+    return range(first, last + 1)
+
+
+def travel(connection: Connection, form: Form, steps: int) -> Form:
+    """Undo (-1) or redo (1), if there is anything to."""
+    if form.position + steps not in history(connection, form):
+        return form
+    connection.execute(
+        update(revisions).where(revisions.c.form_id == form.id, revisions.c.topic.is_not(None)).values(topic=None)
+    )
+    form = change(connection, form, position=form.position + steps)
+    return change(connection, form, title=draft(connection, form).title, updated=now())
+
+
+def change(connection: Connection, form: Form, **columns: object) -> Form:
+    row = connection.execute(update(forms).where(forms.c.id == form.id).values(columns).returning(forms)).one()
+    return Form(**row._asdict())
+
+
+def remove(connection: Connection, form: Form) -> None:
+    connection.execute(delete(forms).where(forms.c.id == form.id))

@@ -1,0 +1,49 @@
+"""Changes to configuration that a published form could depend on. They are refused while one does."""
+
+from collections.abc import Callable
+
+from sqlalchemy import Connection
+
+from formside import shapes
+from formside.accounts import workspaces
+from formside.forms import globals as global_variables
+from formside.forms import versions
+from formside.forms.controls import Chat
+from formside.forms.definition import Definition
+from formside.forms.globals import Global
+from formside.forms.publishing import providers_of
+from formside.i18n import _
+from formside.problems import Conflict
+from formside.providers import store as providers
+
+
+def remove_provider(connection: Connection, workspace: str, key: str) -> None:
+    def uses(definition: Definition) -> bool:
+        return any(key in providers_of(chat) for chat, *_place in definition.outline if isinstance(chat, Chat))
+
+    _refuse_if_used(connection, workspace, key, uses)
+    providers.remove(connection, workspace, key)
+
+
+def save_global(
+    connection: Connection, workspace: str, key: str, variable: Global, if_match: str | None = None
+) -> Global:
+    workspaces.lock(connection, workspace)
+    before = global_variables.find(connection, workspace, key)
+    shapes.require_match(if_match, before)
+    if before and before.type != variable.type:
+        _refuse_if_used(connection, workspace, key, lambda definition: ("globals", key) in definition.reads)
+    return global_variables.save(connection, workspace, key, variable)
+
+
+def remove_global(connection: Connection, workspace: str, key: str) -> None:
+    _refuse_if_used(connection, workspace, key, lambda definition: ("globals", key) in definition.reads)
+    global_variables.remove(connection, workspace, key)
+
+
+def _refuse_if_used(connection: Connection, workspace: str, key: str, uses: Callable[[Definition], bool]) -> None:
+    workspaces.lock(connection, workspace)
+    online = versions.online(connection, workspace)
+    if users := [f"{definition.title} ({form.key})" for form, _version, definition in online if uses(definition)]:
+        detail = _("“%(key)s” is used by a published form: %(forms)s.", key=key, forms=", ".join(users))
+        raise Conflict(detail, code="in_use")

@@ -1,0 +1,1 @@
+"""Model providers: how each is configured, and one streamed call to it."""

@@ -1,0 +1,77 @@
+"""Turns a failed call into a message that someone can act on."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+import httpx2
+
+from formside.db import now
+from formside.i18n import _
+from formside.outbound import PrivateAddress
+from formside.providers.messages import ProviderError
+from formside.providers.wire import Failure
+
+CONTENT_FILTER = "content_filter"
+TOO_LONG = "context_too_long"
+
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|(prompt|input) is too long|exceeds the maximum number of tokens", re.IGNORECASE
+)
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def refused(status: int | None, failure: Failure, headers: Mapping[str, str], api_key: str | None) -> ProviderError:
+    """The provider answered with an error: an HTTP status, or None in the middle of a stream."""
+    if status in (401, 403):  # these messages quote part of the key, so they are not passed on
+        detail = _("The provider refused the API key. Ask an administrator to check the provider’s settings.")
+        return ProviderError("provider_key_refused", detail)
+    if CONTENT_FILTER in (failure.code, failure.type):
+        return ProviderError(CONTENT_FILTER, _("The provider’s content filter blocked this. Try other words."))
+
+    retry_after = None
+    if status and (status in (408, 409, 429) or status >= 500):
+        retry_after = _retry_after(headers.get("retry-after", ""))
+    if status == 429:
+        code, detail = "provider_busy", _("The provider is busy, or its quota is used up. Try again later.")
+    elif status in (400, 413, 422, None) and _TOO_LONG.search(f"{failure.code} {failure.type} {failure.message}"):
+        code, detail = TOO_LONG, _("The request is too long for the model. Shorten it, or start a new chat.")
+    elif status == 404:
+        code, detail = "provider_not_found", _("The provider has no such model or address. Tell the form’s owner.")
+    elif status and status < 500:
+        code, detail = "provider_refused", _("The provider refused the request (HTTP %(status)d).", status=status)
+    elif status:
+        code, detail = "provider_failed", _("The provider failed (HTTP %(status)d). Try again.", status=status)
+    else:
+        code, detail = "provider_failed", _("The provider failed while answering. Try again.")
+    if said := _UNSTORABLE.sub("\ufffd", failure.message or ""):
+        said = said.replace(api_key, "…") if api_key else said
+        detail += " " + _("It said: %(message)s", message=said[:300])
+    return ProviderError(code, detail, retry_after=retry_after)
+
+
+def unreachable(error: BaseException | None, timeout: float) -> ProviderError:
+    match error:
+        case PrivateAddress():
+            detail = _("The provider’s address is private, which this workspace may not use. Tell an administrator.")
+            return ProviderError("private_address", detail)
+        case httpx2.ConnectError() | httpx2.ConnectTimeout():
+            detail = _("The provider cannot be reached. Try again, or ask an administrator to check its address.")
+            return ProviderError("provider_unreachable", detail)
+        case httpx2.TimeoutException():
+            detail = _("The provider sent nothing for %(seconds)d seconds. Try again.", seconds=timeout)
+            return ProviderError("provider_timeout", detail)
+        case httpx2.SSEError():
+            detail = _("The provider did not answer with a stream. Ask an administrator to check its address.")
+            return ProviderError("provider_protocol", detail)
+    # Most often a kept connection that the other side had just closed, so it is worth another try.
+    return ProviderError("provider_cut_off", _("The connection to the provider broke. Try again."), retry_after=0)
+
+
+def _retry_after(header: str) -> float:
+    with suppress(ValueError):
+        return max(0, float(header))
+    with suppress(ValueError, TypeError):
+        return max(0, (parsedate_to_datetime(header) - now()).total_seconds())
+    return 0

@@ -1,0 +1,89 @@
+"""The kinds of provider, and what the control's model setting means for each."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, NamedTuple, TypeAlias
+
+from msgspec import UNSET, Meta, UnsetType
+
+from formside.i18n import N_
+from formside.providers import builtin
+from formside.shapes import Line, Paragraph, Shape
+
+BUILTIN_KEY = "builtin"
+DEFAULT_MODEL = "default"
+
+Url = Annotated[str, Meta(min_length=1, max_length=2000)]
+ApiKey = Annotated[
+    str,
+    Meta(max_length=4000, pattern=r"^\s*[ -~]*\s*$", description=N_("A key is one line of plain ASCII characters.")),
+]
+
+
+class _Provider(Shape, frozen=True, kw_only=True, tag_field="type"):
+    label: ClassVar[str]
+    model_setting: ClassVar[Literal["list", "text"] | None]
+
+    title: Line = ""
+    description: Paragraph = ""
+    enabled: bool = True
+    context_window: Annotated[int, Meta(ge=1, le=100_000_000)] = 128_000
+    max_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    key: str | UnsetType = UNSET  # in replies; ignored in a request, so that a reply can be sent back
+
+
+class Builtin(_Provider, frozen=True, kw_only=True, tag="builtin"):
+    label = N_("Built-in")
+    model_setting = "list"
+
+    model: Url = builtin.DEFAULT_MODEL  # a name from the catalogue, or the path of a GGUF file
+    context_window: Annotated[int, Meta(ge=1, le=builtin.CONTEXT_WINDOW)] = builtin.CONTEXT_WINDOW
+
+
+class Remote(_Provider, frozen=True, kw_only=True):
+    url: Url
+    api_key: ApiKey | UnsetType | None = UNSET  # never in replies; absent keeps the stored key, null removes it
+
+
+class OpenAICompatible(Remote, frozen=True, kw_only=True, tag="openai"):
+    label = N_("OpenAI compatible")
+    model_setting = "text"
+
+    model: Line | None = None
+    vision_model: Line | None = None
+
+
+class Azure(Remote, frozen=True, kw_only=True, tag="azure"):
+    label = N_("Azure OpenAI")
+    model_setting = None
+
+    vision_url: Url | None = None
+
+
+Provider: TypeAlias = Builtin | OpenAICompatible | Azure
+
+
+def model_for(provider: Provider, chosen: str | None) -> str | None:
+    """The model that a request names, given the control's setting."""
+    if isinstance(provider, Azure):
+        return None
+    return chosen if chosen and chosen != DEFAULT_MODEL else provider.model
+
+
+def model_name(provider: Provider, model: str) -> str:
+    """What to call a model. The path of a built-in model's file is the server's own business."""
+    return Path(model).name.removesuffix(".gguf") if isinstance(provider, Builtin) else model
+
+
+class Preset(NamedTuple):
+    title: str
+    url: str
+    model: str
+
+
+PRESETS = {
+    "openai": Preset("OpenAI", "https://api.openai.com/v1", "gpt-5-mini"),
+    "anthropic": Preset("Anthropic", "https://api.anthropic.com/v1", "claude-haiku-4-5"),
+    "gemini": Preset("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-flash-latest"),
+    "openrouter": Preset("OpenRouter", "https://openrouter.ai/api/v1", "openrouter/auto"),
+    "ollama": Preset("Ollama", "http://localhost:11434/v1", "llama3.2"),
+}

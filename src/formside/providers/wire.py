@@ -1,0 +1,136 @@
+"""OpenAI's chat completions format, read leniently: vendors leave out, or null, almost any part of a chunk."""
+
+import re
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from formside import shapes
+from formside.audit.log import Usage
+from formside.i18n import _
+from formside.providers.messages import Delta, Finish, ModelName, ProviderError, Request, Signal
+
+
+class Dialect(Struct, frozen=True):
+    """The parameters on which servers disagree."""
+
+    limit_name: str = "max_tokens"
+    asks_for_usage: bool = True
+
+    def without(self, parameter: str) -> "Dialect":
+        if parameter == "stream_options":
+            return Dialect(self.limit_name, asks_for_usage=False)
+        return Dialect("max_completion_tokens" if parameter == "max_tokens" else "max_tokens", self.asks_for_usage)
+
+
+class Failure(Struct):
+    message: str | None = None
+    code: str | int | None = None
+    type: str | None = None
+    param: str | None = None
+
+
+class _Delta(Struct):
+    content: str | None = None
+    refusal: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+
+
+class _Choice(Struct):
+    delta: _Delta | None = None
+    finish_reason: str | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Chunk(Struct):
+    model: str | None = None
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: Failure | str | None = None
+
+
+class StreamedFailure(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+_chunks = msgspec.json.Decoder(_Chunk)
+_UNKNOWN = re.compile(r"unsupported|unknown|unrecogni[sz]ed|extra|not (supported|permitted|allowed)", re.IGNORECASE)
+
+
+def body(request: Request, dialect: Dialect) -> dict[str, Any]:
+    fields = {
+        "model": request.model,
+        "messages": msgspec.to_builtins(request.messages),
+        "seed": request.seed,
+        dialect.limit_name: request.max_tokens,
+        "stream": True,
+        "stream_options": {"include_usage": True} if dialect.asks_for_usage else None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+async def signals(events: AsyncIterable[str]) -> AsyncIterator[Signal]:
+    """Read the data of a stream's events. It is whole once it has a finish reason or [DONE]."""
+    named = finished = False
+    async for data in events:
+        if data.strip() == "[DONE]":
+            return
+        if not data.strip():
+            continue
+        try:
+            chunk = _chunks.decode(shapes.storable(data.encode()))
+        except msgspec.DecodeError:
+            raise ProviderError("provider_protocol", _("The provider sent something that is not an answer.")) from None
+        if chunk.model and not named:
+            named = True
+            yield ModelName(chunk.model)
+        for choice in (chunk.choices or ())[:1]:
+            delta = choice.delta or _Delta()
+            if reasoning := delta.reasoning_content or delta.reasoning:
+                yield Delta("reasoning", reasoning)
+            if text := delta.content or delta.refusal:
+                yield Delta("text", text)
+            if choice.finish_reason:
+                finished = True
+                yield Finish(choice.finish_reason)
+        if chunk.usage and chunk.usage.prompt_tokens is not None:
+            yield Usage(input_tokens=chunk.usage.prompt_tokens, output_tokens=chunk.usage.completion_tokens or 0)
+        if chunk.error:
+            raise StreamedFailure(failure(chunk.error))
+    if not finished:
+        raise ProviderError("provider_cut_off", _("The provider stopped before the answer was complete. Try again."))
+
+
+def failure(error: object) -> Failure:
+    """Whatever a server put under `error`."""
+    match error:
+        case Failure():
+            return error
+        case [first, *_rest]:  # Gemini wraps it in a list
+            return failure(first)
+        case {"error": inner}:
+            return failure(inner)
+        case dict():
+            message = error.get("message") or error.get("detail")
+            return Failure(*(part and str(part) for part in (message, *map(error.get, ("code", "type", "param")))))
+        case str() if not error.lstrip().startswith("<"):  # a gateway's HTML page explains nothing
+            return Failure(error)
+    return Failure()
+
+
+def refused_parameter(failure: Failure, sent: dict[str, Any]) -> str | None:
+    """The parameter that a server says it does not know, if it is one that a dialect can do without."""
+    said = f"{failure.param} {failure.code} {failure.message}"
+    if "stream_options" in sent and ("stream_options" in said or "include_usage" in said):
+        return "stream_options"
+    if _UNKNOWN.search(said):  # a limit is also named when its value is too large
+        return next((name for name in ("max_tokens", "max_completion_tokens") if name in sent and name in said), None)
+    return None

@@ -1,0 +1,1 @@
+"""Routes: parse, call, render. `api` serves programs; `pages` and `designer` serve people."""

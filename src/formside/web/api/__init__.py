@@ -1,0 +1,10 @@
+"""The JSON routes that other programs rely on."""
+
+from litestar import Router
+
+from formside.web.api import audit, configuration, conversations, documents, forms, openapi, submissions
+from formside.web.api.reply import Reply
+
+_MODULES = (audit, configuration, conversations, documents, forms, openapi, submissions)
+
+ROUTER = Router("/", route_handlers=[route for module in _MODULES for route in module.ROUTES], response_class=Reply)

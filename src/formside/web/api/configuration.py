@@ -1,0 +1,69 @@
+"""Providers and globals."""
+
+from litestar import delete, get, put
+
+from formside import shapes
+from formside.accounts.permissions import Permission
+from formside.db import Page
+from formside.forms import globals as global_variables
+from formside.forms.globals import Global
+from formside.lifecycle import usage
+from formside.providers import store as providers
+from formside.providers.kinds import Provider
+from formside.shapes import Key
+from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me, TheVault
+
+
+@get("/api/providers", needs=Permission.AI_MANAGE)
+async def list_providers(db: Db, user: Me, cursor: InQuery = None) -> Page[Provider]:
+    return await db.read(providers.page, user.workspace, cursor)
+
+
+@get("/api/providers/{key:str}", needs=Permission.AI_MANAGE)
+async def read_provider(db: Db, user: Me, key: InPath) -> Provider:
+    return (await db.read(providers.get, user.workspace, key)).public
+
+
+@put("/api/providers/{key:str}", needs=Permission.AI_MANAGE)
+async def put_provider(
+    db: Db, vault: TheVault, user: Me, key: InPath, payload: Given[Provider], if_match: IfMatch = None
+) -> Provider:
+    """Without `apiKey`, the stored key is kept, unless the address has another origin."""
+    return (await db.write(providers.save, vault, user, shapes.parse(key, Key, "key"), payload, if_match)).public
+
+
+@delete("/api/providers/{key:str}", needs=Permission.AI_MANAGE)
+async def delete_provider(db: Db, user: Me, key: InPath) -> None:
+    await db.write(usage.remove_provider, user.workspace, key)
+
+
+@get("/api/globals", needs=Permission.FORMS_DESIGN)
+async def list_globals(db: Db, user: Me, cursor: InQuery = None) -> Page[Global]:
+    return await db.read(global_variables.page, user.workspace, cursor)
+
+
+@get("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)
+async def read_global(db: Db, user: Me, key: InPath) -> Global:
+    return await db.read(global_variables.get, user.workspace, key)
+
+
+@put("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)
+async def put_global(db: Db, user: Me, key: InPath, payload: Given[Global], if_match: IfMatch = None) -> Global:
+    return await db.write(usage.save_global, user.workspace, shapes.parse(key, Key, "key"), payload, if_match)
+
+
+@delete("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)
+async def delete_global(db: Db, user: Me, key: InPath) -> None:
+    await db.write(usage.remove_global, user.workspace, key)
+
+
+ROUTES = [
+    list_providers,
+    read_provider,
+    put_provider,
+    delete_provider,
+    list_globals,
+    read_global,
+    put_global,
+    delete_global,
+]

@@ -1,0 +1,119 @@
+"""Chatting."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from typing import Annotated
+
+from litestar import Response, delete, get, post
+from litestar.params import HeaderParameter, QueryParameter
+from litestar.response import Stream
+from sqlalchemy import Connection
+
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
+from formside.chat import conversations, turn
+from formside.chat.delivery import Authorise
+from formside.chat.events import Event, Snapshot
+from formside.chat.runs import Prompt
+from formside.chat.turn import Opening
+from formside.forms.sheet import Values
+from formside.forms.versions import Wanted
+from formside.shapes import Shape
+from formside.web import access
+from formside.web.api.reply import Reply
+from formside.web.routing import Db, Given, InPath, Me, Request, TheRunner
+
+EVENT_STREAM = "text/event-stream"
+
+
+class NewConversation(Shape, frozen=True):
+    form: str
+    control: str
+    version: Wanted = None
+    values: Values = Values()
+
+
+class Accepted(Shape, frozen=True):
+    run: str
+
+
+@post("/api/conversations", needs=Permission.CHAT_USE)
+async def start_conversation(db: Db, user: Me, payload: Given[NewConversation]) -> Opening:
+    """A designer can ask for the version `draft`."""
+    return await db.write(turn.open_conversation, user, payload.form, payload.version, payload.control, payload.values)
+
+
+@get("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_READ)
+async def read_conversation(db: Db, user: Me, conversation_id: InPath) -> Snapshot:
+    def snapshot(connection: Connection) -> Snapshot:
+        return conversations.snapshot(connection, conversations.get(connection, user, conversation_id))
+
+    return await db.read(snapshot)
+
+
+@post("/api/conversations/{conversation_id:str}/messages", needs=Permission.CHAT_USE, status_code=202)
+async def send_message(
+    request: Request, runner: TheRunner, user: Me, conversation_id: InPath, payload: Given[Prompt]
+) -> Response[Accepted]:
+    """With `Accept: text/event-stream`, the reply is the run's events, up to its end."""
+    wants_events = EVENT_STREAM in request.headers.get("accept", "")
+    if wants_events:
+        user.require(Permission.CHAT_READ)
+    run = await runner.send(user, conversation_id, payload)
+    if not wants_events:
+        return Reply(Accepted(run.id))
+    batches = runner.delivery.follow(conversation_id, run.base_sequence, _still_reading(request))
+    return _event_stream(batches, one_run=True)  # type: ignore[return-value]
+
+
+@get("/api/conversations/{conversation_id:str}/events", needs=Permission.CHAT_READ, media_type=EVENT_STREAM)
+async def follow_conversation(
+    request: Request,
+    db: Db,
+    runner: TheRunner,
+    user: Me,
+    conversation_id: InPath,
+    cursor: Annotated[int, QueryParameter(ge=0)] = 0,
+    last_event_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0)] = None,
+) -> Stream:
+    """All events after the cursor, then live ones."""
+    await db.read(conversations.get, user, conversation_id)
+    after = cursor if last_event_id is None else last_event_id
+    return _event_stream(runner.delivery.follow(conversation_id, after, _still_reading(request)), one_run=False)
+
+
+@post("/api/conversations/{conversation_id:str}/cancel", needs=Permission.CHAT_USE, status_code=204)
+async def cancel_run(runner: TheRunner, user: Me, conversation_id: InPath) -> None:
+    await runner.cancel(user, conversation_id)
+
+
+@delete("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_USE)
+async def clear_conversation(runner: TheRunner, user: Me, conversation_id: InPath) -> None:
+    """Audit entries stay."""
+    await runner.clear(user, conversation_id)
+
+
+def _still_reading(request: Request) -> Authorise:
+    credential = access.credential(request)
+
+    def authorise(connection: Connection) -> User | None:
+        user = credential.holder(connection) if credential else None
+        return user if user and user.may(Permission.CHAT_READ) else None
+
+    return authorise
+
+
+def _event_stream(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> Stream:
+    async def frames() -> AsyncIterator[str]:
+        async with aclosing(batches):
+            async for batch in batches:
+                ends = [index for index, event in enumerate(batch) if one_run and event.is_last]
+                sent = batch[: ends[0] + 1] if ends else batch
+                yield "".join(f"id: {event.sequence}\ndata: {event.json}\n\n" for event in sent) or ": waiting\n\n"
+                if ends:
+                    return
+
+    return Stream(frames(), status_code=200, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
+
+
+ROUTES = [start_conversation, read_conversation, send_message, follow_conversation, cancel_run, clear_conversation]

@@ -1,0 +1,68 @@
+"""Definitions and their versions."""
+
+from typing import Any
+
+from litestar import delete, get, post, put
+from litestar.params import FromQuery
+
+from formside.accounts.permissions import Permission
+from formside.db import Page
+from formside.forms import store, transfer, versions
+from formside.forms.definition import Definition
+from formside.forms.store import Summary
+from formside.lifecycle import retirement
+from formside.web.api.reply import Reply, attachment
+from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me
+
+DESIGN = Permission.FORMS_DESIGN
+
+
+@get("/api/forms", needs=DESIGN)
+async def list_forms(db: Db, user: Me, cursor: InQuery = None) -> Page[Summary]:
+    return await db.read(store.page, user.workspace, cursor)
+
+
+@get("/api/forms/{key:str}", needs=DESIGN)
+async def read_form(db: Db, user: Me, key: InPath) -> Definition:
+    """The draft, with every default written out."""
+    return await db.read(store.draft_of, user.workspace, key)
+
+
+@put("/api/forms/{key:str}", needs=DESIGN)
+async def put_form(db: Db, user: Me, key: InPath, payload: Given[Definition], if_match: IfMatch = None) -> Definition:
+    """Saves the draft."""
+    await db.write(store.put, user.workspace, key, payload, if_match)
+    return payload
+
+
+@delete("/api/forms/{key:str}", needs=DESIGN)
+async def delete_form(db: Db, user: Me, key: InPath) -> None:
+    """Its versions, conversations and submissions go with it. Audit entries stay."""
+    await db.write(retirement.delete_form, user.workspace, key)
+
+
+@post("/api/forms/{key:str}/publish", needs=DESIGN, status_code=200)
+async def publish_form(db: Db, user: Me, key: InPath, if_match: IfMatch = None) -> Summary:
+    return (await db.write(versions.publish, user.workspace, key, user.name, if_match)).summary
+
+
+@post("/api/forms/{key:str}/withdraw", needs=DESIGN, status_code=200)
+async def withdraw_form(db: Db, user: Me, key: InPath) -> Summary:
+    """Takes the form offline, open chats included, until it is published again."""
+    return (await db.write(retirement.withdraw_form, user.workspace, key)).summary
+
+
+@get("/api/forms/{key:str}/export", needs=DESIGN)
+async def export_form(db: Db, user: Me, key: InPath) -> Reply[dict[str, Any]]:
+    """The draft, with `formatVersion`."""
+    return Reply(transfer.export(await db.read(store.draft_of, user.workspace, key)), headers=attachment(f"{key}.json"))
+
+
+@post("/api/form-imports", needs=DESIGN)
+async def import_form(db: Db, user: Me, key: FromQuery[str], payload: Given[object]) -> Summary:
+    """Takes an export. It becomes the draft of this key; one that was there stays in reach of undo."""
+    await db.write(store.put, user.workspace, key, transfer.read(payload))
+    return (await db.read(store.get, user.workspace, key)).summary
+
+
+ROUTES = [list_forms, read_form, put_form, delete_form, publish_form, withdraw_form, export_form, import_form]

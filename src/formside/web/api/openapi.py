@@ -1,0 +1,129 @@
+"""The service's own routes: its health, and its description.
+
+The description is made from the routes' annotations by msgspec, which also checks the requests, so the two agree.
+Litestar's generator would describe its own, laxer, reading of the same types.
+"""
+
+import inspect
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import version
+from typing import Any, get_args, get_origin
+
+import msgspec
+from litestar import Litestar, Response, get
+from litestar.handlers import HTTPRouteHandler
+from litestar.params import HeaderParameter, PathParameter, QueryParameter
+from litestar.routes import HTTPRoute
+from sqlalchemy import Connection, select
+
+from formside.accounts.permissions import Permission
+from formside.web.access import ANYONE
+from formside.web.errors import ProblemDocument
+from formside.web.routing import Db, Request, body_shape
+
+_PLACES = {PathParameter: "path", QueryParameter: "query", HeaderParameter: "header"}
+_FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
+
+
+@get("/healthz", needs=ANYONE)
+async def check_health(db: Db) -> dict[str, str]:
+    def ping(connection: Connection) -> None:
+        connection.execute(select(1))
+
+    await db.read(ping)
+    return {"status": "ok"}
+
+
+@get("/api/openapi.json", needs=ANYONE)
+async def describe_api(request: Request) -> dict[str, Any]:
+    return _document(request.app)
+
+
+@cache
+def _document(app: Litestar) -> dict[str, Any]:
+    routes = list(_routes(app))
+    types = list({ProblemDocument, *(shape for *_place, handler in routes for shape in _shapes(handler) if shape)})
+    types.sort(key=repr)
+    references, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    schemas = dict(zip(types, _with_decimals_as_numbers(list(references)), strict=True))
+    paths: dict[str, dict[str, Any]] = {}
+    for path, method, handler in routes:
+        paths.setdefault(path, {})[method] = _operation(handler, schemas)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Formside", "version": version("formside")},
+        "paths": paths,
+        "components": {
+            "schemas": _with_decimals_as_numbers(components),
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _routes(app: Litestar) -> Iterator[tuple[str, str, HTTPRouteHandler]]:
+    for route in app.routes:
+        if isinstance(route, HTTPRoute) and route.path.startswith(("/api/", "/healthz")):
+            for handler in route.route_handlers:
+                for method in handler.http_methods - {"OPTIONS"}:
+                    yield re.sub(r":\w+}", "}", route.path), method.lower(), handler
+
+
+def _shapes(handler: HTTPRouteHandler) -> tuple[Any, Any]:
+    """The types of the request and of the reply, where they are JSON."""
+    reply = inspect.signature(handler.fn).return_annotation
+    if inspect.isclass(container := get_origin(reply) or reply) and issubclass(container, Response):
+        reply = next(iter(get_args(reply)), None)
+    request = body_shape(handler)
+    return dict if request is object else request, None if reply is bytes else reply
+
+
+def _operation(handler: HTTPRouteHandler, schemas: dict[Any, Any]) -> dict[str, Any]:
+    request, reply = _shapes(handler)
+    needs = handler.opt["needs"]
+    notes = [inspect.getdoc(handler.fn), f"Needs `{needs}`." if isinstance(needs, Permission) else None]
+    success: dict[str, Any] = {"description": "Done"}
+    if handler.status_code != 204:
+        success["content"] = {handler.media_type or "application/json": {"schema": schemas.get(reply, {})}}
+    problem = {"description": "Refused", "content": {"application/problem+json": {"schema": schemas[ProblemDocument]}}}
+    operation = {
+        "operationId": re.sub(r"_(.)", lambda after: after[1].upper(), handler.handler_name),
+        "summary": handler.handler_name.replace("_", " ").capitalize(),
+        "description": " ".join(filter(None, notes)),
+        "security": [] if needs == ANYONE else [{"token": []}],
+        "parameters": list(_parameters(handler)),
+        "responses": {str(handler.status_code): success, "default": problem},
+    }
+    if request:
+        operation["requestBody"] = {"required": True, "content": {"application/json": {"schema": schemas[request]}}}
+    elif handler.opt.get("upload"):
+        form = {"type": "object", "required": ["file"], "properties": {"file": _FILE}}
+        operation["requestBody"] = {"required": True, "content": {"multipart/form-data": {"schema": form}}}
+    return operation
+
+
+def _parameters(handler: HTTPRouteHandler) -> Iterator[dict[str, Any]]:
+    for name, parameter in handler.parsed_fn_signature.parameters.items():
+        if place := _PLACES.get(type(parameter.kwarg_definition)):  # type: ignore[arg-type]
+            is_number = int in (parameter.annotation, *get_args(parameter.annotation))
+            yield {
+                "name": getattr(parameter.kwarg_definition, "name", None) or name,
+                "in": place,
+                "required": not parameter.has_default,
+                "schema": {"type": "integer", "minimum": 0} if is_number else {"type": "string"},
+            }
+
+
+def _with_decimals_as_numbers(schema: Any) -> Any:
+    match schema:
+        case {"format": "decimal"}:
+            return {"type": "number"}
+        case dict():
+            return {key: _with_decimals_as_numbers(value) for key, value in schema.items()}
+        case list():
+            return [_with_decimals_as_numbers(item) for item in schema]
+    return schema
+
+
+ROUTES = [check_health, describe_api]

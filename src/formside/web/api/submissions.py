@@ -1,0 +1,120 @@
+"""Submitting a form, and reading what was submitted."""
+
+from collections.abc import AsyncIterator
+
+from litestar import get, post
+from litestar.response import Stream
+from sqlalchemy import Connection
+
+from formside import shapes
+from formside.accounts.permissions import Permission
+from formside.chat import turn
+from formside.db import Database, Page
+from formside.forms import spreadsheet, store, submissions, versions
+from formside.forms.sheet import Sheet, Values
+from formside.forms.store import Form
+from formside.forms.submissions import Submission
+from formside.shapes import Shape, Title
+from formside.web import access
+from formside.web.api.reply import attachment
+from formside.web.routing import Db, Given, InPath, InQuery, Me, Request
+
+READ = Permission.SUBMISSIONS_READ
+
+
+class NewSubmission(Shape, frozen=True):
+    values: Values = Values()
+    version: int | None = None
+    client_id: Title | None = None
+
+
+class Visit(Shape, frozen=True):
+    form: str
+    workspace: str = "default"
+
+
+class Token(Shape, frozen=True):
+    token: str
+
+
+@post("/api/forms/{key:str}/submissions", needs=Permission.FORMS_SUBMIT)
+async def submit(db: Db, user: Me, key: InPath, payload: Given[NewSubmission]) -> Submission:
+    """A repeated `clientId` gives the first submission again."""
+
+    def add(connection: Connection) -> Submission:
+        form = store.get(connection, user.workspace, key)
+        if earlier := submissions.earlier(connection, form, user, payload.client_id):
+            return earlier
+        opened = versions.begin(connection, user, key, payload.version)
+        chats = turn.own_chats(connection, user, opened, payload.values.conversations)
+        sheet = Sheet(opened.definition, payload.values, turn.surroundings(connection, user, opened, chats))
+        return submissions.add(connection, user, opened, sheet, payload.client_id)
+
+    return await db.write(add)
+
+
+@get("/api/forms/{key:str}/submissions", needs=READ)
+async def list_submissions(
+    db: Db, user: Me, key: InPath, q: InQuery = None, cursor: InQuery = None
+) -> Page[Submission]:
+    """Newest first."""
+    return await db.read(submissions.page, await db.read(store.get, user.workspace, key), cursor, q)
+
+
+@get("/api/forms/{key:str}/submissions/{submission_id:str}", needs=READ)
+async def read_submission(db: Db, user: Me, key: InPath, submission_id: InPath) -> Submission:
+    return await db.read(submissions.get, await db.read(store.get, user.workspace, key), submission_id)
+
+
+@get("/api/forms/{key:str}/submissions.csv", needs=READ, media_type="text/csv")
+async def export_submissions_as_csv(db: Db, user: Me, key: InPath, q: InQuery = None) -> Stream:
+    form = await db.read(store.get, user.workspace, key)
+    names = spreadsheet.columns(await db.read(versions.definitions, form))
+
+    async def lines() -> AsyncIterator[str]:
+        yield spreadsheet.header(names)
+        async for batch in _batches(db, form, q):
+            yield spreadsheet.lines(names, batch)
+
+    return Stream(lines(), media_type="text/csv", headers=attachment(f"{key}-submissions.csv"))
+
+
+@get("/api/forms/{key:str}/submissions.json", needs=READ)
+async def export_submissions_as_json(db: Db, user: Me, key: InPath, q: InQuery = None) -> Stream:
+    """All of them, as one array."""
+    form = await db.read(store.get, user.workspace, key)
+
+    async def array() -> AsyncIterator[str]:
+        yield "["
+        separator = "\n"
+        async for batch in _batches(db, form, q):
+            yield separator + ",\n".join(map(shapes.encode, batch))
+            separator = ",\n"
+        yield "\n]\n"
+
+    return Stream(array(), media_type="application/json", headers=attachment(f"{key}-submissions.json"))
+
+
+@post("/api/visitor-tokens", needs=access.ANYONE)
+async def admit_visitor(request: Request, db: Db, payload: Given[Visit]) -> Token:
+    """A token for a new anonymous visitor of a public form. It serves only that form."""
+    _visitor, token = await db.write(versions.admit_visitor, payload.workspace, payload.form, access.address(request))
+    return Token(token)
+
+
+async def _batches(db: Database, form: Form, search: str | None) -> AsyncIterator[list[Submission]]:
+    page = await db.read(submissions.page, form, None, search)
+    yield page.items
+    while page.next:
+        page = await db.read(submissions.page, form, page.next, search)
+        yield page.items
+
+
+ROUTES = [
+    submit,
+    list_submissions,
+    read_submission,
+    export_submissions_as_csv,
+    export_submissions_as_json,
+    admit_visitor,
+]

@@ -1,0 +1,58 @@
+"""The form as the designer sees it: the real controls, inert, each in a frame that selects it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from markupsafe import Markup
+from msgspec import structs
+
+from formside import i18n, markdown
+from formside.forms.controls import AnyControl, Container, Entry, Input
+from formside.forms.controls.static import Content
+from formside.forms.definition import label_of
+from formside.forms.settings import Expr
+from formside.web.designer.chips import short, with_chips
+from formside.web.views import View, macro
+
+_INSIDE = Markup("<!-- inside -->")
+
+
+@dataclass
+class Canvas:
+    selected: str | None
+    flagged: set[str]  # the controls that have a problem
+
+    def draw(self, controls: Sequence[AnyControl]) -> Markup:
+        return Markup("".join(map(self._framed, controls)))
+
+    def _framed(self, control: AnyControl) -> str:
+        state = control.name == self.selected, control.name in self.flagged, str(i18n.current_locale.get())
+        if isinstance(control, Container):
+            return _frame(structs.replace(control, controls=()), *state).replace(_INSIDE, self.draw(control.controls))
+        return _frame(control, *state)
+
+
+@lru_cache(maxsize=8192)
+def _frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: str) -> str:
+    """Cached, since an edit changes one control of hundreds."""
+    view = View(control, control.name, partial(_text, control), is_design=True)
+    if isinstance(control, Input):
+        view.required, view.read_only = control.required is True, control.is_calculated or control.read_only is True
+    if isinstance(control, Entry) and not isinstance(default := getattr(control, "default", None), Expr):
+        view.values = control.write(list(default) if isinstance(default, tuple) else default)
+    if isinstance(control, Content) and isinstance(control.text, str) and "{{" not in control.text:
+        view.inner = Markup(markdown.to_html(control.text))
+    elif isinstance(control, Content):
+        view.inner = Markup("<p>%s</p>") % with_chips(control.text)
+    rules = {
+        name: short(rule.expr)
+        for name in ("visible", "required")
+        if isinstance(rule := getattr(control, name, None), Expr)
+    }
+    inside = _INSIDE if isinstance(control, Container) else None
+    return str(macro("designer/frame.html", "frame")(view, label_of(control), inside, rules, is_selected, is_flagged))
+
+
+def _text(control: AnyControl, attribute: str) -> Markup:
+    return with_chips(getattr(control, attribute, None))

@@ -1,0 +1,92 @@
+"""The draft that a request is working on, with all that its checks need."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeAlias
+
+from sqlalchemy import Connection
+
+from formside.forms import check, publishing, store
+from formside.forms import globals as global_variables
+from formside.forms.controls import AnyControl
+from formside.forms.definition import Action, Definition, Variable, label_of
+from formside.forms.globals import Global
+from formside.forms.scope import Scope
+from formside.forms.store import Form
+from formside.i18n import _
+from formside.problems import Fault, refuse
+from formside.providers import store as providers
+from formside.providers.store import Configured
+
+Owner: TypeAlias = Definition | AnyControl | Variable | Action
+
+
+@dataclass(frozen=True)
+class Draft:
+    definition: Definition
+    globals: Mapping[str, Global]
+    providers: Mapping[str, Configured]
+
+    @classmethod
+    def load(cls, connection: Connection, form: Form, definition: Definition | None = None) -> Self:
+        known = global_variables.every(connection, form.workspace), providers.every(connection, form.workspace)
+        return cls(definition or store.draft(connection, form), *known)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.definition, self.globals)
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        return check.faults(self.definition, self.globals)
+
+    @cached_property
+    def problems(self) -> list[Fault]:
+        """All that blocks publishing."""
+        return [*self.faults, *publishing.unfinished(self.definition, self.providers)]
+
+    @cached_property
+    def owners(self) -> dict[str, Owner]:
+        """Everything that has settings, by its path."""
+        definition = self.definition
+        return {
+            "": definition,
+            **{placed.path: placed.control for placed in definition.outline},
+            **{f"variables[{index}]": variable for index, variable in enumerate(definition.variables)},
+            **{f"actions[{index}]": action for index, action in enumerate(definition.actions)},
+        }
+
+    def edited(self, definition: Definition) -> "Draft":
+        """Refuses an edit that adds a fault. Older ones, from a global that has gone, can be mended one by one."""
+        after = Draft(definition, self.globals, self.providers)
+        if after.faults:
+            added = Counter(fault.message for fault in after.faults) - Counter(fault.message for fault in self.faults)
+            refuse(fault for fault in after.faults if fault.message in added)
+        return after
+
+    def locate(self, path: str) -> tuple[str, str]:
+        """The path of the owner that a fault belongs to, and the key of the setting."""
+        owner, key = path, ""
+        while owner not in self.owners:
+            owner, _dot, key = owner.rpartition(".")
+        return owner, key.partition("[")[0]
+
+    def repeat_of(self, owner: Owner) -> str | None:
+        return None if isinstance(owner, Definition | Variable | Action) else self.definition.placed[owner.name].repeat
+
+    def describe(self, path: str) -> str:
+        """What to call an owner."""
+        match owner := self.owners[path]:
+            case Definition():
+                return _("The form")
+            case Variable():
+                return owner.name
+            case Action():
+                return _("Action %(number)d", number=index_of(path) + 1)
+        return label_of(owner)
+
+
+def index_of(path: str) -> int:
+    return int(path.rpartition("[")[2].rstrip("]"))

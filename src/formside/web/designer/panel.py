@@ -1,0 +1,144 @@
+"""The property panel, made from the annotations of whatever is selected."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from markupsafe import Markup
+
+from formside import expressions
+from formside.expressions import ListOf, Type
+from formside.forms import notation
+from formside.forms.controls import Choice, Option
+from formside.forms.settings import Expr, Field, Setting, fields_of
+from formside.i18n import _
+from formside.shapes import join_path
+from formside.web.designer import conditions
+from formside.web.designer.chips import with_chips
+from formside.web.designer.draft import Draft, Owner
+from formside.web.designer.sample import Sample
+from formside.web.designer.tailoring import tailored
+from formside.web.designer.typed import Typed, subject_types
+from formside.web.fields import Fields
+
+_LAST = ("personal", "name")
+
+
+@dataclass
+class Pickers:
+    """The state of a simple condition."""
+
+    simple: conditions.Simple
+    subjects: dict[str, str]
+    tests: dict[str, conditions.Test]
+    operand_type: Type | None
+    operands: dict[str, str]  # where the subject has options
+
+
+@dataclass
+class Row:
+    """One setting, as its widget shows it."""
+
+    path: str
+    setting: Setting
+    texts: list[str] = field(default_factory=list)
+    expr: str | None = None  # when it holds an expression
+    seed: str = ""  # what the expression starts as, if the designer asks for one
+    is_on: bool = True
+    mode: str = ""
+    pickers: Pickers | None = None
+    chips: Markup | None = None
+    result: str | None = None  # for the sample values
+    error: str | None = None
+    is_unsaved: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"set.{self.path}"
+
+    @property
+    def id(self) -> str:
+        return setting_id(self.path)
+
+    @property
+    def text(self) -> str:
+        return self.texts[-1] if self.texts else ""
+
+
+def setting_id(path: str) -> str:
+    return "set-" + path.replace("[", "").replace("]", "").replace(".", "-")
+
+
+class Panel:
+    def __init__(self, draft: Draft, typed: Typed, sample: Sample) -> None:
+        self._draft = draft
+        self._typed = typed
+        self._sample = sample
+        self._problems = {join_path(*draft.locate(fault.path)): fault.message for fault in reversed(draft.problems)}
+
+    def rows(self, path: str, tab: str | None = None) -> Iterator[Row]:
+        owner = self._draft.owners[path]
+        fields = list(fields_of(type(owner)).values())
+        if tab:
+            fields = sorted(
+                (each for each in fields if each.setting.tab == tab), key=lambda each: each.attribute in _LAST
+            )
+        for each in fields:
+            if setting := tailored(self._draft, owner, each):
+                yield self._row(owner, each, Row(join_path(path, each.key), setting))
+
+    def _row(self, owner: Owner, found: Field, row: Row) -> Row:
+        value = getattr(owner, found.attribute)
+        parts = self._typed.parts.get(row.path, Fields())  # echoed as typed, so that the caret stays put
+        row.is_unsaved = row.path in self._typed.unsaved
+        row.error = self._typed.unsaved.get(row.path) or self._problems.get(row.path)
+        row.is_on = parts.flag("on") if "on" in parts else value is not None or not row.setting.switch
+        row.texts = parts.get("", []) if "" in parts else _texts(value, row.setting)
+        row.seed = expressions.to_literal(_literal(value))
+        if parts.text("expr"):
+            row.expr = parts.raw("expr")
+        elif isinstance(value, Expr) and not (row.is_unsaved and "" in parts):
+            row.expr = parts.raw("expr") if row.is_unsaved and "expr" in parts else value.expr
+        if row.setting.widget == "condition":
+            self._condition(owner, found, row, parts)
+        if not row.is_unsaved and (tree := found.tree(owner)):
+            row.chips = with_chips(value)
+            row.result = self._sample.show(tree, self._draft.repeat_of(owner)) if row.expr else None
+        return row
+
+    def _condition(self, owner: Owner, found: Field, row: Row, parts: Fields) -> None:
+        value, types = getattr(owner, found.attribute), subject_types(self._draft, owner)
+        simple = conditions.from_tree(tree) if (tree := found.tree(owner)) else None
+        if simple and simple.test not in conditions.tests_for(types.get(simple.subject)):
+            simple = None
+        stored_mode = "simple" if simple else "expression" if tree else "always" if value else "never"
+        row.mode = parts.text("mode") or stored_mode
+        if row.mode != "simple":
+            return
+        if "subject" in parts:
+            simple = conditions.Simple(parts.text("subject"), parts.text("test"), parts.raw("operand"))
+        kind = types.get(simple.subject) if simple else None
+        simple = conditions.fitted(simple or conditions.Simple(), kind)
+        own = ("controls", getattr(owner, "name", None))
+        sources = {expressions.spell(key): each for key, each in self._draft.scope.sources.items() if key != own}
+        subjects = {name: each.label for name, each in sources.items() if conditions.tests_for(types[name])}
+        subject = self._draft.definition.find(simple.subject.removeprefix("controls."))
+        operands = {"": _("Choose…")} | subject.labels if isinstance(subject, Choice) else {}
+        row.pickers = Pickers(
+            simple, subjects, conditions.tests_for(kind), kind.item if isinstance(kind, ListOf) else kind, operands
+        )
+
+
+def _literal(value: Any) -> expressions.Value:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return Decimal(str(value))
+    return value if isinstance(value, str | bool | Decimal | date) else None
+
+
+def _texts(value: object, setting: Setting) -> list[str]:
+    if not isinstance(value, tuple):
+        return [notation.write(_literal(value))]
+    lines = [f"{each.value} = {each.label}" if isinstance(each, Option) else each for each in value]
+    return ["\n".join(lines)] if setting.widget == "lines" else lines

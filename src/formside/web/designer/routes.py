@@ -1,0 +1,139 @@
+"""The designer's three routes: its page, each edit, and the list that the picker shows."""
+
+from typing import Any
+
+from litestar import get, post
+from sqlalchemy import Connection
+
+from formside import expressions, shapes
+from formside.accounts import workspaces
+from formside.accounts.permissions import Permission
+from formside.expressions import FUNCTIONS, fits
+from formside.forms import store, versions
+from formside.forms.settings import field_at
+from formside.forms.store import Form
+from formside.i18n import _
+from formside.lifecycle import retirement
+from formside.problems import Conflict, Invalid
+from formside.web.designer import commands, studio, typed
+from formside.web.designer.commands import Screen
+from formside.web.designer.draft import Draft
+from formside.web.designer.sample import Sample
+from formside.web.fields import Fields
+from formside.web.rendering import Html, page
+from formside.web.routing import Db, InPath, Me, Posted, Request, TheGateway
+
+DESIGN = Permission.FORMS_DESIGN
+MAX_SUGGESTIONS = 50
+
+
+@get("/design/{key:str}", needs=DESIGN)
+async def designer_page(request: Request, db: Db, gateway: TheGateway, user: Me, fields: Posted, key: InPath) -> Html:
+    def load(connection: Connection) -> dict[str, Any]:
+        form, screen = store.get(connection, user.workspace, key), Screen.of(fields)
+        draft = _shown(connection, form, screen)
+        return studio.context(
+            connection, gateway, user, form, draft, screen, typed.Typed(), Sample(draft, user, fields)
+        )
+
+    return await page(request, "designer/page.html", **await db.read(load))
+
+
+@post("/design/{key:str}", needs=DESIGN)
+async def edit(request: Request, db: Db, gateway: TheGateway, user: Me, fields: Posted, key: InPath) -> Html:
+    """Saves what was typed, then runs the command. Text that cannot be saved holds the command back."""
+
+    def apply(connection: Connection) -> dict[str, Any]:
+        workspaces.lock(connection, user.workspace)
+        form = store.get(connection, user.workspace, key, lock=True)
+        screen, command = Screen.of(fields), fields.text("do")
+        before = Draft.load(connection, form)
+        if fields.under("set.") or command not in ("", "restore", "withdraw"):
+            shapes.require_match(fields.text("etag"), before.definition)
+
+        draft, entered = typed.take(before, fields)
+        if entered.unsaved:  # stay where the text is
+            screen, command = Screen.of(Fields({name: texts[:1] for name, texts in fields.items()})), ""
+            screen.focus = None
+        if draft is not before:
+            form = store.revise(connection, form, draft.definition, topic=" ".join(entered.parts))
+            _follow_rename(before, draft, screen)
+        if command:
+            form, draft = _run(connection, form, draft, command, screen, fields, publisher=user.name)
+        if screen.version:
+            draft = _shown(connection, form, screen)
+        return studio.context(connection, gateway, user, form, draft, screen, entered, Sample(draft, user, fields))
+
+    return await page(request, "designer/studio.html", **await db.write(apply))
+
+
+@get("/design/{key:str}/names", needs=DESIGN)
+async def suggest_names(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
+    """For the picker, the sources that fit a setting. While an expression is typed, any source, and the functions."""
+
+    def load(connection: Connection) -> Draft:
+        return Draft.load(connection, store.get(connection, user.workspace, key))
+
+    draft, search, is_typing = await db.read(load), fields.text("q").casefold(), fields.flag("typing")
+    path, setting_key = draft.locate(fields.text("path"))
+    owner = draft.owners[path]
+    setting = found.setting if (found := field_at(owner, setting_key)) else None
+    wanted = draft.scope.wanted(owner, setting) if setting and not is_typing else "any"
+    wanted = "any" if setting and setting.template and wanted == "string" else wanted  # text takes anything
+    sources = [
+        (name, source)
+        for reference, source in draft.scope.sources.items()
+        if search in f"{(name := expressions.spell(reference))} {source.label}".casefold()
+        and fits(source.type_within(draft.repeat_of(owner)), wanted)
+    ]
+    functions = [each for name, each in FUNCTIONS.items() if is_typing and name.casefold().startswith(search)]
+    return await page(
+        request, "designer/names.html", sources=sources[:MAX_SUGGESTIONS], functions=functions, is_typing=is_typing
+    )
+
+
+def _shown(connection: Connection, form: Form, screen: Screen) -> Draft:
+    return Draft.load(
+        connection, form, versions.definition(connection, form, screen.version) if screen.version else None
+    )
+
+
+def _follow_rename(before: Draft, after: Draft, screen: Screen) -> None:
+    if (placed := before.definition.placed.get(screen.selected or "")) and placed.path in after.owners:
+        screen.selected = getattr(after.owners[placed.path], "name", None)
+
+
+def _run(
+    connection: Connection, form: Form, draft: Draft, command: str, screen: Screen, fields: Fields, *, publisher: str
+) -> tuple[Form, Draft]:
+    match command:
+        case "undo" | "redo":
+            form = store.travel(connection, form, -1 if command == "undo" else 1)
+            before, draft = draft, Draft.load(connection, form)
+            if screen.selected not in draft.definition.placed and len(before.owners) == len(draft.owners):
+                _follow_rename(before, draft, screen)
+            screen.announcement = _("Undone") if command == "undo" else _("Redone")
+        case "publish" if not draft.problems:
+            form = versions.publish(connection, form.workspace, form.key, publisher)
+            screen.notice = screen.focus = "published"
+        case "publish" | "problems":
+            screen.notice = screen.focus = "problems"
+        case "withdraw":
+            form = retirement.withdraw_form(connection, form.workspace, form.key)
+        case "restore":
+            draft = Draft.load(connection, form, versions.definition(connection, form, fields.whole("number") or 0))
+            form = store.revise(connection, form, draft.definition)
+            screen.tab, screen.version, screen.announcement = "design", None, _("Restored as the draft")
+        case _:
+            edited = commands.run(command, draft.definition, screen, fields)
+            try:
+                draft = draft.edited(edited)
+            except Invalid as refusal:
+                after = Draft(edited, draft.globals, draft.providers)
+                fault = refusal.faults[0]
+                raise Conflict(f"{after.describe(after.locate(fault.path)[0])}: {fault.message}") from None
+            form = store.revise(connection, form, draft.definition)
+    return form, draft
+
+
+ROUTES = [designer_page, edit, suggest_names]

@@ -1,0 +1,89 @@
+"""Sample values: what the designer tries expressions and the chat's request with. They are never stored."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from formside import shapes
+from formside.accounts.users import User
+from formside.expressions import ExpressionError, Node, Type, from_json
+from formside.forms import notation
+from formside.forms.controls import Choice, Entry, Repeat
+from formside.forms.definition import label_of
+from formside.forms.fillings import Filling
+from formside.forms.runtime import Runtime
+from formside.forms.sheet import Surroundings, Values
+from formside.i18n import _
+from formside.web.designer.draft import Draft
+from formside.web.fields import Fields
+
+MAX_INPUTS = 40
+ROW = "sample"
+
+
+class SampleInput(NamedTuple):
+    name: str
+    label: str
+    type: Type
+    text: str
+    placeholder: str = ""
+    choices: dict[str, str] = {}
+
+
+class Sample:
+    def __init__(self, draft: Draft, user: User, fields: Fields) -> None:
+        self._definition = draft.definition
+        self._surroundings = Surroundings({"name": user.name, "id": user.id}, draft.globals, {})
+        self._typed = Fields({name: texts for name, texts in fields.under("sample.").items() if texts[-1]})
+
+    @property
+    def prompt(self) -> str:
+        return self._typed.raw("prompt")
+
+    @property
+    def values(self) -> Values:
+        return shapes.parse(shapes.to_plain(self._runtime.for_chats()), Values)
+
+    def inputs(self) -> list[SampleInput]:
+        """What a user could set, and some expression reads."""
+        return list(islice(self._inputs(), MAX_INPUTS))
+
+    def show(self, tree: Node, repeat: str | None) -> str:
+        sheet = self._runtime.sheet
+        rows = sheet.rows(repeat) if repeat else [None]
+        try:
+            value = sheet.evaluate(tree, rows[0]) if rows else None
+        except ExpressionError as error:
+            return str(error)
+        return _("empty") if value is None else notation.write(value)[:200]
+
+    def _inputs(self) -> Iterator[SampleInput]:
+        reads = self._definition.reads
+        for name, variable in self._definition.variable.items():
+            if variable.writable and ("variables", name) in reads:
+                default = notation.write(from_json(variable.default, variable.type))
+                yield SampleInput(
+                    f"variables.{name}", name, variable.type, self._typed.raw(f"variables.{name}"), default
+                )
+        for name, placed in self._definition.placed.items():
+            control = placed.control
+            if ("controls", name) in reads and isinstance(control, Entry) and not control.is_calculated:
+                choices = control.labels if isinstance(control, Choice) else {}
+                text = self._typed.raw(f"controls.{name}")
+                yield SampleInput(f"controls.{name}", label_of(control), control.value_type, text, choices=choices)
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        filling = Filling(version=None, locale="")
+        for name, placed in self._definition.placed.items():
+            if isinstance(placed.control, Repeat):
+                filling.typed[name] = [ROW][: placed.control.max_rows]
+            elif texts := self._typed.get(f"controls.{name}"):
+                filling.typed[f"{name}@{ROW}" if placed.repeat else name] = texts
+        for name, variable in self._definition.variable.items():
+            if variable.writable and (text := self._typed.raw(f"variables.{name}")):
+                with suppress(ExpressionError):  # half typed
+                    filling.variables[name] = notation.read(text, variable.type)
+        return Runtime(self._definition, filling, self._surroundings)

@@ -1,0 +1,96 @@
+"""Gathers all that the designer's screen shows."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from formside import shapes
+from formside.accounts.users import User
+from formside.forms import store, versions
+from formside.forms.controls import KINDS, Chat, Control
+from formside.forms.definition import EVENTS, VERBS, Action, Variable, label_of
+from formside.forms.settings import field_at
+from formside.forms.store import Form
+from formside.forms.versions import Opened
+from formside.i18n import _
+from formside.providers.gateway import Gateway
+from formside.shapes import join_path
+from formside.web.designer.canvas import Canvas
+from formside.web.designer.chips import with_chips
+from formside.web.designer.commands import Screen
+from formside.web.designer.draft import Draft
+from formside.web.designer.inspector import inspect
+from formside.web.designer.panel import Panel, setting_id
+from formside.web.designer.sample import Sample
+from formside.web.designer.typed import Typed
+
+PALETTE = [(group, dict(kinds)) for group, kinds in groupby(KINDS.items(), lambda item: item[1].group)]
+
+
+class Link(NamedTuple):
+    """A problem, and the way to its setting."""
+
+    where: str
+    message: str
+    screen: dict[str, str]
+
+
+def context(
+    connection: Connection,
+    gateway: Gateway,
+    user: User,
+    form: Form,
+    draft: Draft,
+    screen: Screen,
+    typed: Typed,
+    sample: Sample,
+) -> dict[str, Any]:
+    definition = draft.definition
+    placed = definition.placed.get(screen.selected or "")
+    screen.selected = placed.control.name if placed else None
+    links = list(_links(draft))
+    chats = [
+        each.control for each in ([placed] if placed else []) + definition.outline if isinstance(each.control, Chat)
+    ]
+    inspection = None
+    if chats and screen.tab == "design" and not draft.faults:
+        inspection = inspect(connection, gateway, user, Opened(form, None, definition), chats[0], sample)
+    latest = versions.definition(connection, form, form.version) if form.version else None
+    return {
+        "form": form,
+        "definition": definition,
+        "etag": shapes.etag(definition),
+        "screen": screen,
+        "placed": placed,
+        "typed": typed,
+        "sample": sample,
+        "problems": links,
+        "inspection": inspection,
+        "panel": Panel(draft, typed, sample),
+        "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
+        "history": store.history(connection, form),
+        "is_published": form.online and latest == definition,
+        "versions": versions.every(connection, form) if screen.tab == "versions" else [],
+        "has_provider": any(each.provider.enabled for each in draft.providers.values()),
+        "palette": PALETTE,
+        "events": EVENTS,
+        "verbs": VERBS,
+        "label_of": label_of,
+        "with_chips": with_chips,
+        "setting_id": setting_id,
+    }
+
+
+def _links(draft: Draft) -> Iterator[Link]:
+    for fault in draft.problems:
+        path, key = draft.locate(fault.path)
+        owner = draft.owners[path]
+        setting = found.setting if (found := field_at(owner, key)) else None
+        screen = {"tab": "design", "selected": "", "focus": setting_id(join_path(path, key))}
+        if isinstance(owner, Control):
+            screen |= {"selected": owner.name, "panel": setting.tab if setting else "settings"}
+        elif isinstance(owner, Variable | Action):
+            screen["tab"] = "variables" if isinstance(owner, Variable) else "actions"
+        yield Link(draft.describe(path) + (f" · {_(setting.label)}" if setting else ""), fault.message, screen)

@@ -1,0 +1,83 @@
+"""Where a setting's widget depends on the rest of the form, or on the workspace."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from formside.forms import actions
+from formside.forms.controls import Chat, Choice
+from formside.forms.definition import Action, Variable
+from formside.forms.settings import Expr, Field, Setting, Widget, fields_of
+from formside.i18n import N_, _
+from formside.providers.builtin import CATALOGUE
+from formside.providers.kinds import DEFAULT_MODEL
+from formside.web.designer.draft import Draft, Owner
+
+_WIDGETS: dict[object, Widget] = {"string": "line", "number": "number", "date": "date", "boolean": "switch"}
+
+
+def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
+    """The setting as this owner's panel shows it, with its choices translated, or None where it does not apply."""
+    setting, value = field.setting, getattr(owner, field.attribute)
+    if not setting.applies(owner) and value == field.default:
+        return None
+    setting = replace(setting, choices={choice: _(label) for choice, label in setting.choices.items()})
+    match owner, field.attribute:
+        case Chat(), "provider" | "allowed_providers":
+            return replace(setting, choices=_providers(draft))
+        case Chat() as chat, "model":
+            return _model(draft, chat, setting)
+        case Choice() as choice, "default":
+            return replace(setting, choices=({"": _("None")} if setting.widget == "choice" else {}) | choice.labels)
+        case Variable() as variable, "default":
+            return replace(setting, widget=_WIDGETS[variable.type])
+        case Action() as action, "control":
+            return replace(setting, choices={"": _("Choose…")} | actions.triggers(draft.definition, action.on))
+        case Action() as action, "target":
+            return replace(setting, choices={"": _("Choose…")} | actions.targets(draft.definition, action.do))
+        case Action() as action, "value":
+            wanted = draft.scope.wanted(action, setting)
+            return replace(setting, widget=_WIDGETS.get(wanted, "expression"), template=wanted == "string")
+    return setting
+
+
+def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
+    """Reset the settings that an edit has left without meaning."""
+    fields = fields_of(type(after))
+    stale = {name for name, each in fields.items() if each.setting.applies(before) and not each.setting.applies(after)}
+    changed = {name for name in fields if getattr(before, name) != getattr(after, name)}
+    if isinstance(after, Chat) and "provider" in changed and not isinstance(after.provider, Expr):
+        stale |= set() if isinstance(after.model, Expr) else {"model"}
+    if isinstance(after, Variable) and "type" in changed:
+        stale.add("default")
+    if isinstance(after, Action) and isinstance(before, Action):
+        setting = fields["value"].setting
+        stale |= set() if after.control in actions.triggers(draft.definition, after.on) else {"control"}
+        stale |= {"target"} if "do" in changed else set()
+        stale |= {"value"} if draft.scope.wanted(before, setting) != draft.scope.wanted(after, setting) else set()
+    return structs.replace(after, **{name: fields[name].default for name in stale - changed})
+
+
+def _providers(draft: Draft) -> dict[str, str]:
+    def label(title: str, kind: str, is_enabled: bool) -> str:
+        return " · ".join(dict.fromkeys([title, _(kind), *([] if is_enabled else [_("disabled")])]))
+
+    by_title = sorted(draft.providers.values(), key=lambda each: each.title.casefold())
+    return {each.key: label(each.title, each.provider.label, each.provider.enabled) for each in by_title}
+
+
+def _model(draft: Draft, chat: Chat, setting: Setting) -> Setting | None:
+    if isinstance(chat.provider, Expr):
+        return replace(setting, help=N_("Enter “default” for each provider’s own."))
+    if not (configured := draft.providers.get(chat.provider)):
+        return setting
+    match configured.provider.model_setting:
+        case "list":
+            starter = N_("A small starter model. It makes things up: add a provider for real work.")
+            choices = {DEFAULT_MODEL: _("Default")} | {name: name for name in CATALOGUE}
+            return replace(setting, widget="choice", choices=choices, help=starter)
+        case "text":
+            return replace(
+                setting, label=N_("Override model"), placeholder=getattr(configured.provider, "model", "") or ""
+            )
+    return None

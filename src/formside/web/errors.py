@@ -1,0 +1,74 @@
+"""Refusals as RFC 9457 documents, or as a page for someone who is browsing."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode
+
+from litestar import Response
+from litestar.exceptions import HTTPException, ValidationException
+from litestar.response import Redirect
+
+from formside import shapes
+from formside.i18n import _
+from formside.problems import Fault, Invalid, NotFound, Problem, Throttled, TooLarge, Unauthenticated
+from formside.shapes import Shape
+from formside.web.rendering import render
+from formside.web.routing import Request
+
+logger = logging.getLogger(__name__)
+
+
+class ProblemDocument(Shape, frozen=True, omit_defaults=True):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    errors: list[Fault] = []
+
+
+def explain(request: Request, error: Exception) -> Response[Any]:
+    problem = _as_problem(request, error)
+    headers = dict(getattr(error, "headers", None) or {})
+    if isinstance(problem, Throttled):
+        headers["Retry-After"] = str(problem.retry_after)
+    if isinstance(problem, Unauthenticated):
+        headers["WWW-Authenticate"] = "Bearer"
+
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    is_browsing = "text/html" in request.headers.get("accept", "") and "hx-request" not in request.headers
+    if is_browsing and not path.startswith("/api/"):
+        if isinstance(problem, Unauthenticated) and request.method == "GET":
+            return Redirect("/sign-in?" + urlencode({"next": f"{path}?{query}" if query else path}), status_code=303)
+        page = render("error.html", problem=problem, user=request.scope.get("user"), path=path)
+        return Response(page, status_code=problem.status, media_type="text/html", headers=headers)
+    document = ProblemDocument(
+        "about:blank", HTTPStatus(problem.status).phrase, problem.status, problem.code, problem.detail, problem.faults
+    )
+    media_type = "application/problem+json"
+    return Response(
+        shapes.encode(document).encode(), status_code=problem.status, media_type=media_type, headers=headers
+    )
+
+
+def _as_problem(request: Request, error: Exception) -> Problem:
+    match error:
+        case Problem():
+            return error
+        case ValidationException(extra=list() as found) if found:
+            return Invalid(*(Fault(each["key"], each["message"]) for each in found))
+        case HTTPException(status_code=400):
+            return Invalid(Fault("", error.detail))
+        case HTTPException(status_code=404):
+            return NotFound(_("There is nothing at this address."))
+        case HTTPException(status_code=413):
+            megabytes = (request.route_handler.resolve_request_max_body_size() or 0) // 1_000_000
+            return TooLarge(_("This is over the limit of %(limit)d MB.", limit=megabytes))
+        case HTTPException(status_code=status) if status < 500:
+            problem = Problem(error.detail, code=HTTPStatus(status).name.lower())
+        case _:
+            logger.error("%s %s failed", request.method, request.scope.get("path_template"), exc_info=error)
+            problem, status = Problem(_("Something went wrong on the server. Try again."), code="internal"), 500
+    problem.status = status
+    return problem

@@ -1,0 +1,23 @@
+"""The screens, apart from the designer.
+
+Their forms post through htmx. A refusal is the same problem document that the API gives, which the page shows beside
+the fields, so no route renders a form twice and nothing typed is lost.
+"""
+
+from formside.web.pages import (
+    account,
+    audit,
+    entrance,
+    filling,
+    forms,
+    globals,
+    groups,
+    people,
+    providers,
+    settings,
+    submissions,
+)
+
+_MODULES = (account, audit, entrance, filling, forms, globals, groups, people, providers, settings, submissions)
+
+ROUTES = [route for module in _MODULES for route in module.ROUTES]

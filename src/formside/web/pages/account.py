@@ -1,0 +1,56 @@
+"""A member's own password, and anyone's API tokens."""
+
+from litestar import get, post
+from sqlalchemy import Connection
+
+from formside import shapes
+from formside.accounts import passwords, tokens, users
+from formside.accounts.passwords import Password
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
+from formside.shapes import Title
+from formside.web import access
+from formside.web.access import MEMBERSHIP
+from formside.web.pages.entrance import signed_in
+from formside.web.rendering import Html, page
+from formside.web.routing import Db, InPath, Me, Posted, Request
+
+
+@get("/account", needs=MEMBERSHIP)
+async def account_page(request: Request, db: Db, user: Me) -> Html:
+    return await page(request, "account/account.html", person=user, tokens=await db.read(tokens.api_tokens, user.id))
+
+
+@post("/account/password", needs=MEMBERSHIP)
+async def change_password(request: Request, db: Db, user: Me, fields: Posted) -> Html:
+    password = shapes.parse(fields.raw("password"), Password, "password")
+    await passwords.verify(
+        db,
+        workspace=user.workspace,
+        username=user.username or "",
+        password=fields.raw("current"),
+        address=access.address(request),
+    )
+    session = await db.write(passwords.replace, user.id, await passwords.hashed(password))
+    return signed_in(request, session, "/account#saved")
+
+
+@post("/people/{user_id:str}/tokens", needs=MEMBERSHIP)
+async def change_tokens(request: Request, db: Db, user: Me, fields: Posted, user_id: InPath) -> Html:
+    """Revoke a token, or make one. A new one is shown this once."""
+    if user_id != user.id:
+        user.require(Permission.PEOPLE_MANAGE)
+
+    def change(connection: Connection) -> tuple[User, str | None]:
+        person = users.get(connection, user.workspace, user_id)
+        if revoked := fields.text("revoke"):
+            tokens.revoke(connection, person.id, revoked)
+            return person, None
+        return person, tokens.issue(connection, "api", person.id, shapes.parse(fields.text("label"), Title, "label"))
+
+    person, secret = await db.write(change)
+    owned = await db.read(tokens.api_tokens, person.id)
+    return await page(request, "account/tokens.html", person=person, tokens=owned, secret=secret)
+
+
+ROUTES = [account_page, change_password, change_tokens]

@@ -1,0 +1,224 @@
+"""The published form, and the preview of a draft. Each keystroke or click is one pass of the rules, on the server."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from babel import Locale
+from litestar import Response, get, post
+from sqlalchemy import Connection
+
+from formside.accounts import tokens, users, workspaces
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
+from formside.chat import turn
+from formside.documents import store as documents
+from formside.forms import fillings, store, submissions, versions
+from formside.forms.fillings import Filling
+from formside.forms.runtime import Runtime
+from formside.forms.versions import Opened
+from formside.i18n import _, current_locale
+from formside.problems import Conflict, Unauthenticated, refuse
+from formside.web import access
+from formside.web.access import ANYONE
+from formside.web.api import documents as document_routes
+from formside.web.fields import Fields
+from formside.web.pages.filling_view import FillingView
+from formside.web.rendering import Html, go_to, page
+from formside.web.routing import Db, InPath, Me, Posted, Request
+from formside.web.views import field_id
+
+VISITOR_COOKIE = "formside_visitor"
+
+
+class Sitting(NamedTuple):
+    """One user at one form."""
+
+    user: User
+    key: str
+    is_preview: bool = False
+    token: str | None = None  # a visitor's, which the page's scripts need
+
+    @property
+    def address(self) -> str:
+        return f"/design/{self.key}/preview" if self.is_preview else f"/f/{self.user.workspace}/{self.key}"
+
+
+@dataclass
+class Outcome:
+    """What a pass asks of the page."""
+
+    focus: str | None = None
+    is_submitted: bool = False
+
+
+@get("/f/{workspace:str}/{key:str}", needs=ANYONE)
+async def form_page(request: Request, db: Db, workspace: InPath, key: InPath) -> Html:
+    sitting = await db.write(_sit_down, request, workspace, key, may_admit=True)
+    response = await _draw(request, "filling/page.html", await db.write(_open, sitting))
+    if sitting.token:
+        response.set_cookie(access.cookie(request, VISITOR_COOKIE, sitting.token, "visitor", sitting.address))
+    return response
+
+
+@post("/f/{workspace:str}/{key:str}", needs=ANYONE)
+async def fill_in(request: Request, db: Db, fields: Posted, workspace: InPath, key: InPath) -> Html:
+    return await _respond(request, db, await db.read(_sit_down, request, workspace, key), fields)
+
+
+@get("/f/{workspace:str}/{key:str}/files/{document_id:str}", needs=ANYONE)
+async def own_file(request: Request, db: Db, workspace: InPath, key: InPath, document_id: InPath) -> Response[bytes]:
+    """Under the form's address, because that is where a visitor's cookie goes."""
+    return await document_routes.serve(db, (await db.read(_sit_down, request, workspace, key)).user, document_id)
+
+
+@get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
+async def preview_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
+    return await _draw(request, "filling/page.html", await db.write(_open, Sitting(user, key, is_preview=True)))
+
+
+@post("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
+async def fill_in_preview(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
+    return await _respond(request, db, Sitting(user, key, is_preview=True), fields)
+
+
+def _sit_down(
+    connection: Connection, request: Request, workspace: str, key: str, *, may_admit: bool = False
+) -> Sitting:
+    credential = access.credential(request)
+    member = credential.holder(connection) if credential else None
+    if member and member.workspace == workspace:
+        member.require(Permission.FORMS_SUBMIT)
+        return Sitting(member, key)
+    form = store.find(connection, workspace, key)
+    token = request.cookies.get(VISITOR_COOKIE, "")
+    visitor = tokens.holder(connection, token, "visitor")
+    if form and visitor and visitor.only_form == form.id and versions.is_public(connection, form):
+        return Sitting(visitor, key, token=token)
+    if form and may_admit and versions.is_public(connection, form):
+        visitor, token = versions.admit_visitor(connection, workspace, key, access.address(request))
+        return Sitting(visitor, key, token=token)
+    if member:
+        raise store.missing(key)
+    raise Unauthenticated(_("Your session has ended. Reload the page to go on; what you entered is kept."))
+
+
+def _open(connection: Connection, sitting: Sitting) -> dict[str, Any]:
+    user, key = sitting.user, sitting.key
+    opened = versions.open_for(connection, user, key, "draft" if sitting.is_preview else None)
+    kept = None if sitting.is_preview else fillings.find(connection, opened.form, user, is_preview=False)
+    if kept and (kept.begun or kept.version == opened.version):
+        opened = versions.open_for(connection, user, key, kept.version)
+        runtime = _runtime(connection, user, opened, kept)
+    else:
+        opened = versions.begin(connection, user, key, opened.version or "draft")
+        runtime = _runtime(connection, user, opened, Filling(version=opened.version, locale=str(current_locale.get())))
+        runtime.fire("load")
+        fillings.save(connection, opened.form, user, runtime.filling)
+    return _context(connection, sitting, opened, runtime, Outcome())
+
+
+async def _respond(request: Request, db: Db, sitting: Sitting, fields: Fields) -> Html:
+    if context := await db.write(_pass, sitting, fields):
+        return await _draw(request, "filling/form.html", context)
+    return go_to(request, sitting.address)
+
+
+async def _draw(request: Request, template: str, context: dict[str, Any]) -> Html:
+    current_locale.set(Locale.parse(context["view"].runtime.filling.locale))
+    return await page(request, template, **context)
+
+
+def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str, Any] | None:
+    """Gives nothing when the page should start afresh."""
+    user = sitting.user
+    users.lock(connection, user)
+    form = store.get(connection, user.workspace, sitting.key)
+    filling = fillings.find(connection, form, user, is_preview=sitting.is_preview)
+    if not filling or filling.id != fields.text("filling"):
+        if submissions.earlier(connection, form, user, fields.text("filling")):
+            raise Conflict(_("This has already been submitted. Reload the page to start another."), code="submitted")
+        raise Conflict(_("This form was started again in another tab. Reload the page."), code="filling_replaced")
+    if fields.text("do") == "restart":
+        fillings.discard(connection, form, user, is_preview=sitting.is_preview)
+        return None
+
+    opened = versions.open_for(connection, user, sitting.key, filling.version or "draft")
+    filling.conversations |= {name: ids[-1] for name, ids in fields.under("conversations.").items()}
+    runtime = _runtime(connection, user, opened, filling)
+    runtime.type_in(fields.under("typed."), (name.removeprefix("typed.") for name in fields.ticked("left")))
+    outcome = _act(runtime, fields)
+    if outcome.is_submitted:
+        if sitting.is_preview:
+            refuse(submissions.faults(connection, user, runtime.sheet))
+        else:
+            submissions.add(connection, user, opened, runtime.sheet, filling.id)
+        fillings.discard(connection, form, user, is_preview=sitting.is_preview)
+    else:
+        fillings.save(connection, form, user, filling)
+    return _context(connection, sitting, opened, runtime, outcome)
+
+
+def _act(runtime: Runtime, fields: Fields) -> Outcome:
+    do, control, page_before = fields.text("do"), fields.text("control"), runtime.page
+    outcome = Outcome()
+    if do or fields.ticked("left"):  # not while the user is still typing
+        runtime.fire()
+    match do:
+        case "click" | "prompt" | "response" | "reset":
+            runtime.filling.begun |= do == "prompt"
+            runtime.fire(do, control)
+        case "add-row":
+            if row_id := runtime.add_row(control):
+                outcome.focus = field_id(f"{control}@{row_id}")
+                runtime.fire()
+        case "remove-row":
+            runtime.remove_row(control, fields.text("row"))
+            outcome.focus = field_id(f"{control}@add")
+            runtime.fire()
+        case "back":
+            runtime.turn(-1)
+        case "go-to":
+            runtime.filling.page = fields.text("page") or runtime.filling.page
+            outcome.focus = fields.text("focus") or None
+        case "next" | "submit":
+            runtime.filling.has_summary = bool(runtime.reveal_faults(whole_form=do == "submit"))
+            if runtime.filling.has_summary:
+                outcome.focus = "error-summary"
+            elif do == "next":
+                runtime.turn(1)
+            else:
+                outcome.is_submitted, outcome.focus = True, "thanks"
+    runtime.filling.has_summary = runtime.filling.has_summary and bool(runtime.shown_faults())
+    if runtime.page is not page_before and do:
+        outcome.focus = outcome.focus or "form-title"
+    return outcome
+
+
+def _runtime(connection: Connection, user: User, opened: Opened, filling: Filling) -> Runtime:
+    current_locale.set(Locale.parse(filling.locale))  # 1.500 must not change its meaning in another browser
+    chats = turn.own_chats(connection, user, opened, filling.conversations)
+    filling.conversations = {name: conversation.id for name, conversation in chats.items()}
+    return Runtime(opened.definition, filling, turn.surroundings(connection, user, opened, chats))
+
+
+def _context(
+    connection: Connection, sitting: Sitting, opened: Opened, runtime: Runtime, outcome: Outcome
+) -> dict[str, Any]:
+    uploads = documents.described(connection, set(runtime.sheet.uploads().values()), owner=sitting.user)
+    chat = {
+        "form": sitting.key,
+        "version": opened.version or "draft",
+        "scope": runtime.filling.id,
+        "token": sitting.token,
+    }
+    files = "/api/documents/%s/content" if sitting.is_preview else f"{sitting.address}/files/%s"
+    return {
+        "view": FillingView(runtime, uploads, files, chat),
+        "sitting": sitting,
+        "opened": opened,
+        "outcome": outcome,
+        "workspace": workspaces.get(connection, sitting.user.workspace),
+    }
+
+
+ROUTES = [form_page, fill_in, own_file, preview_page, fill_in_preview]

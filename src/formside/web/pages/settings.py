@@ -1,0 +1,61 @@
+"""The workspace's settings, and its built-in model."""
+
+from litestar import get, post
+from msgspec import structs
+from sqlalchemy import Connection
+
+from formside import shapes
+from formside.accounts import workspaces
+from formside.accounts.permissions import Permission
+from formside.accounts.workspaces import Workspace
+from formside.providers import store as providers
+from formside.providers.builtin import CATALOGUE
+from formside.providers.kinds import BUILTIN_KEY
+from formside.web.access import MEMBERSHIP
+from formside.web.rendering import Html, go_to, page
+from formside.web.routing import Db, Me, Posted, Request, TheModels, TheVault
+
+MANAGE = Permission.AI_MANAGE
+
+
+@get("/admin/settings", needs=MANAGE)
+async def settings_page(request: Request, db: Db, models: TheModels, user: Me) -> Html:
+    workspace, model = (
+        await db.read(workspaces.get, user.workspace),
+        await db.read(providers.builtin_model, user.workspace),
+    )
+    progress = models.progress(model)
+    return await page(
+        request, "admin/settings.html", workspace=workspace, model=model, catalogue=CATALOGUE, progress=progress
+    )
+
+
+@post("/admin/settings", needs=MANAGE)
+async def change_settings(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Html:
+    entered = {"title": fields.text("title"), "responsibleAiUrl": fields.text("responsibleAiUrl") or None}
+    workspace = shapes.parse(entered, Workspace)
+
+    def change(connection: Connection) -> None:
+        workspaces.change(connection, user.workspace, workspace)
+        builtin = providers.get(connection, user.workspace, BUILTIN_KEY).provider
+        model = fields.text("catalogued") or fields.text("model")
+        providers.save(connection, vault, user, BUILTIN_KEY, structs.replace(builtin, model=model))
+
+    await db.write(change)
+    return go_to(request, "/admin/settings#saved")
+
+
+@post("/admin/model", needs=MANAGE)
+async def start_model(request: Request, db: Db, models: TheModels, user: Me) -> Html:
+    model = await db.read(providers.builtin_model, user.workspace)
+    models.start(model)
+    return await page(request, "model-progress.html", progress=models.progress(model))
+
+
+@get("/model-progress", needs=MEMBERSHIP)
+async def model_progress(request: Request, db: Db, models: TheModels, user: Me) -> Html:
+    progress = models.progress(await db.read(providers.builtin_model, user.workspace))
+    return await page(request, "model-progress.html", progress=progress)
+
+
+ROUTES = [settings_page, change_settings, start_model, model_progress]

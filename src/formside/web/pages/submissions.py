@@ -1,0 +1,82 @@
+"""Reading a form's submissions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from litestar import get
+from sqlalchemy import Connection
+
+from formside.accounts.permissions import Permission
+from formside.expressions import from_json
+from formside.forms import store, submissions, versions
+from formside.forms.controls import AnyControl, Container, Input, Repeat, Upload
+from formside.forms.definition import label_of
+from formside.forms.submissions import Submission
+from formside.web.rendering import Html, page
+from formside.web.routing import Db, InPath, Me, Posted, Request
+
+READ = Permission.SUBMISSIONS_READ
+TABLE_COLUMNS = 4
+
+
+class Answer(NamedTuple):
+    name: str
+    label: str
+    text: str = ""
+    document: str | None = None
+    rows: Sequence[Sequence["Answer"]] | None = None  # of a repeat
+
+
+@get("/submissions/{key:str}", needs=READ)
+async def submissions_page(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
+    def load(connection: Connection) -> dict[str, Any]:
+        form = store.get(connection, user.workspace, key)
+        found = submissions.page(connection, form, fields.text("cursor"), fields.text("q"))
+        numbers = {form.version, *(each.version for each in found.items)}
+        controls = {number: versions.definition(connection, form, number).controls for number in numbers if number}
+
+        def texts(submission: Submission) -> dict[str, str]:
+            return {
+                each.name: each.text for each in _answers(controls[submission.version], submission.values["controls"])
+            }
+
+        latest = _answers(controls.get(form.version or 0, ()), {})
+        columns = [each for each in latest if each.rows is None and each.document is None][:TABLE_COLUMNS]
+        return {"form": form, "found": found, "columns": columns, "texts": texts}
+
+    return await page(
+        request, "submissions/list.html", q=fields.text("q"), cursor=fields.text("cursor"), **await db.read(load)
+    )
+
+
+@get("/submissions/{key:str}/{submission_id:str}", needs=READ)
+async def submission_page(request: Request, db: Db, user: Me, key: InPath, submission_id: InPath) -> Html:
+    def load(connection: Connection) -> dict[str, Any]:
+        form = store.get(connection, user.workspace, key)
+        submission = submissions.get(connection, form, submission_id)
+        definition = versions.definition(connection, form, submission.version)
+        answers = list(_answers(definition.controls, submission.values["controls"]))
+        return {
+            "form": form,
+            "submission": submission,
+            "answers": answers,
+            "files": submissions.files_of(connection, form, submission),
+        }
+
+    return await page(request, "submissions/detail.html", **await db.read(load))
+
+
+def _answers(controls: Sequence[AnyControl], values: Mapping[str, Any]) -> Iterator[Answer]:
+    for control in controls:
+        name, label, stored = control.name, label_of(control), values.get(control.name)
+        if isinstance(control, Repeat):
+            yield Answer(name, label, rows=[list(_answers(control.controls, row)) for row in stored or ()])
+        elif isinstance(control, Container):
+            yield from _answers(control.controls, values)
+        elif isinstance(control, Upload):
+            yield Answer(name, label, document=stored or "")
+        elif isinstance(control, Input):
+            yield Answer(name, label, control.display(from_json(stored, control.value_type)))
+
+
+ROUTES = [submissions_page, submission_page]

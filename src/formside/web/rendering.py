@@ -1,0 +1,78 @@
+"""Templates, and the responses that pages give."""
+
+import asyncio
+from datetime import datetime
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+from babel.dates import format_datetime
+from babel.numbers import format_decimal
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from litestar import Response
+from litestar.datastructures import Cookie
+from markupsafe import Markup
+
+from formside import i18n, shapes
+from formside.settings import SHIPPED
+from formside.web.routing import Request
+
+Html = Response[str]
+
+templates = Environment(
+    loader=FileSystemLoader(SHIPPED / "templates"),
+    autoescape=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    extensions=["jinja2.ext.i18n"],
+)
+
+
+@cache
+def icon(name: str) -> Markup:
+    return Markup('<svg class="icon" aria-hidden="true"><use href="/static/vendor/lucide/icons.svg#%s"/></svg>') % name
+
+
+def sends(**fields: object) -> Markup:
+    """The attributes of a button that sends these fields through its live form."""
+    return Markup('type="button" data-send="%s"') % urlencode(
+        {name: value for name, value in fields.items() if value is not None}
+    )
+
+
+def moment(time: datetime) -> Markup:
+    """In UTC. The browser rewrites it in its own time zone."""
+    shown = format_datetime(time, "d MMM y HH:mm 'UTC'", locale=i18n.current_locale.get())
+    return Markup('<time datetime="%s">%s</time>') % (time.isoformat(), shown)
+
+
+def query(**parameters: object) -> str:
+    return "?" + urlencode({name: value for name, value in parameters.items() if value})
+
+
+templates.install_gettext_callables(i18n.translate, None, newstyle=True)  # type: ignore[attr-defined]
+templates.globals.update(icon=icon, sends=sends, query=query, language=i18n.language)
+templates.filters.update(
+    moment=moment,
+    json=shapes.encode,
+    translated=i18n.translate,
+    number=lambda number: format_decimal(number, locale=i18n.current_locale.get()),
+)
+
+
+def render(template: str, **context: Any) -> str:
+    return templates.get_template(template).render(context)
+
+
+async def page(request: Request, template: str, **context: Any) -> Html:
+    context = {"user": request.scope.get("user"), "path": request.scope["path"], **context}
+    html = await asyncio.to_thread(render, template, **context)  # a large form must not hold up the streams
+    return Response(html, media_type="text/html", status_code=200)
+
+
+def go_to(request: Request, location: str, *cookies: Cookie) -> Html:
+    """After a form has been accepted."""
+    header, status = ("HX-Redirect", 200) if "hx-request" in request.headers else ("Location", 303)
+    return Response("", status_code=status, media_type="text/html", headers={header: location}, cookies=cookies)

@@ -1,0 +1,18 @@
+// A token or link that is shown once, with a button that copies it.
+
+import { messages, toast } from "./feedback.js";
+
+document.addEventListener("htmx:after:swap", () => {
+  // Behind a proxy, only the browser knows the address that people use.
+  for (const link of document.querySelectorAll("[data-own-address]")) link.value = new URL(link.value, location.href);
+});
+
+document.addEventListener("click", async ({ target }) => {
+  const field = target.closest("[data-copy]")?.previousElementSibling;
+  if (!field) return;
+  field.select(); // all that can be done without HTTPS
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(field.value);
+    toast(messages.copied);
+  }
+});

@@ -1,0 +1,32 @@
+import { LiveForm } from "../live-form.js";
+import { connectChats } from "./chats.js";
+import { connectSignatures } from "./signature.js";
+import { connectUploads } from "./upload.js";
+
+const live = new LiveForm(document.getElementById("live"));
+const left = new Set(); // fields that the user is done with, whose errors may now show
+
+function leave({ target }) {
+  if (!target.name) return;
+  left.add(target.name);
+  live.edit(target);
+}
+
+live.form.addEventListener("change", leave);
+// A half-typed date raises no change.
+live.form.addEventListener("focusout", (event) => event.target.validity?.badInput && leave(event));
+
+live.addEventListener("sending", ({ detail: body }) => {
+  for (const name of left) body.append("left", name);
+  left.clear();
+});
+
+live.form.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches("input[name]")) return;
+  event.preventDefault();
+  live.form.querySelector("[data-default]")?.click();
+});
+
+connectUploads(live);
+connectSignatures(live);
+connectChats(live);

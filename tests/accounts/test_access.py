@@ -1,0 +1,162 @@
+"""Getting in, and being kept out."""
+
+import re
+
+import pytest
+
+from formside.accounts import tokens
+from formside.accounts.permissions import Permission
+from formside.app import create_app
+from formside.lifecycle.installation import Installation
+from formside.web import access
+from support.server import faults_of, unique
+
+PASSWORD = "correct horse"
+
+
+def browser(server):
+    client = server.anonymous()
+    client.headers["Origin"] = server.url
+    return client
+
+
+def with_password(server, role="member", workspace="default"):
+    user = server.client(role, workspace=workspace).user
+    with server.db.writing() as connection:
+        link = f"/invitation/{tokens.issue(connection, 'invitation', user.id)}"
+    client = browser(server)
+    assert client.post(link, data={"password": PASSWORD}).status_code == 303
+    assert client.get(link).status_code == 404
+    client.user = user
+    return client
+
+
+def sign_in(server, user, password=PASSWORD, **more):
+    return browser(server).post(
+        "/sign-in", data={"workspace": user.workspace, "username": user.name.upper(), "password": password, **more}
+    )
+
+
+def routes():
+    for route in create_app(Installation(None, None, None)).routes:
+        for handler in route.route_handlers:
+            for method in handler.http_methods - {"OPTIONS"}:
+                yield method, re.sub(r"\{.*?\}", "x", route.path), handler.opt.get("needs")
+
+
+def test_every_route_names_what_it_needs_and_refuses_those_without_it(server):
+    nobody, groupless = server.anonymous("fs_wrong"), server.client("member")
+    server.client("admin").post(
+        f"/admin/people/{groupless.user.id}", data={"name": "N", "username": unique("n"), "enabled": "true"}
+    )
+    for method, path, needs in routes():
+        assert needs in (*Permission, access.ANYONE, access.ANY_USER, access.MEMBERSHIP), path
+        if needs != access.ANYONE:
+            assert nobody.request(method, path).status_code == 401, path
+        if isinstance(needs, Permission):
+            assert groupless.request(method, path).status_code == 403, path
+
+
+def test_no_route_fails_on_an_empty_request(admin):
+    assert [path for method, path, _needs in routes() if admin.request(method, path).status_code >= 500] == []
+
+
+def test_the_first_start_prints_a_link_that_works_once(own_server, provider):
+    link = re.search(r"/setup/\S+", own_server.start().output)[0]
+    client = browser(own_server)
+    form = {
+        "name": "Ada",
+        "username": "ada",
+        "password": PASSWORD,
+        "vendor": "other",
+        "type": "openai",
+        "enabled": "true",
+    }
+    assert "password" in faults_of(client.post(link, data=form | {"password": "short"}))
+    assert "url" in faults_of(client.post(link, data=form))
+    assert client.post(link, data=form | {"url": provider.url}).status_code == 303
+    assert client.ok("GET", "/api/providers/other")["url"] == provider.url
+    assert browser(own_server).post(link, data=form | {"username": "eve"}).status_code == 404
+    own_server.stop()
+    assert "/setup/" not in own_server.start().output
+
+
+def test_signing_in_and_out(server):
+    user = with_password(server, workspace=unique("team")).user
+    response = sign_in(server, user, next="/account")
+    assert (response.headers["Location"], "httponly" in response.headers["Set-Cookie"].lower()) == ("/account", True)
+    client = browser(server)
+    client.headers["Cookie"] = response.headers["Set-Cookie"].split(";")[0]
+    assert client.get("/account").status_code == 200
+    client.post("/sign-out")
+    assert client.get("/account", headers={"Accept": "text/html"}).headers["Location"] == "/sign-in?next=%2Faccount"
+
+
+@pytest.mark.parametrize("target", ["//example.com", "/\\example.com", "https://example.com", "/\t/example.com"])
+def test_signing_in_never_leads_to_another_site(server, target):
+    assert sign_in(server, with_password(server).user, next=target).headers["Location"] == "/"
+
+
+def test_sign_in_is_throttled(server):
+    user = with_password(server).user
+    assert [sign_in(server, user, "wrong").status_code for _ in range(5)] == [401] * 5
+    refused = sign_in(server, user)
+    assert (refused.status_code, "Retry-After" in refused.headers) == (429, True)
+
+
+def test_a_new_password_ends_the_other_sessions(server):
+    client = with_password(server)
+    old = browser(server)
+    old.cookies = sign_in(server, client.user).cookies
+    assert (
+        client.post("/account/password", data={"current": "wrong", "password": "another password"}).status_code == 401
+    )
+    client.post("/account/password", data={"current": PASSWORD, "password": "another password"})
+    assert (client.get("/account").status_code, old.get("/account").status_code) == (200, 401)
+
+
+@pytest.mark.parametrize("headers", [{}, {"Origin": "https://example.com"}, {"Sec-Fetch-Site": "same-site"}])
+def test_a_cookie_is_not_enough_from_another_site(server, headers):
+    client = with_password(server, "designer")
+    del client.headers["Origin"]
+    assert client.put("/api/forms/forged", json={"title": "T"}, headers=headers).json()["code"] == "cross_site"
+
+
+def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(server, member, admin):
+    path = f"/people/{member.user.id}/tokens"
+    page = member.post(path, data={"label": "Script"}).text
+    secret = re.search(r'value="(fs_[^"]+)"', page)[1]
+    with server.db.reading() as connection:
+        assert secret not in str(connection.execute(tokens.tokens.select()).all())
+    assert secret not in server.anonymous(secret).get("/account").text
+    member.post(path, data={"revoke": re.findall(r'name="revoke" value="(\w+)"', page)[-1]})
+    assert server.anonymous(secret).get("/account").status_code == 401
+    assert member.post(f"/people/{admin.user.id}/tokens", data={"label": "Mine"}).status_code == 403
+
+
+def test_a_groups_permissions_apply_at_once(server):
+    admin, member = (
+        server.client(role, workspace=workspace) for workspace in [unique("team")] for role in ("admin", "member")
+    )
+    admin.post("/admin/new-group", data={"key": "readers", "title": "Readers", "permissions": ["audit.read"]})
+    profile = {"name": "M", "username": "m", "groups": ["readers"], "enabled": "true"}
+    admin.post(f"/admin/people/{member.user.id}", data=profile)
+    assert member.get("/api/audit").status_code == 200
+    admin.post("/admin/groups/readers/delete")
+    assert member.get("/api/audit").status_code == 403
+    admin.post(f"/admin/people/{member.user.id}", data=profile | {"groups": [], "enabled": ""})
+    assert member.get("/api/audit").status_code == 401
+
+
+def test_a_workspace_cannot_lock_itself_out_or_manage_others(server, admin):
+    tenant = server.client("admin", workspace=unique("team"))
+    own = f"/admin/people/{tenant.user.id}"
+    assert (
+        tenant.post(f"{own}/delete").status_code
+        == tenant.post(own, data={"name": "N", "username": "n"}).status_code
+        == 409
+    )
+    assert "permissions" in faults_of(tenant.post("/admin/groups/admin", data={"title": "Admins"}))
+    assert tenant.post("/admin/groups/member/delete").status_code == 409
+    assert tenant.get("/admin/workspaces").status_code == 403
+    assert tenant.post(f"/admin/people/{admin.user.id}/invitation").status_code == 404

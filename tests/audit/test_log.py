@@ -1,0 +1,67 @@
+import threading
+
+import pytest
+
+from formside.audit.masking import mask
+from support import eventually
+from support.provider import says
+from support.server import faults_of, unique
+
+
+def test_a_turn_is_two_entries_with_the_real_model_and_no_identity(server, admin, chat_form, provider):
+    name = unique("Grace ")
+    user = server.client("member", name)
+    form = chat_form({"kind": "text", "name": "iban", "personal": True}, audit=True)
+    chat = user.converse(form)
+    provider.will(says(f"Hello {name.upper()}."))
+    chat.ask(f"I am {user.user.id}, with DE00 1234.", values={"controls": {"iban": "DE00 1234"}})
+    prompt, response = chat.audit(admin)
+    assert (prompt["text"], response["text"]) == ("I am [ID], with [PERSONAL].", "Hello [NAME].")
+    assert (response["v"], response["form"], response["formVersion"], response["control"]) == (1, form, 1, "copilot")
+    assert (response["model"], response["outcome"], response["time"][-1]) == ("real-model-1", "complete", "Z")
+    assert chat.opening["id"] not in str([prompt, response])
+    assert user.converse(form).opening["reference"] != chat.opening["reference"]
+
+
+def test_a_chat_that_is_not_audited_leaves_nothing(admin, member, chat_form):
+    member.converse(form := chat_form()).ask()
+    assert admin.ok("GET", "/api/audit", params={"form": form})["items"] == []
+
+
+def test_the_prompt_is_in_the_log_before_the_provider_answers(admin, member, chat_form, provider):
+    provider.will([threading.Event()])
+    chat = member.converse(chat_form(audit=True))
+    chat.post()
+    eventually(lambda: provider.requests)
+    assert [entry["kind"] for entry in chat.audit(admin)] == ["prompt"]
+    member.ok("DELETE", chat.path)
+
+
+def test_the_filters_and_the_pages(server, admin, member, chat_form):
+    chat = member.converse(form := chat_form(audit=True))
+    for number in range(51):
+        chat.ask("Árvíztűrő 100% 'sure'" if number == 7 else f"Question {number}")
+
+    def found(**filters):
+        return admin.ok("GET", "/api/audit", params={"form": form, **filters})
+
+    first = found()
+    rest = found(cursor=first["next"])
+    sequences = [entry["sequence"] for entry in first["items"] + rest["items"]]
+    assert (len(sequences), rest["next"], sequences == sorted(set(sequences), reverse=True)) == (102, None, True)
+    assert len(found(kind="prompt")["items"]) == 51
+    assert len(found(q="ÁRVÍZ 100% 'sure")["items"]) == len(found(q="%")["items"]) == 1
+    assert found(q="\0")["items"] == found(to="2020-01-01")["items"] == []
+    assert len(found(**{"from": first["items"][1]["time"]})["items"]) == 2
+    assert "from" in faults_of(admin.get("/api/audit?from=yesterday"))
+    assert "cursor" in faults_of(admin.get("/api/audit?cursor=x"))
+    assert server.client("auditor", workspace=unique("other")).ok("GET", "/api/audit")["items"] == []
+    assert member.get("/api/audit").status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [("Ann Lee, ann", "[NAME], [USER]"), ("Annual planning", "Annual planning"), ("a.b axb", "[ID] axb")],
+)
+def test_only_whole_words_are_masked(text, masked):
+    assert mask(text, {"ann": "USER", "Ann Lee": "NAME", "a.b": "ID", "": "NAME"}) == masked

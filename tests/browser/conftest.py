@@ -1,0 +1,57 @@
+import pytest
+from playwright.sync_api import sync_playwright
+
+from formside.accounts import tokens
+from support.browser import DESKTOP, Designer, launch
+from support.server import Server
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    # Not for the whole session: Playwright keeps an event loop running, which would stop other tests from starting one.
+    with sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    running = Server(tmp_path_factory.mktemp("browser")).start()
+    yield running
+    running.stop()
+    assert "Traceback" not in running.output, running.output
+
+
+@pytest.fixture
+def visit(chromium, server):
+    """Opens a page in a new browser, signed in as a client's user. A script error or a blocked resource fails the test."""
+    contexts, errors = [], []
+
+    def visit(path, client=None, **options):
+        contexts.append(context := chromium.new_context(**{"base_url": server.url, "viewport": DESKTOP} | options))
+        context.set_default_timeout(20_000)
+        context.on("weberror", lambda error: errors.append(str(error.error)))
+        context.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
+        if client:
+            with server.db.writing() as connection:
+                session = tokens.issue(connection, "session", client.user.id)
+            context.add_cookies([{"name": "formside_session", "value": session, "url": server.url}])
+        page = context.new_page()
+        page.goto(path)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+@pytest.fixture
+def design(visit, admin):
+    """Opens the designer on a new draft."""
+
+    def design(*controls, **definition):
+        designer = Designer(visit(f"/design/{(key := admin.draft(*controls, **definition))}", admin))
+        designer.key, designer.stored = key, lambda: admin.ok("GET", f"/api/forms/{key}")
+        return designer
+
+    return design

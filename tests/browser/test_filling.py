@@ -1,0 +1,183 @@
+import io
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from support.browser import settle
+
+NET = {"kind": "number", "name": "net", "label": "Net"}
+GROSS = {"kind": "number", "name": "gross", "label": "Gross", "value": {"expr": "controls.net * 2"}}
+COLOUR = {"kind": "text", "name": "colour", "label": "Colour"}
+
+
+@pytest.fixture
+def fill(visit, admin, member):
+    """Publishes a form and opens it. The page's `stored` gives the values of its submissions."""
+
+    def fill(*controls, browser=None, **definition):
+        key = admin.publish(*controls, **definition)
+        page = visit(f"/f/default/{key}", None if definition.get("access") else member, **browser or {})
+        page.key = key
+        page.stored = lambda: [each["values"]["controls"] for each in admin.ok("GET", f"/api/forms/{key}/submissions")["items"]]
+        return page
+
+    return fill
+
+
+def submit(page):
+    page.get_by_role("button", name="Submit").dblclick()
+    expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
+    [values] = page.stored()
+    return values
+
+
+def test_an_answer_never_takes_text_typed_while_it_was_under_way(fill):
+    page, held = fill(NET, COLOUR, GROSS), []
+    page.route("**/f/default/*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/f/default/*"):
+        page.get_by_label("Net").press_sequentially("1")
+    page.keyboard.type("2\tbue")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("ArrowLeft")
+    held[0].continue_()
+    expect(page.get_by_label("Gross")).to_have_value("24")
+    page.keyboard.type("l")
+    assert submit(page) == {"net": 12, "colour": "blue", "gross": 24}
+
+
+def test_rules_follow_the_typing_and_a_reload_keeps_it(fill):
+    page = fill(NET, COLOUR | {"visible": {"expr": "controls.net > 10"}})
+    expect(page.get_by_label("Colour")).to_have_count(0)
+    page.get_by_label("Net").press_sequentially("11")
+    page.get_by_label("Colour").fill("red")
+    settle(page)
+    page.reload()
+    expect(page.get_by_label("Colour")).to_have_value("red")
+    page.get_by_label("Net").fill("1")
+    assert submit(page) == {"net": 1, "colour": None}
+
+
+def test_typing_while_offline_is_saved_later(fill):
+    page = fill(NET, GROSS)
+    page.context.set_offline(True)
+    page.get_by_label("Net").fill("4")
+    expect(page.locator("#toast")).to_contain_text("cannot be reached")
+    page.context.set_offline(False)
+    expect(page.get_by_label("Gross")).to_have_value("8")
+
+
+def test_a_decimal_comma_is_understood_and_ambiguous_text_stays(fill):
+    page = fill(NET, GROSS, browser={"locale": "de-DE"})
+    page.get_by_label("Net").fill("1.234")
+    page.get_by_role("button", name="Submit").click()
+    expect(page.get_by_label("Net")).to_have_accessible_description("Write either 1234 or 1,234.")
+    expect(page.get_by_label("Net")).to_have_value("1.234")
+    page.get_by_label("Net").fill("7,25")
+    expect(page.get_by_label("Gross")).to_have_value("14,50")
+    assert submit(page)["net"] == 7.25
+
+
+def test_a_date_is_the_same_day_in_every_time_zone(fill, visit, admin):
+    west = {"timezone_id": "America/Denver", "locale": "en-GB"}
+    page = fill({"kind": "date", "name": "due", "label": "Due"}, browser=west)
+    page.get_by_label("Due").fill("2031-03-09")
+    assert submit(page) == {"due": "2031-03-09"}
+    office = visit(f"/submissions/{page.key}", admin, **west)
+    expect(office.get_by_role("cell", name="9 March 2031")).to_be_visible()
+    office.locator("tbody a").click()
+    expect(office.locator("dd")).to_have_text("9 March 2031")
+
+
+def test_a_half_typed_date_is_an_error_and_not_a_blank(fill):
+    page = fill({"kind": "date", "name": "due", "label": "Due"})
+    page.get_by_label("Due").press_sequentially("03")
+    page.get_by_role("button", name="Submit").click()
+    expect(page.locator("#error-summary")).to_contain_text("Due")
+
+
+def test_removing_the_first_row_leaves_the_second(fill):
+    fruit = {"kind": "dropdown", "name": "fruit", "label": "Fruit", "options": ["pear", "plum"]}
+    page = fill({"kind": "repeat", "name": "basket", "controls": [fruit]})
+    page.get_by_role("button", name="Add a row").click()
+    for row, value in enumerate(["pear", "plum"]):
+        page.get_by_label("Fruit").nth(row).select_option(value)
+    page.get_by_role("button", name="Remove row 1").click()
+    expect(page.get_by_label("Fruit")).to_have_count(1)
+    expect(page.get_by_label("Fruit")).to_have_value("plum")
+    assert submit(page) == {"basket": [{"fruit": "plum"}]}
+
+
+def test_text_is_kept_when_another_page_is_clicked_with_the_caret_still_in_it(fill):
+    page = fill(*({"kind": "page", "name": f"p{n}", "label": f"Part {n}", "controls": [COLOUR] if n == 1 else []} for n in (1, 2, 3)))
+    page.get_by_label("Colour").press_sequentially("blue")
+    page.get_by_role("button", name="Part 3").click()
+    assert submit(page) == {"colour": "blue"}
+
+
+def test_ticks_can_be_set_and_cleared(fill):
+    options = {"options": ["a", "b"]}
+    page = fill(
+        {"kind": "checkbox", "name": "agree", "label": "Agree", "default": True},
+        {"kind": "checklist", "name": "many", "label": "Many", "default": ["a"], **options},
+        {"kind": "radio", "name": "one", "label": "One", "default": "a", **options},
+    )
+    page.get_by_label("Agree").uncheck()
+    page.get_by_role("checkbox", name="a", exact=True).uncheck()
+    page.get_by_role("radio", name="b").check()
+    assert submit(page) == {"agree": False, "many": None, "one": "b"}
+
+
+def test_what_a_user_types_stays_text_in_content(fill):
+    page = fill(COLOUR, {"kind": "content", "name": "echo", "text": "**You chose** {{ controls.colour }}"})
+    page.get_by_label("Colour").fill(typed := "<b>x</b> [y](https://example.com) *z*")
+    expect(page.locator("#field-echo")).to_have_text(f"You chose {typed}")
+    expect(page.locator("#field-echo p *")).to_have_text(["You chose"])
+
+
+def test_a_visitor_uploads_signs_and_has_entries_of_their_own(fill, visit):
+    page = fill(COLOUR, {"kind": "capture", "name": "scan", "label": "Scan"}, {"kind": "signature", "name": "sign"}, access="public")
+    page.get_by_label("Colour").fill("mine")
+    page.get_by_label("Drop a file").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": b"not a picture"})
+    expect(page.locator("#toast")).to_contain_text("Upload a PDF")
+    Image.new("RGB", (30, 20)).save(picture := io.BytesIO(), "PNG")
+    page.get_by_label("Drop a file").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": picture.getvalue()})
+    expect(page.get_by_role("link", name="a.png").locator("img")).to_have_js_property("naturalWidth", 30)
+    expect(visit(page.url).get_by_label("Colour")).to_have_value("")
+    page.reload()
+    page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 20, "y": 20})
+    values = submit(page)
+    assert (values["colour"], bool(values["scan"]), bool(values["sign"])) == ("mine", True, True)
+
+
+def test_a_half_filled_form_keeps_its_version_until_it_is_started_again(fill, admin):
+    page = fill(COLOUR)
+    page.get_by_label("Colour").fill("red")
+    settle(page)
+    admin.ok("PUT", f"/api/forms/{page.key}", {"title": "Second", "controls": [NET]})
+    admin.ok("POST", f"/api/forms/{page.key}/publish")
+    page.reload()
+    expect(page.get_by_label("Colour")).to_have_value("red")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Start again").click()
+    expect(page.get_by_label("Net")).to_be_visible()
+
+
+def test_actions_talk_to_the_chat_and_follow_its_events(fill, admin, provider):
+    page = fill(
+        COLOUR,
+        {"kind": "button", "name": "ask", "label": "Ask"},
+        {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)},
+        actions=[
+            {"on": "click", "control": "ask", "do": "send", "target": "controls.copilot", "value": "Is {{ controls.colour }} nice?"},
+            {"on": "response", "control": "copilot", "do": "set", "target": "controls.colour", "value": "{{ controls.copilot.response }}"},
+            {"on": "reset", "control": "copilot", "do": "set", "target": "controls.colour", "value": "cleared"},
+        ],
+    )  # fmt: skip
+    page.get_by_label("Colour").fill("teal")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.get_by_label("Colour")).to_have_value("Fine.")
+    page.get_by_role("button", name="Prompt").click()
+    expect(page.locator("formside-chat pre")).to_have_text("Is teal nice?")
+    page.get_by_role("button", name="New chat").click()
+    expect(page.get_by_label("Colour")).to_have_value("cleared")

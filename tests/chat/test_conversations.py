@@ -1,0 +1,207 @@
+"""A conversation's life: sending, following, stopping, clearing, and surviving its server."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import pytest
+
+from formside.accounts import users
+from formside.accounts.users import Profile
+from support import eventually
+from support.provider import delta, says
+from support.server import Conversation, Server, faults_of, text_of
+
+
+@pytest.fixture
+def chat(member, chat_form):
+    return member.converse(chat_form(audit=True))
+
+
+def half_answered(chat, provider):
+    gate = provider.will_pause()
+    assert chat.post().status_code == 202
+    eventually(lambda: chat.answer["text"] == "Half")
+    return gate
+
+
+def test_a_run_carries_on_without_its_client(chat, provider):
+    half_answered(chat, provider).set()
+    assert chat.ended()["state"] == "complete"
+    assert chat.answer["text"] == "Half and the rest"
+
+
+def test_a_second_message_waits_its_turn(chat, provider):
+    gate = half_answered(chat, provider)
+    refused = chat.post()
+    assert (refused.status_code, refused.json()["code"]) == (409, "run_active")
+    gate.set()
+    chat.ended()
+    assert chat.post().status_code == 202
+
+
+def test_a_repeated_client_id_starts_no_second_run(chat, provider):
+    with ThreadPoolExecutor(4) as threads:
+        replies = list(threads.map(lambda _: chat.post(clientId="once").json(), range(4)))
+    assert len({reply["run"] for reply in replies}) == 1
+    assert text_of(chat.ask(clientId="once")) == "Fine."
+    assert len(provider.requests) == 1
+
+
+def test_every_cursor_gives_the_rest_with_no_gap_or_repeat(chat, provider):
+    everything = chat.ask() + chat.ask()
+    for cursor in range(len(everything)):
+        assert list(islice(chat.follow(cursor), len(everything) - cursor)) == everything[cursor:]
+    assert next(chat.follow(0, **{"Last-Event-ID": "3"})) == everything[3]
+
+
+def test_a_follower_goes_from_stored_events_to_live_ones(chat, provider):
+    gate = half_answered(chat, provider)
+    seen = []
+    for event in chat.follow():
+        seen.append(event)
+        if event["type"] == "append":
+            gate.set()
+        if event.get("state") == "complete":
+            break
+    assert text_of(seen) == "Half and the rest"
+
+
+def test_a_cursor_from_the_future_gets_a_snapshot(chat):
+    chat.ask()
+    event = next(chat.follow(999))
+    assert (event["type"], event["messages"]) == ("snapshot", chat.snapshot()["messages"])
+
+
+def test_text_that_arrives_together_is_merged(chat, provider):
+    provider.will(says(*"x" * 2000))
+    events = chat.ask()
+    assert text_of(events) == "x" * 2000
+    assert len(events) < 200
+
+
+def test_many_runs_at_once_each_get_their_own_text(server, chat_form, provider):
+    form = chat_form()
+    chats = [server.client("member").converse(form) for _ in range(12)]
+    provider.will(*(says(*[f"{number} "] * 100) for number in range(12)))
+    with ThreadPoolExecutor(12) as threads:
+        answers = set(threads.map(lambda chat: text_of(chat.ask()), chats))
+    assert answers == {f"{number} " * 100 for number in range(12)}
+
+
+def test_stop_closes_the_connection_and_keeps_the_text(chat, provider, admin):
+    half_answered(chat, provider)
+    chat.client.ok("POST", f"{chat.path}/cancel")
+    assert (chat.answer["text"], chat.answer["state"]) == ("Half", "cancelled")
+    assert provider.hung_up.wait(30)
+    assert (chat.audit(admin)[-1]["outcome"], chat.audit(admin)[-1]["text"]) == ("cancelled", "Half")
+
+
+def test_clearing_ends_the_run_and_its_streams_and_leaves_the_audit(chat, provider, admin):
+    half_answered(chat, provider)
+    stream = chat.follow()
+    next(stream)
+    chat.client.ok("DELETE", chat.path)
+    assert text_of(stream) == "Half"
+    assert chat.client.get(chat.path).status_code == 404
+    assert [entry["kind"] for entry in chat.audit(admin)] == ["prompt", "response"]
+
+
+def test_a_stream_ends_when_its_user_may_no_longer_read(chat, server):
+    chat.ask()
+    stream, user = chat.follow(), chat.client.user
+    next(stream)
+    with server.db.writing() as connection:
+        users.change(connection, user.workspace, user.id, Profile(user.name, user.username, groups=()))
+    assert text_of(stream) == "Fine."
+
+
+def test_a_conversation_is_its_users_alone(chat, admin):
+    for method, ending in [("GET", ""), ("GET", "/events"), ("POST", "/cancel"), ("DELETE", "")]:
+        assert admin.request(method, chat.path + ending).status_code == 404
+    assert Conversation(admin, chat.opening).post().status_code == 404
+
+
+def test_the_prompt_has_limits(chat):
+    assert "100,000" in faults_of(chat.post("x" * 100_001))["text"]
+    assert "text" in faults_of(chat.post(" \n"))
+    assert "attachments" in faults_of(chat.post(attachments=["id"]))
+    assert chat.ask("x" * 100_000)[-1]["state"] == "complete"
+
+
+def test_a_conversation_keeps_its_version(admin, member, server, chat_form, provider):
+    form = chat_form(instructions="Old")
+    begun = member.converse(form)
+    definition = admin.ok("GET", f"/api/forms/{form}")
+    definition["controls"][0]["instructions"] = "New"
+    admin.ok("PUT", f"/api/forms/{form}", definition)
+    for chat in (member.converse(form), admin.converse(form, version="draft")):
+        chat.ask()
+    admin.ok("POST", f"/api/forms/{form}/publish")
+    for chat in (begun, member.converse(form, version=1), member.converse(form)):
+        chat.ask()
+    assert [request.body["messages"][0]["content"][:3] for request in provider.requests] == [
+        "Old",
+        "New",
+        "Old",
+        "Old",
+        "New",
+    ]
+    start = {"form": form, "control": "copilot"}
+    assert server.client("member").post("/api/conversations", json=start | {"version": 1}).status_code == 409
+    assert member.post("/api/conversations", json=start | {"version": "draft"}).status_code == 403
+
+
+def test_withdrawing_a_form_ends_its_open_chats(admin, member, chat_form, provider):
+    chat = member.converse(form := chat_form())
+    half_answered(chat, provider)
+    admin.ok("POST", f"/api/forms/{form}/withdraw")
+    assert chat.answer["state"] == "cancelled"
+    assert chat.post().json()["code"] == "form_withdrawn"
+    assert provider.hung_up.wait(30)
+
+
+def own_chat(server, provider):
+    admin = server.client("admin")
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "audit": True}
+    return admin.converse(admin.publish(chat))
+
+
+def test_messages_are_limited_for_each_user(own_server, provider):
+    own_server.environment["FORMSIDE_MESSAGES_PER_MINUTE"] = "2"
+    chat = own_chat(own_server.start(), provider)
+    chat.ask(clientId="first")
+    chat.ask()
+    refused = chat.post()
+    assert (refused.status_code, 0 < int(refused.headers["Retry-After"]) <= 60) == (429, True)
+    assert chat.post(clientId="first").status_code == 202
+    assert own_chat(own_server, provider).post().status_code == 202
+
+
+@pytest.mark.parametrize("ending", ["kill", "stop"])
+def test_all_that_a_user_saw_outlives_the_server(own_server, provider, ending):
+    chat = own_chat(own_server.start(), provider)
+    provider.will([delta(content="Seen"), threading.Event()])
+    chat.post()
+    assert next(event for event in chat.follow() if event["type"] == "append")["text"] == "Seen"
+    getattr(own_server, ending)()
+    own_server.start()
+    assert chat.ended()["state"] == "interrupted"
+    assert chat.answer["text"] == chat.audit(chat.client)[-1]["text"] == "Seen"
+    assert chat.ask()[-1]["state"] == "complete"
+
+
+def test_another_server_can_follow_and_stop_a_run(postgres, provider, tmp_path):
+    url = postgres.new_database()
+    servers = [Server(tmp_path, url).start() for _ in range(2)]
+    try:
+        chat = own_chat(servers[0], provider)
+        half_answered(chat, provider)
+        chat.client.base_url = servers[1].url
+        chat.client.ok("POST", f"{chat.path}/cancel")
+        assert text_of(islice(chat.follow(), 5)) == "Half"
+        assert provider.hung_up.wait(30)
+        assert [entry.get("outcome") for entry in chat.audit(chat.client)] == [None, "cancelled"]
+    finally:
+        for server in servers:
+            server.stop()

@@ -1,0 +1,83 @@
+import asyncio
+
+import pytest
+from sqlalchemy import insert
+
+from formside.accounts.throttle import Limit
+from formside.chat import conversations, runs, turn
+from formside.chat.delivery import MAX_BACKLOG, Delivery
+from formside.chat.journal import Committer, Journal
+from formside.forms import store, versions
+from formside.forms.controls import Chat
+from formside.forms.definition import Definition
+from formside.forms.sheet import Values
+from formside.lifecycle import founding
+
+NO_LIMIT = Limit("none", 0, None, "")
+
+
+@pytest.fixture
+def db(own_server):
+    return own_server.db
+
+
+@pytest.fixture
+def user(db):
+    with db.writing() as connection:
+        store.put(connection, "default", "form", Definition("Form", controls=(Chat(name="copilot"),)))
+        versions.publish(connection, "default", "form", "Tests")
+        return founding.enrol(connection, "default", "Ada", "member")
+
+
+def journal_for(db, user, committer):
+    with db.writing() as connection:
+        opening = turn.open_conversation(connection, user, "form", None, "copilot", Values())
+        started = runs.start(connection, user, opening.id, runs.Prompt("Hi"), NO_LIMIT)
+    return Journal(committer, started.run, started.events[-1].sequence)
+
+
+def stored_text(db, user, journal):
+    with db.reading() as connection:
+        return (
+            conversations.snapshot(connection, conversations.get(connection, user, journal.run.conversation))
+            .messages[-1]
+            .text
+        )
+
+
+def test_a_run_that_cannot_be_saved_does_not_fail_its_neighbour(db, user):
+    async def main():
+        committer = Committer(db, Delivery(db))
+        good, bad = (journal_for(db, user, committer) for _ in range(2))
+        with db.writing() as connection:  # takes the place of its next event
+            taken = {"conversation_id": bad.run.conversation, "sequence": 4, "run": "", "is_last": False, "json": ""}
+            connection.execute(insert(conversations.events), taken)
+        for journal in (good, bad):
+            journal.append("text", "Words")
+        committing = asyncio.create_task(committer.run())
+        await asyncio.gather(*(journal.end("complete", None, runs.Call("complete")) for journal in (good, bad)))
+        committing.cancel()
+        return stored_text(db, user, good), stored_text(db, user, bad)
+
+    assert asyncio.run(main()) == ("Words", "")
+
+
+def test_a_follower_that_falls_far_behind_gets_one_snapshot(db, user):
+    async def main():
+        delivery = Delivery(db)
+        committer = Committer(db, delivery)
+        journal = journal_for(db, user, committer)
+        committing = asyncio.create_task(committer.run())
+        batches = delivery.follow(journal.run.conversation, 0, lambda connection: user)
+        await anext(batches)
+        for _ in range(MAX_BACKLOG):
+            journal.append("text", "t")
+            journal.append("reasoning", "r")
+        await journal.end("complete", None, runs.Call("complete"))
+        committing.cancel()
+        return await anext(batches)
+
+    [event] = asyncio.run(main())
+    assert event.json.startswith('{"type":"snapshot"')
+    assert "t" * MAX_BACKLOG in event.json
+    assert event.is_last

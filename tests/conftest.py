@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import settings
+
+from support.postgres import Postgres
+from support.provider import ScriptedProvider
+from support.server import Server
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+DATABASES = ["sqlite", "postgresql"]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    cluster = Postgres()
+    yield cluster
+    cluster.stop()
+
+
+def database_url(request):
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture(scope="session", params=DATABASES)
+def server(request, tmp_path_factory):
+    """Shared by many tests, which keep apart by using new users and keys."""
+    leaks = {"OPENAI_API_KEY": "from-environment", "OPENAI_CUSTOM_HEADERS": "X-Leak: from-environment"}
+    running = Server(tmp_path_factory.mktemp("server"), database_url(request), **leaks).start()
+    yield running
+    running.stop()
+    assert "Traceback" not in running.output, running.output
+
+
+@pytest.fixture(params=DATABASES)
+def own_server(request, tmp_path):
+    """Not started, so that a test can change its settings first."""
+    unstarted = Server(tmp_path, database_url(request))
+    yield unstarted
+    unstarted.stop()
+
+
+@pytest.fixture
+def admin(server):
+    with server.client("admin") as client:
+        yield client
+
+
+@pytest.fixture
+def member(server):
+    with server.client("member") as client:
+        yield client
+
+
+@pytest.fixture
+def provider():
+    scripted = ScriptedProvider()
+    yield scripted
+    scripted.stop()
+
+
+@pytest.fixture
+def chat_form(admin, provider):
+    """Publishes a form whose chat `copilot` uses the scripted provider."""
+
+    def publish(*controls, variables=(), provider_settings=None, **settings):
+        key = admin.add_provider(provider, **provider_settings or {})
+        chat = {"kind": "chat", "name": "copilot", "provider": key, **settings}
+        return admin.publish(*controls, chat, variables=variables)
+
+    return publish

@@ -1,0 +1,43 @@
+import io
+
+import pytest
+from PIL import Image
+
+from formside.documents.intake import identify
+from formside.problems import Problem
+
+
+def saved(format, pages=1, size=(40, 40), mode="RGB"):
+    file, page = io.BytesIO(), Image.effect_noise(size, 50).convert(mode) if mode == "RGB" else Image.new(mode, size)
+    page.save(file, format, **({"save_all": True, "append_images": [page] * (pages - 1)} if pages > 1 else {}))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("format", "pages", "type"),
+    [
+        ("PDF", 3, "application/pdf"),
+        ("TIFF", 2, "image/tiff"),
+        *((name, 1, f"image/{name.lower()}") for name in ("PNG", "JPEG", "GIF", "WEBP")),
+    ],
+)
+def test_a_file_is_told_by_its_bytes(format, pages, type):
+    assert identify(saved(format, pages)) == (type, pages)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: b"", "empty"),
+        (lambda: b"<svg onload='x'/>", "Upload a PDF"),
+        (lambda: b"\0\0\0\x18ftypheic" + bytes(20), "HEIC"),
+        (lambda: saved("PNG")[:300], "cut off"),
+        (lambda: saved("PDF")[:300], "cut off"),
+        (lambda: saved("TIFF", 501, (1, 1)), "500 pages"),
+        (lambda: saved("PNG", size=(10_001, 10_000), mode="1"), "100 megapixels"),
+        (lambda: bytes(50_000_001), "50 MB"),
+    ],
+)
+def test_a_file_that_does_not_open_is_refused_with_the_cause(content, cause):
+    with pytest.raises(Problem, match=cause):
+        identify(content())

@@ -1,0 +1,74 @@
+import shutil
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from support import missing
+
+AXE = (Path(__file__).parents[1] / "browser" / "vendor" / "axe-core" / "axe.min.js").read_text(encoding="utf-8")
+DESKTOP = {"width": 1440, "height": 900}
+PHONE = {"width": 390, "height": 844}
+
+expect.set_options(timeout=20_000)
+
+
+def launch(playwright):
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        missing("Chromium")
+    return playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+def violations(page):
+    page.evaluate(AXE)
+    found = page.evaluate("axe.run()")["violations"]
+    return [(each["id"], [node["html"][:120] for node in each["nodes"]]) for each in found]
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def settle(page):
+    """Wait until the live form has had the answer to all that was done."""
+    expect(page.locator("#live")).not_to_have_attribute("data-state", "busy")
+
+
+class Designer:
+    """The designer, worked as a person works it."""
+
+    def __init__(self, page):
+        self.page = page
+        self.panel = page.locator("#panel")
+
+    def press(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).click()
+        settle(self.page)
+
+    def add(self, control, **settings):
+        self.press(f"Add {control}")
+        self.set(**settings)
+
+    def select(self, name):
+        self.page.locator(f"#select-{name}").click(position={"x": 12, "y": 12})
+        settle(self.page)
+
+    def set(self, within=None, **settings):
+        """By label, with underscores for spaces."""
+        for label, value in settings.items():
+            field = (within or self.panel).get_by_label(label.replace("_", " "), exact=True)
+            if isinstance(value, bool):
+                field.set_checked(value)
+            elif field.evaluate("field => field.tagName") == "SELECT":
+                field.select_option(label=value)
+            else:
+                field.fill(value)
+            settle(self.page)
+
+    def pick(self, setting, source, within=None):
+        self.press(f"Pick a value for {setting}", within)
+        self.page.locator("#picker").get_by_role("option", name=source).click()
+        settle(self.page)
+
+    def order(self):
+        return self.page.locator("#canvas [data-name]").evaluate_all("frames => frames.map(frame => frame.dataset.name)")

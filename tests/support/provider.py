@@ -1,0 +1,88 @@
+import json
+import select
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+DONE = "data: [DONE]\n\n"
+
+
+def delta(**fields):
+    return {"model": "real-model-1", "choices": [{"index": 0, "delta": fields}]}
+
+
+def finish(reason="stop"):
+    return {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
+
+
+def says(*texts):
+    return [*(delta(content=text) for text in texts), finish(), DONE]
+
+
+@dataclass
+class Refusal:
+    status: int
+    error: object = None
+    headers: dict = field(default_factory=dict)
+
+
+class ScriptedProvider(ThreadingHTTPServer):
+    """Answers each request with the next script: a `Refusal`, or a list of chunks, raw text and events to wait for."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.scripts = deque()
+        self.requests = []
+        self.hung_up = threading.Event()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def will(self, *scripts):
+        self.scripts.extend(scripts)
+
+    def will_pause(self, before="Half", after=" and the rest"):
+        """Gives the event that lets it go on."""
+        self.will([delta(content=before), gate := threading.Event(), *says(after)])
+        return gate
+
+    @property
+    def body(self):
+        return self.requests[-1].body
+
+    @property
+    def system(self):
+        return self.body["messages"][0]["content"]
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(self)
+        script = self.server.scripts.popleft() if self.server.scripts else says("Fine.")
+        if isinstance(script, Refusal):
+            self.begin(script.status, {"Content-Type": "application/json", **script.headers})
+            self.wfile.write(json.dumps({"error": script.error}).encode())
+            return
+        self.begin(200, {"Content-Type": "text/event-stream"})
+        for step in script:
+            if isinstance(step, threading.Event):
+                while not step.wait(0.01):
+                    if select.select([self.connection], [], [], 0)[0]:
+                        self.server.hung_up.set()
+                        return
+            else:
+                self.wfile.write((step if isinstance(step, str) else f"data: {json.dumps(step)}\n\n").encode())
+
+    def begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def log_message(self, *arguments):
+        pass

@@ -1,0 +1,159 @@
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+from decimal import Decimal
+from functools import cached_property
+
+import httpx2
+
+from formside.accounts import tokens
+from formside.lifecycle import founding
+from formside.lifecycle.installation import open_installation
+from formside.settings import Settings
+from support import eventually
+
+SMALL_MODEL = "SmolLM2-135M-Instruct"
+
+
+def unique(stem):
+    return f"{stem}{secrets.token_hex(4)}"
+
+
+class Server:
+    """`formside serve` in a process of its own."""
+
+    def __init__(self, folder, database_url=None, **settings):
+        self.folder = folder
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("FORMSIDE_")}
+        self.environment |= {"FORMSIDE_DATA": str(folder / "data"), "FORMSIDE_MESSAGES_PER_MINUTE": "0", **settings}
+        if database_url:
+            self.environment["FORMSIDE_DATABASE_URL"] = database_url
+        self.process = None
+        self.port = 0
+
+    def start(self, *options, program=(sys.executable, "-m", "formside")):
+        self.log = self.folder / unique("log")
+        with self.log.open("w") as log:
+            command = [*program, "serve", "--port", str(self.port), *options]
+            self.process = subprocess.Popen(command, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
+
+        def address():
+            assert self.process.poll() is None, self.output
+            return re.search(r"is at (http://\S+:(\d+))\n", self.output)
+
+        self.url, self.port = eventually(address, timeout=60).groups()
+        return self
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def command(self, *arguments, **settings):
+        command = [sys.executable, "-m", "formside", *arguments]
+        return subprocess.run(command, env=self.environment | settings, capture_output=True, text=True, timeout=120)
+
+    @cached_property
+    def db(self):
+        return open_installation(Settings.from_environment(self.environment)).db
+
+    def client(self, role, name=None, workspace="default"):
+        """A new user, as `formside token` makes one."""
+        with self.db.writing() as connection:
+            user = founding.enrol(connection, workspace, name or unique("Person"), role)
+            return Client(self.url, tokens.issue(connection, "api", user.id, "Tests"), user)
+
+    def anonymous(self, token=None):
+        return Client(self.url, token)
+
+
+class Client(httpx2.Client):
+    def __init__(self, url, token=None, user=None):
+        super().__init__(
+            base_url=url, headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=120, verify=False
+        )
+        self.user = user
+
+    def ok(self, method, path, body=None, **options):
+        response = self.request(method, path, json=body, **options)
+        assert response.is_success, response.text
+        return response.json(parse_float=Decimal) if response.content else None
+
+    def draft(self, *controls, **definition):
+        key = unique("form")
+        self.ok("PUT", f"/api/forms/{key}", {"title": "A form", "controls": controls, **definition})
+        return key
+
+    def publish(self, *controls, **definition):
+        key = self.draft(*controls, **definition)
+        self.ok("POST", f"/api/forms/{key}/publish")
+        return key
+
+    def add_provider(self, scripted, **settings):
+        key = unique("provider")
+        self.ok("PUT", f"/api/providers/{key}", {"type": "openai", "url": scripted.url, "model": "standard"} | settings)
+        return key
+
+    def converse(self, form, control="copilot", **body):
+        return Conversation(self, self.ok("POST", "/api/conversations", {"form": form, "control": control, **body}))
+
+
+class Conversation:
+    def __init__(self, client, opening):
+        self.client = client
+        self.opening = opening
+        self.path = f"/api/conversations/{opening['id']}"
+
+    def post(self, text="Hello?", **body):
+        return self.client.post(f"{self.path}/messages", json={"text": text, **body})
+
+    def ask(self, text="Hello?", **body):
+        """The run's events, once it has ended."""
+        stream = {"Accept": "text/event-stream"}
+        response = self.client.post(f"{self.path}/messages", json={"text": text, **body}, headers=stream)
+        assert response.status_code == 200, response.text
+        return list(events_in(response.text.splitlines()))
+
+    def follow(self, cursor=0, **headers):
+        with self.client.stream("GET", f"{self.path}/events", params={"cursor": cursor}, headers=headers) as response:
+            assert response.status_code == 200
+            yield from events_in(response.iter_lines())
+
+    def snapshot(self):
+        return self.client.ok("GET", self.path)
+
+    @property
+    def answer(self):
+        return self.snapshot()["messages"][-1]
+
+    def ended(self):
+        return eventually(lambda: (run := self.snapshot()["run"])["state"] != "running" and run)
+
+    def audit(self, auditor):
+        """Its entries, oldest first."""
+        return auditor.ok("GET", "/api/audit", params={"reference": self.opening["reference"]})["items"][::-1]
+
+
+def events_in(lines):
+    return (json.loads(line[5:]) for line in lines if line.startswith("data:"))
+
+
+def text_of(events):
+    return "".join(event["text"] for event in events if event["type"] == "append" and event["part"] == "text")
+
+
+def faults_of(response):
+    assert response.status_code == 422, response.text
+    assert response.headers["content-type"].startswith("application/problem+json")
+    return {error["path"]: error["message"] for error in response.json()["errors"]}

@@ -1,0 +1,45 @@
+"""The rules that hold for every route."""
+
+import re
+
+from formside.settings import SHIPPED
+
+
+def test_health_needs_no_token(server):
+    assert server.anonymous().ok("GET", "/healthz") == {"status": "ok"}
+
+
+def test_the_description_is_whole(server):
+    response = server.anonymous().get("/api/openapi.json")
+    document = response.json()
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', response.text)) <= document["components"]["schemas"].keys()
+    put = document["paths"]["/api/forms/{key}"]["put"]
+    assert put["requestBody"]["content"]["application/json"]["schema"]["$ref"].endswith("/Definition")
+    assert [parameter["name"] for parameter in put["parameters"]] == ["key", "If-Match"]
+    assert "useSeed" in document["components"]["schemas"]["Chat"]["properties"]
+
+
+def test_every_refusal_is_a_problem_document(server, admin):
+    refusals = {
+        "unauthenticated": server.anonymous().get("/api/forms"),
+        "not_found": admin.get("/api/nothing"),
+        "method_not_allowed": admin.patch("/api/forms"),
+        "invalid": admin.post("/api/form-imports", json={}),
+        "too_large": admin.put("/api/forms/large", content=b" " * 8_000_001),
+    }
+    for code, response in refusals.items():
+        assert response.headers["content-type"].startswith("application/problem+json")
+        assert (response.json()["code"], response.json()["status"]) == (code, response.status_code)
+    assert "8 MB" in refusals["too_large"].json()["detail"]
+
+
+def test_a_nul_in_an_address_is_just_not_found(admin):
+    assert admin.get("/api/forms/a%00b").status_code == 404
+
+
+def test_pages_have_a_strict_policy_and_nothing_that_breaks_it(server):
+    policy = server.anonymous().get("/sign-in").headers["Content-Security-Policy"]
+    assert "default-src 'self'" in policy
+    assert "unsafe" not in policy
+    for template in (SHIPPED / "templates").rglob("*.html"):
+        assert not re.search(r"<style|\sstyle=|\son\w+=|hx-on|<script(?![^>]*src=\"/)", template.read_text()), template
