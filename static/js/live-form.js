@@ -102,7 +102,8 @@ export class LiveForm extends EventTarget {
   // A redraw between the press and the release could move a button from under the pointer.
   #holdStill() {
     this.#pointerUp = new Promise((resolve) => {
-      for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(resolve), { once: true });
+      const options = { once: true, capture: true };
+      for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => setTimeout(resolve), options);
     });
   }
 

@@ -23,7 +23,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def visit(chromium, server):
-    """Opens a page in a new browser, signed in as a client's user. A script error or a blocked resource fails the test."""
+    """Opens a page in a new browser, as a client's user. A script error or a blocked resource fails the test."""
     contexts, errors = [], []
 
     def visit(path, client=None, **options):

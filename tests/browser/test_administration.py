@@ -29,7 +29,12 @@ def test_a_provider_is_added_from_a_preset_tested_and_saved(visit, admin, provid
 
 def test_a_workspace_is_founded_and_its_administrator_invites_someone(visit, admin):
     page = visit("/admin/workspaces", admin)
-    for label, text in {"Title": "Branch", "Key": (key := unique("branch")), "Administrator’s name": "Bo", "User name": "bo"}.items():
+    for label, text in {
+        "Title": "Branch",
+        "Key": (key := unique("branch")),
+        "Administrator’s name": "Bo",
+        "User name": "bo",
+    }.items():
         page.get_by_label(label, exact=True).fill(text)
     page.get_by_role("button", name="Add and invite").click()
     expect(page.get_by_label("Password link")).to_be_visible()
@@ -71,7 +76,9 @@ def test_every_screen_is_accessible_and_fits(visit, server, admin, chat_form, vi
         demo.install(connection)
     chat = admin.converse(chat_form(audit=True))
     chat.ask()
-    submission = admin.ok("POST", "/api/forms/help-desk/submissions", {"values": {"controls": {"device": "D", "problem": "P"}}})
+    submission = admin.ok(
+        "POST", "/api/forms/help-desk/submissions", {"values": {"controls": {"device": "D", "problem": "P"}}}
+    )
     page = visit("/", admin, viewport=viewport)
     paths = [
         *("/", "/new-form", "/globals", "/account", "/sign-in", "/responsible-ai", "/nowhere"),

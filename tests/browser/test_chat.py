@@ -29,7 +29,8 @@ def test_markdown_is_drawn_and_nothing_in_it_runs_or_loads(open_chat, provider):
     page.on("request", lambda request: requested.append(request.url))
     provider.will(says(
         "# Title\n\n**bo", "ld** `a<b` &amp; [site](https://example.com/)\n\n- one\n\n| h |\n|---|\n| c |\n\n",
-        "![chart](https://example.com/leak) [x](javascript:alert(1)) <img src='/leak' onerror='alert(1)'>\n\n<script>1</script>",
+        "![chart](https://example.com/leak) [x](javascript:alert(1)) ",
+        "<img src='/leak' onerror='alert(1)'>\n\n<script>1</script>",
     ))  # fmt: skip
     ask(page, "<b>plain</b>")
     expect(answer(page)).to_contain_text("<script>1</script>")

@@ -147,7 +147,9 @@ def test_the_picker_offers_only_what_fits_and_publishing_links_to_what_is_missin
     designer.select("copilot")
     designer.set(Use_seed=True)
     designer.press("Pick a value for Seed")
-    expect(page.locator("#picker [data-insert^=controls], #picker [data-insert^=variables]")).to_have_text(["Netcontrols.net"])
+    expect(page.locator("#picker [data-insert^=controls], #picker [data-insert^=variables]")).to_have_text(
+        ["Netcontrols.net"]
+    )
     page.keyboard.press("Escape")
     designer.pick("Provider", "which")
     designer.select("net")
@@ -162,7 +164,11 @@ def test_the_picker_offers_only_what_fits_and_publishing_links_to_what_is_missin
 
 
 def test_the_inspector_shows_exactly_what_the_preview_sends(design, admin, provider):
-    chat = CHAT | {"provider": admin.add_provider(provider), "instructions": "Net is {{ controls.net }}.", "useSeed": True}
+    chat = CHAT | {
+        "provider": admin.add_provider(provider),
+        "instructions": "Net is {{ controls.net }}.",
+        "useSeed": True,
+    }
     designer = design(NET, chat)
     page = designer.page
     page.get_by_text("Sample values", exact=True).click()

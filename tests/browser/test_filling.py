@@ -19,7 +19,9 @@ def fill(visit, admin, member):
         key = admin.publish(*controls, **definition)
         page = visit(f"/f/default/{key}", None if definition.get("access") else member, **browser or {})
         page.key = key
-        page.stored = lambda: [each["values"]["controls"] for each in admin.ok("GET", f"/api/forms/{key}/submissions")["items"]]
+        page.stored = lambda: [
+            each["values"]["controls"] for each in admin.ok("GET", f"/api/forms/{key}/submissions")["items"]
+        ]
         return page
 
     return fill
@@ -37,9 +39,8 @@ def test_an_answer_never_takes_text_typed_while_it_was_under_way(fill):
     page.route("**/f/default/*", lambda route: held.append(route), times=1)
     with page.expect_request("**/f/default/*"):
         page.get_by_label("Net").press_sequentially("1")
-    page.keyboard.type("2\tbue")
-    page.keyboard.press("ArrowLeft")
-    page.keyboard.press("ArrowLeft")
+    for key in ("2", "Tab", *"bue", "ArrowLeft", "ArrowLeft"):
+        page.keyboard.press(key)
     held[0].continue_()
     expect(page.get_by_label("Gross")).to_have_value("24")
     page.keyboard.type("l")
@@ -109,7 +110,12 @@ def test_removing_the_first_row_leaves_the_second(fill):
 
 
 def test_text_is_kept_when_another_page_is_clicked_with_the_caret_still_in_it(fill):
-    page = fill(*({"kind": "page", "name": f"p{n}", "label": f"Part {n}", "controls": [COLOUR] if n == 1 else []} for n in (1, 2, 3)))
+    page = fill(
+        *(
+            {"kind": "page", "name": f"p{n}", "label": f"Part {n}", "controls": [COLOUR] if n == 1 else []}
+            for n in (1, 2, 3)
+        )
+    )
     page.get_by_label("Colour").press_sequentially("blue")
     page.get_by_role("button", name="Part 3").click()
     assert submit(page) == {"colour": "blue"}
@@ -136,12 +142,21 @@ def test_what_a_user_types_stays_text_in_content(fill):
 
 
 def test_a_visitor_uploads_signs_and_has_entries_of_their_own(fill, visit):
-    page = fill(COLOUR, {"kind": "capture", "name": "scan", "label": "Scan"}, {"kind": "signature", "name": "sign"}, access="public")
+    page = fill(
+        COLOUR,
+        {"kind": "capture", "name": "scan", "label": "Scan"},
+        {"kind": "signature", "name": "sign"},
+        access="public",
+    )
     page.get_by_label("Colour").fill("mine")
-    page.get_by_label("Drop a file").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": b"not a picture"})
+    page.get_by_label("Drop a file").set_input_files(
+        {"name": "a.png", "mimeType": "image/png", "buffer": b"not a picture"}
+    )
     expect(page.locator("#toast")).to_contain_text("Upload a PDF")
     Image.new("RGB", (30, 20)).save(picture := io.BytesIO(), "PNG")
-    page.get_by_label("Drop a file").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": picture.getvalue()})
+    page.get_by_label("Drop a file").set_input_files(
+        {"name": "a.png", "mimeType": "image/png", "buffer": picture.getvalue()}
+    )
     expect(page.get_by_role("link", name="a.png").locator("img")).to_have_js_property("naturalWidth", 30)
     expect(visit(page.url).get_by_label("Colour")).to_have_value("")
     page.reload()
@@ -169,11 +184,23 @@ def test_actions_talk_to_the_chat_and_follow_its_events(fill, admin, provider):
         {"kind": "button", "name": "ask", "label": "Ask"},
         {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)},
         actions=[
-            {"on": "click", "control": "ask", "do": "send", "target": "controls.copilot", "value": "Is {{ controls.colour }} nice?"},
-            {"on": "response", "control": "copilot", "do": "set", "target": "controls.colour", "value": "{{ controls.copilot.response }}"},
+            {
+                "on": "click",
+                "control": "ask",
+                "do": "send",
+                "target": "controls.copilot",
+                "value": "Is {{ controls.colour }} nice?",
+            },
+            {
+                "on": "response",
+                "control": "copilot",
+                "do": "set",
+                "target": "controls.colour",
+                "value": "{{ controls.copilot.response }}",
+            },
             {"on": "reset", "control": "copilot", "do": "set", "target": "controls.colour", "value": "cleared"},
         ],
-    )  # fmt: skip
+    )
     page.get_by_label("Colour").fill("teal")
     page.get_by_role("button", name="Ask", exact=True).click()
     expect(page.get_by_label("Colour")).to_have_value("Fine.")

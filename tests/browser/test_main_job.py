@@ -31,9 +31,17 @@ def test_from_the_first_start_to_the_audit_log_with_the_real_model(visit, tmp_pa
         designer.press("Add a variable")
         designer.set(page, Name="tone", Default="brief")
         designer.press("Design")
-        designer.add("Generative AI chat", Use_response_profile=True, Response_profile="Be ", Use_seed=True, Audit_conversation=True)
+        designer.add(
+            "Generative AI chat",
+            Use_response_profile=True,
+            Response_profile="Be ",
+            Use_seed=True,
+            Audit_conversation=True,
+        )
         designer.pick("Response profile", "tone")
-        expect(page.locator("#part-responseProfile summary")).to_contain_text(re.compile(r"Response profile\s+tone\s+Be brief"))
+        expect(page.locator("#part-responseProfile summary")).to_contain_text(
+            re.compile(r"Response profile\s+tone\s+Be brief")
+        )
         designer.press("Publish")
 
         page.get_by_role("link", name="Open the form").click()
@@ -53,7 +61,9 @@ def test_from_the_first_start_to_the_audit_log_with_the_real_model(visit, tmp_pa
         page.goto(f"{server.url}/audit")
         page.get_by_role("link", name="What is the capital of France").click()
         conversation = page.get_by_role("region", name="Conversation")
-        expect(conversation.get_by_role("listitem")).to_contain_text(["capital of France", re.compile(f"Paris.*{SMALL_MODEL}", re.DOTALL)])
+        expect(conversation.get_by_role("listitem")).to_contain_text(
+            ["capital of France", re.compile(f"Paris.*{SMALL_MODEL}", re.DOTALL)]
+        )
         expect(page.get_by_role("main")).not_to_contain_text(re.compile(r"\bada\b|Lovelace", re.IGNORECASE))
     finally:
         server.stop()

@@ -21,7 +21,7 @@ def launch(playwright):
 
 def violations(page):
     page.evaluate(AXE)
-    found = page.evaluate("axe.run()")["violations"]
+    found = page.evaluate("axe.run({ preload: false })")["violations"]  # preloading would break our own policy
     return [(each["id"], [node["html"][:120] for node in each["nodes"]]) for each in found]
 
 
@@ -71,4 +71,6 @@ class Designer:
         settle(self.page)
 
     def order(self):
-        return self.page.locator("#canvas [data-name]").evaluate_all("frames => frames.map(frame => frame.dataset.name)")
+        return self.page.locator("#canvas [data-name]").evaluate_all(
+            "frames => frames.map(frame => frame.dataset.name)"
+        )

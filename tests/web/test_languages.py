@@ -17,11 +17,8 @@ def test_no_template_has_words_outside_the_catalogue():
         tokens = templates.lex((SHIPPED / "templates" / name).read_text())
         markup = "".join(text for _line, kind, text in tokens if kind == "data")
         labels = re.findall(r'\s(?:aria-label|title|placeholder|alt)="([^"]*)"', markup)
-        assert (
-            set(re.findall(r"[A-Za-z]{2,}", " ".join([re.sub(r"<[^>]*>", " ", markup), *labels]))) <= NAMES
-            or name.endswith("_field.html")
-            or name == "designer/setting.html"
-        ), name
+        text = re.sub(r'<[^>]*>|[\w-]+="[^"]*"', " ", markup)
+        assert set(re.findall(r"[A-Za-z]{2,}", " ".join([text, *labels]))) <= NAMES, name
 
 
 def test_text_is_extracted_from_the_server_the_templates_and_the_widget():

@@ -12,7 +12,7 @@ from formside.forms.controls import AnyControl, Container, Entry, Input
 from formside.forms.controls.static import Content
 from formside.forms.definition import label_of
 from formside.forms.settings import Expr
-from formside.web.designer.chips import short, with_chips
+from formside.web.designer.chips import with_chips
 from formside.web.views import View, macro
 
 _INSIDE = Markup("<!-- inside -->")
@@ -39,19 +39,23 @@ def _frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: st
     view = View(control, control.name, partial(_text, control), is_design=True)
     if isinstance(control, Input):
         view.required, view.read_only = control.required is True, control.is_calculated or control.read_only is True
-    if isinstance(control, Entry) and not isinstance(default := getattr(control, "default", None), Expr):
+    if isinstance(control, Entry) and not _is_dynamic(control, "default"):
+        default = getattr(control, "default")  # noqa: B009  (each kind declares its own)
         view.values = control.write(list(default) if isinstance(default, tuple) else default)
-    if isinstance(control, Content) and isinstance(control.text, str) and "{{" not in control.text:
-        view.inner = Markup(markdown.to_html(control.text))
+    if isinstance(control, Content) and not _is_dynamic(control, "text"):
+        view.inner = Markup(markdown.to_html(str(control.text)))
     elif isinstance(control, Content):
         view.inner = Markup("<p>%s</p>") % with_chips(control.text)
     rules = {
-        name: short(rule.expr)
-        for name in ("visible", "required")
-        if isinstance(rule := getattr(control, name, None), Expr)
+        name: _text(control, name) for name in ("value", "default", "visible", "required") if _is_dynamic(control, name)
     }
     inside = _INSIDE if isinstance(control, Container) else None
     return str(macro("designer/frame.html", "frame")(view, label_of(control), inside, rules, is_selected, is_flagged))
+
+
+def _is_dynamic(control: AnyControl, attribute: str) -> bool:
+    value = getattr(control, attribute, None)
+    return isinstance(value, Expr) or (isinstance(value, str) and "{{" in value)
 
 
 def _text(control: AnyControl, attribute: str) -> Markup:

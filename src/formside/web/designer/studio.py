@@ -51,9 +51,7 @@ def context(
     placed = definition.placed.get(screen.selected or "")
     screen.selected = placed.control.name if placed else None
     links = list(_links(draft))
-    chats = [
-        each.control for each in ([placed] if placed else []) + definition.outline if isinstance(each.control, Chat)
-    ]
+    chats = [each.control for each in ([placed] if placed else definition.outline) if isinstance(each.control, Chat)]
     inspection = None
     if chats and screen.tab == "design" and not draft.faults:
         inspection = inspect(connection, gateway, user, Opened(form, None, definition), chats[0], sample)

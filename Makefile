@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test setup programs lint lock catalogue benchmark
+
+run: setup
+	$(BIN)/formside serve --demo
+
+test: setup programs
+	$(BIN)/pytest -n 2 --dist loadfile
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+		|| { echo "Install Python 3.11 or later with its venv module (on Debian: python3-venv)."; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt uv
+	$(BIN)/uv pip install --quiet --python .venv --requirements requirements.txt --editable .
+	touch $@
+
+programs:
+	@sh tests/install-programs.sh
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --group dev --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.txt pyproject.toml
+
+catalogue: setup
+	$(BIN)/pybabel --quiet extract --mapping-file pyproject.toml --keyword N_ --keyword t --output-file messages.pot .
+
+benchmark: setup
+	$(BIN)/python benchmarks/forms.py
