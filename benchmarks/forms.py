@@ -89,9 +89,8 @@ def main() -> None:
                 print(f"| {size:,} | {edits} | {passes} |")
             with server.db.writing() as connection:
                 demo.install(connection)
-            print(
-                f"\nThe expense claim without its chat: {weight(client, '/f/default/expense-claim') / 1000:.0f} kB gzipped"
-            )
+            kilobytes = weight(client, "/f/default/expense-claim") / 1000
+            print(f"\nThe expense claim without its chat: {kilobytes:.0f} kB gzipped")
         finally:
             server.stop()
 
