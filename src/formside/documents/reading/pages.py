@@ -1,0 +1,54 @@
+"""Reads or draws one page of a document. Both block, and a hostile file can crash them: call them in a child process.
+
+A PDF's own text is used where it is sound, and OCR otherwise. Either way the words are put in order by their boxes.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image
+
+from formside.documents.reading import ocr, pictures, text_layer
+from formside.documents.reading.order import in_reading_order
+from formside.documents.reading.words import FoundWords, ReadPage, Word
+
+PDF = "application/pdf"
+DOTS_PER_INCH = 300
+LONGEST_SIDE_FOR_OCR = 5000  # A3 at that resolution
+
+
+def read_page(path: Path, type: str, number: int, languages: Sequence[str]) -> ReadPage:
+    found = find_words(path, type, number, languages)
+    text, words = in_reading_order(found.words, found.aspect)
+    return ReadPage(text, [_rounded(word) for word in words], found.turn)
+
+
+def find_words(path: Path, type: str, number: int, languages: Sequence[str]) -> FoundWords:
+    if type != PDF:
+        return ocr.recognised_words(pictures.frame(path, number, LONGEST_SIDE_FOR_OCR, grey=True), languages)
+    with pictures.pdf_page(path, number) as page:
+        if found := text_layer.sound_words(page):
+            return found
+        picture = pictures.render(page, min(LONGEST_SIDE_FOR_OCR, _full_size(page.get_size())), grey=True)
+    return ocr.recognised_words(picture, languages)
+
+
+def draw_page(path: Path, type: str, number: int, *, longest_side: int, turn: float = 0) -> Image.Image:
+    """The page in RGB, turned anticlockwise. It is never scaled up, which for a PDF means beyond 300 dpi."""
+    if type == PDF:
+        with pictures.pdf_page(path, number) as page:
+            picture = pictures.render(page, min(longest_side, _full_size(page.get_size())))
+    else:
+        picture = pictures.frame(path, number, longest_side)
+    picture = pictures.turned(picture, turn)
+    picture.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
+    return picture
+
+
+def _full_size(points: tuple[float, float]) -> int:
+    return max(1, round(max(points) * DOTS_PER_INCH / pictures.POINTS_PER_INCH))
+
+
+def _rounded(word: Word) -> Word:
+    """Finer than a pixel, and a quarter of the size in JSON."""
+    return Word(word.text, *(round(edge, 4) for edge in (word.left, word.top, word.right, word.bottom)))
