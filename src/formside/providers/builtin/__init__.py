@@ -1,15 +1,25 @@
-"""The built-in language model, which answers with no account, key or other software.
+"""The built-in language and vision models, which answer with no account, key or other software.
 
 Each model has one child process, which downloads it, converts it and serves it with llama.cpp's OpenAI-compatible
 server. So a crash in native code costs only that child, and the web server never pays for importing numpy, gguf,
 huggingface_hub or xllamacpp.
 
-`supervisor` runs in the web server. `child` runs in the child, with `download`, `convert` and `server`.
+`supervisor` runs in the web server. `child` runs in the child, with `install` and `server`. `install` has
+`download` fetch a checkpoint, and `convert` and `projector` write its files through `tensors`.
 `catalogue` and `reports` are what the two sides share.
 """
 
-from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW, DEFAULT_MODEL
+from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW, DEFAULT_MODEL, VISION_MODEL
 from formside.providers.builtin.reports import ModelFailed, Progress, Served
 from formside.providers.builtin.supervisor import BuiltinModels
 
-__all__ = ["CATALOGUE", "CONTEXT_WINDOW", "DEFAULT_MODEL", "BuiltinModels", "ModelFailed", "Progress", "Served"]
+__all__ = [
+    "CATALOGUE",
+    "CONTEXT_WINDOW",
+    "DEFAULT_MODEL",
+    "VISION_MODEL",
+    "BuiltinModels",
+    "ModelFailed",
+    "Progress",
+    "Served",
+]

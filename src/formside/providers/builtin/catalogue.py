@@ -1,4 +1,4 @@
-"""Which models there are, and where each is kept. A model is a name from the catalogue, or the path of a GGUF file."""
+"""Which models there are, and where each is kept. A model is a name to download, or the path of a GGUF file."""
 
 from pathlib import Path
 
@@ -10,12 +10,24 @@ CATALOGUE: dict[str, int] = {
     "SmolLM2-1.7B-Instruct": 3425,
 }
 DEFAULT_MODEL = "SmolLM2-360M-Instruct"
+# It is only for pictures, so it is not among those to choose from.
+VISION_MODEL = "SmolVLM-256M-Instruct"
+DOWNLOADABLE = frozenset({*CATALOGUE, VISION_MODEL})
 CONTEXT_WINDOW = 8192
 
 
 def name_of(model: str) -> str:
-    return model if model in CATALOGUE else Path(model).stem
+    return model if model in DOWNLOADABLE else Path(model).stem
 
 
 def file_of(model: str, folder: Path) -> Path:
-    return folder / f"{model}-Q8_0.gguf" if model in CATALOGUE else Path(model)
+    return folder / f"{model}-Q8_0.gguf" if model in DOWNLOADABLE else Path(model)
+
+
+def projector_of(model: str, folder: Path) -> Path | None:
+    """The second file of a model that sees."""
+    return folder / f"{model}-projector-Q8_0.gguf" if model == VISION_MODEL else None
+
+
+def is_on_disk(model: str, folder: Path) -> bool:
+    return all(file.is_file() for file in (file_of(model, folder), projector_of(model, folder)) if file)

@@ -14,9 +14,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import msgspec
-from filelock import FileLock
 
-from formside.providers.builtin.catalogue import CATALOGUE, file_of, name_of
+from formside.providers.builtin.catalogue import CATALOGUE, DOWNLOADABLE, file_of, is_on_disk, name_of, projector_of
 from formside.providers.builtin.reports import ModelFailed, Progress, Report, Served, Stage
 
 SECONDS_TO_TIDY_UP = 2
@@ -43,12 +42,13 @@ def main(model: str, folder: Path) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        file = file_of(model, folder)
-        if model not in CATALOGUE and not file.is_absolute():
+        if model not in DOWNLOADABLE and not Path(model).is_absolute():
             raise ModelFailed(f"{model!r} is not one of {', '.join(CATALOGUE)}, or the absolute path of a GGUF file.")
-        if model in CATALOGUE and not file.exists():
-            _install(model, file, reporter)
-        _serve(name_of(model), file, reporter)
+        if model in DOWNLOADABLE and not is_on_disk(model, folder):
+            from formside.providers.builtin.install import install
+
+            install(model, folder, on_progress=reporter.advance)
+        _serve(model, folder, reporter)
     except Exception as error:
         cause = str(error) if isinstance(error, ModelFailed | OSError) else f"{type(error).__name__}: {error}"
         reporter.send(Progress("failed", cause=" ".join(cause.split())))
@@ -56,33 +56,14 @@ def main(model: str, folder: Path) -> NoReturn:
         os._exit(1)  # an ordinary exit would wait for native threads
 
 
-def _install(model: str, file: Path, reporter: Reporter) -> None:
-    from formside.providers.builtin.convert import convert
-    from formside.providers.builtin.download import download
-
-    file.parent.mkdir(parents=True, exist_ok=True)
-    checkpoint = download(model, on_percent=lambda percent: reporter.advance("downloading", percent))
-    reporter.advance("converting", 0)
-    with FileLock(file.with_suffix(".lock")):
-        if file.exists():  # another server held the lock, and did the work
-            return
-        partial = file.with_suffix(".partial")
-        try:
-            convert(checkpoint, partial, name=model, on_percent=lambda percent: reporter.advance("converting", percent))
-            with partial.open("r+b") as written:
-                os.fsync(written.fileno())  # or a power cut could leave the name without the content
-            partial.replace(file)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-def _serve(name: str, file: Path, reporter: Reporter) -> None:
+def _serve(model: str, folder: Path, reporter: Reporter) -> None:
     from formside.providers.builtin.server import serve
 
     _end_with_parent_at_once()
     reporter.send(Progress("loading"))
     api_key = secrets.token_urlsafe(32)
-    server = serve(file, name=name, api_key=api_key)
+    name = name_of(model)
+    server = serve(file_of(model, folder), projector=projector_of(model, folder), name=name, api_key=api_key)
     reporter.send(Progress("ready"), Served(f"{server.listening_address}/v1", api_key, name))
     _wait_for_parent_to_end()
 

@@ -1,52 +1,36 @@
-"""From a SmolLM2 checkpoint (a Llama in BF16 safetensors) to a Q8_0 GGUF file, with numpy alone.
-
-A GGUF file lists its tensors before their data. The list follows from the shapes, so each tensor is converted and
-written in turn, and only one is in memory at a time.
-"""
+"""From the Llama in a SmolLM2 or SmolVLM checkpoint to a language model in a Q8_0 GGUF file."""
 
 import json
-import math
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gguf
-import numpy as np
-from gguf import GGMLQuantizationType
-from gguf.utility import LocalTensor, SafetensorsLocal
-from numpy.typing import NDArray
+
+from formside.providers.builtin.projector import VISION_PREFIXES
+from formside.providers.builtin.tensors import Weights, read_tensors, with_gguf_names, write_file
 
 
 def convert(checkpoint: Path, target: Path, *, name: str, on_percent: Callable[[int], None]) -> None:
     config = json.loads((checkpoint / "config.json").read_bytes())
+    config = config.get("text_config", config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     tensors = {
-        f"{names[key.removesuffix('.weight')]}.weight": tensor
-        for key, tensor in SafetensorsLocal(checkpoint / "model.safetensors").tensors.items()
+        key.replace("model.text_model.", "model."): tensor
+        for key, tensor in read_tensors(checkpoint).items()
+        if not key.startswith(VISION_PREFIXES)
     }
     with closing(gguf.GGUFWriter(target, "llama")) as writer:
         writer.add_name(name)
         _add_architecture(writer, config)
         _add_tokenizer(writer, checkpoint)
-        for key, tensor in tensors.items():
-            stored_as = _storage_type(tensor)
-            size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, stored_as))
-            writer.add_tensor_info(key, tensor.shape, np.dtype(np.float32), size, raw_dtype=stored_as)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_ti_data_to_file()
-
-        done, total = 0, sum(tensor.data_range.size for tensor in tensors.values())
-        for key, tensor in tensors.items():
-            writer.write_tensor_data(gguf.quantize(_weights(key, tensor, config), _storage_type(tensor)))
-            done += tensor.data_range.size
-            on_percent(100 * done // total)
+        rearrange = partial(_pair_rotary_rows, config)
+        write_file(writer, with_gguf_names(tensors, names), rearrange=rearrange, on_percent=on_percent)
 
 
 def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
-    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_vocab_size(config["vocab_size"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_block_count(config["num_hidden_layers"])
@@ -62,6 +46,7 @@ def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path) -> None:
     tokenizer = json.loads((checkpoint / "tokenizer.json").read_bytes())
     ids: dict[str, int] = tokenizer["model"]["vocab"]
+    ids |= {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     tokens = sorted(ids, key=ids.__getitem__)
     special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
     writer.add_tokenizer_model("gpt2")
@@ -72,17 +57,11 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path) -> None:
     gguf.SpecialVocab(checkpoint, load_merges=True).add_to_gguf(writer, quiet=True)
 
 
-def _storage_type(tensor: LocalTensor) -> GGMLQuantizationType:
-    # The vectors are normalisation weights, which llama.cpp wants at full precision.
-    return GGMLQuantizationType.F32 if len(tensor.shape) == 1 else GGMLQuantizationType.Q8_0
-
-
-def _weights(key: str, tensor: LocalTensor, config: dict[str, Any]) -> NDArray[np.float32]:
-    weights = gguf.dequantize(tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1), GGMLQuantizationType[tensor.dtype])
+def _pair_rotary_rows(config: dict[str, Any], key: str, weights: Weights) -> Weights:
     if key.endswith(("attn_q.weight", "attn_k.weight")):
         # Rotary embedding turns rows in pairs: a checkpoint pairs the halves of a head, llama.cpp pairs neighbours.
         halves = weights.reshape(-1, 2, _head_size(config) // 2, config["hidden_size"])
-        return halves.swapaxes(1, 2).reshape(tensor.shape)
+        return halves.swapaxes(1, 2).reshape(weights.shape)
     return weights
 
 

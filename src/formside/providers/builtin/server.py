@@ -15,11 +15,13 @@ MAX_ANSWER_TOKENS = 1024
 MAX_THREADS = 8
 
 
-def serve(file: Path, *, name: str, api_key: str) -> xllamacpp.Server:
+def serve(file: Path, *, projector: Path | None, name: str, api_key: str) -> xllamacpp.Server:
     """Load the model and listen. The server runs for as long as the result is kept."""
     _check_is_gguf(file)
     params = xllamacpp.CommonParams()
     params.model.path = str(file)
+    if projector:
+        params.mmproj.path = str(projector)
     params.model_alias = {name}
 
     params.hostnames = ["127.0.0.1"]
@@ -42,6 +44,7 @@ def serve(file: Path, *, name: str, api_key: str) -> xllamacpp.Server:
 
     # Threads meet many times for each token written, so one that shares its core holds up the rest.
     # Reading a prompt comes in long stretches, and gains from every core.
+    # Pictures are encoded on the writing threads. More would be quicker when idle, and far slower when busy.
     cores = _usable_cores()
     params.cpuparams.n_threads = min(max(cores // 2, 1), MAX_THREADS)
     params.cpuparams_batch.n_threads = min(cores, MAX_THREADS)

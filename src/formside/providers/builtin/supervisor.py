@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 
-from formside.providers.builtin.catalogue import CATALOGUE, file_of, name_of
+from formside.providers.builtin.catalogue import DOWNLOADABLE, is_on_disk, name_of
 from formside.providers.builtin.reports import ModelFailed, Progress, Report, Served
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ SECONDS_TO_STOP = 5
 
 
 class BuiltinModels:
-    """The built-in models of one server. A model is a name from `CATALOGUE`, or the absolute path of a GGUF file."""
+    """The built-in models of one server: names from `CATALOGUE`, `VISION_MODEL`, or absolute paths of GGUF files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -33,7 +33,7 @@ class BuiltinModels:
     def progress(self, model: str) -> Progress:
         if child := self._children.get(model):
             return child.latest.progress
-        return Progress("stopped" if file_of(model, self._folder).is_file() else "absent")
+        return Progress("stopped" if is_on_disk(model, self._folder) else "absent")
 
     def start(self, model: str) -> None:
         """Begin in the background, unless the model is under way or ready. Call it from the event loop."""
@@ -55,7 +55,7 @@ class _Child:
         self._name = name_of(model)
         self._waiters: set[asyncio.Queue[Report]] = set()
         self._logged_step: tuple[str, int] | None = None
-        must_download = model in CATALOGUE and not file_of(model, folder).exists()
+        must_download = model in DOWNLOADABLE and not is_on_disk(model, folder)
         self.latest = Report(Progress("downloading" if must_download else "loading"))
         # An empty context keeps the language of the first request out of the log.
         self._task = asyncio.create_task(self._run(model, folder), context=Context())
