@@ -1,11 +1,15 @@
 """Generated pages with made-up contents. One `Sheet` gives a scan, a PDF with a text layer, or bare word boxes."""
 
+import random
 import re
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
 from formside.documents.reading.words import Word
+
+SAYING = "the river runs past an old mill where people from every village bring their grain and talk of rain in spring"
+FILLER = SAYING.split()
 
 
 @cache
@@ -106,3 +110,68 @@ def invoice():
 
 def scanned_invoice() -> Image.Image:
     return invoice().scan()
+
+
+def prose(name, sentences, seed=0):
+    """Filler that begins "<name> begins" and ends "<name> ends"."""
+    pick = random.Random(seed)
+    middle = (" ".join(pick.choices(FILLER, k=pick.randint(7, 15))).capitalize() + "." for _ in range(sentences))
+    return f"{name} begins here. {' '.join(middle)} So {name} ends."
+
+
+def article(columns=2, justify=False, seed=0, face="DejaVuSerif.ttf", gutter=16):
+    """Its parts are named Title, Part0, Part1 and so on, Closing and Footer."""
+    sheet = Sheet(face=face)
+    sheet.write(50, 36, "Valley Gazette", size=8)
+    sheet.write(545, 36, "Spring issue", size=8, align="right")
+    sheet.write(297, 75, "Title of the river survey", size=18, align="centre")
+    width, foot = (495 - gutter * (columns - 1)) / columns, 0
+    for column in range(columns):
+        x, y = 50 + column * (width + gutter), 110
+        for part in (2 * column, 2 * column + 1):
+            y = sheet.paragraph(x, y, width, prose(f"Part{part}", 4, seed + part), size=9, justify=justify) + 9
+        foot = max(foot, y)
+    y = sheet.write(50, foot + 14, "Closing remarks", size=11)
+    sheet.paragraph(50, y, 495, prose("Footer", 3, seed), size=9)
+    return sheet
+
+
+def transcript():
+    sheet = Sheet(face="DejaVuSansMono.ttf")
+    said = ["Q. Where were you that morning?", "A. At the mill, as on any other", "day of the week.", ""] * 3
+    sheet.table(80, (-80, 110), [(str(number), line) for number, line in enumerate(said, 1)], size=11, leading=2.2)
+    return sheet
+
+
+def pdf(sheet, *, rotate=0, picture=None, field=None):
+    """A page with a text layer in Courier, perhaps over a scan or with a filled-in field at (200, 100)."""
+    content = f"q {sheet.width} 0 0 {sheet.height} 0 0 cm /Scan Do Q\n" if picture else ""
+    for x, y, text, size in sheet.texts:
+        squeeze = sheet.measure(text, size) / (0.6 * size * len(text)) if text else 1
+        place = f"{squeeze:.3f} 0 0 1 {x:.2f} {sheet.height - y:.2f}"
+        content += f"BT /F {size} Tf {place} Tm <{text.encode('cp1252').hex()}> Tj ET\n"
+    scan = (picture or Image.new("L", (1, 1))).convert("L")
+
+    def stream(entries, data):
+        return f"<< {entries} /Length {len(data)} >> stream\n{data.decode('latin-1')}\nendstream"
+
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [7 0 R] /DR << /Font << /F 4 0 R >> >> >> >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 {sheet.width} {sheet.height}] /Rotate {rotate} /Contents 5 0 R"
+        f" /Annots [{'7 0 R' if field else ''}] /Resources << /Font << /F 4 0 R >> /XObject << /Scan 6 0 R >> >> >>",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Courier /Encoding /WinAnsiEncoding >>",
+        stream("", content.encode()),
+        stream(
+            f"/Subtype /Image /Width {scan.width} /Height {scan.height} /ColorSpace /DeviceGray /BitsPerComponent 8",
+            scan.tobytes(),
+        ),
+        f"<< /Type /Annot /Subtype /Widget /FT /Tx /F 4 /T (field) /V ({field}) /DA (/F 10 Tf 0 g)"
+        f" /Rect [200 {sheet.height - 104} 400 {sheet.height - 90}] >>",
+    ]
+    body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, entry in enumerate(objects, 1):
+        table += f"{len(body):010} 00000 n \n"
+        body += f"{number} 0 obj {entry} endobj\n"
+    trailer = f"trailer << /Root 1 0 R /Size {len(objects) + 1} >>\nstartxref\n{len(body)}\n%%EOF\n"
+    return (body + table + trailer).encode("latin-1")

@@ -14,7 +14,6 @@ from formside.documents.reading.words import FoundWords, ReadPage, Word
 
 PDF = "application/pdf"
 DOTS_PER_INCH = 300
-LONGEST_SIDE_FOR_OCR = 5000  # A3 at that resolution
 
 
 def read_page(path: Path, type: str, number: int, languages: Sequence[str]) -> ReadPage:
@@ -25,11 +24,11 @@ def read_page(path: Path, type: str, number: int, languages: Sequence[str]) -> R
 
 def find_words(path: Path, type: str, number: int, languages: Sequence[str]) -> FoundWords:
     if type != PDF:
-        return ocr.recognised_words(pictures.frame(path, number, LONGEST_SIDE_FOR_OCR, grey=True), languages)
+        return ocr.recognised_words(pictures.frame(path, number, ocr.LONGEST_SIDE, grey=True), languages)
     with pictures.pdf_page(path, number) as page:
         if found := text_layer.sound_words(page):
             return found
-        picture = pictures.render(page, min(LONGEST_SIDE_FOR_OCR, _full_size(page.get_size())), grey=True)
+        picture = pictures.render(page, min(ocr.LONGEST_SIDE, _full_size(page.get_size())), grey=True)
     return ocr.recognised_words(picture, languages)
 
 

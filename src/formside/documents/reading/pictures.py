@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pypdfium2
@@ -12,6 +13,18 @@ from PIL import Image, ImageOps
 from formside.documents.intake import IMAGE_FORMATS, MAX_PIXELS
 
 POINTS_PER_INCH = 72
+
+
+class Part(NamedTuple):
+    """Of a page, in fractions."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def turned(self, quarters: int) -> "Part":
+        return Part(self.top, 1 - self.right, self.bottom, 1 - self.left).turned(quarters - 1) if quarters else self
 
 
 @contextmanager
@@ -49,7 +62,7 @@ def frame(path: Path, number: int, longest_side: int, *, grey: bool = False) -> 
         picture = _on_white(image, "L" if grey else "RGB")
     width, height = picture.width, picture.height * stretch
     scale = min(1, min(longest_side, max(picture.size)) / max(width, height))
-    picture = picture.resize(_whole(width * scale, height * scale), Image.Resampling.LANCZOS, reducing_gap=2)
+    picture = picture.resize(whole(width * scale, height * scale), Image.Resampling.LANCZOS, reducing_gap=2)
     picture.info = {}
     return picture
 
@@ -59,12 +72,29 @@ def turned(picture: Image.Image, degrees: float) -> Image.Image:
     return picture.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
 
 
+def turned_part(picture: Image.Image, degrees: float, part: Part) -> Image.Image:
+    """A part of what `turned` gives, without the cost of turning the rest."""
+    width, height = turned_size(picture.width, picture.height, degrees)
+    left, top = round(part.left * width), round(part.top * height)
+    size = whole(part.right * width - left, part.bottom * height - top)
+    if degrees % 90 == 0:
+        return turned(picture, degrees).crop((left, top, left + size[0], top + size[1]))
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    x, y = left - width / 2, top - height / 2
+    source = cos, -sin, x * cos - y * sin + picture.width / 2, sin, cos, x * sin + y * cos + picture.height / 2
+    return picture.transform(size, Image.Transform.AFFINE, source, Image.Resampling.BILINEAR, fillcolor="white")
+
+
+def within_half_a_turn(degrees: float) -> float:
+    return round(180 - (180 - degrees) % 360, 2)
+
+
 def turned_size(width: float, height: float, degrees: float) -> tuple[float, float]:
     cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
     return width * cos + height * sin, width * sin + height * cos
 
 
-def _whole(width: float, height: float) -> tuple[int, int]:
+def whole(width: float, height: float) -> tuple[int, int]:
     return max(1, round(width)), max(1, round(height))
 
 

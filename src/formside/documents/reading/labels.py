@@ -1,0 +1,62 @@
+"""Finds labels that stand above their values, which look much like a table with one row."""
+
+import re
+from collections.abc import Sequence
+
+from formside.documents.reading.lines import Line, mostly
+
+AMOUNT = re.compile(r"\d[.,]\d\d(?![\d.,/-])|[$€£¥]")
+
+
+def labelled_values(lines: Sequence[Line], index: int) -> list[list[Line]] | None:
+    """If this line labels the next, each of its cells with what stands under it."""
+    if index + 1 >= len(lines):
+        return None
+    labels, values = lines[index], lines[index + 1]
+    fields = _fields(labels, values)
+    if not fields:
+        return None
+    gap = values.top - labels.bottom
+    if mostly(cell.ends_in_colon for cell in labels.cells):
+        return fields if not _runs_on(lines, index + 1, gap) or _has_only_labels(lines[index + 2]) else None
+    if _is_item(values):
+        return None
+    if labels.size < 0.88 * values.size and not _runs_on(lines, index + 1, gap):
+        return fields
+    if _runs_on(lines, index + 1, gap) or (index and labels.top - lines[index - 1].bottom < gap + 0.3 * labels.size):
+        return None
+    # Two rows of two words each may as well be two labels beside their values.
+    set_apart = labels.text.isupper() and not values.text.isupper()
+    return fields if len(fields) > 2 or values.cells[0].has_digit or set_apart else None
+
+
+def _fields(labels: Line, values: Line) -> list[list[Line]] | None:
+    if len(labels.cells) < 2 or values.top - labels.bottom > 1.6 * max(labels.size, values.size):
+        return None
+    if any(cell.is_figure or len(cell.boxes) > 6 or ": " in cell.text for cell in labels.cells):
+        return None
+    fields = [[cell] for cell in labels.cells]
+    for value in values.cells:
+        above = [field for field in fields if field[0].left < value.right and value.left < field[0].right]
+        if len(above) != 1 or value.ends_in_colon:
+            return None
+        above[0].append(value)
+    return fields if sum(len(field) > 1 for field in fields) >= 2 else None
+
+
+def _has_only_labels(line: Line) -> bool:
+    return all(cell.ends_in_colon for cell in line.cells)
+
+
+def _is_item(line: Line) -> bool:
+    """A description with a price, or several prices: the only row of a table."""
+    amounts = sum(cell.is_figure and bool(AMOUNT.search(cell.text)) for cell in line.cells)
+    return amounts > 1 or (amounts == 1 and not line.cells[0].is_figure)
+
+
+def _runs_on(lines: Sequence[Line], index: int, gap: float) -> bool:
+    """Whether the next line follows this one as closely, and in the same type, as a table's rows do."""
+    if index + 1 >= len(lines):
+        return False
+    line, after = lines[index], lines[index + 1]
+    return after.top - line.bottom < gap + 0.3 * line.size and after.size > 0.88 * line.size

@@ -1,0 +1,74 @@
+"""The few operations on arrays of pixels that preparing a scan needs, each in a handful of passes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]  # grey levels, or a mask
+
+
+class Area(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    def of(self, pixels: Pixels) -> Pixels:
+        return pixels[max(0, self.top) : self.bottom, max(0, self.left) : self.right]
+
+    def shared_with(self, other: "Area") -> int:
+        width = min(self.right, other.right) - max(self.left, other.left)
+        return max(0, width) * max(0, min(self.bottom, other.bottom) - max(self.top, other.top))
+
+    def widened(self, by: int) -> "Area":
+        return Area(self.left - by, self.top - by, self.right + by, self.bottom + by)
+
+
+def grown(pixels: Pixels, across: float, down: float) -> Pixels:
+    """Each pixel becomes the highest within that distance."""
+    return _spread(pixels, round(across), round(down), np.maximum)
+
+
+def shrunk(pixels: Pixels, across: float, down: float) -> Pixels:
+    return _spread(pixels, round(across), round(down), np.minimum)
+
+
+def opened(pixels: Pixels, across: float, down: float) -> Pixels:
+    """Keeps only what has room for a rectangle of twice that width and height."""
+    return grown(shrunk(pixels, across, down), across, down)
+
+
+def closed(pixels: Pixels, across: float, down: float) -> Pixels:
+    """Fills the gaps that have no room for such a rectangle."""
+    return shrunk(grown(pixels, across, down), across, down)
+
+
+def runs(flags: Pixels) -> list[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def patches(mask: Pixels, left: int = 0, top: int = 0) -> Iterator[Area]:
+    """The parts of a mask that straight cuts can separate."""
+    for upper, lower in runs(mask.max(axis=1)):
+        spans = runs(mask[upper:lower].max(axis=0))
+        for start, end in spans:
+            if len(spans) == 1:
+                yield Area(left + start, top + upper, left + end, top + lower)
+            else:
+                yield from patches(mask[upper:lower, start:end], left + start, top + upper)
+
+
+def _spread(pixels: Pixels, across: int, down: int, choose: np.ufunc) -> Pixels:
+    pixels = pixels.copy()
+    for view, reach in ((pixels, down), (pixels.T, across)):
+        reached = 0
+        while reached < reach:  # doubling the step makes a long reach cheap
+            step = min(reached + 1, reach - reached)
+            before = view.copy(order="K")
+            choose(view[step:], before[:-step], out=view[step:])
+            choose(view[:-step], before[step:], out=view[:-step])
+            reached += step
+    return pixels

@@ -1,0 +1,53 @@
+"""One run of Tesseract. It answers in hOCR, the only form that has each line's baseline and type size."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+import pytesseract  # type: ignore[import-untyped, unused-ignore]
+from PIL import Image
+
+from formside.documents.reading.masks import Area, Pixels
+
+PAGE, BLOCK = 3, 6  # page segmentation modes
+
+
+class Seen(NamedTuple):
+    text: str
+    ink: Area
+    top: float  # of the line's type, which most words do not fill
+    bottom: float
+    confidence: float  # 0 to 100
+    is_level: bool
+
+
+def recognise(grey: Pixels, languages: Sequence[str], mode: int) -> list[Seen]:
+    picture = Image.fromarray(np.ascontiguousarray(grey))
+    picture.format = "PPM"  # compressing a PNG takes a fifth as long as reading it
+    # The page is already black on white, so trying each doubtful line inverted would only cost time.
+    config = f"--psm {mode} --dpi 300 -c tessedit_do_invert=0"
+    hocr = pytesseract.image_to_pdf_or_hocr(picture, "+".join(languages) or None, config, extension="hocr")
+    return [word for line in ElementTree.fromstring(hocr).iterfind(".//{*}p/{*}span") for word in _words(line)]
+
+
+def _words(line: ElementTree.Element) -> Iterator[Seen]:
+    facts = _facts(line)
+    line_left, line_top, _, line_bottom = facts["bbox"]
+    slope, offset = facts.get("baseline", (0, 0))
+    size = min(facts["x_size"][0], 1.3 * (line_bottom - line_top))  # capitals are sometimes taken for small letters
+    for element in line:
+        own = _facts(element)
+        text, ink = "".join(element.itertext()).strip(), Area(*map(int, own["bbox"]))
+        baseline = line_bottom + offset + slope * ((ink.left + ink.right) / 2 - line_left)
+        top, bottom = baseline - 0.79 * size, baseline + 0.21 * size
+        is_level = "textangle" not in facts and "baseline" in facts
+        if not is_level or not top < (ink.top + ink.bottom) / 2 < bottom:
+            top, bottom = ink.top, ink.bottom
+        if text:
+            yield Seen(text, ink, top, bottom, own["x_wconf"][0], is_level)
+
+
+def _facts(element: ElementTree.Element) -> dict[str, list[float]]:
+    parts = (part.split() for part in element.attrib["title"].split(";"))
+    return {name: [float(value) for value in values] for name, *values in parts}
