@@ -1,12 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test setup programs lint lock catalogue benchmark
+.PHONY: run test setup lint lock catalogue benchmark
 
 run: setup
+	@sh scripts/install-programs.sh tesseract-ocr
 	$(BIN)/formside serve --demo
 
-test: setup programs
+test: setup
+	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql
 	$(BIN)/pytest -n 2 --dist loadfile
 
 setup: .venv/installed
@@ -18,9 +20,6 @@ setup: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint requirements.txt uv
 	$(BIN)/uv pip install --quiet --python .venv --requirements requirements.txt --editable .
 	touch $@
-
-programs:
-	@sh tests/install-programs.sh
 
 lint: setup
 	$(BIN)/ruff check .
@@ -37,3 +36,4 @@ catalogue: setup
 
 benchmark: setup
 	$(BIN)/python benchmarks/forms.py
+	$(BIN)/python benchmarks/reading.py

@@ -15,9 +15,12 @@ export class Refusal extends Error {
 }
 
 export async function request(token, method, path, body, signal) {
-  const headers = { ...(token && { Authorization: `Bearer ${token}` }), ...(body && { "Content-Type": "application/json" }) };
-  const url = new URL(`../api/conversations${path}`, import.meta.url);
-  const response = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) }).catch(() => null);
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  if (body && !(body instanceof FormData)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  const response = await fetch(new URL(`../api/${path}`, import.meta.url), { method, headers, signal, body }).catch(() => null);
   if (!response?.ok) throw new Refusal((await response?.json().catch(() => null)) ?? {});
   return response;
 }

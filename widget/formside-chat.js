@@ -1,5 +1,6 @@
 // <formside-chat form="KEY" control="NAME">: the Copilot's window.
 
+import { Attachments } from "./attachments.js";
 import { element, icon, iconButton } from "./dom.js";
 import { Session } from "./session.js";
 import { styles } from "./styles.js";
@@ -11,7 +12,8 @@ class FormsideChat extends HTMLElement {
   #opened;
   #parts;
   #transcript;
-  #unsent; // { text, clientId }: trying it again must not send it twice
+  #attachments;
+  #unsent; // { text, attachments, clientId }: trying it again must not send it twice
 
   get conversation() {
     return this.#session?.opening?.id;
@@ -22,13 +24,15 @@ class FormsideChat extends HTMLElement {
   }
 
   /** Resolves once the server has taken the prompt, or refused it. */
-  async send(text) {
+  async send(text, attachments = []) {
     await this.#opened;
     if (!text.trim()) return false;
-    if (this.#unsent?.text !== text) this.#unsent = { text, clientId: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    if (this.#unsent?.text !== text || `${this.#unsent.attachments}` !== `${attachments}`) {
+      this.#unsent = { text, attachments, clientId: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    }
     const isSent = await this.#attempt(
       () => this.#session.send(this.#unsent),
-      () => (this.#parts.draft.value === text ? this.#sendDraft() : this.send(text)),
+      () => (this.#parts.draft.value === text ? this.#sendDraft() : this.send(text, attachments)),
     );
     if (isSent) {
       this.#unsent = null;
@@ -52,11 +56,16 @@ class FormsideChat extends HTMLElement {
       trouble: element("div", { role: "alert" }),
       news: element("div", { className: "unseen", role: "status" }),
       draft: element("textarea", { rows: 1, ariaLabel: t("Message"), onkeydown: (event) => this.#key(event) }),
+      attach: iconButton("image", t("Attach an image"), () => this.#attachments.choose()),
       send: iconButton("send", t("Send"), () => this.#sendDraft()),
       stop: iconButton("stop", t("Stop"), () => this.#attempt(() => this.#session.cancel())),
     });
-    parts.stop.hidden = true;
-    this.#transcript = new Transcript((prompt) => this.send(prompt));
+    parts.stop.hidden = parts.attach.hidden = true;
+    parts.attach.classList.add("quiet");
+    const token = this.getAttribute("token");
+    this.#transcript = new Transcript(token, ({ text, attachments }) => this.send(text, attachments));
+    this.#attachments = new Attachments(token, (problem) => this.#showTrouble(problem));
+    for (const type of ["paste", "drop", "dragover"]) this.addEventListener(type, (event) => this.#takeFiles(event));
     const properties = this.hasAttribute("properties") ? { prompt: t("Prompt"), conversation: t("Conversation") } : {};
     const root = this.attachShadow({ mode: "open" });
     root.adoptedStyleSheets = [styles];
@@ -67,7 +76,8 @@ class FormsideChat extends HTMLElement {
       parts.trouble,
       parts.property,
       element("div", { className: "properties" }, ...Object.entries(properties).map(([name, label]) => this.#propertyButton(name, label))),
-      element("div", { className: "composer" }, parts.draft, parts.send, parts.stop),
+      this.#attachments.element,
+      element("div", { className: "composer" }, parts.draft, parts.attach, parts.send, parts.stop),
       parts.news,
     );
 
@@ -76,17 +86,18 @@ class FormsideChat extends HTMLElement {
       values: async () => (typeof this.values === "function" ? this.values() : this.values),
       onChange: () => this.#draw(),
       onEnd: (answer) => this.#ended(answer),
-      onTrouble: (problem) => this.#showTrouble(problem, () => this.#attempt(() => this.#session.open())),
+      onTrouble: (problem, mend) => this.#showTrouble(problem, mend && (() => this.#attempt(mend))),
     });
     await this.#attempt(() => this.#session.open());
   }
 
   #draw() {
     const { opening, state, isRunning } = this.#session;
-    const { title, note, draft, send, stop } = this.#parts;
+    const { title, note, draft, attach, send, stop } = this.#parts;
     if (note.dataset.of !== opening.id) {
       note.dataset.of = opening.id;
       note.hidden = false;
+      attach.hidden = !opening.takesImages;
       title.textContent = opening.header;
       draft.placeholder = opening.inputHelp;
       const audited = [icon("shield"), ` ${t("This conversation is being audited")} (`, element("b", {}, opening.reference), "). "];
@@ -99,7 +110,15 @@ class FormsideChat extends HTMLElement {
     this.#transcript.draw(opening, state);
   }
 
+  #takeFiles(event) {
+    const { files, types } = event.clipboardData ?? event.dataTransfer;
+    if (!this.#session.opening?.takesImages || !types.includes("Files")) return;
+    event.preventDefault();
+    if (event.type !== "dragover") this.#attachments.add(files);
+  }
+
   #ended(answer) {
+    this.#showTrouble(null);
     this.#parts.news.textContent = answer.state === "complete" ? this.#transcript.textOf(answer) : "";
     if (answer.state === "complete") this.#raise("response", { text: answer.text });
   }
@@ -115,7 +134,10 @@ class FormsideChat extends HTMLElement {
     const { draft } = this.#parts;
     const text = draft.value;
     if (this.#session.isBusy) return;
-    if ((await this.send(text)) && draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
+    const attachments = await this.#attachments.ids();
+    if (!attachments || !(await this.send(text, attachments))) return;
+    this.#attachments.clear();
+    if (draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
   }
 
   async #attempt(work, again = () => this.#attempt(work)) {
@@ -130,7 +152,7 @@ class FormsideChat extends HTMLElement {
   }
 
   #showTrouble(problem, again) {
-    const retry = problem?.isFinal === false ? [] : [element("button", { type: "button", onclick: again }, t("Try again"))];
+    const retry = again ? [element("button", { type: "button", onclick: again }, t("Try again"))] : [];
     const shown = problem ? [element("p", { className: "error" }, element("span", {}, problem.message), ...retry)] : [];
     this.#parts.trouble.replaceChildren(...shown);
     if (problem) this.#transcript.stopLoading();

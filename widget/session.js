@@ -1,6 +1,6 @@
 // One conversation with the server: opening it or finding it again, sending, and following an answer to its end.
 
-import { batches, Refusal, request } from "./api.js";
+import { batches, request } from "./api.js";
 import { apply, emptyState } from "./state.js";
 import { t } from "./text.js";
 
@@ -36,7 +36,8 @@ export class Session {
     const snapshot = kept?.scope === this.#place.scope && (await this.#json("GET", `/${kept.opening.id}`).catch(unlessGone));
     if (!snapshot) return this.#begin();
     this.#show(kept.opening, snapshot);
-    if (this.isRunning) this.#follow(snapshot.run.id);
+    // An answer that ended while the page was closed still has its end to announce.
+    if (this.isRunning || (snapshot.run && kept.awaited === snapshot.run.id)) this.#follow(snapshot.run.id);
   }
 
   async send(prompt) {
@@ -59,11 +60,11 @@ export class Session {
   }
 
   cancel() {
-    return request(this.#place.token, "POST", `/${this.opening.id}/cancel`);
+    return this.#request("POST", `/${this.opening.id}/cancel`);
   }
 
   async clear() {
-    if (this.opening) await request(this.#place.token, "DELETE", `/${this.opening.id}`).catch(unlessGone);
+    if (this.opening) await this.#request("DELETE", `/${this.opening.id}`).catch(unlessGone);
     this.#following?.abort();
     this.#following = this.opening = null;
     await this.#begin();
@@ -74,11 +75,15 @@ export class Session {
   }
 
   async #begin() {
-    const { form, control, version, scope } = this.#place;
+    const { form, control, version } = this.#place;
     const values = { ...(await this.#host.values()), conversations: {} };
     const opening = await this.#json("POST", "", { form, control, values, version: Number(version) || version });
-    localStorage.setItem(this.#storageKey, JSON.stringify({ scope, opening }));
     this.#show(opening, emptyState());
+    this.#remember(null);
+  }
+
+  #remember(awaited) {
+    localStorage.setItem(this.#storageKey, JSON.stringify({ scope: this.#place.scope, opening: this.opening, awaited }));
   }
 
   #show(opening, state) {
@@ -92,10 +97,11 @@ export class Session {
     const mine = (this.#following = new AbortController());
     const hasEnded = () => this.state.run?.id === run && this.state.run.state !== "running";
     this.#host.onChange();
+    this.#remember(run);
     let trouble = null;
     for (let failures = 0; !hasEnded() && !mine.signal.aborted; failures++) {
       try {
-        const response = await request(this.#place.token, "GET", `/${this.opening.id}/events?cursor=${this.state.sequence}`, null, mine.signal);
+        const response = await this.#request("GET", `/${this.opening.id}/events?cursor=${this.state.sequence}`, null, mine.signal);
         if (failures) this.#host.onTrouble(null);
         failures = 0;
         for await (const batch of batches(response)) {
@@ -110,7 +116,7 @@ export class Session {
           trouble = problem;
           break;
         }
-        this.#host.onTrouble(Object.assign(new Refusal({ detail: t("The connection was lost. Reconnecting…") }), { isFinal: false }));
+        this.#host.onTrouble(new Error(t("The connection was lost. Reconnecting…")));
       }
       if (!hasEnded()) await new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** failures, 5000)));
     }
@@ -118,12 +124,17 @@ export class Session {
     mine.abort();
     this.#following = null;
     this.#host.onChange();
-    if (trouble) this.#host.onTrouble(trouble);
-    else this.#host.onEnd(this.state.messages.at(-1));
+    if (trouble) return this.#host.onTrouble(trouble, () => this.open());
+    this.#remember(null);
+    this.#host.onEnd(this.state.messages.at(-1));
   }
 
   async #json(method, path, body) {
-    return (await request(this.#place.token, method, path, body)).json();
+    return (await this.#request(method, path, body)).json();
+  }
+
+  #request(method, path, body, signal) {
+    return request(this.#place.token, method, `conversations${path}`, body, signal);
   }
 }
 

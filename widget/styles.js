@@ -54,6 +54,15 @@ th, td { padding: 4px 10px; text-align: start; border: 1px solid var(--border); 
 @keyframes pulse { to { opacity: 0.2; } }
 @media (prefers-reduced-motion: reduce) { .dots i { animation: none; } }
 
+.icon.quiet { color: var(--muted); background: none; outline-color: var(--accent); }
+.pictures { display: flex; flex-wrap: wrap; gap: 8px; margin: 4px 0; }
+.pictures img { display: block; max-width: 160px; height: 72px; object-fit: contain; background: #fff; border-radius: 7px; }
+.waiting { margin: 8px 12px 0; }
+.waiting:empty { display: none; }
+.waiting > div { position: relative; display: grid; place-items: center; min-width: 72px; height: 74px; border: 1px solid var(--border); border-radius: 8px; }
+.waiting progress { width: 56px; accent-color: var(--accent); }
+.waiting .icon { position: absolute; top: -6px; right: -6px; width: 24px; height: 24px; border-radius: 50%; }
+
 .property { flex: none; max-height: 30%; margin: 8px 12px 0; white-space: pre-wrap; }
 .properties { display: flex; gap: 6px; padding: 8px 12px 0; }
 .properties:empty { display: none; }

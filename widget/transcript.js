@@ -1,16 +1,21 @@
 // The messages on screen. Only what has changed is drawn again.
 
+import { thumbnail } from "./attachments.js";
 import { element } from "./dom.js";
 import { drawMarkdown } from "./markdown.js";
 import { t } from "./text.js";
+
+const PROGRESS = ["model_preparing", "document_reading"]; // notices that are true only for a while
 
 export class Transcript {
   element = element("div", { className: "transcript", role: "region", tabIndex: 0, ariaLabel: t("Conversation") }, dots());
   #conversation;
   #drawn = new Map(); // by message id
+  #token;
   #retry;
 
-  constructor(retry) {
+  constructor(token, retry) {
+    this.#token = token;
     this.#retry = retry;
   }
 
@@ -52,25 +57,26 @@ export class Transcript {
     if (!this.#conversation) this.element.replaceChildren();
   }
 
-  #add({ id, role }) {
+  #add({ id, role, attachments }) {
     const view = { body: element("div"), foot: element("div"), thoughts: new Text() };
     view.reasoning = element("details", {}, element("summary", {}, t("Reasoning")), element("p", { className: "plain" }, view.thoughts));
+    const pictures = attachments.length ? [element("p", { className: "pictures" }, ...attachments.map((each) => thumbnail(this.#token, each)))] : [];
     const speaker = element("span", { className: "unseen" }, role === "user" ? t("You:") : t("Copilot:"));
-    this.element.append(element("div", { className: `message ${role}` }, speaker, view.reasoning, view.body, view.foot));
+    this.element.append(element("div", { className: `message ${role}` }, speaker, ...pictures, view.reasoning, view.body, view.foot));
     this.#drawn.set(id, view);
   }
 
   *#foot(message, run, prompt) {
     const isWaiting = message.state === "running" && !message.text;
-    const progress = isWaiting && message.notices.findLast(({ code }) => code === "model_preparing");
+    const progress = isWaiting && message.notices.at(-1);
     for (const notice of message.notices) {
-      if (notice.code !== "model_preparing" || notice === progress) yield element("p", { className: "notice" }, notice.detail);
+      if (!PROGRESS.includes(notice.code) || notice === progress) yield element("p", { className: "notice" }, notice.detail);
     }
     if (isWaiting) yield dots();
     if (message.state === "cancelled") yield element("p", { className: "notice" }, t("Stopped."));
     if (message.state === "failed" || message.state === "interrupted") {
       const cause = element("span", {}, run?.error?.detail ?? t("This answer failed."));
-      const again = element("button", { type: "button", onclick: () => this.#retry(prompt.text) }, t("Try again"));
+      const again = element("button", { type: "button", onclick: () => this.#retry(prompt) }, t("Try again"));
       yield run ? element("p", { className: "error", role: "alert" }, cause, again) : element("p", { className: "notice" }, cause);
     }
   }

@@ -12,6 +12,7 @@ from litestar.datastructures import State
 from formside.accounts import users
 from formside.accounts.workspaces import DEFAULT
 from formside.chat.runner import Runner
+from formside.documents.library import Library
 from formside.lifecycle import demo as demo_content
 from formside.lifecycle import founding
 from formside.lifecycle.installation import Installation, open_installation
@@ -32,10 +33,11 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
         async with (
             aclosing(BuiltinModels(settings.models)) as models,
             aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
+            aclosing(Library(db)) as library,
         ):
-            runner = Runner(db, gateway, settings.messages_per_minute)
+            runner = Runner(db, gateway, library, settings.messages_per_minute)
             await runner.open()
-            app.state.update(models=models, gateway=gateway, runner=runner)
+            app.state.update(models=models, gateway=gateway, library=library, runner=runner)
             if warm_up:
                 models.start(await db.read(providers.builtin_model, DEFAULT))
             yield
@@ -48,7 +50,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
         guards=[access.guard],
         dependencies=routing.DEPENDENCIES,
         exception_handlers={Exception: errors.explain},
-        compression_config=CompressionConfig("gzip", gzip_compress_level=4, exclude=["^/api/", "/files/"]),
+        compression_config=CompressionConfig("gzip", gzip_compress_level=4, exclude=["^/api/"]),
         request_max_body_size=routing.MAX_BODY,
         openapi_config=None,
         logging_config=None,

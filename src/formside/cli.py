@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from pathlib import Path
 from typing import Any
 
 import click
@@ -73,8 +74,28 @@ def invite(name: str, workspace: str) -> None:
 
 
 @main.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path, resolve_path=True))
+@click.option(
+    "--language", "languages", multiple=True, default=["eng"], show_default=True, help="Tesseract's name for it."
+)
+def read(file: Path, languages: tuple[str, ...]) -> None:
+    """Print a document's text in reading order, with a form feed between pages."""
+    from formside.documents.library import read_file
+
+    async def print_pages() -> bool:
+        has_text, separator = False, ""
+        async for text in read_file(file, languages):
+            click.echo(separator + text)
+            has_text, separator = has_text or bool(text.strip()), "\f"
+        return has_text
+
+    if not asyncio.run(print_pages()):
+        raise Problem("No text was found in the document.")
+
+
+@main.command()
 def doctor() -> None:
-    """Check the database, the secret key, the built-in model and each provider. Exits 1 if one fails."""
+    """Check the database, the secret key, Tesseract, the built-in model and each provider. Exits 1 if one fails."""
     from formside.lifecycle.doctor import examine
 
     async def report() -> bool:

@@ -27,6 +27,10 @@ class Problem(Exception):
         self.code = code or self.code
         self.faults = list(faults)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can come back from a worker, whatever arguments its class takes."""
+        return Exception.__new__, (type(self), self.detail), vars(self)
+
 
 class Unauthenticated(Problem):
     status = 401

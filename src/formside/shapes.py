@@ -42,13 +42,15 @@ class Shape(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 _encoder = msgspec.json.Encoder(decimal_format="number")
 _decoder = msgspec.json.Decoder(float_hook=Decimal)
 
-# Matches whole escapes, so that the backslash of `\\u0000` is not taken for the start of one.
-_ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(u0000|ud[89a-f]..)|.)", re.IGNORECASE)
+_UNSTORABLE = re.compile(rb"\\u(?:d[89ab]..\\ud[c-f]..|(0000|d[89a-f]..))", re.IGNORECASE)
 
 
 def storable(raw: bytes) -> bytes:
     """Turn JSON's NUL and lone surrogates, which a database refuses, into U+FFFD."""
-    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], raw) if b"\\u" in raw else raw
+    if b"\\u" not in raw:
+        return raw
+    unambiguous = raw.replace(rb"\\", rb"\u005c")  # so that every backslash starts an escape
+    return _UNSTORABLE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], unambiguous)
 
 
 def encode(value: object) -> str:

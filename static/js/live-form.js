@@ -9,6 +9,7 @@ import { announce, messages, problemOf, toast } from "./feedback.js";
 
 const TYPING_PAUSE = 200;
 const RETRY_DELAY = 3000;
+const LEFT_IN_A_HURRY = "formside:left-in-a-hurry";
 
 const groupOf = (field) => field.name.split(":")[0];
 const isTickable = (field) => field.type === "checkbox" || field.type === "radio";
@@ -29,7 +30,10 @@ export class LiveForm extends EventTarget {
     form.addEventListener("click", (event) => this.#click(event));
     form.addEventListener("pointerdown", ({ target }) => target.closest("button, label, a") && this.#holdStill());
     document.addEventListener("visibilitychange", () => document.hidden && this.settled());
-    addEventListener("pagehide", () => this.#edited.size && navigator.sendBeacon(this.#address, this.#body()));
+    addEventListener("beforeunload", (event) => (form.dataset.state === "failed" ? event.preventDefault() : this.#leave()));
+    addEventListener("pagehide", () => this.#leave());
+    if (sessionStorage.getItem(LEFT_IN_A_HURRY) === this.#address) this.#sendAfter(TYPING_PAUSE);
+    sessionStorage.removeItem(LEFT_IN_A_HURRY);
   }
 
   get isIdle() {
@@ -77,6 +81,13 @@ export class LiveForm extends EventTarget {
     return this.#edited.size ? this.send() : this.#queue;
   }
 
+  // On a reload, the next page can be drawn before these last edits arrive. So it asks to be drawn again.
+  #leave() {
+    if (this.isIdle) return;
+    sessionStorage.setItem(LEFT_IN_A_HURRY, this.#address);
+    if (this.#edited.size && navigator.sendBeacon(this.#address, this.#body())) this.#edited.clear();
+  }
+
   #sendAfter(delay) {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.send(), delay);
@@ -121,6 +132,7 @@ export class LiveForm extends EventTarget {
   }
 
   async #exchange(command) {
+    if ("closed" in this.effects) return this.#edited.clear();
     const body = this.#body(command);
     const sent = this.#edited;
     this.#edited = new Set();

@@ -1,5 +1,7 @@
 import "./copying.js";
 import "./dependent-fields.js";
+import "./documents.js";
+import "./pairs.js";
 import "./refusals.js";
 import "./times.js";
 import { messages, toast } from "./feedback.js";

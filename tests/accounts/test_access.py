@@ -41,7 +41,7 @@ def routes():
     for route in create_app(Installation(None, None, None)).routes:
         for handler in route.route_handlers:
             for method in handler.http_methods - {"OPTIONS"}:
-                yield method, re.sub(r"\{.*?\}", "x", route.path), handler.opt.get("needs")
+                yield method, re.sub(r"\{.*?\}", "1", route.path), handler.opt.get("needs")
 
 
 def test_every_route_names_what_it_needs_and_refuses_those_without_it(server):

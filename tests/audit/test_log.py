@@ -65,3 +65,15 @@ def test_the_filters_and_the_pages(server, admin, member, chat_form):
 )
 def test_only_whole_words_are_masked(text, masked):
     assert mask(text, {"ann": "USER", "Ann Lee": "NAME", "a.b": "ID", "": "NAME"}) == masked
+
+
+def test_the_words_of_a_name_are_masked_as_they_are_written():
+    assert mask("Hi Will, Mr İnan will call.", {"Will İnan": "NAME"}) == "Hi [NAME], Mr [NAME] will call."
+
+
+def test_a_personal_value_of_an_earlier_turn_stays_masked(admin, member, chat_form, provider):
+    chat = member.converse(chat_form({"kind": "text", "name": "passport", "personal": True}, audit=True))
+    provider.will(says("Noted."), says("Before, it was AB123456."))
+    for passport in ("AB123456", "CD654321"):
+        chat.ask(values={"controls": {"passport": passport}})
+    assert chat.audit(admin)[-1]["text"] == "Before, it was [PERSONAL]."

@@ -82,6 +82,8 @@ def test_every_screen_is_accessible_and_fits(visit, server, admin, chat_form, vi
     page = visit("/", admin, viewport=viewport)
     paths = [
         *("/", "/new-form", "/globals", "/account", "/sign-in", "/responsible-ai", "/nowhere"),
+        *("/cases", "/cases/C-1042", "/cases/C-1042/edit", "/processes", "/processes/returns"),
+        *(f"/design/{key}?selected=copilot" for key in ("supplier-invoice", "order-enquiry")),
         *("/audit", f"/audit?reference={chat.opening['reference']}"),
         *(f"/admin/{name}" for name in ("providers", "new-provider", "providers/builtin", "settings", "workspaces")),
         *(f"/admin/{name}" for name in ("people", f"people/{admin.user.id}", "groups", "groups/admin")),

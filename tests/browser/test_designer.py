@@ -17,8 +17,8 @@ def texts(*names):
 def drag(page, source, target):
     source.hover()
     page.mouse.down()
-    box = target.bounding_box()
-    for offset in (8, 4, 6):
+    for offset in (8, 4, 6, 5):
+        box = target.bounding_box()  # it shifts as room is made
         page.mouse.move(box["x"] + box["width"] / 2, box["y"] + offset, steps=8)
         page.wait_for_timeout(80)  # the library looks at the pointer on a timer
     page.mouse.up()
@@ -226,3 +226,24 @@ def test_a_form_is_exported_imported_duplicated_and_made_from_a_template(design)
     designer.press("Outline")
     designer.press("Quantity")
     expect(designer.panel.get_by_label("Name")).to_have_value("quantity")
+
+
+def test_clearing_one_setting_leaves_the_others_and_an_expression_stays_one(design):
+    rules = {"validation": {"expr": "true"}, "validationMessage": "No", "min": {"expr": "controls.net"}}
+    designer = design(NET, NET | {"name": "other", **rules})
+    designer.select("other")
+    for typed in ("", "controls.net + 1"):
+        designer.set(Minimum=typed)
+    designer.press("Rules")
+    for typed in ("", "1 < 2"):
+        designer.set(Valid_when=typed)
+    stored = designer.stored()["controls"][1]
+    assert (stored["min"], stored["validationMessage"]) == ({"expr": "controls.net + 1"}, "No")
+
+
+def test_a_button_pressed_straight_after_a_rename_finds_its_control(design):
+    designer = design(NET)
+    designer.select("net")
+    designer.panel.get_by_label("Name").fill("sum")
+    designer.press("Duplicate")
+    assert designer.order() == ["sum", "sum2"]

@@ -96,4 +96,4 @@ def test_a_claim_is_built_filled_in_by_keyboard_on_a_phone_and_exported(visit, a
         "A trade fair in Whitby.",
     )
     office.locator("tbody a").click()
-    expect(office.locator("dd img")).to_have_js_property("naturalWidth", 900)
+    expect(office.locator("dd img")).to_have_js_property("naturalWidth", 400)

@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from support import eventually
 from support.browser import settle
 
 NET = {"kind": "number", "name": "net", "label": "Net"}
@@ -152,12 +153,12 @@ def test_a_visitor_uploads_signs_and_has_entries_of_their_own(fill, visit):
     page.get_by_label("Drop a file").set_input_files(
         {"name": "a.png", "mimeType": "image/png", "buffer": b"not a picture"}
     )
-    expect(page.locator("#toast")).to_contain_text("Upload a PDF")
+    expect(page.get_by_role("group", name="Scan")).to_contain_text("Upload a PDF")
     Image.new("RGB", (30, 20)).save(picture := io.BytesIO(), "PNG")
     page.get_by_label("Drop a file").set_input_files(
         {"name": "a.png", "mimeType": "image/png", "buffer": picture.getvalue()}
     )
-    expect(page.get_by_role("link", name="a.png").locator("img")).to_have_js_property("naturalWidth", 30)
+    expect(page.get_by_role("button", name="a.png").locator("img")).to_have_js_property("naturalWidth", 30)
     expect(visit(page.url).get_by_label("Colour")).to_have_value("")
     page.reload()
     page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 20, "y": 20})
@@ -208,3 +209,41 @@ def test_actions_talk_to_the_chat_and_follow_its_events(fill, admin, provider):
     expect(page.locator("formside-chat pre")).to_have_text("Is teal nice?")
     page.get_by_role("button", name="New chat").click()
     expect(page.get_by_label("Colour")).to_have_value("cleared")
+
+
+def test_enter_submits_without_a_second_request(fill):
+    page, statuses = fill(COLOUR), []
+    page.on("response", lambda response: statuses.append(response.status))
+    page.get_by_label("Colour").press_sequentially("red")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Fill in another").click()
+    expect(page.get_by_label("Colour")).to_have_value("")
+    assert (page.stored(), 409 in statuses) == ([{"colour": "red"}], False)
+
+
+def test_a_reload_straight_after_typing_shows_what_was_typed(fill):
+    page = fill(COLOUR)
+    page.get_by_label("Colour").fill("quick")
+    page.reload()
+    expect(page.get_by_label("Colour")).to_have_value("quick")
+
+
+def test_submitting_does_not_skip_a_page_that_the_last_answer_reveals(fill):
+    more = {"kind": "page", "name": "more", "visible": {"expr": "controls.net > 1"}, "controls": [COLOUR]}
+    page = fill({"kind": "page", "name": "first", "controls": [NET]}, more)
+    page.get_by_label("Net").press_sequentially("2\n")
+    expect(page.get_by_text("Step 2 of 2")).to_be_visible()
+    assert page.stored() == []
+
+
+def test_an_answer_that_ends_while_the_user_is_away_still_runs_its_actions(fill, admin, provider):
+    copy = {"do": "set", "target": "controls.colour", "value": "{{ controls.copilot.response }}"}
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "audit": True}
+    page, gate = fill(COLOUR, chat, actions=[{"on": "response", "control": "copilot", **copy}]), provider.will_pause()
+    page.get_by_label("Message").press_sequentially("Hi\n")
+    expect(page.get_by_text("Half")).to_be_visible()
+    page.goto("/")
+    gate.set()
+    eventually(lambda: admin.ok("GET", "/api/audit", params={"form": page.key, "kind": "response"})["items"])
+    page.goto(f"/f/default/{page.key}")
+    expect(page.get_by_label("Colour")).to_have_value("Half and the rest")

@@ -205,3 +205,20 @@ def test_another_server_can_follow_and_stop_a_run(postgres, provider, tmp_path):
     finally:
         for server in servers:
             server.stop()
+
+
+@pytest.mark.parametrize("rival", ["clear", "withdraw"])
+def test_a_message_that_races_with_an_ending_leaves_no_run_and_no_gap_in_the_audit(
+    admin, member, chat_form, provider, rival
+):
+    provider.will(*[[threading.Event()]] * 8)
+    for _ in range(8):
+        chat = member.converse(form := chat_form(audit=True))
+        with ThreadPoolExecutor(2) as threads:
+            sent = threads.submit(chat.post)
+            ended = member.delete(chat.path) if rival == "clear" else admin.post(f"/api/forms/{form}/withdraw")
+        kinds = [entry["kind"] for entry in chat.audit(admin)]
+        assert (ended.is_success, sent.result().status_code, kinds) in [
+            (True, 202, ["prompt", "response"]),
+            (True, 404, []),
+        ]

@@ -192,3 +192,14 @@ def test_a_silent_provider_times_out(own_server, provider):
     provider.will([threading.Event()])
     chat = admin.converse(admin.publish({"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}))
     assert chat.ask()[-1]["error"]["code"] == "provider_timeout"
+
+
+def test_a_connection_that_breaks_after_the_finish_reason_has_lost_nothing(chat, provider):
+    provider.headers = {"Content-Length": "99999"}
+    provider.will([delta(content="Whole"), finish()], [delta(content="Part")])
+    assert [chat.ask()[-1]["state"] for _ in range(2)] == ["complete", "failed"]
+
+
+def test_the_finish_reason_error_fails_the_run(chat, provider):
+    provider.will([delta(content="Part"), finish("error"), DONE])
+    assert chat.ask()[-1]["state"] == "failed"

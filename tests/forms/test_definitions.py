@@ -69,6 +69,7 @@ def test_every_fault_of_shape_has_its_path_and_the_draft_stays(admin):
         ([{"kind": "repeat", "name": "r", "maxRows": 501}], "controls[0].maxRows", "500"),
         ([number("a", "1" + " " * 2000)], "controls[0].value", "2,000 characters"),
         ([text(f"t{index}") for index in range(2001)], "controls", "2,000 controls"),
+        ([text(f"t{index}", label="{{ 1 + 1 }}" * 200) for index in range(200)], "controls", "400,000 characters"),
         ([nested(11)], ".".join(["controls[0]"] * 12), "10 deep"),
     ],
 )
@@ -117,6 +118,12 @@ def test_a_put_honours_if_match(admin):
         ([chat(provider={"expr": "'builtin'"})], {"allowedProviders", "model"}),
         ([chat(model={"expr": "controls.b"}), text("a"), text("b", value={"expr": "controls.a"})], {"allowedModels"}),
         ([{"kind": "dropdown", "name": "d"}], {"options"}),
+        ([{"kind": "radio", "name": "r", "options": ["Pear"], "default": "pear"}], {"default"}),
+        (
+            [text("a", visible={"expr": "controls.r == 'pear'"}), {"kind": "radio", "name": "r", "options": ["Pear"]}],
+            {"visible"},
+        ),
+        ([chat(source={"kind": "text"}, case={})], {"source.document", "case.value"}),
     ],
 )
 def test_these_block_only_publishing(admin, controls, paths):

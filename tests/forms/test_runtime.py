@@ -87,6 +87,7 @@ def test_a_number_is_read_in_the_users_locale(locale, text, number):
         ("hu", "7 25"),
         ("en", "1e3"),
         ("en", "NaN"),
+        ("en", "1" * 101),
     ],
 )
 def test_an_ambiguous_number_is_refused(locale, text):

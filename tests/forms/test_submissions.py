@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -33,9 +34,7 @@ def stored(response):
 
 
 def upload(client):
-    picture = io.BytesIO()
-    Image.new("RGB", (8, 8)).save(picture, "PNG")
-    return client.ok("POST", "/api/documents", files={"file": ("scan.png", picture.getvalue())})["id"]
+    return client.upload(Image.new("RGB", (8, 8)))
 
 
 def test_the_server_calculates_and_drops_what_is_hidden(admin, member):
@@ -175,3 +174,36 @@ def test_each_visitor_is_someone_else_and_has_only_that_form(server, admin, prov
     admin.ok("PUT", f"/api/forms/{form}", {"title": "Members only now"})
     admin.ok("POST", f"/api/forms/{form}/publish")
     assert submit(one, form, {}, version=1).status_code == 404
+
+
+def test_a_number_that_outgrows_the_limit_is_never_stored(admin):
+    copy = {"kind": "number", "name": "copy", "decimals": 2, "value": {"expr": "controls.n"}}
+    path = f"/api/forms/{admin.publish({'kind': 'number', 'name': 'n'}, copy)}/submissions"
+    for digits, field in (("9" * 30 + ".999", "copy"), ("1." + "1" * 1000, "n"), ("0e-2000000", "n")):
+        assert f"controls.{field}" in faults_of(
+            admin.post(path, content='{"values": {"controls": {"n": ' + digits + "}}}")
+        )
+
+
+def test_a_half_filled_older_version_keeps_the_global_that_it_reads(admin, member):
+    admin.ok("PUT", path := f"/api/globals/{(key := unique('g'))}", {"type": "string", "value": "x"})
+    form = admin.publish({"kind": "text", "name": "a", "label": {"expr": f"upper(globals.{key})"}})
+    page = f"/f/default/{form}"
+    filling = {"filling": re.search(r'name="filling" value="(\w+)"', member.get(page).text)[1], "typed.a": "begun"}
+    member.post(page, data=filling)
+    admin.ok("PUT", f"/api/forms/{form}", {"title": "Without it"})
+    admin.ok("POST", f"/api/forms/{form}/publish")
+    assert admin.delete(path).status_code == 409
+    assert "Thank you" in member.post(page, data=filling | {"do": "submit"}).text
+    admin.ok("DELETE", path)
+
+
+def test_what_a_visitor_can_store_is_limited_and_ends_with_the_form(server, admin):
+    form = admin.publish({"kind": "chat", "name": "copilot"}, access="public")
+    visitor = server.anonymous(server.anonymous().ok("POST", "/api/visitor-tokens", {"form": form})["token"])
+    statuses = [
+        visitor.post("/api/conversations", json={"form": form, "control": "copilot"}).status_code for _ in range(31)
+    ]
+    assert statuses == [201] * 30 + [429]
+    admin.ok("POST", f"/api/forms/{form}/withdraw")
+    assert visitor.post("/api/documents", files={"file": b"x"}).json()["code"] == "form_withdrawn"

@@ -12,6 +12,7 @@ from alembic.migration import MigrationContext
 import formside.app  # noqa: F401  (defines every table)
 from formside.db import metadata
 from formside.settings import SHIPPED
+from support import require_tesseract
 from support.provider import Refusal
 from support.server import SMALL_MODEL, Server
 
@@ -53,13 +54,14 @@ def test_a_bad_setting_is_named_in_one_line(tmp_path, setting, value, cause):
 
 
 def test_doctor_checks_each_part_and_fails_with_one(tmp_path, provider):
+    require_tesseract()
     server = Server(tmp_path).start()
     admin = server.client("admin")
     admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL})
     key = admin.add_provider(provider)
     server.stop()
     well = server.command("doctor")
-    assert (well.returncode, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 4)
+    assert (well.returncode, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 5)
     provider.will(Refusal(401))
     ill = server.command("doctor")
     assert (ill.returncode, f"FAIL  provider {key} of default: The provider refused the API key" in ill.stdout) == (

@@ -1,6 +1,7 @@
 """Real parts for the tests to drive: a server process, PostgreSQL, and a scripted provider on loopback."""
 
 import os
+import shutil
 import time
 
 import pytest
@@ -18,3 +19,8 @@ def eventually(check, timeout=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+def require_tesseract():
+    if not shutil.which("tesseract"):
+        missing("Tesseract")

@@ -28,12 +28,13 @@ class Refusal:
 
 
 class ScriptedProvider(ThreadingHTTPServer):
-    """Answers each request with the next script: a `Refusal`, or a list of chunks, raw text and events to wait for."""
+    """Answers each request with the next script: a `Refusal`, a JSON reply, or a list of chunks, text and gates."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.scripts = deque()
+        self.headers = {}
         self.requests = []
         self.hung_up = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -64,11 +65,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(self)
         script = self.server.scripts.popleft() if self.server.scripts else says("Fine.")
+        if isinstance(script, dict):
+            self.begin(200, {"Content-Type": "application/json"})
+            self.wfile.write(json.dumps(script).encode())
+            return
         if isinstance(script, Refusal):
             self.begin(script.status, {"Content-Type": "application/json", **script.headers})
             self.wfile.write(json.dumps({"error": script.error}).encode())
             return
-        self.begin(200, {"Content-Type": "text/event-stream"})
+        self.begin(200, {"Content-Type": "text/event-stream", **self.server.headers})
         for step in script:
             if isinstance(step, threading.Event):
                 while not step.wait(0.01):

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -104,6 +105,10 @@ class Client(httpx2.Client):
         key = unique("provider")
         self.ok("PUT", f"/api/providers/{key}", {"type": "openai", "url": scripted.url, "model": "standard"} | settings)
         return key
+
+    def upload(self, picture, format="PNG", name="scan.png", **options):
+        picture.save(file := io.BytesIO(), format, **options)
+        return self.ok("POST", "/api/documents", files={"file": (name, file.getvalue())})["id"]
 
     def converse(self, form, control="copilot", **body):
         return Conversation(self, self.ok("POST", "/api/conversations", {"form": form, "control": control, **body}))

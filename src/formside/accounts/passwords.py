@@ -10,7 +10,7 @@ from argon2.exceptions import VerificationError
 from msgspec import Meta
 from sqlalchemy import Connection, select, update
 
-from formside.accounts import tokens
+from formside.accounts import tokens, workspaces
 from formside.accounts.throttle import Limit
 from formside.accounts.users import users
 from formside.db import Database
@@ -44,6 +44,7 @@ async def verify(db: Database, *, workspace: str, username: str, password: str, 
 
     def attempt(connection: Connection) -> tuple[str, str | None]:
         # Counted before the check, so that guesses made at the same time cannot outrun the limit.
+        workspaces.lock(connection, workspaces.DEFAULT)
         PER_ADDRESS.take(connection, address)
         PER_ACCOUNT.take(connection, account)
         query = select(users).where(users.c.workspace == workspace, users.c.username == username, users.c.enabled)

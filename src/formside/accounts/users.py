@@ -22,10 +22,12 @@ from sqlalchemy import (
 
 from formside.accounts import groups, workspaces
 from formside.accounts.permissions import ADMIN, MEMBER, Permission
-from formside.db import metadata, new_id, owned_by, workspace_column
+from formside.db import locked, metadata, new_id, owned_by, workspace_column
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Forbidden, Invalid, NotFound, refuse
 from formside.shapes import Key, Shape, Title
+
+VISITORS = "visitors"  # their group, which can carry readership but no permission
 
 
 class Profile(Shape, frozen=True):
@@ -111,7 +113,7 @@ def matching(connection: Connection, *conditions: Any) -> list[User]:
                 workspace=first.workspace,
                 name=first.name,
                 username=first.username,
-                groups=frozenset(row.group_key for row in rows if row.group_key),
+                groups=frozenset([VISITORS] if first.only_form else (row.group_key for row in rows if row.group_key)),
                 permissions=MEMBER if first.only_form else granted,
                 enabled=first.enabled,
                 has_password=first.password_hash is not None,
@@ -141,6 +143,7 @@ def named(connection: Connection, workspace: str, username: str) -> User | None:
 
 
 def add(connection: Connection, workspace: str, profile: Profile) -> User:
+    workspaces.lock(connection, workspace)
     user_id = new_id()
     connection.execute(insert(users).values(id=user_id, workspace=workspace, name=profile.name, enabled=True))
     return _apply(connection, workspace, user_id, profile)
@@ -168,7 +171,7 @@ def remove(connection: Connection, workspace: str, user_id: str) -> None:
 
 def lock(connection: Connection, user: User) -> None:
     """Make one user's requests take turns, so that sending one twice at once has the effect of sending it once."""
-    connection.execute(select(users.c.id).where(users.c.id == user.id).with_for_update(key_share=True))
+    connection.execute(locked(select(users.c.id).where(users.c.id == user.id)))
 
 
 def _apply(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:

@@ -5,9 +5,9 @@ from typing import Annotated
 from msgspec import Meta
 from sqlalchemy import Column, Connection, Table, Text, insert, select, update
 
-from formside.db import Json, metadata
+from formside.db import Json, locked, metadata
 from formside.i18n import N_
-from formside.shapes import Shape, Title
+from formside.shapes import Key, Shape, Title
 
 DEFAULT = "default"
 
@@ -19,6 +19,7 @@ WebAddress = Annotated[
 class Workspace(Shape, frozen=True):
     title: Title
     responsible_ai_url: WebAddress | None = None
+    ocr_languages: tuple[Key, ...] = ("eng",)  # by Tesseract's names
 
 
 workspaces = Table(
@@ -53,4 +54,4 @@ def every(connection: Connection) -> dict[str, Workspace]:
 
 def lock(connection: Connection, key: str) -> None:
     """Make changes of configuration take turns, so that a check and the write that follows it belong together."""
-    connection.execute(select(workspaces.c.key).where(workspaces.c.key == key).with_for_update(key_share=True))
+    connection.execute(locked(select(workspaces.c.key).where(workspaces.c.key == key)))

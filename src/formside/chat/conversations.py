@@ -31,6 +31,7 @@ from formside.forms.store import forms
 from formside.forms.versions import Opened
 from formside.i18n import _
 from formside.problems import NotFound
+from formside.providers.messages import Picture
 
 REPLAY_PAGE = 500
 _HISTORY_PAGE = 50
@@ -46,6 +47,7 @@ class Conversation(Struct, frozen=True):
     is_markdown: bool
     persists: bool
     first_values: Values
+    personal: tuple[str, ...]  # the values marked so in any audited turn, since a later answer can repeat one
     sequence: int
     active_run: str | None
 
@@ -61,6 +63,7 @@ class Audited(Struct, frozen=True):
 class Turn(NamedTuple):
     prompt: str
     answer: str
+    pictures: tuple[Picture, ...] = ()
 
 
 conversations = Table(
@@ -75,6 +78,7 @@ conversations = Table(
     Column("is_markdown", Boolean, nullable=False),
     Column("persists", Boolean, nullable=False),
     Column("first_values", Json(Values), nullable=False),
+    Column("personal", Json(tuple[str, ...]), nullable=False),
     Column("created", Timestamp, nullable=False),
     Column("sequence", BigInteger, nullable=False),
     # Only the active run may write, and only while its server keeps renewing the lease.
@@ -92,6 +96,7 @@ runs = Table(
     Column("state", Text, nullable=False),
     Column("error", Json(Remark)),
     Column("prompt", Text, nullable=False),
+    Column("pictures", Json(tuple[Picture, ...]), nullable=False),  # attached to the prompt
     Column("text", Text, nullable=False),
     Column("reasoning", Text, nullable=False),
     Column("notices", Json(tuple[Remark, ...]), nullable=False),
@@ -117,7 +122,9 @@ _OWN = (
 )
 
 
-def add(connection: Connection, user: User, opened: Opened, chat: Chat, values: Values) -> Conversation:
+def add(
+    connection: Connection, user: User, opened: Opened, chat: Chat, values: Values, *, is_markdown: bool
+) -> Conversation:
     row = {
         "id": new_id(),
         "user_id": user.id,
@@ -125,11 +132,11 @@ def add(connection: Connection, user: User, opened: Opened, chat: Chat, values: 
         "version": opened.version,
         "control": chat.name,
         "reference": "-".join("".join(secrets.choice(_UNMISTAKABLE) for _n in range(5)) for _half in range(2)),
-        "is_markdown": chat.response_format == "html",
+        "is_markdown": is_markdown,
         "persists": chat.persist,
         "first_values": values,
     }
-    connection.execute(insert(conversations), row | {"created": now(), "sequence": 0})
+    connection.execute(insert(conversations), row | {"created": now(), "personal": (), "sequence": 0})
     return get(connection, user, str(row["id"]))
 
 
@@ -153,12 +160,17 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     messages = []
     for run in rows:
         answer: dict[str, Any] = {"text": run.text, "reasoning": run.reasoning, "notices": run.notices}
-        messages.append(Message(id=prompt_id(run.id), role="user", text=run.prompt, state="complete"))
+        messages.append(prompt_message(run.id, run.prompt, run.pictures))
         messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **answer))
     last = RunStatus(id=rows[-1].id, state=rows[-1].state, error=rows[-1].error) if rows else None
     turns = [Turn(run.prompt, run.text) for run in rows]
     shown = _properties(conversation, turns, as_html=conversation.is_markdown)
     return Snapshot(sequence=conversation.sequence, run=last, messages=messages, properties=shown)
+
+
+def prompt_message(run: str, text: str, pictures: tuple[Picture, ...]) -> Message:
+    attachments = tuple(picture.document.id for picture in pictures)
+    return Message(id=prompt_id(run), role="user", text=text, attachments=attachments, state="complete")
 
 
 def plain_properties(connection: Connection, conversation: Conversation) -> dict[str, str]:
@@ -169,12 +181,12 @@ def plain_properties(connection: Connection, conversation: Conversation) -> dict
 
 def history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:
     """The answered turns, newest first. They are read as they are needed, so a long past costs nothing."""
-    answered = select(runs.c.base_sequence, runs.c.prompt, runs.c.text).where(
+    answered = select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures).where(
         runs.c.conversation_id == conversation.id, runs.c.state.in_(("complete", "cancelled")), runs.c.text != ""
     )
     query, before = answered.order_by(runs.c.base_sequence.desc()).limit(_HISTORY_PAGE), conversation.sequence
     while before and (rows := connection.execute(query.where(runs.c.base_sequence < before)).all()):
-        yield from (Turn(row.prompt, row.text) for row in rows)
+        yield from (Turn(row.prompt, row.text, row.pictures) for row in rows)
         before = rows[-1].base_sequence
 
 

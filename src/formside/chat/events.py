@@ -19,6 +19,7 @@ class Message(Shape, frozen=True, kw_only=True):
     id: str
     role: Literal["user", "assistant"]
     text: str = ""
+    attachments: tuple[str, ...] = ()
     reasoning: str = ""
     tools: tuple[()] = ()
     notices: tuple[Remark, ...] = ()

@@ -14,74 +14,90 @@ from formside.forms.settings import Expr, fields_of
 from formside.forms.sheet import Sheet
 from formside.i18n import _
 from formside.problems import Fault, Invalid
-from formside.providers.kinds import DEFAULT_MODEL, model_for, model_name
+from formside.providers.kinds import DEFAULT_MODEL, Custom
 from formside.providers.store import Configured
 
-PartKind = Literal["instructions", "responseProfile", "responseFormat", "history", "prompt"]
+PartKind = Literal["instructions", "responseProfile", "responseFormat", "history", "case", "source", "images", "prompt"]
 
 _FORMAT_REQUESTS = {"html": "Format your answers as Markdown.", "none": "Answer in plain text, with no formatting."}
 
 
 class Plan(Struct, frozen=True):
     provider: Configured
-    model: str | None
+    model: str | None  # the control's, which replaces the provider's own
     seed: int | None
     system: dict[PartKind, str]
-
-    @property
-    def model_name(self) -> str | None:
-        return self.model and model_name(self.provider.provider, self.model)
+    # As the values name them. Whether this user may use them is not known yet.
+    document: str | None
+    case: str | None
 
 
 class Greeting(Struct, frozen=True):
     header: str
     welcome: str
     input_help: str
+    is_markdown: bool
 
 
 def resolve(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Plan:
     if not sheet.cell(chat.name).visible:
-        raise _unresolved(chat, "visible", _("The chat is hidden for these values."))
+        raise unresolved(chat, "visible", _("The chat is hidden for these values."))
     provider = _provider(chat, sheet, providers)
+    is_custom = isinstance(provider.provider, Custom)  # which has neither a format nor case data
     system: dict[PartKind, str] = {
         "instructions": as_text(_setting(chat, sheet, "instructions")),
         "responseProfile": as_text(_setting(chat, sheet, "response_profile")),
-        "responseFormat": _FORMAT_REQUESTS[chat.response_format],
+        "responseFormat": "" if is_custom else _FORMAT_REQUESTS[chat.response_format],
     }
-    said = {kind: text for kind, text in system.items() if text.strip()}
-    return Plan(provider, _model(chat, sheet, provider), _seed(chat, sheet), said)
+    return Plan(
+        provider,
+        _model(chat, sheet, provider),
+        _seed(chat, sheet),
+        {kind: text for kind, text in system.items() if text.strip()},
+        document=_identifier(chat, sheet, "source.document") if chat.source and chat.source.has_document else None,
+        case=None if is_custom else _identifier(chat, sheet, "case.value"),
+    )
 
 
-def greet(chat: Chat, sheet: Sheet) -> Greeting:
+def greet(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Greeting:
     def text(attribute: str, default: str) -> str:
         return default if getattr(chat, attribute) is None else as_text(_setting(chat, sheet, attribute))
 
     name = sheet.value_of(("user", "name"))
     hello = _("Hello %(name)s, how can I help you today?", name=name) if name else _("Hello, how can I help you today?")
-    return Greeting(
-        text("header", "") or _(DEFAULT_HEADER), text("welcome", hello), text("input_help", _("Ask a question"))
+    possible = [providers[key].provider for key in providers_of(chat) if key in providers]
+    is_markdown = chat.response_format == "html" or (
+        bool(possible) and all(isinstance(each, Custom) for each in possible)
     )
+    header = text("header", "") or _(DEFAULT_HEADER)
+    return Greeting(header, text("welcome", hello), text("input_help", _("Ask a question")), is_markdown)
+
+
+def unresolved(chat: Chat, attribute: str, message: str) -> Invalid:
+    return Invalid(Fault(f"controls.{chat.name}.{fields_of(Chat)[attribute].key}", message), code="unresolved")
 
 
 def _setting(chat: Chat, sheet: Sheet, attribute: str) -> Any:
     try:
         return sheet.resolve(chat, attribute)
     except ExpressionError as error:
-        raise _unresolved(chat, attribute, str(error)) from None
+        raise unresolved(chat, attribute, str(error)) from None
 
 
-def _unresolved(chat: Chat, attribute: str, message: str) -> Invalid:
-    return Invalid(Fault(f"controls.{chat.name}.{fields_of(Chat)[attribute].key}", message), code="unresolved")
+def _identifier(chat: Chat, sheet: Sheet, attribute: str) -> str | None:
+    return as_text(_setting(chat, sheet, attribute)).strip() or None
 
 
 def _provider(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Configured:
     key = as_text(_setting(chat, sheet, "provider"))
+    if not key:
+        raise unresolved(chat, "provider", _("The value that names the provider is empty."))
     if key not in providers_of(chat):
-        raise _unresolved(chat, "provider", _("This chat may not use the provider “%(key)s”.", key=key[:64]))
+        raise unresolved(chat, "provider", _("This chat may not use the provider “%(key)s”.", key=key[:64]))
     if key not in providers:
-        raise _unresolved(chat, "provider", _("There is no provider “%(key)s”.", key=key))
+        raise unresolved(chat, "provider", _("There is no provider “%(key)s”.", key=key))
     if not providers[key].provider.enabled:
-        raise _unresolved(chat, "provider", _("The provider “%(key)s” is disabled.", key=providers[key].title))
+        raise unresolved(chat, "provider", _("The provider “%(key)s” is disabled.", key=providers[key].title))
     return providers[key]
 
 
@@ -90,8 +106,8 @@ def _model(chat: Chat, sheet: Sheet, configured: Configured) -> str | None:
         return None
     chosen = as_text(_setting(chat, sheet, "model")) or DEFAULT_MODEL
     if isinstance(chat.model, Expr) and chat.allowed_models and chosen not in (DEFAULT_MODEL, *chat.allowed_models):
-        raise _unresolved(chat, "model", _("This chat may not use the model “%(model)s”.", model=chosen[:200]))
-    return model_for(configured.provider, chosen)
+        raise unresolved(chat, "model", _("This chat may not use the model “%(model)s”.", model=chosen[:200]))
+    return None if chosen == DEFAULT_MODEL else chosen
 
 
 def _seed(chat: Chat, sheet: Sheet) -> int | None:
@@ -99,5 +115,5 @@ def _seed(chat: Chat, sheet: Sheet) -> int | None:
         return None
     seed = Decimal(_setting(chat, sheet, "seed") or 0)
     if not (0 <= seed <= MAX_SEED and seed == int(seed)):
-        raise _unresolved(chat, "seed", seed_range())
+        raise unresolved(chat, "seed", seed_range())
     return int(seed)

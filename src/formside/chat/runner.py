@@ -15,7 +15,9 @@ from formside.chat.journal import Committer, Journal
 from formside.chat.loop import Answer, remark
 from formside.chat.runs import Prompt, Run
 from formside.db import Database
+from formside.documents.library import Library
 from formside.i18n import N_, _
+from formside.problems import Problem
 from formside.providers.gateway import Gateway
 from formside.providers.messages import ProviderError
 
@@ -38,10 +40,11 @@ class _Running:
 
 
 class Runner:
-    def __init__(self, db: Database, gateway: Gateway, messages_per_minute: int) -> None:
+    def __init__(self, db: Database, gateway: Gateway, library: Library, messages_per_minute: int) -> None:
         self.delivery = Delivery(db)
         self._db = db
         self._gateway = gateway
+        self._library = library
         self._committer = Committer(db, self.delivery)
         refusal = N_("You can send %(limit)d messages a minute.")
         self._limit = throttle.Limit("messages", messages_per_minute, timedelta(minutes=1), refusal)
@@ -73,7 +76,7 @@ class Runner:
 
     async def clear(self, user: User, conversation_id: str) -> None:
         await self.cancel(user, conversation_id)
-        await self._db.write(conversations.remove, conversation_id)
+        await self._db.write(runs.clear, user, conversation_id)
         self.delivery.recheck(conversation_id)
 
     async def close(self) -> None:
@@ -85,7 +88,7 @@ class Runner:
             task.cancel()
 
     def _launch(self, journal: Journal, assembled: Assembled) -> None:
-        answer = Answer(self._gateway, journal, assembled)
+        answer = Answer(self._gateway, self._library, journal, assembled)
         running = self._running[journal.run.id] = _Running(journal.run, asyncio.create_task(answer.write()))
         running.ending = asyncio.create_task(self._end(running, answer, journal))
         journal.on_lost = running.writing.cancel
@@ -98,7 +101,7 @@ class Runner:
         except asyncio.CancelledError:
             state = running.stopped_as
             error = runs.interruption() if state == "interrupted" else None
-        except ProviderError as failure:
+        except (ProviderError, Problem) as failure:
             state, error = "failed", remark(failure)
         except Exception:
             logger.exception("A run failed")

@@ -28,23 +28,24 @@ from formside.chat.events import (
     WholeMessage,
     answer_id,
     numbered,
-    prompt_id,
 )
-from formside.db import new_id, now
-from formside.forms import versions
+from formside.db import locked, new_id, now
+from formside.forms import store, versions
 from formside.forms.sheet import Values
 from formside.i18n import N_, _
 from formside.problems import Conflict
 from formside.shapes import Shape, Title
 
 MAX_PROMPT = 100_000
+MAX_ATTACHMENTS = 4
+MAX_PERSONAL = 2000
 LEASE = timedelta(seconds=6)
 
 
 class Prompt(Shape, frozen=True):
     text: Annotated[str, Meta(max_length=MAX_PROMPT, pattern=r"\S", description=N_("Write a message first."))]
     values: Values | None = None  # without them, those that the conversation began with
-    attachments: Annotated[tuple[str, ...], Meta(max_length=0)] = ()
+    attachments: Annotated[tuple[str, ...], Meta(max_length=MAX_ATTACHMENTS)] = ()
     client_id: Title | None = None
 
 
@@ -80,6 +81,7 @@ def start(connection: Connection, user: User, conversation_id: str, prompt: Prom
     """Store the prompt, and audit it, before anything is sent to a provider."""
     users.lock(connection, user)
     conversation = stored.get(connection, user, conversation_id)
+    store.hold(connection, user.workspace, conversation.form)
     if prompt.client_id:
         same = select(runs.c.id, runs.c.base_sequence).filter_by(
             conversation_id=conversation.id, client_id=prompt.client_id
@@ -95,33 +97,34 @@ def start(connection: Connection, user: User, conversation_id: str, prompt: Prom
     values = prompt.values or conversation.first_values
     values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
     history = stored.history(connection, conversation)
-    sheet, assembled = turn.prepare(connection, user, opened, chat, values, prompt.text, history)
+    sheet, assembled = turn.prepare(connection, user, opened, chat, values, prompt.text, history, prompt.attachments)
 
-    audited = None
+    audited, personal = None, conversation.personal
     if chat.audit:
+        personal = tuple(dict.fromkeys([*sheet.personal(), *personal]))[:MAX_PERSONAL]
         subject = Subject(
             form=conversation.form,
             form_version=conversation.version,
             control=chat.name,
             reference=conversation.reference,
             provider=assembled.plan.provider.key,
-            model=assembled.plan.model_name,
+            model=assembled.model_name,
         )
-        audited = Audited(user.workspace, subject, dict.fromkeys(sheet.personal(), "PERSONAL") | user.identifiers)
+        audited = Audited(user.workspace, subject, dict.fromkeys(personal, "PERSONAL") | user.identifiers)
 
     run = Run(new_id(), conversation.id, conversation.sequence)
     opening: list[Change] = [
         RunChange(state="running"),
-        WholeMessage(message=Message(id=prompt_id(run.id), role="user", text=prompt.text, state="complete")),
+        WholeMessage(message=stored.prompt_message(run.id, prompt.text, assembled.material.attached)),
         WholeMessage(message=Message(id=answer_id(run.id), role="assistant", state="running")),
     ]
     first_events = numbered(opening, run.id, run.base_sequence)
     row = {"id": run.id, "conversation_id": conversation.id, "base_sequence": run.base_sequence, "state": "running"}
     row |= {"client_id": prompt.client_id, "prompt": prompt.text, "text": "", "reasoning": "", "notices": ()}
-    connection.execute(insert(runs), row | {"audited": audited})
+    connection.execute(insert(runs), row | {"pictures": assembled.material.attached, "audited": audited})
     connection.execute(insert(events), [_event_row(run, event) for event in first_events])
     taken = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence}
-    connection.execute(_CONVERSATION, {"target": conversation.id, **taken})
+    connection.execute(_CONVERSATION, {"target": conversation.id, "personal": personal, **taken})
     if audited:
         log.record(connection, user.workspace, audited.subject, "prompt", text=masking.mask(prompt.text, audited.known))
     return Started(run, assembled, first_events)
@@ -132,11 +135,10 @@ _RUN = update(runs).where(runs.c.id == bindparam("target"))
 _APPEND = _RUN.values(
     text=runs.c.text + bindparam("more_text"), reasoning=runs.c.reasoning + bindparam("more_reasoning")
 )
-_ACTIVE = (
+_ACTIVE = locked(
     select(conversations.c.active_run)
     .where(conversations.c.id.in_(bindparam("ids", expanding=True)))
     .order_by(conversations.c.id)
-    .with_for_update(key_share=True)
 )
 
 
@@ -164,10 +166,16 @@ def renew(connection: Connection, mine: Collection[Run]) -> set[str]:
     return set(connection.scalars(held.values(lease=now() + LEASE).returning(conversations.c.active_run)))
 
 
+def clear(connection: Connection, user: User, conversation_id: str) -> None:
+    users.lock(connection, user)
+    end_from_outside(connection, conversation_id, "cancelled")  # one that started a moment ago
+    stored.remove(connection, conversation_id)
+
+
 def cancel_all(connection: Connection, **owner: str) -> None:
     """End the runs of a `form_id` or a `user_id`."""
     answering = select(conversations.c.id).filter_by(**owner).where(conversations.c.lease.is_not(None))
-    for conversation_id in connection.scalars(answering.order_by(conversations.c.id)).all():
+    for conversation_id in connection.scalars(locked(answering.order_by(conversations.c.id))).all():
         end_from_outside(connection, conversation_id, "cancelled")
 
 
@@ -179,9 +187,7 @@ def abandoned(connection: Connection, *, leases_count: bool) -> list[str]:
 
 def end_from_outside(connection: Connection, conversation_id: str, state: State) -> list[Event]:
     """End a conversation's run, if it has one, without the server that is running it."""
-    row = connection.execute(
-        select(conversations).filter_by(id=conversation_id).with_for_update(key_share=True)
-    ).first()
+    row = connection.execute(locked(select(conversations).filter_by(id=conversation_id))).first()
     if not (row and row.active_run):
         return []
     change = RunChange(state=state, error=interruption() if state == "interrupted" else None)

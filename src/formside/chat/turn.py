@@ -1,12 +1,13 @@
 """From what is stored to the request for one turn. The designer's inspector takes the same way, and stops there."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection
 
+from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.users import User
-from formside.chat import conversations, plan
+from formside.chat import conversations, material, plan
 from formside.chat.assemble import Assembled, assemble
 from formside.chat.conversations import Conversation, Turn
 from formside.forms import globals as global_variables
@@ -15,9 +16,11 @@ from formside.forms.controls import Chat
 from formside.forms.sheet import Sheet, Surroundings, Values
 from formside.forms.versions import Opened, Wanted
 from formside.i18n import _
-from formside.problems import NotFound, refuse
+from formside.problems import NotFound, TooLarge, refuse
 from formside.providers import store as providers
 from formside.shapes import Shape
+
+MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
 
 
 class Opening(Shape, frozen=True):
@@ -31,15 +34,21 @@ class Opening(Shape, frozen=True):
     reference: str | None
     response_format: str
     learn_more: str
+    takes_images: bool
 
 
 def open_conversation(
     connection: Connection, user: User, form: str, version: Wanted, control: str, values: Values
 ) -> Opening:
+    if len(shapes.encode(values)) > MAX_FIRST_VALUES:
+        raise TooLarge(_("This is over the limit of %(limit)d MB.", limit=MAX_FIRST_VALUES // 1_000_000))
+    versions.let_store(connection, user)
     opened = versions.begin(connection, user, form, version)
     chat = chat_of(opened, control)
-    greeting = plan.greet(chat, sheet_for(connection, user, opened, values))
-    conversation = conversations.add(connection, user, opened, chat, values)
+    greeting = plan.greet(
+        chat, sheet_for(connection, user, opened, values), providers.every(connection, user.workspace)
+    )
+    conversation = conversations.add(connection, user, opened, chat, values, is_markdown=greeting.is_markdown)
     return Opening(
         id=conversation.id,
         header=greeting.header,
@@ -47,17 +56,26 @@ def open_conversation(
         input_help=greeting.input_help,
         audited=chat.audit,
         reference=conversation.reference if chat.audit else None,
-        response_format=chat.response_format,
+        response_format="html" if greeting.is_markdown else "none",
+        takes_images=bool(chat.source and chat.source.kind == "inlineImage"),
         learn_more=workspaces.get(connection, user.workspace).responsible_ai_url or "/responsible-ai",
     )
 
 
 def prepare(
-    connection: Connection, user: User, opened: Opened, chat: Chat, values: Values, prompt: str, history: Iterable[Turn]
+    connection: Connection,
+    user: User,
+    opened: Opened,
+    chat: Chat,
+    values: Values,
+    prompt: str,
+    history: Iterable[Turn],
+    attachments: Sequence[str] = (),
 ) -> tuple[Sheet, Assembled]:
     sheet = sheet_for(connection, user, opened, values, entered={chat.name: prompt})
     resolved = plan.resolve(chat, sheet, providers.every(connection, user.workspace))
-    return sheet, assemble(resolved, history if chat.persist else (), prompt)
+    gathered = material.gather(connection, user, opened.definition, chat, resolved, attachments)
+    return sheet, assemble(resolved, gathered, history if chat.persist else (), prompt)
 
 
 def chat_of(opened: Opened, name: str) -> Chat:
@@ -71,8 +89,8 @@ def sheet_for(
 ) -> Sheet:
     """The form's values, refused if they are malformed. They need not be complete or valid yet."""
     chats = own_chats(connection, user, opened, values.conversations)
-    for name in values.conversations.keys() - chats.keys():
-        raise NotFound(_("There is no such conversation of the chat “%(name)s”.", name=name))
+    if foreign := values.conversations.keys() - chats.keys():
+        raise NotFound(_("There is no such conversation of the chat “%(name)s”.", name=min(foreign)[:64]))
     sheet = Sheet(opened.definition, values, surroundings(connection, user, opened, chats, entered))
     refuse(sheet.malformed())
     return sheet

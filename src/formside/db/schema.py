@@ -2,12 +2,14 @@
 
 import secrets
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Column, Connection, DateTime, Dialect, ForeignKey, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import Column, Connection, DateTime, Dialect, ForeignKey, MetaData, Select, Table, Text, TypeDecorator
 from sqlalchemy.dialects import postgresql, sqlite
 
 from formside import shapes
+
+Q = TypeVar("Q", bound=Select[*tuple[Any, ...]])
 
 metadata = MetaData(
     naming_convention={
@@ -64,6 +66,14 @@ def owned_by(name: str, owner: str, **options: Any) -> Column[str]:
 
 def workspace_column(**options: Any) -> Column[str]:
     return owned_by("workspace", "workspaces.key", **options)
+
+
+def locked(query: Q) -> Q:
+    """Hold the rows against other writers until the transaction ends. On SQLite, a write already holds everything.
+
+    To rule out a deadlock, lock in this order: workspace, user, form, conversations by id, and the audit log's head.
+    """
+    return query.with_for_update(key_share=True)  # FOR NO KEY UPDATE, which lets rows that refer to these be added
 
 
 def upsert(connection: Connection, table: Table, **row: object) -> None:

@@ -1,6 +1,6 @@
-"""Says what a file is from its bytes, or refuses it with the cause."""
+"""Says what a file is from its bytes, or refuses it with the cause. It runs in a worker, hence the late imports."""
 
-import threading
+from contextlib import suppress
 from io import BytesIO
 from typing import NamedTuple
 
@@ -12,8 +12,6 @@ MAX_PAGES = 500
 MAX_PIXELS = 100_000_000
 
 IMAGE_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP")
-
-_pdfium = threading.Lock()  # PDFium serves one thread at a time
 
 
 class Identified(NamedTuple):
@@ -29,16 +27,24 @@ def identify(content: bytes) -> Identified:
     if content[4:8] == b"ftyp" and content[8:12] in (b"heic", b"heix", b"hevc", b"mif1", b"msf1"):
         raise _refusal("unsupported_file", _("This is a HEIC photo. Save it as JPEG or PNG, and upload that."))
     found = _pdf(content) if b"%PDF-" in content[:1024] else _image(content)
-    if found.pages > MAX_PAGES:
-        raise TooLarge(_("A document can have up to %(limit)d pages.", limit=MAX_PAGES))
+    _limit_pages(found.pages)
     return found
 
 
-def _pdf(content: bytes) -> Identified:
-    import pypdfium2  # late, as most servers start long before their first upload
+def _limit_pages(pages: int) -> None:
+    if pages > MAX_PAGES:
+        raise TooLarge(_("A document can have up to %(limit)d pages.", limit=MAX_PAGES))
 
+
+def _pdf(content: bytes) -> Identified:
+    import pypdfium2
+
+    # PDFium mends what it can, and would pass off the first half of a file as the whole.
+    _before, end, after = content.rpartition(b"%%EOF")
+    if not end or b" obj" in after:
+        raise _damaged()
     try:
-        with _pdfium, pypdfium2.PdfDocument(content) as pdf:
+        with pypdfium2.PdfDocument(content) as pdf:
             return Identified("application/pdf", len(pdf))
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
@@ -54,15 +60,22 @@ def _image(content: bytes) -> Identified:
     Image.MAX_IMAGE_PIXELS = None  # checked below, against our own limit
     try:
         with Image.open(BytesIO(content), formats=IMAGE_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise TooLarge(_("An image can have up to %(limit)d megapixels.", limit=MAX_PIXELS // 1_000_000))
-            image.load()
-            pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+            pages = 0
+            with suppress(EOFError):  # after the last page. Counting them all first could take minutes
+                while not pages or image.format == "TIFF":
+                    image.seek(pages)
+                    _limit_pages(pages := pages + 1)
+                    if image.width * image.height > MAX_PIXELS:
+                        raise TooLarge(
+                            _("An image can have up to %(limit)d megapixels.", limit=MAX_PIXELS // 1_000_000)
+                        )
+            image.seek(pages - 1)
+            image.load()  # the last page, which is the one that a cut-off file lacks
             # Phones save JPEGs with a second, hidden picture, which Pillow calls MPO.
             return Identified(Image.MIME["JPEG" if image.format == "MPO" else str(image.format)], pages)
     except UnidentifiedImageError:
         raise _refusal("unsupported_file", _("Upload a PDF, or a PNG, JPEG, TIFF, GIF or WebP image.")) from None
-    except (OSError, SyntaxError, ValueError, TypeError, EOFError):
+    except (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError):
         raise _damaged() from None
 
 

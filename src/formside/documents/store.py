@@ -1,10 +1,13 @@
-"""Stored documents. Each is its uploader's."""
+"""Stored documents, and what was read from their pages."""
 
+import re
 from collections.abc import Collection
+from typing import Any
 
 from sqlalchemy import (
     Column,
     Connection,
+    Float,
     ForeignKey,
     Integer,
     LargeBinary,
@@ -14,12 +17,21 @@ from sqlalchemy import (
     delete,
     insert,
     select,
+    update,
 )
 
+from formside import shapes
 from formside.accounts.users import User
-from formside.db import Timestamp, metadata, new_id, now, workspace_column
+from formside.db import Json, Timestamp, metadata, new_id, now, owned_by, upsert, workspace_column
 from formside.documents.intake import Identified
+from formside.documents.reading.words import ReadPage, Word
+from formside.documents.workers import unreadable
+from formside.i18n import _
+from formside.problems import NotFound
 from formside.shapes import Shape
+
+# Unmistakable, so that an id can be found wherever a designer has put one.
+ID = re.compile(r"doc_[0-9a-f]{24}")
 
 
 class Document(Shape, frozen=True):
@@ -40,16 +52,33 @@ documents = Table(
     Column("type", Text, nullable=False),
     Column("pages", Integer, nullable=False),
     Column("created", Timestamp, nullable=False),
+    Column("failure", Text),  # why it cannot be read
     Column("content", LargeBinary, nullable=False),
+)
+
+pages = Table(
+    "document_pages",
+    metadata,
+    owned_by("document_id", "documents.id", primary_key=True),
+    Column("number", Integer, primary_key=True),  # from 0
+    Column("turn", Float, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("words", Json(list[Word]), nullable=False),
 )
 
 _DESCRIPTION = select(documents.c.id, documents.c.type, documents.c.pages, documents.c.name)
 
 
-def add(connection: Connection, user: User, name: str, identified: Identified, content: bytes) -> Document:
+def ids_in(value: object) -> set[str]:
+    return set(ID.findall(shapes.encode(value)))
+
+
+def add(
+    connection: Connection, workspace: str, owner: str | None, name: str, identified: Identified, content: bytes
+) -> Document:
     name = "".join(filter(str.isprintable, name))[-200:]
-    document = Document(id=new_id(), type=identified.type, pages=identified.pages, name=name)
-    row = {"id": document.id, "name": name, "workspace": user.workspace, "owner": user.id, "created": now()}
+    document = Document(id=f"doc_{new_id()}", type=identified.type, pages=identified.pages, name=name)
+    row = {"id": document.id, "name": name, "workspace": workspace, "owner": owner, "created": now()}
     connection.execute(insert(documents).values(**row, **identified._asdict(), content=content))
     return document
 
@@ -63,9 +92,42 @@ def described(connection: Connection, ids: Collection[str], *, owner: User | Non
 
 
 def content(connection: Connection, document: Document) -> bytes:
-    stored: bytes = connection.execute(select(documents.c.content).where(documents.c.id == document.id)).scalar_one()
+    stored: bytes = _column(connection, document, "content")
     return stored
+
+
+def workspace_of(connection: Connection, document: Document) -> str:
+    return str(_column(connection, document, "workspace"))
+
+
+def texts(connection: Connection, document: Document) -> list[str] | None:
+    """Each page's text, or None until all are read."""
+    if failure := _column(connection, document, "failure"):
+        raise unreadable(failure)
+    read = connection.scalars(select(pages.c.text).filter_by(document_id=document.id).order_by(pages.c.number)).all()
+    return list(read) if len(read) == document.pages else None
+
+
+def unread_pages(connection: Connection, document: Document) -> list[int]:
+    read = set(connection.scalars(select(pages.c.number).filter_by(document_id=document.id)))
+    return [number for number in range(document.pages) if number not in read]
+
+
+def add_page(connection: Connection, document: Document, number: int, page: ReadPage) -> None:
+    _column(connection, document, "id")  # it may have been deleted while it was being read
+    row = {"turn": page.turn, "text": page.text.replace("\0", "\ufffd"), "words": page.words}
+    upsert(connection, pages, document_id=document.id, number=number, **row)
+
+
+def mark_unreadable(connection: Connection, document: Document, cause: str) -> None:
+    connection.execute(update(documents).filter_by(id=document.id).values(failure=cause))
 
 
 def remove(connection: Connection, ids: SelectBase) -> None:
     connection.execute(delete(documents).where(documents.c.id.in_(ids)))
+
+
+def _column(connection: Connection, document: Document, name: str) -> Any:
+    if row := connection.execute(select(documents.c[name]).filter_by(id=document.id)).first():
+        return row[0]
+    raise NotFound(_("The document has been deleted."), code="document_not_found")

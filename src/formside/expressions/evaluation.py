@@ -36,7 +36,7 @@ def evaluate(node: Node, value_of: Lookup) -> Value:
             return cast("Value", _value(node, value_of))
     except (ArithmeticError, ValueError):
         raise ExpressionError(_("A number or date is out of range.")) from None
-    except TypeError:  # a global may have changed its type since the check
+    except (TypeError, AttributeError):  # a global may have changed its type since the check
         raise ExpressionError(_("A value has the wrong type.")) from None
 
 

@@ -99,12 +99,15 @@ def parse_template(text: str) -> Template:
     return Template((*parts, Constant(text[position:])))
 
 
-def names(node: Node) -> Iterator[Name]:
+def nodes(tree: Node) -> Iterator[Node]:
+    yield tree
+    for operand in _operands(tree):
+        yield from nodes(operand)
+
+
+def names(tree: Node) -> Iterator[Name]:
     """Every name that a tree reads, from left to right."""
-    if isinstance(node, Name):
-        yield node
-    for operand in _operands(node):
-        yield from names(operand)
+    return (node for node in nodes(tree) if isinstance(node, Name))
 
 
 def spell(reference: Reference) -> str:

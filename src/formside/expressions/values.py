@@ -55,10 +55,11 @@ def describe(kind: Type) -> str:
 
 def bounded(value: Value) -> Value:
     """Refuse a value that has outgrown the limits. Empty text and an empty list become None."""
-    if isinstance(value, Decimal) and not (value.is_finite() and abs(value.adjusted()) < MAX_DIGITS):
-        if not value.is_zero():
+    if isinstance(value, Decimal):
+        is_in_range = value.is_finite() and abs(value.adjusted()) < (3 * MAX_DIGITS if value.is_zero() else MAX_DIGITS)
+        if not is_in_range or len(value.as_tuple().digits) > 2 * MAX_DIGITS:
             raise ExpressionError(_("A number can have up to %(limit)d digits.", limit=MAX_DIGITS))
-        return Decimal(0)
+        return Decimal(0) if value.is_zero() and abs(value.adjusted()) > 10 else value
     if isinstance(value, str | list) and len(value) > MAX_TEXT:
         raise ExpressionError(_("This is over the limit of %(limit)s characters.", limit=f"{MAX_TEXT:,}"))
     return None if value in ("", []) else value

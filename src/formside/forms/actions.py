@@ -9,9 +9,7 @@ from formside.i18n import N_, _
 from formside.problems import Fault
 
 _BAD_TARGET = {
-    "set": N_(
-        "An action can set a writable variable, or a control that users can type in and that is not in a repeat."
-    ),
+    "set": N_("An action can set a writable variable, or a control that is not calculated, read-only or in a repeat."),
     "send": N_("A prompt can be sent only to a chat."),
     "reset": N_("Only a chat can be reset."),
     "goTo": N_("Only a page can be gone to."),
@@ -38,6 +36,13 @@ def targets(definition: Definition, verb: str) -> dict[str, str]:
     if verb == "set":
         found |= {f"variables.{variable.name}": variable.name for variable in definition.variables if variable.writable}
     return found
+
+
+def target_of(definition: Definition, action: Action) -> AnyControl | None:
+    match action.target_reference:
+        case ("controls", name):
+            return definition.find(name)
+    return None
 
 
 def faults(definition: Definition) -> Iterator[Fault]:

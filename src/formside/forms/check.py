@@ -15,11 +15,18 @@ from formside.problems import Fault
 
 MAX_CONTROLS = 2000
 MAX_NESTING = 10
+MAX_CODE = 400_000
 
 
 def faults(definition: Definition, globals_: Mapping[str, Global]) -> list[Fault]:
     if len(definition.outline) > MAX_CONTROLS:
         return [Fault("controls", _("A form can have up to %(limit)s controls.", limit=f"{MAX_CONTROLS:,}"))]
+    if (
+        sum(map(_expression_length, [definition, *definition.actions, *(each.control for each in definition.outline)]))
+        > MAX_CODE
+    ):
+        limit = f"{MAX_CODE:,}"
+        return [Fault("controls", _("A form’s expressions can have up to %(limit)s characters together.", limit=limit))]
     scope = Scope(definition, globals_)
     found = [
         *_repeated((placed.control.name, placed.path) for placed in definition.outline),
@@ -44,6 +51,17 @@ def misplacement(control: AnyControl, ancestors: tuple[Control, ...]) -> str | N
     if isinstance(control, Repeat | Chat | Button) and any(isinstance(each, Repeat) for each in ancestors):
         return _("A repeat cannot hold a chat, a button or another repeat.")
     return None
+
+
+def _expression_length(owner: Definition | Action | AnyControl) -> int:
+    """Found without parsing, which is what the limit is there to bound."""
+    length = 0
+    for field in dynamic_fields_of(type(owner)):
+        if isinstance(value := field.of(owner), Expr):
+            length += len(value.expr)
+        elif isinstance(value, str) and "{{" in value:
+            length += sum(len(hole.rpartition("}}")[0] or hole) + len("{{}}") for hole in value.split("{{")[1:])
+    return length
 
 
 def _repeated(named: Iterable[tuple[str, str]]) -> Iterator[Fault]:
@@ -73,7 +91,7 @@ def _control_faults(placed: Placed, scope: Scope) -> list[Fault]:
 def _literal_faults(owner: AnyControl | Action, path: str, scope: Scope) -> Iterator[Fault]:
     """Shapes let through numbers such as NaN, and any value for an action."""
     for field in dynamic_fields_of(type(owner)):
-        value = getattr(owner, field.attribute)
+        value = field.of(owner)
         if value is None or isinstance(value, Expr) or field.setting.gives in ("string", "boolean"):
             continue
         try:

@@ -47,7 +47,7 @@ class Action(Shape, frozen=True, kw_only=True):
     do: Annotated[Literal["set", "send", "reset", "goTo"], Setting(N_("Do"), "choice", choices=VERBS)]
     target: Annotated[Line | None, Setting(N_("Target"), "choice")] = None  # such as controls.notes or variables.tone
     value: Annotated[
-        LongText | bool | int | float | None,
+        LongText | bool | int | float | tuple[Line, ...] | None,
         Setting(N_("Value"), "line", "own", template=True, applies=lambda action: action.do in ("set", "send")),
     ] = None
     when: Annotated[bool | Expr, condition(N_("Run"))] = True

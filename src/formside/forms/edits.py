@@ -49,10 +49,16 @@ def insert(definition: Definition, control: AnyControl, slot: Slot) -> Definitio
     return _with_children(definition, slot.parent, lambda children: (*children[:at], control, *children[at:]))
 
 
+def is_first_page(definition: Definition, control: AnyControl) -> bool:
+    return isinstance(control, Page) and not any(isinstance(each, Page) for each in definition.controls)
+
+
 def add(definition: Definition, control: AnyControl, beside: str | None) -> Definition:
     """Put a new control where someone who has `beside` selected would look for it."""
     pages = [each for each in definition.controls if isinstance(each, Page)]
-    if isinstance(control, Page) and not pages:  # the first page takes in what is there; a chat stays on all pages
+    if is_first_page(definition, control) and isinstance(
+        control, Page
+    ):  # the first page takes in what is there; a chat stays on all pages
         chats = tuple(each for each in definition.controls if isinstance(each, Chat))
         page = structs.replace(control, controls=tuple(each for each in definition.controls if each not in chats))
         return structs.replace(definition, controls=(page, *chats))
@@ -229,9 +235,9 @@ def _renamed(definition: Definition, old: Reference, new: Reference) -> Definiti
         changes: dict[str, object] = {}
         for field in dynamic_fields_of(type(owner)):
             if tree := field.tree(owner):
-                value = getattr(owner, field.attribute)
+                value = field.of(owner)
                 source = expressions.rename(value.expr if isinstance(value, Expr) else value, tree, old, new)
-                changes[field.attribute] = Expr(source) if isinstance(value, Expr) else source
+                owner = field.put(owner, Expr(source) if isinstance(value, Expr) else source)
         if isinstance(owner, Container | Definition):
             changes["controls"] = tuple(map(rewrite, owner.controls))
         if isinstance(owner, Definition):

@@ -1,5 +1,6 @@
 """A half-filled form. The server keeps it, as typed, so that it survives a reload."""
 
+from datetime import timedelta
 from typing import Any
 
 from msgspec import Struct, field
@@ -7,7 +8,11 @@ from sqlalchemy import Boolean, Column, Connection, Table, delete, select
 
 from formside.accounts.users import User
 from formside.db import Json, Timestamp, metadata, new_id, now, owned_by, upsert
-from formside.forms.store import Form
+from formside.forms import store, versions
+from formside.forms.store import Form, forms
+from formside.forms.versions import Opened
+
+STILL_WANTED = timedelta(days=30)
 
 
 class Filling(Struct, kw_only=True):
@@ -50,3 +55,19 @@ def save(connection: Connection, form: Form, user: User, filling: Filling) -> No
 
 def discard(connection: Connection, form: Form, user: User, *, is_preview: bool) -> None:
     connection.execute(delete(fillings).filter_by(form_id=form.id, user_id=user.id, is_preview=is_preview))
+
+
+def older_versions(connection: Connection, workspace: str) -> list[Opened]:
+    """The replaced versions of online forms that someone has been filling in lately."""
+    recent = (
+        select(forms.c.key, forms.c.version, fillings.c.filling)
+        .join(fillings)
+        .where(forms.c.workspace == workspace, forms.c.online, fillings.c.updated > now() - STILL_WANTED)
+    )
+    begun = {
+        (key, filling.version)
+        for key, latest, filling in connection.execute(recent)
+        if filling.begun and filling.version not in (None, latest)
+    }
+    found = [(store.get(connection, workspace, key), version) for key, version in sorted(begun)]
+    return [Opened(form, version, versions.definition(connection, form, version)) for form, version in found]

@@ -7,8 +7,10 @@ from decimal import Decimal
 from babel.numbers import NumberFormatError, get_decimal_symbol, parse_decimal
 
 from formside.expressions import ExpressionError, Type, Value, as_text, from_json
+from formside.expressions.values import MAX_DIGITS
 from formside.i18n import _, current_locale
 
+_LONGEST_NUMBER = 100  # characters; it also keeps the patterns below quick
 _WITH_SPACES = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
 _GROUPED = re.compile(r"[-+]?[\d.,'’]{1,60}")
@@ -30,6 +32,8 @@ def write(value: Value) -> str:
 
 
 def _number(text: str) -> Decimal:
+    if len(text) > _LONGEST_NUMBER:
+        raise ExpressionError(_("A number can have up to %(limit)d digits.", limit=MAX_DIGITS))
     locale = current_locale.get()
     mark = get_decimal_symbol(locale)
     text = _WITH_SPACES.sub("", text.replace("−", "-"))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from formside.expressions import Reference
+from formside import expressions
+from formside.expressions import Chain, Constant, Name, Reference
 from formside.forms import actions, check
-from formside.forms.controls import Chat, Choice, Input, Repeat
-from formside.forms.definition import Definition
+from formside.forms.controls import AnyControl, Chat, Choice, Input, Repeat
+from formside.forms.controls.chosen import Checklist
+from formside.forms.definition import Definition, label_of
 from formside.forms.globals import Global
 from formside.forms.settings import Expr
 from formside.i18n import _
@@ -21,7 +23,7 @@ def problems(
 
 
 def unfinished(definition: Definition, providers: Mapping[str, Configured]) -> list[Fault]:
-    found = list(actions.unfinished(definition))
+    found = [*actions.unfinished(definition), *_missing_options(definition)]
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Chat):
             found += (Fault(f"{path}.{key}", text) for key, text in _chat_problems(definition, control, providers))
@@ -45,9 +47,45 @@ def _chat_problems(
         yield "allowedProviders", _("A dynamic provider needs the list of providers that it may pick.")
     if is_dynamic and not chat.model:
         yield "model", _("A dynamic provider needs a model. Enter “default” for each provider’s own.")
+    if chat.source and chat.source.has_document and not chat.source.document:
+        yield "source.document", _("Choose the document.")
+    if chat.case and not chat.case.value:
+        yield "case.value", _("Say which case to include.")
     reads = [each for use in definition.uses if use.owner is chat and use.field.key == "model" for each in use.reads]
     if not chat.allowed_models and _users_influence(definition, reads):
         yield "allowedModels", _("Users can influence this model, so list the models that they may reach.")
+
+
+def _missing_options(definition: Definition) -> Iterator[Fault]:
+    """Renaming an option must not quietly leave a default, an action or a rule with its old text."""
+    for path, control, value in _options_named(definition):
+        for text in value if isinstance(value, tuple) else [value]:
+            if (
+                isinstance(control, Choice)
+                and isinstance(text, str)
+                and text
+                and "{{" not in text
+                and text not in control.labels
+            ):
+                yield Fault(
+                    path, _("“%(text)s” is not an option of %(control)s.", text=text, control=label_of(control))
+                )
+
+
+def _options_named(definition: Definition) -> Iterator[tuple[str, AnyControl | None, object]]:
+    for control, path, _ancestors, _repeat in definition.outline:
+        if isinstance(control, Choice):
+            yield f"{path}.default", control, getattr(control, "default", None)
+    for index, action in enumerate(definition.actions):
+        yield f"actions[{index}].value", actions.target_of(definition, action), action.value
+    for use in definition.uses:
+        for node in expressions.nodes(tree) if use.reads and (tree := use.field.tree(use.owner)) else ():
+            match node:
+                case Chain(("==" | "!=",), (Name(("controls", name)), Constant(value))):
+                    yield use.path, definition.find(name), value
+                case Chain(("in",), (Constant(value), Name(("controls", name)))):
+                    if isinstance(checklist := definition.find(name), Checklist):
+                        yield use.path, checklist, value
 
 
 def _users_influence(definition: Definition, references: list[Reference]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from formside import shapes
 from formside.expressions import ExpressionError, Value, as_text, from_json
+from formside.forms import actions
 from formside.forms.controls import Chat, Input, Page, Repeat
 from formside.forms.definition import Action, Definition, walk
 from formside.forms.fillings import Filling
@@ -162,8 +163,8 @@ class Runtime:
     def _run(self, action: Action) -> None:
         if not action.target or not self.sheet.resolve(action, "when"):
             return
-        space, name = action.target_reference
-        target = self.definition.find(name) if space == "controls" else None
+        name = action.target_reference[1]
+        target = actions.target_of(self.definition, action)
         value = self.sheet.resolve(action, "value") if action.do in ("set", "send") else None
         match action.do, target:
             case "set", None:

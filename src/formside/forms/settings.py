@@ -7,15 +7,16 @@ lets a rename find it.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
-import msgspec
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from formside import expressions
 from formside.expressions import Node, Type
 from formside.i18n import N_
 from formside.shapes import Shape
+
+S = TypeVar("S", bound=Shape)
 
 
 class Expr(Shape, frozen=True):
@@ -32,7 +33,20 @@ Name = Annotated[
 ShortText: TypeAlias = Annotated[str, Meta(max_length=2500)] | Expr
 LongText: TypeAlias = Annotated[str, Meta(max_length=100_000)] | Expr
 
-Widget = Literal["line", "paragraph", "switch", "number", "date", "choice", "lines", "keys", "condition", "expression"]
+Widget = Literal[
+    "line",
+    "paragraph",
+    "switch",
+    "number",
+    "date",
+    "choice",
+    "lines",
+    "keys",
+    "condition",
+    "expression",
+    "document",
+    "part",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +62,8 @@ class Setting:
     choices: Mapping[str, str] = field(default_factory=dict)
     switch: str = ""  # the label of a switch that turns this text on and off
     starts_as: str = ""  # the text when it is switched on
+    keeps: bool = False  # it stays stored, out of sight, while it does not apply
+    part: type[Shape] | None = None  # the Struct that it holds, whose settings count as the owner's
     applies: Callable[[Any], bool] = lambda _owner: True
 
 
@@ -61,14 +77,32 @@ def condition(label: str, **options: Any) -> Setting:
 
 @dataclass(frozen=True)
 class Field:
+    """A setting of an owner. One in a part has a dotted attribute and key, such as `source.document`."""
+
     attribute: str
     key: str  # its name in JSON
     default: Any
     setting: Setting
 
+    def of(self, owner: object) -> Any:
+        part, _dot, name = self.attribute.rpartition(".")
+        return getattr(getattr(owner, part) if part else owner, name, self.default)
+
+    def put(self, owner: S, value: object) -> S:
+        part, _dot, name = self.attribute.rpartition(".")
+        if not part:
+            return structs.replace(owner, **{name: value})
+        holder = getattr(owner, part)
+        return structs.replace(owner, **{part: holder and structs.replace(holder, **{name: value})})
+
+    def applies(self, owner: object) -> bool:
+        part = self.attribute.rpartition(".")[0]
+        holder = getattr(owner, part) if part else owner
+        return holder is not None and self.setting.applies(holder)
+
     def tree(self, owner: object) -> Node | None:
         """The expression in this setting of `owner`, or None where it is a fixed value."""
-        value = getattr(owner, self.attribute)
+        value = self.of(owner)
         if isinstance(value, Expr):
             return expressions.parse(value.expr)
         if self.setting.template and isinstance(value, str) and "{{" in value:
@@ -78,13 +112,15 @@ class Field:
 
 @cache
 def fields_of(owner: type[Shape]) -> Mapping[str, Field]:
-    return {
-        each.name: Field(each.name, each.encode_name, each.default, note)
-        for each in msgspec.structs.fields(owner)
-        if get_origin(each.type) is Annotated
-        for note in get_args(each.type)
-        if isinstance(note, Setting)
-    }
+    found = {}
+    for each in structs.fields(owner):
+        notes = get_args(each.type) if get_origin(each.type) is Annotated else ()
+        if setting := next((note for note in notes if isinstance(note, Setting)), None):
+            found[each.name] = Field(each.name, each.encode_name, each.default, setting)
+            for inner in fields_of(setting.part).values() if setting.part else ():
+                attribute = f"{each.name}.{inner.attribute}"
+                found[attribute] = Field(attribute, f"{each.encode_name}.{inner.key}", inner.default, inner.setting)
+    return found
 
 
 @cache

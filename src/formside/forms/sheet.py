@@ -91,9 +91,11 @@ class Sheet:
 
     def resolve(self, owner: Shape, attribute: str, row: Row | None = None) -> Any:
         """The value of a setting. Raises `ExpressionError`."""
-        if tree := fields_of(type(owner))[attribute].tree(owner):
-            return self.evaluate(tree, row)
-        return getattr(owner, attribute)
+        setting = fields_of(type(owner))[attribute]
+        if not (tree := setting.tree(owner)):
+            return setting.of(owner)
+        value, gives = self.evaluate(tree, row), setting.setting.gives
+        return from_json(value, gives) if gives in ("number", "date") else value  # a global's type can have changed
 
     def evaluate(self, tree: expressions.Node, row: Row | None = None) -> Value:
         return expressions.evaluate(tree, partial(self.value_of, row=row))

@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from formside import shapes
 from formside.accounts import workspaces
-from formside.db import Page, Timestamp, metadata, new_id, now, owned_by, page_of, workspace_column
+from formside.db import Page, Timestamp, locked, metadata, new_id, now, owned_by, page_of, workspace_column
 from formside.forms import check
 from formside.forms import globals as global_variables
 from formside.forms.definition import Definition
@@ -88,7 +88,7 @@ def decode(stored: str) -> Definition:
 
 def find(connection: Connection, workspace: str, key: str, *, lock: bool = False) -> Form | None:
     query = select(forms).where(forms.c.workspace == workspace, forms.c.key == key)
-    row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
+    row = connection.execute(locked(query) if lock else query).first()
     return Form(**row._asdict()) if row else None
 
 
@@ -96,6 +96,11 @@ def get(connection: Connection, workspace: str, key: str, *, lock: bool = False)
     if form := find(connection, workspace, key, lock=lock):
         return form
     raise missing(key)
+
+
+def hold(connection: Connection, workspace: str, key: str) -> None:
+    """Keep a form from being withdrawn or deleted until the transaction ends. Many can hold it at once."""
+    connection.execute(select(forms.c.id).filter_by(workspace=workspace, key=key).with_for_update(read=True))
 
 
 def missing(key: str) -> NotFound:

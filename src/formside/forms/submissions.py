@@ -10,7 +10,6 @@ from sqlalchemy import Column, Connection, ForeignKey, Integer, Row, Table, Text
 
 from formside import shapes
 from formside.accounts import users
-from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.db import Json, Page, Timestamp, metadata, now, owned_by, page_of
 from formside.documents import store as documents
@@ -128,17 +127,9 @@ def remove_files(connection: Connection, form: Form) -> None:
     documents.remove(connection, here.except_(elsewhere))
 
 
-def readable_document(connection: Connection, user: User, document_id: str) -> Document:
-    """A document is for its uploader, and once submitted for those who read submissions."""
-    found = documents.described(connection, [document_id], owner=user)
-    if not found and user.may(Permission.SUBMISSIONS_READ):
-        submitted = (
-            select(files).join(forms).where(files.c.document_id == document_id, forms.c.workspace == user.workspace)
-        )
-        found = documents.described(connection, [document_id] if connection.execute(submitted).first() else [])
-    if not found:
-        raise NotFound(_("There is no such document."))
-    return found[document_id]
+def holds_file(connection: Connection, workspace: str, document_id: str) -> bool:
+    submitted = select(files).join(forms).where(files.c.document_id == document_id, forms.c.workspace == workspace)
+    return connection.execute(submitted).first() is not None
 
 
 def _words(sheet: Sheet) -> Iterator[str]:

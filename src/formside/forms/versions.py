@@ -25,6 +25,7 @@ Wanted = int | Literal["draft"] | None  # None is the latest
 NEW_VISITORS = Limit(
     "visitors", 120, timedelta(minutes=1), N_("This address has started %(limit)d visits in a minute.")
 )
+VISITOR_WRITES = Limit("writes", 30, timedelta(minutes=1), N_("A visitor can add %(limit)d files or chats a minute."))
 
 
 class Version(Shape, frozen=True):
@@ -82,6 +83,13 @@ def admit_visitor(connection: Connection, workspace: str, key: str, address: str
     NEW_VISITORS.take(connection, address)
     visitor = users.add_visitor(connection, workspace, form.id)
     return visitor, tokens.issue(connection, "visitor", visitor.id)
+
+
+def let_store(connection: Connection, user: User) -> None:
+    """Before an upload or a new conversation. Anyone can be a visitor, so theirs are counted, and end with the form."""
+    if user.only_form:
+        open_for(connection, user, connection.scalar(select(forms.c.key).filter_by(id=user.only_form)) or "")
+        VISITOR_WRITES.take(connection, user.id)
 
 
 def is_public(connection: Connection, form: Form) -> bool:

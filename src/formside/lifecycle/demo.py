@@ -1,27 +1,66 @@
-"""The shipped forms: the demo's content, and the templates that a new form can start from."""
+"""The demo workspace. Its forms are also the templates that a new form can start from."""
 
 from functools import cache
 
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts import workspaces
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
 from formside.accounts.workspaces import DEFAULT
+from formside.cases import processes
+from formside.cases import store as cases
+from formside.cases.processes import Process
+from formside.cases.store import Case
+from formside.documents import store as documents
+from formside.documents.intake import Identified
 from formside.forms import store, transfer, versions
 from formside.forms.definition import Definition
 from formside.settings import SHIPPED
+from formside.shapes import Shape
+
+_FIXTURES = SHIPPED / "fixtures"
+_SAMPLE = "sampleInvoice"  # a variable of this name is given the sample document
+_INSTALLER = User(
+    id="", workspace=DEFAULT, name="Formside", username=None, groups=frozenset(), permissions=frozenset(Permission)
+)
+
+
+class _Casework(Shape, frozen=True):
+    processes: dict[str, Process]
+    cases: dict[str, Case]
 
 
 @cache
 def shipped_forms() -> dict[str, Definition]:
-    paths = sorted((SHIPPED / "fixtures" / "forms").glob("*.json"))
+    paths = sorted((_FIXTURES / "forms").glob("*.json"))
     return {path.stem: transfer.read(shapes.read_json(path.read_bytes())) for path in paths}
 
 
 def install(connection: Connection) -> None:
-    """Publish each shipped form that is not there. What someone has changed stays as it is."""
+    """Add whatever is not there. What someone has changed stays as it is."""
     workspaces.lock(connection, DEFAULT)
+    casework = shapes.parse(shapes.read_json((_FIXTURES / "cases.json").read_bytes()), _Casework)
+    for key, process in casework.processes.items():
+        if not processes.find(connection, DEFAULT, key):
+            processes.save(connection, DEFAULT, key, process)
+    for ref, case in casework.cases.items():
+        if not cases.find(connection, _INSTALLER, ref):
+            cases.save(connection, _INSTALLER, ref, case)
     for key, definition in shipped_forms().items():
         if not store.find(connection, DEFAULT, key):
-            store.put(connection, DEFAULT, key, definition)
-            versions.publish(connection, DEFAULT, key, "Formside")
+            store.put(connection, DEFAULT, key, _with_sample(connection, definition))
+            versions.publish(connection, DEFAULT, key, _INSTALLER.name)
+
+
+def _with_sample(connection: Connection, definition: Definition) -> Definition:
+    if _SAMPLE not in definition.variable:
+        return definition
+    file = _FIXTURES / "sample-invoice.png"
+    sample = documents.add(connection, DEFAULT, None, file.name, Identified("image/png", 1), file.read_bytes())
+    variables = (
+        structs.replace(each, default=sample.id) if each.name == _SAMPLE else each for each in definition.variables
+    )
+    return structs.replace(definition, variables=tuple(variables))

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from typing import NamedTuple
 
 from formside.accounts import workspaces
+from formside.documents import jobs
 from formside.lifecycle.installation import open_database, open_vault
 from formside.problems import Problem
 from formside.providers import store as providers
@@ -37,7 +38,11 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         every = [
             (key, each) for key in workspaces.every(connection) for each in providers.every(connection, key).values()
         ]
+        languages = {key: workspace.ocr_languages for key, workspace in workspaces.every(connection).items()}
     db.close()
+    for key, chosen in languages.items():
+        lack = jobs.lacking(chosen)
+        yield Finding(not lack, f"reading scans in {key}", lack or f"Tesseract has {', '.join(chosen)}")
     async with (
         aclosing(BuiltinModels(settings.models)) as models,
         aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from formside.accounts import users
+from formside.accounts import users, workspaces
 from formside.chat import runs
 from formside.forms import store, submissions
 from formside.forms.store import Form
@@ -21,5 +21,7 @@ def delete_form(connection: Connection, workspace: str, key: str) -> None:
 
 
 def delete_user(connection: Connection, workspace: str, user_id: str) -> None:
-    runs.cancel_all(connection, user_id=users.get(connection, workspace, user_id).id)
+    workspaces.lock(connection, workspace)
+    users.lock(connection, users.get(connection, workspace, user_id))
+    runs.cancel_all(connection, user_id=user_id)
     users.remove(connection, workspace, user_id)

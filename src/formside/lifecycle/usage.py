@@ -6,8 +6,10 @@ from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.cases import store as cases
+from formside.forms import fillings, sharing, versions
 from formside.forms import globals as global_variables
-from formside.forms import versions
 from formside.forms.controls import Chat
 from formside.forms.definition import Definition
 from formside.forms.globals import Global
@@ -25,12 +27,23 @@ def remove_provider(connection: Connection, workspace: str, key: str) -> None:
     providers.remove(connection, workspace, key)
 
 
-def save_global(
-    connection: Connection, workspace: str, key: str, variable: Global, if_match: str | None = None
-) -> Global:
+def remove_case(connection: Connection, user: User, ref: str) -> None:
+    case = cases.get(connection, user, ref)
+
+    def uses(definition: Definition) -> bool:
+        chats = (chat for chat, *_place in definition.outline if isinstance(chat, Chat))
+        return any(chat.case and chat.case.value == (case.key if chat.case.by == "ref" else case.id) for chat in chats)
+
+    _refuse_if_used(connection, user.workspace, ref, uses)
+    cases.remove(connection, case)
+
+
+def save_global(connection: Connection, user: User, key: str, variable: Global, if_match: str | None = None) -> Global:
+    workspace = user.workspace
     workspaces.lock(connection, workspace)
     before = global_variables.find(connection, workspace, key)
     shapes.require_match(if_match, before)
+    sharing.check(connection, user, variable, replaces=before)
     if before and before.type != variable.type:
         _refuse_if_used(connection, workspace, key, lambda definition: ("globals", key) in definition.reads)
     return global_variables.save(connection, workspace, key, variable)
@@ -43,7 +56,7 @@ def remove_global(connection: Connection, workspace: str, key: str) -> None:
 
 def _refuse_if_used(connection: Connection, workspace: str, key: str, uses: Callable[[Definition], bool]) -> None:
     workspaces.lock(connection, workspace)
-    online = versions.online(connection, workspace)
-    if users := [f"{definition.title} ({form.key})" for form, _version, definition in online if uses(definition)]:
+    online = versions.online(connection, workspace) + fillings.older_versions(connection, workspace)
+    if users := {f"{definition.title} ({form.key})": None for form, _version, definition in online if uses(definition)}:
         detail = _("“%(key)s” is used by a published form: %(forms)s.", key=key, forms=", ".join(users))
         raise Conflict(detail, code="in_use")

@@ -9,9 +9,9 @@ import openai
 
 from formside import outbound
 from formside.i18n import _
-from formside.providers import builtin, failures, wire
-from formside.providers.kinds import Azure, Builtin, model_for, model_name
-from formside.providers.messages import Message, ModelName, ProviderError, Request, Signal
+from formside.providers import builtin, custom, failures, wire
+from formside.providers.kinds import Azure, Builtin, Custom, model_for, model_name
+from formside.providers.messages import Delta, Finish, Message, ModelName, ProviderError, Request, Signal
 from formside.providers.store import Configured
 from formside.vault import Vault
 
@@ -56,6 +56,8 @@ class Gateway:
 
     def body(self, configured: Configured, request: Request) -> dict[str, Any]:
         """Exactly what `stream` sends."""
+        if isinstance(configured.provider, Custom):
+            return custom.body(request)
         body = wire.body(request, self._dialects.get((configured, request.model), wire.Dialect()))
         if isinstance(configured.provider, Builtin):
             body["model"] = model_name(configured.provider, body["model"])
@@ -65,10 +67,16 @@ class Gateway:
     async def stream(
         self, configured: Configured, request: Request, on_progress: OnProgress | None = None
     ) -> AsyncGenerator[Signal]:
-        endpoint = await self._endpoint(configured, request.model, on_progress)
+        endpoint = await self._endpoint(configured, request, on_progress)
+        is_finished = False
         try:
             async with aclosing(await self._open(configured, endpoint, request)) as response:
+                if isinstance(configured.provider, Custom):
+                    if output := await custom.output(response):
+                        yield Delta("text", output)
+                    return
                 async for signal in wire.signals(event.data async for event in httpx2.EventSource(response)):
+                    is_finished |= isinstance(signal, Finish)
                     yield signal
         except openai.APIStatusError as error:
             failure = wire.failure(error.body)
@@ -78,12 +86,15 @@ class Gateway:
         except openai.APIConnectionError as error:
             raise failures.unreachable(error.__cause__, endpoint.timeout) from None
         except httpx2.RequestError as error:
-            raise failures.unreachable(error, endpoint.timeout) from None
+            if not is_finished:  # after that, only the usage can be lost
+                raise failures.unreachable(error, endpoint.timeout) from None
 
     async def probe(self, configured: Configured) -> str:
         """Ask a short question, and give the name of the model that answered."""
-        model = model_for(configured.provider, None)
-        request = Request((Message("user", "Reply with the word OK."),), model, max_tokens=16)
+        model = model_for(configured.provider)
+        request = Request(
+            (Message("system", "Be brief."), Message("user", "Reply with the word OK.")), model, max_tokens=16
+        )
         names = [signal.name async for signal in self.stream(configured, request) if isinstance(signal, ModelName)]
         return names[0] if names else model or configured.title
 
@@ -114,11 +125,11 @@ class Gateway:
                 known = self._dialects.get((configured, request.model), wire.Dialect())
                 self._dialects[configured, request.model] = known.without(parameter)
 
-    async def _endpoint(self, configured: Configured, model: str | None, on_progress: OnProgress | None) -> _Endpoint:
-        provider = configured.provider
+    async def _endpoint(self, configured: Configured, request: Request, on_progress: OnProgress | None) -> _Endpoint:
+        provider, model = configured.provider, request.model
         if isinstance(provider, Builtin):
             # A control's model is a designer's text, so it must never name a file on the server.
-            if model is None or (model != provider.model and model not in builtin.CATALOGUE):
+            if model is None or model not in (provider.model, builtin.VISION_MODEL, *builtin.CATALOGUE):
                 raise ProviderError("provider_not_found", _("There is no built-in model “%(model)s”.", model=model))
             try:
                 served = await self._models.serving(model, on_progress)
@@ -128,7 +139,9 @@ class Gateway:
             return _Endpoint(_completions(served.url), served.api_key, "Authorization", True, BUILTIN_TIMEOUT)
         api_key = configured.sealed_api_key and self._vault.unseal(configured.sealed_api_key)
         key_header = "api-key" if isinstance(provider, Azure) else "Authorization"
-        return _Endpoint(_completions(provider.url), api_key, key_header, configured.allow_private, self._timeout)
+        address = provider.vision_url if isinstance(provider, Azure) and request.pictures else None
+        url = httpx2.URL(provider.url) if isinstance(provider, Custom) else _completions(address or provider.url)
+        return _Endpoint(url, api_key, key_header, configured.allow_private, self._timeout)
 
 
 def _completions(address: str) -> httpx2.URL:

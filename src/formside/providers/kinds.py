@@ -15,13 +15,14 @@ DEFAULT_MODEL = "default"
 Url = Annotated[str, Meta(min_length=1, max_length=2000)]
 ApiKey = Annotated[
     str,
-    Meta(max_length=4000, pattern=r"^\s*[ -~]*\s*$", description=N_("A key is one line of plain ASCII characters.")),
+    Meta(max_length=4000, pattern=r"^\s*+[ -~]*+\s*+$", description=N_("A key is one line of plain ASCII characters.")),
 ]
 
 
 class _Provider(Shape, frozen=True, kw_only=True, tag_field="type"):
     label: ClassVar[str]
     model_setting: ClassVar[Literal["list", "text"] | None]
+    longest_side: ClassVar[int] = 1568  # of an image, in pixels; vendors scale a larger one down themselves
 
     title: Line = ""
     description: Paragraph = ""
@@ -34,6 +35,7 @@ class _Provider(Shape, frozen=True, kw_only=True, tag_field="type"):
 class Builtin(_Provider, frozen=True, kw_only=True, tag="builtin"):
     label = N_("Built-in")
     model_setting = "list"
+    longest_side = 512
 
     model: Url = builtin.DEFAULT_MODEL  # a name from the catalogue, or the path of a GGUF file
     context_window: Annotated[int, Meta(ge=1, le=builtin.CONTEXT_WINDOW)] = builtin.CONTEXT_WINDOW
@@ -59,14 +61,28 @@ class Azure(Remote, frozen=True, kw_only=True, tag="azure"):
     vision_url: Url | None = None
 
 
-Provider: TypeAlias = Builtin | OpenAICompatible | Azure
+class Custom(Remote, frozen=True, kw_only=True, tag="custom"):
+    label = N_("Custom LLM")
+    model_setting = None
 
 
-def model_for(provider: Provider, chosen: str | None) -> str | None:
-    """The model that a request names, given the control's setting."""
+Provider: TypeAlias = Builtin | OpenAICompatible | Azure | Custom
+
+
+def model_for(provider: Provider, *, has_pictures: bool = False) -> str | None:
+    """The provider's own model for a request, where a request names one."""
+    match provider:
+        case Builtin():
+            return builtin.VISION_MODEL if has_pictures else provider.model
+        case OpenAICompatible():
+            return provider.vision_model if has_pictures else provider.model
+    return None
+
+
+def takes_images(provider: Provider, control_model: str | None) -> bool:
     if isinstance(provider, Azure):
-        return None
-    return chosen if chosen and chosen != DEFAULT_MODEL else provider.model
+        return bool(provider.vision_url)
+    return isinstance(provider, Custom) or bool(control_model or model_for(provider, has_pictures=True))
 
 
 def model_name(provider: Provider, model: str) -> str:

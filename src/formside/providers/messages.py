@@ -5,18 +5,40 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from formside.audit.log import Usage
+from formside.documents.store import Document
+
+_SENDABLE = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+class Picture(Struct, frozen=True):
+    """A document's first page. It is drawn only when it is about to be sent."""
+
+    document: Document
+    type: str
+    content: bytes = b""
+
+    @classmethod
+    def of(cls, document: Document, type: str | None = None) -> "Picture":
+        return cls(document, type or (document.type if document.type in _SENDABLE else "image/png"))
 
 
 class Message(Struct, frozen=True):
     role: Literal["system", "user", "assistant"]
     content: str
+    pictures: tuple[Picture, ...] = ()
 
 
 class Request(Struct, frozen=True):
-    messages: tuple[Message, ...]
+    messages: tuple[Message, ...]  # the system's first, and the prompt last
     model: str | None = None
     seed: int | None = None
     max_tokens: int | None = None
+    material: str = ""  # goes with the prompt, never with the instructions
+    document: Document | None = None  # the chat's source
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [picture for message in self.messages for picture in message.pictures]
 
 
 class Delta(Struct, frozen=True):

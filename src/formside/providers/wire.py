@@ -1,6 +1,7 @@
 """OpenAI's chat completions format, read leniently: vendors leave out, or null, almost any part of a chunk."""
 
 import re
+from base64 import b64encode
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 from formside import shapes
 from formside.audit.log import Usage
 from formside.i18n import _
-from formside.providers.messages import Delta, Finish, ModelName, ProviderError, Request, Signal
+from formside.providers.messages import Delta, Finish, Message, ModelName, ProviderError, Request, Signal
 
 
 class Dialect(Struct, frozen=True):
@@ -66,15 +67,24 @@ _UNKNOWN = re.compile(r"unsupported|unknown|unrecogni[sz]ed|extra|not (supported
 
 
 def body(request: Request, dialect: Dialect) -> dict[str, Any]:
+    *earlier, prompt = request.messages
     fields = {
         "model": request.model,
-        "messages": msgspec.to_builtins(request.messages),
+        "messages": [*map(_message, earlier), _message(prompt, request.material)],
         "seed": request.seed,
         dialect.limit_name: request.max_tokens,
         "stream": True,
         "stream_options": {"include_usage": True} if dialect.asks_for_usage else None,
     }
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _message(message: Message, material: str = "") -> dict[str, Any]:
+    # In one message, since some chat templates refuse two from the user in a row.
+    text = f"{material}\n\n{message.content}" if material else message.content
+    urls = [f"data:{each.type};base64,{b64encode(each.content).decode()}" for each in message.pictures]
+    parts = [*({"type": "image_url", "image_url": {"url": url}} for url in urls), {"type": "text", "text": text}]
+    return {"role": message.role, "content": parts if urls else text}
 
 
 async def signals(events: AsyncIterable[str]) -> AsyncIterator[Signal]:
@@ -98,6 +108,8 @@ async def signals(events: AsyncIterable[str]) -> AsyncIterator[Signal]:
                 yield Delta("reasoning", reasoning)
             if text := delta.content or delta.refusal:
                 yield Delta("text", text)
+            if choice.finish_reason == "error":
+                raise StreamedFailure(failure(chunk.error))
             if choice.finish_reason:
                 finished = True
                 yield Finish(choice.finish_reason)

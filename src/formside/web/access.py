@@ -1,7 +1,6 @@
 """Who is asking. Every route says what it `needs`: a permission, or one of the three levels below."""
 
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from litestar.connection import ASGIConnection
 from litestar.datastructures import Cookie
@@ -74,7 +73,7 @@ def _refuse_forgery(request: AnyConnection, *, has_cookie: bool) -> None:
     if site := request.headers.get("sec-fetch-site"):
         is_ours = site == "same-origin"
     elif origin := request.headers.get("origin"):
-        is_ours = urlsplit(origin).netloc == request.headers.get("host")
+        is_ours = origin.partition("://")[2] == request.headers.get("host")
     else:
         is_ours = not has_cookie
     if not is_ours:

@@ -60,6 +60,8 @@ def _as_problem(request: Request, error: Exception) -> Problem:
             return Invalid(*(Fault(each["key"], each["message"]) for each in found))
         case HTTPException(status_code=400):
             return Invalid(Fault("", error.detail))
+        case HTTPException(detail="client disconnected prematurely"):
+            return Problem(error.detail)
         case HTTPException(status_code=404):
             return NotFound(_("There is nothing at this address."))
         case HTTPException(status_code=413):

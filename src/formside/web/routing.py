@@ -12,6 +12,7 @@ from formside import shapes
 from formside.accounts.users import User
 from formside.chat.runner import Runner
 from formside.db import Database
+from formside.documents.library import Library
 from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import Gateway
 from formside.vault import Vault
@@ -29,6 +30,7 @@ Me: TypeAlias = Given[User]
 Posted: TypeAlias = Given[Fields]
 TheVault: TypeAlias = Given[Vault]
 TheGateway: TypeAlias = Given[Gateway]
+TheLibrary: TypeAlias = Given[Library]
 TheModels: TypeAlias = Given[BuiltinModels]
 TheRunner: TypeAlias = Given[Runner]
 
@@ -67,5 +69,5 @@ DEPENDENCIES = {
     "user": Provide(_user),
     "payload": Provide(_payload),
     "fields": Provide(_fields),
-    **{name: Provide(_from_state(name)) for name in ("db", "vault", "gateway", "models", "runner")},
+    **{name: Provide(_from_state(name)) for name in ("db", "vault", "gateway", "library", "models", "runner")},
 }

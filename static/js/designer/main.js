@@ -1,6 +1,8 @@
+import "../documents.js";
 import "../refusals.js";
 import "../times.js";
 import { LiveForm } from "../live-form.js";
+import { connectUploads } from "../upload.js";
 import { connectDragging } from "./dragging.js";
 import { connectKeys } from "./keys.js";
 import { connectPicker } from "./picker.js";
@@ -12,6 +14,17 @@ connectUnsaved(live);
 connectDragging(live);
 connectKeys(live);
 connectPicker(live);
+connectUploads(live);
+
+// The inspector is waiting for a document's text.
+setInterval(() => live.isIdle && live.form.querySelector("[data-refresh]") && !document.querySelector(".sortable-chosen") && live.send(), 1500);
+
+// These commands change the paths that the panel's fields are named by, so text typed meanwhile would have no home.
+live.addEventListener("sending", ({ detail: body }) => {
+  const panel = document.getElementById("panel");
+  if (panel && body.has("do") && !panel.contains(document.activeElement)) panel.inert = true;
+});
+live.addEventListener("refused", () => document.getElementById("panel")?.removeAttribute("inert"));
 
 live.form.addEventListener("input", ({ target }) => {
   if (target.id !== "palette-search") return;

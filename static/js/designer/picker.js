@@ -44,7 +44,8 @@ export function connectPicker(live) {
       const expression = box.querySelector("[name$=':expr']");
       expression.value = choice === "fixed" ? "" : (insert ?? seed);
       live.edit(expression);
-      live.send({ focus: box.id.replace(/-box$/, insert ? "-pick" : "") }).then(() => choice === "expression" && document.activeElement.select?.());
+      const fixed = choice === "fixed" && { [`set.${box.dataset.path}:fixed`]: "true" };
+      live.send({ focus: box.id.replace(/-box$/, insert ? "-pick" : ""), ...fixed }).then(() => choice === "expression" && document.activeElement.select?.());
     }
   }
 
@@ -75,8 +76,8 @@ export function connectPicker(live) {
     const current = options().findIndex((option) => option.ariaSelected === "true");
     if (event.key === "ArrowDown") highlight(current + 1);
     else if (event.key === "ArrowUp") highlight(current - 1);
-    else if (event.key === "Enter" && current >= 0) choose(options()[current]);
-    else if (event.key === "Escape" || (event.key === "Tab" && !open.word)) close()?.focus();
+    else if ((event.key === "Enter" || (event.key === "Tab" && open.word)) && current >= 0) choose(options()[current]);
+    else if (event.key === "Escape" || event.key === "Tab") close()?.focus();
     else return;
     event.preventDefault();
   });

@@ -23,9 +23,8 @@ export function connectUnsaved(live) {
     event.preventDefault();
     document.getElementById("conflict").hidden = false;
   });
+  // Its link reloads on purpose, so it needs no warning.
+  document.querySelector("#conflict a").addEventListener("click", () => delete live.form.dataset.state);
 
-  addEventListener("beforeunload", (event) => {
-    const hasFailed = live.form.dataset.state === "failed" && document.getElementById("conflict").hidden;
-    if (unsaved().length || hasFailed) event.preventDefault();
-  });
+  addEventListener("beforeunload", (event) => unsaved().length && event.preventDefault());
 }

@@ -1,7 +1,7 @@
 import { LiveForm } from "../live-form.js";
+import { connectUploads } from "../upload.js";
 import { connectChats } from "./chats.js";
 import { connectSignatures } from "./signature.js";
-import { connectUploads } from "./upload.js";
 
 const live = new LiveForm(document.getElementById("live"));
 const left = new Set(); // fields that the user is done with, whose errors may now show
@@ -12,9 +12,12 @@ function leave({ target }) {
   live.edit(target);
 }
 
-live.form.addEventListener("change", leave);
-// A half-typed date raises no change.
-live.form.addEventListener("focusout", (event) => event.target.validity?.badInput && leave(event));
+// A date raises a change at each digit of its year, and none while it is half typed.
+live.form.addEventListener("change", (event) => event.target.type !== "date" && leave(event));
+live.form.addEventListener("focusout", (event) => {
+  const { type, value, validity } = event.target;
+  if (type === "date" && (value || validity.badInput)) leave(event);
+});
 
 live.addEventListener("sending", ({ detail: body }) => {
   for (const name of left) body.append("left", name);

@@ -1,6 +1,6 @@
 // A signature is drawn, or typed for those who use a keyboard. Either way it is stored as a picture.
 
-import { upload } from "./upload.js";
+import { upload } from "../upload.js";
 
 const inked = new WeakSet(); // pads with a signature that is not stored yet
 
@@ -24,12 +24,11 @@ export function connectSignatures(live) {
     if (target.dataset.signature === "keep") keep(padOf(target));
     if (target.dataset.signature === "clear") write(padOf(target), (padOf(target).querySelector("input").value = ""));
   });
-  // Someone who has signed and goes on has not forgotten to sign.
-  form.addEventListener(
-    "click",
-    ({ target }) => target.closest("[data-default]") && form.querySelectorAll(".signature").forEach((pad) => inked.has(pad) && keep(pad)),
-    { capture: true },
-  );
+  // Someone who has signed and goes on to something else has not forgotten to sign.
+  for (const type of ["pointerdown", "focusin"]) {
+    const keepOthers = ({ target }) => form.querySelectorAll(".signature").forEach((pad) => !pad.contains(target) && inked.has(pad) && keep(pad));
+    document.addEventListener(type, keepOthers, { capture: true });
+  }
 }
 
 function draw(start) {

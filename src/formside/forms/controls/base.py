@@ -54,7 +54,12 @@ class Input(Control, frozen=True, kw_only=True):
     ] = None
     validation_message: Annotated[
         ShortText | None,
-        text(N_("Message when not valid"), tab="rules", applies=lambda control: control.validation is not None),
+        text(
+            N_("Message when not valid"),
+            tab="rules",
+            keeps=True,
+            applies=lambda control: control.validation is not None,
+        ),
     ] = None
     personal: Annotated[
         bool, Setting(N_("Personal data"), "switch", tab="rules", help=N_("Masked in the audit log."))
@@ -96,4 +101,6 @@ class Entry(Input, frozen=True, kw_only=True):
 
 
 def default_setting(widget: Widget, **options: Any) -> Setting:
-    return Setting(N_("Default"), widget, "own", tab="rules", applies=lambda entry: not entry.is_calculated, **options)
+    return Setting(
+        N_("Default"), widget, "own", tab="rules", keeps=True, applies=lambda entry: not entry.is_calculated, **options
+    )

@@ -1,20 +1,67 @@
 """The Generative AI chat control. An optional text that is None is switched off."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from formside.documents.store import ID
 from formside.forms.controls.base import Control
 from formside.forms.settings import Expr, LongText, Setting, ShortText, text
 from formside.i18n import N_, _
 from formside.problems import Fault
 from formside.providers.kinds import BUILTIN_KEY
-from formside.shapes import Key, Line, Title
+from formside.shapes import Key, Line, Shape, Title
 
 DEFAULT_HEADER = N_("Generative AI Chat")
 MAX_SEED = 32_767
 PROPERTIES = {"prompt": N_("Prompt"), "response": N_("Response"), "conversation": N_("Conversation")}
+
+
+_SOURCES = {"": N_("None"), "text": N_("Text"), "image": N_("Image"), "inlineImage": N_("Inline image")}
+_PICTURE_TYPES = {"": N_("The document’s own"), "image/png": "PNG", "image/jpeg": "JPEG", "image/gif": "GIF"}
+_CASE_NAMES = {"ref": N_("Case ref"), "id": N_("Case id")}
+_CASE_PARTS = {
+    "details": N_("Key case details"),
+    "history": N_("History"),
+    "variables": N_("Variables"),
+    "notes": N_("Notes"),
+}
+
+
+class Source(Shape, frozen=True):
+    kind: Literal["none", "text", "image", "inlineImage"]
+    document: Annotated[
+        Line | Expr | None, Setting(N_("Document"), "document", "string", applies=lambda source: source.has_document)
+    ] = None
+    mime_type: Annotated[
+        Literal["image/png", "image/jpeg", "image/gif"] | None,
+        Setting(N_("Send as"), "choice", choices=_PICTURE_TYPES, applies=lambda source: source.has_mime_setting),
+    ] = None
+
+    @property
+    def has_document(self) -> bool:
+        return self.kind in ("text", "image")
+
+    @property
+    def has_mime_setting(self) -> bool:
+        """A document from a variable is sent as its own type."""
+        is_variable = isinstance(self.document, Expr) and re.fullmatch(r"\s*variables\.\w+\s*", self.document.expr)
+        return self.kind == "image" and not is_variable
+
+    @property
+    def picture_type(self) -> str | None:
+        return self.mime_type if self.has_mime_setting else None
+
+
+class CaseData(Shape, frozen=True):
+    by: Annotated[Literal["ref", "id"], Setting(N_("Find the case by"), "choice", choices=_CASE_NAMES)] = "ref"
+    value: Annotated[Line | Expr | None, Setting(N_("Case"), "line", "string")] = None
+    include: Annotated[
+        tuple[Literal["details", "history", "variables", "notes"], ...],
+        Setting(N_("Send"), "keys", choices=_CASE_PARTS),
+    ] = ("details", "history", "variables", "notes")
 
 
 class Chat(Control, frozen=True, kw_only=True, tag="chat"):
@@ -40,6 +87,8 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         ),
     ] = ()
     instructions: Annotated[LongText | None, text(N_("Instructions"), "paragraph")] = None
+    source: Annotated[Source | None, Setting(N_("Source"), "part", choices=_SOURCES, part=Source)] = None
+    case: Annotated[CaseData | None, Setting(N_("Include case data"), "part", part=CaseData)] = None
     persist: Annotated[bool, Setting(N_("Persist conversation"), "switch")] = False
     response_profile: Annotated[LongText | None, text(N_("Response profile"), switch=N_("Use response profile"))] = None
     response_format: Annotated[
@@ -48,7 +97,7 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     ] = "html"
     use_seed: Annotated[bool | Expr, Setting(N_("Use seed"), "switch", "boolean")] = False
     seed: Annotated[
-        int | Expr, Setting(N_("Seed"), "number", "number", applies=lambda chat: chat.use_seed is not False)
+        int | Expr, Setting(N_("Seed"), "number", "number", keeps=True, applies=lambda chat: chat.use_seed is not False)
     ] = 0
     welcome: Annotated[
         LongText | None,
@@ -66,6 +115,8 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     def design_faults(self) -> Iterator[Fault]:
         if isinstance(self.seed, int) and not 0 <= self.seed <= MAX_SEED:
             yield Fault("seed", seed_range())
+        if self.source and isinstance(fixed := self.source.document, str) and fixed and not ID.fullmatch(fixed):
+            yield Fault("source.document", _("This is not the id of a document."))
 
 
 def seed_range() -> str:

@@ -12,7 +12,7 @@ from babel.dates import format_date
 from msgspec import Meta
 
 from formside import outbound
-from formside.expressions import Value
+from formside.expressions import Value, from_json
 from formside.forms.controls.base import Entry, Resolve, default_setting
 from formside.forms.settings import Expr, LongText, Setting, ShortText, text
 from formside.i18n import N_, _, current_locale
@@ -132,7 +132,7 @@ class Number(_Ordered, frozen=True, kw_only=True, tag="number"):
         return f"{written} {self.unit}" if written and self.unit else written
 
     def settle(self, value: Value, *, computed: bool) -> Value:
-        return self._rounded(value) if computed and isinstance(value, Decimal) else value
+        return from_json(self._rounded(value), "number") if computed and isinstance(value, Decimal) else value
 
     def fault(self, value: Decimal, resolve: Resolve) -> str | None:
         if value != self._rounded(value):

@@ -49,7 +49,7 @@ async def read_global(db: Db, user: Me, key: InPath) -> Global:
 
 @put("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)
 async def put_global(db: Db, user: Me, key: InPath, payload: Given[Global], if_match: IfMatch = None) -> Global:
-    return await db.write(usage.save_global, user.workspace, shapes.parse(key, Key, "key"), payload, if_match)
+    return await db.write(usage.save_global, user, shapes.parse(key, Key, "key"), payload, if_match)
 
 
 @delete("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)

@@ -1,41 +1,58 @@
 """Uploads."""
 
-import asyncio
+from typing import Annotated
 from urllib.parse import quote
 
 from litestar import Response, get, post
 from litestar.datastructures import UploadFile
+from litestar.params import FromPath, QueryParameter
 
 from formside.accounts.permissions import Permission
-from formside.accounts.users import User
-from formside.db import Database
 from formside.documents import intake, store
 from formside.documents.store import Document
-from formside.forms import submissions
+from formside.forms import sharing, versions
 from formside.i18n import _
 from formside.problems import Fault, Invalid
 from formside.web.access import ANY_USER
-from formside.web.routing import Db, InPath, Me, Request
+from formside.web.routing import Db, InPath, Me, Request, TheLibrary
 
-_ROOM_FOR_HEADERS = 10_000
+_LARGEST_REQUEST = intake.MAX_BYTES + 10_000  # with room for its headers
 
 
-@post(
-    "/api/documents",
-    needs=Permission.FORMS_SUBMIT,
-    upload=True,
-    request_max_body_size=intake.MAX_BYTES + _ROOM_FOR_HEADERS,
-)
-async def upload_document(request: Request, db: Db, user: Me) -> Document:
-    name, content = await uploaded(request)
-    identified = await asyncio.to_thread(intake.identify, content)
-    return await db.write(store.add, user, name, identified, content)
+@post("/api/documents", needs=Permission.FORMS_SUBMIT, upload=True, request_max_body_size=_LARGEST_REQUEST)
+async def upload_document(request: Request, db: Db, library: TheLibrary, user: Me) -> Document:
+    """Reading its text starts at once."""
+    await db.write(versions.let_store, user)
+    return await library.add(user, *await uploaded(request))
+
+
+@get("/api/documents/{document_id:str}", needs=ANY_USER)
+async def describe_document(db: Db, user: Me, document_id: InPath) -> Document:
+    return await db.read(sharing.for_viewing, user, document_id)
 
 
 @get("/api/documents/{document_id:str}/content", needs=ANY_USER, media_type="application/octet-stream")
 async def read_document(db: Db, user: Me, document_id: InPath) -> Response[bytes]:
-    """For its uploader, and once it is submitted, for those who read submissions."""
-    return await serve(db, user, document_id)
+    """For its uploader, the readers of a submission that holds it, and the users of a form that names it."""
+    document = await db.read(sharing.for_viewing, user, document_id)
+    disposition = f"inline; filename*=UTF-8''{quote(document.name, safe='')}"
+    headers = {"Content-Disposition": disposition, "ETag": f'"{document.id}"'}
+    return Response(await db.read(store.content, document), media_type=document.type, headers=headers)
+
+
+@get("/api/documents/{document_id:str}/pages/{number:int}", needs=ANY_USER, media_type="image/jpeg")
+async def draw_page(
+    db: Db,
+    library: TheLibrary,
+    user: Me,
+    document_id: InPath,
+    number: FromPath[int],
+    size: Annotated[int, QueryParameter(ge=16, le=2400)] = 1600,
+) -> Response[bytes]:
+    """A page as a picture, whose longest side is at most `size` pixels. Pages count from 1."""
+    document = await db.read(sharing.for_viewing, user, document_id)
+    picture = await library.picture(document, number, "image/jpeg", size)
+    return Response(picture, media_type="image/jpeg", headers={"ETag": f'"{document.id}-{number}-{size}"'})
 
 
 async def uploaded(request: Request) -> tuple[str, bytes]:
@@ -45,13 +62,4 @@ async def uploaded(request: Request) -> tuple[str, bytes]:
     return file.filename, await file.read()
 
 
-async def serve(db: Database, user: User, document_id: str) -> Response[bytes]:
-    document = await db.read(submissions.readable_document, user, document_id)
-    headers = {
-        "Content-Disposition": f"inline; filename*=UTF-8''{quote(document.name, safe='')}",
-        "ETag": f'"{document.id}"',
-    }
-    return Response(await db.read(store.content, document), media_type=document.type, headers=headers)
-
-
-ROUTES = [upload_document, read_document]
+ROUTES = [upload_document, describe_document, read_document, draw_page]

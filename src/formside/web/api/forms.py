@@ -7,7 +7,7 @@ from litestar.params import FromQuery
 
 from formside.accounts.permissions import Permission
 from formside.db import Page
-from formside.forms import store, transfer, versions
+from formside.forms import sharing, store, transfer, versions
 from formside.forms.definition import Definition
 from formside.forms.store import Summary
 from formside.lifecycle import retirement
@@ -31,7 +31,7 @@ async def read_form(db: Db, user: Me, key: InPath) -> Definition:
 @put("/api/forms/{key:str}", needs=DESIGN)
 async def put_form(db: Db, user: Me, key: InPath, payload: Given[Definition], if_match: IfMatch = None) -> Definition:
     """Saves the draft."""
-    await db.write(store.put, user.workspace, key, payload, if_match)
+    await db.write(sharing.save_form, user, key, payload, if_match)
     return payload
 
 
@@ -61,7 +61,7 @@ async def export_form(db: Db, user: Me, key: InPath) -> Reply[dict[str, Any]]:
 @post("/api/form-imports", needs=DESIGN)
 async def import_form(db: Db, user: Me, key: FromQuery[str], payload: Given[object]) -> Summary:
     """Takes an export. It becomes the draft of this key; one that was there stays in reach of undo."""
-    await db.write(store.put, user.workspace, key, transfer.read(payload))
+    await db.write(sharing.save_form, user, key, transfer.read(payload))
     return (await db.read(store.get, user.workspace, key)).summary
 
 

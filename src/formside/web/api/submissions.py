@@ -14,7 +14,7 @@ from formside.forms import spreadsheet, store, submissions, versions
 from formside.forms.sheet import Sheet, Values
 from formside.forms.store import Form
 from formside.forms.submissions import Submission
-from formside.shapes import Shape, Title
+from formside.shapes import Key, Shape, Title
 from formside.web import access
 from formside.web.api.reply import attachment
 from formside.web.routing import Db, Given, InPath, InQuery, Me, Request
@@ -29,8 +29,8 @@ class NewSubmission(Shape, frozen=True):
 
 
 class Visit(Shape, frozen=True):
-    form: str
-    workspace: str = "default"
+    form: Key
+    workspace: Key = "default"
 
 
 class Token(Shape, frozen=True):
@@ -76,7 +76,7 @@ async def export_submissions_as_csv(db: Db, user: Me, key: InPath, q: InQuery = 
         async for batch in _batches(db, form, q):
             yield spreadsheet.lines(names, batch)
 
-    return Stream(lines(), media_type="text/csv", headers=attachment(f"{key}-submissions.csv"))
+    return Stream(lines(), media_type="text/csv", headers=await _headers(db, form, q, "csv"))
 
 
 @get("/api/forms/{key:str}/submissions.json", needs=READ)
@@ -92,14 +92,20 @@ async def export_submissions_as_json(db: Db, user: Me, key: InPath, q: InQuery =
             separator = ",\n"
         yield "\n]\n"
 
-    return Stream(array(), media_type="application/json", headers=attachment(f"{key}-submissions.json"))
+    return Stream(array(), media_type="application/json", headers=await _headers(db, form, q, "json"))
 
 
-@post("/api/visitor-tokens", needs=access.ANYONE)
+@post("/api/visitor-tokens", needs=access.ANYONE, request_max_body_size=1_000_000)
 async def admit_visitor(request: Request, db: Db, payload: Given[Visit]) -> Token:
     """A token for a new anonymous visitor of a public form. It serves only that form."""
     _visitor, token = await db.write(versions.admit_visitor, payload.workspace, payload.form, access.address(request))
     return Token(token)
+
+
+async def _headers(db: Database, form: Form, search: str | None, extension: str) -> dict[str, str]:
+    # Submissions are only ever added, so the newest ones stand for them all.
+    newest = await db.read(submissions.page, form, None, search)
+    return attachment(f"{form.key}-submissions.{extension}") | {"ETag": shapes.etag([extension, form.version, newest])}
 
 
 async def _batches(db: Database, form: Form, search: str | None) -> AsyncIterator[list[Submission]]:

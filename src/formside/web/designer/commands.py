@@ -49,7 +49,7 @@ def run(command: str, definition: Definition, screen: Screen, fields: Fields) ->
     match command:
         case "add":
             control = edits.new_control(definition, fields.text("kind"))
-            if "parent" in fields:
+            if "parent" in fields and not edits.is_first_page(definition, control):
                 definition = edits.insert(definition, control, _dropped(definition, fields, control.name))
             else:
                 definition = edits.add(definition, control, screen.selected)

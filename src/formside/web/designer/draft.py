@@ -68,10 +68,10 @@ class Draft:
 
     def locate(self, path: str) -> tuple[str, str]:
         """The path of the owner that a fault belongs to, and the key of the setting."""
-        owner, key = path, ""
+        owner = path
         while owner not in self.owners:
-            owner, _dot, key = owner.rpartition(".")
-        return owner, key.partition("[")[0]
+            owner = owner.rpartition(".")[0]
+        return owner, path[len(owner) :].lstrip(".").partition("[")[0].removesuffix(".expr")
 
     def repeat_of(self, owner: Owner) -> str | None:
         return None if isinstance(owner, Definition | Variable | Action) else self.definition.placed[owner.name].repeat

@@ -9,10 +9,12 @@ from formside import expressions, shapes
 from formside.accounts.users import User
 from formside.chat import turn
 from formside.chat.assemble import PART_NAMES, Assembled
+from formside.documents import store as documents
+from formside.documents.store import Document
 from formside.forms.controls import Chat
 from formside.forms.versions import Opened
 from formside.i18n import _
-from formside.problems import Invalid
+from formside.problems import Invalid, NotFound
 from formside.providers.gateway import Gateway
 from formside.web.designer.chips import short
 from formside.web.designer.sample import Sample
@@ -32,6 +34,7 @@ class Inspection(NamedTuple):
     lines: list[Line] = []
     body: str = ""
     refusal: str | None = None
+    unread: Document | None = None  # its text is still missing from the request
 
 
 def inspect(
@@ -40,9 +43,15 @@ def inspect(
     prompt = sample.prompt or _("What can you help me with?")
     try:
         _sheet, assembled = turn.prepare(connection, user, opened, chat, sample.values, prompt, ())
-    except Invalid as problem:
-        return Inspection(chat, refusal=problem.faults[0].message)
-    reads = {use.field.key: use.reads for use in opened.definition.uses if use.owner is chat}
+        unread = assembled.material.document if assembled.material.needs_text else None
+        if unread and (pages := documents.texts(connection, unread)) is not None:
+            if not any(map(str.strip, pages)):
+                return Inspection(chat, refusal=_("No text was found in the document. Upload a clearer scan."))
+            assembled, unread = assembled.with_pages(pages), None
+    except (Invalid, NotFound) as problem:
+        return Inspection(chat, refusal=problem.faults[0].message if problem.faults else problem.detail)
+    reads = {use.field.key.partition(".")[0]: use.reads for use in opened.definition.uses if use.owner is chat}
+    reads["images"] = reads.get("source", ())
     lines = [
         Line(
             part.kind,
@@ -54,4 +63,4 @@ def inspect(
         for part in assembled.parts
     ]
     body = msgspec.json.format(shapes.encode(gateway.body(assembled.plan.provider, assembled.request)))
-    return Inspection(chat, assembled, lines, body)
+    return Inspection(chat, assembled, lines, body, unread=unread)

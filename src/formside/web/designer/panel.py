@@ -90,7 +90,7 @@ class Panel:
                 yield self._row(owner, each, Row(join_path(path, each.key), setting))
 
     def _row(self, owner: Owner, found: Field, row: Row) -> Row:
-        value = getattr(owner, found.attribute)
+        value = found.of(owner)
         parts = self._typed.parts.get(row.path, Fields())  # echoed as typed, so that the caret stays put
         row.is_unsaved = row.path in self._typed.unsaved
         row.error = self._typed.unsaved.get(row.path) or self._problems.get(row.path)
@@ -109,7 +109,7 @@ class Panel:
         return row
 
     def _condition(self, owner: Owner, found: Field, row: Row, parts: Fields) -> None:
-        value, types = getattr(owner, found.attribute), subject_types(self._draft, owner)
+        value, types = found.of(owner), subject_types(self._draft, owner)
         simple = conditions.from_tree(tree) if (tree := found.tree(owner)) else None
         if simple and simple.test not in conditions.tests_for(types.get(simple.subject)):
             simple = None
@@ -138,6 +138,8 @@ def _literal(value: Any) -> expressions.Value:
 
 
 def _texts(value: object, setting: Setting) -> list[str]:
+    if setting.part:
+        return [str(getattr(value, "kind", "true")).removeprefix("none") if value else ""]
     if not isinstance(value, tuple):
         return [notation.write(_literal(value))]
     lines = [f"{each.value} = {each.label}" if isinstance(each, Option) else each for each in value]

@@ -8,8 +8,10 @@ from sqlalchemy import Connection
 from formside import expressions, shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
+from formside.documents.library import Library
 from formside.expressions import FUNCTIONS, fits
-from formside.forms import store, versions
+from formside.forms import sharing, store, versions
+from formside.forms.controls import Upload
 from formside.forms.settings import field_at
 from formside.forms.store import Form
 from formside.i18n import _
@@ -21,14 +23,16 @@ from formside.web.designer.draft import Draft
 from formside.web.designer.sample import Sample
 from formside.web.fields import Fields
 from formside.web.rendering import Html, page
-from formside.web.routing import Db, InPath, Me, Posted, Request, TheGateway
+from formside.web.routing import Db, InPath, Me, Posted, Request, TheGateway, TheLibrary
 
 DESIGN = Permission.FORMS_DESIGN
 MAX_SUGGESTIONS = 50
 
 
 @get("/design/{key:str}", needs=DESIGN)
-async def designer_page(request: Request, db: Db, gateway: TheGateway, user: Me, fields: Posted, key: InPath) -> Html:
+async def designer_page(
+    request: Request, db: Db, gateway: TheGateway, library: TheLibrary, user: Me, fields: Posted, key: InPath
+) -> Html:
     def load(connection: Connection) -> dict[str, Any]:
         form, screen = store.get(connection, user.workspace, key), Screen.of(fields)
         draft = _shown(connection, form, screen)
@@ -36,11 +40,13 @@ async def designer_page(request: Request, db: Db, gateway: TheGateway, user: Me,
             connection, gateway, user, form, draft, screen, typed.Typed(), Sample(draft, user, fields)
         )
 
-    return await page(request, "designer/page.html", **await db.read(load))
+    return await _draw(request, library, "designer/page.html", await db.read(load))
 
 
 @post("/design/{key:str}", needs=DESIGN)
-async def edit(request: Request, db: Db, gateway: TheGateway, user: Me, fields: Posted, key: InPath) -> Html:
+async def edit(
+    request: Request, db: Db, gateway: TheGateway, library: TheLibrary, user: Me, fields: Posted, key: InPath
+) -> Html:
     """Saves what was typed, then runs the command. Text that cannot be saved holds the command back."""
 
     def apply(connection: Connection) -> dict[str, Any]:
@@ -56,15 +62,17 @@ async def edit(request: Request, db: Db, gateway: TheGateway, user: Me, fields: 
             screen, command = Screen.of(Fields({name: texts[:1] for name, texts in fields.items()})), ""
             screen.focus = None
         if draft is not before:
+            sharing.check(connection, user, draft.definition, replaces=before.definition)
             form = store.revise(connection, form, draft.definition, topic=" ".join(entered.parts))
-            _follow_rename(before, draft, screen)
+            screen.selected = _same_control(before, draft, screen.selected)
+            fields["name"] = [_same_control(before, draft, fields.text("name")) or ""]
         if command:
             form, draft = _run(connection, form, draft, command, screen, fields, publisher=user.name)
         if screen.version:
             draft = _shown(connection, form, screen)
         return studio.context(connection, gateway, user, form, draft, screen, entered, Sample(draft, user, fields))
 
-    return await page(request, "designer/studio.html", **await db.write(apply))
+    return await _draw(request, library, "designer/studio.html", await db.write(apply))
 
 
 @get("/design/{key:str}/names", needs=DESIGN)
@@ -86,9 +94,24 @@ async def suggest_names(request: Request, db: Db, user: Me, fields: Posted, key:
         if search in f"{(name := expressions.spell(reference))} {source.label}".casefold()
         and fits(source.type_within(draft.repeat_of(owner)), wanted)
     ]
+    if setting and setting.widget == "document" and not is_typing:
+        sources = [(name, source) for name, source in sources if _may_hold_a_document(draft, source.reference)]
     functions = [each for name, each in FUNCTIONS.items() if is_typing and name.casefold().startswith(search)]
     return await page(
         request, "designer/names.html", sources=sources[:MAX_SUGGESTIONS], functions=functions, is_typing=is_typing
+    )
+
+
+async def _draw(request: Request, library: Library, template: str, context: dict[str, Any]) -> Html:
+    if context["inspection"] and context["inspection"].unread:
+        library.start_reading(context["inspection"].unread)
+    return await page(request, template, **context)
+
+
+def _may_hold_a_document(draft: Draft, reference: expressions.Reference) -> bool:
+    space, name, *_rest = reference
+    return space in ("variables", "globals") or (
+        space == "controls" and isinstance(draft.definition.find(name), Upload)
     )
 
 
@@ -98,9 +121,10 @@ def _shown(connection: Connection, form: Form, screen: Screen) -> Draft:
     )
 
 
-def _follow_rename(before: Draft, after: Draft, screen: Screen) -> None:
-    if (placed := before.definition.placed.get(screen.selected or "")) and placed.path in after.owners:
-        screen.selected = getattr(after.owners[placed.path], "name", None)
+def _same_control(before: Draft, after: Draft, name: str | None) -> str | None:
+    """Its name now, for a control that may have been renamed."""
+    placed = before.definition.placed.get(name or "")
+    return getattr(after.owners.get(placed.path), "name", None) if placed else name
 
 
 def _run(
@@ -111,7 +135,7 @@ def _run(
             form = store.travel(connection, form, -1 if command == "undo" else 1)
             before, draft = draft, Draft.load(connection, form)
             if screen.selected not in draft.definition.placed and len(before.owners) == len(draft.owners):
-                _follow_rename(before, draft, screen)
+                screen.selected = _same_control(before, draft, screen.selected)
             screen.announcement = _("Undone") if command == "undo" else _("Redone")
         case "publish" if not draft.problems:
             form = versions.publish(connection, form.workspace, form.key, publisher)

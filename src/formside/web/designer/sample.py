@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from formside import shapes
 from formside.accounts.users import User
+from formside.documents.store import ids_in
 from formside.expressions import ExpressionError, Node, Type, from_json
 from formside.forms import notation
-from formside.forms.controls import Choice, Entry, Repeat
+from formside.forms.controls import Choice, Input, Repeat, Upload
 from formside.forms.definition import label_of
 from formside.forms.fillings import Filling
 from formside.forms.runtime import Runtime
@@ -30,6 +31,7 @@ class SampleInput(NamedTuple):
     text: str
     placeholder: str = ""
     choices: dict[str, str] = {}
+    is_upload: bool = False
 
 
 class Sample:
@@ -45,6 +47,10 @@ class Sample:
     @property
     def values(self) -> Values:
         return shapes.parse(shapes.to_plain(self._runtime.for_chats()), Values)
+
+    @property
+    def document_ids(self) -> set[str]:
+        return ids_in(self._typed)
 
     def inputs(self) -> list[SampleInput]:
         """What a user could set, and some expression reads."""
@@ -69,10 +75,17 @@ class Sample:
                 )
         for name, placed in self._definition.placed.items():
             control = placed.control
-            if ("controls", name) in reads and isinstance(control, Entry) and not control.is_calculated:
+            if ("controls", name) in reads and isinstance(control, Input) and not control.is_calculated:
                 choices = control.labels if isinstance(control, Choice) else {}
                 text = self._typed.raw(f"controls.{name}")
-                yield SampleInput(f"controls.{name}", label_of(control), control.value_type, text, choices=choices)
+                yield SampleInput(
+                    f"controls.{name}",
+                    label_of(control),
+                    control.value_type,
+                    text,
+                    choices=choices,
+                    is_upload=isinstance(control, Upload),
+                )
 
     @cached_property
     def _runtime(self) -> Runtime:

@@ -8,6 +8,9 @@ from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts.users import User
+from formside.cases import processes
+from formside.documents import store as documents
+from formside.documents.store import Document
 from formside.forms import store, versions
 from formside.forms.controls import KINDS, Chat, Control
 from formside.forms.definition import EVENTS, VERBS, Action, Variable, label_of
@@ -55,6 +58,7 @@ def context(
     inspection = None
     if chats and screen.tab == "design" and not draft.faults:
         inspection = inspect(connection, gateway, user, Opened(form, None, definition), chats[0], sample)
+    selected_chat = chats[0] if chats and placed else None
     latest = versions.definition(connection, form, form.version) if form.version else None
     return {
         "form": form,
@@ -72,6 +76,8 @@ def context(
         "is_published": form.online and latest == definition,
         "versions": versions.every(connection, form) if screen.tab == "versions" else [],
         "has_provider": any(each.provider.enabled for each in draft.providers.values()),
+        "documents": _documents(connection, user, selected_chat, sample),
+        "processes": processes.every(connection, form.workspace) if selected_chat and selected_chat.case else {},
         "palette": PALETTE,
         "events": EVENTS,
         "verbs": VERBS,
@@ -79,6 +85,11 @@ def context(
         "with_chips": with_chips,
         "setting_id": setting_id,
     }
+
+
+def _documents(connection: Connection, user: User, chat: Chat | None, sample: Sample) -> dict[str, Document]:
+    fixed = documents.described(connection, documents.ids_in(chat and chat.source))
+    return fixed | documents.described(connection, sample.document_ids, owner=user)
 
 
 def _links(draft: Draft) -> Iterator[Link]:

@@ -2,15 +2,13 @@
 
 from dataclasses import replace
 
-from msgspec import structs
-
 from formside.forms import actions
 from formside.forms.controls import Chat, Choice
 from formside.forms.definition import Action, Variable
 from formside.forms.settings import Expr, Field, Setting, Widget, fields_of
 from formside.i18n import N_, _
-from formside.providers.builtin import CATALOGUE
-from formside.providers.kinds import DEFAULT_MODEL
+from formside.providers.builtin import CATALOGUE, VISION_MODEL
+from formside.providers.kinds import DEFAULT_MODEL, Custom
 from formside.web.designer.draft import Draft, Owner
 
 _WIDGETS: dict[object, Widget] = {"string": "line", "number": "number", "date": "date", "boolean": "switch"}
@@ -18,13 +16,15 @@ _WIDGETS: dict[object, Widget] = {"string": "line", "number": "number", "date": 
 
 def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
     """The setting as this owner's panel shows it, with its choices translated, or None where it does not apply."""
-    setting, value = field.setting, getattr(owner, field.attribute)
-    if not setting.applies(owner) and value == field.default:
+    setting, value = field.setting, field.of(owner)
+    if not field.applies(owner) and (setting.keeps or value == field.default):
         return None
     setting = replace(setting, choices={choice: _(label) for choice, label in setting.choices.items()})
     match owner, field.attribute:
         case Chat(), "provider" | "allowed_providers":
             return replace(setting, choices=_providers(draft))
+        case Chat() as chat, _ if _is_custom(draft, chat) and field.key.startswith(("case", "responseFormat")):
+            return None
         case Chat() as chat, "model":
             return _model(draft, chat, setting)
         case Choice() as choice, "default":
@@ -37,6 +37,11 @@ def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
             return replace(setting, choices={"": _("Choose…")} | actions.targets(draft.definition, action.do))
         case Action() as action, "value":
             wanted = draft.scope.wanted(action, setting)
+            if isinstance(target := actions.target_of(draft.definition, action), Choice):
+                choices = target.labels if wanted != "string" else {"": _("None")} | target.labels
+                return replace(
+                    setting, widget="choice" if wanted == "string" else "keys", choices=choices, template=False
+                )
             return replace(setting, widget=_WIDGETS.get(wanted, "expression"), template=wanted == "string")
     return setting
 
@@ -44,8 +49,8 @@ def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
 def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
     """Reset the settings that an edit has left without meaning."""
     fields = fields_of(type(after))
-    stale = {name for name, each in fields.items() if each.setting.applies(before) and not each.setting.applies(after)}
-    changed = {name for name in fields if getattr(before, name) != getattr(after, name)}
+    stale = {name for name, each in fields.items() if each.applies(before) and not each.applies(after)}
+    changed = {name for name, each in fields.items() if each.of(before) != each.of(after)}
     if isinstance(after, Chat) and "provider" in changed and not isinstance(after.provider, Expr):
         stale |= set() if isinstance(after.model, Expr) else {"model"}
     if isinstance(after, Variable) and "type" in changed:
@@ -55,7 +60,14 @@ def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
         stale |= set() if after.control in actions.triggers(draft.definition, after.on) else {"control"}
         stale |= {"target"} if "do" in changed else set()
         stale |= {"value"} if draft.scope.wanted(before, setting) != draft.scope.wanted(after, setting) else set()
-    return structs.replace(after, **{name: fields[name].default for name in stale - changed})
+    for name in stale - changed - {name for name, each in fields.items() if each.setting.keeps}:
+        after = fields[name].put(after, fields[name].default)
+    return after
+
+
+def _is_custom(draft: Draft, chat: Chat) -> bool:
+    configured = draft.providers.get(chat.provider) if isinstance(chat.provider, str) else None
+    return bool(configured and isinstance(configured.provider, Custom))
 
 
 def _providers(draft: Draft) -> dict[str, str]:
@@ -74,7 +86,7 @@ def _model(draft: Draft, chat: Chat, setting: Setting) -> Setting | None:
     match configured.provider.model_setting:
         case "list":
             starter = N_("A small starter model. It makes things up: add a provider for real work.")
-            choices = {DEFAULT_MODEL: _("Default")} | {name: name for name in CATALOGUE}
+            choices = {DEFAULT_MODEL: _("Default")} | {name: name for name in (*CATALOGUE, VISION_MODEL)}
             return replace(setting, widget="choice", choices=choices, help=starter)
         case "text":
             return replace(

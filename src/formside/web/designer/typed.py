@@ -74,7 +74,9 @@ def _with(draft: Draft, typed: dict[str, Fields]) -> Draft:
 def _parsed(owner: Owner, path: str, key: str, value: object) -> Owner:
     children = {name: getattr(owner, name) for name in _CHILDREN if hasattr(owner, name)}
     plain = shapes.to_plain(structs.replace(owner, **dict.fromkeys(children, ())))
-    return structs.replace(shapes.parse(plain | {key: value}, type(owner), path), **children)
+    part, _dot, name = key.rpartition(".")
+    (plain[part] if part else plain)[name] = value
+    return structs.replace(shapes.parse(plain, type(owner), path), **children)
 
 
 def _replaced(draft: Draft, path: str, changed: Owner) -> Definition:
@@ -96,9 +98,14 @@ def _read(draft: Draft, owner: Owner, found: Field, setting: Setting, parts: Fie
         return None
     if setting.widget == "condition":
         return _condition(draft, owner, found, parts)
+    if setting.part:  # a switch, or a choice of its kind
+        kind = {"kind": parts.text("")} if setting.choices else {}
+        return (shapes.to_plain(found.of(owner)) or {}) | kind if parts.text("") else None
     if source := parts.text("expr"):
         return {"expr": source}
-    if "" not in parts:  # it was just switched on, or its expression was cleared
+    if "expr" in parts and not ("" in parts or parts.flag("fixed") or setting.widget == "expression"):
+        raise ExpressionError(_("Write an expression, or choose “Use a fixed value” under { }."))
+    if "" not in parts:  # it was just switched on, or its expression was taken away
         return _(setting.starts_as) if setting.switch else blank
     match setting.widget:
         case "switch":
@@ -113,6 +120,8 @@ def _read(draft: Draft, owner: Owner, found: Field, setting: Setting, parts: Fie
             if isinstance(number, Decimal):
                 return int(number) if number == int(number) else number
             return blank
+        case "date":
+            return shapes.to_plain(notation.read(parts.text(""), "date"))
         case "choice" if isinstance(found.default, int):
             return parts.whole("")
     text = parts.raw("") if setting.template else parts.text("")
@@ -127,7 +136,7 @@ def _condition(draft: Draft, owner: Owner, found: Field, parts: Fields) -> Any:
         case "expression" if "expr" in parts:
             return {"expr": parts.text("expr")}
         case "expression":  # just chosen: it starts from what is there
-            current = getattr(owner, found.attribute)
+            current = found.of(owner)
             return {"expr": expressions.to_literal(current)} if isinstance(current, bool) else shapes.to_plain(current)
         case mode:
             return mode == "always"

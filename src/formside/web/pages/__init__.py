@@ -7,6 +7,7 @@ the fields, so no route renders a form twice and nothing typed is lost.
 from formside.web.pages import (
     account,
     audit,
+    cases,
     entrance,
     filling,
     forms,
@@ -18,6 +19,6 @@ from formside.web.pages import (
     submissions,
 )
 
-_MODULES = (account, audit, entrance, filling, forms, globals, groups, people, providers, settings, submissions)
+_MODULES = (account, audit, cases, entrance, filling, forms, globals, groups, people, providers, settings, submissions)
 
 ROUTES = [route for module in _MODULES for route in module.ROUTES]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from babel import Locale
-from litestar import Response, get, post
+from litestar import get, post
 from sqlalchemy import Connection
 
 from formside.accounts import tokens, users, workspaces
@@ -20,7 +20,6 @@ from formside.i18n import _, current_locale
 from formside.problems import Conflict, Unauthenticated, refuse
 from formside.web import access
 from formside.web.access import ANYONE
-from formside.web.api import documents as document_routes
 from formside.web.fields import Fields
 from formside.web.pages.filling_view import FillingView
 from formside.web.rendering import Html, go_to, page
@@ -63,12 +62,6 @@ async def form_page(request: Request, db: Db, workspace: InPath, key: InPath) ->
 @post("/f/{workspace:str}/{key:str}", needs=ANYONE)
 async def fill_in(request: Request, db: Db, fields: Posted, workspace: InPath, key: InPath) -> Html:
     return await _respond(request, db, await db.read(_sit_down, request, workspace, key), fields)
-
-
-@get("/f/{workspace:str}/{key:str}/files/{document_id:str}", needs=ANYONE)
-async def own_file(request: Request, db: Db, workspace: InPath, key: InPath, document_id: InPath) -> Response[bytes]:
-    """Under the form's address, because that is where a visitor's cookie goes."""
-    return await document_routes.serve(db, (await db.read(_sit_down, request, workspace, key)).user, document_id)
 
 
 @get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
@@ -181,6 +174,8 @@ def _act(runtime: Runtime, fields: Fields) -> Outcome:
             runtime.filling.page = fields.text("page") or runtime.filling.page
             outcome.focus = fields.text("focus") or None
         case "next" | "submit":
+            if runtime.page and runtime.page is not runtime.pages[-1]:
+                do = "next"  # the last answer may have revealed another page
             runtime.filling.has_summary = bool(runtime.reveal_faults(whole_form=do == "submit"))
             if runtime.filling.has_summary:
                 outcome.focus = "error-summary"
@@ -211,9 +206,8 @@ def _context(
         "scope": runtime.filling.id,
         "token": sitting.token,
     }
-    files = "/api/documents/%s/content" if sitting.is_preview else f"{sitting.address}/files/%s"
     return {
-        "view": FillingView(runtime, uploads, files, chat),
+        "view": FillingView(runtime, uploads, chat),
         "sitting": sitting,
         "opened": opened,
         "outcome": outcome,
@@ -221,4 +215,4 @@ def _context(
     }
 
 
-ROUTES = [form_page, fill_in, own_file, preview_page, fill_in_preview]
+ROUTES = [form_page, fill_in, preview_page, fill_in_preview]

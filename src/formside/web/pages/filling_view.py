@@ -19,11 +19,11 @@ from formside.web.views import View, field_id
 
 
 class FillingView:
-    def __init__(self, runtime: Runtime, documents: Mapping[str, Document], files: str, chat: dict[str, Any]) -> None:
+    def __init__(self, runtime: Runtime, documents: Mapping[str, Document], chat: dict[str, Any]) -> None:
         self.runtime = runtime
         self._sheet = runtime.sheet
         self._documents = documents
-        self._extra = {"files": files, "chat": chat}
+        self._extra = {"chat": chat}
         self.page = runtime.page
 
     @property

@@ -12,7 +12,7 @@ from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.forms import edits, store, submissions, transfer, versions
+from formside.forms import edits, sharing, store, submissions, transfer, versions
 from formside.forms.definition import Definition
 from formside.i18n import _
 from formside.lifecycle import demo, retirement
@@ -62,7 +62,7 @@ async def import_form(request: Request, db: Db, user: Me) -> Html:
 async def duplicate_form(request: Request, db: Db, user: Me, key: InPath) -> Html:
     original = await db.read(store.draft_of, user.workspace, key)
     title = _("Copy of %(title)s", title=original.title)[:200]
-    return go_to(request, await db.write(_create, user, structs.replace(original, title=title)))
+    return go_to(request, await db.write(_create, user, structs.replace(original, title=title), original))
 
 
 @post("/design/{key:str}/delete", needs=DESIGN)
@@ -71,13 +71,13 @@ async def delete_form(request: Request, db: Db, user: Me, key: InPath) -> Html:
     return go_to(request, "/")
 
 
-def _create(connection: Connection, user: User, definition: Definition) -> str:
+def _create(connection: Connection, user: User, definition: Definition, copied: Definition | None = None) -> str:
     """Store a form under a key made from its title. Gives the designer's address."""
     workspaces.lock(connection, user.workspace)
     plain = unicodedata.normalize("NFKD", definition.title).encode("ascii", "ignore").decode().lower()
     wanted = "-".join(re.findall(r"[a-z0-9]+", plain))[:50] or "form"
     key = edits.free_name(wanted, {form.key for form in store.every(connection, user.workspace)})
-    store.put(connection, user.workspace, key, definition)
+    sharing.save_form(connection, user, key, definition, copied=copied)
     return f"/design/{key}"
 
 

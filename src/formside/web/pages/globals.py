@@ -34,7 +34,7 @@ async def add_global(request: Request, db: Db, user: Me, fields: Posted) -> Html
     def add(connection: Connection) -> None:
         if global_variables.find(connection, user.workspace, key):
             raise Invalid(Fault("key", _("Another global has this name.")))
-        usage.save_global(connection, user.workspace, key, _posted(fields))
+        usage.save_global(connection, user, key, _posted(fields))
 
     await db.write(add)
     return go_to(request, "/globals#saved")
@@ -42,7 +42,7 @@ async def add_global(request: Request, db: Db, user: Me, fields: Posted) -> Html
 
 @post("/globals/{key:str}", needs=DESIGN)
 async def change_global(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
-    await db.write(usage.save_global, user.workspace, shapes.parse(key, Key, "key"), _posted(fields))
+    await db.write(usage.save_global, user, shapes.parse(key, Key, "key"), _posted(fields))
     return go_to(request, "/globals#saved")
 
 

@@ -80,9 +80,11 @@ async def test_provider(
 
 def posted_provider(fields: Fields) -> Provider:
     kind = fields.text("type")
-    own = {"builtin": ("model",), "azure": ("url", "visionUrl", "apiKey")}.get(
-        kind, ("url", "model", "visionModel", "apiKey")
-    )
+    own = {
+        "builtin": ("model",),
+        "azure": ("url", "visionUrl", "apiKey"),
+        "custom": ("url", "apiKey"),
+    }.get(kind, ("url", "model", "visionModel", "apiKey"))
     entered: dict[str, object] = {
         name: text for name, text in fields.texts("title", "description", *own).items() if text
     }

@@ -1,5 +1,6 @@
 """The workspace's settings, and its built-in model."""
 
+from babel import Locale, UnknownLocaleError
 from litestar import get, post
 from msgspec import structs
 from sqlalchemy import Connection
@@ -8,32 +9,36 @@ from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.workspaces import Workspace
+from formside.i18n import _, language
+from formside.problems import Fault, Invalid
 from formside.providers import store as providers
 from formside.providers.builtin import CATALOGUE
 from formside.providers.kinds import BUILTIN_KEY
 from formside.web.access import MEMBERSHIP
 from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, Me, Posted, Request, TheModels, TheVault
+from formside.web.routing import Db, Me, Posted, Request, TheLibrary, TheModels, TheVault
 
 MANAGE = Permission.AI_MANAGE
 
 
 @get("/admin/settings", needs=MANAGE)
-async def settings_page(request: Request, db: Db, models: TheModels, user: Me) -> Html:
+async def settings_page(request: Request, db: Db, library: TheLibrary, models: TheModels, user: Me) -> Html:
     workspace, model = (
         await db.read(workspaces.get, user.workspace),
         await db.read(providers.builtin_model, user.workspace),
     )
-    progress = models.progress(model)
-    return await page(
-        request, "admin/settings.html", workspace=workspace, model=model, catalogue=CATALOGUE, progress=progress
-    )
+    languages = sorted({*workspace.ocr_languages, *(await library.languages() or ())} - {"osd"})
+    context = {"workspace": workspace, "model": model, "catalogue": CATALOGUE, "progress": models.progress(model)}
+    context |= {"languages": {code: _language_name(code) for code in languages}}
+    return await page(request, "admin/settings.html", lack=await library.lacking(workspace.ocr_languages), **context)
 
 
 @post("/admin/settings", needs=MANAGE)
 async def change_settings(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Html:
     entered = {"title": fields.text("title"), "responsibleAiUrl": fields.text("responsibleAiUrl") or None}
-    workspace = shapes.parse(entered, Workspace)
+    workspace = shapes.parse(entered | {"ocrLanguages": fields.ticked("ocrLanguages")}, Workspace)
+    if not workspace.ocr_languages:
+        raise Invalid(Fault("ocrLanguages", _("Choose at least one language.")))
 
     def change(connection: Connection) -> None:
         workspaces.change(connection, user.workspace, workspace)
@@ -56,6 +61,13 @@ async def start_model(request: Request, db: Db, models: TheModels, user: Me) -> 
 async def model_progress(request: Request, db: Db, models: TheModels, user: Me) -> Html:
     progress = models.progress(await db.read(providers.builtin_model, user.workspace))
     return await page(request, "model-progress.html", progress=progress)
+
+
+def _language_name(code: str) -> str:
+    try:
+        return Locale.parse(code).get_language_name(language()) or code
+    except (ValueError, UnknownLocaleError):  # Tesseract also has scripts and variants
+        return code
 
 
 ROUTES = [settings_page, change_settings, start_model, model_progress]

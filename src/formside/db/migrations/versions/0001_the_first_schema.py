@@ -59,6 +59,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("workspace", name=op.f("pk_audit_heads")),
     )
     op.create_table(
+        "cases",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("stored", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["workspace"], ["workspaces.key"], name=op.f("fk_cases_workspace"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cases")),
+        sa.UniqueConstraint("workspace", "key", name=op.f("uq_cases_workspace_key")),
+    )
+    op.create_table(
         "forms",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("workspace", sa.Text(), nullable=False),
@@ -94,6 +105,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("workspace", "key", name=op.f("pk_groups")),
     )
     op.create_table(
+        "processes",
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("process", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace"], ["workspaces.key"], name=op.f("fk_processes_workspace"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("workspace", "key", name=op.f("pk_processes")),
+    )
+    op.create_table(
         "providers",
         sa.Column("workspace", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -119,6 +140,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("workspace", "username", name=op.f("uq_users_workspace_username")),
     )
     op.create_table(
+        "case_readers",
+        sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("group_key", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_case_readers_case_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("case_id", "group_key", name=op.f("pk_case_readers")),
+    )
+    op.create_table(
         "conversations",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("user_id", sa.Text(), nullable=False),
@@ -129,6 +157,7 @@ def upgrade() -> None:
         sa.Column("is_markdown", sa.Boolean(), nullable=False),
         sa.Column("persists", sa.Boolean(), nullable=False),
         sa.Column("first_values", sa.Text(), nullable=False),
+        sa.Column("personal", sa.Text(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
         sa.Column("sequence", sa.BigInteger(), nullable=False),
         sa.Column("active_run", sa.Text(), nullable=True),
@@ -151,6 +180,7 @@ def upgrade() -> None:
         sa.Column("type", sa.Text(), nullable=False),
         sa.Column("pages", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=True),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["owner"], ["users.id"], name=op.f("fk_documents_owner"), ondelete="SET NULL"),
         sa.ForeignKeyConstraint(
@@ -257,6 +287,18 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_tokens_user_id"), ["user_id"], unique=False)
 
     op.create_table(
+        "document_pages",
+        sa.Column("document_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("turn", sa.Float(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["document_id"], ["documents.id"], name=op.f("fk_document_pages_document_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("document_id", "number", name=op.f("pk_document_pages")),
+    )
+    op.create_table(
         "events",
         sa.Column("conversation_id", sa.Text(), nullable=False),
         sa.Column("sequence", sa.BigInteger(), nullable=False),
@@ -277,6 +319,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("prompt", sa.Text(), nullable=False),
+        sa.Column("pictures", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("reasoning", sa.Text(), nullable=False),
         sa.Column("notices", sa.Text(), nullable=False),

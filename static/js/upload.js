@@ -1,6 +1,7 @@
 // Stores a chosen or dropped file, and puts its id into the control's field.
 
-import { messages, problemOf, toast } from "../feedback.js";
+import { authorization } from "./documents.js";
+import { messages, problemOf } from "./feedback.js";
 
 const underWay = new Set();
 
@@ -42,7 +43,8 @@ async function store(live, box, file) {
   const body = new FormData();
   body.append("file", await file);
   request.open("POST", "/api/documents");
-  if (live.form.dataset.token) request.setRequestHeader("Authorization", `Bearer ${live.form.dataset.token}`);
+  for (const header of Object.entries(authorization())) request.setRequestHeader(...header);
+  box.querySelector(".field__error")?.remove();
   request.upload.onprogress = ({ loaded, total }) => box.append(Object.assign(progress, { max: total, value: loaded }));
   await new Promise((resolve) => {
     request.onloadend = resolve;
@@ -54,7 +56,9 @@ async function store(live, box, file) {
     return true;
   }
   const problem = request.status ? problemOf(request.responseText) : { detail: messages.offline };
-  toast(problem.errors?.[0].message ?? problem.detail);
+  const textContent = problem.errors?.[0].message ?? problem.detail;
+  await live.settled(); // or the next redraw would take the message away at once
+  box.append(Object.assign(document.createElement("p"), { className: "field__error", role: "alert", textContent }));
   return false;
 }
 
@@ -62,6 +66,6 @@ function fill(live, box, id) {
   const field = box.querySelector("[type=hidden]");
   const hasFocus = box.contains(document.activeElement);
   field.value = id;
-  field.dispatchEvent(new Event("change", { bubbles: true }));
-  return live.settled().then(() => hasFocus && box.querySelector("a, input:not([type=hidden])").focus());
+  for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
+  return live.settled().then(() => hasFocus && box.querySelector("input:not([type=hidden]), button.thumbnail")?.focus());
 }

@@ -1,0 +1,26 @@
+#!/bin/sh
+# Installs those of the named Debian packages whose program is missing, where that is possible without asking.
+set -eu
+
+has() { command -v "$1" >/dev/null; }
+
+is_there() {
+  case $1 in
+    tesseract-ocr) has tesseract ;;
+    chromium) has chromium || has chromium-browser || has google-chrome ;;
+    postgresql) has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
+    fonts-dejavu-core) [ -n "$(find /usr/share/fonts -name DejaVuSans.ttf 2>/dev/null)" ] ;;
+  esac
+}
+
+wanted=""
+for package in "$@"; do is_there "$package" || wanted="$wanted $package"; done
+
+if [ -z "$wanted" ]; then
+  exit 0
+elif [ "$(id -u)" = 0 ] && has apt-get; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $wanted >/dev/null
+else
+  echo "Formside goes on without these, but install them to read scans and to run every test:$wanted"
+fi

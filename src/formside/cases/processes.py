@@ -1,0 +1,69 @@
+"""A process describes itself and its activities, so that a model can make sense of a case."""
+
+from typing import Annotated
+
+from msgspec import UNSET, Meta, UnsetType, structs
+from sqlalchemy import Column, Connection, Table, Text, delete, select
+
+from formside import shapes
+from formside.accounts import workspaces
+from formside.db import Json, Page, metadata, page_of, upsert, workspace_column
+from formside.i18n import _
+from formside.problems import NotFound
+from formside.shapes import Key, Line, Shape, Title
+
+Description = Annotated[str, Meta(max_length=20_000)]
+
+
+class Process(Shape, frozen=True):
+    title: Line = ""
+    description: Description = ""
+    activities: dict[Title, Description] = {}
+    key: str | UnsetType = UNSET  # in replies; ignored in a request, so that a reply can be sent back
+
+    @property
+    def is_described(self) -> bool:
+        return bool(self.description and self.activities and all(self.activities.values()))
+
+
+processes = Table(
+    "processes",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("process", Json(Process), nullable=False),
+)
+
+
+def every(connection: Connection, workspace: str) -> dict[str, Process]:
+    rows = connection.execute(select(processes).filter_by(workspace=workspace).order_by(processes.c.key))
+    return {row.key: row.process for row in rows}
+
+
+def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Process]:
+    query = select(processes).filter_by(workspace=workspace)
+    return page_of(connection, query, lambda row: row.process, by=processes.c.key, cursor=cursor)
+
+
+def find(connection: Connection, workspace: str, key: str | None) -> Process | None:
+    found: Process | None = connection.scalar(select(processes.c.process).filter_by(workspace=workspace, key=key))
+    return found
+
+
+def get(connection: Connection, workspace: str, key: str) -> Process:
+    if found := find(connection, workspace, key):
+        return found
+    raise NotFound(_("There is no process “%(key)s”.", key=key))
+
+
+def save(connection: Connection, workspace: str, key: str, process: Process, if_match: str | None = None) -> Process:
+    stored = structs.replace(process, key=shapes.parse(key, Key, "key"))
+    workspaces.lock(connection, workspace)
+    shapes.require_match(if_match, find(connection, workspace, key))
+    upsert(connection, processes, workspace=workspace, key=key, process=stored)
+    return stored
+
+
+def remove(connection: Connection, workspace: str, key: str) -> None:
+    get(connection, workspace, key)
+    connection.execute(delete(processes).filter_by(workspace=workspace, key=key))

@@ -1,0 +1,107 @@
+"""Stored cases. Readership is part of every query, so a case that someone may not read does not exist for them."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, UnsetType, structs
+from sqlalchemy import Column, Connection, Select, Table, Text, UniqueConstraint, delete, insert, select
+
+from formside import shapes
+from formside.accounts import workspaces
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
+from formside.db import Json, Page, metadata, new_id, owned_by, page_of, upsert, workspace_column
+from formside.i18n import _
+from formside.problems import NotFound
+from formside.shapes import Key, Line, Shape, Title
+
+Text100k = Annotated[str, Meta(max_length=100_000)]
+
+
+class Note(Shape, frozen=True):
+    at: datetime | None = None
+    text: Text100k = ""
+
+    def __post_init__(self) -> None:
+        if self.at:  # a time without a zone is taken as UTC
+            structs.force_setattr(
+                self, "at", self.at.astimezone(UTC) if self.at.tzinfo else self.at.replace(tzinfo=UTC)
+            )
+
+
+class Step(Note, frozen=True):
+    activity: Line = ""
+
+
+class Case(Shape, frozen=True):
+    title: Title
+    status: Line | None = None
+    process: Key | None = None
+    details: dict[Title, Any] = {}
+    variables: dict[Title, Any] = {}
+    history: tuple[Step, ...] = ()
+    notes: tuple[Note, ...] = ()
+    readers: Annotated[tuple[Key, ...], Meta(max_length=100)] = ()
+    # In replies; ignored in a request, so that a reply can be sent back.
+    id: str | UnsetType = UNSET
+    key: str | UnsetType = UNSET
+
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("id", Text, primary_key=True),
+    workspace_column(),
+    Column("key", Text, nullable=False),
+    Column("words", Text, nullable=False),  # its ref, title and status in lower case, for the search
+    Column("stored", Json(Case), nullable=False),
+    UniqueConstraint("workspace", "key"),
+)
+
+readers = Table(
+    "case_readers",
+    metadata,
+    owned_by("case_id", "cases.id", primary_key=True),
+    Column("group_key", Text, primary_key=True),  # not a foreign key: visitors have a group that no table lists
+)
+
+
+def page(connection: Connection, user: User, cursor: str | None, search: str | None = None) -> Page[Case]:
+    words = (cases.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20])
+    return page_of(connection, _readable(user).where(*words), lambda row: row.stored, by=cases.c.key, cursor=cursor)
+
+
+def find(connection: Connection, user: User, value: str, by: Literal["ref", "id"] = "ref") -> Case | None:
+    row = connection.execute(_readable(user).where((cases.c.key if by == "ref" else cases.c.id) == value)).first()
+    return row.stored if row else None
+
+
+def get(connection: Connection, user: User, value: str, by: Literal["ref", "id"] = "ref") -> Case:
+    if found := find(connection, user, value, by):
+        return found
+    raise NotFound(_("There is no such case, or you may not read it."), code="case_not_found")
+
+
+def save(connection: Connection, user: User, ref: str, case: Case, if_match: str | None = None) -> Case:
+    shapes.parse(ref, Key, "key")
+    workspaces.lock(connection, user.workspace)
+    before = find(connection, user, ref)
+    shapes.require_match(if_match, before)
+    stored = structs.replace(case, id=before.id if before else new_id(), key=ref)
+    words = f"{ref} {case.title} {case.status or ''}".lower()
+    upsert(connection, cases, id=stored.id, workspace=user.workspace, key=ref, words=words, stored=stored)
+    connection.execute(delete(readers).filter_by(case_id=stored.id))
+    for group in set(case.readers):
+        connection.execute(insert(readers).values(case_id=stored.id, group_key=group))
+    return stored
+
+
+def remove(connection: Connection, case: Case) -> None:
+    connection.execute(delete(cases).filter_by(id=case.id))
+
+
+def _readable(user: User) -> Select[*tuple[Any, ...]]:
+    query = select(cases).where(cases.c.workspace == user.workspace)
+    if user.may(Permission.CONTENT_MANAGE):
+        return query
+    return query.where(cases.c.id.in_(select(readers.c.case_id).where(readers.c.group_key.in_(user.groups))))

@@ -1,0 +1,110 @@
+"""Takes documents in, reads each once in the background, and draws their pages."""
+
+import asyncio
+import logging
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.db import Database
+from formside.documents import intake, jobs, store
+from formside.documents.store import Document
+from formside.documents.workers import Workers, unreadable
+from formside.i18n import _
+from formside.problems import NotFound, Problem
+
+PAGE_SECONDS = 120
+QUICK_SECONDS = 30
+OPEN_DOCUMENTS = 8  # they take turns page by page, so a long one does not hold up the others
+
+logger = logging.getLogger(__name__)
+
+
+class Library:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._readers = Workers(min(max((os.cpu_count() or 1) // 2, 1), 4), seconds=PAGE_SECONDS)
+        self._helpers = Workers(2, seconds=QUICK_SECONDS)  # apart, so that an upload never waits for a scan
+        self._open = asyncio.Semaphore(OPEN_DOCUMENTS)
+        self._reading: dict[str, asyncio.Task[Problem | None]] = {}
+
+    async def add(self, user: User, name: str, content: bytes) -> Document:
+        identified = await self._helpers.run(intake.identify, content)
+        document = await self._db.write(store.add, user.workspace, user.id, name, identified, content)
+        self.start_reading(document)
+        return document
+
+    def start_reading(self, document: Document) -> asyncio.Task[Problem | None]:
+        if document.id not in self._reading:
+            task = self._reading[document.id] = asyncio.create_task(self._read(document))
+            task.add_done_callback(lambda _task: self._reading.pop(document.id))
+        return self._reading[document.id]
+
+    async def texts(self, document: Document, on_wait: Callable[[], None]) -> list[str]:
+        """Each page's text. Reading that a restart cut short goes on from here. Raises `Problem`."""
+        if (texts := await self._db.read(store.texts, document)) is not None:
+            return texts
+        on_wait()
+        if problem := await asyncio.shield(self.start_reading(document)):
+            raise problem
+        return await self._db.read(store.texts, document) or []
+
+    async def picture(self, document: Document, page: int, as_type: str, longest_side: int) -> bytes:
+        """`page` counts from 1."""
+        if not 1 <= page <= document.pages:
+            raise NotFound(_("The document has no page %(number)d.", number=page))
+        async with self._on_disk(document) as path:
+            return await self._helpers.run(jobs.draw, path, document.type, page - 1, as_type, longest_side)
+
+    async def languages(self) -> list[str] | None:
+        return await self._helpers.run(jobs.installed_languages)
+
+    async def lacking(self, languages: Sequence[str]) -> str | None:
+        return await self._helpers.run(jobs.lacking, languages)
+
+    async def aclose(self) -> None:
+        for task in self._reading.values():
+            task.cancel()
+        await asyncio.gather(*self._reading.values(), return_exceptions=True)
+        await self._readers.aclose()
+        await self._helpers.aclose()
+
+    async def _read(self, document: Document) -> Problem | None:
+        try:
+            async with self._open, self._on_disk(document) as path:
+                workspace = await self._db.read(store.workspace_of, document)
+                languages = (await self._db.read(workspaces.get, workspace)).ocr_languages
+                for number in await self._db.read(store.unread_pages, document):
+                    page = await self._readers.run(jobs.read, path, document.type, number, languages)
+                    await self._db.write(store.add_page, document, number, page)
+        except Problem as problem:
+            if problem.code == "unreadable_file":  # a missing program is not the file's fault, so it is tried again
+                await self._db.write(store.mark_unreadable, document, problem.faults[0].message)
+            return problem
+        except Exception:
+            logger.exception("A document could not be read")
+            return unreadable(_("The file could not be read."))
+        return None
+
+    @asynccontextmanager
+    async def _on_disk(self, document: Document) -> AsyncIterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="formside-") as folder:
+            path = Path(folder, "document")
+            await asyncio.to_thread(path.write_bytes, await self._db.read(store.content, document))
+            yield path
+
+
+async def read_file(path: Path, languages: Sequence[str]) -> AsyncIterator[str]:
+    """Each page's text, by the same way as an upload's."""
+    workers = Workers(1, seconds=PAGE_SECONDS)
+    try:
+        with path.open("rb") as file:
+            type, pages = await workers.run(intake.identify, file.read(intake.MAX_BYTES + 1))
+        for number in range(pages):
+            yield (await workers.run(jobs.read, path, type, number, languages)).text
+    finally:
+        await workers.aclose()

@@ -1,0 +1,47 @@
+"""Cuts pages into passages, and ranks them for a question with SQLite's full-text search: BM25, with stemming."""
+
+import re
+import sqlite3
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+PASSAGE_LENGTH = 700  # characters
+MAX_TERMS = 64
+
+
+class Passage(NamedTuple):
+    position: int  # in reading order
+    page: int  # from 1
+    text: str
+
+
+def split(pages: Sequence[str]) -> list[Passage]:
+    cut = ((number, text) for number, page in enumerate(pages, 1) for text in _cut(page))
+    return [Passage(position, *passage) for position, passage in enumerate(cut)]
+
+
+def ranked(passages: Sequence[Passage], question: str) -> list[Passage]:
+    """The best match first. Those that match nothing follow, in reading order."""
+    terms = list(dict.fromkeys(re.findall(r"[^\W_]+", question.lower())))[-MAX_TERMS:]
+    with closing(sqlite3.connect(":memory:")) as index:
+        index.execute("CREATE VIRTUAL TABLE passages USING fts5(text, tokenize='porter unicode61 remove_diacritics 2')")
+        index.executemany("INSERT INTO passages(rowid, text) VALUES (?, ?)", enumerate(each.text for each in passages))
+        any_term = " OR ".join(f'"{term}"' for term in terms) or '""'
+        matches = index.execute("SELECT rowid FROM passages(?) ORDER BY rank", [any_term])
+        order = dict.fromkeys([*(row for (row,) in matches), *range(len(passages))])
+    return [passages[row] for row in order]
+
+
+def _cut(page: str) -> Iterator[str]:
+    """Between lines where it can, so that a table's row stays whole."""
+    passage = ""
+    for line in page.splitlines():
+        for piece in textwrap.wrap(line, PASSAGE_LENGTH) if len(line) > PASSAGE_LENGTH else [line]:
+            if passage.strip() and len(passage) + len(piece) > PASSAGE_LENGTH:
+                yield passage.strip()
+                passage = ""
+            passage += piece + "\n"
+    if passage.strip():
+        yield passage.strip()

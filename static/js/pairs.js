@@ -1,0 +1,9 @@
+// Rows of a name and a value. There is always an empty one at the end.
+
+document.addEventListener("input", ({ target }) => {
+  const row = target.closest(".pairs__row");
+  if (!row || row.nextElementSibling?.matches(".pairs__row")) return;
+  const next = row.cloneNode(true);
+  for (const field of next.children) field.value = "";
+  row.after(next);
+});
