@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import structs
+from msgspec import Struct, structs
 from sqlalchemy import BigInteger, Column, Connection, Index, Table, Text, insert, update
 
+from formside.audit import masking
 from formside.db import Json, Timestamp, metadata, now, workspace_column
 from formside.shapes import Shape
 
-Kind = Literal["prompt", "response"]
+Kind = Literal["prompt", "response", "tool", "approval", "feedback"]
 RETRIED = "retried"  # the outcome of a call that was made again
 
 
@@ -39,6 +40,32 @@ class Entry(Subject, frozen=True, kw_only=True, omit_defaults=True):
     outcome: str | None = None
     error: str | None = None
     usage: Usage | None = None
+    tool: str | None = None
+    server: str | None = None
+    milliseconds: int | None = None
+
+
+class Note(Struct, frozen=True):
+    """Something that happened in a chat, with its texts not yet masked."""
+
+    kind: Kind
+    text: str | None = None
+    details: dict[str, str] = {}  # more texts, such as the context that was sent
+    outcome: str | None = None
+    error: str | None = None
+    model: str | None = None  # the one that really answered
+    usage: Usage | None = None
+    tool: str | None = None
+    server: str | None = None
+    milliseconds: int | None = None
+
+
+class Audited(Struct, frozen=True):
+    """What it takes to write a run's entries, kept with the run in case another server must end it."""
+
+    workspace: str
+    subject: Subject
+    known: dict[str, str]
 
 
 heads = Table(
@@ -68,28 +95,11 @@ def begin(connection: Connection, workspace: str) -> None:
     connection.execute(insert(heads).values(workspace=workspace, sequence=0))
 
 
-def record(
-    connection: Connection,
-    workspace: str,
-    subject: Subject,
-    kind: Kind,
-    *,
-    text: str | None,
-    outcome: str | None = None,
-    error: str | None = None,
-    usage: Usage | None = None,
-) -> None:
-    advance = update(heads).where(heads.c.workspace == workspace).values(sequence=heads.c.sequence + 1)
+def record(connection: Connection, audited: Audited, note: Note) -> None:
+    advance = update(heads).where(heads.c.workspace == audited.workspace).values(sequence=heads.c.sequence + 1)
     sequence = connection.execute(advance.returning(heads.c.sequence)).scalar_one()
-    entry = Entry(
-        **structs.asdict(subject),
-        v=1,
-        sequence=sequence,
-        time=now(),
-        kind=kind,
-        outcome=outcome,
-        error=error,
-        usage=usage,
-    )
+    facts = {name: value for name, value in structs.asdict(note).items() if value and name not in ("text", "details")}
+    entry = Entry(**structs.asdict(audited.subject) | facts, v=1, sequence=sequence, time=now())
     columns = {name: getattr(entry, name) for name in ("sequence", "time", "kind", "form", "reference", "outcome")}
-    connection.execute(insert(entries), {"workspace": workspace, "entry": entry, "text": text, **columns})
+    text = note.text and masking.mask(note.text, audited.known)
+    connection.execute(insert(entries), {"workspace": audited.workspace, "entry": entry, "text": text, **columns})

@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from formside import markdown
 from formside.accounts.users import User
-from formside.audit.log import Subject
+from formside.audit.log import Audited
 from formside.chat.events import Event, Message, Remark, RunStatus, Snapshot, answer_id, prompt_id
 from formside.db import Json, Timestamp, metadata, new_id, now, owned_by
 from formside.forms.controls import Chat
@@ -50,14 +50,6 @@ class Conversation(Struct, frozen=True):
     personal: tuple[str, ...]  # the values marked so in any audited turn, since a later answer can repeat one
     sequence: int
     active_run: str | None
-
-
-class Audited(Struct, frozen=True):
-    """What it takes to write a run's audit entries, kept until it ends in case another server must end it."""
-
-    workspace: str
-    subject: Subject
-    known: dict[str, str]
 
 
 class Turn(NamedTuple):

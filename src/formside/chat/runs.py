@@ -10,12 +10,12 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 from formside.accounts import users
 from formside.accounts.throttle import Limit
 from formside.accounts.users import User
-from formside.audit import log, masking
-from formside.audit.log import Subject, Usage
+from formside.audit import log
+from formside.audit.log import Audited, Note, Subject, Usage
 from formside.chat import conversations as stored
 from formside.chat import turn
 from formside.chat.assemble import Assembled
-from formside.chat.conversations import Audited, conversations, events, runs
+from formside.chat.conversations import conversations, events, runs
 from formside.chat.events import (
     Append,
     Change,
@@ -126,7 +126,7 @@ def start(connection: Connection, user: User, conversation_id: str, prompt: Prom
     taken = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence}
     connection.execute(_CONVERSATION, {"target": conversation.id, "personal": personal, **taken})
     if audited:
-        log.record(connection, user.workspace, audited.subject, "prompt", text=masking.mask(prompt.text, audited.known))
+        log.record(connection, audited, Note("prompt", prompt.text))
     return Started(run, assembled, first_events)
 
 
@@ -228,13 +228,5 @@ def _commit_rare(connection: Connection, save: Save) -> None:
 
 
 def _audit(connection: Connection, audited: Audited, call: Call, text: str) -> None:
-    log.record(
-        connection,
-        audited.workspace,
-        structs.replace(audited.subject, model=call.model or audited.subject.model),
-        "response",
-        text=masking.mask(text, audited.known),
-        outcome=call.outcome,
-        error=call.error.code if call.error else None,
-        usage=call.usage,
-    )
+    error = call.error.code if call.error else None
+    log.record(connection, audited, Note("response", text, {}, call.outcome, error, call.model, call.usage))

@@ -87,7 +87,7 @@ class Database:
             self.take_turns(connection)
             config.attributes["connection"] = connection
             try:
-                command.upgrade(config, "head")
+                command.upgrade(config, "heads")
             except CommandError as error:
                 raise Problem(f"The database was written by a newer Formside: upgrade this one. {error}") from None
 
