@@ -1,5 +1,6 @@
 """Says what a file is from its bytes, or refuses it with the cause. It runs in a worker, hence the late imports."""
 
+import re
 from contextlib import suppress
 from io import BytesIO
 from typing import NamedTuple
@@ -12,6 +13,8 @@ MAX_PAGES = 500
 MAX_PIXELS = 100_000_000
 
 IMAGE_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP")
+_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+_PDF_START = re.compile(rb"[^\0]{0,1024}%PDF-")  # text may come first, but an archive that holds a PDF is not one
 
 
 class Identified(NamedTuple):
@@ -26,9 +29,11 @@ def identify(content: bytes) -> Identified:
         raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_BYTES // 1_000_000))
     if content[4:8] == b"ftyp" and content[8:12] in (b"heic", b"heix", b"hevc", b"mif1", b"msf1"):
         raise _refusal("unsupported_file", _("This is a HEIC photo. Save it as JPEG or PNG, and upload that."))
-    found = _pdf(content) if b"%PDF-" in content[:1024] else _image(content)
-    _limit_pages(found.pages)
-    return found
+    if _IMAGE_START.match(content):
+        return _image(content)
+    if _PDF_START.match(content):
+        return _pdf(content)
+    raise _refusal("unsupported_file", _("Upload a PDF, or a PNG, JPEG, TIFF, GIF or WebP image."))
 
 
 def _limit_pages(pages: int) -> None:
@@ -41,10 +46,11 @@ def _pdf(content: bytes) -> Identified:
 
     # PDFium mends what it can, and would pass off the first half of a file as the whole.
     _before, end, after = content.rpartition(b"%%EOF")
-    if not end or b" obj" in after:
+    if not end or re.search(rb"\d \d+ obj\b", after):
         raise _damaged()
     try:
         with pypdfium2.PdfDocument(content) as pdf:
+            _limit_pages(len(pdf))
             return Identified("application/pdf", len(pdf))
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
@@ -55,7 +61,7 @@ def _pdf(content: bytes) -> Identified:
 
 
 def _image(content: bytes) -> Identified:
-    from PIL import Image, UnidentifiedImageError
+    from PIL import Image
 
     Image.MAX_IMAGE_PIXELS = None  # checked below, against our own limit
     try:
@@ -73,8 +79,6 @@ def _image(content: bytes) -> Identified:
             image.load()  # the last page, which is the one that a cut-off file lacks
             # Phones save JPEGs with a second, hidden picture, which Pillow calls MPO.
             return Identified(Image.MIME["JPEG" if image.format == "MPO" else str(image.format)], pages)
-    except UnidentifiedImageError:
-        raise _refusal("unsupported_file", _("Upload a PDF, or a PNG, JPEG, TIFF, GIF or WebP image.")) from None
     except (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError):
         raise _damaged() from None
 

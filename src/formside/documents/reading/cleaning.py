@@ -15,6 +15,15 @@ DARK_ENOUGH = 210  # grey levels below the paper; darkening such print further o
 PALEST_PRINT = 70  # print showing through from the back is paler
 
 
+def dark_on_light(picture: Image.Image) -> Image.Image:
+    """Inverts a page such as a dark screenshot. Its light parts are thin strokes, unlike a receipt on a dark desk."""
+    grey = np.asarray(picture.reduce(max(1, max(picture.size) // 700)))
+    ground = int(np.median(grey[::4, ::4]))
+    light = grey > ground + 70
+    is_inverted = light.sum() > (grey < ground - 40).sum() and masks.opened(light, 4, 4).sum() < 0.3 * light.sum()
+    return ImageChops.invert(picture) if ground < 128 and is_inverted else picture
+
+
 def cleaned(picture: Image.Image, line_height: float) -> Pixels:
     grey = np.array(picture)
     _invert_dark_bands(grey, line_height)
@@ -67,10 +76,12 @@ def _enlarged(coarse: Pixels, step: int, size: tuple[int, int]) -> Image.Image:
 
 
 def _rules(ink: Pixels, line_height: float) -> Pixels:
-    """Strokes longer than a letter's and, unlike those of a large heading, thin."""
-    long = masks.opened(ink, 2 * line_height, 0) | masks.opened(ink, 0, 0.9 * line_height)
-    if not long.any():
+    """Long, thin strokes. A short upright one is a rule only if it meets one across, or it may be a heading's stem."""
+    across, upright = masks.opened(ink, 2 * line_height, 0), masks.opened(ink, 0, 0.9 * line_height)
+    if not across.any() and not upright.any():
         return np.zeros_like(ink)
+    joined = upright & masks.grown(upright & across, 2, 4 * line_height)
+    long = across | joined | masks.opened(upright, 0, 2 * line_height)
     thick = masks.opened(long, max(2, line_height / 12), max(2, line_height / 12))
     rules: Pixels = masks.grown(long & ~masks.grown(thick, 2, 2), 1, 1)
     return rules

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from formside.documents.reading.lines import Line, mostly
+from formside.documents.reading.lines import SMALLER, Line, mostly
 
 AMOUNT = re.compile(r"\d[.,]\d\d(?![\d.,/-])|[$€£¥]")
 
@@ -17,14 +17,16 @@ def labelled_values(lines: Sequence[Line], index: int) -> list[list[Line]] | Non
     if not fields:
         return None
     gap = values.top - labels.bottom
+    after = lines[index + 2] if index + 2 < len(lines) else None
+    next_row = after if after and (_runs_on(values, after, gap) or _has_figures_under(values, after)) else None
     if mostly(cell.ends_in_colon for cell in labels.cells):
-        return fields if not _runs_on(lines, index + 1, gap) or _has_only_labels(lines[index + 2]) else None
-    if _is_item(values):
+        return fields if not next_row or _has_only_labels(next_row) else None
+    if next_row or _is_item(values):
         return None
-    if labels.size < 0.88 * values.size and not _runs_on(lines, index + 1, gap):
+    if labels.size < SMALLER * values.size:
         return fields
-    if _runs_on(lines, index + 1, gap) or (index and labels.top - lines[index - 1].bottom < gap + 0.3 * labels.size):
-        return None
+    if index and labels.top - lines[index - 1].bottom < gap + 0.3 * labels.size:
+        return None  # the last two rows of a table
     # Two rows of two words each may as well be two labels beside their values.
     set_apart = labels.text.isupper() and not values.text.isupper()
     return fields if len(fields) > 2 or values.cells[0].has_digit or set_apart else None
@@ -37,7 +39,7 @@ def _fields(labels: Line, values: Line) -> list[list[Line]] | None:
         return None
     fields = [[cell] for cell in labels.cells]
     for value in values.cells:
-        above = [field for field in fields if field[0].left < value.right and value.left < field[0].right]
+        above = [field for field in fields if field[0].is_in_column_with(value)]
         if len(above) != 1 or value.ends_in_colon:
             return None
         above[0].append(value)
@@ -54,9 +56,13 @@ def _is_item(line: Line) -> bool:
     return amounts > 1 or (amounts == 1 and not line.cells[0].is_figure)
 
 
-def _runs_on(lines: Sequence[Line], index: int, gap: float) -> bool:
+def _runs_on(line: Line, after: Line, gap: float) -> bool:
     """Whether the next line follows this one as closely, and in the same type, as a table's rows do."""
-    if index + 1 >= len(lines):
+    return after.top - line.bottom < gap + 0.3 * line.size and after.size > SMALLER * line.size
+
+
+def _has_figures_under(line: Line, after: Line) -> bool:
+    """Whether the next line carries on a column of figures. Rows may lie further apart than under their headings."""
+    if after.top - line.bottom > 2.5 * line.size or len(after.cells) < 2:
         return False
-    line, after = lines[index], lines[index + 1]
-    return after.top - line.bottom < gap + 0.3 * line.size and after.size > 0.88 * line.size
+    return any(a.is_figure and b.is_figure and a.is_in_column_with(b) for a in line.cells for b in after.cells)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from formside.documents.reading.words import Word
 
 CELL_GAP = 1.2  # in type sizes: wider than a space, even in typewriter text
+SMALLER = 0.88  # type under this share of another's size is smaller by design, and not by OCR's error
 
 
 class Box(NamedTuple):
@@ -75,6 +76,9 @@ class Line:
 
     def is_level_with(self, other: "Line") -> bool:
         return abs(self.middle - other.middle) < 0.35 * max(self.size, other.size)
+
+    def is_in_column_with(self, other: "Line") -> bool:
+        return self.left < other.right and other.left < self.right
 
 
 def type_size(boxes: Iterable[Box]) -> float:

@@ -25,6 +25,10 @@ class Area(NamedTuple):
     def widened(self, by: int) -> "Area":
         return Area(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
+    def stretched(self, by: float) -> "Area":
+        """To the left and right only."""
+        return self._replace(left=self.left - round(by), right=self.right + round(by))
+
 
 def grown(pixels: Pixels, across: float, down: float) -> Pixels:
     """Each pixel becomes the highest within that distance."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from formside.documents.reading.gutters import tallest_split
 from formside.documents.reading.labels import labelled_values
-from formside.documents.reading.lines import Box, Line, boxes_of, lines_of, mostly, type_size
+from formside.documents.reading.lines import SMALLER, Box, Line, boxes_of, lines_of, mostly, type_size
 from formside.documents.reading.words import Word
 
 DEEPEST = 40  # splits within splits; only a page of noise comes near it
@@ -78,7 +78,7 @@ def _body_size(column: list[Box]) -> float:
 def _with_footnotes_marked(column: list[Paragraph], body_size: float) -> list[Paragraph]:
     """Footnotes are the small type at the foot of a column whose text is larger."""
     end = len(column)
-    while end and type_size(box for line in column[end - 1].lines for box in line) < 0.88 * body_size:
+    while end and type_size(box for line in column[end - 1].lines for box in line) < SMALLER * body_size:
         end -= 1
     if not end:
         return column

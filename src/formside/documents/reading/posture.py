@@ -36,15 +36,15 @@ def posture_of(picture: Image.Image) -> Posture | None:
         ink, marks = (np.asarray(Image.fromarray(mask).rotate(skew, expand=True)) for mask in (ink, marks))
     reach = max(ink.shape) / 50
     ink = ink & ~masks.grown(masks.opened(ink, reach, 0) | masks.opened(ink, 0, reach), 1, 1)  # rules are not text
-    quarters = int(_length_in_lines(ink.T) > 1.1 * _length_in_lines(ink))
+    quarters = int(_is_on_its_side(ink))
     lines = _line_profiles(np.rot90(ink, quarters))
     if not lines:
         return Posture(skew, max(picture.size) / 80, _extent(marks))
     # An upright page is far likelier than one upside down, but a page on its side lies either way.
     if _top_heaviness(lines) < (0 if quarters else -0.1 - 1 / len(lines)):
         quarters += 2
-    height = float(np.median([len(line) for line in lines]))
-    return Posture(pictures.within_half_a_turn(skew + 90 * quarters), height * factor, _extent(marks).turned(quarters))
+    turn = pictures.within_half_a_turn(skew + 90 * quarters)
+    return Posture(turn, _height(lines) * factor, _extent(marks).turned(quarters))
 
 
 def _ink_and_marks(grey: Pixels) -> tuple[Pixels, Pixels]:
@@ -81,9 +81,18 @@ def _skew(ink: Pixels) -> float:
     return round(best, 2) if abs(best) >= LEAST_SKEW and sharpness(best, 2) > margin * sharpness(0, 2) else 0
 
 
-def _length_in_lines(ink: Pixels) -> int:
-    """How much runs together into long strokes when small gaps across the page are filled."""
-    return sum(int(masks.opened(masks.closed(ink, gap, 0), 8 * gap, 0).sum()) for gap in (2, 4))
+def _is_on_its_side(ink: Pixels) -> bool:
+    """Whether more runs together into long strokes down the page than across it, once small gaps are filled."""
+    letter = min(_height(_line_profiles(view)) for view in (ink, ink.T))
+    gaps = (max(2, letter / 6), max(4, letter / 3))
+    across, down = (
+        sum(int(masks.opened(masks.closed(view, gap, 0), 8 * gap, 0).sum()) for gap in gaps) for view in (ink, ink.T)
+    )
+    return down > 1.1 * across
+
+
+def _height(lines: list[Pixels]) -> float:
+    return float(np.median([len(line) for line in lines] or [0]))
 
 
 def _line_profiles(ink: Pixels) -> list[Pixels]:

@@ -48,12 +48,11 @@ class Sides:
         pairs = [(a, b) for a in left for b in right if a.is_level_with(b)]
         if mostly(_is_a_space(a, b) for a, b in pairs) or self._are_labels_beside_a_block(pairs):
             return Kind.ROWS
-        if min(len(left), len(right)) == 1 and pairs and not self._is_title_beside_block():
+        figures_meet = mostly(a.cells[-1].is_figure and b.cells[0].is_figure for a, b in pairs)
+        if figures_meet or _are_labels_or_figures(left, right):
             return Kind.ROWS
-        if _are_labels_or_figures(left, right) or mostly(
-            a.cells[-1].is_figure and b.cells[0].is_figure for a, b in pairs
-        ):
-            return Kind.ROWS
+        if min(len(left), len(right)) == 1 and pairs:
+            return Kind.BLOCKS if self._is_title_beside_block() else Kind.ROWS
         if len(pairs) < 0.6 * min(len(left), len(right)):
             return Kind.BLOCKS
         return Kind.ROWS if self._level_lines_are_rows(pairs, size) else Kind.BLOCKS
@@ -87,6 +86,8 @@ class Sides:
             return spacing > LOOSE and mostly(_is_labelled(line) for line in self.left)  # a form is read across
         if _is_address(before) and (_is_address(after) or spacing < LOOSE):
             return False
+        if _is_centred(before) and _is_centred(after) and spacing < LOOSE:
+            return False  # such as the authors under a title
         if len(pairs) == len(self.left) and not is_prose(before):
             return True  # every line on the left leads to something
         return spacing > LOOSE and not is_prose(before)
@@ -147,9 +148,13 @@ def _has_table_heading(lines: Sequence[Line]) -> bool:
         return False
     cells = [cell for line in lines[1:] for cell in line.cells]
     return any(
-        mostly((cell.is_figure for cell in cells if cell.left < heading.right and heading.left < cell.right), 0.8)
-        for heading in headings
+        mostly((cell.is_figure for cell in cells if cell.is_in_column_with(heading)), 0.8) for heading in headings
     )
+
+
+def _is_centred(cells: Sequence[Line]) -> bool:
+    centres, lefts = [cell.centre for cell in cells], [cell.left for cell in cells]
+    return max(centres) - min(centres) < 0.5 * cells[0].size < max(lefts) - min(lefts)
 
 
 def _is_address(cells: Sequence[Line]) -> bool:

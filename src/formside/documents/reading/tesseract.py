@@ -31,6 +31,12 @@ def recognise(grey: Pixels, languages: Sequence[str], mode: int) -> list[Seen]:
     return [word for line in ElementTree.fromstring(hocr).iterfind(".//{*}p/{*}span") for word in _words(line)]
 
 
+def legibility(seen: Sequence[Seen]) -> float:
+    """The mean confidence of a letter. Tesseract can read a page on its side, but its boxes are then of no use."""
+    letters = sum(len(word.text) for word in seen)
+    return sum(len(word.text) * word.confidence for word in seen if word.is_level) / max(1, letters)
+
+
 def _words(line: ElementTree.Element) -> Iterator[Seen]:
     facts = _facts(line)
     line_left, line_top, _, line_bottom = facts["bbox"]
