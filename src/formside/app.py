@@ -11,6 +11,8 @@ from litestar.datastructures import State
 
 from formside.accounts import users
 from formside.accounts.workspaces import DEFAULT
+from formside.chat.approvals import Approvals
+from formside.chat.means import Means
 from formside.chat.runner import Runner
 from formside.documents.library import Library
 from formside.lifecycle import demo as demo_content
@@ -21,6 +23,7 @@ from formside.providers import store as providers
 from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import Gateway
 from formside.settings import Settings
+from formside.tools.connections import Connections
 from formside.web import access, api, assets, designer, errors, pages, routing
 from formside.web.door import door
 
@@ -34,10 +37,12 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
             aclosing(BuiltinModels(settings.models)) as models,
             aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
             aclosing(Library(db)) as library,
+            aclosing(Connections(db, vault)) as connections,
         ):
-            runner = Runner(db, gateway, library, settings.messages_per_minute)
+            means = Means(db, gateway, library, connections, Approvals(db, settings.approval_timeout))
+            runner = Runner(means, settings.messages_per_minute)
             await runner.open()
-            app.state.update(models=models, gateway=gateway, library=library, runner=runner)
+            app.state.update(models=models, gateway=gateway, library=library, connections=connections, runner=runner)
             if warm_up:
                 models.start(await db.read(providers.builtin_model, DEFAULT))
             yield

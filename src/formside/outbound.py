@@ -4,6 +4,7 @@ A public client checks the address as each connection opens, after DNS, so no na
 private network. Neither client follows redirects, keeps cookies or reads proxy settings.
 """
 
+import math
 import socket
 import ssl
 from collections.abc import AsyncIterator, Iterator
@@ -46,8 +47,9 @@ def origin(url: str) -> tuple[str, str, int | None] | None:
     return None
 
 
-def client(*, allow_private: bool) -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(transport=_Transport(allow_private), trust_env=False, follow_redirects=False)
+def client(*, allow_private: bool, max_reply: float = math.inf) -> httpx2.AsyncClient:
+    """`max_reply` is in bytes. It does not limit a stream of events, which has no end."""
+    return httpx2.AsyncClient(transport=_Transport(allow_private, max_reply), trust_env=False, follow_redirects=False)
 
 
 def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
@@ -79,7 +81,8 @@ def _as_httpx_errors() -> Iterator[None]:
 class _Transport(httpx2.AsyncBaseTransport):
     """aiohttp under httpx: it has a hook for opening sockets, and costs far less CPU for each streamed chunk."""
 
-    def __init__(self, allow_private: bool) -> None:
+    def __init__(self, allow_private: bool, max_reply: float) -> None:
+        self._max_reply = max_reply
         connector = aiohttp.TCPConnector(
             limit=0, ssl=_trusted_certificates(), socket_factory=None if allow_private else _public_socket
         )
@@ -99,19 +102,23 @@ class _Transport(httpx2.AsyncBaseTransport):
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(connect=timeout["connect"], sock_read=timeout["read"]),
             )
-        return httpx2.Response(response.status, headers=response.raw_headers, stream=_Body(response))
+        limit = math.inf if response.content_type == "text/event-stream" else self._max_reply
+        return httpx2.Response(response.status, headers=response.raw_headers, stream=_Body(response, limit))
 
     async def aclose(self) -> None:
         await self._session.close()
 
 
 class _Body(httpx2.AsyncByteStream):
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
+    def __init__(self, response: aiohttp.ClientResponse, limit: float) -> None:
         self._response = response
+        self._limit = limit
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         with _as_httpx_errors():
             async for chunk in self._response.content.iter_any():
+                if self._response.content.total_bytes > self._limit:
+                    raise httpx2.ReadError(f"The reply is over the limit of {self._limit:,} bytes")
                 yield chunk
 
     async def aclose(self) -> None:

@@ -23,6 +23,7 @@ class Settings:
     secret_key: str | None = field(repr=False)
     messages_per_minute: int
     provider_timeout: int
+    approval_timeout: int
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
@@ -43,4 +44,5 @@ class Settings:
             secret_key=environment.get("FORMSIDE_SECRET_KEY") or None,
             messages_per_minute=whole_number("FORMSIDE_MESSAGES_PER_MINUTE", 60, least=0),
             provider_timeout=whole_number("FORMSIDE_PROVIDER_TIMEOUT", 60, least=1),
+            approval_timeout=whole_number("FORMSIDE_APPROVAL_TIMEOUT", 300, least=1),
         )

@@ -61,6 +61,11 @@ def to_plain(value: object) -> Any:
     return _decoder.decode(_encoder.encode(value))
 
 
+def as_builtins(value: object) -> Any:
+    """With floats for decimals, for a library that writes the JSON itself."""
+    return msgspec.json.decode(_encoder.encode(value))
+
+
 def read_json(raw: bytes) -> Any:
     try:
         return _decoder.decode(storable(raw.decode("utf-8-sig").encode()))

@@ -4,8 +4,10 @@ import pytest
 from sqlalchemy import insert
 
 from formside.accounts.throttle import Limit
+from formside.audit.log import Note
 from formside.chat import conversations, runs, turn
 from formside.chat.delivery import MAX_BACKLOG, Delivery
+from formside.chat.events import RunChange
 from formside.chat.journal import Committer, Journal
 from formside.forms import store, versions
 from formside.forms.controls import Chat
@@ -55,7 +57,7 @@ def test_a_run_that_cannot_be_saved_does_not_fail_its_neighbour(db, user):
         for journal in (good, bad):
             journal.append("text", "Words")
         committing = asyncio.create_task(committer.run())
-        await asyncio.gather(*(journal.end("complete", None, runs.Call("complete")) for journal in (good, bad)))
+        await asyncio.gather(*(journal.end(RunChange(state="complete"), Note("response")) for journal in (good, bad)))
         committing.cancel()
         return stored_text(db, user, good), stored_text(db, user, bad)
 
@@ -73,7 +75,7 @@ def test_a_follower_that_falls_far_behind_gets_one_snapshot(db, user):
         for _ in range(MAX_BACKLOG):
             journal.append("text", "t")
             journal.append("reasoning", "r")
-        await journal.end("complete", None, runs.Call("complete"))
+        await journal.end(RunChange(state="complete"), Note("response"))
         committing.cancel()
         return await anext(batches)
 

@@ -9,14 +9,17 @@ from itertools import groupby
 
 from msgspec import Struct, structs
 
-from formside.chat.conversations import Turn
+from formside import shapes
 from formside.chat.material import Material, introduced, marked
 from formside.chat.plan import PartKind, Plan
+from formside.chat.steps import Step, Turn
 from formside.i18n import N_, _
 from formside.problems import Fault, Invalid
+from formside.providers import wire
 from formside.providers.kinds import model_for, model_name
 from formside.providers.messages import Message, Picture, Request
 from formside.search import passages
+from formside.tools.interface import Tool
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
@@ -28,11 +31,13 @@ PART_NAMES: dict[PartKind, str] = {
     "instructions": N_("Instructions"),
     "responseProfile": N_("Response profile"),
     "responseFormat": N_("Response format"),
+    "tools": N_("Tools"),
     "history": N_("Earlier turns"),
     "case": N_("Case data"),
     "source": N_("Document text"),
     "images": N_("Images"),
     "prompt": N_("Prompt"),
+    "steps": N_("Tool results"),
 }
 
 
@@ -53,6 +58,7 @@ class Assembled(Struct, frozen=True):
     plan: Plan
     material: Material
     prompt: str
+    steps: tuple[Step, ...] = ()  # of this answer, so far
     excerpt: Excerpt = Excerpt()
     turns: tuple[Turn, ...] = ()  # oldest first
     dropped_turns: bool = False
@@ -61,6 +67,10 @@ class Assembled(Struct, frozen=True):
     def pictures(self) -> tuple[Picture, ...]:
         """Those of the latest message."""
         return self.material.shown + self.material.attached
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return tuple(offer.for_model for offer in self.material.kit.offers.values())
 
     @property
     def model(self) -> str | None:
@@ -75,16 +85,19 @@ class Assembled(Struct, frozen=True):
     def request(self) -> Request:
         messages = [Message("system", "\n\n".join(self.plan.system.values()))]
         for turn in self.turns:
-            messages += [Message("user", turn.prompt, turn.pictures), Message("assistant", turn.answer)]
+            messages += turn.messages(with_steps=bool(self.material.kit.offers))
         messages.append(Message("user", self.prompt, self.pictures))
+        messages += (message for step in self.steps for message in step.messages())
         texts = {"case": self.material.case, "document": self.excerpt.text}
         material = introduced([marked(tag, text) for tag, text in texts.items() if text])
         limit = self.plan.provider.provider.max_tokens
-        return Request(tuple(messages), self.model, self.plan.seed, limit, material, self.material.document)
+        return Request(tuple(messages), self.model, self.plan.seed, limit, material, self.material.document, self.tools)
 
     @property
     def parts(self) -> list[Part]:
         parts = [Part(kind, text, estimate(text)) for kind, text in self.plan.system.items()]
+        if tools := self.tools:
+            parts.append(Part("tools", ", ".join(tool.name for tool in tools), sum(map(tool_tokens, tools))))
         if self.turns:
             text = "\n".join(said for turn in self.turns for said in (turn.prompt, turn.answer))
             parts.append(Part("history", text, sum(map(_turn_tokens, self.turns))))
@@ -93,15 +106,46 @@ class Assembled(Struct, frozen=True):
         if self.pictures:
             names = ", ".join(f"{each.document.name} ({each.type})" for each in self.pictures)
             parts.append(Part("images", names, TOKENS_PER_PICTURE * len(self.pictures)))
+        if self.steps:
+            parts.append(Part("steps", "", sum(map(_step_tokens, self.steps))))
         return [*parts, Part("prompt", self.prompt, estimate(self.prompt) + TOKENS_PER_MESSAGE)]
 
     @property
     def tokens(self) -> int:
         return sum(part.tokens for part in self.parts)
 
-    def with_pages(self, pages: Sequence[str]) -> "Assembled":
-        """Fitted again, now that the document has been read."""
-        again = assemble(self.plan, structs.replace(self.material, pages=pages), reversed(self.turns), self.prompt)
+    @property
+    def limit(self) -> int:
+        provider = self.plan.provider.provider
+        return provider.context_window - min(provider.max_tokens or ROOM_FOR_ANSWER, provider.context_window // 4)
+
+    @property
+    def spare_tokens(self) -> int:
+        """What would be left with no history and no document text."""
+        return self.limit - Assembled(self.plan, self.material, self.prompt, self.steps).tokens
+
+    def for_audit(self) -> dict[str, str]:
+        """The resolved settings, and all that is sent besides the conversation itself."""
+        request = self.request
+        settings = {
+            "provider": self.plan.provider.key,
+            "model": self.model_name,
+            "seed": request.seed,
+            "document": request.document and request.document.id,
+            "case": self.plan.case,
+            "images": len(request.pictures),
+            "tools": [tool.name for tool in request.tools],
+            "earlierTurns": len(self.turns),
+        }
+        context = "\n\n".join(filter(None, [request.messages[0].content, request.material]))
+        return {"settings": shapes.encode(settings), "context": context}
+
+    def refitted(self, step: Step | None = None, **material: object) -> "Assembled":
+        """With one more step, or with material that has become known since."""
+        steps = (*self.steps, step) if step else self.steps
+        again = assemble(
+            self.plan, structs.replace(self.material, **material), reversed(self.turns), self.prompt, steps
+        )
         return structs.replace(again, dropped_turns=again.dropped_turns or self.dropped_turns)
 
     def halved(self) -> "Assembled":
@@ -118,10 +162,15 @@ def estimate(text: str) -> int:
     return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
 
 
-def assemble(plan: Plan, material: Material, newest_first: Iterable[Turn], prompt: str) -> Assembled:
-    window = plan.provider.provider.context_window
-    limit = window - min(plan.provider.provider.max_tokens or ROOM_FOR_ANSWER, window // 4)
-    bare = Assembled(plan, material, prompt)
+def tool_tokens(tool: Tool) -> int:
+    return estimate(shapes.encode(wire.definition(tool)))
+
+
+def assemble(
+    plan: Plan, material: Material, newest_first: Iterable[Turn], prompt: str, steps: tuple[Step, ...] = ()
+) -> Assembled:
+    bare = Assembled(plan, material, prompt, steps)
+    limit = bare.limit
     if (room := limit - bare.tokens) < 0:
         raise _too_large(max(bare.parts, key=lambda part: part.tokens), limit)
 
@@ -134,7 +183,7 @@ def assemble(plan: Plan, material: Material, newest_first: Iterable[Turn], promp
         if not (best := _best_passages(material.pages, prompt, room)).text:
             raise _too_large(Part("source", excerpt.text, needed), limit)
         excerpt = best
-    return Assembled(plan, material, prompt, excerpt, turns, dropped)
+    return Assembled(plan, material, prompt, steps, excerpt, turns, dropped)
 
 
 def _recent(newest_first: Iterable[Turn], room: int) -> tuple[tuple[Turn, ...], bool]:
@@ -164,9 +213,12 @@ def _with_page_numbers(pages: Iterable[tuple[int, str]], *, numbered: bool) -> s
 
 
 def _turn_tokens(turn: Turn) -> int:
-    return (
-        estimate(turn.prompt) + estimate(turn.answer) + 2 * TOKENS_PER_MESSAGE + TOKENS_PER_PICTURE * len(turn.pictures)
-    )
+    said = estimate(turn.prompt) + estimate(turn.answer) + 2 * TOKENS_PER_MESSAGE
+    return said + TOKENS_PER_PICTURE * len(turn.pictures) + sum(map(_step_tokens, turn.steps))
+
+
+def _step_tokens(step: Step) -> int:
+    return estimate(shapes.encode(step)) + TOKENS_PER_MESSAGE * (1 + len(step.asked.calls))
 
 
 def _too_large(largest: Part, limit: int) -> Invalid:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import (
@@ -14,16 +14,20 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    and_,
     bindparam,
     delete,
     insert,
+    or_,
     select,
+    update,
 )
 
 from formside import markdown
 from formside.accounts.users import User
 from formside.audit.log import Audited
-from formside.chat.events import Event, Message, Remark, RunStatus, Snapshot, answer_id, prompt_id
+from formside.chat.events import Event, Feedback, Message, Remark, RunStatus, Snapshot, ToolUse, answer_id, prompt_id
+from formside.chat.steps import Step, Turn
 from formside.db import Json, Timestamp, metadata, new_id, now, owned_by
 from formside.forms.controls import Chat
 from formside.forms.sheet import Values
@@ -32,6 +36,7 @@ from formside.forms.versions import Opened
 from formside.i18n import _
 from formside.problems import NotFound
 from formside.providers.messages import Picture
+from formside.tools.offers import Selection
 
 REPLAY_PAGE = 500
 _HISTORY_PAGE = 50
@@ -48,14 +53,10 @@ class Conversation(Struct, frozen=True):
     persists: bool
     first_values: Values
     personal: tuple[str, ...]  # the values marked so in any audited turn, since a later answer can repeat one
+    selection: Selection
+    allowed: tuple[tuple[str, str], ...]  # each server and tool that the user has allowed for this conversation
     sequence: int
     active_run: str | None
-
-
-class Turn(NamedTuple):
-    prompt: str
-    answer: str
-    pictures: tuple[Picture, ...] = ()
 
 
 conversations = Table(
@@ -71,6 +72,8 @@ conversations = Table(
     Column("persists", Boolean, nullable=False),
     Column("first_values", Json(Values), nullable=False),
     Column("personal", Json(tuple[str, ...]), nullable=False),
+    Column("selection", Json(Selection), nullable=False),
+    Column("allowed", Json(tuple[tuple[str, str], ...]), nullable=False),
     Column("created", Timestamp, nullable=False),
     Column("sequence", BigInteger, nullable=False),
     # Only the active run may write, and only while its server keeps renewing the lease.
@@ -92,6 +95,10 @@ runs = Table(
     Column("text", Text, nullable=False),
     Column("reasoning", Text, nullable=False),
     Column("notices", Json(tuple[Remark, ...]), nullable=False),
+    Column("tools", Json(tuple[ToolUse, ...])),  # as the user sees them
+    Column("steps", Json(tuple[Step, ...])),  # as the model does
+    Column("decisions", Json(dict[str, str])),  # by call
+    Column("feedback", Json(Feedback)),
     Column("audited", Json(Audited)),
     UniqueConstraint("conversation_id", "base_sequence"),
     UniqueConstraint("conversation_id", "client_id"),
@@ -128,7 +135,10 @@ def add(
         "persists": chat.persist,
         "first_values": values,
     }
-    connection.execute(insert(conversations), row | {"created": now(), "personal": (), "sequence": 0})
+    connection.execute(
+        insert(conversations),
+        row | {"created": now(), "personal": (), "selection": "all", "allowed": (), "sequence": 0},
+    )
     return get(connection, user, str(row["id"]))
 
 
@@ -143,6 +153,10 @@ def get(connection: Connection, user: User, conversation_id: str) -> Conversatio
     raise NotFound(_("There is no such conversation."), code="conversation_not_found")
 
 
+def change(connection: Connection, conversation: Conversation, **columns: object) -> None:
+    connection.execute(update(conversations).filter_by(id=conversation.id).values(columns))
+
+
 def remove(connection: Connection, conversation_id: str) -> None:
     connection.execute(delete(conversations).where(conversations.c.id == conversation_id))
 
@@ -152,6 +166,7 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     messages = []
     for run in rows:
         answer: dict[str, Any] = {"text": run.text, "reasoning": run.reasoning, "notices": run.notices}
+        answer |= {"tools": run.tools or (), "feedback": run.feedback}
         messages.append(prompt_message(run.id, run.prompt, run.pictures))
         messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **answer))
     last = RunStatus(id=rows[-1].id, state=rows[-1].state, error=rows[-1].error) if rows else None
@@ -173,12 +188,14 @@ def plain_properties(connection: Connection, conversation: Conversation) -> dict
 
 def history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:
     """The answered turns, newest first. They are read as they are needed, so a long past costs nothing."""
-    answered = select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures).where(
-        runs.c.conversation_id == conversation.id, runs.c.state.in_(("complete", "cancelled")), runs.c.text != ""
+    answered = select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures, runs.c.steps).where(
+        runs.c.conversation_id == conversation.id,
+        # However a run ended, the model must know what its tools have done.
+        or_(and_(runs.c.state.in_(("complete", "cancelled")), runs.c.text != ""), runs.c.steps.is_not(None)),
     )
     query, before = answered.order_by(runs.c.base_sequence.desc()).limit(_HISTORY_PAGE), conversation.sequence
     while before and (rows := connection.execute(query.where(runs.c.base_sequence < before)).all()):
-        yield from (Turn(row.prompt, row.text, row.pictures) for row in rows)
+        yield from (Turn(row.prompt, row.text, row.pictures, row.steps or ()) for row in rows)
         before = rows[-1].base_sequence
 
 
@@ -189,9 +206,8 @@ def replay(connection: Connection, conversation: Conversation, after: int) -> li
 
 
 def _runs_of(connection: Connection, conversation: Conversation) -> list[Any]:
-    return list(
-        connection.execute(select(runs).filter_by(conversation_id=conversation.id).order_by(runs.c.base_sequence))
-    )
+    shown = select(*(column for column in runs.c if column.name not in ("steps", "audited")))
+    return list(connection.execute(shown.filter_by(conversation_id=conversation.id).order_by(runs.c.base_sequence)))
 
 
 def _properties(conversation: Conversation, turns: list[Turn], *, as_html: bool) -> dict[str, str]:

@@ -2,10 +2,13 @@
 
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from msgspec import structs
+
 from formside import shapes
-from formside.shapes import Shape
+from formside.shapes import Paragraph, Shape
 
 State = Literal["running", "complete", "failed", "cancelled", "interrupted"]
+ToolState = Literal["preparing", "awaitingApproval", "running", "complete", "failed", "denied"]
 
 
 class Remark(Shape, frozen=True):
@@ -15,16 +18,43 @@ class Remark(Shape, frozen=True):
     detail: str
 
 
+class Attachment(Shape, frozen=True):
+    """A file that a tool gave."""
+
+    id: str
+    name: str
+    type: str
+    kind: Literal["image", "file"]
+
+
+class ToolUse(Shape, frozen=True, kw_only=True, omit_defaults=True):
+    call_id: str
+    name: str
+    server: str | None  # None where the model named a tool that it does not have
+    server_title: str | None = None
+    state: ToolState
+    # Only where the user is asked. A browser would round a long number in the first, so it shows the second.
+    arguments: dict[str, Any] | None = None
+    arguments_text: str | None = None
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Feedback(Shape, frozen=True):
+    rating: Literal["up", "down"]
+    comment: Paragraph | None = None
+
+
 class Message(Shape, frozen=True, kw_only=True):
     id: str
     role: Literal["user", "assistant"]
     text: str = ""
     attachments: tuple[str, ...] = ()
     reasoning: str = ""
-    tools: tuple[()] = ()
+    tools: tuple[ToolUse, ...] = ()
     notices: tuple[Remark, ...] = ()
     proposals: tuple[()] = ()
     outputs: dict[str, Any] = {}
+    feedback: Feedback | None = None
     state: State
 
 
@@ -61,6 +91,18 @@ class Notice(_Change, frozen=True, tag="notice"):
     detail: str
 
 
+class ToolChange(ToolUse, frozen=True, kw_only=True, tag_field="type", tag="tool"):
+    message_id: str
+
+    @classmethod
+    def of(cls, run: str, use: ToolUse) -> "ToolChange":
+        return cls(message_id=answer_id(run), **structs.asdict(use))
+
+    @property
+    def use(self) -> ToolUse:
+        return ToolUse(**{name: getattr(self, name) for name in ToolUse.__struct_fields__})
+
+
 class RunChange(_Change, frozen=True, tag="run"):
     """The end of a run gives its answer the same state."""
 
@@ -68,7 +110,7 @@ class RunChange(_Change, frozen=True, tag="run"):
     error: Remark | None = None
 
 
-Change: TypeAlias = WholeMessage | Append | Notice | RunChange
+Change: TypeAlias = WholeMessage | Append | Notice | ToolChange | RunChange
 
 
 class Event(NamedTuple):

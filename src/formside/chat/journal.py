@@ -9,10 +9,23 @@ import logging
 from collections.abc import Callable
 from typing import Literal
 
-from formside.chat import runs
+from msgspec import structs
+
+from formside.audit.log import Note
+from formside.chat import saves
 from formside.chat.delivery import Delivery
-from formside.chat.events import Append, Change, Notice, Remark, RunChange, State, answer_id, numbered
-from formside.chat.runs import Call, Run, Save
+from formside.chat.events import (
+    Append,
+    Change,
+    Notice,
+    RunChange,
+    ToolChange,
+    ToolUse,
+    answer_id,
+    numbered,
+)
+from formside.chat.saves import Run, Save
+from formside.chat.steps import Step
 from formside.db import Database
 
 MERGE_SECONDS = 0.05
@@ -28,10 +41,13 @@ class Journal:
         self._message = answer_id(run.id)
         self._sequence = sequence
         self._changes: list[Change] = []
-        self._calls: list[Call] = []
+        self._notes: list[Note] = []
+        self._steps: tuple[Step, ...] | None = None
+        self._tools: dict[str, ToolUse] = {}
         self._parts_begun: set[str] = set()
         self._is_lost = False
         self._all_saved = asyncio.Event()
+        self._all_saved.set()
 
     def append(self, part: Literal["text", "reasoning"], text: str) -> None:
         if self._changes and isinstance(last := self._changes[-1], Append) and last.part == part:
@@ -43,26 +59,44 @@ class Journal:
 
     def notice(self, code: str, detail: str) -> None:
         self._changes.append(Notice(message_id=self._message, code=code, detail=detail))
-        self._ask_for_save(at_once=True)
+        self._ask_for_save()
 
-    async def record(self, call: Call) -> None:
-        """Audit a call, and wait until all so far is stored."""
-        self._calls.append(call)
-        self._ask_for_save(at_once=True)
+    def tool(self, use: ToolUse, **changed: object) -> ToolUse:
+        use = self._tools[use.call_id] = structs.replace(use, **changed)
+        self._changes.append(ToolChange.of(self.run.id, use))
+        self._ask_for_save()
+        return use
+
+    def remember(self, steps: tuple[Step, ...]) -> None:
+        self._steps = steps
+        self._ask_for_save()
+
+    def audit(self, note: Note) -> None:
+        self._notes.append(note)
+        self._ask_for_save()
+
+    async def stored(self) -> None:
+        """Wait until all so far is stored. Nothing that follows runs if it cannot be."""
+        await self._all_saved.wait()
+        if self._is_lost:
+            raise asyncio.CancelledError
+
+    async def end(self, ending: RunChange, response: Note) -> None:
+        changes, notes = saves.closing(self.run, self._tools.values(), ending, response)
+        self._changes += changes
+        self._notes += notes
+        self._ask_for_save()
         await self._all_saved.wait()
 
-    async def end(self, state: State, error: Remark | None, call: Call) -> None:
-        self._changes.append(RunChange(state=state, error=error))
-        await self.record(call)
-
     def take(self) -> Save:
-        save = Save(self.run, self._changes, numbered(self._changes, self.run.id, self._sequence), self._calls)
+        events = numbered(self._changes, self.run.id, self._sequence)
+        save = Save(self.run, self._changes, events, self._notes, self._steps)
         self._sequence += len(self._changes)
-        self._changes, self._calls = [], []
+        self._changes, self._notes, self._steps = [], [], None
         return save
 
     def saved(self) -> None:
-        if not (self._changes or self._calls):
+        if not (self._changes or self._notes or self._steps):
             self._all_saved.set()
 
     def lost(self) -> None:
@@ -71,7 +105,7 @@ class Journal:
         self._all_saved.set()
         self.on_lost()
 
-    def _ask_for_save(self, *, at_once: bool) -> None:
+    def _ask_for_save(self, *, at_once: bool = True) -> None:
         if not self._is_lost:
             self._all_saved.clear()
             self._committer.schedule(self, at_once=at_once)
@@ -102,17 +136,17 @@ class Committer:
             if journals:
                 await self._commit({journal: journal.take() for journal in journals})
 
-    async def _commit(self, saves: dict[Journal, Save]) -> None:
+    async def _commit(self, taken: dict[Journal, Save]) -> None:
         try:
-            stored = await self._db.write(runs.commit, list(saves.values()))
+            stored = await self._db.write(saves.commit, list(taken.values()))
         except Exception:
-            if len(saves) > 1:  # one bad run must not fail its neighbours
-                for journal, save in saves.items():
+            if len(taken) > 1:  # one bad run must not fail its neighbours
+                for journal, save in taken.items():
                     await self._commit({journal: save})
                 return
             logger.exception("A run could not be saved")
             stored = set()
-        for journal, save in saves.items():
+        for journal, save in taken.items():
             if save.run.id in stored:
                 self._delivery.publish(save.run.conversation, save.events)
                 journal.saved()

@@ -1,24 +1,37 @@
-"""One answer: waits for its material, asks the provider, asks again where that can help, and journals what comes."""
+"""One answer: waits for its material, then asks the provider and runs its tools in turn, until it has answered."""
 
 import asyncio
 import math
+import time
 from contextlib import aclosing
+from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from formside.audit.log import RETRIED, Usage
+from formside.audit.log import RETRIED, Note, Usage
 from formside.chat.assemble import BYTES_PER_TOKEN, Assembled
-from formside.chat.events import Remark, State
+from formside.chat.events import Remark, State, ToolUse
 from formside.chat.journal import Journal
-from formside.chat.runs import Call
-from formside.documents.library import Library
+from formside.chat.means import Means
+from formside.chat.steps import BETWEEN_STEPS
+from formside.chat.toolbox import Toolbox
 from formside.i18n import N_, _
 from formside.problems import Problem
 from formside.providers.builtin import Progress
 from formside.providers.failures import CONTENT_FILTER, TOO_LONG
-from formside.providers.gateway import Gateway
-from formside.providers.messages import Delta, Finish, ModelName, Picture, ProviderError, Request
+from formside.providers.messages import (
+    CallBegun,
+    Calls,
+    Delta,
+    Finish,
+    Message,
+    ModelName,
+    Picture,
+    ProviderError,
+    Request,
+)
 
+MAX_STEPS = 10
 RETRY_DELAYS = (0.5, 1.5)
 MAX_RETRY_AFTER = 30
 MAX_ANSWER_BYTES = 2_000_000
@@ -29,30 +42,82 @@ _CUT_SHORT = {
 }
 
 
+@dataclass
+class _Reply:
+    """What one call to the provider has given so far."""
+
+    prompt_tokens: int  # our estimate
+    texts: list[str] = field(default_factory=list)
+    size: int = 0  # in bytes, with the reasoning
+    uses: list[ToolUse] = field(default_factory=list)
+    calls: Calls | None = None
+    finish: str = ""
+    reported: Usage | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.size or self.uses)
+
+    @property
+    def usage(self) -> Usage:
+        written = self.size + sum(len(call.arguments) for call in (self.calls.calls if self.calls else ()))
+        return self.reported or Usage(self.prompt_tokens, math.ceil(written / BYTES_PER_TOKEN), estimated=True)
+
+
 class Answer:
-    def __init__(self, gateway: Gateway, library: Library, journal: Journal, assembled: Assembled) -> None:
-        self._gateway = gateway
-        self._library = library
+    def __init__(self, means: Means, journal: Journal, assembled: Assembled, toolbox: Toolbox) -> None:
+        self._means = means
         self._journal = journal
-        self._assembled = assembled
+        self._assembled = self._as_audited = assembled
+        self._toolbox = toolbox
+        self._began = time.monotonic()
         self._model: str | None = None
-        self._usage: Usage | None = None
-        self._finish = ""
-        self._bytes = 0
+        self._replies: list[_Reply] = []
         self._told: set[object] = set()
 
     async def write(self) -> None:
         """Raises `ProviderError`, or a `Problem` with the material. What was written by then stays."""
+        await self._list_tools()
         await self._read_document()
+        while (reply := await self._ask()).calls and reply.finish != CONTENT_FILTER:
+            if len(self._assembled.steps) == MAX_STEPS:
+                self._tell("step_limit", _("The answer was stopped after %(limit)d rounds of tools.", limit=MAX_STEPS))
+                return
+            asked = Message("assistant", "".join(reply.texts), calls=reply.calls.calls, echo=reply.calls.echo)
+            step = await self._toolbox.run(self._assembled, asked, reply.uses)
+            self._assembled = await asyncio.to_thread(self._assembled.refitted, step)
+        if reply.finish in _CUT_SHORT:
+            self._tell(reply.finish, _(_CUT_SHORT[reply.finish]))
+        elif not any(each.size for each in self._replies):
+            self._tell("empty_answer", _("The model gave an empty answer."))
+
+    def response(self, state: State, error: Remark | None) -> Note:
+        """How it went, once the run has come to `state`."""
+        reason = error.code if error else self._replies[-1].finish if self._replies else ""
+        usages = [reply.usage for reply in self._replies if reply.reported or reply.has_begun or state == "complete"]
+        sent = self._assembled.excerpt != self._as_audited.excerpt or self._assembled.tools != self._as_audited.tools
+        return Note(
+            "response",
+            details=self._assembled.for_audit() if sent else {},  # where more was known than at the prompt
+            outcome=reason if reason in _CUT_SHORT else state,
+            error=error.code if error else None,
+            model=self._model,
+            usage=_total(usages) if usages else None,
+            milliseconds=round((time.monotonic() - self._began) * 1000),
+        )
+
+    async def _ask(self) -> _Reply:
         delays, may_shorten = iter(RETRY_DELAYS), True
         while True:
             self._tell_what_is_left_out()
+            self._replies.append(reply := _Reply(self._assembled.tokens))
             try:
-                await self._stream()
-                break
+                await self._stream(reply)
+                return reply
             except ProviderError as error:
-                if self._bytes:
+                if reply.has_begun:
                     raise
+                self._replies.pop()
                 if error.code == TOO_LONG and may_shorten and (shorter := self._assembled.halved()) != self._assembled:
                     self._assembled, may_shorten, wait = shorter, False, 0.0
                 elif (
@@ -63,37 +128,33 @@ class Answer:
                     wait = max(delay, error.retry_after)
                 else:
                     raise
-                await self._journal.record(Call(RETRIED, remark(error)))
+                self._journal.audit(Note("response", outcome=RETRIED, error=error.code))
+                await self._journal.stored()
                 await asyncio.sleep(wait)
-        if self._finish in _CUT_SHORT:
-            self._tell(self._finish, _(_CUT_SHORT[self._finish]))
-        elif not self._bytes:
-            self._tell("empty_answer", _("The model gave an empty answer."))
 
-    def call(self, state: State, error: Remark | None) -> Call:
-        """How it went, once the run has come to `state`."""
-        reason = error.code if error else self._finish
-        usage = self._usage
-        if usage is None and (self._bytes or state == "complete"):
-            output = math.ceil(self._bytes / BYTES_PER_TOKEN)
-            usage = Usage(input_tokens=self._assembled.tokens, output_tokens=output, estimated=True)
-        return Call(reason if reason in _CUT_SHORT else state, error, self._model, usage)
+    async def _list_tools(self) -> None:
+        kit = self._assembled.material.kit
+        if kit.toolsets and kit.selection:
+            kit = await self._means.connections.refreshed(kit)
+            self._assembled = self._assembled.refitted(kit=kit)
+            for server in (toolset.server for toolset in kit.toolsets if toolset.server.last_error):
+                self._tell("tools_unavailable", _("The tools of %(server)s cannot be reached.", server=server.title))
 
     async def _read_document(self) -> None:
         material = self._assembled.material
         if material.needs_text and material.document:
-            pages = await self._library.texts(
+            pages = await self._means.library.texts(
                 material.document, on_wait=lambda: self._tell("document_reading", _("Reading the document…"))
             )
             if not any(map(str.strip, pages)):
                 raise Problem(_("No text was found in the document. Upload a clearer scan."), code="document_empty")
-            self._assembled = await asyncio.to_thread(self._assembled.with_pages, pages)
+            self._assembled = await asyncio.to_thread(self._assembled.refitted, pages=pages)
 
     async def _request(self) -> Request:
         async def drawn(picture: Picture) -> Picture:
             side = self._assembled.plan.provider.provider.longest_side
             return structs.replace(
-                picture, content=await self._library.picture(picture.document, 1, picture.type, side)
+                picture, content=await self._means.library.picture(picture.document, 1, picture.type, side)
             )
 
         request = self._assembled.request
@@ -103,24 +164,34 @@ class Answer:
         ]
         return structs.replace(request, messages=tuple(messages))
 
-    async def _stream(self) -> None:
-        self._model, self._usage, self._finish = None, None, ""
-        stream = self._gateway.stream(self._assembled.plan.provider, await self._request(), self._tell_of_progress)
+    async def _stream(self, reply: _Reply) -> None:
+        *earlier, _this = self._replies
+        room = MAX_ANSWER_BYTES - sum(each.size for each in earlier)
+        gap = BETWEEN_STEPS if any(each.texts for each in earlier) else ""
+        stream = self._means.gateway.stream(
+            self._assembled.plan.provider, await self._request(), self._tell_of_progress
+        )
         async with aclosing(stream):
             async for signal in stream:
                 match signal:
                     case Delta(part, text):
-                        self._journal.append(part, text)
-                        self._bytes += len(text.encode())
-                        if self._bytes > MAX_ANSWER_BYTES:
-                            self._finish = "length"
+                        self._journal.append(part, gap + text if part == "text" and not reply.texts else text)
+                        if part == "text":
+                            reply.texts.append(text)
+                        reply.size += len(text.encode())
+                        if reply.size > room:
+                            reply.finish = "length"
                             return
+                    case CallBegun(name):
+                        reply.uses.append(self._toolbox.announce(name, self._assembled.material))
+                    case Calls():
+                        reply.calls = signal
                     case ModelName(name):
                         self._model = name
                     case Finish(reason):
-                        self._finish = reason
+                        reply.finish = reason
                     case Usage():
-                        self._usage = signal
+                        reply.reported = signal
 
     def _tell(self, code: str, detail: str, *, unless_told: object = None) -> None:
         if (mark := unless_told or (code, detail)) not in self._told:
@@ -143,6 +214,14 @@ class Answer:
             self._tell(
                 "model_preparing", progress.describe(), unless_told=(progress.stage, (progress.percent or 0) // 10)
             )
+
+
+def _total(usages: list[Usage]) -> Usage:
+    return Usage(
+        sum(each.input_tokens for each in usages),
+        sum(each.output_tokens for each in usages),
+        any(each.estimated for each in usages),
+    )
 
 
 def remark(error: ProviderError | Problem) -> Remark:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
+from formside import shapes
 from formside.expressions import ExpressionError, as_text
 from formside.forms.controls import Chat
 from formside.forms.controls.chat import DEFAULT_HEADER, MAX_SEED, seed_range
@@ -16,8 +17,23 @@ from formside.i18n import _
 from formside.problems import Fault, Invalid
 from formside.providers.kinds import DEFAULT_MODEL, Custom
 from formside.providers.store import Configured
+from formside.tools.offers import Toolset
+from formside.tools.servers import Configured as McpServer
 
-PartKind = Literal["instructions", "responseProfile", "responseFormat", "history", "case", "source", "images", "prompt"]
+PartKind = Literal[
+    "instructions",
+    "responseProfile",
+    "responseFormat",
+    "tools",
+    "history",
+    "case",
+    "source",
+    "images",
+    "prompt",
+    "steps",
+]
+
+Pinned: TypeAlias = Mapping[str, Mapping[str, Mapping[str, object]]]  # by server, tool and argument
 
 _FORMAT_REQUESTS = {"html": "Format your answers as Markdown.", "none": "Answer in plain text, with no formatting."}
 
@@ -30,6 +46,13 @@ class Plan(Struct, frozen=True):
     # As the values name them. Whether this user may use them is not known yet.
     document: str | None
     case: str | None
+    toolsets: tuple[Toolset, ...]
+
+
+class DocumentPart(Struct, frozen=True):
+    """A pinned argument that is filled in from the source document, when its tool is called."""
+
+    part: str
 
 
 class Greeting(Struct, frozen=True):
@@ -39,11 +62,11 @@ class Greeting(Struct, frozen=True):
     is_markdown: bool
 
 
-def resolve(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Plan:
+def resolve(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured], servers: Mapping[str, McpServer]) -> Plan:
     if not sheet.cell(chat.name).visible:
         raise unresolved(chat, "visible", _("The chat is hidden for these values."))
     provider = _provider(chat, sheet, providers)
-    is_custom = isinstance(provider.provider, Custom)  # which has neither a format nor case data
+    is_custom = isinstance(provider.provider, Custom)  # which has no format, case data or tools
     system: dict[PartKind, str] = {
         "instructions": as_text(_setting(chat, sheet, "instructions")),
         "responseProfile": as_text(_setting(chat, sheet, "response_profile")),
@@ -56,7 +79,13 @@ def resolve(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Pl
         {kind: text for kind, text in system.items() if text.strip()},
         document=_identifier(chat, sheet, "source.document") if chat.source and chat.source.has_document else None,
         case=None if is_custom else _identifier(chat, sheet, "case.value"),
+        toolsets=() if is_custom else toolsets(chat, servers, _pinned(chat, sheet)),
     )
+
+
+def toolsets(chat: Chat, servers: Mapping[str, McpServer], pinned: Pinned) -> tuple[Toolset, ...]:
+    uses = (use for use in chat.mcp_servers or () if use.server in servers)
+    return tuple(Toolset(servers[use.server], use.tools, pinned.get(use.server, {})) for use in uses)
 
 
 def greet(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Greeting:
@@ -86,6 +115,19 @@ def _setting(chat: Chat, sheet: Sheet, attribute: str) -> Any:
 
 def _identifier(chat: Chat, sheet: Sheet, attribute: str) -> str | None:
     return as_text(_setting(chat, sheet, attribute)).strip() or None
+
+
+def _pinned(chat: Chat, sheet: Sheet) -> Pinned:
+    pinned: dict[str, dict[str, dict[str, object]]] = {}
+    for pin in chat.own_fields:
+        try:
+            value = sheet.evaluate(tree) if (tree := pin.tree(chat)) else pin.of(chat)
+        except ExpressionError as error:
+            raise Invalid(Fault(f"controls.{chat.name}.{pin.key}", str(error)), code="unresolved") from None
+        part = pin.document_part(chat)
+        arguments = pinned.setdefault(pin.server, {}).setdefault(pin.tool, {})
+        arguments[pin.argument] = DocumentPart(part) if part else shapes.as_builtins(value)
+    return pinned
 
 
 def _provider(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Configured:

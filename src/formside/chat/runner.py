@@ -8,17 +8,16 @@ from datetime import timedelta
 from formside.accounts import throttle
 from formside.accounts.users import User
 from formside.chat import conversations, runs
-from formside.chat.assemble import Assembled
 from formside.chat.delivery import Delivery
-from formside.chat.events import Remark, State
+from formside.chat.events import Remark, RunChange, State
 from formside.chat.journal import Committer, Journal
 from formside.chat.loop import Answer, remark
-from formside.chat.runs import Prompt, Run
-from formside.db import Database
-from formside.documents.library import Library
+from formside.chat.means import Means
+from formside.chat.runs import Prompt
+from formside.chat.saves import Run
+from formside.chat.toolbox import Toolbox
 from formside.i18n import N_, _
 from formside.problems import Problem
-from formside.providers.gateway import Gateway
 from formside.providers.messages import ProviderError
 
 HEARTBEAT_SECONDS = 2
@@ -40,12 +39,11 @@ class _Running:
 
 
 class Runner:
-    def __init__(self, db: Database, gateway: Gateway, library: Library, messages_per_minute: int) -> None:
-        self.delivery = Delivery(db)
-        self._db = db
-        self._gateway = gateway
-        self._library = library
-        self._committer = Committer(db, self.delivery)
+    def __init__(self, means: Means, messages_per_minute: int) -> None:
+        self.means = means
+        self.delivery = Delivery(means.db)
+        self._db = means.db
+        self._committer = Committer(means.db, self.delivery)
         refusal = N_("You can send %(limit)d messages a minute.")
         self._limit = throttle.Limit("messages", messages_per_minute, timedelta(minutes=1), refusal)
         self._running: dict[str, _Running] = {}  # by run
@@ -57,10 +55,11 @@ class Runner:
         self._background = [asyncio.create_task(self._committer.run()), asyncio.create_task(self._keep_leases())]
 
     async def send(self, user: User, conversation_id: str, prompt: Prompt) -> Run:
-        run, assembled, events = await self._db.write(runs.start, user, conversation_id, prompt, self._limit)
+        run, assembled, events, allowed = await self._db.write(runs.start, user, conversation_id, prompt, self._limit)
         if assembled:
             self.delivery.publish(conversation_id, events)
-            self._launch(Journal(self._committer, run, events[-1].sequence), assembled)
+            journal = Journal(self._committer, run, events[-1].sequence)
+            self._launch(journal, Answer(self.means, journal, assembled, Toolbox(self.means, journal, allowed)))
         return run
 
     async def cancel(self, user: User, conversation_id: str) -> None:
@@ -87,8 +86,7 @@ class Runner:
         for task in self._background:
             task.cancel()
 
-    def _launch(self, journal: Journal, assembled: Assembled) -> None:
-        answer = Answer(self._gateway, self._library, journal, assembled)
+    def _launch(self, journal: Journal, answer: Answer) -> None:
         running = self._running[journal.run.id] = _Running(journal.run, asyncio.create_task(answer.write()))
         running.ending = asyncio.create_task(self._end(running, answer, journal))
         journal.on_lost = running.writing.cancel
@@ -106,7 +104,7 @@ class Runner:
         except Exception:
             logger.exception("A run failed")
             state, error = "failed", Remark(code="internal", detail=_("Something went wrong on the server. Try again."))
-        await journal.end(state, error, answer.call(state, error))
+        await journal.end(RunChange(state=state, error=error), answer.response(state, error))
         del self._running[running.run.id]
 
     async def _keep_leases(self) -> None:

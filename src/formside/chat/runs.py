@@ -1,27 +1,25 @@
-"""A run's life in the database: its start, its saves, and its end, each with the events and audit entries it makes."""
+"""A run's life in the database: its start, its lease, and its end when its own server cannot give it one."""
 
 from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated, NamedTuple
 
-from msgspec import Meta, Struct, structs
-from sqlalchemy import Connection, bindparam, insert, select, update
+from msgspec import Meta, structs
+from sqlalchemy import Connection, insert, select, update
 
 from formside.accounts import users
 from formside.accounts.throttle import Limit
 from formside.accounts.users import User
 from formside.audit import log
-from formside.audit.log import Audited, Note, Subject, Usage
+from formside.audit.log import Audited, Note, Subject
 from formside.chat import conversations as stored
-from formside.chat import turn
+from formside.chat import saves, turn
 from formside.chat.assemble import Assembled
 from formside.chat.conversations import conversations, events, runs
 from formside.chat.events import (
-    Append,
     Change,
     Event,
     Message,
-    Notice,
     Remark,
     RunChange,
     State,
@@ -29,8 +27,9 @@ from formside.chat.events import (
     answer_id,
     numbered,
 )
+from formside.chat.saves import CONVERSATION, Run, Save, event_rows
 from formside.db import locked, new_id, now
-from formside.forms import store, versions
+from formside.forms import store
 from formside.forms.sheet import Values
 from formside.i18n import N_, _
 from formside.problems import Conflict
@@ -49,32 +48,11 @@ class Prompt(Shape, frozen=True):
     client_id: Title | None = None
 
 
-class Run(NamedTuple):
-    id: str
-    conversation: str
-    base_sequence: int
-
-
 class Started(NamedTuple):
     run: Run
     assembled: Assembled | None  # None when the clientId was seen before
     events: list[Event]
-
-
-class Call(Struct, frozen=True):
-    """How one call to the provider went, for the audit log."""
-
-    outcome: str
-    error: Remark | None = None
-    model: str | None = None
-    usage: Usage | None = None
-
-
-class Save(NamedTuple):
-    run: Run
-    changes: list[Change]
-    events: list[Event]
-    calls: list[Call]
+    allowed: tuple[tuple[str, str], ...] = ()
 
 
 def start(connection: Connection, user: User, conversation_id: str, prompt: Prompt, limit: Limit) -> Started:
@@ -88,16 +66,17 @@ def start(connection: Connection, user: User, conversation_id: str, prompt: Prom
         )
         if earlier := connection.execute(same).first():
             return Started(Run(earlier.id, conversation.id, earlier.base_sequence), None, [])
-    opened = versions.open_for(connection, user, conversation.form, conversation.version or "draft")
+    opened, chat = turn.control_of(connection, user, conversation)
     if conversation.active_run:
         raise Conflict(_("An answer is still being written. Wait for it, or stop it."), code="run_active")
     limit.take(connection, user.id)
 
-    chat = turn.chat_of(opened, conversation.control)
     values = prompt.values or conversation.first_values
     values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
     history = stored.history(connection, conversation)
-    sheet, assembled = turn.prepare(connection, user, opened, chat, values, prompt.text, history, prompt.attachments)
+    sheet, assembled = turn.prepare(
+        connection, user, opened, chat, values, prompt.text, history, prompt.attachments, conversation.selection
+    )
 
     audited, personal = None, conversation.personal
     if chat.audit:
@@ -110,7 +89,7 @@ def start(connection: Connection, user: User, conversation_id: str, prompt: Prom
             provider=assembled.plan.provider.key,
             model=assembled.model_name,
         )
-        audited = Audited(user.workspace, subject, dict.fromkeys(personal, "PERSONAL") | user.identifiers)
+        audited = Audited(user.workspace, subject, known(user, personal))
 
     run = Run(new_id(), conversation.id, conversation.sequence)
     opening: list[Change] = [
@@ -122,39 +101,17 @@ def start(connection: Connection, user: User, conversation_id: str, prompt: Prom
     row = {"id": run.id, "conversation_id": conversation.id, "base_sequence": run.base_sequence, "state": "running"}
     row |= {"client_id": prompt.client_id, "prompt": prompt.text, "text": "", "reasoning": "", "notices": ()}
     connection.execute(insert(runs), row | {"pictures": assembled.material.attached, "audited": audited})
-    connection.execute(insert(events), [_event_row(run, event) for event in first_events])
+    connection.execute(insert(events), event_rows(run, first_events))
     taken = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence}
-    connection.execute(_CONVERSATION, {"target": conversation.id, "personal": personal, **taken})
+    connection.execute(CONVERSATION, {"target": conversation.id, "personal": personal, **taken})
     if audited:
-        log.record(connection, audited, Note("prompt", prompt.text))
-    return Started(run, assembled, first_events)
+        log.record(connection, audited, Note("prompt", prompt.text, assembled.for_audit()))
+    return Started(run, assembled, first_events, conversation.allowed)
 
 
-_CONVERSATION = update(conversations).where(conversations.c.id == bindparam("target"))
-_RUN = update(runs).where(runs.c.id == bindparam("target"))
-_APPEND = _RUN.values(
-    text=runs.c.text + bindparam("more_text"), reasoning=runs.c.reasoning + bindparam("more_reasoning")
-)
-_ACTIVE = locked(
-    select(conversations.c.active_run)
-    .where(conversations.c.id.in_(bindparam("ids", expanding=True)))
-    .order_by(conversations.c.id)
-)
-
-
-def commit(connection: Connection, saves: list[Save]) -> set[str]:
-    """Store the saves of many runs in a few statements. Gives the runs that were still allowed to write."""
-    active = set(connection.scalars(_ACTIVE, {"ids": [save.run.conversation for save in saves]}))
-    saves = [save for save in saves if save.run.id in active]
-    if changed := [save for save in saves if save.events]:
-        connection.execute(insert(events), [_event_row(save.run, event) for save in changed for event in save.events])
-        connection.execute(_APPEND, [_appended(save) for save in changed])
-        advanced = [{"target": save.run.conversation, "sequence": save.events[-1].sequence} for save in changed]
-        connection.execute(_CONVERSATION, advanced)
-    for save in saves:
-        if save.calls or not all(isinstance(change, Append) for change in save.changes):
-            _commit_rare(connection, save)
-    return {save.run.id for save in saves}
+def known(user: User, personal: tuple[str, ...]) -> dict[str, str]:
+    """What to mask in the audit log, each with its label."""
+    return dict.fromkeys(personal, "PERSONAL") | user.identifiers
 
 
 def renew(connection: Connection, mine: Collection[Run]) -> set[str]:
@@ -190,43 +147,15 @@ def end_from_outside(connection: Connection, conversation_id: str, state: State)
     row = connection.execute(locked(select(conversations).filter_by(id=conversation_id))).first()
     if not (row and row.active_run):
         return []
-    change = RunChange(state=state, error=interruption() if state == "interrupted" else None)
-    last_events = numbered([change], row.active_run, row.sequence)
-    commit(
-        connection,
-        [Save(Run(row.active_run, row.id, row.sequence), [change], last_events, [Call(state, change.error)])],
-    )
+    run = Run(row.active_run, row.id, row.sequence)
+    ending = RunChange(state=state, error=interruption() if state == "interrupted" else None)
+    response = Note("response", outcome=state, error=ending.error.code if ending.error else None)
+    tools = connection.scalar(select(runs.c.tools).filter_by(id=run.id))
+    changes, notes = saves.closing(run, tools or (), ending, response)
+    last_events = numbered(changes, run.id, row.sequence)
+    saves.commit(connection, [Save(run, changes, last_events, notes)])
     return last_events
 
 
 def interruption() -> Remark:
     return Remark(code="interrupted", detail=_("The server stopped while it was answering. Try again."))
-
-
-def _event_row(run: Run, event: Event) -> dict[str, object]:
-    return {"conversation_id": run.conversation, **event._asdict()}
-
-
-def _appended(save: Save) -> dict[str, str]:
-    row = {"target": save.run.id, "more_text": "", "more_reasoning": ""}
-    for change in save.changes:
-        if isinstance(change, Append):
-            row[f"more_{change.part}"] += change.text
-    return row
-
-
-def _commit_rare(connection: Connection, save: Save) -> None:
-    run = connection.execute(select(runs.c.text, runs.c.notices, runs.c.audited).filter_by(id=save.run.id)).one()
-    notices = (Remark(code=each.code, detail=each.detail) for each in save.changes if isinstance(each, Notice))
-    columns: dict[str, object] = {"notices": (*run.notices, *notices)}
-    if ending := next((change for change in save.changes if isinstance(change, RunChange)), None):
-        columns |= {"state": ending.state, "error": ending.error, "audited": None}
-        connection.execute(_CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None})
-    connection.execute(_RUN, {"target": save.run.id, **columns})
-    for call in save.calls if run.audited else ():
-        _audit(connection, run.audited, call, run.text)
-
-
-def _audit(connection: Connection, audited: Audited, call: Call, text: str) -> None:
-    error = call.error.code if call.error else None
-    log.record(connection, audited, Note("response", text, {}, call.outcome, error, call.model, call.usage))

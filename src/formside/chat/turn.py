@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import shapes
@@ -9,16 +10,20 @@ from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.chat import conversations, material, plan
 from formside.chat.assemble import Assembled, assemble
-from formside.chat.conversations import Conversation, Turn
+from formside.chat.conversations import Conversation
+from formside.chat.steps import Turn
 from formside.forms import globals as global_variables
 from formside.forms import versions
 from formside.forms.controls import Chat
+from formside.forms.controls.style import Style
 from formside.forms.sheet import Sheet, Surroundings, Values
 from formside.forms.versions import Opened, Wanted
 from formside.i18n import _
 from formside.problems import NotFound, TooLarge, refuse
 from formside.providers import store as providers
 from formside.shapes import Shape
+from formside.tools import servers
+from formside.tools.offers import Kit, Selection
 
 MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
 
@@ -35,6 +40,10 @@ class Opening(Shape, frozen=True):
     response_format: str
     learn_more: str
     takes_images: bool
+    suggestions: tuple[str, ...]
+    has_tools: bool
+    show_tool_progress: bool
+    style: Style
 
 
 def open_conversation(
@@ -45,10 +54,42 @@ def open_conversation(
     versions.let_store(connection, user)
     opened = versions.begin(connection, user, form, version)
     chat = chat_of(opened, control)
-    greeting = plan.greet(
-        chat, sheet_for(connection, user, opened, values), providers.every(connection, user.workspace)
-    )
+    greeting = _greet(connection, user, opened, chat, values)
     conversation = conversations.add(connection, user, opened, chat, values, is_markdown=greeting.is_markdown)
+    return _opening(connection, user, conversation, chat, greeting)
+
+
+def reopen(connection: Connection, user: User, conversation_id: str) -> Opening:
+    conversation = conversations.get(connection, user, conversation_id)
+    opened, chat = control_of(connection, user, conversation)
+    values = structs.replace(conversation.first_values, conversations={})  # those may have been cleared since
+    return _opening(connection, user, conversation, chat, _greet(connection, user, opened, chat, values))
+
+
+def kit_of(connection: Connection, user: User, conversation_id: str) -> Kit:
+    """For listing the tools: nothing is pinned."""
+    conversation = conversations.get(connection, user, conversation_id)
+    _opened, chat = control_of(connection, user, conversation)
+    return Kit(plan.toolsets(chat, _servers_of(connection, user, chat), pinned={}), user, conversation.selection)
+
+
+def control_of(connection: Connection, user: User, conversation: Conversation) -> tuple[Opened, Chat]:
+    opened = versions.open_for(connection, user, conversation.form, conversation.version or "draft")
+    return opened, chat_of(opened, conversation.control)
+
+
+def _greet(connection: Connection, user: User, opened: Opened, chat: Chat, values: Values) -> plan.Greeting:
+    return plan.greet(chat, sheet_for(connection, user, opened, values), providers.every(connection, user.workspace))
+
+
+def _servers_of(connection: Connection, user: User, chat: Chat) -> dict[str, servers.Configured]:
+    keys = [use.server for use in chat.mcp_servers or ()]
+    return servers.every(connection, user.workspace, keys) if keys else {}
+
+
+def _opening(
+    connection: Connection, user: User, conversation: Conversation, chat: Chat, greeting: plan.Greeting
+) -> Opening:
     return Opening(
         id=conversation.id,
         header=greeting.header,
@@ -59,6 +100,10 @@ def open_conversation(
         response_format="html" if greeting.is_markdown else "none",
         takes_images=bool(chat.source and chat.source.kind == "inlineImage"),
         learn_more=workspaces.get(connection, user.workspace).responsible_ai_url or "/responsible-ai",
+        suggestions=chat.suggestions,
+        has_tools=bool(chat.mcp_servers),
+        show_tool_progress=chat.show_tool_progress,
+        style=chat.style,
     )
 
 
@@ -71,10 +116,13 @@ def prepare(
     prompt: str,
     history: Iterable[Turn],
     attachments: Sequence[str] = (),
+    selection: Selection = "all",
 ) -> tuple[Sheet, Assembled]:
     sheet = sheet_for(connection, user, opened, values, entered={chat.name: prompt})
-    resolved = plan.resolve(chat, sheet, providers.every(connection, user.workspace))
-    gathered = material.gather(connection, user, opened.definition, chat, resolved, attachments)
+    resolved = plan.resolve(
+        chat, sheet, providers.every(connection, user.workspace), _servers_of(connection, user, chat)
+    )
+    gathered = material.gather(connection, user, opened.definition, chat, resolved, attachments, selection)
     return sheet, assemble(resolved, gathered, history if chat.persist else (), prompt)
 
 

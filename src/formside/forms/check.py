@@ -9,7 +9,7 @@ from formside.forms.controls import AnyControl, Button, Chat, Control, Page, Rep
 from formside.forms.definition import Action, Definition, Placed, Use
 from formside.forms.globals import Global
 from formside.forms.scope import Scope
-from formside.forms.settings import Expr, dynamic_fields_of
+from formside.forms.settings import Expr, dynamic_fields
 from formside.i18n import _
 from formside.problems import Fault
 
@@ -56,7 +56,7 @@ def misplacement(control: AnyControl, ancestors: tuple[Control, ...]) -> str | N
 def _expression_length(owner: Definition | Action | AnyControl) -> int:
     """Found without parsing, which is what the limit is there to bound."""
     length = 0
-    for field in dynamic_fields_of(type(owner)):
+    for field in dynamic_fields(owner):
         if isinstance(value := field.of(owner), Expr):
             length += len(value.expr)
         elif isinstance(value, str) and "{{" in value:
@@ -90,7 +90,7 @@ def _control_faults(placed: Placed, scope: Scope) -> list[Fault]:
 
 def _literal_faults(owner: AnyControl | Action, path: str, scope: Scope) -> Iterator[Fault]:
     """Shapes let through numbers such as NaN, and any value for an action."""
-    for field in dynamic_fields_of(type(owner)):
+    for field in dynamic_fields(owner):
         value = field.of(owner)
         if value is None or isinstance(value, Expr) or field.setting.gives in ("string", "boolean"):
             continue

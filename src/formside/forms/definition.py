@@ -10,7 +10,7 @@ from msgspec import Meta
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
 from formside.forms.controls import AnyControl, Container, Control, Page, Repeat
-from formside.forms.settings import Expr, Field, LongText, Name, Setting, condition, dynamic_fields_of, text
+from formside.forms.settings import Expr, Field, LongText, Name, Setting, condition, dynamic_fields, text
 from formside.i18n import N_
 from formside.shapes import Line, Shape, Title
 
@@ -177,7 +177,7 @@ def label_of(control: AnyControl) -> str:
 
 
 def _uses(owner: "AnyControl | Action | Definition", path: str, repeat: str | None) -> Iterator[Use]:
-    for field in dynamic_fields_of(type(owner)):
+    for field in dynamic_fields(owner):
         try:
             if tree := field.tree(owner):
                 reads = tuple(name.reference for name in expressions.names(tree))

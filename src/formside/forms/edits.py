@@ -12,7 +12,7 @@ from formside.expressions import Reference
 from formside.forms.check import misplacement
 from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page
 from formside.forms.definition import Action, Definition, Variable, label_of, walk
-from formside.forms.settings import Expr, dynamic_fields_of, fields_of
+from formside.forms.settings import Expr, dynamic_fields, fields_of
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Invalid, NotFound
 from formside.shapes import Shape
@@ -233,7 +233,7 @@ def _refuse_if_used(definition: Definition, name: str, references: set[Reference
 def _renamed(definition: Definition, old: Reference, new: Reference) -> Definition:
     def rewrite(owner: S) -> S:
         changes: dict[str, object] = {}
-        for field in dynamic_fields_of(type(owner)):
+        for field in dynamic_fields(owner):
             if tree := field.tree(owner):
                 value = field.of(owner)
                 source = expressions.rename(value.expr if isinstance(value, Expr) else value, tree, old, new)

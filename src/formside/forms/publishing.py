@@ -1,6 +1,6 @@
 """What a draft may hold while it is being designed, but a published form may not."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from formside import expressions
 from formside.expressions import Chain, Constant, Name, Reference
@@ -8,25 +8,24 @@ from formside.forms import actions, check
 from formside.forms.controls import AnyControl, Chat, Choice, Input, Repeat
 from formside.forms.controls.chosen import Checklist
 from formside.forms.definition import Definition, label_of
-from formside.forms.globals import Global
 from formside.forms.settings import Expr
+from formside.forms.stock import Stock
 from formside.i18n import _
 from formside.problems import Fault
 from formside.providers.store import Configured
 
 
-def problems(
-    definition: Definition, globals_: Mapping[str, Global], providers: Mapping[str, Configured]
-) -> list[Fault]:
+def problems(definition: Definition, stock: Stock) -> list[Fault]:
     # A draft was sound when it was saved, but a global that it reads may have gone since.
-    return check.faults(definition, globals_) + unfinished(definition, providers)
+    return check.faults(definition, stock.globals) + unfinished(definition, stock)
 
 
-def unfinished(definition: Definition, providers: Mapping[str, Configured]) -> list[Fault]:
+def unfinished(definition: Definition, stock: Stock) -> list[Fault]:
     found = [*actions.unfinished(definition), *_missing_options(definition)]
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Chat):
-            found += (Fault(f"{path}.{key}", text) for key, text in _chat_problems(definition, control, providers))
+            wrong = [*_chat_problems(definition, control, stock.providers), *_tool_problems(control, stock.servers)]
+            found += (Fault(f"{path}.{key}", text) for key, text in wrong)
         elif isinstance(control, Choice) and not control.options:
             found.append(Fault(f"{path}.options", _("Add at least one option.")))
     return found
@@ -54,6 +53,15 @@ def _chat_problems(
     reads = [each for use in definition.uses if use.owner is chat and use.field.key == "model" for each in use.reads]
     if not chat.allowed_models and _users_influence(definition, reads):
         yield "allowedModels", _("Users can influence this model, so list the models that they may reach.")
+
+
+def _tool_problems(chat: Chat, servers: Container[str]) -> Iterator[tuple[str, str]]:
+    for position, use in enumerate(chat.mcp_servers or ()):
+        if use.server not in servers:
+            yield f"mcpServers[{position}].server", _("There is no MCP server “%(key)s”.", key=use.server)
+    for pin in chat.own_fields:
+        if pin.document_part(chat) and not (chat.source and chat.source.has_document):
+            yield pin.key, _("This needs a document: set the chat’s source to Text or Image.")
 
 
 def _missing_options(definition: Definition) -> Iterator[Fault]:

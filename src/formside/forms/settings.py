@@ -46,6 +46,8 @@ Widget = Literal[
     "expression",
     "document",
     "part",
+    "colour",
+    "servers",
 ]
 
 
@@ -58,7 +60,7 @@ class Setting:
     template: bool = False  # typed-in text may hold {{ expressions }}
     help: str = ""
     placeholder: str = ""
-    tab: Literal["settings", "rules"] = "settings"
+    tab: Literal["settings", "style", "rules"] = "settings"
     choices: Mapping[str, str] = field(default_factory=dict)
     switch: str = ""  # the label of a switch that turns this text on and off
     starts_as: str = ""  # the text when it is switched on
@@ -128,5 +130,11 @@ def dynamic_fields_of(owner: type[Shape]) -> tuple[Field, ...]:
     return tuple(each for each in fields_of(owner).values() if each.setting.gives)
 
 
+def dynamic_fields(owner: Shape) -> tuple[Field, ...]:
+    """The settings that can hold an expression: those of the owner's kind, and any `own_fields` that only it has."""
+    return dynamic_fields_of(type(owner)) + getattr(owner, "own_fields", ())
+
+
 def field_at(owner: Shape, key: str) -> Field | None:
-    return next((each for each in fields_of(type(owner)).values() if each.key == key), None)
+    every = (*fields_of(type(owner)).values(), *getattr(owner, "own_fields", ()))
+    return next((each for each in every if each.key == key), None)

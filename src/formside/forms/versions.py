@@ -11,13 +11,12 @@ from formside.accounts.permissions import Permission
 from formside.accounts.throttle import Limit
 from formside.accounts.users import User
 from formside.db import Timestamp, metadata, now, owned_by, upsert
-from formside.forms import globals as global_variables
 from formside.forms import publishing, store
 from formside.forms.definition import Definition
+from formside.forms.stock import Stock
 from formside.forms.store import Form, forms
 from formside.i18n import N_, _
 from formside.problems import Conflict, NotFound, refuse
-from formside.providers import store as providers
 from formside.shapes import Shape
 
 Wanted = int | Literal["draft"] | None  # None is the latest
@@ -66,8 +65,7 @@ def publish(connection: Connection, workspace: str, key: str, publisher: str, if
     form = store.get(connection, workspace, key, lock=True)
     definition = store.draft(connection, form)
     shapes.require_match(if_match, definition)
-    available = global_variables.every(connection, workspace), providers.every(connection, workspace)
-    refuse(publishing.problems(definition, *available), code="not_publishable")
+    refuse(publishing.problems(definition, Stock.of(connection, workspace)), code="not_publishable")
     number = (form.version or 0) + 1
     row = {"form_id": form.id, "number": number, "published": now(), "publisher": publisher}
     connection.execute(insert(versions).values(**row, definition=shapes.encode(definition)))

@@ -17,6 +17,7 @@ from formside.forms.publishing import providers_of
 from formside.i18n import _
 from formside.problems import Conflict
 from formside.providers import store as providers
+from formside.tools import servers
 
 
 def remove_provider(connection: Connection, workspace: str, key: str) -> None:
@@ -25,6 +26,15 @@ def remove_provider(connection: Connection, workspace: str, key: str) -> None:
 
     _refuse_if_used(connection, workspace, key, uses)
     providers.remove(connection, workspace, key)
+
+
+def remove_server(connection: Connection, user: User, key: str) -> None:
+    def uses(definition: Definition) -> bool:
+        chats = (chat for chat, *_place in definition.outline if isinstance(chat, Chat))
+        return any(use.server == key for chat in chats for use in chat.mcp_servers or ())
+
+    _refuse_if_used(connection, user.workspace, key, uses)
+    servers.remove(connection, user.workspace, key)
 
 
 def remove_case(connection: Connection, user: User, ref: str) -> None:

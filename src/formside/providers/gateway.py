@@ -11,7 +11,7 @@ from formside import outbound
 from formside.i18n import _
 from formside.providers import builtin, custom, failures, wire
 from formside.providers.kinds import Azure, Builtin, Custom, model_for, model_name
-from formside.providers.messages import Delta, Finish, Message, ModelName, ProviderError, Request, Signal
+from formside.providers.messages import CallBegun, Delta, Finish, Message, ModelName, ProviderError, Request, Signal
 from formside.providers.store import Configured
 from formside.vault import Vault
 
@@ -68,7 +68,7 @@ class Gateway:
         self, configured: Configured, request: Request, on_progress: OnProgress | None = None
     ) -> AsyncGenerator[Signal]:
         endpoint = await self._endpoint(configured, request, on_progress)
-        is_finished = False
+        is_finished = awaits_calls = False
         try:
             async with aclosing(await self._open(configured, endpoint, request)) as response:
                 if isinstance(configured.provider, Custom):
@@ -77,6 +77,7 @@ class Gateway:
                     return
                 async for signal in wire.signals(event.data async for event in httpx2.EventSource(response)):
                     is_finished |= isinstance(signal, Finish)
+                    awaits_calls |= isinstance(signal, CallBegun)
                     yield signal
         except openai.APIStatusError as error:
             failure = wire.failure(error.body)
@@ -86,7 +87,7 @@ class Gateway:
         except openai.APIConnectionError as error:
             raise failures.unreachable(error.__cause__, endpoint.timeout) from None
         except httpx2.RequestError as error:
-            if not is_finished:  # after that, only the usage can be lost
+            if awaits_calls or not is_finished:  # otherwise, only the usage can be lost
                 raise failures.unreachable(error, endpoint.timeout) from None
 
     async def probe(self, configured: Configured) -> str:

@@ -1,11 +1,12 @@
 """What goes to a model and what comes back, apart from any vendor's wire format."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
 from formside.audit.log import Usage
 from formside.documents.store import Document
+from formside.tools.interface import Tool
 
 _SENDABLE = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -22,19 +23,30 @@ class Picture(Struct, frozen=True):
         return cls(document, type or (document.type if document.type in _SENDABLE else "image/png"))
 
 
-class Message(Struct, frozen=True):
-    role: Literal["system", "user", "assistant"]
+class ToolCall(Struct, frozen=True):
+    id: str  # the provider's
+    name: str
+    arguments: str  # as the model wrote them
+    echo: dict[str, Any] = {}  # the vendor's own fields, which it wants back unchanged
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
     pictures: tuple[Picture, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
+    echo: dict[str, Any] = {}
+    answers: str | None = None  # the id of the call, in a tool's message
 
 
 class Request(Struct, frozen=True):
-    messages: tuple[Message, ...]  # the system's first, and the prompt last
+    messages: tuple[Message, ...]  # the system's first; the user's last is the prompt
     model: str | None = None
     seed: int | None = None
     max_tokens: int | None = None
     material: str = ""  # goes with the prompt, never with the instructions
     document: Document | None = None  # the chat's source
+    tools: tuple[Tool, ...] = ()
 
     @property
     def pictures(self) -> list[Picture]:
@@ -56,7 +68,20 @@ class Finish(Struct, frozen=True):
     reason: str
 
 
-Signal: TypeAlias = Delta | ModelName | Usage | Finish
+class CallBegun(Struct, frozen=True):
+    """The model has named a tool. Its arguments are still coming."""
+
+    name: str
+
+
+class Calls(Struct, frozen=True):
+    """The whole calls, in the order in which they began. They come only once the stream is known to be whole."""
+
+    calls: tuple[ToolCall, ...]
+    echo: dict[str, Any]
+
+
+Signal: TypeAlias = Delta | ModelName | Usage | Finish | CallBegun | Calls
 
 
 class ProviderError(Exception):

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from collections import defaultdict
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any
 
@@ -11,7 +12,19 @@ from msgspec import Struct
 from formside import shapes
 from formside.audit.log import Usage
 from formside.i18n import _
-from formside.providers.messages import Delta, Finish, Message, ModelName, ProviderError, Request, Signal
+from formside.providers.messages import (
+    Calls,
+    Delta,
+    Finish,
+    Message,
+    ModelName,
+    ProviderError,
+    Request,
+    Signal,
+    ToolCall,
+)
+from formside.providers.pieces import Piece, Pieces
+from formside.tools.interface import Tool
 
 
 class Dialect(Struct, frozen=True):
@@ -38,6 +51,7 @@ class _Delta(Struct):
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
+    tool_calls: list[Piece] | None = None
 
 
 class _Choice(Struct):
@@ -67,10 +81,11 @@ _UNKNOWN = re.compile(r"unsupported|unknown|unrecogni[sz]ed|extra|not (supported
 
 
 def body(request: Request, dialect: Dialect) -> dict[str, Any]:
-    *earlier, prompt = request.messages
+    prompt = next(message for message in reversed(request.messages) if message.role == "user")
     fields = {
         "model": request.model,
-        "messages": [*map(_message, earlier), _message(prompt, request.material)],
+        "messages": [_message(each, request.material if each is prompt else "") for each in request.messages],
+        "tools": list(map(definition, request.tools)) or None,
         "seed": request.seed,
         dialect.limit_name: request.max_tokens,
         "stream": True,
@@ -79,20 +94,34 @@ def body(request: Request, dialect: Dialect) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def definition(tool: Tool) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": shapes.as_builtins(tool.schema)}
+    return {"type": "function", "function": function}
+
+
 def _message(message: Message, material: str = "") -> dict[str, Any]:
     # In one message, since some chat templates refuse two from the user in a row.
     text = f"{material}\n\n{message.content}" if material else message.content
     urls = [f"data:{each.type};base64,{b64encode(each.content).decode()}" for each in message.pictures]
     parts = [*({"type": "image_url", "image_url": {"url": url}} for url in urls), {"type": "text", "text": text}]
-    return {"role": message.role, "content": parts if urls else text}
+    about_tools = {"tool_calls": list(map(_call, message.calls)), "tool_call_id": message.answers}
+    given = {name: value for name, value in about_tools.items() if value}
+    return {"role": message.role, "content": parts if urls else text, **given, **shapes.as_builtins(message.echo)}
+
+
+def _call(call: ToolCall) -> dict[str, Any]:
+    function = {"name": call.name, "arguments": call.arguments}
+    return {"id": call.id, "type": "function", "function": function, **shapes.as_builtins(call.echo)}
 
 
 async def signals(events: AsyncIterable[str]) -> AsyncIterator[Signal]:
     """Read the data of a stream's events. It is whole once it has a finish reason or [DONE]."""
     named = finished = False
+    pieces, thoughts = Pieces(), defaultdict[str, list[str]](list)
     async for data in events:
         if data.strip() == "[DONE]":
-            return
+            finished = True
+            break
         if not data.strip():
             continue
         try:
@@ -105,9 +134,13 @@ async def signals(events: AsyncIterable[str]) -> AsyncIterator[Signal]:
         for choice in (chunk.choices or ())[:1]:
             delta = choice.delta or _Delta()
             if reasoning := delta.reasoning_content or delta.reasoning:
+                thoughts["reasoning_content" if delta.reasoning_content else "reasoning"].append(reasoning)
                 yield Delta("reasoning", reasoning)
             if text := delta.content or delta.refusal:
                 yield Delta("text", text)
+            for piece in delta.tool_calls or ():
+                if begun := pieces.add(piece):
+                    yield begun
             if choice.finish_reason == "error":
                 raise StreamedFailure(failure(chunk.error))
             if choice.finish_reason:
@@ -119,6 +152,8 @@ async def signals(events: AsyncIterable[str]) -> AsyncIterator[Signal]:
             raise StreamedFailure(failure(chunk.error))
     if not finished:
         raise ProviderError("provider_cut_off", _("The provider stopped before the answer was complete. Try again."))
+    if calls := pieces.calls():
+        yield Calls(calls, {field: "".join(texts) for field, texts in thoughts.items()})
 
 
 def failure(error: object) -> Failure:

@@ -15,6 +15,7 @@ from formside.db import Database
 from formside.documents.library import Library
 from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import Gateway
+from formside.tools.connections import Connections
 from formside.vault import Vault
 from formside.web.fields import Fields
 
@@ -29,6 +30,7 @@ Db: TypeAlias = Given[Database]
 Me: TypeAlias = Given[User]
 Posted: TypeAlias = Given[Fields]
 TheVault: TypeAlias = Given[Vault]
+TheConnections: TypeAlias = Given[Connections]
 TheGateway: TypeAlias = Given[Gateway]
 TheLibrary: TypeAlias = Given[Library]
 TheModels: TypeAlias = Given[BuiltinModels]
@@ -69,5 +71,8 @@ DEPENDENCIES = {
     "user": Provide(_user),
     "payload": Provide(_payload),
     "fields": Provide(_fields),
-    **{name: Provide(_from_state(name)) for name in ("db", "vault", "gateway", "library", "models", "runner")},
+    **{
+        name: Provide(_from_state(name))
+        for name in ("db", "vault", "connections", "gateway", "library", "models", "runner")
+    },
 }

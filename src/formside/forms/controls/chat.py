@@ -8,6 +8,8 @@ from msgspec import Meta
 
 from formside.documents.store import ID
 from formside.forms.controls.base import Control
+from formside.forms.controls.style import Style
+from formside.forms.controls.toolsets import MAX_SERVERS, Pin, ServerUse, pins
 from formside.forms.settings import Expr, LongText, Setting, ShortText, text
 from formside.i18n import N_, _
 from formside.problems import Fault
@@ -110,13 +112,33 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     input_help: Annotated[
         ShortText | None, text(N_("Input help text"), applies=lambda chat: chat.welcome is not None)
     ] = None
+    suggestions: Annotated[
+        tuple[Title, ...],
+        Meta(max_length=6),
+        Setting(N_("Suggested prompts"), "lines", help=N_("One on each line. They show until the first message.")),
+    ] = ()
+    mcp_servers: Annotated[
+        Annotated[tuple[ServerUse, ...], Meta(max_length=MAX_SERVERS)] | None, Setting(N_("Use MCP servers"), "servers")
+    ] = None
+    show_tool_progress: Annotated[
+        bool, Setting(N_("Show tool progress"), "switch", applies=lambda chat: chat.mcp_servers is not None)
+    ] = False
     audit: Annotated[bool, Setting(N_("Audit conversation"), "switch")] = False
+    style: Annotated[Style, Setting(N_("Style"), "part", part=Style, tab="style")] = Style()
+
+    @property
+    def own_fields(self) -> tuple[Pin, ...]:
+        return tuple(pins(self.mcp_servers or ()))
 
     def design_faults(self) -> Iterator[Fault]:
         if isinstance(self.seed, int) and not 0 <= self.seed <= MAX_SEED:
             yield Fault("seed", seed_range())
         if self.source and isinstance(fixed := self.source.document, str) and fixed and not ID.fullmatch(fixed):
             yield Fault("source.document", _("This is not the id of a document."))
+        keys = [use.server for use in self.mcp_servers or ()]
+        for position, key in enumerate(keys):
+            if key in keys[:position]:
+                yield Fault(f"mcpServers[{position}].server", _("This server is already listed."))
 
 
 def seed_range() -> str:

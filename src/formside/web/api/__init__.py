@@ -2,9 +2,9 @@
 
 from litestar import Router
 
-from formside.web.api import audit, cases, configuration, conversations, documents, forms, openapi, submissions
+from formside.web.api import audit, cases, configuration, conversations, documents, forms, openapi, submissions, tools
 from formside.web.api.reply import Reply
 
-_MODULES = (audit, cases, configuration, conversations, documents, forms, openapi, submissions)
+_MODULES = (audit, cases, configuration, conversations, documents, forms, openapi, submissions, tools)
 
 ROUTER = Router("/", route_handlers=[route for module in _MODULES for route in module.ROUTES], response_class=Reply)

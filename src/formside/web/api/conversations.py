@@ -4,16 +4,16 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import Annotated
 
-from litestar import Response, delete, get, post
+from litestar import Response, delete, get, post, put
 from litestar.params import HeaderParameter, QueryParameter
 from litestar.response import Stream
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.chat import conversations, turn
+from formside.chat import conversations, feedback, turn
 from formside.chat.delivery import Authorise
-from formside.chat.events import Event, Snapshot
+from formside.chat.events import Event, Feedback, Snapshot
 from formside.chat.runs import Prompt
 from formside.chat.turn import Opening
 from formside.forms.sheet import Values
@@ -49,6 +49,12 @@ async def read_conversation(db: Db, user: Me, conversation_id: InPath) -> Snapsh
         return conversations.snapshot(connection, conversations.get(connection, user, conversation_id))
 
     return await db.read(snapshot)
+
+
+@get("/api/conversations/{conversation_id:str}/opening", needs=Permission.CHAT_READ)
+async def read_opening(db: Db, user: Me, conversation_id: InPath) -> Opening:
+    """What starting it gave, for a window that opens it again."""
+    return await db.read(turn.reopen, user, conversation_id)
 
 
 @post("/api/conversations/{conversation_id:str}/messages", needs=Permission.CHAT_USE, status_code=202)
@@ -87,6 +93,17 @@ async def cancel_run(runner: TheRunner, user: Me, conversation_id: InPath) -> No
     await runner.cancel(user, conversation_id)
 
 
+@put(
+    "/api/conversations/{conversation_id:str}/messages/{message_id:str}/feedback",
+    needs=Permission.CHAT_USE,
+    status_code=204,
+)
+async def give_feedback(
+    db: Db, user: Me, conversation_id: InPath, message_id: InPath, payload: Given[Feedback]
+) -> None:
+    await db.write(feedback.give, user, conversation_id, message_id, payload)
+
+
 @delete("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_USE)
 async def clear_conversation(runner: TheRunner, user: Me, conversation_id: InPath) -> None:
     """Audit entries stay."""
@@ -116,4 +133,13 @@ def _event_stream(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> Str
     return Stream(frames(), status_code=200, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
 
 
-ROUTES = [start_conversation, read_conversation, send_message, follow_conversation, cancel_run, clear_conversation]
+ROUTES = [
+    start_conversation,
+    read_conversation,
+    read_opening,
+    give_feedback,
+    send_message,
+    follow_conversation,
+    cancel_run,
+    clear_conversation,
+]

@@ -1,7 +1,6 @@
 """The draft that a request is working on, with all that its checks need."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, TypeAlias
@@ -9,16 +8,13 @@ from typing import Self, TypeAlias
 from sqlalchemy import Connection
 
 from formside.forms import check, publishing, store
-from formside.forms import globals as global_variables
 from formside.forms.controls import AnyControl
 from formside.forms.definition import Action, Definition, Variable, label_of
-from formside.forms.globals import Global
 from formside.forms.scope import Scope
+from formside.forms.stock import Stock
 from formside.forms.store import Form
 from formside.i18n import _
 from formside.problems import Fault, refuse
-from formside.providers import store as providers
-from formside.providers.store import Configured
 
 Owner: TypeAlias = Definition | AnyControl | Variable | Action
 
@@ -26,26 +22,24 @@ Owner: TypeAlias = Definition | AnyControl | Variable | Action
 @dataclass(frozen=True)
 class Draft:
     definition: Definition
-    globals: Mapping[str, Global]
-    providers: Mapping[str, Configured]
+    stock: Stock
 
     @classmethod
     def load(cls, connection: Connection, form: Form, definition: Definition | None = None) -> Self:
-        known = global_variables.every(connection, form.workspace), providers.every(connection, form.workspace)
-        return cls(definition or store.draft(connection, form), *known)
+        return cls(definition or store.draft(connection, form), Stock.of(connection, form.workspace))
 
     @cached_property
     def scope(self) -> Scope:
-        return Scope(self.definition, self.globals)
+        return Scope(self.definition, self.stock.globals)
 
     @cached_property
     def faults(self) -> list[Fault]:
-        return check.faults(self.definition, self.globals)
+        return check.faults(self.definition, self.stock.globals)
 
     @cached_property
     def problems(self) -> list[Fault]:
         """All that blocks publishing."""
-        return [*self.faults, *publishing.unfinished(self.definition, self.providers)]
+        return [*self.faults, *publishing.unfinished(self.definition, self.stock)]
 
     @cached_property
     def owners(self) -> dict[str, Owner]:
@@ -60,7 +54,7 @@ class Draft:
 
     def edited(self, definition: Definition) -> "Draft":
         """Refuses an edit that adds a fault. Older ones, from a global that has gone, can be mended one by one."""
-        after = Draft(definition, self.globals, self.providers)
+        after = Draft(definition, self.stock)
         if after.faults:
             added = Counter(fault.message for fault in after.faults) - Counter(fault.message for fault in self.faults)
             refuse(fault for fault in after.faults if fault.message in added)

@@ -47,7 +47,7 @@ def inspect(
         if unread and (pages := documents.texts(connection, unread)) is not None:
             if not any(map(str.strip, pages)):
                 return Inspection(chat, refusal=_("No text was found in the document. Upload a clearer scan."))
-            assembled, unread = assembled.with_pages(pages), None
+            assembled, unread = assembled.refitted(pages=pages), None
     except (Invalid, NotFound) as problem:
         return Inspection(chat, refusal=problem.faults[0].message if problem.faults else problem.detail)
     reads = {use.field.key.partition(".")[0]: use.reads for use in opened.definition.uses if use.owner is chat}

@@ -153,7 +153,7 @@ def _run(
             try:
                 draft = draft.edited(edited)
             except Invalid as refusal:
-                after = Draft(edited, draft.globals, draft.providers)
+                after = Draft(edited, draft.stock)
                 fault = refusal.faults[0]
                 raise Conflict(f"{after.describe(after.locate(fault.path)[0])}: {fault.message}") from None
             form = store.revise(connection, form, draft.definition)

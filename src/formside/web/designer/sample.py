@@ -37,7 +37,7 @@ class SampleInput(NamedTuple):
 class Sample:
     def __init__(self, draft: Draft, user: User, fields: Fields) -> None:
         self._definition = draft.definition
-        self._surroundings = Surroundings({"name": user.name, "id": user.id}, draft.globals, {})
+        self._surroundings = Surroundings({"name": user.name, "id": user.id}, draft.stock.globals, {})
         self._typed = Fields({name: texts for name, texts in fields.under("sample.").items() if texts[-1]})
 
     @property

@@ -75,7 +75,7 @@ def context(
         "history": store.history(connection, form),
         "is_published": form.online and latest == definition,
         "versions": versions.every(connection, form) if screen.tab == "versions" else [],
-        "has_provider": any(each.provider.enabled for each in draft.providers.values()),
+        "has_provider": any(each.provider.enabled for each in draft.stock.providers.values()),
         "documents": _documents(connection, user, selected_chat, sample),
         "processes": processes.every(connection, form.workspace) if selected_chat and selected_chat.case else {},
         "palette": PALETTE,

@@ -12,6 +12,7 @@ from formside.providers.kinds import DEFAULT_MODEL, Custom
 from formside.web.designer.draft import Draft, Owner
 
 _WIDGETS: dict[object, Widget] = {"string": "line", "number": "number", "date": "date", "boolean": "switch"}
+_NOT_FOR_CUSTOM = ("case", "responseFormat", "mcpServers", "showToolProgress")
 
 
 def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
@@ -23,7 +24,9 @@ def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
     match owner, field.attribute:
         case Chat(), "provider" | "allowed_providers":
             return replace(setting, choices=_providers(draft))
-        case Chat() as chat, _ if _is_custom(draft, chat) and field.key.startswith(("case", "responseFormat")):
+        case Chat() as chat, _ if _is_custom(draft, chat) and field.key.startswith(_NOT_FOR_CUSTOM):
+            return None
+        case Chat(), "style":  # always there, so only its settings show
             return None
         case Chat() as chat, "model":
             return _model(draft, chat, setting)
@@ -66,7 +69,7 @@ def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
 
 
 def _is_custom(draft: Draft, chat: Chat) -> bool:
-    configured = draft.providers.get(chat.provider) if isinstance(chat.provider, str) else None
+    configured = draft.stock.providers.get(chat.provider) if isinstance(chat.provider, str) else None
     return bool(configured and isinstance(configured.provider, Custom))
 
 
@@ -74,14 +77,14 @@ def _providers(draft: Draft) -> dict[str, str]:
     def label(title: str, kind: str, is_enabled: bool) -> str:
         return " · ".join(dict.fromkeys([title, _(kind), *([] if is_enabled else [_("disabled")])]))
 
-    by_title = sorted(draft.providers.values(), key=lambda each: each.title.casefold())
+    by_title = sorted(draft.stock.providers.values(), key=lambda each: each.title.casefold())
     return {each.key: label(each.title, each.provider.label, each.provider.enabled) for each in by_title}
 
 
 def _model(draft: Draft, chat: Chat, setting: Setting) -> Setting | None:
     if isinstance(chat.provider, Expr):
         return replace(setting, help=N_("Enter “default” for each provider’s own."))
-    if not (configured := draft.providers.get(chat.provider)):
+    if not (configured := draft.stock.providers.get(chat.provider)):
         return setting
     match configured.provider.model_setting:
         case "list":

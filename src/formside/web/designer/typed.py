@@ -67,7 +67,7 @@ def _with(draft: Draft, typed: dict[str, Fields]) -> Draft:
             except ExpressionError as error:
                 raise Invalid(Fault(path, str(error))) from None
             changed = followed_up(current, owner, _parsed(owner, owner_path, key, value))
-            current = Draft(_replaced(current, owner_path, changed), draft.globals, draft.providers)
+            current = Draft(_replaced(current, owner_path, changed), draft.stock)
     return draft if current is draft else draft.edited(current.definition)
 
 

@@ -1,0 +1,100 @@
+"""What a run has produced since its last save, and how the saves of many runs are stored together."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import structs
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from formside.audit import log
+from formside.audit.log import Note
+from formside.chat.conversations import conversations, events, runs
+from formside.chat.events import Append, Change, Event, Notice, Remark, RunChange, ToolChange, ToolUse
+from formside.chat.steps import Step
+from formside.db import locked
+
+
+class Run(NamedTuple):
+    id: str
+    conversation: str
+    base_sequence: int
+
+
+class Save(NamedTuple):
+    run: Run
+    changes: list[Change]
+    events: list[Event]
+    notes: list[Note]  # a response gets its text when it is stored
+    steps: tuple[Step, ...] | None = None  # all of them, if they have changed
+
+
+CONVERSATION = update(conversations).where(conversations.c.id == bindparam("target"))
+_RUN = update(runs).where(runs.c.id == bindparam("target"))
+_APPEND = _RUN.values(
+    text=runs.c.text + bindparam("more_text"), reasoning=runs.c.reasoning + bindparam("more_reasoning")
+)
+_SO_FAR = select(runs.c.text, runs.c.notices, runs.c.tools, runs.c.audited).where(runs.c.id == bindparam("target"))
+_ACTIVE = locked(
+    select(conversations.c.active_run)
+    .where(conversations.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(conversations.c.id)
+)
+
+
+def commit(connection: Connection, saves: list[Save]) -> set[str]:
+    """Gives the runs that were still allowed to write."""
+    active = set(connection.scalars(_ACTIVE, {"ids": [save.run.conversation for save in saves]}))
+    saves = [save for save in saves if save.run.id in active]
+    if changed := [save for save in saves if save.events]:
+        connection.execute(insert(events), [row for save in changed for row in event_rows(save.run, save.events)])
+        connection.execute(_APPEND, [_appended(save) for save in changed])
+        advanced = [{"target": save.run.conversation, "sequence": save.events[-1].sequence} for save in changed]
+        connection.execute(CONVERSATION, advanced)
+    for save in saves:
+        if save.notes or save.steps or not all(isinstance(change, Append) for change in save.changes):
+            _commit_rare(connection, save)
+    return {save.run.id for save in saves}
+
+
+def closing(run: Run, tools: Iterable[ToolUse], ending: RunChange, response: Note) -> tuple[list[Change], list[Note]]:
+    """The last changes and notes of a run. No call stays open: one that was waiting for the user is denied."""
+    changes: list[Change] = []
+    notes = []
+    for use in tools:
+        if use.state in ("preparing", "awaitingApproval", "running"):
+            was_asking = use.state == "awaitingApproval"
+            changes.append(ToolChange.of(run.id, structs.replace(use, state="denied" if was_asking else "failed")))
+            notes.append(
+                Note("tool", outcome="denied" if was_asking else "cancelled", tool=use.name, server=use.server)
+            )
+    return [*changes, ending], [*notes, response]
+
+
+def event_rows(run: Run, numbered: list[Event]) -> list[dict[str, object]]:
+    return [{"conversation_id": run.conversation, **event._asdict()} for event in numbered]
+
+
+def _appended(save: Save) -> dict[str, str]:
+    row = {"target": save.run.id, "more_text": "", "more_reasoning": ""}
+    for change in save.changes:
+        if isinstance(change, Append):
+            row[f"more_{change.part}"] += change.text
+    return row
+
+
+def _commit_rare(connection: Connection, save: Save) -> None:
+    text, notices, tools, audited = connection.execute(_SO_FAR, {"target": save.run.id}).one()
+    columns: dict[str, object] = {"steps": save.steps} if save.steps else {}
+    for change in save.changes:
+        match change:
+            case Notice(code=code, detail=detail):
+                columns["notices"] = notices = (*notices, Remark(code, detail))
+            case ToolChange():
+                columns["tools"] = tools = tuple({use.call_id: use for use in (*(tools or ()), change.use)}.values())
+            case RunChange(state=state, error=error):
+                columns |= {"state": state, "error": error, "audited": audited and structs.replace(audited, known={})}
+                connection.execute(CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None})
+    if columns:
+        connection.execute(_RUN, {"target": save.run.id, **columns})
+    for note in save.notes if audited else ():
+        log.record(connection, audited, structs.replace(note, text=text) if note.kind == "response" else note)

@@ -1,0 +1,60 @@
+"""Checks what a model wrote as a tool's arguments. Each refusal is worded for the model, so that it can try again."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import msgspec
+import re2
+
+from formside import shapes
+from formside.tools.interface import ToolFailure
+
+MAX_FAULTS = 5
+
+
+def read(written: str) -> dict[str, Any]:
+    try:
+        arguments = msgspec.json.decode(shapes.storable((written.strip() or "{}").encode()))
+    except (msgspec.DecodeError, RecursionError):
+        raise ToolFailure("The arguments are not valid JSON, or were cut off. The tool was not run.") from None
+    if not isinstance(arguments, dict | None):
+        raise ToolFailure("The arguments must be a JSON object. The tool was not run.")
+    return arguments or {}
+
+
+def check(arguments: Mapping[str, Any], schema: Mapping[str, Any], *, hidden: Mapping[str, Any]) -> None:
+    """A fault in a `hidden` argument is told without its name or value."""
+    from jsonschema import Draft202012Validator, validators  # late: most servers have no tools
+    from referencing import Registry
+
+    standard = validators.validator_for(schema, Draft202012Validator)
+    dialect = validators.extend(standard, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+    try:
+        # With a registry of our own, which is empty, no remote reference is fetched.
+        faults = list(islice(dialect(schema, registry=Registry()).iter_errors(dict(arguments)), MAX_FAULTS))
+    except Exception:  # a schema that cannot be followed leaves the checking to the tool's own server
+        return
+    if any(fault.absolute_path and fault.absolute_path[0] in hidden for fault in faults):
+        raise ToolFailure("A value that the form gives this tool is missing or not valid. The tool was not run.")
+    said = [
+        f"{fault.json_path}: {fault.message[:300]}"
+        if fault.absolute_path or fault.validator in ("required", "additionalProperties")
+        else f"they break the schema's `{fault.validator}`"  # its message would quote them all
+        for fault in faults
+    ]
+    if said:
+        raise ToolFailure(f"The arguments are not valid: {'; '.join(said)}. The tool was not run.")
+
+
+def _pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Any]:
+    """In linear time, since both the pattern and the text are someone else's."""
+    from jsonschema import ValidationError
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        if isinstance(value, str) and not re2.search(pattern, value, options):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
+    except re2.error:
+        return

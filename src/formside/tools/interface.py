@@ -1,0 +1,38 @@
+"""A tool and its result, wherever it runs."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    title: str
+    description: str
+    schema: dict[str, Any]  # JSON Schema of its arguments
+    is_read_only: bool = False
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        listed = self.schema.get("properties")
+        return listed if isinstance(listed, dict) else {}
+
+
+class File(Struct, frozen=True):
+    name: str
+    type: str
+    content: bytes
+
+
+class Result(Struct, frozen=True):
+    text: str
+    is_error: bool = False
+    files: tuple[File, ...] = ()
+
+
+class ToolFailure(Exception):
+    """A call that gave no result. The message is for the model; `cause` is for administrators only."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause or message

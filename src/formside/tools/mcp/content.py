@@ -1,0 +1,47 @@
+"""The SDK's tools and results as ours."""
+
+import mimetypes
+from base64 import b64decode
+from typing import Any
+from urllib.parse import unquote
+
+from mcp import types
+
+from formside import shapes
+from formside.tools.interface import File, Result, Tool
+
+MAX_DESCRIPTION = 4000
+
+
+def tool(listed: types.Tool) -> Tool:
+    hints = listed.annotations or types.ToolAnnotations()
+    title, description = listed.title or hints.title or listed.name, (listed.description or "")[:MAX_DESCRIPTION]
+    fields = _storable([listed.name, title[:200], description, listed.input_schema])
+    return Tool(*fields, is_read_only=hints.read_only_hint is True)  # type: ignore[misc]
+
+
+def result(called: types.CallToolResult) -> Result:
+    texts: list[str] = []
+    files: list[File] = []
+    for block in called.content:
+        match block:
+            case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+                texts.append(text)
+            case types.ImageContent() | types.AudioContent():
+                name = f"{block.type}-{len(files) + 1}{mimetypes.guess_extension(block.mime_type) or ''}"
+                files.append(_file(name, block.mime_type, block.data))
+            case types.EmbeddedResource(resource=types.BlobResourceContents() as held):
+                files.append(_file(unquote(str(held.uri).rpartition("/")[2]), held.mime_type, held.blob))
+            case types.ResourceLink():
+                texts.append(f"{block.name}: {block.uri}")
+    if not (texts or files) and called.structured_content is not None:
+        texts.append(shapes.encode(called.structured_content))
+    return Result(_storable("\n".join(texts)), called.is_error, tuple(files))
+
+
+def _file(name: str, type: str | None, encoded: str) -> File:
+    return File(_storable(name[:200] or "file"), _storable((type or "")[:100]), b64decode(encoded))
+
+
+def _storable(value: object) -> Any:
+    return shapes.read_json(shapes.encode(value).encode())

@@ -1,0 +1,57 @@
+"""OAuth for a server: an administrator authorises it once, and the SDK refreshes the tokens from then on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from mcp.client.oauth import OAuthApp, OAuthError, PreRegistrationRequiredError, RegisteredClient, ServerSettings
+
+from formside import outbound
+from formside.i18n import _
+from formside.problems import Problem
+from formside.tools.kinds import Http, OAuth
+from formside.tools.servers import Configured, Secrets
+from formside.tools.tokens import TokenStore
+
+
+class Authorisation:
+    def __init__(self, server: Configured, settings: Http, secrets: Secrets, store: TokenStore) -> None:
+        oauth, client = settings.oauth or OAuth(), None
+        if oauth.client_id and oauth.issuer:
+            client = RegisteredClient(
+                issuer=oauth.issuer, client_id=oauth.client_id, client_secret=secrets.client_secret
+            )
+        app = OAuthApp(
+            "Formside",
+            store=store,
+            server_settings={settings.url: ServerSettings(client=client, issuer=oauth.issuer)},
+            http_client_factory=partial(outbound.client, allow_private=server.allow_private),
+        )
+        self.auth = app.auth(settings.url, user_id=server.revision)
+
+    async def start(self, callback: str, administrator: str) -> str:
+        """Gives the address at which to give consent. `callback` holds `{issuer_hash}`, which the SDK fills in."""
+        with _explained():
+            return (await self.auth.start_authorization(session_id=administrator, redirect_uri=callback)).url
+
+    async def finish(self, returned_to: str, administrator: str) -> None:
+        with _explained():
+            await self.auth.finish_authorization(returned_to, session_id=administrator)
+
+    async def is_given(self) -> bool:
+        return (await self.auth.status()).state == "authorized"
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except PreRegistrationRequiredError as error:
+        detail = _(
+            "Register a client at %(issuer)s with the redirect address %(address)s, and enter its id here.",
+            issuer=error.issuer,
+            address=error.redirect_uri,
+        )
+        raise Problem(detail, code="oauth_failed") from None
+    except (OAuthError, ValueError) as error:
+        raise Problem(_("The authorisation failed: %(cause)s", cause=error), code="oauth_failed") from None

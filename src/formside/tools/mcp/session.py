@@ -1,0 +1,136 @@
+"""One connection to a server.
+
+The SDK's client must be entered and left by the same task, so each session has one that does nothing else.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import httpx2
+from mcp import Client, MCPError
+from mcp.client.oauth import AuthorizationRequiredError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.types import METHOD_NOT_FOUND
+
+from formside.i18n import _
+from formside.outbound import PrivateAddress
+from formside.tools.interface import Result, Tool, ToolFailure
+from formside.tools.mcp import content
+from formside.tools.mcp.transports import Transport
+
+CONNECT_SECONDS = 60  # a command may have to fetch its package first
+MAX_TOOLS = 1000
+MAX_PAGES = 200
+
+
+class Forgotten(ToolFailure):
+    """The server no longer knows this session, and so did nothing."""
+
+
+class Session:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._client: Client | None = None
+        self._fault: BaseException | None = None
+        self._is_settled = asyncio.Event()
+        self._must_close = asyncio.Event()
+        self._users = 0
+        self._last_used = time.monotonic()
+        self._keeper = asyncio.create_task(self._keep())
+
+    @property
+    def is_over(self) -> bool:
+        return self._must_close.is_set()
+
+    @property
+    def has_connected(self) -> bool:
+        return self._client is not None
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._users else time.monotonic() - self._last_used
+
+    async def tools(self) -> tuple[Tool, ...]:
+        found: dict[str, Tool] = {}
+        cursors: list[str | None] = [None]
+        async with self._using() as client:
+            while len(cursors) <= MAX_PAGES and len(found) < MAX_TOOLS:
+                page = await client.list_tools(cursor=cursors[-1])
+                found |= {tool.name: tool for tool in map(content.tool, page.tools)}
+                if not page.next_cursor or page.next_cursor in cursors:
+                    break
+                cursors.append(page.next_cursor)
+        return tuple(found.values())[:MAX_TOOLS]
+
+    async def call(self, name: str, arguments: dict[str, object]) -> Result:
+        async with self._using() as client:
+            return content.result(await client.call_tool(name, arguments))
+
+    def close(self) -> asyncio.Task[None]:
+        """Gives the task that ends once the connection, and any process behind it, has."""
+        if not (self._is_settled.is_set() or self.is_over):
+            self._keeper.cancel()
+        self._must_close.set()
+        return self._keeper
+
+    def diagnosed(self, cause: str) -> str:
+        return f"{cause}\n{self._transport.diagnostics}".strip()
+
+    async def _keep(self) -> None:
+        try:
+            async with AsyncExitStack() as stack:
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    self._client = await self._transport.open(stack)
+                self._is_settled.set()
+                await self._must_close.wait()
+        except Exception as error:
+            self._fault = error
+        finally:
+            self._must_close.set()
+            self._is_settled.set()
+
+    @asynccontextmanager
+    async def _using(self) -> AsyncIterator[Client]:
+        self._users += 1
+        try:
+            await self._is_settled.wait()
+            if self.is_over or not self._client:
+                raise ConnectionError
+            yield self._client
+        except Exception as error:
+            raise self._failure(self._fault or error) from None
+        finally:
+            self._users -= 1
+            self._last_used = time.monotonic()
+
+    def _failure(self, error: BaseException) -> ToolFailure:
+        while inner := error.exceptions[0] if isinstance(error, BaseExceptionGroup) else _ours(error.__cause__):
+            error = inner
+        kind, told = ToolFailure, "The connection to the tool's server failed."
+        match error:
+            case SessionNotFoundError():
+                kind, cause = Forgotten, _("The server has forgotten the connection.")
+            case AuthorizationRequiredError():
+                told, cause = "The tool's server is not authorised.", _("An administrator must authorise this server.")
+            case PrivateAddress():
+                cause = _("Only an administrator of the default workspace may use a private address.")
+            case httpx2.ConnectError() | httpx2.ConnectTimeout():
+                cause = _("The server cannot be reached: %(cause)s", cause=error)
+            case ConnectionClosedError() | ConnectionError() | httpx2.RequestError():
+                cause = _("The server closed the connection.")
+            case TimeoutError():
+                cause = _("The server did not answer within %(seconds)d seconds.", seconds=CONNECT_SECONDS)
+            case MCPError() if self.has_connected and error.code != METHOD_NOT_FOUND:
+                said = error.message.replace("\0", "")[:1000]
+                return ToolFailure(f"The tool's server refused the call: {said}", self.diagnosed(said))
+            case _:
+                cause = _("The server did not answer as an MCP server does.")
+        self.close()
+        return kind(told, self.diagnosed(cause))
+
+
+def _ours(cause: BaseException | None) -> BaseException | None:
+    """The SDK wraps what the transport raised."""
+    return cause if isinstance(cause, httpx2.RequestError | AuthorizationRequiredError) else None

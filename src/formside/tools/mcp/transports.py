@@ -1,0 +1,91 @@
+"""The three ways to a server: a command's pipes, Streamable HTTP, and the older SSE."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TextIO
+
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import Implementation
+
+from formside import outbound
+from formside.tools.kinds import Command, Http
+from formside.tools.servers import Configured, Secrets
+
+MAX_REPLY = 32_000_000
+MAX_DIAGNOSTICS = 4000
+
+_TETHER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py")))
+_SPEAKS_ONLY_SSE = (400, 404, 405)  # how such a server answers a POST to its address
+
+
+class Transport:
+    def __init__(self, server: Configured, secrets: Secrets, auth: httpx2.Auth | None) -> None:
+        self._server = server
+        self._secrets = secrets
+        self._auth = auth
+        self._stderr = bytearray()
+        self._statuses: dict[str, int] = {}  # the latest for each method
+
+    @property
+    def diagnostics(self) -> str:
+        """The end of what a command wrote to stderr, or the status with which an address refused."""
+        refusal = f"HTTP {status}" if (status := self._statuses.get("POST", 0)) >= 300 else ""
+        return self._stderr.decode(errors="replace").strip() or refusal
+
+    async def open(self, stack: AsyncExitStack) -> Client:
+        match self._server.settings:
+            case Command(command=command, args=args):
+                program, *arguments = *_TETHER, str(os.getpid()), command, *args
+                parameters = StdioServerParameters(command=program, args=arguments, env=self._secrets.values)
+                stderr = stack.enter_context(self._capturing())
+                return await stack.enter_async_context(_client(stdio_client(parameters, stderr)))
+            case Http(url=url):
+                http = await stack.enter_async_context(self._http())
+                streamable = streamable_http_client(url, http_client=http, max_sse_event_size=MAX_REPLY)
+                try:
+                    return await stack.enter_async_context(_client(streamable))
+                except* MCPError:
+                    if self._statuses.get("POST") not in _SPEAKS_ONLY_SSE:
+                        raise
+                older = sse_client(url, httpx_client_factory=self._http, max_sse_event_size=MAX_REPLY)
+                return await stack.enter_async_context(_client(older, mode="legacy"))
+
+    def _http(self, *_arguments: object, **_options: object) -> httpx2.AsyncClient:
+        async def note(response: httpx2.Response) -> None:
+            self._statuses[response.request.method] = response.status_code
+
+        client = outbound.client(allow_private=self._server.allow_private, max_reply=MAX_REPLY)
+        client.headers.update(self._secrets.values)
+        client.timeout = httpx2.Timeout(None, connect=10)  # each call has a limit of its own
+        client.event_hooks = {"response": [note]}
+        if self._auth:
+            client.auth = self._auth
+        return client
+
+    @contextmanager
+    def _capturing(self) -> Iterator[TextIO]:
+        """A pipe that is always drained, and whose end is kept."""
+
+        def drain() -> None:
+            self._stderr = (self._stderr + os.read(reading, 65_536).replace(b"\0", b""))[-MAX_DIAGNOSTICS:]
+
+        (reading, writing), loop = os.pipe(), asyncio.get_running_loop()
+        loop.add_reader(reading, drain)
+        with os.fdopen(reading), os.fdopen(writing, "w") as pipe:
+            try:
+                yield pipe
+            finally:
+                loop.remove_reader(reading)
+
+
+def _client(streams: Any, mode: str = "auto") -> Client:
+    about = Implementation(name="Formside", version=version("formside"))
+    return Client(streams, mode=mode, client_info=about, cache=None, validate_tool_results=False)

@@ -1,0 +1,101 @@
+"""The tools of one run: narrowed, named for the model, and with their pinned arguments out of its sight. No I/O."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct, structs
+
+from formside import shapes
+from formside.accounts.users import User
+from formside.shapes import Title
+from formside.tools.interface import Tool
+from formside.tools.servers import Configured
+
+MAX_ALIAS = 64
+
+Selection: TypeAlias = Literal["all"] | Annotated[tuple[Title, ...], Meta(max_length=2000)]
+
+
+class Toolset(Struct, frozen=True):
+    """A server, as a chat's designer has set it up."""
+
+    server: Configured
+    only: Collection[str] | None = None
+    pinned: Mapping[str, Mapping[str, Any]] = {}  # by tool, then by argument
+
+
+class Offer(Struct, frozen=True):
+    alias: str
+    server: Configured
+    tool: Tool
+    pinned: Mapping[str, Any]
+
+    @property
+    def needs_approval(self) -> bool:
+        policy = self.server.settings.approval
+        return policy == "always" or (policy == "writes" and not self.tool.is_read_only)
+
+    @property
+    def for_model(self) -> Tool:
+        schema = {"type": "object"} | self.tool.schema
+        schema["properties"] = {name: each for name, each in self.tool.parameters.items() if name not in self.pinned}
+        if isinstance(required := schema.get("required"), list):
+            schema["required"] = [name for name in required if name not in tuple(self.pinned)]
+        return structs.replace(self.tool, name=self.alias, schema=schema)
+
+    def completed(self, written: Mapping[str, Any]) -> dict[str, Any]:
+        """The model's arguments with the pinned ones, each as text where the tool wants text."""
+
+        def fitted(name: str, value: object) -> object:
+            wanted = self.tool.parameters.get(name)
+            wants_text = isinstance(wanted, dict) and wanted.get("type") == "string"
+            return shapes.encode(value) if wants_text and isinstance(value, int | float) else value
+
+        return {**written, **{name: fitted(name, value) for name, value in self.pinned.items()}}
+
+
+class Kit(Struct, frozen=True, dict=True):
+    """What decides the tools of one run. Each of the three only narrows."""
+
+    toolsets: Sequence[Toolset]
+    user: User
+    selection: Selection = "all"
+
+    @cached_property
+    def granted(self) -> list[Offer]:
+        """What the designer offers and this user is granted, of the tools that each server is known to list."""
+        listed = [
+            Offer(tool.name, toolset.server, tool, toolset.pinned.get(tool.name, {}))
+            for toolset in self.toolsets
+            for tool in toolset.server.tools or ()
+            if toolset.only is None or tool.name in toolset.only
+        ]
+        namesakes = Counter(offer.tool.name for offer in listed)
+        return [
+            structs.replace(offer, alias=_alias(offer, is_shared=namesakes[offer.tool.name] > 1))
+            for offer in listed
+            if offer.server.grants(offer.tool.name, self.user.groups, is_member=not self.user.only_form)
+        ]
+
+    @cached_property
+    def offers(self) -> dict[str, Offer]:
+        """The selected ones, by alias."""
+        return {
+            offer.alias: offer
+            for offer in self.granted
+            if self.selection == "all" or offer.alias in self.selection or offer.tool.name in self.selection
+        }
+
+
+def _alias(offer: Offer, *, is_shared: bool) -> str:
+    """The real name where providers take it and it is clear. Otherwise one that depends only on server and name."""
+    if not is_shared and re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_ALIAS}}}", offer.tool.name):
+        return offer.tool.name
+    whole = f"{offer.server.key}/{offer.tool.name}"
+    mark = "_" + hashlib.sha256(whole.encode()).hexdigest()[:8]
+    readable = re.sub(r"[^A-Za-z0-9_-]", "_", f"{offer.server.key[:16]}_{offer.tool.name}")
+    return readable[: MAX_ALIAS - len(mark)] + mark

@@ -1,0 +1,167 @@
+"""A workspace's MCP servers, each with its secrets encrypted, and with what it last listed or said went wrong."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from msgspec import UNSET, Struct, structs
+from sqlalchemy import Boolean, Column, Connection, Row, Table, Text, delete, select, update
+
+from formside import outbound, shapes
+from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.db import Json, Page, metadata, new_id, page_of, upsert, workspace_column
+from formside.i18n import _
+from formside.problems import Fault, Forbidden, NotFound, refuse
+from formside.tools.interface import Tool
+from formside.tools.kinds import EVERY_TOOL, Command, Http, Server
+from formside.vault import Vault
+
+
+class Secrets(Struct, frozen=True):
+    values: dict[str, str] = {}  # of the environment, or of the headers
+    client_secret: str | None = None
+
+
+class Configured(Struct, frozen=True):
+    key: str
+    settings: Server
+    sealed_secrets: str
+    allow_private: bool  # an operator chose its address
+    revision: str  # new whenever the way to it changes; connections and OAuth tokens belong to one
+    tools: tuple[Tool, ...] | None = None  # None until it has been reached
+    last_error: str | None = None
+
+    @property
+    def title(self) -> str:
+        return self.settings.title or self.key
+
+    @property
+    def public(self) -> Server:
+        return structs.replace(self.settings, key=self.key)
+
+    def secrets(self, vault: Vault) -> Secrets:
+        return shapes.load(vault.unseal(self.sealed_secrets), Secrets)
+
+    def grants(self, tool: str, groups: Collection[str], *, is_member: bool) -> bool:
+        """A tool's own grant replaces the one for every tool. With neither, it is open to members."""
+        granted = self.settings.grants.get(tool, self.settings.grants.get(EVERY_TOOL))
+        return is_member if granted is None else not set(granted).isdisjoint(groups)
+
+
+servers = Table(
+    "mcp_servers",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("settings", Json(Server), nullable=False),
+    Column("sealed_secrets", Text, nullable=False),
+    Column("allow_private", Boolean, nullable=False),
+    Column("revision", Text, nullable=False, unique=True),
+    Column("tools", Json(tuple[Tool, ...])),
+    Column("last_error", Text),
+)
+
+
+def every(connection: Connection, workspace: str, keys: Collection[str] | None = None) -> dict[str, Configured]:
+    query = select(servers).filter_by(workspace=workspace).order_by(servers.c.key)
+    rows = connection.execute(query if keys is None else query.where(servers.c.key.in_(keys)))
+    return {row.key: _configured(row) for row in rows}
+
+
+def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Server]:
+    query = select(servers).filter_by(workspace=workspace)
+    return page_of(connection, query, lambda row: _configured(row).public, by=servers.c.key, cursor=cursor)
+
+
+def find(connection: Connection, workspace: str, key: str) -> Configured | None:
+    return every(connection, workspace, [key]).get(key)
+
+
+def get(connection: Connection, workspace: str, key: str) -> Configured:
+    if found := find(connection, workspace, key):
+        return found
+    raise NotFound(_("There is no MCP server “%(key)s”.", key=key))
+
+
+def save(
+    connection: Connection, vault: Vault, user: User, key: str, server: Server, if_match: str | None = None
+) -> Configured:
+    workspaces.lock(connection, user.workspace)
+    before = find(connection, user.workspace, key)
+    shapes.require_match(if_match, before and before.public)
+    refuse(_faults(server))
+    stored = before.secrets(vault) if before else Secrets()
+    # A secret never follows to another host.
+    settings, secrets = _apart(server, stored if before and _host(before.settings) == _host(server) else Secrets())
+    if before and (_way_to(before.settings), stored) == (_way_to(settings), secrets):
+        configured = structs.replace(before, settings=settings)
+    else:
+        same_address = before and isinstance(server, Http) and server.url == getattr(before.settings, "url", None)
+        allow_private = user.is_operator or bool(before and same_address and before.allow_private)
+        if not allow_private:
+            _refuse_what_only_operators_may(server)
+        configured = Configured(key, settings, vault.seal(shapes.encode(secrets)), allow_private, new_id())
+        connection.execute(delete(servers).filter_by(workspace=user.workspace, key=key))  # and with it, its tokens
+    upsert(connection, servers, workspace=user.workspace, **structs.asdict(configured))
+    return configured
+
+
+def remove(connection: Connection, workspace: str, key: str) -> None:
+    get(connection, workspace, key)
+    connection.execute(delete(servers).filter_by(workspace=workspace, key=key))
+
+
+def observe(connection: Connection, revision: str, /, **seen: object) -> None:
+    """Keep a server's `tools` or its `last_error`."""
+    connection.execute(update(servers).filter_by(revision=revision).values(seen))
+
+
+def current(connection: Connection, revisions: Collection[str]) -> set[str]:
+    return set(connection.scalars(select(servers.c.revision).where(servers.c.revision.in_(revisions))))
+
+
+def _configured(row: Row[*tuple[Any, ...]]) -> Configured:
+    return Configured(*(getattr(row, name) for name in Configured.__struct_fields__))
+
+
+def _host(server: Server) -> object:
+    return outbound.origin(server.url) if isinstance(server, Http) else None
+
+
+def _way_to(server: Server) -> tuple[object, ...]:
+    return (server.url, server.oauth) if isinstance(server, Http) else (server.command, server.args)
+
+
+def _apart(server: Server, kept: Secrets) -> tuple[Server, Secrets]:
+    """The settings without their secrets, and the secrets."""
+    attribute = "env" if isinstance(server, Command) else "headers"
+    given = kept.values if getattr(server, attribute) is UNSET else getattr(server, attribute)
+    values = {name: kept.values.get(name) if value is None else value for name, value in given.items()}
+    secrets = Secrets({name: value for name, value in values.items() if value is not None})
+    settings = structs.replace(server, key=UNSET, **{attribute: dict.fromkeys(secrets.values)})
+    if isinstance(settings, Http) and settings.oauth and settings.oauth.client_id:
+        secrets = structs.replace(secrets, client_secret=settings.oauth.client_secret or kept.client_secret)
+        settings = structs.replace(settings, oauth=structs.replace(settings.oauth, client_secret=None))
+    return settings, secrets
+
+
+def _faults(server: Server) -> Iterator[Fault]:
+    if isinstance(server, Command):
+        return
+    oauth = server.oauth
+    for path, url in {"url": server.url, "oauth.issuer": oauth and oauth.issuer}.items():
+        if url and not outbound.origin(url):
+            yield Fault(path, _("Enter an address that starts with http:// or https://, with no password in it."))
+    if oauth and oauth.client_id and not oauth.issuer:
+        yield Fault("oauth.issuer", _("Name the authorisation server that gave this client id."))
+    if oauth and oauth.client_secret and not oauth.client_id:
+        yield Fault("oauth.clientId", _("This is required."))
+
+
+def _refuse_what_only_operators_may(server: Server) -> None:
+    if isinstance(server, Command):
+        detail = _("Only an administrator of the default workspace may have the server run a command.")
+        raise Forbidden(detail, faults=[Fault("command", detail)])
+    if outbound.is_plainly_private(server.url):
+        detail = _("Only an administrator of the default workspace may use a private address.")
+        raise Forbidden(detail, code="private_address", faults=[Fault("url", detail)])

@@ -1,0 +1,107 @@
+"""MCP servers, and a conversation's tools."""
+
+from urllib.parse import quote
+
+from litestar import Response, delete, get, post, put
+from sqlalchemy import Connection
+
+from formside import shapes
+from formside.accounts.permissions import Permission
+from formside.chat import conversations, files, turn
+from formside.chat.approvals import Decision
+from formside.db import Page
+from formside.lifecycle import usage
+from formside.shapes import Key, Shape
+from formside.tools import servers
+from formside.tools.kinds import Server
+from formside.tools.offers import Selection
+from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me, TheConnections, TheRunner, TheVault
+
+
+class Selected(Shape, frozen=True):
+    selection: Selection
+
+
+class ToolOnOffer(Shape, frozen=True):
+    name: str
+    title: str
+    description: str
+    server: str
+    server_title: str
+
+
+class ToolMenu(Selected, frozen=True):
+    items: list[ToolOnOffer]
+
+
+class Decided(Shape, frozen=True):
+    decision: Decision
+
+
+@get("/api/mcp-servers", needs=Permission.AI_MANAGE)
+async def list_servers(db: Db, user: Me, cursor: InQuery = None) -> Page[Server]:
+    return await db.read(servers.page, user.workspace, cursor)
+
+
+@get("/api/mcp-servers/{key:str}", needs=Permission.AI_MANAGE)
+async def read_server(db: Db, user: Me, key: InPath) -> Server:
+    return (await db.read(servers.get, user.workspace, key)).public
+
+
+@put("/api/mcp-servers/{key:str}", needs=Permission.AI_MANAGE)
+async def put_server(
+    db: Db, vault: TheVault, user: Me, key: InPath, payload: Given[Server], if_match: IfMatch = None
+) -> Server:
+    """The values of `env` and `headers` are secret. One that is null is kept, unless the address has another origin."""
+    return (await db.write(servers.save, vault, user, shapes.parse(key, Key, "key"), payload, if_match)).public
+
+
+@delete("/api/mcp-servers/{key:str}", needs=Permission.AI_MANAGE)
+async def delete_server(db: Db, user: Me, key: InPath) -> None:
+    await db.write(usage.remove_server, user, key)
+
+
+@get("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_READ)
+async def list_tools(db: Db, connections: TheConnections, user: Me, conversation_id: InPath) -> ToolMenu:
+    """Those that the chat offers and the user is granted."""
+    kit = await connections.refreshed(await db.read(turn.kit_of, user, conversation_id))
+    items = [
+        ToolOnOffer(each.alias, each.tool.title, each.tool.description, each.server.key, each.server.title)
+        for each in kit.granted
+    ]
+    return ToolMenu(kit.selection, items)
+
+
+@put("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_USE, status_code=204)
+async def select_tools(db: Db, user: Me, conversation_id: InPath, payload: Given[Selected]) -> None:
+    """It holds from the next answer on."""
+
+    def select(connection: Connection) -> None:
+        conversations.change(
+            connection, conversations.get(connection, user, conversation_id), selection=payload.selection
+        )
+
+    await db.write(select)
+
+
+@post("/api/conversations/{conversation_id:str}/approvals/{call_id:str}", needs=Permission.CHAT_USE, status_code=204)
+async def decide(
+    runner: TheRunner, user: Me, conversation_id: InPath, call_id: InPath, payload: Given[Decided]
+) -> None:
+    await runner.means.approvals.decide(user, conversation_id, call_id, payload.decision)
+
+
+@get(
+    "/api/conversations/{conversation_id:str}/files/{file_id:str}",
+    needs=Permission.CHAT_READ,
+    media_type="application/octet-stream",
+    response_class=Response,
+)
+async def read_file(db: Db, user: Me, conversation_id: InPath, file_id: InPath) -> Response[bytes]:
+    """A file that a tool gave."""
+    file = await db.read(files.get, user, conversation_id, file_id)
+    disposition = f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"
+    return Response(file.content, media_type=file.type, headers={"Content-Disposition": disposition})
+
+
+ROUTES = [list_servers, read_server, put_server, delete_server, list_tools, select_tools, decide, read_file]
