@@ -8,7 +8,7 @@ run: setup
 	$(BIN)/formside serve --demo
 
 test: setup
-	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql
+	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql nginx
 	$(BIN)/pytest -n 2 --dist loadfile
 
 setup: .venv/installed

@@ -79,7 +79,7 @@ def serve(settings: Settings, host: str, port: int, *, demo: bool) -> None:
     elif not can_sign_in:
         greeting += "\nNo administrator has a password yet. `formside invite NAME` gives a link that sets one."
     with suppress(KeyboardInterrupt):
-        _Server(create_app(installation, warm_up=demo), greeting).run([listener])
+        _Server(create_app(installation, warm_up=demo), greeting, settings.trusted_proxies).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -92,9 +92,18 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: Litestar, greeting: str) -> None:
-        # No access log: one-time links and searches are in the URLs.
-        options = uvicorn.Config(door(app), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5)
+    def __init__(self, app: Litestar, greeting: str, trusted_proxies: str) -> None:
+        options = uvicorn.Config(
+            door(app),
+            log_config=None,
+            access_log=False,  # one-time links and searches are in the URLs
+            proxy_headers=bool(trusted_proxies),
+            forwarded_allow_ips=trusted_proxies,
+            ws="websockets-sansio",
+            ws_max_size=1024,  # a client only listens
+            ws_per_message_deflate=False,
+            timeout_graceful_shutdown=5,
+        )
         super().__init__(options)
         self._app = app
         self._greeting = greeting

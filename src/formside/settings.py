@@ -22,6 +22,9 @@ class Settings:
     database_url: str = field(repr=False)
     secret_key: str | None = field(repr=False)
     messages_per_minute: int
+    address_messages_per_minute: int
+    form_messages_per_minute: int
+    trusted_proxies: str
     provider_timeout: int
     approval_timeout: int
 
@@ -37,12 +40,16 @@ class Settings:
             return int(text)
 
         data = folder("FORMSIDE_DATA", user_data_path("formside"))
+        per_user = whole_number("FORMSIDE_MESSAGES_PER_MINUTE", 60, least=0)
         return cls(
             data=data,
             models=folder("FORMSIDE_MODELS", user_cache_path("formside") / "models"),
             database_url=environment.get("FORMSIDE_DATABASE_URL") or f"sqlite:///{data / 'formside.db'}",
             secret_key=environment.get("FORMSIDE_SECRET_KEY") or None,
-            messages_per_minute=whole_number("FORMSIDE_MESSAGES_PER_MINUTE", 60, least=0),
+            messages_per_minute=per_user,
+            address_messages_per_minute=whole_number("FORMSIDE_ADDRESS_MESSAGES_PER_MINUTE", 2 * per_user, least=0),
+            form_messages_per_minute=whole_number("FORMSIDE_FORM_MESSAGES_PER_MINUTE", 20 * per_user, least=0),
+            trusted_proxies=environment.get("FORMSIDE_TRUSTED_PROXIES", ""),
             provider_timeout=whole_number("FORMSIDE_PROVIDER_TIMEOUT", 60, least=1),
             approval_timeout=whole_number("FORMSIDE_APPROVAL_TIMEOUT", 300, least=1),
         )

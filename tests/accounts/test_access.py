@@ -39,7 +39,7 @@ def sign_in(server, user, password=PASSWORD, **more):
 
 def routes():
     for route in create_app(Installation(None, None, None)).routes:
-        for handler in route.route_handlers:
+        for handler in getattr(route, "route_handlers", ()):  # a socket has tests of its own
             for method in handler.http_methods - {"OPTIONS"}:
                 yield method, re.sub(r"\{.*?\}", "1", route.path), handler.opt.get("needs")
 

@@ -1,18 +1,19 @@
-"""Secrets that stand for a user: API tokens, browser sessions and one-time links. Only their hashes are stored."""
+"""Secrets that stand for a user: API and embed tokens, sessions and one-time links. Only hashes are stored."""
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
-from sqlalchemy import Column, ColumnElement, Connection, Table, Text, delete, insert, or_, select
+from msgspec import Struct, structs
+from sqlalchemy import Column, Connection, Row, Table, Text, bindparam, delete, insert, or_, select
 
 from formside.accounts import users
-from formside.accounts.users import User
-from formside.db import Timestamp, metadata, new_id, now, owned_by
+from formside.accounts.users import Claims, User
+from formside.db import Json, Timestamp, metadata, new_id, now, owned_by
 
-Purpose = Literal["api", "session", "visitor", "invitation", "setup"]
+Purpose = Literal["api", "session", "visitor", "embed", "invitation", "setup"]
 
 LIFETIMES: dict[Purpose, timedelta] = {
     "session": timedelta(days=14),
@@ -38,40 +39,62 @@ tokens = Table(
     Column("label", Text, nullable=False),
     Column("created", Timestamp, nullable=False),
     Column("expires", Timestamp, index=True),
+    Column("only_form", Text),  # the id of an embed token's form
+    Column("claims", Json(Claims)),
+)
+
+_IS_VALID = (
+    tokens.c.hash == bindparam("presented"),
+    tokens.c.purpose.in_(bindparam("purposes", expanding=True)),
+    or_(tokens.c.expires.is_(None), tokens.c.expires > bindparam("now")),
+)
+HOLDER = (
+    users.WITH_GROUPS.join(tokens, tokens.c.user_id == users.users.c.id)
+    .add_columns(tokens.c.only_form.label("token_form"), tokens.c.claims)
+    .where(*_IS_VALID, users.users.c.enabled)
 )
 
 
 def issue(connection: Connection, purpose: Purpose, user_id: str | None, label: str = "") -> str:
-    secret = f"fs_{secrets.token_urlsafe(32)}"
-    expires = now() + LIFETIMES[purpose] if purpose in LIFETIMES else None
-    connection.execute(delete(tokens).where(tokens.c.expires < now()))
-    connection.execute(
-        insert(tokens).values(
-            id=new_id(),
-            hash=_hash(secret),
-            purpose=purpose,
-            user_id=user_id,
-            label=label,
-            created=now(),
-            expires=expires,
-        )
-    )
-    return secret
+    return _add(connection, LIFETIMES.get(purpose), purpose=purpose, user_id=user_id, label=label)
+
+
+def issue_for_form(connection: Connection, user_id: str, form_id: str, claims: Claims, lifetime: timedelta) -> str:
+    return _add(connection, lifetime, purpose="embed", user_id=user_id, label="", only_form=form_id, claims=claims)
 
 
 def holder(connection: Connection, secret: str, *purposes: Purpose) -> User | None:
-    owner = select(tokens.c.user_id).where(*_valid(secret, purposes)).scalar_subquery()
-    found = users.matching(connection, users.users.c.id == owner, users.users.c.enabled)
-    return found[0] if found else None
+    return user_in(connection.execute(HOLDER, presented(secret, purposes)).all())
+
+
+def presented(secret: str, purposes: Sequence[Purpose]) -> dict[str, object]:
+    """The parameters of `HOLDER`."""
+    return {"presented": _hash(secret), "purposes": purposes, "now": now()}
+
+
+def user_in(rows: Sequence[Row[*tuple[Any, ...]]]) -> User | None:
+    """From the rows of `HOLDER`."""
+    if not rows:
+        return None
+    user, claims = users.from_rows(rows), rows[0].claims
+    if claims is None:
+        return user
+    return structs.replace(
+        user,
+        only_form=rows[0].token_form,
+        claims=claims,
+        groups=user.groups.union(claims.groups),
+        language=claims.language or user.language,
+    )
 
 
 def is_valid(connection: Connection, secret: str, purpose: Purpose) -> bool:
-    return connection.scalar(select(tokens.c.id).where(*_valid(secret, (purpose,)))) is not None
+    return connection.scalar(select(tokens.c.id).where(*_IS_VALID), presented(secret, [purpose])) is not None
 
 
 def spend(connection: Connection, secret: str, purpose: Purpose) -> bool:
     """End a token, and say whether it was still good."""
-    return connection.execute(delete(tokens).where(*_valid(secret, (purpose,)))).rowcount == 1
+    return connection.execute(delete(tokens).where(*_IS_VALID), presented(secret, [purpose])).rowcount == 1
 
 
 def api_tokens(connection: Connection, user_id: str) -> list[ApiToken]:
@@ -91,6 +114,9 @@ def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def _valid(secret: str, purposes: tuple[Purpose, ...]) -> list[ColumnElement[bool]]:
-    unexpired = or_(tokens.c.expires.is_(None), tokens.c.expires > now())
-    return [tokens.c.hash == _hash(secret), tokens.c.purpose.in_(purposes), unexpired]
+def _add(connection: Connection, lifetime: timedelta | None, **row: object) -> str:
+    secret = f"fs_{secrets.token_urlsafe(32)}"
+    connection.execute(delete(tokens).where(tokens.c.expires < now()))
+    row |= {"id": new_id(), "hash": _hash(secret), "created": now(), "expires": lifetime and now() + lifetime}
+    connection.execute(insert(tokens), row)
+    return secret

@@ -1,8 +1,8 @@
-"""The people of a workspace: its members, and the anonymous visitors of its public forms."""
+"""The people of a workspace: its members, the users of sites that embed its forms, and anonymous visitors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 from sqlalchemy import (
@@ -10,6 +10,8 @@ from sqlalchemy import (
     Column,
     Connection,
     ForeignKeyConstraint,
+    Index,
+    Row,
     Table,
     Text,
     UniqueConstraint,
@@ -22,12 +24,15 @@ from sqlalchemy import (
 
 from formside.accounts import groups, workspaces
 from formside.accounts.permissions import ADMIN, MEMBER, Permission
+from formside.accounts.workspaces import SendMode
 from formside.db import locked, metadata, new_id, owned_by, workspace_column
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Forbidden, Invalid, NotFound, refuse
 from formside.shapes import Key, Shape, Title
 
-VISITORS = "visitors"  # their group, which can carry readership but no permission
+# Groups that no table lists. They can carry readership and tool grants, but no permission.
+VISITORS = "visitors"
+EMBEDDED = "embedded"
 
 
 class Profile(Shape, frozen=True):
@@ -39,6 +44,23 @@ class Profile(Shape, frozen=True):
     enabled: bool = True
 
 
+class Claims(Shape, frozen=True, omit_defaults=True):
+    """What a host site's server has said of an embedded user. It holds for one token."""
+
+    groups: tuple[str, ...] = ()
+    language: str | None = None
+    variables: dict[str, Any] = {}
+    cases: tuple[str, ...] = ()  # by ref
+    documents: tuple[str, ...] = ()
+
+
+class Caller(NamedTuple):
+    """Where a request comes from."""
+
+    address: str = ""
+    origin: str | None = None  # of a page on another site
+
+
 class User(Struct, frozen=True, kw_only=True):
     id: str
     workspace: str
@@ -48,17 +70,30 @@ class User(Struct, frozen=True, kw_only=True):
     permissions: frozenset[Permission]
     enabled: bool = True
     has_password: bool = False
-    only_form: str | None = None  # the id of the one form that a visitor may use
+    only_form: str | None = None  # the id of the one form that a visitor or an embed token may use
+    external_id: str | None = None  # what the host site calls an embedded user
+    claims: Claims = Claims()
+    language: str | None = None
+    send_mode: SendMode | None = None
+    caller: Caller = Caller()
+
+    @property
+    def is_visitor(self) -> bool:
+        return bool(self.only_form) and self.external_id is None
+
+    @property
+    def for_expressions(self) -> dict[str, str]:
+        return {"name": self.name, "id": self.external_id or self.id}
 
     @property
     def is_operator(self) -> bool:
         """Operators run the server, so they alone may point it at its own files and network."""
-        return self.workspace == workspaces.DEFAULT and ADMIN in self.groups
+        return self.workspace == workspaces.DEFAULT and ADMIN in self.groups and not self.only_form
 
     @property
     def identifiers(self) -> dict[str, str]:
         """What would give this person away in the audit log, each with the label to put in its place."""
-        return {self.name: "NAME", self.username or "": "NAME", self.id: "ID"}
+        return {self.name: "NAME", self.username or "": "NAME", self.id: "ID", self.external_id or "": "ID"}
 
     def may(self, permission: str) -> bool:
         return permission in self.permissions
@@ -75,11 +110,15 @@ users = Table(
     Column("id", Text, primary_key=True),
     workspace_column(),
     Column("name", Text, nullable=False),
-    Column("username", Text),  # in lower case; a visitor has none
+    Column("username", Text),  # in lower case; only members have one
     Column("password_hash", Text),
     Column("enabled", Boolean, nullable=False),
     Column("only_form", Text),
+    Column("external_id", Text),
+    Column("language", Text),
+    Column("send_mode", Text),
     UniqueConstraint("workspace", "username"),
+    Index(None, "workspace", "external_id", unique=True),
 )
 
 memberships = Table(
@@ -91,7 +130,7 @@ memberships = Table(
     ForeignKeyConstraint(["workspace", "group_key"], ["groups.workspace", "groups.key"], ondelete="CASCADE"),
 )
 
-_WITH_GROUPS = (
+WITH_GROUPS = (
     select(users, memberships.c.group_key, groups.groups.c.permissions)
     .outerjoin(memberships, memberships.c.user_id == users.c.id)
     .outerjoin(
@@ -103,24 +142,28 @@ _WITH_GROUPS = (
 
 
 def matching(connection: Connection, *conditions: Any) -> list[User]:
-    found = []
-    for _id, grouped in groupby(connection.execute(_WITH_GROUPS.where(*conditions)), lambda row: row.id):
-        first, *_rest = rows = list(grouped)
-        granted = frozenset(permission for row in rows for permission in row.permissions or ())
-        found.append(
-            User(
-                id=first.id,
-                workspace=first.workspace,
-                name=first.name,
-                username=first.username,
-                groups=frozenset([VISITORS] if first.only_form else (row.group_key for row in rows if row.group_key)),
-                permissions=MEMBER if first.only_form else granted,
-                enabled=first.enabled,
-                has_password=first.password_hash is not None,
-                only_form=first.only_form,
-            )
-        )
-    return found
+    rows = connection.execute(WITH_GROUPS.where(*conditions))
+    return [from_rows(list(grouped)) for _id, grouped in groupby(rows, lambda row: row.id)]
+
+
+def from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> User:
+    """From one user's rows of `WITH_GROUPS`."""
+    first = rows[0]
+    outsiders = EMBEDDED if first.external_id else VISITORS if first.only_form else None
+    return User(
+        id=first.id,
+        workspace=first.workspace,
+        name=first.name,
+        username=first.username,
+        groups=frozenset([outsiders] if outsiders else (row.group_key for row in rows if row.group_key)),
+        permissions=MEMBER if outsiders else frozenset(each for row in rows for each in row.permissions or ()),
+        enabled=first.enabled,
+        has_password=first.password_hash is not None,
+        only_form=first.only_form,
+        external_id=first.external_id,
+        language=first.language,
+        send_mode=first.send_mode,
+    )
 
 
 def members(connection: Connection, workspace: str) -> list[User]:
@@ -153,6 +196,25 @@ def add_visitor(connection: Connection, workspace: str, form: str) -> User:
     user_id = new_id()
     connection.execute(insert(users).values(id=user_id, workspace=workspace, name="", enabled=True, only_form=form))
     return get(connection, workspace, user_id)
+
+
+def embedded(connection: Connection, workspace: str, external_id: str) -> User | None:
+    found = matching(connection, users.c.workspace == workspace, users.c.external_id == external_id)
+    return found[0] if found else None
+
+
+def embed(connection: Connection, workspace: str, external_id: str, name: str) -> str:
+    """Add or rename a host site's user, and give our own id for them."""
+    known = embedded(connection, workspace, external_id)
+    if not known:
+        workspaces.lock(connection, workspace)  # so that two first tokens at once make one user
+        known = embedded(connection, workspace, external_id)
+    if known:
+        connection.execute(update(users).filter_by(id=known.id).values(name=name))
+        return known.id
+    row = {"id": new_id(), "workspace": workspace, "name": name, "external_id": external_id}
+    connection.execute(insert(users).values(**row, enabled=True))
+    return row["id"]
 
 
 def change(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:

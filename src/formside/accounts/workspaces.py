@@ -1,6 +1,6 @@
 """Workspaces, and the settings of each."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 from sqlalchemy import Column, Connection, Table, Text, insert, select, update
@@ -15,11 +15,15 @@ WebAddress = Annotated[
     str, Meta(pattern=r"^https?://\S+$", max_length=2000, description=N_("Enter an address that starts with https://."))
 ]
 
+SendMode = Literal["off", "multiline", "on"]  # whether a message needs Ctrl+Enter
+
 
 class Workspace(Shape, frozen=True):
     title: Title
     responsible_ai_url: WebAddress | None = None
     ocr_languages: tuple[Key, ...] = ("eng",)  # by Tesseract's names
+    send_mode: SendMode = "off"
+    may_choose_send_mode: bool = True
 
 
 workspaces = Table(

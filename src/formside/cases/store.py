@@ -104,4 +104,5 @@ def _readable(user: User) -> Select[*tuple[Any, ...]]:
     query = select(cases).where(cases.c.workspace == user.workspace)
     if user.may(Permission.CONTENT_MANAGE):
         return query
-    return query.where(cases.c.id.in_(select(readers.c.case_id).where(readers.c.group_key.in_(user.groups))))
+    by_group = cases.c.id.in_(select(readers.c.case_id).where(readers.c.group_key.in_(user.groups)))
+    return query.where(by_group | cases.c.key.in_(user.claims.cases))

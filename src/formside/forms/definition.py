@@ -26,6 +26,15 @@ EVENTS = {
 VERBS = {"set": N_("Set a value"), "send": N_("Send a prompt"), "reset": N_("Reset a chat"), "goTo": N_("Go to a page")}
 _ACCESS = {"members": N_("Members of this workspace"), "public": N_("Anyone with the link")}
 
+Origin = Annotated[
+    str,
+    Meta(
+        pattern=r"^https?://([A-Za-z0-9_.-]+|\[::1\])(:[0-9]{1,5})?/?$(?!\n)",
+        max_length=300,
+        description=N_("Write a site such as https://www.example.com, with no path and no wildcard."),
+    ),
+]
+
 
 class Variable(Shape, frozen=True):
     name: Annotated[Name, Setting(N_("Name"))]
@@ -95,6 +104,7 @@ class Definition(Shape, frozen=True, dict=True):
     title: Annotated[Title, Setting(N_("Title"))]
     description: Annotated[LongText | None, text(N_("Description"))] = None
     access: Annotated[Literal["members", "public"], Setting(N_("Open to"), "choice", choices=_ACCESS)] = "members"
+    allowed_origins: Annotated[tuple[Origin, ...], Meta(max_length=100)] = ()
     confirmation: Annotated[LongText | None, text(N_("Message after submitting"), "paragraph")] = None
     variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
     controls: tuple[AnyControl, ...] = ()

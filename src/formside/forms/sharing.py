@@ -1,4 +1,4 @@
-"""Who may use a document. It is its uploader's, until they submit it, or fix its id in a definition or a global.
+"""Who may use a document. It is its uploader's, until they submit it, or fix its id in a definition, global or token.
 
 A fixed id is checked when it is saved, and from then on serves whoever uses that form. An id that only arrives in a
 value gives nobody anything.
@@ -50,7 +50,10 @@ def save_form(
 def for_form(connection: Connection, user: User, definition: Definition, document_id: str) -> Document:
     """A document that this user may use on this form."""
     found = documents.described(connection, [document_id], owner=user)
-    if not found and document_id in _fixed(definition, global_variables.every(connection, user.workspace)):
+    if not found and (
+        document_id in user.claims.documents
+        or document_id in _fixed(definition, global_variables.every(connection, user.workspace))
+    ):
         found = documents.described(connection, [document_id])
     return _one(found)
 
@@ -63,13 +66,15 @@ def for_viewing(connection: Connection, user: User, document_id: str) -> Documen
 
 
 def _is_shared_with(connection: Connection, user: User, document_id: str) -> bool:
+    if document_id in user.claims.documents:
+        return True
     if user.may(Permission.SUBMISSIONS_READ) and submissions.holds_file(connection, user.workspace, document_id):
         return True
     online = versions.online(connection, user.workspace) if user.may(Permission.FORMS_SUBMIT) else []
     usable = [
         definition
         for form, _version, definition in online
-        if not user.only_form or (user.only_form == form.id and definition.access == "public")
+        if user.only_form in (None, form.id) and (definition.access == "public" or not user.is_visitor)
     ]
     if user.may(Permission.FORMS_DESIGN):
         usable += [store.draft(connection, form) for form in store.every(connection, user.workspace)]

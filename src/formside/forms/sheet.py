@@ -33,6 +33,7 @@ class Surroundings(NamedTuple):
     user: Mapping[str, Value]
     globals: Mapping[str, Global]
     chats: Mapping[str, Mapping[str, Value]]  # each chat's properties, as plain text
+    variables: Mapping[str, Any] = {}  # an embed token's, which override the browser's
 
 
 class Row(NamedTuple):
@@ -231,9 +232,10 @@ class Sheet:
     def _read_variables(self, given: Mapping[str, Any]) -> dict[str, Value]:
         declared = self.definition.variable
         values = {name: from_json(variable.default, variable.type) for name, variable in declared.items()}
-        for name, raw in given.items():
+        vouched = {name: raw for name, raw in self._surroundings.variables.items() if name in declared}
+        for name, raw in {**given, **vouched}.items():
             try:
-                if name not in declared or not declared[name].writable:
+                if name not in vouched and (name not in declared or not declared[name].writable):
                     raise ExpressionError(_("The form has no writable variable of this name."))
                 values[name] = from_json(raw, declared[name].type)
             except ExpressionError as error:

@@ -9,9 +9,9 @@ from formside import shapes
 from formside.accounts import tokens, users, workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.throttle import Limit
-from formside.accounts.users import User
+from formside.accounts.users import Caller, User
 from formside.db import Timestamp, metadata, now, owned_by, upsert
-from formside.forms import publishing, store
+from formside.forms import origins, publishing, store
 from formside.forms.definition import Definition
 from formside.forms.stock import Stock
 from formside.forms.store import Form, forms
@@ -24,7 +24,7 @@ Wanted = int | Literal["draft"] | None  # None is the latest
 NEW_VISITORS = Limit(
     "visitors", 120, timedelta(minutes=1), N_("This address has started %(limit)d visits in a minute.")
 )
-VISITOR_WRITES = Limit("writes", 30, timedelta(minutes=1), N_("A visitor can add %(limit)d files or chats a minute."))
+VISITOR_WRITES = Limit("writes", 30, timedelta(minutes=1), N_("You can add %(limit)d files or chats a minute."))
 
 
 class Version(Shape, frozen=True):
@@ -69,16 +69,17 @@ def publish(connection: Connection, workspace: str, key: str, publisher: str, if
     number = (form.version or 0) + 1
     row = {"form_id": form.id, "number": number, "published": now(), "publisher": publisher}
     connection.execute(insert(versions).values(**row, definition=shapes.encode(definition)))
+    origins.replace(connection, form, definition.allowed_origins)
     return store.change(connection, form, version=number, online=True)
 
 
-def admit_visitor(connection: Connection, workspace: str, key: str, address: str) -> tuple[User, str]:
+def admit_visitor(connection: Connection, workspace: str, key: str, caller: Caller) -> tuple[User, str]:
     """A new anonymous user of a public form, and their token."""
     form = store.find(connection, workspace, key)
     if not (form and is_public(connection, form)):
         raise store.missing(key)
-    _require_online(form)
-    NEW_VISITORS.take(connection, address)
+    origins.require(definition(connection, form, _require_online(form)), caller.origin)
+    NEW_VISITORS.take(connection, caller.address)
     visitor = users.add_visitor(connection, workspace, form.id)
     return visitor, tokens.issue(connection, "visitor", visitor.id)
 
@@ -132,10 +133,13 @@ def open_for(connection: Connection, user: User, key: str, wanted: Wanted = None
         raise store.missing(key)
     if wanted == "draft":
         user.require(Permission.FORMS_DESIGN)
-        return Opened(form, None, store.draft(connection, form))
+        draft = store.draft(connection, form)
+        origins.require(draft, user.caller.origin)
+        return Opened(form, None, draft)
     latest = definition(connection, form, _require_online(form))
-    if user.only_form and latest.access != "public":
+    if user.is_visitor and latest.access != "public":
         raise store.missing(key)
+    origins.require(latest, user.caller.origin)
     if wanted is None or wanted == form.version:
         return Opened(form, form.version, latest)
     older = Opened(form, wanted, definition(connection, form, wanted))

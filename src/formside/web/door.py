@@ -2,7 +2,7 @@
 
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from formside.i18n import current_locale, first_known_locale
+from formside import i18n
 
 _POLICY = (
     "default-src 'self'; img-src 'self' blob:; object-src 'none'; "
@@ -14,22 +14,43 @@ _HEADERS = {
     b"referrer-policy": b"same-origin",
     b"cache-control": b"no-store",
 }
+# Any page may ask, and read why it was refused. It is `access` that checks the origin, since a preflight names no
+# token and so no form. A browser never sends a cookie, or shows the answer to one, under these headers.
+_ACROSS_SITES = {
+    b"access-control-allow-origin": b"*",
+    b"access-control-expose-headers": b"Retry-After, ETag",
+}
+_PREFLIGHT = {
+    b"access-control-allow-methods": b"GET, POST, PUT, PATCH, DELETE",
+    b"access-control-allow-headers": b"Authorization, Content-Type, Last-Event-ID",
+    b"access-control-max-age": b"7200",
+}
 
 
 def door(app: ASGIApp) -> ASGIApp:
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        if "path" not in scope:  # the lifespan
+            await app(scope, receive, send)
+            return
+        # A database refuses NUL, so it becomes U+FFFD here as it does in a body.
+        scope["path"] = scope["path"].replace("\0", "\ufffd")
+        scope["query_string"] = scope["query_string"].replace(b"%00", b"%EF%BF%BD")
+        wanted = dict(scope["headers"]).get(b"accept-language", b"")[:100].decode("latin-1")
+        i18n.begin(tag.partition(";")[0].strip() for tag in wanted.split(","))
+        headers = _headers_for(scope)
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 own = {name.lower() for name, _value in message["headers"]}
-                message["headers"] = [*message["headers"], *(each for each in _HEADERS.items() if each[0] not in own)]
+                message["headers"] = [*message["headers"], *(each for each in headers.items() if each[0] not in own)]
             await send(message)
 
-        if "path" in scope:
-            # A database refuses NUL, so it becomes U+FFFD here as it does in a body.
-            scope["path"] = scope["path"].replace("\0", "\ufffd")
-            scope["query_string"] = scope["query_string"].replace(b"%00", b"%EF%BF%BD")
-            wanted = dict(scope["headers"]).get(b"accept-language", b"")[:100].decode("latin-1")
-            current_locale.set(first_known_locale(tag.partition(";")[0].strip() for tag in wanted.split(",")))
         await app(scope, receive, send_with_headers)
 
     return handle
+
+
+def _headers_for(scope: Scope) -> dict[bytes, bytes]:
+    if not scope["path"].startswith(("/api/", "/widget/")):
+        return _HEADERS
+    return _HEADERS | _ACROSS_SITES | (_PREFLIGHT if scope.get("method") == "OPTIONS" else {})

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
 
-from litestar import Response
+from litestar import Response, WebSocket
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.response import Redirect
 
@@ -15,6 +15,8 @@ from formside.problems import Fault, Invalid, NotFound, Problem, Throttled, TooL
 from formside.shapes import Shape
 from formside.web.rendering import render
 from formside.web.routing import Request
+
+_MEDIA_TYPE = "application/problem+json"
 
 logger = logging.getLogger(__name__)
 
@@ -43,13 +45,20 @@ def explain(request: Request, error: Exception) -> Response[Any]:
             return Redirect("/sign-in?" + urlencode({"next": f"{path}?{query}" if query else path}), status_code=303)
         page = render("error.html", problem=problem, user=request.scope.get("user"), path=path)
         return Response(page, status_code=problem.status, media_type="text/html", headers=headers)
-    document = ProblemDocument(
-        "about:blank", HTTPStatus(problem.status).phrase, problem.status, problem.code, problem.detail, problem.faults
-    )
-    media_type = "application/problem+json"
-    return Response(
-        shapes.encode(document).encode(), status_code=problem.status, media_type=media_type, headers=headers
-    )
+    return Response(_document(problem), status_code=problem.status, media_type=_MEDIA_TYPE, headers=headers)
+
+
+async def refuse_handshake(socket: WebSocket[Any, Any, Any], problem: Problem) -> None:
+    send: Any = socket.send  # Litestar's types lack this ASGI extension
+    headers = [(b"content-type", _MEDIA_TYPE.encode())]
+    await send({"type": "websocket.http.response.start", "status": problem.status, "headers": headers})
+    await send({"type": "websocket.http.response.body", "body": _document(problem)})
+
+
+def _document(problem: Problem) -> bytes:
+    title = HTTPStatus(problem.status).phrase
+    document = ProblemDocument("about:blank", title, problem.status, problem.code, problem.detail, problem.faults)
+    return shapes.encode(document).encode()
 
 
 def _as_problem(request: Request, error: Exception) -> Problem:

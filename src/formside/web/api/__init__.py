@@ -2,9 +2,21 @@
 
 from litestar import Router
 
-from formside.web.api import audit, cases, configuration, conversations, documents, forms, openapi, submissions, tools
+from formside.web.api import (
+    audit,
+    cases,
+    configuration,
+    conversations,
+    documents,
+    forms,
+    identity,
+    openapi,
+    socket,
+    submissions,
+    tools,
+)
 from formside.web.api.reply import Reply
 
-_MODULES = (audit, cases, configuration, conversations, documents, forms, openapi, submissions, tools)
+_MODULES = (audit, cases, configuration, conversations, documents, forms, identity, openapi, socket, submissions, tools)
 
 ROUTER = Router("/", route_handlers=[route for module in _MODULES for route in module.ROUTES], response_class=Reply)

@@ -14,10 +14,9 @@ from formside.forms import spreadsheet, store, submissions, versions
 from formside.forms.sheet import Sheet, Values
 from formside.forms.store import Form
 from formside.forms.submissions import Submission
-from formside.shapes import Key, Shape, Title
-from formside.web import access
+from formside.shapes import Shape, Title
 from formside.web.api.reply import attachment
-from formside.web.routing import Db, Given, InPath, InQuery, Me, Request
+from formside.web.routing import Db, Given, InPath, InQuery, Me
 
 READ = Permission.SUBMISSIONS_READ
 
@@ -26,15 +25,6 @@ class NewSubmission(Shape, frozen=True):
     values: Values = Values()
     version: int | None = None
     client_id: Title | None = None
-
-
-class Visit(Shape, frozen=True):
-    form: Key
-    workspace: Key = "default"
-
-
-class Token(Shape, frozen=True):
-    token: str
 
 
 @post("/api/forms/{key:str}/submissions", needs=Permission.FORMS_SUBMIT)
@@ -95,13 +85,6 @@ async def export_submissions_as_json(db: Db, user: Me, key: InPath, q: InQuery =
     return Stream(array(), media_type="application/json", headers=await _headers(db, form, q, "json"))
 
 
-@post("/api/visitor-tokens", needs=access.ANYONE, request_max_body_size=1_000_000)
-async def admit_visitor(request: Request, db: Db, payload: Given[Visit]) -> Token:
-    """A token for a new anonymous visitor of a public form. It serves only that form."""
-    _visitor, token = await db.write(versions.admit_visitor, payload.workspace, payload.form, access.address(request))
-    return Token(token)
-
-
 async def _headers(db: Database, form: Form, search: str | None, extension: str) -> dict[str, str]:
     # Submissions are only ever added, so the newest ones stand for them all.
     newest = await db.read(submissions.page, form, None, search)
@@ -122,5 +105,4 @@ ROUTES = [
     read_submission,
     export_submissions_as_csv,
     export_submissions_as_json,
-    admit_visitor,
 ]

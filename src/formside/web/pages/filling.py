@@ -88,7 +88,7 @@ def _sit_down(
     if form and visitor and visitor.only_form == form.id and versions.is_public(connection, form):
         return Sitting(visitor, key, token=token)
     if form and may_admit and versions.is_public(connection, form):
-        visitor, token = versions.admit_visitor(connection, workspace, key, access.address(request))
+        visitor, token = versions.admit_visitor(connection, workspace, key, access.caller(request))
         return Sitting(visitor, key, token=token)
     if member:
         raise store.missing(key)

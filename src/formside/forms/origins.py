@@ -1,0 +1,65 @@
+"""The other sites whose pages may use a form: those that its latest published version lists."""
+
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from sqlalchemy import Column, Connection, Table, Text, bindparam, delete, func, insert, select
+
+from formside.accounts import tokens
+from formside.accounts.tokens import Purpose
+from formside.accounts.users import User, users
+from formside.db import metadata, owned_by
+from formside.forms.definition import Definition
+from formside.forms.store import Form, forms
+from formside.i18n import _
+from formside.problems import Forbidden
+
+origins = Table(
+    "form_origins",
+    metadata,
+    owned_by("form_id", "forms.id", primary_key=True),
+    Column("origin", Text, primary_key=True),
+)
+
+# A member's token serves every form of the workspace, so which form it is used on is checked when that is opened.
+_IS_LISTED = (
+    select(origins)
+    .join(forms)
+    .where(
+        origins.c.origin == bindparam("origin"),
+        forms.c.workspace == users.c.workspace,
+        forms.c.id == func.coalesce(tokens.tokens.c.only_form, users.c.only_form, forms.c.id),
+    )
+    .exists()
+)
+_HOLDER = tokens.HOLDER.add_columns(_IS_LISTED.label("is_listed"))
+
+
+def of_address(address: str) -> str:
+    """As a browser sends it: in lower case, with no path and no default port."""
+    parts = urlsplit(address.strip().lower())
+    return f"{parts.scheme}://{parts.netloc}".removesuffix(":443" if parts.scheme == "https" else ":80")
+
+
+def replace(connection: Connection, form: Form, listed: Iterable[str]) -> None:
+    connection.execute(delete(origins).filter_by(form_id=form.id))
+    for origin in set(map(of_address, listed)):
+        connection.execute(insert(origins).values(form_id=form.id, origin=origin))
+
+
+def holder(connection: Connection, origin: str, secret: str, *purposes: Purpose) -> User | None:
+    """The user of a token that a page on another site sent."""
+    rows = connection.execute(_HOLDER, tokens.presented(secret, purposes) | {"origin": origin}).all()
+    if rows and not rows[0].is_listed:
+        raise refusal(origin)
+    return tokens.user_in(rows)
+
+
+def require(definition: Definition, origin: str | None) -> None:
+    if origin and origin not in map(of_address, definition.allowed_origins):
+        raise refusal(origin)
+
+
+def refusal(origin: str) -> Forbidden:
+    detail = _("The published form does not list %(origin)s in its allowedOrigins.", origin=origin[:300])
+    return Forbidden(detail, code="origin_refused")
