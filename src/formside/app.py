@@ -22,6 +22,7 @@ from formside.problems import Problem
 from formside.providers import store as providers
 from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import Gateway
+from formside.search.indexer import Indexer
 from formside.settings import Settings
 from formside.tools.connections import Connections
 from formside.web import access, api, assets, designer, errors, pages, routing
@@ -37,12 +38,15 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
             aclosing(BuiltinModels(settings.models)) as models,
             aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
             aclosing(Library(db)) as library,
+            aclosing(Indexer(db, library)) as indexer,
             aclosing(Connections(db, vault)) as connections,
         ):
             means = Means(db, gateway, library, connections, Approvals(db, settings.approval_timeout))
             runner = Runner(means, settings.messages_per_minute)
             await runner.open()
             app.state.update(models=models, gateway=gateway, library=library, connections=connections, runner=runner)
+            app.state.update(indexer=indexer)
+            await indexer.resume()
             if warm_up:
                 models.start(await db.read(providers.builtin_model, DEFAULT))
             yield

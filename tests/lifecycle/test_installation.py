@@ -10,7 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import formside.app  # noqa: F401  (defines every table)
-from formside.db import metadata
+from formside.db import fulltext, metadata
 from formside.settings import SHIPPED
 from support import require_tesseract
 from support.provider import Refusal
@@ -19,7 +19,8 @@ from support.server import SMALL_MODEL, Server
 
 def test_the_migrations_give_the_tables_that_the_code_expects(server):
     with server.db.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection, opts={"include_name": fulltext.is_modelled})
+        assert compare_metadata(context, metadata) == []
 
 
 def test_token_prints_only_a_token_with_the_server_down_or_up(own_server):

@@ -1,1 +1,1 @@
-"""Finding the passages that answer a question."""
+"""Knowledge collections, and finding the passages that answer a question."""

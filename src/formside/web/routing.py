@@ -15,6 +15,7 @@ from formside.db import Database
 from formside.documents.library import Library
 from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import Gateway
+from formside.search.indexer import Indexer
 from formside.tools.connections import Connections
 from formside.vault import Vault
 from formside.web.fields import Fields
@@ -32,6 +33,7 @@ Posted: TypeAlias = Given[Fields]
 TheVault: TypeAlias = Given[Vault]
 TheConnections: TypeAlias = Given[Connections]
 TheGateway: TypeAlias = Given[Gateway]
+TheIndexer: TypeAlias = Given[Indexer]
 TheLibrary: TypeAlias = Given[Library]
 TheModels: TypeAlias = Given[BuiltinModels]
 TheRunner: TypeAlias = Given[Runner]
@@ -73,6 +75,6 @@ DEPENDENCIES = {
     "fields": Provide(_fields),
     **{
         name: Provide(_from_state(name))
-        for name in ("db", "vault", "connections", "gateway", "library", "models", "runner")
+        for name in ("db", "vault", "connections", "gateway", "indexer", "library", "models", "runner")
     },
 }

@@ -5,6 +5,7 @@ from litestar import Router
 from formside.web.api import (
     audit,
     cases,
+    collections,
     configuration,
     conversations,
     documents,
@@ -17,6 +18,19 @@ from formside.web.api import (
 )
 from formside.web.api.reply import Reply
 
-_MODULES = (audit, cases, configuration, conversations, documents, forms, identity, openapi, socket, submissions, tools)
+_MODULES = (
+    audit,
+    cases,
+    collections,
+    configuration,
+    conversations,
+    documents,
+    forms,
+    identity,
+    openapi,
+    socket,
+    submissions,
+    tools,
+)
 
 ROUTER = Router("/", route_handlers=[route for module in _MODULES for route in module.ROUTES], response_class=Reply)

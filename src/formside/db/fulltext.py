@@ -1,0 +1,87 @@
+"""A full-text index on a column of words: FTS5 on SQLite, and a tsvector under GIN on PostgreSQL.
+
+The words are taken as they are, so whoever writes the column chooses the stemming, and both databases agree on what
+matches. The index follows its table by itself. It is not in `metadata`, since it holds nothing of its own.
+"""
+
+from collections.abc import Collection, Mapping
+from functools import reduce
+from operator import add
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, Connection, Select, column, func, literal_column, select, table
+
+
+def is_modelled(name: str | None, *_place: object) -> bool:
+    """Alembic's `include_name`."""
+    return "fulltext" not in (name or "")
+
+
+def creation(connection: Connection, owner: str, words: str) -> list[str]:
+    """The statements for a migration. The table needs an integer `id`, and its rows must never be updated."""
+    index = f"{owner}_fulltext"
+    if connection.dialect.name == "sqlite":
+        return [
+            f"CREATE VIRTUAL TABLE {index} USING fts5({words}, content={owner}, content_rowid=id, tokenize=ascii)",
+            f"""CREATE TRIGGER {index}_added AFTER INSERT ON {owner} BEGIN
+                INSERT INTO {index}(rowid, {words}) VALUES (new.id, new.{words}); END""",
+            f"""CREATE TRIGGER {index}_deleted AFTER DELETE ON {owner} BEGIN
+                INSERT INTO {index}({index}, rowid, {words}) VALUES ('delete', old.id, old.{words}); END""",
+        ]
+    return [
+        f"ALTER TABLE {owner} ADD fulltext tsvector GENERATED ALWAYS AS (to_tsvector('simple', {words})) STORED",
+        f"ALTER TABLE {owner} SET (toast_tuple_target = 8160)",  # or ranking would unpack each row, once a word
+        f"CREATE INDEX {index} ON {owner} USING gin (fulltext) WITH (gin_pending_list_limit = 512)",
+    ]
+
+
+class FullText:
+    """Queries of one table's index, on one connection. A word is made of letters and digits."""
+
+    def __init__(self, connection: Connection, key: Column[int]) -> None:
+        self._is_sqlite = connection.dialect.name == "sqlite"
+        self._key = key
+        self._name = f"{key.table.name}_fulltext"
+        self._index = table(self._name, column("rowid"))
+        self._vector: ColumnElement[Any] = literal_column(f"{key.table.name}.fulltext")
+
+    def keys(self, words: Collection[str], *, every: bool = False) -> Select[int]:
+        """The keys of the rows with any of the words, or with every one. Conditions on the table can be added."""
+        if self._is_sqlite:
+            return self._matching(_joined(words, " AND " if every else " OR "))
+        return select(self._key).where(self._vector.bool_op("@@")(_tsquery(words, " & " if every else " | ")))
+
+    def holders(self, word: str) -> Select[int]:
+        """The same for one word, from the index alone where the database can."""
+        if self._is_sqlite:
+            return select(self._index.c.rowid).where(literal_column(self._name).match(f'"{word}"'))
+        return self.keys([word])
+
+    def scored(
+        self, words: Collection[str], weights: Mapping[str, float], *, every: bool = False
+    ) -> Select[int, float]:
+        """The same rows, each with a `score` for all the words in `weights`.
+
+        FTS5's BM25 weighs words by itself. PostgreSQL's ranking knows nothing of other rows, so it is told.
+        """
+        if self._is_sqlite:
+            others = [word for word in weights if word not in words]
+            # BM25 counts only the words that the query names. The second half names the others, and excludes nothing.
+            wanted = _joined(words, " AND " if every else " OR ")
+            query = self._matching(f"({wanted}) AND ({_joined(weights, ' OR ')})" if others else wanted)
+            return query.add_columns((-func.bm25(literal_column(self._name))).label("score"))
+        ranks = (weight * func.ts_rank(self._vector, _tsquery([word], ""), 1) for word, weight in weights.items())
+        return self.keys(words, every=every).add_columns(reduce(add, ranks).label("score"))
+
+    def _matching(self, query: str) -> Select[int]:
+        # With `+ 0`, SQLite cannot start from the table and then search the index once for each of its rows.
+        joined = self._index.join(self._key.table, self._key == self._index.c.rowid + literal_column("0"))
+        return select(self._key).select_from(joined).where(literal_column(self._name).match(query))
+
+
+def _joined(words: Collection[str], operator: str) -> str:
+    return operator.join(f'"{word}"' for word in words)
+
+
+def _tsquery(words: Collection[str], operator: str) -> ColumnElement[Any]:
+    return func.to_tsquery(literal_column("'simple'"), operator.join(f"'{word}'" for word in words))

@@ -1,0 +1,126 @@
+"""Collections. Readership is part of every query, so one that someone may not read does not exist for them.
+
+All else in this package starts from a `Collection`, and `get` and `readable` are how a user comes by one.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, UnsetType, structs
+from sqlalchemy import Column, Connection, Select, Table, Text, UniqueConstraint, delete, insert, select
+
+from formside import shapes
+from formside.accounts import workspaces
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
+from formside.db import Json, Page, metadata, new_id, owned_by, page_of, upsert, workspace_column
+from formside.i18n import _
+from formside.problems import Fault, Invalid, NotFound
+from formside.search import values, words
+from formside.search.tables import drop_files, records
+from formside.shapes import Key, Paragraph, Shape, Title
+
+if TYPE_CHECKING:
+    Language = str
+else:
+    Language = Literal[*words.LANGUAGES]
+
+
+class Collection(Shape, frozen=True):
+    title: Title
+    description: Paragraph = ""
+    language: Language = "en"
+    readers: Annotated[tuple[Key, ...], Meta(max_length=100)] = ()
+    # In replies; ignored in a request, so that a reply can be sent back.
+    id: str | UnsetType = UNSET
+    key: str | UnsetType = UNSET
+
+    def terms(self, stems: list[str]) -> list[str]:
+        """Stems as they are indexed. With a mark of its own, a small collection is not slowed by a large one."""
+        mark = f"k{str(self.id)[:4]}"
+        return [mark + stem for stem in stems]
+
+
+collections = Table(
+    "collections",
+    metadata,
+    Column("id", Text, primary_key=True),
+    workspace_column(),
+    Column("key", Text, nullable=False),
+    Column("stored", Json(Collection), nullable=False),
+    UniqueConstraint("workspace", "key"),
+)
+
+readers = Table(
+    "collection_readers",
+    metadata,
+    owned_by("collection_id", "collections.id", primary_key=True),
+    Column("group_key", Text, primary_key=True),  # not a foreign key: visitors have a group that no table lists
+)
+
+
+def every(connection: Connection, workspace: str) -> dict[str, Collection]:
+    """Whoever may read them."""
+    query = select(collections).filter_by(workspace=workspace).order_by(collections.c.key)
+    return {row.key: row.stored for row in connection.execute(query)}
+
+
+def find(connection: Connection, workspace: str, key: str) -> Collection | None:
+    """Whoever may read it."""
+    found: Collection | None = connection.scalar(select(collections.c.stored).filter_by(workspace=workspace, key=key))
+    return found
+
+
+def readable(connection: Connection, user: User) -> list[Collection]:
+    return [row.stored for row in connection.execute(_readable(user).order_by(collections.c.key))]
+
+
+def page(connection: Connection, user: User, cursor: str | None) -> Page[Collection]:
+    return page_of(connection, _readable(user), lambda row: row.stored, by=collections.c.key, cursor=cursor)
+
+
+def get(connection: Connection, user: User, key: str) -> Collection:
+    if not (row := connection.execute(_readable(user).where(collections.c.key == key)).first()):
+        raise missing()
+    collection: Collection = row.stored
+    return collection
+
+
+def missing() -> NotFound:
+    return NotFound(_("There is no such collection, or you may not read it."), code="collection_not_found")
+
+
+def fields(connection: Connection, user: User, key: str) -> dict[str, values.Type]:
+    return values.fields(connection, str(get(connection, user, key).id))
+
+
+def save(connection: Connection, user: User, key: str, changed: Collection, if_match: str | None = None) -> Collection:
+    shapes.parse(key, Key, "key")
+    workspaces.lock(connection, user.workspace)
+    before = find(connection, user.workspace, key)
+    shapes.require_match(if_match, before)
+    if before and before.language != changed.language and _has_records(connection, before):
+        raise Invalid(Fault("language", _("The language can be changed only while the collection is empty.")))
+    stored = structs.replace(changed, id=before.id if before else new_id(), key=key)
+    upsert(connection, collections, id=stored.id, workspace=user.workspace, key=key, stored=stored)
+    connection.execute(delete(readers).filter_by(collection_id=stored.id))
+    for group in set(changed.readers):
+        connection.execute(insert(readers).values(collection_id=stored.id, group_key=group))
+    return stored
+
+
+def remove(connection: Connection, user: User, key: str) -> None:
+    collection = get(connection, user, key)
+    drop_files(connection, records.c.collection_id == collection.id)
+    connection.execute(delete(collections).filter_by(id=collection.id))
+
+
+def _has_records(connection: Connection, collection: Collection) -> bool:
+    return bool(connection.scalar(select(select(records).filter_by(collection_id=collection.id).exists())))
+
+
+def _readable(user: User) -> Select[*tuple[Any, ...]]:
+    query = select(collections).where(collections.c.workspace == user.workspace)
+    if user.may(Permission.CONTENT_MANAGE):
+        return query
+    shared = select(readers.c.collection_id).where(readers.c.group_key.in_(user.groups))
+    return query.where(collections.c.id.in_(shared))

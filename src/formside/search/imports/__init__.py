@@ -1,0 +1,153 @@
+"""Records from a CSV or JSON Lines file. The whole file is checked first, so a refused one stores nothing."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from typing import Any, Literal
+
+from formside import shapes
+from formside.i18n import _
+from formside.problems import MAX_FAULTS, Fault, Invalid, TooLarge, refuse
+from formside.search import records
+from formside.search.imports import cells, sheet
+from formside.search.imports.sheet import Line, at_line, refusal
+from formside.search.records import Record
+from formside.search.words import folded
+from formside.shapes import Key, Shape
+
+MAX_BYTES = 50_000_000
+MAX_RECORDS = 200_000
+
+_NEXT_VALUE = re.compile(r"[^\s,]")
+_USUAL_NAMES = {
+    "id": ("id",),
+    "title": ("title", "question", "name", "subject", "heading"),
+    "text": ("text", "answer", "content", "body", "description"),
+}
+
+
+class Options(Shape, frozen=True):
+    """What a file cannot say about itself. Each is needed only if a refusal asks for it."""
+
+    id_column: str | None = None
+    title_column: str | None = None
+    text_column: str | None = None
+    encoding: Literal["cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030"] | None = None
+    decimals: Literal["point", "comma"] | None = None
+    dates: Literal["dayFirst", "monthFirst"] | None = None
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        return {"id": self.id_column, "title": self.title_column, "text": self.text_column}
+
+
+def read(content: bytes, options: Options) -> dict[str, Record]:
+    """By id."""
+    text = decode(content, options.encoding)
+    lines = _json_lines(text, options) if re.match(r"\s*(\{|\[\s*[{\]])", text) else _csv_lines(text, options)
+    found: dict[str, Record] = {}
+    first_seen: dict[str, int] = {}
+    faults: list[Fault] = []
+    for number, given in lines:
+        try:
+            key, record = _record(given)
+            if found.setdefault(key, record) != record:
+                raise Invalid(Fault("id", _("Line %(number)d has this id too.", number=first_seen[key])))
+            first_seen.setdefault(key, number)
+        except Invalid as invalid:
+            faults += (at_line(number, str(fault)) for fault in invalid.faults)
+        if len(faults) >= MAX_FAULTS:
+            break
+        if len(found) > MAX_RECORDS:
+            raise TooLarge(_("A file can have up to %(limit)s records.", limit=f"{MAX_RECORDS:,}"))
+    refuse(faults)
+    if not found:
+        raise refusal(_("The file has no records."))
+    return found
+
+
+def decode(content: bytes, encoding: str | None = None) -> str:
+    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise refusal(_("This is a workbook or an archive. Save it as CSV UTF-8, and use that."))
+    try:
+        text = content.decode(encoding or json.detect_encoding(content)).encode().decode()  # no lone surrogates
+    except UnicodeError as error:
+        number = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        message = _("This is not text in UTF-8. Save the file as UTF-8, or choose its encoding.")
+        raise Invalid(at_line(number, message)) from None
+    return text.replace("\0", "\ufffd").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _record(given: dict[str, Any]) -> tuple[str, Record]:
+    key = given.pop("id", None)
+    record = shapes.parse(given, Record)
+    refuse(record.faults())
+    if key in (None, ""):  # so that importing the same file again adds nothing
+        return records.key_for(record.title, shapes.encode(record)), record
+    return shapes.parse(str(key) if isinstance(key, int) else key, Key, "id"), record
+
+
+def _parts(names: Iterable[str], options: Options) -> dict[str, str]:
+    """Which of these names holds the id, the title and the text."""
+    by_fold = {folded(name): name for name in names}
+    parts = {
+        part: by_fold[folded(chosen)]
+        for part, chosen in options.columns.items()
+        if chosen and folded(chosen) in by_fold
+    }
+    for part, usual in _USUAL_NAMES.items():
+        free = (by_fold[name] for name in usual if name in by_fold and by_fold[name] not in parts.values())
+        if not options.columns[part] and (name := next(free, None)):
+            parts[part] = name
+    return parts
+
+
+def _arranged(given: Mapping[str, Any], parts: Mapping[str, str]) -> dict[str, Any]:
+    fields = {name: value for name, value in given.items() if name not in parts.values() and value not in (None, "")}
+    return {part: given[name] for part, name in parts.items() if given[name] is not None} | {"fields": fields}
+
+
+def _csv_lines(text: str, options: Options) -> Iterator[Line[dict[str, Any]]]:
+    chosen = [name for name in options.columns.values() if name]
+    known = {folded(name) for names in (chosen, *_USUAL_NAMES.values()) for name in names}
+    table = sheet.read(text, known)
+    parts = _parts(table.names, options)
+    columns = ", ".join(table.names)
+    refuse(
+        Fault(f"{part}Column", _("The file has no such column. It has: %(columns)s.", columns=columns))
+        for part, name in options.columns.items()
+        if name and part not in parts
+    )
+    if not parts.keys() & {"title", "text"}:
+        message = _("Say which column holds the title. The file has: %(columns)s.", columns=columns)
+        raise Invalid(Fault("titleColumn", message))
+    typed = [name for name in table.names if name not in parts.values()]
+    for number, row in cells.typed(table, typed, {"decimals": options.decimals, "dates": options.dates}):
+        yield Line(number, _arranged(row, parts))
+
+
+def _json_lines(text: str, options: Options) -> Iterator[Line[dict[str, Any]]]:
+    for number, given in _json_values(text):
+        if not isinstance(given, dict):
+            raise Invalid(at_line(number, _("Expected %(expected)s.", expected=_("an object"))))
+        nested = given.pop("fields") if isinstance(given.get("fields"), dict) else {}
+        arranged = _arranged(given, _parts(given, options))
+        yield Line(number, arranged | {"fields": arranged["fields"] | nested})
+
+
+def _json_values(text: str) -> Iterator[Line[Any]]:
+    """Values one after another, however they are laid out, or the items of one array."""
+    decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _name: None)
+    text = shapes.storable(text.encode()).decode().rstrip()
+    is_array = text.lstrip().startswith("[") and text.endswith("]")
+    position, end = (text.index("[") + 1, len(text) - 1) if is_array else (0, len(text))
+    number, counted = 1, 0
+    while value := _NEXT_VALUE.search(text, position, end):
+        number, counted = number + text.count("\n", counted, value.start()), value.start()
+        try:
+            given, position = decoder.raw_decode(text, value.start())
+        except (ValueError, ArithmeticError, RecursionError) as error:
+            cause = getattr(error, "msg", None) or type(error).__name__
+            raise Invalid(at_line(number, _("This is not JSON: %(cause)s.", cause=cause))) from None
+        yield Line(number, given)

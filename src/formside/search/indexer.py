@@ -1,0 +1,99 @@
+"""The work of filling a collection that takes too long for one transaction: reading documents, and imports."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator, Mapping
+from pathlib import PurePath
+
+from formside import shapes
+from formside.accounts.users import User
+from formside.db import Database
+from formside.documents.library import Library
+from formside.documents.store import Document
+from formside.problems import Problem
+from formside.search import collections, imports, records
+from formside.search.collections import Collection
+from formside.search.records import Prepared, Record
+
+BATCH = 250  # passages in a transaction: few enough that a chat's writes never wait long on SQLite
+PATIENCE = 10  # seconds for which saving a record waits for its document
+
+_TEXT_FILES = (".txt", ".md", ".markdown")
+
+logger = logging.getLogger(__name__)
+
+
+class Indexer:
+    def __init__(self, db: Database, library: Library) -> None:
+        self._db = db
+        self._library = library
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def resume(self) -> None:
+        """Go on with the documents that a restart cut short."""
+        for document in await self._db.read(records.unread):
+            self._start(document)
+
+    async def save(self, user: User, collection_key: str, key: str, record: Record, if_match: str | None) -> Record:
+        """A long document is still `reading` when this returns."""
+        saved = await self._db.write(records.save, user, collection_key, key, record, if_match)
+        if saved.state != "reading" or not saved.document:
+            return saved
+        for document in await self._db.read(records.unread, saved.document):
+            await asyncio.wait([self._start(document)], timeout=PATIENCE)
+        return await self._db.read(records.get, await self._db.read(collections.get, user, collection_key), key)
+
+    async def add_file(self, user: User, collection_key: str, name: str, content: bytes) -> Record:
+        """It replaces an earlier file of the same name, and keeps that one's fields."""
+        collection = await self._db.read(collections.get, user, collection_key)
+        name = "".join(filter(str.isprintable, name))[-200:]
+        key = records.key_for(name)
+        before = await self._db.read(records.find, collection, key) or Record(title=name)
+        if PurePath(name).suffix.lower() in _TEXT_FILES:
+            record = shapes.parse(
+                {"title": before.title, "text": imports.decode(content), "fields": before.fields}, Record
+            )
+            return await self._db.write(records.save, user, collection_key, key, record)
+        document = await self._library.add(user, name, content)
+        record = Record(title=before.title, fields=before.fields, document=document.id)
+        saved = await self._db.write(records.save, user, collection_key, key, record, owned=True)
+        self._start(document)
+        return saved
+
+    async def add_records(self, collection: Collection, added: Mapping[str, Record]) -> AsyncIterator[int]:
+        """Gives how many are stored so far."""
+        batches, done = _batches(collection, added), 0
+        while batch := await asyncio.to_thread(lambda: next(batches, None)):
+            await self._db.write(records.store, collection, batch)
+            yield (done := done + len(batch))
+
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _start(self, document: Document) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(self._index(document)))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _index(self, document: Document) -> None:
+        try:
+            await self._db.write(records.finish, document, await self._library.texts(document, lambda: None))
+        except Problem as problem:
+            await self._db.write(
+                records.fail, document, problem.faults[0].message if problem.faults else problem.detail
+            )
+        except Exception:
+            logger.exception("A document could not be added to its collection")
+
+
+def _batches(collection: Collection, added: Mapping[str, Record]) -> Iterator[list[Prepared]]:
+    batch: list[Prepared] = []
+    held = 0
+    for key, record in added.items():
+        batch.append(prepared := records.prepare(collection, key, record))
+        if (held := held + len(prepared.passages)) >= BATCH:
+            yield batch
+            batch, held = [], 0
+    yield batch

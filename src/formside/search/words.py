@@ -1,0 +1,102 @@
+"""Text as the words that are searched: without case or accents, and cut to their stems by Snowball."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+import Stemmer
+
+LANGUAGES = {
+    "ar": "arabic",
+    "ca": "catalan",
+    "cs": "czech",
+    "da": "danish",
+    "de": "german",
+    "el": "greek",
+    "en": "english",
+    "es": "spanish",
+    "et": "estonian",
+    "fi": "finnish",
+    "fr": "french",
+    "hu": "hungarian",
+    "id": "indonesian",
+    "it": "italian",
+    "lt": "lithuanian",
+    "nl": "dutch",
+    "no": "norwegian",
+    "pl": "polish",
+    "pt": "portuguese",
+    "ro": "romanian",
+    "ru": "russian",
+    "sr": "serbian",
+    "sv": "swedish",
+    "tr": "turkish",
+}
+MAX_QUESTION_WORDS = 32
+
+_UNSPACED = "\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"  # Chinese, Japanese and Korean, found by pairs of signs
+_LETTER = rf"[^\W_{_UNSPACED}]"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|(?:{_LETTER}[\u0300-\u036f]*){{1,40}}(?:['’]{_LETTER}{{1,2}}\b)?")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+# What a question is phrased with. They are rare in manuals, so their rarity would count for too much.
+_PHRASING = re.compile(
+    r"""a|about|after|all|also|am|an|and|any|anyone|are|as|at|be|been|before|but|by|can|cannot|could|did|do|does|for
+    |from|get|got|had|has|have|he|hello|her|here|hi|his|how|i|if|in|into|is|it|its|just|know|let|many|me|might|much|must
+    |my|need|no|not|of|on|or|our|please|shall|she|should|so|some|tell|than|thanks|that|the|their|them|then|there|these
+    |they|this|those|to|us|want|was|we|were|what|when|where|whether|which|while|who|why|will|with|would|you|your
+    |(i|you|we|they|it|that|there|what|who|where|how|let)['’]\w+|\w+n['’]t""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ACRONYMS = ("IT", "US", "WHO")
+
+_stemming = threading.Lock()  # a stemmer has state
+
+
+def folded(text: str) -> str:
+    """For comparing what people type: ` CAFÉ` is `cafe`."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return " ".join(unicodedata.normalize("NFC", bare).casefold().split())
+
+
+def stems(text: str, language: str) -> list[str]:
+    return [stem for word in _WORD.finditer(text) for stem in _stems(word[0], bool(word[1]), language)]
+
+
+def asked(question: str, language: str) -> list[str]:
+    """The stems to search for. A long message tends to end with its question."""
+    return meaningful(question[-10_000:], language)[-MAX_QUESTION_WORDS:]
+
+
+def meaningful(text: str, language: str) -> list[str]:
+    """The stems that carry the meaning, each once."""
+    words = [word[0] for word in _WORD.finditer(text)]
+    telling = [word for word in words if language != "en" or not _PHRASING.fullmatch(word) or word in _ACRONYMS]
+    return list(dict.fromkeys(stems(" ".join(telling or words), language)))
+
+
+def marked(text: str, wanted: Collection[str], language: str) -> Iterator[tuple[str, bool]]:
+    """The text in pieces, each with whether it is a word with one of these stems."""
+    end = 0
+    for word in _WORD.finditer(text):
+        if any(stem in wanted for stem in _stems(word[0], bool(word[1]), language)):
+            yield text[end : word.start()], False
+            yield word[0], True
+            end = word.end()
+    yield text[end:], False
+
+
+@lru_cache(100_000)
+def _stems(word: str, is_unspaced: bool, language: str) -> tuple[str, ...]:
+    if is_unspaced:
+        return tuple(word[start : start + 2] for start in range(max(len(word) - 1, 1)))
+    with _stemming:
+        stem = _stemmer(language).stemWord(unicodedata.normalize("NFKC", word).lower().replace("’", "'"))
+    return tuple(re.findall(r"[^\W_]+", folded(stem)))
+
+
+@lru_cache
+def _stemmer(language: str) -> Stemmer.Stemmer:
+    return Stemmer.Stemmer(LANGUAGES[language], 0)
