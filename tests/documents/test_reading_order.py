@@ -104,6 +104,54 @@ def test_three_addresses_are_read_one_by_one(street):
     assert lines(sheet) == [line for block in blocks for line in block]
 
 
+def test_figures_centred_on_a_description_of_two_lines_are_read_with_it():
+    sheet = Sheet()
+    for y, name in ((100, "Design"), (140, "Testing")):
+        sheet.write(50, y, name, "as agreed in March")
+        sheet.table(y + 6.75, (-400, -545), [("2", "96.00")])
+    assert lines(sheet)[::2] == ["Design 2 96.00", "Testing 2 96.00"]
+
+
+def test_the_last_item_keeps_its_price_when_totals_and_terms_follow():
+    sheet = Sheet()
+    sheet.table(100, (50, -330, -440, -545), [("Printer toner", "2", "78.25", "156.50")])
+    y = sheet.table(115, (380, -545), [("Subtotal", "156.50"), ("Tax", "31.30"), ("Total", "187.80")], leading=1.3)
+    sheet.write(50, y, "Terms", "Payment within thirty days")
+    assert lines(sheet)[:2] == ["Printer toner 2 78.25 156.50", "Subtotal 156.50"]
+
+
+def test_labels_over_their_values_are_not_mixed_with_the_address_beside_them():
+    sheet, address = Sheet(), ["Marlow Bakery", "12 Orchard Street", "Ashford TN23 1AA", "England"]
+    sheet.write(50, 100, *address)
+    sheet.write(330, 100, "Invoice", "20417", "Account", "551")
+    sheet.write(450, 100, "Issued", "14/03/2025", "Due", "13/04/2025")
+    assert lines(sheet) == [*address, "Invoice 20417", "Issued 14/03/2025", "Account 551", "Due 13/04/2025"]
+
+
+def test_signatures_far_apart_are_blocks_but_labels_as_far_from_their_values_are_not():
+    signed, booked = Sheet(), Sheet()
+    signed.table(100, (50, 330), [("Jane Holt", "Peter Novak"), ("Director", "Buyer"), ("Dover", "Leeds")], leading=1.3)
+    assert lines(signed) == ["Jane Holt", "Director", "Dover", "Peter Novak", "Buyer", "Leeds"]
+    rows = [("Lead passenger", "Ada Marlow"), ("Arrival port", "Calais"), ("Ticket type", "Open return")]
+    booked.table(100, (50, 330), rows, leading=1.3)
+    assert lines(booked) == [" ".join(row) for row in rows]
+
+
+def test_a_short_headline_starts_a_new_article_in_every_column():
+    sheet, y = Sheet(), 60
+    for story in ("Flood", "Bridge"):
+        top = sheet.write(50, y, f"{story} news", size=18)
+        y = max(sheet.paragraph(x, top, 235, prose(f"{story}{x}", 6)) for x in (50, 310)) + 25
+    assert_in_order(sheet, "Flood50 ends", "Flood310 ends", "Bridge news", "Bridge50 ends", "Bridge310 begins")
+
+
+def test_two_lines_at_the_foot_of_a_column_stay_in_it():
+    sheet = Sheet()
+    y = max(sheet.paragraph(x, 80, 235, prose(name, 6)) for x, name in ((50, "Left"), (310, "Right")))
+    sheet.write(50, y + 14, "Last of all the river runs past", "an old mill where people from")
+    assert_in_order(sheet, "Left ends", "Last of all", "Right begins")
+
+
 def test_a_transcript_keeps_its_line_numbers():
     assert lines(transcript())[2:5] == ["3 day of the week.", "4", "5 Q. Where were you that morning?"]
 

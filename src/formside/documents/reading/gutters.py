@@ -34,6 +34,7 @@ class Band(NamedTuple):
 
 class Gutter(NamedTuple):
     x: float
+    width: float
     first: int
     end: int
 
@@ -45,7 +46,7 @@ def tallest_split(boxes: Sequence[Box]) -> Split | None:
     def height(gutter: Gutter) -> float:
         return bands[gutter.end - 1].bottom - bands[gutter.first].top
 
-    for gutter in sorted(_gutters(bands, size), key=lambda gutter: (-height(gutter), gutter.x))[:MOST_JUDGED]:
+    for gutter in sorted(_gutters(bands, size), key=lambda gutter: (-height(gutter), -gutter.width))[:MOST_JUDGED]:
         if best and best.bottom - best.top >= height(gutter) - size / 2:
             break
         stretches = [Sides(part, gutter.x) for part in _stretches(bands, gutter, size)]
@@ -98,7 +99,7 @@ def _gutters(bands: list[Band], size: float) -> Iterator[Gutter]:
             if parts or math.isinf(right - left) or any(left < taller.x < right for taller in closed):
                 continue
             if right - left > 1.3 * size or sum(len(band.boxes) for band in bands[first:index]) > 20:
-                closed.append(Gutter((left + right) / 2, first, index))
+                closed.append(Gutter((left + right) / 2, right - left, first, index))
         yield from closed
         following = narrowed
 
@@ -147,16 +148,37 @@ def _carries_on(stretches: list[Sides], first: int, end: int, size: float) -> in
     if not any(stretch.kind is Kind.PROSE for stretch in run):
         if following.kind is Kind.PROSE:
             return end + 1 if _heads(run[-1], [following], size) else None
-        return end + 1 if near and following.kind is Kind.ONE_SIDED and is_prose(following.left) else None
+        is_sidebar = following.kind is Kind.ONE_SIDED or is_prose(run[-1].left)
+        return end + 1 if near and is_sidebar and _is_paragraph(following.left) else None
     for index in range(end, len(stretches)):
         stretch = stretches[index]
-        if stretch.top - stretches[index - 1].bottom > 5 * size and stretch.kind is not Kind.PROSE:
-            break
-        if stretch.kind is Kind.PROSE or (stretch.kind is Kind.ONE_SIDED and is_prose(stretch.left)):
+        if _opens_an_article(stretches[index : index + 2], size):
+            return None
+        is_close = stretch.top - stretches[index - 1].bottom < 5 * size
+        if stretch.kind is Kind.PROSE or (stretch.kind is Kind.ONE_SIDED and is_close and _is_paragraph(stretch.left)):
             return index + 1
-        if stretch.kind is Kind.ROWS and len(stretch.left) > 2 and not _has_running_text(stretch):
-            break  # a table across both columns
+        if _is_table(stretch):
+            break
     return end + 1 if near and _has_running_text(following) and _in_line(following, run, size) else None
+
+
+def _opens_an_article(stretches: list[Sides], size: float) -> bool:
+    """A headline too short to reach the gutter, under which both columns start afresh."""
+    left = [line for stretch in stretches for line in stretch.left]
+    right = [line for stretch in stretches for line in stretch.right]
+    text = [line for line in left if line.size < 1.3 * size]
+    return bool(text and right) and text[0] is not left[0] and text[0].is_level_with(right[0])
+
+
+def _is_paragraph(lines: list[Line]) -> bool:
+    """Two lines are enough at the foot of a column."""
+    return is_prose(lines) or any(len(a.boxes) > 3 and b.text[0].islower() for a, b in pairwise(lines[:3]))
+
+
+def _is_table(stretch: Sides) -> bool:
+    """Across both columns."""
+    is_substantial = len(stretch.left) > 2 or all(len(line.cells) > 1 and line.is_figure for line in stretch.right)
+    return stretch.kind is Kind.ROWS and is_substantial and not _has_running_text(stretch)
 
 
 def _has_running_text(stretch: Sides) -> bool:
@@ -173,9 +195,7 @@ def _heads(above: Sides, run: list[Sides], size: float) -> bool:
         return True  # the left column begins with a picture
     if not above.left and above.right[0].size > 1.3 * size:
         return False  # a centred title may be too short to reach the first gutter
-    if above.kind is Kind.ROWS and len(above.left) > 2 and not _has_running_text(above):
-        return False
-    return blank < 3 and _in_line(above, run, size)
+    return blank < 3 and not _is_table(above) and _in_line(above, run, size)
 
 
 def _in_line(stretch: Sides, run: list[Sides], size: float) -> bool:

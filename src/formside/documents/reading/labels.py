@@ -1,11 +1,8 @@
 """Finds labels that stand above their values, which look much like a table with one row."""
 
-import re
 from collections.abc import Sequence
 
-from formside.documents.reading.lines import SMALLER, Line, mostly
-
-AMOUNT = re.compile(r"\d[.,]\d\d(?![\d.,/-])|[$€£¥]")
+from formside.documents.reading.lines import FAR, SMALLER, Line, mostly
 
 
 def labelled_values(lines: Sequence[Line], index: int) -> list[list[Line]] | None:
@@ -21,15 +18,21 @@ def labelled_values(lines: Sequence[Line], index: int) -> list[list[Line]] | Non
     next_row = after if after and (_runs_on(values, after, gap) or _has_figures_under(values, after)) else None
     if mostly(cell.ends_in_colon for cell in labels.cells):
         return fields if not next_row or _has_only_labels(next_row) else None
-    if next_row or _is_item(values):
+    if _is_item(values):
         return None
-    if labels.size < SMALLER * values.size:
+    if all(cell.is_figure for cell in values.cells) and not (next_row and next_row.has_digit):
         return fields
+    if next_row:
+        return None
     if index and labels.top - lines[index - 1].bottom < gap + 0.3 * labels.size:
         return None  # the last two rows of a table
+    if labels.size < SMALLER * values.size:
+        return fields
     # Two rows of two words each may as well be two labels beside their values.
-    set_apart = labels.text.isupper() and not values.text.isupper()
-    return fields if len(fields) > 2 or values.cells[0].has_digit or set_apart else None
+    in_capitals = labels.text.isupper() and not values.text.isupper()
+    label, value = labels.cells[-1], values.cells[-1]
+    far_apart = label.left - labels.cells[0].right > FAR * label.size and abs(label.left - value.left) < label.size / 2
+    return fields if len(fields) > 2 or values.cells[0].has_digit or in_capitals or far_apart else None
 
 
 def _fields(labels: Line, values: Line) -> list[list[Line]] | None:
@@ -52,7 +55,7 @@ def _has_only_labels(line: Line) -> bool:
 
 def _is_item(line: Line) -> bool:
     """A description with a price, or several prices: the only row of a table."""
-    amounts = sum(cell.is_figure and bool(AMOUNT.search(cell.text)) for cell in line.cells)
+    amounts = sum(cell.is_amount for cell in line.cells)
     return amounts > 1 or (amounts == 1 and not line.cells[0].is_figure)
 
 

@@ -26,12 +26,13 @@ def with_leftovers(grey: Pixels, seen: list[Seen], line_height: float, languages
     settled = [word for word in seen if word not in doubtful]
     scraps = list(islice(_unread(grey, settled, line_height), MOST_LEFTOVERS))
     again = list(_read_together(grey, scraps, line_height, languages)) if scraps else []
-    for word in doubtful:
-        rivals = [other for other in again if other.ink.shared_with(word.ink)]
-        if all(other.confidence <= word.confidence for other in rivals):
-            again = [other for other in again if other not in rivals]
-            settled.append(word)
-    return settled + again
+    better = [word for word in again if all(word.confidence > rival.confidence for rival in _rivals(word, doubtful))]
+    return settled + better + [word for word in doubtful if not _rivals(word, better)]
+
+
+def _rivals(word: Seen, others: list[Seen]) -> list[Seen]:
+    """Other readings of the same ink. The boxes of neighbours often overlap a little."""
+    return [other for other in others if word.ink.shared_with(other.ink) > min(word.ink.size, other.ink.size) / 3]
 
 
 def _doubtful(grey: Pixels, seen: list[Seen], line_height: float) -> list[Seen]:
@@ -68,7 +69,8 @@ def _read_together(grey: Pixels, scraps: list[Area], line_height: float, languag
     for word in recognise(np.asarray(sheet), languages, BLOCK):
         scrap, place = max(zip(scraps, places, strict=True), key=lambda pair: pair[1].shared_with(word.ink))
         is_scrap = place.shared_with(word.ink) and word.ink.left > 5 * unit
-        if is_scrap and word.confidence > 50 and any(map(str.isalnum, word.text)):
+        least = 15 if any(map(str.isdigit, word.text)) else 50  # specks and logos are mostly taken for letters
+        if is_scrap and word.confidence > least and any(map(str.isalnum, word.text)):
             across, down = scrap.left - place.left, scrap.top - place.top
             left, right = max(word.ink.left, place.left) + across, min(word.ink.right, place.right) + across
             ink = Area(left, scrap.top, right, scrap.bottom)

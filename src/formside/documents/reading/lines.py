@@ -10,7 +10,10 @@ from typing import NamedTuple
 from formside.documents.reading.words import Word
 
 CELL_GAP = 1.2  # in type sizes: wider than a space, even in typewriter text
+FAR = 16  # in type sizes: too wide a gap for the eye to follow a row across, unless a column of figures leads it
 SMALLER = 0.88  # type under this share of another's size is smaller by design, and not by OCR's error
+
+_AMOUNT = re.compile(r"\d[.,]\d\d(?![\d.,/-])|[$€£¥]")
 
 
 class Box(NamedTuple):
@@ -65,6 +68,10 @@ class Line:
         if re.match(r"[^\W\d]{4,} (?!\d\d?\w{0,2} ?, \d{4}$)", self.text):
             return False  # a number with its own label, unless it is a date that begins with the month
         return letters <= (max(3, digits) if digits else 0) or bool(re.fullmatch(r"[\d.,]+ \w{1,5}", self.text))
+
+    @property
+    def is_amount(self) -> bool:
+        return self.is_figure and bool(_AMOUNT.search(self.text))
 
     @property
     def has_digit(self) -> bool:

@@ -15,6 +15,10 @@ class Area(NamedTuple):
     right: int
     bottom: int
 
+    @property
+    def size(self) -> int:
+        return (self.right - self.left) * (self.bottom - self.top)
+
     def of(self, pixels: Pixels) -> Pixels:
         return pixels[max(0, self.top) : self.bottom, max(0, self.left) : self.right]
 
@@ -66,13 +70,12 @@ def patches(mask: Pixels, left: int = 0, top: int = 0) -> Iterator[Area]:
 
 
 def _spread(pixels: Pixels, across: int, down: int, choose: np.ufunc) -> Pixels:
-    pixels = pixels.copy()
-    for view, reach in ((pixels, down), (pixels.T, across)):
-        reached = 0
-        while reached < reach:  # doubling the step makes a long reach cheap
-            step = min(reached + 1, reach - reached)
-            before = view.copy(order="K")
-            choose(view[step:], before[:-step], out=view[step:])
-            choose(view[:-step], before[step:], out=view[:-step])
-            reached += step
+    pixels = np.pad(pixels, ((down, down), (across, across)), mode="edge")
+    for reach in (down, across):
+        span = 1
+        while span <= 2 * reach:  # doubling the step makes a long reach cheap
+            step = min(span, 2 * reach + 1 - span)
+            pixels = choose(pixels[step:], pixels[:-step])
+            span += step
+        pixels = pixels.T
     return pixels

@@ -54,7 +54,7 @@ def _level_and_sideways(boxes: list[Box]) -> tuple[list[Box], list[Box]]:
 def _read(boxes: list[Box], depth: int) -> list[Paragraph]:
     split = tallest_split(boxes) if boxes and depth else None
     if not split:
-        return list(_paragraphs(lines_of(boxes)))
+        return list(_paragraphs(_with_centred_figures(lines_of(boxes))))
     inside = {id(box) for box in split.left + split.right}
     outside = [box for box in boxes if id(box) not in inside]
     middle = (split.top + split.bottom) / 2
@@ -83,6 +83,19 @@ def _with_footnotes_marked(column: list[Paragraph], body_size: float) -> list[Pa
     if not end:
         return column
     return column[:end] + [paragraph._replace(is_footnote=True) for paragraph in column[end:]]
+
+
+def _with_centred_figures(lines: list[Line]) -> list[Line]:
+    """Figures set halfway between the two lines of an item's description are read with the first."""
+    joined = lines[:1]
+    for line in lines[1:]:
+        above = joined[-1]
+        is_beside = line.middle - above.middle < 0.9 * line.size and not any(map(above.is_in_column_with, line.cells))
+        if is_beside and mostly(cell.is_figure for cell in line.cells):
+            joined[-1] = Line(above.boxes + line.boxes)
+        else:
+            joined.append(line)
+    return joined
 
 
 def _paragraphs(lines: list[Line]) -> Iterator[Paragraph]:

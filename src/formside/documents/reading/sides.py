@@ -11,7 +11,7 @@ from itertools import pairwise
 from statistics import median
 
 from formside.documents.reading.labels import labelled_values
-from formside.documents.reading.lines import Box, Line, lines_of, mostly
+from formside.documents.reading.lines import FAR, Box, Line, lines_of, mostly
 
 BULLETS = tuple("•·▪■●○◦‣*–-")
 LOOSE = 1.65  # line spacing, in type sizes, from which lines look like rows
@@ -48,8 +48,9 @@ class Sides:
         pairs = [(a, b) for a in left for b in right if a.is_level_with(b)]
         if mostly(_is_a_space(a, b) for a, b in pairs) or self._are_labels_beside_a_block(pairs):
             return Kind.ROWS
-        figures_meet = mostly(a.cells[-1].is_figure and b.cells[0].is_figure for a, b in pairs)
-        if figures_meet or _are_labels_or_figures(left, right):
+        if self._is_letterhead(size):
+            return Kind.BLOCKS
+        if self._lead_to_figures(pairs) or _are_labels_or_figures(left, right):
             return Kind.ROWS
         if min(len(left), len(right)) == 1 and pairs:
             return Kind.BLOCKS if self._is_title_beside_block() else Kind.ROWS
@@ -63,12 +64,40 @@ class Sides:
         labels = [a.cells[-1] for a, _ in pairs if a.cells[-1].left > edge + 8 * a.size and not a.cells[-1].has_digit]
         return len(labels) >= max(2, len(self.right) - 1) and any(b.cells[0].is_figure for _, b in pairs)
 
+    def _is_letterhead(self, size: float) -> bool:
+        """An address, with a title, a date or labels over their values beside it."""
+        if len(self.left) < 3 or any(len(line.cells) > 1 for line in self.left) or not _is_address(self.left):
+            return False
+        first = self.right[0]
+        if any(cell.is_amount for line in self.right for cell in line.cells):
+            return first.size > 1.4 * size and not first.has_digit
+        return (len(self.right) == 1 and len(first.cells[0].boxes) > 2) or bool(labelled_values(self.right, 0))
+
+    def _lead_to_figures(self, pairs: list[tuple[Line, Line]]) -> bool:
+        """Whether the gutter runs just before a column of figures, or every priced line begins on its left."""
+        if mostly(b.cells[0].is_amount or (a.cells[-1].is_figure and b.cells[0].is_figure) for a, b in pairs):
+            return True
+        priced = [b for b in self.right if len(b.cells) > 1 and b.cells[-2].is_figure and b.cells[-1].is_amount]
+        return bool(priced) and {b for _, b in pairs}.issuperset(priced)
+
     def _is_title_beside_block(self) -> bool:
         (title,), block = sorted((self.left, self.right), key=len)
         return len(block) > 1 and title.size > 1.4 * median(line.size for line in block) and not title.has_digit
 
     def _has_priced_rows(self) -> bool:
         return mostly(len(line.cells) > 1 and line.cells[-1].is_figure for line in self.right)
+
+    def _stand_apart(self, size: float) -> bool:
+        """Two short stacks of about one width, too far apart for the eye to follow a row, such as two signatures."""
+        lines = self.left + self.right
+        if len(lines) > 14 or any(len(line.cells) > 1 for line in lines):
+            return False
+        if mostly(line.boxes[-1].word.text.islower() for line in self.left):
+            return False  # labels, and not names
+        starts = [line.left for line in self.right]
+        narrower, wider = sorted(max(line.width for line in side) for side in (self.left, self.right))
+        is_far = min(starts) - max(line.right for line in self.left) > FAR * size
+        return is_far and narrower > 0.55 * wider and max(starts) - min(starts) < size / 2
 
     def _level_lines_are_rows(self, pairs: list[tuple[Line, Line]], size: float) -> bool:
         lines = lines_of(self.boxes)
@@ -83,13 +112,21 @@ class Sides:
             return True
         spacing = min((b.middle - a.middle for a, b in pairwise(lines)), default=0) / size
         if mostly((_is_labelled(line) for line in self.right), 0.5):
-            return spacing > LOOSE and mostly(_is_labelled(line) for line in self.left)  # a form is read across
+            is_form = spacing > LOOSE and mostly(map(_is_labelled, self.left))
+            is_table = len(pairs) == len(self.left) == len(self.right) and not mostly(":" in b.text for b in after)
+            return is_form or (is_table and not _is_address(before))
         if _is_address(before) and (_is_address(after) or spacing < LOOSE):
+            return False
+        if _is_address(after) and spacing < LOOSE and mostly(map(_is_labelled, self.left)):
             return False
         if _is_centred(before) and _is_centred(after) and spacing < LOOSE:
             return False  # such as the authors under a title
-        if len(pairs) == len(self.left) and not is_prose(before):
-            return True  # every line on the left leads to something
+        if spacing < LOOSE and self._stand_apart(size):
+            return False
+        if len(pairs) == len(self.right) and all(len(a.cells) > 1 for a, _ in pairs):
+            return True  # a further column of rows whose text wraps
+        if {a for a, _ in pairs}.issuperset(self.left[1:]) and not is_prose(before):
+            return True  # every line on the left, bar a heading, leads to something
         return spacing > LOOSE and not is_prose(before)
 
 
@@ -158,6 +195,7 @@ def _is_centred(cells: Sequence[Line]) -> bool:
 
 
 def _is_address(cells: Sequence[Line]) -> bool:
-    """A name, then lines unlike each other, some with a house number or a postcode. A table's cells are alike."""
-    numbered = [cell for cell in cells[1:] if cell.has_digit and not cell.is_figure]
-    return bool(numbered) and not cells[0].is_figure
+    """A name, then unlike lines, with a house number, a postcode or one email address. A table's cells are alike."""
+    is_numbered = any(cell.has_digit and not cell.is_figure for cell in cells[1:])
+    has_email = len(cells) > 2 and sum("@" in cell.text for cell in cells) == 1
+    return (is_numbered or has_email) and not cells[0].is_figure

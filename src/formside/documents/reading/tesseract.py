@@ -1,6 +1,7 @@
 """One run of Tesseract. It answers in hOCR, the only form that has each line's baseline and type size."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -42,14 +43,17 @@ def _words(line: ElementTree.Element) -> Iterator[Seen]:
     line_left, line_top, _, line_bottom = facts["bbox"]
     slope, offset = facts.get("baseline", (0, 0))
     size = min(facts["x_size"][0], 1.3 * (line_bottom - line_top))  # capitals are sometimes taken for small letters
-    for element in line:
-        own = _facts(element)
-        text, ink = "".join(element.itertext()).strip(), Area(*map(int, own["bbox"]))
+    is_level = "textangle" not in facts and "baseline" in facts
+    words = [("".join(element.itertext()).strip(), _facts(element)) for element in line]
+    # Two lines that are out of step may be taken for one, in type far too large for its capitals.
+    capitals = [own["bbox"][3] - own["bbox"][1] for text, own in words if text[:1].isupper() or text[:1].isdigit()]
+    is_one_line = not capitals or median(capitals) > 0.55 * size
+    for text, own in words:
+        ink = Area(*map(int, own["bbox"]))
         baseline = line_bottom + offset + slope * ((ink.left + ink.right) / 2 - line_left)
         top, bottom = baseline - 0.79 * size, baseline + 0.21 * size
-        is_level = "textangle" not in facts and "baseline" in facts
-        if not is_level or not top < (ink.top + ink.bottom) / 2 < bottom:
-            top, bottom = ink.top, ink.bottom
+        if not (is_level and is_one_line and top < (ink.top + ink.bottom) / 2 < bottom):
+            top, bottom = sorted((max(ink.top, line_top), min(ink.bottom, line_bottom)))
         if text:
             yield Seen(text, ink, top, bottom, own["x_wconf"][0], is_level)
 

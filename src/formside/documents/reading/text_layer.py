@@ -52,11 +52,13 @@ def _glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
     left, bottom, right, top = page.get_bbox()
     middle, rotation = complex(left + right, -top - bottom) / 2, page.get_rotation()
     matrix, box, x, y = raw.FS_MATRIX(), raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-    after_space = False
+    after_space = after_break = False
+    end = -math.inf
     for index in range(layer.count_chars()):
         text = _character(layer, index)
         if text.isspace():
-            after_space = True
+            after_break |= text in "\r\n"
+            after_space |= text not in "\r\n"
             continue
         raw.FPDFText_GetMatrix(layer, index, matrix)
         raw.FPDFText_GetLooseCharBox(layer, index, box)
@@ -72,9 +74,11 @@ def _glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
         if size < 1.5:  # fonts drawn from bitmaps often state no real size
             size = max(size, box.top - box.bottom)
         angle = round((rotation - math.degrees(math.atan2(direction.imag, direction.real))) % 360, 1)
+        # PDFium guesses where lines break, and often does so in the middle of a word.
+        after_space |= after_break and not -0.2 * size < origin.real - end < 0.1 * size
         end = max(origin.real, 2 * centre.real - origin.real)
         yield Glyph(text, angle - 360 * (angle > 180), origin.real, end, origin.imag, size, after_space)
-        after_space = False
+        after_space = after_break = False
 
 
 def _character(layer: pypdfium2.PdfTextPage, index: int) -> str:
