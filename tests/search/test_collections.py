@@ -54,7 +54,7 @@ def test_a_rare_word_outweighs_a_common_one_and_a_long_text_gives_the_right_pass
 def test_other_languages_are_stemmed_too(admin, language, text, question):
     key = add_collection(admin, {"one": {"text": text}, "two": {"text": "Other"}}, language=language)
     assert found(admin, key, question) == ["one"]
-    assert "language" in faults_of(admin.put(f"/api/collections/{key}", json={"title": "T", "language": "fr"}))
+    assert "language" in faults_of(admin.put(f"/api/collections/{key}", json={"title": "T", "language": "es"}))
 
 
 @pytest.mark.parametrize(
