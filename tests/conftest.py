@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from support.mcp import Desk
 from support.postgres import Postgres
 from support.provider import ScriptedProvider
 from support.server import Server
@@ -67,5 +68,23 @@ def chat_form(admin, provider):
         key = admin.add_provider(provider, **provider_settings or {})
         chat = {"kind": "chat", "name": "copilot", "provider": key, **settings}
         return admin.publish(*controls, chat, variables=variables)
+
+    return publish
+
+
+@pytest.fixture(scope="session")
+def desk():
+    """An MCP server over Streamable HTTP. `support/peers/desk.py` has its tools."""
+    with Desk() as running:
+        yield running
+
+
+@pytest.fixture
+def tool_form(admin, chat_form, desk):
+    """Publishes a form whose chat has the desk's tools."""
+
+    def publish(*controls, use=None, server_settings=None, **settings):
+        publish.server = admin.add_server(desk.settings | (server_settings or {}))
+        return chat_form(*controls, mcpServers=[{"server": publish.server, **(use or {})}], **settings)
 
     return publish

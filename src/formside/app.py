@@ -71,7 +71,7 @@ def serve(settings: Settings, host: str, port: int, *, demo: bool) -> None:
     installation = open_installation(settings)
     with installation.db.writing() as connection:
         if demo:
-            demo_content.install(connection)
+            demo_content.install(connection, installation.vault)
         setup_secret = founding.setup_secret(connection)
         can_sign_in = any(user.has_password for user in users.administrators(connection, DEFAULT))
 

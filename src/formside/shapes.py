@@ -57,6 +57,10 @@ def encode(value: object) -> str:
     return _encoder.encode(value).decode()
 
 
+def indented(value: object) -> str:
+    return msgspec.json.format(encode(value))
+
+
 def to_plain(value: object) -> Any:
     return _decoder.decode(_encoder.encode(value))
 

@@ -73,7 +73,7 @@ def test_a_global_is_added_and_changed(visit, server):
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_every_screen_is_accessible_and_fits(visit, server, admin, chat_form, viewport):
     with server.db.writing() as connection:
-        demo.install(connection)
+        demo.install(connection, server.installation.vault)
     chat = admin.converse(chat_form(audit=True))
     chat.ask()
     submission = admin.ok(

@@ -138,7 +138,7 @@ def test_a_case_is_entered_described_and_asked_about(design, visit, admin, membe
 
 def test_the_demos_sample_invoice_opens_in_the_viewer(visit, server, member):
     with server.db.writing() as connection:
-        demo.install(connection)
+        demo.install(connection, server.installation.vault)
     page = visit("/f/default/supplier-invoice", member)
     page.get_by_role("link", name="a sample invoice").click()
     with page.expect_download() as download:

@@ -20,6 +20,16 @@ def says(*texts):
     return [*(delta(content=text) for text in texts), finish(), DONE]
 
 
+def call(name, arguments=None, index=0, **fields):
+    written = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
+    piece = {"index": index, "id": f"call_{index}", "function": {"name": name, "arguments": written}} | fields
+    return delta(tool_calls=[{key: value for key, value in piece.items() if value is not None}])
+
+
+def calls(name, /, **arguments):
+    return [call(name, arguments), finish("tool_calls"), DONE]
+
+
 @dataclass
 class Refusal:
     status: int
@@ -54,6 +64,14 @@ class ScriptedProvider(ThreadingHTTPServer):
     @property
     def system(self):
         return self.body["messages"][0]["content"]
+
+    @property
+    def offered(self):
+        return {tool["function"]["name"]: tool["function"] for tool in self.body.get("tools", [])}
+
+    @property
+    def results(self):
+        return [message["content"] for message in self.body["messages"] if message["role"] == "tool"]
 
     def stop(self):
         self.shutdown()

@@ -66,8 +66,12 @@ class Server:
         return subprocess.run(command, env=self.environment | settings, capture_output=True, text=True, timeout=120)
 
     @cached_property
+    def installation(self):
+        return open_installation(Settings.from_environment(self.environment))
+
+    @property
     def db(self):
-        return open_installation(Settings.from_environment(self.environment)).db
+        return self.installation.db
 
     def client(self, role, name=None, workspace="default"):
         """A new user, as `formside token` makes one."""
@@ -104,6 +108,10 @@ class Client(httpx2.Client):
     def add_provider(self, scripted, **settings):
         key = unique("provider")
         self.ok("PUT", f"/api/providers/{key}", {"type": "openai", "url": scripted.url, "model": "standard"} | settings)
+        return key
+
+    def add_server(self, settings, **more):
+        self.ok("PUT", f"/api/mcp-servers/{(key := unique('server'))}", settings | more)
         return key
 
     def upload(self, picture, format="PNG", name="scan.png", **options):
@@ -144,6 +152,13 @@ class Conversation:
 
     def ended(self):
         return eventually(lambda: (run := self.snapshot()["run"])["state"] != "running" and run)
+
+    def asked(self):
+        """The call that waits for the user's permission."""
+        return eventually(lambda: [use for use in self.answer["tools"] if use["state"] == "awaitingApproval"])[0]
+
+    def decide(self, use, decision):
+        return self.client.post(f"{self.path}/approvals/{use['callId']}", json={"decision": decision})
 
     def audit(self, auditor):
         """Its entries, oldest first."""

@@ -7,7 +7,6 @@ from base64 import b64encode
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
 from msgspec import structs
 
 from formside import shapes
@@ -83,7 +82,7 @@ class Toolbox:
             shown = shapes.encode(described)
             await asyncio.to_thread(arguments.check, sent, offer.tool.schema, hidden=offer.pinned)
             if offer.needs_approval and (offer.server.key, offer.tool.name) not in self._allowed:
-                text = msgspec.json.format(shown)
+                text = shapes.indented(described)
                 use = self._journal.tool(use, state="awaitingApproval", arguments=described, arguments_text=text)
                 await self._wait_for_approval(use, offer)
             use = self._journal.tool(use, state="running")

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
-from formside.forms.controls import AnyControl, Container, Control, Page, Repeat
+from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat
 from formside.forms.settings import Expr, Field, LongText, Name, Setting, condition, dynamic_fields, text
 from formside.i18n import N_
 from formside.shapes import Line, Shape, Title
@@ -118,6 +118,10 @@ class Definition(Shape, frozen=True, dict=True):
     @cached_property
     def placed(self) -> dict[str, Placed]:
         return {placed.control.name: placed for placed in self.outline}
+
+    @cached_property
+    def chats(self) -> list[Chat]:
+        return [placed.control for placed in self.outline if isinstance(placed.control, Chat)]
 
     @cached_property
     def variable(self) -> dict[str, Variable]:

@@ -31,6 +31,19 @@ def unfinished(definition: Definition, stock: Stock) -> list[Fault]:
     return found
 
 
+def warnings(definition: Definition, stock: Stock) -> list[str]:
+    """What does not block publishing, but may surprise."""
+    uses = [use for chat in definition.chats for use in chat.mcp_servers or ()]
+    found = [_("Embedded users and visitors get only the tools that are granted to a group of theirs.")] if uses else []
+    for use in uses:
+        if (server := stock.servers.get(use.server)) and server.tools is not None:
+            gone = set(use.tools or ()) - {tool.name for tool in server.tools}
+            found += (
+                _("%(server)s no longer lists “%(tool)s”.", server=server.title, tool=name) for name in sorted(gone)
+            )
+    return found
+
+
 def providers_of(chat: Chat) -> tuple[str, ...]:
     return chat.allowed_providers if isinstance(chat.provider, Expr) else (chat.provider,)
 

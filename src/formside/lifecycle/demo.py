@@ -1,5 +1,6 @@
 """The demo workspace. Its forms are also the templates that a new form can start from."""
 
+import sys
 from functools import cache
 
 from msgspec import structs
@@ -7,7 +8,7 @@ from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts import workspaces
-from formside.accounts.permissions import Permission
+from formside.accounts.permissions import ADMIN, Permission
 from formside.accounts.users import User
 from formside.accounts.workspaces import DEFAULT
 from formside.cases import processes
@@ -20,11 +21,19 @@ from formside.forms import store, transfer, versions
 from formside.forms.definition import Definition
 from formside.settings import SHIPPED
 from formside.shapes import Shape
+from formside.tools import servers
+from formside.tools.kinds import Command
+from formside.vault import Vault
 
 _FIXTURES = SHIPPED / "fixtures"
 _SAMPLE = "sampleInvoice"  # a variable of this name is given the sample document
 _INSTALLER = User(
-    id="", workspace=DEFAULT, name="Formside", username=None, groups=frozenset(), permissions=frozenset(Permission)
+    id="",
+    workspace=DEFAULT,
+    name="Formside",
+    username=None,
+    groups=frozenset([ADMIN]),
+    permissions=frozenset(Permission),
 )
 
 
@@ -39,7 +48,7 @@ def shipped_forms() -> dict[str, Definition]:
     return {path.stem: transfer.read(shapes.read_json(path.read_bytes())) for path in paths}
 
 
-def install(connection: Connection) -> None:
+def install(connection: Connection, vault: Vault) -> None:
     """Add whatever is not there. What someone has changed stays as it is."""
     workspaces.lock(connection, DEFAULT)
     casework = shapes.parse(shapes.read_json((_FIXTURES / "cases.json").read_bytes()), _Casework)
@@ -49,6 +58,9 @@ def install(connection: Connection) -> None:
     for ref, case in casework.cases.items():
         if not cases.find(connection, _INSTALLER, ref):
             cases.save(connection, _INSTALLER, ref, case)
+    if not servers.find(connection, DEFAULT, "order-desk"):
+        desk = Command(title="Order desk", command=sys.executable, args=(str(_FIXTURES / "order_desk.py"),))
+        servers.save(connection, vault, _INSTALLER, "order-desk", desk)
     for key, definition in shipped_forms().items():
         if not store.find(connection, DEFAULT, key):
             store.put(connection, DEFAULT, key, _with_sample(connection, definition))

@@ -16,7 +16,7 @@ from formside.i18n import _
 from formside.tools import servers
 from formside.tools.interface import Result, ToolFailure
 from formside.tools.kinds import Http
-from formside.tools.offers import Kit, Toolset
+from formside.tools.offers import Kit
 from formside.tools.servers import Configured
 from formside.tools.tokens import TokenStore
 from formside.vault import Vault
@@ -53,15 +53,20 @@ class Connections:
             await self._db.write(servers.observe, server.revision, tools=tools)
         return structs.replace(server, tools=tools, last_error=None)
 
+    def start_listing(self, server: Configured) -> asyncio.Task[Configured]:
+        return self._in_background(asyncio.create_task(self.listed(server)))
+
+    async def relisted(self, server: Configured) -> Configured:
+        """As `listed`, but with little patience where the tools are known."""
+        listing = self.start_listing(server)
+        await asyncio.wait([listing], timeout=None if server.tools is None else RELIST_SECONDS)
+        return listing.result() if listing.done() else server
+
     async def refreshed(self, kit: Kit) -> Kit:
         """Asking for each run follows a changing list whether or not its server announces changes."""
-
-        async def refresh(toolset: Toolset) -> Toolset:
-            listing = self._in_background(asyncio.create_task(self.listed(toolset.server)))
-            await asyncio.wait([listing], timeout=None if toolset.server.tools is None else RELIST_SECONDS)
-            return structs.replace(toolset, server=listing.result()) if listing.done() else toolset
-
-        return structs.replace(kit, toolsets=await asyncio.gather(*map(refresh, kit.toolsets)))
+        now = await asyncio.gather(*(self.relisted(toolset.server) for toolset in kit.toolsets))
+        toolsets = [structs.replace(each, server=server) for each, server in zip(kit.toolsets, now, strict=True)]
+        return structs.replace(kit, toolsets=toolsets)
 
     async def call(self, server: Configured, name: str, arguments: dict[str, object]) -> Result:
         """Raises `ToolFailure`."""

@@ -57,6 +57,7 @@ templates.globals.update(icon=icon, sends=sends, query=query, language=i18n.lang
 templates.filters.update(
     moment=moment,
     json=shapes.encode,
+    indented=shapes.indented,
     etag=shapes.etag,
     translated=i18n.translate,
     number=lambda number: format_decimal(number, locale=i18n.current_locale.get()),

@@ -3,6 +3,7 @@ import "../refusals.js";
 import "../times.js";
 import { LiveForm } from "../live-form.js";
 import { connectUploads } from "../upload.js";
+import { connectDialog } from "./dialog.js";
 import { connectDragging } from "./dragging.js";
 import { connectKeys } from "./keys.js";
 import { connectPicker } from "./picker.js";
@@ -11,6 +12,7 @@ import { connectUnsaved } from "./unsaved.js";
 const live = new LiveForm(document.getElementById("live"));
 
 connectUnsaved(live);
+connectDialog(live);
 connectDragging(live);
 connectKeys(live);
 connectPicker(live);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import xllamacpp
 
-from formside.providers.builtin.catalogue import CONTEXT_WINDOW
+from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW
 from formside.providers.builtin.reports import ModelFailed
 
 # Small models can loop. A request's own `max_tokens` replaces this.
@@ -23,6 +23,8 @@ def serve(file: Path, *, projector: Path | None, name: str, api_key: str) -> xll
     if projector:
         params.mmproj.path = str(projector)
     params.model_alias = {name}
+    if name in CATALOGUE:
+        params.chat_template = Path(__file__).with_name("chat.jinja").read_text(encoding="utf-8")
 
     params.hostnames = ["127.0.0.1"]
     params.port = 0

@@ -19,6 +19,7 @@ class Screen:
     side: str = "controls"
     panel: str = "settings"
     selected: str | None = None
+    dialog: str = ""  # of the selected chat: "*" for its servers, or a server's key for its tools
     version: int | None = None  # a published one, read-only
     # For this response only:
     focus: str | None = None
@@ -33,8 +34,9 @@ class Screen:
         return cls(
             tab=one_of("tab", "design", "variables", "actions", "versions"),
             side=one_of("side", "controls", "outline"),
-            panel=one_of("panel", "settings", "rules", "events"),
+            panel=one_of("panel", "settings", "style", "rules", "events"),
             selected=fields.text("selected") or None,
+            dialog=fields.text("dialog"),
             version=fields.whole("version"),
             focus=fields.text("focus") or None,
         )

@@ -11,6 +11,7 @@ from formside.forms import check, publishing, store
 from formside.forms.controls import AnyControl
 from formside.forms.definition import Action, Definition, Variable, label_of
 from formside.forms.scope import Scope
+from formside.forms.settings import field_at
 from formside.forms.stock import Stock
 from formside.forms.store import Form
 from formside.i18n import _
@@ -65,7 +66,8 @@ class Draft:
         owner = path
         while owner not in self.owners:
             owner = owner.rpartition(".")[0]
-        return owner, path[len(owner) :].lstrip(".").partition("[")[0].removesuffix(".expr")
+        key = path[len(owner) :].lstrip(".").removesuffix(".expr")
+        return owner, key if field_at(self.owners[owner], key) else key.partition("[")[0]
 
     def repeat_of(self, owner: Owner) -> str | None:
         return None if isinstance(owner, Definition | Variable | Action) else self.definition.placed[owner.name].repeat

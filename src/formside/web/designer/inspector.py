@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-import msgspec
 from sqlalchemy import Connection
 
 from formside import expressions, shapes
 from formside.accounts.users import User
 from formside.chat import turn
-from formside.chat.assemble import PART_NAMES, Assembled
+from formside.chat.assemble import PART_NAMES, Assembled, tool_tokens
 from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.forms.controls import Chat
@@ -57,10 +56,16 @@ def inspect(
             part.kind,
             _(PART_NAMES[part.kind]),
             list(dict.fromkeys(short(expressions.spell(each)) for each in reads.get(part.kind, ()))),
-            part.text,
+            _costs(assembled) if part.kind == "tools" else part.text,
             part.tokens,
         )
         for part in assembled.parts
     ]
-    body = msgspec.json.format(shapes.encode(gateway.body(assembled.plan.provider, assembled.request)))
+    body = shapes.indented(gateway.body(assembled.plan.provider, assembled.request))
     return Inspection(chat, assembled, lines, body, unread=unread)
+
+
+def _costs(assembled: Assembled) -> str:
+    return "\n".join(
+        _("%(tool)s: %(tokens)d tokens", tool=tool.name, tokens=tool_tokens(tool)) for tool in assembled.tools
+    )

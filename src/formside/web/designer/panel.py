@@ -89,6 +89,10 @@ class Panel:
             if setting := tailored(self._draft, owner, each):
                 yield self._row(owner, each, Row(join_path(path, each.key), setting))
 
+    def pin(self, path: str, pin: Field) -> Row:
+        owner = self._draft.owners[path]
+        return self._row(owner, pin, Row(join_path(path, pin.key), tailored(self._draft, owner, pin) or pin.setting))
+
     def _row(self, owner: Owner, found: Field, row: Row) -> Row:
         value = found.of(owner)
         parts = self._typed.parts.get(row.path, Fields())  # echoed as typed, so that the caret stays put
@@ -138,6 +142,8 @@ def _literal(value: Any) -> expressions.Value:
 
 
 def _texts(value: object, setting: Setting) -> list[str]:
+    if setting.widget == "servers":
+        return ["" if value is None else "true"]
     if setting.part:
         return [str(getattr(value, "kind", "true")).removeprefix("none") if value else ""]
     if not isinstance(value, tuple):

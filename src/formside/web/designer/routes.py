@@ -17,13 +17,15 @@ from formside.forms.store import Form
 from formside.i18n import _
 from formside.lifecycle import retirement
 from formside.problems import Conflict, Invalid
+from formside.tools import servers
+from formside.tools.connections import Connections
 from formside.web.designer import commands, studio, typed
 from formside.web.designer.commands import Screen
 from formside.web.designer.draft import Draft
 from formside.web.designer.sample import Sample
 from formside.web.fields import Fields
 from formside.web.rendering import Html, page
-from formside.web.routing import Db, InPath, Me, Posted, Request, TheGateway, TheLibrary
+from formside.web.routing import Db, InPath, Me, Posted, Request, TheConnections, TheGateway, TheLibrary
 
 DESIGN = Permission.FORMS_DESIGN
 MAX_SUGGESTIONS = 50
@@ -31,7 +33,14 @@ MAX_SUGGESTIONS = 50
 
 @get("/design/{key:str}", needs=DESIGN)
 async def designer_page(
-    request: Request, db: Db, gateway: TheGateway, library: TheLibrary, user: Me, fields: Posted, key: InPath
+    request: Request,
+    db: Db,
+    gateway: TheGateway,
+    library: TheLibrary,
+    connections: TheConnections,
+    user: Me,
+    fields: Posted,
+    key: InPath,
 ) -> Html:
     def load(connection: Connection) -> dict[str, Any]:
         form, screen = store.get(connection, user.workspace, key), Screen.of(fields)
@@ -40,12 +49,19 @@ async def designer_page(
             connection, gateway, user, form, draft, screen, typed.Typed(), Sample(draft, user, fields)
         )
 
-    return await _draw(request, library, "designer/page.html", await db.read(load))
+    return await _draw(request, library, connections, "designer/page.html", await db.read(load))
 
 
 @post("/design/{key:str}", needs=DESIGN)
 async def edit(
-    request: Request, db: Db, gateway: TheGateway, library: TheLibrary, user: Me, fields: Posted, key: InPath
+    request: Request,
+    db: Db,
+    gateway: TheGateway,
+    library: TheLibrary,
+    connections: TheConnections,
+    user: Me,
+    fields: Posted,
+    key: InPath,
 ) -> Html:
     """Saves what was typed, then runs the command. Text that cannot be saved holds the command back."""
 
@@ -72,7 +88,9 @@ async def edit(
             draft = _shown(connection, form, screen)
         return studio.context(connection, gateway, user, form, draft, screen, entered, Sample(draft, user, fields))
 
-    return await _draw(request, library, "designer/studio.html", await db.write(apply))
+    if fields.flag("relist") and (server := await db.read(servers.find, user.workspace, fields.text("dialog"))):
+        await connections.relisted(server)
+    return await _draw(request, library, connections, "designer/studio.html", await db.write(apply))
 
 
 @get("/design/{key:str}/names", needs=DESIGN)
@@ -102,9 +120,14 @@ async def suggest_names(request: Request, db: Db, user: Me, fields: Posted, key:
     )
 
 
-async def _draw(request: Request, library: Library, template: str, context: dict[str, Any]) -> Html:
+async def _draw(
+    request: Request, library: Library, connections: Connections, template: str, context: dict[str, Any]
+) -> Html:
     if context["inspection"] and context["inspection"].unread:
         library.start_reading(context["inspection"].unread)
+    for shown in context["toolsets"].values():
+        if shown.server and shown.server.tools is None and not shown.server.last_error:
+            connections.start_listing(shown.server)
     return await page(request, template, **context)
 
 

@@ -11,8 +11,9 @@ from formside.accounts.users import User
 from formside.cases import processes
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.forms import store, versions
+from formside.forms import publishing, store, versions
 from formside.forms.controls import KINDS, Chat, Control
+from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
 from formside.forms.definition import EVENTS, VERBS, Action, Variable, label_of
 from formside.forms.settings import field_at
 from formside.forms.store import Form
@@ -20,6 +21,7 @@ from formside.forms.versions import Opened
 from formside.i18n import _
 from formside.providers.gateway import Gateway
 from formside.shapes import join_path
+from formside.web.designer import toolsets
 from formside.web.designer.canvas import Canvas
 from formside.web.designer.chips import with_chips
 from formside.web.designer.commands import Screen
@@ -59,6 +61,9 @@ def context(
     if chats and screen.tab == "design" and not draft.faults:
         inspection = inspect(connection, gateway, user, Opened(form, None, definition), chats[0], sample)
     selected_chat = chats[0] if chats and placed else None
+    used = toolsets.shown(selected_chat, draft.stock.servers) if selected_chat else {}
+    if not (selected_chat and screen.tab == "design" and screen.dialog in ("*", *used)):
+        screen.dialog = ""
     latest = versions.definition(connection, form, form.version) if form.version else None
     return {
         "form": form,
@@ -78,6 +83,10 @@ def context(
         "has_provider": any(each.provider.enabled for each in draft.stock.providers.values()),
         "documents": _documents(connection, user, selected_chat, sample),
         "processes": processes.every(connection, form.workspace) if selected_chat and selected_chat.case else {},
+        "servers": draft.stock.servers,
+        "toolsets": used,
+        "document_parts": DOCUMENT_PARTS,
+        "warnings": publishing.warnings(definition, draft.stock) if screen.notice == "published" else [],
         "palette": PALETTE,
         "events": EVENTS,
         "verbs": VERBS,
@@ -100,6 +109,7 @@ def _links(draft: Draft) -> Iterator[Link]:
         screen = {"tab": "design", "selected": "", "focus": setting_id(join_path(path, key))}
         if isinstance(owner, Control):
             screen |= {"selected": owner.name, "panel": setting.tab if setting else "settings"}
+            screen["dialog"] = found.server if isinstance(found, Pin) else ""
         elif isinstance(owner, Variable | Action):
             screen["tab"] = "variables" if isinstance(owner, Variable) else "actions"
         yield Link(draft.describe(path) + (f" · {_(setting.label)}" if setting else ""), fault.message, screen)

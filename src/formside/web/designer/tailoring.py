@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from formside.forms import actions
 from formside.forms.controls import Chat, Choice
+from formside.forms.controls.toolsets import Pin
 from formside.forms.definition import Action, Variable
 from formside.forms.settings import Expr, Field, Setting, Widget, fields_of
 from formside.i18n import N_, _
@@ -22,6 +23,8 @@ def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
         return None
     setting = replace(setting, choices={choice: _(label) for choice, label in setting.choices.items()})
     match owner, field.attribute:
+        case Chat(), _ if isinstance(field, Pin):
+            return _pin(draft, field)
         case Chat(), "provider" | "allowed_providers":
             return replace(setting, choices=_providers(draft))
         case Chat() as chat, _ if _is_custom(draft, chat) and field.key.startswith(_NOT_FOR_CUSTOM):
@@ -66,6 +69,16 @@ def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
     for name in stale - changed - {name for name, each in fields.items() if each.setting.keeps}:
         after = fields[name].put(after, fields[name].default)
     return after
+
+
+def _pin(draft: Draft, pin: Pin) -> Setting:
+    """By the type that the tool's schema gives the argument."""
+    server = draft.stock.servers.get(pin.server)
+    tool = next((tool for tool in (server and server.tools) or () if tool.name == pin.tool), None)
+    schema = tool.parameters.get(pin.argument) if tool else None
+    wanted = str(schema.get("type", "string")).replace("integer", "number") if isinstance(schema, dict) else "string"
+    widget = _WIDGETS.get(wanted, "expression")
+    return replace(pin.setting, label=N_("Value"), widget=widget, template=widget == "line")
 
 
 def _is_custom(draft: Draft, chat: Chat) -> bool:

@@ -9,13 +9,14 @@ from msgspec import NODEFAULT, structs
 from formside import expressions, shapes
 from formside.expressions import ExpressionError, Type
 from formside.forms import edits, notation
-from formside.forms.controls import Choice
+from formside.forms.controls import Chat, Choice
+from formside.forms.controls.toolsets import Pin
 from formside.forms.definition import Action, Definition, Variable
 from formside.forms.settings import Field, Setting, field_at
 from formside.i18n import _
 from formside.problems import Fault, Invalid
 from formside.shapes import join_path
-from formside.web.designer import conditions
+from formside.web.designer import conditions, toolsets
 from formside.web.designer.draft import Draft, Owner, index_of
 from formside.web.designer.tailoring import followed_up, tailored
 from formside.web.fields import Fields
@@ -66,7 +67,8 @@ def _with(draft: Draft, typed: dict[str, Fields]) -> Draft:
                 value = _read(current, owner, found, setting, parts)
             except ExpressionError as error:
                 raise Invalid(Fault(path, str(error))) from None
-            changed = followed_up(current, owner, _parsed(owner, owner_path, key, value))
+            parsed = found.put(owner, value) if isinstance(found, Pin) else _parsed(owner, owner_path, key, value)
+            changed = followed_up(current, owner, parsed)
             current = Draft(_replaced(current, owner_path, changed), draft.stock)
     return draft if current is draft else draft.edited(current.definition)
 
@@ -98,6 +100,8 @@ def _read(draft: Draft, owner: Owner, found: Field, setting: Setting, parts: Fie
         return None
     if setting.widget == "condition":
         return _condition(draft, owner, found, parts)
+    if setting.widget == "servers" and isinstance(owner, Chat):
+        return shapes.to_plain(toolsets.posted(owner.mcp_servers, parts))
     if setting.part:  # a switch, or a choice of its kind
         kind = {"kind": parts.text("")} if setting.choices else {}
         return (shapes.to_plain(found.of(owner)) or {}) | kind if parts.text("") else None

@@ -15,10 +15,25 @@ from formside.web.pages import (
     groups,
     people,
     providers,
+    servers,
     settings,
     submissions,
 )
 
-_MODULES = (account, audit, cases, entrance, filling, forms, globals, groups, people, providers, settings, submissions)
+_MODULES = (
+    account,
+    audit,
+    cases,
+    entrance,
+    filling,
+    forms,
+    globals,
+    groups,
+    people,
+    providers,
+    servers,
+    settings,
+    submissions,
+)
 
 ROUTES = [route for module in _MODULES for route in module.ROUTES]

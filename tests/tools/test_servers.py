@@ -1,0 +1,182 @@
+"""Real MCP servers, and servers that misbehave."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support import eventually
+from support.mcp import DESK_COMMAND, TIME_COMMAND, Desk, OddServer, listed
+from support.provider import calls
+from support.server import Server, faults_of, unique
+
+
+@pytest.fixture
+def chat_with(admin, chat_form):
+    def converse(*keys, **settings):
+        return admin.converse(chat_form(mcpServers=[{"server": key} for key in keys], **settings))
+
+    return converse
+
+
+@pytest.fixture
+def odd():
+    with OddServer() as running:
+        yield running
+
+
+def result(chat, provider, tool, /, **arguments):
+    provider.will(calls(tool, **arguments))
+    assert chat.ask()[-1]["state"] == "complete"
+    return provider.results[-1]
+
+
+def is_running(pid):
+    status = Path(f"/proc/{pid}/stat")
+    return status.exists() and ") Z " not in status.read_text()
+
+
+def test_the_time_server(admin, provider, chat_with):
+    chat = chat_with(admin.add_server(TIME_COMMAND, approval="never"))
+    told = result(chat, provider, "convert_time", source_timezone="UTC", time="12:00", target_timezone="Asia/Tokyo")
+    assert "T21:00:00+09:00" in told
+
+
+def test_both_http_transports_send_the_headers_which_are_never_shown(admin, provider, chat_with, desk):
+    with Desk("sse") as older:
+        for peer in (desk, older):
+            key = admin.add_server(peer.settings, headers={"X-Key": "hush"})
+            shown = admin.ok("GET", f"/api/mcp-servers/{key}")
+            assert shown["headers"] == {"X-Key": None}
+            admin.ok("PUT", f"/api/mcp-servers/{key}", shown | {"title": "Renamed"})
+            assert " hush " in result(chat_with(key), provider, "whoami")
+    assert admin.ok("PUT", f"/api/mcp-servers/{key}", desk.settings)["headers"] == {}
+
+
+def test_a_command_is_kept_restarted_after_a_crash_and_ended_with_its_server(admin, provider, chat_with):
+    key = admin.add_server(DESK_COMMAND, env={"DESK_KEY": "hush"})
+    first = result(chat_with(key), provider, "whoami")
+    assert first.endswith(" hush None")
+    chat = chat_with(key)
+    assert result(chat, provider, "whoami") == first
+
+    assert result(chat, provider, "crash").startswith("Error:")
+    assert "Out of toner" in admin.get(f"/admin/mcp-servers/{key}").text
+    assert "toner" not in str(chat.snapshot()) + provider.results[-1]
+    pid = result(chat, provider, "whoami").split()[0]
+    assert pid != first.split()[0]
+
+    result(chat, provider, "learn", name="fresh")
+    assert result(chat, provider, "fresh") == "New."
+
+    admin.ok("PUT", f"/api/mcp-servers/{key}", DESK_COMMAND | {"env": {}})
+    eventually(lambda: not is_running(pid))
+
+
+def test_no_child_outlives_a_killed_server(tmp_path, provider):
+    doomed = Server(tmp_path).start()
+    try:
+        admin = doomed.client("admin")
+        uses = [{"server": admin.add_server(DESK_COMMAND)}]
+        control = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "mcpServers": uses}
+        pid = result(admin.converse(admin.publish(control)), provider, "whoami").split()[0]
+    finally:
+        doomed.kill()
+    eventually(lambda: not is_running(pid))
+
+
+def test_a_server_that_is_down_leaves_the_others_working(admin, provider, chat_with, desk):
+    broken = admin.add_server({"type": "command", "command": "no-such-program"}, title="Broken")
+    chat = chat_with(broken, admin.add_server(desk.settings))
+    assert "has shipped" in result(chat, provider, "find_order", number=1)
+    assert chat.answer["notices"] == [{"code": "tools_unavailable", "detail": "The tools of Broken cannot be reached."}]
+    assert "no-such-program: No such file" in admin.get(f"/admin/mcp-servers/{broken}").text
+
+
+def test_clashing_and_awkward_names_get_stable_aliases(admin, provider, chat_with, odd):
+    names = ["search", "files.read", "x" * 70]
+    odd.pages = {None: {"tools": [listed(name) for name in names]}}
+    with OddServer() as other:
+        second = admin.add_server(other.settings)
+        chat = chat_with(admin.add_server(odd.settings), second, audit=True)
+        chat.ask()
+        aliases = list(provider.offered)
+        assert len(aliases) == 4
+        assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", alias) for alias in aliases)
+        assert [result(chat, provider, alias) for alias in aliases] == [*names, "search"]
+    assert (odd.calls, other.calls) == (names, ["search"])
+    assert (chat.audit(admin)[-2]["tool"], chat.audit(admin)[-2]["server"]) == ("search", second)
+
+
+def test_pages_of_tools_are_followed_until_a_cursor_repeats(admin, provider, chat_with, odd):
+    odd.pages = {
+        None: {"tools": [listed("one")], "nextCursor": "a"},
+        "a": {"tools": [listed("two")], "nextCursor": "a"},
+    }
+    chat_with(admin.add_server(odd.settings)).ask()
+    assert list(provider.offered) == ["one", "two"]
+
+
+def test_references_reach_the_model_and_a_remote_one_is_never_fetched(admin, provider, chat_with, odd):
+    schema = {
+        "properties": {"near": {"$ref": "#/$defs/Count"}, "far": {"$ref": f"{odd.settings['url']}/schema"}},
+        "$defs": {"Count": {"type": "integer"}},
+    }
+    odd.pages = {None: {"tools": [listed("count", **schema)]}}
+    chat = chat_with(admin.add_server(odd.settings))
+    assert "is not of type 'integer'" in result(chat, provider, "count", near="one")
+    assert result(chat, provider, "count", far=1) == "count"
+    assert provider.offered["count"]["parameters"] == {"type": "object", **schema}
+    assert "/mcp/schema" not in odd.fetched
+
+
+def test_a_forgotten_session_is_opened_again_and_the_call_made_once(admin, provider, chat_with, odd):
+    chat = chat_with(admin.add_server(odd.settings, approval="always"))
+    provider.will(calls("search"))
+    chat.post()
+    use = chat.asked()
+    odd.session = "after a restart"
+    chat.decide(use, "once")
+    chat.ended()
+    assert provider.results == odd.calls == ["search"]
+
+
+def test_nonsense_fails_its_own_call(admin, provider, chat_with, odd):
+    odd.nonsense = {"content": 7}
+    chat = chat_with(admin.add_server(odd.settings))
+    assert result(chat, provider, "search").startswith("Error:")
+    assert chat.answer["tools"][0]["state"] == "failed"
+
+
+def test_oauth_is_authorised_once_and_refreshes_itself(admin, provider, chat_with):
+    with Desk("oauth") as guarded:
+        key = admin.add_server(guarded.settings, oauth={})
+        (chat := chat_with(key)).ask()
+        page = f"/admin/mcp-servers/{key}"
+        assert "must authorise" in admin.get(page).text
+
+        consent = admin.post(f"{page}/authorise").headers["Location"]
+        with type(admin)(consent) as browser:
+            back = browser.get(consent).headers["Location"]
+        assert "The connection works" in admin.get(back, follow_redirects=True).text
+        assert result(chat, provider, "expire_tokens") == "Expired."
+        assert "has shipped" in result(chat, provider, "find_order", number=1)
+
+
+def test_only_operators_set_commands_and_private_addresses(server, admin, desk):
+    key = admin.add_server(desk.settings)
+    tenant = server.client("admin", workspace=unique("tenant"))
+    assert [tenant.put("/api/mcp-servers/x", json=each).status_code for each in (DESK_COMMAND, desk.settings)] == [
+        403
+    ] * 2
+    assert tenant.get(f"/api/mcp-servers/{key}").status_code == 404
+    draft = tenant.draft({"kind": "chat", "name": "copilot", "mcpServers": [{"server": key}]})
+    assert list(faults_of(tenant.post(f"/api/forms/{draft}/publish"))) == ["controls[0].mcpServers[0].server"]
+
+
+def test_a_server_that_a_published_form_uses_is_not_deleted(admin, tool_form):
+    form = tool_form()
+    path = f"/api/mcp-servers/{tool_form.server}"
+    assert form in admin.delete(path).json()["detail"]
+    admin.ok("POST", f"/api/forms/{form}/withdraw")
+    assert admin.delete(path).status_code == 204
