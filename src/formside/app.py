@@ -17,6 +17,7 @@ from formside.chat.runner import Runner
 from formside.documents.library import Library
 from formside.lifecycle import demo as demo_content
 from formside.lifecycle import founding
+from formside.lifecycle.housekeeping import Housekeeping
 from formside.lifecycle.installation import Installation, open_installation
 from formside.problems import Problem
 from formside.providers import store as providers
@@ -38,6 +39,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
             aclosing(BuiltinModels(settings.models)) as models,
             aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
             aclosing(Library(db)) as library,
+            aclosing(Housekeeping(db, vault)) as housekeeping,
             aclosing(Indexer(db, library)) as indexer,
             aclosing(Connections(db, vault)) as connections,
         ):
@@ -47,6 +49,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
             app.state.update(models=models, gateway=gateway, library=library, connections=connections, runner=runner)
             app.state.update(indexer=indexer)
             await indexer.resume()
+            app.state.housekeeping = housekeeping
             if warm_up:
                 models.start(await db.read(providers.builtin_model, DEFAULT))
             yield

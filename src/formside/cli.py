@@ -3,13 +3,16 @@
 import asyncio
 import logging
 from pathlib import Path
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
 from formside.accounts.permissions import ROLES
 from formside.problems import Problem
 from formside.settings import Settings
+
+if TYPE_CHECKING:
+    from formside.lifecycle.installation import Installation
 
 _workspace_option = click.option("--workspace", default="default", show_default=True, help="The workspace's key.")
 
@@ -48,6 +51,7 @@ def serve(host: str, port: int, demo: bool) -> None:
 def token(name: str, role: str, workspace: str) -> None:
     """Print an API token for NAME, creating the user and the workspace if they are missing."""
     from formside.accounts import tokens
+    from formside.audit import staff
     from formside.lifecycle import founding, installation
 
     with installation.open_installation(Settings.from_environment()).db.writing() as connection:
@@ -55,6 +59,7 @@ def token(name: str, role: str, workspace: str) -> None:
         if not user.enabled:
             raise Problem(f"{name} is disabled, so a token would not work.")
         secret = tokens.issue(connection, "api", user.id, "Command line")
+        staff.did(connection, staff.Program(workspace), "token.issued", text=f"role: {role}")
     click.echo(secret)
 
 
@@ -64,12 +69,14 @@ def token(name: str, role: str, workspace: str) -> None:
 def invite(name: str, workspace: str) -> None:
     """Print the path of a one-time link at which NAME sets a password."""
     from formside.accounts import tokens, users
+    from formside.audit import staff
     from formside.lifecycle import installation
 
     with installation.open_installation(Settings.from_environment()).db.writing() as connection:
         if not (user := users.named(connection, workspace, name)):
             raise Problem(f"The workspace {workspace} has no user {name}.")
         secret = tokens.issue(connection, "invitation", user.id)
+        staff.did(connection, staff.Program(workspace), "person.invited")
     click.echo(f"/invitation/{secret}")
 
 
@@ -91,6 +98,64 @@ def read(file: Path, languages: tuple[str, ...]) -> None:
 
     if not asyncio.run(print_pages()):
         raise Problem("No text was found in the document.")
+
+
+@main.group()
+def audit() -> None:
+    """Export and verify the audit log."""
+
+
+@audit.command("export")
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@_workspace_option
+def export_log(file: str, workspace: str) -> None:
+    """Write the whole log to FILE as JSON Lines, ending with a checkpoint."""
+    from formside.audit import export, staff
+
+    _settings, db, vault = _installation_with(workspace)
+    try:
+        with click.open_file(file, "wb") as output:
+            output.writelines(export.whole(db, vault, staff.Program(workspace)))
+    except OSError as error:
+        raise Problem(f"{file} cannot be written: {error.strerror}.") from None
+
+
+@audit.command("verify")
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option("--key", type=click.File("rb"), help="The public key to trust, instead of this installation's.")
+@click.option("--checkpoint", type=click.File("rb"), help="An earlier checkpoint, which the log must still hold.")
+@_workspace_option
+def verify_log(file: IO[bytes] | None, key: IO[bytes] | None, checkpoint: IO[bytes] | None, workspace: str) -> None:
+    """Check an export, or without FILE the database. Exits 1 and names the first bad entry."""
+    from formside.audit import checkpoints, verification
+
+    keys = checkpoints.from_pem(key.read(verification.MAX_SMALL_FILE)) if key else None
+    witness = verification.read_witness(checkpoint.read(verification.MAX_SMALL_FILE)) if checkpoint else None
+    if file and keys:  # this needs no installation
+        proof = verification.of_export(file, keys, witness)
+    else:
+        _settings, db, vault = _installation_with(workspace)
+        with db.reading() as connection:
+            if file:
+                proof = verification.of_export(file, checkpoints.trusted(connection, vault), witness)
+            else:
+                keys = keys or checkpoints.trusted(connection, vault, workspace)
+                proof = verification.of_database(connection, workspace, keys, witness)
+    click.echo(f"Verified up to entry {proof.sequence}.")
+    if last := proof.last:
+        signed = f"{last.time:%Y-%m-%dT%H:%M:%SZ} with the key {last.key_id}"
+        click.echo(f"The log of {last.workspace} was last signed at entry {last.sequence}, on {signed}.")
+
+
+def _installation_with(workspace: str) -> "Installation":
+    from formside.accounts import workspaces
+    from formside.lifecycle.installation import open_installation
+
+    installation = open_installation(Settings.from_environment())
+    with installation.db.reading() as connection:
+        if not workspaces.find(connection, workspace):
+            raise Problem(f"There is no workspace {workspace}.")
+    return installation
 
 
 @main.command()

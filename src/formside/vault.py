@@ -3,7 +3,7 @@
 import hmac
 from base64 import urlsafe_b64encode
 
-from cryptography.fernet import Fernet
+from cryptography.fernet import Fernet, InvalidToken
 
 
 class Vault:
@@ -19,3 +19,11 @@ class Vault:
 
     def unseal(self, sealed: str) -> str:
         return self._fernet.decrypt(sealed).decode()
+
+    def is_ours(self, sealed: str) -> bool:
+        """Whether it was sealed under this key, and has not been changed."""
+        try:
+            self.unseal(sealed)
+        except InvalidToken:
+            return False
+        return True

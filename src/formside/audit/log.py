@@ -1,17 +1,25 @@
-"""Entries, numbered without gaps in each workspace. Nothing here changes or deletes one."""
+"""Entries, numbered without gaps in each workspace, each bound to the one before.
 
+An entry is stored as the very bytes that were hashed. Its texts sit beside it, so that they can be erased.
+"""
+
+import secrets
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct, structs
-from sqlalchemy import BigInteger, Column, Connection, Index, Table, Text, insert, update
+from sqlalchemy import BigInteger, Column, Connection, Index, Row, Table, Text, bindparam, insert, select, update
 
-from formside.audit import masking
-from formside.db import Json, Timestamp, metadata, now, workspace_column
+from formside.audit import chain, masking
+from formside.db import Timestamp, locked, metadata, now, workspace_column
 from formside.shapes import Shape
 
-Kind = Literal["prompt", "response", "tool", "approval", "feedback"]
+ChatKind = Literal["prompt", "response", "tool", "approval", "proposal", "feedback"]
+StaffKind = Literal["config", "access", "erasure"]
 RETRIED = "retried"  # the outcome of a call that was made again
+MAX_NAME = 200  # a provider or a model can make up the name of a model or a tool
 
 
 class Usage(Shape, frozen=True):
@@ -21,13 +29,15 @@ class Usage(Shape, frozen=True):
 
 
 class Subject(Shape, frozen=True, kw_only=True, omit_defaults=True):
-    """What all the entries of one run share."""
+    """What all the entries of one run share. A chat is either a form's control, or is with an agent."""
 
-    form: str
+    form: str | None = None
     form_version: int | None = None  # a preview of the draft has none
-    control: str
-    reference: str
-    provider: str
+    control: str | None = None
+    agent: str | None = None
+    reference: str | None = None
+    turn: int | None = None  # tells the runs of one conversation apart; without it, the latest is meant
+    provider: str | None = None
     model: str | None = None
 
 
@@ -35,20 +45,32 @@ class Entry(Subject, frozen=True, kw_only=True, omit_defaults=True):
     v: int
     sequence: int
     time: datetime
-    kind: Kind
-    text: str | None = None
+    kind: ChatKind | StaffKind
     outcome: str | None = None
     error: str | None = None
     usage: Usage | None = None
     tool: str | None = None
     server: str | None = None
     milliseconds: int | None = None
+    first_word_milliseconds: int | None = None
+    # What a member of staff did.
+    actor: str | None = None
+    action: str | None = None
+    target: str | None = None
+    counts: dict[str, int] | None = None
+    # What binds texts to the chain: this entry's own, and those that an erasure took.
+    text_hash: str | None = None
+    erased_hash: str | None = None
+    # Beside the hashed bytes.
+    text: str | None = None
+    details: dict[str, str] | None = None
+    erased_by: int | None = None
 
 
 class Note(Struct, frozen=True):
     """Something that happened in a chat, with its texts not yet masked."""
 
-    kind: Kind
+    kind: ChatKind
     text: str | None = None
     details: dict[str, str] = {}  # more texts, such as the context that was sent
     outcome: str | None = None
@@ -58,6 +80,7 @@ class Note(Struct, frozen=True):
     tool: str | None = None
     server: str | None = None
     milliseconds: int | None = None
+    first_word_milliseconds: int | None = None
 
 
 class Audited(Struct, frozen=True):
@@ -68,11 +91,19 @@ class Audited(Struct, frozen=True):
     known: dict[str, str]
 
 
+class Head(NamedTuple):
+    sequence: int
+    hash: str
+    time: datetime
+
+
 heads = Table(
     "audit_heads",
     metadata,
     workspace_column(primary_key=True),
     Column("sequence", BigInteger, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("time", Timestamp, nullable=False),
 )
 
 entries = Table(
@@ -81,25 +112,82 @@ entries = Table(
     workspace_column(primary_key=True),
     Column("sequence", BigInteger, primary_key=True),
     Column("time", Timestamp, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("form", Text),
     Column("reference", Text),
-    Column("outcome", Text),
-    Column("entry", Json(Entry), nullable=False),
-    Column("text", Text),  # kept beside the entry, so that it can be searched, and erased, by itself
+    Column("entry", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("erased_by", BigInteger),
+    Column("salt", Text),
+    Column("text", Text),
+    Column("details", Text),  # JSON
     Index(None, "workspace", "reference", "sequence"),
+    Index(None, "workspace", "time", "sequence"),
 )
+
+_HEAD = select(heads.c.sequence, heads.c.hash, heads.c.time).where(heads.c.workspace == bindparam("key"))
+_LOCKED_HEAD = locked(_HEAD)
+_ADD = insert(entries)
+_ADVANCE = update(heads).where(heads.c.workspace == bindparam("key"))
+_entry_decoder = msgspec.json.Decoder(Entry)
 
 
 def begin(connection: Connection, workspace: str) -> None:
-    connection.execute(insert(heads).values(workspace=workspace, sequence=0))
+    connection.execute(insert(heads).values(workspace=workspace, sequence=0, hash=chain.GENESIS, time=now()))
+
+
+def head(connection: Connection, workspace: str, *, lock: bool = False) -> Head:
+    return Head(*connection.execute(_LOCKED_HEAD if lock else _HEAD, {"key": workspace}).one())
 
 
 def record(connection: Connection, audited: Audited, note: Note) -> None:
-    advance = update(heads).where(heads.c.workspace == audited.workspace).values(sequence=heads.c.sequence + 1)
-    sequence = connection.execute(advance.returning(heads.c.sequence)).scalar_one()
-    facts = {name: value for name, value in structs.asdict(note).items() if value and name not in ("text", "details")}
-    entry = Entry(**structs.asdict(audited.subject) | facts, v=1, sequence=sequence, time=now())
-    columns = {name: getattr(entry, name) for name in ("sequence", "time", "kind", "form", "reference", "outcome")}
-    text = note.text and masking.mask(note.text, audited.known)
-    connection.execute(insert(entries), {"workspace": audited.workspace, "entry": entry, "text": text, **columns})
+    facts = {name: value for name, value in structs.asdict(note).items() if value is not None}
+    facts["text"] = note.text and masking.mask(note.text, audited.known)
+    facts["details"] = {name: masking.mask(text, audited.known) for name, text in note.details.items()}
+    append(connection, audited.workspace, **structs.asdict(audited.subject) | facts)
+
+
+def append(connection: Connection, workspace: str, **facts: Any) -> int:
+    """Add an entry with these fields, and give its number. The head stays locked until the transaction ends."""
+    row = following(head(connection, workspace, lock=True), now(), **facts)
+    connection.execute(_ADD, {"workspace": workspace, **row})
+    connection.execute(_ADVANCE, {"key": workspace, **{name: row[name] for name in Head._fields}})
+    return int(row["sequence"])
+
+
+def following(
+    last: Head, time: datetime, text: str | None = None, details: Mapping[str, str] = {}, **facts: Any
+) -> dict[str, Any]:
+    """The row of the next entry. Its time never goes back, so a span of time is a span of entries."""
+    texts: dict[str, Any] = {"text": _storable(text)} if text else {}
+    if details:
+        texts["details"] = {name: _storable(each) for name, each in details.items()}
+    salt = secrets.token_hex(16) if texts else None
+    facts |= {name: _storable(fact[:MAX_NAME]) for name, fact in facts.items() if isinstance(fact, str)}
+    entry = Entry(
+        **facts,
+        v=chain.VERSION,
+        sequence=last.sequence + 1,
+        time=max(time, last.time),
+        text_hash=salt and chain.text_hash(salt, texts),
+    )
+    hashed = chain.canonical(entry)
+    return {
+        "sequence": entry.sequence,
+        "time": entry.time,
+        "reference": entry.reference,
+        "entry": hashed.decode(),
+        "hash": chain.link(last.hash, hashed),
+        "salt": salt,
+        "text": texts.get("text"),
+        "details": chain.canonical(texts["details"]).decode() if details else None,
+    }
+
+
+def read(row: Row[*tuple[Any, ...]]) -> Entry:
+    """From a row with the columns `entry`, `text` and `erased_by`, and perhaps `details`."""
+    details = row._mapping.get("details")
+    beside = {"text": row.text, "details": details and msgspec.json.decode(details), "erased_by": row.erased_by}
+    return structs.replace(_entry_decoder.decode(row.entry), **beside)
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "\ufffd")

@@ -1,99 +1,151 @@
-"""Finding entries."""
+"""Finding entries, and the turns of conversations."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from msgspec import Struct, structs
-from sqlalchemy import ColumnElement, Connection, FromClause, Row, and_, func, or_, select
+from sqlalchemy import Connection, Table, select
 
-from formside.audit.log import RETRIED, Entry, entries
-from formside.db import Page, page_of
+from formside.audit import index, log
+from formside.audit.index import Turn, entry_words, turns
+from formside.audit.log import Entry, entries
+from formside.db import Page, word_index
+from formside.db.paging import PAGE_SIZE, cursor_number
+from formside.db.word_index import SHORTEST_PREFIX, Wanted, words_of
 from formside.i18n import _
 from formside.problems import Fault, Invalid
 
 MAX_WORDS = 20
+MAX_CHOICES = 500
+_NOTHING = index.facet("nothing", "")
 
 
 class Filter(Struct, frozen=True):
-    text: str | None = None  # every word of it must occur
-    kind: str | None = None
-    form: str | None = None
-    reference: str | None = None
+    text: str = ""  # every word of it must occur, or it is a reference
+    facets: dict[str, str] = {}
     since: datetime | None = None
     until: datetime | None = None
+    before: int | None = None  # the entry that records this very search
 
-    def between(self, since: str | None, until: str | None) -> Self:
-        """Each is a time, or a day in UTC. Both ends are included."""
-        return structs.replace(self, since=_moment(since, time.min, "from"), until=_moment(until, time.max, "to"))
+    @classmethod
+    def of(cls, given: Mapping[str, str | None]) -> Self:
+        """From `q`, `from`, `to` and facets. An end is a time or a day in UTC, and is included."""
+        facets = {name: value.strip() for name, value in given.items() if value and value.strip()}
+        if "reference" in facets:
+            facets["reference"] = facets["reference"].upper()
+        since, until = _moment(facets.pop("from", ""), time.min, "from"), _moment(facets.pop("to", ""), time.max, "to")
+        return cls(facets.pop("q", ""), facets, since, until)
+
+    @property
+    def words(self) -> list[str]:
+        return words_of(self.text[:2000])[:MAX_WORDS]
+
+    @property
+    def described(self) -> dict[str, str]:
+        """For the entry that records a search. Not its words: they could bring back what was masked or erased."""
+        ends = {name: end.isoformat() for name, end in (("from", self.since), ("to", self.until)) if end}
+        facets = {name: value[: log.MAX_NAME] for name, value in self.facets.items()}
+        return facets | ends | ({"words": str(len(self.words))} if self.text else {})
 
 
 class Exchange(NamedTuple):
     prompt: Entry
-    response: Entry | None  # while it is being written
+    turn: Turn
 
 
-def matching(connection: Connection, workspace: str, wanted: Filter, cursor: str | None) -> Page[Entry]:
+def matching(
+    connection: Connection, workspace: str, wanted: Filter, cursor: str | None, size: int = PAGE_SIZE
+) -> Page[Entry]:
     """Newest first."""
-    query = select(entries).where(*_conditions(workspace, wanted, entries))
-    return page_of(connection, query, _entry, by=entries.c.sequence, cursor=cursor, descending=True)
+    found, following = _newest(connection, workspace, entry_words, wanted, cursor, size)
+    return Page(_entries(connection, workspace, found), following)
 
 
-def exchanges(connection: Connection, workspace: str, wanted: Filter, cursor: str | None) -> Page[Exchange]:
-    """Each matching prompt with its last response, newest first."""
-    later, responses = entries.alias("later"), entries.alias("responses")
-    answer = select(func.min(later.c.sequence)).where(
-        later.c.workspace == workspace,
-        later.c.reference == entries.c.reference,
-        later.c.sequence > entries.c.sequence,
-        later.c.outcome != RETRIED,
-    )
-    paired = and_(
-        responses.c.workspace == workspace, responses.c.sequence == answer.correlate(entries).scalar_subquery()
-    )
-    query = (
-        select(entries, responses.c.entry.label("response"))
-        .outerjoin_from(entries, responses, paired)
-        .where(*_conditions(workspace, structs.replace(wanted, kind="prompt"), entries, responses))
-    )
-    return page_of(
-        connection,
-        query,
-        lambda row: Exchange(_entry(row), row.response),
-        by=entries.c.sequence,
-        cursor=cursor,
-        descending=True,
-    )
+def exchanges(
+    connection: Connection, workspace: str, wanted: Filter, cursor: str | None, size: int = PAGE_SIZE
+) -> Page[Exchange]:
+    """The turns that match, newest first. Each word or filter may be met by another of a turn's entries."""
+    found, following = _newest(connection, workspace, turns, wanted, cursor, size)
+    base = index.base(connection, workspace)
+    facts = select(*(each for each in turns.c if each is not turns.c.words))
+    rows = connection.execute(facts.where(turns.c.id.in_([base + each for each in found])))
+    by_sequence = {row.id - base: Turn(**row._asdict()) for row in rows}
+    prompts = connection.execute(index.BRIEF.where(entries.c.workspace == workspace, entries.c.sequence.in_(found)))
+    newest_first = sorted(map(log.read, prompts), key=lambda prompt: -prompt.sequence)
+    return Page([Exchange(prompt, by_sequence[prompt.sequence]) for prompt in newest_first], following)
+
+
+def in_turns(connection: Connection, workspace: str, wanted: Filter, cursor: str | None, size: int) -> Page[Entry]:
+    """All the entries of the turns that match: the newest turn first, and each in its own order."""
+    found, following = _newest(connection, workspace, turns, wanted, cursor, size)
+    base = index.base(connection, workspace)
+    members = select(entry_words.c.id, entry_words.c.turn).where(entry_words.c.turn.in_([base + n for n in found]))
+    turn_of = {row.id - base: row.turn for row in connection.execute(members)}
+    whole = _entries(connection, workspace, list(turn_of))
+    return Page(sorted(whole, key=lambda entry: (-turn_of[entry.sequence], entry.sequence)), following)
 
 
 def transcript(connection: Connection, workspace: str, reference: str) -> list[Entry]:
-    query = select(entries).where(*_conditions(workspace, Filter(reference=reference)))
-    return [_entry(row) for row in connection.execute(query.order_by(entries.c.sequence))]
+    query = select(entries).filter_by(workspace=workspace, reference=reference).order_by(entries.c.sequence)
+    return [log.read(row) for row in connection.execute(query)]
 
 
-def forms(connection: Connection, workspace: str) -> list[str]:
-    query = select(entries.c.form).where(entries.c.workspace == workspace).distinct().order_by(entries.c.form)
-    return list(connection.scalars(query))
+def as_reference(connection: Connection, workspace: str, text: str) -> str | None:
+    """The reference that this is, in whichever letter case it was typed."""
+    query = select(entries.c.reference).filter_by(workspace=workspace, reference=text.strip().upper()[:100])
+    found: str | None = connection.scalar(query.limit(1))
+    return found
 
 
-def _conditions(workspace: str, wanted: Filter, *texts: FromClause) -> Iterator[ColumnElement[bool]]:
-    yield entries.c.workspace == workspace
-    for word in (wanted.text or "").lower().split()[:MAX_WORDS]:
-        found = (func.lower(table.c.text).contains(word, autoescape=True) for table in texts)
-        yield or_(entries.c.reference == word.upper(), *found)
-    if wanted.kind:
-        yield entries.c.kind == wanted.kind
-    if wanted.form:
-        yield entries.c.form == wanted.form
-    if wanted.reference:
-        yield entries.c.reference == wanted.reference.strip().upper()
+def choices(connection: Connection, workspace: str) -> dict[str, list[str]]:
+    """The values that the log has seen of each listed facet."""
+    known = select(index.choices.c.value).filter_by(workspace=workspace).order_by(index.choices.c.value)
+    return {name: list(connection.scalars(known.filter_by(facet=name).limit(MAX_CHOICES))) for name in index.LISTED}
+
+
+def resolve(connection: Connection, workspace: str, wanted: Filter) -> Wanted:
+    """A filter in the terms of the index."""
+    facets = [index.facet(name, value) for name, value in wanted.facets.items()]
+    words = wanted.words
+    if wanted.text and (reference := as_reference(connection, workspace, wanted.text)):
+        facets, words = [*facets, index.facet("reference", reference)], []
+    elif wanted.text and not words:
+        facets.append(_NOTHING)
+
+    first, last = 1, log.head(connection, workspace).sequence
+    if wanted.before:
+        last = min(last, wanted.before - 1)
+    times = select(entries.c.sequence).filter_by(workspace=workspace).limit(1)
     if wanted.since:
-        yield entries.c.time >= wanted.since
+        earlier = times.where(entries.c.time < wanted.since).order_by(entries.c.time.desc(), entries.c.sequence.desc())
+        first = (connection.scalar(earlier) or 0) + 1
     if wanted.until:
-        yield entries.c.time <= wanted.until
+        later = times.where(entries.c.time > wanted.until).order_by(entries.c.time, entries.c.sequence)
+        last = min(last, (connection.scalar(later) or last + 1) - 1)
+    base = index.base(connection, workspace)
+    short = [word for word in words if len(word) < SHORTEST_PREFIX]
+    return Wanted([*facets, *short], [word for word in words if word not in short], base + first, base + last)
 
 
-def _moment(text: str | None, of_day: time, path: str) -> datetime | None:
+def _newest(
+    connection: Connection, workspace: str, table: Table, wanted: Filter, cursor: str | None, size: int
+) -> tuple[list[int], str | None]:
+    """The sequences on one page, and the cursor of the next."""
+    if cursor:
+        following = max(cursor_number(cursor), 1)
+        wanted = structs.replace(wanted, before=min(following, wanted.before or following))
+    base = index.base(connection, workspace)
+    ids = word_index.newest(connection, table, resolve(connection, workspace, wanted), size + 1)
+    return [each - base for each in ids[:size]], str(ids[size - 1] - base) if len(ids) > size else None
+
+
+def _entries(connection: Connection, workspace: str, sequences: list[int]) -> list[Entry]:
+    query = select(entries).where(entries.c.workspace == workspace, entries.c.sequence.in_(sequences))
+    return sorted(map(log.read, connection.execute(query)), key=lambda entry: -entry.sequence)
+
+
+def _moment(text: str, of_day: time, path: str) -> datetime | None:
     if not text:
         return None
     try:
@@ -101,8 +153,3 @@ def _moment(text: str | None, of_day: time, path: str) -> datetime | None:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise Invalid(Fault(path, _("Expected a day or a time, such as 2031-03-09 or 2031-03-09T14:00:00Z."))) from None
-
-
-def _entry(row: Row[*tuple[Any, ...]]) -> Entry:
-    entry: Entry = row.entry
-    return structs.replace(entry, text=row.text)

@@ -2,13 +2,25 @@
 
 from formside.db.database import Database
 from formside.db.paging import Page, page_of
-from formside.db.schema import Json, Timestamp, locked, metadata, new_id, now, owned_by, upsert, workspace_column
+from formside.db.schema import (
+    Json,
+    Timestamp,
+    add_missing,
+    locked,
+    metadata,
+    new_id,
+    now,
+    owned_by,
+    upsert,
+    workspace_column,
+)
 
 __all__ = [
     "Database",
     "Json",
     "Page",
     "Timestamp",
+    "add_missing",
     "locked",
     "metadata",
     "new_id",

@@ -22,6 +22,9 @@ T = TypeVar("T")
 
 THREADS = 8
 START_LOCK = 0x466F726D
+_PATIENCE = "busy_timeout = 30000"
+_PRAGMAS = (_PATIENCE, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+_FULL_TEXT_INDEXES = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'"
 
 
 class Database:
@@ -75,6 +78,36 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    async def scrub(self, *, rewrite: bool) -> None:
+        """Take what has been deleted out of SQLite's files. Writers wait meanwhile.
+
+        Deleted rows are overwritten at once, but a full-text index keeps their words until it is merged, and a page
+        can keep a stale copy of a row that was once moved. Only a `rewrite` of the whole file gets those.
+        """
+
+        def run() -> None:
+            with self._engine.connect() as connection:
+                for index in connection.exec_driver_sql(_FULL_TEXT_INDEXES).scalars().all():
+                    connection.exec_driver_sql(f"INSERT INTO {index}({index}) VALUES ('optimize')")
+                if rewrite:
+                    connection.exec_driver_sql("VACUUM")
+
+        if self.is_sqlite:
+            await _in_thread(self._writers, run)
+
+    async def empty_journal(self) -> bool:
+        """SQLite's write-ahead log holds old pages. It cannot be emptied during a long read, such as an export."""
+
+        def run() -> bool:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA busy_timeout = 500")  # writers wait for as long as this does
+                try:
+                    return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA {_PATIENCE}")
+
+        return not self.is_sqlite or await _in_thread(self._writers, run)
+
     def take_turns(self, connection: Connection) -> None:
         """Wait for other servers that are starting. On SQLite, a write already does."""
         if not self.is_sqlite:
@@ -103,7 +136,7 @@ async def _in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # `reading` and `writing` begin the transactions
-    for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
     connection.create_function("lower", 1, _lower, deterministic=True)  # SQLite's own knows only ASCII
 

@@ -30,14 +30,14 @@ def page_of(
     size: int = PAGE_SIZE,
 ) -> Page[T]:
     if cursor:
-        last = _number(cursor) if isinstance(by.type, Integer) else cursor
+        last = cursor_number(cursor) if isinstance(by.type, Integer) else cursor
         query = query.where(by < last if descending else by > last)
     rows = connection.execute(query.order_by(by.desc() if descending else by).limit(size + 1)).all()
     following = str(rows[size - 1]._mapping[by]) if len(rows) > size else None
     return Page(items=[item(row) for row in rows[:size]], next=following)
 
 
-def _number(cursor: str) -> int:
+def cursor_number(cursor: str) -> int:
     if not cursor.isdecimal() or len(cursor) > 18:
         raise Invalid(Fault("cursor", _("This is not a cursor from an earlier page.")))
     return int(cursor)

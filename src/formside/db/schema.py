@@ -1,10 +1,24 @@
 """What every feature's tables are made of."""
 
 import secrets
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Column, Connection, DateTime, Dialect, ForeignKey, MetaData, Select, Table, Text, TypeDecorator
+from sqlalchemy import (
+    Column,
+    Connection,
+    DateTime,
+    Dialect,
+    Executable,
+    ForeignKey,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    TypeDecorator,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from formside import shapes
@@ -80,3 +94,15 @@ def upsert(connection: Connection, table: Table, **row: object) -> None:
     """Insert a row, or replace the one that has its primary key."""
     insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table).values(row)
     connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))
+
+
+def add_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
+    """Insert those of the rows whose primary key is not there yet."""
+    if rows:
+        connection.execute(_ignoring_conflicts(connection.dialect.name, table), rows)
+
+
+@cache
+def _ignoring_conflicts(dialect: str, table: Table) -> Executable:
+    insert: sqlite.Insert | postgresql.Insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    return insert.on_conflict_do_nothing()

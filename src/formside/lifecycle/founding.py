@@ -7,7 +7,7 @@ from formside.accounts import groups, passwords, tokens, users, workspaces
 from formside.accounts.permissions import ADMIN
 from formside.accounts.users import Profile, User
 from formside.accounts.workspaces import DEFAULT, Workspace
-from formside.audit import log
+from formside.audit import index, log, policy
 from formside.i18n import _
 from formside.problems import Fault, Invalid, NotFound
 from formside.providers import store as providers
@@ -15,12 +15,15 @@ from formside.shapes import Key
 
 
 def found(connection: Connection, key: str, title: str) -> None:
+    workspaces.lock(connection, DEFAULT)
     if workspaces.find(connection, key):
         raise Invalid(Fault("key", _("Another workspace has this key.")))
     workspaces.add(connection, key, Workspace(title=title))
     groups.add_roles(connection, key)
     providers.add_builtin(connection, key)
     log.begin(connection, key)
+    index.begin(connection, key)
+    policy.begin(connection, key)
 
 
 def enrol(connection: Connection, workspace: str, name: str, role: str) -> User:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.users import User
+from formside.audit import staff
 from formside.cases import store as cases
 from formside.forms import fillings, sharing, versions
 from formside.forms import globals as global_variables
@@ -20,12 +21,13 @@ from formside.providers import store as providers
 from formside.tools import servers
 
 
-def remove_provider(connection: Connection, workspace: str, key: str) -> None:
+def remove_provider(connection: Connection, user: User, key: str) -> None:
     def uses(definition: Definition) -> bool:
         return any(key in providers_of(chat) for chat, *_place in definition.outline if isinstance(chat, Chat))
 
-    _refuse_if_used(connection, workspace, key, uses)
-    providers.remove(connection, workspace, key)
+    _refuse_if_used(connection, user.workspace, key, uses)
+    providers.remove(connection, user.workspace, key)
+    staff.did(connection, user, "provider.deleted", key)
 
 
 def remove_server(connection: Connection, user: User, key: str) -> None:
@@ -35,6 +37,7 @@ def remove_server(connection: Connection, user: User, key: str) -> None:
 
     _refuse_if_used(connection, user.workspace, key, uses)
     servers.remove(connection, user.workspace, key)
+    staff.did(connection, user, "MCP server.deleted", key)
 
 
 def remove_case(connection: Connection, user: User, ref: str) -> None:
@@ -46,6 +49,7 @@ def remove_case(connection: Connection, user: User, ref: str) -> None:
 
     _refuse_if_used(connection, user.workspace, ref, uses)
     cases.remove(connection, case)
+    staff.did(connection, user, "case.deleted", ref)
 
 
 def save_global(connection: Connection, user: User, key: str, variable: Global, if_match: str | None = None) -> Global:
@@ -56,12 +60,15 @@ def save_global(connection: Connection, user: User, key: str, variable: Global, 
     sharing.check(connection, user, variable, replaces=before)
     if before and before.type != variable.type:
         _refuse_if_used(connection, workspace, key, lambda definition: ("globals", key) in definition.reads)
-    return global_variables.save(connection, workspace, key, variable)
+    saved = global_variables.save(connection, workspace, key, variable)
+    staff.changed(connection, user, "global", key, before, saved)
+    return saved
 
 
-def remove_global(connection: Connection, workspace: str, key: str) -> None:
-    _refuse_if_used(connection, workspace, key, lambda definition: ("globals", key) in definition.reads)
-    global_variables.remove(connection, workspace, key)
+def remove_global(connection: Connection, user: User, key: str) -> None:
+    _refuse_if_used(connection, user.workspace, key, lambda definition: ("globals", key) in definition.reads)
+    global_variables.remove(connection, user.workspace, key)
+    staff.did(connection, user, "global.deleted", key)
 
 
 def _refuse_if_used(connection: Connection, workspace: str, key: str, uses: Callable[[Definition], bool]) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import Boolean, Column, Connection, Row, Table, Text, delete, se
 from formside import outbound, shapes
 from formside.accounts import workspaces
 from formside.accounts.users import User
+from formside.audit import staff
 from formside.db import Json, Page, metadata, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Forbidden, NotFound, refuse
@@ -112,6 +113,7 @@ def save(
     shapes.require_match(if_match, before and before.public)
     configured = prepare(connection, vault, user, key, provider)
     _write(connection, user.workspace, configured)
+    staff.changed(connection, user, "provider", key, before and _settings(before), _settings(configured))
     return configured
 
 
@@ -120,6 +122,10 @@ def remove(connection: Connection, workspace: str, key: str) -> None:
     if key == BUILTIN_KEY:
         raise Conflict(_("The built-in provider cannot be deleted. Disable it instead."), code="builtin")
     connection.execute(delete(providers).where(providers.c.workspace == workspace, providers.c.key == key))
+
+
+def _settings(configured: Configured) -> object:
+    return shapes.to_plain(configured.provider) | {"apiKey": configured.sealed_api_key}
 
 
 def _write(connection: Connection, workspace: str, configured: Configured) -> None:

@@ -13,6 +13,7 @@ from formside.accounts.users import User
 from formside.chat.runner import Runner
 from formside.db import Database
 from formside.documents.library import Library
+from formside.lifecycle.housekeeping import Housekeeping
 from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import Gateway
 from formside.search.indexer import Indexer
@@ -34,6 +35,7 @@ TheVault: TypeAlias = Given[Vault]
 TheConnections: TypeAlias = Given[Connections]
 TheGateway: TypeAlias = Given[Gateway]
 TheIndexer: TypeAlias = Given[Indexer]
+TheHousekeeping: TypeAlias = Given[Housekeeping]
 TheLibrary: TypeAlias = Given[Library]
 TheModels: TypeAlias = Given[BuiltinModels]
 TheRunner: TypeAlias = Given[Runner]
@@ -75,6 +77,6 @@ DEPENDENCIES = {
     "fields": Provide(_fields),
     **{
         name: Provide(_from_state(name))
-        for name in ("db", "vault", "connections", "gateway", "indexer", "library", "models", "runner")
+        for name in ("db", "vault", "connections", "gateway", "housekeeping", "indexer", "library", "models", "runner")
     },
 }

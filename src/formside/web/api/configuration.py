@@ -34,7 +34,7 @@ async def put_provider(
 
 @delete("/api/providers/{key:str}", needs=Permission.AI_MANAGE)
 async def delete_provider(db: Db, user: Me, key: InPath) -> None:
-    await db.write(usage.remove_provider, user.workspace, key)
+    await db.write(usage.remove_provider, user, key)
 
 
 @get("/api/globals", needs=Permission.FORMS_DESIGN)
@@ -54,7 +54,7 @@ async def put_global(db: Db, user: Me, key: InPath, payload: Given[Global], if_m
 
 @delete("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)
 async def delete_global(db: Db, user: Me, key: InPath) -> None:
-    await db.write(usage.remove_global, user.workspace, key)
+    await db.write(usage.remove_global, user, key)
 
 
 ROUTES = [

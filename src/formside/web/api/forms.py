@@ -7,10 +7,10 @@ from litestar.params import FromQuery
 
 from formside.accounts.permissions import Permission
 from formside.db import Page
-from formside.forms import sharing, store, transfer, versions
+from formside.forms import sharing, store, transfer
 from formside.forms.definition import Definition
 from formside.forms.store import Summary
-from formside.lifecycle import retirement
+from formside.lifecycle import configuring
 from formside.web.api.reply import Reply, attachment
 from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me
 
@@ -38,18 +38,18 @@ async def put_form(db: Db, user: Me, key: InPath, payload: Given[Definition], if
 @delete("/api/forms/{key:str}", needs=DESIGN)
 async def delete_form(db: Db, user: Me, key: InPath) -> None:
     """Its versions, conversations and submissions go with it. Audit entries stay."""
-    await db.write(retirement.delete_form, user.workspace, key)
+    await db.write(configuring.delete_form, user, key)
 
 
 @post("/api/forms/{key:str}/publish", needs=DESIGN, status_code=200)
 async def publish_form(db: Db, user: Me, key: InPath, if_match: IfMatch = None) -> Summary:
-    return (await db.write(versions.publish, user.workspace, key, user.name, if_match)).summary
+    return (await db.write(configuring.publish_form, user, key, if_match)).summary
 
 
 @post("/api/forms/{key:str}/withdraw", needs=DESIGN, status_code=200)
 async def withdraw_form(db: Db, user: Me, key: InPath) -> Summary:
     """Takes the form offline, open chats included, until it is published again."""
-    return (await db.write(retirement.withdraw_form, user.workspace, key)).summary
+    return (await db.write(configuring.withdraw_form, user, key)).summary
 
 
 @get("/api/forms/{key:str}/export", needs=DESIGN)

@@ -6,7 +6,7 @@ from litestar import get
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
-from formside.audit import search
+from formside.audit import reading, search
 from formside.forms import store as forms
 from formside.providers import store as providers
 from formside.web.rendering import Html, page
@@ -16,7 +16,7 @@ from formside.web.routing import Db, Me, Posted, Request
 @get("/audit", needs=Permission.AUDIT_READ)
 async def audit_page(request: Request, db: Db, user: Me, fields: Posted) -> Html:
     filters = fields.texts("q", "form", "from", "to")
-    wanted = search.Filter(filters["q"], form=filters["form"]).between(filters["from"], filters["to"])
+    wanted = await reading.begin(db, user, "log.searched", search.Filter.of(filters))
     cursor, reference = fields.text("cursor"), fields.text("reference")
 
     def load(connection: Connection) -> dict[str, Any]:
@@ -24,7 +24,7 @@ async def audit_page(request: Request, db: Db, user: Me, fields: Posted) -> Html
         return {
             "exchanges": search.exchanges(connection, user.workspace, wanted, cursor),
             "transcript": search.transcript(connection, user.workspace, reference) if reference else [],
-            "forms": {key: titles.get(key, key) for key in search.forms(connection, user.workspace)},
+            "forms": {key: titles.get(key, key) for key in search.choices(connection, user.workspace)["form"]},
             "providers": {key: each.title for key, each in providers.every(connection, user.workspace).items()},
         }
 

@@ -17,7 +17,7 @@ from formside.cases.processes import Process
 from formside.cases.store import Case, Note, Step
 from formside.db import now
 from formside.i18n import _
-from formside.lifecycle import usage
+from formside.lifecycle import configuring, usage
 from formside.problems import Fault, Invalid
 from formside.web.access import MEMBERSHIP
 from formside.web.fields import Fields
@@ -74,7 +74,7 @@ async def save_case(request: Request, db: Db, user: Me, fields: Posted, ref: InP
             "readers": fields.ticked("readers"),
         }
         case = structs.replace(shapes.parse(entered, Case), history=before.history, notes=before.notes)
-        store.save(connection, user, key, case, fields.text("etag") if ref else None)
+        configuring.save_case(connection, user, key, case, fields.text("etag") if ref else None)
 
     await db.write(save)
     return go_to(request, f"/cases/{key}#saved")
@@ -113,8 +113,8 @@ async def save_process(request: Request, db: Db, user: Me, fields: Posted, key: 
     def save(connection: Connection) -> None:
         if not key and processes.find(connection, user.workspace, fields.text("key")):
             raise Invalid(Fault("key", _("Another process has this key.")))
-        processes.save(
-            connection, user.workspace, key or fields.text("key"), process, fields.text("etag") if key else None
+        configuring.save_process(
+            connection, user, key or fields.text("key"), process, fields.text("etag") if key else None
         )
 
     await db.write(save)
@@ -123,7 +123,7 @@ async def save_process(request: Request, db: Db, user: Me, fields: Posted, key: 
 
 @post("/processes/{key:str}/delete", needs=MANAGE)
 async def delete_process(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(processes.remove, user.workspace, key)
+    await db.write(configuring.remove_process, user, key)
     return go_to(request, "/processes")
 
 
@@ -152,7 +152,7 @@ def _change_entries(connection: Connection, user: User, ref: str, part: str, fie
         entries.append(shapes.parse(fields.texts("text", "activity") | {"at": now()}, Step))
     else:
         entries.append(shapes.parse(fields.texts("text") | {"at": now()}, Note))
-    store.save(connection, user, ref, structs.replace(case, **{part: tuple(entries)}), shapes.etag(case))
+    configuring.save_case(connection, user, ref, structs.replace(case, **{part: tuple(entries)}), shapes.etag(case))
 
 
 ROUTES = [

@@ -15,7 +15,7 @@ from formside.accounts.users import User
 from formside.forms import edits, sharing, store, submissions, transfer, versions
 from formside.forms.definition import Definition
 from formside.i18n import _
-from formside.lifecycle import demo, retirement
+from formside.lifecycle import configuring, demo
 from formside.providers import store as providers
 from formside.shapes import Title
 from formside.web.access import MEMBERSHIP
@@ -67,7 +67,7 @@ async def duplicate_form(request: Request, db: Db, user: Me, key: InPath) -> Htm
 
 @post("/design/{key:str}/delete", needs=DESIGN)
 async def delete_form(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(retirement.delete_form, user.workspace, key)
+    await db.write(configuring.delete_form, user, key)
     return go_to(request, "/")
 
 

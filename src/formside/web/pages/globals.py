@@ -48,7 +48,7 @@ async def change_global(request: Request, db: Db, user: Me, fields: Posted, key:
 
 @post("/globals/{key:str}/delete", needs=DESIGN)
 async def delete_global(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(usage.remove_global, user.workspace, key)
+    await db.write(usage.remove_global, user, key)
     return go_to(request, "/globals")
 
 

@@ -7,6 +7,7 @@ from formside.accounts import groups, users
 from formside.accounts.groups import Group
 from formside.accounts.permissions import DESCRIPTIONS, ROLES, Permission
 from formside.i18n import _
+from formside.lifecycle import configuring
 from formside.problems import NotFound
 from formside.web.fields import Fields
 from formside.web.rendering import Html, go_to, page
@@ -29,7 +30,7 @@ async def new_group_page(request: Request) -> Html:
 
 @post("/admin/new-group", needs=MANAGE)
 async def add_group(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    await db.write(groups.add, user.workspace, _group(fields, fields.text("key")))
+    await db.write(configuring.save_group, user, _group(fields, fields.text("key")), is_new=True)
     return go_to(request, "/admin/groups#saved")
 
 
@@ -42,13 +43,13 @@ async def group_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
 
 @post("/admin/groups/{key:str}", needs=MANAGE)
 async def change_group(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
-    await db.write(groups.save, user.workspace, _group(fields, key))
+    await db.write(configuring.save_group, user, _group(fields, key), is_new=False)
     return go_to(request, "/admin/groups#saved")
 
 
 @post("/admin/groups/{key:str}/delete", needs=MANAGE)
 async def delete_group(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(groups.remove, user.workspace, key)
+    await db.write(configuring.remove_group, user, key)
     return go_to(request, "/admin/groups")
 
 

@@ -7,8 +7,9 @@ from formside import shapes
 from formside.accounts import groups, tokens, users, workspaces
 from formside.accounts.permissions import ADMIN, Permission
 from formside.accounts.users import Profile, User
+from formside.audit import staff
 from formside.i18n import _
-from formside.lifecycle import founding, retirement
+from formside.lifecycle import configuring, founding
 from formside.problems import Forbidden
 from formside.shapes import Key, Shape, Title
 from formside.web.fields import Fields
@@ -38,7 +39,7 @@ async def new_person_page(request: Request, db: Db, user: Me) -> Html:
 
 @post("/admin/people/new", needs=MANAGE)
 async def add_person(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    return await _invitation(request, db, await db.write(users.add, user.workspace, _profile(fields)))
+    return await _invitation(request, db, await db.write(configuring.add_person, user, _profile(fields)))
 
 
 @get("/admin/people/{user_id:str}", needs=MANAGE)
@@ -50,18 +51,20 @@ async def person_page(request: Request, db: Db, user: Me, user_id: InPath) -> Ht
 
 @post("/admin/people/{user_id:str}", needs=MANAGE)
 async def change_person(request: Request, db: Db, user: Me, fields: Posted, user_id: InPath) -> Html:
-    await db.write(users.change, user.workspace, user_id, _profile(fields))
+    await db.write(configuring.change_person, user, user_id, _profile(fields))
     return go_to(request, "/admin/people#saved")
 
 
 @post("/admin/people/{user_id:str}/invitation", needs=MANAGE)
 async def invite_person(request: Request, db: Db, user: Me, user_id: InPath) -> Html:
-    return await _invitation(request, db, await db.read(users.get, user.workspace, user_id))
+    person = await db.read(users.get, user.workspace, user_id)
+    await db.write(configuring.note_person, user, "invited", person)
+    return await _invitation(request, db, person)
 
 
 @post("/admin/people/{user_id:str}/delete", needs=MANAGE)
 async def delete_person(request: Request, db: Db, user: Me, user_id: InPath) -> Html:
-    await db.write(retirement.delete_user, user.workspace, user_id)
+    await db.write(configuring.delete_person, user, user_id)
     return go_to(request, "/admin/people")
 
 
@@ -78,7 +81,9 @@ async def add_workspace(request: Request, db: Db, user: Me, fields: Posted) -> H
 
     def found(connection: Connection) -> User:
         founding.found(connection, new.key, new.title)
-        return users.add(connection, new.key, Profile(new.name, new.username, (ADMIN,)))
+        administrator = users.add(connection, new.key, Profile(new.name, new.username, (ADMIN,)))
+        staff.did(connection, user, "workspace.added", new.key)
+        return administrator
 
     return await _invitation(request, db, await db.write(found))
 

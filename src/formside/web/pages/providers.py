@@ -60,7 +60,7 @@ async def change_provider(request: Request, db: Db, vault: TheVault, user: Me, f
 
 @post("/admin/providers/{key:str}/delete", needs=MANAGE)
 async def delete_provider(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(usage.remove_provider, user.workspace, key)
+    await db.write(usage.remove_provider, user, key)
     return go_to(request, "/admin/providers")
 
 

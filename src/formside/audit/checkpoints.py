@@ -1,0 +1,177 @@
+"""Signed statements that a workspace's log had some hash at some entry, and the keys that sign them."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from hashlib import sha256
+from typing import Literal, NamedTuple
+
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from msgspec import structs
+from sqlalchemy import BigInteger, Column, Connection, Table, Text, and_, exists, insert, select, update
+
+from formside.audit import chain, log, staff
+from formside.audit.log import Head, heads
+from formside.audit.staff import Actor
+from formside.db import Timestamp, metadata, now, workspace_column
+from formside.i18n import _
+from formside.problems import Fault, Invalid
+from formside.shapes import Shape
+from formside.vault import Vault
+
+Keys = Mapping[str, Ed25519PublicKey]  # by id
+
+_PEM_END = b"-----END PUBLIC KEY-----"
+
+
+class Checkpoint(Shape, frozen=True, kw_only=True, omit_defaults=True):
+    v: int
+    kind: Literal["checkpoint"]
+    workspace: str
+    sequence: int
+    hash: str
+    time: datetime
+    key_id: str
+    next_key: str | None = None  # the public key that takes over from here
+    lines: int | None = None  # only the one that closes an export has it: how many came before
+    signature: str | None = None
+
+
+class Key(NamedTuple):
+    id: str
+    created: datetime
+    is_current: bool
+
+
+checkpoints = Table(
+    "audit_checkpoints",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("sequence", BigInteger, primary_key=True),
+    Column("checkpoint", Text, nullable=False),
+)
+
+keys = Table(
+    "audit_keys",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("created", Timestamp, nullable=False),
+    Column("sealed_public", Text, nullable=False),  # or whoever can write to the database could put in their own
+    Column("sealed_private", Text),  # destroyed when the key is replaced
+)
+
+
+def sign(connection: Connection, vault: Vault, workspace: str) -> str:
+    """The checkpoint of the log as it is now, as JSON."""
+    head = log.head(connection, workspace, lock=True)
+    stored = select(checkpoints.c.checkpoint).filter_by(workspace=workspace, sequence=head.sequence)
+    return connection.scalar(stored) or _store(connection, workspace, head, signer(connection, vault, workspace))
+
+
+def unsigned(connection: Connection) -> list[str]:
+    """The workspaces with entries after their last checkpoint."""
+    at_head = and_(checkpoints.c.workspace == heads.c.workspace, checkpoints.c.sequence == heads.c.sequence)
+    return list(connection.scalars(select(heads.c.workspace).where(heads.c.sequence > 0, ~exists().where(at_head))))
+
+
+def rotate(connection: Connection, vault: Vault, actor: Actor) -> None:
+    """The old key's last signature names the new one, so whoever trusts the old can follow."""
+    log.head(connection, actor.workspace, lock=True)
+    old = signer(connection, vault, actor.workspace)
+    connection.execute(update(keys).filter_by(workspace=actor.workspace).values(sealed_private=None))
+    new = signer(connection, vault, actor.workspace).public_key()
+    staff.did(connection, actor, "signing key.rotated", key_id(new))
+    _store(connection, actor.workspace, log.head(connection, actor.workspace), old, next_key=_written(new))
+
+
+def signer(connection: Connection, vault: Vault, workspace: str) -> Ed25519PrivateKey:
+    """The current key. The first is made when it is first needed, with the log's head locked."""
+    current = select(keys.c.sealed_private).filter_by(workspace=workspace).where(keys.c.sealed_private.is_not(None))
+    if sealed := connection.scalar(current):
+        return Ed25519PrivateKey.from_private_bytes(b64decode(vault.unseal(sealed)))
+    key = Ed25519PrivateKey.generate()
+    row = {"workspace": workspace, "id": key_id(key.public_key()), "created": now()}
+    row["sealed_public"] = vault.seal(_written(key.public_key()))
+    row["sealed_private"] = vault.seal(b64encode(key.private_bytes_raw()).decode())
+    connection.execute(insert(keys), row)
+    return key
+
+
+def signed(key: Ed25519PrivateKey, workspace: str, head: Head, **more: str | int) -> bytes:
+    checkpoint = Checkpoint(
+        v=chain.VERSION,
+        kind="checkpoint",
+        workspace=workspace,
+        sequence=head.sequence,
+        hash=head.hash,
+        time=now(),
+        key_id=key_id(key.public_key()),
+    )
+    checkpoint = structs.replace(checkpoint, **more)
+    signature = b64encode(key.sign(chain.canonical(checkpoint))).decode()
+    return chain.canonical(structs.replace(checkpoint, signature=signature))
+
+
+def is_signed(plain: Mapping[str, object], key: Ed25519PublicKey) -> bool:
+    """Of a checkpoint just as it was read, so that nothing in it goes unchecked."""
+    written = str(plain.get("signature"))
+    try:
+        signature = b64decode(written)
+        key.verify(signature, chain.canonical({name: each for name, each in plain.items() if name != "signature"}))
+    except (InvalidSignature, ValueError):
+        return False
+    return b64encode(signature).decode() == written  # Base64 has spare bits, and other spellings decode alike
+
+
+def listed(connection: Connection, workspace: str) -> list[Key]:
+    """Newest first."""
+    rows = connection.execute(select(keys).filter_by(workspace=workspace).order_by(keys.c.created.desc()))
+    return [Key(row.id, row.created, row.sealed_private is not None) for row in rows]
+
+
+def trusted(connection: Connection, vault: Vault, workspace: str | None = None) -> Keys:
+    """The public keys of a workspace, or of all, oldest first."""
+    query = select(keys.c.sealed_public).filter_by(**{"workspace": workspace} if workspace else {})
+    sealed = connection.scalars(query.order_by(keys.c.created))
+    return _by_id(read_key(vault.unseal(each)) for each in sealed if vault.is_ours(each))
+
+
+def as_pem(public: Keys) -> bytes:
+    spki = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+    return b"".join(key.public_bytes(*spki) for key in public.values())
+
+
+def from_pem(content: bytes) -> Keys:
+    blocks = content.split(_PEM_END)[:-1]
+    try:
+        found = [serialization.load_pem_public_key(block[block.find(b"-----") :] + _PEM_END) for block in blocks]
+    except (ValueError, UnsupportedAlgorithm):
+        found = []
+    if ours := _by_id(key for key in found if isinstance(key, Ed25519PublicKey)):
+        return ours
+    raise Invalid(Fault("key", _("This is not an Ed25519 public key in PEM.")))
+
+
+def key_id(key: Ed25519PublicKey) -> str:
+    return sha256(key.public_bytes_raw()).hexdigest()[:16]
+
+
+def read_key(written: str) -> Ed25519PublicKey:
+    return Ed25519PublicKey.from_public_bytes(b64decode(written))
+
+
+def _written(key: Ed25519PublicKey) -> str:
+    return b64encode(key.public_bytes_raw()).decode()
+
+
+def _by_id(found: Iterator[Ed25519PublicKey]) -> Keys:
+    return {key_id(key): key for key in found}
+
+
+def _store(connection: Connection, workspace: str, head: Head, key: Ed25519PrivateKey, **more: str) -> str:
+    checkpoint = signed(key, workspace, head, **more).decode()
+    connection.execute(insert(checkpoints).values(workspace=workspace, sequence=head.sequence, checkpoint=checkpoint))
+    return checkpoint

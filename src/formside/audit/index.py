@@ -1,0 +1,237 @@
+"""What makes the log searchable: the words of each entry, and a row for each turn of a conversation.
+
+It is written after the log, so that no chat waits for it, and it catches up before every search. Each filter is a word
+too, its facet, so that one look into the index answers any mixture of words and filters.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
+from typing import Any
+
+from msgspec import Struct, structs
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Integer,
+    Table,
+    Text,
+    bindparam,
+    insert,
+    select,
+    update,
+)
+
+from formside.audit import log
+from formside.audit.log import RETRIED, Entry, entries, heads
+from formside.db import add_missing, locked, metadata, workspace_column
+from formside.db.word_index import words_of
+
+BATCH = 200
+MAX_INDEXED = 200_000  # characters of the different words of one entry or turn
+LISTED = ("form", "agent", "provider", "model", "tool")  # the facets whose values are offered as choices
+_FACET = "§"  # in no word of a text
+_SEQUENCE_BITS = 40
+_Id = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER makes it SQLite's rowid
+
+
+class Turn(Struct, kw_only=True):
+    """A prompt and all that followed from it. Its id is the prompt's."""
+
+    id: int
+    reference: str
+    number: int | None
+    day: int  # as `date.toordinal` gives it, in UTC
+    model: str | None = None
+    outcome: str | None = None  # none while it is being answered
+    feedback: str | None = None
+    tools: int = 0
+    is_denied: bool = False  # one of its tools was
+    tokens: int = 0
+    first_word_milliseconds: int | None = None
+    words: str = ""
+
+
+positions = Table(
+    "audit_index_positions",
+    metadata,
+    # The high bits of the workspace's ids, which makes them one range.
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    workspace_column(unique=True),
+    Column("sequence", BigInteger, nullable=False),
+)
+
+entry_words = Table(
+    "audit_entry_words",
+    metadata,
+    Column("id", _Id, primary_key=True, autoincrement=False),
+    Column("turn", BigInteger, index=True),
+    Column("words", Text, nullable=False),
+)
+
+turns = Table(
+    "audit_turns",
+    metadata,
+    Column("id", _Id, primary_key=True, autoincrement=False),
+    Column("reference", Text, nullable=False, index=True),
+    Column("number", BigInteger),
+    Column("day", Integer, nullable=False),
+    Column("model", Text),
+    Column("outcome", Text),
+    Column("feedback", Text),
+    Column("tools", Integer, nullable=False),
+    Column("is_denied", Boolean, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("first_word_milliseconds", BigInteger),
+    Column("words", Text, nullable=False),
+)
+
+choices = Table(
+    "audit_choices",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("facet", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+)
+
+BRIEF = select(entries.c.entry, entries.c.text, entries.c.erased_by)  # an entry without its details, which can be long
+
+
+def begin(connection: Connection, workspace: str) -> None:
+    last = connection.scalar(select(positions.c.number).order_by(positions.c.number.desc()).limit(1)) or 0
+    connection.execute(insert(positions).values(number=last + 1, workspace=workspace, sequence=0))
+
+
+def base(connection: Connection, workspace: str) -> int:
+    """An entry's id is this plus its sequence."""
+    number: int = connection.execute(select(positions.c.number).filter_by(workspace=workspace)).scalar_one()
+    return number << _SEQUENCE_BITS
+
+
+def facet(name: str, value: str) -> str:
+    return _FACET + sha256(f"{name}={value}".encode()).hexdigest()[:16]
+
+
+def behind(connection: Connection) -> list[str]:
+    """The workspaces with entries that are not in the index yet."""
+    query = select(heads.c.workspace).join(positions, positions.c.workspace == heads.c.workspace)
+    return list(connection.scalars(query.where(positions.c.sequence < heads.c.sequence)))
+
+
+def advance(connection: Connection, workspace: str, batch: int = BATCH) -> bool:
+    """Take in the next entries, and say whether more may be waiting."""
+    first, position = _lock(connection, workspace)
+    waiting = BRIEF.where(entries.c.workspace == workspace, entries.c.sequence.between(position + 1, position + batch))
+    new = [log.read(row) for row in connection.execute(waiting.order_by(entries.c.sequence))]
+    if not new:
+        return False
+    conversations = _turns_of(connection, first, {entry.reference for entry in new if entry.reference})
+    rows, touched = [], {}
+    for entry in new:
+        words = words_of(" ".join(filter(None, [entry.action, entry.target, entry.actor, entry.tool, entry.text])))
+        if turn := _turn_for(entry, first, conversations):
+            _fold(turn, entry, words)
+            touched[turn.id] = turn
+        facets = [facet(*each) for each in _entry_facets(entry)]
+        rows.append({"id": first + entry.sequence, "turn": turn and turn.id, "words": _joined(facets, words)})
+
+    _insert(connection, entry_words, rows)
+    _insert(connection, turns, [structs.asdict(turn) for turn in touched.values() if turn.id > first + position])
+    _update(connection, turns, [structs.asdict(turn) for turn in touched.values() if turn.id <= first + position])
+    seen = {(name, value) for entry in new for name in LISTED if (value := getattr(entry, name))}
+    add_missing(connection, choices, [{"workspace": workspace, "facet": name, "value": value} for name, value in seen])
+    connection.execute(update(positions).filter_by(workspace=workspace).values(sequence=new[-1].sequence))
+    return len(new) == batch
+
+
+def forget(connection: Connection, workspace: str, sequences: Sequence[int]) -> None:
+    """Drop the words of these entries and of their turns. The facets stay, as the facts in the log do."""
+    first, _position = _lock(connection, workspace)
+    ids = [first + sequence for sequence in sequences]
+    their_turns = select(entry_words.c.turn).where(entry_words.c.id.in_(ids))
+    for table, among in ((entry_words, entry_words.c.id.in_(ids)), (turns, turns.c.id.in_(their_turns))):
+        found = connection.execute(select(table.c.id, table.c.words).where(among))
+        _update(connection, table, [{"id": row.id, "words": " ".join(_parted(row.words)[0])} for row in found])
+
+
+def _lock(connection: Connection, workspace: str) -> tuple[int, int]:
+    """After the log's head, if both are needed."""
+    row = connection.execute(locked(select(positions).filter_by(workspace=workspace))).one()
+    return row.number << _SEQUENCE_BITS, row.sequence
+
+
+def _turns_of(connection: Connection, first: int, references: set[str]) -> dict[str, list[Turn]]:
+    found: dict[str, list[Turn]] = {reference: [] for reference in references}
+    for row in connection.execute(select(turns).where(turns.c.reference.in_(references)).order_by(turns.c.id)):
+        if row.id >> _SEQUENCE_BITS == first >> _SEQUENCE_BITS:
+            found[row.reference].append(Turn(**row._asdict()))
+    return found
+
+
+def _turn_for(entry: Entry, first: int, conversations: dict[str, list[Turn]]) -> Turn | None:
+    if not entry.reference:
+        return None
+    earlier = conversations[entry.reference]
+    if entry.kind == "prompt":
+        day = entry.time.toordinal()
+        earlier.append(Turn(id=first + entry.sequence, reference=entry.reference, number=entry.turn, day=day))
+    return next((turn for turn in reversed(earlier) if entry.turn in (None, turn.number)), None)
+
+
+def _fold(turn: Turn, entry: Entry, new_words: list[str]) -> None:
+    facets, words = _parted(turn.words)
+    if entry.usage:
+        turn.tokens += entry.usage.input_tokens + entry.usage.output_tokens
+    match entry.kind, entry.outcome:
+        case "prompt", _:
+            turn.model = entry.model
+        case "response", outcome if outcome != RETRIED:
+            turn.outcome, turn.model = outcome, entry.model
+            turn.first_word_milliseconds = entry.first_word_milliseconds
+        case "tool", outcome if outcome != "started":
+            turn.tools += 1
+            turn.is_denied |= outcome == "denied"
+        case "feedback", rating:
+            facets = [each for each in facets if each != facet("feedback", turn.feedback or "")]
+            turn.feedback = rating
+    turn.words = _joined([*facets, *(facet(*each) for each in _turn_facets(entry))], [*words, *new_words])
+
+
+def _turn_facets(entry: Entry) -> Iterator[tuple[str, str]]:
+    yield from ((name, value) for name in (*LISTED, "reference") if (value := getattr(entry, name)))
+    match entry.kind, entry.outcome:
+        case "response", str(outcome):
+            yield "outcome", outcome
+        case "tool", ("failed" | "denied") as outcome:
+            yield "outcome", f"tool_{outcome}"
+        case "feedback", str(rating):
+            yield "feedback", rating
+
+
+def _entry_facets(entry: Entry) -> Iterator[tuple[str, str]]:
+    names = (*LISTED, "reference", "kind", "outcome")
+    yield from ((name, value) for name in names if (value := getattr(entry, name)))
+    if not entry.reference:
+        yield "kind", "staff"
+
+
+def _parted(joined: str) -> tuple[list[str], list[str]]:
+    tokens = joined.split()
+    count = joined.count(_FACET)
+    return tokens[:count], tokens[count:]
+
+
+def _joined(facets: Iterable[str], words: Iterable[str]) -> str:
+    return " ".join(dict.fromkeys([*facets, *words]))[:MAX_INDEXED]
+
+
+def _insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:  # RETURNING makes it one statement, and FTS5 writes a segment for each statement
+        connection.execute(insert(table).returning(table.c.id), rows)
+
+
+def _update(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        by_id = update(table).where(table.c.id == bindparam("target"))
+        connection.execute(by_id, [{"target": row.pop("id"), **row} for row in rows])

@@ -1,0 +1,54 @@
+"""The private way from a person, a case or a submission to the references of conversations.
+
+It is no part of the log or of its exports. It has no foreign keys, since the log outlives what they would point at.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+from sqlalchemy import Column, ColumnElement, Connection, Index, Select, Table, Text, delete, select
+
+from formside.db import add_missing, metadata, workspace_column
+
+Kind = Literal["user", "case", "submission"]
+
+links = Table(
+    "audit_links",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("reference", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Index(None, "workspace", "kind", "key"),
+)
+
+
+def add(connection: Connection, workspace: str, reference: str, *, user: str, case: str | None = None) -> None:
+    """With each audited prompt: its user's id, and the ref of the case that it is about."""
+    keys = {"user": user, "case": case}
+    rows = [{"workspace": workspace, "reference": reference, "kind": kind, "key": key} for kind, key in keys.items()]
+    add_missing(connection, links, [row for row in rows if row["key"]])
+
+
+def add_submission(connection: Connection, workspace: str, submission: str, references: Iterable[str]) -> None:
+    """Of the conversations that were held on a submitted form, link those that were audited."""
+    if held := list(references):
+        audited = select(links.c.reference).filter_by(workspace=workspace).where(links.c.reference.in_(held))
+        row = {"workspace": workspace, "kind": "submission", "key": submission}
+        add_missing(connection, links, [row | {"reference": each} for each in set(connection.scalars(audited))])
+
+
+def references(workspace: str, kind: Kind, key: str) -> Select[str]:
+    return select(links.c.reference).filter_by(workspace=workspace, kind=kind, key=key).correlate(None)
+
+
+def user_of(connection: Connection, workspace: str, reference: str) -> str | None:
+    query = select(links.c.key).filter_by(workspace=workspace, reference=reference, kind="user")
+    found: str | None = connection.scalar(query)
+    return found
+
+
+def remove(
+    connection: Connection, workspace: str, among: Collection[str] | Select[str], *only: ColumnElement[bool]
+) -> None:
+    connection.execute(delete(links).filter_by(workspace=workspace).where(links.c.reference.in_(among), *only))

@@ -1,0 +1,85 @@
+"""Finds the newest rows that hold all of some words, however common or rare these are.
+
+The table has an integer `id` that grows with time, and a text `words`, which `words_of` makes alike for both databases.
+The index follows its table by itself. It is not in `metadata`, since it holds nothing of its own.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, Table, cast, column, func, literal_column, select, table
+from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
+
+MAX_WORD = 40
+SHORTEST_PREFIX = 3  # a shorter one begins too many words to be looked up quickly
+_RECENT = 3000
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces are found character by character
+WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][\u0300-\u036f]*+)++")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+class Wanted(NamedTuple):
+    whole: Sequence[str]
+    beginnings: Sequence[str]
+    first: int
+    last: int
+
+
+def words_of(text: str) -> list[str]:
+    """Each once, in lower case and without accents."""
+    folded = text.lower() if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return list(dict.fromkeys(word[:MAX_WORD] for word in WORD.findall(folded)))
+
+
+def creation(connection: Connection, owner: str) -> list[str]:
+    """The statements for a migration."""
+    index = f"{owner}_fulltext"
+    if connection.dialect.name != "sqlite":
+        return [f"CREATE INDEX {index} ON {owner} USING gin ((words::tsvector))"]
+    options = f"content={owner}, content_rowid=id, tokenize=ascii, detail=none, columnsize=0"
+    add = f"INSERT INTO {index}(rowid, words) VALUES (new.id, new.words);"
+    remove = f"INSERT INTO {index}({index}, rowid, words) VALUES ('delete', old.id, old.words);"
+    return [
+        f"CREATE VIRTUAL TABLE {index} USING fts5(words, {options})",
+        f"CREATE TRIGGER {index}_added AFTER INSERT ON {owner} BEGIN {add} END",
+        f"CREATE TRIGGER {index}_changed AFTER UPDATE OF words ON {owner} BEGIN {remove} {add} END",
+        f"CREATE TRIGGER {index}_deleted AFTER DELETE ON {owner} BEGIN {remove} END",
+    ]
+
+
+def matching(connection: Connection, owner: Table, wanted: Wanted) -> Select[int]:
+    """The ids of all the rows, in no order."""
+    if not (wanted.whole or wanted.beginnings):
+        return select(owner.c.id).where(owner.c.id.between(wanted.first, wanted.last))
+    if connection.dialect.name != "sqlite":
+        return select(owner.c.id).where(owner.c.id.between(wanted.first, wanted.last), _holds(owner.c.words, wanted))
+    index = table(f"{owner.name}_fulltext", column("rowid"))
+    query = " ".join([*(f'"{word}"' for word in wanted.whole), *(f'"{word}"*' for word in wanted.beginnings)])
+    within = index.c.rowid.between(wanted.first, wanted.last)
+    return select(index.c.rowid.label("id")).where(literal_column(index.name).match(query), within)
+
+
+def newest(connection: Connection, owner: Table, wanted: Wanted, limit: int) -> list[int]:
+    def top(query: Select[int]) -> list[int]:
+        return list(connection.scalars(query.order_by(query.selected_columns.id.desc()).limit(limit)))
+
+    if connection.dialect.name == "sqlite" or not (wanted.whole or wanted.beginnings):
+        return top(matching(connection, owner, wanted))
+    # GIN gives its rows in no order, and a planner that takes a rare word for a common one reads the whole table.
+    # So read the recent rows first, which fills the page if the words are common, and use GIN if they are not.
+    recent = select(owner.c.id, owner.c.words).where(owner.c.id.between(wanted.first, wanted.last))
+    window = recent.order_by(owner.c.id.desc()).limit(_RECENT).subquery()
+    if len(found := top(select(window.c.id).where(_holds(window.c.words, wanted)))) == limit:
+        return found
+    connection.execute(
+        select(func.set_config("enable_seqscan", "off", True), func.set_config("work_mem", "64MB", True))
+    )
+    return top(select(matching(connection, owner, wanted).cte().prefix_with("MATERIALIZED").c.id))
+
+
+def _holds(words: ColumnElement[Any], wanted: Wanted) -> ColumnElement[bool]:
+    query = " & ".join([*(f"'{word}'" for word in wanted.whole), *(f"'{word}':*" for word in wanted.beginnings)])
+    return cast(words, TSVECTOR).bool_op("@@")(cast(query, TSQUERY))

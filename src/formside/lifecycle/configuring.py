@@ -1,0 +1,103 @@
+"""Changes to forms, people, groups, cases and processes, each with its entry in the audit log."""
+
+from sqlalchemy import Connection
+
+from formside.accounts import groups, users
+from formside.accounts.groups import Group
+from formside.accounts.permissions import MEMBER
+from formside.accounts.users import Profile, User
+from formside.audit import staff
+from formside.cases import processes
+from formside.cases import store as cases
+from formside.cases.processes import Process
+from formside.cases.store import Case
+from formside.forms import versions
+from formside.forms.store import Form
+from formside.lifecycle import retirement
+
+
+def publish_form(connection: Connection, actor: User, key: str, if_match: str | None = None) -> Form:
+    form = versions.publish(connection, actor.workspace, key, actor.name, if_match)
+    staff.did(connection, actor, "form.published", key, f"version: {form.version}")
+    return form
+
+
+def withdraw_form(connection: Connection, actor: User, key: str) -> Form:
+    form = retirement.withdraw_form(connection, actor.workspace, key)
+    staff.did(connection, actor, "form.withdrawn", key)
+    return form
+
+
+def delete_form(connection: Connection, actor: User, key: str) -> None:
+    retirement.delete_form(connection, actor.workspace, key)
+    staff.did(connection, actor, "form.deleted", key)
+
+
+def add_person(connection: Connection, actor: User, profile: Profile) -> User:
+    person = users.add(connection, actor.workspace, profile)
+    note_person(connection, actor, "added", person)
+    return person
+
+
+def change_person(connection: Connection, actor: User, user_id: str, profile: Profile) -> None:
+    before = users.get(connection, actor.workspace, user_id)
+    if (after := users.change(connection, actor.workspace, user_id, profile)) != before:
+        note_person(connection, actor, "changed", after, before)
+
+
+def delete_person(connection: Connection, actor: User, user_id: str) -> None:
+    person = users.get(connection, actor.workspace, user_id)
+    retirement.delete_user(connection, actor.workspace, user_id)
+    note_person(connection, actor, "deleted", person)
+
+
+def note_person(
+    connection: Connection, actor: staff.Actor, deed: str, person: User, before: User | None = None
+) -> None:
+    """The log names staff, as it does when they act, and nobody else."""
+    states = [each for each in (before, person) if each]
+    is_staff = any(each.permissions - MEMBER for each in states)
+    described = " → ".join(dict.fromkeys(map(_standing, states)))
+    staff.did(connection, actor, f"person.{deed}", staff.named(person) if is_staff else None, described)
+
+
+def save_group(connection: Connection, actor: User, group: Group, *, is_new: bool) -> None:
+    before = groups.every(connection, actor.workspace).get(group.key)
+    (groups.add if is_new else groups.save)(connection, actor.workspace, group)
+    had, has = set(before.permissions if before else ()), set(group.permissions)
+    changes = [*(f"+{each}" for each in sorted(has - had)), *(f"−{each}" for each in sorted(had - has))]
+    if before and before.title != group.title:
+        changes.append("title")
+    if changes or not before:
+        staff.did(connection, actor, "group.changed" if before else "group.added", group.key, ", ".join(changes))
+
+
+def remove_group(connection: Connection, actor: User, key: str) -> None:
+    if before := groups.every(connection, actor.workspace).get(key):
+        groups.remove(connection, actor.workspace, key)
+        staff.changed(connection, actor, "group", key, before, None)
+
+
+def save_case(connection: Connection, actor: User, ref: str, case: Case, if_match: str | None = None) -> Case:
+    before = cases.find(connection, actor, ref)
+    saved = cases.save(connection, actor, ref, case, if_match)
+    staff.changed(connection, actor, "case", ref, before, saved)
+    return saved
+
+
+def save_process(
+    connection: Connection, actor: User, key: str, process: Process, if_match: str | None = None
+) -> Process:
+    before = processes.find(connection, actor.workspace, key)
+    saved = processes.save(connection, actor.workspace, key, process, if_match)
+    staff.changed(connection, actor, "process", key, before, saved)
+    return saved
+
+
+def remove_process(connection: Connection, actor: User, key: str) -> None:
+    processes.remove(connection, actor.workspace, key)
+    staff.did(connection, actor, "process.deleted", key)
+
+
+def _standing(person: User) -> str:
+    return f"groups: {', '.join(sorted(person.groups)) or '–'}" + ("" if person.enabled else "; disabled")

@@ -1,0 +1,37 @@
+"""Deleting what a workspace has kept for as long as it wants to."""
+
+from datetime import UTC, datetime, time, timedelta
+
+from sqlalchemy import Connection, delete, select
+
+from formside.accounts.users import users
+from formside.audit import erasing, log, policy
+from formside.chat.conversations import conversations
+from formside.db import Database, locked
+
+BATCH = 200
+
+
+async def apply(db: Database, workspace: str, today: datetime) -> bool:
+    """Says whether anything went. Periods end at midnight in UTC, so that is so at most once a day."""
+    periods = await db.read(policy.retention, workspace)
+    midnight = datetime.combine(today.date(), time.min, UTC)
+    has_deleted = False
+    for expire, days in ((erasing.expire, periods.audit_days), (_expire_conversations, periods.conversation_days)):
+        while days and await db.write(expire, workspace, midnight - timedelta(days)):
+            has_deleted = True
+    return has_deleted
+
+
+def _expire_conversations(connection: Connection, workspace: str, before: datetime) -> int:
+    idle = select(conversations.c.id).where(
+        conversations.c.created < before,
+        conversations.c.active_run.is_(None),
+        conversations.c.user_id.in_(select(users.c.id).filter_by(workspace=workspace)),
+    )
+    if ids := connection.scalars(locked(idle.order_by(conversations.c.id).limit(BATCH))).all():
+        connection.execute(delete(conversations).where(conversations.c.id.in_(ids)))
+        log.append(
+            connection, workspace, kind="erasure", action="retention.applied", counts={"conversations": len(ids)}
+        )
+    return len(ids)
