@@ -16,6 +16,18 @@ SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.
 
 
 @dataclass(frozen=True)
+class Services:
+    """Where the native tools ask."""
+
+    weather_url: str
+    geocoding_url: str
+    images_url: str
+    finance_url: str
+    weather_key: str = field(repr=False)
+    finance_key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Settings:
     data: Path
     models: Path
@@ -27,6 +39,7 @@ class Settings:
     trusted_proxies: str
     provider_timeout: int
     approval_timeout: int
+    services: Services
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
@@ -39,6 +52,9 @@ class Settings:
                 raise Problem(f"{name} must be a whole number of {least} or more, not {text!r}.")
             return int(text)
 
+        def address(name: str, default: str) -> str:
+            return (environment.get(name, "").strip() or default).rstrip("/")
+
         data = folder("FORMSIDE_DATA", user_data_path("formside"))
         per_user = whole_number("FORMSIDE_MESSAGES_PER_MINUTE", 60, least=0)
         return cls(
@@ -50,6 +66,14 @@ class Settings:
             address_messages_per_minute=whole_number("FORMSIDE_ADDRESS_MESSAGES_PER_MINUTE", 2 * per_user, least=0),
             form_messages_per_minute=whole_number("FORMSIDE_FORM_MESSAGES_PER_MINUTE", 20 * per_user, least=0),
             trusted_proxies=environment.get("FORMSIDE_TRUSTED_PROXIES", ""),
+            services=Services(
+                weather_url=address("FORMSIDE_WEATHER_URL", "https://api.open-meteo.com"),
+                geocoding_url=address("FORMSIDE_GEOCODING_URL", "https://geocoding-api.open-meteo.com"),
+                images_url=address("FORMSIDE_IMAGES_URL", "https://api.openverse.org"),
+                finance_url=address("FORMSIDE_FINANCE_URL", "https://api.twelvedata.com"),
+                weather_key=environment.get("FORMSIDE_WEATHER_KEY", "").strip(),
+                finance_key=environment.get("FORMSIDE_FINANCE_KEY", "").strip(),
+            ),
             provider_timeout=whole_number("FORMSIDE_PROVIDER_TIMEOUT", 60, least=1),
             approval_timeout=whole_number("FORMSIDE_APPROVAL_TIMEOUT", 300, least=1),
         )

@@ -62,7 +62,8 @@ def test_doctor_checks_each_part_and_fails_with_one(tmp_path, provider):
     key = admin.add_provider(provider)
     server.stop()
     well = server.command("doctor")
-    assert (well.returncode, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 5)
+    assert (well.returncode, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 6)
+    assert re.search(r"code sandbox: (bubblewrap|Monty) runs ", well.stdout)
     provider.will(Refusal(401))
     ill = server.command("doctor")
     assert (ill.returncode, f"FAIL  provider {key} of default: The provider refused the API key" in ill.stdout) == (

@@ -11,6 +11,8 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Select, column, func, literal_column, select, table
 
+_AS_THEY_ARE: ColumnElement[Any] = literal_column("'simple'")
+
 
 def is_modelled(name: str | None, *_place: object) -> bool:
     """Alembic's `include_name`."""
@@ -57,6 +59,12 @@ class FullText:
             return select(self._index.c.rowid).where(literal_column(self._name).match(f'"{word}"'))
         return self.keys([word])
 
+    def beginning(self, start: str) -> Select[int]:
+        """The keys of the rows with a word that begins so."""
+        if self._is_sqlite:
+            return self._matching(f'"{start}"*')
+        return select(self._key).where(self._vector.bool_op("@@")(func.to_tsquery(_AS_THEY_ARE, f"'{start}':*")))
+
     def scored(
         self, words: Collection[str], weights: Mapping[str, float], *, every: bool = False
     ) -> Select[int, float]:
@@ -84,4 +92,4 @@ def _joined(words: Collection[str], operator: str) -> str:
 
 
 def _tsquery(words: Collection[str], operator: str) -> ColumnElement[Any]:
-    return func.to_tsquery(literal_column("'simple'"), operator.join(f"'{word}'" for word in words))
+    return func.to_tsquery(_AS_THEY_ARE, operator.join(f"'{word}'" for word in words))

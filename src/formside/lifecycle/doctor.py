@@ -15,6 +15,8 @@ from formside.providers.kinds import Builtin
 from formside.providers.messages import ProviderError
 from formside.providers.store import Configured
 from formside.settings import Settings
+from formside.tools.interface import ToolFailure
+from formside.tools.native.sandbox import Sandbox
 
 
 class Finding(NamedTuple):
@@ -43,6 +45,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
     for key, chosen in languages.items():
         lack = jobs.lacking(chosen)
         yield Finding(not lack, f"reading scans in {key}", lack or f"Tesseract has {', '.join(chosen)}")
+    yield await _try_sandbox()
     async with (
         aclosing(BuiltinModels(settings.models)) as models,
         aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
@@ -50,6 +53,17 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         for workspace, configured in every:
             if configured.provider.enabled:
                 yield await _try_provider(gateway, models, workspace, configured)
+
+
+async def _try_sandbox() -> Finding:
+    sandbox = Sandbox()
+    engine, why = await sandbox.choice()
+    try:
+        result = await sandbox.run("print(6 * 7)")
+    except (ToolFailure, OSError, RuntimeError) as error:
+        return Finding(False, "code sandbox", f"{engine.name} fails: {error}")
+    detail = f"{engine.name} fails: {result.text}" if result.is_error else f"{engine.name} runs {engine.abilities}"
+    return Finding(not result.is_error, "code sandbox", f"{detail} ({why})" if why else detail)
 
 
 async def _try_provider(gateway: Gateway, models: BuiltinModels, workspace: str, configured: Configured) -> Finding:

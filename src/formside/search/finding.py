@@ -5,8 +5,10 @@ take as long as the collection is large, so the rare words choose the candidates
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, zip_longest
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, false, func, select
@@ -61,14 +63,18 @@ def best(
     *where: ColumnElement[bool],
     limit: int,
     one_a_record: bool = False,
+    every: bool = False,
 ) -> list[Match]:
+    """With `every`, a passage must have all the stems."""
     index = FullText(connection, passages.c.id)
     frequencies = {term: count for term, count in _frequencies(connection, index, collection.terms(stems)) if count}
     total = records.count_passages(connection, collection)
     weights = {term: _weight(count, total) for term, count in frequencies.items()}
+    if not weights:
+        return []
     found: dict[int, tuple[int, float]] = {}
-    for terms, every in _ways_to_choose(frequencies):
-        scored = index.scored(terms, weights, every=every).add_columns(passages.c.record_id)
+    for terms, needs_all in [(collection.terms(stems), True)] if every else _ways_to_choose(frequencies):
+        scored = index.scored(terms, weights, every=needs_all).add_columns(passages.c.record_id)
         candidates = scored.where(passages.c.collection_id == collection.id, *where).limit(CANDIDATES).subquery()
         ranking = select(candidates).order_by(candidates.c.score.desc(), candidates.c.id)
         for passage, score, record in connection.execute(ranking if one_a_record else ranking.limit(limit)):
@@ -76,6 +82,41 @@ def best(
         if len(found) >= limit:
             break
     return _described(connection, collection, list(found.values())[:limit])
+
+
+def best_of_all(connection: Connection, searched: Sequence[Collection], question: str, *, limit: int) -> list[Match]:
+    """Scores from different collections cannot be compared, so their best passages are ranked again, together."""
+    found = [best(connection, each, words.asked(question, each.language), limit=limit) for each in searched]
+    in_turns = [match for turn in zip_longest(*found) for match in turn if match]
+    if sum(map(bool, found)) > 1:
+        languages = {each.key: each.language for each in searched}
+        held = {
+            match.passage: set(words.stems(f"{match.title} {match.text}", languages[match.collection]))
+            & set(words.asked(question, languages[match.collection]))
+            for match in in_turns
+        }
+        counts = Counter(stem for stems in held.values() for stem in stems)
+        in_turns.sort(key=lambda match: -sum(_weight(counts[stem], len(held)) for stem in sorted(held[match.passage])))
+    return in_turns[:limit]
+
+
+def best_records(
+    connection: Connection, collection: Collection, query: str, *where: ColumnElement[bool], limit: int
+) -> list[Match]:
+    """The best passage of each of the best `records_about` the query."""
+    stems = words.asked(query, collection.language)
+    rank = partial(best, connection, collection, stems, *where, limit=limit, one_a_record=True)
+    return rank(every=True) or rank()
+
+
+def vocabulary(connection: Connection, collection: Collection, beginning: str) -> list[str]:
+    """Words that begin so, the commonest first, from a sample of the passages."""
+    if not (stems := words.stems(beginning, collection.language)):
+        return []
+    holders = FullText(connection, passages.c.id).beginning(collection.terms(stems)[0])
+    own = holders.where(passages.c.collection_id == collection.id).with_only_columns(passages.c.text)
+    counts = Counter(word for text in connection.scalars(own.limit(300)) for word in words.plain(text))
+    return [word for word, _count in counts.most_common() if word.startswith(beginning)]
 
 
 def records_about(

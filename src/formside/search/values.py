@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, false, func, select
@@ -13,6 +13,7 @@ from formside.i18n import _
 from formside.problems import Fault, Invalid
 from formside.search.tables import record_values as table
 from formside.search.words import folded
+from formside.shapes import Shape
 
 Type = Literal["string", "number", "boolean", "date"]
 
@@ -29,7 +30,7 @@ class Value(NamedTuple):
     rank: float | None
 
 
-class Count(NamedTuple):
+class Count(Shape, frozen=True):
     field: str
     value: str
     records: int
@@ -86,12 +87,30 @@ def counts(
     place = func.row_number().over(partition_by=table.c.name, order_by=(records.desc(), table.c.folded)).label("place")
     counted = (
         select(table.c.name, func.min(table.c.text).label("text"), records, place)
-        .where(table.c.collection_id == collection_id if among is None else table.c.record_id.in_(among), *where)
+        .where(_of(collection_id, among), *where)
         .group_by(table.c.name, table.c.folded)
         .subquery()
     )
     query = select(counted).where(counted.c.place <= limit).order_by(counted.c.name, counted.c.place)
     return [Count(row.name, row.text, row.records) for row in connection.execute(query)]
+
+
+def statistics(
+    connection: Connection, type: Type, collection_id: str, among: Select[int] | None, *where: ColumnElement[bool]
+) -> dict[str, object]:
+    """Of numbers or dates. They are added as decimals, so that amounts of money come out exact."""
+    if type not in ("number", "date"):
+        return {}
+    texts = connection.scalars(select(table.c.text).where(_of(collection_id, among), *where)).all()
+    if type == "date" or not texts:
+        return {"least": min(texts, default=None), "most": max(texts, default=None)}
+    numbers = [Decimal(text) for text in texts]
+    mean = Context(prec=12).divide(total := sum(numbers, Decimal()), len(numbers))
+    return {"least": min(numbers), "most": max(numbers), "sum": total, "mean": mean}
+
+
+def _of(collection_id: str, among: Select[int] | None) -> ColumnElement[bool]:
+    return table.c.collection_id == collection_id if among is None else table.c.record_id.in_(among)
 
 
 def _within(rank: ColumnElement[Any], name: str, ends: Mapping[object, object]) -> Iterator[ColumnElement[bool]]:

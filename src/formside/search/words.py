@@ -61,6 +61,10 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", bare).casefold().split())
 
 
+def plain(text: str) -> list[str]:
+    return [word[0] for word in _WORD.finditer(folded(text))]
+
+
 def stems(text: str, language: str) -> list[str]:
     return [stem for word in _WORD.finditer(text) for stem in _stems(word[0], bool(word[1]), language)]
 

@@ -1,0 +1,79 @@
+"""The tools that come with Formside. `definition` says how a function becomes one."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from formside import shapes
+from formside.accounts.users import User
+from formside.db import Database
+from formside.i18n import N_
+from formside.problems import Problem
+from formside.settings import Settings
+from formside.tools.interface import Result, Tool, ToolFailure
+from formside.tools.native import clock, crawler, facets, finance, images, interpreter, knowledge, navigation, weather
+from formside.tools.native.definition import Context, Function, Native
+from formside.tools.native.sandbox import Sandbox
+from formside.tools.native.web import Web
+
+SECONDS = 45
+MAX_TEXT = 30_000  # characters of a result
+
+logger = logging.getLogger(__name__)
+
+
+class Group(NamedTuple):
+    id: str
+    title: str
+    tools: tuple[Tool, ...]
+
+
+_FUNCTIONS: list[tuple[str, str, list[Function]]] = [
+    ("semantic-navigation", N_("Semantic Navigation"), navigation.TOOLS + facets.TOOLS),
+    ("knowledge-base", N_("Knowledge Base"), knowledge.TOOLS),
+    ("web-crawler", N_("Web Crawler"), crawler.TOOLS),
+    ("finance", N_("Finance"), finance.TOOLS),
+    ("weather", N_("Weather"), weather.TOOLS),
+    ("image-search", N_("Image Search"), images.TOOLS),
+    ("datetime", N_("Date / Time"), clock.TOOLS),
+    ("code-interpreter", N_("Code Interpreter"), interpreter.TOOLS),
+]
+_NATIVES = {function.__name__: Native.of(function) for *_group, functions in _FUNCTIONS for function in functions}
+
+TOOLS = {name: native.tool for name, native in _NATIVES.items()}
+GROUPS = [Group(id, title, tuple(TOOLS[each.__name__] for each in functions)) for id, title, functions in _FUNCTIONS]
+FETCHES_CHOSEN_URL = frozenset(function.__name__ for function in crawler.TOOLS)
+
+
+class Natives:
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self._db = db
+        self._settings = settings
+        self._web = Web()
+        self._sandbox = Sandbox()
+
+    async def call(self, user: User, name: str, arguments: Mapping[str, Any]) -> Result:
+        """Raises `ToolFailure`."""
+        if name not in _NATIVES:
+            raise ToolFailure(f"There is no tool named {name}.")
+        context = Context(user, self._db, self._settings.services, self._web, self._sandbox)
+        try:
+            async with asyncio.timeout(SECONDS):
+                given = await _NATIVES[name].run(context, arguments)
+        except TimeoutError:
+            raise ToolFailure(f"The tool took over {SECONDS} seconds, and was stopped.") from None
+        except Problem as problem:
+            raise ToolFailure(problem.detail) from None
+        except ToolFailure:
+            raise
+        except Exception as error:
+            logger.exception("The tool %s failed", name)
+            raise ToolFailure("The tool failed on the server.", type(error).__name__) from None
+        if isinstance(given, Result):
+            return given
+        text = shapes.encode(given)
+        return Result(text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}\n[Cut off here. Ask for less at once.]")
+
+    async def aclose(self) -> None:
+        await self._web.aclose()

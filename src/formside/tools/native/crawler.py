@@ -1,0 +1,84 @@
+"""Reading public web pages. They are parsed in a worker, hence the late imports."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urldefrag, urljoin
+
+from msgspec import Meta
+
+from formside.problems import Problem
+from formside.search.words import folded
+from formside.tools.interface import ToolFailure
+from formside.tools.native import sites
+from formside.tools.native.definition import Context, Function
+from formside.tools.native.web import Page
+
+T = TypeVar("T")
+Url = Annotated[str, Meta(min_length=1, max_length=2000, description="A public http or https address")]
+
+MAX_LINKS = 100
+
+
+async def fetch_webpage(context: Context, url: Url, start: sites.Start = 0) -> object:
+    """Read the main text of a public web page, without its menus and advertising."""
+    page = await context.web.fetch(url)
+    title, text = await _parsed(context, _main_text, page) if page.is_html else ("", _decoded(page))
+    if not text.strip():
+        raise ToolFailure("The page has no text. It may need JavaScript, which is not run.")
+    return {"url": page.url, "title": title[:300], **sites.part_of(text, start)}
+
+
+async def extract_links(
+    context: Context, url: Url, keyword: Annotated[str, Meta(description="Only links with this in them")] = ""
+) -> object:
+    """List the links on a public web page."""
+    page = await context.web.fetch(url)
+    links = await _parsed(context, _links, page, folded(keyword)) if page.is_html else {}
+    listed = [{"text": text, "url": address} for address, text in list(links.items())[:MAX_LINKS]]
+    return {"url": page.url, "total": len(links), "links": listed}
+
+
+async def _parsed(context: Context, parse: Callable[..., T], *arguments: object) -> T:
+    try:
+        return await context.web.parsers.run(parse, *arguments)
+    except Problem as problem:
+        raise ToolFailure("The page could not be read.", problem.detail) from None
+
+
+def _decoded(page: Page) -> str:
+    return page.content.decode(page.charset or "utf-8-sig", errors="replace")
+
+
+def _tree(page: Page) -> Any:
+    """None if it is not HTML after all."""
+    from trafilatura import load_html
+
+    return load_html(_decoded(page) if page.charset else page.content)
+
+
+def _main_text(page: Page) -> tuple[str, str]:
+    from trafilatura import extract
+
+    if (tree := _tree(page)) is None:
+        return "", ""
+    title = " ".join((tree.findtext(".//title") or "").split())
+    return title, extract(tree, url=page.url, output_format="markdown", include_comments=False) or ""
+
+
+def _links(page: Page, keyword: str) -> dict[str, str]:
+    """Each address once, with the first text that it has."""
+    links: dict[str, str] = {}
+    if (tree := _tree(page)) is None:
+        return links
+    base = urljoin(page.url, tree.xpath("string(//base/@href)"))
+    for anchor in tree.iterfind(".//a[@href]"):
+        with suppress(ValueError):
+            address = urldefrag(urljoin(base, anchor.get("href").strip())).url
+            text = " ".join(anchor.text_content().split())[:200]
+            if address.startswith(("http://", "https://")) and keyword in folded(f"{text} {address}"):
+                links[address] = links.get(address) or text
+    return links
+
+
+TOOLS: list[Function] = [fetch_webpage, extract_links]

@@ -1,0 +1,65 @@
+"""A native tool is one typed function. Its docstring and its parameters, after the first, are what the model reads.
+
+An `async` function is given a `Context`. A plain one is a query: it is given a `Reader`, and runs whole on a database
+thread. It returns a `Result`, or anything that can be written as JSON.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
+
+import msgspec
+from sqlalchemy import Connection
+
+from formside.accounts.users import User
+from formside.db import Database
+from formside.settings import Services
+from formside.tools.interface import Tool, ToolFailure
+from formside.tools.native.sandbox import Sandbox
+from formside.tools.native.web import Web
+
+Function = Callable[..., object]
+
+
+class Context(NamedTuple):
+    user: User
+    db: Database
+    services: Services
+    web: Web
+    sandbox: Sandbox
+
+
+class Reader(NamedTuple):
+    user: User
+    connection: Connection
+
+
+class Native(NamedTuple):
+    tool: Tool
+    function: Function
+    arguments: type[msgspec.Struct]
+
+    @classmethod
+    def of(cls, function: Function) -> Self:
+        name = function.__name__
+        _context, *parameters = inspect.signature(function).parameters.values()
+        fields = [
+            (each.name, each.annotation, msgspec.NODEFAULT if each.default is each.empty else each.default)
+            for each in parameters
+        ]
+        arguments = msgspec.defstruct(name, fields, forbid_unknown_fields=True)
+        schema = msgspec.json.schema(arguments)["$defs"][name]
+        del schema["title"]
+        title, description = name.replace("_", " ").capitalize(), " ".join((function.__doc__ or "").split())
+        return cls(Tool(name, title, description, schema, is_read_only=True), function, arguments)
+
+    async def run(self, context: Context, written: Mapping[str, Any]) -> object:
+        # Models write null for what they mean to leave out, and numbers as text.
+        given = {name: value for name, value in written.items() if value is not None}
+        try:
+            arguments = msgspec.structs.asdict(msgspec.convert(given, self.arguments, strict=False))
+        except msgspec.ValidationError as error:
+            raise ToolFailure(f"The arguments are not valid: {error}. The tool was not run.") from None
+        if inspect.iscoroutinefunction(self.function):
+            return await self.function(context, **arguments)
+        return await context.db.read(lambda connection: self.function(Reader(context.user, connection), **arguments))

@@ -1,0 +1,17 @@
+"""Running a model's Python."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from formside.tools.interface import Result
+from formside.tools.native.definition import Context, Function
+
+
+async def execute_python(context: Context, code: Annotated[str, Meta(min_length=1, max_length=100_000)]) -> Result:
+    """Run Python in a sandbox without a network, and get what it prints. Nothing is kept between calls. Files that it
+    writes in the current folder are given to the user as downloads."""
+    return await context.sandbox.run(code)
+
+
+TOOLS: list[Function] = [execute_python]

@@ -1,0 +1,158 @@
+"""Finding and reading the documents of a site. The tools about their fields are in `facets`."""
+
+from datetime import date
+from difflib import get_close_matches
+from typing import Annotated
+
+from msgspec import Meta
+from sqlalchemy import select
+
+from formside.search import collections, finding, records, values, words
+from formside.search.tables import passages
+from formside.search.tables import records as record_rows
+from formside.tools.interface import ToolFailure
+from formside.tools.native import sites
+from formside.tools.native.definition import Function, Reader
+from formside.tools.native.sites import Filters, Query, Rows, Site
+
+Id = Annotated[str, Meta(description="A document's id, from a search")]
+
+
+def list_sites(reader: Reader) -> object:
+    """List the sites (collections of documents) that can be searched. Start here to get a site's key."""
+    return [
+        {
+            "site": site.key,
+            "title": site.title,
+            "description": site.description,
+            "documents": records.count(reader.connection, site),
+        }
+        for site in collections.readable(reader.connection, reader.user)
+    ]
+
+
+def search_site(
+    reader: Reader,
+    site: Site,
+    query: Query = "",
+    rows: Rows = 5,
+    page: Annotated[int, Meta(ge=1, le=100)] = 1,
+    filters: Filters = {},
+) -> object:
+    """Search a site. Gives the total, and a page of the best documents, each with its best passage."""
+    found = sites.site_of(reader, site)
+    filters = sites.spelled(reader, found, filters)
+    narrowing, skipped = sites.narrowing(reader, found, query, filters), rows * (page - 1)
+    if sites.has_words(query):
+        within = values.conditions(passages.c.record_id, filters)
+        best = finding.best_records(reader.connection, found, query, *within, limit=skipped + rows)
+        results = [sites.as_hit(match) for match in best[skipped:]]
+    else:
+        listed = records.listed(reader.connection, found, *narrowing, limit=rows, offset=skipped)
+        results = [sites.briefly(record) for record in listed]
+    return {"total": records.count(reader.connection, found, *narrowing), "page": page, "results": results}
+
+
+def get_document_details(reader: Reader, site: Site, id: Id, start: sites.Start = 0) -> object:
+    """Read one document: its fields and its text."""
+    record = records.get(reader.connection, sites.site_of(reader, site), id)
+    link = f"/collections/{site}/records/{id}"
+    return sites.briefly(record) | {"updated": record.updated, "link": link} | sites.part_of(record.text, start)
+
+
+def get_search_suggestions(
+    reader: Reader, site: Site, term: Annotated[str, Meta(min_length=1, max_length=200)]
+) -> object:
+    """Complete a partly typed search with titles and words that a site has, or mend its spelling."""
+    found, typed = sites.site_of(reader, site), words.folded(term)
+    titled = record_rows.c.folded_title.contains(typed, autoescape=True)
+    titles = [record.title for record in records.listed(reader.connection, found, titled, limit=10)]
+    last = typed.rpartition(" ")[2]
+    vocabulary = finding.vocabulary(reader.connection, found, last[:3])
+    completed = [word for word in vocabulary if word.startswith(last)] or get_close_matches(last, vocabulary, 5, 0.7)
+    return {"titles": titles, "words": completed[:10]}
+
+
+def find_similar_documents(reader: Reader, site: Site, id: Id, rows: Rows = 5) -> object:
+    """Find the documents that are most like a given one, by the words that set it apart."""
+    found = sites.site_of(reader, site)
+    record = records.get(reader.connection, found, id)
+    stems = finding.telling(reader.connection, found, f"{record.title} {record.text}", limit=15)
+    itself = select(record_rows.c.id).filter_by(collection_id=found.id, key=id).scalar_subquery()
+    best = finding.best(reader.connection, found, stems, passages.c.record_id != itself, limit=rows, one_a_record=True)
+    return [sites.as_hit(match) for match in best]
+
+
+def get_document_highlights(
+    reader: Reader, site: Site, id: Id, terms: Annotated[str | list[str], Meta(description="Words to look for")]
+) -> object:
+    """Give the passages of one document that have the terms, which are marked with **."""
+    found = sites.site_of(reader, site)
+    records.get(reader.connection, found, id)
+    stems = set(words.asked(terms if isinstance(terms, str) else " ".join(terms), found.language))
+    own = select(record_rows.c.id).filter_by(collection_id=found.id, key=id).scalar_subquery()
+    highlights = []
+    for match in finding.best(reader.connection, found, list(stems), passages.c.record_id == own, limit=8):
+        pieces = list(words.marked(match.text, stems, found.language))
+        if len(pieces) > 1:  # else only its title has them
+            text = "".join(f"**{piece}**" if is_term else piece for piece, is_term in pieces)
+            highlights.append({"text": text} | ({"page": match.page} if match.page else {}))
+    return highlights
+
+
+def compare_items(
+    reader: Reader,
+    site: Site,
+    ids: Annotated[list[str], Meta(min_length=2, max_length=10)],
+    fields: Annotated[list[str], Meta(description="Empty for all fields")] = [],
+) -> object:
+    """Put the fields of several documents side by side, and say which differ."""
+    found = sites.site_of(reader, site)
+    items = {id: records.get(reader.connection, found, id) for id in ids}
+    names = list(sites.fields_of(reader, found, fields)) or [name for each in items.values() for name in each.fields]
+    table = {name: {id: record.fields.get(name) for id, record in items.items()} for name in names}
+    differing = [name for name, row in table.items() if any(value != row[ids[0]] for value in row.values())]
+    return {"titles": {id: record.title for id, record in items.items()}, "fields": table, "differing": differing}
+
+
+def search_recent_updates(
+    reader: Reader, site: Site, query: Query = "", rows: Rows = 5, filters: Filters = {}
+) -> object:
+    """List the documents that were added or changed last."""
+    found = sites.site_of(reader, site)
+    narrowing = sites.narrowing(reader, found, query, sites.spelled(reader, found, filters))
+    listed = records.listed(reader.connection, found, *narrowing, limit=rows)
+    return [sites.briefly(record) | {"updated": record.updated} for record in listed]
+
+
+def search_by_date_range(
+    reader: Reader,
+    site: Site,
+    field: Annotated[str, Meta(description="A date field, from get_site_fields")],
+    query: Query = "",
+    start: Annotated[str, Meta(description="The first day, as YYYY-MM-DD")] = "",
+    end: Annotated[str, Meta(description="The last day, as YYYY-MM-DD")] = "",
+    rows: Rows = 10,
+) -> object:
+    """Search among the documents whose date field lies in a range. Either end can be left out."""
+    ((name, type),) = sites.fields_of(reader, sites.site_of(reader, site), [field]).items()
+    if type != "date":
+        raise ToolFailure(f"“{name}” is a {type} field, not a date field.")
+    try:
+        first, last = date.fromisoformat(start[:10] or "0001-01-01"), date.fromisoformat(end[:10] or "9999-12-31")
+    except ValueError:
+        raise ToolFailure("Write start and end as YYYY-MM-DD.") from None
+    return search_site(reader, site, query, rows, filters={name: {"from": first.isoformat(), "to": last.isoformat()}})
+
+
+TOOLS: list[Function] = [
+    list_sites,
+    search_site,
+    get_document_details,
+    get_search_suggestions,
+    find_similar_documents,
+    get_document_highlights,
+    compare_items,
+    search_recent_updates,
+    search_by_date_range,
+]

@@ -1,0 +1,151 @@
+"""CPython in namespaces of its own, which hold only Python, the system's libraries, and small folders in memory.
+
+A seccomp filter keeps it to one process with one thread. So the limits of that process are those of the whole sandbox,
+even under root, to whom the kernel's own limit on processes does not apply.
+"""
+
+import asyncio
+import errno
+import math
+import platform
+import shutil
+import struct
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+import msgspec
+
+from formside import shapes
+from formside.tools.native.sandbox.terms import Engine, Limits, Outcome
+
+_PACKAGES = ("numpy", "PIL", "tzdata")
+
+# System calls by their numbers on x86-64 and on Arm64, which lacks some.
+_MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
+_REFUSED = {
+    # More processes, or namespaces in which to mount more memory
+    "clone": (56, 220),
+    "clone3": (435, 435),
+    "fork": (57, None),
+    "vfork": (58, None),
+    "unshare": (272, 97),
+    # Memory that no limit counts
+    "memfd_create": (319, 279),
+    "memfd_secret": (447, 447),
+    "shmget": (29, 194),
+    "semget": (64, 190),
+    "msgget": (68, 186),
+    # What namespaces do not keep apart
+    "socket": (41, 198),
+    "io_uring_setup": (425, 425),
+    "bpf": (321, 280),
+    "add_key": (248, 217),
+    "request_key": (249, 218),
+    "keyctl": (250, 219),
+}
+
+
+async def probe() -> str:
+    """Why it cannot be used here, or nothing. Containers often forbid the namespaces that it needs."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    if platform.machine() not in _MACHINES:
+        return f"bubblewrap is not used on {platform.machine()}"
+    outcome = await run("import decimal, zlib; print(6 * 7)", Limits())
+    return "" if outcome.output == "42\n" else f"bubblewrap does not start: {outcome.output.strip()[-300:]}"
+
+
+async def run(code: str, limits: Limits) -> Outcome:
+    # Files and not pipes, so that the limit on a file's size also bounds what comes out.
+    with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as hatch, TemporaryFile() as rules:
+        for file, content in ((given, code.encode()), (rules, _filter())):
+            file.write(content)
+            file.seek(0)
+        numbers = (hatch.fileno(), math.ceil(limits.seconds), limits.memory, limits.written, limits.files)
+        process = await asyncio.create_subprocess_exec(
+            shutil.which("bwrap") or "bwrap",
+            *await asyncio.to_thread(list, _options(limits, rules)),
+            *(str(_python()), "-I", "-S", "-u", "-X", "utf8", "/inside.py", *map(str, numbers)),
+            stdin=given,
+            stdout=output,
+            stderr=output,
+            pass_fds=(hatch.fileno(), rules.fileno()),
+            env={"OPENBLAS_NUM_THREADS": "1"},
+        )
+        try:
+            status = await process.wait()
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+        return await asyncio.to_thread(_outcome, status, output, hatch, limits)
+
+
+def _outcome(status: int, output: IO[bytes], hatch: IO[bytes], limits: Limits) -> Outcome:
+    output.seek(0)
+    hatch.seek(0)
+    text = output.read(2 * limits.written).decode(errors="replace")
+    if status > 128:
+        text += f"\nThe process was ended by signal {status - 128}."
+    try:
+        files = msgspec.json.decode(shapes.storable(hatch.read(2 * limits.written)), type=dict[str, bytes])
+    except (msgspec.DecodeError, UnicodeError):
+        files = {}
+    return Outcome(text, status != 0, files)
+
+
+def _python() -> Path:
+    return Path(sys.executable).resolve()  # out of a virtual environment, whose packages stay outside
+
+
+def _options(limits: Limits, rules: IO[bytes]) -> Iterator[str]:
+    yield from ("--unshare-all", "--unshare-user", "--uid", "65534", "--gid", "65534", "--hostname", "sandbox")
+    yield from ("--cap-drop", "ALL", "--die-with-parent", "--new-session", "--seccomp", str(rules.fileno()))
+    standard = Path(sysconfig.get_path("stdlib")).resolve()
+    libraries = [Path(root, name) for root in ("/", "/usr") for name in ("lib", "lib64")]
+    for path in (*libraries, _python(), standard, *standard.parent.glob("lib*.so*")):
+        if path.exists() and not (path.is_symlink() and path.parent in libraries):
+            yield from ("--ro-bind", str(path), str(path))
+    if (others := standard / "site-packages").is_dir():
+        yield from ("--tmpfs", str(others), "--remount-ro", str(others))
+    for path in _packages():
+        yield from ("--ro-bind", str(path), f"/packages/{path.name}")
+    yield from ("--ro-bind", str(Path(__file__).with_name("inside.py")), "/inside.py", "--dev", "/dev")
+    for folder in ("/tmp", "/work"):
+        yield from ("--size", str(limits.written), "--tmpfs", folder)
+    yield from ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work")
+
+
+def _packages() -> Iterator[Path]:
+    """Each with the folder of libraries that its wheel has beside it."""
+    for name in _PACKAGES:
+        if (spec := find_spec(name)) and spec.origin:
+            folder = Path(spec.origin).parent
+            yield folder
+            yield from folder.parent.glob(f"{name.replace('PIL', 'pillow')}.libs")
+
+
+def _filter() -> bytes:
+    """Classic BPF. Each instruction is an operation, how far to jump if true and if false, and an operand."""
+    load, if_equal, if_at_least, answer = 0x20, 0x15, 0x35, 0x06
+    allow, refuse = (answer, 0, 0, 0x7FFF0000), (answer, 0, 0, 0x00050000 | errno.EPERM)
+    place, architecture = _MACHINES[platform.machine()]
+    program = [(load, 0, 0, 4), (if_equal, 1, 0, architecture), refuse]
+    program += [(load, 0, 0, 0), (if_at_least, 0, 1, 0x40000000), refuse]  # x86-64's second set of numbers
+    for numbers in _REFUSED.values():
+        if number := numbers[place]:
+            program += [(if_equal, 0, 1, number), refuse]
+    return b"".join(struct.pack("HBBI", *instruction) for instruction in [*program, allow])
+
+
+ENGINE = Engine(
+    "bubblewrap",
+    f"Python {platform.python_version()} with its standard library, numpy and Pillow, in one process and one thread",
+    run,
+)

@@ -1,0 +1,134 @@
+"""The weather, from Open-Meteo."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from formside.search.words import folded
+from formside.tools.interface import ToolFailure
+from formside.tools.native.definition import Context, Function
+
+_SERVICE = "The weather service"
+_NOW = {
+    "temperature_2m": "temperature",
+    "apparent_temperature": "feelsLike",
+    "relative_humidity_2m": "humidity",
+    "wind_speed_10m": "wind",
+}
+_DAILY = {
+    "temperature_2m_min": "lowest",
+    "temperature_2m_max": "highest",
+    "precipitation_sum": "precipitation",
+    "precipitation_probability_max": "chanceOfPrecipitation",
+}
+# The WMO's codes, of those that Open-Meteo uses.
+_CONDITIONS = {
+    code: name
+    for name, codes in {
+        "clear": (0,),
+        "mainly clear": (1,),
+        "partly cloudy": (2,),
+        "overcast": (3,),
+        "fog": (45, 48),
+        "drizzle": (51, 53, 55),
+        "freezing drizzle": (56, 57),
+        "light rain": (61,),
+        "rain": (63,),
+        "heavy rain": (65,),
+        "freezing rain": (66, 67),
+        "light snow": (71, 77),
+        "snow": (73,),
+        "heavy snow": (75,),
+        "rain showers": (80, 81),
+        "violent rain showers": (82,),
+        "snow showers": (85, 86),
+        "thunderstorm": (95,),
+        "thunderstorm with hail": (96, 99),
+    }.items()
+    for code in codes
+}
+
+
+class _Place(Struct):
+    name: str
+    latitude: float
+    longitude: float
+    admin1: str = ""
+    country: str = ""
+    country_code: str = ""
+
+
+class _Places(Struct):
+    results: list[_Place] = []  # absent when there are none
+
+
+class _Forecast(Struct):
+    timezone: str
+    current: dict[str, Any]
+    current_units: dict[str, str]
+    daily: dict[str, list[Any]]
+    daily_units: dict[str, str]
+
+
+async def get_weather(
+    context: Context,
+    location: Annotated[str, Meta(min_length=2, max_length=200, description="Such as Leeds, or Paris, Texas")],
+    days: Annotated[int, Meta(ge=1, le=16, description="Of forecast, counting today")] = 3,
+) -> object:
+    """Give the weather now, and the forecast, for a place."""
+    place, others = await _locate(context, location)
+    parameters: dict[str, str | float] = {
+        "latitude": place.latitude,
+        "longitude": place.longitude,
+        "current": ",".join([*_NOW, "weather_code"]),
+        "daily": ",".join([*_DAILY, "weather_code"]),
+        "forecast_days": days,
+        "timezone": "auto",
+    }
+    url = f"{context.services.weather_url}/v1/forecast"
+    forecast = await context.web.ask(_SERVICE, url, _Forecast, parameters | _key(context))
+    each_day = [dict(zip(forecast.daily, day, strict=True)) for day in zip(*forecast.daily.values(), strict=False)]
+    return {
+        "place": _named(place),
+        "otherPlacesOfThisName": [_named(other) for other in others[:3]],
+        "timezone": forecast.timezone,
+        "now": _described(forecast.current, forecast.current_units, _NOW),
+        "days": [_described(day, forecast.daily_units, _DAILY) for day in each_day],
+        "source": "Open-Meteo.com, CC BY 4.0",
+    }
+
+
+async def _locate(context: Context, location: str) -> tuple[_Place, list[_Place]]:
+    """The service is asked for the name alone. What follows a comma chooses among its answers."""
+    name, *regions = [part.strip() for part in location.split(",")]
+    url = f"{context.services.geocoding_url}/v1/search"
+    found = await context.web.ask(_SERVICE, url, _Places, {"name": name, "count": 20, **_key(context)})
+    if not found.results:
+        raise ToolFailure(f"No place named “{name}” was found. Try a town nearby.")
+
+    def misses(place: _Place) -> int:
+        own = {folded(place.admin1), folded(place.country), folded(place.country_code)}
+        return sum(folded(region) not in own for region in regions)
+
+    place, *others = sorted(found.results, key=misses)
+    return place, [other for other in others if other.name == place.name]
+
+
+def _key(context: Context) -> dict[str, str]:
+    return {"apikey": key} if (key := context.services.weather_key) else {}
+
+
+def _named(place: _Place) -> str:
+    return ", ".join(filter(None, [place.name, place.admin1, place.country]))
+
+
+def _described(values: dict[str, Any], units: dict[str, str], labels: dict[str, str]) -> dict[str, object]:
+    known = (name for name in labels if values.get(name) is not None)
+    return {
+        "time": values.get("time"),
+        "conditions": _CONDITIONS.get(values.get("weather_code", -1), "unknown"),
+        **{labels[name]: f"{values[name]} {units.get(name, '')}".strip() for name in known},
+    }
+
+
+TOOLS: list[Function] = [get_weather]

@@ -1,0 +1,136 @@
+"""The tools' requests: to the services that the operator has set, and to addresses that a model has chosen."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import httpx2
+import msgspec
+
+from formside import outbound
+from formside.documents.workers import Workers
+from formside.tools.interface import ToolFailure
+
+T = TypeVar("T")
+
+SECONDS = 15  # for a whole reply, with its redirects
+MAX_BYTES = 5_000_000
+MAX_REDIRECTS = 5
+
+_HEADERS = {"User-Agent": "Formside", "Accept-Encoding": "identity"}
+_HTML = ("text/html", "application/xhtml+xml")
+_TEXT = ("text/plain", "text/markdown", "text/csv", "text/xml", "application/xml", "application/json")
+
+
+class Page(NamedTuple):
+    url: str  # after redirects
+    is_html: bool
+    content: bytes
+    charset: str | None
+
+
+class _Refusal(msgspec.Struct):
+    """How the services say no. Twelve Data does so under the status 200."""
+
+    status: object = None
+    code: object = None
+    reason: str = ""
+    message: str = ""
+    detail: object = ""
+
+
+class Web:
+    def __init__(self) -> None:
+        self.parsers = Workers(2, seconds=SECONDS)  # a page could keep a parser busy for minutes
+        self._clients = AsyncExitStack()
+
+    async def ask(
+        self, service: str, url: str, shape: type[T], parameters: Mapping[str, str | float], **headers: str
+    ) -> T:
+        async with (
+            _failures(service),
+            self._trusting.stream("GET", url, params=parameters, headers=headers) as response,
+        ):
+            content = await _body(response)
+        try:
+            refusal = msgspec.json.decode(content, type=_Refusal)
+        except msgspec.DecodeError:
+            refusal = _Refusal()
+        status = refusal.code if refusal.status == "error" else response.status_code
+        said = str(refusal.reason or refusal.message or refusal.detail)[:300]
+        if status in (401, 403):  # what it says could quote the key
+            raise ToolFailure(f"{service} refused this server’s key or plan. An administrator must check it.")
+        if status == 429:
+            raise ToolFailure(f"{service} has had too many requests. Try again later.")
+        if status != 200:
+            raise ToolFailure(f"{service} answered {status}. {said}".strip())
+        try:
+            return msgspec.json.decode(content, type=shape, strict=False)
+        except msgspec.DecodeError as error:
+            raise ToolFailure(f"{service} gave a reply that cannot be read.", f"{service}: {error}") from None
+
+    async def fetch(self, url: str) -> Page:
+        url = url.strip() if "://" in url else f"https://{url.strip()}"
+        async with _failures("The site"):
+            for _hop in range(1 + MAX_REDIRECTS):
+                if not outbound.origin(url):
+                    raise ToolFailure("Only http and https addresses, without a user name, can be fetched.")
+                async with self._wary.stream("GET", url) as response:
+                    if not response.next_request:
+                        return await _page(response)
+                    url = str(response.next_request.url)
+        raise ToolFailure(f"The address redirects more than {MAX_REDIRECTS} times.")
+
+    async def aclose(self) -> None:
+        await self._clients.aclose()
+        await self.parsers.aclose()
+
+    @cached_property
+    def _trusting(self) -> httpx2.AsyncClient:
+        return self._client(allow_private=True)
+
+    @cached_property
+    def _wary(self) -> httpx2.AsyncClient:
+        return self._client(allow_private=False)
+
+    def _client(self, *, allow_private: bool) -> httpx2.AsyncClient:
+        client = outbound.client(allow_private=allow_private)
+        client.headers.update(_HEADERS)
+        client.timeout = httpx2.Timeout(None)  # `_failures` limits the whole exchange
+        self._clients.push_async_callback(client.aclose)
+        return client
+
+
+@asynccontextmanager
+async def _failures(who: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(SECONDS):
+            yield
+    except TimeoutError:
+        raise ToolFailure(f"{who} did not answer within {SECONDS} seconds.") from None
+    except outbound.PrivateAddress:
+        raise ToolFailure("This address is on a private network, and cannot be fetched.") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+        raise ToolFailure(f"{who} cannot be reached.", f"{who}: {type(error).__name__}") from None
+
+
+async def _page(response: httpx2.Response) -> Page:
+    type = response.headers.get("content-type", "text/html").partition(";")[0].strip().lower()
+    if not response.is_success:
+        raise ToolFailure(f"The site answered {response.status_code} {response.reason_phrase}.")
+    if type not in _HTML + _TEXT:
+        raise ToolFailure(f"This is not a web page or a text, but {type[:80]}.")
+    charset = response.charset_encoding and response.encoding  # only one that Python knows
+    return Page(str(response.url), type in _HTML, await _body(response), charset)
+
+
+async def _body(response: httpx2.Response) -> bytes:
+    """Counted after unpacking, since a site may compress what it was asked not to."""
+    content = bytearray()
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > MAX_BYTES:
+            raise ToolFailure(f"The reply is over the limit of {MAX_BYTES // 1_000_000} MB.")
+    return bytes(content)
