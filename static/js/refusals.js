@@ -9,15 +9,12 @@ function note(className, text) {
   return element;
 }
 
-document.addEventListener("htmx:before:request", ({ target }) => {
-  const form = target.closest?.("form:not(#live)");
+export function clearRefusal(form) {
   for (const old of form?.querySelectorAll("[data-refusal]") ?? []) old.remove();
   for (const field of form?.querySelectorAll("[aria-invalid]") ?? []) field.ariaInvalid = null;
-});
+}
 
-document.addEventListener("htmx:response:error", ({ target, detail }) => {
-  const problem = problemOf(detail.ctx.text);
-  const form = target.closest("form:not(#live)");
+export function showRefusal(form, problem) {
   if (!form) return toast(problem.detail);
 
   const unplaced = problem.errors ? [] : [problem.detail];
@@ -35,6 +32,10 @@ document.addEventListener("htmx:response:error", ({ target, detail }) => {
     form.firstElementChild.scrollIntoView({ block: "nearest" });
   }
   form.querySelector("[aria-invalid]")?.focus();
-});
+}
 
+const formOf = (target) => target.closest?.("form:not(#live)");
+
+document.addEventListener("htmx:before:request", ({ target }) => clearRefusal(formOf(target)));
+document.addEventListener("htmx:response:error", ({ target, detail }) => showRefusal(formOf(target), problemOf(detail.ctx.text)));
 document.addEventListener("htmx:error", () => toast(messages.offline));

@@ -19,6 +19,8 @@ from formside.documents import store as documents
 from formside.documents.intake import Identified
 from formside.forms import store, transfer, versions
 from formside.forms.definition import Definition
+from formside.search import collections, imports, records
+from formside.search.collections import Collection
 from formside.settings import SHIPPED
 from formside.shapes import Shape
 from formside.tools import servers
@@ -61,10 +63,21 @@ def install(connection: Connection, vault: Vault) -> None:
     if not servers.find(connection, DEFAULT, "order-desk"):
         desk = Command(title="Order desk", command=sys.executable, args=(str(_FIXTURES / "order_desk.py"),))
         servers.save(connection, vault, _INSTALLER, "order-desk", desk)
+    if not collections.find(connection, DEFAULT, "policies"):
+        _add_policies(connection)
     for key, definition in shipped_forms().items():
         if not store.find(connection, DEFAULT, key):
             store.put(connection, DEFAULT, key, _with_sample(connection, definition))
             versions.publish(connection, DEFAULT, key, _INSTALLER.name)
+
+
+def _add_policies(connection: Connection) -> None:
+    described = Collection(
+        "Company policies", "Leave, travel, expenses and IT, at a made-up company.", readers=("member",)
+    )
+    policies = collections.save(connection, _INSTALLER, "policies", described)
+    read = imports.read((_FIXTURES / "policies.jsonl").read_bytes(), imports.Options())
+    records.store(connection, policies, [records.prepare(policies, key, record) for key, record in read.items()])
 
 
 def _with_sample(connection: Connection, definition: Definition) -> Definition:

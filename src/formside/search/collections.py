@@ -12,6 +12,7 @@ from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
+from formside.audit import staff
 from formside.db import Json, Page, metadata, new_id, owned_by, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Fault, Invalid, NotFound
@@ -105,6 +106,7 @@ def save(connection: Connection, user: User, key: str, changed: Collection, if_m
     connection.execute(delete(readers).filter_by(collection_id=stored.id))
     for group in set(changed.readers):
         connection.execute(insert(readers).values(collection_id=stored.id, group_key=group))
+    staff.changed(connection, user, "collection", key, before, stored)
     return stored
 
 
@@ -112,6 +114,7 @@ def remove(connection: Connection, user: User, key: str) -> None:
     collection = get(connection, user, key)
     drop_files(connection, records.c.collection_id == collection.id)
     connection.execute(delete(collections).filter_by(id=collection.id))
+    staff.changed(connection, user, "collection", key, collection, None)
 
 
 def _has_records(connection: Connection, collection: Collection) -> bool:

@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from formside import shapes
 from formside.accounts.users import User
+from formside.audit import staff
 from formside.db import Database
 from formside.documents.library import Library
 from formside.documents.store import Document
@@ -60,8 +61,9 @@ class Indexer:
         self._start(document)
         return saved
 
-    async def add_records(self, collection: Collection, added: Mapping[str, Record]) -> AsyncIterator[int]:
+    async def add_records(self, user: User, collection: Collection, added: Mapping[str, Record]) -> AsyncIterator[int]:
         """Gives how many are stored so far."""
+        await self._db.write(staff.did, user, "collection.imported", str(collection.key), f"records: {len(added)}")
         batches, done = _batches(collection, added), 0
         while batch := await asyncio.to_thread(lambda: next(batches, None)):
             await self._db.write(records.store, collection, batch)

@@ -120,14 +120,14 @@ async def import_records(request: Request, db: Db, indexer: TheIndexer, user: Me
     async def events() -> AsyncIterator[str]:
         stored = 0
         try:
-            async for stored in indexer.add_records(collection, added):
+            async for stored in indexer.add_records(user, collection, added):
                 yield f"data: {shapes.encode(Imported(stored, len(added)))}\n\n"
         except Problem as problem:
             yield f"data: {shapes.encode(Imported(stored, len(added), problem.detail))}\n\n"
 
     if "text/event-stream" in request.headers.get("accept", ""):
         return Stream(events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})  # type: ignore[return-value]
-    async for _stored in indexer.add_records(collection, added):
+    async for _stored in indexer.add_records(user, collection, added):
         pass
     return Reply(Imported(len(added), len(added)))
 
