@@ -1,21 +1,28 @@
-"""The CPU time of reading a scanned page, beside that of plain `tesseract --psm 1` on the same generated file.
+"""What reading a scan costs: CPU time beside plain `tesseract --psm 1`, and a server's memory. For Linux.
 
-Both run on one thread and in turn, and the time of child processes counts.
+Both readers run on one thread and in turn, and the time of child processes counts. Image files given as arguments are
+timed instead of the generated pages.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 os.environ["OMP_THREAD_LIMIT"] = "1"
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from formside.documents import store
+from formside.documents.intake import identify
 from formside.documents.reading.pages import read_page
+from support import eventually
 from support.pages import article, invoice, transcript
+from support.server import Server
 
-ROUNDS = 2
+ROUNDS = 3
 PAGES = {
     "invoice, 200 dpi": (invoice(), 200, 0),
     "invoice, 300 dpi, skewed": (invoice(), 300, 2),
@@ -30,8 +37,9 @@ def cpu_seconds() -> float:
 
 
 def measure(path: Path) -> tuple[float, float]:
+    type = identify(path.read_bytes()).type
     start = cpu_seconds()
-    read_page(path, "image/png", 0, ["eng"])
+    read_page(path, type, 0, ["eng"])
     middle = cpu_seconds()
     subprocess.run(["tesseract", path, "-", "--psm", "1"], capture_output=True, check=True)
     return middle - start, cpu_seconds() - middle
@@ -41,17 +49,54 @@ def report(name: str, ours: float, plain: float) -> None:
     print(f"{name:40}{ours:8.2f} s{plain:8.2f} s{ours / plain:8.2f}")
 
 
-def main() -> None:
+def generated(folder: Path) -> Iterator[Path]:
+    for name, (sheet, dpi, turn) in PAGES.items():
+        sheet.scan(dpi, turn).convert("L").save(path := folder / f"{name}.png", dpi=(dpi, dpi))
+        yield path
+
+
+def compare(paths: list[Path]) -> None:
     print(f"{'':40}{'Formside':>10}{'Tesseract':>10}{'Ratio':>8}")
     all_ours = all_plain = 0.0
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "page.png"
-        for name, (sheet, dpi, turn) in PAGES.items():
-            sheet.scan(dpi, turn).convert("L").save(path, dpi=(dpi, dpi))
-            ours, plain = map(min, zip(*(measure(path) for _ in range(ROUNDS)), strict=True))
-            report(name, ours, plain)
-            all_ours, all_plain = all_ours + ours, all_plain + plain
+    for path in paths:
+        ours, plain = map(min, zip(*(measure(path) for _ in range(ROUNDS)), strict=True))
+        report(path.stem, ours, plain)
+        all_ours, all_plain = all_ours + ours, all_plain + plain
     report("all", all_ours, all_plain)
+
+
+def peak_megabytes(process: int | str) -> int:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 // 1_000_000
+
+
+def weigh(folder: Path, pages: int) -> None:
+    """A new server reads one uploaded PDF of scans."""
+    folder.mkdir()
+    server, scan = Server(folder).start(), invoice().scan().convert("1")
+    try:
+        upload = server.client("member").upload(
+            scan, "PDF", save_all=True, append_images=[scan] * (pages - 1), resolution=200
+        )
+
+        def texts() -> list[str] | None:
+            with server.db.reading() as connection:
+                return store.texts(connection, store.described(connection, [upload])[upload])
+
+        assert all("Total due" in text for text in eventually(texts, 20 * pages))
+        pid = server.process.pid
+        workers = [child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()]
+        print(f"{pages} pages: server {peak_megabytes(pid)} MB, reader {max(map(peak_megabytes, workers))} MB")
+    finally:
+        server.stop()
+
+
+def main() -> None:
+    if sys.argv[1:]:
+        return compare(list(map(Path, sys.argv[1:])))
+    with tempfile.TemporaryDirectory() as folder:
+        compare(list(generated(Path(folder))))
+        for pages in (10, 100):
+            weigh(Path(folder, str(pages)), pages)
 
 
 if __name__ == "__main__":

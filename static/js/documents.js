@@ -51,7 +51,7 @@ async function turnTo(number) {
   part("[data-turn='-1']").ariaDisabled = number === 1;
   part("[data-turn='1']").ariaDisabled = number === shown.count;
   [progress.hidden, picture.hidden, failure.hidden] = [false, true, true];
-  const result = await addressOf(shown.id, `/pages/${number}`).catch((error) => error);
+  const result = await addressOf(shown.id, `/pages/${number}?straight=true`).catch((error) => error);
   if (shown !== mine) return;
   progress.hidden = true;
   URL.revokeObjectURL(picture.src);

@@ -33,6 +33,12 @@ def test_a_case_keeps_its_id_its_digits_and_its_times_in_utc(admin, add_case):
     }
 
 
+def test_the_earliest_time_that_another_system_can_write_is_kept_and_shown(admin, add_case):
+    case = add_case(notes=[{"at": "0001-01-01T00:00:00+01:00", "text": "Undated"}])
+    assert case["notes"][0]["at"] == "0001-01-01T00:00:00Z"
+    assert "Undated" in admin.get(f"/cases/{case['key']}").text
+
+
 @pytest.mark.parametrize("by", ["ref", "id"])
 def test_a_case_and_its_process_reach_the_model_as_material(admin, member, add_case, chat_form, provider, by):
     process = {

@@ -1,6 +1,7 @@
 """Reading in child processes."""
 
 import asyncio
+import io
 import os
 import time
 from contextlib import aclosing
@@ -13,7 +14,7 @@ from formside.documents import intake, store
 from formside.documents.workers import Workers
 from formside.problems import Problem
 from support import eventually, require_tesseract
-from support.pages import scanned_invoice
+from support.pages import scanned_invoice, transcript
 from support.server import Server, faults_of, unique
 
 
@@ -51,6 +52,18 @@ def test_reading_starts_at_upload_and_keeps_each_words_box(server, member):
             return connection.scalar(select(store.pages.c.words).filter_by(document_id=document))
 
     assert all(0 <= word.left < word.right <= 1 and 0 <= word.top < word.bottom <= 1 for word in eventually(words, 120))
+
+
+def test_a_page_that_lies_on_its_side_is_drawn_straight_once_it_is_read(member):
+    require_tesseract()
+    page = f"/api/documents/{member.upload(transcript().scan(150, turn=90))}/pages/1"
+
+    def is_upright(**query):
+        picture = Image.open(io.BytesIO(member.get(page, params={"size": 100, **query}).content))
+        return picture.height > picture.width
+
+    assert eventually(lambda: is_upright(straight=True), 120)
+    assert not is_upright()
 
 
 def test_missing_language_data_is_named_and_does_not_condemn_the_document(server):

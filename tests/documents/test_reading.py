@@ -1,4 +1,5 @@
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -82,6 +83,20 @@ def test_a_text_layer_is_read_without_ocr(path, monkeypatch, rotate):
     page = read(path, pdf(invoice(), rotate=rotate))
     assert page.turn % 360 == rotate
     assert_is_the_invoice(page, path, PDF)
+
+
+def test_words_are_whole_though_each_letter_is_drawn_by_itself(path):
+    sheet = Sheet()
+    for y, x, index in product((100, 108, 116), (50, 450), range(7)):
+        sheet.write(x + sheet.measure("Hamburg"[:index]), y, "Hamburg"[index])
+    assert read(path, pdf(sheet)).text.split() == ["Hamburg"] * 6
+
+
+def test_a_dark_screenshot_is_read(tesseract, path):
+    sheet = Sheet(300, 120)
+    sheet.fill(0, 0, 300, 120, grey=30)
+    sheet.write(20, 40, "Your order has been shipped", "It arrives on Monday")
+    assert read(path, sheet.scan()).text == "Your order has been shipped\nIt arrives on Monday"
 
 
 def test_what_was_typed_into_a_pdf_form_is_read(path):

@@ -1,5 +1,6 @@
 """Stored cases. Readership is part of every query, so a case that someone may not read does not exist for them."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -23,10 +24,11 @@ class Note(Shape, frozen=True):
     text: Text100k = ""
 
     def __post_init__(self) -> None:
-        if self.at:  # a time without a zone is taken as UTC
-            structs.force_setattr(
-                self, "at", self.at.astimezone(UTC) if self.at.tzinfo else self.at.replace(tzinfo=UTC)
-            )
+        if self.at:
+            zoned = self.at if self.at.tzinfo else self.at.replace(tzinfo=UTC)
+            with suppress(OverflowError):  # some systems write "never" as the first hour of year 1, in local time
+                zoned = zoned.astimezone(UTC)
+            structs.force_setattr(self, "at", zoned.replace(tzinfo=UTC))
 
 
 class Step(Note, frozen=True):

@@ -24,13 +24,13 @@ def read(path: Path, type: str, number: int, languages: Sequence[str]) -> ReadPa
         raise
 
 
-def draw(path: Path, type: str, number: int, as_type: str, longest_side: int) -> bytes:
+def draw(path: Path, type: str, number: int, as_type: str, longest_side: int, turn: float) -> bytes:
     """A page as a picture: upright, and without metadata."""
     from formside.documents.reading.pages import draw_page
 
-    picture = BytesIO()
-    draw_page(path, type, number, longest_side=longest_side).save(picture, as_type.removeprefix("image/"), quality=90)
-    return picture.getvalue()
+    picture, file = draw_page(path, type, number, longest_side=longest_side, turn=turn), BytesIO()
+    picture.save(file, as_type.removeprefix("image/"), quality=90)
+    return file.getvalue()
 
 
 def installed_languages() -> list[str] | None:

@@ -12,13 +12,14 @@ from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.db import Database
 from formside.documents import intake, jobs, store
+from formside.documents.standalone import read_file as read_file
 from formside.documents.store import Document
-from formside.documents.workers import Workers, unreadable
+from formside.documents.workers import PAGE_SECONDS, Workers, unreadable
 from formside.i18n import _
 from formside.problems import NotFound, Problem
 
-PAGE_SECONDS = 120
 QUICK_SECONDS = 30
+HELPERS = 2
 OPEN_DOCUMENTS = 8  # they take turns page by page, so a long one does not hold up the others
 
 logger = logging.getLogger(__name__)
@@ -28,7 +29,8 @@ class Library:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._readers = Workers(min(max((os.cpu_count() or 1) // 2, 1), 4), seconds=PAGE_SECONDS)
-        self._helpers = Workers(2, seconds=QUICK_SECONDS)  # apart, so that an upload never waits for a scan
+        self._helpers = Workers(HELPERS, seconds=QUICK_SECONDS)  # apart, so that an upload never waits for a scan
+        self._drawing = asyncio.Semaphore(HELPERS)  # or each request in the queue would hold a copy of its file
         self._open = asyncio.Semaphore(OPEN_DOCUMENTS)
         self._reading: dict[str, asyncio.Task[Problem | None]] = {}
 
@@ -53,12 +55,12 @@ class Library:
             raise problem
         return await self._db.read(store.texts, document) or []
 
-    async def picture(self, document: Document, page: int, as_type: str, longest_side: int) -> bytes:
+    async def picture(self, document: Document, page: int, as_type: str, longest_side: int, turn: float = 0) -> bytes:
         """`page` counts from 1."""
         if not 1 <= page <= document.pages:
             raise NotFound(_("The document has no page %(number)d.", number=page))
-        async with self._on_disk(document) as path:
-            return await self._helpers.run(jobs.draw, path, document.type, page - 1, as_type, longest_side)
+        async with self._drawing, self._on_disk(document) as path:
+            return await self._helpers.run(jobs.draw, path, document.type, page - 1, as_type, longest_side, turn)
 
     async def languages(self) -> list[str] | None:
         return await self._helpers.run(jobs.installed_languages)
@@ -96,15 +98,3 @@ class Library:
             path = Path(folder, "document")
             await asyncio.to_thread(path.write_bytes, await self._db.read(store.content, document))
             yield path
-
-
-async def read_file(path: Path, languages: Sequence[str]) -> AsyncIterator[str]:
-    """Each page's text, by the same way as an upload's."""
-    workers = Workers(1, seconds=PAGE_SECONDS)
-    try:
-        with path.open("rb") as file:
-            type, pages = await workers.run(intake.identify, file.read(intake.MAX_BYTES + 1))
-        for number in range(pages):
-            yield (await workers.run(jobs.read, path, type, number, languages)).text
-    finally:
-        await workers.aclose()

@@ -108,6 +108,12 @@ def texts(connection: Connection, document: Document) -> list[str] | None:
     return list(read) if len(read) == document.pages else None
 
 
+def turn(connection: Connection, document: Document, page: int) -> float:
+    """The degrees by which reading set a page right, or 0 until it is read. `page` counts from 1."""
+    query = select(pages.c.turn).filter_by(document_id=document.id, number=page - 1)
+    return (connection.scalar(query) or 0) if 1 <= page <= document.pages else 0
+
+
 def unread_pages(connection: Connection, document: Document) -> list[int]:
     read = set(connection.scalars(select(pages.c.number).filter_by(document_id=document.id)))
     return [number for number in range(document.pages) if number not in read]

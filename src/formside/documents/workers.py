@@ -18,6 +18,7 @@ from formside.problems import Fault, Invalid, Problem
 P = ParamSpec("P")
 T = TypeVar("T")
 
+PAGE_SECONDS = 120
 _LENGTH = 4  # bytes, before each message
 
 

@@ -48,11 +48,16 @@ async def draw_page(
     document_id: InPath,
     number: FromPath[int],
     size: Annotated[int, QueryParameter(ge=16, le=2400)] = 1600,
+    straight: Annotated[bool, QueryParameter()] = False,
 ) -> Response[bytes]:
-    """A page as a picture, whose longest side is at most `size` pixels. Pages count from 1."""
+    """A page as a picture, whose longest side is at most `size` pixels. Pages count from 1.
+
+    With `straight`, a page that has been read is turned as it was for reading, so that its words' boxes fit it.
+    """
     document = await db.read(sharing.for_viewing, user, document_id)
-    picture = await library.picture(document, number, "image/jpeg", size)
-    return Response(picture, media_type="image/jpeg", headers={"ETag": f'"{document.id}-{number}-{size}"'})
+    turn = await db.read(store.turn, document, number) if straight else 0
+    picture = await library.picture(document, number, "image/jpeg", size, turn)
+    return Response(picture, media_type="image/jpeg", headers={"ETag": f'"{document.id}-{number}-{size}-{turn:g}"'})
 
 
 async def uploaded(request: Request) -> tuple[str, bytes]:
