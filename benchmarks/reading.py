@@ -92,7 +92,8 @@ def weigh(folder: Path, pages: int) -> None:
 
 def main() -> None:
     if sys.argv[1:]:
-        return compare(list(map(Path, sys.argv[1:])))
+        compare(list(map(Path, sys.argv[1:])))
+        return
     with tempfile.TemporaryDirectory() as folder:
         compare(list(generated(Path(folder))))
         for pages in (10, 100):
