@@ -10,6 +10,7 @@ from litestar.config.compression import CompressionConfig
 from litestar.datastructures import State
 
 from formside.accounts import users
+from formside.accounts.allowances import MessageLimits
 from formside.accounts.workspaces import DEFAULT
 from formside.chat.approvals import Approvals
 from formside.chat.means import Means
@@ -44,7 +45,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
             aclosing(Connections(db, vault)) as connections,
         ):
             means = Means(db, gateway, library, connections, Approvals(db, settings.approval_timeout))
-            runner = Runner(means, settings.messages_per_minute)
+            runner = Runner(means, MessageLimits(settings))
             await runner.open()
             app.state.update(models=models, gateway=gateway, library=library, connections=connections, runner=runner)
             app.state.update(indexer=indexer)

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from sqlalchemy import insert
 
-from formside.accounts.throttle import Limit
+from formside.accounts.allowances import MessageLimits
 from formside.audit.log import Note
 from formside.chat import conversations, runs, turn
 from formside.chat.delivery import MAX_BACKLOG, Delivery
@@ -14,8 +14,9 @@ from formside.forms.controls import Chat
 from formside.forms.definition import Definition
 from formside.forms.sheet import Values
 from formside.lifecycle import founding
+from formside.settings import Settings
 
-NO_LIMIT = Limit("none", 0, None, "")
+NO_LIMIT = MessageLimits(Settings.from_environment({"FORMSIDE_MESSAGES_PER_MINUTE": "0"}))
 
 
 @pytest.fixture

@@ -143,7 +143,8 @@ def add(
 
 
 def find(connection: Connection, user: User, conversation_id: str) -> Conversation | None:
-    row = connection.execute(_OWN, {"id": conversation_id, "user": user.id}).first()
+    query = _OWN.where(conversations.c.form_id == user.only_form) if user.only_form else _OWN
+    row = connection.execute(query, {"id": conversation_id, "user": user.id}).first()
     return Conversation(*row) if row else None
 
 

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 from dataclasses import dataclass, field
-from datetime import timedelta
 
-from formside.accounts import throttle
+from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
 from formside.chat import conversations, runs
 from formside.chat.delivery import Delivery
@@ -16,7 +15,7 @@ from formside.chat.means import Means
 from formside.chat.runs import Prompt
 from formside.chat.saves import Run
 from formside.chat.toolbox import Toolbox
-from formside.i18n import N_, _
+from formside.i18n import _
 from formside.problems import Problem
 from formside.providers.messages import ProviderError
 
@@ -39,13 +38,12 @@ class _Running:
 
 
 class Runner:
-    def __init__(self, means: Means, messages_per_minute: int) -> None:
+    def __init__(self, means: Means, limits: MessageLimits) -> None:
         self.means = means
         self.delivery = Delivery(means.db)
         self._db = means.db
         self._committer = Committer(means.db, self.delivery)
-        refusal = N_("You can send %(limit)d messages a minute.")
-        self._limit = throttle.Limit("messages", messages_per_minute, timedelta(minutes=1), refusal)
+        self._limits = limits
         self._running: dict[str, _Running] = {}  # by run
         self._background: list[asyncio.Task[None]] = []
 
@@ -55,7 +53,7 @@ class Runner:
         self._background = [asyncio.create_task(self._committer.run()), asyncio.create_task(self._keep_leases())]
 
     async def send(self, user: User, conversation_id: str, prompt: Prompt) -> Run:
-        run, assembled, events, allowed = await self._db.write(runs.start, user, conversation_id, prompt, self._limit)
+        run, assembled, events, allowed = await self._db.write(runs.start, user, conversation_id, prompt, self._limits)
         if assembled:
             self.delivery.publish(conversation_id, events)
             journal = Journal(self._committer, run, events[-1].sequence)

@@ -8,7 +8,7 @@ from msgspec import Meta, structs
 from sqlalchemy import Connection, insert, select, update
 
 from formside.accounts import users
-from formside.accounts.throttle import Limit
+from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
 from formside.audit import log
 from formside.audit.log import Audited, Note, Subject
@@ -55,7 +55,7 @@ class Started(NamedTuple):
     allowed: tuple[tuple[str, str], ...] = ()
 
 
-def start(connection: Connection, user: User, conversation_id: str, prompt: Prompt, limit: Limit) -> Started:
+def start(connection: Connection, user: User, conversation_id: str, prompt: Prompt, limits: MessageLimits) -> Started:
     """Store the prompt, and audit it, before anything is sent to a provider."""
     users.lock(connection, user)
     conversation = stored.get(connection, user, conversation_id)
@@ -69,7 +69,7 @@ def start(connection: Connection, user: User, conversation_id: str, prompt: Prom
     opened, chat = turn.control_of(connection, user, conversation)
     if conversation.active_run:
         raise Conflict(_("An answer is still being written. Wait for it, or stop it."), code="run_active")
-    limit.take(connection, user.id)
+    limits.take(connection, user, conversation.form)
 
     values = prompt.values or conversation.first_values
     values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)

@@ -168,4 +168,4 @@ def surroundings(
         properties[name] = properties.get(name, {}) | {"prompt": prompt}
     reads_globals = any(reference[0] == "globals" for reference in reads)
     globals_ = global_variables.every(connection, user.workspace) if reads_globals else {}
-    return Surroundings({"name": user.name, "id": user.id}, globals_, properties)
+    return Surroundings(user.for_expressions, globals_, properties, user.claims.variables)

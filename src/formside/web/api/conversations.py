@@ -10,9 +10,7 @@ from litestar.response import Stream
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
-from formside.accounts.users import User
 from formside.chat import conversations, feedback, turn
-from formside.chat.delivery import Authorise
 from formside.chat.events import Event, Feedback, Snapshot
 from formside.chat.runs import Prompt
 from formside.chat.turn import Opening
@@ -68,7 +66,9 @@ async def send_message(
     run = await runner.send(user, conversation_id, payload)
     if not wants_events:
         return Reply(Accepted(run.id))
-    batches = runner.delivery.follow(conversation_id, run.base_sequence, _still_reading(request))
+    batches = runner.delivery.follow(
+        conversation_id, run.base_sequence, access.still_holds(request, Permission.CHAT_READ)
+    )
     return _event_stream(batches, one_run=True)  # type: ignore[return-value]
 
 
@@ -85,7 +85,9 @@ async def follow_conversation(
     """All events after the cursor, then live ones."""
     await db.read(conversations.get, user, conversation_id)
     after = cursor if last_event_id is None else last_event_id
-    return _event_stream(runner.delivery.follow(conversation_id, after, _still_reading(request)), one_run=False)
+    return _event_stream(
+        runner.delivery.follow(conversation_id, after, access.still_holds(request, Permission.CHAT_READ)), one_run=False
+    )
 
 
 @post("/api/conversations/{conversation_id:str}/cancel", needs=Permission.CHAT_USE, status_code=204)
@@ -108,16 +110,6 @@ async def give_feedback(
 async def clear_conversation(runner: TheRunner, user: Me, conversation_id: InPath) -> None:
     """Audit entries stay."""
     await runner.clear(user, conversation_id)
-
-
-def _still_reading(request: Request) -> Authorise:
-    credential = access.credential(request)
-
-    def authorise(connection: Connection) -> User | None:
-        user = credential.holder(connection) if credential else None
-        return user if user and user.may(Permission.CHAT_READ) else None
-
-    return authorise
 
 
 def _event_stream(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> Stream:
