@@ -26,6 +26,7 @@ from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import Gateway
 from formside.search.indexer import Indexer
 from formside.settings import Settings
+from formside.telemetry import logs, metrics
 from formside.tools.connections import Connections
 from formside.web import access, api, assets, designer, errors, pages, routing
 from formside.web.door import door
@@ -37,6 +38,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         async with (
+            aclosing(metrics.Sharing(db)),
             aclosing(BuiltinModels(settings.models)) as models,
             aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
             aclosing(Library(db)) as library,
@@ -58,7 +60,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
 
     return Litestar(
         [api.ROUTER, *pages.ROUTES, *designer.ROUTES, *assets.ROUTES],
-        state=State({"db": db, "vault": vault}),
+        state=State({"db": db, "vault": vault, "metrics_token": settings.metrics_token}),
         lifespan=[lifespan],
         guards=[access.guard],
         dependencies=routing.DEPENDENCIES,
@@ -71,6 +73,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
 
 
 def serve(settings: Settings, host: str, port: int, *, demo: bool) -> None:
+    logs.set_up(settings)
     listener = _listen(host, port)  # first, so that a second server touches nothing of the one that is running
     installation = open_installation(settings)
     with installation.db.writing() as connection:

@@ -1,7 +1,6 @@
 """The `formside` command. Each command imports what it needs, so that the quick ones stay quick."""
 
 import asyncio
-import logging
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -39,8 +38,6 @@ def serve(host: str, port: int, demo: bool) -> None:
     """Migrate the database and serve."""
     from formside.app import serve as run_server
 
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("formside").setLevel(logging.INFO)
     run_server(Settings.from_environment(), host, port, demo=demo)
 
 

@@ -1,6 +1,7 @@
 """What the operator sets in the environment, and where the shipped files are."""
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +40,9 @@ class Settings:
     trusted_proxies: str
     provider_timeout: int
     approval_timeout: int
+    log_level: str
+    log_format: str
+    metrics_token: str | None = field(repr=False)
     services: Services
 
     @classmethod
@@ -54,6 +58,12 @@ class Settings:
 
         def address(name: str, default: str) -> str:
             return (environment.get(name, "").strip() or default).rstrip("/")
+
+        def choice(name: str, default: str, *choices: str) -> str:
+            text = environment.get(name, "").strip().lower() or default
+            if text not in choices:
+                raise Problem(f"{name} must be one of {', '.join(choices)}, not {text!r}.")
+            return text
 
         data = folder("FORMSIDE_DATA", user_data_path("formside"))
         per_user = whole_number("FORMSIDE_MESSAGES_PER_MINUTE", 60, least=0)
@@ -76,4 +86,7 @@ class Settings:
             ),
             provider_timeout=whole_number("FORMSIDE_PROVIDER_TIMEOUT", 60, least=1),
             approval_timeout=whole_number("FORMSIDE_APPROVAL_TIMEOUT", 300, least=1),
+            log_level=choice("FORMSIDE_LOG_LEVEL", "info", "debug", "info", "warning", "error"),
+            log_format=choice("FORMSIDE_LOG_FORMAT", "text" if sys.stderr.isatty() else "json", "text", "json"),
+            metrics_token=environment.get("FORMSIDE_METRICS_TOKEN", "").strip() or None,
         )

@@ -1,8 +1,12 @@
 """What happens to every request and response, before routing and after it."""
 
+import time
+
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from formside import i18n
+from formside.telemetry import logs
+from formside.web import observing
 
 _POLICY = (
     "default-src 'self'; img-src 'self' blob:; object-src 'none'; "
@@ -18,7 +22,7 @@ _HEADERS = {
 # token and so no form. A browser never sends a cookie, or shows the answer to one, under these headers.
 _ACROSS_SITES = {
     b"access-control-allow-origin": b"*",
-    b"access-control-expose-headers": b"Retry-After, ETag",
+    b"access-control-expose-headers": b"Retry-After, ETag, X-Request-Id",
 }
 _PREFLIGHT = {
     b"access-control-allow-methods": b"GET, POST, PUT, PATCH, DELETE",
@@ -35,14 +39,16 @@ def door(app: ASGIApp) -> ASGIApp:
         # A database refuses NUL, so it becomes U+FFFD here as it does in a body.
         scope["path"] = scope["path"].replace("\0", "\ufffd")
         scope["query_string"] = scope["query_string"].replace(b"%00", b"%EF%BF%BD")
-        wanted = dict(scope["headers"]).get(b"accept-language", b"")[:100].decode("latin-1")
+        began, given = time.perf_counter(), dict(scope["headers"])
+        wanted = given.get(b"accept-language", b"")[:100].decode("latin-1")
         i18n.begin(tag.partition(";")[0].strip() for tag in wanted.split(","))
-        headers = _headers_for(scope)
+        headers = _headers_for(scope) | {b"x-request-id": logs.begin_request(given.get(b"x-request-id", b""))}
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 own = {name.lower() for name, _value in message["headers"]}
                 message["headers"] = [*message["headers"], *(each for each in headers.items() if each[0] not in own)]
+                observing.answered(scope, message["status"], time.perf_counter() - began)
             await send(message)
 
         await app(scope, receive, send_with_headers)

@@ -20,6 +20,7 @@ from formside.web.pages import (
     servers,
     settings,
     submissions,
+    usage,
 )
 
 _MODULES = (
@@ -38,6 +39,7 @@ _MODULES = (
     servers,
     settings,
     submissions,
+    usage,
 )
 
 ROUTES = [route for module in _MODULES for route in module.ROUTES]

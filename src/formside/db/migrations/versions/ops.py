@@ -1,0 +1,33 @@
+"""Token totals and budgets, metrics, and sign-in by OpenID Connect."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "ops"
+down_revision = "0001"
+
+
+def _workspace() -> sa.Column[str]:
+    return sa.Column("workspace", sa.Text(), sa.ForeignKey("workspaces.key", ondelete="CASCADE"), primary_key=True)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "spending",
+        _workspace(),
+        sa.Column("day", sa.Integer(), primary_key=True),
+        *(sa.Column(name, sa.Text(), primary_key=True) for name in ("form", "agent", "model")),
+        *(sa.Column(name, sa.BigInteger(), nullable=False) for name in ("answers", "input_tokens", "output_tokens")),
+    )
+    op.create_table(
+        "budgets",
+        _workspace(),
+        sa.Column("form", sa.Text(), primary_key=True),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "metrics",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("labels", sa.Text(), primary_key=True),
+        sa.Column("total", sa.Double(), nullable=False),
+    )

@@ -1,0 +1,153 @@
+"""Counters and histograms for Prometheus.
+
+A server counts in memory, and adds its counts to the database every few seconds. So whichever worker or machine gets a
+scrape answers for all of them, and no counter goes back when one restarts.
+"""
+
+import asyncio
+import logging
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import TYPE_CHECKING, TypeAlias
+
+from sqlalchemy import Column, Connection, Double, Table, Text, select
+from sqlalchemy.exc import SQLAlchemyError
+
+from formside.db import Database, Json, metadata
+from formside.db.tallies import add_up
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+SHARE_SECONDS = 10
+MEDIA_TYPE = "text/plain; version=0.0.4"
+
+Labels: TypeAlias = tuple[str, ...]
+Totals: TypeAlias = dict[Labels, float]
+
+logger = logging.getLogger(__name__)
+
+totals = Table(
+    "metrics",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("labels", Json(Labels), primary_key=True),
+    Column("total", Double, nullable=False),
+)
+
+_unshared: defaultdict[tuple[str, Labels], float] = defaultdict(float)  # only the event loop touches it
+
+
+@dataclass(frozen=True)
+class Counter:
+    name: str
+    meaning: str
+    labels: Labels
+
+    def add(self, *labels: str, amount: float = 1) -> None:
+        """A label must come from a short, fixed list: never from a user or a model."""
+        _unshared[self.name, labels] += amount
+
+    def family(self, stored: Totals) -> "Metric":
+        from prometheus_client.core import CounterMetricFamily
+
+        family = CounterMetricFamily(self.name, self.meaning, labels=self.labels)
+        for labels, total in stored.items():
+            family.add_metric(labels, total)
+        return family
+
+
+@dataclass(frozen=True)
+class Histogram:
+    name: str
+    meaning: str
+    labels: Labels
+    bounds: tuple[float, ...]
+
+    def observe(self, value: float, *labels: str) -> None:
+        _unshared[self.name, (*labels, self._bucket(value))] += 1
+        _unshared[self.name, (*labels, "sum")] += value
+
+    def family(self, stored: Totals) -> "Metric":
+        from prometheus_client.core import HistogramMetricFamily
+
+        family = HistogramMetricFamily(self.name, self.meaning, labels=self.labels)
+        buckets = [*map(str, self.bounds), "+Inf"]
+        for labels in dict.fromkeys(key[:-1] for key in stored):
+            counts = accumulate(stored.get((*labels, bucket), 0) for bucket in buckets)
+            family.add_metric(labels, list(zip(buckets, counts, strict=True)), stored[*labels, "sum"])
+        return family
+
+    def _bucket(self, value: float) -> str:
+        place = bisect_left(self.bounds, value)
+        return str(self.bounds[place]) if place < len(self.bounds) else "+Inf"
+
+
+_QUICK = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
+_SLOW = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
+
+REQUESTS = Counter("formside_requests_total", "Requests that were answered.", ("method", "route", "status"))
+REQUEST_SECONDS = Histogram("formside_request_seconds", "Time until a response began.", ("route",), _QUICK)
+RUNS = Counter("formside_runs_total", "Answers that have ended.", ("state", "error"))
+RUN_SECONDS = Histogram("formside_run_seconds", "Time that a whole answer took.", (), _SLOW)
+FIRST_WORD_SECONDS = Histogram("formside_first_word_seconds", "Time until an answer's first word.", (), _SLOW)
+TOKENS = Counter("formside_tokens_total", "Tokens that models read and wrote.", ("direction",))
+TOOL_CALLS = Counter("formside_tool_calls_total", "Tool calls that have ended.", ("state",))
+
+EVERY = (REQUESTS, REQUEST_SECONDS, RUNS, RUN_SECONDS, FIRST_WORD_SECONDS, TOKENS, TOOL_CALLS)
+
+
+class Sharing:
+    """Shares this server's counts for as long as it is open."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._task = asyncio.create_task(self._keep_sharing())
+
+    async def aclose(self) -> None:
+        self._task.cancel()
+        with suppress(SQLAlchemyError):
+            await share(self._db)
+
+    async def _keep_sharing(self) -> None:
+        while True:
+            await asyncio.sleep(SHARE_SECONDS)
+            try:
+                await share(self._db)
+            except Exception:
+                logger.warning("The metrics could not be stored, and are kept for the next try", exc_info=True)
+
+
+async def share(db: Database) -> None:
+    taken = dict(_unshared)
+    _unshared.clear()
+    rows = [{"name": name, "labels": labels, "total": total} for (name, labels), total in taken.items()]
+    try:
+        if rows:
+            await db.write(add_up, totals, rows)
+    except Exception:
+        for key, amount in taken.items():
+            _unshared[key] += amount
+        raise
+
+
+def exposition(connection: Connection, gauges: Mapping[tuple[str, str], float]) -> bytes:
+    """All that has been shared, in Prometheus's text format. Each gauge comes by its name and meaning."""
+    from prometheus_client import generate_latest
+    from prometheus_client.core import GaugeMetricFamily
+    from prometheus_client.registry import Collector
+
+    stored: defaultdict[str, Totals] = defaultdict(dict)
+    for row in connection.execute(select(totals).order_by(*totals.primary_key)):
+        stored[row.name][row.labels] = row.total
+
+    class Stored(Collector):
+        def collect(self) -> Iterator["Metric"]:
+            yield from (metric.family(stored[metric.name]) for metric in EVERY)
+            yield from (GaugeMetricFamily(name, meaning, value) for (name, meaning), value in gauges.items())
+
+    return generate_latest(Stored())

@@ -1,0 +1,38 @@
+"""The route that Prometheus scrapes."""
+
+import hmac
+
+from litestar import Response, get
+from sqlalchemy import Connection, func, select
+
+from formside.chat.conversations import conversations
+from formside.i18n import _
+from formside.problems import Forbidden
+from formside.telemetry import metrics
+from formside.web import access
+from formside.web.access import ANYONE, MEMBERSHIP
+from formside.web.routing import Db, Request
+
+_ACTIVE_RUNS = select(func.count()).where(conversations.c.lease.is_not(None))
+
+
+@get("/metrics", needs=ANYONE)
+async def read_metrics(request: Request, db: Db) -> Response[bytes]:
+    """They span all workspaces, so they are for operators, and for a scraper with a token that opens nothing else."""
+    if not _is_scraper(request) and not (await access.admit(request, MEMBERSHIP)).is_operator:
+        raise Forbidden(_("Only an administrator of the default workspace reads the metrics."))
+
+    def exposition(connection: Connection) -> bytes:
+        active = connection.execute(_ACTIVE_RUNS).scalar_one()
+        return metrics.exposition(connection, {("formside_active_runs", "Answers that are being written."): active})
+
+    await metrics.share(db)
+    return Response(await db.read(exposition), media_type=metrics.MEDIA_TYPE)
+
+
+def _is_scraper(request: Request) -> bool:
+    expected, given = request.app.state.metrics_token, access.credential(request)
+    return bool(expected and given and hmac.compare_digest(given.secret.encode(errors="replace"), expected.encode()))
+
+
+ROUTES = [read_metrics]

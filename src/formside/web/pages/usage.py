@@ -1,0 +1,63 @@
+"""The tokens that a workspace has used, and its budgets."""
+
+import re
+from datetime import date
+
+from babel.dates import format_date
+from litestar import get, post
+
+from formside import i18n, shapes
+from formside.accounts.permissions import Permission
+from formside.chat import budgets, spending
+from formside.chat.budgets import WHOLE_WORKSPACE, Tokens
+from formside.forms import store as forms
+from formside.web.rendering import Html, go_to, page
+from formside.web.routing import Db, Me, Posted, Request
+
+MANAGE = Permission.AI_MANAGE
+PERIODS = (7, 30, 90)  # in days
+
+_BUDGET = "tokens."  # with a form's key after it, a field's name
+
+
+@get("/admin/usage", needs=MANAGE)
+async def usage_page(request: Request, db: Db, user: Me, fields: Posted) -> Html:
+    period = next((days for days in PERIODS if days == fields.whole("days")), 30)
+    report = await db.read(spending.report, user.workspace, period)
+    titles = {form.key: form.title for form in await db.read(forms.every, user.workspace)}
+    limits = await db.read(budgets.every, user.workspace)
+    days = [_short(day) for day in report.days]
+    return await page(
+        request, "admin/usage.html", report=report, days=days, periods=PERIODS, titles=titles, limits=limits
+    )
+
+
+@get("/admin/usage/budgets", needs=MANAGE)
+async def budgets_page(request: Request, db: Db, user: Me) -> Html:
+    today, limits = await db.read(spending.report, user.workspace, 1), await db.read(budgets.every, user.workspace)
+    used = {key: series.tokens for key, series in today.forms.items()} | {WHOLE_WORKSPACE: today.whole.tokens}
+    every_form = sorted(await db.read(forms.every, user.workspace), key=lambda form: form.title.casefold())
+    return await page(request, "admin/budgets.html", forms=every_form, limits=limits, used=used)
+
+
+@post("/admin/usage/budgets", needs=MANAGE)
+async def change_budgets(request: Request, db: Db, user: Me, fields: Posted) -> Html:
+    keys = [WHOLE_WORKSPACE, *(form.key for form in await db.read(forms.every, user.workspace))]
+    entered = {name: _number(fields.text(name)) for key in keys if (name := _BUDGET + key) in fields}
+    wanted = shapes.parse(entered, dict[str, Tokens | None])
+    await db.write(budgets.change, user, {name.removeprefix(_BUDGET): tokens for name, tokens in wanted.items()})
+    return go_to(request, "/admin/usage/budgets#saved")
+
+
+def _number(typed: str) -> int | str | None:
+    """With or without marks between the thousands. Anything else stays text, and is refused as that."""
+    if not re.fullmatch(r"\d{1,18}|\d{1,3}([\s,.'’]\d{3}){1,5}", typed):
+        return typed or None
+    return int(re.sub(r"\D", "", typed))
+
+
+def _short(day: date) -> str:
+    return format_date(day, "d MMM", locale=i18n.current_locale.get())
+
+
+ROUTES = [usage_page, budgets_page, change_budgets]
