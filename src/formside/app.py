@@ -28,6 +28,7 @@ from formside.search.indexer import Indexer
 from formside.settings import Settings
 from formside.telemetry import logs, metrics
 from formside.tools.connections import Connections
+from formside.tools.native import Natives
 from formside.web import access, api, assets, designer, errors, pages, routing
 from formside.web.door import door
 
@@ -45,8 +46,9 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
             aclosing(Housekeeping(db, vault)) as housekeeping,
             aclosing(Indexer(db, library)) as indexer,
             aclosing(Connections(db, vault)) as connections,
+            aclosing(Natives(db, settings)) as natives,
         ):
-            means = Means(db, gateway, library, connections, Approvals(db, settings.approval_timeout))
+            means = Means(db, gateway, library, connections, natives, Approvals(db, settings.approval_timeout))
             runner = Runner(means, MessageLimits(settings))
             await runner.open()
             app.state.update(models=models, gateway=gateway, library=library, connections=connections, runner=runner)

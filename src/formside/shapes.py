@@ -7,7 +7,7 @@ find the rest, and words them for people.
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
 from itertools import islice
@@ -30,7 +30,14 @@ Key = Annotated[
         description=N_("Use up to 64 letters, digits, dots, dashes or underscores, starting with a letter or digit."),
     ),
 ]
-Title = Annotated[str, Meta(min_length=1, max_length=200)]
+Name = Annotated[
+    str,
+    Meta(
+        pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$(?!\n)",
+        description=N_("Use up to 64 letters, digits or underscores, starting with a letter."),
+    ),
+]
+Title = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"\S", description=N_("This is required."))]
 Line = Annotated[str, Meta(max_length=200)]
 Paragraph = Annotated[str, Meta(max_length=2000)]
 
@@ -207,6 +214,7 @@ _DESCRIPTIONS: dict[object, str] = {
     int: N_("a whole number"),
     Decimal: N_("a number"),
     date: N_("a date as YYYY-MM-DD"),
+    datetime: N_("a time such as 2025-03-01T09:30:00Z"),
     list: N_("a list"),
     tuple: N_("a list"),
 }

@@ -5,7 +5,7 @@ from sqlalchemy import insert
 
 from formside.accounts.allowances import MessageLimits
 from formside.audit.log import Note
-from formside.chat import conversations, runs, turn
+from formside.chat import conversations, opening, runs
 from formside.chat.delivery import MAX_BACKLOG, Delivery
 from formside.chat.events import RunChange
 from formside.chat.journal import Committer, Journal
@@ -34,8 +34,8 @@ def user(db):
 
 def journal_for(db, user, committer):
     with db.writing() as connection:
-        opening = turn.open_conversation(connection, user, "form", None, "copilot", Values())
-        started = runs.start(connection, user, opening.id, runs.Prompt("Hi"), NO_LIMIT)
+        opened = opening.with_control(connection, user, "form", None, "copilot", Values())
+        started = runs.start(connection, user, opened.id, runs.Prompt("Hi"), NO_LIMIT)
     return Journal(committer, started.run, started.events[-1].sequence)
 
 

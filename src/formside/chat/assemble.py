@@ -4,7 +4,7 @@ The document comes before the history. If even that does not fit, its best passa
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import groupby
 
 from msgspec import Struct, structs
@@ -28,12 +28,15 @@ TOKENS_FOR_MARKS = 40  # around the material
 ROOM_FOR_ANSWER = 1024  # or a quarter of a small window
 
 PART_NAMES: dict[PartKind, str] = {
+    "agent": N_("The agent’s prompt"),
     "instructions": N_("Instructions"),
     "responseProfile": N_("Response profile"),
     "responseFormat": N_("Response format"),
     "tools": N_("Tools"),
     "history": N_("Earlier turns"),
     "case": N_("Case data"),
+    "search": N_("Request to cite"),
+    "passages": N_("Passages"),
     "source": N_("Document text"),
     "images": N_("Images"),
     "prompt": N_("Prompt"),
@@ -88,7 +91,7 @@ class Assembled(Struct, frozen=True):
             messages += turn.messages(with_steps=bool(self.material.kit.offers))
         messages.append(Message("user", self.prompt, self.pictures))
         messages += (message for step in self.steps for message in step.messages())
-        texts = {"case": self.material.case, "document": self.excerpt.text}
+        texts = {"case": self.material.case, "passages": self.material.passages, "document": self.excerpt.text}
         material = introduced([marked(tag, text) for tag, text in texts.items() if text])
         limit = self.plan.provider.provider.max_tokens
         return Request(tuple(messages), self.model, self.plan.seed, limit, material, self.material.document, self.tools)
@@ -101,7 +104,11 @@ class Assembled(Struct, frozen=True):
         if self.turns:
             text = "\n".join(said for turn in self.turns for said in (turn.prompt, turn.answer))
             parts.append(Part("history", text, sum(map(_turn_tokens, self.turns))))
-        material: dict[PartKind, str] = {"case": self.material.case, "source": self.excerpt.text}
+        material: dict[PartKind, str] = {
+            "case": self.material.case,
+            "passages": self.material.passages,
+            "source": self.excerpt.text,
+        }
         parts += [Part(kind, text, estimate(text) + TOKENS_FOR_MARKS) for kind, text in material.items() if text]
         if self.pictures:
             names = ", ".join(f"{each.document.name} ({each.type})" for each in self.pictures)
@@ -113,6 +120,13 @@ class Assembled(Struct, frozen=True):
     @property
     def tokens(self) -> int:
         return sum(part.tokens for part in self.parts)
+
+    @property
+    def holds_private(self) -> bool:
+        """Whether the model has been given anything besides what the user and the designer wrote."""
+        has = self.material
+        earlier = any(turn.steps or turn.pictures for turn in self.turns)
+        return bool(earlier or self.steps or self.pictures or has.to_read or has.case or has.matches)
 
     @property
     def limit(self) -> int:
@@ -132,7 +146,9 @@ class Assembled(Struct, frozen=True):
             "model": self.model_name,
             "seed": request.seed,
             "document": request.document and request.document.id,
-            "case": self.plan.case,
+            "case": self.material.case_ref,
+            "responseProfile": self.plan.system.get("responseProfile"),
+            "pages": self.excerpt.only_pages,
             "images": len(request.pictures),
             "tools": [tool.name for tool in request.tools],
             "earlierTurns": len(self.turns),
@@ -150,7 +166,7 @@ class Assembled(Struct, frozen=True):
 
     def halved(self) -> "Assembled":
         """For when the provider counts more tokens than we did."""
-        excerpt = _best_passages(self.material.pages, self.prompt, estimate(self.excerpt.text) // 2)
+        excerpt = _best_passages(self.material, self.prompt, estimate(self.excerpt.text) // 2)
         turns = self.turns[math.ceil(len(self.turns) / 2) :]
         dropped_turns = self.dropped_turns or bool(self.turns)
         return structs.replace(
@@ -171,16 +187,19 @@ def assemble(
 ) -> Assembled:
     bare = Assembled(plan, material, prompt, steps)
     limit = bare.limit
+    while material.matches[1:] and bare.tokens > limit * 3 // 4:  # the weakest go first
+        material = structs.replace(material, matches=material.matches[:-1])
+        bare = Assembled(plan, material, prompt, steps)
     if (room := limit - bare.tokens) < 0:
         raise _too_large(max(bare.parts, key=lambda part: part.tokens), limit)
 
-    excerpt = Excerpt(_with_page_numbers(enumerate(material.pages, 1), numbered=len(material.pages) > 1))
+    excerpt = Excerpt(_with_page_numbers(material, enumerate(material.pages, 1), numbered=len(material.pages) > 1))
     if not excerpt.text or (needed := estimate(excerpt.text) + TOKENS_FOR_MARKS) <= room:
         turns, dropped = _recent(newest_first, room - (needed if excerpt.text else 0))
     else:
         turns, dropped = _recent(newest_first, room // 4)
         room -= sum(map(_turn_tokens, turns)) + TOKENS_FOR_MARKS
-        if not (best := _best_passages(material.pages, prompt, room)).text:
+        if not (best := _best_passages(material, prompt, room)).text:
             raise _too_large(Part("source", excerpt.text, needed), limit)
         excerpt = best
     return Assembled(plan, material, prompt, steps, excerpt, turns, dropped)
@@ -196,20 +215,22 @@ def _recent(newest_first: Iterable[Turn], room: int) -> tuple[tuple[Turn, ...], 
     return tuple(reversed(kept)), room < 0
 
 
-def _best_passages(pages: Sequence[str], question: str, room: int) -> Excerpt:
+def _best_passages(material: Material, question: str, room: int) -> Excerpt:
     chosen = []
-    for passage in passages.ranked(passages.split(pages), question):
-        if (room := room - estimate(f"[Page {passage.page}]\n{passage.text}\n\n")) < 0:
+    for passage in passages.ranked(passages.split(material.pages), question):
+        if (room := room - estimate(f"[{material.page_name(passage.page)}]\n{passage.text}\n\n")) < 0:
             break
         chosen.append(passage)
     by_page = [
         (page, "\n".join(each.text for each in same)) for page, same in groupby(sorted(chosen), lambda each: each.page)
     ]
-    return Excerpt(_with_page_numbers(by_page, numbered=True), tuple(page for page, _text in by_page))
+    return Excerpt(_with_page_numbers(material, by_page, numbered=True), tuple(page for page, _text in by_page))
 
 
-def _with_page_numbers(pages: Iterable[tuple[int, str]], *, numbered: bool) -> str:
-    return "\n\n".join(f"[Page {number}]\n{text}" if numbered else text for number, text in pages if text.strip())
+def _with_page_numbers(material: Material, pages: Iterable[tuple[int, str]], *, numbered: bool) -> str:
+    return "\n\n".join(
+        f"[{material.page_name(number)}]\n{text}" if numbered else text for number, text in pages if text.strip()
+    )
 
 
 def _turn_tokens(turn: Turn) -> int:

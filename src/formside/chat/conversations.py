@@ -26,13 +26,22 @@ from sqlalchemy import (
 from formside import markdown
 from formside.accounts.users import User
 from formside.audit.log import Audited
-from formside.chat.events import Event, Feedback, Message, Remark, RunStatus, Snapshot, ToolUse, answer_id, prompt_id
+from formside.chat.events import (
+    Event,
+    Feedback,
+    Message,
+    Remark,
+    RunStatus,
+    Snapshot,
+    Source,
+    ToolUse,
+    answer_id,
+    prompt_id,
+)
 from formside.chat.steps import Step, Turn
 from formside.db import Json, Timestamp, metadata, new_id, now, owned_by
-from formside.forms.controls import Chat
 from formside.forms.sheet import Values
 from formside.forms.store import forms
-from formside.forms.versions import Opened
 from formside.i18n import _
 from formside.problems import NotFound
 from formside.providers.messages import Picture
@@ -45,9 +54,13 @@ _UNMISTAKABLE = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # a reference is read out over
 
 class Conversation(Struct, frozen=True):
     id: str
-    form: str
+    form: str | None
     version: int | None  # a preview follows the draft
-    control: str
+    control: str | None
+    agent_id: str | None  # in place of a form's control
+    provider: str | None  # which of the agent's
+    title: str | None  # None keeps it off the Chat page
+    documents: tuple[str, ...]  # attached so far, and sent as text
     reference: str
     is_markdown: bool
     persists: bool
@@ -64,9 +77,13 @@ conversations = Table(
     metadata,
     Column("id", Text, primary_key=True),
     owned_by("user_id", "users.id", index=True),
-    owned_by("form_id", "forms.id", index=True),
+    owned_by("form_id", "forms.id", index=True, nullable=True),
     Column("version", Integer),
-    Column("control", Text, nullable=False),
+    Column("control", Text),
+    owned_by("agent_id", "agents.id", index=True, nullable=True),
+    Column("provider", Text),
+    Column("title", Text),
+    Column("documents", Json(tuple[str, ...]), nullable=False),
     Column("reference", Text, nullable=False),
     Column("is_markdown", Boolean, nullable=False),
     Column("persists", Boolean, nullable=False),
@@ -74,7 +91,7 @@ conversations = Table(
     Column("personal", Json(tuple[str, ...]), nullable=False),
     Column("selection", Json(Selection), nullable=False),
     Column("allowed", Json(tuple[tuple[str, str], ...]), nullable=False),
-    Column("created", Timestamp, nullable=False),
+    Column("used", Timestamp, nullable=False, index=True),
     Column("sequence", BigInteger, nullable=False),
     # Only the active run may write, and only while its server keeps renewing the lease.
     Column("active_run", Text),
@@ -91,13 +108,16 @@ runs = Table(
     Column("state", Text, nullable=False),
     Column("error", Json(Remark)),
     Column("prompt", Text, nullable=False),
-    Column("pictures", Json(tuple[Picture, ...]), nullable=False),  # attached to the prompt
+    Column("attachments", Json(tuple[str, ...]), nullable=False),
+    Column("pictures", Json(tuple[Picture, ...]), nullable=False),  # those that are sent as images
     Column("text", Text, nullable=False),
     Column("reasoning", Text, nullable=False),
     Column("notices", Json(tuple[Remark, ...]), nullable=False),
     Column("tools", Json(tuple[ToolUse, ...])),  # as the user sees them
     Column("steps", Json(tuple[Step, ...])),  # as the model does
     Column("decisions", Json(dict[str, str])),  # by call
+    Column("sources", Json(tuple[Source, ...])),
+    Column("outputs", Json(dict[str, Any])),
     Column("feedback", Json(Feedback)),
     Column("audited", Json(Audited)),
     UniqueConstraint("conversation_id", "base_sequence"),
@@ -116,30 +136,17 @@ events = Table(
 
 _OWN = (
     select(*(forms.c.key if name == "form" else conversations.c[name] for name in Conversation.__struct_fields__))
-    .join_from(conversations, forms)
+    .outerjoin_from(conversations, forms)
     .where(conversations.c.id == bindparam("id"), conversations.c.user_id == bindparam("user"))
 )
 
 
-def add(
-    connection: Connection, user: User, opened: Opened, chat: Chat, values: Values, *, is_markdown: bool
-) -> Conversation:
-    row = {
-        "id": new_id(),
-        "user_id": user.id,
-        "form_id": opened.form.id,
-        "version": opened.version,
-        "control": chat.name,
-        "reference": "-".join("".join(secrets.choice(_UNMISTAKABLE) for _n in range(5)) for _half in range(2)),
-        "is_markdown": is_markdown,
-        "persists": chat.persist,
-        "first_values": values,
-    }
-    connection.execute(
-        insert(conversations),
-        row | {"created": now(), "personal": (), "selection": "all", "allowed": (), "sequence": 0},
-    )
-    return get(connection, user, str(row["id"]))
+def add(connection: Connection, user: User, /, **columns: object) -> Conversation:
+    reference = "-".join("".join(secrets.choice(_UNMISTAKABLE) for _n in range(5)) for _half in range(2))
+    row = {"id": (conversation_id := new_id()), "user_id": user.id, "reference": reference, "used": now()}
+    empty = {"documents": (), "personal": (), "selection": "all", "allowed": (), "sequence": 0}
+    connection.execute(insert(conversations), row | empty | columns)
+    return get(connection, user, conversation_id)
 
 
 def find(connection: Connection, user: User, conversation_id: str) -> Conversation | None:
@@ -154,7 +161,7 @@ def get(connection: Connection, user: User, conversation_id: str) -> Conversatio
     raise NotFound(_("There is no such conversation."), code="conversation_not_found")
 
 
-def change(connection: Connection, conversation: Conversation, **columns: object) -> None:
+def change(connection: Connection, conversation: Conversation, /, **columns: object) -> None:
     connection.execute(update(conversations).filter_by(id=conversation.id).values(columns))
 
 
@@ -167,8 +174,9 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     messages = []
     for run in rows:
         answer: dict[str, Any] = {"text": run.text, "reasoning": run.reasoning, "notices": run.notices}
-        answer |= {"tools": run.tools or (), "feedback": run.feedback}
-        messages.append(prompt_message(run.id, run.prompt, run.pictures))
+        answer |= {"tools": run.tools or (), "sources": run.sources or ()}
+        answer |= {"outputs": run.outputs or {}, "feedback": run.feedback}
+        messages.append(prompt_message(run.id, run.prompt, run.attachments))
         messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **answer))
     last = RunStatus(id=rows[-1].id, state=rows[-1].state, error=rows[-1].error) if rows else None
     turns = [Turn(run.prompt, run.text) for run in rows]
@@ -176,8 +184,7 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     return Snapshot(sequence=conversation.sequence, run=last, messages=messages, properties=shown)
 
 
-def prompt_message(run: str, text: str, pictures: tuple[Picture, ...]) -> Message:
-    attachments = tuple(picture.document.id for picture in pictures)
+def prompt_message(run: str, text: str, attachments: tuple[str, ...]) -> Message:
     return Message(id=prompt_id(run), role="user", text=text, attachments=attachments, state="complete")
 
 
@@ -185,6 +192,13 @@ def plain_properties(connection: Connection, conversation: Conversation) -> dict
     """The chat's properties as a text control or a prompt gets them."""
     turns = [Turn(run.prompt, run.text) for run in _runs_of(connection, conversation)]
     return _properties(conversation, turns, as_html=False)
+
+
+def last_outputs(connection: Connection, user: User, conversation_id: str) -> dict[str, Any]:
+    if not find(connection, user, conversation_id):
+        return {}
+    latest = select(runs.c.outputs).filter_by(conversation_id=conversation_id).order_by(runs.c.base_sequence.desc())
+    return connection.scalar(latest.limit(1)) or {}
 
 
 def history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:

@@ -39,6 +39,17 @@ class ToolUse(Shape, frozen=True, kw_only=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()
 
 
+class Source(Shape, frozen=True):
+    """A passage of a collection that an answer has used."""
+
+    number: int  # as the answer cites it
+    collection: str
+    record: str
+    title: str
+    page: int | None
+    text: str
+
+
 class Feedback(Shape, frozen=True):
     rating: Literal["up", "down"]
     comment: Paragraph | None = None
@@ -54,6 +65,7 @@ class Message(Shape, frozen=True, kw_only=True):
     notices: tuple[Remark, ...] = ()
     proposals: tuple[()] = ()
     outputs: dict[str, Any] = {}
+    sources: tuple[Source, ...] = ()
     feedback: Feedback | None = None
     state: State
 
@@ -103,6 +115,17 @@ class ToolChange(ToolUse, frozen=True, kw_only=True, tag_field="type", tag="tool
         return ToolUse(**{name: getattr(self, name) for name in ToolUse.__struct_fields__})
 
 
+class Sources(_Change, frozen=True, tag="sources"):
+    message_id: str
+    sources: tuple[Source, ...]
+
+
+class Outputs(_Change, frozen=True, tag="outputs"):
+    message_id: str
+    values: dict[str, Any]
+    targets: dict[str, str]  # what each sets in the form, such as controls.net
+
+
 class RunChange(_Change, frozen=True, tag="run"):
     """The end of a run gives its answer the same state."""
 
@@ -110,7 +133,7 @@ class RunChange(_Change, frozen=True, tag="run"):
     error: Remark | None = None
 
 
-Change: TypeAlias = WholeMessage | Append | Notice | ToolChange | RunChange
+Change: TypeAlias = WholeMessage | Append | Notice | ToolChange | Sources | Outputs | RunChange
 
 
 class Event(NamedTuple):
@@ -126,7 +149,7 @@ def numbered(changes: list[Change], run: str, after: int) -> list[Event]:
     def event(sequence: int, change: Change) -> Event:
         place = f'"run":"{run}","sequence":{sequence},"baseSequence":{sequence - 1}'
         is_last = isinstance(change, RunChange) and change.state != "running"
-        return Event(sequence, run, is_last, _one_line(f"{shapes.encode(change)[:-1]},{place}}}"))
+        return Event(sequence, run, is_last, one_line(f"{shapes.encode(change)[:-1]},{place}}}"))
 
     return [event(sequence, change) for sequence, change in enumerate(changes, after + 1)]
 
@@ -135,7 +158,7 @@ def snapshot_event(snapshot: Snapshot, held: int) -> Event:
     run = snapshot.run
     body = {"type": "snapshot", "baseSequence": min(held, snapshot.sequence), **shapes.to_plain(snapshot)}
     return Event(
-        snapshot.sequence, run.id if run else "", not run or run.state != "running", _one_line(shapes.encode(body))
+        snapshot.sequence, run.id if run else "", not run or run.state != "running", one_line(shapes.encode(body))
     )
 
 
@@ -147,6 +170,6 @@ def answer_id(run: str) -> str:
     return f"{run}-answer"
 
 
-def _one_line(json: str) -> str:
+def one_line(json: str) -> str:
     """JSON allows these three as they are, but many clients split a stream at them."""
     return json.replace("\u2028", r"\u2028").replace("\u2029", r"\u2029").replace("\x85", r"\u0085")

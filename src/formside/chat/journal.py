@@ -38,7 +38,7 @@ class Journal:
         self.run = run
         self.on_lost: Callable[[], object] = lambda: None
         self._committer = committer
-        self._message = answer_id(run.id)
+        self.message = answer_id(run.id)
         self._sequence = sequence
         self._changes: list[Change] = []
         self._notes: list[Note] = []
@@ -53,18 +53,20 @@ class Journal:
         if self._changes and isinstance(last := self._changes[-1], Append) and last.part == part:
             text = last.text + text
             self._changes.pop()
-        self._changes.append(Append(message_id=self._message, part=part, text=text))
+        self._changes.append(Append(message_id=self.message, part=part, text=text))
         self._ask_for_save(at_once=part not in self._parts_begun)
         self._parts_begun.add(part)
 
     def notice(self, code: str, detail: str) -> None:
-        self._changes.append(Notice(message_id=self._message, code=code, detail=detail))
+        self.add(Notice(message_id=self.message, code=code, detail=detail))
+
+    def add(self, change: Change) -> None:
+        self._changes.append(change)
         self._ask_for_save()
 
     def tool(self, use: ToolUse, **changed: object) -> ToolUse:
         use = self._tools[use.call_id] = structs.replace(use, **changed)
-        self._changes.append(ToolChange.of(self.run.id, use))
-        self._ask_for_save()
+        self.add(ToolChange.of(self.run.id, use))
         return use
 
     def remember(self, steps: tuple[Step, ...]) -> None:

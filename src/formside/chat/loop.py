@@ -3,14 +3,16 @@
 import asyncio
 import math
 import time
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from msgspec import structs
 
 from formside.audit.log import RETRIED, Note, Usage
+from formside.chat import conclusions
 from formside.chat.assemble import BYTES_PER_TOKEN, Assembled
-from formside.chat.events import Remark, State, ToolUse
+from formside.chat.events import Outputs, Remark, Sources, State, ToolUse
 from formside.chat.journal import Journal
 from formside.chat.means import Means
 from formside.chat.steps import BETWEEN_STEPS
@@ -47,6 +49,7 @@ class _Reply:
     """What one call to the provider has given so far."""
 
     prompt_tokens: int  # our estimate
+    is_shown: bool = True
     texts: list[str] = field(default_factory=list)
     size: int = 0  # in bytes, with the reasoning
     uses: list[ToolUse] = field(default_factory=list)
@@ -71,6 +74,7 @@ class Answer:
         self._assembled = self._as_audited = assembled
         self._toolbox = toolbox
         self._began = time.monotonic()
+        self._first_word: int | None = None
         self._model: str | None = None
         self._replies: list[_Reply] = []
         self._told: set[object] = set()
@@ -78,7 +82,7 @@ class Answer:
     async def write(self) -> None:
         """Raises `ProviderError`, or a `Problem` with the material. What was written by then stays."""
         await self._list_tools()
-        await self._read_document()
+        await self._read_documents()
         while (reply := await self._ask()).calls and reply.finish != CONTENT_FILTER:
             if len(self._assembled.steps) == MAX_STEPS:
                 self._tell("step_limit", _("The answer was stopped after %(limit)d rounds of tools.", limit=MAX_STEPS))
@@ -86,14 +90,15 @@ class Answer:
             asked = Message("assistant", "".join(reply.texts), calls=reply.calls.calls, echo=reply.calls.echo)
             step = await self._toolbox.run(self._assembled, asked, reply.uses)
             self._assembled = await asyncio.to_thread(self._assembled.refitted, step)
+        await self._conclude("".join(reply.texts))
         if reply.finish in _CUT_SHORT:
             self._tell(reply.finish, _(_CUT_SHORT[reply.finish]))
-        elif not any(each.size for each in self._replies):
+        elif not any(each.size for each in self._replies if each.is_shown):
             self._tell("empty_answer", _("The model gave an empty answer."))
 
     def response(self, state: State, error: Remark | None) -> Note:
         """How it went, once the run has come to `state`."""
-        reason = error.code if error else self._replies[-1].finish if self._replies else ""
+        reason = error.code if error else next((each.finish for each in reversed(self._replies) if each.is_shown), "")
         usages = [reply.usage for reply in self._replies if reply.reported or reply.has_begun or state == "complete"]
         sent = self._assembled.excerpt != self._as_audited.excerpt or self._assembled.tools != self._as_audited.tools
         return Note(
@@ -103,16 +108,39 @@ class Answer:
             error=error.code if error else None,
             model=self._model,
             usage=_total(usages) if usages else None,
-            milliseconds=round((time.monotonic() - self._began) * 1000),
+            milliseconds=self._milliseconds(),
+            first_word_milliseconds=self._first_word,
         )
 
-    async def _ask(self) -> _Reply:
+    def _milliseconds(self) -> int:
+        return round((time.monotonic() - self._began) * 1000)
+
+    async def _conclude(self, answer: str) -> None:
+        plan, message = self._assembled.plan, self._journal.message
+        if matches := self._assembled.material.matches:
+            self._journal.add(Sources(message, conclusions.sources(answer, matches)))
+        elif plan.search:
+            self._tell("no_passages", _("Nothing in the knowledge base matches this question."))
+        if not (outputs := plan.agent.outputs if plan.agent else ()):
+            return
+        try:
+            reply = await self._ask(lambda assembled: conclusions.request_for(outputs, assembled, answer))
+            values, refusals = conclusions.read_outputs(outputs, "".join(reply.texts))
+        except ProviderError as error:
+            values, refusals = {}, [_("The agent’s outputs set nothing. %(cause)s", cause=error.detail)]
+        for refusal in refusals:
+            self._tell("output_refused", refusal)
+        if values:
+            self._journal.add(Outputs(message, values, dict(plan.targets)))
+
+    async def _ask(self, aside: Callable[[Assembled], Request] | None = None) -> _Reply:
+        """An `aside` makes a request whose reply the user does not see."""
         delays, may_shorten = iter(RETRY_DELAYS), True
         while True:
             self._tell_what_is_left_out()
-            self._replies.append(reply := _Reply(self._assembled.tokens))
+            self._replies.append(reply := _Reply(self._assembled.tokens, is_shown=not aside))
             try:
-                await self._stream(reply)
+                await self._stream(aside(self._assembled) if aside else self._assembled.request, reply)
                 return reply
             except ProviderError as error:
                 if reply.has_begun:
@@ -134,55 +162,59 @@ class Answer:
 
     async def _list_tools(self) -> None:
         kit = self._assembled.material.kit
-        if kit.toolsets and kit.selection:
+        if kit.servers and kit.selection:
             kit = await self._means.connections.refreshed(kit)
             self._assembled = self._assembled.refitted(kit=kit)
-            for server in (toolset.server for toolset in kit.toolsets if toolset.server.last_error):
+            for server in (server for server in kit.servers if server.last_error):
                 self._tell("tools_unavailable", _("The tools of %(server)s cannot be reached.", server=server.title))
 
-    async def _read_document(self) -> None:
-        material = self._assembled.material
-        if material.needs_text and material.document:
-            pages = await self._means.library.texts(
-                material.document, on_wait=lambda: self._tell("document_reading", _("Reading the document…"))
+    async def _read_documents(self) -> None:
+        pages: list[str] = []
+        for document in self._assembled.material.to_read:
+            pages += await self._means.library.texts(
+                document, on_wait=lambda: self._tell("document_reading", _("Reading the document…"))
             )
-            if not any(map(str.strip, pages)):
-                raise Problem(_("No text was found in the document. Upload a clearer scan."), code="document_empty")
+        if any(map(str.strip, pages)):
             self._assembled = await asyncio.to_thread(self._assembled.refitted, pages=pages)
+        elif pages and self._assembled.material.document:
+            raise Problem(_("No text was found in the document. Upload a clearer scan."), code="document_empty")
+        elif pages:  # attached files stay with their chat, so they must not fail every answer
+            self._tell("document_empty", _("No text was found in the document. Upload a clearer scan."))
 
-    async def _request(self) -> Request:
+    async def _with_pictures(self, request: Request) -> Request:
         async def drawn(picture: Picture) -> Picture:
             side = self._assembled.plan.provider.provider.longest_side
             return structs.replace(
                 picture, content=await self._means.library.picture(picture.document, 1, picture.type, side)
             )
 
-        request = self._assembled.request
         messages = [
             structs.replace(message, pictures=tuple([await drawn(each) for each in message.pictures]))
             for message in request.messages
         ]
         return structs.replace(request, messages=tuple(messages))
 
-    async def _stream(self, reply: _Reply) -> None:
+    async def _stream(self, request: Request, reply: _Reply) -> None:
         *earlier, _this = self._replies
         room = MAX_ANSWER_BYTES - sum(each.size for each in earlier)
         gap = BETWEEN_STEPS if any(each.texts for each in earlier) else ""
         stream = self._means.gateway.stream(
-            self._assembled.plan.provider, await self._request(), self._tell_of_progress
+            self._assembled.plan.provider, await self._with_pictures(request), self._tell_of_progress
         )
         async with aclosing(stream):
             async for signal in stream:
                 match signal:
                     case Delta(part, text):
-                        self._journal.append(part, gap + text if part == "text" and not reply.texts else text)
+                        if reply.is_shown:
+                            self._journal.append(part, gap + text if part == "text" and not reply.texts else text)
                         if part == "text":
+                            self._first_word = self._first_word or self._milliseconds()
                             reply.texts.append(text)
                         reply.size += len(text.encode())
                         if reply.size > room:
                             reply.finish = "length"
                             return
-                    case CallBegun(name):
+                    case CallBegun(name) if reply.is_shown:
                         reply.uses.append(self._toolbox.announce(name, self._assembled.material))
                     case Calls():
                         reply.calls = signal

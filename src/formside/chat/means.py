@@ -7,6 +7,7 @@ from formside.db import Database
 from formside.documents.library import Library
 from formside.providers.gateway import Gateway
 from formside.tools.connections import Connections
+from formside.tools.native import Natives
 
 
 class Means(NamedTuple):
@@ -14,4 +15,5 @@ class Means(NamedTuple):
     gateway: Gateway
     library: Library
     connections: Connections
+    natives: Natives
     approvals: Approvals

@@ -1,52 +1,73 @@
-"""Resolves a chat control's settings against the form's values. No I/O."""
+"""Resolves a chat control's settings against the form's values, or an agent's against its inputs. No I/O."""
 
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from formside import shapes
-from formside.expressions import ExpressionError, as_text
+from formside.agents import store as agents
+from formside.agents.definition import Agent
+from formside.expressions import ExpressionError, Value, as_text, from_json
 from formside.forms.controls import Chat
-from formside.forms.controls.chat import DEFAULT_HEADER, MAX_SEED, seed_range
+from formside.forms.controls.chat import MAX_SEED, seed_range
+from formside.forms.controls.toolsets import ServerUse
 from formside.forms.publishing import providers_of
 from formside.forms.settings import Expr, fields_of
 from formside.forms.sheet import Sheet
+from formside.forms.stock import Stock
 from formside.i18n import _
-from formside.problems import Fault, Invalid
+from formside.problems import Fault, Invalid, NotFound
 from formside.providers.kinds import DEFAULT_MODEL, Custom
 from formside.providers.store import Configured
-from formside.tools.offers import Toolset
-from formside.tools.servers import Configured as McpServer
+from formside.tools import native
+from formside.tools.offers import NativeTools, Toolset
 
 PartKind = Literal[
+    "agent",
     "instructions",
     "responseProfile",
     "responseFormat",
     "tools",
     "history",
     "case",
+    "search",
+    "passages",
     "source",
     "images",
     "prompt",
     "steps",
 ]
 
-Pinned: TypeAlias = Mapping[str, Mapping[str, Mapping[str, object]]]  # by server, tool and argument
-
+_CITE = (
+    "Answer from the numbered passages alone, and cite each that you use by its number, as in [1]. "
+    "If there are none, or they do not hold the answer, say so."
+)
 _FORMAT_REQUESTS = {"html": "Format your answers as Markdown.", "none": "Answer in plain text, with no formatting."}
 
 
-class Plan(Struct, frozen=True):
+class Search(Struct, frozen=True):
+    collection: str
+    limit: int
+    filters: Mapping[str, object]
+
+
+class Plan(Struct, frozen=True, kw_only=True):
     provider: Configured
-    model: str | None  # the control's, which replaces the provider's own
-    seed: int | None
-    system: dict[PartKind, str]
+    model: str | None = None  # the control's, which replaces the provider's own
+    seed: int | None = None
+    system: dict[PartKind, str] = {}
+    toolsets: tuple[Toolset, ...] = ()
+    is_audited: bool = False
     # As the values name them. Whether this user may use them is not known yet.
-    document: str | None
-    case: str | None
-    toolsets: tuple[Toolset, ...]
+    document: str | None = None
+    case: str | None = None
+    search: Search | None = None
+    # The agent's own prompt is written last, since it can read the material.
+    agent: Agent | None = None
+    inputs: Mapping[str, Value] = {}
+    targets: Mapping[str, str] = {}  # what each output sets
 
 
 class DocumentPart(Struct, frozen=True):
@@ -55,58 +76,90 @@ class DocumentPart(Struct, frozen=True):
     part: str
 
 
-class Greeting(Struct, frozen=True):
-    header: str
-    welcome: str
-    input_help: str
-    is_markdown: bool
-
-
-def resolve(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured], servers: Mapping[str, McpServer]) -> Plan:
+def resolve(chat: Chat, sheet: Sheet, stock: Stock) -> Plan:
     if not sheet.cell(chat.name).visible:
         raise unresolved(chat, "visible", _("The chat is hidden for these values."))
-    provider = _provider(chat, sheet, providers)
+    provider = _provider(chat, sheet, stock.providers)
+    entries = _entries(chat, sheet)
     is_custom = isinstance(provider.provider, Custom)  # which has no format, case data or tools
     system: dict[PartKind, str] = {
-        "instructions": as_text(_setting(chat, sheet, "instructions")),
-        "responseProfile": as_text(_setting(chat, sheet, "response_profile")),
-        "responseFormat": "" if is_custom else _FORMAT_REQUESTS[chat.response_format],
+        "instructions": as_text(setting(chat, sheet, "instructions")),
+        "responseProfile": as_text(setting(chat, sheet, "response_profile")),
+        "responseFormat": _FORMAT_REQUESTS[chat.response_format] if provider.provider.serves_agents else "",
     }
-    return Plan(
-        provider,
-        _model(chat, sheet, provider),
-        _seed(chat, sheet),
-        {kind: text for kind, text in system.items() if text.strip()},
+    if chat.knowledge:
+        system["search"] = _CITE
+    if agent_id := stock.agent_id(provider.key):
+        inputs = {name: entries[f"inputs.{name}"] for name in chat.inputs}
+        base = of_agent(stock, agent_id, None, inputs, path=f"controls.{chat.name}.inputs")
+    else:
+        base = Plan(provider=provider, model=_model(chat, sheet, provider))
+    return structs.replace(
+        base,
+        seed=_seed(chat, sheet),
+        system={kind: text for kind, text in system.items() if text.strip()},
+        toolsets=() if is_custom else toolsets(stock, base.agent, chat, entries),
+        is_audited=base.is_audited or chat.audit,
         document=_identifier(chat, sheet, "source.document") if chat.source and chat.source.has_document else None,
         case=None if is_custom else _identifier(chat, sheet, "case.value"),
-        toolsets=() if is_custom else toolsets(chat, servers, _pinned(chat, sheet)),
+        search=_search(chat, entries),
+        targets=chat.outputs,
     )
 
 
-def toolsets(chat: Chat, servers: Mapping[str, McpServer], pinned: Pinned) -> tuple[Toolset, ...]:
-    uses = (use for use in chat.mcp_servers or () if use.server in servers)
-    return tuple(Toolset(servers[use.server], use.tools, pinned.get(use.server, {})) for use in uses)
+def of_agent(stock: Stock, agent_id: str, provider_key: str | None, inputs: Mapping[str, object], path: str) -> Plan:
+    """Without a provider, the agent's first."""
+    if not (agent := stock.agents.get(agent_id)):
+        raise agents.missing()
+    if not agent.enabled:
+        raise NotFound(_("The agent “%(title)s” is disabled.", title=agent.title), code="agent_disabled")
+    if not (key := provider_key or next(iter(agent.provider_keys), None)):
+        raise Invalid(Fault("provider", _("The agent has no provider yet.")), code="unresolved")
+    provider = stock.providers.get(key) if key in agent.provider_keys else None
+    if not (provider and provider.provider.enabled and provider.provider.serves_agents):
+        message = _("The agent may not use the provider “%(key)s”, or it is disabled.", key=key[:64])
+        raise Invalid(Fault("provider", message), code="unresolved")
+    typed = {}
+    for variable in agent.inputs:
+        try:
+            typed[variable.name] = from_json(inputs.get(variable.name), variable.type)
+        except ExpressionError as error:
+            raise Invalid(Fault(f"{path}.{variable.name}", str(error)), code="unresolved") from None
+    return Plan(provider=provider, toolsets=toolsets(stock, agent), is_audited=agent.audit, agent=agent, inputs=typed)
 
 
-def greet(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Greeting:
-    def text(attribute: str, default: str) -> str:
-        return default if getattr(chat, attribute) is None else as_text(_setting(chat, sheet, attribute))
+def with_agent_prompt(plan: Plan, built_in: Mapping[str, Value], user: Mapping[str, Value]) -> Plan:
+    try:
+        prompt: dict[PartKind, str] = (
+            {"agent": plan.agent.prompt({**plan.inputs, **built_in}, user)} if plan.agent else {}
+        )
+    except ExpressionError as error:
+        raise Invalid(Fault("systemPrompt", str(error)), code="unresolved") from None
+    return structs.replace(plan, system=prompt | plan.system)
 
-    name = sheet.value_of(("user", "name"))
-    hello = _("Hello %(name)s, how can I help you today?", name=name) if name else _("Hello, how can I help you today?")
-    possible = [providers[key].provider for key in providers_of(chat) if key in providers]
-    is_markdown = chat.response_format == "html" or (
-        bool(possible) and all(isinstance(each, Custom) for each in possible)
-    )
-    header = text("header", "") or _(DEFAULT_HEADER)
-    return Greeting(header, text("welcome", hello), text("input_help", _("Ask a question")), is_markdown)
+
+def toolsets(
+    stock: Stock, agent: Agent | None, chat: Chat | None = None, entries: Mapping[str, object] = {}
+) -> tuple[Toolset, ...]:
+    """Where a control lists a server of its agent's, the control's override and pins hold."""
+    uses = {key: ServerUse(key) for key in (agent.server_keys if agent else ())}
+    uses |= {use.server: use for use in (chat and chat.mcp_servers) or ()}
+    pinned: dict[str, dict[str, dict[str, object]]] = {key: {} for key in uses}
+    for pin in chat.pins if chat else ():
+        value = DocumentPart(part) if (part := pin.document_part(chat)) else shapes.as_builtins(entries.get(pin.key))
+        pinned[pin.server].setdefault(pin.tool, {})[pin.argument] = value
+    found = [Toolset(stock.servers[key], use.tools, pinned[key]) for key, use in uses.items() if key in stock.servers]
+    if agent and agent.tool_names:
+        chosen = tuple(native.TOOLS[name] for name in agent.tool_names)
+        found.insert(0, Toolset(NativeTools(agent.title, chosen, agent.grants)))
+    return tuple(found)
 
 
 def unresolved(chat: Chat, attribute: str, message: str) -> Invalid:
     return Invalid(Fault(f"controls.{chat.name}.{fields_of(Chat)[attribute].key}", message), code="unresolved")
 
 
-def _setting(chat: Chat, sheet: Sheet, attribute: str) -> Any:
+def setting(chat: Chat, sheet: Sheet, attribute: str) -> Any:
     try:
         return sheet.resolve(chat, attribute)
     except ExpressionError as error:
@@ -114,24 +167,29 @@ def _setting(chat: Chat, sheet: Sheet, attribute: str) -> Any:
 
 
 def _identifier(chat: Chat, sheet: Sheet, attribute: str) -> str | None:
-    return as_text(_setting(chat, sheet, attribute)).strip() or None
+    return as_text(setting(chat, sheet, attribute)).strip() or None
 
 
-def _pinned(chat: Chat, sheet: Sheet) -> Pinned:
-    pinned: dict[str, dict[str, dict[str, object]]] = {}
-    for pin in chat.own_fields:
+def _entries(chat: Chat, sheet: Sheet) -> dict[str, object]:
+    """The value of each pinned argument, input and filter, by its key."""
+    values = {}
+    for field in chat.own_fields:
         try:
-            value = sheet.evaluate(tree) if (tree := pin.tree(chat)) else pin.of(chat)
+            values[field.key] = sheet.evaluate(tree) if (tree := field.tree(chat)) else field.of(chat)
         except ExpressionError as error:
-            raise Invalid(Fault(f"controls.{chat.name}.{pin.key}", str(error)), code="unresolved") from None
-        part = pin.document_part(chat)
-        arguments = pinned.setdefault(pin.server, {}).setdefault(pin.tool, {})
-        arguments[pin.argument] = DocumentPart(part) if part else shapes.as_builtins(value)
-    return pinned
+            raise Invalid(Fault(f"controls.{chat.name}.{field.key}", str(error)), code="unresolved") from None
+    return values
+
+
+def _search(chat: Chat, entries: Mapping[str, object]) -> Search | None:
+    if not chat.knowledge:
+        return None
+    filters = {name: entries[f"knowledge.filters.{name}"] for name in chat.knowledge.filters}
+    return Search(chat.knowledge.collection or "", chat.knowledge.max_matches, filters)
 
 
 def _provider(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> Configured:
-    key = as_text(_setting(chat, sheet, "provider"))
+    key = as_text(setting(chat, sheet, "provider"))
     if not key:
         raise unresolved(chat, "provider", _("The value that names the provider is empty."))
     if key not in providers_of(chat):
@@ -146,16 +204,16 @@ def _provider(chat: Chat, sheet: Sheet, providers: Mapping[str, Configured]) -> 
 def _model(chat: Chat, sheet: Sheet, configured: Configured) -> str | None:
     if configured.provider.model_setting is None:
         return None
-    chosen = as_text(_setting(chat, sheet, "model")) or DEFAULT_MODEL
+    chosen = as_text(setting(chat, sheet, "model")) or DEFAULT_MODEL
     if isinstance(chat.model, Expr) and chat.allowed_models and chosen not in (DEFAULT_MODEL, *chat.allowed_models):
         raise unresolved(chat, "model", _("This chat may not use the model “%(model)s”.", model=chosen[:200]))
     return None if chosen == DEFAULT_MODEL else chosen
 
 
 def _seed(chat: Chat, sheet: Sheet) -> int | None:
-    if not _setting(chat, sheet, "use_seed"):
+    if not setting(chat, sheet, "use_seed"):
         return None
-    seed = Decimal(_setting(chat, sheet, "seed") or 0)
+    seed = Decimal(setting(chat, sheet, "seed") or 0)
     if not (0 <= seed <= MAX_SEED and seed == int(seed)):
         raise unresolved(chat, "seed", seed_range())
     return int(seed)

@@ -15,6 +15,7 @@ from formside.chat.means import Means
 from formside.chat.runs import Prompt
 from formside.chat.saves import Run
 from formside.chat.toolbox import Toolbox
+from formside.chat.turn import Unattended
 from formside.i18n import _
 from formside.problems import Problem
 from formside.providers.messages import ProviderError
@@ -52,12 +53,15 @@ class Runner:
         await self._interrupt_abandoned(leases_count=not self._db.is_sqlite)
         self._background = [asyncio.create_task(self._committer.run()), asyncio.create_task(self._keep_leases())]
 
-    async def send(self, user: User, conversation_id: str, prompt: Prompt) -> Run:
-        run, assembled, events, allowed = await self._db.write(runs.start, user, conversation_id, prompt, self._limits)
+    async def send(self, user: User, conversation_id: str, prompt: Prompt, unattended: Unattended | None = None) -> Run:
+        run, assembled, events, allowed = await self._db.write(
+            runs.start, user, conversation_id, prompt, self._limits, unattended
+        )
         if assembled:
             self.delivery.publish(conversation_id, events)
             journal = Journal(self._committer, run, events[-1].sequence)
-            self._launch(journal, Answer(self.means, journal, assembled, Toolbox(self.means, journal, allowed)))
+            toolbox = Toolbox(self.means, journal, allowed, may_ask=unattended is None)
+            self._launch(journal, Answer(self.means, journal, assembled, toolbox))
         return run
 
     async def cancel(self, user: User, conversation_id: str) -> None:

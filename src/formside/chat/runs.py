@@ -4,18 +4,18 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated, NamedTuple
 
-from msgspec import Meta, structs
-from sqlalchemy import Connection, insert, select, update
+from msgspec import Meta
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from formside.accounts import users
 from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
-from formside.audit import log
+from formside.audit import links, log
 from formside.audit.log import Audited, Note, Subject
 from formside.chat import conversations as stored
 from formside.chat import saves, turn
 from formside.chat.assemble import Assembled
-from formside.chat.conversations import conversations, events, runs
+from formside.chat.conversations import Conversation, conversations, runs
 from formside.chat.events import (
     Change,
     Event,
@@ -27,7 +27,8 @@ from formside.chat.events import (
     answer_id,
     numbered,
 )
-from formside.chat.saves import CONVERSATION, Run, Save, event_rows
+from formside.chat.saves import ADD_EVENTS, CONVERSATION, Run, Save, event_rows
+from formside.chat.turn import Unattended
 from formside.db import locked, new_id, now
 from formside.forms import store
 from formside.forms.sheet import Values
@@ -38,7 +39,13 @@ from formside.shapes import Shape, Title
 MAX_PROMPT = 100_000
 MAX_ATTACHMENTS = 4
 MAX_PERSONAL = 2000
+MAX_TITLE = 80
 LEASE = timedelta(seconds=6)
+
+_ADD_RUN = insert(runs)
+_SAME = select(runs.c.id, runs.c.base_sequence).where(
+    runs.c.conversation_id == bindparam("conversation"), runs.c.client_id == bindparam("client")
+)
 
 
 class Prompt(Shape, frozen=True):
@@ -55,58 +62,75 @@ class Started(NamedTuple):
     allowed: tuple[tuple[str, str], ...] = ()
 
 
-def start(connection: Connection, user: User, conversation_id: str, prompt: Prompt, limits: MessageLimits) -> Started:
+def start(
+    connection: Connection,
+    user: User,
+    conversation_id: str,
+    prompt: Prompt,
+    limits: MessageLimits,
+    unattended: Unattended | None = None,
+) -> Started:
     """Store the prompt, and audit it, before anything is sent to a provider."""
     users.lock(connection, user)
     conversation = stored.get(connection, user, conversation_id)
-    store.hold(connection, user.workspace, conversation.form)
-    if prompt.client_id:
-        same = select(runs.c.id, runs.c.base_sequence).filter_by(
-            conversation_id=conversation.id, client_id=prompt.client_id
-        )
-        if earlier := connection.execute(same).first():
-            return Started(Run(earlier.id, conversation.id, earlier.base_sequence), None, [])
-    opened, chat = turn.control_of(connection, user, conversation)
+    if conversation.form:
+        store.hold(connection, user.workspace, conversation.form)
+    if earlier := _earlier(connection, conversation, prompt.client_id):
+        return Started(earlier, None, [])
     if conversation.active_run:
         raise Conflict(_("An answer is still being written. Wait for it, or stop it."), code="run_active")
     limits.take(connection, user, conversation.form)
-
-    values = prompt.values or conversation.first_values
-    values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
-    history = stored.history(connection, conversation)
-    sheet, assembled = turn.prepare(
-        connection, user, opened, chat, values, prompt.text, history, prompt.attachments, conversation.selection
+    assembled, personal_now = turn.prepare(
+        connection, user, conversation, prompt.text, prompt.values, prompt.attachments, unattended or Unattended()
     )
+    personal, audited = conversation.personal, None
+    if assembled.plan.is_audited:
+        personal = tuple(dict.fromkeys([*personal_now, *personal]))[:MAX_PERSONAL]
+        audited = Audited(user.workspace, _subject(conversation, assembled), known(user, personal))
 
-    audited, personal = None, conversation.personal
-    if chat.audit:
-        personal = tuple(dict.fromkeys([*sheet.personal(), *personal]))[:MAX_PERSONAL]
-        subject = Subject(
-            form=conversation.form,
-            form_version=conversation.version,
-            control=chat.name,
-            reference=conversation.reference,
-            provider=assembled.plan.provider.key,
-            model=assembled.model_name,
-        )
-        audited = Audited(user.workspace, subject, known(user, personal))
-
-    run = Run(new_id(), conversation.id, conversation.sequence)
+    run, attachments = Run(new_id(), conversation.id, conversation.sequence), tuple(dict.fromkeys(prompt.attachments))
     opening: list[Change] = [
         RunChange(state="running"),
-        WholeMessage(message=stored.prompt_message(run.id, prompt.text, assembled.material.attached)),
+        WholeMessage(message=stored.prompt_message(run.id, prompt.text, attachments)),
         WholeMessage(message=Message(id=answer_id(run.id), role="assistant", state="running")),
     ]
     first_events = numbered(opening, run.id, run.base_sequence)
     row = {"id": run.id, "conversation_id": conversation.id, "base_sequence": run.base_sequence, "state": "running"}
     row |= {"client_id": prompt.client_id, "prompt": prompt.text, "text": "", "reasoning": "", "notices": ()}
-    connection.execute(insert(runs), row | {"pictures": assembled.material.attached, "audited": audited})
-    connection.execute(insert(events), event_rows(run, first_events))
-    taken = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence}
-    connection.execute(CONVERSATION, {"target": conversation.id, "personal": personal, **taken})
+    row |= {"attachments": attachments, "pictures": assembled.material.attached, "audited": audited}
+    connection.execute(_ADD_RUN, row)
+    connection.execute(ADD_EVENTS, event_rows(run, first_events))
+    changed = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence, "used": now()}
+    if conversation.agent_id:
+        changed["documents"] = tuple(document.id for document in assembled.material.to_read)
+    if conversation.title == "":
+        changed["title"] = " ".join(prompt.text[:1000].split())[:MAX_TITLE]
+    connection.execute(CONVERSATION, {"target": conversation.id, "personal": personal, **changed})
     if audited:
-        log.record(connection, audited, Note("prompt", prompt.text, assembled.for_audit()))
+        details = assembled.for_audit()
+        if unattended and unattended.history:  # the log has no entries of its own for these turns
+            details["history"] = "\n\n".join(f"{each.prompt}\n\n{each.answer}" for each in unattended.history)
+        links.add(connection, user.workspace, conversation.reference, user=user.id, case=assembled.material.case_ref)
+        log.record(connection, audited, Note("prompt", prompt.text, details))
     return Started(run, assembled, first_events, conversation.allowed)
+
+
+def _earlier(connection: Connection, conversation: Conversation, client_id: str | None) -> Run | None:
+    row = client_id and connection.execute(_SAME, {"conversation": conversation.id, "client": client_id}).first()
+    return Run(row.id, conversation.id, row.base_sequence) if row else None
+
+
+def _subject(conversation: Conversation, assembled: Assembled) -> Subject:
+    return Subject(
+        form=conversation.form,
+        form_version=conversation.version,
+        control=conversation.control,
+        agent=assembled.plan.agent.id if assembled.plan.agent else None,
+        reference=conversation.reference,
+        turn=conversation.sequence,
+        provider=assembled.plan.provider.key,
+        model=assembled.model_name,
+    )
 
 
 def known(user: User, personal: tuple[str, ...]) -> dict[str, str]:

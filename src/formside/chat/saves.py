@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 from formside.audit import log
 from formside.audit.log import Note
 from formside.chat.conversations import conversations, events, runs
-from formside.chat.events import Append, Change, Event, Notice, Remark, RunChange, ToolChange, ToolUse
+from formside.chat.events import Append, Change, Event, Notice, Outputs, Remark, RunChange, Sources, ToolChange, ToolUse
 from formside.chat.steps import Step
 from formside.db import locked
 
@@ -28,6 +28,7 @@ class Save(NamedTuple):
     steps: tuple[Step, ...] | None = None  # all of them, if they have changed
 
 
+ADD_EVENTS = insert(events)
 CONVERSATION = update(conversations).where(conversations.c.id == bindparam("target"))
 _RUN = update(runs).where(runs.c.id == bindparam("target"))
 _APPEND = _RUN.values(
@@ -46,7 +47,7 @@ def commit(connection: Connection, saves: list[Save]) -> set[str]:
     active = set(connection.scalars(_ACTIVE, {"ids": [save.run.conversation for save in saves]}))
     saves = [save for save in saves if save.run.id in active]
     if changed := [save for save in saves if save.events]:
-        connection.execute(insert(events), [row for save in changed for row in event_rows(save.run, save.events)])
+        connection.execute(ADD_EVENTS, [row for save in changed for row in event_rows(save.run, save.events)])
         connection.execute(_APPEND, [_appended(save) for save in changed])
         advanced = [{"target": save.run.conversation, "sequence": save.events[-1].sequence} for save in changed]
         connection.execute(CONVERSATION, advanced)
@@ -91,6 +92,10 @@ def _commit_rare(connection: Connection, save: Save) -> None:
                 columns["notices"] = notices = (*notices, Remark(code, detail))
             case ToolChange():
                 columns["tools"] = tools = tuple({use.call_id: use for use in (*(tools or ()), change.use)}.values())
+            case Sources(sources=sources):
+                columns["sources"] = sources
+            case Outputs(values=values):
+                columns["outputs"] = values
             case RunChange(state=state, error=error):
                 columns |= {"state": state, "error": error, "audited": audited and structs.replace(audited, known={})}
                 connection.execute(CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None})

@@ -30,7 +30,8 @@ class Turn(NamedTuple):
 
     def messages(self, *, with_steps: bool) -> Iterator[Message]:
         """Some providers refuse earlier calls in a request that offers no tools."""
-        yield Message("user", self.prompt, self.pictures)
+        if self.prompt:  # a program's own history can begin with the assistant
+            yield Message("user", self.prompt, self.pictures)
         answer = self.answer
         for step in self.steps if with_steps else ():
             answer = answer.removeprefix(step.asked.content).removeprefix(BETWEEN_STEPS)

@@ -25,7 +25,7 @@ from formside.documents import store as documents
 from formside.providers.messages import Message, ToolCall
 from formside.tools import arguments
 from formside.tools.interface import Result, ToolFailure
-from formside.tools.offers import Offer
+from formside.tools.offers import NativeTools, Offer
 
 MAX_RESULT = 40_000  # bytes
 MIN_RESULT = 200
@@ -39,7 +39,8 @@ class Denied(ToolFailure):
 
 
 class Toolbox:
-    def __init__(self, means: Means, journal: Journal, allowed: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, means: Means, journal: Journal, allowed: Iterable[tuple[str, str]], *, may_ask: bool) -> None:
+        self._may_ask = may_ask
         self._means = means
         self._journal = journal
         self._allowed = set(allowed)
@@ -57,7 +58,7 @@ class Toolbox:
         step = Step(structs.replace(asked, calls=tuple(map(_repeatable, asked.calls))), {})
 
         async def run(call: ToolCall, use: ToolUse) -> None:
-            step.results[call.id] = await self._call(call, use, assembled.material, room)
+            step.results[call.id] = await self._call(call, use, assembled, room)
             remember()
 
         def remember() -> None:
@@ -70,9 +71,9 @@ class Toolbox:
         await self._journal.stored()
         return step
 
-    async def _call(self, call: ToolCall, use: ToolUse, material: Material, room: int) -> str:
+    async def _call(self, call: ToolCall, use: ToolUse, assembled: Assembled, room: int) -> str:
         """Gives what the model is told."""
-        shown, began = call.arguments, None
+        material, shown, began = assembled.material, call.arguments, None
         state: ToolState
         try:
             if not (offer := material.kit.offers.get(call.name)):
@@ -81,7 +82,10 @@ class Toolbox:
             sent, described = await self._with_document(given, material)
             shown = shapes.encode(described)
             await asyncio.to_thread(arguments.check, sent, offer.tool.schema, hidden=offer.pinned)
-            if offer.needs_approval and (offer.server.key, offer.tool.name) not in self._allowed:
+            asks = offer.server.asks_before(offer.tool, holds_private=assembled.holds_private)
+            if asks and (offer.server.key, offer.tool.name) not in self._allowed:
+                if not self._may_ask:
+                    raise Denied("Permission was denied: this tool needs it, and nobody is here to give it.")
                 text = shapes.indented(described)
                 use = self._journal.tool(use, state="awaitingApproval", arguments=described, arguments_text=text)
                 await self._wait_for_approval(use, offer)
@@ -89,7 +93,10 @@ class Toolbox:
             self._journal.audit(Note("tool", shown, outcome="started", tool=use.name, server=use.server))
             await self._journal.stored()
             began = time.monotonic()
-            result = await self._means.connections.call(offer.server, offer.tool.name, sent)
+            if isinstance(offer.server, NativeTools):
+                result = await self._means.natives.call(material.kit.user, offer.tool.name, sent)
+            else:
+                result = await self._means.connections.call(offer.server, offer.tool.name, sent)
             state = "failed" if result.is_error else "complete"
         except ToolFailure as failure:
             result, state = Result(str(failure), is_error=True), "denied" if isinstance(failure, Denied) else "failed"

@@ -1,129 +1,118 @@
 """From what is stored to the request for one turn. The designer's inspector takes the same way, and stops there."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from msgspec import structs
+from msgspec import Struct, structs
 from sqlalchemy import Connection
 
-from formside import shapes
-from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.chat import conversations, material, plan
 from formside.chat.assemble import Assembled, assemble
 from formside.chat.conversations import Conversation
+from formside.chat.material import Material
+from formside.chat.plan import Plan
 from formside.chat.steps import Turn
 from formside.forms import globals as global_variables
 from formside.forms import versions
 from formside.forms.controls import Chat
-from formside.forms.controls.style import Style
+from formside.forms.publishing import providers_of
 from formside.forms.sheet import Sheet, Surroundings, Values
-from formside.forms.versions import Opened, Wanted
+from formside.forms.stock import Stock
+from formside.forms.versions import Opened
 from formside.i18n import _
-from formside.problems import NotFound, TooLarge, refuse
-from formside.providers import store as providers
-from formside.shapes import Shape
-from formside.tools import servers
+from formside.problems import NotFound, refuse
 from formside.tools.offers import Kit, Selection
 
-MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
+
+class Prepared(NamedTuple):
+    assembled: Assembled
+    personal: list[str]  # the values that the form marks so
 
 
-class Opening(Shape, frozen=True):
-    """What a chat window shows before its first message."""
+class Unattended(Struct, frozen=True):
+    """A run that nobody watches, so a tool that needs permission is denied."""
 
-    id: str
-    header: str
-    welcome: str
-    input_help: str
-    audited: bool
-    reference: str | None
-    response_format: str
-    learn_more: str
-    takes_images: bool
-    suggestions: tuple[str, ...]
-    has_tools: bool
-    show_tool_progress: bool
-    style: Style
-
-
-def open_conversation(
-    connection: Connection, user: User, form: str, version: Wanted, control: str, values: Values
-) -> Opening:
-    if len(shapes.encode(values)) > MAX_FIRST_VALUES:
-        raise TooLarge(_("This is over the limit of %(limit)d MB.", limit=MAX_FIRST_VALUES // 1_000_000))
-    versions.let_store(connection, user)
-    opened = versions.begin(connection, user, form, version)
-    chat = chat_of(opened, control)
-    greeting = _greet(connection, user, opened, chat, values)
-    conversation = conversations.add(connection, user, opened, chat, values, is_markdown=greeting.is_markdown)
-    return _opening(connection, user, conversation, chat, greeting)
-
-
-def reopen(connection: Connection, user: User, conversation_id: str) -> Opening:
-    conversation = conversations.get(connection, user, conversation_id)
-    opened, chat = control_of(connection, user, conversation)
-    values = structs.replace(conversation.first_values, conversations={})  # those may have been cleared since
-    return _opening(connection, user, conversation, chat, _greet(connection, user, opened, chat, values))
-
-
-def kit_of(connection: Connection, user: User, conversation_id: str) -> Kit:
-    """For listing the tools: nothing is pinned."""
-    conversation = conversations.get(connection, user, conversation_id)
-    _opened, chat = control_of(connection, user, conversation)
-    return Kit(plan.toolsets(chat, _servers_of(connection, user, chat), pinned={}), user, conversation.selection)
-
-
-def control_of(connection: Connection, user: User, conversation: Conversation) -> tuple[Opened, Chat]:
-    opened = versions.open_for(connection, user, conversation.form, conversation.version or "draft")
-    return opened, chat_of(opened, conversation.control)
-
-
-def _greet(connection: Connection, user: User, opened: Opened, chat: Chat, values: Values) -> plan.Greeting:
-    return plan.greet(chat, sheet_for(connection, user, opened, values), providers.every(connection, user.workspace))
-
-
-def _servers_of(connection: Connection, user: User, chat: Chat) -> dict[str, servers.Configured]:
-    keys = [use.server for use in chat.mcp_servers or ()]
-    return servers.every(connection, user.workspace, keys) if keys else {}
-
-
-def _opening(
-    connection: Connection, user: User, conversation: Conversation, chat: Chat, greeting: plan.Greeting
-) -> Opening:
-    return Opening(
-        id=conversation.id,
-        header=greeting.header,
-        welcome=greeting.welcome,
-        input_help=greeting.input_help,
-        audited=chat.audit,
-        reference=conversation.reference if chat.audit else None,
-        response_format="html" if greeting.is_markdown else "none",
-        takes_images=bool(chat.source and chat.source.kind == "inlineImage"),
-        learn_more=workspaces.get(connection, user.workspace).responsible_ai_url or "/responsible-ai",
-        suggestions=chat.suggestions,
-        has_tools=bool(chat.mcp_servers),
-        show_tool_progress=chat.show_tool_progress,
-        style=chat.style,
-    )
+    provider: str | None = None  # in place of the control's
+    model: str | None = None
+    history: Sequence[Turn] | None = None  # in place of the stored one; oldest first
 
 
 def prepare(
+    connection: Connection,
+    user: User,
+    conversation: Conversation,
+    prompt: str,
+    values: Values | None = None,
+    attachments: Sequence[str] = (),
+    unattended: Unattended = Unattended(),  # noqa: B008  (it is frozen)
+) -> Prepared:
+    values, given = values or conversation.first_values, unattended.history
+    history = conversations.history(connection, conversation) if given is None else reversed(given)
+    if conversation.agent_id:
+        stock = Stock.for_chat(connection, user.workspace, agent_id=conversation.agent_id)
+        resolved = plan.of_agent(stock, conversation.agent_id, conversation.provider, values.variables, "variables")
+        kit = Kit(resolved.toolsets, user, conversation.selection)
+        gathered = material.for_agent(connection, kit, resolved, conversation.documents, attachments)
+        return Prepared(_assembled(connection, resolved, gathered, history, prompt), [])
+    opened, chat = control_of(connection, user, conversation)
+    if unattended.provider or unattended.model:
+        chat = structs.replace(chat, provider=unattended.provider or chat.provider, model=unattended.model)
+    values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
+    return for_control(connection, user, opened, chat, values, prompt, history, attachments, conversation.selection)
+
+
+def for_control(
     connection: Connection,
     user: User,
     opened: Opened,
     chat: Chat,
     values: Values,
     prompt: str,
-    history: Iterable[Turn],
+    history: Iterable[Turn] = (),
     attachments: Sequence[str] = (),
     selection: Selection = "all",
-) -> tuple[Sheet, Assembled]:
+) -> Prepared:
     sheet = sheet_for(connection, user, opened, values, entered={chat.name: prompt})
-    resolved = plan.resolve(
-        chat, sheet, providers.every(connection, user.workspace), _servers_of(connection, user, chat)
+    resolved = plan.resolve(chat, sheet, stock_of(connection, user, chat))
+    kit = Kit(resolved.toolsets, user, selection)
+    gathered = material.for_control(connection, kit, opened.definition, chat, resolved, prompt, attachments)
+    return Prepared(
+        _assembled(connection, resolved, gathered, history if chat.persist else (), prompt), sheet.personal()
     )
-    gathered = material.gather(connection, user, opened.definition, chat, resolved, attachments, selection)
-    return sheet, assemble(resolved, gathered, history if chat.persist else (), prompt)
+
+
+def _assembled(
+    connection: Connection, resolved: Plan, gathered: Material, history: Iterable[Turn], prompt: str
+) -> Assembled:
+    if resolved.agent:
+        built_in = material.built_in_inputs(connection, resolved.agent, gathered, prompt)
+        resolved = plan.with_agent_prompt(resolved, built_in, gathered.kit.user.for_expressions)
+    return assemble(resolved, gathered, history, prompt)
+
+
+def kit_of(connection: Connection, user: User, conversation_id: str) -> Kit:
+    """For the composer's menu: all the tools that a run could have, whatever the values."""
+    conversation = conversations.get(connection, user, conversation_id)
+    chat = None if conversation.agent_id else control_of(connection, user, conversation)[1]
+    stock = (
+        stock_of(connection, user, chat)
+        if chat
+        else Stock.for_chat(connection, user.workspace, agent_id=conversation.agent_id)
+    )
+    possible = (toolset for agent in stock.agents.values() or [None] for toolset in plan.toolsets(stock, agent, chat))
+    return Kit(tuple({toolset.server.key: toolset for toolset in possible}.values()), user, conversation.selection)
+
+
+def stock_of(connection: Connection, user: User, chat: Chat) -> Stock:
+    return Stock.for_chat(
+        connection, user.workspace, providers_of(chat), [use.server for use in chat.mcp_servers or ()]
+    )
+
+
+def control_of(connection: Connection, user: User, conversation: Conversation) -> tuple[Opened, Chat]:
+    opened = versions.open_for(connection, user, conversation.form or "", conversation.version or "draft")
+    return opened, chat_of(opened, conversation.control or "")
 
 
 def chat_of(opened: Opened, name: str) -> Chat:

@@ -35,6 +35,7 @@ def faults(definition: Definition, globals_: Mapping[str, Global]) -> list[Fault
         *(fault for placed in definition.outline for fault in _control_faults(placed, scope)),
         *(fault for use in definition.uses for fault in _expression_faults(use, scope)),
         *actions.faults(definition),
+        *_output_faults(definition),
         *_cycle(definition),
     ]
     for index, action in enumerate(definition.actions):
@@ -78,6 +79,14 @@ def _variable_faults(definition: Definition) -> Iterator[Fault]:
             from_json(variable.default, variable.type)
         except ExpressionError as error:
             yield Fault(f"variables[{index}].default", str(error))
+
+
+def _output_faults(definition: Definition) -> Iterator[Fault]:
+    for chat in definition.chats:
+        for name, target in chat.outputs.items():
+            if target not in actions.targets(definition, "set"):
+                message = _("An output can set a writable variable, or a control that a user can set outside a repeat.")
+                yield Fault(f"{definition.placed[chat.name].path}.outputs.{name}", message)
 
 
 def _control_faults(placed: Placed, scope: Scope) -> list[Fault]:

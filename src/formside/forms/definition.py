@@ -10,9 +10,9 @@ from msgspec import Meta
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
 from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat
-from formside.forms.settings import Expr, Field, LongText, Name, Setting, condition, dynamic_fields, text
+from formside.forms.settings import Expr, Field, LongText, Setting, condition, dynamic_fields, text
 from formside.i18n import N_
-from formside.shapes import Line, Shape, Title
+from formside.shapes import Line, Name, Shape, Title
 
 TYPES = {"string": N_("Text"), "number": N_("Number"), "boolean": N_("True or false"), "date": N_("Date")}
 EVENTS = {

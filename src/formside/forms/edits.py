@@ -225,6 +225,7 @@ def _refuse_if_used(definition: Definition, name: str, references: set[Reference
         if any(reference[:2] in references for reference in use.reads)
     ]
     users += [place(action) for action in definition.actions if action.target_reference in references]
+    users += [place(chat) for chat in definition.chats if chat.mentions & references]
     if users:
         where = ", ".join(users[:10])
         raise Conflict(_("“%(name)s” cannot be deleted while it is used in: %(where)s.", name=name, where=where))
@@ -238,6 +239,8 @@ def _renamed(definition: Definition, old: Reference, new: Reference) -> Definiti
                 value = field.of(owner)
                 source = expressions.rename(value.expr if isinstance(value, Expr) else value, tree, old, new)
                 owner = field.put(owner, Expr(source) if isinstance(value, Expr) else source)
+        if isinstance(owner, Chat):
+            return owner.renamed(old, new)
         if isinstance(owner, Container | Definition):
             changes["controls"] = tuple(map(rewrite, owner.controls))
         if isinstance(owner, Definition):

@@ -8,6 +8,7 @@ from formside.forms import actions, check
 from formside.forms.controls import AnyControl, Chat, Choice, Input, Repeat
 from formside.forms.controls.chosen import Checklist
 from formside.forms.definition import Definition, label_of
+from formside.forms.scope import Scope
 from formside.forms.settings import Expr
 from formside.forms.stock import Stock
 from formside.i18n import _
@@ -24,7 +25,11 @@ def unfinished(definition: Definition, stock: Stock) -> list[Fault]:
     found = [*actions.unfinished(definition), *_missing_options(definition)]
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Chat):
-            wrong = [*_chat_problems(definition, control, stock.providers), *_tool_problems(control, stock.servers)]
+            wrong = [
+                *_chat_problems(definition, control, stock.providers),
+                *_tool_problems(control, stock.servers),
+                *_link_problems(definition, control, stock),
+            ]
             found += (Fault(f"{path}.{key}", text) for key, text in wrong)
         elif isinstance(control, Choice) and not control.options:
             found.append(Fault(f"{path}.options", _("Add at least one option.")))
@@ -34,7 +39,9 @@ def unfinished(definition: Definition, stock: Stock) -> list[Fault]:
 def warnings(definition: Definition, stock: Stock) -> list[str]:
     """What does not block publishing, but may surprise."""
     uses = [use for chat in definition.chats for use in chat.mcp_servers or ()]
-    found = [_("Embedded users and visitors get only the tools that are granted to a group of theirs.")] if uses else []
+    found = []
+    if uses or any(stock.agents_behind(providers_of(chat)) for chat in definition.chats):
+        found.append(_("Embedded users and visitors get only the tools that are granted to a group of theirs."))
     for use in uses:
         if (server := stock.servers.get(use.server)) and server.tools is not None:
             gone = set(use.tools or ()) - {tool.name for tool in server.tools}
@@ -72,9 +79,24 @@ def _tool_problems(chat: Chat, servers: Container[str]) -> Iterator[tuple[str, s
     for position, use in enumerate(chat.mcp_servers or ()):
         if use.server not in servers:
             yield f"mcpServers[{position}].server", _("There is no MCP server “%(key)s”.", key=use.server)
-    for pin in chat.own_fields:
+    for pin in chat.pins:
         if pin.document_part(chat) and not (chat.source and chat.source.has_document):
             yield pin.key, _("This needs a document: set the chat’s source to Text or Image.")
+
+
+def _link_problems(definition: Definition, chat: Chat, stock: Stock) -> Iterator[tuple[str, str]]:
+    if chat.knowledge and chat.knowledge.collection not in stock.collections:
+        yield "knowledge.collection", _("Choose a collection.")
+    agents, scope = stock.agents_behind(providers_of(chat)), Scope(definition, {})
+    for name in chat.inputs.keys() - {each.name for agent in agents for each in agent.inputs}:
+        yield f"inputs.{name}", _("The agent has no input “%(name)s”.", name=name)
+    outputs = {each.name: each.type for agent in agents for each in agent.outputs}
+    for name, target in chat.outputs.items():
+        if name not in outputs:
+            yield f"outputs.{name}", _("The agent has no output “%(name)s”.", name=name)
+        elif (source := scope.sources.get(tuple(target.split(".")))) and source.type != outputs[name]:
+            types = {"given": expressions.describe(outputs[name]), "wanted": expressions.describe(source.type)}
+            yield f"outputs.{name}", _("This gives %(given)s, but the setting needs %(wanted)s.", **types)
 
 
 def _missing_options(definition: Definition) -> Iterator[Fault]:

@@ -146,6 +146,26 @@ class Runtime:
                         self.failures.append(_("An action failed. %(cause)s", cause=error))
             waiting += self._changes()
 
+    def set(self, target: str, value: object) -> None:
+        """A control or a variable, as the user could. Raises `ExpressionError`."""
+        space, _dot, name = target.partition(".")
+        if space == "variables":
+            self.filling.variables[name] = shapes.to_plain(from_json(value, self.definition.variable[name].type))
+        elif isinstance(control := self.definition.find(name), Input):
+            self.filling.typed[name] = control.write(
+                control.settle(from_json(value, control.value_type), computed=True)
+            )
+        self._sheet = None
+
+    def take_outputs(self, chat_name: str, outputs: Mapping[str, object]) -> None:
+        chat = self.definition.find(chat_name)
+        for name, target in chat.outputs.items() if isinstance(chat, Chat) else ():
+            try:
+                if name in outputs:
+                    self.set(target, outputs[name])
+            except ExpressionError as error:
+                self.failures.append(_("The output “%(name)s” set nothing. %(cause)s", name=name, cause=error))
+
     def _changes(self) -> list[tuple[str, str]]:
         changed = []
         for name in dict.fromkeys(action.control for action in self.definition.actions if action.on == "change"):
@@ -167,11 +187,8 @@ class Runtime:
         target = actions.target_of(self.definition, action)
         value = self.sheet.resolve(action, "value") if action.do in ("set", "send") else None
         match action.do, target:
-            case "set", None:
-                self.filling.variables[name] = shapes.to_plain(from_json(value, self.definition.variable[name].type))
-            case "set", Input():
-                settled = target.settle(from_json(value, target.value_type), computed=True)
-                self.filling.typed[name] = target.write(settled)
+            case "set", _:
+                self.set(action.target, value)
             case "send", Chat() if value:
                 self.commands.append(Command(do="send", chat=name, text=as_text(value)))
             case "reset", Chat():

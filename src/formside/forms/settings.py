@@ -7,13 +7,12 @@ lets a rename find it.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, cast, get_args, get_origin
 
-from msgspec import Meta, structs
+from msgspec import NODEFAULT, Meta, structs
 
-from formside import expressions
+from formside import expressions, shapes
 from formside.expressions import Node, Type
-from formside.i18n import N_
 from formside.shapes import Shape
 
 S = TypeVar("S", bound=Shape)
@@ -23,13 +22,6 @@ class Expr(Shape, frozen=True):
     expr: str
 
 
-Name = Annotated[
-    str,
-    Meta(
-        pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$(?!\n)",
-        description=N_("Use up to 64 letters, digits or underscores, starting with a letter."),
-    ),
-]
 ShortText: TypeAlias = Annotated[str, Meta(max_length=2500)] | Expr
 LongText: TypeAlias = Annotated[str, Meta(max_length=100_000)] | Expr
 
@@ -48,6 +40,7 @@ Widget = Literal[
     "part",
     "colour",
     "servers",
+    "entries",
 ]
 
 
@@ -112,17 +105,63 @@ class Field:
         return None
 
 
+@dataclass(frozen=True)
+class Keyed(Field):
+    """A value in a dictionary of the owner's, as a setting: so it is checked, renamed and edited as any other."""
+
+    way: tuple[str | int, ...]  # attributes, positions and keys
+
+    def of(self, owner: Any) -> Any:
+        for step in self.way:
+            owner = getattr(owner, str(step)) if isinstance(owner, Shape) else _entry(owner, step)
+        match owner:
+            case {"expr": str(source)} if len(owner) == 1:
+                return Expr(source)
+        return owner
+
+    def put(self, owner: S, value: object) -> S:
+        """The default, where it is None, removes the entry."""
+        return cast("S", _with(owner, self.way, shapes.to_plain(value), keep_empty=self.default is not None))
+
+    def applies(self, owner: object) -> bool:
+        return True
+
+
+def any_value(label: str) -> Setting:
+    return Setting(label, gives="any", template=True)
+
+
+def _entry(holder: Any, step: str | int) -> Any:
+    return holder.get(step) if isinstance(holder, dict) else holder[step]
+
+
+def _with(holder: Any, way: tuple[Any, ...], value: object, *, keep_empty: bool) -> Any:
+    step, *rest = way
+    if rest:
+        inner = getattr(holder, step) if isinstance(holder, Shape) else holder[step]
+        value = _with(inner, tuple(rest), value, keep_empty=keep_empty)
+    if isinstance(holder, Shape):
+        return structs.replace(holder, **{step: value})
+    if isinstance(holder, tuple):
+        return (*holder[:step], value, *holder[step + 1 :])
+    return {key: each for key, each in (holder | {step: value}).items() if keep_empty or each is not None}
+
+
 @cache
 def fields_of(owner: type[Shape]) -> Mapping[str, Field]:
     found = {}
     for each in structs.fields(owner):
         notes = get_args(each.type) if get_origin(each.type) is Annotated else ()
         if setting := next((note for note in notes if isinstance(note, Setting)), None):
-            found[each.name] = Field(each.name, each.encode_name, each.default, setting)
+            found[each.name] = Field(each.name, each.encode_name, _default(each), setting)
             for inner in fields_of(setting.part).values() if setting.part else ():
                 attribute = f"{each.name}.{inner.attribute}"
                 found[attribute] = Field(attribute, f"{each.encode_name}.{inner.key}", inner.default, inner.setting)
     return found
+
+
+def _default(field: structs.FieldInfo) -> Any:
+    return field.default if field.default_factory is NODEFAULT else field.default_factory()
 
 
 @cache
@@ -137,4 +176,5 @@ def dynamic_fields(owner: Shape) -> tuple[Field, ...]:
 
 def field_at(owner: Shape, key: str) -> Field | None:
     every = (*fields_of(type(owner)).values(), *getattr(owner, "own_fields", ()))
-    return next((each for each in every if each.key == key), None)
+    found = next((each for each in every if each.key == key), None)
+    return found or (owner.keyed(key) if hasattr(owner, "keyed") else None)

@@ -25,7 +25,7 @@ async def apply(db: Database, workspace: str, today: datetime) -> bool:
 
 def _expire_conversations(connection: Connection, workspace: str, before: datetime) -> int:
     idle = select(conversations.c.id).where(
-        conversations.c.created < before,
+        conversations.c.used < before,
         conversations.c.active_run.is_(None),
         conversations.c.user_id.in_(select(users.c.id).filter_by(workspace=workspace)),
     )

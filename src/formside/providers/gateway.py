@@ -10,7 +10,7 @@ import openai
 from formside import outbound
 from formside.i18n import _
 from formside.providers import builtin, custom, failures, wire
-from formside.providers.kinds import Azure, Builtin, Custom, model_for, model_name
+from formside.providers.kinds import Azure, Builtin, Custom, Remote, model_for, model_name
 from formside.providers.messages import CallBegun, Delta, Finish, Message, ModelName, ProviderError, Request, Signal
 from formside.providers.store import Configured
 from formside.vault import Vault
@@ -138,6 +138,7 @@ class Gateway:
                 detail = _("The built-in model could not be started. An administrator can see why in Settings.")
                 raise ProviderError("model_failed", detail) from None
             return _Endpoint(_completions(served.url), served.api_key, "Authorization", True, BUILTIN_TIMEOUT)
+        assert isinstance(provider, Remote)
         api_key = configured.sealed_api_key and self._vault.unseal(configured.sealed_api_key)
         key_header = "api-key" if isinstance(provider, Azure) else "Authorization"
         address = provider.vision_url if isinstance(provider, Azure) and request.pictures else None

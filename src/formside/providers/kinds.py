@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from formside.i18n import N_
 from formside.providers import builtin
-from formside.shapes import Line, Paragraph, Shape
+from formside.shapes import Line, Paragraph, Shape, Title
 
 BUILTIN_KEY = "builtin"
 DEFAULT_MODEL = "default"
@@ -22,6 +22,7 @@ ApiKey = Annotated[
 class _Provider(Shape, frozen=True, kw_only=True, tag_field="type"):
     label: ClassVar[str]
     model_setting: ClassVar[Literal["list", "text"] | None]
+    serves_agents: ClassVar[bool] = True
     longest_side: ClassVar[int] = 1568  # of an image, in pixels; vendors scale a larger one down themselves
 
     title: Line = ""
@@ -64,9 +65,20 @@ class Azure(Remote, frozen=True, kw_only=True, tag="azure"):
 class Custom(Remote, frozen=True, kw_only=True, tag="custom"):
     label = N_("Custom LLM")
     model_setting = None
+    serves_agents = False
 
 
-Provider: TypeAlias = Builtin | OpenAICompatible | Azure | Custom
+class AgentProvider(_Provider, frozen=True, kw_only=True, tag="agent"):
+    """Never called itself: a chat's plan turns it into its agent."""
+
+    label = N_("AI Agent")
+    model_setting = None
+    serves_agents = False
+
+    agent: Title
+
+
+Provider: TypeAlias = Builtin | OpenAICompatible | Azure | Custom | AgentProvider
 
 
 def model_for(provider: Provider, *, has_pictures: bool = False) -> str | None:

@@ -47,6 +47,7 @@ class Request(Struct, frozen=True):
     material: str = ""  # goes with the prompt, never with the instructions
     document: Document | None = None  # the chat's source
     tools: tuple[Tool, ...] = ()
+    schema: dict[str, Any] | None = None  # the answer is held to this JSON Schema
 
     @property
     def pictures(self) -> list[Picture]:

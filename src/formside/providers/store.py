@@ -15,7 +15,7 @@ from formside.db import Json, Page, metadata, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Forbidden, NotFound, refuse
 from formside.providers import builtin
-from formside.providers.kinds import BUILTIN_KEY, Azure, Builtin, Provider, Remote
+from formside.providers.kinds import BUILTIN_KEY, AgentProvider, Azure, Builtin, Provider, Remote
 from formside.vault import Vault
 
 
@@ -88,6 +88,9 @@ def prepare(connection: Connection, vault: Vault, user: User, key: str, provider
         unchanged = before and isinstance(before.provider, Builtin) and before.provider.model == provider.model
         if not (provider.model in builtin.CATALOGUE or unchanged):
             _check_model_file(user, provider.model)
+        return Configured(key, structs.replace(provider, key=UNSET))
+
+    if isinstance(provider, AgentProvider):
         return Configured(key, structs.replace(provider, key=UNSET))
 
     same_origins = before is not None and _origins(provider) <= _origins(before.provider)

@@ -86,6 +86,7 @@ def body(request: Request, dialect: Dialect) -> dict[str, Any]:
         "model": request.model,
         "messages": [_message(each, request.material if each is prompt else "") for each in request.messages],
         "tools": list(map(definition, request.tools)) or None,
+        "response_format": request.schema and _held_to(request.schema),
         "seed": request.seed,
         dialect.limit_name: request.max_tokens,
         "stream": True,
@@ -97,6 +98,10 @@ def body(request: Request, dialect: Dialect) -> dict[str, Any]:
 def definition(tool: Tool) -> dict[str, Any]:
     function = {"name": tool.name, "description": tool.description, "parameters": shapes.as_builtins(tool.schema)}
     return {"type": "function", "function": function}
+
+
+def _held_to(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": True}}
 
 
 def _message(message: Message, material: str = "") -> dict[str, Any]:

@@ -64,8 +64,11 @@ class Connections:
 
     async def refreshed(self, kit: Kit) -> Kit:
         """Asking for each run follows a changing list whether or not its server announces changes."""
-        now = await asyncio.gather(*(self.relisted(toolset.server) for toolset in kit.toolsets))
-        toolsets = [structs.replace(each, server=server) for each, server in zip(kit.toolsets, now, strict=True)]
+        now = {server.revision: server for server in await asyncio.gather(*map(self.relisted, kit.servers))}
+        toolsets = [
+            structs.replace(each, server=now[each.server.revision]) if isinstance(each.server, Configured) else each
+            for each in kit.toolsets
+        ]
         return structs.replace(kit, toolsets=toolsets)
 
     async def call(self, server: Configured, name: str, arguments: dict[str, object]) -> Result:

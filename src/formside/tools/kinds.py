@@ -19,6 +19,7 @@ APPROVALS = {
 
 Url = Annotated[str, Meta(min_length=1, max_length=2000)]
 Text = Annotated[str, Meta(max_length=20_000)]
+Grants = Annotated[dict[Title, tuple[Key, ...]], Meta(max_length=1000)]  # groups, by tool
 VariableName = Annotated[
     str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,199}\Z", description=N_("Use letters, digits and underscores."))
 ]
@@ -34,7 +35,7 @@ class _Server(Shape, frozen=True, kw_only=True, tag_field="type"):
     title: Line = ""
     description: Paragraph = ""
     approval: Literal["always", "writes", "never"] = "writes"
-    grants: Annotated[dict[Title, tuple[Key, ...]], Meta(max_length=1000)] = {}  # groups, by tool
+    grants: Grants = {}
     timeout: Annotated[int, Meta(ge=1, le=3600)] = 60  # seconds, for each call
     key: str | UnsetType = UNSET  # in replies; ignored in a request, so that a reply can be sent back
 

@@ -12,7 +12,9 @@ from msgspec import Meta, Struct, structs
 from formside import shapes
 from formside.accounts.users import User
 from formside.shapes import Title
+from formside.tools import native
 from formside.tools.interface import Tool
+from formside.tools.kinds import EVERY_TOOL, Grants
 from formside.tools.servers import Configured
 
 MAX_ALIAS = 64
@@ -20,24 +22,35 @@ MAX_ALIAS = 64
 Selection: TypeAlias = Literal["all"] | Annotated[tuple[Title, ...], Meta(max_length=2000)]
 
 
+class NativeTools(Struct, frozen=True):
+    """An agent's choice of the tools that come with Formside, standing where a server would."""
+
+    title: str
+    tools: tuple[Tool, ...]
+    grants: Grants
+    key: str = "native"
+
+    def asks_before(self, tool: Tool, *, holds_private: bool) -> bool:
+        """An address that the model makes up can carry away whatever the chat holds."""
+        return holds_private and tool.name in native.FETCHES_CHOSEN_URL
+
+
+Host: TypeAlias = Configured | NativeTools
+
+
 class Toolset(Struct, frozen=True):
     """A server, as a chat's designer has set it up."""
 
-    server: Configured
+    server: Host
     only: Collection[str] | None = None
     pinned: Mapping[str, Mapping[str, Any]] = {}  # by tool, then by argument
 
 
 class Offer(Struct, frozen=True):
     alias: str
-    server: Configured
+    server: Host
     tool: Tool
     pinned: Mapping[str, Any]
-
-    @property
-    def needs_approval(self) -> bool:
-        policy = self.server.settings.approval
-        return policy == "always" or (policy == "writes" and not self.tool.is_read_only)
 
     @property
     def for_model(self) -> Tool:
@@ -65,6 +78,10 @@ class Kit(Struct, frozen=True, dict=True):
     user: User
     selection: Selection = "all"
 
+    @property
+    def servers(self) -> list[Configured]:
+        return [toolset.server for toolset in self.toolsets if isinstance(toolset.server, Configured)]
+
     @cached_property
     def granted(self) -> list[Offer]:
         """What the designer offers and this user is granted, of the tools that each server is known to list."""
@@ -78,7 +95,7 @@ class Kit(Struct, frozen=True, dict=True):
         return [
             structs.replace(offer, alias=_alias(offer, is_shared=namesakes[offer.tool.name] > 1))
             for offer in listed
-            if offer.server.grants(offer.tool.name, self.user.groups, is_member=not self.user.only_form)
+            if _is_granted(offer, self.user)
         ]
 
     @cached_property
@@ -89,6 +106,12 @@ class Kit(Struct, frozen=True, dict=True):
             for offer in self.granted
             if self.selection == "all" or offer.alias in self.selection or offer.tool.name in self.selection
         }
+
+
+def _is_granted(offer: Offer, user: User) -> bool:
+    """A tool's own grant replaces the one for every tool. With neither, it is open to members."""
+    groups = offer.server.grants.get(offer.tool.name, offer.server.grants.get(EVERY_TOOL))
+    return not user.only_form if groups is None else not user.groups.isdisjoint(groups)
 
 
 def _alias(offer: Offer, *, is_shared: bool) -> str:

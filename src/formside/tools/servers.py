@@ -9,11 +9,12 @@ from sqlalchemy import Boolean, Column, Connection, Row, Table, Text, delete, se
 from formside import outbound, shapes
 from formside.accounts import workspaces
 from formside.accounts.users import User
+from formside.audit import staff
 from formside.db import Json, Page, metadata, new_id, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Fault, Forbidden, NotFound, refuse
 from formside.tools.interface import Tool
-from formside.tools.kinds import EVERY_TOOL, Command, Http, Server
+from formside.tools.kinds import Command, Grants, Http, Server
 from formside.vault import Vault
 
 
@@ -42,10 +43,12 @@ class Configured(Struct, frozen=True):
     def secrets(self, vault: Vault) -> Secrets:
         return shapes.load(vault.unseal(self.sealed_secrets), Secrets)
 
-    def grants(self, tool: str, groups: Collection[str], *, is_member: bool) -> bool:
-        """A tool's own grant replaces the one for every tool. With neither, it is open to members."""
-        granted = self.settings.grants.get(tool, self.settings.grants.get(EVERY_TOOL))
-        return is_member if granted is None else not set(granted).isdisjoint(groups)
+    @property
+    def grants(self) -> Grants:
+        return self.settings.grants
+
+    def asks_before(self, tool: Tool, *, holds_private: bool) -> bool:
+        return self.settings.approval == "always" or (self.settings.approval == "writes" and not tool.is_read_only)
 
 
 servers = Table(
@@ -103,6 +106,7 @@ def save(
         configured = Configured(key, settings, vault.seal(shapes.encode(secrets)), allow_private, new_id())
         connection.execute(delete(servers).filter_by(workspace=user.workspace, key=key))  # and with it, its tokens
     upsert(connection, servers, workspace=user.workspace, **structs.asdict(configured))
+    staff.changed(connection, user, "MCP server", key, before and _for_log(before), _for_log(configured))
     return configured
 
 
@@ -122,6 +126,10 @@ def current(connection: Connection, revisions: Collection[str]) -> set[str]:
 
 def _configured(row: Row[*tuple[Any, ...]]) -> Configured:
     return Configured(*(getattr(row, name) for name in Configured.__struct_fields__))
+
+
+def _for_log(configured: Configured) -> object:
+    return shapes.to_plain(configured.settings) | {"secrets": configured.sealed_secrets}
 
 
 def _host(server: Server) -> object:

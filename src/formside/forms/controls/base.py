@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar
 
 from formside.expressions import Type, Value, as_text
 from formside.forms import notation
-from formside.forms.settings import Expr, Name, Setting, ShortText, Widget, condition, text
+from formside.forms.settings import Expr, Setting, ShortText, Widget, condition, text
 from formside.i18n import N_
 from formside.problems import Fault
-from formside.shapes import Shape
+from formside.shapes import Name, Shape
 
 # Gives the value of one of the control's own settings, by its attribute.
 Resolve = Callable[[str], Any]

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from formside.documents.store import ID
+from formside.expressions import Reference
 from formside.forms.controls.base import Control
 from formside.forms.controls.style import Style
 from formside.forms.controls.toolsets import MAX_SERVERS, Pin, ServerUse, pins
-from formside.forms.settings import Expr, LongText, Setting, ShortText, text
+from formside.forms.settings import Expr, Keyed, LongText, Setting, ShortText, any_value, text
 from formside.i18n import N_, _
 from formside.problems import Fault
 from formside.providers.kinds import BUILTIN_KEY
@@ -23,6 +24,7 @@ PROPERTIES = {"prompt": N_("Prompt"), "response": N_("Response"), "conversation"
 
 _SOURCES = {"": N_("None"), "text": N_("Text"), "image": N_("Image"), "inlineImage": N_("Inline image")}
 _PICTURE_TYPES = {"": N_("The document’s own"), "image/png": "PNG", "image/jpeg": "JPEG", "image/gif": "GIF"}
+_SEARCH_TYPES = {"": N_("Generative AI"), "true": N_("Knowledge base")}
 _CASE_NAMES = {"ref": N_("Case ref"), "id": N_("Case id")}
 _CASE_PARTS = {
     "details": N_("Key case details"),
@@ -30,6 +32,9 @@ _CASE_PARTS = {
     "variables": N_("Variables"),
     "notes": N_("Notes"),
 }
+
+
+Entries = Annotated[dict[Title, Any], Meta(max_length=100)]  # each any JSON value, or an {"expr"}
 
 
 class Source(Shape, frozen=True):
@@ -66,11 +71,20 @@ class CaseData(Shape, frozen=True):
     ] = ("details", "history", "variables", "notes")
 
 
+class Knowledge(Shape, frozen=True):
+    collection: Annotated[Key | None, Setting(N_("Collection"), "choice")] = None
+    max_matches: Annotated[int, Meta(ge=1, le=50), Setting(N_("Maximum matches"), "number")] = 5
+    filters: Annotated[Entries, Setting(N_("Filters"), "entries")] = {}  # by field
+
+
 class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     caption, icon, group = N_("Generative AI chat"), "sparkles", N_("AI")
     events = ("prompt", "response", "reset")
 
     header: Annotated[ShortText | None, text(N_("Header label"), placeholder=DEFAULT_HEADER)] = None
+    knowledge: Annotated[
+        Knowledge | None, Setting(N_("Search type"), "part", choices=_SEARCH_TYPES, part=Knowledge)
+    ] = None
     provider: Annotated[Key | Expr, Setting(N_("Provider"), "choice", "string")] = BUILTIN_KEY
     allowed_providers: Annotated[
         tuple[Key, ...],
@@ -89,6 +103,9 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         ),
     ] = ()
     instructions: Annotated[LongText | None, text(N_("Instructions"), "paragraph")] = None
+    inputs: Annotated[Entries, Setting(N_("The agent’s inputs"), "entries")] = {}
+    # For each output of the agent, what it sets, such as controls.net or variables.tone.
+    outputs: Annotated[dict[Title, Line], Meta(max_length=100), Setting(N_("The agent’s outputs"), "entries")] = {}
     source: Annotated[Source | None, Setting(N_("Source"), "part", choices=_SOURCES, part=Source)] = None
     case: Annotated[CaseData | None, Setting(N_("Include case data"), "part", part=CaseData)] = None
     persist: Annotated[bool, Setting(N_("Persist conversation"), "switch")] = False
@@ -126,9 +143,39 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     audit: Annotated[bool, Setting(N_("Audit conversation"), "switch")] = False
     style: Annotated[Style, Setting(N_("Style"), "part", part=Style, tab="style")] = Style()
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.header))  # some settings are dictionaries
+
     @property
-    def own_fields(self) -> tuple[Pin, ...]:
+    def pins(self) -> tuple[Pin, ...]:
         return tuple(pins(self.mcp_servers or ()))
+
+    @property
+    def own_fields(self) -> tuple[Keyed, ...]:
+        filters = self.knowledge.filters if self.knowledge else ()
+        keys = [*(f"inputs.{name}" for name in self.inputs), *(f"knowledge.filters.{name}" for name in filters)]
+        return (*self.pins, *filter(None, map(self.keyed, keys)))
+
+    @property
+    def mentions(self) -> set[Reference]:
+        """The controls and variables that it names outside expressions."""
+        return {tuple(target.split(".")) for target in self.outputs.values()}
+
+    def renamed(self, old: Reference, new: Reference) -> Self:
+        """With its mentions of one name changed."""
+        spelt = {".".join(old): ".".join(new)}
+        return structs.replace(self, outputs={name: spelt.get(each, each) for name, each in self.outputs.items()})
+
+    def keyed(self, key: str) -> Keyed | None:
+        """The setting for an input, an output or a filter, whether or not it is set yet."""
+        match key.split(".", 2):
+            case ["inputs", name]:
+                return Keyed(key, key, None, any_value(name), ("inputs", name))
+            case ["outputs", name]:
+                return Keyed(key, key, None, Setting(name, "choice"), ("outputs", name))
+            case ["knowledge", "filters", name] if self.knowledge:
+                return Keyed(key, key, None, any_value(name), ("knowledge", "filters", name))
+        return None
 
     def design_faults(self) -> Iterator[Fault]:
         if isinstance(self.seed, int) and not 0 <= self.seed <= MAX_SEED:

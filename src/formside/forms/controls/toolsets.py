@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, structs
 
-from formside import shapes
-from formside.forms.settings import Expr, Field, S, Setting
+from formside.forms.settings import Keyed, any_value
 from formside.i18n import N_
 from formside.shapes import Key, Shape, Title
 
@@ -24,9 +23,6 @@ class ServerUse(Shape, frozen=True):
     tools: Annotated[tuple[Title, ...], Meta(max_length=1000)] | None = None  # None offers all
     pinned: Annotated[dict[Title, Pins], Meta(max_length=1000)] = {}
 
-    def __hash__(self) -> int:
-        return hash((self.server, self.tools))
-
     def with_pin(self, tool: str, argument: str, value: object) -> "ServerUse":
         return structs.replace(self, pinned=self.pinned | {tool: self.pinned.get(tool, {}) | {argument: value}})
 
@@ -36,27 +32,10 @@ class ServerUse(Shape, frozen=True):
 
 
 @dataclass(frozen=True)
-class Pin(Field):
-    """A pinned argument as a setting, so that it is checked, renamed and edited as any other."""
-
-    position: int
+class Pin(Keyed):
     server: str
     tool: str
     argument: str
-
-    def of(self, owner: Any) -> Any:
-        match value := owner.mcp_servers[self.position].pinned[self.tool][self.argument]:
-            case {"expr": str(source)} if len(value) == 1:
-                return Expr(source)
-        return value
-
-    def put(self, owner: S, value: object) -> S:
-        uses = list(getattr(owner, "mcp_servers"))  # noqa: B009  (only a chat has pins)
-        uses[self.position] = uses[self.position].with_pin(self.tool, self.argument, shapes.to_plain(value))
-        return structs.replace(owner, mcp_servers=tuple(uses))
-
-    def applies(self, owner: object) -> bool:
-        return True
 
     def document_part(self, owner: object) -> str | None:
         match value := self.of(owner):
@@ -70,6 +49,5 @@ def pins(uses: tuple[ServerUse, ...]) -> Iterator[Pin]:
         for tool, arguments in use.pinned.items():
             for argument in arguments:
                 key = f"mcpServers[{position}].pinned.{tool}.{argument}"
-                yield Pin(
-                    key, key, "", Setting(argument, gives="any", template=True), position, use.server, tool, argument
-                )
+                way = ("mcp_servers", position, "pinned", tool, argument)
+                yield Pin(key, key, "", any_value(argument), way, use.server, tool, argument)

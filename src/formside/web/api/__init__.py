@@ -3,6 +3,7 @@
 from litestar import Router
 
 from formside.web.api import (
+    agents,
     audit,
     cases,
     collections,
@@ -21,6 +22,7 @@ from formside.web.api import (
 from formside.web.api.reply import Reply
 
 _MODULES = (
+    agents,
     audit,
     cases,
     collections,

@@ -29,7 +29,7 @@ async def put_provider(
     db: Db, vault: TheVault, user: Me, key: InPath, payload: Given[Provider], if_match: IfMatch = None
 ) -> Provider:
     """Without `apiKey`, the stored key is kept, unless the address has another origin."""
-    return (await db.write(providers.save, vault, user, shapes.parse(key, Key, "key"), payload, if_match)).public
+    return (await db.write(usage.save_provider, vault, user, shapes.parse(key, Key, "key"), payload, if_match)).public
 
 
 @delete("/api/providers/{key:str}", needs=Permission.AI_MANAGE)

@@ -10,12 +10,15 @@ from litestar.response import Stream
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
-from formside.chat import conversations, feedback, turn
+from formside.chat import conversations, feedback, opening, turn
 from formside.chat.events import Event, Feedback, Snapshot
+from formside.chat.opening import Opening
 from formside.chat.runs import Prompt
-from formside.chat.turn import Opening
+from formside.documents import store as documents
 from formside.forms.sheet import Values
 from formside.forms.versions import Wanted
+from formside.i18n import _
+from formside.problems import Fault, Invalid
 from formside.shapes import Shape
 from formside.web import access
 from formside.web.api.reply import Reply
@@ -25,10 +28,19 @@ EVENT_STREAM = "text/event-stream"
 
 
 class NewConversation(Shape, frozen=True):
-    form: str
-    control: str
+    """With a form's control, or with an agent."""
+
+    form: str | None = None
+    control: str | None = None
     version: Wanted = None
+    agent: str | None = None
+    provider: str | None = None  # one of the agent's
     values: Values = Values()
+
+
+class ContextUse(Shape, frozen=True):
+    tokens: int
+    context_window: int
 
 
 class Accepted(Shape, frozen=True):
@@ -38,7 +50,12 @@ class Accepted(Shape, frozen=True):
 @post("/api/conversations", needs=Permission.CHAT_USE)
 async def start_conversation(db: Db, user: Me, payload: Given[NewConversation]) -> Opening:
     """A designer can ask for the version `draft`."""
-    return await db.write(turn.open_conversation, user, payload.form, payload.version, payload.control, payload.values)
+    match payload:
+        case NewConversation(form=str(form), control=str(control), agent=None, provider=None):
+            return await db.write(opening.with_control, user, form, payload.version, control, payload.values)
+        case NewConversation(agent=str(agent), form=None, control=None, version=None):
+            return await db.write(opening.with_agent, user, agent, payload.provider, payload.values)
+    raise Invalid(Fault("control" if payload.form else "form", _("Give either a form and a control, or an agent.")))
 
 
 @get("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_READ)
@@ -52,7 +69,19 @@ async def read_conversation(db: Db, user: Me, conversation_id: InPath) -> Snapsh
 @get("/api/conversations/{conversation_id:str}/opening", needs=Permission.CHAT_READ)
 async def read_opening(db: Db, user: Me, conversation_id: InPath) -> Opening:
     """What starting it gave, for a window that opens it again."""
-    return await db.read(turn.reopen, user, conversation_id)
+    return await db.read(opening.again, user, conversation_id)
+
+
+@get("/api/conversations/{conversation_id:str}/context", needs=Permission.CHAT_READ)
+async def measure_context(db: Db, user: Me, conversation_id: InPath) -> ContextUse:
+    """About how much of the model's context window the next request would fill, before its prompt."""
+
+    def measure(connection: Connection) -> ContextUse:
+        assembled = turn.prepare(connection, user, conversations.get(connection, user, conversation_id), "").assembled
+        pages = [page for each in assembled.material.to_read for page in documents.texts(connection, each) or ()]
+        return ContextUse(assembled.refitted(pages=pages).tokens, assembled.plan.provider.provider.context_window)
+
+    return await db.read(measure)
 
 
 @post("/api/conversations/{conversation_id:str}/messages", needs=Permission.CHAT_USE, status_code=202)
@@ -122,13 +151,18 @@ def _event_stream(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> Str
                 if ends:
                     return
 
-    return Stream(frames(), status_code=200, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
+    return event_response(frames())
+
+
+def event_response(frames: AsyncIterator[str]) -> Stream:
+    return Stream(frames, status_code=200, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
 
 
 ROUTES = [
     start_conversation,
     read_conversation,
     read_opening,
+    measure_context,
     give_feedback,
     send_message,
     follow_conversation,

@@ -41,8 +41,8 @@ def inspect(
 ) -> Inspection:
     prompt = sample.prompt or _("What can you help me with?")
     try:
-        _sheet, assembled = turn.prepare(connection, user, opened, chat, sample.values, prompt, ())
-        unread = assembled.material.document if assembled.material.needs_text else None
+        assembled = turn.for_control(connection, user, opened, chat, sample.values, prompt).assembled
+        unread = next(iter(assembled.material.to_read), None)
         if unread and (pages := documents.texts(connection, unread)) is not None:
             if not any(map(str.strip, pages)):
                 return Inspection(chat, refusal=_("No text was found in the document. Upload a clearer scan."))
@@ -50,6 +50,7 @@ def inspect(
     except (Invalid, NotFound) as problem:
         return Inspection(chat, refusal=problem.faults[0].message if problem.faults else problem.detail)
     reads = {use.field.key.partition(".")[0]: use.reads for use in opened.definition.uses if use.owner is chat}
+    reads["passages"], reads["agent"] = reads.get("knowledge", ()), reads.get("inputs", ())
     reads["images"] = reads.get("source", ())
     lines = [
         Line(

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from formside import expressions
 from formside.expressions import ListOf, Type
 from formside.forms import notation
-from formside.forms.controls import Choice, Option
+from formside.forms.controls import Chat, Choice, Option
 from formside.forms.settings import Expr, Field, Setting, fields_of
 from formside.i18n import _
 from formside.shapes import join_path
@@ -19,7 +19,7 @@ from formside.web.designer import conditions
 from formside.web.designer.chips import with_chips
 from formside.web.designer.draft import Draft, Owner
 from formside.web.designer.sample import Sample
-from formside.web.designer.tailoring import tailored
+from formside.web.designer.tailoring import entries, tailored
 from formside.web.designer.typed import Typed, subject_types
 from formside.web.fields import Fields
 
@@ -53,6 +53,7 @@ class Row:
     result: str | None = None  # for the sample values
     error: str | None = None
     is_unsaved: bool = False
+    rows: list["Row"] = field(default_factory=list)  # of its entries
 
     @property
     def name(self) -> str:
@@ -86,12 +87,17 @@ class Panel:
                 (each for each in fields if each.setting.tab == tab), key=lambda each: each.attribute in _LAST
             )
         for each in fields:
-            if setting := tailored(self._draft, owner, each):
+            if each.setting.widget == "entries" and isinstance(owner, Chat):
+                inside = (owner.keyed(f"{each.key}.{name}") for name in entries(self._draft, owner, each.key))
+                if rows := [self.keyed(path, field) for field in inside if field]:
+                    yield Row(join_path(path, each.key), each.setting, rows=rows)
+            elif setting := tailored(self._draft, owner, each):
                 yield self._row(owner, each, Row(join_path(path, each.key), setting))
 
-    def pin(self, path: str, pin: Field) -> Row:
+    def keyed(self, path: str, field: Field) -> Row:
         owner = self._draft.owners[path]
-        return self._row(owner, pin, Row(join_path(path, pin.key), tailored(self._draft, owner, pin) or pin.setting))
+        setting = tailored(self._draft, owner, field) or field.setting
+        return self._row(owner, field, Row(join_path(path, field.key), setting))
 
     def _row(self, owner: Owner, found: Field, row: Row) -> Row:
         value = found.of(owner)

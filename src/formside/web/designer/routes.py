@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from formside import expressions, shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
+from formside.accounts.users import User
 from formside.documents.library import Library
 from formside.expressions import FUNCTIONS, fits
 from formside.forms import sharing, store, versions
@@ -15,7 +16,7 @@ from formside.forms.controls import Upload
 from formside.forms.settings import field_at
 from formside.forms.store import Form
 from formside.i18n import _
-from formside.lifecycle import retirement
+from formside.lifecycle import configuring
 from formside.problems import Conflict, Invalid
 from formside.tools import servers
 from formside.tools.connections import Connections
@@ -83,7 +84,7 @@ async def edit(
             screen.selected = _same_control(before, draft, screen.selected)
             fields["name"] = [_same_control(before, draft, fields.text("name")) or ""]
         if command:
-            form, draft = _run(connection, form, draft, command, screen, fields, publisher=user.name)
+            form, draft = _run(connection, form, draft, command, screen, fields, user=user)
         if screen.version:
             draft = _shown(connection, form, screen)
         return studio.context(connection, gateway, user, form, draft, screen, entered, Sample(draft, user, fields))
@@ -151,7 +152,7 @@ def _same_control(before: Draft, after: Draft, name: str | None) -> str | None:
 
 
 def _run(
-    connection: Connection, form: Form, draft: Draft, command: str, screen: Screen, fields: Fields, *, publisher: str
+    connection: Connection, form: Form, draft: Draft, command: str, screen: Screen, fields: Fields, *, user: User
 ) -> tuple[Form, Draft]:
     match command:
         case "undo" | "redo":
@@ -161,12 +162,12 @@ def _run(
                 screen.selected = _same_control(before, draft, screen.selected)
             screen.announcement = _("Undone") if command == "undo" else _("Redone")
         case "publish" if not draft.problems:
-            form = versions.publish(connection, form.workspace, form.key, publisher)
+            form = configuring.publish_form(connection, user, form.key)
             screen.notice = screen.focus = "published"
         case "publish" | "problems":
             screen.notice = screen.focus = "problems"
         case "withdraw":
-            form = retirement.withdraw_form(connection, form.workspace, form.key)
+            form = configuring.withdraw_form(connection, user, form.key)
         case "restore":
             draft = Draft.load(connection, form, versions.definition(connection, form, fields.whole("number") or 0))
             form = store.revise(connection, form, draft.definition)

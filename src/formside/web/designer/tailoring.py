@@ -6,7 +6,8 @@ from formside.forms import actions
 from formside.forms.controls import Chat, Choice
 from formside.forms.controls.toolsets import Pin
 from formside.forms.definition import Action, Variable
-from formside.forms.settings import Expr, Field, Setting, Widget, fields_of
+from formside.forms.publishing import providers_of
+from formside.forms.settings import Expr, Field, Keyed, Setting, Widget, fields_of
 from formside.i18n import N_, _
 from formside.providers.builtin import CATALOGUE, VISION_MODEL
 from formside.providers.kinds import DEFAULT_MODEL, Custom
@@ -25,6 +26,15 @@ def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
     match owner, field.attribute:
         case Chat(), _ if isinstance(field, Pin):
             return _pin(draft, field)
+        case Chat() as chat, _ if isinstance(field, Keyed):
+            return _entry(draft, chat, field)
+        case Chat(), "knowledge.collection":
+            titles = {key: each.title for key, each in draft.stock.collections.items()}
+            return replace(setting, choices={"": _("Choose…")} | titles)
+        case Chat() as chat, "response_format" if isinstance(chat.provider, str) and draft.stock.agent_id(
+            chat.provider
+        ):
+            return None
         case Chat(), "provider" | "allowed_providers":
             return replace(setting, choices=_providers(draft))
         case Chat() as chat, _ if _is_custom(draft, chat) and field.key.startswith(_NOT_FOR_CUSTOM):
@@ -69,6 +79,27 @@ def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
     for name in stale - changed - {name for name, each in fields.items() if each.setting.keeps}:
         after = fields[name].put(after, fields[name].default)
     return after
+
+
+def entries(draft: Draft, chat: Chat, key: str) -> dict[str, str]:
+    """The names and types of a chat's inputs, outputs or filters: those that there can be, and any others it has."""
+    if key == "knowledge.filters":
+        known = draft.stock.fields.get(chat.knowledge.collection or "", {}) if chat.knowledge else {}
+        return dict.fromkeys(chat.knowledge.filters if chat.knowledge else (), "string") | dict(known)
+    declared = (each for agent in draft.stock.agents_behind(providers_of(chat)) for each in getattr(agent, key))
+    return dict.fromkeys(getattr(chat, key), "string") | {each.name: each.type for each in declared}
+
+
+def _entry(draft: Draft, chat: Chat, field: Keyed) -> Setting:
+    name = str(field.way[-1])
+    wanted = entries(draft, chat, field.key.removesuffix(f".{name}")).get(name, "string")
+    if field.way[0] != "outputs":
+        # A switch could not say "no filter".
+        widget = "expression" if wanted == "boolean" else _WIDGETS[wanted]
+        return replace(field.setting, widget=widget, template=wanted == "string")
+    targets = actions.targets(draft.definition, "set").items()
+    fitting = {key: label for key, label in targets if draft.scope.sources[tuple(key.split("."))].type == wanted}
+    return replace(field.setting, choices={"": _("Sets nothing")} | fitting)
 
 
 def _pin(draft: Draft, pin: Pin) -> Setting:

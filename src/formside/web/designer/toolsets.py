@@ -74,7 +74,7 @@ def _with_pins(use: ServerUse, parts: Fields) -> ServerUse:
 
 def _lines(chat: Chat, use: ServerUse, server: Configured | None) -> Iterator[Line]:
     listed = {tool.name: tool for tool in (server and server.tools) or ()}
-    pins = {(pin.tool, pin.argument): pin for pin in chat.own_fields if pin.server == use.server}
+    pins = {(pin.tool, pin.argument): pin for pin in chat.pins if pin.server == use.server}
     for name in dict.fromkeys([*listed, *(use.tools or ()), *use.pinned]):
         tool, pinned = listed.get(name), use.pinned.get(name, {})
         names = dict.fromkeys([*(tool.parameters if tool else ()), *pinned])

@@ -10,9 +10,8 @@ from formside import expressions, shapes
 from formside.expressions import ExpressionError, Type
 from formside.forms import edits, notation
 from formside.forms.controls import Chat, Choice
-from formside.forms.controls.toolsets import Pin
 from formside.forms.definition import Action, Definition, Variable
-from formside.forms.settings import Field, Setting, field_at
+from formside.forms.settings import Field, Keyed, Setting, field_at
 from formside.i18n import _
 from formside.problems import Fault, Invalid
 from formside.shapes import join_path
@@ -67,7 +66,7 @@ def _with(draft: Draft, typed: dict[str, Fields]) -> Draft:
                 value = _read(current, owner, found, setting, parts)
             except ExpressionError as error:
                 raise Invalid(Fault(path, str(error))) from None
-            parsed = found.put(owner, value) if isinstance(found, Pin) else _parsed(owner, owner_path, key, value)
+            parsed = found.put(owner, value) if isinstance(found, Keyed) else _parsed(owner, owner_path, key, value)
             changed = followed_up(current, owner, parsed)
             current = Draft(_replaced(current, owner_path, changed), draft.stock)
     return draft if current is draft else draft.edited(current.definition)
@@ -103,7 +102,7 @@ def _read(draft: Draft, owner: Owner, found: Field, setting: Setting, parts: Fie
     if setting.widget == "servers" and isinstance(owner, Chat):
         return shapes.to_plain(toolsets.posted(owner.mcp_servers, parts))
     if setting.part:  # a switch, or a choice of its kind
-        kind = {"kind": parts.text("")} if setting.choices else {}
+        kind = {"kind": parts.text("")} if "kind" in setting.part.__struct_fields__ else {}
         return (shapes.to_plain(found.of(owner)) or {}) | kind if parts.text("") else None
     if source := parts.text("expr"):
         return {"expr": source}

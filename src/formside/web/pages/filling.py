@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from formside.accounts import tokens, users, workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.chat import turn
+from formside.chat import conversations, turn
 from formside.documents import store as documents
 from formside.forms import fillings, store, submissions, versions
 from formside.forms.fillings import Filling
@@ -139,6 +139,8 @@ def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str,
     filling.conversations |= {name: ids[-1] for name, ids in fields.under("conversations.").items()}
     runtime = _runtime(connection, user, opened, filling)
     runtime.type_in(fields.under("typed."), (name.removeprefix("typed.") for name in fields.ticked("left")))
+    if fields.text("do") == "response" and (answered := filling.conversations.get(fields.text("control"))):
+        runtime.take_outputs(fields.text("control"), conversations.last_outputs(connection, user, answered))
     outcome = _act(runtime, fields)
     if outcome.is_submitted:
         if sitting.is_preview:

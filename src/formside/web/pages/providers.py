@@ -5,11 +5,14 @@ from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts.permissions import Permission
+from formside.agents import store as agents
+from formside.chat import plan
+from formside.forms.stock import Stock
 from formside.i18n import _
 from formside.lifecycle import usage
 from formside.problems import Fault, Invalid
 from formside.providers import store
-from formside.providers.kinds import BUILTIN_KEY, PRESETS, Provider
+from formside.providers.kinds import BUILTIN_KEY, PRESETS, AgentProvider, Provider
 from formside.providers.messages import ProviderError
 from formside.shapes import Key
 from formside.web.fields import Fields
@@ -28,8 +31,9 @@ async def providers_page(request: Request, db: Db, models: TheModels, user: Me) 
 
 
 @get("/admin/new-provider", needs=MANAGE)
-async def new_provider_page(request: Request) -> Html:
-    return await page(request, "admin/provider.html", configured=None, presets=PRESETS)
+async def new_provider_page(request: Request, db: Db, user: Me) -> Html:
+    choices = await db.read(agents.every, user.workspace)
+    return await page(request, "admin/provider.html", configured=None, presets=PRESETS, agents=choices)
 
 
 @post("/admin/new-provider", needs=MANAGE)
@@ -39,7 +43,7 @@ async def add_provider(request: Request, db: Db, vault: TheVault, user: Me, fiel
     def add(connection: Connection) -> None:
         if store.find(connection, user.workspace, key):
             raise Invalid(Fault("key", _("Another provider has this key.")))
-        store.save(connection, vault, user, key, posted_provider(fields))
+        usage.save_provider(connection, vault, user, key, posted_provider(fields))
 
     await db.write(add)
     return go_to(request, "/admin/providers#saved")
@@ -48,13 +52,14 @@ async def add_provider(request: Request, db: Db, vault: TheVault, user: Me, fiel
 @get("/admin/providers/{key:str}", needs=MANAGE)
 async def provider_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
     configured = await db.read(store.get, user.workspace, key)
-    return await page(request, "admin/provider.html", configured=configured, etag=shapes.etag(configured.public))
+    etag, choices = shapes.etag(configured.public), await db.read(agents.every, user.workspace)
+    return await page(request, "admin/provider.html", configured=configured, etag=etag, agents=choices)
 
 
 @post("/admin/providers/{key:str}", needs=MANAGE)
 async def change_provider(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted, key: InPath) -> Html:
     key = shapes.parse(key, Key, "key")
-    await db.write(store.save, vault, user, key, posted_provider(fields), fields.text("etag") or None)
+    await db.write(usage.save_provider, vault, user, key, posted_provider(fields), fields.text("etag") or None)
     return go_to(request, "/admin/providers#saved")
 
 
@@ -72,6 +77,9 @@ async def test_provider(
     provider = posted_provider(fields)
     key = BUILTIN_KEY if fields.text("type") == BUILTIN_KEY else fields.text("key")
     configured = await db.read(store.prepare, vault, user, key, provider)
+    if isinstance(provider, AgentProvider):
+        stock = await db.read(Stock.for_chat, user.workspace, agent_id=provider.agent)
+        configured = plan.of_agent(stock, provider.agent, None, {}, "inputs").provider
     try:
         return await page(request, "admin/provider-test.html", model=await gateway.probe(configured), failure=None)
     except ProviderError as error:
@@ -84,6 +92,7 @@ def posted_provider(fields: Fields) -> Provider:
         "builtin": ("model",),
         "azure": ("url", "visionUrl", "apiKey"),
         "custom": ("url", "apiKey"),
+        "agent": ("agent",),
     }.get(kind, ("url", "model", "visionModel", "apiKey"))
     entered: dict[str, object] = {
         name: text for name, text in fields.texts("title", "description", *own).items() if text

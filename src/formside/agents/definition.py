@@ -1,0 +1,106 @@
+"""An agent, in the JSON shape that clients of Viglet Turing ES expect."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, structs
+
+from formside import expressions
+from formside.expressions import ExpressionError, Reference, Scalar, Type, Value, as_text
+from formside.expressions.values import bounded
+from formside.i18n import _
+from formside.problems import Fault
+from formside.shapes import Key, Line, Name, Paragraph, Shape, Title
+from formside.tools import native
+from formside.tools.kinds import Grants
+
+DEFAULT_PROMPT = (
+    "You are a helpful assistant. Use your tools, and those of your MCP servers, when they help. "
+    "Answer in the language that the user writes in."
+)
+BUILT_IN_INPUTS = ("inputPrompt", "document", "documentContent", "documentType")
+
+
+class Variable(Shape, frozen=True):
+    name: Name
+    type: Scalar = "string"
+    description: Paragraph = ""
+
+
+class Link(Struct, frozen=True):
+    """To a provider or a server. Clients send the whole of what they link to, so other keys are ignored."""
+
+    id: Key
+
+
+class Agent(Shape, frozen=True, kw_only=True):
+    id: Line | None = None  # made by the server
+    title: Title
+    description: Paragraph | None = ""
+    avatar_url: Annotated[str, Meta(max_length=2000)] | None = None
+    system_prompt: Annotated[str, Meta(max_length=100_000)] | None = ""
+    enabled: Literal[0, 1] | bool = 1
+    native_tools: Annotated[str, Meta(max_length=4000)] | tuple[Line, ...] | None = ""
+    llm_instances: Annotated[tuple[Link, ...], Meta(max_length=100)] = ()
+    mcp_servers: Annotated[tuple[Link, ...], Meta(max_length=20)] = ()
+    inputs: Annotated[tuple[Variable, ...], Meta(max_length=100)] = ()
+    outputs: Annotated[tuple[Variable, ...], Meta(max_length=100)] = ()
+    audit: bool = False
+    grants: Grants = {}  # of its native tools
+
+    @property
+    def tool_names(self) -> list[str]:
+        given = self.native_tools.split(",") if isinstance(self.native_tools, str) else self.native_tools or ()
+        return list(dict.fromkeys(filter(None, map(str.strip, given))))
+
+    @property
+    def provider_keys(self) -> list[str]:
+        return list(dict.fromkeys(link.id for link in self.llm_instances))
+
+    @property
+    def server_keys(self) -> list[str]:
+        return list(dict.fromkeys(link.id for link in self.mcp_servers))
+
+    @property
+    def own_avatar(self) -> str | None:
+        """A client may store any address, but pages load pictures only from this server."""
+        return self.avatar_url if (self.avatar_url or "").startswith(f"/api/ai-agent/{self.id}/avatar") else None
+
+    @property
+    def reads(self) -> set[Reference]:
+        return {name.reference for name in expressions.names(self._prompt())}
+
+    def as_stored(self, agent_id: str) -> "Agent":
+        return structs.replace(
+            self, id=agent_id, enabled=1 if self.enabled else 0, native_tools=",".join(self.tool_names)
+        )
+
+    def prompt(self, variables: Mapping[str, Value], user: Mapping[str, Value]) -> str:
+        """Raises `ExpressionError`."""
+        spaces = {"variables": variables, "user": user}
+        return as_text(expressions.evaluate(self._prompt(), lambda name: bounded(spaces[name[0]].get(name[1]))))
+
+    def faults(self) -> Iterator[Fault]:
+        for name in self.tool_names:
+            if name not in native.TOOLS:
+                yield Fault("nativeTools", _("There is no native tool “%(name)s”.", name=name))
+        for key, variables, taken in (("inputs", self.inputs, {*BUILT_IN_INPUTS}), ("outputs", self.outputs, set())):
+            for index, variable in enumerate(variables):
+                if variable.name in taken:
+                    yield Fault(f"{key}[{index}].name", _("The name “%(name)s” is already in use.", name=variable.name))
+                taken.add(variable.name)
+        try:
+            expressions.infer(self._prompt(), self._type_of)
+        except ExpressionError as error:
+            yield Fault("systemPrompt", str(error))
+
+    def _prompt(self) -> expressions.Node:
+        return expressions.parse_template((self.system_prompt or "").strip() or DEFAULT_PROMPT)
+
+    def _type_of(self, reference: Reference) -> Type:
+        types: dict[Reference, Type] = {("user", "name"): "string", ("user", "id"): "string"}
+        types |= {("variables", name): "string" for name in BUILT_IN_INPUTS}
+        types |= {("variables", variable.name): variable.type for variable in self.inputs}
+        if reference not in types:
+            raise ExpressionError(_("There is no “%(name)s”.", name=expressions.spell(reference)))
+        return types[reference]

@@ -1,0 +1,146 @@
+"""Starting a conversation, with a form's control or with an agent, and what its window shows before any message."""
+
+from msgspec import structs
+from sqlalchemy import Connection
+
+from formside import shapes
+from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.agents import store as agents
+from formside.chat import conversations, plan, turn
+from formside.chat.conversations import Conversation
+from formside.expressions import as_text
+from formside.forms import versions
+from formside.forms.controls import Chat
+from formside.forms.controls.chat import DEFAULT_HEADER
+from formside.forms.controls.style import Style
+from formside.forms.publishing import providers_of
+from formside.forms.sheet import Values
+from formside.forms.stock import Stock
+from formside.forms.versions import Opened, Wanted
+from formside.i18n import _
+from formside.problems import Fault, TooLarge, refuse
+from formside.shapes import Shape
+
+MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
+
+
+class Opening(Shape, frozen=True, kw_only=True):
+    id: str = ""
+    header: str
+    welcome: str
+    input_help: str
+    audited: bool
+    reference: str | None = None
+    response_format: str = "html"
+    learn_more: str = ""
+    takes_images: bool
+    takes_files: bool = False  # any document, and not only images
+    suggestions: tuple[str, ...] = ()
+    has_tools: bool
+    show_tool_progress: bool
+    style: Style = Style()
+    avatar_url: str | None = None
+
+
+def with_control(
+    connection: Connection, user: User, form: str, version: Wanted, control: str, values: Values
+) -> Opening:
+    _refuse_large(values)
+    versions.let_store(connection, user)
+    opened = versions.begin(connection, user, form, version)
+    chat = turn.chat_of(opened, control)
+    opening = _of_control(connection, user, opened, chat, values)
+    conversation = conversations.add(
+        connection,
+        user,
+        form_id=opened.form.id,
+        version=opened.version,
+        control=chat.name,
+        is_markdown=opening.response_format == "html",
+        persists=chat.persist,
+        first_values=values,
+    )
+    return _completed(connection, user, opening, conversation)
+
+
+def with_agent(
+    connection: Connection, user: User, agent_id: str, provider: str | None, values: Values, *, is_listed: bool = True
+) -> Opening:
+    _refuse_large(values)
+    opening = _of_agent(connection, user, agent_id, provider, values)
+    about = {"agent_id": agent_id, "provider": provider, "title": "" if is_listed else None}
+    conversation = conversations.add(connection, user, **about, is_markdown=True, persists=True, first_values=values)
+    return _completed(connection, user, opening, conversation)
+
+
+def again(connection: Connection, user: User, conversation_id: str) -> Opening:
+    conversation = conversations.get(connection, user, conversation_id)
+    values = structs.replace(conversation.first_values, conversations={})  # those may have been cleared since
+    if conversation.agent_id:
+        opening = _of_agent(connection, user, conversation.agent_id, conversation.provider, values)
+    else:
+        opening = _of_control(connection, user, *turn.control_of(connection, user, conversation), values)
+    return _completed(connection, user, opening, conversation)
+
+
+def _of_control(connection: Connection, user: User, opened: Opened, chat: Chat, values: Values) -> Opening:
+    def text(attribute: str, default: str) -> str:
+        return default if getattr(chat, attribute) is None else as_text(plan.setting(chat, sheet, attribute))
+
+    sheet, stock = turn.sheet_for(connection, user, opened, values), turn.stock_of(connection, user, chat)
+    possible = [stock.providers[key].provider for key in providers_of(chat) if key in stock.providers]
+    has_no_format = bool(possible) and not any(each.serves_agents for each in possible)
+    return Opening(
+        header=text("header", "") or _(DEFAULT_HEADER),
+        welcome=text("welcome", _hello(user)),
+        input_help=text("input_help", _("Ask a question")),
+        audited=chat.audit or any(agent.audit for agent in stock.agents.values()),
+        response_format="html" if has_no_format else chat.response_format,
+        takes_images=bool(chat.source and chat.source.kind == "inlineImage"),
+        suggestions=chat.suggestions,
+        has_tools=bool(stock.servers) or any(agent.tool_names for agent in stock.agents.values()),
+        show_tool_progress=chat.show_tool_progress,
+        style=chat.style,
+    )
+
+
+def _of_agent(connection: Connection, user: User, agent_id: str, provider: str | None, values: Values) -> Opening:
+    if user.only_form:
+        raise agents.missing()
+    stock = Stock.for_chat(connection, user.workspace, agent_id=agent_id)
+    resolved, agent = plan.of_agent(stock, agent_id, provider, values.variables, "variables"), stock.agents[agent_id]
+    unknown = values.variables.keys() - resolved.inputs.keys()
+    refuse(Fault(f"variables.{name}", _("The agent has no input “%(name)s”.", name=name)) for name in unknown)
+    return Opening(
+        header=agent.title,
+        welcome=_hello(user),
+        input_help=_("Ask a question"),
+        audited=agent.audit,
+        takes_images=True,
+        takes_files=True,
+        has_tools=bool(resolved.toolsets),
+        show_tool_progress=True,
+        style=Style(icon="bot"),
+        avatar_url=agent.own_avatar,
+    )
+
+
+def _completed(connection: Connection, user: User, opening: Opening, conversation: Conversation) -> Opening:
+    return structs.replace(
+        opening,
+        id=conversation.id,
+        reference=conversation.reference if opening.audited else None,
+        learn_more=workspaces.get(connection, user.workspace).responsible_ai_url or "/responsible-ai",
+    )
+
+
+def _hello(user: User) -> str:
+    if user.name:
+        return _("Hello %(name)s, how can I help you today?", name=user.name)
+    return _("Hello, how can I help you today?")
+
+
+def _refuse_large(values: Values) -> None:
+    if len(shapes.encode(values)) > MAX_FIRST_VALUES:
+        raise TooLarge(_("This is over the limit of %(limit)d MB.", limit=MAX_FIRST_VALUES // 1_000_000))

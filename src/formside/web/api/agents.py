@@ -1,0 +1,168 @@
+"""Agents. These routes and shapes are those of Viglet Turing ES, so that its clients work."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
+from itertools import groupby
+from typing import Annotated, Literal
+
+from litestar import Response, delete, get, post, put
+from litestar.params import QueryParameter
+from litestar.response import Stream
+from msgspec import Meta
+
+from formside import shapes
+from formside.accounts.permissions import Permission
+from formside.agents import store
+from formside.agents.definition import Agent
+from formside.chat import opening, plan
+from formside.chat.events import Event, one_line
+from formside.chat.runs import Prompt
+from formside.chat.steps import Turn
+from formside.chat.turn import Unattended
+from formside.forms.sheet import Values
+from formside.forms.stock import Stock
+from formside.i18n import _
+from formside.lifecycle import usage
+from formside.problems import Fault, Invalid
+from formside.providers.builtin import CONTEXT_WINDOW
+from formside.providers.kinds import Builtin
+from formside.shapes import Shape
+from formside.web import access
+from formside.web.api.conversations import EVENT_STREAM, event_response
+from formside.web.routing import Db, Given, IfMatch, InPath, Me, Request, TheRunner
+
+MANAGE = Permission.AI_MANAGE
+
+
+class Said(Shape, frozen=True):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Exchange(Shape, frozen=True):
+    messages: Annotated[tuple[Said, ...], Meta(max_length=10_000)]
+    llm_instance_id: str | None = None
+
+
+class ContextInfo(Shape, frozen=True):
+    context_window: int
+    source: Literal["provider", "config"]
+
+
+@get("/api/ai-agent", needs=MANAGE)
+async def list_agents(db: Db, user: Me) -> list[Agent]:
+    return list((await db.read(store.every, user.workspace)).values())
+
+
+@get("/api/ai-agent/structure", needs=MANAGE)
+async def blank_agent() -> Agent:
+    return Agent(title="")
+
+
+@post("/api/ai-agent", needs=MANAGE, status_code=200)
+async def add_agent(db: Db, user: Me, payload: Given[Agent]) -> Agent:
+    return await db.write(store.save, user, None, payload)
+
+
+@get("/api/ai-agent/{agent_id:str}", needs=MANAGE)
+async def read_agent(db: Db, user: Me, agent_id: InPath) -> Agent:
+    return await db.read(store.get, user.workspace, agent_id)
+
+
+@put("/api/ai-agent/{agent_id:str}", needs=MANAGE)
+async def put_agent(db: Db, user: Me, agent_id: InPath, payload: Given[Agent], if_match: IfMatch = None) -> Agent:
+    return await db.write(store.save, user, agent_id, payload, if_match)
+
+
+@delete("/api/ai-agent/{agent_id:str}", needs=MANAGE, status_code=200)
+async def delete_agent(db: Db, user: Me, agent_id: InPath) -> bool:
+    """Its chats go with it."""
+    await db.write(usage.remove_agent, user, agent_id)
+    return True
+
+
+@get("/api/ai-agent/{agent_id:str}/avatar", needs=access.MEMBERSHIP, media_type="image/png", response_class=Response)
+async def read_avatar(db: Db, user: Me, agent_id: InPath) -> Response[bytes]:
+    return Response(await db.read(store.avatar, user.workspace, agent_id), media_type="image/png")
+
+
+@get("/api/v2/ai-agent/{agent_id:str}/chat/context-info", needs=access.MEMBERSHIP)
+async def context_info(
+    db: Db, user: Me, agent_id: InPath, provider: Annotated[str | None, QueryParameter(name="llmInstanceId")] = None
+) -> ContextInfo:
+    """Only the built-in model says how large its own window is."""
+    user.require(Permission.CHAT_USE)
+    stock = await db.read(Stock.for_chat, user.workspace, agent_id=agent_id)
+    chosen = plan.of_agent(stock, agent_id, provider, {}, "variables").provider.provider
+    is_own = isinstance(chosen, Builtin) and chosen.context_window == CONTEXT_WINDOW
+    return ContextInfo(chosen.context_window, "provider" if is_own else "config")
+
+
+@post("/api/v2/ai-agent/{agent_id:str}/chat", needs=Permission.CHAT_USE, status_code=200, media_type=EVENT_STREAM)
+async def chat_once(
+    request: Request, db: Db, runner: TheRunner, user: Me, agent_id: InPath, payload: Given[Exchange]
+) -> Stream:
+    """Keeps no conversation, and denies any tool that needs permission."""
+    *history, last = _turns(payload.messages)
+    prompt = shapes.parse({"text": last.prompt}, Prompt, "messages")
+    opened = await db.write(opening.with_agent, user, agent_id, payload.llm_instance_id, Values(), is_listed=False)
+    try:
+        await runner.send(user, opened.id, prompt, Unattended(history=history))
+    except BaseException:
+        await runner.clear(user, opened.id)
+        raise
+
+    async def frames() -> AsyncIterator[str]:
+        batches = runner.delivery.follow(opened.id, 0, access.still_holds(request, Permission.CHAT_USE))
+        try:
+            async with aclosing(batches):
+                async for kind, content in _translated(batches):
+                    said = one_line(shapes.encode({"role": "assistant", "type": kind, "content": content}))
+                    yield f"data: {said}\n\n" if content else ": waiting\n\n"
+        finally:
+            await asyncio.shield(runner.clear(user, opened.id))
+
+    return event_response(frames())
+
+
+def _turns(messages: Sequence[Said]) -> list[Turn]:
+    if not messages or messages[-1].role != "user":
+        raise Invalid(Fault("messages", _("The last message must be the user’s.")))
+    said = ["\n\n".join(each.content for each in same) for _role, same in groupby(messages, lambda each: each.role)]
+    said = [""] * (messages[0].role == "assistant") + said + [""]
+    return list(map(Turn, said[::2], said[1::2]))
+
+
+async def _translated(batches: AsyncIterator[list[Event]]) -> AsyncIterator[tuple[str, str]]:
+    """The type and content of each of this route's own events."""
+    sent = 0
+    async for batch in batches:
+        text, run = "", {}
+        for event in batch:
+            match change := shapes.read_json(event.json.encode()):
+                case {"type": "append", "part": "text"}:
+                    text += change["text"]
+                case {"type": "snapshot"}:
+                    text, run = change["messages"][-1]["text"][sent:], change["run"]
+                case {"type": "run"}:
+                    run = change
+        sent += len(text)
+        yield "token", text
+        if "error" in run:
+            yield "error", run["error"]["detail"]
+        if run.get("state", "running") != "running":
+            return
+
+
+ROUTES = [
+    list_agents,
+    blank_agent,
+    add_agent,
+    read_agent,
+    put_agent,
+    delete_agent,
+    read_avatar,
+    context_info,
+    chat_once,
+]
