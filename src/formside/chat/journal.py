@@ -25,6 +25,7 @@ from formside.chat.events import (
     numbered,
 )
 from formside.chat.saves import Run, Save
+from formside.chat.spending import Spent
 from formside.chat.steps import Step
 from formside.db import Database
 
@@ -43,6 +44,7 @@ class Journal:
         self._changes: list[Change] = []
         self._notes: list[Note] = []
         self._steps: tuple[Step, ...] | None = None
+        self._spent: Spent | None = None
         self._tools: dict[str, ToolUse] = {}
         self._parts_begun: set[str] = set()
         self._is_lost = False
@@ -83,18 +85,21 @@ class Journal:
         if self._is_lost:
             raise asyncio.CancelledError
 
-    async def end(self, ending: RunChange, response: Note) -> None:
+    async def end(self, ending: RunChange, response: Note, spent: Spent | None = None) -> bool:
+        """Gives whether the end was stored."""
         changes, notes = saves.closing(self.run, self._tools.values(), ending, response)
         self._changes += changes
         self._notes += notes
+        self._spent = spent
         self._ask_for_save()
         await self._all_saved.wait()
+        return not self._is_lost
 
     def take(self) -> Save:
         events = numbered(self._changes, self.run.id, self._sequence)
-        save = Save(self.run, self._changes, events, self._notes, self._steps)
+        save = Save(self.run, self._changes, events, self._notes, self._steps, self._spent)
         self._sequence += len(self._changes)
-        self._changes, self._notes, self._steps = [], [], None
+        self._changes, self._notes, self._steps, self._spent = [], [], None, None
         return save
 
     def saved(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
-from formside.chat import conversations, runs
+from formside.chat import conversations, runs, spending
 from formside.chat.delivery import Delivery
 from formside.chat.events import Remark, RunChange, State
 from formside.chat.journal import Committer, Journal
@@ -14,6 +14,7 @@ from formside.chat.loop import Answer, remark
 from formside.chat.means import Means
 from formside.chat.runs import Prompt
 from formside.chat.saves import Run
+from formside.chat.spending import Account
 from formside.chat.toolbox import Toolbox
 from formside.chat.turn import Unattended
 from formside.i18n import _
@@ -54,14 +55,14 @@ class Runner:
         self._background = [asyncio.create_task(self._committer.run()), asyncio.create_task(self._keep_leases())]
 
     async def send(self, user: User, conversation_id: str, prompt: Prompt, unattended: Unattended | None = None) -> Run:
-        run, assembled, events, allowed = await self._db.write(
+        run, assembled, events, allowed, account = await self._db.write(
             runs.start, user, conversation_id, prompt, self._limits, unattended
         )
-        if assembled:
+        if assembled and account:
             self.delivery.publish(conversation_id, events)
             journal = Journal(self._committer, run, events[-1].sequence)
             toolbox = Toolbox(self.means, journal, allowed, may_ask=unattended is None)
-            self._launch(journal, Answer(self.means, journal, assembled, toolbox))
+            self._launch(journal, Answer(self.means, journal, assembled, toolbox), account)
         return run
 
     async def cancel(self, user: User, conversation_id: str) -> None:
@@ -88,12 +89,12 @@ class Runner:
         for task in self._background:
             task.cancel()
 
-    def _launch(self, journal: Journal, answer: Answer) -> None:
+    def _launch(self, journal: Journal, answer: Answer, account: Account) -> None:
         running = self._running[journal.run.id] = _Running(journal.run, asyncio.create_task(answer.write()))
-        running.ending = asyncio.create_task(self._end(running, answer, journal))
+        running.ending = asyncio.create_task(self._end(running, answer, journal, account))
         journal.on_lost = running.writing.cancel
 
-    async def _end(self, running: _Running, answer: Answer, journal: Journal) -> None:
+    async def _end(self, running: _Running, answer: Answer, journal: Journal, account: Account) -> None:
         state: State = "complete"
         error = None
         try:
@@ -106,7 +107,13 @@ class Runner:
         except Exception:
             logger.exception("A run failed")
             state, error = "failed", Remark(code="internal", detail=_("Something went wrong on the server. Try again."))
-        await journal.end(RunChange(state=state, error=error), answer.response(state, error))
+        response = answer.response(state, error)
+        spent = spending.settle(account, state, response)
+        if not await journal.end(RunChange(state=state, error=error), response, spent):
+            try:  # it was ended from outside, but only this server knows what it cost
+                await self._db.write(spending.count, [spent])
+            except Exception:
+                logger.exception("A run's tokens could not be counted")
         del self._running[running.run.id]
 
     async def _keep_leases(self) -> None:

@@ -12,8 +12,8 @@ from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
 from formside.audit import links, log
 from formside.audit.log import Audited, Note, Subject
+from formside.chat import budgets, saves, turn
 from formside.chat import conversations as stored
-from formside.chat import saves, turn
 from formside.chat.assemble import Assembled
 from formside.chat.conversations import Conversation, conversations, runs
 from formside.chat.events import (
@@ -28,6 +28,7 @@ from formside.chat.events import (
     numbered,
 )
 from formside.chat.saves import ADD_EVENTS, CONVERSATION, Run, Save, event_rows
+from formside.chat.spending import Account
 from formside.chat.turn import Unattended
 from formside.db import locked, new_id, now
 from formside.forms import store
@@ -60,6 +61,7 @@ class Started(NamedTuple):
     assembled: Assembled | None  # None when the clientId was seen before
     events: list[Event]
     allowed: tuple[tuple[str, str], ...] = ()
+    account: Account | None = None
 
 
 def start(
@@ -79,6 +81,7 @@ def start(
         return Started(earlier, None, [])
     if conversation.active_run:
         raise Conflict(_("An answer is still being written. Wait for it, or stop it."), code="run_active")
+    budgets.check(connection, user.workspace, conversation.form)
     limits.take(connection, user, conversation.form)
     assembled, personal_now = turn.prepare(
         connection, user, conversation, prompt.text, prompt.values, prompt.attachments, unattended or Unattended()
@@ -112,7 +115,8 @@ def start(
             details["history"] = "\n\n".join(f"{each.prompt}\n\n{each.answer}" for each in unattended.history)
         links.add(connection, user.workspace, conversation.reference, user=user.id, case=assembled.material.case_ref)
         log.record(connection, audited, Note("prompt", prompt.text, details))
-    return Started(run, assembled, first_events, conversation.allowed)
+    account = Account(user.workspace, conversation.form, conversation.agent_id, assembled.model_name)
+    return Started(run, assembled, first_events, conversation.allowed, account)
 
 
 def _earlier(connection: Connection, conversation: Conversation, client_id: str | None) -> Run | None:

@@ -8,8 +8,10 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from formside.audit import log
 from formside.audit.log import Note
+from formside.chat import spending
 from formside.chat.conversations import conversations, events, runs
 from formside.chat.events import Append, Change, Event, Notice, Outputs, Remark, RunChange, Sources, ToolChange, ToolUse
+from formside.chat.spending import Spent
 from formside.chat.steps import Step
 from formside.db import locked
 
@@ -26,6 +28,7 @@ class Save(NamedTuple):
     events: list[Event]
     notes: list[Note]  # a response gets its text when it is stored
     steps: tuple[Step, ...] | None = None  # all of them, if they have changed
+    spent: Spent | None = None  # with the run's end
 
 
 ADD_EVENTS = insert(events)
@@ -54,6 +57,7 @@ def commit(connection: Connection, saves: list[Save]) -> set[str]:
     for save in saves:
         if save.notes or save.steps or not all(isinstance(change, Append) for change in save.changes):
             _commit_rare(connection, save)
+    spending.count(connection, (save.spent for save in saves))
     return {save.run.id for save in saves}
 
 

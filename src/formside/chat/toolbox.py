@@ -23,6 +23,7 @@ from formside.chat.steps import Step
 from formside.db import new_id
 from formside.documents import store as documents
 from formside.providers.messages import Message, ToolCall
+from formside.telemetry import metrics
 from formside.tools import arguments
 from formside.tools.interface import Result, ToolFailure
 from formside.tools.offers import NativeTools, Offer
@@ -109,7 +110,10 @@ class Toolbox:
         self._journal.tool(use, state=state, attachments=tuple(attached))
         details = {"arguments": shown}
         self._journal.audit(Note("tool", told, details, state, tool=use.name, server=use.server, milliseconds=took))
-        logger.info("Tool %r of %s: %s, %s ms, %d characters", use.name, use.server, state, took or 0, len(result.text))
+        metrics.TOOL_CALLS.add(state)
+        offered = use.name if call.name in material.kit.offers else None  # a made-up name is the model's text
+        facts = {"tool": offered, "server": use.server, "state": state, "milliseconds": took}
+        logger.info("Tool call ended", extra={"facts": facts | {"characters": len(result.text)}})
         logger.debug("Tool %r was given %s", use.name, shown)
         return told
 
