@@ -59,18 +59,6 @@ def test_the_filters_and_the_pages(server, admin, member, chat_form):
     assert member.get("/api/audit").status_code == 403
 
 
-@pytest.mark.parametrize(
-    ("text", "masked"),
-    [("Ann Lee, ann", "[NAME], [USER]"), ("Annual planning", "Annual planning"), ("a.b axb", "[ID] axb")],
-)
-def test_only_whole_words_are_masked(text, masked):
-    assert mask(text, {"ann": "USER", "Ann Lee": "NAME", "a.b": "ID", "": "NAME"}) == masked
-
-
-def test_the_words_of_a_name_are_masked_as_they_are_written():
-    assert mask("Hi Will, Mr İnan will call.", {"Will İnan": "NAME"}) == "Hi [NAME], Mr [NAME] will call."
-
-
 def test_a_personal_value_of_an_earlier_turn_stays_masked(admin, member, chat_form, provider):
     chat = member.converse(chat_form({"kind": "text", "name": "passport", "personal": True}, audit=True))
     provider.will(says("Noted."), says("Before, it was AB123456."))

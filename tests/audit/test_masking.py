@@ -1,0 +1,104 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from formside.audit.masking import mask
+
+MASKED = {
+    "CARD": [
+        "Charge <4111111111111111>, please.",
+        "<5500 0000 0000 0004> 123 12/29",
+        "Since 2019 <4111-1111-1111-1111> is mine.",
+        "Amex <3782 822463 10005>",
+        "Pay the invoice with <4111\u00a01111\u00a01111\u00a01111>.",
+        "My card is <4111 1111 1111 1112>, I think.",
+        "<6759649826438453> and",
+        '{"pan":<4012888888881881>}',
+        "卡号<4111111111111111>。",
+    ],
+    "IBAN": [
+        "To <DE89 3704 0044 0532 0130 00> by Friday",
+        "(<gb82west12345698765432>)",
+        "<FR14 2004 1010 0505 0001 3M02 606>.",
+        "<BE68 5390 0754 7034> from",
+        "IBAN: <DE88 3704 0044 0532 0130 00>",
+    ],
+    "EMAIL": [
+        "Write to <o'brien+bills@mail.example.co.uk>.",
+        "'<józsef@példa.hu>'",
+        '{"body":"Regards,\\n<ann@example.com>"}',
+        "?to=<ann%40example.com>&x=1",
+    ],
+    "IP": ["From <203.0.113.7>.", "<10.0.0.1>:8080", "[<2001:db8::8a2e:370:7334>]", "IP:<2001:db8::1>: refused"],
+    "SSN": ["It is <078-05-1120>.", "SSN <078051120>", "social security no. <078 05 1120>"],
+    "PHONE": [
+        "<+44 20 7946 0958>",
+        "(<+36301234567>)",
+        "Try <(212) 555-0142 ext. 12> today",
+        "Albany 12210 <617-555-0199>",
+        "<030 1234567>, Berlin",
+        "<06.12.34.56.78>",
+        "Tel.: <2345 6789>",
+        '{"phoneNumber": "<5550142>"}',
+        '{"mobile_no": <612345678>}',
+        "You can reach her on <612 345 678> after six.",
+        "<555 0142> (home)",
+        "My new number is <91234567>.",
+    ],
+}
+
+READABLE = [
+    "Invoice INV-2031-004417 of 2031-03-09 comes to 1,234,567.89.",
+    "Invoice no. 0412345678, order 555-123-4567, PO 4500012345.",
+    "Call about invoice 20310417 on 09.03.2031 at 14:30.",
+    "Please call before 2031-03-09 14:02:11, or on 03/09/2031.",
+    "The office paid 1 250 000 EUR, then € 2.500.000 and +1234567.00.",
+    "Contact us about the 12 500 000,00 that is due.",
+    '{"order":9100000000000000123,"orderId":4000000000000000006}',
+    "EAN 4006381333932, ISBN 978-3-16-148410-0, at 1930000000000.",
+    "Version 10.2.0.1 came in 2019-2020, see section 4.1.2.3.",
+    "In 2019 2020 2021 2022 it was 0.4111111111111111.",
+    "std::vector, 12:30:45, 00:1A:2B:3C:4D:5E and 3 @ 4.50",
+    "Boston, MA 02134-1234",
+    "550e8400-e29b-41d4-a716-446655440000",
+    "2 12 100.00 1200.00 19 228.00",
+]
+
+
+@pytest.mark.parametrize(("label", "marked"), [(label, each) for label, texts in MASKED.items() for each in texts])
+def test_an_identifier_is_masked_and_nothing_beside_it(label, marked):
+    before, _mark, rest = marked.partition("<")
+    identifier, _mark, after = rest.partition(">")
+    assert mask(before + identifier + after, {}) == f"{before}[{label}]{after}"
+
+
+@pytest.mark.parametrize("text", READABLE)
+def test_business_numbers_dates_and_amounts_stay_readable(text):
+    assert mask(text, {}) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [("Ann Lee, ann", "[NAME], [USER]"), ("Annual planning", "Annual planning"), ("a.b axb", "[ID] axb")],
+)
+def test_only_whole_words_are_masked(text, masked):
+    assert mask(text, {"ann": "USER", "Ann Lee": "NAME", "a.b": "ID", "": "NAME"}) == masked
+
+
+def test_the_words_of_a_name_are_masked_as_they_are_written():
+    assert mask("Hi Will, Mr İnan will call.", {"Will İnan": "NAME"}) == "Hi [NAME], Mr [NAME] will call."
+    assert mask("我是王伟。Ms McKay", {"王伟": "NAME", "Jo McKay": "NAME"}) == "我是[NAME]。Ms [NAME]"
+
+
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_what_is_known_is_masked_inside_json_too(ensure_ascii):
+    known = {"Zoë Åberg": "NAME", '1 "Old" Lane\nLeeds': "PERSONAL"}
+    arguments = json.dumps({"letter": 'Dear\nZoë Åberg,\n1 "Old" Lane\nLeeds'}, ensure_ascii=ensure_ascii)
+    assert json.loads(mask(arguments, known)) == {"letter": "Dear\n[NAME],\n[PERSONAL]"}
+
+
+@given(st.text("0123456789٣²４ .-:/()+@\\nxDEa€", max_size=60))
+def test_a_card_is_masked_whatever_stands_around_it(noise):
+    assert "4111111111111111" not in mask(f"{noise} 4111111111111111 {noise}", {noise: "PERSONAL"})
