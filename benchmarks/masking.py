@@ -53,4 +53,6 @@ if __name__ == "__main__":
     for name in sys.argv[1:]:
         measure(Path(name))
     for name, unit in REPEATED.items():
-        print(f"{name}: {milliseconds(unit, 100_000):.0f} ms for 100 kB, {milliseconds(unit, 1_000_000):.0f} ms for 1 MB")
+        print(
+            f"{name}: {milliseconds(unit, 100_000):.0f} ms for 100 kB, {milliseconds(unit, 1_000_000):.0f} ms for 1 MB"
+        )

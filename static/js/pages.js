@@ -1,6 +1,7 @@
 import "./copying.js";
 import "./dependent-fields.js";
 import "./documents.js";
+import "./filters.js";
 import "./pairs.js";
 import "./refusals.js";
 import "./times.js";

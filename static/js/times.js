@@ -1,10 +1,13 @@
 // Rewrites each <time> in the browser's own time zone.
 
-const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const styles = {
+  full: new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" }),
+  clock: new Intl.DateTimeFormat(undefined, { timeStyle: "medium" }),
+};
 
 function localise() {
   for (const time of document.querySelectorAll("time")) {
-    time.textContent = format.format(new Date(time.dateTime));
+    time.textContent = styles[time.dataset.style ?? "full"].format(new Date(time.dateTime));
     time.title = time.dateTime;
   }
 }

@@ -1,8 +1,5 @@
 import threading
 
-import pytest
-
-from formside.audit.masking import mask
 from support import eventually
 from support.provider import says
 from support.server import faults_of, unique

@@ -31,7 +31,7 @@ def mask(text: str, known: Mapping[str, str]) -> str:
 
 
 def _plain(text: str) -> str:
-    """Of the same length, and with nothing that hides where a word begins: JSON's escapes, or scripts without spaces."""
+    """Of the same length, without what hides where a word begins: JSON's escapes, and scripts without spaces."""
     text = _ESCAPE.sub("\n\n", text)
     if text.isascii():
         return text

@@ -97,7 +97,8 @@ def _ibans(text: str) -> Iterator[Span]:
 
 # In a lookahead, since a card can follow another group of digits.
 _CARD = re.compile(
-    r"\d(?<![^\W_]\d)(?<!\d\.\d)(?=(\d{11,18}+|\d{3}([ .-])(?:\d{6}\2\d{4,5}|\d{4}\2\d{4}(?:\2\d{1,4}+(?:\2\d{3}\b)?)?))"
+    r"\d(?<![^\W_]\d)(?<!\d\.\d)"
+    r"(?=(\d{11,18}+|\d{3}([ .-])(?:\d{6}\2\d{4,5}|\d{4}\2\d{4}(?:\2\d{1,4}+(?:\2\d{3}\b)?)?))"
     r"(?![^\W_]|\.\d))"
 )
 _ISSUED = re.compile(
@@ -174,7 +175,9 @@ def _social_security_numbers(text: str) -> Iterator[Span]:
 
 _NUMBER = re.compile(r"\d(?:\d|[ ./-]\d| - \d| ?\(\d|\)[ .-]?\d)*+(?P<extension> ?(?:x|ext\.? ?)\d{1,6}\b)?")
 _OPENING = re.compile(r"(?:\(?\+ ?\(?|\()?\Z")
-_AMERICAN = re.compile(r"(?<![\d.-])(?:(?:00)?1[ .-])?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}(?:x\d+)?(?![.-]?\d)")
+_AMERICAN = re.compile(
+    r"(?<![\d.-])(?:(?:00)?1[ .-])?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}(?:x\d+)?(?![.-]?\d)"
+)
 _NATIONAL = re.compile(r"(?!\d{5}-\d{4}$)(?:00?[1-9]\d*[ ./()-].*|0[1-9]\d{8,9}|\(\d{2,5}\).*)")
 _DATE = re.compile(
     r"(?<![\d./-])(?:(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d|[0-3]?\d([./ -])[0-3]?\d\2(?:19|20)\d\d"
@@ -189,7 +192,8 @@ _PHONES = "(?:tele|cell|smart)?phone|tel|telefon|t[eé]l[eé](?:phone|fono)|mobi
 _SAID_PHONE = _words(f"{_PHONES}|whatsapp|desk|office|home|work|direct|contact|ph", _AS_LABEL)
 _PHONE_AFTER = re.compile(rf"[ (-]{{1,3}}(?:{_PHONES}|office|home|work)\b", re.IGNORECASE)
 _SAID_CALL = _words(
-    rf"{_PHONES}|call|ring|dial|text|sms|messag|whatsapp|voicemail|reach|contact|answer|(?:my|his|her|their|your) \w* ?number",
+    rf"{_PHONES}|call|ring|dial|text|sms|messag|whatsapp|voicemail|reach|contact|answer"
+    r"|(?:my|his|her|their|your) \w* ?number",
     r"[^\d.?!\n]{0,36}\Z",
 )
 
@@ -214,7 +218,7 @@ def _is_phone(text: str, start: int, written: str, end: int) -> bool:
     digits = sum(map(str.isdigit, written))
     if not 7 <= digits <= 24 or _DECIMAL.search(written) or _NO_PHONE_AFTER.match(text, end):
         return False
-    if "+" in written and 9 <= digits:
+    if "+" in written and digits >= 9:
         return True
     before = _before(text, start)
     if _DATE.search(written) or _MONEY_BEFORE.search(before[-9:]):

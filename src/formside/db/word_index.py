@@ -9,12 +9,12 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, cast, column, func, literal_column, select, table
+from sqlalchemy import ColumnElement, Connection, Select, Table, and_, cast, column, func, literal_column, select, table
 from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 
 MAX_WORD = 40
 SHORTEST_PREFIX = 3  # a shorter one begins too many words to be looked up quickly
-_RECENT = 3000
+_RECENT = 20  # rows that are read for each one that is wanted
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces are found character by character
 WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][\u0300-\u036f]*+)++")
@@ -50,34 +50,49 @@ def creation(connection: Connection, owner: str) -> list[str]:
     ]
 
 
-def matching(connection: Connection, owner: Table, wanted: Wanted) -> Select[int]:
-    """The ids of all the rows, in no order."""
+def condition(connection: Connection, owner: Table, wanted: Wanted) -> ColumnElement[bool]:
+    """For a query of all the rows that match."""
+    within = owner.c.id.between(wanted.first, wanted.last)
     if not (wanted.whole or wanted.beginnings):
-        return select(owner.c.id).where(owner.c.id.between(wanted.first, wanted.last))
-    if connection.dialect.name != "sqlite":
-        return select(owner.c.id).where(owner.c.id.between(wanted.first, wanted.last), _holds(owner.c.words, wanted))
-    index = table(f"{owner.name}_fulltext", column("rowid"))
-    query = " ".join([*(f'"{word}"' for word in wanted.whole), *(f'"{word}"*' for word in wanted.beginnings)])
-    within = index.c.rowid.between(wanted.first, wanted.last)
-    return select(index.c.rowid.label("id")).where(literal_column(index.name).match(query), within)
+        return within
+    if connection.dialect.name == "sqlite":
+        return owner.c.id.in_(_in_fts5(owner, wanted))
+    # PostgreSQL thinks it cheap to parse the words of every row, and would rather do that than use the index.
+    for setting, value in {
+        "enable_seqscan": "off",
+        "enable_indexscan": "off",
+        "jit": "off",
+        "work_mem": "64MB",
+    }.items():
+        connection.execute(select(func.set_config(setting, value, True)))
+    return and_(_holds(owner.c.words, wanted), (owner.c.id + 0).between(wanted.first, wanted.last))
 
 
 def newest(connection: Connection, owner: Table, wanted: Wanted, limit: int) -> list[int]:
     def top(query: Select[int]) -> list[int]:
         return list(connection.scalars(query.order_by(query.selected_columns.id.desc()).limit(limit)))
 
-    if connection.dialect.name == "sqlite" or not (wanted.whole or wanted.beginnings):
-        return top(matching(connection, owner, wanted))
+    within = select(owner.c.id).where(owner.c.id.between(wanted.first, wanted.last))
+    if not (wanted.whole or wanted.beginnings):
+        return top(within)
+    if connection.dialect.name == "sqlite":
+        return top(_in_fts5(owner, wanted))
     # GIN gives its rows in no order, and a planner that takes a rare word for a common one reads the whole table.
     # So read the recent rows first, which fills the page if the words are common, and use GIN if they are not.
-    recent = select(owner.c.id, owner.c.words).where(owner.c.id.between(wanted.first, wanted.last))
-    window = recent.order_by(owner.c.id.desc()).limit(_RECENT).subquery()
-    if len(found := top(select(window.c.id).where(_holds(window.c.words, wanted)))) == limit:
+    recent = within.add_columns(owner.c.words).order_by(owner.c.id.desc()).limit(_RECENT * limit).subquery()
+    if len(found := top(select(recent.c.id).where(_holds(recent.c.words, wanted)))) == limit:
         return found
-    connection.execute(
-        select(func.set_config("enable_seqscan", "off", True), func.set_config("work_mem", "64MB", True))
-    )
-    return top(select(matching(connection, owner, wanted).cte().prefix_with("MATERIALIZED").c.id))
+    with connection.begin_nested() as scope:  # of the planner's settings
+        found = top(select(owner.c.id).where(condition(connection, owner, wanted)))
+        scope.rollback()
+    return found
+
+
+def _in_fts5(owner: Table, wanted: Wanted) -> Select[int]:
+    index = table(f"{owner.name}_fulltext", column("rowid"))
+    query = " ".join([*(f'"{word}"' for word in wanted.whole), *(f'"{word}"*' for word in wanted.beginnings)])
+    within = index.c.rowid.between(wanted.first, wanted.last)
+    return select(index.c.rowid.label("id")).where(literal_column(index.name).match(query), within)
 
 
 def _holds(words: ColumnElement[Any], wanted: Wanted) -> ColumnElement[bool]:

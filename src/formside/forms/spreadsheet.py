@@ -30,7 +30,11 @@ def header(names: list[str]) -> str:
 
 
 def lines(names: list[str], submissions: Iterable[Submission]) -> str:
-    return _csv([_cell(values.get(name)) for name in names] for values in map(_flat, submissions))
+    return rows(names, map(_flat, submissions))
+
+
+def rows(names: list[str], records: Iterable[dict[str, Any]]) -> str:
+    return _csv([_cell(record.get(name)) for name in names] for record in records)
 
 
 def _flat(submission: Submission) -> dict[str, Any]:

@@ -1,36 +1,138 @@
-"""The auditor's page: the prompts, and one conversation beside them."""
+"""The auditor's pages: the prompts with one conversation beside them, what staff did, and exports of either."""
 
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Any, get_args
 
 from litestar import get
+from litestar.response import Stream
 from sqlalchemy import Connection
 
+from formside import shapes
 from formside.accounts.permissions import Permission
-from formside.audit import reading, search
+from formside.accounts.users import User
+from formside.audit import checkpoints, figures, policy, reading, search, verification
+from formside.audit.log import Entry, StaffKind
+from formside.audit.search import Filter
+from formside.audit.verification import Flaw
+from formside.db import Database, Page
+from formside.forms import spreadsheet
 from formside.forms import store as forms
 from formside.providers import store as providers
+from formside.vault import Vault
+from formside.web.api.audit import JSON_LINES
+from formside.web.api.reply import attachment
+from formside.web.fields import Fields
+from formside.web.pages import audit_view
 from formside.web.rendering import Html, page
-from formside.web.routing import Db, Me, Posted, Request
+from formside.web.routing import Db, Me, Posted, Request, TheVault
+
+READ = Permission.AUDIT_READ
+ROWS = 50
+EXPORT_BATCH = 500
+FILTERS = ("q", "from", "to", "form", "agent", "provider", "model", "tool", "outcome", "feedback", "reference")
+STAFF_FILTERS = ("q", "from", "to", "kind")
 
 
-@get("/audit", needs=Permission.AUDIT_READ)
-async def audit_page(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    filters = fields.texts("q", "form", "from", "to")
-    wanted = await reading.begin(db, user, "log.searched", search.Filter.of(filters))
-    cursor, reference = fields.text("cursor"), fields.text("reference")
+@get("/audit", needs=READ)
+async def audit_page(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Html:
+    filters, cursor = fields.texts(*FILTERS), fields.text("cursor")
+    wanted = Filter.of(filters)
+    typed = await db.read(search.as_reference, user.workspace, filters["q"])
+    opened = fields.raw("open") if "open" in fields else filters["reference"] or typed or ""
+    reference = opened.strip().upper()[:100]
+    action, more = ("conversation.read", {"conversation": reference}) if reference else ("log.searched", {})
+    wanted = await reading.begin(db, user, action, wanted, more)
 
     def load(connection: Connection) -> dict[str, Any]:
-        titles = {form.key: form.title for form in forms.every(connection, user.workspace)}
+        transcript = search.transcript(connection, user.workspace, reference) if reference else []
         return {
-            "exchanges": search.exchanges(connection, user.workspace, wanted, cursor),
-            "transcript": search.transcript(connection, user.workspace, reference) if reference else [],
-            "forms": {key: titles.get(key, key) for key in search.choices(connection, user.workspace)["form"]},
+            "exchanges": search.exchanges(connection, user.workspace, wanted, cursor, ROWS),
+            "choices": search.choices(connection, user.workspace),
+            "forms": {form.key: form.title for form in forms.every(connection, user.workspace)},
             "providers": {key: each.title for key, each in providers.every(connection, user.workspace).items()},
+            "verified": policy.verified(connection, user.workspace),
+            "steps": audit_view.steps(transcript),
+            **_proof_of(connection, vault, user, transcript),
         }
 
-    return await page(
-        request, "audit/audit.html", filters=filters, cursor=cursor, reference=reference, **await db.read(load)
-    )
+    context = {"filters": filters, "words": wanted.words, "cursor": cursor, "reference": reference}
+    return await page(request, "audit/audit.html", view=audit_view, **context, **await db.read(load))
 
 
-ROUTES = [audit_page]
+@get("/audit/figures", needs=READ)
+async def audit_figures(request: Request, db: Db, user: Me, fields: Posted) -> Html:
+    """A part of the page above, which loads later, since it counts all that matches."""
+    found = await db.read(figures.of, user.workspace, Filter.of(fields.texts(*FILTERS)))
+    return await page(request, "audit/figures.html", view=audit_view, figures=found)
+
+
+@get("/audit/staff", needs=READ)
+async def staff_page(request: Request, db: Db, user: Me, fields: Posted) -> Html:
+    filters, cursor = fields.texts(*STAFF_FILTERS), fields.text("cursor")
+    wanted = await reading.begin(db, user, "log.searched", _of_staff(fields))
+    found = await db.read(search.matching, user.workspace, wanted, cursor, ROWS)
+    context = {"filters": filters, "words": wanted.words, "cursor": cursor, "found": found}
+    verified = await db.read(policy.verified, user.workspace)
+    return await page(request, "audit/staff.html", view=audit_view, verified=verified, **context)
+
+
+@get(["/audit/results.csv", "/audit/staff/results.csv"], needs=READ)
+async def export_results_as_csv(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Stream:
+    header = spreadsheet.header(audit_view.COLUMNS)
+    chunks = await _results(request, db, vault, user, fields, header, audit_view.csv_lines)
+    return Stream(chunks, media_type="text/csv", headers=attachment("audit-results.csv"))
+
+
+@get(["/audit/results.jsonl", "/audit/staff/results.jsonl"], needs=READ)
+async def export_results_as_json_lines(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Stream:
+    def lines(entries: Iterable[Entry]) -> str:
+        return "".join(shapes.encode(entry) + "\n" for entry in entries)
+
+    chunks = await _results(request, db, vault, user, fields, "", lines)
+    return Stream(chunks, media_type=JSON_LINES, headers=attachment("audit-results.jsonl"))
+
+
+async def _results(
+    request: Request,
+    db: Database,
+    vault: Vault,
+    user: User,
+    fields: Fields,
+    header: str,
+    lines: Callable[[Iterable[Entry]], str],
+) -> AsyncIterator[str]:
+    is_staff = request.scope["path"].startswith("/audit/staff")
+    wanted = _of_staff(fields) if is_staff else Filter.of(fields.texts(*FILTERS))
+    wanted = await reading.begin(db, user, "results.exported", wanted)
+    await db.write(checkpoints.sign, vault, user.workspace)
+
+    def batch(connection: Connection, cursor: str | None) -> tuple[str, str | None]:
+        find: Callable[..., Page[Entry]] = search.matching if is_staff else search.in_turns
+        found = find(connection, user.workspace, wanted, cursor, EXPORT_BATCH)
+        return lines(found.items), found.next
+
+    async def chunks() -> AsyncIterator[str]:
+        text, cursor = await db.read(batch, None)
+        yield header + text
+        while cursor:
+            text, cursor = await db.read(batch, cursor)
+            yield text
+
+    return chunks()
+
+
+def _of_staff(fields: Fields) -> Filter:
+    kind = fields.text("kind")
+    return Filter.of(fields.texts(*STAFF_FILTERS) | {"kind": kind if kind in get_args(StaffKind) else "staff"})
+
+
+def _proof_of(connection: Connection, vault: Vault, user: User, transcript: list[Entry]) -> dict[str, Any]:
+    keys = checkpoints.trusted(connection, vault, user.workspace) if transcript else {}
+    try:
+        signed = verification.of_entries(connection, user.workspace, keys, [entry.sequence for entry in transcript])
+    except Flaw as flaw:
+        return {"signed": None, "flaw": flaw.detail}
+    return {"signed": signed, "flaw": None}
+
+
+ROUTES = [audit_page, audit_figures, staff_page, export_results_as_csv, export_results_as_json_lines]

@@ -1,0 +1,171 @@
+"""Search, export and verification of an audit log of a million entries, through a real server, on both databases.
+
+The entries are made in bulk by the log's own code, and indexed by the server's. They span a year. Their words follow
+Zipf's law over 50,000 words, so the commonest is in nine texts of ten.
+"""
+
+import itertools
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import insert, update
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from formside.audit import index, log
+from formside.db import now
+from support.postgres import Postgres
+from support.server import Server
+
+ROUNDS = 5
+BATCH = 5000
+WORDS = ["order", "invoice", "the", "supplier", *(f"w{number:05d}x" for number in range(50_000))]
+WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+SEARCHES = {
+    "no filter": {},
+    "the commonest word": {"q": "order"},
+    "three common words": {"q": "order invoice supplier"},
+    "a rare word": {"q": "w49000x"},
+    "an absent word": {"q": "zebra"},
+    "a common word and a rare one": {"q": "order w49000x"},
+    "the beginning of 100 words": {"q": "w123"},
+    "a reference": {"reference": "00000-01000"},
+    "a form that only the oldest tenth has": {"form": "retired"},
+    "a common word in a month long ago": {
+        "q": "order",
+        "from": f"{now() - timedelta(300):%F}",
+        "to": f"{now() - timedelta(270):%F}",
+    },
+    "a common word and five filters": {
+        "q": "order",
+        "form": "form3",
+        "model": "model1",
+        "tool": "tool2",
+        "outcome": "failed",
+        "feedback": "down",
+    },
+}
+PEAK = """
+import sys
+from pathlib import Path
+from formside.cli import main
+main(sys.argv[1:], standalone_mode=False)
+print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+"""
+
+
+def made_up(count: int) -> Iterator[tuple[datetime, dict[str, Any]]]:
+    chance, start, turns = random.Random(7), now() - timedelta(365), count / 2.5
+
+    def text(length: int) -> str:
+        return " ".join(chance.choices(WORDS, cum_weights=WEIGHTS, k=length))
+
+    for turn in itertools.count():
+        moment, conversation = start + timedelta(364 * turn / turns), turn // 3
+        shared = {
+            "form": "retired" if turn < turns / 10 else f"form{conversation % 20}",
+            "form_version": 1,
+            "control": "copilot",
+            "reference": f"{conversation // 100_000:05d}-{conversation % 100_000:05d}",
+            "turn": turn % 3,
+            "provider": "main",
+            "model": f"model{conversation % 3}",
+        }
+        details = {"settings": json.dumps({"provider": "main", "earlierTurns": turn % 3}), "context": text(30)}
+        notes = [{"kind": "prompt", "text": text(12), "details": details}]
+        if chance.random() < 0.225:
+            call = {"kind": "tool", "tool": f"tool{chance.randrange(10)}", "server": "erp"}
+            notes.append(call | {"outcome": "started", "text": json.dumps({"query": text(3)})})
+            notes.append(call | {"outcome": "complete", "text": text(20), "milliseconds": 200})
+        outcome = "failed" if chance.random() < 0.02 else "complete"
+        usage, wait = log.Usage(chance.randrange(3000), 60), chance.randrange(200, 1200)
+        notes.append(
+            {"kind": "response", "text": text(40), "outcome": outcome, "usage": usage, "first_word_milliseconds": wait}
+        )
+        if chance.random() < 0.05:
+            notes.append({"kind": "feedback", "outcome": chance.choice(["up", "down"])})
+        yield from ((moment, shared | note) for note in notes)
+
+
+def fill(server: Server, count: int) -> None:
+    entries = itertools.islice(made_up(count), count)
+    with server.db.reading() as connection:
+        head = log.head(connection, "default")._replace(time=now() - timedelta(366))
+    while batch := list(itertools.islice(entries, BATCH)):
+        rows = []
+        for moment, facts in batch:
+            rows.append(row := log.following(head, moment, **facts) | {"workspace": "default"})
+            head = log.Head(row["sequence"], row["hash"], row["time"])
+        with server.db.writing() as connection:
+            connection.execute(insert(log.entries), rows)
+            connection.execute(update(log.heads).values(head._asdict()))
+            index.advance(connection, "default", BATCH)
+    if not server.db.is_sqlite:
+        with server.db.writing() as connection:
+            connection.exec_driver_sql("ANALYZE")
+
+
+def time_searches(server: Server) -> None:
+    auditor = server.client("auditor")
+
+    def milliseconds(path: str, filters: dict[str, str]) -> str:
+        times = []
+        for _round in range(ROUNDS):
+            began = time.perf_counter()
+            auditor.get(path, params=filters).raise_for_status()
+            times.append(time.perf_counter() - began)
+        return f"{statistics.median(times) * 1000:.0f} ms"
+
+    for name, filters in SEARCHES.items():
+        page, api, charts = (milliseconds(path, filters) for path in ("/audit", "/api/audit", "/audit/figures"))
+        print(f"{name}: page {page}, API {api}, charts {charts}", flush=True)
+
+
+def time_proof(server: Server) -> None:
+    file = server.folder / "export.jsonl"
+    for arguments in (["export", file], ["verify", file], ["verify"]):
+        began = time.perf_counter()
+        output = subprocess.check_output([sys.executable, "-c", PEAK, "audit", *arguments], env=server.environment)
+        seconds, megabytes = time.perf_counter() - began, int(output.split()[-1]) / 1000
+        print(f"{arguments[0]}{' FILE' * (file in arguments)}: {seconds:.0f} s, {megabytes:.0f} MB", flush=True)
+    print(f"The export has {file.stat().st_size / 1e6:.0f} MB.")
+
+
+def time_erasure(server: Server) -> None:
+    admin, person = server.client("admin"), server.client("member").user
+    began = time.perf_counter()
+    admin.ok("POST", "/api/erasures", {"user": person.id, "reason": "A benchmark"}, timeout=600)
+    print(f"erasure: {time.perf_counter() - began:.1f} s", flush=True)
+
+
+def measure(count: int, database_url: str | None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder), database_url)
+        fill(server, count)
+        try:
+            time_searches(server.start())
+            time_proof(server)
+            time_erasure(server)
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    entries = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+    print("SQLite")
+    measure(entries, None)
+    print("PostgreSQL")
+    cluster = Postgres()
+    try:
+        measure(entries, cluster.new_database())
+    finally:
+        cluster.stop()
