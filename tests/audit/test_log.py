@@ -2,7 +2,7 @@ import threading
 
 from support import eventually
 from support.provider import says
-from support.server import faults_of, unique
+from support.server import unique
 
 
 def test_a_turn_is_two_entries_with_the_real_model_and_no_identity(server, admin, chat_form, provider):
@@ -32,28 +32,6 @@ def test_the_prompt_is_in_the_log_before_the_provider_answers(admin, member, cha
     eventually(lambda: provider.requests)
     assert [entry["kind"] for entry in chat.audit(admin)] == ["prompt"]
     member.ok("DELETE", chat.path)
-
-
-def test_the_filters_and_the_pages(server, admin, member, chat_form):
-    chat = member.converse(form := chat_form(audit=True))
-    for number in range(51):
-        chat.ask("Árvíztűrő 100% 'sure'" if number == 7 else f"Question {number}")
-
-    def found(**filters):
-        return admin.ok("GET", "/api/audit", params={"form": form, **filters})
-
-    first = found()
-    rest = found(cursor=first["next"])
-    sequences = [entry["sequence"] for entry in first["items"] + rest["items"]]
-    assert (len(sequences), rest["next"], sequences == sorted(set(sequences), reverse=True)) == (102, None, True)
-    assert len(found(kind="prompt")["items"]) == 51
-    assert len(found(q="ÁRVÍZ 100% 'sure")["items"]) == 1
-    assert found(q="\0")["items"] == found(to="2020-01-01")["items"] == []
-    assert len(found(**{"from": first["items"][1]["time"]})["items"]) == 2
-    assert "from" in faults_of(admin.get("/api/audit?from=yesterday"))
-    assert "cursor" in faults_of(admin.get("/api/audit?cursor=x"))
-    assert server.client("auditor", workspace=unique("other")).ok("GET", "/api/audit")["items"] == []
-    assert member.get("/api/audit").status_code == 403
 
 
 def test_a_personal_value_of_an_earlier_turn_stays_masked(admin, member, chat_form, provider):

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts.permissions import Permission
+from formside.audit import links
 from formside.chat import turn
 from formside.db import Database, Page
 from formside.forms import spreadsheet, store, submissions, versions
@@ -38,7 +39,9 @@ async def submit(db: Db, user: Me, key: InPath, payload: Given[NewSubmission]) -
         opened = versions.begin(connection, user, key, payload.version)
         chats = turn.own_chats(connection, user, opened, payload.values.conversations)
         sheet = Sheet(opened.definition, payload.values, turn.surroundings(connection, user, opened, chats))
-        return submissions.add(connection, user, opened, sheet, payload.client_id)
+        submission = submissions.add(connection, user, opened, sheet, payload.client_id)
+        links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats.values()))
+        return submission
 
     return await db.write(add)
 

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from formside.accounts import tokens, users, workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
+from formside.audit import links
 from formside.chat import conversations, turn
 from formside.documents import store as documents
 from formside.forms import fillings, store, submissions, versions
@@ -146,7 +147,9 @@ def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str,
         if sitting.is_preview:
             refuse(submissions.faults(connection, user, runtime.sheet))
         else:
-            submissions.add(connection, user, opened, runtime.sheet, filling.id)
+            submission = submissions.add(connection, user, opened, runtime.sheet, filling.id)
+            chats = turn.own_chats(connection, user, opened, filling.conversations).values()
+            links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats))
         fillings.discard(connection, form, user, is_preview=sitting.is_preview)
     else:
         fillings.save(connection, form, user, filling)

@@ -1,0 +1,58 @@
+from support.server import unique
+
+
+def deeds(client, kind):
+    entries = client.ok("GET", "/api/audit", params={"kind": kind})["items"][::-1]
+    assert {entry["actor"] for entry in entries} == {client.user.name}
+    return [" ".join(filter(None, map(entry.get, ("action", "target", "text")))) for entry in entries]
+
+
+def test_each_change_of_configuration_is_an_entry_without_its_values(keeper):
+    provider = {"type": "openai", "url": "https://models.example/v1?key=hunter2", "model": "m", "apiKey": "hunter2"}
+    for path, first, second in [
+        ("providers/main", provider, provider | {"apiKey": "hunter3"}),
+        ("globals/rate", {"type": "string", "value": "hunter2"}, {"type": "string", "value": "hunter2"}),
+        ("cases/C-1", {"title": "hunter2"}, {"title": "hunter3", "status": "Open"}),
+        ("processes/returns", {"title": "Returns"}, {"title": "Refunds"}),
+    ]:
+        keeper.ok("PUT", f"/api/{path}", first)
+        keeper.ok("PUT", f"/api/{path}", second)
+        keeper.ok("DELETE", f"/api/{path}")
+    form = keeper.publish()
+    keeper.ok("POST", f"/api/forms/{form}/withdraw")
+    keeper.ok("DELETE", f"/api/forms/{form}")
+    assert keeper.put("/api/globals/bad", json={"type": "number", "value": "x"}).status_code == 422
+
+    assert deeds(keeper, "config") == [
+        *("provider.added main", "provider.changed main apiKey", "provider.deleted main"),
+        *("global.added rate", "global.deleted rate"),
+        *("case.added C-1", "case.changed C-1 title, status", "case.deleted C-1"),
+        *("process.added returns", "process.changed returns title", "process.deleted returns"),
+        *(f"form.published {form} version: 1", f"form.withdrawn {form}", f"form.deleted {form}"),
+    ]
+    assert "hunter" not in keeper.get("/api/audit/export").text
+
+
+def test_a_person_is_named_only_as_staff(server, keeper):
+    person = server.client("member", workspace=keeper.user.workspace).user
+    path, profile = f"/admin/people/{person.id}", {"name": "Bo", "username": "bo"}
+    keeper.post("/admin/new-group", data={"key": "readers", "title": "Readers", "permissions": ["audit.read"]})
+    keeper.post(path, data=profile | {"groups": ["member"]})
+    keeper.post(path, data=profile | {"groups": ["readers"], "enabled": "true"})
+    keeper.post(f"{path}/delete")
+    assert deeds(keeper, "config") == [
+        "group.added readers +audit.read",
+        "person.changed groups: member → groups: member; disabled",
+        "person.changed Bo groups: member; disabled → groups: readers",
+        "person.deleted Bo groups: readers",
+    ]
+
+
+def test_reading_and_exporting_are_entries_without_the_words_that_were_sought(keeper):
+    sought = unique("secret")
+    keeper.get("/api/audit", params={"q": sought})
+    keeper.get("/audit", params={"q": sought, "open": "abc"})
+    keeper.get("/audit/results.csv", params={"q": sought})
+    assert sought not in keeper.get("/api/audit/export").text
+    assert deeds(keeper, "access") == ["log.searched", "conversation.read", "results.exported", "log.exported"]
+    assert "conversation: ABC" in keeper.get("/audit/staff").text
