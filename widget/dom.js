@@ -1,31 +1,55 @@
-// The icons are Lucide's: see vendor/lucide/LICENSE.
-const PATHS = {
-  sparkles:
-    "M11.017 2.814a1 1 0 0 1 1.966 0l1.051 5.558a2 2 0 0 0 1.594 1.594l5.558 1.051a1 1 0 0 1 0 1.966l-5.558 1.051a2 2 0 0 0-1.594 1.594l-1.051 5.558a1 1 0 0 1-1.966 0l-1.051-5.558a2 2 0 0 0-1.594-1.594l-5.558-1.051a1 1 0 0 1 0-1.966l5.558-1.051a2 2 0 0 0 1.594-1.594zM20 2v4M22 4h-4",
-  shield:
-    "M20 13c0 5-3.5 7.5-7.66 8.95a1 1 0 0 1-.67-.01C7.5 20.5 4 18 4 13V6a1 1 0 0 1 1-1c2 0 4.5-1.2 6.24-2.72a1.17 1.17 0 0 1 1.52 0C14.51 3.81 17 5 19 5a1 1 0 0 1 1 1zM9 12l2 2 4-4",
+import { Phrase } from "./text.js";
+
+// Lucide's: see vendor/lucide/LICENSE. A module that is loaded later adds its own.
+export const ICONS = {
+  sparkles: "M11 2.8a1 1 0 0 1 2 0l1 5.6a2 2 0 0 0 1.6 1.6l5.6 1a1 1 0 0 1 0 2l-5.6 1a2 2 0 0 0-1.6 1.6l-1 5.6a1 1 0 0 1-2 0l-1-5.6a2 2 0 0 0-1.6-1.6l-5.6-1a1 1 0 0 1 0-2l5.6-1a2 2 0 0 0 1.6-1.6zM20 2v4M22 4h-4",
+  message: "M21 15a2 2 0 0 1-2 2H7l-4 4V5a2 2 0 0 1 2-2h14a2 2 0 0 1 2 2z",
+  bot: "M12 8V4H8M6 8h12a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2v-8a2 2 0 0 1 2-2M2 14h2M20 14h2M15 13v2M9 13v2",
+  help: "M2 12a10 10 0 1 0 20 0 10 10 0 1 0-20 0M9.1 9a3 3 0 0 1 5.8 1c0 2-3 3-3 3M12 17h.01",
+  shield: "M20 13c0 5-3.5 7.5-8 9-4.5-1.5-8-4-8-9V5c3 0 6-1 8-3 2 2 5 3 8 3zM9 12l2 2 4-4",
   reset: "M3 12a9 9 0 1 0 9-9 9.75 9.75 0 0 0-6.74 2.74L3 8M3 3v5h5",
-  send: "m5 12 7-7 7 7M12 19V5",
+  expand: "M15 3h6v6M21 3l-7 7M3 21l7-7M9 21H3v-6",
+  shrink: "M14 10l7-7M20 10h-6V4M3 21l7-7M4 14h6v6",
+  up: "m5 12 7-7 7 7M12 19V5",
+  down: "m5 12 7 7 7-7M12 19V5",
   close: "M18 6 6 18M6 6l12 12",
-  image: "M5 3h14a2 2 0 0 1 2 2v14a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2zM7 9a2 2 0 1 0 4 0 2 2 0 0 0-4 0m14 6-3.086-3.086a2 2 0 0 0-2.828 0L6 21",
   stop: "M6 6h12v12H6z",
+  keyboard: "M4 4h16a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2V6a2 2 0 0 1 2-2M7 16h10M7 8h.01M12 8h.01M17 8h.01M9 12h.01M15 12h.01",
 };
 
+const phrases = new WeakMap(); // each node's, by property
+
 export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  const made = assign(document.createElement(tag), properties);
+  made.append(...children.map((child) => (child instanceof Phrase ? assign(document.createElement("span"), { says: child }) : child)));
   return made;
+}
+
+/** A phrase that is assigned here follows the language. `says` puts one in as the node's content. */
+export function assign(node, properties) {
+  for (const [name, value] of Object.entries(properties)) {
+    if (value instanceof Phrase) phrases.set(node, { ...phrases.get(node), [name]: value });
+    else delete phrases.get(node)?.[name];
+    if (name === "says") node.replaceChildren(...(value.parts ?? [value]));
+    else node[name] = value;
+  }
+  return node;
+}
+
+export function retranslate(root) {
+  for (const node of root.querySelectorAll("*")) assign(node, phrases.get(node) ?? {});
 }
 
 export function icon(name) {
   const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.ariaHidden = "true";
-  path.setAttribute("d", PATHS[name]);
+  path.setAttribute("d", ICONS[name]);
   svg.append(path);
   return svg;
 }
 
-export function iconButton(name, label, onclick) {
-  return element("button", { type: "button", className: "icon", ariaLabel: label, title: label, onclick }, icon(name));
-}
+export const button = (says, onclick, className = "") => element("button", { type: "button", className, says, onclick });
+
+export const iconButton = (name, label, onclick, className = "") =>
+  element("button", { type: "button", className: `icon ${className}`, ariaLabel: label, title: label, onclick }, icon(name));

@@ -1,177 +1,81 @@
-// <formside-chat form="KEY" control="NAME">: the Copilot's window.
+// <formside-chat form="KEY" control="NAME">: the Copilot's window. See docs/embedding.md.
 
-import { Attachments } from "./attachments.js";
-import { element, icon, iconButton } from "./dom.js";
-import { Session } from "./session.js";
+import { Chat } from "./chat.js";
+import { retranslate } from "./dom.js";
 import { styles } from "./styles.js";
-import { loadCatalogue, t } from "./text.js";
-import { Transcript } from "./transcript.js";
+import { language, languages, useLanguage } from "./text.js";
+
+// The host's own scripts can set `values` and `getToken` until the page is ready.
+const pageReady = new Promise((resolve) => {
+  if (document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.domContentLoadedEventStart) setTimeout(resolve);
+  else document.addEventListener("DOMContentLoaded", () => setTimeout(resolve));
+});
 
 class FormsideChat extends HTMLElement {
-  #session;
+  static observedAttributes = ["display", "lang", "token"];
+  #chat;
   #opened;
-  #parts;
-  #transcript;
-  #attachments;
-  #unsent; // { text, attachments, clientId }: trying it again must not send it twice
+  #connection;
 
   get conversation() {
-    return this.#session?.opening?.id;
+    return this.#chat?.session.opening?.id;
   }
 
-  connectedCallback() {
-    this.#opened ??= this.#build();
-  }
-
-  /** Resolves once the server has taken the prompt, or refused it. */
-  async send(text, attachments = []) {
+  /** Resolves to whether the server took the prompt. */
+  async send(text) {
     await this.#opened;
-    if (!text.trim()) return false;
-    if (this.#unsent?.text !== text || `${this.#unsent.attachments}` !== `${attachments}`) {
-      this.#unsent = { text, attachments, clientId: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-    }
-    const isSent = await this.#attempt(
-      () => this.#session.send(this.#unsent),
-      () => (this.#parts.draft.value === text ? this.#sendDraft() : this.send(text, attachments)),
-    );
-    if (isSent) {
-      this.#unsent = null;
-      this.#transcript.scrollToEnd();
-      this.#raise("prompt", { text });
-    }
-    return isSent;
+    this.#chat.frame.open();
+    return this.#chat.send({ text, attachments: [] });
   }
 
   async reset() {
     await this.#opened;
-    if (await this.#attempt(() => this.#session.clear())) this.#raise("reset");
+    if (await this.#chat.attempt(() => this.#chat.session.clear())) this.#chat.raise("reset");
   }
 
-  async #build() {
-    await loadCatalogue();
-    const parts = (this.#parts = {
-      title: element("h2", {}, t("Copilot")),
-      note: element("p", { className: "note", hidden: true }),
-      property: element("pre", { className: "property", hidden: true, tabIndex: 0 }),
-      trouble: element("div", { role: "alert" }),
-      news: element("div", { className: "unseen", role: "status" }),
-      draft: element("textarea", { rows: 1, ariaLabel: t("Message"), onkeydown: (event) => this.#key(event) }),
-      attach: iconButton("image", t("Attach an image"), () => this.#attachments.choose()),
-      send: iconButton("send", t("Send"), () => this.#sendDraft()),
-      stop: iconButton("stop", t("Stop"), () => this.#attempt(() => this.#session.cancel())),
-    });
-    parts.stop.hidden = parts.attach.hidden = true;
-    parts.attach.classList.add("quiet");
-    const token = this.getAttribute("token");
-    this.#transcript = new Transcript(token, ({ text, attachments }) => this.send(text, attachments));
-    this.#attachments = new Attachments(token, (problem) => this.#showTrouble(problem));
-    for (const type of ["paste", "drop", "dragover"]) this.addEventListener(type, (event) => this.#takeFiles(event));
-    const properties = this.hasAttribute("properties") ? { prompt: t("Prompt"), conversation: t("Conversation") } : {};
+  connectedCallback() {
+    const chat = (this.#chat ??= this.#build());
+    const { signal } = (this.#connection = new AbortController());
+    const catchUp = () => (chat.session.opening ? chat.session.rejoin().catch(() => {}) : chat.open());
+    languages.addEventListener("change", () => (this.#translate(), chat.session.opening && catchUp()), { signal });
+    addEventListener("offline", () => chat.draw(), { signal });
+    addEventListener("online", () => (chat.draw(), catchUp()), { signal });
+    document.addEventListener("visibilitychange", () => document.hidden || catchUp(), { signal });
+    const pageLanguage = new MutationObserver(() => this.#speak(document.documentElement.lang));
+    pageLanguage.observe(document.documentElement, { attributeFilter: ["lang"] });
+    signal.onabort = () => pageLanguage.disconnect();
+    chat.frame.place(true);
+    this.#translate();
+    this.#opened = Promise.all([this.#speak(), pageReady]).then(() => chat.open());
+  }
+
+  disconnectedCallback() {
+    this.#connection.abort();
+    this.#chat.session.hangUp();
+  }
+
+  attributeChangedCallback(name, before, now) {
+    if (!this.#chat || before === now) return;
+    if (name === "display") this.#chat.frame.place();
+    if (name === "lang") this.#speak();
+    if (name === "token") this.#opened = this.#opened.then(() => this.#chat.open());
+  }
+
+  #build() {
+    const chat = new Chat(this);
     const root = this.attachShadow({ mode: "open" });
     root.adoptedStyleSheets = [styles];
-    root.append(
-      element("div", { className: "head" }, icon("sparkles"), parts.title, iconButton("reset", t("New chat"), () => this.reset())),
-      parts.note,
-      this.#transcript.element,
-      parts.trouble,
-      parts.property,
-      element("div", { className: "properties" }, ...Object.entries(properties).map(([name, label]) => this.#propertyButton(name, label))),
-      this.#attachments.element,
-      element("div", { className: "composer" }, parts.draft, parts.attach, parts.send, parts.stop),
-      parts.news,
-    );
-
-    const names = ["form", "control", "version", "scope", "token"];
-    this.#session = new Session(Object.fromEntries(names.map((name) => [name, this.getAttribute(name)])), {
-      values: async () => (typeof this.values === "function" ? this.values() : this.values),
-      onChange: () => this.#draw(),
-      onEnd: (answer) => this.#ended(answer),
-      onTrouble: (problem, mend) => this.#showTrouble(problem, mend && (() => this.#attempt(mend))),
-    });
-    await this.#attempt(() => this.#session.open());
+    root.append(chat.frame.element);
+    return chat;
   }
 
-  #draw() {
-    const { opening, state, isRunning } = this.#session;
-    const { title, note, draft, attach, send, stop } = this.#parts;
-    if (note.dataset.of !== opening.id) {
-      note.dataset.of = opening.id;
-      note.hidden = false;
-      attach.hidden = !opening.takesImages;
-      title.textContent = opening.header;
-      draft.placeholder = opening.inputHelp;
-      const audited = [icon("shield"), ` ${t("This conversation is being audited")} (`, element("b", {}, opening.reference), "). "];
-      const more = element("a", { href: new URL(opening.learnMore, import.meta.url), target: "_blank", rel: "noopener" }, t("Learn more"));
-      note.replaceChildren(...(opening.audited ? audited : []), `${t("Answers are generated by AI.")} `, more);
-    }
-    if (this.shadowRoot.activeElement === (isRunning ? send : stop)) draft.focus();
-    send.hidden = isRunning;
-    stop.hidden = !isRunning;
-    this.#transcript.draw(opening, state);
+  #speak(tag = this.#chat.session.preferences.language) {
+    return useLanguage(this.lang || tag || this.closest("[lang]")?.lang || navigator.language);
   }
 
-  #takeFiles(event) {
-    const { files, types } = event.clipboardData ?? event.dataTransfer;
-    if (!this.#session.opening?.takesImages || !types.includes("Files")) return;
-    event.preventDefault();
-    if (event.type !== "dragover") this.#attachments.add(files);
-  }
-
-  #ended(answer) {
-    this.#showTrouble(null);
-    this.#parts.news.textContent = answer.state === "complete" ? this.#transcript.textOf(answer) : "";
-    if (answer.state === "complete") this.#raise("response", { text: answer.text });
-  }
-
-  // Safari confirms an input method's candidate with an Enter that only its keyCode gives away.
-  #key(event) {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
-    event.preventDefault();
-    this.#sendDraft();
-  }
-
-  async #sendDraft() {
-    const { draft } = this.#parts;
-    const text = draft.value;
-    if (this.#session.isBusy) return;
-    const attachments = await this.#attachments.ids();
-    if (!attachments || !(await this.send(text, attachments))) return;
-    this.#attachments.clear();
-    if (draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
-  }
-
-  async #attempt(work, again = () => this.#attempt(work)) {
-    this.#showTrouble(null);
-    try {
-      await work();
-      return true;
-    } catch (problem) {
-      this.#showTrouble(problem, again);
-      return false;
-    }
-  }
-
-  #showTrouble(problem, again) {
-    const retry = again ? [element("button", { type: "button", onclick: again }, t("Try again"))] : [];
-    const shown = problem ? [element("p", { className: "error" }, element("span", {}, problem.message), ...retry)] : [];
-    this.#parts.trouble.replaceChildren(...shown);
-    if (problem) this.#transcript.stopLoading();
-  }
-
-  #propertyButton(name, label) {
-    const { property } = this.#parts;
-    const button = element("button", { type: "button", ariaPressed: "false" }, label);
-    button.onclick = async () => {
-      const wasShown = button.ariaPressed === "true";
-      for (const each of button.parentElement.children) each.ariaPressed = each === button && !wasShown;
-      if (!wasShown) await this.#attempt(async () => (property.textContent = (await this.#session.properties())[name] || t("Empty")));
-      property.hidden = wasShown;
-    };
-    return button;
-  }
-
-  #raise(name, detail = {}) {
-    this.dispatchEvent(new CustomEvent(`formside-${name}`, { bubbles: true, composed: true, detail }));
+  #translate() {
+    this.#chat.frame.element.lang = language;
+    retranslate(this.shadowRoot);
   }
 }
 

@@ -7,25 +7,46 @@ import { Lexer } from "./vendor/marked/marked.esm.js";
 
 const PLAIN_TAGS = { paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "del", list_item: "li", hr: "hr", br: "br" };
 
-const sources = new WeakMap(); // of each block on screen
+const settled = new WeakMap(); // for each box, the blocks that more text cannot change: [how many, their length]
 
-/** Blocks that have not changed stay, and so does any selection in them. */
-export function drawMarkdown(box, text) {
-  let blocks;
-  try {
-    blocks = Lexer.lex(text, { gfm: true, breaks: true }).filter(({ type }) => type !== "space" && type !== "def");
-  } catch {
-    blocks = [{ type: "code", raw: text, text }]; // nested too deeply to parse
+/** While an answer grows, only its last two blocks are parsed again. */
+export function drawMarkdown(box, text, isGrowing) {
+  const [first, start] = (isGrowing && settled.get(box)) || [0, 0];
+  const tokens = lex(text.slice(start));
+  const blocks = tokens.filter(({ type }) => type !== "space" && type !== "def");
+  patch(box, blocks.map((block) => element("div", {}, ...draw([block]))), first);
+
+  const done = tokens.slice(0, Math.max(tokens.indexOf(blocks.at(-2)), 0)).map(({ raw }) => raw).join("");
+  if (done && text.startsWith(done, start)) settled.set(box, [first + blocks.length - 2, start + done.length]);
+  for (const code of box.querySelectorAll(`:scope > ${isGrowing ? ":not(:last-child)" : "*"} .code:not(.whole)`)) {
+    code.classList.add("whole");
+    import("./extras/code.js").then(({ finish }) => finish(code));
   }
-  blocks.forEach((block, index) => {
-    const old = box.children[index];
-    if (old && sources.get(old) === block.raw) return;
-    const drawn = element("div", {}, ...draw([block]));
-    sources.set(drawn, block.raw);
-    if (old) old.replaceWith(drawn);
-    else box.append(drawn);
+}
+
+/** Make the children from `first` on like `fresh`, but keep what is the same, and with it any selection. */
+export function patch(parent, fresh, first = 0) {
+  fresh.forEach((node, index) => {
+    const old = parent.childNodes[first + index];
+    node.normalize();
+    if (!old) parent.append(node);
+    else if (old instanceof Text && node instanceof Text) {
+      let same = 0;
+      while (same < old.length && old.data[same] === node.data[same]) same++;
+      if (old.data !== node.data) old.replaceData(same, old.length, node.data.slice(same));
+    } else if (old.source !== undefined && old.source === node.source) return;
+    else if (old.cloneNode().isEqualNode(node.cloneNode())) patch(Object.assign(old, { source: node.source }), [...node.childNodes]);
+    else old.replaceWith(node);
   });
-  while (box.children.length > blocks.length) box.lastElementChild.remove();
+  while (parent.childNodes.length > first + fresh.length) parent.lastChild.remove();
+}
+
+function lex(text) {
+  try {
+    return Lexer.lex(text, { gfm: true, breaks: true });
+  } catch {
+    return [{ type: "code", text }]; // nested too deeply
+  }
 }
 
 function draw(tokens = []) {
@@ -39,8 +60,11 @@ function draw(tokens = []) {
         return element(token.ordered ? "ol" : "ul", token.ordered ? { start: token.start } : {}, ...draw(token.items));
       case "checkbox":
         return token.checked ? "☑ " : "☐ ";
-      case "code":
-        return element("pre", { tabIndex: 0 }, element("code", {}, token.text));
+      case "code": {
+        const code = element("div", { className: "code", source: token.text }, element("pre", { tabIndex: 0 }, element("code", {}, token.text)));
+        code.dataset.language = token.lang ?? "";
+        return code;
+      }
       case "codespan":
         return element("code", {}, token.text);
       case "table":
@@ -55,7 +79,7 @@ function draw(tokens = []) {
       case "def":
         return [];
       default:
-        return token.text ?? token.raw;
+        return token.type === "html" && /^<br ?\/?>$/.test(token.raw) ? element("br") : (token.text ?? token.raw);
     }
   });
 }

@@ -1,140 +1,204 @@
-// One conversation with the server: opening it or finding it again, sending, and following an answer to its end.
+// One conversation: opening it or finding it again, sending, and following an answer to its end.
+// The views of one chat, in any tab, keep its id and draft under one key, and tell each other of changes.
 
-import { batches, request } from "./api.js";
+import { API, Client } from "./api.js";
 import { apply, emptyState } from "./state.js";
-import { t } from "./text.js";
+import { recall, remember } from "./storage.js";
+import { listen } from "./stream.js";
+import { useLanguage } from "./text.js";
 
-export class Session {
+const pause = (failures) => new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** failures, 5000)));
+
+let turn = Promise.resolve(); // views open one at a time, so that two of one chat begin one conversation
+
+/** Raises `change`, `draft`, `prompt`, `end` and `trouble`. */
+export class Session extends EventTarget {
   opening = null;
+  preferences = {};
   state = emptyState();
-  #place;
+  isSending = false;
+  isCutOff = false;
+  saving = Promise.resolve(); // settings, in their order: a prompt waits for them
   #host;
-  #isSending = false;
-  #following = null; // an AbortController
+  #place;
+  #key;
+  #others;
+  #kept = {}; // { id, scope, draft, unsent, awaited }
+  #awaited; // the run that this view started, until its end has been raised
+  #following;
 
-  constructor(place, host) {
-    this.#place = place;
+  constructor(host) {
+    super();
     this.#host = host;
+    this.client = new Client(host);
+    const [workspace, form, control, version, scope] = ["workspace", "form", "control", "version", "scope"].map((name) => host.getAttribute(name));
+    this.#place = { form, control, version: Number(version) || version };
+    this.#kept.scope = scope;
+    this.#key = `formside:${[API, workspace ?? "default", form, control, version === "draft", !scope]}`;
+    this.#others = new BroadcastChannel(this.#key);
+    this.#others.onmessage = ({ data }) => host.isConnected && this.#hear(data);
+  }
+
+  get path() {
+    return `conversations/${this.opening.id}`;
+  }
+
+  get draft() {
+    return this.#kept.draft ?? "";
+  }
+
+  set draft(draft) {
+    this.#keep({ draft }, "draft");
   }
 
   get isRunning() {
-    return this.state.run?.state === "running" || Boolean(this.#following);
+    return this.state.run?.state === "running" || Boolean(this.#awaited && !this.#answerOf(this.#awaited));
   }
 
-  get isBusy() {
-    return this.#isSending || this.isRunning;
+  open() {
+    return (turn = turn.catch(() => {}).then(async () => (await this.rejoin()) || this.#begin(Boolean(this.opening) && !this.isSending)));
   }
 
-  get #storageKey() {
-    const { form, control, version } = this.#place;
-    return `formside:${form}:${control}${version === "draft" ? ":draft" : ""}`;
+  /** Show the conversation that this browser keeps, if it is this user's. */
+  async rejoin(kept = recall(this.#key)) {
+    const read = (path) => this.client.json("GET", path).catch(unlessGone);
+    const before = this.preferences.language;
+    this.preferences = await read("preferences");
+    const { language } = this.preferences;
+    if (language && language !== before) await useLanguage(this.#host.lang || language);
+    if (kept?.scope !== this.#kept.scope) return false;
+    const [snapshot, opening] = await Promise.all([`conversations/${kept.id}`, `conversations/${kept.id}/opening`].map(read));
+    if (!snapshot || !opening) return false;
+    const isSame = opening.id === this.opening?.id;
+    if (!this.opening) this.#awaited = kept.awaited; // it may have ended while the page was closed
+    if (!isSame) this.#kept = { ...kept, draft: (!this.opening && this.draft) || kept.draft };
+    this.#show(opening, isSame && snapshot.sequence < this.state.sequence ? this.state : snapshot);
+    return true;
   }
 
-  /** The conversation that this browser had within the same `scope`, or else a new one. */
-  async open() {
-    const kept = JSON.parse(localStorage.getItem(this.#storageKey));
-    const snapshot = kept?.scope === this.#place.scope && (await this.#json("GET", `/${kept.opening.id}`).catch(unlessGone));
-    if (!snapshot) return this.#begin();
-    this.#show(kept.opening, snapshot);
-    // An answer that ended while the page was closed still has its end to announce.
-    if (this.isRunning || (snapshot.run && kept.awaited === snapshot.run.id)) this.#follow(snapshot.run.id);
-  }
-
+  /** The same prompt keeps its clientId until the server has taken it, so no retry can send it twice. */
   async send(prompt) {
-    this.#isSending = true;
+    this.isSending = true;
     try {
       if (!this.opening) await this.open();
-      const post = async () => this.#json("POST", `/${this.opening.id}/messages`, { ...prompt, values: await this.#host.values() });
-      let accepted = await post().catch(unlessGone);
-      if (!accepted) {
-        await this.open(); // another tab has cleared it
-        accepted = await post();
-      }
-      this.#follow(accepted.run);
-    } catch (problem) {
-      if (problem.code === "run_active" && !this.isRunning) await this.open();
-      throw problem;
+      await this.saving;
+      const mark = JSON.stringify(prompt);
+      const clientId = this.#kept.unsent?.mark === mark ? this.#kept.unsent.clientId : crypto.getRandomValues(new Uint32Array(4)).join("-");
+      this.#keep({ unsent: { mark, clientId } }, "draft");
+      const post = async () => this.#post({ ...prompt, clientId, values: await this.#values() });
+      const { run } = (await post().catch(unlessGone)) ?? (await this.open().then(post));
+      this.#awaited = run;
+      this.#keep({ unsent: null, awaited: run });
+      this.#raise("prompt", prompt);
     } finally {
-      this.#isSending = false;
+      this.isSending = false;
+      this.#changed();
     }
-  }
-
-  cancel() {
-    return this.#request("POST", `/${this.opening.id}/cancel`);
   }
 
   async clear() {
-    if (this.opening) await this.#request("DELETE", `/${this.opening.id}`).catch(unlessGone);
-    this.#following?.abort();
-    this.#following = this.opening = null;
+    if (this.opening) await this.client.request("DELETE", this.path).catch(unlessGone);
     await this.#begin();
   }
 
-  async properties() {
-    return (await this.#json("GET", `/${this.opening.id}`)).properties;
+  /** After a change that no event tells of. */
+  tellOthers() {
+    this.#others.postMessage(["all"]);
   }
 
-  async #begin() {
-    const { form, control, version } = this.#place;
-    const values = { ...(await this.#host.values()), conversations: {} };
-    const opening = await this.#json("POST", "", { form, control, values, version: Number(version) || version });
+  hangUp() {
+    this.#following?.abort();
+    this.#following = null;
+  }
+
+  async #post(body, failures = 0) {
+    this.#follow(); // at the same time, so that the first word waits for no handshake
+    try {
+      return await this.client.json("POST", `${this.path}/messages`, body);
+    } catch (problem) {
+      if (problem.status || failures === 2) throw problem;
+      await pause(failures);
+      return this.#post(body, failures + 1);
+    }
+  }
+
+  async #values() {
+    const { values } = this.#host;
+    return typeof values === "function" ? values() : values;
+  }
+
+  async #begin(mayBeAnotherUser) {
+    const opening = await this.client.json("POST", "conversations", { ...this.#place, values: { ...(await this.#values()), conversations: {} } });
+    this.#keep({ id: opening.id, unsent: null, awaited: null, draft: mayBeAnotherUser ? "" : this.draft });
     this.#show(opening, emptyState());
-    this.#remember(null);
   }
 
-  #remember(awaited) {
-    localStorage.setItem(this.#storageKey, JSON.stringify({ scope: this.#place.scope, opening: this.opening, awaited }));
+  #keep(changes, what = "all") {
+    Object.assign(this.#kept, changes);
+    if (!this.#kept.id) return;
+    remember(this.#key, this.#kept);
+    this.#others.postMessage([what, this.#kept]);
+  }
+
+  #hear([what, kept]) {
+    if (kept && kept.id === this.#kept.id) {
+      this.#kept = kept;
+      this.#raise("draft");
+    }
+    if (what === "all" && this.opening) this.rejoin(kept).catch(() => {});
   }
 
   #show(opening, state) {
-    Object.assign(this, { opening, state });
-    this.#host.onChange();
-  }
-
-  // Listens only while an answer is coming: a browser has few connections to one server.
-  async #follow(run) {
-    this.#following?.abort();
-    const mine = (this.#following = new AbortController());
-    const hasEnded = () => this.state.run?.id === run && this.state.run.state !== "running";
-    this.#host.onChange();
-    this.#remember(run);
-    let trouble = null;
-    for (let failures = 0; !hasEnded() && !mine.signal.aborted; failures++) {
-      try {
-        const response = await this.#request("GET", `/${this.opening.id}/events?cursor=${this.state.sequence}`, null, mine.signal);
-        if (failures) this.#host.onTrouble(null);
-        failures = 0;
-        for await (const batch of batches(response)) {
-          if (mine.signal.aborted || !batch.every((event) => apply(this.state, event))) break;
-          run = this.state.run?.state === "running" || batch.some((event) => event.run === run) ? this.state.run.id : run;
-          this.#host.onChange();
-          if (hasEnded()) break;
-        }
-      } catch (problem) {
-        if (mine.signal.aborted) return;
-        if (!problem.mayPass) {
-          trouble = problem;
-          break;
-        }
-        this.#host.onTrouble(new Error(t("The connection was lost. Reconnecting…")));
-      }
-      if (!hasEnded()) await new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** failures, 5000)));
+    if (this.opening && opening.id !== this.opening.id) {
+      this.hangUp();
+      this.#awaited = null;
     }
-    if (this.#following !== mine) return;
-    mine.abort();
-    this.#following = null;
-    this.#host.onChange();
-    if (trouble) return this.#host.onTrouble(trouble, () => this.open());
-    this.#remember(null);
-    this.#host.onEnd(this.state.messages.at(-1));
+    Object.assign(this, { opening, state });
+    this.#raise("draft");
+    this.#changed();
   }
 
-  async #json(method, path, body) {
-    return (await this.#request(method, path, body)).json();
+  #answerOf(run) {
+    return this.state.messages.findLast(({ id, role }) => role === "assistant" && id.startsWith(run));
   }
 
-  #request(method, path, body, signal) {
-    return request(this.#place.token, method, `conversations${path}`, body, signal);
+  // It listens only while an answer is coming, so an idle page costs the server nothing.
+  #changed() {
+    if (this.isRunning) this.#follow();
+    else if (!this.isSending) this.hangUp();
+    this.isCutOff &&= Boolean(this.#following);
+    this.#raise("change");
+    if (!this.#awaited || this.isRunning) return;
+    const answer = this.#answerOf(this.#awaited);
+    this.#awaited = null;
+    this.#keep({ awaited: null }, "draft");
+    this.#raise("end", answer);
+  }
+
+  async #follow() {
+    if (this.#following) return;
+    const { signal } = (this.#following = new AbortController());
+    for (let failures = 0; !signal.aborted; await pause(failures++)) {
+      try {
+        await listen(this.client, this.path, this.state.sequence, signal, (events) => {
+          const follows = events.every((event) => apply(this.state, event));
+          this.isCutOff = false;
+          failures = 0;
+          this.#changed();
+          return follows;
+        });
+      } catch (problem) {
+        if (signal.aborted) return;
+        this.isCutOff = problem.mayPass;
+        if (!problem.mayPass) this.hangUp();
+        if (!problem.mayPass && !this.isSending) this.#raise("trouble", problem);
+        this.#raise("change");
+      }
+    }
+  }
+
+  #raise(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { detail }));
   }
 }
 

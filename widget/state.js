@@ -3,28 +3,43 @@
 export const emptyState = () => ({ sequence: 0, run: null, messages: [] });
 
 /** Changes `state`. Gives false for an event that does not follow from it. */
-export function apply(state, event) {
-  if (event.type !== "snapshot" && event.baseSequence !== state.sequence) return false;
-  const message = state.messages.findLast(({ id }) => id === (event.messageId ?? event.message?.id));
-  switch (event.type) {
+export function apply(state, { type, run, sequence, baseSequence, messageId, ...change }) {
+  if (type !== "snapshot" && baseSequence !== state.sequence) return false;
+  const message = state.messages.findLast(({ id }) => id === messageId);
+  switch (type) {
     case "snapshot":
-      Object.assign(state, { run: event.run, messages: event.messages });
+      Object.assign(state, { run, messages: change.messages });
       break;
     case "message":
-      if (message) Object.assign(message, event.message);
-      else state.messages.push(event.message);
+      put(state.messages, change.message, "id");
       break;
     case "append":
-      message[event.part] += event.text;
+      message[change.part] += change.text;
+      break;
+    case "tool":
+      put(message.tools, change, "callId");
       break;
     case "notice":
-      message.notices.push({ code: event.code, detail: event.detail });
+      message.notices.push(change);
+      break;
+    case "proposal":
+      message.proposals.push(...change.values);
+      break;
+    case "sources":
+      message.sources = change.sources;
+      break;
+    case "outputs":
+      message.outputs = change.values;
       break;
     case "run":
-      state.run = { id: event.run, state: event.state, error: event.error };
-      if (event.state !== "running") state.messages.at(-1).state = event.state;
-      break;
+      state.run = { id: run, ...change };
+      if (change.state !== "running") state.messages.at(-1).state = change.state;
   }
-  state.sequence = event.sequence;
+  state.sequence = sequence;
   return true;
+}
+
+function put(list, item, key) {
+  const index = list.findIndex((each) => each[key] === item[key]);
+  list[index < 0 ? list.length : index] = item;
 }

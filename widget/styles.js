@@ -1,74 +1,90 @@
-// A constructed style sheet, which a page's Content Security Policy allows without unsafe-inline.
+// A constructed style sheet, which needs no unsafe-inline. It inherits nothing and uses no rem, so no host can reach it.
 
 export const styles = new CSSStyleSheet();
 
-styles.replaceSync(`
-:host {
-  --accent: #0f6b6b; --tint: #e6f2f1; --muted: #5d6877; --border: #e1e4e9; --shade: #f4f5f7;
-  position: relative; display: flex; flex-direction: column; box-sizing: border-box; height: 520px; overflow: hidden;
-  font: 15px/1.5 Inter, system-ui, sans-serif; color: #1b2430; background: #fff;
-  border: 1px solid var(--border); border-radius: 12px; box-shadow: 0 4px 16px #1b24300f;
+export const addStyles = (rules) => styles.insertRule(`@media all {${rules}}`, styles.cssRules.length);
+
+addStyles(`
+:host { display: block; height: 520px; padding: 0 !important; background: none !important; border: 0 !important; }
+:host(:state(small)) { height: 420px; --size: 340px; }
+:host(:state(medium)) { --size: 400px; }
+:host(:state(large)) { height: 680px; --size: 480px; }
+:host(:state(floating)) { display: contents !important; }
+:host([hidden]) { display: none !important; }
+:host([display=page]) { height: 100dvh; --formside-radius: 0; }
+:host([scheme=light]) .root { color-scheme: light; }
+:host([scheme=dark]) .root { color-scheme: dark; }
+.root {
+  all: initial; display: contents; direction: ltr; color-scheme: light dark; color: var(--text);
+  font: var(--formside-font-size, 15px)/1.5 var(--formside-font, Inter, system-ui, sans-serif);
+  --accent: var(--formside-accent, var(--designed-header, #0f6b6b)); --fill: var(--accent);
+  --link: light-dark(oklch(from var(--accent) min(l, .48) c h), oklch(from var(--accent) max(l, .8) c h));
+  --text: light-dark(#1b2430, #e8ebef); --muted: light-dark(#5d6877, #a7b1be); --surface: light-dark(#fff, #171c23);
+  --shade: light-dark(#f4f5f7, #232a33); --border: light-dark(#e1e4e9, #343d49); --edge: light-dark(#c6ccd5, #566171);
+  --bad: light-dark(#a3261b, #ffb4ab); --shadow: 0 8px 32px #0003;
+  --ink: clamp(0, (.179 - .2126 * r - .7152 * g - .0722 * b) * 9999, 1);
 }
 * { box-sizing: border-box; }
-[hidden] { display: none !important; }
-:focus-visible { outline: 2px solid var(--accent); outline-offset: -2px; }
+[hidden], :is(.text, .part, .note, .offline, .suggestions):empty { display: none !important; }
+:focus-visible { outline: 2px solid var(--link); outline-offset: 1px; }
 p, h2, h3, h4, h5, h6, ul, ol, pre, blockquote { margin: 0; }
-a { color: var(--accent); }
+h2, h3, h4, h5, h6, strong, th { font: inherit; font-weight: 600; }
+a { color: inherit; }
 svg { flex: none; width: 16px; height: 16px; vertical-align: -3px; fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linecap: round; stroke-linejoin: round; }
-button { flex: none; padding: 4px 10px; font: inherit; font-size: 13px; font-weight: 500; color: #1b2430; background: #fff; border: 1px solid #c6ccd5; border-radius: 7px; cursor: pointer; }
-button[aria-pressed=true] { background: var(--tint); }
-.icon { display: grid; place-items: center; width: 32px; height: 32px; padding: 0; color: #fff; background: var(--accent); border: 0; }
-.icon:focus-visible { outline-color: #fff; outline-offset: -4px; }
-.unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
+button { flex: none; max-width: 100%; padding: 5px 12px; font: inherit; font-size: 14px; font-weight: 500; color: var(--text); background: var(--surface); border: 1px solid var(--edge); border-radius: 7px; cursor: pointer; }
+.icon { display: grid; place-items: center; width: 32px; height: 32px; padding: 0; color: var(--muted); background: none; border: 0; }
+button:hover { box-shadow: inset 0 0 0 40px #8882; }
+.filled, .user .text, .bubbles .text { color: rgb(from color(from var(--fill) srgb-linear var(--ink) var(--ink) var(--ink)) r g b); background: var(--fill); border-color: var(--fill); }
+.unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); user-select: none; }
 
-.head { display: flex; align-items: center; gap: 8px; padding: 6px 8px 6px 16px; color: #fff; background: var(--accent); }
-.head h2 { flex: 1; overflow: hidden; font-size: inherit; font-weight: 600; text-overflow: ellipsis; white-space: nowrap; }
-.note { padding: 6px 16px; font-size: 12px; color: var(--muted); border-bottom: 1px solid var(--border); }
-.note a { color: inherit; }
-.note :is(a, b) { font-weight: 500; white-space: nowrap; }
+.window { position: relative; display: flex; flex-direction: column; height: 100%; overflow: hidden; background: var(--surface); border: 1px solid var(--border); border-radius: var(--formside-radius, 12px); box-shadow: 0 4px 16px #1b24300f; }
+dialog { max-width: none; max-height: none; padding: 0; margin: 0; overflow: visible; color: inherit; background: none; border: 0; }
+.floating { inset: auto 20px 20px auto; width: var(--size); height: min(var(--size) * 1.55, 100dvh - 40px); .window { box-shadow: var(--shadow); } }
+.full { width: 100%; height: 100dvh; .window { border: 0; border-radius: 0; } }
+.launcher { inset: auto 20px 20px auto; width: 56px; height: 56px; margin: 0; border-radius: 50%; box-shadow: var(--shadow); svg { width: 24px; height: 24px; } }
+.launcher:not(:popover-open) { display: none; }
+.head { --fill: var(--formside-header, var(--accent)); display: flex; align-items: center; gap: 2px; padding: 6px 8px 6px 16px; }
+.head h2 { flex: 1; margin-left: 7px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.head .icon { color: inherit; outline-color: currentColor; }
+.note, .list, .foot, .trouble, .offline { padding-inline: max(16px, 50% - 380px); }
+.note { padding-block: 6px; font-size: 12px; color: var(--muted); border-bottom: 1px solid var(--border); :is(a, b) { font-weight: 500; white-space: nowrap; } svg { width: 14px; } }
 
-.transcript { position: relative; display: flex; flex: 1; flex-direction: column; gap: 14px; padding: 16px; overflow-y: auto; overflow-wrap: anywhere; }
-.plain, .welcome { white-space: pre-wrap; }
-.user { align-self: end; max-width: 85%; padding: 8px 14px; background: var(--tint); border-radius: 14px 14px 4px; }
-.assistant > div > * + * { margin-top: 8px; }
-.assistant :is(h3, h4, h5, h6) { font-size: inherit; }
-.assistant :is(ul, ol) { padding-left: 22px; }
-details, .notice { font-size: 13px; color: var(--muted); }
-code, pre { font: 13px/1.5 ui-monospace, Menlo, Consolas, monospace; background: var(--shade); border-radius: 5px; }
+.transcript { position: relative; flex: 1; min-height: 0; }
+.scroller { height: 100%; overflow-y: auto; outline-offset: -2px; scrollbar-width: thin; }
+.list { position: relative; display: grid; grid-template-columns: minmax(0, 1fr); gap: 14px; padding-block: 16px; overflow-wrap: anywhere; }
+.jump { position: absolute; inset: auto calc(50% - 16px) 8px auto; background: var(--surface); border: 1px solid var(--edge); border-radius: 50%; }
+.message, .part { display: flex; flex-direction: column; gap: 8px; }
+.plain { white-space: pre-wrap; }
+.bubbles .text { --fill: var(--formside-answer, var(--designed-answer)); padding: 8px 14px; border-radius: 14px 14px 14px 4px; }
+.user { align-items: end; .text { --fill: var(--formside-user, var(--designed-user, light-dark(#e6f2f1, #1f3d3e))); max-width: 85%; padding: 8px 14px; border-radius: 14px 14px 4px; } }
+.root:not(.bubbles) .text a { color: var(--link); }
+.text > * + *, li > * + * { margin-top: 8px; }
+ul, ol { padding-left: 22px; }
+details, .notice, .hint, .offline { font-size: 13px; color: var(--muted); }
+summary { width: fit-content; padding-block: 3px; cursor: pointer; }
+code, pre { font: 13px/1.5 ui-monospace, Menlo, Consolas, monospace; color: var(--text); background: var(--shade); border-radius: 7px; }
 :not(pre) > code { padding: 1px 4px; }
-pre { padding: 8px 12px; overflow-x: auto; }
-blockquote { padding-left: 12px; color: var(--muted); border-left: 3px solid var(--border); }
+pre { padding: 10px 12px; overflow-x: auto; }
+blockquote, details p { padding-left: 12px; border-left: 3px solid var(--border); }
 .table { overflow-x: auto; overflow-wrap: normal; }
-table { border-collapse: collapse; }
+table { font: inherit; color: inherit; border-collapse: collapse; }
 th, td { padding: 4px 10px; text-align: start; border: 1px solid var(--border); }
 .center { text-align: center; }
 .right { text-align: end; }
-
-.error { display: flex; align-items: center; gap: 8px; margin-top: 4px; padding: 8px 12px; font-size: 13px; color: #a3261b; background: #fde6e4; border-radius: 7px; overflow-wrap: anywhere; }
-.error span { flex: 1; }
-:host > [role=alert] .error { margin: 0 12px; }
+.suggestions, .row { display: flex; flex-wrap: wrap; gap: 8px; }
+.suggestions button { font-weight: 400; text-align: start; border-radius: 16px; }
+.error { display: flex; align-items: center; gap: 8px; padding: 8px 12px; font-size: 13px; color: var(--bad); background: light-dark(#fde6e4, #40201d); border-radius: 7px; overflow-wrap: anywhere; > span { flex: 1; } }
+.offline { padding-block: 6px; background: var(--shade); }
 .dots { display: flex; gap: 4px; padding: 8px 0; }
-.dots i { width: 6px; height: 6px; background: var(--muted); border-radius: 50%; animation: pulse 0.6s infinite alternate; }
-.dots i:nth-child(2) { animation-delay: 0.2s; }
-.dots i:nth-child(3) { animation-delay: 0.4s; }
-@keyframes pulse { to { opacity: 0.2; } }
-@media (prefers-reduced-motion: reduce) { .dots i { animation: none; } }
+.dots i { width: 6px; height: 6px; background: var(--muted); border-radius: 50%; animation: pulse .6s infinite alternate; + i { animation-delay: .2s; } + i + i { animation-delay: .4s; } }
+@keyframes pulse { to { opacity: .2; } }
+@media (prefers-reduced-motion: reduce) { * { animation: none !important; } }
 
-.icon.quiet { color: var(--muted); background: none; outline-color: var(--accent); }
-.pictures { display: flex; flex-wrap: wrap; gap: 8px; margin: 4px 0; }
-.pictures img { display: block; max-width: 160px; height: 72px; object-fit: contain; background: #fff; border-radius: 7px; }
-.waiting { margin: 8px 12px 0; }
-.waiting:empty { display: none; }
-.waiting > div { position: relative; display: grid; place-items: center; min-width: 72px; height: 74px; border: 1px solid var(--border); border-radius: 8px; }
-.waiting progress { width: 56px; accent-color: var(--accent); }
-.waiting .icon { position: absolute; top: -6px; right: -6px; width: 24px; height: 24px; border-radius: 50%; }
-
-.property { flex: none; max-height: 30%; margin: 8px 12px 0; white-space: pre-wrap; }
-.properties { display: flex; gap: 6px; padding: 8px 12px 0; }
-.properties:empty { display: none; }
-.composer { display: flex; align-items: end; gap: 8px; margin: 8px 12px 12px; padding: 5px 5px 5px 12px; border: 1px solid #c6ccd5; border-radius: 10px; }
-.composer:has(textarea:focus) { outline: 2px solid var(--accent); outline-offset: -1px; }
-textarea { flex: 1; min-width: 0; max-height: 160px; padding: 4px 0; font: inherit; font-size: 16px; color: inherit; border: 0; resize: none; field-sizing: content; }
-textarea:focus-visible { outline: 0; }
-textarea::placeholder { color: var(--muted); }
+.foot { position: relative; display: flex; flex-direction: column; gap: 6px; padding-block: 8px 12px; margin-inline: -4px; }
+.composer, .buttons { display: flex; align-items: end; gap: 2px; }
+.composer { padding: 5px 5px 5px 12px; border: 1px solid var(--edge); border-radius: 10px; > .filled { margin-left: 4px; } }
+.composer:has(textarea:focus) { outline: 2px solid var(--link); outline-offset: -1px; }
+textarea { flex: 1; min-width: 0; max-height: 160px; padding: 4px 0; font: inherit; font-size: 16px; color: inherit; background: none; border: 0; resize: none; field-sizing: content; }
+.composer textarea { outline: 0; }
+::placeholder { color: var(--muted); }
 `);

@@ -1,84 +1,90 @@
 // The messages on screen. Only what has changed is drawn again.
 
-import { thumbnail } from "./attachments.js";
-import { element } from "./dom.js";
-import { drawMarkdown } from "./markdown.js";
+import { button, element, iconButton } from "./dom.js";
+import { PARTS } from "./extras.js";
+import { drawMarkdown, patch } from "./markdown.js";
 import { t } from "./text.js";
 
-const PROGRESS = ["model_preparing", "document_reading"]; // notices that are true only for a while
-
 export class Transcript {
-  element = element("div", { className: "transcript", role: "region", tabIndex: 0, ariaLabel: t("Conversation") }, dots());
+  #list = element("div", { className: "list" }, dots());
+  #scroller = element("div", { className: "scroller", role: "region", tabIndex: 0, ariaLabel: t("Conversation") }, this.#list);
+  #jump = iconButton("down", t("Jump to the end"), () => this.toEnd(), "jump");
+  #welcome = element("p", { className: "text plain" });
+  #suggestions = element("div", { className: "suggestions" });
+  #views = new Map(); // by message id
   #conversation;
-  #drawn = new Map(); // by message id
-  #token;
-  #retry;
+  #chat;
+  element = element("div", { className: "transcript" }, this.#scroller, this.#jump);
 
-  constructor(token, retry) {
-    this.#token = token;
-    this.#retry = retry;
+  constructor(chat) {
+    this.#chat = chat;
+    const box = this.#scroller;
+    let top = 0;
+    this.#jump.hidden = true;
+    box.onscroll = () => {
+      const isAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 4;
+      if (isAtEnd || box.scrollTop < top) this.#jump.hidden = isAtEnd;
+      top = box.scrollTop;
+    };
+    const growth = new ResizeObserver(() => this.#jump.hidden && this.toEnd());
+    for (const each of [box, this.#list]) growth.observe(each);
   }
 
-  draw(opening, { messages, run }) {
-    const box = this.element;
-    const wasAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
+  draw() {
+    const { opening, state } = this.#chat.session;
     if (this.#conversation !== opening.id) {
       this.#conversation = opening.id;
-      this.#drawn.clear();
-      box.replaceChildren(element("p", { className: "welcome" }, opening.welcome));
+      this.#views.clear();
+      this.#suggestions.replaceChildren(...opening.suggestions.map((text) => button(text, () => this.#chat.sendInstead(text))));
+      this.#list.replaceChildren(this.#welcome, this.#suggestions);
     }
-    messages.forEach((message, index) => {
-      if (!this.#drawn.has(message.id)) this.#add(message);
-      const view = this.#drawn.get(message.id);
-      const isLast = index === messages.length - 1;
-      if (view.text !== message.text) {
-        view.text = message.text;
-        if (message.role === "assistant" && opening.responseFormat === "html") drawMarkdown(view.body, message.text);
-        else Object.assign(view.body, { className: "plain", textContent: message.text });
-      }
-      view.reasoning.hidden = !message.reasoning;
-      if (view.thoughts.data.length !== message.reasoning.length) view.thoughts.data = message.reasoning;
-      const mark = [message.state, message.notices.length, Boolean(message.text), isLast].join();
-      if (view.mark !== mark) view.foot.replaceChildren(...this.#foot(message, isLast && run, messages[index - 1]));
-      view.mark = mark;
-    });
-    if (wasAtEnd) this.scrollToEnd();
+    patch(this.#welcome, [new Text(opening.welcome)]);
+    this.#suggestions.hidden = state.messages.length > 0;
+    for (const message of state.messages) this.#draw(message, message === state.messages.at(-1));
   }
 
   textOf(message) {
-    return this.#drawn.get(message.id).body.innerText;
+    return this.#views.get(message.id).body.innerText;
   }
 
-  scrollToEnd() {
-    this.element.scrollTop = this.element.scrollHeight;
+  toEnd() {
+    if (this.#jump.matches(":focus")) this.#scroller.focus();
+    this.#jump.hidden = true;
+    this.#scroller.scrollTop = this.#scroller.scrollHeight;
   }
 
   stopLoading() {
-    if (!this.#conversation) this.element.replaceChildren();
+    if (!this.#conversation) this.#list.replaceChildren();
   }
 
-  #add({ id, role, attachments }) {
-    const view = { body: element("div"), foot: element("div"), thoughts: new Text() };
-    view.reasoning = element("details", {}, element("summary", {}, t("Reasoning")), element("p", { className: "plain" }, view.thoughts));
-    const pictures = attachments.length ? [element("p", { className: "pictures" }, ...attachments.map((each) => thumbnail(this.#token, each)))] : [];
-    const speaker = element("span", { className: "unseen" }, role === "user" ? t("You:") : t("Copilot:"));
-    this.element.append(element("div", { className: `message ${role}` }, speaker, ...pictures, view.reasoning, view.body, view.foot));
-    this.#drawn.set(id, view);
+  #draw(message, isLast) {
+    const view = this.#views.get(message.id) ?? this.#add(message);
+    const isRunning = message.state === "running";
+    const changed = (name, mark) => view.marks[name] !== mark && ((view.marks[name] = mark), true);
+    if (changed("text", message.text + isRunning)) {
+      if (view.isMarkdown) drawMarkdown(view.body, message.text, isRunning);
+      else patch(view.body, message.text ? [new Text(message.text)] : []);
+    }
+    if (changed("reasoning", message.reasoning)) patch(view.thoughts, [new Text(message.reasoning)]);
+    view.reasoning.hidden = !message.reasoning;
+    view.dots.hidden = !isRunning || Boolean(message.text) || message.tools.some(({ state }) => state === "awaitingApproval");
+    PARTS.forEach(({ needs, load }, index) => {
+      const data = needs(message, isLast);
+      if (!changed(index, data ? JSON.stringify(data) : undefined)) return;
+      load().then(({ draw }) => draw(view.parts[index], message, this.#chat), () => delete view.marks[index]);
+    });
   }
 
-  *#foot(message, run, prompt) {
-    const isWaiting = message.state === "running" && !message.text;
-    const progress = isWaiting && message.notices.at(-1);
-    for (const notice of message.notices) {
-      if (!PROGRESS.includes(notice.code) || notice === progress) yield element("p", { className: "notice" }, notice.detail);
-    }
-    if (isWaiting) yield dots();
-    if (message.state === "cancelled") yield element("p", { className: "notice" }, t("Stopped."));
-    if (message.state === "failed" || message.state === "interrupted") {
-      const cause = element("span", {}, run?.error?.detail ?? t("This answer failed."));
-      const again = element("button", { type: "button", onclick: () => this.#retry(prompt) }, t("Try again"));
-      yield run ? element("p", { className: "error", role: "alert" }, cause, again) : element("p", { className: "notice" }, cause);
-    }
+  #add({ id, role }) {
+    const isMarkdown = role === "assistant" && this.#chat.session.opening.responseFormat === "html";
+    const view = { isMarkdown, marks: {}, dots: dots(), parts: PARTS.map(() => element("div", { className: "part" })) };
+    view.body = element("div", { className: isMarkdown ? "text" : "text plain" });
+    view.thoughts = element("p", { className: "plain" });
+    view.reasoning = element("details", {}, element("summary", { says: t("Reasoning") }), view.thoughts);
+    const speaker = element("span", { className: "unseen", says: role === "user" ? t("You:") : t("Copilot:") });
+    this.#list.append(element("div", { className: `message ${role}` }, speaker, view.reasoning, view.body, ...view.parts, view.dots));
+    this.#views.set(id, view);
+    return view;
   }
 }
 

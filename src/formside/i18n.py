@@ -41,6 +41,12 @@ def language() -> str:
     return wanted if wanted in catalogues() else "en"
 
 
+def locale_tag() -> str:
+    """As a browser names it."""
+    locale = current_locale.get()
+    return "-".join(filter(None, (locale.language, locale.script, locale.territory)))
+
+
 def begin(browser_tags: Iterable[str]) -> None:
     """At the start of a request."""
     _pinned_language.set(None)

@@ -1,16 +1,13 @@
-// Rewrites each <time> in the browser's own time zone.
+// Rewrites each <time> in the browser's own time zone, and the user's locale.
 
-const styles = {
-  full: new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" }),
-  clock: new Intl.DateTimeFormat(undefined, { timeStyle: "medium" }),
-};
+const STYLES = { full: { dateStyle: "medium", timeStyle: "short" }, clock: { timeStyle: "medium" } };
 
 function localise() {
   for (const time of document.querySelectorAll("time")) {
-    time.textContent = styles[time.dataset.style ?? "full"].format(new Date(time.dateTime));
+    time.textContent = new Date(time.dateTime).toLocaleString(document.documentElement.dataset.locale, STYLES[time.dataset.style ?? "full"]);
     time.title = time.dateTime;
   }
 }
 
 localise();
-document.addEventListener("htmx:after:swap", localise);
+for (const type of ["htmx:after:swap", "language"]) document.addEventListener(type, localise);

@@ -70,10 +70,10 @@ def test_an_attached_picture_gets_an_answer_from_the_real_vision_model(visit, ad
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Attach an image").click()
     chooser.value.set_files(red_circle())
-    expect(page.get_by_role("img", name="circle.png")).to_have_js_property("naturalWidth", 320)
+    expect(page.get_by_role("img", name="circle.png")).to_have_js_property("width", 320)
     expect(ask(page, "What color is the circle?")).to_contain_text("red", ignore_case=True)
     page.reload()
-    expect(page.locator(".user img")).to_have_js_property("naturalWidth", 320)
+    expect(page.locator(".user canvas")).to_have_js_property("width", 320)
 
 
 def test_pictures_are_pasted_and_dropped_and_a_bad_one_never_enters_the_chat(visit, member, chat_form, provider):

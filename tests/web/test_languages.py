@@ -43,5 +43,5 @@ def test_another_language_is_one_more_catalogue(tmp_path, monkeypatch):
     finally:
         i18n.current_locale.reset(token)
         i18n.catalogues.cache_clear()
-    assert '<html lang="hu">' in page
+    assert '<html lang="hu" data-locale="hu-HU">' in page
     assert "<h1>Nem érhető el</h1>" in page

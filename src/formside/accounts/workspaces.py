@@ -6,7 +6,7 @@ from msgspec import Meta
 from sqlalchemy import Column, Connection, Table, Text, insert, select, update
 
 from formside.db import Json, locked, metadata
-from formside.i18n import N_
+from formside.i18n import N_, _
 from formside.shapes import Key, Shape, Title
 
 DEFAULT = "default"
@@ -32,6 +32,10 @@ workspaces = Table(
     Column("key", Text, primary_key=True),
     Column("settings", Json(Workspace), nullable=False),
 )
+
+
+def send_modes() -> dict[str, str]:
+    return {"off": _("Always off"), "multiline": _("Multiline only"), "on": _("Always on")}
 
 
 def add(connection: Connection, key: str, workspace: Workspace) -> None:

@@ -26,6 +26,7 @@ EVENTS = {
 VERBS = {"set": N_("Set a value"), "send": N_("Send a prompt"), "reset": N_("Reset a chat"), "goTo": N_("Go to a page")}
 _ACCESS = {"members": N_("Members of this workspace"), "public": N_("Anyone with the link")}
 
+MAX_ORIGINS = 100
 Origin = Annotated[
     str,
     Meta(
@@ -104,7 +105,7 @@ class Definition(Shape, frozen=True, dict=True):
     title: Annotated[Title, Setting(N_("Title"))]
     description: Annotated[LongText | None, text(N_("Description"))] = None
     access: Annotated[Literal["members", "public"], Setting(N_("Open to"), "choice", choices=_ACCESS)] = "members"
-    allowed_origins: Annotated[tuple[Origin, ...], Meta(max_length=100)] = ()
+    allowed_origins: Annotated[tuple[Origin, ...], Meta(max_length=MAX_ORIGINS)] = ()
     confirmation: Annotated[LongText | None, text(N_("Message after submitting"), "paragraph")] = None
     variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
     controls: tuple[AnyControl, ...] = ()

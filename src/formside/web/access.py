@@ -78,7 +78,7 @@ async def admit(request: AnyConnection, needs: str) -> User:
     user: User | None = given and await request.app.state.db.read(given.holder, source.origin)
     if not user:
         raise Unauthenticated(_("Sign in, or send a valid token as “Authorization: Bearer TOKEN”."))
-    i18n.prefer(user.language)
+    i18n.prefer(request.headers.get("formside-language", "")[:35] or user.language)  # the widget says which it shows
     if isinstance(needs, Permission):
         user.require(needs)
     elif needs == MEMBERSHIP and user.only_form:

@@ -1,5 +1,8 @@
 """Files that need no token."""
 
+from functools import cache
+
+from babel.messages.extract import extract_from_file
 from litestar import Router, get
 from litestar.datastructures import CacheControlHeader
 from litestar.static_files import create_static_files_router
@@ -13,9 +16,19 @@ from formside.web.routing import InPath
 _BRIEFLY = CacheControlHeader(max_age=300)
 
 
-@get("/widget/catalogues/{language:str}", needs=ANYONE, cache_control=_BRIEFLY)
-async def catalogue(language: InPath) -> dict[str, str]:
-    return catalogues().get(language, {})
+_PARTS = {"window": "widget/*.js", "extras": "widget/extras/*.js"}
+
+
+@get("/widget/catalogues/{language:str}/{part:str}", needs=ANYONE, cache_control=_BRIEFLY)
+async def catalogue(language: InPath, part: InPath) -> dict[str, str]:
+    """Only the text that one part of the widget uses."""
+    used = _texts_in(_PARTS[part]) if part in _PARTS else set()
+    return {text: translated for text, translated in catalogues().get(language, {}).items() if text in used}
+
+
+@cache
+def _texts_in(scripts: str) -> set[object]:
+    return {found[1] for path in SHIPPED.glob(scripts) for found in extract_from_file("javascript", path, {"t": None})}
 
 
 def _folder(name: str) -> Router:

@@ -26,7 +26,7 @@ _ACROSS_SITES = {
 }
 _PREFLIGHT = {
     b"access-control-allow-methods": b"GET, POST, PUT, PATCH, DELETE",
-    b"access-control-allow-headers": b"Authorization, Content-Type, Last-Event-ID",
+    b"access-control-allow-headers": b"Authorization, Content-Type, Last-Event-ID, Formside-Language",
     b"access-control-max-age": b"7200",
 }
 

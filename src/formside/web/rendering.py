@@ -53,7 +53,8 @@ def query(**parameters: object) -> str:
 
 
 templates.install_gettext_callables(i18n.translate, None, newstyle=True)  # type: ignore[attr-defined]
-templates.globals.update(icon=icon, sends=sends, query=query, language=i18n.language)
+templates.globals.update(icon=icon, sends=sends, query=query)
+templates.globals.update(language=i18n.language, language_names=i18n.language_names, locale=i18n.locale_tag)
 templates.filters.update(
     moment=moment,
     json=shapes.encode,

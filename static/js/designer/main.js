@@ -5,8 +5,10 @@ import { LiveForm } from "../live-form.js";
 import { connectUploads } from "../upload.js";
 import { connectDialog } from "./dialog.js";
 import { connectDragging } from "./dragging.js";
+import { connectEmbedding } from "./embed.js";
 import { connectKeys } from "./keys.js";
 import { connectPicker } from "./picker.js";
+import { connectSketches } from "./sketches.js";
 import { connectUnsaved } from "./unsaved.js";
 
 const live = new LiveForm(document.getElementById("live"));
@@ -14,9 +16,12 @@ const live = new LiveForm(document.getElementById("live"));
 connectUnsaved(live);
 connectDialog(live);
 connectDragging(live);
+connectEmbedding(live);
 connectKeys(live);
 connectPicker(live);
+connectSketches(live);
 connectUploads(live);
+document.addEventListener("language", () => live.send());
 
 // The inspector is waiting for a document's text.
 setInterval(() => live.isIdle && live.form.querySelector("[data-refresh]") && !document.querySelector(".sortable-chosen") && live.send(), 1500);

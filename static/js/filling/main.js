@@ -30,6 +30,8 @@ live.form.addEventListener("keydown", (event) => {
   live.form.querySelector("[data-default]")?.click();
 });
 
+document.addEventListener("language", () => live.send({ do: "language" }));
+
 connectUploads(live);
 connectSignatures(live);
 connectChats(live);

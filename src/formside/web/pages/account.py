@@ -1,10 +1,10 @@
-"""A member's own password, and anyone's API tokens."""
+"""A member's own preferences and password, and anyone's API tokens."""
 
 from litestar import get, post
 from sqlalchemy import Connection
 
 from formside import shapes
-from formside.accounts import passwords, tokens, users
+from formside.accounts import passwords, preferences, tokens, users, workspaces
 from formside.accounts.passwords import Password
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
@@ -18,7 +18,9 @@ from formside.web.routing import Db, InPath, Me, Posted, Request
 
 @get("/account", needs=MEMBERSHIP)
 async def account_page(request: Request, db: Db, user: Me) -> Html:
-    return await page(request, "account/account.html", person=user, tokens=await db.read(tokens.api_tokens, user.id))
+    owned, chosen = await db.read(tokens.api_tokens, user.id), await db.read(preferences.of, user)
+    context = {"person": user, "tokens": owned, "preferences": chosen, "send_modes": workspaces.send_modes()}
+    return await page(request, "account/account.html", **context)
 
 
 @post("/account/password", needs=MEMBERSHIP)

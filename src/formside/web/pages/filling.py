@@ -1,5 +1,6 @@
 """The published form, and the preview of a draft. Each keystroke or click is one pass of the rules, on the server."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,13 +8,16 @@ from babel import Locale
 from litestar import get, post
 from sqlalchemy import Connection
 
+from formside import i18n
 from formside.accounts import tokens, users, workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.audit import links
 from formside.chat import conversations, turn
 from formside.documents import store as documents
+from formside.expressions import ExpressionError
 from formside.forms import fillings, store, submissions, versions
+from formside.forms.controls.typed import Number
 from formside.forms.fillings import Filling
 from formside.forms.runtime import Runtime
 from formside.forms.versions import Opened
@@ -54,7 +58,8 @@ class Outcome:
 @get("/f/{workspace:str}/{key:str}", needs=ANYONE)
 async def form_page(request: Request, db: Db, workspace: InPath, key: InPath) -> Html:
     sitting = await db.write(_sit_down, request, workspace, key, may_admit=True)
-    response = await _draw(request, "filling/page.html", await db.write(_open, sitting))
+    i18n.prefer(sitting.user.language)
+    response = await _draw(request, "filling/page.html", await db.write(_open, sitting, _is_redraw(request)))
     if sitting.token:
         response.set_cookie(access.cookie(request, VISITOR_COOKIE, sitting.token, "visitor", sitting.address))
     return response
@@ -62,17 +67,25 @@ async def form_page(request: Request, db: Db, workspace: InPath, key: InPath) ->
 
 @post("/f/{workspace:str}/{key:str}", needs=ANYONE)
 async def fill_in(request: Request, db: Db, fields: Posted, workspace: InPath, key: InPath) -> Html:
-    return await _respond(request, db, await db.read(_sit_down, request, workspace, key), fields)
+    sitting = await db.read(_sit_down, request, workspace, key)
+    i18n.prefer(sitting.user.language)
+    return await _respond(request, db, sitting, fields)
 
 
 @get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
 async def preview_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    return await _draw(request, "filling/page.html", await db.write(_open, Sitting(user, key, is_preview=True)))
+    context = await db.write(_open, Sitting(user, key, is_preview=True), _is_redraw(request))
+    return await _draw(request, "filling/page.html", context)
 
 
 @post("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
 async def fill_in_preview(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
     return await _respond(request, db, Sitting(user, key, is_preview=True), fields)
+
+
+def _is_redraw(request: Request) -> bool:
+    """A page that is open asks for its words in another language. What was typed into it must stay as it is."""
+    return "formside-redraw" in request.headers
 
 
 def _sit_down(
@@ -96,16 +109,19 @@ def _sit_down(
     raise Unauthenticated(_("Your session has ended. Reload the page to go on; what you entered is kept."))
 
 
-def _open(connection: Connection, sitting: Sitting) -> dict[str, Any]:
-    user, key = sitting.user, sitting.key
+def _open(connection: Connection, sitting: Sitting, is_redraw: bool) -> dict[str, Any]:
+    user, key, locale = sitting.user, sitting.key, current_locale.get()
     opened = versions.open_for(connection, user, key, "draft" if sitting.is_preview else None)
-    kept = None if sitting.is_preview else fillings.find(connection, opened.form, user, is_preview=False)
-    if kept and (kept.begun or kept.version == opened.version):
-        opened = versions.open_for(connection, user, key, kept.version)
+    kept = fillings.find(connection, opened.form, user, is_preview=sitting.is_preview)
+    if kept and (is_redraw or (not sitting.is_preview and (kept.begun or kept.version == opened.version))):
+        opened = versions.open_for(connection, user, key, kept.version or "draft")
+        if user.language and not is_redraw and Locale.parse(kept.locale).language != locale.language:
+            _rewrite(opened, kept, locale)
+            fillings.save(connection, opened.form, user, kept)
         runtime = _runtime(connection, user, opened, kept)
     else:
         opened = versions.begin(connection, user, key, opened.version or "draft")
-        runtime = _runtime(connection, user, opened, Filling(version=opened.version, locale=str(current_locale.get())))
+        runtime = _runtime(connection, user, opened, Filling(version=opened.version, locale=str(locale)))
         runtime.fire("load")
         fillings.save(connection, opened.form, user, runtime.filling)
     return _context(connection, sitting, opened, runtime, Outcome())
@@ -118,13 +134,13 @@ async def _respond(request: Request, db: Db, sitting: Sitting, fields: Fields) -
 
 
 async def _draw(request: Request, template: str, context: dict[str, Any]) -> Html:
-    current_locale.set(Locale.parse(context["view"].runtime.filling.locale))
+    i18n.format_as(context["view"].runtime.filling.locale)
     return await page(request, template, **context)
 
 
 def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str, Any] | None:
     """Gives nothing when the page should start afresh."""
-    user = sitting.user
+    user, locale = sitting.user, current_locale.get()
     users.lock(connection, user)
     form = store.get(connection, user.workspace, sitting.key)
     filling = fillings.find(connection, form, user, is_preview=sitting.is_preview)
@@ -142,6 +158,9 @@ def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str,
     runtime.type_in(fields.under("typed."), (name.removeprefix("typed.") for name in fields.ticked("left")))
     if fields.text("do") == "response" and (answered := filling.conversations.get(fields.text("control"))):
         runtime.take_outputs(fields.text("control"), conversations.last_outputs(connection, user, answered))
+    if fields.text("do") == "language":
+        _rewrite(opened, filling, locale)
+        runtime = _runtime(connection, user, opened, filling)
     outcome = _act(runtime, fields)
     if outcome.is_submitted:
         if sitting.is_preview:
@@ -195,10 +214,22 @@ def _act(runtime: Runtime, fields: Fields) -> Outcome:
 
 
 def _runtime(connection: Connection, user: User, opened: Opened, filling: Filling) -> Runtime:
-    current_locale.set(Locale.parse(filling.locale))  # 1.500 must not change its meaning in another browser
+    i18n.format_as(filling.locale)  # 1.500 must not change its meaning in another browser
     chats = turn.own_chats(connection, user, opened, filling.conversations)
     filling.conversations = {name: conversation.id for name, conversation in chats.items()}
     return Runtime(opened.definition, filling, turn.surroundings(connection, user, opened, chats))
+
+
+def _rewrite(opened: Opened, filling: Filling, locale: Locale) -> None:
+    """Write the typed numbers as another locale does, so that each keeps its value."""
+    for field, texts in filling.typed.items():
+        if isinstance(control := opened.definition.find(field.partition("@")[0]), Number):
+            with suppress(ExpressionError):
+                i18n.format_as(filling.locale)
+                value = control.read(texts)
+                i18n.format_as(str(locale))
+                filling.typed[field] = control.write(value)
+    filling.locale = str(locale)
 
 
 def _context(
@@ -206,10 +237,12 @@ def _context(
 ) -> dict[str, Any]:
     uploads = documents.described(connection, set(runtime.sheet.uploads().values()), owner=sitting.user)
     chat = {
+        "workspace": sitting.user.workspace,
         "form": sitting.key,
         "version": opened.version or "draft",
         "scope": runtime.filling.id,
         "token": sitting.token,
+        "signed-in": None if sitting.token else "",
     }
     return {
         "view": FillingView(runtime, uploads, chat),

@@ -1,6 +1,6 @@
 """Draws a form that is being filled in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -41,6 +41,11 @@ class FillingView:
         """Those at the top level stand beside the form, on every page."""
         return self._draw_all([each for each in self.runtime.definition.controls if isinstance(each, Chat)], None)
 
+    def floating_chats(self) -> Markup:
+        """Wherever they were put, they stay on every page."""
+        placed = (each for each in self.runtime.definition.outline if _floats(each.control) and not each.repeat)
+        return self._draw_cells(self._sheet.cell(each.control.name) for each in placed)
+
     def summary(self) -> list[dict[str, Any]]:
         cells = self.runtime.shown_faults() if self.runtime.filling.has_summary else []
         return [
@@ -78,7 +83,9 @@ class FillingView:
             return None
 
     def _draw_all(self, controls: Sequence[AnyControl], row: Row | None) -> Markup:
-        cells = (self._sheet.cell(control.name, row) for control in controls)
+        return self._draw_cells(self._sheet.cell(control.name, row) for control in controls if not _floats(control))
+
+    def _draw_cells(self, cells: Iterable[Cell]) -> Markup:
         return Markup("".join(self._view(cell).draw() for cell in cells if cell.visible))
 
     def _view(self, cell: Cell) -> View:
@@ -101,3 +108,7 @@ class FillingView:
         elif isinstance(control, Chat):
             view.extra = self._extra | {"has_actions": runtime.definition.acts_on(control.name)}
         return view
+
+
+def _floats(control: AnyControl) -> bool:
+    return isinstance(control, Chat) and control.style.display == "floating"

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
-from formside.accounts.workspaces import Workspace
+from formside.accounts.workspaces import Workspace, send_modes
 from formside.i18n import _, language
 from formside.problems import Fault, Invalid
 from formside.providers import store as providers
@@ -29,14 +29,15 @@ async def settings_page(request: Request, db: Db, library: TheLibrary, models: T
     )
     languages = sorted({*workspace.ocr_languages, *(await library.languages() or ())} - {"osd"})
     context = {"workspace": workspace, "model": model, "catalogue": CATALOGUE, "progress": models.progress(model)}
-    context |= {"languages": {code: _language_name(code) for code in languages}}
+    context |= {"languages": {code: _language_name(code) for code in languages}, "send_modes": send_modes()}
     return await page(request, "admin/settings.html", lack=await library.lacking(workspace.ocr_languages), **context)
 
 
 @post("/admin/settings", needs=MANAGE)
 async def change_settings(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Html:
     entered = {"title": fields.text("title"), "responsibleAiUrl": fields.text("responsibleAiUrl") or None}
-    workspace = shapes.parse(entered | {"ocrLanguages": fields.ticked("ocrLanguages")}, Workspace)
+    sending = {"sendMode": fields.text("sendMode") or "off", "mayChooseSendMode": fields.flag("mayChooseSendMode")}
+    workspace = shapes.parse(entered | sending | {"ocrLanguages": fields.ticked("ocrLanguages")}, Workspace)
     if not workspace.ocr_languages:
         raise Invalid(Fault("ocrLanguages", _("Choose at least one language.")))
 

@@ -1,0 +1,276 @@
+"""The widget on another site."""
+
+import gzip
+import json
+import random
+import re
+import shutil
+import subprocess
+import sys
+import threading
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from playwright.sync_api import expect
+
+from support.browser import PHONE, violations
+from support.provider import Refusal, calls, delta, says
+from support.server import unique
+from support.sites import Cable, HostSite, Nginx
+
+
+@pytest.fixture
+def site():
+    with HostSite() as running:
+        yield running
+
+
+@pytest.fixture
+def form(admin, provider, site):
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "audit": True}
+    chat["instructions"] = "Be {{ variables.tone }}."
+    variables = [{"name": "tone", "writable": True}]
+    return admin.publish(chat, access="public", allowedOrigins=[site.url], variables=variables)
+
+
+@pytest.fixture
+def token(admin, form):
+    user = {"id": unique("customer"), "name": "Ada"}
+    return lambda **claims: admin.ok("POST", "/api/embed-tokens", {"form": form, "user": user, **claims})["token"]
+
+
+@pytest.fixture
+def embed(visit, server, site, form):
+    def embed(attributes="", *, via=server.url, views=1, script="", is_hostile=False, **options):
+        body = f'<formside-chat form="{form}" control="copilot" {attributes}></formside-chat>' * views
+        script = f'window.chat = document.querySelector("formside-chat"); {script}'
+        return visit(site.page(via, body, script, is_hostile), **options)
+
+    return embed
+
+
+def ask(page, text="Hello?"):
+    expect(page.get_by_text("how can I help you today?").first).to_be_visible()
+    page.get_by_label("Message").first.fill(text)
+    page.keyboard.press("Enter")
+
+
+def answers(page):
+    return page.locator(".assistant > .text")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_text_streams_through_a_default_nginx_to_a_hostile_page(embed, token, server, provider, tmp_path):
+    with Nginx(tmp_path, server.url) as nginx:
+        page, gate = (
+            embed(f'token="{token()}" display="floating"', via=nginx.url, is_hostile=True),
+            provider.will_pause(),
+        )
+        button(page, "Open the Copilot").click()
+        ask(page)
+        expect(answers(page)).to_have_text("Half")
+        gate.set()
+        expect(page.get_by_role("status")).to_have_text("Half and the rest")
+    looks = """node => ["font", "color", "letterSpacing", "textTransform", "textAlign"]
+        .map((name) => getComputedStyle(node)[name])"""
+    plain = embed()
+    assert answers(page).evaluate(looks) == plain.get_by_text("how can I help").evaluate(looks)
+    assert page.get_by_role("dialog").bounding_box() == {"x": 1020, "y": 260, "width": 400, "height": 620}
+    assert (violations(page), page.context.cookies()) == ([], [])
+
+
+@pytest.mark.parametrize("transport", ["socket", "events"])
+def test_a_connection_that_is_cut_at_random_points_gives_the_exact_text(embed, server, provider, tmp_path, transport):
+    words, chance = [f"szó{number}🙂 " for number in range(120)], random.Random(transport)
+    gates = [threading.Event() for _cut in range(6)]
+    parts = [[gate, *(delta(content=word) for word in words[20 * n :][:20])] for n, gate in enumerate(gates)]
+    provider.will([*(step for part in parts for step in part), *says("end")])
+    with Nginx(tmp_path, server.url) as nginx, Cable(server.port if transport == "socket" else nginx.port) as cable:
+        cable.allowances = [chance.randrange(1, 400) for _gate in gates]
+        page, streams = embed(via=cable.url), []
+        page.on("request", lambda request: "/events?" in request.url and streams.append(request))
+        ask(page)
+        for number, gate in enumerate(gates):
+            gate.set()
+            expect(answers(page)).to_contain_text(words[20 * number + 19].strip())
+        expect(button(page, "Send")).to_be_visible()
+    assert answers(page).text_content() == "".join(words) + "end"
+    assert (len(provider.requests), cable.allowances, bool(streams)) == (1, [], transport == "events")
+
+
+def test_any_cursor_gives_the_same_state_as_the_snapshot(visit, member, tool_form, provider):
+    conversation = member.converse(tool_form())
+    thought = [delta(reasoning_content="Hm"), *calls("find_order", number=7)]
+    provider.will(thought, calls("complain"), says("One", " two"), Refusal(401), says(), says("Last"))
+    events = [event for _turn in range(4) for event in conversation.ask()]
+    page, snapshot = visit("/responsible-ai"), conversation.snapshot()
+    del snapshot["properties"]
+    replay = """async (events) => {
+        const { apply, emptyState } = await import("/widget/state.js");
+        const state = emptyState();
+        for (const event of events) if (!apply(state, event)) return event;
+        return JSON.parse(JSON.stringify(state));
+    }"""
+
+    @settings(max_examples=20)
+    @given(st.integers(0, len(events) + 3).filter(lambda cursor: cursor != len(events)))
+    def resume(cursor):
+        rest = []
+        for event in conversation.follow(cursor):
+            rest.append(event)
+            if event["sequence"] == snapshot["sequence"]:
+                break
+        assert page.evaluate(replay, events[:cursor] + rest) == snapshot
+
+    resume()
+
+
+def test_it_shows_when_it_is_offline_and_catches_up(embed, provider):
+    page, gate = embed(), provider.will_pause()
+    ask(page)
+    expect(answers(page)).to_have_text("Half")
+    page.context.set_offline(True)
+    expect(page.get_by_text("You are offline.")).to_be_visible()
+    gate.set()
+    page.context.set_offline(False)
+    expect(answers(page)).to_have_text("Half and the rest")
+    expect(page.get_by_text("You are offline.")).to_be_hidden()
+
+
+def test_the_views_of_one_chat_share_its_conversation_and_draft_across_tabs(embed, provider):
+    page, gate = embed(views=2), provider.will_pause()
+    ask(page)
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(answers(other)).to_have_text(["Half", "Half"])
+    other.get_by_label("Message").last.fill("A draft")
+    expect(page.get_by_label("Message").first).to_have_value("A draft")
+    gate.set()
+    expect(answers(page)).to_have_text(["Half and the rest"] * 2)
+    button(other, "New chat").first.click()
+    expect(answers(page)).to_have_count(0)
+    page.reload()
+    expect(page.get_by_label("Message").last).to_have_value("A draft")
+
+
+def test_the_host_gives_values_and_tokens_and_hears_events(embed, token, provider):
+    script = f"""
+        window.heard = [];
+        const tokens = {json.dumps(["fs_expired", token()])};
+        chat.getToken = async () => tokens.shift();
+        chat.values = {{ variables: {{ tone: "kind" }} }};
+        for (const type of ["prompt", "response", "reset"]) {{
+            addEventListener(`formside-${{type}}`, ({{ detail }}) => heard.push([type, detail.text ?? ""]));
+        }}
+        chat.send("From the page");"""
+    page = embed(script=script)
+    expect(page.get_by_role("status")).to_have_text("Fine.")
+    expect(page.get_by_text("Hello Ada")).to_be_visible()
+    heard = page.evaluate("chat.reset().then(() => heard)")
+    assert heard == [["prompt", "From the page"], ["response", "Fine."], ["reset", ""]]
+    assert "Be kind." in provider.system
+
+
+def test_another_user_of_the_browser_sees_nothing_of_the_last_ones(embed, token, admin, form):
+    page = embed(f'token="{token()}"')
+    ask(page)
+    expect(answers(page)).to_have_text("Fine.")
+    page.get_by_label("Message").fill("Private")
+    other = admin.ok("POST", "/api/embed-tokens", {"form": form, "user": {"id": unique("u")}, "language": "hu"})
+    page.evaluate("token => chat.setAttribute('token', token)", other["token"])
+    expect(page.get_by_text("Üdvözlöm! Miben segíthetek?")).to_be_visible()
+    expect(answers(page)).to_have_count(0)
+    expect(page.get_by_label("Üzenet")).to_have_value("")
+
+
+def test_a_refusal_is_plain_in_the_widget_and_has_its_cause_in_the_console(embed, admin, form, site):
+    def refused(message, cause, attributes=""):
+        page = embed(attributes)
+        expect(page.get_by_role("alert")).to_contain_text(message)
+        assert any(cause in each.text for each in page.console_messages())
+
+    refused("Your session has ended.", "unauthenticated", 'token="fs_expired"')
+    refused("A munkamenete lejárt.", "unauthenticated", 'token="fs_expired" lang="hu"')
+    admin.ok("PUT", f"/api/forms/{form}", admin.ok("GET", f"/api/forms/{form}") | {"allowedOrigins": []})
+    admin.ok("POST", f"/api/forms/{form}/publish")
+    refused("not available on this site", f"does not list {site.url} in its allowedOrigins")
+    admin.ok("POST", f"/api/forms/{form}/withdraw")
+    refused("This form has been withdrawn.", "form_withdrawn")
+
+
+def test_over_a_rate_limit_it_says_when_to_try_again(embed, server, token, form):
+    guest = server.anonymous(secret := token())
+    for _allowed in range(30):
+        guest.converse(form)
+    expect(embed(f'token="{secret}"').get_by_role("alert")).to_contain_text(re.compile(r"Try again in \d+ s, at \d"))
+
+
+def test_on_a_phone_it_fills_the_screen_and_gives_the_focus_back(embed, provider):
+    page = embed('display="floating"', viewport=PHONE, color_scheme="dark")
+    provider.will(says("See [this](https://example.com/):\n\n```js\nconst a = 'b'; // c\n```"))
+    button(page, "Open the Copilot").press("Enter")
+    expect(page.get_by_label("Message")).to_be_focused()
+    ask(page)
+    expect(page.locator(".token-kwd")).to_be_visible()
+    assert page.get_by_role("dialog").bounding_box() == {"x": 0, "y": 0, **PHONE}
+    expect(page.locator(".window")).to_have_css("background-color", "rgb(23, 28, 35)")
+    assert violations(page) == []
+    page.keyboard.press("Escape")
+    expect(button(page, "Open the Copilot")).to_be_focused()
+
+
+def test_the_full_page_keeps_the_conversation_and_the_focus(embed):
+    page = embed()
+    ask(page)
+    button(page, "Full page").click()
+    expect(page.get_by_role("dialog").locator(".assistant > .text")).to_have_text("Fine.")
+    page.keyboard.press("Escape")
+    expect(button(page, "Full page")).to_be_focused()
+
+
+def test_all_that_loads_before_the_first_answer_is_within_35_kb(embed, provider, server):
+    page = embed('lang="hu"')
+    provider.will_pause()
+    page.evaluate("chat.send('Szia')")
+    expect(answers(page)).to_have_text("Half")
+    loaded = page.evaluate("performance.getEntriesByType('resource').map(({ name }) => name)")
+    files = [server.anonymous().get(address).content for address in loaded if "/widget/" in address]
+    assert 20_000 < sum(len(gzip.compress(file, 6)) for file in files) <= 35_000
+
+
+def test_the_embed_dialog_gives_what_puts_the_chat_on_a_site(design, visit, site, server, admin):
+    designer = design({"kind": "chat", "name": "copilot"})
+    page, dialog = designer.page, designer.page.get_by_role("dialog")
+    designer.press("Embed")
+    dialog.get_by_label("Allowed origins").fill("https://*.example.com")
+    designer.press("Save the origins")
+    expect(dialog.get_by_role("alert")).to_contain_text("with no wildcard")
+    dialog.get_by_label("Allowed origins").fill(f"{site.url}/some/page\nShop.example.com")
+    designer.press("Save the origins")
+    expect(dialog.get_by_role("status")).to_have_text("Saved")
+    assert designer.stored()["allowedOrigins"] == [site.url, "https://shop.example.com"]
+    dialog.get_by_label("Display").select_option("page")
+    expect(dialog.get_by_label("Snippet")).to_have_value(re.compile('display="page"'))
+    assert violations(page) == []
+    snippet, curl, python = (dialog.locator(f"[aria-label={n}]").input_value() for n in ("Snippet", "curl", "Python"))
+    page.keyboard.press("Escape")
+    expect(button(page, "Embed")).to_be_focused()
+    designer.press("Publish")
+
+    environment = {"FORMSIDE_TOKEN": admin.headers["Authorization"].removeprefix("Bearer ")}
+    script = python.replace("import requests", "import httpx2 as requests") + "\nprint(token, end='')"
+    token = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    if shutil.which("curl"):
+        assert "token" in json.loads(subprocess.check_output(["/bin/sh", "-c", curl], env=environment))
+    expect(visit(site.page(server.url, snippet.replace("TOKEN", token))).get_by_text("Hello Ada")).to_be_visible()
+
+
+def test_the_sample_page_hosts_a_forms_chat(visit, member, form):
+    page = visit(f"/sample-site/{form}", member)
+    button(page, "Ask a question from the page").click()
+    expect(page.locator("#events")).to_contain_text('formside-response {"text":"Fine."}')
+    assert violations(page) == []

@@ -1,0 +1,96 @@
+// Images that go with a prompt. Each is uploaded as soon as it is chosen, pasted or dropped.
+
+import { element, iconButton, ICONS } from "../dom.js";
+import { addStyles } from "../styles.js";
+import { picture } from "./files.js";
+import { t } from "./text.js";
+
+const MAX_IMAGES = 4;
+
+ICONS.image = "M5 3h14a2 2 0 0 1 2 2v14a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2zM7 9a2 2 0 1 0 4 0 2 2 0 0 0-4 0m14 6-3.086-3.086a2 2 0 0 0-2.828 0L6 21";
+
+addStyles(`
+.user .part { order: -1; }
+.waiting:empty { display: none; }
+.waiting > div { position: relative; display: grid; place-items: center; min-width: 72px; height: 74px; border: 1px solid var(--border); border-radius: 8px; }
+.waiting progress { width: 56px; accent-color: var(--link); }
+.waiting .icon { position: absolute; top: -6px; right: -6px; width: 24px; height: 24px; border-radius: 50%; }
+`);
+
+const thumbnail = (client, id, name = t("Image")) => picture(client, `documents/${id}/pages/1?size=320`, name);
+
+export function draw(box, { attachments }, { session }) {
+  box.replaceChildren(element("p", { className: "row pictures" }, ...attachments.map((id) => thumbnail(session.client, id))));
+}
+
+export function mount(chat) {
+  const waiting = (chat.composer.attachments = new Attachments(chat));
+  chat.composer.element.prepend(waiting.element);
+  chat.composer.buttons.prepend(iconButton("image", t("Attach an image"), () => waiting.choose()));
+  for (const type of ["paste", "drop", "dragover"]) {
+    chat.host.addEventListener(type, (event) => {
+      const { files, types } = event.clipboardData ?? event.dataTransfer;
+      if (!types.includes("Files")) return;
+      event.preventDefault();
+      if (type !== "dragover") waiting.add(files);
+    });
+  }
+}
+
+class Attachments {
+  element = element("div", { className: "row pictures waiting" });
+  #uploads = new Map(); // a promise of the id, by the box that shows it
+  #chat;
+
+  constructor(chat) {
+    this.#chat = chat;
+  }
+
+  choose() {
+    const input = element("input", { type: "file", multiple: true, accept: "image/png,image/jpeg,image/gif,image/webp,image/tiff" });
+    input.onchange = () => this.add(input.files);
+    input.click();
+  }
+
+  add(files) {
+    this.#chat.complain(null);
+    for (const file of files) {
+      if (this.#uploads.size === MAX_IMAGES) return this.#chat.complain(new Error(t("A message can have up to 4 images.")));
+      const box = element("div", {}, element("progress", { ariaLabel: t("Please wait") }), iconButton("close", t("Remove the image"), () => this.#remove(box), "filled"));
+      this.element.append(box);
+      this.#uploads.set(box, this.#upload(file, box));
+    }
+  }
+
+  /** Their ids, once they are stored. If one was refused, there are none to send. */
+  async ids() {
+    const ids = await Promise.all(this.#uploads.values());
+    return ids.includes(null) ? null : ids;
+  }
+
+  clear() {
+    for (const box of [...this.#uploads.keys()]) this.#remove(box);
+  }
+
+  async #upload(file, box) {
+    const { client } = this.#chat.session;
+    const body = new FormData();
+    body.append("file", file);
+    try {
+      const { id, type } = await client.json("POST", "documents", body);
+      if (!type.startsWith("image/")) throw new Error(t("Attach an image, not a PDF."));
+      box.firstChild.replaceWith(thumbnail(client, id, file.name));
+      return id;
+    } catch (problem) {
+      this.#remove(box);
+      this.#chat.complain(problem);
+      return null;
+    }
+  }
+
+  #remove(box) {
+    if (box.matches(":focus-within")) this.#chat.composer.focus();
+    this.#uploads.delete(box);
+    box.remove();
+  }
+}

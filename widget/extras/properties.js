@@ -1,0 +1,26 @@
+// Buttons that show what a form's actions read from this chat.
+
+import { assign, button, element } from "../dom.js";
+import { addStyles } from "../styles.js";
+import { t } from "./text.js";
+
+addStyles(`
+.property { max-height: 140px; white-space: pre-wrap; }
+.properties button { padding: 3px 10px; font-size: 13px; }
+.properties [aria-pressed=true] { background: var(--shade); border-color: var(--link); }
+`);
+
+export function mount(chat) {
+  const { session } = chat;
+  const shown = element("pre", { className: "property", hidden: true, tabIndex: 0 });
+  const buttons = Object.entries({ prompt: t("Prompt"), conversation: t("Conversation") }).map(([name, label]) => {
+    async function toggle({ currentTarget }) {
+      const wasShown = currentTarget.ariaPressed === "true";
+      for (const each of buttons) each.ariaPressed = each === currentTarget && !wasShown;
+      if (!wasShown) await chat.attempt(async () => assign(shown, { says: (await session.client.json("GET", session.path)).properties[name] || t("Empty") }));
+      shown.hidden = wasShown;
+    }
+    return assign(button(label, toggle), { ariaPressed: "false" });
+  });
+  chat.composer.element.prepend(shown, element("div", { className: "row properties" }, ...buttons));
+}

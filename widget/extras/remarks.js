@@ -1,0 +1,82 @@
+// Errors and notices, put into words by their code, so that they follow the language whenever they were stored.
+
+import { button, element } from "../dom.js";
+import { addStyles } from "../styles.js";
+import { language, t } from "./text.js";
+
+addStyles(`.error small { display: block; font-size: 12px; color: var(--text); }`);
+
+const UNAVAILABLE = t("This chat is not available.");
+const SIGNED_OUT = t("Your session has ended. Reload the page to go on.");
+const MISCONFIGURED = t("The Copilot is not set up correctly. Tell the form’s owner.");
+const FAILED = t("The AI service did not finish the answer.");
+
+const BY_CODE = {
+  unauthenticated: SIGNED_OUT,
+  no_token: SIGNED_OUT,
+  origin_refused: t("This chat is not available on this site."),
+  cross_site: t("This chat is not available on this site."),
+  forbidden: t("You do not have permission to use this chat."),
+  not_found: UNAVAILABLE,
+  form_unpublished: UNAVAILABLE,
+  form_withdrawn: t("This form has been withdrawn."),
+  version_replaced: t("This form has a newer version. Start a new chat."),
+  conversation_not_found: t("This conversation has been cleared."),
+  run_active: t("An answer is still being written. Wait for it, or stop it."),
+  case_not_found: t("There is no such case, or you may not read it."),
+  document_not_found: t("There is no such document, or it is not yours."),
+  document_empty: t("No text was found in the document. Upload a clearer scan."),
+  internal: t("Something went wrong on the server. Try again."),
+  interrupted: t("The server stopped while it was answering. Try again."),
+  content_filter: t("The provider’s content filter blocked this. Try other words."),
+  provider_busy: t("The provider is busy, or its quota is used up. Try again later."),
+  provider_key_refused: MISCONFIGURED,
+  provider_not_found: MISCONFIGURED,
+  private_address: MISCONFIGURED,
+  provider_refused: FAILED,
+  provider_failed: FAILED,
+  provider_unreachable: FAILED,
+  provider_timeout: FAILED,
+  provider_protocol: FAILED,
+  provider_cut_off: FAILED,
+  model_failed: FAILED,
+};
+
+const NOTICES = {
+  length: t("The answer was cut short at the length limit."),
+  content_filter: t("The provider’s content filter cut the answer short."),
+  empty_answer: t("The model gave an empty answer."),
+  history_dropped: t("The oldest messages were left out, to fit the model’s memory."),
+  document_reading: t("Reading the document…"),
+};
+const PROGRESS = ["model_preparing", "document_reading"]; // true only for a while
+
+/** A refusal with a code that is not listed came in the user's language, and names its cause. */
+export function explain({ code, message, retryAfter }) {
+  if (code !== "rate_limited") return BY_CODE[code] ?? message;
+  const moment = new Date(Date.now() + retryAfter * 1000);
+  const time = { toString: () => moment.toLocaleTimeString(navigator.language.startsWith(language) ? undefined : language) };
+  return t("There have been too many requests. Try again in %(seconds)s s, at %(time)s.", { seconds: retryAfter, time });
+}
+
+export function draw(box, message, chat) {
+  if (box.matches(":focus-within")) chat.composer.focus();
+  box.replaceChildren(...remarks(message, chat));
+}
+
+function* remarks(message, chat) {
+  const { messages, run } = chat.session.state;
+  const notice = (says) => element("p", { className: "notice", says });
+  const current = message.state === "running" && !message.text && message.notices.at(-1);
+  for (const each of message.notices) {
+    if (!PROGRESS.includes(each.code) || each === current) yield notice(NOTICES[each.code] ?? each.detail);
+  }
+  if (message.state === "cancelled") yield notice(t("Stopped."));
+  if (message.state !== "failed" && message.state !== "interrupted") return;
+  if (message.id !== messages.at(-1).id || !run.error) return yield notice(t("This answer failed."));
+
+  const says = BY_CODE[run.error.code] ?? t("This answer failed.");
+  const cause = [MISCONFIGURED, FAILED].includes(says) || !BY_CODE[run.error.code] ? element("small", {}, run.error.detail) : "";
+  const { text, attachments } = messages.at(-2);
+  yield element("p", { className: "error", role: "alert" }, element("span", {}, says, cause), button(t("Try again"), () => chat.sendInstead(text, attachments)));
+}
