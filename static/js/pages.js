@@ -4,6 +4,7 @@ import "./documents.js";
 import "./filters.js";
 import "./pairs.js";
 import "./refusals.js";
+import "./ticks.js";
 import "./times.js";
 import { messages, toast } from "./feedback.js";
 

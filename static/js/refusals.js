@@ -2,6 +2,7 @@
 
 import "../vendor/htmx/htmx.esm.min.js";
 import { messages, problemOf, toast } from "./feedback.js";
+import { reveal } from "./tabs.js";
 
 function note(className, text) {
   const element = Object.assign(document.createElement("p"), { className, textContent: text, role: "alert" });
@@ -19,8 +20,11 @@ export function showRefusal(form, problem) {
 
   const unplaced = problem.errors ? [] : [problem.detail];
   for (const { path, message } of problem.errors ?? []) {
-    const field = form.querySelector(`.field [name="${CSS.escape(path)}"]:enabled`);
+    const row = path.match(/\[(\d+)\]/)?.[1] ?? 0; // `inputs[2].name` is the third field named `inputs.name`
+    const named = (name) => form.querySelectorAll(`.field [name="${CSS.escape(name)}"]:enabled`);
+    const field = named(path)[0] ?? named(path.replace(/\[\d+\]/, ""))[row];
     if (field) {
+      reveal(field);
       field.ariaInvalid = "true";
       field.closest(".field").append(note("field__error", message));
     } else {

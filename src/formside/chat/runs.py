@@ -16,6 +16,7 @@ from formside.chat import budgets, saves, turn
 from formside.chat import conversations as stored
 from formside.chat.assemble import Assembled
 from formside.chat.conversations import Conversation, conversations, runs
+from formside.chat.earlier import as_title
 from formside.chat.events import (
     Change,
     Event,
@@ -40,7 +41,6 @@ from formside.shapes import Shape, Title
 MAX_PROMPT = 100_000
 MAX_ATTACHMENTS = 4
 MAX_PERSONAL = 2000
-MAX_TITLE = 80
 LEASE = timedelta(seconds=6)
 
 _ADD_RUN = insert(runs)
@@ -107,7 +107,7 @@ def start(
     if conversation.agent_id:
         changed["documents"] = tuple(document.id for document in assembled.material.to_read)
     if conversation.title == "":
-        changed["title"] = " ".join(prompt.text[:1000].split())[:MAX_TITLE]
+        changed["title"] = as_title(prompt.text)
     connection.execute(CONVERSATION, {"target": conversation.id, "personal": personal, **changed})
     if audited:
         details = assembled.for_audit()

@@ -59,8 +59,14 @@ class Library:
         """`page` counts from 1."""
         if not 1 <= page <= document.pages:
             raise NotFound(_("The document has no page %(number)d.", number=page))
-        async with self._drawing, self._on_disk(document) as path:
+        async with self._drawing, _on_disk(await self._db.read(store.content, document)) as path:
             return await self._helpers.run(jobs.draw, path, document.type, page - 1, as_type, longest_side, turn)
+
+    async def thumbnail(self, content: bytes, longest_side: int) -> bytes:
+        """A PNG of a file that is not kept."""
+        identified = await self._helpers.run(intake.identify, content)
+        async with _on_disk(content) as path:
+            return await self._helpers.run(jobs.draw, path, identified.type, 0, "image/png", longest_side, 0)
 
     async def languages(self) -> list[str] | None:
         return await self._helpers.run(jobs.installed_languages)
@@ -77,7 +83,7 @@ class Library:
 
     async def _read(self, document: Document) -> Problem | None:
         try:
-            async with self._open, self._on_disk(document) as path:
+            async with self._open, _on_disk(await self._db.read(store.content, document)) as path:
                 workspace = await self._db.read(store.workspace_of, document)
                 languages = (await self._db.read(workspaces.get, workspace)).ocr_languages
                 for number in await self._db.read(store.unread_pages, document):
@@ -92,9 +98,10 @@ class Library:
             return unreadable(_("The file could not be read."))
         return None
 
-    @asynccontextmanager
-    async def _on_disk(self, document: Document) -> AsyncIterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="formside-") as folder:
-            path = Path(folder, "document")
-            await asyncio.to_thread(path.write_bytes, await self._db.read(store.content, document))
-            yield path
+
+@asynccontextmanager
+async def _on_disk(content: bytes) -> AsyncIterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="formside-") as folder:
+        await asyncio.to_thread((path := Path(folder, "document")).write_bytes, content)
+        del content  # a long document is not held in memory while it is read
+        yield path

@@ -11,6 +11,8 @@ from formside.accounts import workspaces
 from formside.accounts.permissions import ADMIN, Permission
 from formside.accounts.users import User
 from formside.accounts.workspaces import DEFAULT
+from formside.agents import store as agents
+from formside.agents.definition import Agent, Link
 from formside.cases import processes
 from formside.cases import store as cases
 from formside.cases.processes import Process
@@ -19,6 +21,7 @@ from formside.documents import store as documents
 from formside.documents.intake import Identified
 from formside.forms import store, transfer, versions
 from formside.forms.definition import Definition
+from formside.providers.kinds import BUILTIN_KEY
 from formside.search import collections, imports, records
 from formside.search.collections import Collection
 from formside.settings import SHIPPED
@@ -65,10 +68,24 @@ def install(connection: Connection, vault: Vault) -> None:
         servers.save(connection, vault, _INSTALLER, "order-desk", desk)
     if not collections.find(connection, DEFAULT, "policies"):
         _add_policies(connection)
+    if not agents.every(connection, DEFAULT):
+        agents.save(connection, _INSTALLER, None, _policy_agent())
     for key, definition in shipped_forms().items():
         if not store.find(connection, DEFAULT, key):
             store.put(connection, DEFAULT, key, _with_sample(connection, definition))
             versions.publish(connection, DEFAULT, key, _INSTALLER.name)
+
+
+def _policy_agent() -> Agent:
+    """With two tools only, since the built-in model is slow to read about more."""
+    return Agent(
+        title="Policy guide",
+        description="Looks up the company policies.",
+        system_prompt="Search the knowledge base, and answer briefly from what you find.",
+        native_tools=("search_knowledge_base", "get_current_time"),
+        llm_instances=(Link(BUILTIN_KEY),),
+        audit=True,
+    )
 
 
 def _add_policies(connection: Connection) -> None:

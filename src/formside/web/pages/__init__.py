@@ -6,8 +6,10 @@ the fields, so no route renders a form twice and nothing typed is lost.
 
 from formside.web.pages import (
     account,
+    agents,
     audit,
     cases,
+    chats,
     collections,
     embedding,
     entrance,
@@ -28,8 +30,10 @@ from formside.web.pages import (
 
 _MODULES = (
     account,
+    agents,
     audit,
     cases,
+    chats,
     collections,
     embedding,
     entrance,
