@@ -34,6 +34,7 @@ PART_NAMES: dict[PartKind, str] = {
     "responseFormat": N_("Response format"),
     "tools": N_("Tools"),
     "history": N_("Earlier turns"),
+    "form": N_("Form values"),
     "case": N_("Case data"),
     "search": N_("Request to cite"),
     "passages": N_("Passages"),
@@ -73,7 +74,8 @@ class Assembled(Struct, frozen=True):
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        return tuple(offer.for_model for offer in self.material.kit.offers.values())
+        offered = tuple(offer.for_model for offer in self.material.kit.offers.values())
+        return (*offered, own) if (own := self.plan.form_tool) else offered
 
     @property
     def model(self) -> str | None:
@@ -86,15 +88,18 @@ class Assembled(Struct, frozen=True):
 
     @property
     def request(self) -> Request:
-        messages = [Message("system", "\n\n".join(self.plan.system.values()))]
+        plan, tools = self.plan, self.tools
+        messages = [Message("system", "\n\n".join(plan.system.values()))]
         for turn in self.turns:
-            messages += turn.messages(with_steps=bool(self.material.kit.offers))
+            messages += turn.messages(with_steps=bool(tools))
         messages.append(Message("user", self.prompt, self.pictures))
         messages += (message for step in self.steps for message in step.messages())
         texts = {"case": self.material.case, "passages": self.material.passages, "document": self.excerpt.text}
+        texts["form-values"] = plan.form_values
         material = introduced([marked(tag, text) for tag, text in texts.items() if text])
-        limit = self.plan.provider.provider.max_tokens
-        return Request(tuple(messages), self.model, self.plan.seed, limit, material, self.material.document, self.tools)
+        limit = plan.provider.provider.max_tokens
+        schema = plan.brief.whole_schema if plan.brief and plan.fills else None
+        return Request(tuple(messages), self.model, plan.seed, limit, material, self.material.document, tools, schema)
 
     @property
     def parts(self) -> list[Part]:
@@ -105,6 +110,7 @@ class Assembled(Struct, frozen=True):
             text = "\n".join(said for turn in self.turns for said in (turn.prompt, turn.answer))
             parts.append(Part("history", text, sum(map(_turn_tokens, self.turns))))
         material: dict[PartKind, str] = {
+            "form": self.plan.form_values,
             "case": self.material.case,
             "passages": self.material.passages,
             "source": self.excerpt.text,
@@ -126,7 +132,7 @@ class Assembled(Struct, frozen=True):
         """Whether the model has been given anything besides what the user and the designer wrote."""
         has = self.material
         earlier = any(turn.steps or turn.pictures for turn in self.turns)
-        return bool(earlier or self.steps or self.pictures or has.to_read or has.case or has.matches)
+        return bool(earlier or self.steps or self.pictures or has.to_read or has.case or has.matches or self.plan.brief)
 
     @property
     def limit(self) -> int:
@@ -153,7 +159,8 @@ class Assembled(Struct, frozen=True):
             "tools": [tool.name for tool in request.tools],
             "earlierTurns": len(self.turns),
         }
-        context = "\n\n".join(filter(None, [request.messages[0].content, request.material]))
+        task = self.prompt if self.plan.fills else ""
+        context = "\n\n".join(filter(None, [request.messages[0].content, task, request.material]))
         return {"settings": shapes.encode(settings), "context": context}
 
     def refitted(self, step: Step | None = None, **material: object) -> "Assembled":

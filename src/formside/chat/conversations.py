@@ -38,6 +38,7 @@ from formside.chat.events import (
     answer_id,
     prompt_id,
 )
+from formside.chat.proposals.proposal import Proposal
 from formside.chat.steps import Step, Turn
 from formside.db import Json, Timestamp, metadata, new_id, now, owned_by
 from formside.forms.sheet import Values
@@ -110,6 +111,7 @@ runs = Table(
     Column("prompt", Text, nullable=False),
     Column("attachments", Json(tuple[str, ...]), nullable=False),
     Column("pictures", Json(tuple[Picture, ...]), nullable=False),  # those that are sent as images
+    Column("fill", Boolean),
     Column("text", Text, nullable=False),
     Column("reasoning", Text, nullable=False),
     Column("notices", Json(tuple[Remark, ...]), nullable=False),
@@ -117,6 +119,7 @@ runs = Table(
     Column("steps", Json(tuple[Step, ...])),  # as the model does
     Column("decisions", Json(dict[str, str])),  # by call
     Column("sources", Json(tuple[Source, ...])),
+    Column("proposals", Json(tuple[Proposal, ...])),
     Column("outputs", Json(dict[str, Any])),
     Column("feedback", Json(Feedback)),
     Column("audited", Json(Audited)),
@@ -175,8 +178,8 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     for run in rows:
         answer: dict[str, Any] = {"text": run.text, "reasoning": run.reasoning, "notices": run.notices}
         answer |= {"tools": run.tools or (), "sources": run.sources or ()}
-        answer |= {"outputs": run.outputs or {}, "feedback": run.feedback}
-        messages.append(prompt_message(run.id, run.prompt, run.attachments))
+        answer |= {"outputs": run.outputs or {}, "proposals": run.proposals or (), "feedback": run.feedback}
+        messages.append(prompt_message(run.id, run.prompt, run.attachments, fill=bool(run.fill)))
         messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **answer))
     last = RunStatus(id=rows[-1].id, state=rows[-1].state, error=rows[-1].error) if rows else None
     turns = [Turn(run.prompt, run.text) for run in rows]
@@ -184,8 +187,8 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     return Snapshot(sequence=conversation.sequence, run=last, messages=messages, properties=shown)
 
 
-def prompt_message(run: str, text: str, attachments: tuple[str, ...]) -> Message:
-    return Message(id=prompt_id(run), role="user", text=text, attachments=attachments, state="complete")
+def prompt_message(run: str, text: str, attachments: tuple[str, ...], *, fill: bool) -> Message:
+    return Message(id=prompt_id(run), role="user", text=text, attachments=attachments, fill=fill, state="complete")
 
 
 def plain_properties(connection: Connection, conversation: Conversation) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from msgspec import structs
 
 from formside import shapes
+from formside.chat.proposals.proposal import Proposal
 from formside.shapes import Paragraph, Shape
 
 State = Literal["running", "complete", "failed", "cancelled", "interrupted"]
@@ -60,10 +61,11 @@ class Message(Shape, frozen=True, kw_only=True):
     role: Literal["user", "assistant"]
     text: str = ""
     attachments: tuple[str, ...] = ()
+    fill: bool = False  # it is Fill from document
     reasoning: str = ""
     tools: tuple[ToolUse, ...] = ()
     notices: tuple[Remark, ...] = ()
-    proposals: tuple[()] = ()
+    proposals: tuple[Proposal, ...] = ()
     outputs: dict[str, Any] = {}
     sources: tuple[Source, ...] = ()
     feedback: Feedback | None = None
@@ -120,6 +122,11 @@ class Sources(_Change, frozen=True, tag="sources"):
     sources: tuple[Source, ...]
 
 
+class Proposals(_Change, frozen=True, tag="proposal"):
+    message_id: str
+    values: tuple[Proposal, ...]
+
+
 class Outputs(_Change, frozen=True, tag="outputs"):
     message_id: str
     values: dict[str, Any]
@@ -133,7 +140,7 @@ class RunChange(_Change, frozen=True, tag="run"):
     error: Remark | None = None
 
 
-Change: TypeAlias = WholeMessage | Append | Notice | ToolChange | Sources | Outputs | RunChange
+Change: TypeAlias = WholeMessage | Append | Notice | ToolChange | Sources | Proposals | Outputs | RunChange
 
 
 class Event(NamedTuple):

@@ -83,6 +83,10 @@ class Answer:
         """Raises `ProviderError`, or a `Problem` with the material. What was written by then stays."""
         await self._list_tools()
         await self._read_documents()
+        if self._assembled.plan.fills:
+            reply = await self._ask(lambda assembled: assembled.request)
+            await self._toolbox.proposer.fill(self._assembled, "".join(reply.texts), self._tell)
+            return
         while (reply := await self._ask()).calls and reply.finish != CONTENT_FILTER:
             if len(self._assembled.steps) == MAX_STEPS:
                 self._tell("step_limit", _("The answer was stopped after %(limit)d rounds of tools.", limit=MAX_STEPS))
@@ -93,7 +97,7 @@ class Answer:
         await self._conclude("".join(reply.texts))
         if reply.finish in _CUT_SHORT:
             self._tell(reply.finish, _(_CUT_SHORT[reply.finish]))
-        elif not any(each.size for each in self._replies if each.is_shown):
+        elif not (self._toolbox.proposer.made or any(each.size for each in self._replies if each.is_shown)):
             self._tell("empty_answer", _("The model gave an empty answer."))
 
     def response(self, state: State, error: Remark | None) -> Note:
@@ -215,7 +219,7 @@ class Answer:
                             reply.finish = "length"
                             return
                     case CallBegun(name) if reply.is_shown:
-                        reply.uses.append(self._toolbox.announce(name, self._assembled.material))
+                        reply.uses.append(self._toolbox.announce(name, self._assembled))
                     case Calls():
                         reply.calls = signal
                     case ModelName(name):

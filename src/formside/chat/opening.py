@@ -36,6 +36,7 @@ class Opening(Shape, frozen=True, kw_only=True):
     learn_more: str = ""
     takes_images: bool
     takes_files: bool = False  # any document, and not only images
+    can_fill: bool = False  # from a document
     suggestions: tuple[str, ...] = ()
     has_tools: bool
     show_tool_progress: bool
@@ -98,6 +99,7 @@ def _of_control(connection: Connection, user: User, opened: Opened, chat: Chat, 
         audited=chat.audit or any(agent.audit for agent in stock.agents.values()),
         response_format="html" if has_no_format else chat.response_format,
         takes_images=bool(chat.source and chat.source.kind == "inlineImage"),
+        can_fill=bool(chat.fill and chat.source and chat.source.has_document),
         suggestions=chat.suggestions,
         has_tools=bool(stock.servers) or any(agent.tool_names for agent in stock.agents.values()),
         show_tool_progress=chat.show_tool_progress,

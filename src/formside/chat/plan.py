@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from formside import shapes
 from formside.agents import store as agents
 from formside.agents.definition import Agent
+from formside.chat.proposals.brief import Brief
 from formside.expressions import ExpressionError, Value, as_text, from_json
 from formside.forms.controls import Chat
 from formside.forms.controls.chat import MAX_SEED, seed_range
@@ -22,6 +23,7 @@ from formside.problems import Fault, Invalid, NotFound
 from formside.providers.kinds import DEFAULT_MODEL, Custom
 from formside.providers.store import Configured
 from formside.tools import native
+from formside.tools.interface import Tool
 from formside.tools.offers import NativeTools, Toolset
 
 PartKind = Literal[
@@ -31,6 +33,7 @@ PartKind = Literal[
     "responseFormat",
     "tools",
     "history",
+    "form",
     "case",
     "search",
     "passages",
@@ -68,6 +71,18 @@ class Plan(Struct, frozen=True, kw_only=True):
     agent: Agent | None = None
     inputs: Mapping[str, Value] = {}
     targets: Mapping[str, str] = {}  # what each output sets
+    brief: Brief | None = None  # where it may read or fill controls
+    fills: bool = False  # it is one request for all that it may fill, and no conversation
+
+    @property
+    def form_values(self) -> str:
+        """Not when it fills, since a small model would copy them."""
+        return self.brief.values if self.brief and not self.fills else ""
+
+    @property
+    def form_tool(self) -> Tool | None:
+        takes_tools = not (self.fills or isinstance(self.provider.provider, Custom))
+        return self.brief.tool if self.brief and takes_tools else None
 
 
 class DocumentPart(Struct, frozen=True):
@@ -104,7 +119,21 @@ def resolve(chat: Chat, sheet: Sheet, stock: Stock) -> Plan:
         case=None if is_custom else _identifier(chat, sheet, "case.value"),
         search=_search(chat, entries),
         targets=chat.outputs,
+        brief=Brief(chat, sheet) if chat.read or chat.fill else None,
     )
+
+
+def to_fill(plan: Plan) -> tuple[Plan, str]:
+    """The plan for Fill from document, and its prompt. What shapes an answer in words is left out."""
+    if not (plan.brief and plan.brief.fillable):
+        raise nothing_to_fill()
+    system: dict[PartKind, str] = {kind: text for kind, text in plan.system.items() if kind == "instructions"}
+    system["responseFormat"] = "Answer in JSON."
+    return structs.replace(plan, fills=True, system=system, toolsets=(), search=None), plan.brief.task
+
+
+def nothing_to_fill() -> Invalid:
+    return Invalid(Fault("fill", _("There is nothing that this chat may fill in.")), code="nothing_to_fill")
 
 
 def of_agent(stock: Stock, agent_id: str, provider_key: str | None, inputs: Mapping[str, object], path: str) -> Plan:

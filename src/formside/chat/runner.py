@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
+from formside.audit.log import Note
 from formside.chat import conversations, runs, spending
 from formside.chat.delivery import Delivery
 from formside.chat.events import Remark, RunChange, State
@@ -30,7 +31,7 @@ logger = logging.getLogger(__name__)
 class _Running:
     run: Run
     writing: asyncio.Task[None]
-    ending: asyncio.Task[None] = field(init=False)
+    ending: asyncio.Task[Note] = field(init=False)
     stopped_as: State = "interrupted"
 
     def stop(self, state: State) -> None:
@@ -49,9 +50,9 @@ class Runner:
         self._running: dict[str, _Running] = {}  # by run
         self._background: list[asyncio.Task[None]] = []
 
-    async def open(self) -> None:
+    async def open(self, *, is_server: bool = True) -> None:
         # SQLite has one server, so whatever was running when this one starts has lost its own.
-        await self._interrupt_abandoned(leases_count=not self._db.is_sqlite)
+        await self._interrupt_abandoned(leases_count=not (is_server and self._db.is_sqlite))
         self._background = [asyncio.create_task(self._committer.run()), asyncio.create_task(self._keep_leases())]
 
     async def send(self, user: User, conversation_id: str, prompt: Prompt, unattended: Unattended | None = None) -> Run:
@@ -64,6 +65,10 @@ class Runner:
             toolbox = Toolbox(self.means, journal, allowed, may_ask=unattended is None)
             self._launch(journal, Answer(self.means, journal, assembled, toolbox), account)
         return run
+
+    async def response(self, run: Run) -> Note:
+        """How a run that was just sent ends: its model, tokens and time."""
+        return await asyncio.shield(self._running[run.id].ending)
 
     async def cancel(self, user: User, conversation_id: str) -> None:
         """Returns once the run has ended. Another server that has it finds out at its next save or heartbeat."""
@@ -94,7 +99,7 @@ class Runner:
         running.ending = asyncio.create_task(self._end(running, answer, journal, account))
         journal.on_lost = running.writing.cancel
 
-    async def _end(self, running: _Running, answer: Answer, journal: Journal, account: Account) -> None:
+    async def _end(self, running: _Running, answer: Answer, journal: Journal, account: Account) -> Note:
         state: State = "complete"
         error = None
         try:
@@ -115,6 +120,7 @@ class Runner:
             except Exception:
                 logger.exception("A run's tokens could not be counted")
         del self._running[running.run.id]
+        return response
 
     async def _keep_leases(self) -> None:
         while True:

@@ -54,6 +54,7 @@ class Prompt(Shape, frozen=True):
     values: Values | None = None  # without them, those that the conversation began with
     attachments: Annotated[tuple[str, ...], Meta(max_length=MAX_ATTACHMENTS)] = ()
     client_id: Title | None = None
+    fill: bool = False  # Fill from document: the text is only shown
 
 
 class Started(NamedTuple):
@@ -84,7 +85,14 @@ def start(
     budgets.check(connection, user.workspace, conversation.form)
     limits.take(connection, user, conversation.form)
     assembled, personal_now = turn.prepare(
-        connection, user, conversation, prompt.text, prompt.values, prompt.attachments, unattended or Unattended()
+        connection,
+        user,
+        conversation,
+        prompt.text,
+        prompt.values,
+        prompt.attachments,
+        unattended or Unattended(),
+        fill=prompt.fill,
     )
     personal, audited = conversation.personal, None
     if assembled.plan.is_audited:
@@ -94,13 +102,18 @@ def start(
     run, attachments = Run(new_id(), conversation.id, conversation.sequence), tuple(dict.fromkeys(prompt.attachments))
     opening: list[Change] = [
         RunChange(state="running"),
-        WholeMessage(message=stored.prompt_message(run.id, prompt.text, attachments)),
+        WholeMessage(message=stored.prompt_message(run.id, prompt.text, attachments, fill=prompt.fill)),
         WholeMessage(message=Message(id=answer_id(run.id), role="assistant", state="running")),
     ]
     first_events = numbered(opening, run.id, run.base_sequence)
     row = {"id": run.id, "conversation_id": conversation.id, "base_sequence": run.base_sequence, "state": "running"}
     row |= {"client_id": prompt.client_id, "prompt": prompt.text, "text": "", "reasoning": "", "notices": ()}
-    row |= {"attachments": attachments, "pictures": assembled.material.attached, "audited": audited}
+    row |= {
+        "attachments": attachments,
+        "pictures": assembled.material.attached,
+        "fill": prompt.fill,
+        "audited": audited,
+    }
     connection.execute(_ADD_RUN, row)
     connection.execute(ADD_EVENTS, event_rows(run, first_events))
     changed = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence, "used": now()}

@@ -10,7 +10,19 @@ from formside.audit import log
 from formside.audit.log import Note
 from formside.chat import spending
 from formside.chat.conversations import conversations, events, runs
-from formside.chat.events import Append, Change, Event, Notice, Outputs, Remark, RunChange, Sources, ToolChange, ToolUse
+from formside.chat.events import (
+    Append,
+    Change,
+    Event,
+    Notice,
+    Outputs,
+    Proposals,
+    Remark,
+    RunChange,
+    Sources,
+    ToolChange,
+    ToolUse,
+)
 from formside.chat.spending import Spent
 from formside.chat.steps import Step
 from formside.db import locked
@@ -37,7 +49,9 @@ _RUN = update(runs).where(runs.c.id == bindparam("target"))
 _APPEND = _RUN.values(
     text=runs.c.text + bindparam("more_text"), reasoning=runs.c.reasoning + bindparam("more_reasoning")
 )
-_SO_FAR = select(runs.c.text, runs.c.notices, runs.c.tools, runs.c.audited).where(runs.c.id == bindparam("target"))
+_SO_FAR = select(runs.c.text, runs.c.notices, runs.c.tools, runs.c.proposals, runs.c.audited).where(
+    runs.c.id == bindparam("target")
+)
 _ACTIVE = locked(
     select(conversations.c.active_run)
     .where(conversations.c.id.in_(bindparam("ids", expanding=True)))
@@ -88,7 +102,7 @@ def _appended(save: Save) -> dict[str, str]:
 
 
 def _commit_rare(connection: Connection, save: Save) -> None:
-    text, notices, tools, audited = connection.execute(_SO_FAR, {"target": save.run.id}).one()
+    text, notices, tools, proposals, audited = connection.execute(_SO_FAR, {"target": save.run.id}).one()
     columns: dict[str, object] = {"steps": save.steps} if save.steps else {}
     for change in save.changes:
         match change:
@@ -98,6 +112,8 @@ def _commit_rare(connection: Connection, save: Save) -> None:
                 columns["tools"] = tools = tuple({use.call_id: use for use in (*(tools or ()), change.use)}.values())
             case Sources(sources=sources):
                 columns["sources"] = sources
+            case Proposals(values=proposed):
+                columns["proposals"] = proposals = (*(proposals or ()), *proposed)
             case Outputs(values=values):
                 columns["outputs"] = values
             case RunChange(state=state, error=error):

@@ -19,13 +19,15 @@ from formside.chat.journal import Journal
 from formside.chat.material import Material
 from formside.chat.means import Means
 from formside.chat.plan import DocumentPart
+from formside.chat.proposals.proposing import Proposer
 from formside.chat.steps import Step
 from formside.db import new_id
 from formside.documents import store as documents
+from formside.i18n import _
 from formside.providers.messages import Message, ToolCall
 from formside.telemetry import metrics
 from formside.tools import arguments
-from formside.tools.interface import Result, ToolFailure
+from formside.tools.interface import PROPOSE, Result, ToolFailure
 from formside.tools.offers import NativeTools, Offer
 
 MAX_RESULT = 40_000  # bytes
@@ -45,11 +47,14 @@ class Toolbox:
         self._means = means
         self._journal = journal
         self._allowed = set(allowed)
+        self.proposer = Proposer(means, journal)
 
-    def announce(self, alias: str, material: Material) -> ToolUse:
+    def announce(self, alias: str, assembled: Assembled) -> ToolUse:
         use = ToolUse(call_id=new_id(), name=alias[:200], server=None, state="preparing")
-        if offer := material.kit.offers.get(alias):
+        if offer := assembled.material.kit.offers.get(alias):
             use = structs.replace(use, name=offer.tool.name, server=offer.server.key, server_title=offer.server.title)
+        elif alias == PROPOSE and assembled.plan.form_tool:
+            use = structs.replace(use, server="form", server_title=_("This form"))
         return self._journal.tool(use)
 
     async def run(self, assembled: Assembled, asked: Message, uses: list[ToolUse]) -> Step:
@@ -59,7 +64,10 @@ class Toolbox:
         step = Step(structs.replace(asked, calls=tuple(map(_repeatable, asked.calls))), {})
 
         async def run(call: ToolCall, use: ToolUse) -> None:
-            step.results[call.id] = await self._call(call, use, assembled, room)
+            if call.name == PROPOSE and assembled.plan.form_tool:
+                step.results[call.id] = _cut(await self._propose(call, use, assembled), room)
+            else:
+                step.results[call.id] = await self._call(call, use, assembled, room)
             remember()
 
         def remember() -> None:
@@ -116,6 +124,13 @@ class Toolbox:
         logger.info("Tool call ended", extra={"facts": facts | {"characters": len(result.text)}})
         logger.debug("Tool %r was given %s", use.name, shown)
         return told
+
+    async def _propose(self, call: ToolCall, use: ToolUse, assembled: Assembled) -> str:
+        """It changes nothing, so it needs no approval. Its values are checked, and audited, one by one."""
+        use = self._journal.tool(use, state="running")
+        result = await self.proposer.call(assembled, call.arguments)
+        self._journal.tool(use, state="failed" if result.is_error else "complete")
+        return result.text
 
     async def _wait_for_approval(self, use: ToolUse, offer: Offer) -> None:
         await self._journal.stored()

@@ -21,7 +21,7 @@ from formside.forms.sheet import Sheet, Surroundings, Values
 from formside.forms.stock import Stock
 from formside.forms.versions import Opened
 from formside.i18n import _
-from formside.problems import NotFound, refuse
+from formside.problems import Fault, Invalid, NotFound, refuse
 from formside.tools.offers import Kit, Selection
 
 
@@ -46,10 +46,14 @@ def prepare(
     values: Values | None = None,
     attachments: Sequence[str] = (),
     unattended: Unattended = Unattended(),  # noqa: B008  (it is frozen)
+    *,
+    fill: bool = False,
 ) -> Prepared:
     values, given = values or conversation.first_values, unattended.history
     history = conversations.history(connection, conversation) if given is None else reversed(given)
     if conversation.agent_id:
+        if fill:
+            raise plan.nothing_to_fill()
         stock = Stock.for_chat(connection, user.workspace, agent_id=conversation.agent_id)
         resolved = plan.of_agent(stock, conversation.agent_id, conversation.provider, values.variables, "variables")
         kit = Kit(resolved.toolsets, user, conversation.selection)
@@ -59,7 +63,9 @@ def prepare(
     if unattended.provider or unattended.model:
         chat = structs.replace(chat, provider=unattended.provider or chat.provider, model=unattended.model)
     values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
-    return for_control(connection, user, opened, chat, values, prompt, history, attachments, conversation.selection)
+    return for_control(
+        connection, user, opened, chat, values, prompt, history, attachments, conversation.selection, fill=fill
+    )
 
 
 def for_control(
@@ -72,14 +78,19 @@ def for_control(
     history: Iterable[Turn] = (),
     attachments: Sequence[str] = (),
     selection: Selection = "all",
+    *,
+    fill: bool = False,
 ) -> Prepared:
     sheet = sheet_for(connection, user, opened, values, entered={chat.name: prompt})
     resolved = plan.resolve(chat, sheet, stock_of(connection, user, chat))
+    if fill:
+        resolved, prompt = plan.to_fill(resolved)
     kit = Kit(resolved.toolsets, user, selection)
     gathered = material.for_control(connection, kit, opened.definition, chat, resolved, prompt, attachments)
-    return Prepared(
-        _assembled(connection, resolved, gathered, history if chat.persist else (), prompt), sheet.personal()
-    )
+    if fill and not (gathered.document or gathered.attached):
+        raise Invalid(Fault("fill", _("Add the document first.")), code="no_document")
+    remembered = history if chat.persist and not fill else ()
+    return Prepared(_assembled(connection, resolved, gathered, remembered, prompt), sheet.personal())
 
 
 def _assembled(

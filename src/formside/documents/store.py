@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import starmap
 from typing import Any
 
 from sqlalchemy import (
@@ -106,6 +107,12 @@ def texts(connection: Connection, document: Document) -> list[str] | None:
         raise unreadable(failure)
     read = connection.scalars(select(pages.c.text).filter_by(document_id=document.id).order_by(pages.c.number)).all()
     return list(read) if len(read) == document.pages else None
+
+
+def read_pages(connection: Connection, document: Document) -> list[ReadPage]:
+    """With the place of each word."""
+    query = select(pages.c.text, pages.c.words, pages.c.turn).filter_by(document_id=document.id)
+    return list(starmap(ReadPage, connection.execute(query.order_by(pages.c.number))))
 
 
 def turn(connection: Connection, document: Document, page: int) -> float:

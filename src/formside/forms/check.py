@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from formside.expressions import ExpressionError, describe, fits, from_json
-from formside.forms import actions
+from formside.forms import actions, copilot
 from formside.forms.controls import AnyControl, Button, Chat, Control, Page, Repeat
 from formside.forms.definition import Action, Definition, Placed, Use
 from formside.forms.globals import Global
@@ -36,6 +36,8 @@ def faults(definition: Definition, globals_: Mapping[str, Global]) -> list[Fault
         *(fault for use in definition.uses for fault in _expression_faults(use, scope)),
         *actions.faults(definition),
         *_output_faults(definition),
+        *copilot.faults(definition),
+        *_check_faults(definition),
         *_cycle(definition),
     ]
     for index, action in enumerate(definition.actions):
@@ -87,6 +89,21 @@ def _output_faults(definition: Definition) -> Iterator[Fault]:
             if target not in actions.targets(definition, "set"):
                 message = _("An output can set a writable variable, or a control that a user can set outside a repeat.")
                 yield Fault(f"{definition.placed[chat.name].path}.outputs.{name}", message)
+
+
+def _check_faults(definition: Definition) -> Iterator[Fault]:
+    """Only the names. A value that no longer fits its control fails the check, and blocks no edit."""
+    for index, check in enumerate(definition.checks):
+        here = f"checks[{index}]"
+        if not isinstance(definition.find(check.chat), Chat):
+            yield Fault(f"{here}.chat", _("The form has no chat control “%(name)s”.", name=check.chat))
+        named = {f"controls.{name[:64]}": name for name in check.controls}
+        named |= {f"expect[{at}].control": each.control for at, each in enumerate(check.expect) if each.control}
+        for path, name in named.items():
+            if name not in definition.placed:
+                yield Fault(f"{here}.{path}", _("There is no control “%(name)s”.", name=name[:64]))
+        for name in sorted(check.variables.keys() - definition.variable.keys()):
+            yield Fault(f"{here}.variables.{name[:64]}", _("The form has no such variable."))
 
 
 def _control_faults(placed: Placed, scope: Scope) -> list[Fault]:

@@ -5,11 +5,12 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Annotated, Any, Literal, NamedTuple
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
 from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat
+from formside.forms.saved_checks import MAX_CHECKS, Check
 from formside.forms.settings import Expr, Field, LongText, Setting, condition, dynamic_fields, text
 from formside.i18n import N_
 from formside.shapes import Line, Name, Shape, Title
@@ -110,6 +111,12 @@ class Definition(Shape, frozen=True, dict=True):
     variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
     controls: tuple[AnyControl, ...] = ()
     actions: Annotated[tuple[Action, ...], Meta(max_length=500)] = ()
+    checks: Annotated[tuple[Check, ...], Meta(max_length=MAX_CHECKS)] = ()
+
+    @cached_property
+    def without_checks(self) -> "Definition":
+        """What its users meet."""
+        return structs.replace(self, checks=()) if self.checks else self
 
     @cached_property
     def outline(self) -> list[Placed]:
@@ -185,7 +192,7 @@ def walk(
             yield from walk(control.controls, here + ".", (*ancestors, control), within)
 
 
-def label_of(control: AnyControl) -> str:
+def label_of(control: Control) -> str:
     """What to call a control where its expressions cannot be computed."""
     label = getattr(control, "label", None) or getattr(control, "header", None)
     return label if isinstance(label, str) and "{{" not in label else control.name

@@ -1,7 +1,7 @@
 """The designer's edits. Each is a pure function from a definition to a definition."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple, TypeVar
 
@@ -12,6 +12,7 @@ from formside.expressions import Reference
 from formside.forms.check import misplacement
 from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page
 from formside.forms.definition import Action, Definition, Variable, label_of, walk
+from formside.forms.saved_checks import MAX_CHECKS, Check
 from formside.forms.settings import Expr, dynamic_fields, fields_of
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Invalid, NotFound
@@ -101,12 +102,12 @@ def duplicate(definition: Definition, name: str) -> tuple[Definition, str]:
 
 
 def remove(definition: Definition, name: str) -> Definition:
-    """Actions that the control starts go with it. Any other use of it stands in the way."""
+    """The actions that it starts go with it, and chats and checks forget it. Any other use stands in the way."""
     going = {placed.control.name for placed in walk([get(definition, name)])}
     actions = tuple(action for action in definition.actions if action.control not in going)
     rest = structs.replace(_without(definition, name), actions=actions)
     _refuse_if_used(rest, name, {("controls", each) for each in going})
-    return rest
+    return _relisted(rest, {("controls", each): None for each in going})
 
 
 def change(definition: Definition, name: str, control: AnyControl) -> Definition:
@@ -138,7 +139,8 @@ def change_variable(definition: Definition, index: int, variable: Variable) -> D
 def remove_variable(definition: Definition, index: int) -> Definition:
     name = definition.variables[index].name
     _refuse_if_used(definition, name, {("variables", name)})
-    return structs.replace(definition, variables=_replaced(definition.variables, index))
+    rest = structs.replace(definition, variables=_replaced(definition.variables, index))
+    return _relisted(rest, {("variables", name): None})
 
 
 def add_action(definition: Definition, control: str | None) -> Definition:
@@ -159,6 +161,20 @@ def step_action(definition: Definition, index: int, direction: int) -> Definitio
 
 def remove_action(definition: Definition, index: int) -> Definition:
     return structs.replace(definition, actions=_replaced(definition.actions, index))
+
+
+def add_check(definition: Definition, check: Check) -> Definition:
+    if len(definition.checks) == MAX_CHECKS:
+        raise Conflict(_("A form can have up to %(limit)d checks.", limit=MAX_CHECKS))
+    return structs.replace(definition, checks=(*definition.checks, check))
+
+
+def change_check(definition: Definition, index: int, check: Check) -> Definition:
+    return structs.replace(definition, checks=_replaced(definition.checks, index, check))
+
+
+def remove_check(definition: Definition, index: int) -> Definition:
+    return structs.replace(definition, checks=_replaced(definition.checks, index))
 
 
 def get(definition: Definition, name: str) -> AnyControl:
@@ -231,6 +247,22 @@ def _refuse_if_used(definition: Definition, name: str, references: set[Reference
         raise Conflict(_("“%(name)s” cannot be deleted while it is used in: %(where)s.", name=name, where=where))
 
 
+def _relisted(definition: Definition, names: Mapping[Reference, str | None]) -> Definition:
+    """Rename, or for None strike out, the names that chats and checks list outside any expression."""
+
+    def control(name: str) -> str | None:
+        return names.get(("controls", name), name)
+
+    def variable(name: str) -> str | None:
+        return names.get(("variables", name), name)
+
+    for chat in definition.chats:
+        read, fill = (tuple(filter(None, map(control, listed))) for listed in (chat.read, chat.fill))
+        definition = change(definition, chat.name, structs.replace(chat, read=read, fill=fill))
+    checks = (check.following(control, variable) for check in definition.checks)
+    return structs.replace(definition, checks=tuple(filter(None, checks)))
+
+
 def _renamed(definition: Definition, old: Reference, new: Reference) -> Definition:
     def rewrite(owner: S) -> S:
         changes: dict[str, object] = {}
@@ -251,6 +283,6 @@ def _renamed(definition: Definition, old: Reference, new: Reference) -> Definiti
         return structs.replace(owner, **changes)
 
     try:
-        return rewrite(definition)
+        return _relisted(rewrite(definition), {old: new[1]})
     except expressions.ExpressionError as error:  # typed together with the new name
         raise Invalid(Fault("", str(error))) from None

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from formside import shapes
 from formside.expressions import ExpressionError, Value, as_text, from_json
 from formside.forms import actions
-from formside.forms.controls import Chat, Input, Page, Repeat
+from formside.forms.controls import Chat, Entry, Input, Page, Repeat
 from formside.forms.definition import Action, Definition, walk
 from formside.forms.fillings import Filling
 from formside.forms.sheet import Cell, Row, Sheet, Surroundings, Values
@@ -76,6 +76,38 @@ class Runtime:
         self.filling.left |= set(filter(self._is_input, left))
         self.filling.begun |= bool(accepted)
         self._sheet = None
+
+    def put(self, controls: Mapping[str, Any]) -> None:
+        """Enter whole values, as if they had been typed. Raises `ExpressionError` for one of the wrong type."""
+        for name, raw in controls.items():
+            control = self.definition.find(name)
+            if isinstance(control, Repeat) and isinstance(raw, list):
+                self._put_rows(control, [row for row in raw if isinstance(row, dict)][: control.max_rows])
+            else:
+                self._put(name, raw)
+        self.filling.begun = True
+        self._sheet = None
+
+    def _put(self, field: str, raw: object) -> None:
+        control = self.definition.find(field.partition("@")[0])
+        if isinstance(control, Entry) and self._is_input(field):
+            self.filling.typed[field] = control.write(from_json(raw, control.value_type))
+
+    def _put_rows(self, repeat: Repeat, rows: list[dict[str, Any]]) -> None:
+        """A row that is there already keeps its fields, and so whatever is half typed in them."""
+        ids = self.filling.typed[repeat.name]
+        unclaimed = {row_id: shapes.to_plain(_without_errors(self._read(repeat, row_id))) for row_id in ids}
+        for row in rows:
+            if same := next((row_id for row_id, held in unclaimed.items() if held == row), None):
+                del unclaimed[same]
+                continue
+            ids.append(row_id := _row_id())
+            for name, raw in row.items():
+                self._put(f"{name}@{row_id}", raw)
+        for row_id in unclaimed:
+            self.remove_row(repeat.name, row_id)
+        if not ids:
+            self.add_row(repeat.name)
 
     def add_row(self, name: str) -> str | None:
         repeat = self.definition.find(name)

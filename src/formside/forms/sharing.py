@@ -52,7 +52,7 @@ def for_form(connection: Connection, user: User, definition: Definition, documen
     found = documents.described(connection, [document_id], owner=user)
     if not found and (
         document_id in user.claims.documents
-        or document_id in _fixed(definition, global_variables.every(connection, user.workspace))
+        or document_id in _fixed(user, definition, global_variables.every(connection, user.workspace))
     ):
         found = documents.described(connection, [document_id])
     return _one(found)
@@ -79,11 +79,13 @@ def _is_shared_with(connection: Connection, user: User, document_id: str) -> boo
     if user.may(Permission.FORMS_DESIGN):
         usable += [store.draft(connection, form) for form in store.every(connection, user.workspace)]
     globals_ = global_variables.every(connection, user.workspace)
-    return any(document_id in _fixed(definition, globals_) for definition in usable)
+    return any(document_id in _fixed(user, definition, globals_) for definition in usable)
 
 
-def _fixed(definition: Definition, globals_: Mapping[str, Global]) -> set[str]:
-    return ids_in([definition, *(stored for key, stored in globals_.items() if ("globals", key) in definition.reads)])
+def _fixed(user: User, definition: Definition, globals_: Mapping[str, Global]) -> set[str]:
+    """The documents of its checks are for designers only."""
+    shared = definition if user.may(Permission.FORMS_DESIGN) else definition.without_checks
+    return ids_in([shared, *(stored for key, stored in globals_.items() if ("globals", key) in definition.reads)])
 
 
 def _one(found: Mapping[str, Document]) -> Document:

@@ -65,6 +65,7 @@ class Sheet:
         self.definition = definition
         self._surroundings = surroundings
         self._given = values.controls
+        self._given_variables = values.variables
         self._refused: list[Fault] = []
         self._cells: dict[tuple[str, Row | None], Cell] = {}
         self._lists: dict[str, Value] = {}
@@ -73,6 +74,10 @@ class Sheet:
         for placed in definition.order:
             for row in self.rows(placed.repeat) if placed.repeat else [None]:
                 self._compute(placed, row)
+
+    def with_controls(self, controls: Mapping[str, Any]) -> "Sheet":
+        """As it would be if these were entered too."""
+        return Sheet(self.definition, Values({**self._given, **controls}, self._given_variables), self._surroundings)
 
     def cell(self, name: str, row: Row | None = None) -> Cell:
         return self._cells[name, row]

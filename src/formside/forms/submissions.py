@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -15,7 +15,9 @@ from formside.db import Json, Page, Timestamp, metadata, now, owned_by, page_of
 from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.expressions import as_text
+from formside.forms import copilot
 from formside.forms.controls import Input, Upload
+from formside.forms.copilot import Accepted, Credit
 from formside.forms.sheet import Sheet
 from formside.forms.store import Form, forms
 from formside.forms.versions import Opened
@@ -30,6 +32,7 @@ class Submission(Shape, frozen=True):
     time: datetime
     submitter: str | None  # a visitor has no name
     values: dict[str, dict[str, Any]]
+    copilot: tuple[Credit, ...]  # the values that came from it
 
 
 submissions = Table(
@@ -43,6 +46,7 @@ submissions = Table(
     Column("submitter", Text),
     Column("client_id", Text),
     Column("content", Json(dict[str, dict[str, Any]]), nullable=False),
+    Column("copilot", Json(tuple[Credit, ...])),
     Column("words", Text, nullable=False),  # the values in lower case, for the search
     UniqueConstraint("form_id", "user_id", "client_id"),
 )
@@ -74,7 +78,14 @@ def faults(connection: Connection, user: User, sheet: Sheet) -> list[Fault]:
     return sheet.faults() + [Fault(path, _("You have no such document. Upload it again.")) for path in missing]
 
 
-def add(connection: Connection, user: User, opened: Opened, sheet: Sheet, client_id: str | None) -> Submission:
+def add(
+    connection: Connection,
+    user: User,
+    opened: Opened,
+    sheet: Sheet,
+    client_id: str | None,
+    accepted: Iterable[Accepted] = (),
+) -> Submission:
     assert opened.version is not None
     refuse(faults(connection, user, sheet))
     submission = Submission(
@@ -83,8 +94,9 @@ def add(connection: Connection, user: User, opened: Opened, sheet: Sheet, client
         time=now(),
         submitter=user.name or None,
         values=shapes.to_plain(sheet.values()),
+        copilot=copilot.credits(sheet, accepted),
     )
-    row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter")}
+    row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter", "copilot")}
     row |= {"form_id": opened.form.id, "user_id": user.id, "client_id": client_id, "content": submission.values}
     connection.execute(insert(submissions), row | {"words": " ".join([user.name, *_words(sheet)]).lower()})
     for document_id in set(sheet.uploads().values()):
@@ -139,4 +151,4 @@ def _words(sheet: Sheet) -> Iterator[str]:
 
 
 def _submission(row: Row[*tuple[Any, ...]]) -> Submission:
-    return Submission(id=row.id, version=row.version, time=row.time, submitter=row.submitter, values=row.content)
+    return Submission(row.id, row.version, row.time, row.submitter, row.content, row.copilot or ())

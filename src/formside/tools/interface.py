@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+PROPOSE = "propose_values"  # a form's own tool
+
 
 class Tool(Struct, frozen=True):
     name: str

@@ -13,7 +13,7 @@ from formside import shapes
 from formside.accounts.users import User
 from formside.shapes import Title
 from formside.tools import native
-from formside.tools.interface import Tool
+from formside.tools.interface import PROPOSE, Tool
 from formside.tools.kinds import EVERY_TOOL, Grants
 from formside.tools.servers import Configured
 
@@ -91,7 +91,7 @@ class Kit(Struct, frozen=True, dict=True):
             for tool in toolset.server.tools or ()
             if toolset.only is None or tool.name in toolset.only
         ]
-        namesakes = Counter(offer.tool.name for offer in listed)
+        namesakes = Counter([PROPOSE, *(offer.tool.name for offer in listed)])
         return [
             structs.replace(offer, alias=_alias(offer, is_shared=namesakes[offer.tool.name] > 1))
             for offer in listed

@@ -15,10 +15,11 @@ from formside.forms.settings import Expr, Keyed, LongText, Setting, ShortText, a
 from formside.i18n import N_, _
 from formside.problems import Fault
 from formside.providers.kinds import BUILTIN_KEY
-from formside.shapes import Key, Line, Shape, Title
+from formside.shapes import Key, Line, Name, Shape, Title
 
 DEFAULT_HEADER = N_("Generative AI Chat")
 MAX_SEED = 32_767
+MAX_SHARED = 200  # controls that one chat reads, or fills
 PROPERTIES = {"prompt": N_("Prompt"), "response": N_("Response"), "conversation": N_("Conversation")}
 
 
@@ -108,6 +109,16 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     outputs: Annotated[dict[Title, Line], Meta(max_length=100), Setting(N_("The agent’s outputs"), "entries")] = {}
     source: Annotated[Source | None, Setting(N_("Source"), "part", choices=_SOURCES, part=Source)] = None
     case: Annotated[CaseData | None, Setting(N_("Include case data"), "part", part=CaseData)] = None
+    read: Annotated[
+        tuple[Name, ...],
+        Meta(max_length=MAX_SHARED),
+        Setting(N_("May read"), "keys", help=N_("The Copilot sees their values, and what is missing or not valid.")),
+    ] = ()
+    fill: Annotated[
+        tuple[Name, ...],
+        Meta(max_length=MAX_SHARED),
+        Setting(N_("May fill in"), "keys", help=N_("It reads these too. Nothing changes until the user accepts.")),
+    ] = ()
     persist: Annotated[bool, Setting(N_("Persist conversation"), "switch")] = False
     response_profile: Annotated[LongText | None, text(N_("Response profile"), switch=N_("Use response profile"))] = None
     response_format: Annotated[

@@ -13,6 +13,8 @@ from formside.accounts.permissions import Permission
 from formside.chat import conversations, feedback, opening, turn
 from formside.chat.events import Event, Feedback, Snapshot
 from formside.chat.opening import Opening
+from formside.chat.proposals import decisions
+from formside.chat.proposals.decisions import Settled, Verdict
 from formside.chat.runs import Prompt
 from formside.documents import store as documents
 from formside.forms.sheet import Values
@@ -135,6 +137,18 @@ async def give_feedback(
     await db.write(feedback.give, user, conversation_id, message_id, payload)
 
 
+@post(
+    "/api/conversations/{conversation_id:str}/messages/{message_id:str}/proposals",
+    needs=Permission.CHAT_USE,
+    status_code=200,
+)
+async def decide_on_proposals(
+    db: Db, user: Me, conversation_id: InPath, message_id: InPath, payload: Given[Verdict]
+) -> Settled:
+    """Accepts, dismisses or undoes some of an answer's proposals. The reply has the controls to set."""
+    return await db.write(decisions.decide, user, conversation_id, message_id, payload)
+
+
 @delete("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_USE)
 async def clear_conversation(runner: TheRunner, user: Me, conversation_id: InPath) -> None:
     """Audit entries stay."""
@@ -164,6 +178,7 @@ ROUTES = [
     read_opening,
     measure_context,
     give_feedback,
+    decide_on_proposals,
     send_message,
     follow_conversation,
     cancel_run,

@@ -1,6 +1,7 @@
 """Submitting a form, and reading what was submitted."""
 
 from collections.abc import AsyncIterator
+from itertools import chain
 
 from litestar import get, post
 from litestar.response import Stream
@@ -10,6 +11,7 @@ from formside import shapes
 from formside.accounts.permissions import Permission
 from formside.audit import links
 from formside.chat import turn
+from formside.chat.proposals import decisions
 from formside.db import Database, Page
 from formside.forms import spreadsheet, store, submissions, versions
 from formside.forms.sheet import Sheet, Values
@@ -39,7 +41,8 @@ async def submit(db: Db, user: Me, key: InPath, payload: Given[NewSubmission]) -
         opened = versions.begin(connection, user, key, payload.version)
         chats = turn.own_chats(connection, user, opened, payload.values.conversations)
         sheet = Sheet(opened.definition, payload.values, turn.surroundings(connection, user, opened, chats))
-        submission = submissions.add(connection, user, opened, sheet, payload.client_id)
+        accepted = chain(*decisions.accepted(connection, chats.values()).values())
+        submission = submissions.add(connection, user, opened, sheet, payload.client_id, accepted)
         links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats.values()))
         return submission
 

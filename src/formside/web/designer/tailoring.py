@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from formside.forms import actions
+from formside.forms import actions, copilot
 from formside.forms.controls import Chat, Choice
 from formside.forms.controls.toolsets import Pin
-from formside.forms.definition import Action, Variable
+from formside.forms.definition import Action, Variable, label_of
 from formside.forms.publishing import providers_of
 from formside.forms.settings import Expr, Field, Keyed, Setting, Widget, fields_of
 from formside.i18n import N_, _
@@ -35,6 +35,9 @@ def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
             chat.provider
         ):
             return None
+        case Chat(), "read" | "fill":
+            shared = (copilot.readable if field.key == "read" else copilot.fillable)(draft.definition)
+            return replace(setting, choices={name: label_of(each) for name, each in shared.items()}) if shared else None
         case Chat(), "provider" | "allowed_providers":
             return replace(setting, choices=_providers(draft))
         case Chat() as chat, _ if _is_custom(draft, chat) and field.key.startswith(_NOT_FOR_CUSTOM):

@@ -1,0 +1,70 @@
+"""The dates that a text holds, each with every day that it could mean."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+from babel.dates import get_month_names
+
+from formside.i18n import current_locale
+
+LANGUAGES = ("en", "en_GB", "cs", "da", "de", "es", "fi", "fr", "hu", "it", "nb", "nl", "pl", "pt", "ro", "sv", "tr")
+_LAST_SHORT_YEAR = 68  # as POSIX has it: 69 is 1969
+
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º)?"
+_NAME = r"(?P<name>[^\W\d_]{3,12})"
+_GAP = r"[.,/-]?\s{0,3}(?:(?:of|de|del)\s)?"
+_FORMS = [
+    re.compile(rf"(?<!\d)(?<!\d[./-]){form}(?![.,/:]?\d)", re.IGNORECASE)
+    for form in (
+        r"(?P<year>\d{4}) ?[./年-] ?(?P<month>\d\d?) ?[./月-] ?(?P<day>\d\d?)",
+        r"(?P<either>\d\d?) ?(?P<by>[./-]) ?(?P<other>\d\d?) ?(?P=by) ?(?P<year>\d{4}|\d\d)(?!-\d)",
+        rf"{_DAY}{_GAP}{_NAME}{_GAP}(?P<year>\d{{4}}|(?<=[/-])\d\d)",
+        rf"\b{_NAME}{_GAP}{_DAY}(?!\d){_GAP}(?P<year>\d{{4}})",
+        rf"(?P<year>\d{{4}})[./-] ?{_NAME}{_GAP}(?P<day>\d\d?)",
+    )
+]
+
+
+class Written(NamedTuple):
+    start: int
+    end: int
+    readings: set[date]
+
+
+def dates_in(text: str) -> Iterator[Written]:
+    for form in _FORMS:
+        for found in form.finditer(text):
+            if readings := set(_readings(found.groupdict())):
+                yield Written(*found.span(), readings)
+
+
+def _readings(parts: dict[str, str]) -> Iterator[date]:
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+    if "either" in parts:
+        pair = int(parts["either"]), int(parts["other"])
+        orders = [pair, pair[::-1]]
+    else:
+        named = _months(str(current_locale.get())).get(parts.get("name", "").casefold(), set())
+        orders = [(month, int(parts["day"])) for month in ({int(parts["month"])} if "month" in parts else named)]
+    for month, day in orders:
+        with suppress(ValueError):
+            yield date(year, month, day)
+
+
+@cache
+def _months(users_locale: str) -> dict[str, set[int]]:
+    months = defaultdict(set)
+    for locale, width, context in product(
+        (*LANGUAGES, users_locale), ("wide", "abbreviated"), ("format", "stand-alone")
+    ):
+        for number, name in get_month_names(width, context, locale).items():  # type: ignore[arg-type]
+            months[name.casefold().rstrip(".")].add(number)
+    return dict(months)

@@ -1,0 +1,167 @@
+"""Whether a quote is in a source, and a value follows from it.
+
+The quote only points at a place. The value is read from the source's own text there, with its neighbours in view, so
+a quote that cuts a number or a word short proves nothing.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from itertools import accumulate, islice
+from typing import Literal, NamedTuple, TypeAlias
+
+from formside.chat.proposals import dates, numbers
+from formside.documents.reading.words import Word
+
+MAX_PLACES = 50  # at which one quote is tried, in one source
+
+Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the page
+Origin = Literal["document", "message", "case"]
+Doubt = Literal["noQuote", "notInQuote", "ambiguous"]
+# What must be found: one of several wordings, or a value of another type.
+Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
+
+_ALIKE = str.maketrans("‘’‚`“”„‐‑‒–—−", "''''\"\"\"------")
+_ANSWERS = {True: ("yes", "true", "☑", "☒", "✓", "✔", "[x]"), False: ("no", "false", "☐")}
+_JOINED_DIGITS = re.compile(r"\d[.,'’]\d")
+_COLUMN_GAP = 1.6  # in the widths of a letter
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def holds(self, start: int, end: int) -> bool:
+        return self.start <= start and end <= self.end
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A message, a case, or one page of a document."""
+
+    origin: Origin
+    text: str
+    document: str | None = None
+    page: int | None = None  # from 1
+    words: Sequence[Word] = ()
+
+    def places(self, wording: str, within: Span | None = None) -> Iterator[Span]:
+        """Where it stands, whatever its spacing and letter case."""
+        if not (wanted := squeezed(wording)) or wanted not in self._squeezed:
+            return
+        offsets = self._offsets
+        at, end = (offsets[within.start], offsets[within.end]) if within else (0, offsets[-1])
+        while (at := self._squeezed.find(wanted, at, end)) >= 0:
+            span = Span(bisect_right(offsets, at) - 1, bisect_left(offsets, at + len(wanted)))
+            if (offsets[span.start], offsets[span.end]) == (at, at + len(wanted)):  # not half of a ligature or an é
+                yield span
+            at += 1
+
+    def doubt(self, claim: Claim, span: Span) -> Doubt | None:
+        match claim:
+            case bool():
+                is_found = self._says(_ANSWERS[claim], span) and not self._says(_ANSWERS[not claim], span)
+            case tuple():
+                is_found = self._says(claim, span)
+            case Decimal():
+                is_found = any(span.holds(start, end) for start, end, readings in self._numbers if claim in readings)
+            case date():
+                meant = [
+                    readings for start, end, readings in self._dates if claim in readings and span.holds(start, end)
+                ]
+                if meant and {claim} not in meant:
+                    return "ambiguous"
+                is_found = bool(meant)
+        return None if is_found else "notInQuote"
+
+    def box(self, span: Span) -> Box | None:
+        words = [word for word, (start, end) in self._placed_words if start < span.end and span.start < end]
+        if not words:
+            return None
+        lefts, tops, rights, bottoms = zip(*((w.left, w.top, w.right, w.bottom) for w in words), strict=True)
+        return min(lefts), min(tops), max(rights), max(bottoms)
+
+    def _says(self, wordings: Iterable[str], span: Span) -> bool:
+        places = (place for wording in wordings for place in self.places(wording, span))
+        return any(self._is_edge(start) and self._is_edge(end) for start, end in places)
+
+    def _is_edge(self, at: int) -> bool:
+        """Whether a word or a number can begin or end here."""
+        if at in (0, len(self.text)):
+            return True
+        if any(_JOINED_DIGITS.match(self.text, start) for start in (at - 1, at - 2) if start >= 0):
+            return False
+        return not all(map(_is_letter, self.text[at - 1 : at + 1]))
+
+    @cached_property
+    def _squeezed(self) -> str:
+        return squeezed(self.text)
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        """Where each character of the text begins once it is squeezed."""
+        return list(accumulate(map(len, map(_plain, self.text)), initial=0))
+
+    @cached_property
+    def _placed_words(self) -> list[tuple[Word, Span]]:
+        placed, end = [], 0
+        for word in self.words:
+            if (start := self.text.find(word.text, end)) >= 0:
+                end = start + len(word.text)
+                placed.append((word, Span(start, end)))
+        return placed
+
+    @cached_property
+    def _numbers(self) -> list[numbers.Written]:
+        # Only the page shows whether "2 345.00" is one number, or a quantity and a price.
+        characters = list(self.text)
+        for (word, span), (following, after) in zip(self._placed_words, self._placed_words[1:], strict=False):
+            letter = (following.right - following.left) / max(len(following.text), 1)
+            if span.end < after.start and following.left - word.right > _COLUMN_GAP * letter:
+                characters[span.end] = "\t"
+        text = "".join(characters)
+        return list(numbers.numbers_in(text, numbers.decimal_mark(text)))
+
+    @cached_property
+    def _dates(self) -> list[dates.Written]:
+        return list(dates.dates_in(self.text))
+
+
+class Finding(NamedTuple):
+    doubt: Doubt | None
+    source: Source | None = None
+    box: Box | None = None
+
+
+def find(claims: Sequence[Claim], quote: str, sources: Iterable[Source]) -> Finding:
+    """The first place of the quote from which all the claims follow; failing that, its first place at all."""
+    nearest = None
+    for source in sources:
+        for span in islice(source.places(quote), MAX_PLACES):
+            doubt = next(filter(None, (source.doubt(claim, span) for claim in claims)), None)
+            if claims and not doubt:
+                return Finding(None, source, source.box(span))
+            nearest = nearest or Finding(doubt or "notInQuote", source, source.box(span))
+    return nearest or Finding("noQuote")
+
+
+def squeezed(text: str) -> str:
+    return "".join(map(_plain, text))
+
+
+@lru_cache(maxsize=8192)
+def _plain(character: str) -> str:
+    if character.isspace() or unicodedata.category(character) == "Cf":
+        return ""
+    return "".join(unicodedata.normalize("NFKD", character.translate(_ALIKE).casefold()).casefold().split())
+
+
+def _is_letter(character: str) -> bool:
+    """Of a script that puts spaces between its words."""
+    is_wide = unicodedata.east_asian_width(character) == "W"
+    return (character.isalnum() or bool(unicodedata.combining(character))) and not is_wide

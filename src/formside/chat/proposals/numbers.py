@@ -1,0 +1,68 @@
+"""The numbers that a text holds. Each is read whole, so that 312.50 never passes for 12."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from babel.numbers import get_decimal_symbol, is_currency
+
+from formside.i18n import current_locale
+
+_SPACES = " \u00a0\u2009\u202f"
+# All the digits that hang together, so that no part of a date, a time or a code counts as a number.
+_CLUSTER = re.compile(
+    rf"\d{{1,3}}(?:[{_SPACES}]\d{{3}})+(?:[.,]\d+)?(?![.,'’:/-]?\d)|(?:(?<![\w.])\.)?\d+(?:[.,'’:/-]\d+)*"
+)
+_BY_DECIMAL_MARK = {
+    mark: re.compile(
+        rf"(?P<whole>\d*|[^\D0]\d{{0,2}}(?P<by>[{other}'’{_SPACES}])(?:(?:\d{{3}}(?P=by))*|(?:\d\d(?P=by))+)\d{{3}})"
+        rf"(?:[{mark}](?P<fraction>\d+))?"
+    )
+    for mark, other in (".,", ",.")
+}
+_CURRENCY = r"(?:[$€£¥₹]|[A-Z]{3}) ?"
+_MINUS_BEFORE = re.compile(rf"(?:(?<![\w-])[-–]|−)(?:{_CURRENCY})?\Z")
+_MINUS_AFTER = re.compile(r"[-−](?![\w-])")
+_OPENED = re.compile(rf"\((?:{_CURRENCY})?\Z")
+_LETTERS_BEFORE = re.compile(r"[A-Za-z]+\Z")
+_LOOK_BACK = 8
+_LONGEST = 60
+
+
+class Written(NamedTuple):
+    start: int
+    end: int
+    readings: set[Decimal]
+
+
+def decimal_mark(text: str) -> str:
+    """1,250 could be either. The text's other numbers settle it, or else the user's locale."""
+    telling = {next(iter(marks)) for found in _CLUSTER.finditer(text) if len(marks := _by_mark(found[0])) == 1}
+    return telling.pop() if len(telling) == 1 else "," if get_decimal_symbol(current_locale.get()) == "," else "."
+
+
+def numbers_in(text: str, mark: str) -> Iterator[Written]:
+    for found in _CLUSTER.finditer(text):
+        before, after = text[max(found.start() - _LOOK_BACK, 0) : found.start()], text[found.end() : found.end() + 2]
+        is_code = (letters := _LETTERS_BEFORE.search(before)) and not is_currency(letters[0])
+        if is_code or not (by_mark := _by_mark(found[0])):
+            continue
+        number = by_mark.get(mark, next(iter(by_mark.values())))
+        if _MINUS_BEFORE.search(before) or _MINUS_AFTER.match(after):
+            readings = {number.copy_negate()}
+        elif _OPENED.search(before) and after.startswith(")"):  # an accountant's minus, or only an aside
+            readings = {number, number.copy_negate()}
+        else:
+            readings = {number}
+        yield Written(*found.span(), readings)
+
+
+def _by_mark(cluster: str) -> dict[str, Decimal]:
+    """Its value under each decimal mark that makes sense of it."""
+    matches = {mark: form.fullmatch(cluster) for mark, form in _BY_DECIMAL_MARK.items() if len(cluster) <= _LONGEST}
+    return {
+        mark: Decimal("".join(filter(str.isdecimal, found["whole"])) + "." + (found["fraction"] or ""))
+        for mark, found in matches.items()
+        if found
+    }

@@ -1,0 +1,52 @@
+"""One value that the Copilot has proposed, as the server found it."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from formside import shapes
+from formside.audit.log import Note
+from formside.chat.proposals.evidence import Box, Doubt, Origin
+from formside.shapes import Shape
+
+Decision = Literal["accepted", "rejected", "undone"]
+
+_MASK = "[PERSONAL]"
+
+
+class Proposal(Shape, frozen=True, kw_only=True):
+    control: str
+    value: Any  # for a repeat, one row to add
+    quote: str
+    verified: bool
+    page: int | None = None
+    box: Box | None = None
+    origin: Origin | None = None  # where the quote is
+    document: str | None = None
+    doubt: Doubt | None = None
+    # For the card.
+    label: str
+    shown: str
+    shown_before: str = ""
+    is_held: bool = False  # the form already had it
+    is_personal: bool = False
+    state: Literal["proposed"] | Decision = "proposed"
+    replaced: Any = None  # what the control held when this was accepted
+
+    @property
+    def is_row(self) -> bool:
+        return isinstance(self.value, dict)
+
+
+def note(outcome: str, proposals: Iterable[Proposal]) -> Note:
+    """For the audit log. A personal value is not in the form yet, so the log's own masking would not know it."""
+    listed = [
+        {
+            "control": each.control,
+            "value": _MASK if each.is_personal else each.value,
+            "quote": _MASK if each.is_personal else each.quote,
+            "verified": each.verified,
+            "page": each.page,
+        }
+        for each in proposals
+    ]
+    return Note("proposal", shapes.encode(listed), outcome=outcome)

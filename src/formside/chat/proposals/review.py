@@ -1,0 +1,184 @@
+"""Holds what a model proposed to the form's types and rules, and then to the evidence. No I/O."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from formside import shapes
+from formside.chat.proposals import dates, evidence, numbers
+from formside.chat.proposals.brief import Brief
+from formside.chat.proposals.evidence import Claim, Source
+from formside.chat.proposals.proposal import Proposal
+from formside.expressions import ExpressionError, Value, as_text, from_json
+from formside.forms import copilot
+from formside.forms.controls import Choice, Entry, Repeat
+from formside.forms.sheet import Row, Sheet
+from formside.i18n import _
+from formside.problems import Fault, Invalid
+
+MAX_VALUES = 200
+MAX_QUOTE = 2000
+_LONGEST_FIGURE = 100
+
+
+class Offered(NamedTuple):
+    """The model's word."""
+
+    control: str
+    value: Any
+    quote: str
+
+
+class Review(NamedTuple):
+    proposals: list[Proposal]
+    refusals: list[Fault]  # each with its control's name as the path
+
+
+def read(written: str) -> list[Offered] | None:
+    """From the tool's arguments, or from an answer in the whole schema. None if it is neither."""
+    try:
+        given = shapes.read_json(written[written.find("{") : written.rfind("}") + 1].encode(errors="replace"))
+    except Invalid:
+        return None
+    listed = given.get("values")
+    if not (isinstance(listed, list) and all(isinstance(each, dict) and "control" in each for each in listed)):
+        places = ((name, each) for name, found in given.items() for each in _as_list(found))
+        listed = [each | {"control": name} for name, each in places if isinstance(each, dict) and "value" in each]
+        if not listed and isinstance(given.get("values"), str | list):
+            return None
+    return [
+        Offered(str(each["control"])[:64], each.get("value"), quote if isinstance(quote, str) else "")
+        for each in listed
+        for quote in [each.get("quote")]
+    ]
+
+
+def review(brief: Brief, offers: Sequence[Offered], sources: Sequence[Source]) -> Review:
+    typed, refusals = _typed(brief, offers)
+    while faults := _broken_rules(brief, typed):  # again, since a refused value may have revealed or allowed another
+        refusals += (Fault(typed[index].control, fault) for index, fault in faults.items())
+        typed = [each for index, each in enumerate(typed) if index not in faults]
+    return Review([_weighed(brief, each, sources) for each in typed], refusals)
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _typed(brief: Brief, offers: Sequence[Offered]) -> tuple[list[Offered], list[Fault]]:
+    typed: dict[str, Offered] = {}  # a later value replaces an earlier one, and a row that is said twice counts once
+    refusals = []
+    for name, raw, quote in offers:
+        if not (control := brief.fillable.get(name)):
+            refusals.append(Fault(name, _("The Copilot may not fill this in.")))
+            continue
+        for each in _as_list(raw) if isinstance(control, Repeat) else [raw]:
+            if len(typed) == MAX_VALUES:
+                return list(typed.values()), [*refusals, Fault(name, _("There are too many values at once."))]
+            try:
+                value = _row(control, each) if isinstance(control, Repeat) else _value(control, each)
+            except ExpressionError as error:
+                refusals.append(Fault(name, str(error)))
+                continue
+            if value is not None:
+                offered = Offered(name, value, quote.strip()[:MAX_QUOTE])
+                typed[shapes.encode(offered) if isinstance(control, Repeat) else name] = offered
+    return list(typed.values()), refusals
+
+
+def _row(repeat: Repeat, raw: object) -> Value:
+    columns = {each.name: each for each in copilot.columns(repeat)}
+    if not isinstance(raw, dict | None) or (raw and raw.keys() - columns.keys()):
+        raise ExpressionError(_("Expected a row with some of these: %(names)s.", names=", ".join(columns)))
+    cells = {name: _value(each, (raw or {}).get(name)) for name, each in columns.items()}
+    return {name: value for name, value in cells.items() if value is not None} or None
+
+
+def _value(control: Entry, raw: object) -> Value:
+    """Models give numbers and dates as they were written, and options by their labels."""
+    if raw is None:
+        return None
+    if isinstance(control, Choice):
+        by_wording = {evidence.squeezed(shown): value for value, shown in control.labels.items()}
+        by_wording |= {evidence.squeezed(value): value for value in control.labels}
+        texts = [str(each) for each in _as_list(raw)]
+        chosen = [text if text in control.labels else by_wording.get(evidence.squeezed(text), text) for text in texts]
+        raw = chosen[0] if control.value_type == "string" and len(chosen) == 1 else chosen
+    elif control.value_type == "string" and type(raw) in (str, int, Decimal):
+        raw = str(raw).strip()
+    elif isinstance(raw, str) and len(raw) <= _LONGEST_FIGURE:
+        raw = _sole_reading(raw, control.value_type)
+    return control.settle(from_json(raw, control.value_type), computed=False)
+
+
+def _sole_reading(text: str, kind: object) -> object:
+    found = dates.dates_in(text) if kind == "date" else numbers.numbers_in(text, ".") if kind == "number" else ()
+    readings = [reading for written in found for reading in written.readings]
+    return readings[0] if len(readings) == 1 else text
+
+
+def _broken_rules(brief: Brief, typed: Sequence[Offered]) -> dict[int, str]:
+    """By position, with all of them put into the form together."""
+    controls: dict[str, Any] = {}
+    rows: dict[int, Row] = {}
+    faults = {}
+    for index, (name, value, _quote) in enumerate(typed):
+        if not isinstance(repeat := brief.fillable[name], Repeat):
+            controls[name] = value
+            continue
+        held = controls.setdefault(name, copilot.begun(brief.sheet.cell(name).given_rows))
+        if len(held) == repeat.max_rows:
+            faults[index] = _("There can be up to %(limit)d rows.", limit=repeat.max_rows)
+        else:
+            rows[index] = Row(name, len(held))
+            held.append(value)
+    sheet = brief.sheet.with_controls(controls)
+    for index, (name, value, _quote) in enumerate(typed):
+        if index not in faults and (fault := next(_faults(sheet, name, value, rows.get(index)), None)):
+            faults[index] = fault
+    return faults
+
+
+def _faults(sheet: Sheet, name: str, value: Any, row: Row | None) -> Iterator[str]:
+    is_shown = sheet.cell(name).visible
+    for cell in [sheet.cell(each, row) for each in value] if row and is_shown else [sheet.cell(name)]:
+        if not cell.visible or cell.read_only:
+            yield _("This cannot be filled in while it is hidden or read-only.")
+        elif fault := sheet.fault(cell):
+            yield fault
+
+
+def _weighed(brief: Brief, offered: Offered, sources: Sequence[Source]) -> Proposal:
+    name, value, quote = offered
+    control, held = brief.fillable[name], brief.sheet.cell(name)
+    if isinstance(control, Repeat):
+        cells = [(each, value[each.name]) for each in copilot.columns(control) if each.name in value]
+        shown = " · ".join(f"{brief.label(each)}: {each.display(cell)}" for each, cell in cells)
+        before, is_held = "", copilot.position_of(shapes.to_plain(value), shapes.to_plain(held.given_rows)) is not None
+    else:
+        cells = [(control, value)]
+        shown, before, is_held = control.display(value), control.display(held.value), held.value == value
+    doubt, source, box = evidence.find([claim for each in cells for claim in _claims(*each)], quote, sources)
+    return Proposal(
+        control=name,
+        value=shapes.to_plain(value),
+        quote=quote,
+        verified=doubt is None,
+        page=source.page if source else None,
+        box=box,
+        origin=source.origin if source else None,
+        document=source.document if source else None,
+        doubt=doubt,
+        label=brief.label(control),
+        shown=shown,
+        shown_before=before,
+        is_held=is_held,
+        is_personal=any(each.personal for each, _cell in cells),
+    )
+
+
+def _claims(control: Entry, value: Value) -> list[Claim]:
+    if isinstance(control, Choice):
+        return [(each, control.labels[each]) for each in _as_list(value)]
+    return [value if isinstance(value, Decimal | date | bool) else (as_text(value),)]
