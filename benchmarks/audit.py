@@ -21,13 +21,14 @@ from sqlalchemy import insert, update
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from formside.audit import index, log
+from formside.audit import checkpoints, index, log
 from formside.db import now
 from support.postgres import Postgres
 from support.server import Server
 
 ROUNDS = 5
 BATCH = 5000
+SIGNED_EVERY = 100
 WORDS = ["order", "invoice", "the", "supplier", *(f"w{number:05d}x" for number in range(50_000))]
 WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 SEARCHES = {
@@ -98,15 +99,19 @@ def made_up(count: int) -> Iterator[tuple[datetime, dict[str, Any]]]:
 
 def fill(server: Server, count: int) -> None:
     entries = itertools.islice(made_up(count), count)
-    with server.db.reading() as connection:
+    with server.db.writing() as connection:
         head = log.head(connection, "default")._replace(time=now() - timedelta(366))
+        key = checkpoints.signer(connection, server.installation.vault, "default")
     while batch := list(itertools.islice(entries, BATCH)):
-        rows = []
+        rows, signed = [], []
         for moment, facts in batch:
             rows.append(row := log.following(head, moment, **facts) | {"workspace": "default"})
             head = log.Head(row["sequence"], row["hash"], row["time"])
+            if head.sequence % SIGNED_EVERY == 0:
+                signed.append(("default", head.sequence, checkpoints.signed(key, "default", head).decode()))
         with server.db.writing() as connection:
             connection.execute(insert(log.entries), rows)
+            connection.execute(insert(checkpoints.checkpoints).values(signed))
             connection.execute(update(log.heads).values(head._asdict()))
             index.advance(connection, "default", BATCH)
     if not server.db.is_sqlite:

@@ -82,13 +82,14 @@ _IBAN_REST = {
     for length, countries in _COUNTRIES_BY_IBAN_LENGTH.items()
     for country in countries.split()
 }
+_OTHER_IBAN_REST = re.compile(r"[A-Z]{0,4}\d{12,26}(?![^\W_])")  # more countries join, and some use it unregistered
 
 
 def _ibans(text: str) -> Iterator[Span]:
     for check in _IBAN_START.finditer(text):
         start = check.start() - 2
-        shape = _IBAN_REST.get(text[start : start + 2].upper())
-        if rest := shape and shape.match(text, check.end()):
+        shape = _IBAN_REST.get(text[start : start + 2].upper(), _OTHER_IBAN_REST)
+        if (rest := shape.match(text, check.end())) and not (shape is _OTHER_IBAN_REST and _is_business(text, start)):
             turned = filter(str.isalnum, rest[0] + text[start : check.end()])
             is_sound = int("".join(str(int(each, 36)) for each in turned)) % 97 == 1
             if is_sound or "iban" in _before(text, start).lower():  # a mistyped one gives as much away
@@ -173,23 +174,27 @@ def _social_security_numbers(text: str) -> Iterator[Span]:
             yield Span(*match.span(), "SSN")
 
 
-_NUMBER = re.compile(r"\d(?:\d|[ ./-]\d| - \d| ?\(\d|\)[ .-]?\d)*+(?P<extension> ?(?:x|ext\.? ?)\d{1,6}\b)?")
+_NUMBER = re.compile(r"\d(?:\d|[ ./-]\d| - \d| ?\(\d|\)[ ./-]?\d)*+(?P<extension> ?(?:x|ext\.? ?)\d{1,6}\b)?")
 _OPENING = re.compile(r"(?:\(?\+ ?\(?|\()?\Z")
 _AMERICAN = re.compile(
     r"(?<![\d.-])(?:(?:00)?1[ .-])?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}(?:x\d+)?(?![.-]?\d)"
 )
 _NATIONAL = re.compile(r"(?!\d{5}-\d{4}$)(?:00?[1-9]\d*[ ./()-].*|0[1-9]\d{8,9}|\(\d{2,5}\).*)")
+_GROUPED = re.compile(  # in ways that no amount is
+    r"\d\d([ .-])(?:\d\d\1){2,3}\d\d|\d{2,3}[ -]\d{2,3} \d\d \d\d|\d\d[ /-]\d{3,5}-\d{4}|\d{3} \d{3}[ -]\d{4}"
+)
 _DATE = re.compile(
     r"(?<![\d./-])(?:(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d|[0-3]?\d([./ -])[0-3]?\d\2(?:19|20)\d\d"
     r"|[0-3]?\d([./-])[0-3]?\d\3\d\d|(?:19|20)\d\d ?[/-] ?(?:19|20)\d\d)(?![./-]?\d)"
 )
+_COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d")
 _DECIMAL = re.compile(r"^[^.]*\.\d\d?$|^\d{1,3}\.\d+$")
 _MONEY = r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|JPY|SEK|NOK|DKK|PLN|CZK|HUF|INR|CAD|AUD|kr|Ft|euros?|dollars?|pounds?)\b"
 _MONEY_BEFORE = re.compile(rf"(?:{_MONEY}) ?\Z")
 _NO_PHONE_AFTER = re.compile(rf"[^\W_]|[,:]\d\d?\b|-[^\W\d_]{{1,3}}\b| ?(?:%|{_MONEY})")
 _GLUED = re.compile(r"[^\W_][/-]?\Z|\d[,:]\Z")
 _PHONES = "(?:tele|cell|smart)?phone|tel|telefon|t[eé]l[eé](?:phone|fono)|mobile?|mob|cell|fax|handy|landline|hotline"
-_SAID_PHONE = _words(f"{_PHONES}|whatsapp|desk|office|home|work|direct|contact|ph", _AS_LABEL)
+_SAID_PHONE = _words(f"{_PHONES}|whatsapp|desk|office|home|work|direct|contact|ph|[mt](?=:)", _AS_LABEL)
 _PHONE_AFTER = re.compile(rf"[ (-]{{1,3}}(?:{_PHONES}|office|home|work)\b", re.IGNORECASE)
 _SAID_CALL = _words(
     rf"{_PHONES}|call|ring|dial|text|sms|messag|whatsapp|voicemail|reach|contact|answer"
@@ -225,6 +230,8 @@ def _is_phone(text: str, start: int, written: str, end: int) -> bool:
         return False
     if _SAID_PHONE.search(before):
         return True
+    if _COMPACT_DATE.fullmatch(written):
+        return False
     is_national = 8 + ("(" not in written) <= digits and _NATIONAL.fullmatch(written)
-    is_likely = is_national or _PHONE_AFTER.match(text, end) or _SAID_CALL.search(before)
+    is_likely = is_national or _GROUPED.fullmatch(written) or _PHONE_AFTER.match(text, end) or _SAID_CALL.search(before)
     return bool(is_likely) and digits <= 15 and not (_GLUED.search(before[-2:]) or _BUSINESS.search(before))
