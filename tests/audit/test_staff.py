@@ -1,3 +1,4 @@
+from formside.providers.builtin.catalogue import DEFAULT_MODEL
 from support.server import unique
 
 
@@ -9,11 +10,14 @@ def deeds(client, kind):
 
 def test_each_change_of_configuration_is_an_entry_without_its_values(keeper):
     provider = {"type": "openai", "url": "https://models.example/v1?key=hunter2", "model": "m", "apiKey": "hunter2"}
+    mcp = {"type": "http", "url": "https://tools.example/hunter2"}
     for path, first, second in [
         ("providers/main", provider, provider | {"apiKey": "hunter3"}),
         ("globals/rate", {"type": "string", "value": "hunter2"}, {"type": "string", "value": "hunter2"}),
         ("cases/C-1", {"title": "hunter2"}, {"title": "hunter3", "status": "Open"}),
         ("processes/returns", {"title": "Returns"}, {"title": "Refunds"}),
+        ("mcp-servers/erp", mcp | {"headers": {"Key": "hunter2"}}, mcp | {"headers": {"Key": "hunter3"}}),
+        ("collections/rules", {"title": "hunter2"}, {"title": "hunter3"}),
     ]:
         keeper.ok("PUT", f"/api/{path}", first)
         keeper.ok("PUT", f"/api/{path}", second)
@@ -28,8 +32,31 @@ def test_each_change_of_configuration_is_an_entry_without_its_values(keeper):
         *("global.added rate", "global.deleted rate"),
         *("case.added C-1", "case.changed C-1 title, status", "case.deleted C-1"),
         *("process.added returns", "process.changed returns title", "process.deleted returns"),
+        *("MCP server.added erp", "MCP server.changed erp secrets", "MCP server.deleted erp"),
+        *("collection.added rules", "collection.changed rules title", "collection.deleted rules"),
         *(f"form.published {form} version: 1", f"form.withdrawn {form}", f"form.deleted {form}"),
     ]
+    assert "hunter" not in keeper.get("/api/audit/export").text
+
+
+def test_agents_records_budgets_settings_and_tokens_are_entries_too(server, keeper):
+    agent = keeper.ok("POST", "/api/ai-agent", {"title": "Helper"})
+    keeper.ok("PUT", f"/api/ai-agent/{agent['id']}", agent | {"audit": True, "description": "hunter2"})
+    keeper.ok("PUT", "/api/collections/rules", {"title": "Rules"})
+    keeper.ok("PUT", "/api/collections/rules/records/travel", {"text": "hunter2"})
+    keeper.ok("DELETE", "/api/collections/rules/records/travel")
+    keeper.post("/admin/usage/budgets", data={"tokens.": "5,000"})
+    keeper.post("/admin/settings", data={"title": "hunter2", "ocrLanguages": ["eng"], "catalogued": DEFAULT_MODEL})
+    member = server.client("member", workspace=keeper.user.workspace)
+    for client in (keeper, member):
+        client.post(f"/people/{member.user.id}/tokens", data={"label": "hunter2"})
+
+    assert deeds(keeper, "config") == [
+        *(f"agent.added {agent['id']}", f"agent.changed {agent['id']} description, audit"),
+        *("collection.added rules", "record.added rules travel", "record.deleted rules travel"),
+        *("budget.changed tokens a day: 5000", f"workspace.changed {keeper.user.workspace} title", "token.issued"),
+    ]
+    assert "Helper" in keeper.get("/audit/staff").text
     assert "hunter" not in keeper.get("/api/audit/export").text
 
 

@@ -15,10 +15,10 @@ from formside.accounts.users import Profile
 from formside.audit import checkpoints, verification
 from formside.db import now
 from formside.lifecycle import retention
-from support import eventually
+from support import eventually, pages
 from support.audit import exchange, write
-from support.provider import says
-from support.server import faults_of, unique
+from support.provider import calls, says
+from support.server import Conversation, faults_of, unique
 
 REASON = {"reason": "They asked"}
 
@@ -106,6 +106,50 @@ def test_erasure_leaves_nothing_of_the_person_and_all_of_the_others(server, admi
     assert [each for each in (marker, member.user.name, member.user.id) if each in whole] == []
 
 
+def test_a_chat_with_an_agent_is_masked_found_and_erased_with_its_tools_approvals_and_feedback(
+    server, admin, member, provider, desk
+):
+    marker, title = unique("zq"), unique("Agent")
+    settings = {"title": title, "audit": True, "llmInstances": [{"id": admin.add_provider(provider)}]}
+    tools = {"mcpServers": [{"id": admin.add_server(desk.settings, approval="always")}]}
+    agent = admin.ok("POST", "/api/ai-agent", settings | tools)["id"]
+    provider.will(calls("find_order", number=7, buyer=f"{marker} ann@example.com"), says("Done."))
+    chat = Conversation(member, member.ok("POST", "/api/conversations", {"agent": agent}))
+    chat.post("Repeat it")
+    chat.decide(chat.asked(), "once")
+    chat.ended()
+    feedback = {"rating": "down", "comment": f"{marker} from {member.user.name}"}
+    member.ok("PUT", f"{chat.path}/messages/{chat.answer['id']}/feedback", feedback)
+
+    found = admin.ok("GET", "/api/audit", params={"agent": agent, "q": marker})["items"][::-1]
+    assert [entry["kind"] for entry in found] == ["approval", "tool", "tool", "feedback"]
+    assert ["[EMAIL]" in entry["text"] for entry in found[:3]] + [found[3]["text"]] == [True] * 3 + [
+        f"{marker} from [NAME]"
+    ]
+    filters = {"agent": agent, "tool": "find_order", "feedback": "down", "open": chat.opening["reference"]}
+    page = admin.get("/audit", params=filters).text
+    assert [each for each in (f"Agent {title}", "Allowed once", "Rated not helpful") if each not in page] == []
+    assert page.count("Repeat it") == 2
+
+    assert admin.ok("POST", "/api/erasures", {"user": member.user.id} | REASON)["auditEntries"] == 6
+    assert marker.encode() not in stored_bytes(server)
+    assert marker not in verified_export(admin)
+
+
+def test_the_text_of_an_erased_document_leaves_the_collections_too(server, admin):
+    author, marker, sheet = server.client("admin"), unique("zq"), pages.Sheet()
+    sheet.write(50, 50, f"The diagnosis is {marker}, as the letter of last week has said.")
+    document = author.ok("POST", "/api/documents", files={"file": ("letter.pdf", pages.pdf(sheet))})["id"]
+    admin.ok("PUT", path := f"/api/collections/{unique('letters')}", {"title": "Letters"})
+    author.ok("PUT", f"{path}/records/letter", {"document": document})
+    author.ok("PUT", f"{path}/records/note", {"text": "Not from a document"})
+    eventually(lambda: admin.ok("GET", f"{path}/matches", params={"q": marker})["items"])
+
+    admin.ok("POST", "/api/erasures", {"user": author.user.id} | REASON)
+    assert [record["id"] for record in admin.ok("GET", f"{path}/records")["items"]] == ["note"]
+    assert marker.encode() not in stored_bytes(server)
+
+
 def test_an_embedded_user_is_erased_in_the_middle_of_an_answer(server, admin, chat_form, provider):
     form, whom = chat_form(audit=True), {"embedUser": unique("customer")}
     token = admin.ok("POST", "/api/embed-tokens", {"form": form, "user": {"id": whom["embedUser"], "name": "Kim"}})
@@ -128,6 +172,8 @@ def test_an_embedded_user_is_erased_in_the_middle_of_an_answer(server, admin, ch
 def test_retention_takes_what_is_old_in_its_own_workspace_and_the_log_still_verifies(server, member, chat_form):
     keeper = server.client("admin", workspace=(workspace := unique("team")))
     chat = keeper.converse(keeper.publish({"kind": "chat", "name": "copilot"}))
+    agent = keeper.ok("POST", "/api/ai-agent", {"title": "Helper", "llmInstances": [{"id": "builtin"}]})
+    with_agent = Conversation(keeper, keeper.ok("POST", "/api/conversations", {"agent": agent["id"]}))
     elsewhere = member.converse(chat_form())
     write(server.db, workspace, *exchange("Long ago"))
     assert "auditDays" in faults_of(keeper.post("/admin/retention", data={"auditDays": "0"}))
@@ -143,7 +189,7 @@ def test_retention_takes_what_is_old_in_its_own_workspace_and_the_log_still_veri
         (False, 404, 1),
         (True, 404, 0),
     ]
-    assert member.get(elsewhere.path).status_code == 200
+    assert (keeper.get(with_agent.path).status_code, member.get(elsewhere.path).status_code) == (404, 200)
     lines = [json.loads(line) for line in verified_export(keeper).splitlines()]
     assert [list(line["counts"]) for line in lines if line["kind"] == "erasure"] == [
         ["conversations"],

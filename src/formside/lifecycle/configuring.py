@@ -1,11 +1,12 @@
-"""Changes to forms, people, groups, cases and processes, each with its entry in the audit log."""
+"""Changes to the workspace, forms, people, groups, cases and processes, each with its entry in the audit log."""
 
 from sqlalchemy import Connection
 
-from formside.accounts import groups, users
+from formside.accounts import groups, tokens, users, workspaces
 from formside.accounts.groups import Group
 from formside.accounts.permissions import MEMBER
 from formside.accounts.users import Profile, User
+from formside.accounts.workspaces import Workspace
 from formside.audit import staff
 from formside.cases import processes
 from formside.cases import store as cases
@@ -14,6 +15,12 @@ from formside.cases.store import Case
 from formside.forms import versions
 from formside.forms.store import Form
 from formside.lifecycle import retirement
+
+
+def change_workspace(connection: Connection, actor: User, workspace: Workspace) -> None:
+    before = workspaces.get(connection, actor.workspace)
+    workspaces.change(connection, actor.workspace, workspace)
+    staff.changed(connection, actor, "workspace", actor.workspace, before, workspace)
 
 
 def publish_form(connection: Connection, actor: User, key: str, if_match: str | None = None) -> Form:
@@ -56,9 +63,21 @@ def note_person(
 ) -> None:
     """The log names staff, as it does when they act, and nobody else."""
     states = [each for each in (before, person) if each]
-    is_staff = any(each.permissions - MEMBER for each in states)
     described = " → ".join(dict.fromkeys(map(_standing, states)))
-    staff.did(connection, actor, f"person.{deed}", staff.named(person) if is_staff else None, described)
+    staff.did(
+        connection, actor, f"person.{deed}", staff.named(person) if any(map(_is_staff, states)) else None, described
+    )
+
+
+def issue_token(connection: Connection, actor: User, person: User, label: str) -> str:
+    secret = tokens.issue(connection, "api", person.id, label)
+    _note_token(connection, actor, "issued", person)
+    return secret
+
+
+def revoke_token(connection: Connection, actor: User, person: User, token_id: str) -> None:
+    tokens.revoke(connection, person.id, token_id)
+    _note_token(connection, actor, "revoked", person)
 
 
 def save_group(connection: Connection, actor: User, group: Group, *, is_new: bool) -> None:
@@ -97,6 +116,15 @@ def save_process(
 def remove_process(connection: Connection, actor: User, key: str) -> None:
     processes.remove(connection, actor.workspace, key)
     staff.did(connection, actor, "process.deleted", key)
+
+
+def _note_token(connection: Connection, actor: User, deed: str, person: User) -> None:
+    if _is_staff(actor):  # a member's own tokens are their own affair, and an entry would name them
+        staff.did(connection, actor, f"token.{deed}", staff.named(person) if _is_staff(person) else None)
+
+
+def _is_staff(person: User) -> bool:
+    return bool(person.permissions - MEMBER)
 
 
 def _standing(person: User) -> str:

@@ -16,6 +16,7 @@ from formside.i18n import _
 from formside.lifecycle import identifying
 from formside.lifecycle.identifying import Reason
 from formside.problems import NotFound
+from formside.search.tables import records
 from formside.shapes import Shape, Title
 
 
@@ -53,6 +54,7 @@ def erase(connection: Connection, actor: User, erasure: Erasure, *, with_account
     counts = _counts(connection, person, sequences)
     for table in (conversations, submissions, fillings):
         connection.execute(delete(table).filter_by(user_id=person.id))
+    connection.execute(delete(records).where(records.c.document_id.in_(_documents(person))))  # they hold its text
     documents.remove(connection, _documents(person))
     links.remove(connection, workspace, links.references(workspace, "user", person.id))
     if with_account:

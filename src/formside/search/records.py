@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 
 from formside import shapes
 from formside.accounts.users import User
+from formside.audit import staff
 from formside.db import Page, locked, now, page_of
 from formside.documents import store as documents
 from formside.documents.store import Document
@@ -161,6 +162,7 @@ def save(
         elif owned:
             connection.execute(update(documents.documents).filter_by(id=record.document).values(owner=None))
     store(connection, collection, [prepare(collection, key, record)], owned=owned)
+    staff.did(connection, user, "record.changed" if before else "record.added", collection_key, key)
     return get(connection, collection, key)
 
 
@@ -246,6 +248,7 @@ def remove(connection: Connection, user: User, collection_key: str, key: str) ->
     this = records.c.collection_id == collection.id, records.c.key == key
     drop_files(connection, *this)
     connection.execute(delete(records).where(*this))
+    staff.did(connection, user, "record.deleted", collection_key, key)
 
 
 _BRIEFLY = select(

@@ -37,13 +37,19 @@ async def list_audit_entries(
     q: InQuery = None,
     kind: InQuery = None,
     form: InQuery = None,
+    agent: InQuery = None,
+    provider: InQuery = None,
+    model: InQuery = None,
+    tool: InQuery = None,
+    outcome: InQuery = None,
     reference: InQuery = None,
     since: Annotated[str | None, QueryParameter(name="from")] = None,
     to: InQuery = None,
     cursor: InQuery = None,
 ) -> Page[Entry]:
     """Newest first. The request is an entry too, which the next one shows."""
-    wanted = search.Filter.of({"q": q, "kind": kind, "form": form, "reference": reference, "from": since, "to": to})
+    facets = {"form": form, "agent": agent, "provider": provider, "model": model, "tool": tool, "outcome": outcome}
+    wanted = search.Filter.of({"q": q, "kind": kind, "reference": reference, "from": since, "to": to} | facets)
     return await db.read(search.matching, user.workspace, await reading.begin(db, user, "log.searched", wanted), cursor)
 
 

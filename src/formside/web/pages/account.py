@@ -8,6 +8,7 @@ from formside.accounts import passwords, preferences, tokens, users, workspaces
 from formside.accounts.passwords import Password
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
+from formside.lifecycle import configuring
 from formside.shapes import Title
 from formside.web import access
 from formside.web.access import MEMBERSHIP
@@ -46,9 +47,10 @@ async def change_tokens(request: Request, db: Db, user: Me, fields: Posted, user
     def change(connection: Connection) -> tuple[User, str | None]:
         person = users.get(connection, user.workspace, user_id)
         if revoked := fields.text("revoke"):
-            tokens.revoke(connection, person.id, revoked)
+            configuring.revoke_token(connection, user, person, revoked)
             return person, None
-        return person, tokens.issue(connection, "api", person.id, shapes.parse(fields.text("label"), Title, "label"))
+        label = shapes.parse(fields.text("label"), Title, "label")
+        return person, configuring.issue_token(connection, user, person, label)
 
     person, secret = await db.write(change)
     owned = await db.read(tokens.api_tokens, person.id)

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from formside import shapes
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
+from formside.agents import store as agents
 from formside.audit import checkpoints, figures, policy, reading, search, verification
 from formside.audit.log import Entry, StaffKind
 from formside.audit.search import Filter
@@ -49,6 +50,7 @@ async def audit_page(request: Request, db: Db, vault: TheVault, user: Me, fields
             "exchanges": search.exchanges(connection, user.workspace, wanted, cursor, ROWS),
             "choices": search.choices(connection, user.workspace),
             "forms": {form.key: form.title for form in forms.every(connection, user.workspace)},
+            "agents": _agent_titles(connection, user.workspace),
             "providers": {key: each.title for key, each in providers.every(connection, user.workspace).items()},
             "verified": policy.verified(connection, user.workspace),
             "steps": audit_view.steps(transcript),
@@ -72,6 +74,7 @@ async def staff_page(request: Request, db: Db, user: Me, fields: Posted) -> Html
     wanted = await reading.begin(db, user, "log.searched", _of_staff(fields))
     found = await db.read(search.matching, user.workspace, wanted, cursor, ROWS)
     context = {"filters": filters, "words": wanted.words, "cursor": cursor, "found": found}
+    context["agents"] = await db.read(_agent_titles, user.workspace)
     verified = await db.read(policy.verified, user.workspace)
     return await page(request, "audit/staff.html", view=audit_view, verified=verified, **context)
 
@@ -119,6 +122,10 @@ async def _results(
             yield text
 
     return chunks()
+
+
+def _agent_titles(connection: Connection, workspace: str) -> dict[str, str]:
+    return {agent_id: agent.title for agent_id, agent in agents.every(connection, workspace).items()}
 
 
 def _of_staff(fields: Fields) -> Filter:

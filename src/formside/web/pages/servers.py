@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 from formside import outbound, shapes
 from formside.accounts import groups
 from formside.accounts.permissions import Permission
+from formside.audit import staff
 from formside.db import Database
 from formside.i18n import _
 from formside.lifecycle import usage
@@ -91,6 +92,7 @@ async def finish_authorising(request: Request, db: Db, connections: TheConnectio
     configured = await db.read(servers.get, user.workspace, key)
     if authorisation := await connections.authorisation(configured):
         await authorisation.finish(str(request.url), user.id)
+        await db.write(staff.did, user, "MCP server.authorised", key)
     return await _tested(request, db, connections, configured)
 
 

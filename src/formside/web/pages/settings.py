@@ -10,6 +10,7 @@ from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.workspaces import Workspace, send_modes
 from formside.i18n import _, language
+from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid
 from formside.providers import store as providers
 from formside.providers.builtin import CATALOGUE
@@ -42,7 +43,7 @@ async def change_settings(request: Request, db: Db, vault: TheVault, user: Me, f
         raise Invalid(Fault("ocrLanguages", _("Choose at least one language.")))
 
     def change(connection: Connection) -> None:
-        workspaces.change(connection, user.workspace, workspace)
+        configuring.change_workspace(connection, user, workspace)
         builtin = providers.get(connection, user.workspace, BUILTIN_KEY).provider
         model = fields.text("catalogued") or fields.text("model")
         providers.save(connection, vault, user, BUILTIN_KEY, structs.replace(builtin, model=model))
