@@ -1,11 +1,12 @@
 """Search, export and verification of an audit log of a million entries, through a real server, on both databases.
 
 The entries are made in bulk by the log's own code, and indexed by the server's. They span a year. Their words follow
-Zipf's law over 50,000 words, so the commonest is in nine texts of ten.
+Zipf's law over 50,000 words, so the commonest is in nine answers of ten. For Linux.
 """
 
 import itertools
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -17,7 +18,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import insert, update
+import psycopg
+from sqlalchemy import delete, insert, update
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -55,12 +57,12 @@ SEARCHES = {
         "feedback": "down",
     },
 }
-PEAK = """
-import sys
+WEIGHED = """
+import sys, time
 from pathlib import Path
 from formside.cli import main
 main(sys.argv[1:], standalone_mode=False)
-print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+print(time.process_time(), Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 
 
@@ -114,21 +116,44 @@ def fill(server: Server, count: int) -> None:
             connection.execute(insert(checkpoints.checkpoints).values(signed))
             connection.execute(update(log.heads).values(head._asdict()))
             index.advance(connection, "default", BATCH)
-    if not server.db.is_sqlite:
-        with server.db.writing() as connection:
-            connection.exec_driver_sql("ANALYZE")
 
 
-def time_searches(server: Server) -> None:
-    auditor = server.client("auditor")
+def copy(sqlite: Server, postgres: Server) -> None:
+    """Quicker than making the log again."""
+    logged = (log.heads, log.entries, checkpoints.keys, checkpoints.checkpoints)
+    with sqlite.db.reading() as source, postgres.db.writing() as target:
+        for table in (*logged, index.positions, index.entry_words, index.turns, index.choices):
+            target.execute(delete(table))
+            columns = ", ".join(table.c.keys())
+            with target.connection.cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as rows:
+                for row in source.connection.execute(f"SELECT {columns} FROM {table.name}"):
+                    rows.write_row(row)
+    with psycopg.connect(postgres.environment["FORMSIDE_DATABASE_URL"], autocommit=True) as connection:
+        connection.execute("VACUUM ANALYZE")
+
+
+def cpu_seconds(process: int | str) -> float:
+    """With that of its children, whether they have ended or not."""
+    try:
+        ticks = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:15]
+        children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
+    except OSError:
+        return 0
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
+
+
+def time_searches(server: Server, *other_processes: str) -> None:
+    auditor, processes = server.client("auditor"), (server.process.pid, *other_processes)
 
     def milliseconds(path: str, filters: dict[str, str]) -> str:
-        times = []
+        auditor.get(path, params=filters).raise_for_status()
+        times, used = [], sum(map(cpu_seconds, processes))
         for _round in range(ROUNDS):
             began = time.perf_counter()
             auditor.get(path, params=filters).raise_for_status()
             times.append(time.perf_counter() - began)
-        return f"{statistics.median(times) * 1000:.0f} ms"
+        cpu = (sum(map(cpu_seconds, processes)) - used) / ROUNDS
+        return f"{statistics.median(times) * 1000:.0f} ms (CPU {cpu * 1000:.0f})"
 
     for name, filters in SEARCHES.items():
         page, api, charts = (milliseconds(path, filters) for path in ("/audit", "/api/audit", "/audit/figures"))
@@ -138,39 +163,42 @@ def time_searches(server: Server) -> None:
 def time_proof(server: Server) -> None:
     file = server.folder / "export.jsonl"
     for arguments in (["export", file], ["verify", file], ["verify"]):
-        began = time.perf_counter()
-        output = subprocess.check_output([sys.executable, "-c", PEAK, "audit", *arguments], env=server.environment)
-        seconds, megabytes = time.perf_counter() - began, int(output.split()[-1]) / 1000
-        print(f"{arguments[0]}{' FILE' * (file in arguments)}: {seconds:.0f} s, {megabytes:.0f} MB", flush=True)
+        output = subprocess.check_output([sys.executable, "-c", WEIGHED, "audit", *arguments], env=server.environment)
+        seconds, kilobytes = map(float, output.split()[-2:])
+        command = arguments[0] + " FILE" * (file in arguments)
+        print(f"{command}: CPU {seconds:.0f} s, {kilobytes / 1000:.0f} MB", flush=True)
     print(f"The export has {file.stat().st_size / 1e6:.0f} MB.")
 
 
 def time_erasure(server: Server) -> None:
     admin, person = server.client("admin"), server.client("member").user
-    began = time.perf_counter()
+    began, used = time.perf_counter(), cpu_seconds(server.process.pid)
     admin.ok("POST", "/api/erasures", {"user": person.id, "reason": "A benchmark"}, timeout=600)
-    print(f"erasure: {time.perf_counter() - began:.1f} s", flush=True)
+    print(f"erasure: {time.perf_counter() - began:.1f} s (CPU {cpu_seconds(server.process.pid) - used:.1f})")
 
 
-def measure(count: int, database_url: str | None) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder), database_url)
-        fill(server, count)
-        try:
-            time_searches(server.start())
-            time_proof(server)
-            time_erasure(server)
-        finally:
-            server.stop()
+def measure(server: Server, *other_processes: str) -> None:
+    print("SQLite" if server.db.is_sqlite else "PostgreSQL")
+    try:
+        time_searches(server.start(), *other_processes)
+        time_proof(server)
+        time_erasure(server)
+    finally:
+        server.stop()
+
+
+def main(count: int) -> None:
+    cluster = Postgres()
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            sqlite, postgres = Server(Path(folder)), Server(Path(folder), cluster.new_database())
+            fill(sqlite, count)
+            copy(sqlite, postgres)
+            measure(sqlite)
+            measure(postgres, (cluster.folder / "data" / "postmaster.pid").read_text().split()[0])
+    finally:
+        cluster.stop()
 
 
 if __name__ == "__main__":
-    entries = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
-    print("SQLite")
-    measure(entries, None)
-    print("PostgreSQL")
-    cluster = Postgres()
-    try:
-        measure(entries, cluster.new_database())
-    finally:
-        cluster.stop()
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
