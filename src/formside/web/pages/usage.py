@@ -8,6 +8,7 @@ from litestar import get, post
 
 from formside import i18n, shapes
 from formside.accounts.permissions import Permission
+from formside.agents import store as agents
 from formside.chat import budgets, spending
 from formside.chat.budgets import WHOLE_WORKSPACE, Tokens
 from formside.forms import store as forms
@@ -24,12 +25,13 @@ _BUDGET = "tokens."  # with a form's key after it, a field's name
 async def usage_page(request: Request, db: Db, user: Me, fields: Posted) -> Html:
     period = next((days for days in PERIODS if days == fields.whole("days")), 30)
     report = await db.read(spending.report, user.workspace, period)
-    titles = {form.key: form.title for form in await db.read(forms.every, user.workspace)}
-    limits = await db.read(budgets.every, user.workspace)
-    days = [_short(day) for day in report.days]
-    return await page(
-        request, "admin/usage.html", report=report, days=days, periods=PERIODS, titles=titles, limits=limits
-    )
+    context = {
+        "days": [_short(day) for day in report.days],
+        "forms": {form.key: form.title for form in await db.read(forms.every, user.workspace)},
+        "agents": {key: agent.title for key, agent in (await db.read(agents.every, user.workspace)).items()},
+        "limits": await db.read(budgets.every, user.workspace),
+    }
+    return await page(request, "admin/usage.html", report=report, periods=PERIODS, **context)
 
 
 @get("/admin/usage/budgets", needs=MANAGE)
