@@ -155,6 +155,35 @@ def _installation_with(workspace: str) -> "Installation":
     return installation
 
 
+@main.command("backup")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path, resolve_path=True))
+def write_backup(file: Path) -> None:
+    """Write all the data to FILE, as it is at one moment. The server can go on."""
+    from formside.lifecycle import backup
+
+    backup.write(settings := Settings.from_environment(), file)
+    key = "FORMSIDE_SECRET_KEY" if settings.secret_key else settings.key_file
+    click.echo(f"Wrote {file}.")
+    click.echo(f"It cannot be used without the secret key, which is not in it. Keep a copy of {key} somewhere else.")
+
+
+@main.command("restore")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore_backup(file: Path) -> None:
+    """Fill an empty database, SQLite or PostgreSQL, from a backup of either."""
+    from formside.lifecycle import backup, installation
+
+    manifest = backup.restore(settings := Settings.from_environment(), file)
+    click.echo(f"Restored the backup of {manifest.time:%Y-%m-%dT%H:%M:%SZ}, from Formside {manifest.release}.")
+    if installation.has_key(settings, manifest.key_fingerprint):
+        click.echo("The secret key is the right one.")
+    else:
+        click.echo(
+            "The server will not start without the secret key of the installation that was backed up. "
+            f"Set FORMSIDE_SECRET_KEY to it, or unset that and copy its file to {settings.key_file}."
+        )
+
+
 @main.command()
 def doctor() -> None:
     """Check the database, the secret key, Tesseract, the built-in model and each provider. Exits 1 if one fails."""

@@ -45,6 +45,10 @@ class Settings:
     metrics_token: str | None = field(repr=False)
     services: Services
 
+    @property
+    def key_file(self) -> Path:
+        return self.data / "secret-key"
+
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
         def folder(name: str, default: Path) -> Path:

@@ -6,15 +6,12 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import Connection, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError
 
+from formside.db import revisions
 from formside.problems import Problem
 
 P = ParamSpec("P")
@@ -114,15 +111,9 @@ class Database:
             connection.execute(select(func.pg_advisory_xact_lock(START_LOCK)))
 
     def migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         with self.writing() as connection:
             self.take_turns(connection)
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "heads")
-            except CommandError as error:
-                raise Problem(f"The database was written by a newer Formside: upgrade this one. {error}") from None
+            revisions.upgrade(connection)
 
     def close(self) -> None:
         self._writers.shutdown()

@@ -44,19 +44,23 @@ def open_database(settings: Settings) -> Database:
 
 def open_vault(settings: Settings, db: Database) -> Vault:
     """A wrong key stops the start, before anything can be encrypted under it."""
-    key_file = settings.data / "secret-key"
     with db.writing() as connection:
         db.take_turns(connection)
         known = connection.scalar(select(secret_key_fingerprints))
-        key = settings.secret_key or _stored_key(key_file, create=known is None)
+        key = settings.secret_key or _stored_key(settings.key_file, create=known is None)
         if not key or known not in (None, Vault(key).fingerprint):
             raise Problem(
                 "The secret key is not the one that this database was set up with. "
-                f"Set FORMSIDE_SECRET_KEY to that key, or put it back in {key_file}."
+                f"Set FORMSIDE_SECRET_KEY to that key, or put it back in {settings.key_file}."
             )
         if known is None:
             _first_start(connection, Vault(key))
     return Vault(key)
+
+
+def has_key(settings: Settings, fingerprint: str | None) -> bool:
+    key = settings.secret_key or _stored_key(settings.key_file, create=False)
+    return bool(key and Vault(key).fingerprint == fingerprint)
 
 
 def _stored_key(path: Path, *, create: bool) -> str | None:

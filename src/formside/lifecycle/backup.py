@@ -1,0 +1,137 @@
+"""All of an installation's data in one file, which either database can take.
+
+The file is a ZIP archive of a manifest and each table's rows. The manifest names the schema's version, so a later
+release builds that schema, fills it, and migrates it as it would any database.
+"""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Literal
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, Table, inspect, select
+from sqlalchemy.exc import DBAPIError
+
+from formside.db import Database, copying, now, revisions
+from formside.lifecycle.installation import secret_key_fingerprints
+from formside.problems import Problem
+from formside.settings import Settings
+
+MANIFEST = "formside-backup.json"
+
+
+class Stored(Struct, frozen=True):
+    """A table. Its batches are the members NAME/0, NAME/1 and so on."""
+
+    columns: list[str]
+    batches: int
+
+
+class Manifest(Struct, frozen=True, rename="camel"):
+    format: Literal[1]
+    release: str
+    time: datetime
+    revisions: tuple[str, ...]
+    key_fingerprint: str | None
+    tables: dict[str, Stored]
+
+
+def write(settings: Settings, file: Path) -> None:
+    """The database as it is at one moment. It is only read: a server can go on, and nothing is migrated."""
+    with _failing_as(f"Nothing was written to {file}"), closing(Database(settings.database_url)) as db:
+        if file.exists() and not _is_replaceable(file):
+            raise Problem(f"{file} exists and is not a backup, so it was not replaced.")
+        with db.reading() as connection, _replacing(file) as output:
+            if not (schema := revisions.current(connection)):
+                raise Problem(f"The database {db.url} has none of Formside’s data.")
+            fingerprint = connection.scalar(select(secret_key_fingerprints))
+            with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                tables = {str(table.name): _store(connection, table, archive) for table in copying.tables(connection)}
+                manifest = Manifest(1, version("formside"), now(), schema, fingerprint, tables)
+                archive.writestr(MANIFEST, msgspec.json.encode(manifest))
+
+
+def restore(settings: Settings, file: Path) -> Manifest:
+    """Into an empty database, in one transaction."""
+    with _failing_as("Nothing was restored"), ZipFile(file) as archive, closing(Database(settings.database_url)) as db:
+        manifest = msgspec.json.decode(_member(archive, MANIFEST), type=Manifest)
+        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with db.writing() as connection:
+            db.take_turns(connection)
+            if inspect(connection).get_table_names():
+                raise Problem(
+                    f"The database {db.url} is not empty, and a restore never overwrites data. "
+                    "Set FORMSIDE_DATA to a new folder, or FORMSIDE_DATABASE_URL to a new database."
+                )
+            revisions.upgrade(connection, manifest.revisions)
+            _fill(connection, manifest, archive)
+            revisions.upgrade(connection)
+    return manifest
+
+
+def _store(connection: Connection, table: Table, archive: ZipFile) -> Stored:
+    count = 0
+    for batch in copying.batches(connection, table):
+        archive.writestr(f"{table.name}/{count}", batch)
+        count += 1
+    return Stored(copying.columns(table), count)
+
+
+def _fill(connection: Connection, manifest: Manifest, archive: ZipFile) -> None:
+    for table in copying.tables(connection):
+        stored = manifest.tables.get(table.name)
+        if not stored or set(stored.columns) != set(copying.columns(table)):
+            raise BadZipFile(f"its table {table.name} is not the one that its schema has")
+        for number in range(stored.batches):
+            copying.add_batch(connection, table, stored.columns, _member(archive, f"{table.name}/{number}"))
+        copying.settle(connection, table)
+
+
+def _member(archive: ZipFile, name: str) -> bytes:
+    try:
+        return archive.read(name)
+    except KeyError:
+        raise BadZipFile(f"it has no {name}") from None
+
+
+def _is_replaceable(file: Path) -> bool:
+    """A slip of the hand must not cost the database or the secret key."""
+    if not file.is_file():
+        return False
+    if not is_zipfile(file):
+        return file.stat().st_size == 0
+    with ZipFile(file) as archive:
+        return MANIFEST in archive.namelist()
+
+
+@contextmanager
+def _replacing(file: Path) -> Iterator[IO[bytes]]:
+    """An earlier backup stays until the new one is whole, and on the disk."""
+    with TemporaryDirectory(prefix=f".{file.name}.", dir=file.parent) as folder:
+        partial = Path(folder, file.name)
+        partial.touch(mode=0o600)
+        with partial.open("wb") as output:
+            yield output
+            output.flush()
+            os.fsync(output.fileno())
+        partial.replace(file)
+
+
+@contextmanager
+def _failing_as(outcome: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Problem(f"{outcome}: {error.strerror}.") from None
+    except DBAPIError as error:
+        raise Problem(f"{outcome}. The database says: {str(error.orig).splitlines()[0]}") from None
+    except (BadZipFile, zlib.error, EOFError, NotImplementedError, msgspec.DecodeError) as error:
+        raise Problem(f"{outcome}. The file is damaged, or is not a backup that this release reads: {error}.") from None
