@@ -47,6 +47,6 @@ def lacking(languages: Sequence[str]) -> str | None:
     """What the server must be given to read scans in these languages."""
     if (installed := installed_languages()) is None:
         return _("Scans cannot be read, since Tesseract is not installed on the server.")
-    if missing := [language for language in (*languages, "osd") if language not in installed]:
+    if missing := [language for language in languages if language not in installed]:
         return _("Tesseract lacks the data for: %(languages)s.", languages=", ".join(missing))
     return None

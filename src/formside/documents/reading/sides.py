@@ -1,10 +1,9 @@
 """Judges the text on the two sides of a gutter: is it read across, or one side after the other?
 
 White space alone cannot tell a table from two addresses. What can is whether the sides share their lines, whether
-they run on like prose, and whether they hold figures or labels. No rule knows a word of any language.
+they run on like prose, and whether they hold figures or labels.
 """
 
-import re
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
@@ -12,6 +11,14 @@ from statistics import median
 
 from formside.documents.reading.labels import labelled_values
 from formside.documents.reading.lines import FAR, Box, Line, lines_of, mostly
+from formside.documents.reading.looks import (
+    has_table_heading,
+    is_address,
+    is_centred,
+    is_labelled,
+    is_numbered,
+    is_prose,
+)
 
 BULLETS = tuple("•·▪■●○◦‣*–-")
 LOOSE = 1.65  # line spacing, in type sizes, from which lines look like rows
@@ -39,8 +46,8 @@ class Sides:
         before, after = [line.cells[-1] for line in left], [line.cells[0] for line in right]
         size = median(line.size for line in left + right)
         width = min(line.left for line in right) - max(line.right for line in left)
-        if _numbered(left):
-            return Kind.PROSE if _numbered(right) and len(right[0].cells) < 3 else Kind.ROWS
+        if is_numbered(left):
+            return Kind.PROSE if is_numbered(right) and len(right[0].cells) < 3 else Kind.ROWS
         if is_prose(before) and is_prose(after) and not self._has_priced_rows():
             return Kind.PROSE if width > 1.4 * _space(before + after) else Kind.ROWS
         if width < 1.3 * size:
@@ -66,7 +73,7 @@ class Sides:
 
     def _is_letterhead(self, size: float) -> bool:
         """An address, with a title, a date or labels over their values beside it."""
-        if len(self.left) < 3 or any(len(line.cells) > 1 for line in self.left) or not _is_address(self.left):
+        if len(self.left) < 3 or any(len(line.cells) > 1 for line in self.left) or not is_address(self.left):
             return False
         first = self.right[0]
         if any(cell.is_amount for line in self.right for cell in line.cells):
@@ -101,7 +108,7 @@ class Sides:
 
     def _level_lines_are_rows(self, pairs: list[tuple[Line, Line]], size: float) -> bool:
         lines = lines_of(self.boxes)
-        if labelled_values(lines, 0) or _has_table_heading(lines):
+        if labelled_values(lines, 0) or has_table_heading(lines):
             return True
         before, after = [a.cells[-1] for a, _ in pairs], [b.cells[0] for _, b in pairs]
         if before[0].ends_in_colon and after[0].ends_in_colon and len(pairs[0][1].cells) == 1:
@@ -111,15 +118,15 @@ class Sides:
         if mostly((cell.ends_in_colon for cell in before), 0.5):
             return True
         spacing = min((b.middle - a.middle for a, b in pairwise(lines)), default=0) / size
-        if mostly((_is_labelled(line) for line in self.right), 0.5):
-            is_form = spacing > LOOSE and mostly(map(_is_labelled, self.left))
+        if mostly((is_labelled(line) for line in self.right), 0.5):
+            is_form = spacing > LOOSE and mostly(map(is_labelled, self.left))
             is_table = len(pairs) == len(self.left) == len(self.right) and not mostly(":" in b.text for b in after)
-            return is_form or (is_table and not _is_address(before))
-        if _is_address(before) and (_is_address(after) or spacing < LOOSE):
+            return is_form or (is_table and not is_address(before))
+        if is_address(before) and (is_address(after) or spacing < LOOSE):
             return False
-        if _is_address(after) and spacing < LOOSE and mostly(map(_is_labelled, self.left)):
+        if is_address(after) and spacing < LOOSE and mostly(map(is_labelled, self.left)):
             return False
-        if _is_centred(before) and _is_centred(after) and spacing < LOOSE:
+        if is_centred(before) and is_centred(after) and spacing < LOOSE:
             return False  # such as the authors under a title
         if spacing < LOOSE and self._stand_apart(size):
             return False
@@ -128,20 +135,6 @@ class Sides:
         if {a for a, _ in pairs}.issuperset(self.left[1:]) and not is_prose(before):
             return True  # every line on the left, bar a heading, leads to something
         return spacing > LOOSE and not is_prose(before)
-
-
-def is_prose(lines: Sequence[Line]) -> bool:
-    """Lines that fill their measure and break in the middle of sentences."""
-    if len(lines) < 3:
-        return False
-    measure = sorted(line.width for line in lines)[len(lines) * 3 // 4]
-    full = [line for line in lines if line.width > max(0.75 * measure, 8 * line.size) and not line.is_figure]
-    if len(full) < max(2, len(lines) / 2):
-        return False
-    openings = [line.text[0] for line in lines if line.text[0].isalpha()]
-    if any(letter.islower() or letter.isupper() for letter in openings):
-        return mostly(map(str.islower, openings), 0.3) and mostly(len(line.boxes) > 2 for line in full)
-    return len(full) > 3
 
 
 def _space(lines: Sequence[Line]) -> float:
@@ -155,47 +148,10 @@ def _is_a_space(left: Line, right: Line) -> bool:
     return bool(spaces) and right.left - left.right < min(1.3 * min(spaces), 4 * left.size)
 
 
-def _numbered(lines: Sequence[Line]) -> bool:
-    """Whether the lines count up, as those of a transcript do."""
-    firsts = [line.boxes[0].word.text for line in lines]
-    steps = (a.isdecimal() and b.isdecimal() and len(a + b) < 9 and int(b) == int(a) + 1 for a, b in pairwise(firsts))
-    return len(lines) > 3 and mostly(steps)
-
-
 def _are_labels_or_figures(left: Sequence[Line], right: Sequence[Line]) -> bool:
     """Whether one side means nothing without the other, however their lines fall."""
     if mostly(line.cells[0].is_figure for line in right[len(right) > 1 :]):
         return True
     if mostly(all(cell.is_figure or len(cell.text) < 4 for cell in line.cells) for line in left[len(left) > 1 :]):
         return True
-    return mostly(line.ends_in_colon for line in left) and not mostly(map(_is_labelled, right))
-
-
-def _is_labelled(line: Line) -> bool:
-    """Whether the line has a label and a value of its own."""
-    if re.match(r"[^\d:]{2,30}: +\S", line.text):
-        return True
-    return len(line.cells) == 2 and not line.cells[0].is_figure and line.cells[1].is_figure
-
-
-def _has_table_heading(lines: Sequence[Line]) -> bool:
-    """Three or more headings, of which one stands over a column of figures."""
-    headings = lines[0].cells
-    if len(headings) < 3 or any(cell.ends_in_colon or (cell.is_figure and cell.has_digit) for cell in headings):
-        return False
-    cells = [cell for line in lines[1:] for cell in line.cells]
-    return any(
-        mostly((cell.is_figure for cell in cells if cell.is_in_column_with(heading)), 0.8) for heading in headings
-    )
-
-
-def _is_centred(cells: Sequence[Line]) -> bool:
-    centres, lefts = [cell.centre for cell in cells], [cell.left for cell in cells]
-    return max(centres) - min(centres) < 0.5 * cells[0].size < max(lefts) - min(lefts)
-
-
-def _is_address(cells: Sequence[Line]) -> bool:
-    """A name, then unlike lines, with a house number, a postcode or one email address. A table's cells are alike."""
-    is_numbered = any(cell.has_digit and not cell.is_figure for cell in cells[1:])
-    has_email = len(cells) > 2 and sum("@" in cell.text for cell in cells) == 1
-    return (is_numbered or has_email) and not cells[0].is_figure
+    return mostly(line.ends_in_colon for line in left) and not mostly(map(is_labelled, right))
