@@ -4,6 +4,7 @@ import { authorization } from "./documents.js";
 import { messages, problemOf } from "./feedback.js";
 
 const underWay = new Set();
+const latest = new WeakMap(); // each box's request
 
 export function connectUploads(live) {
   const { form } = live;
@@ -42,6 +43,8 @@ async function store(live, box, file) {
   const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
   const body = new FormData();
   body.append("file", await file);
+  latest.get(box)?.abort(); // or a slow file would replace one that was chosen after it
+  latest.set(box, request);
   request.open("POST", "/api/documents");
   for (const header of Object.entries(authorization())) request.setRequestHeader(...header);
   box.querySelector(".field__error")?.remove();
@@ -51,6 +54,7 @@ async function store(live, box, file) {
     request.send(body);
   });
   progress.remove();
+  if (latest.get(box) !== request) return true;
   if (request.status === 201) {
     await fill(live, box, JSON.parse(request.responseText).id);
     return true;
