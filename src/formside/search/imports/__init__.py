@@ -19,6 +19,8 @@ from formside.shapes import Key, Shape
 MAX_BYTES = 50_000_000
 MAX_RECORDS = 200_000
 
+_FENCE = re.compile(r"\A\s*```\w*(\n.*)```\s*\Z", re.DOTALL)  # as a chat puts around what it writes
+_JSON_START = re.compile(r"\s*(//|\{|\[\s*[{\]])")
 _NEXT_VALUE = re.compile(r"[^\s,]")
 _USUAL_NAMES = {
     "id": ("id",),
@@ -44,8 +46,8 @@ class Options(Shape, frozen=True):
 
 def read(content: bytes, options: Options) -> dict[str, Record]:
     """By id."""
-    text = decode(content, options.encoding)
-    lines = _json_lines(text, options) if re.match(r"\s*(\{|\[\s*[{\]])", text) else _csv_lines(text, options)
+    text = _FENCE.sub(r"\1", decode(content, options.encoding))
+    lines = _json_lines(text, options) if _JSON_START.match(text) else _csv_lines(text, options)
     found: dict[str, Record] = {}
     first_seen: dict[str, int] = {}
     faults: list[Fault] = []

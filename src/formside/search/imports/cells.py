@@ -18,7 +18,9 @@ from formside.search.imports.sheet import Line, Sheet, at_line
 
 Readings = dict[str, Any]  # by convention
 
-_NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "nan"}
+_NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "nan", "#div/0!", "#value!", "#ref!"}
+_UNIT = re.compile(r"\s?([$€£¥₹%])\s?")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NUMBERS = {
     name: re.compile(
         rf"(0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}\s'’]\d{{3}})+|(?=[{mark}]))(?:[{mark}](\d+))?([eE][-+]\d\d?)?"
@@ -36,28 +38,33 @@ class _Column(NamedTuple):
     option: str
     readings: dict[str, Readings]  # by cell
     conventions: set[str]  # under which every cell has one
+    unit: str
 
 
 def typed(sheet: Sheet, names: Sequence[str], options: Mapping[str, str | None]) -> Iterator[Line[dict[str, Any]]]:
     columns = {name: column for name in names if (column := _column(sheet, name))}
     values = {name: _settled(sheet, name, columns, options) for name in columns}
+    units = {f"{name} unit": column.unit for name, column in columns.items() if column.unit}
     for number, row in sheet.rows:
-        yield Line(number, row | {name: of_cell.get(row[name]) for name, of_cell in values.items()})
+        yield Line(number, units | row | {name: of_cell.get(row[name]) for name, of_cell in values.items()})
 
 
 def _column(sheet: Sheet, name: str) -> _Column | None:
-    """None for text."""
+    """None for text, which amounts in several currencies are too."""
     cells = dict.fromkeys(row[name] for _number, row in sheet.rows if row[name].lower() not in _NOTHING)
+    if not cells or max(map(len, cells)) >= 60 or len(units := set(_UNIT.findall("|".join(cells)))) > 1:
+        return None
+    bare = {cell: _UNIT.sub("", cell.translate(_FULL_WIDTH), 1) for cell in cells}
     readers: dict[str, Callable[[str], Readings]] = {"truth": _truth, "decimals": _number, "dates": _day}
     for option, read in readers.items():
-        if cells and all(len(cell) < 60 and read(cell) for cell in cells):
-            readings = {cell: read(cell) for cell in cells}
-            return _Column(option, readings, set.intersection(*map(set, readings.values())))
+        if all(map(read, bare.values())):
+            readings = {cell: read(bare[cell]) for cell in cells}
+            return _Column(option, readings, set.intersection(*map(set, readings.values())), "".join(units))
     return None
 
 
 def _settled(sheet: Sheet, name: str, columns: Mapping[str, _Column], options: Mapping[str, str | None]) -> Readings:
-    option, readings, conventions = columns[name]
+    option, readings, conventions, _unit = columns[name]
     elsewhere = {each for other in columns.values() if len(other.conventions) == 1 for each in other.conventions}
     # Whoever separates with commas writes decimals with a point.
     usual = {"point"} if sheet.separator == "," and not any("," in cell for cell in readings) else set()
@@ -85,8 +92,8 @@ def _truth(cell: str) -> Readings:
 
 def _number(cell: str) -> Readings:
     """A plus sign or a leading zero marks a telephone number or a code, which stays text."""
-    negative = re.fullmatch(r"[-−](.+)|\((.+)\)", cell)
-    digits, sign = (negative[1] or negative[2], "-") if negative else (cell, "")
+    negative = re.fullmatch(r"[-−](.+)|\((.+)\)|(.+)-", cell)
+    digits, sign = ("".join(negative.groups("")), "-") if negative else (cell, "")
     return {
         convention: Decimal(sign + re.sub(r"\D", "", f"0{found[1]}") + f".{found[2] or ''}{found[3] or ''}")
         for convention, pattern in _NUMBERS.items()

@@ -1,4 +1,4 @@
-"""The table in a CSV file, as spreadsheets save it: with any usual separator, a heading above it, and empty rows."""
+"""The table in a CSV file, as spreadsheets save it: with any usual separator, a heading above, and a total below."""
 
 import csv
 import io
@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _SEPARATORS = ",;\t|"
 _FIRST_ROWS = 30  # in which the separator and the header are looked for
+_TOTALS = re.compile(r"((grand )?totals?|sum)[:\s][\W\d]*\d\W*", re.IGNORECASE)
 
 csv.field_size_limit(MAX_TEXT)
 
@@ -54,6 +55,8 @@ def read(text: str, known: Collection[str]) -> Sheet:
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise Invalid(at_line(header.number, _("Two columns are named “%(name)s”.", name=twice[0])))
     body = [row for row in rows if row.number > header.number and row.content != header.content]
+    if body[1:] and _TOTALS.fullmatch(" ".join(body[-1].content).strip()):
+        body.pop()
     return Sheet(separator, [name for name in names if name], [_named(row, names) for row in body])
 
 

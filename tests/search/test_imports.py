@@ -1,0 +1,94 @@
+from decimal import Decimal
+
+import pytest
+
+from formside.problems import Invalid
+from formside.search import imports
+
+CLEAN = """id,title,price,since
+a,Café chair,1249.5,2031-03-19
+b,"Lamp, brass",-7.25,2029-01-02
+"""
+AS_SAVED = {
+    "by Excel, in UTF-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "by Excel, as Unicode text": CLEAN.replace(",", "\t").replace("\t brass", ", brass").encode("utf-16"),
+    "in Germany": b"ID;Title;price;since\na;Caf\xc3\xa9 chair;1.249,50;19.03.2031\nb;Lamp, brass;7,25-;02.01.2029",
+    "in America": CLEAN.replace("1249.5,2031-03-19", '"1,249.50",3/19/2031').replace(
+        "-7.25,2029-01-02", "(7.25),1/2/29"
+    ),
+    "in Japan": CLEAN.replace("1249.5", "１２４９．５"),
+    "with its separator named": f"sep=,\n{CLEAN}",
+    "as a report": f"Price list,,,\nPrinted on Monday\n\n{CLEAN},,,\nTotal,,1242.25,\n",
+    "by pandas": "".join(f"{number},{line}\n" for number, line in zip(["", 0, 1], CLEAN.splitlines(), strict=True)),
+    "from a chat": f"```csv\n{CLEAN}```\n",
+    "as a JSON array": """[{"id": "a", "title": "Café chair", "price": 1249.5, "since": "2031-03-19"},
+        {"id": "b", "title": "Lamp, brass", "fields": {"price": -7.25, "since": "2029-01-02"}}]""",
+}
+
+
+def read(content, **options):
+    return imports.read(content if isinstance(content, bytes) else content.encode(), imports.Options(**options))
+
+
+def fields(*cells, **options):
+    rows = "".join(f"Row {number};{cell}\n" for number, cell in enumerate(cells))
+    return [record.fields for record in read(f"title;value\n{rows}", **options).values()]
+
+
+def test_a_clean_file_gives_typed_fields():
+    assert [(key, record.title, record.fields) for key, record in read(CLEAN).items()] == [
+        ("a", "Café chair", {"price": Decimal("1249.5"), "since": "2031-03-19"}),
+        ("b", "Lamp, brass", {"price": Decimal("-7.25"), "since": "2029-01-02"}),
+    ]
+
+
+@pytest.mark.parametrize("saved", AS_SAVED)
+def test_a_file_as_people_save_it_imports_like_a_clean_one(saved):
+    assert read(AS_SAVED[saved]) == read(CLEAN)
+
+
+def test_one_currency_is_kept_beside_its_numbers():
+    assert fields("1.200,50 €", "-€3") == [{"value unit": "€", "value": value} for value in (Decimal("1200.5"), -3)]
+
+
+@pytest.mark.parametrize("cells", [("$5", "£6"), ("007", "12"), ("+441234", "12"), ("1.2.3", "1.2.4"), ("5 kg", "6")])
+def test_what_only_looks_like_a_number_stays_text(cells):
+    assert fields(*cells) == [{"value": cell} for cell in cells]
+
+
+def test_a_cell_without_a_value_leaves_its_column_a_number():
+    assert fields("5", "n/a", "#DIV/0!", "") == [{"value": 5}, {}, {}, {}]
+
+
+def test_a_last_record_that_is_about_totals_is_kept():
+    assert len(read("title,text\nNet,Before tax\nTotal,With 20% tax\n")) == 2
+
+
+def test_options_settle_what_a_file_cannot_say():
+    assert fields("1.234", decimals="comma") == [{"value": 1234}]
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252") == read(CLEAN)
+    assert read("Kód;Név\n7;Szék\n", id_column="kod", title_column="Név")["7"].title == "Szék"
+
+
+@pytest.mark.parametrize(
+    ("content", "path", "cause"),
+    [
+        ("title;price\nChair;1.234", "decimals", "Line 2: “1.234” under “price” could be 1.234 or 1234"),
+        (CLEAN.encode("cp1252"), "file", "Line 2: This is not text in UTF-8"),
+        ("code,label\n1,Chair", "titleColumn", "The file has: code, label"),
+        ("title,price\nLamp, brass,5", "file", "Line 2: “5” is under no column name"),
+        ('title,price\n"Lamp,5', "file", "Line 2: This row cannot be read"),
+        ("id,title\na,Chair\na,Lamp", "file", "Line 3: id: Line 2 has this id too"),
+        ("title,price,price\nChair,1,2", "file", "Two columns are named “price”"),
+        ('{"title": "Chair"}\n{"title": "Lamp",}', "file", "Line 2: This is not JSON"),
+        ('// exported on Monday\n{"title": "Chair"}', "file", "Line 1: This is not JSON"),
+        (b"PK\3\4", "file", "This is a workbook"),
+        ("title,price\n", "file", "no records"),
+    ],
+)
+def test_a_refusal_names_the_line_and_the_cause(content, path, cause):
+    with pytest.raises(Invalid) as refused:
+        read(content)
+    (fault,) = refused.value.faults
+    assert fault.path == path
+    assert cause in fault.message
