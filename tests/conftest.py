@@ -88,3 +88,13 @@ def tool_form(admin, chat_form, desk):
         return chat_form(*controls, mcpServers=[{"server": publish.server, **(use or {})}], **settings)
 
     return publish
+
+
+@pytest.fixture(scope="module")
+def identity_provider():
+    from support.identity import IdentityProvider  # Flask and Authlib are slow to import
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+        yield (running := IdentityProvider())
+        running.stop()

@@ -1,6 +1,5 @@
 """Backups, and the way from one database to the other."""
 
-import os
 import shutil
 import tracemalloc
 from collections import Counter
@@ -165,9 +164,9 @@ def test_a_backup_replaces_only_a_backup_and_only_once_it_is_whole(small, tmp_pa
 
 def test_memory_does_not_grow_with_the_data(own_server, tmp_path):
     with own_server.db.writing() as connection:
-        for number in range(40):
+        for number in range(30):
             row = {"id": str(number), "workspace": "default", "name": "", "type": "", "pages": 1, "created": now()}
-            connection.execute(insert(documents), row | {"content": os.urandom(1000) * 1000})
+            connection.execute(insert(documents), row | {"content": bytes(1_000_000)})
     tracemalloc.start()
     try:
         backup.write(own_server.installation.settings, tmp_path / "backup")

@@ -55,8 +55,10 @@ HOLDER = (
 )
 
 
-def issue(connection: Connection, purpose: Purpose, user_id: str | None, label: str = "") -> str:
-    return _add(connection, LIFETIMES.get(purpose), purpose=purpose, user_id=user_id, label=label)
+def issue(
+    connection: Connection, purpose: Purpose, user_id: str | None, label: str = "", lifetime: timedelta | None = None
+) -> str:
+    return _add(connection, lifetime or LIFETIMES.get(purpose), purpose=purpose, user_id=user_id, label=label)
 
 
 def issue_for_form(connection: Connection, user_id: str, form_id: str, claims: Claims, lifetime: timedelta) -> str:

@@ -24,6 +24,7 @@ from formside.web.pages import (
     records,
     servers,
     settings,
+    single_sign_on,
     submissions,
     usage,
 )
@@ -48,6 +49,7 @@ _MODULES = (
     records,
     servers,
     settings,
+    single_sign_on,
     submissions,
     usage,
 )

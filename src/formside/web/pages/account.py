@@ -5,10 +5,11 @@ from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts import passwords, preferences, tokens, users, workspaces
+from formside.accounts.oidc import issuers
 from formside.accounts.passwords import Password
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.lifecycle import configuring
+from formside.lifecycle import configuring, identities
 from formside.shapes import Title
 from formside.web import access
 from formside.web.access import MEMBERSHIP
@@ -21,6 +22,8 @@ from formside.web.routing import Db, InPath, Me, Posted, Request
 async def account_page(request: Request, db: Db, user: Me) -> Html:
     owned, chosen = await db.read(tokens.api_tokens, user.id), await db.read(preferences.of, user)
     context = {"person": user, "tokens": owned, "preferences": chosen, "send_modes": workspaces.send_modes()}
+    context["issuer"] = (await db.read(issuers.titles)).get(user.workspace)
+    context["is_connected"] = user.id in await db.read(identities.connected, user.workspace)
     return await page(request, "account/account.html", **context)
 
 

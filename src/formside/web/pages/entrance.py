@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts import passwords, tokens, workspaces
+from formside.accounts.oidc import issuers
 from formside.accounts.passwords import Password
 from formside.accounts.users import User
 from formside.i18n import _
@@ -17,6 +18,7 @@ from formside.providers.kinds import PRESETS
 from formside.shapes import Shape, Title
 from formside.web import access
 from formside.web.access import ANYONE, SESSION_COOKIE
+from formside.web.fields import Fields
 from formside.web.pages.providers import posted_provider
 from formside.web.rendering import Html, go_to, page
 from formside.web.routing import Db, InPath, Posted, Request, TheVault
@@ -70,8 +72,8 @@ async def sign_in_page(request: Request, db: Db, fields: Posted) -> Html:
     target = fields.text("next")
     of_form = re.match(r"/f/([^/]+)/", target)
     workspace = of_form[1] if of_form else workspaces.DEFAULT
-    has_several = len(await db.read(workspaces.every)) > 1
-    return await page(request, "entrance/sign-in.html", next=target, workspace=workspace, has_several=has_several)
+    context = {"has_several": len(await db.read(workspaces.every)) > 1, "issuers": await db.read(issuers.titles)}
+    return await page(request, "entrance/sign-in.html", next=target, workspace=workspace, **context)
 
 
 @post("/sign-in", needs=ANYONE)
@@ -83,8 +85,7 @@ async def sign_in(request: Request, db: Db, fields: Posted) -> Html:
         password=fields.raw("password"),
         address=access.address(request),
     )
-    is_ours = re.fullmatch(r"/(?![/\\])[!-~]*", fields.text("next"))
-    return signed_in(request, await db.write(tokens.issue, "session", user_id), is_ours[0] if is_ours else "/")
+    return signed_in(request, await db.write(tokens.issue, "session", user_id), destination(fields))
 
 
 @post("/sign-out", needs=ANYONE)
@@ -100,6 +101,11 @@ async def responsible_ai(request: Request) -> Html:
 
 def signed_in(request: Request, session: str, location: str) -> Html:
     return go_to(request, location, access.cookie(request, SESSION_COOKIE, session, "session"))
+
+
+def destination(fields: Fields) -> str:
+    """Where to go once signed in: only ever a page of ours."""
+    return fields.text("next") if re.fullmatch(r"/(?![/\\])[!-~]{0,2000}", fields.text("next")) else "/"
 
 
 def _invited(connection: Connection, secret: str) -> User:

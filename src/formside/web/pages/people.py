@@ -9,7 +9,7 @@ from formside.accounts.permissions import ADMIN, Permission
 from formside.accounts.users import Profile, User
 from formside.audit import staff
 from formside.i18n import _
-from formside.lifecycle import configuring, founding
+from formside.lifecycle import configuring, founding, identities
 from formside.problems import Forbidden
 from formside.shapes import Key, Shape, Title
 from formside.web.fields import Fields
@@ -29,7 +29,8 @@ class NewWorkspace(Shape, frozen=True):
 @get("/admin/people", needs=MANAGE)
 async def people_page(request: Request, db: Db, user: Me) -> Html:
     people, known = await db.read(users.members, user.workspace), await db.read(groups.every, user.workspace)
-    return await page(request, "admin/people.html", people=people, groups=known)
+    connected = await db.read(identities.connected, user.workspace)
+    return await page(request, "admin/people.html", people=people, groups=known, connected=connected)
 
 
 @get("/admin/people/new", needs=MANAGE)

@@ -31,3 +31,16 @@ def upgrade() -> None:
         sa.Column("labels", sa.Text(), primary_key=True),
         sa.Column("total", sa.Double(), nullable=False),
     )
+    op.create_table(
+        "issuers",
+        _workspace(),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("issuer", "discovery")),
+        sa.Column("sealed_secret", sa.Text()),
+        sa.Column("allow_private", sa.Boolean(), nullable=False),
+    )
+    op.create_table(
+        "identities",
+        _workspace(),
+        *(sa.Column(name, sa.Text(), primary_key=True) for name in ("issuer", "subject")),
+        sa.Column("user_id", sa.Text(), sa.ForeignKey("users.id", ondelete="CASCADE"), nullable=False, index=True),
+    )

@@ -1,0 +1,1 @@
+"""Signing in through a workspace's identity provider, by OpenID Connect."""

@@ -1,0 +1,121 @@
+"""The identity provider of each workspace that has one, and what its claims mean here."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, structs
+from sqlalchemy import Boolean, Column, Connection, Table, Text, delete, select
+
+from formside import outbound, shapes
+from formside.accounts import workspaces
+from formside.accounts.oidc import protocol
+from formside.accounts.oidc.protocol import Client, Discovery
+from formside.accounts.users import User
+from formside.accounts.workspaces import WebAddress
+from formside.audit import staff
+from formside.db import Json, metadata, upsert, workspace_column
+from formside.i18n import _
+from formside.problems import Fault, Forbidden, Invalid, NotFound
+from formside.shapes import Key, Line, Shape, Title
+from formside.vault import Vault
+
+EVERYONE = "*"
+
+_AUDITED_AS = "single sign-on"
+
+
+class Issuer(Shape, frozen=True):
+    """What an administrator sets."""
+
+    title: Title
+    url: WebAddress
+    client_id: Title
+    scopes: Line = "profile email"
+    groups_claim: Title = "groups"
+    groups: dict[Key, Annotated[tuple[Title, ...], Meta(max_length=100)]] = {}  # the claim's values that give each
+
+    def groups_of(self, claims: Mapping[str, Any]) -> set[str]:
+        claimed = claims.get(self.groups_claim) or reduce(_inside, self.groups_claim.split("."), claims)
+        values = [EVERYONE, *(claimed if isinstance(claimed, list) else [claimed])]
+        return {key for key, wanted in self.groups.items() if any(each in values for each in wanted)}
+
+
+class Configured(Struct, frozen=True):
+    issuer: Issuer
+    discovery: Discovery
+    sealed_secret: str | None
+    allow_private: bool
+
+    def client(self, vault: Vault) -> Client:
+        secret = self.sealed_secret and vault.unseal(self.sealed_secret)
+        return Client(self.discovery, self.issuer.client_id, secret, self.allow_private)
+
+
+issuers = Table(
+    "issuers",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("issuer", Json(Issuer), nullable=False),
+    Column("discovery", Json(Discovery), nullable=False),
+    Column("sealed_secret", Text),
+    Column("allow_private", Boolean, nullable=False),  # an operator chose its address
+)
+
+
+def find(connection: Connection, workspace: str) -> Configured | None:
+    row = connection.execute(select(issuers).filter_by(workspace=workspace)).first()
+    return Configured(row.issuer, row.discovery, row.sealed_secret, row.allow_private) if row else None
+
+
+def get(connection: Connection, workspace: str) -> Configured:
+    if found := find(connection, workspace):
+        return found
+    raise NotFound(_("This workspace has no single sign-on."), code="no_single_sign_on")
+
+
+def titles(connection: Connection) -> dict[str, str]:
+    """By workspace."""
+    return {row.workspace: row.issuer.title for row in connection.execute(select(issuers))}
+
+
+async def prepare(vault: Vault, user: User, issuer: Issuer, secret: str, before: Configured | None) -> Configured:
+    """Check the settings, and ask the provider for its endpoints. Without a secret, the same client keeps its own."""
+    if not protocol.is_secure(issuer.url):
+        raise Invalid(Fault("url", _("Enter an address that starts with https://.")))
+    if not issuer.groups:
+        raise Invalid(Fault("", _("Fill in at least one group, or nobody could sign in.")))
+    same = before if before and before.issuer.url == issuer.url else None
+    allow_private = user.is_operator or bool(same and same.allow_private)
+    if not allow_private and outbound.is_plainly_private(issuer.url):
+        detail = _("Only an administrator of the default workspace may use a private address.")
+        raise Forbidden(detail, code="private_address", faults=[Fault("url", detail)])
+    try:
+        discovery = await protocol.discover(issuer.url, allow_private=allow_private)
+    except protocol.Failed as failure:
+        raise Invalid(Fault("url", failure.detail)) from None
+    kept = same.sealed_secret if same and same.issuer.client_id == issuer.client_id else None
+    return Configured(issuer, discovery, vault.seal(secret) if secret else kept, allow_private)
+
+
+def save(connection: Connection, user: User, configured: Configured) -> None:
+    workspaces.lock(connection, user.workspace)
+    before = find(connection, user.workspace)
+    upsert(connection, issuers, workspace=user.workspace, **structs.asdict(configured))
+    staff.changed(
+        connection, user, _AUDITED_AS, configured.issuer.url, before and _settings(before), _settings(configured)
+    )
+
+
+def remove(connection: Connection, user: User) -> None:
+    before = get(connection, user.workspace)
+    connection.execute(delete(issuers).filter_by(workspace=user.workspace))
+    staff.changed(connection, user, _AUDITED_AS, before.issuer.url, before, None)
+
+
+def _settings(configured: Configured) -> object:
+    return shapes.to_plain(configured.issuer) | {"clientSecret": configured.sealed_secret}
+
+
+def _inside(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, Mapping) else None

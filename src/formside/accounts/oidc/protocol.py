@@ -1,0 +1,164 @@
+"""The authorisation code flow, with PKCE. A server keeps nothing between its two halves."""
+
+import hashlib
+import json
+import secrets
+from base64 import urlsafe_b64encode
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote
+
+import httpx2
+import jwt
+import msgspec
+from msgspec import Struct, field
+
+from formside import outbound, shapes
+from formside.i18n import _
+from formside.problems import Invalid, Problem
+
+T = TypeVar("T")
+
+TIMEOUT = 10
+MAX_REPLY = 1_000_000
+_CLOCK_SKEW = 60
+_MAX_SUBJECT = 255
+_ALGORITHMS = [*(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA"]
+
+
+class Failed(Problem):
+    code = "sign_in_failed"
+
+
+class Discovery(Struct, frozen=True):
+    """What a provider says of itself."""
+
+    issuer: str
+    authorization_endpoint: str
+    token_endpoint: str
+    jwks_uri: str
+    userinfo_endpoint: str | None = None
+    token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
+
+
+class Client(NamedTuple):
+    """Formside, as one provider knows it."""
+
+    provider: Discovery
+    id: str
+    secret: str | None
+    allow_private: bool
+
+
+class Challenge(Struct, frozen=True):
+    """Ties the provider's answer to the browser that asked."""
+
+    redirect_uri: str
+    state: str = field(default_factory=secrets.token_urlsafe)
+    nonce: str = field(default_factory=secrets.token_urlsafe)
+    verifier: str = field(default_factory=secrets.token_urlsafe)
+
+
+class _Tokens(Struct, frozen=True):
+    id_token: str
+    access_token: str
+
+
+class _Refusal(Struct, frozen=True):
+    error: str
+
+
+def is_secure(url: str) -> bool:
+    """Plain HTTP is for a provider on the server's own machine or network."""
+    origin = outbound.origin(url)
+    return bool(origin and (origin[0] == "https" or outbound.is_plainly_private(url)))
+
+
+async def discover(issuer: str, *, allow_private: bool) -> Discovery:
+    async with outbound.client(allow_private=allow_private, max_reply=MAX_REPLY) as http:
+        found = await _fetch(http, Discovery, "GET", issuer.rstrip("/") + "/.well-known/openid-configuration")
+    if found.issuer.rstrip("/") != issuer.rstrip("/"):
+        raise Failed(_("The identity provider says that its address is %(url)s.", url=found.issuer[:200]))
+    endpoints = found.authorization_endpoint, found.token_endpoint, found.jwks_uri, found.userinfo_endpoint or issuer
+    if not all(map(is_secure, endpoints)):
+        raise Failed(_("The identity provider names an address that does not start with https://."))
+    return found
+
+
+def consent_url(client: Client, challenge: Challenge, scopes: str) -> str:
+    digest = hashlib.sha256(challenge.verifier.encode()).digest()
+    parameters = {
+        "response_type": "code",
+        "client_id": client.id,
+        "redirect_uri": challenge.redirect_uri,
+        "scope": " ".join(dict.fromkeys(["openid", *scopes.split()])),
+        "state": challenge.state,
+        "nonce": challenge.nonce,
+        "code_challenge": urlsafe_b64encode(digest).rstrip(b"=").decode(),
+        "code_challenge_method": "S256",
+    }
+    return str(httpx2.URL(client.provider.authorization_endpoint).copy_merge_params(parameters))
+
+
+async def claims(client: Client, challenge: Challenge, code: str) -> dict[str, Any]:
+    """Those of the ID token, over those of the UserInfo endpoint: providers differ in where they put groups."""
+    async with outbound.client(allow_private=client.allow_private, max_reply=MAX_REPLY) as http:
+        tokens = await _redeem(http, client, challenge, code)
+        keys = await _fetch(http, dict[str, Any], "GET", client.provider.jwks_uri)
+        signed = verified(tokens.id_token, keys, client, challenge)
+        if not (endpoint := client.provider.userinfo_endpoint):
+            return signed
+        bearer = {"Authorization": f"Bearer {tokens.access_token}"}
+        more = await _fetch(http, dict[str, Any], "GET", endpoint, headers=bearer)
+    if more.get("sub") != signed["sub"]:
+        raise Failed(_("The identity provider described another person than the one who signed in."))
+    return more | signed
+
+
+def verified(id_token: str, keys: dict[str, Any], client: Client, challenge: Challenge) -> dict[str, Any]:
+    try:
+        known, key_id = jwt.PyJWKSet.from_dict(keys), jwt.get_unverified_header(id_token).get("kid")
+        signed = jwt.decode(
+            id_token,
+            known[key_id] if key_id else known.keys[0],
+            _ALGORITHMS,
+            audience=client.id,
+            issuer=client.provider.issuer,
+            leeway=_CLOCK_SKEW,
+            options={"require": ["sub", "exp", "iat", "nonce"]},
+        )
+    except (jwt.PyJWTError, KeyError) as error:
+        raise Failed(_("The identity provider’s token was not accepted: %(cause)s.", cause=error)) from None
+    if signed["nonce"] != challenge.nonce or signed.get("azp", client.id) != client.id:
+        raise Failed(_("The identity provider’s token was made for another sign-in."))
+    if not 0 < len(signed["sub"].strip()) <= _MAX_SUBJECT:
+        raise Failed(_("The identity provider’s token does not say who signed in."))
+    return dict(shapes.read_json(json.dumps(signed).encode()))  # which makes its texts fit to store
+
+
+async def _redeem(http: httpx2.AsyncClient, client: Client, challenge: Challenge, code: str) -> _Tokens:
+    grant = {
+        "grant_type": "authorization_code",
+        "code": code,
+        "redirect_uri": challenge.redirect_uri,
+        "code_verifier": challenge.verifier,
+    }
+    endpoint = client.provider.token_endpoint
+    if client.secret and "client_secret_basic" in client.provider.token_endpoint_auth_methods_supported:
+        basic = quote(client.id, safe=""), quote(client.secret, safe="")
+        return await _fetch(http, _Tokens, "POST", endpoint, data=grant, auth=basic)
+    grant |= {"client_id": client.id} | ({"client_secret": client.secret} if client.secret else {})
+    return await _fetch(http, _Tokens, "POST", endpoint, data=grant)
+
+
+async def _fetch(http: httpx2.AsyncClient, shape: type[T], method: str, url: str, **options: Any) -> T:
+    try:
+        response = await http.request(method, url, timeout=TIMEOUT, **options)
+    except httpx2.HTTPError as error:
+        raise Failed(_("The identity provider cannot be reached: %(cause)s.", cause=error)) from None
+    try:
+        if response.is_success:
+            return msgspec.convert(shapes.read_json(response.content), shape)
+        cause = msgspec.convert(shapes.read_json(response.content), _Refusal).error[:100]
+    except (Invalid, msgspec.ValidationError):
+        cause = f"HTTP {response.status_code}"
+    raise Failed(_("The identity provider gave no usable answer at %(url)s: %(cause)s.", url=url, cause=cause))
