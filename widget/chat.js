@@ -25,6 +25,7 @@ export class Chat {
     this.frame = new Frame(host, { onReset: () => host.reset(), focus: () => this.composer.focus() });
     this.frame.window.append(this.#note, this.transcript.element, this.#offline, this.#trouble, this.composer.element, this.#news);
     session.addEventListener("change", () => this.draw());
+    session.addEventListener("conversation", ({ detail }) => this.raise("conversation", detail));
     session.addEventListener("prompt", ({ detail: { text } }) => this.raise("prompt", { text }));
     session.addEventListener("end", ({ detail }) => this.#ended(detail));
     session.addEventListener("trouble", ({ detail }) => this.complain(detail, () => this.open()));
@@ -107,7 +108,7 @@ export class Chat {
   #ended(answer) {
     if (answer.state !== "complete") return;
     this.announce(this.transcript.textOf(answer));
-    if (Object.keys(answer.outputs).length) this.raise("outputs", { values: answer.outputs });
+    if (Object.keys(answer.outputs).length) this.raise("outputs", { values: answer.outputs, targets: answer.targets });
     this.raise("response", { text: answer.text });
   }
 }

@@ -7,6 +7,7 @@
 export const PARTS = [
   { needs: ({ attachments }) => attachments.length, load: () => import("./extras/attachments.js") },
   { needs: ({ tools, state }) => tools.length && [tools, state], load: () => import("./extras/tools.js") },
+  { needs: ({ sources, state }) => state !== "running" && sources.length, load: () => import("./extras/sources.js") },
   {
     needs: ({ notices, state, text }, isLast) => (notices.length || !/running|complete/.test(state)) && [notices, state, !text, isLast],
     load: () => import("./extras/remarks.js"),
@@ -21,5 +22,7 @@ export const PARTS = [
 export const FITTINGS = [
   { needs: ({ takesImages }) => takesImages, load: () => import("./extras/attachments.js") },
   { needs: ({ hasTools }) => hasTools, load: () => import("./extras/tool-button.js") },
+  { needs: ({ avatarUrl }) => avatarUrl, load: () => import("./extras/avatar.js") },
+  { needs: (_opening, host) => host.hasAttribute("agent"), load: () => import("./extras/meter.js") },
   { needs: (_opening, host) => host.hasAttribute("properties"), load: () => import("./extras/properties.js") },
 ];

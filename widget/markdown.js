@@ -89,6 +89,7 @@ function row(tag, cells) {
 }
 
 function link(href, content) {
+  if (href.startsWith("/collections/")) href = new URL(href, import.meta.url).href; // as the knowledge base tools give it
   if (!/^(https?:\/\/|mailto:)/i.test(href)) return content;
   return element("a", { href: decoded(href), title: href, target: "_blank", rel: "noopener noreferrer" }, ...content);
 }

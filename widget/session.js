@@ -1,5 +1,6 @@
 // One conversation: opening it or finding it again, sending, and following an answer to its end.
 // The views of one chat, in any tab, keep its id and draft under one key, and tell each other of changes.
+// An agent has many conversations, so there the page names one, and the browser remembers nothing.
 
 import { API, Client } from "./api.js";
 import { apply, emptyState } from "./state.js";
@@ -11,7 +12,7 @@ const pause = (failures) => new Promise((resolve) => setTimeout(resolve, Math.mi
 
 let turn = Promise.resolve(); // views open one at a time, so that two of one chat begin one conversation
 
-/** Raises `change`, `draft`, `prompt`, `end` and `trouble`. */
+/** Raises `conversation`, `change`, `draft`, `prompt`, `end` and `trouble`. */
 export class Session extends EventTarget {
   opening = null;
   preferences = {};
@@ -31,10 +32,11 @@ export class Session extends EventTarget {
     super();
     this.#host = host;
     this.client = new Client(host);
-    const [workspace, form, control, version, scope] = ["workspace", "form", "control", "version", "scope"].map((name) => host.getAttribute(name));
-    this.#place = { form, control, version: Number(version) || version };
-    this.#kept.scope = scope;
-    this.#key = `formside:${[API, workspace ?? "default", form, control, version === "draft", !scope]}`;
+    const given = Object.fromEntries([...host.attributes].map(({ name, value }) => [name, value || undefined]));
+    const { workspace = "default", form, control, version, scope, agent, provider, conversation } = given;
+    this.#place = { form, control, version: Number(version) || version, agent, provider };
+    this.#kept = { scope, id: conversation };
+    this.#key = `formside:${[API, workspace, form, control, version === "draft", !scope]}`;
     this.#others = new BroadcastChannel(this.#key);
     this.#others.onmessage = ({ data }) => host.isConnected && this.#hear(data);
   }
@@ -59,14 +61,14 @@ export class Session extends EventTarget {
     return (turn = turn.catch(() => {}).then(async () => (await this.rejoin()) || this.#begin(Boolean(this.opening) && !this.isSending)));
   }
 
-  /** Show the conversation that this browser keeps, if it is this user's. */
-  async rejoin(kept = recall(this.#key)) {
+  /** Show the conversation that is kept, if it is this user's. */
+  async rejoin(kept = this.#place.agent ? this.#kept : recall(this.#key)) {
     const read = (path) => this.client.json("GET", path).catch(unlessGone);
     const before = this.preferences.language;
     this.preferences = await read("preferences");
     const { language } = this.preferences;
     if (language && language !== before) await useLanguage(this.#host.lang || language);
-    if (kept?.scope !== this.#kept.scope) return false;
+    if (!kept?.id || kept.scope !== this.#kept.scope) return false;
     const [snapshot, opening] = await Promise.all([`conversations/${kept.id}`, `conversations/${kept.id}/opening`].map(read));
     if (!snapshot || !opening) return false;
     const isSame = opening.id === this.opening?.id;
@@ -97,7 +99,7 @@ export class Session extends EventTarget {
   }
 
   async clear() {
-    if (this.opening) await this.client.request("DELETE", this.path).catch(unlessGone);
+    if (this.opening && !this.#place.agent) await this.client.request("DELETE", this.path).catch(unlessGone);
     await this.#begin();
   }
 
@@ -136,7 +138,7 @@ export class Session extends EventTarget {
   #keep(changes, what = "all") {
     Object.assign(this.#kept, changes);
     if (!this.#kept.id) return;
-    remember(this.#key, this.#kept);
+    if (!this.#place.agent) remember(this.#key, this.#kept);
     this.#others.postMessage([what, this.#kept]);
   }
 
@@ -144,16 +146,18 @@ export class Session extends EventTarget {
     if (kept && kept.id === this.#kept.id) {
       this.#kept = kept;
       this.#raise("draft");
-    }
+    } else if (kept && this.#place.agent) return;
     if (what === "all" && this.opening) this.rejoin(kept).catch(() => {});
   }
 
   #show(opening, state) {
-    if (this.opening && opening.id !== this.opening.id) {
+    const isNew = opening.id !== this.opening?.id;
+    if (this.opening && isNew) {
       this.hangUp();
       this.#awaited = null;
     }
     Object.assign(this, { opening, state });
+    if (isNew) this.#raise("conversation", { id: opening.id });
     this.#raise("draft");
     this.#changed();
   }

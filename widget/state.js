@@ -29,7 +29,7 @@ export function apply(state, { type, run, sequence, baseSequence, messageId, ...
       message.sources = change.sources;
       break;
     case "outputs":
-      message.outputs = change.values;
+      Object.assign(message, { outputs: change.values, targets: change.targets });
       break;
     case "run":
       state.run = { id: run, ...change };

@@ -67,7 +67,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
         guards=[access.guard],
         dependencies=routing.DEPENDENCIES,
         exception_handlers={Exception: errors.explain},
-        compression_config=CompressionConfig("gzip", gzip_compress_level=4, exclude=["^/api/"]),
+        compression_config=CompressionConfig("gzip", gzip_compress_level=4, exclude=["^/api/", r"\.gzip$"]),
         request_max_body_size=routing.MAX_BODY,
         openapi_config=None,
         logging_config=None,

@@ -26,7 +26,7 @@ class HostSite(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://localhost:{self.server_port}"
         self.files = {"/hostile.css": ("text/css", HOSTILE_CSS)}
-        self.policy = ""
+        self.policy, self.asked = "", []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def __exit__(self, *failure):
@@ -37,6 +37,7 @@ class HostSite(ThreadingHTTPServer):
         """Gives its address."""
         sockets = formside.replace("http", "ws")
         self.policy = f"default-src 'self'; script-src 'self' {formside}; connect-src 'self' {formside} {sockets}"
+        self.policy += f"; frame-src {formside}"
         head = '<meta name="viewport" content="width=device-width"><title>Host</title>'
         head += f'<script type="module" src="{formside}/widget/formside-chat.js"></script>'
         head += '<script type="module" src="/host.js"></script>'
@@ -48,6 +49,7 @@ class HostSite(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.asked.append(self.path)
         media_type, text = self.server.files.get(self.path, ("text/plain", ""))
         self.send_response(200)
         self.send_header("Content-Type", f"{media_type}; charset=utf-8")

@@ -1,15 +1,20 @@
-// Images that go with a prompt. Each is uploaded as soon as it is chosen, pasted or dropped.
+// Files that go with a prompt. Each is uploaded as soon as it is chosen, pasted or dropped.
 
-import { element, iconButton, ICONS } from "../dom.js";
+import { element, icon, iconButton, ICONS } from "../dom.js";
 import { addStyles } from "../styles.js";
 import { picture } from "./files.js";
 import { t } from "./text.js";
 
-const MAX_IMAGES = 4;
+const MAX_FILES = 4;
+const IMAGES = "image/png,image/jpeg,image/gif,image/webp,image/tiff";
 
 ICONS.image = "M5 3h14a2 2 0 0 1 2 2v14a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2zM7 9a2 2 0 1 0 4 0 2 2 0 0 0-4 0m14 6-3.086-3.086a2 2 0 0 0-2.828 0L6 21";
+ICONS.clip = "m16 6-8.4 8.6a2 2 0 0 0 2.8 2.8l8.4-8.6a4 4 0 1 0-5.6-5.6l-8.4 8.5a6 6 0 1 0 8.5 8.5l8.4-8.5";
+ICONS.file = "M15 2H6a2 2 0 0 0-2 2v16a2 2 0 0 0 2 2h12a2 2 0 0 0 2-2V7zM14 2v4a2 2 0 0 0 2 2h4M16 13H8M16 17H8";
 
 addStyles(`
+.document { display: flex; align-items: center; gap: 8px; max-width: 220px; padding: 8px 12px; font-size: 13px; > span { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; } }
+.user .document { align-self: end; border: 1px solid var(--border); border-radius: 8px; }
 .user .part { order: -1; }
 .waiting:empty { display: none; }
 .waiting > div { position: relative; display: grid; place-items: center; min-width: 72px; height: 74px; border: 1px solid var(--border); border-radius: 8px; }
@@ -17,16 +22,21 @@ addStyles(`
 .waiting .icon { position: absolute; top: -6px; right: -6px; width: 24px; height: 24px; border-radius: 50%; }
 `);
 
-const thumbnail = (client, id, name = t("Image")) => picture(client, `documents/${id}/pages/1?size=320`, name);
+function thumbnail(client, { id, type, name }) {
+  if (type?.startsWith("image/")) return picture(client, `documents/${id}/pages/1?size=320`, name);
+  return element("span", { className: "document", title: name }, icon("file"), element("span", { says: name }));
+}
 
-export function draw(box, { attachments }, { session }) {
-  box.replaceChildren(element("p", { className: "row pictures" }, ...attachments.map((id) => thumbnail(session.client, id))));
+export async function draw(box, { attachments }, { session: { client } }) {
+  const files = await Promise.all(attachments.map((id) => client.json("GET", `documents/${id}`).catch(() => ({ name: t("A file") }))));
+  box.replaceChildren(element("p", { className: "row pictures" }, ...files.map((file) => thumbnail(client, file))));
 }
 
 export function mount(chat) {
   const waiting = (chat.composer.attachments = new Attachments(chat));
   chat.composer.element.prepend(waiting.element);
-  chat.composer.buttons.prepend(iconButton("image", t("Attach an image"), () => waiting.choose()));
+  const [symbol, label] = chat.session.opening.takesFiles ? ["clip", t("Attach a file")] : ["image", t("Attach an image")];
+  chat.composer.buttons.prepend(iconButton(symbol, label, () => waiting.choose()));
   for (const type of ["paste", "drop", "dragover"]) {
     chat.host.addEventListener(type, (event) => {
       const { files, types } = event.clipboardData ?? event.dataTransfer;
@@ -47,7 +57,7 @@ class Attachments {
   }
 
   choose() {
-    const input = element("input", { type: "file", multiple: true, accept: "image/png,image/jpeg,image/gif,image/webp,image/tiff" });
+    const input = element("input", { type: "file", multiple: true, accept: this.#chat.session.opening.takesFiles ? `${IMAGES},application/pdf` : IMAGES });
     input.onchange = () => this.add(input.files);
     input.click();
   }
@@ -55,8 +65,8 @@ class Attachments {
   add(files) {
     this.#chat.complain(null);
     for (const file of files) {
-      if (this.#uploads.size === MAX_IMAGES) return this.#chat.complain(new Error(t("A message can have up to 4 images.")));
-      const box = element("div", {}, element("progress", { ariaLabel: t("Please wait") }), iconButton("close", t("Remove the image"), () => this.#remove(box), "filled"));
+      if (this.#uploads.size === MAX_FILES) return this.#chat.complain(new Error(t("A message can have up to 4 files.")));
+      const box = element("div", {}, element("progress", { ariaLabel: t("Please wait") }), iconButton("close", t("Remove %(name)s", { name: file.name }), () => this.#remove(box), "filled"));
       this.element.append(box);
       this.#uploads.set(box, this.#upload(file, box));
     }
@@ -73,14 +83,14 @@ class Attachments {
   }
 
   async #upload(file, box) {
-    const { client } = this.#chat.session;
+    const { client, opening } = this.#chat.session;
     const body = new FormData();
     body.append("file", file);
     try {
-      const { id, type } = await client.json("POST", "documents", body);
-      if (!type.startsWith("image/")) throw new Error(t("Attach an image, not a PDF."));
-      box.firstChild.replaceWith(thumbnail(client, id, file.name));
-      return id;
+      const stored = await client.json("POST", "documents", body);
+      if (!opening.takesFiles && !stored.type.startsWith("image/")) throw new Error(t("Attach an image, not a PDF."));
+      box.firstChild.replaceWith(thumbnail(client, stored));
+      return stored.id;
     } catch (problem) {
       this.#remove(box);
       this.#chat.complain(problem);

@@ -1,4 +1,4 @@
-// A code block that is whole: its copy button, and its colours.
+// A code block that is whole: its copy button, its colours, and what else it can be shown as.
 
 import { element } from "../dom.js";
 import { addStyles } from "../styles.js";
@@ -20,6 +20,11 @@ addStyles(`
 
 const MAX_HIGHLIGHTED = 50_000;
 
+const ENRICHED = new Map([
+  ["d2", () => import("./diagram.js")],
+  ["html", () => import("./preview.js")],
+]);
+
 // Each vendored grammar, with its other names.
 const GRAMMARS = {
   bash: "sh shell zsh console", c: "cpp c++ h", css: "scss", diff: "patch", docker: "dockerfile", go: "golang", html: "vue",
@@ -31,6 +36,7 @@ const GRAMMARS = {
 export async function finish(block) {
   block.append(copyButton(t("Copy the code"), block.source));
   const language = block.dataset.language.split(" ")[0].toLowerCase();
+  ENRICHED.get(language)?.().then(({ enrich }) => enrich(block));
   if (!language || block.source.length > MAX_HIGHLIGHTED) return;
   const coloured = new DocumentFragment();
   const tokens = tokenizer(block.source, language, (text, type) => text && coloured.append(type ? element("span", { className: `token-${type}` }, text) : text));

@@ -121,6 +121,7 @@ runs = Table(
     Column("sources", Json(tuple[Source, ...])),
     Column("proposals", Json(tuple[Proposal, ...])),
     Column("outputs", Json(dict[str, Any])),
+    Column("targets", Json(dict[str, str])),  # of the outputs
     Column("feedback", Json(Feedback)),
     Column("audited", Json(Audited)),
     UniqueConstraint("conversation_id", "base_sequence"),
@@ -177,7 +178,7 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     messages = []
     for run in rows:
         answer: dict[str, Any] = {"text": run.text, "reasoning": run.reasoning, "notices": run.notices}
-        answer |= {"tools": run.tools or (), "sources": run.sources or ()}
+        answer |= {"tools": run.tools or (), "sources": run.sources or (), "targets": run.targets or {}}
         answer |= {"outputs": run.outputs or {}, "proposals": run.proposals or (), "feedback": run.feedback}
         messages.append(prompt_message(run.id, run.prompt, run.attachments, fill=bool(run.fill)))
         messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **answer))

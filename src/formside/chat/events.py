@@ -68,6 +68,7 @@ class Message(Shape, frozen=True, kw_only=True):
     proposals: tuple[Proposal, ...] = ()
     outputs: dict[str, Any] = {}
     sources: tuple[Source, ...] = ()
+    targets: dict[str, str] = {}  # of the outputs
     feedback: Feedback | None = None
     state: State
 

@@ -114,8 +114,8 @@ def _commit_rare(connection: Connection, save: Save) -> None:
                 columns["sources"] = sources
             case Proposals(values=proposed):
                 columns["proposals"] = proposals = (*(proposals or ()), *proposed)
-            case Outputs(values=values):
-                columns["outputs"] = values
+            case Outputs(values=values, targets=targets):
+                columns |= {"outputs": values, "targets": targets}
             case RunChange(state=state, error=error):
                 columns |= {"state": state, "error": error, "audited": audited and structs.replace(audited, known={})}
                 connection.execute(CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None})

@@ -9,7 +9,7 @@ from formside.telemetry import logs
 from formside.web import observing
 
 _POLICY = (
-    "default-src 'self'; img-src 'self' blob:; object-src 'none'; "
+    "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'self'"
 )
 _HEADERS = {

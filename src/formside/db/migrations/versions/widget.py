@@ -13,6 +13,7 @@ def upgrade() -> None:
     op.create_index("ix_users_workspace_external_id", "users", ["workspace", "external_id"], unique=True)
     for name in ("only_form", "claims"):
         op.add_column("tokens", sa.Column(name, sa.Text()))
+    op.add_column("runs", sa.Column("targets", sa.Text()))
     op.create_table(
         "form_origins",
         sa.Column("form_id", sa.Text(), nullable=False),

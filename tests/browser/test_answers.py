@@ -1,0 +1,125 @@
+"""An agent's window, and answers that are more than text."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import violations
+from support.knowledge import add_collection, text_pdf
+from support.provider import delta, says
+from support.server import unique
+from support.sites import HostSite
+
+
+@pytest.fixture
+def site():
+    with HostSite() as running:
+        yield running
+
+
+@pytest.fixture
+def agent(admin, provider):
+    providers = [{"id": admin.add_provider(provider, contextWindow=4000)}]
+    outputs = [{"name": "total", "type": "number"}]
+    return lambda has_outputs=False: admin.ok(
+        "POST", "/api/ai-agent", {"title": unique("Agent"), "llmInstances": providers, "outputs": outputs * has_outputs}
+    )["id"]
+
+
+def ask(page, text="Hello?"):
+    page.get_by_label("Message").fill(text)
+    page.keyboard.press("Enter")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_an_agents_window_takes_a_pdf_shows_its_context_and_keeps_earlier_chats(visit, member, agent, provider):
+    page, agent_id = visit("/responsible-ai", member), agent()
+    show = """async (attributes) => {
+        await import("/widget/formside-chat.js");
+        document.querySelector("main").innerHTML = `<h1>Chat</h1><formside-chat signed-in ${attributes}>`;
+        return new Promise((resolve) => addEventListener("formside-conversation", ({ detail }) => resolve(detail.id)));
+    }"""
+    first = page.evaluate(show, f"agent={agent_id}")
+    expect(page.get_by_text(re.compile(r"Context: \d% full"))).to_be_visible()
+    with page.expect_file_chooser() as chooser:
+        button(page, "Attach a file").click()
+    chooser.value.set_files({"name": "terms.pdf", "mimeType": "application/pdf", "buffer": text_pdf("Pay in 30 days.")})
+    provider.will(says("Soon. " * 270))
+    ask(page, "When?")
+    expect(page.get_by_text(re.compile(r"Context: 1\d% full"))).to_be_visible()
+    assert "Pay in 30 days." in str(provider.body["messages"])
+    assert violations(page) == []
+
+    assert page.evaluate(show, f"agent={agent_id}") != first
+    assert page.evaluate(show, f"agent={agent_id} conversation={first}") == first
+    expect(page.locator(".user")).to_contain_text("When?terms.pdf")
+    button(page, "New chat").click()
+    expect(page.locator(".message")).to_have_count(0)
+    assert len(member.ok("GET", f"/api/conversations/{first}")["messages"]) == 2
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_an_agents_outputs_fill_the_form_and_reach_the_page(visit, admin, member, agent, provider):
+    admin.ok("PUT", f"/api/providers/{(key := unique('agent'))}", {"type": "agent", "agent": agent(has_outputs=True)})
+    chat = {"kind": "chat", "name": "copilot", "provider": key, "outputs": {"total": "controls.net"}}
+    page = visit(f"/f/default/{admin.publish({'kind': 'number', 'name': 'net', 'label': 'Net'}, chat)}", member)
+    page.evaluate("addEventListener('formside-outputs', ({ detail }) => (window.heard = detail))")
+    provider.will(says("It is 12.5."), [delta(content='{"total": 12.5}'), *says()])
+    ask(page)
+    expect(page.get_by_label("Net", exact=True)).to_have_value("12.5")
+    assert page.evaluate("heard") == {"values": {"total": 12.5}, "targets": {"total": "controls.net"}}
+
+
+def test_a_citation_opens_its_passage_which_links_to_its_record(visit, admin, member, chat_form, provider):
+    key = add_collection(admin, {"trains": {"title": "Trains", "text": "Trains are paid in second class."}})
+    page = visit(f"/f/default/{chat_form(knowledge={'collection': key})}", member)
+    provider.will(says("Second class [1], not `[1]` or [7]."))
+    ask(page, "Which class of train?")
+    passage = page.get_by_text("Trains are paid in second class.")
+    expect(button(page, "Source 1")).to_be_visible()
+    expect(page.locator(".assistant > .text")).to_have_text("Second class 1, not [1] or [7].")
+    expect(passage).to_be_hidden()
+    button(page, "Source 1").click()
+    expect(passage).to_be_visible()
+    assert violations(page) == []
+    with page.expect_popup() as popup:
+        page.get_by_role("link", name="Open the record").click()
+    expect(popup.value.get_by_role("heading", level=1)).to_have_text("Trains")
+
+
+def test_d2_draws_a_diagram_and_an_invalid_one_stays_code(visit, member, chat_form, provider):
+    page = visit(f"/f/default/{chat_form()}", member)
+    provider.will(says("```d2\nclaim -> manager: approves\n```\n\n```d2\nclaim -> {\n```"))
+    ask(page)
+    drawn, invalid = page.locator(".code").first, page.locator(".code").last
+    expect(drawn.get_by_role("img", name="Diagram")).to_be_visible(timeout=90_000)
+    assert "approves" in drawn.get_by_role("img", name="Diagram").get_attribute("src")
+    expect(invalid).to_contain_text("could not be drawn")
+    expect(invalid.get_by_text("claim -> {")).to_be_visible()
+    assert page.frames[-1].evaluate("origin") == "null"
+    button(page, "Show the code").click()
+    expect(drawn.get_by_text("claim -> manager")).to_be_visible()
+
+
+def test_an_html_preview_has_its_style_but_runs_and_loads_nothing(chromium, server, admin, provider, site):
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
+    form = admin.publish(chat, access="public", allowedOrigins=[site.url])
+    html = f"""<style>h1 {{ color: rgb(1, 2, 3) }}</style><h1>Offer</h1><script>document.write("Ran")</script>
+        <meta http-equiv="refresh" content="0; {site.url}/leak"><img src="{site.url}/leak">
+        <a href="{site.url}/leak">Go</a>"""
+    provider.will(says(f"```html\n{html}\n```"))
+    with chromium.new_context() as context:  # not `visit`, since the frame's policy is meant to block something
+        page = context.new_page()
+        page.goto(site.page(server.url, f'<formside-chat form="{form}" control="copilot"></formside-chat>'))
+        ask(page)
+        button(page, "Show the preview").click()
+        preview = page.frame_locator("iframe").frame_locator("iframe")
+        expect(preview.get_by_role("heading")).to_have_css("color", "rgb(1, 2, 3)")
+        expect(preview.locator("body")).not_to_contain_text("Ran", use_inner_text=True)
+        preview.get_by_role("link").click()
+        expect(preview.get_by_role("heading", name="Offer")).to_have_count(0)
+    assert "/leak" not in site.asked
