@@ -44,9 +44,9 @@ export class Chat {
   }
 
   /** For a button that is about to go away. */
-  sendInstead(text, attachments = []) {
+  sendInstead(text, attachments = [], fill = false) {
     this.composer.focus();
-    if (!this.session.isSending) this.send({ text, attachments });
+    if (!this.session.isSending) this.send({ text, attachments, fill });
   }
 
   async attempt(work, again = () => this.attempt(work)) {

@@ -8,6 +8,7 @@ export const PARTS = [
   { needs: ({ attachments }) => attachments.length, load: () => import("./extras/attachments.js") },
   { needs: ({ tools, state }) => tools.length && [tools, state], load: () => import("./extras/tools.js") },
   { needs: ({ sources, state }) => state !== "running" && sources.length, load: () => import("./extras/sources.js") },
+  { needs: ({ proposals }) => proposals.length && proposals.map(({ state }) => state), load: () => import("./extras/proposals.js") },
   {
     needs: ({ notices, state, text }, isLast) => (notices.length || !/running|complete/.test(state)) && [notices, state, !text, isLast],
     load: () => import("./extras/remarks.js"),
@@ -24,5 +25,7 @@ export const FITTINGS = [
   { needs: ({ hasTools }) => hasTools, load: () => import("./extras/tool-button.js") },
   { needs: ({ avatarUrl }) => avatarUrl, load: () => import("./extras/avatar.js") },
   { needs: (_opening, host) => host.hasAttribute("agent"), load: () => import("./extras/meter.js") },
+  { needs: ({ canFill }) => canFill, load: () => import("./extras/fill-button.js") },
+  { needs: (_opening, host) => host.getAttribute("version") === "draft", load: () => import("./extras/save-check.js") },
   { needs: (_opening, host) => host.hasAttribute("properties"), load: () => import("./extras/properties.js") },
 ];

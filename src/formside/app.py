@@ -13,6 +13,7 @@ from formside.accounts import users
 from formside.accounts.allowances import MessageLimits
 from formside.accounts.workspaces import DEFAULT
 from formside.chat.approvals import Approvals
+from formside.chat.checks.rounds import Rounds
 from formside.chat.means import Means
 from formside.chat.runner import Runner
 from formside.documents.library import Library
@@ -52,7 +53,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
             runner = Runner(means, MessageLimits(settings))
             await runner.open()
             app.state.update(models=models, gateway=gateway, library=library, connections=connections, runner=runner)
-            app.state.update(indexer=indexer)
+            app.state.update(indexer=indexer, rounds=Rounds(runner))
             await indexer.resume()
             app.state.housekeeping = housekeeping
             if warm_up:
@@ -126,5 +127,6 @@ class _Server(uvicorn.Server):
         print(self._greeting, flush=True)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await self._app.state.rounds.aclose()
         await self._app.state.runner.close()  # uvicorn waits for open streams, and this is what ends them
         await super().shutdown(sockets)

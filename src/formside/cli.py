@@ -97,6 +97,31 @@ def read(file: Path, languages: tuple[str, ...]) -> None:
         raise Problem("No text was found in the document.")
 
 
+@main.command()
+@click.argument("form")
+@click.option("--provider", help="A provider's key, to run with it in place of each chat's own.")
+@click.option("--model", help="A model to run with, in place of each chat's own.")
+@click.option("--user", help="Who asks, and so which tools and cases there are.  [default: an administrator]")
+@_workspace_option
+def check(form: str, provider: str | None, model: str | None, user: str | None, workspace: str) -> None:
+    """Run the saved checks of FORM against its draft. Exits 1 if one fails."""
+    from formside.chat.turn import Unattended
+    from formside.lifecycle import checking
+
+    async def report() -> list[bool]:
+        passes = []
+        override = Unattended(provider, model)
+        async for result in checking.run(_installation_with(workspace), workspace, form, user, override):
+            click.echo(checking.described(result))
+            passes.append(result.has_passed)
+        return passes
+
+    passes = asyncio.run(report())
+    click.echo(f"{sum(passes)} of {len(passes)} passed." if passes else "The form has no checks.")
+    if not all(passes):
+        raise SystemExit(1)
+
+
 @main.group()
 def audit() -> None:
     """Export and verify the audit log."""

@@ -77,6 +77,6 @@ function* remarks(message, chat) {
 
   const says = BY_CODE[run.error.code] ?? t("This answer failed.");
   const cause = [MISCONFIGURED, FAILED].includes(says) || !BY_CODE[run.error.code] ? element("small", {}, run.error.detail) : "";
-  const { text, attachments } = messages.at(-2);
-  yield element("p", { className: "error", role: "alert" }, element("span", {}, says, cause), button(t("Try again"), () => chat.sendInstead(text, attachments)));
+  const { text, attachments, fill } = messages.at(-2);
+  yield element("p", { className: "error", role: "alert" }, element("span", {}, says, cause), button(t("Try again"), () => chat.sendInstead(text, attachments, fill)));
 }

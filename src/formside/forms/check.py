@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from formside.expressions import ExpressionError, describe, fits, from_json
-from formside.forms import actions, copilot
+from formside.forms import actions, copilot, patterns
 from formside.forms.controls import AnyControl, Button, Chat, Control, Page, Repeat
 from formside.forms.definition import Action, Definition, Placed, Use
 from formside.forms.globals import Global
@@ -102,6 +102,12 @@ def _check_faults(definition: Definition) -> Iterator[Fault]:
         for path, name in named.items():
             if name not in definition.placed:
                 yield Fault(f"{here}.{path}", _("There is no control “%(name)s”.", name=name[:64]))
+        for space in ("controls", "variables"):
+            objects = (name for name, value in getattr(check, space).items() if isinstance(value, dict))
+            yield from (Fault(f"{here}.{space}.{name[:64]}", _("Give a fixed value.")) for name in objects)
+        for at, expectation in enumerate(check.expect):
+            if reason := expectation.kind == "matches" and patterns.fault(expectation.text):
+                yield Fault(f"{here}.expect[{at}].text", reason)
         for name in sorted(check.variables.keys() - definition.variable.keys()):
             yield Fault(f"{here}.variables.{name[:64]}", _("The form has no such variable."))
 

@@ -12,7 +12,7 @@ from formside.expressions import Reference
 from formside.forms.check import misplacement
 from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page
 from formside.forms.definition import Action, Definition, Variable, label_of, walk
-from formside.forms.saved_checks import MAX_CHECKS, Check
+from formside.forms.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.settings import Expr, dynamic_fields, fields_of
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Invalid, NotFound
@@ -171,6 +171,12 @@ def add_check(definition: Definition, check: Check) -> Definition:
 
 def change_check(definition: Definition, index: int, check: Check) -> Definition:
     return structs.replace(definition, checks=_replaced(definition.checks, index, check))
+
+
+def with_expectations(definition: Definition, index: int, expect: Sequence[Expectation]) -> Definition:
+    if len(expect) > MAX_EXPECTATIONS:
+        raise Conflict(_("A check can have up to %(limit)d expectations.", limit=MAX_EXPECTATIONS))
+    return change_check(definition, index, structs.replace(definition.checks[index], expect=tuple(expect)))
 
 
 def remove_check(definition: Definition, index: int) -> Definition:

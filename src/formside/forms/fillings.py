@@ -9,6 +9,7 @@ from sqlalchemy import Boolean, Column, Connection, Table, delete, select
 from formside.accounts.users import User
 from formside.db import Json, Timestamp, metadata, new_id, now, owned_by, upsert
 from formside.forms import store, versions
+from formside.forms.copilot import Accepted
 from formside.forms.store import Form, forms
 from formside.forms.versions import Opened
 
@@ -23,6 +24,7 @@ class Filling(Struct, kw_only=True):
     typed: dict[str, list[str]] = {}
     variables: dict[str, Any] = {}
     conversations: dict[str, str] = {}
+    accepted: dict[str, list[Accepted]] = {}  # by conversation, since the user may clear one before submitting
     page: str | None = None
     left: set[str] = set()  # the fields that the user is done with, whose errors therefore show
     watched: dict[str, str] = {}  # each watched value as it was when actions last ran

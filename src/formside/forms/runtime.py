@@ -9,7 +9,7 @@ from formside import shapes
 from formside.expressions import ExpressionError, Value, as_text, from_json
 from formside.forms import actions
 from formside.forms.controls import Chat, Entry, Input, Page, Repeat
-from formside.forms.definition import Action, Definition, walk
+from formside.forms.definition import Action, Definition, label_of, walk
 from formside.forms.fillings import Filling
 from formside.forms.sheet import Cell, Row, Sheet, Surroundings, Values
 from formside.i18n import _
@@ -78,7 +78,7 @@ class Runtime:
         self._sheet = None
 
     def put(self, controls: Mapping[str, Any]) -> None:
-        """Enter whole values, as if they had been typed. Raises `ExpressionError` for one of the wrong type."""
+        """Enter whole values, as if they had been typed."""
         for name, raw in controls.items():
             control = self.definition.find(name)
             if isinstance(control, Repeat) and isinstance(raw, list):
@@ -91,7 +91,10 @@ class Runtime:
     def _put(self, field: str, raw: object) -> None:
         control = self.definition.find(field.partition("@")[0])
         if isinstance(control, Entry) and self._is_input(field):
-            self.filling.typed[field] = control.write(from_json(raw, control.value_type))
+            try:
+                self.filling.typed[field] = control.write(from_json(raw, control.value_type))
+            except ExpressionError as error:
+                self.failures.append(f"{label_of(control)}: {error}")
 
     def _put_rows(self, repeat: Repeat, rows: list[dict[str, Any]]) -> None:
         """A row that is there already keeps its fields, and so whatever is half typed in them."""

@@ -5,15 +5,18 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, structs
 
+from formside import shapes
+from formside.forms.settings import Keyed, Setting
 from formside.i18n import N_
 from formside.shapes import Name, Paragraph, Shape, Title
 
 MAX_CHECKS = 100
 MAX_EXPECTATIONS = 50
 MAX_EARLIER = 10
+MAX_PROMPT = 20_000
 
 Kind = Literal["contains", "lacks", "matches", "calls", "avoids", "proposes", "tokens"]
-KINDS: dict[Kind, str] = {
+KINDS = {
     "contains": N_("The answer contains"),
     "lacks": N_("The answer lacks"),
     "matches": N_("The answer matches"),
@@ -23,27 +26,52 @@ KINDS: dict[Kind, str] = {
     "tokens": N_("Tokens, at most"),
 }
 
-_Prompt = Annotated[str, Meta(max_length=20_000)]
+_Prompt = Annotated[str, Meta(max_length=MAX_PROMPT)]
+
+
+def _only_for(*kinds: Kind) -> Callable[["Expectation"], bool]:
+    return lambda expectation: expectation.kind in kinds
 
 
 class Expectation(Shape, frozen=True, omit_defaults=True):
-    kind: Kind
-    text: Paragraph = ""  # the words, the pattern, or the tool's name
-    control: Name | None = None
-    value: Any = None  # that is proposed; None stands for any
-    limit: Annotated[int, Meta(ge=1, le=100_000_000)] | None = None
+    kind: Annotated[Kind, Setting(N_("Expect"), "choice", choices=KINDS)]
+    # The words, the pattern, or the tool's name.
+    text: Annotated[
+        Paragraph, Setting(N_("Text"), applies=_only_for("contains", "lacks", "matches", "calls", "avoids"))
+    ] = ""
+    control: Annotated[Name | None, Setting(N_("Control"), "choice", applies=_only_for("proposes"))] = None
+    value: Annotated[Any, Setting(N_("Value"), placeholder=N_("Any"), applies=_only_for("proposes"))] = None
+    limit: Annotated[
+        Annotated[int, Meta(ge=1, le=100_000_000)] | None, Setting(N_("Limit"), "number", applies=_only_for("tokens"))
+    ] = None
 
 
 class Check(Shape, frozen=True, omit_defaults=True):
-    name: Title
-    chat: Name
-    controls: dict[str, Any] = {}  # the document is the value of its capture control or variable
+    name: Annotated[Title, Setting(N_("Name"))]
+    chat: Annotated[Name, Setting(N_("Chat"), "choice")]
+    fill: Annotated[bool, Setting(N_("Press Fill from document"), "switch")] = False
+    prompt: Annotated[_Prompt, Setting(N_("Prompt"), "paragraph", keeps=True, applies=lambda check: not check.fill)] = (
+        ""
+    )
+    image: Annotated[Title | None, Setting(N_("Attached image"), "document")] = None
+    earlier: Annotated[
+        tuple[_Prompt, ...],
+        Meta(max_length=MAX_EARLIER),
+        Setting(N_("Earlier prompts"), "lines", help=N_("One on each line. They are asked first, and not judged.")),
+    ] = ()
+    controls: dict[str, Any] = {}  # a document is the value of its capture control or variable
     variables: dict[str, Any] = {}
-    attachments: Annotated[tuple[Title, ...], Meta(max_length=4)] = ()
-    earlier: Annotated[tuple[_Prompt, ...], Meta(max_length=MAX_EARLIER)] = ()  # asked first, and not judged
-    prompt: _Prompt = ""
-    fill: bool = False  # it presses Fill from document, in place of the prompt
     expect: Annotated[tuple[Expectation, ...], Meta(max_length=MAX_EXPECTATIONS)] = ()
+
+    @property
+    def question(self) -> str:
+        """Stands for all that it asks. An answer to it can be judged again when only the expectations change."""
+        return shapes.etag(structs.replace(self, name="", expect=()))
+
+    def keyed(self, key: str) -> Keyed | None:
+        """The setting for a control's or a variable's value, whether or not it is set yet."""
+        space, _dot, name = key.partition(".")
+        return Keyed(key, key, None, Setting(name), (space, name)) if space in ("controls", "variables") else None
 
     def following(self, control: Callable[[str], str | None], variable: Callable[[str], str | None]) -> "Check | None":
         """Under the names that controls and variables now have. What has none any more is left out."""

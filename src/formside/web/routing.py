@@ -10,6 +10,7 @@ from litestar.params import FromPath, FromQuery, HeaderParameter, SkipValidation
 
 from formside import shapes
 from formside.accounts.users import User
+from formside.chat.checks.rounds import Rounds
 from formside.chat.runner import Runner
 from formside.db import Database
 from formside.documents.library import Library
@@ -38,6 +39,7 @@ TheIndexer: TypeAlias = Given[Indexer]
 TheHousekeeping: TypeAlias = Given[Housekeeping]
 TheLibrary: TypeAlias = Given[Library]
 TheModels: TypeAlias = Given[BuiltinModels]
+TheRounds: TypeAlias = Given[Rounds]
 TheRunner: TypeAlias = Given[Runner]
 
 InPath: TypeAlias = FromPath[str]
@@ -77,6 +79,17 @@ DEPENDENCIES = {
     "fields": Provide(_fields),
     **{
         name: Provide(_from_state(name))
-        for name in ("db", "vault", "connections", "gateway", "housekeeping", "indexer", "library", "models", "runner")
+        for name in (
+            "db",
+            "vault",
+            "connections",
+            "gateway",
+            "housekeeping",
+            "indexer",
+            "library",
+            "models",
+            "rounds",
+            "runner",
+        )
     },
 }

@@ -23,8 +23,9 @@ connectSketches(live);
 connectUploads(live);
 document.addEventListener("language", () => live.send());
 
-// The inspector is waiting for a document's text.
-setInterval(() => live.isIdle && live.form.querySelector("[data-refresh]") && !document.querySelector(".sortable-chosen") && live.send(), 1500);
+// The inspector is waiting for a document's text, or checks are running. A redraw would trim a space that was just typed.
+const isBusy = () => document.querySelector(".sortable-chosen") || /\s$/.test(document.activeElement.value);
+setInterval(() => live.isIdle && live.form.querySelector("[data-refresh]") && !isBusy() && live.send(), 1500);
 
 // These commands change the paths that the panel's fields are named by, so text typed meanwhile would have no home.
 live.addEventListener("sending", ({ detail: body }) => {
@@ -44,7 +45,7 @@ live.form.addEventListener("input", ({ target }) => {
 let shown;
 live.addEventListener("drawn", () => {
   const state = (name) => document.getElementById(`state-${name}`).value;
-  const kept = ["tab", "selected", "panel", "version"].map((name) => [name, state(name)]).filter(([, value]) => value);
+  const kept = ["tab", "selected", "panel", "version", "check"].map((name) => [name, state(name)]).filter(([, value]) => value);
   history.replaceState(null, "", `?${new URLSearchParams(kept)}`);
   if (shown !== state("selected")) document.getElementById(`select-${state("selected")}`)?.scrollIntoView({ block: "nearest" });
   shown = state("selected");

@@ -1,6 +1,7 @@
 import { LiveForm } from "../live-form.js";
 import { connectUploads } from "../upload.js";
 import { connectChats } from "./chats.js";
+import { connectProposals } from "./proposals.js";
 import { connectSignatures } from "./signature.js";
 
 const live = new LiveForm(document.getElementById("live"));
@@ -35,3 +36,4 @@ document.addEventListener("language", () => live.send({ do: "language" }));
 connectUploads(live);
 connectSignatures(live);
 connectChats(live);
+connectProposals(live);

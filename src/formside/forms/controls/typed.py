@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
-from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-import re2
 from babel.dates import format_date
 from msgspec import Meta
 
 from formside import outbound
 from formside.expressions import Value, from_json
+from formside.forms import patterns
 from formside.forms.controls.base import Entry, Resolve, default_setting
 from formside.forms.settings import Expr, LongText, Setting, ShortText, text
 from formside.i18n import N_, _, current_locale
@@ -62,15 +61,13 @@ class Text(_Words, frozen=True, kw_only=True, tag="text"):
     default: Annotated[ShortText | None, default_setting("line", template=True)] = None
 
     def design_faults(self) -> Iterator[Fault]:
-        try:
-            _compiled(self.pattern or "")
-        except re2.error as error:
-            yield Fault("pattern", _("This pattern cannot be used: %(cause)s.", cause=error.args[0].decode()))
+        if reason := patterns.fault(self.pattern or ""):
+            yield Fault("pattern", reason)
 
     def fault(self, value: str, resolve: Resolve) -> str | None:
         if too_long := super().fault(value, resolve):
             return too_long
-        if self.pattern and not _compiled(self.pattern).fullmatch(value):
+        if self.pattern and not patterns.compiled(self.pattern).fullmatch(value):
             return str(resolve("validation_message") or _("This is not in the expected format."))
         match self.format:
             case "email" if not re.fullmatch(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+", value):
@@ -80,14 +77,6 @@ class Text(_Words, frozen=True, kw_only=True, tag="text"):
             case "url" if not outbound.origin(value):
                 return _("Enter a web address, such as https://example.com.")
         return None
-
-
-@lru_cache(maxsize=1024)
-def _compiled(pattern: str) -> Any:
-    # RE2 takes linear time, so no pattern and no input can stall the server.
-    options = re2.Options()
-    options.log_errors = False
-    return re2.compile(pattern, options)
 
 
 class LongTextBox(_Words, frozen=True, kw_only=True, tag="longText"):

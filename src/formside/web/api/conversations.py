@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
 from formside.chat import conversations, feedback, opening, turn
+from formside.chat.checks import recording
 from formside.chat.events import Event, Feedback, Snapshot
 from formside.chat.opening import Opening
 from formside.chat.proposals import decisions
@@ -43,6 +44,14 @@ class NewConversation(Shape, frozen=True):
 class ContextUse(Shape, frozen=True):
     tokens: int
     context_window: int
+
+
+class NewCheck(Shape, frozen=True):
+    values: Values | None = None  # without them, those that the conversation began with
+
+
+class SavedCheck(Shape, frozen=True):
+    position: int  # in the draft's `checks`
 
 
 class Accepted(Shape, frozen=True):
@@ -149,6 +158,12 @@ async def decide_on_proposals(
     return await db.write(decisions.decide, user, conversation_id, message_id, payload)
 
 
+@post("/api/conversations/{conversation_id:str}/checks", needs=Permission.FORMS_DESIGN)
+async def save_as_check(db: Db, user: Me, conversation_id: InPath, payload: Given[NewCheck]) -> SavedCheck:
+    """Adds a preview's conversation to the checks of its form's draft."""
+    return SavedCheck(await db.write(recording.record, user, conversation_id, payload.values))
+
+
 @delete("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_USE)
 async def clear_conversation(runner: TheRunner, user: Me, conversation_id: InPath) -> None:
     """Audit entries stay."""
@@ -179,6 +194,7 @@ ROUTES = [
     measure_context,
     give_feedback,
     decide_on_proposals,
+    save_as_check,
     send_message,
     follow_conversation,
     cancel_run,

@@ -7,12 +7,12 @@ from functools import lru_cache, partial
 from markupsafe import Markup
 from msgspec import structs
 
-from formside import i18n, markdown
+from formside import i18n
 from formside.forms.controls import AnyControl, Container, Entry, Input
 from formside.forms.controls.static import Content
 from formside.forms.definition import label_of
 from formside.forms.settings import Expr
-from formside.web.designer.chips import with_chips
+from formside.web.designer.chips import markdown_with_chips, with_chips
 from formside.web.views import View, macro
 
 _INSIDE = Markup("<!-- inside -->")
@@ -42,10 +42,8 @@ def _frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: st
     if isinstance(control, Entry) and not _is_dynamic(control, "default"):
         default = getattr(control, "default")  # noqa: B009  (each kind declares its own)
         view.values = control.write(list(default) if isinstance(default, tuple) else default)
-    if isinstance(control, Content) and not _is_dynamic(control, "text"):
-        view.inner = Markup(markdown.to_html(str(control.text)))
-    elif isinstance(control, Content):
-        view.inner = Markup("<p>%s</p>") % with_chips(control.text)
+    if isinstance(control, Content):
+        view.inner = markdown_with_chips(control.text)
     rules = {
         name: _text(control, name) for name in ("value", "default", "visible", "required") if _is_dynamic(control, name)
     }

@@ -4,9 +4,11 @@ import re
 
 from markupsafe import Markup, escape
 
+from formside import markdown
 from formside.forms.settings import Expr
 
 _HOLE = re.compile(r"\{\{(.{0,2000}?)\}\}", re.DOTALL)
+_STAND_IN = re.compile(r"(?P<tag><[^>]*>)|\ue000(?P<position>\d+)\ue000")  # in a tag, as in a link's address, it stays
 
 
 def short(source: str) -> str:
@@ -15,6 +17,16 @@ def short(source: str) -> str:
 
 def chip(source: str) -> Markup:
     return Markup('<span class="chip">%s</span>') % short(source)
+
+
+def markdown_with_chips(value: str | Expr) -> Markup:
+    if isinstance(value, Expr):
+        return Markup("<p>%s</p>") % chip(value.expr)
+    parts = _HOLE.split(value.replace("\ue000", ""))
+    source = "".join(f"\ue000{index}\ue000" if index % 2 else part for index, part in enumerate(parts))
+    return Markup(
+        _STAND_IN.sub(lambda found: found["tag"] or chip(parts[int(found["position"])]), markdown.to_html(source))
+    )
 
 
 def with_chips(value: object) -> Markup:

@@ -1,12 +1,15 @@
 """The designer's buttons that change the definition. Each gives the new one, and says what the screen does next."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from formside.chat.checks.rounds import Round
 from formside.forms import edits
 from formside.forms.definition import Definition, label_of
 from formside.forms.edits import Slot
+from formside.forms.saved_checks import Check, Expectation
 from formside.i18n import _
-from formside.problems import NotFound
+from formside.problems import Conflict, NotFound
 from formside.web.designer.panel import setting_id
 from formside.web.fields import Fields
 
@@ -21,10 +24,13 @@ class Screen:
     selected: str | None = None
     dialog: str = ""  # of the selected chat: "*" for its servers, or a server's key for its tools
     version: int | None = None  # a published one, read-only
+    check: int = 0  # the position of the one that is being edited
+    rival: dict[str, str] = field(default_factory=dict)  # the provider and the model to compare with
     # For this response only:
     focus: str | None = None
     announcement: str = ""
     notice: str | None = None
+    round: Round | None = None  # of checks, to start
 
     @classmethod
     def of(cls, fields: Fields) -> "Screen":
@@ -32,12 +38,14 @@ class Screen:
             return fields.text(name) if fields.text(name) in choices else choices[0]
 
         return cls(
-            tab=one_of("tab", "design", "variables", "actions", "versions"),
+            tab=one_of("tab", "design", "variables", "actions", "checks", "versions"),
             side=one_of("side", "controls", "outline"),
             panel=one_of("panel", "settings", "style", "rules", "events"),
             selected=fields.text("selected") or None,
             dialog=fields.text("dialog"),
             version=fields.whole("version"),
+            check=fields.whole("check") or 0,
+            rival=fields.under("rival.").texts("provider", "model"),
             focus=fields.text("focus") or None,
         )
 
@@ -75,20 +83,41 @@ def run(command: str, definition: Definition, screen: Screen, fields: Fields) ->
             definition, screen.tab = edits.add_variable(definition), "variables"
         case "remove-variable":
             definition, screen.focus = (
-                edits.remove_variable(definition, _among(definition.variables, position)),
+                edits.remove_variable(definition, among(definition.variables, position)),
                 "add-variable",
             )
         case "add-action":
             screen.focus = setting_id(f"actions[{len(definition.actions)}].on")
             definition, screen.tab = edits.add_action(definition, fields.text("name") or None), "actions"
         case "step-action":
-            definition = edits.step_action(definition, _among(definition.actions, position), direction)
+            definition = edits.step_action(definition, among(definition.actions, position), direction)
         case "remove-action":
             definition, screen.focus = (
-                edits.remove_action(definition, _among(definition.actions, position)),
+                edits.remove_action(definition, among(definition.actions, position)),
                 "add-action",
             )
+        case "add-check":
+            screen.check, definition = len(definition.checks), edits.add_check(definition, _new_check(definition))
+            screen.focus = setting_id(f"checks[{screen.check}].prompt")
+        case "remove-check":
+            definition = edits.remove_check(definition, among(definition.checks, screen.check))
+            screen.focus = "add-check"
+        case "add-expectation":
+            check = definition.checks[among(definition.checks, screen.check)]
+            added = Expectation("proposes" if check.fill else "contains")
+            definition = edits.with_expectations(definition, screen.check, [*check.expect, added])
+            screen.focus = setting_id(f"checks[{screen.check}].expect[{len(check.expect)}].kind")
+        case "remove-expectation":
+            expect = list(definition.checks[among(definition.checks, screen.check)].expect)
+            del expect[among(expect, position)]
+            definition, screen.focus = edits.with_expectations(definition, screen.check, expect), "add-expectation"
     return definition
+
+
+def _new_check(definition: Definition) -> Check:
+    if not definition.chats:
+        raise Conflict(_("Add a chat to the form first."))
+    return Check(_("Check %(number)d", number=len(definition.checks) + 1), definition.chats[0].name)
 
 
 def _dropped(definition: Definition, fields: Fields, name: str) -> Slot:
@@ -98,7 +127,7 @@ def _dropped(definition: Definition, fields: Fields, name: str) -> Slot:
     return Slot(parent, others.index(fields.text("before")) if fields.text("before") in others else len(others))
 
 
-def _among(items: tuple[object, ...], position: int | None) -> int:
+def among(items: Sequence[object], position: int | None) -> int:
     if position is None or not 0 <= position < len(items):
         raise NotFound(_("That is no longer there."))
     return position

@@ -8,8 +8,9 @@ from typing import Self, TypeAlias
 from sqlalchemy import Connection
 
 from formside.forms import check, publishing, store
-from formside.forms.controls import AnyControl
+from formside.forms.controls import AnyControl, Control
 from formside.forms.definition import Action, Definition, Variable, label_of
+from formside.forms.saved_checks import Check, Expectation
 from formside.forms.scope import Scope
 from formside.forms.settings import field_at
 from formside.forms.stock import Stock
@@ -17,7 +18,7 @@ from formside.forms.store import Form
 from formside.i18n import _
 from formside.problems import Fault, refuse
 
-Owner: TypeAlias = Definition | AnyControl | Variable | Action
+Owner: TypeAlias = Definition | AnyControl | Variable | Action | Check | Expectation
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,12 @@ class Draft:
             **{placed.path: placed.control for placed in definition.outline},
             **{f"variables[{index}]": variable for index, variable in enumerate(definition.variables)},
             **{f"actions[{index}]": action for index, action in enumerate(definition.actions)},
+            **{f"checks[{index}]": each for index, each in enumerate(definition.checks)},
+            **{
+                f"checks[{index}].expect[{at}]": expectation
+                for index, each in enumerate(definition.checks)
+                for at, expectation in enumerate(each.expect)
+            },
         }
 
     def edited(self, definition: Definition) -> "Draft":
@@ -70,15 +77,17 @@ class Draft:
         return owner, key if field_at(self.owners[owner], key) else key.partition("[")[0]
 
     def repeat_of(self, owner: Owner) -> str | None:
-        return None if isinstance(owner, Definition | Variable | Action) else self.definition.placed[owner.name].repeat
+        return self.definition.placed[owner.name].repeat if isinstance(owner, Control) else None
 
     def describe(self, path: str) -> str:
         """What to call an owner."""
         match owner := self.owners[path]:
             case Definition():
                 return _("The form")
-            case Variable():
+            case Variable() | Check():
                 return owner.name
+            case Expectation():
+                return self.describe(path.partition(".")[0])
             case Action():
                 return _("Action %(number)d", number=index_of(path) + 1)
         return label_of(owner)

@@ -1,6 +1,6 @@
 """The property panel, made from the annotations of whatever is selected."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -9,6 +9,7 @@ from typing import Any
 from markupsafe import Markup
 
 from formside import expressions
+from formside.documents.store import Document
 from formside.expressions import ListOf, Type
 from formside.forms import notation
 from formside.forms.controls import Chat, Choice, Option
@@ -73,10 +74,11 @@ def setting_id(path: str) -> str:
 
 
 class Panel:
-    def __init__(self, draft: Draft, typed: Typed, sample: Sample) -> None:
+    def __init__(self, draft: Draft, typed: Typed, sample: Sample, documents: Mapping[str, Document]) -> None:
         self._draft = draft
         self._typed = typed
         self._sample = sample
+        self._documents = documents
         self._problems = {join_path(*draft.locate(fault.path)): fault.message for fault in reversed(draft.problems)}
 
     def rows(self, path: str, tab: str | None = None) -> Iterator[Row]:
@@ -116,6 +118,8 @@ class Panel:
         if not row.is_unsaved and (tree := found.tree(owner)):
             row.chips = with_chips(value)
             row.result = self._sample.show(tree, self._draft.repeat_of(owner)) if row.expr else None
+            if document := self._documents.get(row.result or ""):
+                row.result = document.name or _("File")
         return row
 
     def _condition(self, owner: Owner, found: Field, row: Row, parts: Fields) -> None:
@@ -152,7 +156,7 @@ def _texts(value: object, setting: Setting) -> list[str]:
         return ["" if value is None else "true"]
     if setting.part:
         return [str(getattr(value, "kind", "true")).removeprefix("none") if value else ""]
-    if not isinstance(value, tuple):
+    if not isinstance(value, tuple | list):
         return [notation.write(_literal(value))]
-    lines = [f"{each.value} = {each.label}" if isinstance(each, Option) else each for each in value]
+    lines = [f"{each.value} = {each.label}" if isinstance(each, Option) else str(each) for each in value]
     return ["\n".join(lines)] if setting.widget == "lines" else lines

@@ -9,6 +9,7 @@ from formside import expressions, shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
+from formside.chat.checks import judging
 from formside.documents.library import Library
 from formside.expressions import FUNCTIONS, fits
 from formside.forms import sharing, store, versions
@@ -20,13 +21,13 @@ from formside.lifecycle import configuring
 from formside.problems import Conflict, Invalid
 from formside.tools import servers
 from formside.tools.connections import Connections
-from formside.web.designer import commands, studio, typed
+from formside.web.designer import checks, commands, studio, typed
 from formside.web.designer.commands import Screen
 from formside.web.designer.draft import Draft
 from formside.web.designer.sample import Sample
 from formside.web.fields import Fields
 from formside.web.rendering import Html, page
-from formside.web.routing import Db, InPath, Me, Posted, Request, TheConnections, TheGateway, TheLibrary
+from formside.web.routing import Db, InPath, Me, Posted, Request, TheConnections, TheGateway, TheLibrary, TheRounds
 
 DESIGN = Permission.FORMS_DESIGN
 MAX_SUGGESTIONS = 50
@@ -60,6 +61,7 @@ async def edit(
     gateway: TheGateway,
     library: TheLibrary,
     connections: TheConnections,
+    rounds: TheRounds,
     user: Me,
     fields: Posted,
     key: InPath,
@@ -71,7 +73,7 @@ async def edit(
         form = store.get(connection, user.workspace, key, lock=True)
         screen, command = Screen.of(fields), fields.text("do")
         before = Draft.load(connection, form)
-        if fields.under("set.") or command not in ("", "restore", "withdraw"):
+        if fields.under("set.") or command not in ("", "restore", "withdraw", "stop-checks"):
             shapes.require_match(fields.text("etag"), before.definition)
 
         draft, entered = typed.take(before, fields)
@@ -91,7 +93,10 @@ async def edit(
 
     if fields.flag("relist") and (server := await db.read(servers.find, user.workspace, fields.text("dialog"))):
         await connections.relisted(server)
-    return await _draw(request, library, connections, "designer/studio.html", await db.write(apply))
+    context = await db.write(apply)
+    if begun := context["screen"].round:
+        rounds.start(begun)
+    return await _draw(request, library, connections, "designer/studio.html", context)
 
 
 @get("/design/{key:str}/names", needs=DESIGN)
@@ -161,11 +166,17 @@ def _run(
             if screen.selected not in draft.definition.placed and len(before.owners) == len(draft.owners):
                 screen.selected = _same_control(before, draft, screen.selected)
             screen.announcement = _("Undone") if command == "undo" else _("Redone")
-        case "publish" if not draft.problems:
+        case "publish" if not draft.problems and any(
+            judging.doubts(judging.results(connection, form, draft.definition))
+        ):
+            screen.notice = screen.focus = "doubts"
+        case "publish" | "publish-anyway" if not draft.problems:
             form = configuring.publish_form(connection, user, form.key)
             screen.notice = screen.focus = "published"
-        case "publish" | "problems":
+        case "publish" | "publish-anyway" | "problems":
             screen.notice = screen.focus = "problems"
+        case "run-checks" | "compare-checks" | "stop-checks":
+            checks.command(connection, user, form, draft, command, screen, fields)
         case "withdraw":
             form = configuring.withdraw_form(connection, user, form.key)
         case "restore":

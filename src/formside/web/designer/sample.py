@@ -53,7 +53,7 @@ class Sample:
         return ids_in(self._typed)
 
     def inputs(self) -> list[SampleInput]:
-        """What a user could set, and some expression reads."""
+        """What a user could set, and some expression or chat reads."""
         return list(islice(self._inputs(), MAX_INPUTS))
 
     def show(self, tree: Node, repeat: str | None) -> str:
@@ -66,7 +66,8 @@ class Sample:
         return _("empty") if value is None else notation.write(value)[:200]
 
     def _inputs(self) -> Iterator[SampleInput]:
-        reads = self._definition.reads
+        shared = (("controls", name) for chat in self._definition.chats for name in (*chat.read, *chat.fill))
+        reads = {*self._definition.reads, *shared}
         for name, variable in self._definition.variable.items():
             if variable.writable and ("variables", name) in reads:
                 default = notation.write(from_json(variable.default, variable.type))

@@ -21,7 +21,7 @@ from formside.forms.versions import Opened
 from formside.i18n import _
 from formside.providers.gateway import Gateway
 from formside.shapes import join_path
-from formside.web.designer import toolsets
+from formside.web.designer import checks, toolsets
 from formside.web.designer.canvas import Canvas
 from formside.web.designer.chips import with_chips
 from formside.web.designer.commands import Screen
@@ -65,6 +65,9 @@ def context(
     if not (selected_chat and screen.tab == "design" and screen.dialog in ("*", *used)):
         screen.dialog = ""
     latest = versions.definition(connection, form, form.version) if form.version else None
+    screen.check = min(max(screen.check, 0), max(len(definition.checks) - 1, 0))
+    board = checks.Board(connection, form, draft, screen) if screen.tab == "checks" or screen.notice else None
+    shown = _documents(connection, user, [definition.variables, selected_chat, board and board.selected], sample)
     return {
         "form": form,
         "definition": definition,
@@ -75,13 +78,14 @@ def context(
         "sample": sample,
         "problems": links,
         "inspection": inspection,
-        "panel": Panel(draft, typed, sample),
+        "panel": Panel(draft, typed, sample, shown),
+        "board": board,
         "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
         "history": store.history(connection, form),
-        "is_published": form.online and latest == definition,
+        "is_published": form.online and latest and latest.without_checks == definition.without_checks,
         "versions": versions.every(connection, form) if screen.tab == "versions" else [],
         "has_provider": any(each.provider.enabled for each in draft.stock.providers.values()),
-        "documents": _documents(connection, user, selected_chat, sample),
+        "documents": shown,
         "processes": processes.every(connection, form.workspace) if selected_chat and selected_chat.case else {},
         "servers": draft.stock.servers,
         "toolsets": used,
@@ -96,8 +100,8 @@ def context(
     }
 
 
-def _documents(connection: Connection, user: User, chat: Chat | None, sample: Sample) -> dict[str, Document]:
-    fixed = documents.described(connection, documents.ids_in(chat and chat.source))
+def _documents(connection: Connection, user: User, settings: object, sample: Sample) -> dict[str, Document]:
+    fixed = documents.described(connection, documents.ids_in(settings))
     return fixed | documents.described(connection, sample.document_ids, owner=user)
 
 

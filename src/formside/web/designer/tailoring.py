@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from formside.forms import actions, copilot
-from formside.forms.controls import Chat, Choice
+from formside.forms.controls import Chat, Choice, Control, Repeat, Upload
 from formside.forms.controls.toolsets import Pin
 from formside.forms.definition import Action, Variable, label_of
 from formside.forms.publishing import providers_of
+from formside.forms.saved_checks import Check, Expectation
 from formside.forms.settings import Expr, Field, Keyed, Setting, Widget, fields_of
 from formside.i18n import N_, _
 from formside.providers.builtin import CATALOGUE, VISION_MODEL
@@ -39,13 +40,17 @@ def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
             shared = (copilot.readable if field.key == "read" else copilot.fillable)(draft.definition)
             return replace(setting, choices={name: label_of(each) for name, each in shared.items()}) if shared else None
         case Chat(), "provider" | "allowed_providers":
-            return replace(setting, choices=_providers(draft))
+            return replace(setting, choices=provider_choices(draft))
         case Chat() as chat, _ if _is_custom(draft, chat) and field.key.startswith(_NOT_FOR_CUSTOM):
             return None
         case Chat(), "style":  # always there, so only its settings show
             return None
         case Chat() as chat, "model":
             return _model(draft, chat, setting)
+        case Check() as check, _:
+            return _of_check(draft, check, field, setting)
+        case Expectation() as expectation, _:
+            return _of_expectation(draft, expectation, field, setting)
         case Choice() as choice, "default":
             return replace(setting, choices=({"": _("None")} if setting.widget == "choice" else {}) | choice.labels)
         case Variable() as variable, "default":
@@ -74,6 +79,8 @@ def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
         stale |= set() if isinstance(after.model, Expr) else {"model"}
     if isinstance(after, Variable) and "type" in changed:
         stale.add("default")
+    if isinstance(after, Expectation) and "control" in changed:
+        stale.add("value")
     if isinstance(after, Action) and isinstance(before, Action):
         setting = fields["value"].setting
         stale |= set() if after.control in actions.triggers(draft.definition, after.on) else {"control"}
@@ -105,6 +112,57 @@ def _entry(draft: Draft, chat: Chat, field: Keyed) -> Setting:
     return replace(field.setting, choices={"": _("Sets nothing")} | fitting)
 
 
+def _of_check(draft: Draft, check: Check, field: Field, setting: Setting) -> Setting | None:
+    definition, chat = draft.definition, draft.definition.find(check.chat)
+    source = chat.source if isinstance(chat, Chat) else None
+    match field.key.split("."):
+        case ["chat"]:
+            chats = {each.name: label_of(each) for each in definition.chats}
+            return replace(setting, choices=chats) if len(chats) > 1 else None
+        case ["controls", name] if control := definition.find(name):
+            return _for_value(control, replace(setting, label=label_of(control)))
+        case ["variables", name] if name in definition.variable:
+            is_document = source and source.document == Expr(field.key)
+            return replace(setting, widget="document" if is_document else _WIDGETS[definition.variable[name].type])
+    applies = {
+        "fill": isinstance(chat, Chat) and chat.fill and source,
+        "image": source and source.kind == "inlineImage",
+        "earlier": isinstance(chat, Chat) and chat.persist and not check.fill,
+    }
+    return setting if field.of(check) or applies.get(field.key, True) else None
+
+
+def _of_expectation(draft: Draft, expectation: Expectation, field: Field, setting: Setting) -> Setting | None:
+    match field.key, expectation.kind:
+        case "text", "matches":
+            return replace(setting, label=N_("Regular expression"))
+        case "text", "calls" | "avoids":
+            return replace(setting, label=N_("The tool’s name"))
+        case "control", _:
+            names = (name for chat in draft.definition.chats for name in chat.fill)
+            labels = {name: label_of(draft.definition.placed[name].control) for name in names}
+            return replace(setting, choices={"": _("Choose…")} | labels)
+        case "value", _:
+            control = draft.definition.find(expectation.control)
+            return _for_value(control, setting) if control else None
+    return setting
+
+
+def _for_value(control: Control, setting: Setting) -> Setting | None:
+    """The widget for a control's value. A repeat has none: its rows come from a preview."""
+    kind = getattr(control, "value_type", None)
+    match control:
+        case Repeat():
+            return None
+        case Upload():
+            return replace(setting, widget="document")
+        case Choice() if kind == "string":
+            return replace(setting, widget="choice", choices={"": ""} | control.labels)
+        case Choice():
+            return replace(setting, widget="keys", choices=control.labels)
+    return replace(setting, widget=_WIDGETS.get(kind, "line"))
+
+
 def _pin(draft: Draft, pin: Pin) -> Setting:
     """By the type that the tool's schema gives the argument."""
     server = draft.stock.servers.get(pin.server)
@@ -120,7 +178,7 @@ def _is_custom(draft: Draft, chat: Chat) -> bool:
     return bool(configured and isinstance(configured.provider, Custom))
 
 
-def _providers(draft: Draft) -> dict[str, str]:
+def provider_choices(draft: Draft) -> dict[str, str]:
     def label(title: str, kind: str, is_enabled: bool) -> str:
         return " · ".join(dict.fromkeys([title, _(kind), *([] if is_enabled else [_("disabled")])]))
 

@@ -11,6 +11,7 @@ from formside.expressions import ExpressionError, Type
 from formside.forms import edits, notation
 from formside.forms.controls import Chat, Choice
 from formside.forms.definition import Action, Definition, Variable
+from formside.forms.saved_checks import Check, Expectation
 from formside.forms.settings import Field, Keyed, Setting, field_at
 from formside.i18n import _
 from formside.problems import Fault, Invalid
@@ -73,7 +74,7 @@ def _with(draft: Draft, typed: dict[str, Fields]) -> Draft:
 
 
 def _parsed(owner: Owner, path: str, key: str, value: object) -> Owner:
-    children = {name: getattr(owner, name) for name in _CHILDREN if hasattr(owner, name)}
+    children = {name: getattr(owner, name) for name in _CHILDREN if isinstance(getattr(owner, name, None), tuple)}
     plain = shapes.to_plain(structs.replace(owner, **dict.fromkeys(children, ())))
     part, _dot, name = key.rpartition(".")
     (plain[part] if part else plain)[name] = value
@@ -88,6 +89,13 @@ def _replaced(draft: Draft, path: str, changed: Owner) -> Definition:
             return edits.change_variable(draft.definition, index_of(path), changed)
         case Action():
             return edits.change_action(draft.definition, index_of(path), changed)
+        case Check():
+            return edits.change_check(draft.definition, index_of(path), changed)
+        case Expectation():
+            index = index_of(path.partition(".")[0])
+            expect = list(draft.definition.checks[index].expect)
+            expect[index_of(path)] = changed
+            return edits.with_expectations(draft.definition, index, expect)
     name = next(placed.control.name for placed in draft.definition.outline if placed.path == path)
     return edits.change(draft.definition, name, changed)
 

@@ -2,18 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 from babel import Locale
 from litestar import get, post
 from sqlalchemy import Connection
 
-from formside import i18n
+from formside import i18n, shapes
 from formside.accounts import tokens, users, workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.audit import links
 from formside.chat import conversations, turn
+from formside.chat.proposals import decisions
 from formside.documents import store as documents
 from formside.expressions import ExpressionError
 from formside.forms import fillings, store, submissions, versions
@@ -158,6 +160,11 @@ def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str,
     runtime.type_in(fields.under("typed."), (name.removeprefix("typed.") for name in fields.ticked("left")))
     if fields.text("do") == "response" and (answered := filling.conversations.get(fields.text("control"))):
         runtime.take_outputs(fields.text("control"), conversations.last_outputs(connection, user, answered))
+    if fields.text("do") == "proposal":
+        runtime.put(shapes.parse(shapes.read_json(fields.raw("proposed").encode()), dict[str, Any]))
+        filling.accepted |= decisions.accepted(
+            connection, turn.own_chats(connection, user, opened, filling.conversations).values()
+        )
     if fields.text("do") == "language":
         _rewrite(opened, filling, locale)
         runtime = _runtime(connection, user, opened, filling)
@@ -166,7 +173,8 @@ def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str,
         if sitting.is_preview:
             refuse(submissions.faults(connection, user, runtime.sheet))
         else:
-            submission = submissions.add(connection, user, opened, runtime.sheet, filling.id)
+            accepted = chain(*filling.accepted.values())
+            submission = submissions.add(connection, user, opened, runtime.sheet, filling.id, accepted)
             chats = turn.own_chats(connection, user, opened, filling.conversations).values()
             links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats))
         fillings.discard(connection, form, user, is_preview=sitting.is_preview)

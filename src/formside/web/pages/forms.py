@@ -21,7 +21,7 @@ from formside.shapes import Title
 from formside.web.access import MEMBERSHIP
 from formside.web.api.documents import uploaded
 from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, InPath, Me, Posted, Request, TheModels
+from formside.web.routing import Db, InPath, Me, Posted, Request, TheLibrary, TheModels
 
 DESIGN = Permission.FORMS_DESIGN
 
@@ -53,9 +53,10 @@ async def add_form(request: Request, db: Db, user: Me, fields: Posted) -> Html:
 
 
 @post("/new-form/import", needs=DESIGN)
-async def import_form(request: Request, db: Db, user: Me) -> Html:
+async def import_form(request: Request, db: Db, library: TheLibrary, user: Me) -> Html:
     _name, content = await uploaded(request)
-    return go_to(request, await db.write(_create, user, transfer.read(shapes.read_json(content))))
+    definition = await transfer.unpacked(library, user, shapes.read_json(content))
+    return go_to(request, await db.write(_create, user, definition))
 
 
 @post("/design/{key:str}/duplicate", needs=DESIGN)

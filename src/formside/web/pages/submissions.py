@@ -60,6 +60,9 @@ async def submission_page(request: Request, db: Db, user: Me, key: InPath, submi
             "form": form,
             "submission": submission,
             "answers": answers,
+            "credits": {
+                name: [each for each in submission.copilot if each.control == name] for name in definition.placed
+            },
             "files": submissions.files_of(connection, form, submission),
         }
 
