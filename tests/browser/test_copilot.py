@@ -80,7 +80,10 @@ def test_an_invoice_fills_the_form_with_its_evidence(visit, admin, member, chat_
     expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
 
     (submission,) = admin.ok("GET", f"/api/forms/{form}/submissions")["items"]
-    assert (submission["values"]["controls"]["number"], submission["values"]["controls"]["order"]) == ("INV-20417", None)
+    assert (submission["values"]["controls"]["number"], submission["values"]["controls"]["order"]) == (
+        "INV-20417",
+        None,
+    )
     reader = visit(f"/submissions/{form}/{submission['id']}", admin)
     expect(reader.get_by_text("From the Copilot, verified")).to_have_count(3)
     expect(reader.locator(".answer", has_text="Total")).to_contain_text("From the Copilot, then changed")
