@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from formside.settings import SHIPPED
 from support import eventually
 from support.mcp import DESK_COMMAND, TIME_COMMAND, Desk, OddServer, listed
 from support.provider import calls
-from support.server import Server, faults_of, unique
+from support.server import SMALL_MODEL, Server, faults_of, unique
 
 
 @pytest.fixture
@@ -141,10 +142,30 @@ def test_a_forgotten_session_is_opened_again_and_the_call_made_once(admin, provi
     assert provider.results == odd.calls == ["search"]
 
 
-def test_nonsense_fails_its_own_call(admin, provider, chat_with, odd):
-    odd.nonsense = {"content": 7}
+def test_the_built_in_model_calls_a_tool_and_answers_from_its_result(admin):
+    admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL, "maxTokens": 60})
+    orders = admin.add_server(DESK_COMMAND, args=[str(SHIPPED / "fixtures/order_desk.py")])
+    settings = {"useSeed": True, "seed": 2, "responseFormat": "none"}
+    tools = [{"server": orders, "tools": ["find_order"]}]
+    chat = admin.converse(admin.publish({"kind": "chat", "name": "copilot", "mcpServers": tools, **settings}))
+    chat.ask("Look up order 1042")
+    assert [(use["name"], use["state"]) for use in chat.answer["tools"]] == [("find_order", "complete")]
+    assert "copy paper" in chat.answer["text"]
+
+
+def test_decimals_are_checked_exactly(admin, provider, chat_with, odd):
+    properties = {"amount": {"type": "number", "multipleOf": 0.01, "maximum": 10.5}, "times": {"type": "integer"}}
+    odd.pages[None] = {"tools": [listed("pay", properties=properties)]}
     chat = chat_with(admin.add_server(odd.settings))
-    assert result(chat, provider, "search").startswith("Error:")
+    assert "greater than the maximum" in result(chat, provider, "pay", amount=19.99)
+    assert result(chat, provider, "pay", amount=1.15, times=2.0) == "pay"
+
+
+@pytest.mark.parametrize("content", [7, [{"type": "image", "data": "not base64", "mimeType": "image/png"}]])
+def test_nonsense_fails_its_own_call(admin, provider, chat_with, odd, content):
+    odd.nonsense = {"content": content}
+    chat = chat_with(admin.add_server(odd.settings))
+    assert result(chat, provider, "search").startswith("Error: The tool's reply cannot be read")
     assert chat.answer["tools"][0]["state"] == "failed"
 
 

@@ -90,7 +90,7 @@ class Toolbox:
             given = offer.completed(arguments.read(call.arguments))
             sent, described = await self._with_document(given, material)
             shown = shapes.encode(described)
-            await asyncio.to_thread(arguments.check, sent, offer.tool.schema, hidden=offer.pinned)
+            await asyncio.to_thread(offer.check, sent)
             asks = offer.server.asks_before(offer.tool, holds_private=assembled.holds_private)
             if asks and (offer.server.key, offer.tool.name) not in self._allowed:
                 if not self._may_ask:

@@ -1,6 +1,7 @@
 """Checks what a model wrote as a tool's arguments. Each refusal is worded for the model, so that it can try again."""
 
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
@@ -32,7 +33,8 @@ def check(arguments: Mapping[str, Any], schema: Mapping[str, Any], *, hidden: Ma
     dialect = validators.extend(standard, {"pattern": _pattern})  # type: ignore[no-untyped-call]
     try:
         # With a registry of our own, which is empty, no remote reference is fetched.
-        faults = list(islice(dialect(schema, registry=Registry()).iter_errors(dict(arguments)), MAX_FAULTS))
+        checker = dialect(_exact(schema), registry=Registry())
+        faults = list(islice(checker.iter_errors(_exact(arguments)), MAX_FAULTS))
     except Exception:  # a schema that cannot be followed leaves the checking to the tool's own server
         return
     if any(fault.absolute_path and fault.absolute_path[0] in hidden for fault in faults):
@@ -45,6 +47,15 @@ def check(arguments: Mapping[str, Any], schema: Mapping[str, Any], *, hidden: Ma
     ]
     if said:
         raise ToolFailure(f"The arguments are not valid: {'; '.join(said)}. The tool was not run.")
+
+
+def _exact(value: object) -> Any:
+    """With decimals for floats, of which 1.15 is no multiple of 0.01. To a schema, 7.0 is an integer."""
+
+    def number(written: str) -> Decimal | int:
+        return int(exact) if (exact := Decimal(written)) == exact.to_integral_value() else exact
+
+    return msgspec.json.Decoder(float_hook=number).decode(shapes.encode(value))
 
 
 def _pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Any]:

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, structs
 from formside import shapes
 from formside.accounts.users import User
 from formside.shapes import Title
-from formside.tools import native
+from formside.tools import arguments, native
 from formside.tools.interface import PROPOSE, Tool
 from formside.tools.kinds import EVERY_TOOL, Grants
 from formside.tools.servers import Configured
@@ -69,6 +69,13 @@ class Offer(Struct, frozen=True):
             return shapes.encode(value) if wants_text and isinstance(value, int | float) else value
 
         return {**written, **{name: fitted(name, value) for name, value in self.pinned.items()}}
+
+    def check(self, given: Mapping[str, Any]) -> None:
+        """Raises `ToolFailure`."""
+        if isinstance(self.server, NativeTools):
+            native.check(self.tool.name, given)
+        else:
+            arguments.check(given, self.tool.schema, hidden=self.pinned)
 
 
 class Kit(Struct, frozen=True, dict=True):

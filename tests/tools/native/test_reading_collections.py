@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -5,7 +6,8 @@ import pytest
 from formside.settings import SHIPPED
 from formside.tools.native import FETCHES_CHOSEN_URL, TOOLS
 from support.knowledge import add_collection
-from support.server import unique
+from support.provider import calls
+from support.server import Conversation, unique
 
 MENU = {"soup": {"title": "Canteen menu", "text": "Soup is served on all days. " + "Bread is free. " * 1500}}
 SECRETS = {"pay": {"title": "Salaries", "text": "Holiday pay of the directors", "fields": {"team": "Board"}}}
@@ -50,7 +52,6 @@ def test_a_signature_gives_the_schema_and_checks_the_arguments(call, handbook):
     assert len(call("search_site", site=handbook, rows="2", filters=None)["results"]) == 2
     assert "`$.rows`" in call.failure("search_site", site=handbook, rows=500)
     assert "missing required field `site`" in call.failure("search_site")
-    assert "no tool named" in call.failure("rm")
 
 
 def test_list_sites(call, keys):
@@ -192,3 +193,11 @@ def test_knowledge_base_stats(call, handbook):
     stats = call("knowledge_base_stats")
     assert (stats["records"], stats["sites"][handbook]["passages"]) == (5, 4)
     assert datetime.fromisoformat(stats["sites"][handbook]["updated"]) < datetime.now(UTC)
+
+
+def test_a_model_may_write_null_for_nothing_and_a_number_as_text(admin, member, provider):
+    settings = {"title": "Finder", "nativeTools": "search_site", "llmInstances": [{"id": admin.add_provider(provider)}]}
+    agent = admin.ok("POST", "/api/ai-agent", settings)
+    provider.will(calls("search_site", site=add_collection(admin), query="days", rows="2", filters=None))
+    Conversation(member, member.ok("POST", "/api/conversations", {"agent": agent["id"]})).ask()
+    assert len(json.loads(provider.results[0])["results"]) == 2

@@ -125,6 +125,9 @@ class Session:
             case MCPError() if self.has_connected and error.code != METHOD_NOT_FOUND:
                 said = error.message.replace("\0", "")[:1000]
                 return ToolFailure(f"The tool's server refused the call: {said}", self.diagnosed(said))
+            case ValueError() if self.has_connected:  # the connection is sound, and other calls may be using it
+                cause = _("The server did not answer as an MCP server does.")
+                return ToolFailure("The tool's reply cannot be read. It may still have acted.", self.diagnosed(cause))
             case _:
                 cause = _("The server did not answer as an MCP server does.")
         self.close()

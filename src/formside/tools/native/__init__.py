@@ -46,6 +46,11 @@ GROUPS = [Group(id, title, tuple(TOOLS[each.__name__] for each in functions)) fo
 FETCHES_CHOSEN_URL = frozenset(function.__name__ for function in crawler.TOOLS)
 
 
+def check(name: str, arguments: Mapping[str, Any]) -> None:
+    """By the function's own signature, which forgives more than its schema does. Raises `ToolFailure`."""
+    _NATIVES[name].read(arguments)
+
+
 class Natives:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db = db
@@ -55,8 +60,6 @@ class Natives:
 
     async def call(self, user: User, name: str, arguments: Mapping[str, Any]) -> Result:
         """Raises `ToolFailure`."""
-        if name not in _NATIVES:
-            raise ToolFailure(f"There is no tool named {name}.")
         context = Context(user, self._db, self._settings.services, self._web, self._sandbox)
         try:
             async with asyncio.timeout(SECONDS):

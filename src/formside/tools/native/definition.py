@@ -53,13 +53,16 @@ class Native(NamedTuple):
         title, description = name.replace("_", " ").capitalize(), " ".join((function.__doc__ or "").split())
         return cls(Tool(name, title, description, schema, is_read_only=True), function, arguments)
 
-    async def run(self, context: Context, written: Mapping[str, Any]) -> object:
-        # Models write null for what they mean to leave out, and numbers as text.
+    def read(self, written: Mapping[str, Any]) -> dict[str, Any]:
+        """Models write null for what they mean to leave out, and numbers as text."""
         given = {name: value for name, value in written.items() if value is not None}
         try:
-            arguments = msgspec.structs.asdict(msgspec.convert(given, self.arguments, strict=False))
+            return msgspec.structs.asdict(msgspec.convert(given, self.arguments, strict=False))
         except msgspec.ValidationError as error:
             raise ToolFailure(f"The arguments are not valid: {error}. The tool was not run.") from None
+
+    async def run(self, context: Context, written: Mapping[str, Any]) -> object:
+        arguments = self.read(written)
         if inspect.iscoroutinefunction(self.function):
             return await self.function(context, **arguments)
         return await context.db.read(lambda connection: self.function(Reader(context.user, connection), **arguments))
