@@ -41,6 +41,7 @@ def test_an_upload_is_refused_with_its_cause(member):
     heic = b"\0\0\0\x18ftypheic" + bytes(20)
     assert "HEIC" in faults_of(member.post("/api/documents", files={"file": ("photo.png", heic, "image/png")}))["file"]
     assert "file" in faults_of(member.post("/api/documents", data={"file": "text"}))
+    assert "file name" in faults_of(member.post("/api/documents", files={"file": (None, b"\x89PNG")}))["file"]
 
 
 def test_reading_starts_at_upload_and_keeps_each_words_box(server, member):

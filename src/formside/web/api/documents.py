@@ -1,5 +1,6 @@
 """Uploads."""
 
+from contextlib import suppress
 from typing import Annotated
 from urllib.parse import quote
 
@@ -62,9 +63,12 @@ async def draw_page(
 
 async def uploaded(request: Request) -> tuple[str, bytes]:
     """The name and content of the multipart field `file`."""
-    if not isinstance(file := (await request.form()).get("file"), UploadFile):
-        raise Invalid(Fault("file", _("Choose a file.")))
-    return file.filename, await file.read()
+    with suppress(UnicodeDecodeError):  # a part without a file name is taken for text
+        if isinstance(file := (await request.form()).get("file"), UploadFile):
+            return file.filename, await file.read()
+    raise Invalid(
+        Fault("file", _("Choose a file. A program sends it as the multipart field “file”, with a file name."))
+    )
 
 
 ROUTES = [upload_document, describe_document, read_document, draw_page]
