@@ -64,6 +64,16 @@ def test_a_last_record_that_is_about_totals_is_kept():
     assert len(read("title,text\nNet,Before tax\nTotal,With 20% tax\n")) == 2
 
 
+def test_an_id_that_is_no_key_gets_one_and_stays_as_a_field():
+    ((key, record),) = read("id,title\nHR 7/2031,Leave").items()
+    assert (key[:10], record.fields) == ("hr-7-2031-", {"id": "HR 7/2031"})
+
+
+def test_json_may_have_a_number_for_a_title_and_an_object_of_fields():
+    record = read('{"id": 7, "title": 1984, "metadata": {"page": 2, "shelf": null}}')["7"]
+    assert (record.title, record.fields) == ("1984", {"metadata.page": 2})
+
+
 def test_options_settle_what_a_file_cannot_say():
     assert fields("1.234", decimals="comma") == [{"value": 1234}]
     assert read(CLEAN.encode("cp1252"), encoding="cp1252") == read(CLEAN)

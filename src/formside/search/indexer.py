@@ -11,7 +11,8 @@ from formside.audit import staff
 from formside.db import Database
 from formside.documents.library import Library
 from formside.documents.store import Document
-from formside.problems import Problem
+from formside.i18n import _
+from formside.problems import Fault, Invalid, Problem
 from formside.search import collections, imports, records
 from formside.search.collections import Collection
 from formside.search.records import Prepared, Record
@@ -51,9 +52,9 @@ class Indexer:
         key = records.key_for(name)
         before = await self._db.read(records.find, collection, key) or Record(title=name)
         if PurePath(name).suffix.lower() in _TEXT_FILES:
-            record = shapes.parse(
-                {"title": before.title, "text": imports.decode(content), "fields": before.fields}, Record
-            )
+            if not (text := imports.decode(content)).strip():
+                raise Invalid(Fault("file", _("The file is empty.")), code="empty_file")
+            record = shapes.parse({"title": before.title, "text": text, "fields": before.fields}, Record)
             return await self._db.write(records.save, user, collection_key, key, record)
         document = await self._library.add(user, name, content)
         record = Record(title=before.title, fields=before.fields, document=document.id)

@@ -46,6 +46,8 @@ class Options(Shape, frozen=True):
 
 def read(content: bytes, options: Options) -> dict[str, Record]:
     """By id."""
+    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise refusal(_("This is a workbook or an archive. Save it as CSV UTF-8, and use that."))
     text = _FENCE.sub(r"\1", decode(content, options.encoding))
     lines = _json_lines(text, options) if _JSON_START.match(text) else _csv_lines(text, options)
     found: dict[str, Record] = {}
@@ -70,24 +72,26 @@ def read(content: bytes, options: Options) -> dict[str, Record]:
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
-    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        raise refusal(_("This is a workbook or an archive. Save it as CSV UTF-8, and use that."))
     try:
         text = content.decode(encoding or json.detect_encoding(content)).encode().decode()  # no lone surrogates
     except UnicodeError as error:
         number = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        message = _("This is not text in UTF-8. Save the file as UTF-8, or choose its encoding.")
+        message = _(
+            "This is not text in UTF-8. Save the file as UTF-8. In an import, you can choose its encoding instead."
+        )
         raise Invalid(at_line(number, message)) from None
     return text.replace("\0", "\ufffd").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _record(given: dict[str, Any]) -> tuple[str, Record]:
     key = given.pop("id", None)
+    if isinstance(key, str) and key and (fit := records.key_for(key)) != key:  # such as “HR 7/2031”
+        given["fields"]["id"], key = key, fit
     record = shapes.parse(given, Record)
     refuse(record.faults())
     if key in (None, ""):  # so that importing the same file again adds nothing
         return records.key_for(record.title, shapes.encode(record)), record
-    return shapes.parse(str(key) if isinstance(key, int) else key, Key, "id"), record
+    return shapes.parse(key, Key, "id"), record
 
 
 def _parts(names: Iterable[str], options: Options) -> dict[str, str]:
@@ -107,7 +111,8 @@ def _parts(names: Iterable[str], options: Options) -> dict[str, str]:
 
 def _arranged(given: Mapping[str, Any], parts: Mapping[str, str]) -> dict[str, Any]:
     fields = {name: value for name, value in given.items() if name not in parts.values() and value not in (None, "")}
-    return {part: given[name] for part, name in parts.items() if given[name] is not None} | {"fields": fields}
+    own = {part: given[name] for part, name in parts.items() if given[name] is not None}
+    return {part: str(value) if type(value) is int else value for part, value in own.items()} | {"fields": fields}
 
 
 def _csv_lines(text: str, options: Options) -> Iterator[Line[dict[str, Any]]]:
@@ -134,8 +139,16 @@ def _json_lines(text: str, options: Options) -> Iterator[Line[dict[str, Any]]]:
         if not isinstance(given, dict):
             raise Invalid(at_line(number, _("Expected %(expected)s.", expected=_("an object"))))
         nested = given.pop("fields") if isinstance(given.get("fields"), dict) else {}
-        arranged = _arranged(given, _parts(given, options))
+        arranged = _arranged(flat := _flattened(given), _parts(flat, options))
         yield Line(number, arranged | {"fields": arranged["fields"] | nested})
+
+
+def _flattened(given: Mapping[str, Any]) -> dict[str, Any]:
+    """By one level: `{"metadata": {"page": 7}}` gives `metadata.page`."""
+    flat: dict[str, Any] = {}
+    for name, value in given.items():
+        flat |= {f"{name}.{inner}": held for inner, held in value.items()} if isinstance(value, dict) else {name: value}
+    return flat
 
 
 def _json_values(text: str) -> Iterator[Line[Any]]:
