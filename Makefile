@@ -37,3 +37,4 @@ catalogue: setup
 benchmark: setup
 	$(BIN)/python benchmarks/forms.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/search.py

@@ -5,7 +5,7 @@ from msgspec import structs
 
 from formside.documents import store as documents
 from formside.problems import NotFound
-from formside.search import collections, finding, records
+from formside.search import collections, finding, passages, rarity, records
 from support import eventually
 from support.knowledge import HANDBOOK, add_collection, found, search, text_pdf
 from support.server import events_in, faults_of, unique
@@ -84,10 +84,27 @@ def test_fields_have_the_types_of_their_values(server, member, handbook):
 
 
 def test_common_words_still_find_what_the_rare_ones_miss(server, member, handbook, monkeypatch):
-    monkeypatch.setattr(finding, "COMMON", 2)
+    monkeypatch.setattr(finding, "CANDIDATES", 3)
     with server.db.reading() as connection:
         matches = finding.matches(connection, member.user, handbook, "hotel days", filters={}, limit=5)
     assert (matches[0].record, {match.record for match in matches}) == ("travel", {"travel", "leave", "sick"})
+
+
+def test_a_sample_tells_of_common_words_and_rare_ones_are_counted(server, admin, monkeypatch):
+    key = add_collection(admin, {})
+    lines = [json.dumps({"title": f"Part {number} {'bolt' if number % 2 else 'nut'}"}) for number in range(600)]
+    admin.ok("POST", f"/api/collections/{key}/imports", files={"file": ("parts.jsonl", "\n".join(lines).encode())})
+    monkeypatch.setattr(rarity, "SAMPLE", 200)
+    with server.db.reading() as connection:
+        parts = collections.get(connection, admin.user, key)
+        known = rarity.of(connection, parts, parts.terms(["part", "bolt", "17", "washer"]))
+    assert [known.passages, *known.holders.values()] == pytest.approx([600, 1, 300, 600], rel=0.2)
+
+
+@pytest.mark.parametrize(("question", "page"), [("What will you do about my ferries?", 2), ("東京はどこ", 3)])
+def test_a_long_documents_passages_are_ranked_by_the_same_words(question, page):
+    pages = ["What you will do about it is up to you.", "A ferry is free.", "会議は東京都で開きます", "Trains are not."]
+    assert passages.ranked(passages.split(pages), question)[0].page == page
 
 
 def test_a_collection_does_not_exist_for_those_who_may_not_read_it(server, admin, member, handbook):
@@ -144,6 +161,7 @@ def test_an_uploaded_file_replaces_its_namesake_and_goes_with_its_collection(ser
         added.append(admin.ok("POST", f"/api/collections/{key}/files", files={"file": ("Étlap 1.pdf", text_pdf(text))}))
         eventually(lambda text=text: [match["text"] for match in search(admin, key, "canteen")] == [text])
     admin.ok("POST", f"/api/collections/{key}/files", files={"file": ("notes.md", "\ufeff# Parking\r\n".encode())})
+    assert "empty" in faults_of(admin.post(f"/api/collections/{key}/files", files={"file": ("notes.md", b"")}))["file"]
     assert found(admin, key, "parking") == ["notes.md"]
     admin.ok("DELETE", f"/api/collections/{key}")
     with server.db.reading() as connection:

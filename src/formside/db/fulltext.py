@@ -4,7 +4,7 @@ The words are taken as they are, so whoever writes the column chooses the stemmi
 matches. The index follows its table by itself. It is not in `metadata`, since it holds nothing of its own.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from operator import add
 from typing import Any
@@ -80,6 +80,12 @@ class FullText:
             return query.add_columns((-func.bm25(literal_column(self._name))).label("score"))
         ranks = (weight * func.ts_rank(self._vector, _tsquery([word], ""), 1) for word, weight in weights.items())
         return self.keys(words, every=every).add_columns(reduce(add, ranks).label("score"))
+
+    def narrowing(self, *where: ColumnElement[bool]) -> Sequence[ColumnElement[bool]]:
+        """Conditions on the table, for those queries. SQLite would read each matching row to test it."""
+        if not (self._is_sqlite and where):
+            return where
+        return [(self._index.c.rowid + literal_column("0")).in_(select(self._key).where(*where).correlate(None))]
 
     def _matching(self, query: str) -> Select[int]:
         # With `+ 0`, SQLite cannot start from the table and then search the index once for each of its rows.

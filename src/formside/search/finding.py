@@ -1,28 +1,29 @@
 """Finds the passages of a collection that answer a question.
 
 Any word of the question can match, and rare words count for more. Scoring every passage that has a common word would
-take as long as the collection is large, so the rare words choose the candidates, and all the words score them.
+take as long as the collection is large, so the rare words choose the candidates, and the common ones only add
+to their scores.
 """
 
-import math
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, zip_longest
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, false, func, select
+from sqlalchemy import ColumnElement, Connection, Select, false, select
 
 from formside.accounts.users import User
 from formside.db.fulltext import FullText
-from formside.search import collections, records, values, words
+from formside.search import collections, rarity, values, words
 from formside.search.collections import Collection
 from formside.search.tables import passages
 from formside.search.tables import records as record_rows
 from formside.shapes import Shape
 
-COMMON = 2000  # a word in so many passages is not counted further
 CANDIDATES = 4000  # the most passages that one query scores
+COMMON_WORDS = 5  # that add to the score, beside those which choose
 
 
 class Match(Shape, frozen=True):
@@ -53,7 +54,13 @@ def matches(
     """The best first. `values.conditions` says what a filter can be."""
     collection = collections.get(connection, user, collection_key)
     stems = words.asked(question, collection.language)
-    return best(connection, collection, stems, *values.conditions(passages.c.record_id, filters), limit=limit)
+    return best(
+        connection,
+        collection,
+        stems,
+        *values.conditions(passages.c.record_id, str(collection.id), filters),
+        limit=limit,
+    )
 
 
 def best(
@@ -66,16 +73,17 @@ def best(
     every: bool = False,
 ) -> list[Match]:
     """With `every`, a passage must have all the stems."""
-    index = FullText(connection, passages.c.id)
-    frequencies = {term: count for term, count in _frequencies(connection, index, collection.terms(stems)) if count}
-    total = records.count_passages(connection, collection)
-    weights = {term: _weight(count, total) for term, count in frequencies.items()}
-    if not weights:
+    index, asked = FullText(connection, passages.c.id), collection.terms(stems)
+    known = rarity.of(connection, collection, asked)
+    if not known.holders:
         return []
+    terms, fitting = list(known.holders), bisect(list(accumulate(known.holders.values())), CANDIDATES)
+    weights = {term: known.weight(term) for term in terms[: fitting + COMMON_WORDS]}
+    within = passages.c.collection_id == collection.id, *index.narrowing(*where)
     found: dict[int, tuple[int, float]] = {}
-    for terms, needs_all in [(collection.terms(stems), True)] if every else _ways_to_choose(frequencies):
-        scored = index.scored(terms, weights, every=needs_all).add_columns(passages.c.record_id)
-        candidates = scored.where(passages.c.collection_id == collection.id, *where).limit(CANDIDATES).subquery()
+    for chosen, needs_all in [(asked, True)] if every else _ways_to_choose(terms[:fitting], list(weights)[fitting:]):
+        scored = index.scored(chosen, weights, every=needs_all).add_columns(passages.c.record_id)
+        candidates = scored.where(*within).limit(CANDIDATES).subquery()
         ranking = select(candidates).order_by(candidates.c.score.desc(), candidates.c.id)
         for passage, score, record in connection.execute(ranking if one_a_record else ranking.limit(limit)):
             found.setdefault(record if one_a_record else passage, (passage, score))
@@ -96,7 +104,9 @@ def best_of_all(connection: Connection, searched: Sequence[Collection], question
             for match in in_turns
         }
         counts = Counter(stem for stems in held.values() for stem in stems)
-        in_turns.sort(key=lambda match: -sum(_weight(counts[stem], len(held)) for stem in sorted(held[match.passage])))
+        in_turns.sort(
+            key=lambda match: -sum(rarity.weight(counts[stem], len(held)) for stem in sorted(held[match.passage]))
+        )
     return in_turns[:limit]
 
 
@@ -128,7 +138,7 @@ def records_about(
         return select(passages.c.record_id).where(false())
 
     def having(*, every: bool) -> Select[int]:
-        own = index.keys(terms, every=every).where(passages.c.collection_id == collection.id, *where)
+        own = index.keys(terms, every=every).where(passages.c.collection_id == collection.id, *index.narrowing(*where))
         return own.with_only_columns(passages.c.record_id).correlate(None)
 
     strictly = having(every=True)
@@ -137,41 +147,22 @@ def records_about(
 
 def telling(connection: Connection, collection: Collection, text: str, limit: int) -> list[str]:
     """The stems that set a text apart: frequent in it, and rare in the collection."""
-    stems = words.stems(text[:20_000], collection.language)
-    frequent = sorted(words.meaningful(text[:20_000], collection.language), key=stems.count, reverse=True)[:60]
-    counts = _frequencies(connection, FullText(connection, passages.c.id), collection.terms(frequent))
-    total = records.count_passages(connection, collection)
-    scores = {
-        stem: stems.count(stem) * _weight(count, total)
-        for stem, (_term, count) in zip(frequent, counts, strict=True)
-        if count > 1
-    }
+    counts = Counter(words.stems(text[:20_000], collection.language))
+    frequent = sorted(words.meaningful(text[:20_000], collection.language), key=counts.__getitem__, reverse=True)[:60]
+    stems = dict(zip(collection.terms(frequent), frequent, strict=True))
+    known = rarity.of(connection, collection, list(stems))
+    scores = {stems[term]: counts[stems[term]] * known.weight(term) for term, held in known.holders.items() if held > 1}
     return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
 
 
-def _frequencies(connection: Connection, index: FullText, terms: Sequence[str]) -> Iterator[tuple[str, int]]:
-    for term in terms:
-        holders = index.holders(term).limit(COMMON).subquery()
-        yield term, connection.scalar(select(func.count()).select_from(holders)) or 0
-
-
-def _weight(count: int, total: int) -> float:
-    """BM25's inverse frequency. A word that was not counted to the end is taken to be halfway to being everywhere."""
-    estimate = count if count < COMMON else math.sqrt(count * total)
-    return math.log(1 + (max(total - estimate, 0) + 0.5) / (estimate + 0.5))
-
-
-def _ways_to_choose(frequencies: Mapping[str, int]) -> Iterator[tuple[list[str], bool]]:
+def _ways_to_choose(rare: list[str], common: list[str]) -> Iterator[tuple[list[str], bool]]:
     """Words, and whether a candidate needs every one. A later way serves only if those before it found too few."""
-    counted = sorted((term for term in frequencies if frequencies[term] < COMMON), key=frequencies.__getitem__)
-    held = accumulate(frequencies[term] for term in counted)
-    rare = [term for term, so_far in zip(counted, held, strict=True) if so_far <= CANDIDATES]
     if rare:
         yield rare, False
-    if others := [term for term in frequencies if term not in rare]:
-        yield others, True
-    if len(others) > 1:
-        yield others, False
+    if common:
+        yield common, True
+    if common[1:]:
+        yield common, False
 
 
 def _described(connection: Connection, collection: Collection, scores: Sequence[tuple[int, float]]) -> list[Match]:

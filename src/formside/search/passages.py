@@ -1,14 +1,15 @@
 """Cuts pages into passages, and ranks them for a question with SQLite's full-text search: BM25, with stemming."""
 
-import re
 import sqlite3
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
+from formside.search import words
+
 PASSAGE_LENGTH = 700  # characters
-MAX_TERMS = 64
+LANGUAGE = "en"  # a document does not say which it has
 
 
 class Passage(NamedTuple):
@@ -24,11 +25,11 @@ def split(pages: Sequence[str]) -> list[Passage]:
 
 def ranked(passages: Sequence[Passage], question: str) -> list[Passage]:
     """The best match first. Those that match nothing follow, in reading order."""
-    terms = list(dict.fromkeys(re.findall(r"[^\W_]+", question.lower())))[-MAX_TERMS:]
+    stemmed = (" ".join(words.stems(each.text, LANGUAGE)) for each in passages)
     with closing(sqlite3.connect(":memory:")) as index:
-        index.execute("CREATE VIRTUAL TABLE passages USING fts5(text, tokenize='porter unicode61 remove_diacritics 2')")
-        index.executemany("INSERT INTO passages(rowid, text) VALUES (?, ?)", enumerate(each.text for each in passages))
-        any_term = " OR ".join(f'"{term}"' for term in terms) or '""'
+        index.execute("CREATE VIRTUAL TABLE passages USING fts5(text, tokenize=ascii)")
+        index.executemany("INSERT INTO passages(rowid, text) VALUES (?, ?)", enumerate(stemmed))
+        any_term = " OR ".join(f'"{term}"' for term in words.asked(question, LANGUAGE)) or '""'
         matches = index.execute("SELECT rowid FROM passages(?) ORDER BY rank", [any_term])
         order = dict.fromkeys([*(row for (row,) in matches), *range(len(passages))])
     return [passages[row] for row in order]

@@ -1,6 +1,7 @@
 """Records: a text or a document, with typed fields."""
 
 import hashlib
+import random
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -83,8 +84,10 @@ def prepare(collection: Collection, key: str, record: Record) -> Prepared:
     is_paged = bool(record.document) or PAGE_BREAK in record.text
     # The title counts twice in each passage. The fields count once, in the first, which even a record without text has.
     about = [f"{title} {title} " + " ".join(value.text for _name, value in held), f"{title} {title}"]
+    lots = random.Random(key)
     rows = [
         {
+            "lot": lots.random(),
             "page": page if is_paged else None,
             "text": text,
             "terms": " ".join(collection.terms(words.stems(f"{text} {about[position > 0]}", collection.language))),
@@ -228,11 +231,8 @@ def count(connection: Connection, collection: Collection, *where: ColumnElement[
 def size(connection: Connection, collection: Collection) -> Size:
     own = select(func.count(), func.count(records.c.document_id), func.max(records.c.updated))
     held, with_document, updated = connection.execute(own.where(records.c.collection_id == collection.id)).one()
-    return Size(held, with_document, count_passages(connection, collection), updated)
-
-
-def count_passages(connection: Connection, collection: Collection) -> int:
-    return connection.scalar(select(func.count()).where(passages.c.collection_id == collection.id)) or 0
+    cut = connection.scalar(select(func.count()).where(passages.c.collection_id == collection.id))
+    return Size(held, with_document, cut or 0, updated)
 
 
 def passages_of(connection: Connection, collection: Collection, key: str) -> list[Passage]:

@@ -52,6 +52,7 @@ record_values = Table(
     Column("rank", Double),  # what orders a number or a date
     Index(None, "record_id", "name", "folded"),
     Index(None, "collection_id", "name", "type"),
+    Index(None, "collection_id", "name", "folded", "record_id"),
 )
 
 passages = Table(
@@ -59,10 +60,12 @@ passages = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("record_id", Integer, ForeignKey("records.id", ondelete="CASCADE"), nullable=False, index=True),
-    Column("collection_id", Text, nullable=False, index=True),
+    Column("collection_id", Text, nullable=False),
+    Column("lot", Double, nullable=False),  # drawn from 0 to 1, so that the lowest are a fair sample
     Column("page", Integer),  # of a document, from 1
     Column("text", Text, nullable=False),
     Column("terms", Text, nullable=False),  # under a full-text index
+    Index(None, "collection_id", "lot"),
 )
 
 

@@ -62,7 +62,9 @@ def fields(connection: Connection, collection_id: str) -> dict[str, Type]:
     return found
 
 
-def conditions(record_id: ColumnElement[Any], filters: Mapping[str, object]) -> list[ColumnElement[bool]]:
+def conditions(
+    record_id: ColumnElement[Any], collection_id: str, filters: Mapping[str, object]
+) -> list[ColumnElement[bool]]:
     """Each filter is a value, a list of which any may match, or a range as `{"from": ..., "to": ...}`.
 
     Case and accents make no difference. An empty filter matches no record: it must never widen a search.
@@ -70,12 +72,12 @@ def conditions(record_id: ColumnElement[Any], filters: Mapping[str, object]) -> 
     own = table.alias()
     found: list[ColumnElement[bool]] = []
     for name, wanted in filters.items():
-        query = select(own.c.record_id).where(own.c.record_id == record_id, own.c.name == name)
+        query = select(own.c.record_id).where(own.c.collection_id == collection_id, own.c.name == name)
         if isinstance(wanted, Mapping):
             query = query.where(*_within(own.c.rank, name, wanted))
         else:
             query = query.where(own.c.folded.in_([value.folded for value in of(wanted)]))
-        found.append(query.exists().correlate_except(own))
+        found.append(record_id.in_(query))
     return found
 
 

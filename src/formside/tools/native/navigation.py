@@ -44,7 +44,7 @@ def search_site(
     filters = sites.spelled(reader, found, filters)
     narrowing, skipped = sites.narrowing(reader, found, query, filters), rows * (page - 1)
     if sites.has_words(query):
-        within = values.conditions(passages.c.record_id, filters)
+        within = values.conditions(passages.c.record_id, str(found.id), filters)
         best = finding.best_records(reader.connection, found, query, *within, limit=skipped + rows)
         results = [sites.as_hit(match) for match in best[skipped:]]
     else:
@@ -78,9 +78,8 @@ def find_similar_documents(reader: Reader, site: Site, id: Id, rows: Rows = 5) -
     found = sites.site_of(reader, site)
     record = records.get(reader.connection, found, id)
     stems = finding.telling(reader.connection, found, f"{record.title} {record.text}", limit=15)
-    itself = select(record_rows.c.id).filter_by(collection_id=found.id, key=id).scalar_subquery()
-    best = finding.best(reader.connection, found, stems, passages.c.record_id != itself, limit=rows, one_a_record=True)
-    return [sites.as_hit(match) for match in best]
+    best = finding.best(reader.connection, found, stems, limit=rows + 1, one_a_record=True)
+    return [sites.as_hit(match) for match in best if match.record != id][:rows]
 
 
 def get_document_highlights(

@@ -57,8 +57,8 @@ def spelled(reader: Reader, site: Collection, filters: Mapping[str, Any]) -> dic
 def narrowing(reader: Reader, site: Collection, query: str, filters: Mapping[str, Any]) -> list[ColumnElement[bool]]:
     """Conditions on records, for a query and filters that are already `spelled`."""
     if not has_words(query):
-        return values.conditions(records.c.id, filters)
-    conditions = values.conditions(passages.c.record_id, filters)
+        return values.conditions(records.c.id, str(site.id), filters)
+    conditions = values.conditions(passages.c.record_id, str(site.id), filters)
     return [records.c.id.in_(finding.records_about(reader.connection, site, query, *conditions))]
 
 

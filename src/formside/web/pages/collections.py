@@ -85,7 +85,7 @@ def _contents(connection: Connection, user: User, key: str, fields: Fields) -> d
     collection, question = collections.get(connection, user, key), fields.text("q")
     filters = {name: texts[-1] for name, texts in fields.under("fields.").items() if texts[-1]}
     number = min(max(fields.whole("page") or 1, 1), 1_000_000)
-    narrowing = values.conditions(record_rows.c.id, filters)
+    narrowing = values.conditions(record_rows.c.id, str(collection.id), filters)
     shown: dict[str, Any] = {"collection": collection, "q": question, "filters": filters}
     shown["facets"] = _facets(connection, collection, filters)
     if question:

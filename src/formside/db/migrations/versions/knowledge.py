@@ -52,6 +52,7 @@ def upgrade() -> None:
         sa.Column("rank", sa.Double()),
         sa.Index(None, "record_id", "name", "folded"),
         sa.Index(None, "collection_id", "name", "type"),
+        sa.Index(None, "collection_id", "name", "folded", "record_id"),
     )
     op.create_table(
         "passages",
@@ -59,10 +60,12 @@ def upgrade() -> None:
         sa.Column(
             "record_id", sa.Integer(), sa.ForeignKey("records.id", ondelete="CASCADE"), nullable=False, index=True
         ),
-        sa.Column("collection_id", sa.Text(), nullable=False, index=True),
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("lot", sa.Double(), nullable=False),
         sa.Column("page", sa.Integer()),
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("terms", sa.Text(), nullable=False),
+        sa.Index(None, "collection_id", "lot"),
     )
     for statement in fulltext.creation(op.get_bind(), "passages", "terms"):
         op.execute(statement)
