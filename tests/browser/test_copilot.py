@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from support import eventually, pages
 from support.browser import PHONE, Designer, overflows, settle, violations
 from support.provider import calls, says
+from support.sites import HostSite
 
 CONTROLS = [
     {"kind": "capture", "name": "scan", "label": "Invoice"},
@@ -160,3 +161,37 @@ def test_running_checks_can_be_stopped(visit, admin, provider):
     designer.press("Stop")
     assert provider.hung_up.wait(20)
     expect(designer.page.locator("#check-0")).to_contain_text("Not run")
+
+
+def test_on_another_site_accepted_values_arrive_as_an_event(visit, server, admin, provider):
+    scan = admin.ok("POST", "/api/documents", files={"file": ("invoice.pdf", pages.pdf(pages.invoice()))})["id"]
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), **CHAT}
+    with HostSite() as site:
+        form = admin.publish(*CONTROLS, chat, allowedOrigins=[site.url])
+        token = admin.ok("POST", "/api/embed-tokens", {"form": form, "user": {"id": "ada"}, "documents": [scan]})[
+            "token"
+        ]
+        script = f"""
+            const chat = document.querySelector("formside-chat");
+            chat.values = {{ controls: {{ scan: "{scan}", total: 1 }} }};
+            window.heard = [];
+            addEventListener("formside-proposal", ({{ detail }}) => heard.push(detail));
+        """
+        page = visit(
+            site.page(
+                server.url,
+                f'<formside-chat form="{form}" control="copilot" token="{token}"></formside-chat>',
+                script,
+                False,
+            )
+        )
+        provider.will(says(json.dumps({"total": FOUND["total"]})))
+        press(page, "Fill from document")
+        page.get_by_role("button", name="Page 1").click()
+        expect(page.locator("mark")).to_be_visible()
+        press(page, "Accept 1")
+        press(page, "Undo all")
+        assert eventually(lambda: page.evaluate("heard.length == 2 && heard")) == [
+            {"decision": "accepted", "values": {"total": 342.5}},
+            {"decision": "undone", "values": {"total": 1}},
+        ]

@@ -247,3 +247,24 @@ def test_a_button_pressed_straight_after_a_rename_finds_its_control(design):
     designer.panel.get_by_label("Name").fill("sum")
     designer.press("Duplicate")
     assert designer.order() == ["sum", "sum2"]
+
+
+def test_content_is_drawn_as_markdown_around_its_chips(design):
+    text = "## Hello **{{ user.name }}**\n\n[Your page](https://example.com/{{ user.id }})"
+    canvas = design({"kind": "content", "name": "intro", "text": text}).page.locator("#canvas")
+    expect(canvas.locator("h2 strong .chip")).to_have_text("user.name")
+    expect(canvas.locator(".prose a")).to_have_text("Your page")
+
+
+def test_an_agents_inputs_show_their_descriptions_and_can_be_left_unset(design, admin, provider):
+    inputs = [{"name": "urgent", "type": "boolean", "description": "Whether it is due today"}]
+    body = {"title": "Helper", "llmInstances": [{"id": admin.add_provider(provider)}], "inputs": inputs}
+    agent = admin.ok("POST", "/api/ai-agent", body)["id"]
+    admin.ok("PUT", f"/api/providers/agent{agent}", {"type": "agent", "agent": agent})
+    designer = design({"kind": "chat", "name": "copilot", "provider": f"agent{agent}"})
+    designer.select("copilot")
+    expect(designer.panel).to_contain_text("Whether it is due today")
+    designer.set(urgent="No")
+    assert designer.stored()["controls"][0]["inputs"] == {"urgent": False}
+    designer.set(urgent="Not set")
+    assert designer.stored()["controls"][0]["inputs"] == {}

@@ -131,7 +131,7 @@ def test_fill_from_document_is_one_request_that_is_held_to_the_schema(chat, prov
     provider.will(says(json.dumps(found | {"issued": None, "terms": {"quote": "", "value": "Never"}})))
     chat.ask("Fill it in", fill=True)
     assert len(provider.requests) == 2
-    assert [message["role"] for message in provider.body["messages"]] == ["system", "user"]
+    assert "An earlier turn" not in json.dumps(provider.body)
     assert list(provider.body["response_format"]["json_schema"]["schema"]["properties"]) == CHAT["fill"]
     assert provider.offered == {}
     prompt, answer = chat.snapshot()["messages"][-2:]

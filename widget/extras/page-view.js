@@ -41,7 +41,7 @@ export function pageView(client, chosen, others) {
     const canvas = styled(element("canvas", { width: bitmap.width, height: bitmap.height, ariaHidden: "true" }), { display: "block", width: "100%", maxHeight: "none", borderRadius: "0" });
     canvas.getContext("2d").drawImage(bitmap, 0, 0);
     const marks = [...others.filter((each) => each.box && `${each.box}` !== `${box}`).map((each) => mark(each.box, false)), mark(box, true)];
-    const sheet = styled(element("div", {}, canvas, ...marks), { position: "relative", minWidth: "560px" });
+    const sheet = styled(element("div", {}, canvas, ...marks), { position: "relative", minWidth: "520px" });
     view.replaceChildren(sheet);
     const [left, top, right, bottom] = box;
     const centred = (from, to, length, room) => Math.min(from * length - 12, ((from + to) * length - room) / 2);

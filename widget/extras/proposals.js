@@ -1,13 +1,12 @@
 // The card of the values that the Copilot proposes. The server keeps each decision, and says what it sets.
 
-import { assign, button, element, icon, iconButton, ICONS } from "../dom.js";
+import { assign, button, element, icon, ICONS } from "../dom.js";
 import { addStyles } from "../styles.js";
 import { t } from "./text.js";
 import { currentValues } from "./form-values.js";
 import { pageView } from "./page-view.js";
 
 ICONS.check = "M20 6 9 17l-5-5";
-ICONS.undo = "M9 14 4 9l5-5M4 9h10.5a5.5 5.5 0 0 1 0 11H11";
 
 addStyles(`
 .proposals { font-size: 14px; border: 1px solid var(--border); border-radius: 12px; container-type: inline-size; }
@@ -16,13 +15,13 @@ addStyles(`
 .proposals small { font-size: 12px; color: var(--muted); }
 .proposals ul { padding: 0; list-style: none; border-bottom: 1px solid var(--border); }
 .proposals [aria-disabled=true] { opacity: .55; cursor: default; }
-.proposal { display: grid; grid-template-columns: 16px minmax(0, 1fr) auto; align-items: center; gap: 0 8px; margin: 0; padding: 7px 8px 4px 12px; border-top: 1px solid var(--border); }
+.proposal { display: grid; grid-template-columns: 16px minmax(0, 1fr) minmax(54px, auto); align-items: center; gap: 0 8px; margin: 0; padding: 7px 8px 4px 12px; border-top: 1px solid var(--border); }
 .proposal > * { margin: 0; }
 .proposal > :first-child { align-self: start; width: 16px; height: 16px; margin-top: 3px; accent-color: var(--link); }
 .proposal > label { display: grid; grid-area: 1 / 2; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); gap: 0 8px; color: var(--muted); }
 .proposal :is(ins, del) { white-space: pre-wrap; }
 .proposal ins { font-weight: 600; color: var(--text); text-decoration: none; }
-.proposal > .icon { grid-area: 1 / 3; align-self: start; width: 28px; height: 24px; }
+.proposal > .single { grid-area: 1 / 3; place-self: start end; height: 24px; margin-top: -1px; padding: 0 6px; font-size: 12px; color: var(--link); border: 0; }
 .proposal.accepted > svg { color: var(--good); }
 .proposal.rejected ins { font-weight: 400; color: var(--muted); }
 .proposal > .evidence { display: flex; flex-wrap: wrap; grid-column: 2 / -1; align-items: center; gap: 0 8px; min-height: 26px; padding: 2px 4px 2px 0; font-size: 13px; font-weight: 400; color: var(--muted); text-align: start; background: none; border: 0; }
@@ -89,7 +88,7 @@ class Card {
     const count = proposals.filter((each, at) => isOpen(each) && this.#ticked.get(at)).length;
     const accepted = proposals.filter(({ state }) => state === "accepted").length;
     const hadFocus = [this.#accept, this.#dismiss, this.#undo].find((each) => each.matches(":focus"));
-    assign(this.#accept, { says: t("Accept %(count)s", { count }), ariaDisabled: !count, hidden: !proposals.some(isOpen) });
+    assign(this.#accept, { says: count ? t("Accept %(count)s", { count }) : t("Accept"), ariaDisabled: !count, hidden: !proposals.some(isOpen) });
     this.#dismiss.hidden = this.#accept.hidden;
     this.#undo.hidden = proposals.every(isOpen);
     assign(this.#hint, { says: accepted ? t("Accepted: %(count)s", { count: accepted }) : t("Nothing changes until you accept") });
@@ -99,11 +98,11 @@ class Card {
   #fill(item, proposal, at) {
     const { label, shown, shownBefore, isHeld, state } = proposal;
     const id = `${this.#messageId}-${at}`;
-    const decide = (decision) => () => this.#decide(decision, (_each, other) => other === at);
+    const single = (says, ariaLabel, decision) => assign(button(says, () => this.#decide(decision, (_each, other) => other === at), "single"), { ariaLabel });
     const onchange = ({ target }) => (this.#ticked.set(at, target.checked), this.show());
     const [mark, action] = isOpen(proposal)
-      ? [element("input", { type: "checkbox", id, checked: this.#ticked.get(at), onchange }), iconButton("check", t("Accept %(label)s", { label }), decide("accepted"))]
-      : [icon(state === "accepted" ? "check" : "close"), iconButton("undo", t("Undo %(label)s", { label }), decide("undone"))];
+      ? [element("input", { type: "checkbox", id, checked: this.#ticked.get(at), onchange }), single(t("Accept"), t("Accept %(label)s", { label }), "accepted")]
+      : [icon(state === "accepted" ? "check" : "close"), single(t("Undo"), t("Undo %(label)s", { label }), "undone")];
     const before = shownBefore && !isHeld ? [element("del", {}, element("span", { className: "unseen", says: t("Was:") }), shownBefore), " "] : [];
     const after = isHeld ? [" ", element("small", { says: t("Already in the form") })] : [];
     const outcome = { accepted: t("Accepted"), rejected: t("Dismissed") }[state];

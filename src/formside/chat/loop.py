@@ -235,7 +235,7 @@ class Answer:
             self._journal.notice(code, detail)
 
     def _tell_what_is_left_out(self) -> None:
-        if self._assembled.dropped_turns:
+        if self._assembled.dropped_turns and not self._assembled.plan.fills:
             self._tell("history_dropped", _("The oldest messages were left out, to fit the model’s memory."))
         if pages := self._assembled.excerpt.only_pages:
             listed = ", ".join(map(str, pages[:20])) + (", …" if pages[20:] else "")

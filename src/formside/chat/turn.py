@@ -12,6 +12,7 @@ from formside.chat.assemble import Assembled, assemble
 from formside.chat.conversations import Conversation
 from formside.chat.material import Material
 from formside.chat.plan import Plan
+from formside.chat.proposals.example import EXAMPLE
 from formside.chat.steps import Turn
 from formside.forms import globals as global_variables
 from formside.forms import versions
@@ -89,7 +90,7 @@ def for_control(
     gathered = material.for_control(connection, kit, opened.definition, chat, resolved, prompt, attachments)
     if fill and not (gathered.document or gathered.attached):
         raise Invalid(Fault("fill", _("Add the document first.")), code="no_document")
-    remembered = history if chat.persist and not fill else ()
+    remembered = [EXAMPLE] if fill else history if chat.persist else ()
     return Prepared(_assembled(connection, resolved, gathered, remembered, prompt), sheet.personal())
 
 

@@ -29,6 +29,7 @@ Widget = Literal[
     "line",
     "paragraph",
     "switch",
+    "yesNo",  # or neither, which a switch cannot say
     "number",
     "date",
     "choice",

@@ -3,7 +3,7 @@
 It is not interface text, so it is not translated.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -70,12 +70,7 @@ class Brief:
     @cached_property
     def task(self) -> str:
         """Goes with `whole_schema`, which many providers enforce without showing it to the model."""
-        wanted = "\n".join(f"- {name}: {self._describe(control)}" for name, control in self.fillable.items())
-        return (
-            f"Find these in the document:\n{wanted}\n\n"
-            'Answer with one JSON object that has those names as keys. For each, give {"quote": the line of the '
-            'document that holds it, "value": the value}, or null if the document does not have it.'
-        )
+        return task_for({name: self._describe(control) for name, control in self.fillable.items()})
 
     def label(self, control: Input | Repeat) -> str:
         return self._text(control, "label") or label_of(control)
@@ -126,6 +121,15 @@ class Brief:
         elif control.value_type == "date":
             schema = {"type": "string", "pattern": _ISO_DATE}
         return schema | {"description": self._describe(control)}
+
+
+def task_for(descriptions: Mapping[str, str]) -> str:
+    wanted = "\n".join(f"- {name}: {description}" for name, description in descriptions.items())
+    return (
+        f"Find these in the document:\n{wanted}\n\n"
+        "Answer with one JSON object that has those names as keys. For each, quote the whole line that holds it, "
+        "exactly as it is written, and then give the value. Give null if this document does not have it."
+    )
 
 
 def _object(**properties: Schema) -> Schema:

@@ -154,11 +154,11 @@ def _weighed(brief: Brief, offered: Offered, sources: Sequence[Source]) -> Propo
     control, held = brief.fillable[name], brief.sheet.cell(name)
     if isinstance(control, Repeat):
         cells = [(each, value[each.name]) for each in copilot.columns(control) if each.name in value]
-        shown = " · ".join(f"{brief.label(each)}: {each.display(cell)}" for each, cell in cells)
+        shown = " · ".join(f"{brief.label(each)}: {_shown(each, cell)}" for each, cell in cells)
         before, is_held = "", copilot.position_of(shapes.to_plain(value), shapes.to_plain(held.given_rows)) is not None
     else:
         cells = [(control, value)]
-        shown, before, is_held = control.display(value), control.display(held.value), held.value == value
+        shown, before, is_held = _shown(control, value), _shown(control, held.value), held.value == value
     doubt, source, box = evidence.find([claim for each in cells for claim in _claims(*each)], quote, sources)
     return Proposal(
         control=name,
@@ -176,6 +176,12 @@ def _weighed(brief: Brief, offered: Offered, sources: Sequence[Source]) -> Propo
         is_held=is_held,
         is_personal=any(each.personal for each, _cell in cells),
     )
+
+
+def _shown(control: Entry, value: Value) -> str:
+    """With all the decimals that the control has, unless that would round it."""
+    padded = control.settle(value, computed=True)
+    return control.display(padded if padded == value else value)
 
 
 def _claims(control: Entry, value: Value) -> list[Claim]:

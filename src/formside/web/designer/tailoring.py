@@ -15,6 +15,7 @@ from formside.providers.kinds import DEFAULT_MODEL, Custom
 from formside.web.designer.draft import Draft, Owner
 
 _WIDGETS: dict[object, Widget] = {"string": "line", "number": "number", "date": "date", "boolean": "switch"}
+_OPTIONAL_WIDGETS: dict[object, Widget] = _WIDGETS | {"boolean": "yesNo"}
 _NOT_FOR_CUSTOM = ("case", "responseFormat", "mcpServers", "showToolProgress")
 
 
@@ -103,13 +104,20 @@ def entries(draft: Draft, chat: Chat, key: str) -> dict[str, str]:
 def _entry(draft: Draft, chat: Chat, field: Keyed) -> Setting:
     name = str(field.way[-1])
     wanted = entries(draft, chat, field.key.removesuffix(f".{name}")).get(name, "string")
+    if field.way[0] == "knowledge":
+        setting = replace(field.setting, placeholder=N_("Any"))
+    else:
+        declared = (
+            each
+            for agent in draft.stock.agents_behind(providers_of(chat))
+            for each in getattr(agent, str(field.way[0]))
+        )
+        setting = replace(field.setting, help=next((each.description for each in declared if each.name == name), ""))
     if field.way[0] != "outputs":
-        # A switch could not say "no filter".
-        widget = "expression" if wanted == "boolean" else _WIDGETS[wanted]
-        return replace(field.setting, widget=widget, template=wanted == "string")
+        return replace(setting, widget=_OPTIONAL_WIDGETS[wanted], template=wanted == "string")
     targets = actions.targets(draft.definition, "set").items()
     fitting = {key: label for key, label in targets if draft.scope.sources[tuple(key.split("."))].type == wanted}
-    return replace(field.setting, choices={"": _("Sets nothing")} | fitting)
+    return replace(setting, choices={"": _("Sets nothing")} | fitting)
 
 
 def _of_check(draft: Draft, check: Check, field: Field, setting: Setting) -> Setting | None:
@@ -123,7 +131,9 @@ def _of_check(draft: Draft, check: Check, field: Field, setting: Setting) -> Set
             return _for_value(control, replace(setting, label=label_of(control)))
         case ["variables", name] if name in definition.variable:
             is_document = source and source.document == Expr(field.key)
-            return replace(setting, widget="document" if is_document else _WIDGETS[definition.variable[name].type])
+            return replace(
+                setting, widget="document" if is_document else _OPTIONAL_WIDGETS[definition.variable[name].type]
+            )
     applies = {
         "fill": isinstance(chat, Chat) and chat.fill and source,
         "image": source and source.kind == "inlineImage",
@@ -160,7 +170,7 @@ def _for_value(control: Control, setting: Setting) -> Setting | None:
             return replace(setting, widget="choice", choices={"": ""} | control.labels)
         case Choice():
             return replace(setting, widget="keys", choices=control.labels)
-    return replace(setting, widget=_WIDGETS.get(kind, "line"))
+    return replace(setting, widget=_OPTIONAL_WIDGETS.get(kind, "line"))
 
 
 def _pin(draft: Draft, pin: Pin) -> Setting:

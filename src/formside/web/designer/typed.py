@@ -121,6 +121,8 @@ def _read(draft: Draft, owner: Owner, found: Field, setting: Setting, parts: Fie
     match setting.widget:
         case "switch":
             return parts.flag("")
+        case "yesNo":
+            return {"true": True, "false": False}.get(parts.text(""))
         case "keys":
             return parts.ticked("")
         case "lines":

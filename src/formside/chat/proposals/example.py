@@ -1,0 +1,33 @@
+"""One worked example, sent before Fill from document. Without it, a small model takes the quote for the value."""
+
+import json
+
+from formside.chat.material import introduced, marked
+from formside.chat.proposals.brief import task_for
+from formside.chat.steps import Turn
+
+_DOCUMENT = """\
+Lakeside Hotel
+7 Shore Lane
+
+Reservation ref.: BK-771
+Booked on: 20 April 2019
+Check-in: 3 May 2019
+
+Deposit 200.00
+Room total 1,250.50"""
+
+_WANTED = {
+    "hotel": ("Hotel", {"quote": "Lakeside Hotel", "value": "Lakeside Hotel"}),
+    "code": ("Booking code", {"quote": "Reservation ref.: BK-771", "value": "BK-771"}),
+    "voucher": ("Voucher number", None),
+    "arrival": ("Arrival (as YYYY-MM-DD)", {"quote": "Check-in: 3 May 2019", "value": "2019-05-03"}),
+    "price": ("Price", {"quote": "Room total 1,250.50", "value": 1250.5}),
+}
+
+_TASK = task_for({name: label for name, (label, _found) in _WANTED.items()})
+
+EXAMPLE = Turn(
+    prompt=f"{introduced([marked('document', _DOCUMENT)])}\n\n{_TASK}",
+    answer=json.dumps({name: found for name, (_label, found) in _WANTED.items()}),
+)
