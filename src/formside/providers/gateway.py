@@ -62,6 +62,8 @@ class Gateway:
         if isinstance(configured.provider, Builtin):
             body["model"] = model_name(configured.provider, body["model"])
             body["cache_prompt"] = request.seed is None  # it spares rereading the history, but changes seeded answers
+            if request.schema:  # values are to be copied, not varied
+                body["temperature"] = 0
         return body
 
     async def stream(

@@ -127,8 +127,8 @@ def task_for(descriptions: Mapping[str, str]) -> str:
     wanted = "\n".join(f"- {name}: {description}" for name, description in descriptions.items())
     return (
         f"Find these in the document:\n{wanted}\n\n"
-        "Answer with one JSON object that has those names as keys. For each, quote the whole line that holds it, "
-        "exactly as it is written, and then give the value. Give null if this document does not have it."
+        "Answer with one JSON object that has those names as keys. For each, quote the words that hold it, "
+        "and give the value. Give null if the document does not have it."
     )
 
 

@@ -1,4 +1,4 @@
-"""One worked example, sent before Fill from document. Without it, a small model takes the quote for the value."""
+"""One worked example, sent before Fill from document. Without it, a small model pairs unrelated quotes and values."""
 
 import json
 
@@ -19,10 +19,10 @@ Room total 1,250.50"""
 
 _WANTED = {
     "hotel": ("Hotel", {"quote": "Lakeside Hotel", "value": "Lakeside Hotel"}),
-    "code": ("Booking code", {"quote": "Reservation ref.: BK-771", "value": "BK-771"}),
+    "code": ("Booking code", {"quote": "BK-771", "value": "BK-771"}),
     "voucher": ("Voucher number", None),
-    "arrival": ("Arrival (as YYYY-MM-DD)", {"quote": "Check-in: 3 May 2019", "value": "2019-05-03"}),
-    "price": ("Price", {"quote": "Room total 1,250.50", "value": 1250.5}),
+    "arrival": ("Arrival (as YYYY-MM-DD)", {"quote": "3 May 2019", "value": "2019-05-03"}),
+    "price": ("Price", {"quote": "1,250.50", "value": 1250.5}),
 }
 
 _TASK = task_for({name: label for name, (label, _found) in _WANTED.items()})
