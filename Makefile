@@ -18,7 +18,8 @@ setup: .venv/installed
 		|| { echo "Install Python 3.11 or later with its venv module (on Debian: python3-venv)."; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.txt uv
-	$(BIN)/uv pip install --quiet --python .venv --requirements requirements.txt --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirements requirements.txt --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 lint: setup
@@ -38,3 +39,5 @@ benchmark: setup
 	$(BIN)/python benchmarks/forms.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/search.py
+	$(BIN)/python benchmarks/peer.py
+	$(BIN)/python benchmarks/endurance.py

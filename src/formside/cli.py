@@ -34,11 +34,12 @@ def main() -> None:
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one.")
 @click.option("--demo", is_flag=True, help="Add the demo forms, and get the built-in model ready.")
-def serve(host: str, port: int, demo: bool) -> None:
+@click.option("--workers", default=1, type=click.IntRange(1, 64), help="Processes. Several need PostgreSQL.")
+def serve(host: str, port: int, demo: bool, workers: int) -> None:
     """Migrate the database and serve."""
-    from formside.app import serve as run_server
+    from formside import serving
 
-    run_server(Settings.from_environment(), host, port, demo=demo)
+    serving.serve(Settings.from_environment(), host, port, demo=demo, workers=workers)
 
 
 @main.command()

@@ -4,10 +4,11 @@ A public client checks the address as each connection opens, after DNS, so no na
 private network. Neither client follows redirects, keeps cookies or reads proxy settings.
 """
 
+import asyncio
 import math
 import socket
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -50,6 +51,11 @@ def origin(url: str) -> tuple[str, str, int | None] | None:
 def client(*, allow_private: bool, max_reply: float = math.inf) -> httpx2.AsyncClient:
     """`max_reply` is in bytes. It does not limit a stream of events, which has no end."""
     return httpx2.AsyncClient(transport=_Transport(allow_private, max_reply), trust_env=False, follow_redirects=False)
+
+
+def read_at_intervals(response: httpx2.Response, rest: Callable[[], float]) -> None:
+    """After each read from now on, leave what arrives in the socket for so many seconds."""
+    response.extensions["body"].rest = rest
 
 
 def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
@@ -103,7 +109,8 @@ class _Transport(httpx2.AsyncBaseTransport):
                 timeout=aiohttp.ClientTimeout(connect=timeout["connect"], sock_read=timeout["read"]),
             )
         limit = math.inf if response.content_type == "text/event-stream" else self._max_reply
-        return httpx2.Response(response.status, headers=response.raw_headers, stream=_Body(response, limit))
+        body = _Body(response, limit)
+        return httpx2.Response(response.status, headers=response.raw_headers, stream=body, extensions={"body": body})
 
     async def aclose(self) -> None:
         await self._session.close()
@@ -113,6 +120,7 @@ class _Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse, limit: float) -> None:
         self._response = response
         self._limit = limit
+        self.rest: Callable[[], float] = lambda: 0
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         with _as_httpx_errors():
@@ -120,6 +128,10 @@ class _Body(httpx2.AsyncByteStream):
                 if self._response.content.total_bytes > self._limit:
                     raise httpx2.ReadError(f"The reply is over the limit of {self._limit:,} bytes")
                 yield chunk
+                if (seconds := self.rest()) and (open_ := self._response.connection) and (wire := open_.transport):
+                    wire.pause_reading()
+                    await asyncio.sleep(seconds)
+                    wire.resume_reading()
 
     async def aclose(self) -> None:
         self._response.release()  # closes the connection if the body was not read to its end

@@ -77,9 +77,16 @@ class Throttled(Problem):
     status = 429
     code = "rate_limited"
 
-    def __init__(self, detail: str, *, retry_after: int) -> None:
-        super().__init__(detail)
+    def __init__(self, detail: str, *, retry_after: int, code: str | None = None) -> None:
+        super().__init__(detail, code=code)
         self.retry_after = retry_after
+
+
+class Unavailable(Throttled):
+    """The server cannot do this just now, through no fault of the request's."""
+
+    status = 503
+    code = "unavailable"
 
 
 def refuse(faults: Iterable[Fault], *, code: str | None = None) -> None:

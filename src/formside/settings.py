@@ -40,6 +40,8 @@ class Settings:
     trusted_proxies: str
     provider_timeout: int
     approval_timeout: int
+    max_runs: int
+    drain_seconds: int
     log_level: str
     log_format: str
     metrics_token: str | None = field(repr=False)
@@ -90,6 +92,8 @@ class Settings:
             ),
             provider_timeout=whole_number("FORMSIDE_PROVIDER_TIMEOUT", 60, least=1),
             approval_timeout=whole_number("FORMSIDE_APPROVAL_TIMEOUT", 300, least=1),
+            max_runs=whole_number("FORMSIDE_MAX_RUNS", 1000, least=1),
+            drain_seconds=whole_number("FORMSIDE_DRAIN_SECONDS", 20, least=0),
             log_level=choice("FORMSIDE_LOG_LEVEL", "info", "debug", "info", "warning", "error"),
             log_format=choice("FORMSIDE_LOG_FORMAT", "text" if sys.stderr.isatty() else "json", "text", "json"),
             metrics_token=environment.get("FORMSIDE_METRICS_TOKEN", "").strip() or None,

@@ -5,13 +5,14 @@ import io
 from PIL import Image
 from playwright.sync_api import expect
 
+from support import eventually
 from support.browser import PHONE, overflows, settle, violations
 from support.provider import calls, says
 from support.server import unique
 
 
 def ask(page, text):
-    page.locator("formside-chat").get_by_role("textbox").fill(text)
+    page.get_by_label("Message", exact=True).fill(text)
     page.keyboard.press("Enter")
 
 
@@ -60,7 +61,9 @@ def test_an_agent_from_a_template_takes_two_tool_steps_and_then_fills_a_control(
     page.get_by_role("link", name="Chat with it").click()
     ask(page, "Where do bicycles go?")
     expect(page.locator("formside-chat strong", has_text="rack 7")).to_be_visible()
-    assert ["rack 7" in result for result in provider.results] == [True, True]
+    read = [each["content"] for each in provider.requests[2].body["messages"] if each["role"] == "tool"]
+    assert ["rack 7" in result for result in read] == [True, True]
+    eventually(lambda: len(provider.requests) == 4)
 
     admin.ok("PUT", f"/api/providers/{(key := unique('agent'))}", {"type": "agent", "agent": agent["id"], "title": key})
     designer = design({"kind": "number", "name": "spot", "label": "Spot"}, {"kind": "chat", "name": "copilot"})
@@ -83,15 +86,15 @@ def test_earlier_chats_are_searched_renamed_reopened_and_deleted(admin, member, 
     page = visit("/chat", member)
     expect(page.get_by_role("link", name=hidden["title"])).to_have_count(0)
     page.get_by_role("link", name=agent["title"]).click()
-    earlier = page.locator("#earlier")
+    earlier, answers = page.locator("#earlier"), page.get_by_role("region", name="Conversation")
 
     provider.will(says("ÉRETT pears."), says("Plums."))
     ask(page, "First question")
-    expect(page.get_by_text("ÉRETT pears.")).to_be_visible()
+    expect(answers.get_by_text("ÉRETT pears.")).to_be_visible()
     with page.expect_navigation():
         page.get_by_label("Provider").select_option(label="careful")
     ask(page, "Second <b>question</b>")
-    expect(page.get_by_text("Plums.")).to_be_visible()
+    expect(answers.get_by_text("Plums.")).to_be_visible()
     assert (provider.body["model"], len(provider.body["messages"])) == ("careful", 2)
     expect(earlier.get_by_role("link")).to_contain_text(["Second <b>question</b>", "First question"])
 
@@ -101,7 +104,7 @@ def test_earlier_chats_are_searched_renamed_reopened_and_deleted(admin, member, 
     page.keyboard.type("Fruit")
     page.keyboard.press("Enter")
     earlier.get_by_role("link", name="Fruit").click()
-    expect(page.get_by_text("ÉRETT pears.")).to_be_visible()
+    expect(answers.get_by_text("ÉRETT pears.")).to_be_visible()
     assert violations(page) == []
     page.set_viewport_size(PHONE)
     assert not overflows(page)
@@ -109,4 +112,4 @@ def test_earlier_chats_are_searched_renamed_reopened_and_deleted(admin, member, 
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete Fruit").click()
     expect(earlier.get_by_role("link")).to_contain_text(["Second"])
-    expect(page.get_by_text("ÉRETT pears.")).to_have_count(0)
+    expect(answers.get_by_text("ÉRETT pears.")).to_have_count(0)

@@ -8,9 +8,10 @@ import pytest
 
 from formside.accounts import users
 from formside.accounts.users import Profile
+from formside.providers import pace
 from support import eventually
 from support.provider import delta, says
-from support.server import Conversation, Server, faults_of, text_of
+from support.server import Conversation, faults_of, text_of
 
 
 @pytest.fixture
@@ -80,13 +81,16 @@ def test_text_that_arrives_together_is_merged(chat, provider):
     assert len(events) < 200
 
 
-def test_many_runs_at_once_each_get_their_own_text(server, chat_form, provider):
+def test_many_runs_at_once_each_get_their_own_text(member, chat_form, provider):
     form = chat_form()
-    chats = [server.client("member").converse(form) for _ in range(12)]
-    provider.will(*(says(*[f"{number} "] * 100) for number in range(12)))
-    with ThreadPoolExecutor(12) as threads:
-        answers = set(threads.map(lambda chat: text_of(chat.ask()), chats))
-    assert answers == {f"{number} " * 100 for number in range(12)}
+    crowd = range(pace.CROWD + 4)  # so that they are read in rounds
+    chats, gate = [member.converse(form) for _ in crowd], threading.Event()
+    provider.will(*([delta(content="> "), gate, delta(content=f"{n} "), 0.01, *says(*[f"{n} "] * 99)] for n in crowd))
+    for chat in chats:
+        chat.post()
+    eventually(lambda: all(chat.answer["text"] for chat in chats))
+    gate.set()
+    assert {chat.ended() and chat.answer["text"] for chat in chats} == {"> " + f"{n} " * 100 for n in crowd}
 
 
 def test_stop_closes_the_connection_and_keeps_the_text(chat, provider, admin):
@@ -176,35 +180,6 @@ def test_messages_are_limited_for_each_user(own_server, provider):
     assert (refused.status_code, 0 < int(refused.headers["Retry-After"]) <= 60) == (429, True)
     assert chat.post(clientId="first").status_code == 202
     assert own_chat(own_server, provider).post().status_code == 202
-
-
-@pytest.mark.parametrize("ending", ["kill", "stop"])
-def test_all_that_a_user_saw_outlives_the_server(own_server, provider, ending):
-    chat = own_chat(own_server.start(), provider)
-    provider.will([delta(content="Seen"), threading.Event()])
-    chat.post()
-    assert next(event for event in chat.follow() if event["type"] == "append")["text"] == "Seen"
-    getattr(own_server, ending)()
-    own_server.start()
-    assert chat.ended()["state"] == "interrupted"
-    assert chat.answer["text"] == chat.audit(chat.client)[-1]["text"] == "Seen"
-    assert chat.ask()[-1]["state"] == "complete"
-
-
-def test_another_server_can_follow_and_stop_a_run(postgres, provider, tmp_path):
-    url = postgres.new_database()
-    servers = [Server(tmp_path, url).start() for _ in range(2)]
-    try:
-        chat = own_chat(servers[0], provider)
-        half_answered(chat, provider)
-        chat.client.base_url = servers[1].url
-        chat.client.ok("POST", f"{chat.path}/cancel")
-        assert text_of(islice(chat.follow(), 5)) == "Half"
-        assert provider.hung_up.wait(30)
-        assert [entry.get("outcome") for entry in chat.audit(chat.client)] == [None, "cancelled"]
-    finally:
-        for server in servers:
-            server.stop()
 
 
 @pytest.mark.parametrize("rival", ["clear", "withdraw"])

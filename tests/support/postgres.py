@@ -13,7 +13,7 @@ from support import missing
 class Postgres:
     """A cluster of its own, reached through a socket in its folder."""
 
-    def __init__(self):
+    def __init__(self, fsync="off"):
         found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), *filter(None, [shutil.which("initdb")])]
         if not found:
             missing("PostgreSQL")
@@ -23,7 +23,10 @@ class Postgres:
         if self.user:
             shutil.chown(self.folder, self.user)
         self.run("initdb", "-U", "formside", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
-        self.run("pg_ctl", "start", "-l", "log", "-o", f"-k {self.folder} -c listen_addresses= -c fsync=off")
+        self.run("pg_ctl", "start", "-l", "log", "-o", f"-k {self.folder} -c listen_addresses= -c fsync={fsync}")
+
+    def crash_and_restart(self):
+        self.run("pg_ctl", "restart", "-l", "log", "-m", "immediate")
 
     def run(self, program, *arguments):
         command = [self.programs / program, "-D", "data", *arguments]

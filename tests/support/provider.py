@@ -1,6 +1,7 @@
 import json
 import select
 import threading
+import time
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -38,7 +39,7 @@ class Refusal:
 
 
 class ScriptedProvider(ThreadingHTTPServer):
-    """Answers each request with the next script: a `Refusal`, a JSON reply, or a list of chunks, text and gates."""
+    """Answers each request with the next script: a `Refusal`, JSON, or a list of chunks, text, pauses and gates."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -98,6 +99,8 @@ class _Handler(BaseHTTPRequestHandler):
                     if select.select([self.connection], [], [], 0)[0]:
                         self.server.hung_up.set()
                         return
+            elif isinstance(step, float):
+                time.sleep(step)
             else:
                 self.wfile.write((step if isinstance(step, str) else f"data: {json.dumps(step)}\n\n").encode())
 

@@ -29,18 +29,24 @@ class Server:
     def __init__(self, folder, database_url=None, **settings):
         self.folder = folder
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("FORMSIDE_")}
-        self.environment |= {"FORMSIDE_DATA": str(folder / "data"), "FORMSIDE_MESSAGES_PER_MINUTE": "0", **settings}
+        self.environment |= {"FORMSIDE_DATA": str(folder / "data"), "FORMSIDE_MESSAGES_PER_MINUTE": "0"}
+        self.environment |= {"FORMSIDE_DRAIN_SECONDS": "0", **settings}
         if database_url:
             self.environment["FORMSIDE_DATABASE_URL"] = database_url
         self.process = None
         self.port = 0
 
-    def start(self, *options, program=(sys.executable, "-m", "formside")):
+    def start(self, *options, **how):
+        return self.launch(*options, **how).ready()
+
+    def launch(self, *options, program=(sys.executable, "-m", "formside")):
         self.log = self.folder / unique("log")
         with self.log.open("w") as log:
             command = [*program, "serve", "--port", str(self.port), *options]
             self.process = subprocess.Popen(command, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
+        return self
 
+    def ready(self):
         def address():
             assert self.process.poll() is None, self.output
             return re.search(r"is at (http://\S+:(\d+))\n", self.output)

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     and_,
+    bindparam,
     delete,
     insert,
     select,
@@ -130,6 +131,7 @@ memberships = Table(
     ForeignKeyConstraint(["workspace", "group_key"], ["groups.workspace", "groups.key"], ondelete="CASCADE"),
 )
 
+_LOCK = locked(select(users.c.id).where(users.c.id == bindparam("id")))
 WITH_GROUPS = (
     select(users, memberships.c.group_key, groups.groups.c.permissions)
     .outerjoin(memberships, memberships.c.user_id == users.c.id)
@@ -233,7 +235,7 @@ def remove(connection: Connection, workspace: str, user_id: str) -> None:
 
 def lock(connection: Connection, user: User) -> None:
     """Make one user's requests take turns, so that sending one twice at once has the effect of sending it once."""
-    connection.execute(locked(select(users.c.id).where(users.c.id == user.id)))
+    connection.execute(_LOCK, {"id": user.id})
 
 
 def _apply(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:

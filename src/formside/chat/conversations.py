@@ -1,11 +1,13 @@
 """Stored conversations. A run is one turn: a prompt and its answer."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import (
+    ARRAY,
     BigInteger,
     Boolean,
     Column,
@@ -17,6 +19,7 @@ from sqlalchemy import (
     and_,
     bindparam,
     delete,
+    func,
     insert,
     or_,
     select,
@@ -143,6 +146,31 @@ _OWN = (
     .outerjoin_from(conversations, forms)
     .where(conversations.c.id == bindparam("id"), conversations.c.user_id == bindparam("user"))
 )
+_ANSWERED = (
+    select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures, runs.c.steps)
+    .where(runs.c.conversation_id == bindparam("id"), runs.c.base_sequence < bindparam("before"))
+    # However a run ended, the model must know what its tools have done.
+    .where(or_(and_(runs.c.state.in_(("complete", "cancelled")), runs.c.text != ""), runs.c.steps.is_not(None)))
+    .order_by(runs.c.base_sequence.desc())
+    .limit(_HISTORY_PAGE)
+)
+_REPLAY = (
+    select(*(events.c[name] for name in Event._fields))
+    .where(events.c.conversation_id == bindparam("id"), events.c.sequence > bindparam("after"))
+    .order_by(events.c.sequence)
+    .limit(REPLAY_PAGE)
+)
+_WANTED = (
+    func.unnest(bindparam("ids", type_=ARRAY(Text)), bindparam("cursors", type_=ARRAY(BigInteger)))
+    .table_valued("id", "cursor")
+    .render_derived()
+)
+_NEWS = (
+    select(events.c.conversation_id, *(events.c[name] for name in Event._fields))
+    .join(_WANTED, events.c.conversation_id == _WANTED.c.id)
+    .where(events.c.sequence.between(_WANTED.c.cursor + 1, _WANTED.c.cursor + REPLAY_PAGE))
+    .order_by(events.c.sequence)
+)
 
 
 def add(connection: Connection, user: User, /, **columns: object) -> Conversation:
@@ -207,21 +235,23 @@ def last_outputs(connection: Connection, user: User, conversation_id: str) -> di
 
 def history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:
     """The answered turns, newest first. They are read as they are needed, so a long past costs nothing."""
-    answered = select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures, runs.c.steps).where(
-        runs.c.conversation_id == conversation.id,
-        # However a run ended, the model must know what its tools have done.
-        or_(and_(runs.c.state.in_(("complete", "cancelled")), runs.c.text != ""), runs.c.steps.is_not(None)),
-    )
-    query, before = answered.order_by(runs.c.base_sequence.desc()).limit(_HISTORY_PAGE), conversation.sequence
-    while before and (rows := connection.execute(query.where(runs.c.base_sequence < before)).all()):
-        yield from (Turn(row.prompt, row.text, row.pictures, row.steps or ()) for row in rows)
-        before = rows[-1].base_sequence
+    before = conversation.sequence
+    while before:
+        rows = connection.execute(_ANSWERED, {"id": conversation.id, "before": before}).all()
+        yield from (Turn(prompt, text, pictures, steps or ()) for _sequence, prompt, text, pictures, steps in rows)
+        before = rows[-1].base_sequence if len(rows) == _HISTORY_PAGE else 0
 
 
 def replay(connection: Connection, conversation: Conversation, after: int) -> list[Event]:
-    query = select(*(events.c[name] for name in Event._fields)).where(events.c.conversation_id == conversation.id)
-    page = query.where(events.c.sequence > after).order_by(events.c.sequence).limit(REPLAY_PAGE)
-    return [Event(*row) for row in connection.execute(page)]
+    return [Event(*row) for row in connection.execute(_REPLAY, {"id": conversation.id, "after": after})]
+
+
+def news(connection: Connection, cursors: Mapping[str, int]) -> dict[str, list[Event]]:
+    """The events after a cursor, for many conversations in one query. For PostgreSQL, which alone has other servers."""
+    found = defaultdict(list)
+    for conversation_id, *event in connection.execute(_NEWS, {"ids": list(cursors), "cursors": list(cursors.values())}):
+        found[conversation_id].append(Event(*event))
+    return found
 
 
 def _runs_of(connection: Connection, conversation: Conversation) -> list[Any]:

@@ -6,7 +6,9 @@ transaction, so each run has at most one save in flight, and text that arrives m
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import structs
@@ -28,8 +30,10 @@ from formside.chat.saves import Run, Save
 from formside.chat.spending import Spent
 from formside.chat.steps import Step
 from formside.db import Database
+from formside.problems import Unavailable
 
 MERGE_SECONDS = 0.05
+OUTAGE_SECONDS = 10  # runs carry on through an outage of the database that is no longer than this
 
 logger = logging.getLogger(__name__)
 
@@ -122,30 +126,39 @@ class Committer:
     def __init__(self, db: Database, delivery: Delivery) -> None:
         self._db = db
         self._delivery = delivery
-        self._waiting: set[Journal] = set()
+        self._urgent: set[Journal] = set()
+        self._merging: set[Journal] = set()
         self._due = asyncio.Event()
-        self._timer: asyncio.TimerHandle | None = None
+        self._is_timed = False
 
     def schedule(self, journal: Journal, *, at_once: bool) -> None:
-        self._waiting.add(journal)
         if at_once:
+            self._urgent.add(journal)
             self._due.set()
-        elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(MERGE_SECONDS, self._due.set)
+            return
+        self._merging.add(journal)
+        if not self._is_timed:
+            self._is_timed = True
+            asyncio.get_running_loop().call_later(MERGE_SECONDS, self._end_merging)
 
     async def run(self) -> None:
-        while True:
-            await self._due.wait()
+        while await self._due.wait():
             self._due.clear()
-            if self._timer:
-                self._timer.cancel()
-            journals, self._waiting, self._timer = self._waiting, set(), None
+            journals, self._urgent = self._urgent, set()
+            self._merging -= journals
             if journals:
                 await self._commit({journal: journal.take() for journal in journals})
 
+    def _end_merging(self) -> None:
+        self._urgent |= self._merging
+        self._is_timed = False
+        self._due.set()
+
     async def _commit(self, taken: dict[Journal, Save]) -> None:
         try:
-            stored = await self._db.write(saves.commit, list(taken.values()))
+            stored = await self._store(list(taken.values()))
+        except Unavailable:
+            stored = set()
         except Exception:
             if len(taken) > 1:  # one bad run must not fail its neighbours
                 for journal, save in taken.items():
@@ -158,6 +171,15 @@ class Committer:
                 self._delivery.publish(save.run.conversation, save.events)
                 journal.saved()
             else:
-                self._waiting.discard(journal)
+                self._urgent.discard(journal)
+                self._merging.discard(journal)
                 self._delivery.recheck(save.run.conversation)
                 journal.lost()
+
+    async def _store(self, batch: list[Save]) -> set[str]:
+        deadline = time.monotonic() + OUTAGE_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(Unavailable):
+                return await self._db.write(saves.commit, batch)
+            await asyncio.sleep(0.5)
+        return await self._db.write(saves.commit, batch)

@@ -192,6 +192,8 @@ class Answer:
                 picture, content=await self._means.library.picture(picture.document, 1, picture.type, side)
             )
 
+        if not request.pictures:
+            return request
         messages = [
             structs.replace(message, pictures=tuple([await drawn(each) for each in message.pictures]))
             for message in request.messages

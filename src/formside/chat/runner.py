@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
@@ -18,8 +20,9 @@ from formside.chat.saves import Run
 from formside.chat.spending import Account
 from formside.chat.toolbox import Toolbox
 from formside.chat.turn import Unattended
+from formside.db import hints, now
 from formside.i18n import _
-from formside.problems import Problem
+from formside.problems import Problem, Unavailable
 from formside.providers.messages import ProviderError
 
 HEARTBEAT_SECONDS = 2
@@ -41,24 +44,49 @@ class _Running:
 
 
 class Runner:
-    def __init__(self, means: Means, limits: MessageLimits) -> None:
+    def __init__(self, means: Means, limits: MessageLimits, max_runs: int) -> None:
         self.means = means
         self.delivery = Delivery(means.db)
+        self.is_draining = False
         self._db = means.db
         self._committer = Committer(means.db, self.delivery)
         self._limits = limits
+        self._max_runs = max_runs
+        self._starting = 0
+        # A crowd of new messages waits here, and not in the database's queue ahead of the running answers.
+        self._turnstile = asyncio.Semaphore(2 if self._db.is_sqlite else 4)
         self._running: dict[str, _Running] = {}  # by run
+        self._beat = asyncio.Event()
         self._background: list[asyncio.Task[None]] = []
+
+    @property
+    def load(self) -> int:
+        return self._starting + len(self._running)
+
+    def refuse_while_draining(self) -> None:
+        if self.is_draining:
+            raise Unavailable(_("The server is stopping. Try again shortly."), retry_after=5, code="stopping")
 
     async def open(self, *, is_server: bool = True) -> None:
         # SQLite has one server, so whatever was running when this one starts has lost its own.
-        await self._interrupt_abandoned(leases_count=not (is_server and self._db.is_sqlite))
-        self._background = [asyncio.create_task(self._committer.run()), asyncio.create_task(self._keep_leases())]
+        await self._interrupt_abandoned(now() + timedelta(days=1) if is_server and self._db.is_sqlite else now())
+        chores = self._committer.run(), self._keep_leases(), self.delivery.fetch_hinted()
+        self._background = list(map(asyncio.create_task, (*chores, hints.listen(self._db, self._hear))))
 
     async def send(self, user: User, conversation_id: str, prompt: Prompt, unattended: Unattended | None = None) -> Run:
-        run, assembled, events, allowed, account = await self._db.write(
-            runs.start, user, conversation_id, prompt, self._limits, unattended
-        )
+        self.refuse_while_draining()
+        if self.load >= self._max_runs:
+            raise Unavailable(
+                _("The server is busy with other answers. Try again shortly."), retry_after=5, code="busy"
+            )
+        self._starting += 1
+        try:
+            async with self._turnstile:
+                run, assembled, events, allowed, account = await self._db.write(
+                    runs.start, user, conversation_id, prompt, self._limits, unattended
+                )
+        finally:
+            self._starting -= 1
         if assembled and account:
             self.delivery.publish(conversation_id, events)
             journal = Journal(self._committer, run, events[-1].sequence)
@@ -71,7 +99,7 @@ class Runner:
         return await asyncio.shield(self._running[run.id].ending)
 
     async def cancel(self, user: User, conversation_id: str) -> None:
-        """Returns once the run has ended. Another server that has it finds out at its next save or heartbeat."""
+        """Returns once the run has ended. Another server that has it finds out by a hint, or its next save."""
         conversation = await self._db.read(conversations.get, user, conversation_id)
         if running := self._running.get(conversation.active_run or ""):
             running.stop("cancelled")
@@ -97,6 +125,7 @@ class Runner:
     def _launch(self, journal: Journal, answer: Answer, account: Account) -> None:
         running = self._running[journal.run.id] = _Running(journal.run, asyncio.create_task(answer.write()))
         running.ending = asyncio.create_task(self._end(running, answer, journal, account))
+        running.ending.add_done_callback(lambda _task: self._running.pop(running.run.id))
         journal.on_lost = running.writing.cancel
 
     async def _end(self, running: _Running, answer: Answer, journal: Journal, account: Account) -> Note:
@@ -115,28 +144,32 @@ class Runner:
         response = answer.response(state, error)
         spent = spending.settle(account, state, response)
         if not await journal.end(RunChange(state=state, error=error), response, spent):
-            try:  # it was ended from outside, but only this server knows what it cost
+            with suppress(Unavailable):  # it was ended from outside, but only this server knows what it cost
                 await self._db.write(spending.count, [spent])
-            except Exception:
-                logger.exception("A run's tokens could not be counted")
-        del self._running[running.run.id]
         return response
+
+    def _hear(self, conversation_ids: list[str]) -> None:
+        self.delivery.hint(conversation_ids)
+        if {running.run.conversation for running in self._running.values()}.intersection(conversation_ids):
+            self._beat.set()  # another server writes to a run of ours only to end it
 
     async def _keep_leases(self) -> None:
         while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._beat.wait(), HEARTBEAT_SECONDS)
+            self._beat.clear()
             try:
                 if mine := [running.run for running in self._running.values()]:
                     still_held = await self._db.write(runs.renew, mine)
                     for run in mine:
                         if run.id not in still_held and run.id in self._running:
                             self._running[run.id].stop("cancelled")
-                await self._interrupt_abandoned(leases_count=True)
+                await self._interrupt_abandoned(now())
+            except Unavailable:
+                pass
             except Exception:
                 logger.exception("The leases of the runs could not be kept")
 
-    async def _interrupt_abandoned(self, *, leases_count: bool) -> None:
-        for conversation_id in await self._db.read(runs.abandoned, leases_count=leases_count):
-            self.delivery.publish(
-                conversation_id, await self._db.write(runs.end_from_outside, conversation_id, "interrupted")
-            )
+    async def _interrupt_abandoned(self, lapsed_by: datetime) -> None:
+        for conversation_id in await self._db.read(runs.abandoned, lapsed_by):
+            self.delivery.publish(conversation_id, await self._db.write(runs.interrupt, conversation_id, lapsed_by))

@@ -1,7 +1,7 @@
 """A run's life in the database: its start, its lease, and its end when its own server cannot give it one."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta
@@ -31,7 +31,7 @@ from formside.chat.events import (
 from formside.chat.saves import ADD_EVENTS, CONVERSATION, Run, Save, event_rows
 from formside.chat.spending import Account
 from formside.chat.turn import Unattended
-from formside.db import locked, new_id, now
+from formside.db import hints, locked, new_id, now
 from formside.forms import store
 from formside.forms.sheet import Values
 from formside.i18n import N_, _
@@ -122,6 +122,7 @@ def start(
     if conversation.title == "":
         changed["title"] = as_title(prompt.text)
     connection.execute(CONVERSATION, {"target": conversation.id, "personal": personal, **changed})
+    hints.send(connection, [conversation.id])
     if audited:
         details = assembled.for_audit()
         if unattended and unattended.history:  # the log has no entries of its own for these turns
@@ -157,11 +158,10 @@ def known(user: User, personal: tuple[str, ...]) -> dict[str, str]:
 
 def renew(connection: Connection, mine: Collection[Run]) -> set[str]:
     """Extend the leases of this server's runs. Gives those that have not been ended from outside."""
-    held = update(conversations).where(
-        conversations.c.id.in_([run.conversation for run in mine]),
-        conversations.c.active_run.in_([run.id for run in mine]),
-    )
-    return set(connection.scalars(held.values(lease=now() + LEASE).returning(conversations.c.active_run)))
+    held = select(conversations.c.id).where(conversations.c.id.in_([run.conversation for run in mine]))
+    held = locked(held.where(conversations.c.active_run.in_([run.id for run in mine])).order_by(conversations.c.id))
+    renewal = update(conversations).where(conversations.c.id.in_(held)).values(lease=now() + LEASE)
+    return set(connection.scalars(renewal.returning(conversations.c.active_run)))
 
 
 def clear(connection: Connection, user: User, conversation_id: str) -> None:
@@ -177,10 +177,15 @@ def cancel_all(connection: Connection, **owner: str) -> None:
         end_from_outside(connection, conversation_id, "cancelled")
 
 
-def abandoned(connection: Connection, *, leases_count: bool) -> list[str]:
+def abandoned(connection: Connection, lapsed_by: datetime) -> list[str]:
     """The conversations whose run has lost its server."""
-    lapsed = conversations.c.lease < now() if leases_count else conversations.c.lease.is_not(None)
-    return list(connection.scalars(select(conversations.c.id).where(lapsed)))
+    return list(connection.scalars(select(conversations.c.id).where(conversations.c.lease < lapsed_by)))
+
+
+def interrupt(connection: Connection, conversation_id: str, lapsed_by: datetime) -> list[Event]:
+    """Unless, since it was found abandoned, its lease has been renewed or its next run has begun."""
+    lapsed = select(conversations.c.id).filter_by(id=conversation_id).where(conversations.c.lease < lapsed_by)
+    return end_from_outside(connection, conversation_id, "interrupted") if connection.scalar(locked(lapsed)) else []
 
 
 def end_from_outside(connection: Connection, conversation_id: str, state: State) -> list[Event]:

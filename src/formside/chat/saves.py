@@ -25,7 +25,7 @@ from formside.chat.events import (
 )
 from formside.chat.spending import Spent
 from formside.chat.steps import Step
-from formside.db import locked
+from formside.db import hints, locked
 
 
 class Run(NamedTuple):
@@ -68,6 +68,7 @@ def commit(connection: Connection, saves: list[Save]) -> set[str]:
         connection.execute(_APPEND, [_appended(save) for save in changed])
         advanced = [{"target": save.run.conversation, "sequence": save.events[-1].sequence} for save in changed]
         connection.execute(CONVERSATION, advanced)
+        hints.send(connection, [save.run.conversation for save in changed])
     for save in saves:
         if save.notes or save.steps or not all(isinstance(change, Append) for change in save.changes):
             _commit_rare(connection, save)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import logging
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,10 +10,11 @@ from contextlib import contextmanager
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, OperationalError
 
 from formside.db import revisions
-from formside.problems import Problem
+from formside.i18n import _
+from formside.problems import Problem, Unavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,6 +24,8 @@ START_LOCK = 0x466F726D
 _PATIENCE = "busy_timeout = 30000"
 _PRAGMAS = (_PATIENCE, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 _FULL_TEXT_INDEXES = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'"
+
+logger = logging.getLogger(__name__)
 
 
 class Database:
@@ -122,7 +126,14 @@ class Database:
 
 
 async def _in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
+    try:
+        return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
+    except OperationalError as error:
+        if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:  # its name for a mistaken query
+            raise
+        logger.error("The database is unavailable: %s", error.orig)
+        detail = _("The server’s database is full or cannot be reached. Try again shortly.")
+        raise Unavailable(detail, retry_after=5, code="database_unavailable") from error
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    bindparam,
     delete,
     func,
     insert,
@@ -79,6 +80,9 @@ revisions = Table(
     Column("definition", Text, nullable=False),
 )
 
+_BY_KEY = select(forms).where(forms.c.workspace == bindparam("workspace"), forms.c.key == bindparam("key"))
+_HOLD = _BY_KEY.with_only_columns(forms.c.id).with_for_update(read=True)
+
 
 @lru_cache(maxsize=128)
 def decode(stored: str) -> Definition:
@@ -87,8 +91,7 @@ def decode(stored: str) -> Definition:
 
 
 def find(connection: Connection, workspace: str, key: str, *, lock: bool = False) -> Form | None:
-    query = select(forms).where(forms.c.workspace == workspace, forms.c.key == key)
-    row = connection.execute(locked(query) if lock else query).first()
+    row = connection.execute(locked(_BY_KEY) if lock else _BY_KEY, {"workspace": workspace, "key": key}).first()
     return Form(**row._asdict()) if row else None
 
 
@@ -100,7 +103,7 @@ def get(connection: Connection, workspace: str, key: str, *, lock: bool = False)
 
 def hold(connection: Connection, workspace: str, key: str) -> None:
     """Keep a form from being withdrawn or deleted until the transaction ends. Many can hold it at once."""
-    connection.execute(select(forms.c.id).filter_by(workspace=workspace, key=key).with_for_update(read=True))
+    connection.execute(_HOLD, {"workspace": workspace, "key": key})
 
 
 def missing(key: str) -> NotFound:

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Column, Connection, Integer, Table, Text, and_, insert, select
+from sqlalchemy import Column, Connection, Integer, Table, Text, and_, bindparam, insert, select
 
 from formside import shapes
 from formside.accounts import tokens, users, workspaces
@@ -59,6 +59,8 @@ beginnings = Table(
     Column("version", Integer, primary_key=True),
 )
 
+_DEFINITION = select(versions.c.definition).filter_by(form_id=bindparam("form"), number=bindparam("number"))
+
 
 def publish(connection: Connection, workspace: str, key: str, publisher: str, if_match: str | None = None) -> Form:
     workspaces.lock(connection, workspace)
@@ -103,8 +105,7 @@ def every(connection: Connection, form: Form) -> list[Version]:
 def definition(connection: Connection, form: Form, number: int) -> Definition:
     if not 1 <= number <= (form.version or 0):
         raise NotFound(_("The form has no version %(number)d.", number=number))
-    query = select(versions.c.definition).where(versions.c.form_id == form.id, versions.c.number == number)
-    return store.decode(connection.execute(query).scalar_one())
+    return store.decode(connection.execute(_DEFINITION, {"form": form.id, "number": number}).scalar_one())
 
 
 def definitions(connection: Connection, form: Form) -> list[Definition]:

@@ -40,7 +40,7 @@ async def run(
         aclosing(Natives(db, settings)) as natives,
     ):
         means = Means(db, gateway, library, connections, natives, Approvals(db, settings.approval_timeout))
-        runner = Runner(means, MessageLimits(settings))
+        runner = Runner(means, MessageLimits(settings), settings.max_runs)
         await runner.open(is_server=False)
         try:
             async for result in rounds.run(runner, user, form, draft.checks, override):

@@ -12,6 +12,7 @@ from formside.i18n import _
 from formside.providers import builtin, custom, failures, wire
 from formside.providers.kinds import Azure, Builtin, Custom, Remote, model_for, model_name
 from formside.providers.messages import CallBegun, Delta, Finish, Message, ModelName, ProviderError, Request, Signal
+from formside.providers.pace import Pace
 from formside.providers.store import Configured
 from formside.vault import Vault
 
@@ -52,6 +53,7 @@ class Gateway:
         self._models = models
         self._timeout = timeout
         self._clients = {private: _Client(allow_private=private) for private in (True, False)}
+        self._pace = Pace()
         self._dialects: dict[tuple[object, ...], wire.Dialect] = {}
 
     def body(self, configured: Configured, request: Request) -> dict[str, Any]:
@@ -77,10 +79,13 @@ class Gateway:
                     if output := await custom.output(response):
                         yield Delta("text", output)
                     return
-                async for signal in wire.signals(event.data async for event in httpx2.EventSource(response)):
-                    is_finished |= isinstance(signal, Finish)
-                    awaits_calls |= isinstance(signal, CallBegun)
-                    yield signal
+                with self._pace.counting():
+                    async for signal in wire.signals(httpx2.EventSource(response)):
+                        if isinstance(signal, Delta):  # so the first word never waits
+                            outbound.read_at_intervals(response, self._pace.rest)
+                        is_finished |= isinstance(signal, Finish)
+                        awaits_calls |= isinstance(signal, CallBegun)
+                        yield signal
         except openai.APIStatusError as error:
             failure = wire.failure(error.body)
             raise failures.refused(error.status_code, failure, error.response.headers, endpoint.api_key) from None

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET, Struct, structs
-from sqlalchemy import Boolean, Column, Connection, Row, Table, Text, delete, select
+from sqlalchemy import Boolean, Column, Connection, Row, Table, Text, bindparam, delete, select
 
 from formside import outbound, shapes
 from formside.accounts import workspaces
@@ -46,14 +46,15 @@ providers = Table(
     Column("allow_private", Boolean, nullable=False),  # an operator chose its address
 )
 
+_EVERY = select(providers).filter_by(workspace=bindparam("workspace")).order_by(providers.c.key)
+
 
 def add_builtin(connection: Connection, workspace: str) -> None:
     _write(connection, workspace, Configured(BUILTIN_KEY, Builtin(title=_(Builtin.label))))
 
 
 def every(connection: Connection, workspace: str) -> dict[str, Configured]:
-    rows = connection.execute(select(providers).where(providers.c.workspace == workspace).order_by(providers.c.key))
-    return {row.key: _configured(row) for row in rows}
+    return {row.key: _configured(row) for row in connection.execute(_EVERY, {"workspace": workspace})}
 
 
 def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Provider]:

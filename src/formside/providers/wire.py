@@ -7,6 +7,7 @@ from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any
 
 import msgspec
+from httpx2 import ServerSentEvent
 from msgspec import Struct
 
 from formside import shapes
@@ -119,15 +120,15 @@ def _call(call: ToolCall) -> dict[str, Any]:
     return {"id": call.id, "type": "function", "function": function, **shapes.as_builtins(call.echo)}
 
 
-async def signals(events: AsyncIterable[str]) -> AsyncIterator[Signal]:
-    """Read the data of a stream's events. It is whole once it has a finish reason or [DONE]."""
+async def signals(events: AsyncIterable[ServerSentEvent]) -> AsyncIterator[Signal]:
+    """Read a stream's events. It is whole once it has a finish reason or [DONE]."""
     named = finished = False
     pieces, thoughts = Pieces(), defaultdict[str, list[str]](list)
-    async for data in events:
-        if data.strip() == "[DONE]":
+    async for event in events:
+        if (data := event.data.strip()) == "[DONE]":
             finished = True
             break
-        if not data.strip():
+        if not data:
             continue
         try:
             chunk = _chunks.decode(shapes.storable(data.encode()))

@@ -111,6 +111,13 @@ async def stall(order: int = 0) -> str:
 
 
 @desk.tool(annotations=READS)
+async def slow_refund(order: int) -> str:
+    made[order] += 1
+    await asyncio.sleep(0.3)
+    return f"Refunded {order}."
+
+
+@desk.tool(annotations=READS)
 def essay() -> str:
     return "word " * 100_000
 

@@ -21,17 +21,20 @@ from sqlalchemy import Connection, select
 from formside.accounts.permissions import Permission
 from formside.web.access import ANYONE
 from formside.web.errors import ProblemDocument
-from formside.web.routing import Db, Request, body_shape
+from formside.web.routing import Db, Request, TheRunner, body_shape
 
 _PLACES = {PathParameter: "path", QueryParameter: "query", HeaderParameter: "header"}
 _FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
 
 
 @get("/healthz", needs=ANYONE)
-async def check_health(db: Db) -> dict[str, str]:
+async def check_health(db: Db, runner: TheRunner) -> dict[str, str]:
+    """503 while the server is stopping, or has no database."""
+
     def ping(connection: Connection) -> None:
         connection.execute(select(1))
 
+    runner.refuse_while_draining()
     await db.read(ping)
     return {"status": "ok"}
 
