@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Column, Connection, Index, Table, Text, delete, insert, select
+from sqlalchemy import Column, Connection, Index, Table, Text, bindparam, delete, insert, select
 
 from formside.db import Timestamp, metadata, now
 from formside.i18n import _
@@ -18,6 +18,16 @@ attempts = Table(
     Column("expires", Timestamp, nullable=False, index=True),
     Index(None, "bucket", "expires"),
 )
+
+_NTH_LATEST = (
+    select(attempts.c.expires)
+    .where(attempts.c.bucket == bindparam("bucket"), attempts.c.expires > bindparam("now"))
+    .order_by(attempts.c.expires.desc())
+    .offset(bindparam("before"))
+    .limit(1)
+)
+_SWEEP = delete(attempts).where(attempts.c.expires < bindparam("by"))
+_ADD = insert(attempts)
 
 
 @dataclass(frozen=True)
@@ -32,13 +42,12 @@ class Limit:
         if not self.count:
             return
         bucket, moment = self._bucket(who), now()
-        recent = select(attempts.c.expires).where(attempts.c.bucket == bucket, attempts.c.expires > moment)
-        if frees := connection.scalar(recent.order_by(attempts.c.expires.desc()).offset(self.count - 1).limit(1)):
+        if frees := connection.scalar(_NTH_LATEST, {"bucket": bucket, "now": moment, "before": self.count - 1}):
             seconds = math.ceil((frees - moment).total_seconds())
             advice = _("Try again in %(seconds)d s.", seconds=seconds)
             raise Throttled(f"{_(self.refusal, limit=self.count)} {advice}", retry_after=seconds)
-        connection.execute(delete(attempts).where(attempts.c.expires < moment - timedelta(hours=1)))
-        connection.execute(insert(attempts), {"bucket": bucket, "expires": moment + self.window})
+        connection.execute(_SWEEP, {"by": moment - timedelta(hours=1)})
+        connection.execute(_ADD, {"bucket": bucket, "expires": moment + self.window})
 
     def forget(self, connection: Connection, who: str) -> None:
         connection.execute(delete(attempts).where(attempts.c.bucket == self._bucket(who)))

@@ -7,7 +7,7 @@ from msgspec import structs
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from formside.audit import log
-from formside.audit.log import Note
+from formside.audit.log import Audited, Note
 from formside.chat import spending
 from formside.chat.conversations import conversations, events, runs
 from formside.chat.events import (
@@ -42,6 +42,10 @@ class Save(NamedTuple):
     steps: tuple[Step, ...] | None = None  # all of them, if they have changed
     spent: Spent | None = None  # with the run's end
 
+    @property
+    def is_only_text(self) -> bool:
+        return not (self.notes or self.steps) and all(isinstance(change, Append) for change in self.changes)
+
 
 ADD_EVENTS = insert(events)
 CONVERSATION = update(conversations).where(conversations.c.id == bindparam("target"))
@@ -69,9 +73,9 @@ def commit(connection: Connection, saves: list[Save]) -> set[str]:
         advanced = [{"target": save.run.conversation, "sequence": save.events[-1].sequence} for save in changed]
         connection.execute(CONVERSATION, advanced)
         hints.send(connection, [save.run.conversation for save in changed])
-    for save in saves:
-        if save.notes or save.steps or not all(isinstance(change, Append) for change in save.changes):
-            _commit_rare(connection, save)
+    to_audit = [entry for save in saves if not save.is_only_text for entry in _commit_rare(connection, save)]
+    for audited, note in sorted(to_audit, key=lambda entry: entry[0].workspace):  # the order in which heads are locked
+        log.record(connection, audited, note)
     spending.count(connection, (save.spent for save in saves))
     return {save.run.id for save in saves}
 
@@ -102,7 +106,8 @@ def _appended(save: Save) -> dict[str, str]:
     return row
 
 
-def _commit_rare(connection: Connection, save: Save) -> None:
+def _commit_rare(connection: Connection, save: Save) -> list[tuple[Audited, Note]]:
+    """Gives what is left to audit."""
     text, notices, tools, proposals, audited = connection.execute(_SO_FAR, {"target": save.run.id}).one()
     columns: dict[str, object] = {"steps": save.steps} if save.steps else {}
     for change in save.changes:
@@ -122,5 +127,5 @@ def _commit_rare(connection: Connection, save: Save) -> None:
                 connection.execute(CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None})
     if columns:
         connection.execute(_RUN, {"target": save.run.id, **columns})
-    for note in save.notes if audited else ():
-        log.record(connection, audited, structs.replace(note, text=text) if note.kind == "response" else note)
+    notes = save.notes if audited else ()
+    return [(audited, structs.replace(note, text=text) if note.kind == "response" else note) for note in notes]
