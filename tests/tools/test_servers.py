@@ -1,11 +1,14 @@
 """Real MCP servers, and servers that misbehave."""
 
+import asyncio
 import re
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
 
 from formside.settings import SHIPPED
+from formside.tools import connections, servers
 from support import eventually
 from support.mcp import DESK_COMMAND, TIME_COMMAND, Desk, OddServer, listed
 from support.provider import calls
@@ -72,6 +75,48 @@ def test_a_command_is_kept_restarted_after_a_crash_and_ended_with_its_server(adm
 
     admin.ok("PUT", f"/api/mcp-servers/{key}", DESK_COMMAND | {"env": {}})
     eventually(lambda: not is_running(pid))
+
+
+def in_this_process(server, scenario):
+    async def main():
+        async with aclosing(connections.Connections(server.db, server.installation.vault)) as opened:
+            return await scenario(opened)
+
+    return asyncio.run(main())
+
+
+def test_a_connection_is_closed_when_idle(server, admin, monkeypatch):
+    monkeypatch.setattr(connections, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(connections, "SWEEP_SECONDS", 0.05)
+    key = admin.add_server(DESK_COMMAND)
+
+    async def scenario(opened):
+        told = await opened.call(await server.db.read(servers.get, "default", key), "whoami", {})
+        await asyncio.to_thread(eventually, lambda: not is_running(told.text.split()[0]))
+
+    in_this_process(server, scenario)
+
+
+def test_a_silent_server_is_waited_for_only_once(server, admin, monkeypatch):
+    monkeypatch.setattr(connections, "RELIST_SECONDS", 0)
+    key = admin.add_server({"type": "command", "command": "sleep", "args": ["600"]})
+
+    async def scenario(opened):
+        for seconds in (1, 600):
+            monkeypatch.setattr(connections, "LIST_SECONDS", seconds)
+            listed = await opened.relisted(await server.db.read(servers.get, "default", key))
+            assert "did not answer within 1 seconds" in listed.last_error
+
+    in_this_process(server, scenario)
+
+
+def test_another_workspace_cannot_use_a_connected_server(server, admin, provider, chat_with, odd):
+    key = admin.add_server(odd.settings)
+    assert result(chat_with(key), provider, "search") == "search"
+    tenant = server.client("admin", workspace=unique("tenant"))
+    form = tenant.draft({"kind": "chat", "name": "copilot", "mcpServers": [{"server": key}]})
+    assert "There is no MCP server" in tenant.post(f"/api/forms/{form}/publish").json()["detail"]
+    assert tenant.get(f"/api/mcp-servers/{key}").status_code == 404
 
 
 def test_no_child_outlives_a_killed_server(tmp_path, provider):

@@ -57,10 +57,12 @@ class Connections:
         return self._in_background(asyncio.create_task(self.listed(server)))
 
     async def relisted(self, server: Configured) -> Configured:
-        """As `listed`, but with little patience where the tools are known."""
-        listing = self.start_listing(server)
-        await asyncio.wait([listing], timeout=None if server.tools is None else RELIST_SECONDS)
-        return listing.result() if listing.done() else server
+        """As `listed`, but with little patience once the server has answered or failed before."""
+        listing, is_new = self.start_listing(server), server.tools is None and not server.last_error
+        await asyncio.wait([listing], timeout=None if is_new else RELIST_SECONDS)
+        if listing.done():
+            return listing.result()
+        return structs.replace(server, last_error=None) if server.tools else server  # slow, but perhaps not down
 
     async def refreshed(self, kit: Kit) -> Kit:
         """Asking for each run follows a changing list whether or not its server announces changes."""
