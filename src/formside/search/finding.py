@@ -80,6 +80,8 @@ def best(
     terms, fitting = list(known.holders), bisect(list(accumulate(known.holders.values())), CANDIDATES)
     weights = {term: known.weight(term) for term in terms[: fitting + COMMON_WORDS]}
     within = passages.c.collection_id == collection.id, *index.narrowing(*where)
+    if where and _are_few(connection, *where):
+        fitting = len(weights)
     found: dict[int, tuple[int, float]] = {}
     for chosen, needs_all in [(asked, True)] if every else _ways_to_choose(terms[:fitting], list(weights)[fitting:]):
         scored = index.scored(chosen, weights, every=needs_all).add_columns(passages.c.record_id)
@@ -153,6 +155,11 @@ def telling(connection: Connection, collection: Collection, text: str, limit: in
     known = rarity.of(connection, collection, list(stems))
     scores = {stems[term]: counts[stems[term]] * known.weight(term) for term, held in known.holders.items() if held > 1}
     return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+
+
+def _are_few(connection: Connection, *where: ColumnElement[bool]) -> bool:
+    """Whether all the passages that pass a filter can be scored."""
+    return not connection.execute(select(passages.c.id).where(*where).offset(CANDIDATES).limit(1)).first()
 
 
 def _ways_to_choose(rare: list[str], common: list[str]) -> Iterator[tuple[list[str], bool]]:
