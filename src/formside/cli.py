@@ -85,7 +85,7 @@ def invite(name: str, workspace: str) -> None:
 )
 def read(file: Path, languages: tuple[str, ...]) -> None:
     """Print a document's text in reading order, with a form feed between pages."""
-    from formside.documents.library import read_file
+    from formside.documents.standalone import read_file
 
     async def print_pages() -> bool:
         has_text, separator = False, ""

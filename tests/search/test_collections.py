@@ -5,7 +5,7 @@ from msgspec import structs
 
 from formside.documents import store as documents
 from formside.problems import NotFound
-from formside.search import collections, finding, passages, rarity, records
+from formside.search import collections, finding, passages, rarity, records, values
 from support import eventually
 from support.knowledge import HANDBOOK, add_collection, found, search, text_pdf
 from support.server import events_in, faults_of, unique
@@ -79,7 +79,7 @@ def test_filters_narrow_a_search_and_never_widen_it(server, member, handbook, fi
 
 def test_fields_have_the_types_of_their_values(server, member, handbook):
     with server.db.reading() as connection:
-        types = collections.fields(connection, member.user, handbook)
+        types = values.fields(connection, collections.get(connection, member.user, handbook).id)
     assert types == {"country": "string", "days": "number", "effective": "date", "signed": "boolean", "team": "string"}
 
 

@@ -12,7 +12,6 @@ from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.db import Database
 from formside.documents import intake, jobs, store
-from formside.documents.standalone import read_file as read_file
 from formside.documents.store import Document
 from formside.documents.workers import PAGE_SECONDS, Workers, unreadable
 from formside.i18n import _

@@ -74,10 +74,15 @@ def ids_in(value: object) -> set[str]:
     return set(ID.findall(shapes.encode(value)))
 
 
+def fit_name(name: str) -> str:
+    """The end is kept, for its suffix."""
+    return "".join(filter(str.isprintable, name))[-200:]
+
+
 def add(
     connection: Connection, workspace: str, owner: str | None, name: str, identified: Identified, content: bytes
 ) -> Document:
-    name = "".join(filter(str.isprintable, name))[-200:]
+    name = fit_name(name)
     document = Document(id=f"doc_{new_id()}", type=identified.type, pages=identified.pages, name=name)
     row = {"id": document.id, "name": name, "workspace": workspace, "owner": owner, "created": now()}
     connection.execute(insert(documents).values(**row, **identified._asdict(), content=content))

@@ -16,7 +16,7 @@ from formside.audit import staff
 from formside.db import Json, Page, metadata, new_id, owned_by, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Fault, Invalid, NotFound
-from formside.search import values, words
+from formside.search import words
 from formside.search.tables import drop_files, records
 from formside.shapes import Key, Paragraph, Shape, Title
 
@@ -88,10 +88,6 @@ def get(connection: Connection, user: User, key: str) -> Collection:
 
 def missing() -> NotFound:
     return NotFound(_("There is no such collection, or you may not read it."), code="collection_not_found")
-
-
-def fields(connection: Connection, user: User, key: str) -> dict[str, values.Type]:
-    return values.fields(connection, str(get(connection, user, key).id))
 
 
 def save(connection: Connection, user: User, key: str, changed: Collection, if_match: str | None = None) -> Collection:

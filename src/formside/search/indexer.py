@@ -10,7 +10,7 @@ from formside.accounts.users import User
 from formside.audit import staff
 from formside.db import Database
 from formside.documents.library import Library
-from formside.documents.store import Document
+from formside.documents.store import Document, fit_name
 from formside.i18n import _
 from formside.problems import Fault, Invalid, Problem
 from formside.search import collections, imports, records
@@ -48,7 +48,7 @@ class Indexer:
     async def add_file(self, user: User, collection_key: str, name: str, content: bytes) -> Record:
         """It replaces an earlier file of the same name, and keeps that one's fields."""
         collection = await self._db.read(collections.get, user, collection_key)
-        name = "".join(filter(str.isprintable, name))[-200:]
+        name = fit_name(name)
         key = records.key_for(name)
         before = await self._db.read(records.find, collection, key) or Record(title=name)
         if PurePath(name).suffix.lower() in _TEXT_FILES:

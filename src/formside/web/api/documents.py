@@ -1,7 +1,7 @@
 """Uploads."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import quote
 
 from litestar import Response, get, post
@@ -36,8 +36,7 @@ async def describe_document(db: Db, user: Me, document_id: InPath) -> Document:
 async def read_document(db: Db, user: Me, document_id: InPath) -> Response[bytes]:
     """For its uploader, the readers of a submission that holds it, and the users of a form that names it."""
     document = await db.read(sharing.for_viewing, user, document_id)
-    disposition = f"inline; filename*=UTF-8''{quote(document.name, safe='')}"
-    headers = {"Content-Disposition": disposition, "ETag": f'"{document.id}"'}
+    headers = disposition("inline", document.name) | {"ETag": f'"{document.id}"'}
     return Response(await db.read(store.content, document), media_type=document.type, headers=headers)
 
 
@@ -59,6 +58,10 @@ async def draw_page(
     turn = await db.read(store.turn, document, number) if straight else 0
     picture = await library.picture(document, number, "image/jpeg", size, turn)
     return Response(picture, media_type="image/jpeg", headers={"ETag": f'"{document.id}-{number}-{size}-{turn:g}"'})
+
+
+def disposition(kind: Literal["inline", "attachment"], name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"{kind}; filename*=UTF-8''{quote(name, safe='')}"}
 
 
 async def uploaded(request: Request) -> tuple[str, bytes]:

@@ -1,7 +1,5 @@
 """MCP servers, and a conversation's tools."""
 
-from urllib.parse import quote
-
 from litestar import Response, delete, get, post, put
 from sqlalchemy import Connection
 
@@ -15,6 +13,7 @@ from formside.shapes import Key, Shape
 from formside.tools import servers
 from formside.tools.kinds import Server
 from formside.tools.offers import Selection
+from formside.web.api.documents import disposition
 from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me, TheConnections, TheRunner, TheVault
 
 
@@ -100,8 +99,7 @@ async def decide(
 async def read_file(db: Db, user: Me, conversation_id: InPath, file_id: InPath) -> Response[bytes]:
     """A file that a tool gave."""
     file = await db.read(files.get, user, conversation_id, file_id)
-    disposition = f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"
-    return Response(file.content, media_type=file.type, headers={"Content-Disposition": disposition})
+    return Response(file.content, media_type=file.type, headers=disposition("attachment", file.name))
 
 
 ROUTES = [list_servers, read_server, put_server, delete_server, list_tools, select_tools, decide, read_file]

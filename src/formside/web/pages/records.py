@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
 from typing import Any
-from urllib.parse import quote
 
 from litestar import Response, get, post
 from sqlalchemy import Connection
@@ -20,6 +19,7 @@ from formside.problems import Fault, Invalid, NotFound
 from formside.search import collections, records, values
 from formside.search.records import Record
 from formside.web.access import MEMBERSHIP
+from formside.web.api.documents import disposition
 from formside.web.fields import Fields
 from formside.web.rendering import Html, go_to, page
 from formside.web.routing import Db, InPath, Me, Posted, Request, TheIndexer
@@ -54,7 +54,7 @@ async def record_file(db: Db, user: Me, key: InPath, record_id: InPath) -> Respo
     def read(connection: Connection) -> Response[bytes]:
         record = records.get(connection, collections.get(connection, user, key), record_id)
         for document in documents.described(connection, [record.document or ""]).values():
-            headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(document.name, safe='')}"}
+            headers = disposition("attachment", document.name)
             return Response(documents.content(connection, document), media_type=document.type, headers=headers)
         raise NotFound(_("This record has no file."))
 
