@@ -191,3 +191,12 @@ def test_a_definition_can_fill_only_what_a_user_can_type(admin):
     chat = {"kind": "chat", "name": "copilot", "fill": ["scan", "item", "nothing"]}
     refused = admin.put("/api/forms/unfillable", json={"title": "A form", "controls": [chat, *CONTROLS]})
     assert list(faults_of(refused)) == [f"controls[0].fill[{index}]" for index in range(3)]
+
+
+@on_one_database
+def test_a_starter_model_gets_the_tool_only_where_there_is_no_button(admin):
+    def inspected(**settings):
+        form = admin.draft(*CONTROLS, {"kind": "chat", "name": "copilot", "fill": ["total"], **settings})
+        return admin.ok("GET", f"{admin.converse(form, version='draft').path}/context")["tokens"]
+
+    assert inspected() > inspected(source=CHAT["source"]) + 100

@@ -20,7 +20,8 @@ from formside.forms.sheet import Sheet
 from formside.forms.stock import Stock
 from formside.i18n import _
 from formside.problems import Fault, Invalid, NotFound
-from formside.providers.kinds import DEFAULT_MODEL, Custom
+from formside.providers.builtin import CATALOGUE
+from formside.providers.kinds import DEFAULT_MODEL, Builtin, Custom
 from formside.providers.store import Configured
 from formside.tools import native
 from formside.tools.interface import Tool
@@ -81,8 +82,12 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     @property
     def form_tool(self) -> Tool | None:
-        takes_tools = not (self.fills or isinstance(self.provider.provider, Custom))
-        return self.brief.tool if self.brief and takes_tools else None
+        """A tool on offer spoils a starter model's plain answers, so it goes without where it has the button."""
+        provider = self.provider.provider
+        if not self.brief or self.fills or isinstance(provider, Custom):
+            return None
+        is_starter = isinstance(provider, Builtin) and (self.model or provider.model) in CATALOGUE
+        return None if is_starter and self.brief.chat.fills_from_document else self.brief.tool
 
 
 class DocumentPart(Struct, frozen=True):

@@ -158,6 +158,10 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         return hash((self.name, self.header))  # some settings are dictionaries
 
     @property
+    def fills_from_document(self) -> bool:
+        return bool(self.fill and self.source and self.source.has_document)
+
+    @property
     def pins(self) -> tuple[Pin, ...]:
         return tuple(pins(self.mcp_servers or ()))
 
