@@ -71,6 +71,12 @@ def test_an_old_match_is_found_behind_many_newer_entries(server, keeper, write):
     assert ([entry.text for entry in first.items + second.items], second.next) == (["Needles", "Needle"], None)
 
 
+def test_a_beginning_finds_its_words_however_many_they_are(keeper, write):
+    many = " ".join(f"part{number}" for number in range(300))
+    write(*exchange("First", many), *exchange("Second", "party"), *exchange("Third", "pars paru"))
+    assert (prompts(keeper, q="part"), prompts(keeper, q="part29")) == (["Second", "First"], ["First"])
+
+
 def test_no_search_text_gives_an_error(server):
     workspace = server.client("auditor", workspace=unique("team")).user.workspace
 

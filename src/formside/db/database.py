@@ -23,7 +23,7 @@ THREADS = 8
 START_LOCK = 0x466F726D
 _PATIENCE = "busy_timeout = 30000"
 _PRAGMAS = (_PATIENCE, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
-_FULL_TEXT_INDEXES = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'"
+_FULL_TEXT_INDEXES = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5(%'"
 
 logger = logging.getLogger(__name__)
 

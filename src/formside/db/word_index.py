@@ -15,6 +15,8 @@ from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 MAX_WORD = 40
 SHORTEST_PREFIX = 3  # a shorter one begins too many words to be looked up quickly
 _RECENT = 20  # rows that are read for each one that is wanted
+_MAX_RECENT = 2000
+_MAX_SPELLED_OUT = 200
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # scripts without spaces are found character by character
 WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][\u0300-\u036f]*+)++")
@@ -44,6 +46,7 @@ def creation(connection: Connection, owner: str) -> list[str]:
     remove = f"INSERT INTO {index}({index}, rowid, words) VALUES ('delete', old.id, old.words);"
     return [
         f"CREATE VIRTUAL TABLE {index} USING fts5(words, {options})",
+        f"CREATE VIRTUAL TABLE {index}_terms USING fts5vocab({index}, instance)",
         f"CREATE TRIGGER {index}_added AFTER INSERT ON {owner} BEGIN {add} END",
         f"CREATE TRIGGER {index}_changed AFTER UPDATE OF words ON {owner} BEGIN {remove} {add} END",
         f"CREATE TRIGGER {index}_deleted AFTER DELETE ON {owner} BEGIN {remove} END",
@@ -56,7 +59,7 @@ def condition(connection: Connection, owner: Table, wanted: Wanted) -> ColumnEle
     if not (wanted.whole or wanted.beginnings):
         return within
     if connection.dialect.name == "sqlite":
-        return owner.c.id.in_(_in_fts5(owner, wanted))
+        return owner.c.id.in_(_in_fts5(connection, owner, wanted))
     # PostgreSQL thinks it cheap to parse the words of every row, and would rather do that than use the index.
     for setting, value in {
         "enable_seqscan": "off",
@@ -76,10 +79,11 @@ def newest(connection: Connection, owner: Table, wanted: Wanted, limit: int) -> 
     if not (wanted.whole or wanted.beginnings):
         return top(within)
     if connection.dialect.name == "sqlite":
-        return top(_in_fts5(owner, wanted))
+        return top(_in_fts5(connection, owner, wanted))
     # GIN gives its rows in no order, and a planner that takes a rare word for a common one reads the whole table.
     # So read the recent rows first, which fills the page if the words are common, and use GIN if they are not.
-    recent = within.add_columns(owner.c.words).order_by(owner.c.id.desc()).limit(_RECENT * limit).subquery()
+    newest_first = within.add_columns(owner.c.words).order_by(owner.c.id.desc())
+    recent = newest_first.limit(min(_RECENT * limit, _MAX_RECENT)).subquery()
     if len(found := top(select(recent.c.id).where(_holds(recent.c.words, wanted)))) == limit:
         return found
     with connection.begin_nested() as scope:  # of the planner's settings
@@ -88,11 +92,24 @@ def newest(connection: Connection, owner: Table, wanted: Wanted, limit: int) -> 
     return found
 
 
-def _in_fts5(owner: Table, wanted: Wanted) -> Select[int]:
+def _in_fts5(connection: Connection, owner: Table, wanted: Wanted) -> Select[int]:
     index = table(f"{owner.name}_fulltext", column("rowid"))
-    query = " ".join([*(f'"{word}"' for word in wanted.whole), *(f'"{word}"*' for word in wanted.beginnings)])
+    begun = (_spelled_out(connection, index.name, word) for word in wanted.beginnings)
+    query = " AND ".join([*(f'"{word}"' for word in wanted.whole), *begun])
     within = index.c.rowid.between(wanted.first, wanted.last)
     return select(index.c.rowid.label("id")).where(literal_column(index.name).match(query), within)
+
+
+def _spelled_out(connection: Connection, index: str, beginning: str) -> str:
+    """FTS5 gathers all the rows of a prefix before it gives one, but reads those of whole words as they are needed."""
+    following = f"SELECT term FROM {index}_terms WHERE term >= word || char(1) AND term <= :last LIMIT 1"
+    walk = f"""
+        WITH RECURSIVE found(word) AS (
+            SELECT :first UNION ALL SELECT ({following}) FROM found WHERE word IS NOT NULL LIMIT :most
+        ) SELECT word FROM found WHERE word IS NOT NULL"""
+    bounds = {"first": beginning, "last": beginning + "\U0010ffff", "most": _MAX_SPELLED_OUT}
+    words = connection.exec_driver_sql(walk, bounds).scalars().all()
+    return f'"{beginning}"*' if len(words) == _MAX_SPELLED_OUT else '("' + '" OR "'.join(words) + '")'
 
 
 def _holds(words: ColumnElement[Any], wanted: Wanted) -> ColumnElement[bool]:
