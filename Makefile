@@ -38,6 +38,8 @@ catalogue: setup
 benchmark: setup
 	$(BIN)/python benchmarks/forms.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/masking.py
+	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/peer.py
 	$(BIN)/python benchmarks/endurance.py

@@ -109,7 +109,7 @@ def fill(server: Server, count: int) -> None:
         for moment, facts in batch:
             rows.append(row := log.following(head, moment, **facts) | {"workspace": "default"})
             head = log.Head(row["sequence"], row["hash"], row["time"])
-            if head.sequence % SIGNED_EVERY == 0:
+            if head.sequence % SIGNED_EVERY == 1:
                 signed.append(("default", head.sequence, checkpoints.signed(key, "default", head).decode()))
         with server.db.writing() as connection:
             connection.execute(insert(log.entries), rows)
