@@ -46,7 +46,10 @@ def test_agents_records_budgets_settings_and_tokens_are_entries_too(server, keep
     keeper.ok("PUT", "/api/collections/rules/records/travel", {"text": "hunter2"})
     keeper.ok("DELETE", "/api/collections/rules/records/travel")
     keeper.post("/admin/usage/budgets", data={"tokens.": "5,000"})
-    keeper.post("/admin/settings", data={"title": "hunter2", "ocrLanguages": ["eng"], "catalogued": DEFAULT_MODEL})
+    keeper.post(
+        "/admin/settings",
+        data={"title": "hunter2", "ocrLanguages": ["eng"], "catalogued": DEFAULT_MODEL, "mayChooseSendMode": "true"},
+    )
     member = server.client("member", workspace=keeper.user.workspace)
     for client in (keeper, member):
         client.post(f"/people/{member.user.id}/tokens", data={"label": "hunter2"})
