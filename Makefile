@@ -33,7 +33,12 @@ lock:
 		--custom-compile-command "make lock" --output-file requirements.txt pyproject.toml
 
 catalogue: setup
-	$(BIN)/pybabel --quiet extract --mapping-file pyproject.toml --keyword N_ --keyword t --output-file messages.pot .
+	$(BIN)/pybabel --quiet extract --mapping-file pyproject.toml --keyword N_ --keyword t --project Formside \
+		--no-location --sort-output --output-file messages.pot .
+	for file in src/formside/locales/*.po; do \
+		$(BIN)/pybabel --quiet update --input-file messages.pot --output-file $$file --locale $$(basename $$file .po) \
+			--no-fuzzy-matching --ignore-obsolete --ignore-pot-creation-date --no-wrap || exit; \
+	done
 
 benchmark: setup
 	$(BIN)/python benchmarks/forms.py

@@ -65,6 +65,7 @@ export class Frame {
     this.#close.hidden = !floats;
     if (!this.#host.isConnected || (mode === this.#mode && !isNew)) return;
 
+    const focused = this.#host.shadowRoot.activeElement;
     this.#mode = this.#dialog.className = mode;
     this.#dialog.close();
     this.#dialog.togglePopover(false);
@@ -73,6 +74,7 @@ export class Frame {
     if (mode === "full") this.#dialog.showModal();
     if (mode === "floating") this.#dialog.showPopover();
     this.#launcher.togglePopover(mode === "closed");
+    focused?.focus(); // turning a phone must not move it
   }
 
   #change(isOpen, isExpanded, focused) {

@@ -3,7 +3,7 @@
 
 import { element } from "./dom.js";
 import { t } from "./text.js";
-import { Lexer } from "./vendor/marked/marked.esm.js";
+import { _Lexer as Lexer } from "./vendor/marked/lexer.js";
 
 const PLAIN_TAGS = { paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "del", list_item: "li", hr: "hr", br: "br" };
 

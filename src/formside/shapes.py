@@ -223,4 +223,5 @@ _DESCRIPTIONS: dict[object, str] = {
 def _describe(option: Any) -> str:
     if get_origin(option) is Literal:
         return _(" or ").join(f'"{choice}"' for choice in get_args(option))
-    return _(_DESCRIPTIONS.get(get_origin(option) or option, N_("an object")))
+    description = _DESCRIPTIONS.get(get_origin(option) or option, N_("an object"))
+    return _(description)

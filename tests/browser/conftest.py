@@ -4,6 +4,7 @@ from playwright.sync_api import sync_playwright
 from formside.accounts import tokens
 from support.browser import DESKTOP, Designer, launch
 from support.server import Server
+from support.sites import HostSite
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +20,12 @@ def server(tmp_path_factory):
     yield running
     running.stop()
     assert "Traceback" not in running.output, running.output
+
+
+@pytest.fixture
+def site():
+    with HostSite() as running:
+        yield running
 
 
 @pytest.fixture

@@ -1,21 +1,17 @@
 """An agent's window, and answers that are more than text."""
 
+import io
 import re
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
-from support.browser import violations
+from formside.agents import store as agents
+from support.browser import button, violations
 from support.knowledge import add_collection, text_pdf
 from support.provider import delta, says
 from support.server import unique
-from support.sites import HostSite
-
-
-@pytest.fixture
-def site():
-    with HostSite() as running:
-        yield running
 
 
 @pytest.fixture
@@ -32,12 +28,11 @@ def ask(page, text="Hello?"):
     page.keyboard.press("Enter")
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def test_an_agents_window_takes_a_pdf_shows_its_context_and_keeps_earlier_chats(visit, member, agent, provider):
-    page, agent_id = visit("/responsible-ai", member), agent()
+def test_an_agents_window_has_an_avatar_files_and_a_meter_and_keeps_old_chats(visit, server, admin, agent, provider):
+    page, agent_id = visit("/responsible-ai", admin), agent()
+    Image.new("RGB", (64, 64)).save(avatar := io.BytesIO(), "PNG")
+    with server.db.writing() as connection:
+        agents.set_avatar(connection, admin.user, agent_id, avatar.getvalue())
     show = """async (attributes) => {
         await import("/widget/formside-chat.js");
         document.querySelector("main").innerHTML = `<h1>Chat</h1><formside-chat signed-in ${attributes}>`;
@@ -45,6 +40,7 @@ def test_an_agents_window_takes_a_pdf_shows_its_context_and_keeps_earlier_chats(
     }"""
     first = page.evaluate(show, f"agent={agent_id}")
     expect(page.get_by_text(re.compile(r"Context: \d% full"))).to_be_visible()
+    expect(page.locator(".head canvas")).to_have_js_property("width", 64)
     with page.expect_file_chooser() as chooser:
         button(page, "Attach a file").click()
     chooser.value.set_files({"name": "terms.pdf", "mimeType": "application/pdf", "buffer": text_pdf("Pay in 30 days.")})
@@ -59,7 +55,7 @@ def test_an_agents_window_takes_a_pdf_shows_its_context_and_keeps_earlier_chats(
     expect(page.locator(".user")).to_contain_text("When?terms.pdf")
     button(page, "New chat").click()
     expect(page.locator(".message")).to_have_count(0)
-    assert len(member.ok("GET", f"/api/conversations/{first}")["messages"]) == 2
+    assert len(admin.ok("GET", f"/api/conversations/{first}")["messages"]) == 2
     assert page.evaluate("localStorage.length") == 0
 
 

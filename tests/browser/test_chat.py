@@ -4,7 +4,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import violations
+from support.browser import button, violations
 from support.provider import Refusal, calls, delta, says
 
 
@@ -104,10 +104,6 @@ def test_learn_more_leads_to_the_responsible_ai_page(open_chat):
     with page.expect_popup() as popup:
         page.get_by_role("link", name="Learn more").click()
     expect(popup.value.get_by_role("heading", level=1)).to_have_text("About answers from AI")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def test_an_answer_has_folded_reasoning_coloured_code_copying_thumbs_and_a_retry(open_chat, provider, member):

@@ -1,6 +1,5 @@
 """The widget on another site."""
 
-import gzip
 import json
 import random
 import re
@@ -14,16 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from support.browser import PHONE, violations
+from support.browser import PHONE, button, violations
 from support.provider import Refusal, calls, delta, says
 from support.server import unique
-from support.sites import Cable, HostSite, Nginx
-
-
-@pytest.fixture
-def site():
-    with HostSite() as running:
-        yield running
+from support.sites import Cable, Nginx
 
 
 @pytest.fixture
@@ -60,10 +53,6 @@ def answers(page):
     return page.locator(".assistant > .text")
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
 def test_text_streams_through_a_default_nginx_to_a_hostile_page(embed, token, server, provider, tmp_path):
     with Nginx(tmp_path, server.url) as nginx:
         page, gate = (
@@ -89,17 +78,17 @@ def test_a_connection_that_is_cut_at_random_points_gives_the_exact_text(embed, s
     gates = [threading.Event() for _cut in range(6)]
     parts = [[gate, *(delta(content=word) for word in words[20 * n :][:20])] for n, gate in enumerate(gates)]
     provider.will([*(step for part in parts for step in part), *says("end")])
-    with Nginx(tmp_path, server.url) as nginx, Cable(server.port if transport == "socket" else nginx.port) as cable:
+    with Nginx(tmp_path, server.url, as_documented=transport == "socket") as nginx, Cable(nginx.port) as cable:
         cable.allowances = [chance.randrange(1, 400) for _gate in gates]
-        page, streams = embed(via=cable.url), []
-        page.on("request", lambda request: "/events?" in request.url and streams.append(request))
+        page, frames = embed(via=cable.url), []
+        page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
         ask(page)
         for number, gate in enumerate(gates):
             gate.set()
             expect(answers(page)).to_contain_text(words[20 * number + 19].strip())
         expect(button(page, "Send")).to_be_visible()
     assert answers(page).text_content() == "".join(words) + "end"
-    assert (len(provider.requests), cable.allowances, bool(streams)) == (1, [], transport == "events")
+    assert (len(provider.requests), cable.allowances, bool(frames)) == (1, [], transport == "socket")
 
 
 def test_any_cursor_gives_the_same_state_as_the_snapshot(visit, member, tool_form, provider):
@@ -233,13 +222,14 @@ def test_the_full_page_keeps_the_conversation_and_the_focus(embed):
 
 
 def test_all_that_loads_before_the_first_answer_is_within_35_kb(embed, provider, server):
+    """As the server sends it, and in the language that needs a catalogue."""
     page = embed('lang="hu"')
     provider.will_pause()
     page.evaluate("chat.send('Szia')")
     expect(answers(page)).to_have_text("Half")
     loaded = page.evaluate("performance.getEntriesByType('resource').map(({ name }) => name)")
-    files = [server.anonymous().get(address).content for address in loaded if "/widget/" in address]
-    assert 20_000 < sum(len(gzip.compress(file, 6)) for file in files) <= 35_000
+    files = [server.anonymous().get(address) for address in loaded if "/widget/" in address]
+    assert 20_000 < sum(file.num_bytes_downloaded for file in files) <= 35_000
 
 
 def test_the_embed_dialog_gives_what_puts_the_chat_on_a_site(design, visit, site, server, admin):

@@ -25,6 +25,10 @@ def violations(page):
     return [(each["id"], [node["html"][:120] for node in each["nodes"]]) for each in found]
 
 
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
 def overflows(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
 

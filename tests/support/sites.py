@@ -1,6 +1,7 @@
 """A site that hosts the widget, and what can stand between it and Formside."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from formside.settings import SHIPPED
 from support import eventually, missing
 
 HOSTILE_CSS = """
@@ -62,9 +64,13 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Nginx:
-    """With nothing but `proxy_pass`: it buffers, speaks HTTP/1.0 upstream, and drops the upgrade to a WebSocket."""
+    """With nothing but `proxy_pass`, it buffers, speaks HTTP/1.0 upstream, and drops the upgrade to a WebSocket."""
 
-    def __init__(self, folder, upstream):
+    def __init__(self, folder, upstream, *, as_documented=False):
+        location = f"location / {{ proxy_pass {upstream}; }}"
+        if as_documented:
+            manual = (SHIPPED / "docs" / "embedding.md").read_text(encoding="utf-8")
+            location = re.search(r"```nginx(.*?)```", manual, re.DOTALL)[1].replace("http://127.0.0.1:8000", upstream)
         program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin") or missing("nginx")
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
@@ -74,7 +80,7 @@ class Nginx:
             daemon off; master_process off; pid {folder}/pid; events {{}}
             http {{
                 access_log off; gzip on; {" ".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
-                server {{ listen 127.0.0.1:{self.port}; location / {{ proxy_pass {upstream}; }} }}
+                server {{ listen 127.0.0.1:{self.port}; {location} }}
             }}""")
         self.process = subprocess.Popen([program, "-e", folder / "errors", "-c", folder / "nginx.conf"])
         eventually((folder / "pid").exists)
@@ -115,7 +121,7 @@ class Cable:
         with suppress(OSError), source:
             while left != 0 and (data := source.recv(65536)):
                 if left is None and self.allowances and b'"type":"append"' in data:
-                    left = self.allowances.pop()
+                    left = self.allowances.pop() + data.find(b"\r\n\r\n") + 4  # after the handshake
                 target.sendall(data := data[:left])
                 left = left and left - len(data)
             source.shutdown(socket.SHUT_RDWR)

@@ -1,5 +1,10 @@
+import ast
 import re
+import tomllib
+from collections import defaultdict
+from functools import cache
 
+import pytest
 from babel import Locale
 from babel.messages.extract import extract_from_dir
 
@@ -10,6 +15,10 @@ from formside.web.rendering import render, templates
 
 # Names that are the same in every language.
 NAMES = {"Formside", "JSON", "Azure", "OpenAI"}
+KEYWORDS = dict.fromkeys(["_", "N_", "t"])
+PLACEHOLDER = re.compile(r"%\(\w+\)[.\d]*[a-z]")
+# The files whose text must be in every language.
+TRANSLATED = ("widget/", "src/formside/chat/opening.py")
 
 
 def test_no_template_has_words_outside_the_catalogue():
@@ -21,16 +30,43 @@ def test_no_template_has_words_outside_the_catalogue():
         assert set(re.findall(r"[A-Za-z]{2,}", " ".join([text, *labels]))) <= NAMES, name
 
 
-def test_text_is_extracted_from_the_server_the_templates_and_the_widget():
-    methods = [("src/**.py", "python"), ("templates/**.html", "jinja2"), ("widget/*.js", "javascript")]
-    folders = lambda path: not re.search(r"/\.|vendor|tests", str(path).removeprefix(str(SHIPPED)))  # noqa: E731
-    found = {
-        each[2]
-        for each in extract_from_dir(
-            SHIPPED, methods, keywords={"_": None, "N_": None, "t": None}, directory_filter=folders
-        )
-    }
-    assert {"Persist conversation", "Request inspector", "New chat"} <= found
+@cache
+def marked_texts():
+    """What `make catalogue` finds, by file."""
+    mappings = tomllib.loads((SHIPPED / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["babel"]["mappings"]
+    methods = [(pattern, each["method"]) for each in mappings for pattern in each["pattern"]]
+    is_ours = lambda folder: not re.search(r"/\.|vendor|tests", folder.removeprefix(str(SHIPPED)))  # noqa: E731
+    found = defaultdict(set)
+    for file, _line, text, *_more in extract_from_dir(SHIPPED, methods, keywords=KEYWORDS, directory_filter=is_ours):
+        found[file].add(text)
+    return found
+
+
+def test_no_marked_text_is_hidden_from_the_catalogue():
+    """Babel does not look inside an f-string, or inside the argument of another `_`."""
+    hidden = []
+    for path in (SHIPPED / "src").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            match node:
+                case ast.Call(func=ast.Name(id="_" | "N_"), args=[ast.Constant(value=text), *_]):
+                    hidden += {text} - marked_texts()[path.relative_to(SHIPPED).as_posix()]
+    assert hidden == []
+
+
+@pytest.mark.parametrize("language", i18n.catalogues().keys() - {"en"})
+def test_every_text_is_translated_and_keeps_its_placeholders(language):
+    """To mend this, run `make catalogue` and fill in the gaps."""
+    catalogue = i18n.catalogues()[language]
+    texts = {text for file, texts in marked_texts().items() if file.startswith(TRANSLATED) for text in texts}
+    assert "New chat" in texts
+    assert sorted(texts - catalogue.keys()) == []
+    for text, translation in catalogue.items():
+        assert set(PLACEHOLDER.findall(translation)) == set(PLACEHOLDER.findall(text)), text
+
+
+def test_the_widgets_extras_use_their_own_catalogue():
+    extras = (SHIPPED / "widget" / "extras").glob("*.js")
+    assert [path.name for path in extras if 'from "../text.js"' in path.read_text(encoding="utf-8")] == ["text.js"]
 
 
 def test_another_language_is_one_more_catalogue(tmp_path, monkeypatch):

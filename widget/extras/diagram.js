@@ -31,16 +31,21 @@ function draw(block) {
   if (!block.isConnected) return Promise.reject(new Error("Its conversation has gone."));
   if (!frame?.isConnected) {
     frame = block.getRootNode().appendChild(assign(sandbox("diagram", "D2"), { hidden: true }));
-    loaded = new Promise((resolve) => (frame.onload = resolve));
+    loaded = new Promise((resolve, reject) => {
+      frame.onload = () => setTimeout(resolve, 100); // a frame that was blocked loads too, as an error page
+      document.addEventListener("securitypolicyviolation", ({ effectiveDirective, blockedURI }) => {
+        if (effectiveDirective === "frame-src" && frame.src.startsWith(blockedURI)) reject(new Error("The page’s frame-src does not allow D2."));
+      });
+    });
   }
   return new Promise((resolve, reject) => {
     const { port1, port2 } = new MessageChannel();
-    const timer = setTimeout(() => (frame.remove(), reject(new Error("D2 did not answer. Does the page’s frame-src allow it?"))), PATIENCE);
+    const timer = setTimeout(() => (frame.remove(), reject(new Error("D2 took too long."))), PATIENCE);
     port1.onmessage = ({ data: { svg, error } }) => {
       clearTimeout(timer);
       if (svg) resolve(svg);
       else reject(new Error(error));
     };
-    loaded.then(() => frame.contentWindow.postMessage(block.source, "*", [port2]));
+    loaded.then(() => frame.contentWindow.postMessage(block.source, "*", [port2]), (blocked) => (clearTimeout(timer), reject(blocked)));
   });
 }

@@ -19,7 +19,8 @@ addStyles(`
 .approval { display: grid; grid-template-columns: minmax(0, 1fr); gap: 8px; padding: 12px; font-size: 14px; background: light-dark(#fffaf0, #2e2718); border: 1px solid light-dark(#ecc87d, #7d6428); border-radius: 12px; }
 .approval h3 { display: flex; align-items: center; gap: 8px; }
 .approval pre { max-height: 200px; white-space: pre-wrap; background: var(--surface); border: 1px solid var(--border); }
-.approval button { padding-inline: 10px; }
+.approval .row { gap: 6px; }
+.approval button { flex: auto; padding-inline: 6px; font-size: 13px; }
 `);
 
 const PROGRESS = {

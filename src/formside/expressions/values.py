@@ -50,7 +50,8 @@ _DESCRIPTIONS: dict[Type, str] = {
 
 
 def describe(kind: Type) -> str:
-    return _(_DESCRIPTIONS.get(kind, N_("a list")))
+    description = _DESCRIPTIONS.get(kind, N_("a list"))
+    return _(description)
 
 
 def bounded(value: Value) -> Value:

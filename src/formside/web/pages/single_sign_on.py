@@ -59,7 +59,7 @@ async def finish_sign_in(request: Request, db: Db, vault: TheVault, fields: Post
     if error := fields.text("error"):
         # Only the provider knows the state, so a link from anyone else cannot put words on our page.
         cause = (fields.text("error_description") or error)[:300] if pending else ""
-        raise Failed(f"{_('The identity provider did not sign you in.')} {cause}".strip())
+        raise Failed(_("The identity provider did not sign you in. %(cause)s", cause=cause).strip())
     if not pending:
         raise _not_ours()
     joining = await _joining(request, db, pending)
