@@ -15,5 +15,9 @@ function confirmSave() {
 }
 
 confirmSave();
+// On a phone, a row of tabs can be wider than the screen.
+for (const tab of document.querySelectorAll("main > .tabs [aria-current]")) {
+  tab.parentElement.scrollLeft = tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2;
+}
 // Saving on the page that it leads back to changes only the hash, which loads nothing.
 addEventListener("hashchange", () => location.hash === "#saved" && location.reload());
