@@ -66,7 +66,8 @@ class _Handler(BaseHTTPRequestHandler):
 class Nginx:
     """With nothing but `proxy_pass`, it buffers, speaks HTTP/1.0 upstream, and drops the upgrade to a WebSocket."""
 
-    def __init__(self, folder, upstream, *, as_documented=False):
+    def __init__(self, folder, upstream, *, as_documented=False, site=None):
+        """`site` is a whole `server` block, which listens on LISTEN."""
         location = f"location / {{ proxy_pass {upstream}; }}"
         if as_documented:
             manual = (SHIPPED / "docs" / "embedding.md").read_text(encoding="utf-8")
@@ -75,12 +76,13 @@ class Nginx:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
+        site = site or f"server {{ listen LISTEN; {location} }}"
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         (folder / "nginx.conf").write_text(f"""
             daemon off; master_process off; pid {folder}/pid; events {{}}
             http {{
                 access_log off; gzip on; {" ".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
-                server {{ listen 127.0.0.1:{self.port}; {location} }}
+                {site.replace("LISTEN", f"127.0.0.1:{self.port}")}
             }}""")
         self.process = subprocess.Popen([program, "-e", folder / "errors", "-c", folder / "nginx.conf"])
         eventually((folder / "pid").exists)
