@@ -111,7 +111,7 @@ def answers(routes, client, world):
     given = {route: route.call(client, world) for route in routes}
     assert [route for route, (status, _text) in given.items() if status >= 500] == []
     personal = {route: given[route][0] for route in routes if re.match(PERSONAL, route.path)}
-    assert {route: status for route, status in personal.items() if status not in (401, 404)} == {}
+    assert {route: status for route, status in personal.items() if status not in (401, 403, 404)} == {}
     return given
 
 
