@@ -27,7 +27,8 @@ from alembic import op
 revision, down_revision = "later", {today!r}
 
 def upgrade():
-    op.alter_column("users", "name", new_column_name="full_name")
+    with op.batch_alter_table("users") as users:  # on SQLite, this drops the table and builds another
+        users.alter_column("name", new_column_name="full_name")
     op.execute("UPDATE users SET full_name = upper(full_name)")
 """
 
@@ -116,11 +117,19 @@ def test_a_later_release_migrates_what_it_restores(small, tmp_path, monkeypatch)
     backup.restore(later := settings_in(tmp_path / "later"), file)
     with closing(Database(later.database_url)) as db, db.reading() as connection:
         assert connection.scalars(text("SELECT full_name FROM users")).all() == ["ADA"]
+        assert connection.scalars(text("SELECT label FROM tokens")).all() == ["Tests"]
 
     backup.write(later, tmp_path / "newer")
     monkeypatch.undo()
     with pytest.raises(Problem, match="newer Formside"):
         backup.restore(settings_in(tmp_path / "earlier"), tmp_path / "newer")
+
+
+def test_foreign_keys_hold_again_after_a_migration(small):
+    with closing(Database(small[0].database_url)) as db:
+        db.migrate()
+        with db.writing() as connection:
+            assert connection.scalar(text("PRAGMA foreign_keys")) == 1
 
 
 def test_a_restore_never_overwrites(small):

@@ -116,6 +116,7 @@ class Database:
 
     def migrate(self) -> None:
         with self.writing() as connection:
+            revisions.begin(connection)
             self.take_turns(connection)
             revisions.upgrade(connection)
 

@@ -19,6 +19,17 @@ def current(connection: Connection) -> tuple[str, ...]:
     return MigrationContext.configure(connection).get_current_heads()
 
 
+def begin(connection: Connection) -> None:
+    """The first step of a transaction that changes the schema.
+
+    SQLite alters a table by dropping it and building another, and foreign keys would delete the rows that refer to it.
+    """
+    if connection.dialect.name == "sqlite":
+        connection.detach()  # so that it never goes back to the pool like this
+        for statement in ("COMMIT", "PRAGMA foreign_keys = OFF", "BEGIN IMMEDIATE"):
+            connection.exec_driver_sql(statement)
+
+
 def upgrade(connection: Connection, targets: Iterable[str] = ("heads",)) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))

@@ -65,6 +65,7 @@ def restore(settings: Settings, file: Path) -> Manifest:
         manifest = msgspec.json.decode(_member(archive, MANIFEST), type=Manifest)
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         with db.writing() as connection:
+            revisions.begin(connection)
             db.take_turns(connection)
             if inspect(connection).get_table_names():
                 raise Problem(
