@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from formside.lifecycle import demo
 from support.browser import PHONE, button, violations
 from support.provider import Refusal, calls, delta, says
 from support.server import unique
@@ -259,8 +260,26 @@ def test_the_embed_dialog_gives_what_puts_the_chat_on_a_site(design, visit, site
     expect(visit(site.page(server.url, snippet.replace("TOKEN", token))).get_by_text("Hello Ada")).to_be_visible()
 
 
-def test_the_sample_page_hosts_a_forms_chat(visit, member, form):
-    page = visit(f"/sample-site/{form}", member)
+def test_the_demo_links_to_a_sample_page_that_hosts_a_chat(visit, server, admin, form):
+    with server.db.writing() as connection:
+        demo.install(connection, server.installation.vault)
+    page = visit("/", admin)
+    page.get_by_role("link", name="See it on a sample page").click()
+    expect(button(page, "Open the Copilot")).to_be_visible()
+    page.goto(f"/sample-site/{form}")
     button(page, "Ask a question from the page").click()
     expect(page.locator("#events")).to_contain_text('formside-response {"text":"Fine."}')
     assert violations(page) == []
+
+
+def test_the_canvas_shows_a_chats_style_with_readable_text(design):
+    designer = design({"kind": "chat", "name": "copilot"})
+    head = designer.page.locator(".chat-sketch__head")
+    designer.select("copilot")
+    designer.page.get_by_text("Style", exact=True).click()
+    for colour, fill in {"#ffd400": "rgb(255, 212, 0)", "#223388": "rgb(34, 51, 136)"}.items():
+        designer.set(Header_colour=colour)
+        expect(head).to_have_css("background-color", fill)
+        assert violations(designer.page) == []
+    designer.set(Display="Floating, on every page")
+    expect(designer.page.locator(".chat-sketch__launcher")).to_be_visible()
