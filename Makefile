@@ -48,3 +48,4 @@ benchmark: setup
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/peer.py
 	$(BIN)/python benchmarks/endurance.py
+	$(BIN)/python benchmarks/filling.py
