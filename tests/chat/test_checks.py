@@ -144,3 +144,14 @@ def test_a_preview_becomes_a_check_whose_document_travels_and_stays_private(serv
         assert stranger.get(f"/api/documents/{copied['controls']['scan']}/content").content.startswith(b"%PDF")
     assert (copied["earlier"], copied["prompt"]) == (["Hello"], "Fill in the total")
     assert copied["expect"] == [{"kind": "proposes", "control": "total", "value": 342.5}]
+
+
+def test_a_form_has_one_round_of_checks_at_a_time(admin, provider):
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
+    form = admin.draft(chat, checks=[check("One"), check("Two", prompt="Hello")])
+    run = {"do": "run-checks", "tab": "checks", "etag": admin.get(f"/api/forms/{form}").headers["ETag"]}
+    gate = provider.will_pause()
+    assert "Checks run: 0 of 2" in admin.post(f"/design/{form}", data=run).text
+    assert admin.post(f"/design/{form}", data=run).status_code == 409
+    gate.set()
+    eventually(lambda: "Checks passed: 2 of 2" in admin.get(f"/design/{form}?tab=checks").text)
