@@ -22,7 +22,7 @@ from formside.search.tables import passages
 from formside.search.tables import records as record_rows
 from formside.shapes import Shape
 
-CANDIDATES = 4000  # the most passages that one query scores
+CANDIDATES = 3000  # the most passages that one query scores
 COMMON_WORDS = 5  # that add to the score, beside those which choose
 
 
