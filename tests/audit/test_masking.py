@@ -11,6 +11,8 @@ MASKED = {
         "Charge <4111111111111111>, please.",
         "<5500 0000 0000 0004> 123 12/29",
         "Since 2019 <4111-1111-1111-1111> is mine.",
+        "<4111  1111  1111  1111>  12/29",
+        "<4111 - 1111 - 1111 - 1111>.",
         "Amex <3782 822463 10005>",
         "Pay the invoice with <4111\u00a01111\u00a01111\u00a01111>.",
         "My card is <4111 1111 1111 1112>, I think.",
@@ -33,7 +35,7 @@ MASKED = {
         "?to=<ann%40example.com>&x=1",
     ],
     "IP": ["From <203.0.113.7>.", "<10.0.0.1>:8080", "[<2001:db8::8a2e:370:7334>]", "IP:<2001:db8::1>: refused"],
-    "SSN": ["It is <078-05-1120>.", "SSN <078051120>", "social security no. <078 05 1120>"],
+    "SSN": ["It is <078-05-1120>.", "SSN <078051120>", "social security no. <078 05 1120>", "Tax ID <078-05-1120>"],
     "PHONE": [
         "<+44 20 7946 0958>",
         "(<+36301234567>)",
@@ -49,6 +51,10 @@ MASKED = {
         "You can reach her on <612 345 678> after six.",
         "<555 0142> (home)",
         "My new number is <91234567>.",
+        "For your order, <415-555-0142> is best.",
+        "Questions on your account? <1-800-555-0199>",
+        "Order 4711, <415-555-0142>",
+        "Nobody answers at <612 345 678>.",
     ],
 }
 
@@ -67,6 +73,12 @@ READABLE = [
     "std::vector, 12:30:45, 00:1A:2B:3C:4D:5E and 3 @ 4.50",
     "Boston, MA 02134-1234",
     "550e8400-e29b-41d4-a716-446655440000",
+    "Invoices 0412345678, 0412345679 and 0412345680 are overdue.",
+    'Booking 0123456789, cost centre 0410-2200-310, customer no. 100 234 5678, {"documentNo":"0100004711"}',
+    "Contact purchasing about 4500012345 today.",
+    "The answer is 12345678. Sales reached 2 512 300. The mobile plan costs 1200000 a year.",
+    "The message is 10485760 bytes long. Textiles 12345678 sold out.",
+    "Contact hours are 09.00-17.00 in the period 01/2031 - 12/2031.",
     "2 12 100.00 1200.00 19 228.00",
 ]
 

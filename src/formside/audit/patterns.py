@@ -33,11 +33,15 @@ def _words(alternatives: str, then: str) -> re.Pattern[str]:
     return re.compile(rf"(?=[a-z])(?:\b|(?-i:(?<=[a-z])(?=[A-Z])))(?:{alternatives}){then}", re.IGNORECASE)
 
 
-_AS_LABEL = r"s?(?:[\W_]{0,3}(?:number|num|no|nr|nummer|id|code|ref|is|was)s?){0,3}[\W_]{0,6}\Z"
+_NUMBERED = r"s?(?:[\W_]{0,3}(?:number|num|no|nr|nummer|id|code|ref|is|was)s?){0,3}"
+_AS_LABEL = rf"{_NUMBERED}[\W_]{{0,6}}\Z"
+_OTHERS_LISTED = r"(?<=s):? (?:[A-Z#-]{0,5}+\d[\w/-]*+(?:,|,? and|,? or) )+"
 _BUSINESS = _words(
     "invoice|inv|order|po|ref|reference|account|acct|case|ticket|claim|policy|contract|serial|tracking|shipment|batch"
-    "|item|part|sku|ean|gtin|isbn|id|receipt|transaction|quote|note|vat|total|amount|balance|sum|price|rechnung|facture",
-    _AS_LABEL,
+    "|item|part|sku|ean|gtin|isbn|id|receipt|transaction|quote|note|vat|total|amount|balance|sum|price|memo"
+    r"|document|booking|requisition|lot|cost.cent(?:re|er)|(?:customer|supplier|vendor|employee)(?=.?(?:no|nr)\b)"
+    "|rechnung|bestellung|auftrag|beleg|factur[ae]|factuur|fattura|commande|pedido",
+    rf"{_NUMBERED}(?:(?:(?!, )[^\w?!]){{0,6}}|{_OTHERS_LISTED})\Z",  # a label does not reach into the next clause
 )
 
 
@@ -99,7 +103,7 @@ def _ibans(text: str) -> Iterator[Span]:
 # In a lookahead, since a card can follow another group of digits.
 _CARD = re.compile(
     r"\d(?<![^\W_]\d)(?<!\d\.\d)"
-    r"(?=(\d{11,18}+|\d{3}([ .-])(?:\d{6}\2\d{4,5}|\d{4}\2\d{4}(?:\2\d{1,4}+(?:\2\d{3}\b)?)?))"
+    r"(?=(\d{11,18}+|\d{3}( - |  |[ .-])(?:\d{6}\2\d{4,5}|\d{4}\2\d{4}(?:\2\d{1,4}+(?:\2\d{3}\b)?)?))"
     r"(?![^\W_]|\.\d))"
 )
 _ISSUED = re.compile(
@@ -115,7 +119,7 @@ def _cards(text: str) -> Iterator[Span]:
         groups = written.split(match[2]) if match[2] else [written]
         for kept in (groups[:4], groups) if len(groups) > 4 else (groups,):  # a fifth may be its security code
             if _is_card(text, start, "".join(kept), is_grouped=len(groups) > 1):
-                yield Span(start, start + len(" ".join(kept)), "CARD")
+                yield Span(start, start + len((match[2] or "").join(kept)), "CARD")
                 break
 
 
@@ -165,12 +169,14 @@ def _is_address(written: str) -> bool:
 
 _SSN = re.compile(r"\d(?<![^\W_]\d)(?<![^\W_]-\d)\d\d([ .-]?)\d\d\1\d{4}(?![^\W_]|[.-]\d)")
 _SAID_SSN = _words("ssn|ss#|social.?security|social|itin", r"[^\d?!]{0,28}\Z")
+_SAID_PERSONS_ID = _words("tax|taxpayer|employee|national|personal|government|my", r".?id" + _AS_LABEL)
 
 
 def _social_security_numbers(text: str) -> Iterator[Span]:
     for match in _SSN.finditer(text):
-        is_plain = match[1] == "-" and not _is_business(text, match.start())
-        if is_plain or _SAID_SSN.search(_before(text, match.start())):
+        before = _before(text, match.start())
+        is_plain = match[1] == "-" and (_SAID_PERSONS_ID.search(before) or not _BUSINESS.search(before))
+        if is_plain or _SAID_SSN.search(before):
             yield Span(*match.span(), "SSN")
 
 
@@ -187,19 +193,24 @@ _DATE = re.compile(
     r"(?<![\d./-])(?:(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d|[0-3]?\d([./ -])[0-3]?\d\2(?:19|20)\d\d"
     r"|[0-3]?\d([./-])[0-3]?\d\3\d\d|(?:19|20)\d\d ?[/-] ?(?:19|20)\d\d)(?![./-]?\d)"
 )
-_COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d")
+_MONTH, _HOUR = r"[01]?\d[./](?:19|20)\d\d", r"[0-2]?\d\.[0-5][05]"
+_LIKELIER_NO_PHONE = re.compile(  # 20310309, 01/2031-12/2031, 09.00-17.00 and 2 500 000
+    rf"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d|{_MONTH} ?- ?{_MONTH}|{_HOUR} ?- ?{_HOUR}"
+    r"|[1-9](?:[ .]\d{3})+|[1-9]\d*0{5}"
+)
 _DECIMAL = re.compile(r"^[^.]*\.\d\d?$|^\d{1,3}\.\d+$")
 _MONEY = r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|JPY|SEK|NOK|DKK|PLN|CZK|HUF|INR|CAD|AUD|kr|Ft|euros?|dollars?|pounds?)\b"
 _MONEY_BEFORE = re.compile(rf"(?:{_MONEY}) ?\Z")
-_NO_PHONE_AFTER = re.compile(rf"[^\W_]|[,:]\d\d?\b|-[^\W\d_]{{1,3}}\b| ?(?:%|{_MONEY})")
+_COUNTED = r"(?:percent|(?:byte|character|word|token|row|record|unit|item|piece|user|customer|call|message)s)\b"
+_NO_PHONE_AFTER = re.compile(rf"[^\W_]|[,:]\d\d?\b|-[^\W\d_]{{1,3}}\b| ?(?:%|{_MONEY}|{_COUNTED})")
 _GLUED = re.compile(r"[^\W_][/-]?\Z|\d[,:]\Z")
 _PHONES = "(?:tele|cell|smart)?phone|tel|telefon|t[eé]l[eé](?:phone|fono)|mobile?|mob|cell|fax|handy|landline|hotline"
 _SAID_PHONE = _words(f"{_PHONES}|whatsapp|desk|office|home|work|direct|contact|ph|[mt](?=:)", _AS_LABEL)
 _PHONE_AFTER = re.compile(rf"[ (-]{{1,3}}(?:{_PHONES}|office|home|work)\b", re.IGNORECASE)
 _SAID_CALL = _words(
-    rf"{_PHONES}|call|ring|dial|text|sms|messag|whatsapp|voicemail|reach|contact|answer"
-    r"|(?:my|his|her|their|your) \w* ?number",
-    r"[^\d.?!\n]{0,36}\Z",
+    rf"{_PHONES}|(?:call(?:back|er)?|ring|diall?|text|sms|messag|whatsapp|voicemail|contact)(?:e?[sd]?|ing)\b(?!-off)"
+    r"|(?:reach|answer)(?=.*\b(?:on|at|via|under|me|us|him|her|them)\b)|(?:my|his|her|their|your) \w* ?number",
+    r"(?!.*\b(?:about|regarding) \Z)[^\d.?!\n]{0,36}\Z",
 )
 
 
@@ -230,7 +241,7 @@ def _is_phone(text: str, start: int, written: str, end: int) -> bool:
         return False
     if _SAID_PHONE.search(before):
         return True
-    if _COMPACT_DATE.fullmatch(written):
+    if _LIKELIER_NO_PHONE.fullmatch(written):
         return False
     is_national = 8 + ("(" not in written) <= digits and _NATIONAL.fullmatch(written)
     is_likely = is_national or _GROUPED.fullmatch(written) or _PHONE_AFTER.match(text, end) or _SAID_CALL.search(before)
