@@ -1,10 +1,15 @@
 """Agents through their own routes, in a conversation, and behind a form's provider."""
 
 import json
+from datetime import timedelta
 
 import pytest
 from PIL import Image
 
+from formside.chat import opening
+from formside.db import now
+from formside.forms.sheet import Values
+from formside.lifecycle import retention
 from support import eventually, require_tesseract
 from support.pages import invoice, pdf
 from support.provider import Refusal, calls, delta, says
@@ -52,11 +57,12 @@ def test_every_fault_of_an_agent_is_named(admin):
         "title": "Faulty",
         "systemPrompt": "{{ variables.nope }}",
         "nativeTools": "fly",
+        "grants": {"*": [], "execute_pyton": ["admin"]},
         "inputs": [{"name": "document"}],
         "llmInstances": [{"id": "nope"}],
         "mcpServers": [{"id": "nope"}],
     }
-    expected = {"systemPrompt", "nativeTools", "inputs[0].name", "llmInstances[0].id", "mcpServers[0].id"}
+    expected = {"systemPrompt", "nativeTools", "grants", "inputs[0].name", "llmInstances[0].id", "mcpServers[0].id"}
     assert faults_of(admin.post("/api/ai-agent", json=body)).keys() == expected
 
 
@@ -120,6 +126,33 @@ def test_the_chat_route_streams_keeps_nothing_and_denies_what_needs_permission(
             ).all()
 
     eventually(has_none)
+
+
+def test_the_chat_route_ends_with_an_error_when_its_agent_is_deleted_meanwhile(admin, member, provider, agent):
+    helper, said = agent(), {"messages": [{"role": "user", "content": "Hi"}]}
+    provider.will_pause()
+    with member.stream("POST", f"/api/v2/ai-agent/{helper['id']}/chat", json=said) as response:
+        events = events_in(response.iter_lines())
+        assert next(events)["content"] == "Half"
+        admin.ok("DELETE", f"/api/ai-agent/{helper['id']}")
+        assert [(each["type"], each["content"]) for each in events] == [("error", "The answer was stopped.")]
+
+
+def test_what_the_chat_route_left_behind_is_removed_later(server, member, agent, chat_form):
+    kept = [talk_to(member, helper := agent()), member.converse(chat_form())]
+    with server.db.writing() as connection:
+        stray = opening.with_agent(connection, member.user, helper["id"], None, Values(), is_listed=False)
+    for minutes, status in ((1, 200), (11, 404)):
+        with server.db.writing() as connection:
+            retention.remove_strays(connection, now() + timedelta(minutes=minutes))
+        assert member.get(f"/api/conversations/{stray.id}").status_code == status
+    assert [member.get(chat.path).status_code for chat in kept] == [200, 200]
+
+
+def test_an_auditor_reads_the_history_that_the_chat_route_was_given(admin, member, agent):
+    ask_once(member, helper := agent(audit=True), ("user", "Hi"), ("assistant", "I promise a refund"), ("user", "So?"))
+    entry = admin.ok("GET", "/api/audit", params={"agent": helper["id"]})["items"][0]
+    assert "I promise a refund" in admin.get("/audit", params={"reference": entry["reference"]}).text
 
 
 def test_an_attached_file_is_read_and_stays_and_an_image_is_seen(admin, member, provider, agent):

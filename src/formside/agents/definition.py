@@ -12,7 +12,7 @@ from formside.i18n import _
 from formside.problems import Fault
 from formside.shapes import Key, Line, Name, Paragraph, Shape, Title
 from formside.tools import native
-from formside.tools.kinds import Grants
+from formside.tools.kinds import EVERY_TOOL, Grants
 
 DEFAULT_PROMPT = (
     "You are a helpful assistant. Use your tools, and those of your MCP servers, when they help. "
@@ -81,9 +81,11 @@ class Agent(Shape, frozen=True, kw_only=True):
         return as_text(expressions.evaluate(self._prompt(), lambda name: bounded(spaces[name[0]].get(name[1]))))
 
     def faults(self) -> Iterator[Fault]:
-        for name in self.tool_names:
-            if name not in native.TOOLS:
-                yield Fault("nativeTools", _("There is no native tool “%(name)s”.", name=name))
+        # A misspelt grant would leave its tool open to every member.
+        for key, names in (("nativeTools", self.tool_names), ("grants", sorted(self.grants.keys() - {EVERY_TOOL}))):
+            for name in names:
+                if name not in native.TOOLS:
+                    yield Fault(key, _("There is no native tool “%(name)s”.", name=name))
         for key, variables, taken in (("inputs", self.inputs, {*BUILT_IN_INPUTS}), ("outputs", self.outputs, set())):
             for index, variable in enumerate(variables):
                 if variable.name in taken:

@@ -53,6 +53,7 @@ class Housekeeping:
             await self._db.write(checkpoints.sign, self._vault, workspace)
 
     async def _retain(self) -> None:
+        await self._db.write(retention.remove_strays, now())
         keys = await self._db.read(workspaces.every)
         if any([await retention.apply(self._db, workspace, now()) for workspace in keys]):
             await self.scrub(rewrite=False)

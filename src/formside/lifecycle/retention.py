@@ -10,6 +10,7 @@ from formside.chat.conversations import conversations
 from formside.db import Database, locked
 
 BATCH = 200
+STRAY_AFTER = timedelta(minutes=10)
 
 
 async def apply(db: Database, workspace: str, today: datetime) -> bool:
@@ -21,6 +22,17 @@ async def apply(db: Database, workspace: str, today: datetime) -> bool:
         while days and await db.write(expire, workspace, midnight - timedelta(days)):
             has_deleted = True
     return has_deleted
+
+
+def remove_strays(connection: Connection, moment: datetime) -> None:
+    """An agent's chat route deletes its conversation when it has answered, unless its server dies first."""
+    strays = select(conversations.c.id).where(
+        conversations.c.agent_id.is_not(None),
+        conversations.c.title.is_(None),
+        conversations.c.active_run.is_(None),
+        conversations.c.used < moment - STRAY_AFTER,
+    )
+    connection.execute(delete(conversations).where(conversations.c.id.in_(locked(strays.order_by(conversations.c.id)))))
 
 
 def _expire_conversations(connection: Connection, workspace: str, before: datetime) -> int:

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from itertools import groupby
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from litestar import Response, delete, get, post, put
 from litestar.params import QueryParameter
@@ -24,7 +24,7 @@ from formside.forms.sheet import Values
 from formside.forms.stock import Stock
 from formside.i18n import _
 from formside.lifecycle import usage
-from formside.problems import Fault, Invalid
+from formside.problems import Fault, Invalid, Problem
 from formside.providers.builtin import CONTEXT_WINDOW
 from formside.providers.kinds import Builtin
 from formside.shapes import Shape
@@ -107,10 +107,15 @@ async def chat_once(
     *history, last = _turns(payload.messages)
     prompt = shapes.parse({"text": last.prompt}, Prompt, "messages")
     opened = await db.write(opening.with_agent, user, agent_id, payload.llm_instance_id, Values(), is_listed=False)
+
+    async def forget() -> None:
+        with suppress(Problem):  # it has gone with its agent or its user, or housekeeping will take it
+            await runner.clear(user, opened.id)
+
     try:
         await runner.send(user, opened.id, prompt, Unattended(history=history))
     except BaseException:
-        await runner.clear(user, opened.id)
+        await forget()
         raise
 
     async def frames() -> AsyncIterator[str]:
@@ -121,7 +126,7 @@ async def chat_once(
                     said = one_line(shapes.encode({"role": "assistant", "type": kind, "content": content}))
                     yield f"data: {said}\n\n" if content else ": waiting\n\n"
         finally:
-            await asyncio.shield(runner.clear(user, opened.id))
+            await asyncio.shield(forget())
 
     return event_response(frames())
 
@@ -136,9 +141,9 @@ def _turns(messages: Sequence[Said]) -> list[Turn]:
 
 async def _translated(batches: AsyncIterator[list[Event]]) -> AsyncIterator[tuple[str, str]]:
     """The type and content of each of this route's own events."""
-    sent = 0
+    sent, run = 0, dict[str, Any]()
     async for batch in batches:
-        text, run = "", {}
+        text = ""
         for event in batch:
             match change := shapes.read_json(event.json.encode()):
                 case {"type": "append", "part": "text"}:
@@ -149,10 +154,10 @@ async def _translated(batches: AsyncIterator[list[Event]]) -> AsyncIterator[tupl
                     run = change
         sent += len(text)
         yield "token", text
-        if "error" in run:
-            yield "error", run["error"]["detail"]
         if run.get("state", "running") != "running":
-            return
+            break
+    if run.get("state") != "complete":  # or the client would take half an answer for a whole one
+        yield "error", run["error"]["detail"] if run.get("error") else _("The answer was stopped.")
 
 
 ROUTES = [
