@@ -46,7 +46,13 @@ def aim_at_real_things(case, world):
         case.body |= {name: value for name, value in real.items() if isinstance(case.body.get(name), str)}
 
 
-@pytest.mark.parametrize("mode", [GenerationMode.POSITIVE, GenerationMode.NEGATIVE])
+# Valid requests reach the database, so they get the stricter one.
+@pytest.mark.parametrize(
+    ("server", "mode"),
+    [("sqlite", GenerationMode.NEGATIVE), ("postgresql", GenerationMode.POSITIVE)],
+    indirect=["server"],
+    scope="package",
+)
 def test_no_request_is_a_server_error(server, provider, operations, mode):
     world, failures, accepted = World(server, provider), {}, set()
     world.admin.post(f"/admin/groups/{KEY}", data={"title": "Everything", "permissions": list(map(str, Permission))})
