@@ -30,7 +30,7 @@ def begin(connection: Connection) -> None:
             connection.exec_driver_sql(statement)
 
 
-def upgrade(connection: Connection, targets: Iterable[str] = ("heads",)) -> None:
+def upgrade(connection: Connection, targets: Iterable[str] = ("head",)) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
     try:
