@@ -7,22 +7,14 @@ from litestar import Litestar
 from litestar.config.compression import CompressionConfig
 from litestar.datastructures import State
 
-from formside.accounts.allowances import MessageLimits
 from formside.accounts.workspaces import DEFAULT
-from formside.chat.approvals import Approvals
 from formside.chat.checks.rounds import Rounds
-from formside.chat.means import Means
-from formside.chat.runner import Runner
-from formside.documents.library import Library
 from formside.lifecycle.housekeeping import Housekeeping
 from formside.lifecycle.installation import Installation
+from formside.lifecycle.running import running
 from formside.providers import store as providers
-from formside.providers.builtin import BuiltinModels
-from formside.providers.gateway import Gateway
 from formside.search.indexer import Indexer
 from formside.telemetry import metrics
-from formside.tools.connections import Connections
-from formside.tools.native import Natives
 from formside.web import access, api, assets, designer, errors, pages, routing
 
 
@@ -33,21 +25,13 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         async with (
             aclosing(metrics.Sharing(db)),
-            aclosing(BuiltinModels(settings.models)) as models,
-            aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
-            aclosing(Library(db)) as library,
+            running(installation, is_server=True) as (runner, models),
             aclosing(Housekeeping(db, vault)) as housekeeping,
-            aclosing(Indexer(db, library)) as indexer,
-            aclosing(Connections(db, vault)) as connections,
-            aclosing(Natives(db, settings)) as natives,
+            aclosing(Indexer(db, runner.means.library)) as indexer,
         ):
-            means = Means(db, gateway, library, connections, natives, Approvals(db, settings.approval_timeout))
-            runner = Runner(means, MessageLimits(settings), settings.max_runs)
-            await runner.open()
-            app.state.update(models=models, gateway=gateway, library=library, connections=connections, runner=runner)
-            app.state.update(indexer=indexer, rounds=Rounds(runner))
+            app.state.update(runner.means._asdict(), runner=runner, models=models)
+            app.state.update(housekeeping=housekeeping, indexer=indexer, rounds=Rounds(runner))
             await indexer.resume()
-            app.state.housekeeping = housekeeping
             if warm_up:
                 models.start(await db.read(providers.builtin_model, DEFAULT))
             yield

@@ -2,51 +2,30 @@
 
 import textwrap
 from collections.abc import AsyncIterator
-from contextlib import aclosing
 
 from sqlalchemy import Connection
 
 from formside.accounts import users
-from formside.accounts.allowances import MessageLimits
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.chat.approvals import Approvals
 from formside.chat.checks import rounds
 from formside.chat.checks.judging import Result
-from formside.chat.means import Means
-from formside.chat.runner import Runner
 from formside.chat.turn import Unattended
-from formside.documents.library import Library
 from formside.forms import store
 from formside.lifecycle.installation import Installation
+from formside.lifecycle.running import running
 from formside.problems import Problem
-from formside.providers.builtin import BuiltinModels
-from formside.providers.gateway import Gateway
-from formside.tools.connections import Connections
-from formside.tools.native import Natives
 
 
 async def run(
     installation: Installation, workspace: str, key: str, username: str | None, override: Unattended
 ) -> AsyncIterator[Result]:
-    settings, db, vault = installation
+    db = installation.db
     form = await db.read(store.get, workspace, key)
     user, draft = await db.read(_asker, workspace, username), await db.read(store.draft, form)
-    async with (
-        aclosing(BuiltinModels(settings.models)) as models,
-        aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
-        aclosing(Library(db)) as library,
-        aclosing(Connections(db, vault)) as connections,
-        aclosing(Natives(db, settings)) as natives,
-    ):
-        means = Means(db, gateway, library, connections, natives, Approvals(db, settings.approval_timeout))
-        runner = Runner(means, MessageLimits(settings), settings.max_runs)
-        await runner.open(is_server=False)
-        try:
-            async for result in rounds.run(runner, user, form, draft.checks, override):
-                yield result
-        finally:
-            await runner.close()
+    async with running(installation, is_server=False) as (runner, _models):
+        async for result in rounds.run(runner, user, form, draft.checks, override):
+            yield result
 
 
 def described(result: Result) -> str:
