@@ -168,3 +168,14 @@ def test_actions_that_would_loop_are_refused(actions):
 )
 def test_an_action_sets_only_what_the_browser_can(faulty, path):
     assert [fault.path for fault in check.faults(definition(faulty), {})] == [f"actions[0].{path}"]
+
+
+@pytest.mark.parametrize(
+    ("expr", "shown"), [("10 / 3", "3.3333333333"), ("100 / 3 * 3", "100"), ("1.25 * 1.10", "1.3750")]
+)
+def test_a_calculated_number_without_decimals_has_at_most_ten(expr, shown):
+    form = shapes.parse(
+        {"title": "T", "controls": [{"kind": "number", "name": "n", "value": {"expr": expr}}]}, Definition
+    )
+    runtime = Runtime(form, Filling(version=1, locale="en"), Surroundings({}, {}, {}))
+    assert runtime.texts(runtime.sheet.cell("n")) == [shown]

@@ -28,6 +28,8 @@ _FORMATS = {
     "pattern": N_("Pattern"),
 }
 
+MAX_DECIMALS = 10
+
 
 class _Words(Entry, frozen=True, kw_only=True):
     placeholder: Annotated[ShortText | None, text(N_("Placeholder"))] = None
@@ -110,7 +112,7 @@ class Number(_Ordered, frozen=True, kw_only=True, tag="number"):
     min: Annotated[Decimal | Expr | None, Setting(N_("Minimum"), "number", "number")] = None
     max: Annotated[Decimal | Expr | None, Setting(N_("Maximum"), "number", "number")] = None
     decimals: Annotated[
-        Annotated[int, Meta(ge=0, le=10)] | None,
+        Annotated[int, Meta(ge=0, le=MAX_DECIMALS)] | None,
         Setting(N_("Decimals"), "number", help=N_("A calculated value is rounded to this many.")),
     ] = None
     unit: Annotated[Line | None, Setting(N_("Unit"))] = None
@@ -121,19 +123,23 @@ class Number(_Ordered, frozen=True, kw_only=True, tag="number"):
         return f"{written} {self.unit}" if written and self.unit else written
 
     def settle(self, value: Value, *, computed: bool) -> Value:
-        return from_json(self._rounded(value), "number") if computed and isinstance(value, Decimal) else value
+        if not (computed and isinstance(value, Decimal)):
+            return value
+        if self.decimals is not None:
+            return from_json(_rounded(value, self.decimals), "number")
+        rounded = _rounded(value, MAX_DECIMALS)  # a quotient has more digits than anyone wants to read
+        return value if rounded == value else from_json(Decimal(f"{rounded:f}".rstrip("0")), "number")
 
     def fault(self, value: Decimal, resolve: Resolve) -> str | None:
-        if value != self._rounded(value):
+        if self.decimals is not None and value != _rounded(value, self.decimals):
             if self.decimals == 0:
                 return _("Enter a whole number.")
             return _("Use at most %(count)d decimals.", count=self.decimals)
         return super().fault(value, resolve)
 
-    def _rounded(self, value: Decimal) -> Decimal:
-        if self.decimals is None:
-            return value
-        return value.quantize(Decimal(1).scaleb(-self.decimals), ROUND_HALF_UP, Context(prec=100))
+
+def _rounded(value: Decimal, decimals: int) -> Decimal:
+    return value.quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP, Context(prec=100))
 
 
 class Date(_Ordered, frozen=True, kw_only=True, tag="date"):
