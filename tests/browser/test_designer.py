@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from support.browser import Designer, settle
+from support.browser import PHONE, Designer, settle
 from support.server import unique
 
 CHAT = {"kind": "chat", "name": "copilot"}
@@ -239,6 +239,27 @@ def test_clearing_one_setting_leaves_the_others_and_an_expression_stays_one(desi
         designer.set(Valid_when=typed)
     stored = designer.stored()["controls"][1]
     assert (stored["min"], stored["validationMessage"]) == ({"expr": "controls.net + 1"}, "No")
+
+
+def test_a_text_that_is_switched_off_and_on_again_comes_back(design):
+    written = {"responseProfile": {"expr": "user.name"}, "welcome": "Hi {{ user.name }}", "inputHelp": "Ask away"}
+    designer = design(CHAT | written, NET)
+    designer.select("copilot")
+    designer.set(Use_response_profile=False, Override_default_message=False, Header_label="Helper")
+    assert [designer.stored()["controls"][0][key] for key in written] == [None, None, None]
+    designer.press("Move down")
+    designer.page.reload()
+    designer.set(Use_response_profile=True, Override_default_message=True)
+    assert designer.stored()["controls"][1].items() >= (written | {"header": "Helper"}).items()
+    expect(designer.panel.get_by_label("Input help text", exact=True)).to_have_value("Ask away")
+
+
+def test_on_a_phone_a_selected_control_and_its_panel_are_both_in_view(visit, admin):
+    designer = Designer(visit(f"/design/{admin.draft(*texts(*'abcdefgh'))}", admin, viewport=PHONE))
+    designer.select("c")
+    expect(designer.panel.get_by_label("Label", exact=True)).to_be_in_viewport()
+    frame, panel = designer.page.locator("#select-c").bounding_box(), designer.panel.bounding_box()
+    assert 0 <= frame["y"] <= panel["y"] - frame["height"] + 1
 
 
 def test_a_button_pressed_straight_after_a_rename_finds_its_control(design):

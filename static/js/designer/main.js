@@ -9,6 +9,7 @@ import { connectEmbedding } from "./embed.js";
 import { connectKeys } from "./keys.js";
 import { connectPicker } from "./picker.js";
 import { connectSketches } from "./sketches.js";
+import { connectSwitches } from "./switches.js";
 import { connectUnsaved } from "./unsaved.js";
 
 const live = new LiveForm(document.getElementById("live"));
@@ -20,6 +21,7 @@ connectEmbedding(live);
 connectKeys(live);
 connectPicker(live);
 connectSketches(live);
+connectSwitches(live);
 connectUploads(live);
 document.addEventListener("language", () => live.send());
 
