@@ -39,6 +39,11 @@ def doubt(claim, text, quote=None):
         ("120", "120,- EUR"),
         ("20", "VAT 20%"),
         ("810", "合計810円"),
+        ("1250", "Ft1250"),
+        ("20", "4x20"),
+        ("-120", "Credit -US$120"),
+        ("5000", "about 5k"),
+        ("1200000", "$1.2 million"),
     ],
 )
 def test_a_number_follows_from_the_usual_ways_to_write_it(number, text):
@@ -62,6 +67,12 @@ def test_a_number_follows_from_the_usual_ways_to_write_it(number, text):
         ("21", "Whitby YO21", "21"),
         ("162", "Net 810.00 VAT 162.00", "Net 810.00"),
         ("12", "1 and 2", "1 and 2"),
+        ("120", "Credit -US$120", "120"),
+        ("120", "Credit \u2011120", "120"),
+        ("1.2", "$1.2 million", "$1.2"),
+        ("12", "Part 12AB34", "12"),
+        ("1", "1½ hours", "1"),
+        ("1", "1 1/2 hours", "1 1/2"),
     ],
 )
 def test_a_number_does_not_follow_from_a_part_of_another(number, text, quote):
@@ -74,6 +85,8 @@ def test_a_number_does_not_follow_from_a_part_of_another(number, text, quote):
         *("2026-03-14", "2026-03-14T09:30", "14/03/2026", "3/14/26", "14.03.2026", "2026. 03. 14.", "2026年3月14日"),
         *("14 March 2026", "14th of MARCH, 2026", "Mar. 14, 2026", "14-Mar-26", "14MAR2026", "14. März 2026"),
         *("14 de marzo de 2026", "2026. március 14.", "14 marca 2026", "From 14 March\n2026 10:30"),
+        *("14 Mar 26", "March the 14th, 2026", "14th day of March,\n      2026", "14\u201303\u20132026"),
+        *("01/03/2026-14/03/2026", "14.03.2026-20.03.2026"),
     ],
 )
 def test_a_date_follows_from_the_usual_ways_to_write_it(text):
@@ -85,7 +98,7 @@ def test_a_date_that_can_be_read_in_two_ways_is_not_verified():
     assert doubt(date(2026, 4, 4), "04/04/2026") is None
     assert doubt(date(2026, 3, 4), "14 March 2026", "4 March 2026") == "notInQuote"
     assert doubt(date(2020, 3, 14), "14/03/2026", "14/03/20") == "notInQuote"
-    assert doubt(MARCH_14, "14 March") == "notInQuote"
+    assert doubt(MARCH_14, "14 March") == doubt(date(2014, 3, 3), "3 March 14, 2026") == "notInQuote"
 
 
 def test_the_users_locale_settles_a_number_that_the_text_does_not():
@@ -107,10 +120,44 @@ def test_text_follows_whatever_its_spacing_and_case_but_only_as_whole_words():
     assert find([("a",)], " ", [Source("message", "a")]).doubt == "noQuote"
 
 
-def test_a_tick_follows_only_from_one_plain_answer():
-    assert doubt(True, "Paid: Yes") is None
-    assert doubt(False, "☐ Paid") is None
-    assert doubt(True, "Paid: yes / no") == doubt(True, "Paid") == doubt(False, "Note") == "notInQuote"
+def test_text_does_not_follow_from_a_part_of_a_code_or_an_address():
+    assert doubt("HT-204", "HT-204-B") == doubt("2026", "14/03/2026") == "notInQuote"
+    assert doubt("ann@example.com", "jo.ann@example.com") == doubt("example.com", "example.com.au") == "notInQuote"
+    assert doubt("1187", "Order No.1187.") is doubt("Ann", "Buyer:Ann, Dover") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "quote", "answer"),
+    [
+        ("Paid: Yes", None, True),
+        ("Paid: No.\n12 items", None, False),
+        ("Fizetve: igen", None, True),
+        ("[X] Paid", None, True),
+        ("☐ Paid", None, False),
+        ("Invoice No. 12 paid: yes", None, True),
+        ("☑ Yes ☐ No", None, True),
+        ("☐ Yes ☑ No", None, False),
+        ("Yes ☐ No ☑", None, False),
+        ("Yes ☑ No ☐", None, True),
+        ("☐ Yes ☑ No", "Yes", None),
+        ("Paid: yes / no", "yes", None),
+        ("Invoice No: HT-12", "No", None),
+        ("That is not true", "true", None),
+        ("Paid. Note", None, None),
+    ],
+)
+def test_a_tick_follows_only_from_one_plain_answer(text, quote, answer):
+    assert [claim for claim in (True, False) if not doubt(claim, text, quote)] == ([] if answer is None else [answer])
+
+
+def test_an_option_does_not_follow_from_an_empty_box():
+    assert (doubt("Cash", "☐ Cash ☑ Card", "Cash"), doubt("Card", "☐ Cash ☑ Card")) == ("notInQuote", None)
+
+
+def test_each_number_of_a_row_needs_a_place_of_its_own():
+    page = Source("message", "Tea 2 at 3.00, cake 2 at 2.00")
+    assert find([Decimal(2), Decimal(2)], "Tea 2 at 3.00", [page]).doubt == "notInQuote"
+    assert find([Decimal(2), Decimal(2)], "cake 2 at 2.00", [page]).doubt is None
 
 
 def test_the_page_tells_a_quantity_and_a_price_from_one_number_and_gives_the_box():

@@ -125,6 +125,30 @@ def test_a_value_that_breaks_a_rule_and_broken_arguments_propose_nothing(chat, p
 
 
 @on_one_database
+def test_a_stray_item_spoils_no_other_and_the_model_is_told_of_a_wrong_shape(chat, provider):
+    total = {"control": "total", "value": 90, "quote": 90}
+    provider.will(calls("propose_values", **total), calls("propose_values", values=["stray", total, {"value": 1}]))
+    chat.ask()
+    assert provider.results[0].startswith("Error: The arguments must be")
+    assert [(each["control"], each["quote"]) for each in chat.answer["proposals"]] == [("total", "90")]
+
+
+@on_one_database
+def test_a_hidden_control_is_filled_only_with_what_reveals_it_and_a_read_only_one_never(member, chat_form, provider):
+    controls = [
+        {"kind": "checkbox", "name": "urgent"},
+        {"kind": "text", "name": "reason", "visible": {"expr": "controls.urgent"}},
+        {"kind": "text", "name": "fixed", "readOnly": True},
+    ]
+    chat = member.converse(chat_form(*controls, fill=["urgent", "reason", "fixed"]))
+    reason = ("reason", "Flood", "flood")
+    provider.will(proposes(reason, ("fixed", "Flood", "flood")), proposes(reason, ("urgent", "true", "Urgent: yes")))
+    chat.ask("Urgent: yes, a flood")
+    assert provider.results[0].count("refused") == 2
+    assert [(each["value"], each["verified"]) for each in chat.answer["proposals"]] == [("Flood", True), (True, True)]
+
+
+@on_one_database
 def test_fill_from_document_is_one_request_that_is_held_to_the_schema(chat, provider):
     chat.ask("An earlier turn")
     found = {name: {"quote": quote, "value": value} for name, value, quote in (SUPPLIER, TOTAL, PAPER)}
@@ -148,7 +172,7 @@ def test_fill_from_document_says_what_stands_in_its_way(chat, provider):
 
 
 def test_accepted_values_can_be_undone_and_each_step_is_audited(chat, provider, admin):
-    provider.will(proposes(SUPPLIER, PAPER, ("buyer", "Ann Lee", "Ann Lee")))
+    provider.will(proposes((*SUPPLIER[:2], "Harbour Lane, for Ann Lee"), PAPER, ("buyer", "Ann Lee", "Ann Lee")))
     chat.ask()
     lamp = {"item": "Lamp"}
     accepted = decide(chat, "accepted", 0, 1, supplier="Old", lines=[lamp, {}])

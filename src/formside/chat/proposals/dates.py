@@ -18,13 +18,15 @@ _LAST_SHORT_YEAR = 68  # as POSIX has it: 69 is 1969
 
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º)?"
 _NAME = r"(?P<name>[^\W\d_]{3,12})"
-_GAP = r"[.,/-]?\s{0,3}(?:(?:of|de|del)\s)?"
+_GAP = r"[.,/-]?\s{0,20}(?:(?:day of|of|the|de|del)\s)?"
+_SHORT_YEAR = r"(?<=[/-])\d\d|(?<= )\d\d(?!,? ?\w)"  # not the day in "3 March 14, 2026"
+_START = r"(?<!\d)(?:(?<!\d[./-])|(?<=[./]\d{4}-))"  # not within other digits, but for the second date of a range
 _FORMS = [
-    re.compile(rf"(?<!\d)(?<!\d[./-]){form}(?![.,/:]?\d)", re.IGNORECASE)
+    re.compile(rf"{_START}{form}(?![.,/:]?\d)", re.IGNORECASE)
     for form in (
         r"(?P<year>\d{4}) ?[./年-] ?(?P<month>\d\d?) ?[./月-] ?(?P<day>\d\d?)",
-        r"(?P<either>\d\d?) ?(?P<by>[./-]) ?(?P<other>\d\d?) ?(?P=by) ?(?P<year>\d{4}|\d\d)(?!-\d)",
-        rf"{_DAY}{_GAP}{_NAME}{_GAP}(?P<year>\d{{4}}|(?<=[/-])\d\d)",
+        r"(?P<either>\d\d?) ?(?P<by>[./-]) ?(?P<other>\d\d?) ?(?P=by) ?(?P<year>\d{4}|\d\d)(?!(?P=by)\d)",
+        rf"{_DAY}{_GAP}{_NAME}{_GAP}(?P<year>\d{{4}}|{_SHORT_YEAR})",
         rf"\b{_NAME}{_GAP}{_DAY}(?!\d){_GAP}(?P<year>\d{{4}})",
         rf"(?P<year>\d{{4}})[./-] ?{_NAME}{_GAP}(?P<day>\d\d?)",
     )

@@ -71,7 +71,7 @@ def decide(connection: Connection, user: User, conversation_id: str, message_id:
     connection.execute(update(runs).filter_by(id=run_id).values(proposals=tuple(proposals)))
     if run.audited and decided:
         audited = structs.replace(run.audited, known=known(user, conversation.personal))
-        log.record(connection, audited, note(verdict.decision, decided))
+        log.record(connection, audited, note(verdict.decision, decided, among=proposals))
     return Settled(tuple(proposals), form.changes)
 
 

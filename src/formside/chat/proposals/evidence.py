@@ -7,6 +7,7 @@ a quote that cuts a number or a word short proves nothing.
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -15,7 +16,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, islice
 from typing import Literal, NamedTuple, TypeAlias
 
-from formside.chat.proposals import dates, numbers
+from formside.chat.proposals import dates, numbers, ticks
 from formside.documents.reading.words import Word
 
 MAX_PLACES = 50  # at which one quote is tried, in one source
@@ -27,8 +28,8 @@ Doubt = Literal["noQuote", "notInQuote", "ambiguous"]
 Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
 
 _ALIKE = str.maketrans("‘’‚`“”„‐‑‒–—−", "''''\"\"\"------")
-_ANSWERS = {True: ("yes", "true", "☑", "☒", "✓", "✔", "[x]"), False: ("no", "false", "☐")}
-_JOINED_DIGITS = re.compile(r"\d[.,'’]\d")
+# What holds a number, a code or an address together. The point in "No.12" does not.
+_JOINT = re.compile(r"\d[,'’:/]\d|\w[-@]\w|\d\.\d|\w\.[^\W\d]")
 _COLUMN_GAP = 1.6  # in the widths of a letter
 
 
@@ -62,14 +63,16 @@ class Source:
                 yield span
             at += 1
 
-    def doubt(self, claim: Claim, span: Span) -> Doubt | None:
+    def doubt(self, claim: Claim, span: Span, times: int) -> Doubt | None:
+        """A number that several cells of a row claim must be written that many `times`."""
         match claim:
             case bool():
-                is_found = self._says(_ANSWERS[claim], span) and not self._says(_ANSWERS[not claim], span)
+                is_found = {is_yes for start, end, is_yes in self._answers if span.holds(start, end)} == {claim}
             case tuple():
                 is_found = self._says(claim, span)
             case Decimal():
-                is_found = any(span.holds(start, end) for start, end, readings in self._numbers if claim in readings)
+                places = (span.holds(start, end) for start, end, readings in self._numbers if claim in readings)
+                is_found = sum(places) >= times
             case date():
                 meant = [
                     readings for start, end, readings in self._dates if claim in readings and span.holds(start, end)
@@ -88,13 +91,14 @@ class Source:
 
     def _says(self, wordings: Iterable[str], span: Span) -> bool:
         places = (place for wording in wordings for place in self.places(wording, span))
-        return any(self._is_edge(start) and self._is_edge(end) for start, end in places)
+        whole = (start for start, end in places if self._is_edge(start) and self._is_edge(end))
+        return any(not ticks.is_unticked(self.text, start) for start in whole)
 
     def _is_edge(self, at: int) -> bool:
         """Whether a word or a number can begin or end here."""
         if at in (0, len(self.text)):
             return True
-        if any(_JOINED_DIGITS.match(self.text, start) for start in (at - 1, at - 2) if start >= 0):
+        if any(_JOINT.match(self.text, start) for start in (at - 1, at - 2) if start >= 0):
             return False
         return not all(map(_is_letter, self.text[at - 1 : at + 1]))
 
@@ -129,7 +133,11 @@ class Source:
 
     @cached_property
     def _dates(self) -> list[dates.Written]:
-        return list(dates.dates_in(self.text))
+        return list(dates.dates_in(self.text.translate(_ALIKE)))
+
+    @cached_property
+    def _answers(self) -> list[ticks.Written]:
+        return list(ticks.answers_in(self.text))
 
 
 class Finding(NamedTuple):
@@ -141,9 +149,11 @@ class Finding(NamedTuple):
 def find(claims: Sequence[Claim], quote: str, sources: Iterable[Source]) -> Finding:
     """The first place of the quote from which all the claims follow; failing that, its first place at all."""
     nearest = None
+    counted = Counter((type(claim), claim) for claim in claims)  # with its type, since True == 1
     for source in sources:
         for span in islice(source.places(quote), MAX_PLACES):
-            doubt = next(filter(None, (source.doubt(claim, span) for claim in claims)), None)
+            doubts = (source.doubt(claim, span, times) for (_type, claim), times in counted.items())
+            doubt = next(filter(None, doubts), None)
             if claims and not doubt:
                 return Finding(None, source, source.box(span))
             nearest = nearest or Finding(doubt or "notInQuote", source, source.box(span))

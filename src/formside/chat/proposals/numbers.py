@@ -9,7 +9,7 @@ from babel.numbers import get_decimal_symbol, is_currency
 
 from formside.i18n import current_locale
 
-_SPACES = " \u00a0\u2009\u202f"
+_SPACES = " \u00a0\u2007\u2009\u202f"
 # All the digits that hang together, so that no part of a date, a time or a code counts as a number.
 _CLUSTER = re.compile(
     rf"\d{{1,3}}(?:[{_SPACES}]\d{{3}})+(?:[.,]\d+)?(?![.,'’:/-]?\d)|(?:(?<![\w.])\.)?\d+(?:[.,'’:/-]\d+)*"
@@ -21,11 +21,18 @@ _BY_DECIMAL_MARK = {
     )
     for mark, other in (".,", ",.")
 }
-_CURRENCY = r"(?:[$€£¥₹]|[A-Z]{3}) ?"
-_MINUS_BEFORE = re.compile(rf"(?:(?<![\w-])[-–]|−)(?:{_CURRENCY})?\Z")
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|[A-Z]{3}) ?"
+_MINUS_BEFORE = re.compile(rf"(?:(?<![\w-])[-‐‑‒–－]|−)(?:{_CURRENCY})?\Z")
 _MINUS_AFTER = re.compile(r"[-−](?![\w-])")
 _OPENED = re.compile(rf"\((?:{_CURRENCY})?\Z")
 _LETTERS_BEFORE = re.compile(r"[A-Za-z]+\Z")
+_NO_CODE = ("x", "Ft", "kr", "Rs")  # "4x20", and currencies without a sign
+_GOES_ON = re.compile(r"(?!x\d)[A-Za-z]+\d|[²³]| ?[¼-¾⅐-⅞]| \d/\d\d?(?![\d/])")  # a code, a power or a fraction
+_SCALES = {
+    3: re.compile(r"[kK]\b|\s(?i:thousand)\b"),
+    6: re.compile(r"M\b|\s?(?i:million|mn|mio)\b"),
+    9: re.compile(r"\s?(?i:billion|bn)\b"),
+}
 _LOOK_BACK = 8
 _LONGEST = 60
 
@@ -45,10 +52,11 @@ def decimal_mark(text: str) -> str:
 def numbers_in(text: str, mark: str) -> Iterator[Written]:
     for found in _CLUSTER.finditer(text):
         before, after = text[max(found.start() - _LOOK_BACK, 0) : found.start()], text[found.end() : found.end() + 2]
-        is_code = (letters := _LETTERS_BEFORE.search(before)) and not is_currency(letters[0])
-        if is_code or not (by_mark := _by_mark(found[0])):
+        if _ends_a_code(before) or _GOES_ON.match(text, found.end()) or not (by_mark := _by_mark(found[0])):
             continue
         number = by_mark.get(mark, next(iter(by_mark.values())))
+        if power := next((power for power, scale in _SCALES.items() if scale.match(text, found.end())), 0):
+            number *= 10**power
         if _MINUS_BEFORE.search(before) or _MINUS_AFTER.match(after):
             readings = {number.copy_negate()}
         elif _OPENED.search(before) and after.startswith(")"):  # an accountant's minus, or only an aside
@@ -56,6 +64,11 @@ def numbers_in(text: str, mark: str) -> Iterator[Written]:
         else:
             readings = {number}
         yield Written(*found.span(), readings)
+
+
+def _ends_a_code(before: str) -> bool:
+    letters = _LETTERS_BEFORE.search(before)
+    return bool(letters and letters[0] not in _NO_CODE and not is_currency(letters[0]))
 
 
 def _by_mark(cluster: str) -> dict[str, Decimal]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from formside import shapes
+from formside.audit import masking
 from formside.audit.log import Note
 from formside.chat.proposals.evidence import Box, Doubt, Origin
 from formside.shapes import Shape
@@ -37,13 +38,16 @@ class Proposal(Shape, frozen=True, kw_only=True):
         return isinstance(self.value, dict)
 
 
-def note(outcome: str, proposals: Iterable[Proposal]) -> Note:
+def note(outcome: str, proposals: Iterable[Proposal], *, among: Iterable[Proposal]) -> Note:
     """For the audit log. A personal value is not in the form yet, so the log's own masking would not know it."""
+    personal = (each.value for each in among if each.is_personal)
+    cells = (cell for value in personal for cell in (value.values() if isinstance(value, dict) else [value]))
+    known = {str(cell): "PERSONAL" for cell in cells if not isinstance(cell, bool)}  # another's quote may hold one
     listed = [
         {
             "control": each.control,
             "value": _MASK if each.is_personal else each.value,
-            "quote": _MASK if each.is_personal else each.quote,
+            "quote": _MASK if each.is_personal else masking.mask(each.quote, known),
             "verified": each.verified,
             "page": each.page,
         }

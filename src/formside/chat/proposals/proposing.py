@@ -13,7 +13,7 @@ from formside.chat.proposals import review
 from formside.chat.proposals.brief import Brief
 from formside.chat.proposals.evidence import Source
 from formside.chat.proposals.proposal import Proposal, note
-from formside.chat.proposals.review import Review
+from formside.chat.proposals.review import Offered, Review
 from formside.documents import store as documents
 from formside.i18n import _
 from formside.problems import Problem
@@ -34,8 +34,9 @@ class Proposer:
 
     async def call(self, assembled: Assembled, arguments: str) -> Result:
         """Gives what the model is told."""
-        if not (reviewed := await self._propose(assembled, arguments)):
+        if (offers := review.from_call(arguments)) is None:
             return Result('Error: The arguments must be {"values": [{"control", "value", "quote"}]}.', is_error=True)
+        reviewed = await self._propose(assembled, offers)
         told = [
             f"{each.control}: " + (f"unverified, since {_DOUBTS[each.doubt]}" if each.doubt else "verified")
             for each in reviewed.proposals
@@ -48,8 +49,9 @@ class Proposer:
     async def fill(self, assembled: Assembled, answer: str, tell: Callable[[str, str], None]) -> None:
         """No model reads a reply here, so it is the user who is told what was left out."""
         brief = _brief(assembled)
-        if not (reviewed := await self._propose(assembled, answer)):
+        if (offers := review.from_answer(answer)) is None:
             raise Problem(_("The model’s answer could not be read as values. Try again."), code="fill_unreadable")
+        reviewed = await self._propose(assembled, offers)
         for refusal in reviewed.refusals:
             if control := brief.fillable.get(refusal.path):
                 left_out = {"label": brief.label(control), "cause": refusal.message}
@@ -57,14 +59,12 @@ class Proposer:
         if not reviewed.proposals:
             tell("nothing_proposed", _("Nothing for this form was found in the document."))
 
-    async def _propose(self, assembled: Assembled, written: str) -> Review | None:
-        if (offers := review.read(written)) is None:
-            return None
+    async def _propose(self, assembled: Assembled, offers: Sequence[Offered]) -> Review:
         reviewed = await asyncio.to_thread(review.review, _brief(assembled), offers, await self._sources(assembled))
         if new := tuple(each for each in reviewed.proposals if each not in self.made):  # models repeat themselves
             self.made += new
             self._journal.add(Proposals(self._journal.message, new))
-            self._journal.audit(note("proposed", new))
+            self._journal.audit(note("proposed", new, among=self.made))
         if reviewed.refusals:
             self._journal.audit(Note("proposal", "\n".join(map(str, reviewed.refusals)), outcome="refused"))
         return reviewed

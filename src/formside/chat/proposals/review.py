@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from formside import shapes
-from formside.chat.proposals import dates, evidence, numbers
+from formside.chat.proposals import dates, evidence, numbers, ticks
 from formside.chat.proposals.brief import Brief
 from formside.chat.proposals.evidence import Claim, Source
 from formside.chat.proposals.proposal import Proposal
@@ -20,6 +20,7 @@ from formside.problems import Fault, Invalid
 MAX_VALUES = 200
 MAX_QUOTE = 2000
 _LONGEST_FIGURE = 100
+_WORDED = (str, int, Decimal)  # what can stand for a text
 
 
 class Offered(NamedTuple):
@@ -35,22 +36,20 @@ class Review(NamedTuple):
     refusals: list[Fault]  # each with its control's name as the path
 
 
-def read(written: str) -> list[Offered] | None:
-    """From the tool's arguments, or from an answer in the whole schema. None if it is neither."""
-    try:
-        given = shapes.read_json(written[written.find("{") : written.rfind("}") + 1].encode(errors="replace"))
-    except Invalid:
+def from_call(arguments: str) -> list[Offered] | None:
+    """None unless they have the tool's shape. One stray item does not spoil the others."""
+    listed = _as_list((_object_in(arguments) or {}).get("values"))
+    offers = [_offered(each["control"], each) for each in listed if isinstance(each, dict) and "control" in each]
+    return offers if offers or not listed else None
+
+
+def from_answer(answer: str) -> list[Offered] | None:
+    """In the whole schema, or else in the tool's. None if it holds no JSON object."""
+    if (given := _object_in(answer)) is None:
         return None
-    listed = given.get("values")
-    if not (isinstance(listed, list) and all(isinstance(each, dict) and "control" in each for each in listed)):
-        places = ((name, each) for name, found in given.items() for each in _as_list(found))
-        listed = [each | {"control": name} for name, each in places if isinstance(each, dict) and "value" in each]
-        if not listed and isinstance(given.get("values"), str | list):
-            return None
-    return [
-        Offered(str(each["control"])[:64], each.get("value"), quote if isinstance(quote, str) else "")
-        for each in listed
-        for quote in [each.get("quote")]
+    places = ((name, each) for name, found in given.items() for each in _as_list(found))
+    return from_call(answer) or [
+        _offered(name, each) for name, each in places if isinstance(each, dict) and "value" in each
     ]
 
 
@@ -60,6 +59,19 @@ def review(brief: Brief, offers: Sequence[Offered], sources: Sequence[Source]) -
         refusals += (Fault(typed[index].control, fault) for index, fault in faults.items())
         typed = [each for index, each in enumerate(typed) if index not in faults]
     return Review([_weighed(brief, each, sources) for each in typed], refusals)
+
+
+def _object_in(written: str) -> dict[str, Any] | None:
+    """Models put words and code fences around it."""
+    try:
+        return dict(shapes.read_json(written[written.find("{") : written.rfind("}") + 1].encode(errors="replace")))
+    except Invalid:
+        return None
+
+
+def _offered(control: object, given: dict[str, Any]) -> Offered:
+    quote = given.get("quote")
+    return Offered(str(control)[:64], given.get("value"), str(quote) if type(quote) in _WORDED else "")
 
 
 def _as_list(value: object) -> list[Any]:
@@ -96,7 +108,7 @@ def _row(repeat: Repeat, raw: object) -> Value:
 
 
 def _value(control: Entry, raw: object) -> Value:
-    """Models give numbers and dates as they were written, and options by their labels."""
+    """Models give numbers, dates and ticks as they were written, and options by their labels."""
     if raw is None:
         return None
     if isinstance(control, Choice):
@@ -105,7 +117,7 @@ def _value(control: Entry, raw: object) -> Value:
         texts = [str(each) for each in _as_list(raw)]
         chosen = [text if text in control.labels else by_wording.get(evidence.squeezed(text), text) for text in texts]
         raw = chosen[0] if control.value_type == "string" and len(chosen) == 1 else chosen
-    elif control.value_type == "string" and type(raw) in (str, int, Decimal):
+    elif control.value_type == "string" and type(raw) in _WORDED:
         raw = str(raw).strip()
     elif isinstance(raw, str) and len(raw) <= _LONGEST_FIGURE:
         raw = _sole_reading(raw, control.value_type)
@@ -113,8 +125,13 @@ def _value(control: Entry, raw: object) -> Value:
 
 
 def _sole_reading(text: str, kind: object) -> object:
-    found = dates.dates_in(text) if kind == "date" else numbers.numbers_in(text, ".") if kind == "number" else ()
-    readings = [reading for written in found for reading in written.readings]
+    readings: list[object] = []
+    if kind == "boolean":
+        readings += (written.is_yes for written in ticks.answers_in(text))
+    elif kind == "date":
+        readings += (reading for written in dates.dates_in(text) for reading in written.readings)
+    elif kind == "number":
+        readings += (reading for written in numbers.numbers_in(text, ".") for reading in written.readings)
     return readings[0] if len(readings) == 1 else text
 
 
