@@ -16,9 +16,7 @@ from formside.web.rendering import render, templates
 # Names that are the same in every language.
 NAMES = {"Formside", "JSON", "Azure", "OpenAI"}
 KEYWORDS = dict.fromkeys(["_", "N_", "t"])
-PLACEHOLDER = re.compile(r"%\(\w+\)[.\d]*[a-z]")
-# The files whose text must be in every language.
-TRANSLATED = ("widget/", "src/formside/chat/opening.py")
+PLACEHOLDER = re.compile(r"%\(\w+\)[.\d]*[a-z]|%%|\{\w+\}")
 
 
 def test_no_template_has_words_outside_the_catalogue():
@@ -57,7 +55,7 @@ def test_no_marked_text_is_hidden_from_the_catalogue():
 def test_every_text_is_translated_and_keeps_its_placeholders(language):
     """To mend this, run `make catalogue` and fill in the gaps."""
     catalogue = i18n.catalogues()[language]
-    texts = {text for file, texts in marked_texts().items() if file.startswith(TRANSLATED) for text in texts}
+    texts = set().union(*marked_texts().values())
     assert "New chat" in texts
     assert sorted(texts - catalogue.keys()) == []
     for text, translation in catalogue.items():
