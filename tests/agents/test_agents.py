@@ -155,6 +155,15 @@ def test_an_auditor_reads_the_history_that_the_chat_route_was_given(admin, membe
     assert "I promise a refund" in admin.get("/audit", params={"reference": entry["reference"]}).text
 
 
+def test_an_auditor_reads_the_reasoning_that_was_shown_and_the_outputs_that_were_set(admin, member, provider, agent):
+    chat = talk_to(member, agent(audit=True, outputs=[{"name": "verdict"}]))
+    provider.will([delta(reasoning="Ask ann@example.com"), *says("Done.")], says('{"verdict": "reject-it"}'))
+    chat.ask()
+    assert chat.audit(admin)[-1]["details"] == {"reasoning": "Ask [EMAIL]", "outputs": '{"verdict":"reject-it"}'}
+    page = admin.get("/audit", params={"reference": chat.opening["reference"]}).text
+    assert ("Ask [EMAIL]" in page, "reject-it" in page, page.count("Sent with")) == (True, True, 1)
+
+
 def test_an_attached_file_is_read_and_stays_and_an_image_is_seen(admin, member, provider, agent):
     require_tesseract()
     chat = talk_to(member, agent(llmInstances=[{"id": admin.add_provider(provider, visionModel="sees")}]))

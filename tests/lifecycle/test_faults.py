@@ -13,6 +13,8 @@ from itertools import takewhile
 import httpx2
 import pytest
 
+from formside.chat.runner import HEARTBEAT_SECONDS
+from formside.chat.runs import LEASE
 from support import eventually
 from support.postgres import Postgres
 from support.provider import calls, delta, says
@@ -77,6 +79,32 @@ def test_an_answer_outlasts_a_restart_of_postgresql(tmp_path, provider, copilot,
         assert recovered(server, chat, "Half and the rest")["state"] == "complete"
     finally:
         server.stop()
+        cluster.stop()
+
+
+def test_answers_and_approvals_on_two_servers_outlast_an_outage_longer_than_their_leases(
+    tmp_path_factory, provider, desk, copilot
+):
+    cluster = Postgres()
+    url = cluster.new_database()
+    servers = [Server(tmp_path_factory.mktemp("machine"), url, FORMSIDE_SECRET_KEY="shared").launch() for _ in "ab"]
+    try:
+        asking, writing = (copilot(server.ready(), desk) for server in servers)
+        provider.will(calls("refund", order=77))
+        asking.post()
+        use, gate = asking.asked(), provider.will_pause()
+        writing.post()
+        until_text(writing.follow())
+        cluster.run("pg_ctl", "stop", "-m", "immediate")
+        time.sleep(LEASE.total_seconds())
+        cluster.crash_and_restart()
+        time.sleep(HEARTBEAT_SECONDS + 0.5)
+        gate.set()
+        asking.decide(use, "once")
+        assert [chat.ended()["state"] for chat in (asking, writing)] == ["complete"] * 2
+    finally:
+        for server in servers:
+            server.stop()
         cluster.stop()
 
 

@@ -17,7 +17,7 @@ from formside.chat.conversations import conversations, runs
 from formside.chat.saves import Run
 from formside.db import Database, locked
 from formside.i18n import _
-from formside.problems import Conflict, NotFound
+from formside.problems import Conflict, NotFound, Unavailable
 
 Decision = Literal["once", "conversation", "deny"]
 EXPIRED = "expired"
@@ -39,10 +39,13 @@ class Approvals:
         heard = self._waiting[call_id] = asyncio.Event()
         try:
             async with asyncio.timeout(self._seconds):
-                while not (decided := await self._db.read(_decision, run, call_id)):
+                while True:
+                    heard.clear()
+                    with suppress(Unavailable):  # the question outlasts a restart of the database
+                        if decided := await self._db.read(_decision, run, call_id):
+                            return decided
                     with suppress(TimeoutError):
                         await asyncio.wait_for(heard.wait(), POLL_SECONDS)
-                return decided
         except TimeoutError:
             await self._db.write(_settle, run.conversation, call_id, EXPIRED)
             return await self._db.read(_decision, run, call_id) or EXPIRED

@@ -154,6 +154,7 @@ class Runner:
             self._beat.set()  # another server writes to a run of ours only to end it
 
     async def _keep_leases(self) -> None:
+        last_outage = now() - runs.LEASE
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._beat.wait(), HEARTBEAT_SECONDS)
@@ -164,9 +165,10 @@ class Runner:
                     for run in mine:
                         if run.id not in still_held and run.id in self._running:
                             self._running[run.id].stop("cancelled")
-                await self._interrupt_abandoned(now())
+                if now() - last_outage >= runs.LEASE:  # the other servers could not renew theirs either
+                    await self._interrupt_abandoned(now())
             except Unavailable:
-                pass
+                last_outage = now()
             except Exception:
                 logger.exception("The leases of the runs could not be kept")
 

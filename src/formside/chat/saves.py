@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import structs
 from sqlalchemy import Connection, bindparam, insert, select, update
 
+from formside import shapes
 from formside.audit import log
 from formside.audit.log import Audited, Note
 from formside.chat import spending
@@ -53,7 +54,7 @@ _RUN = update(runs).where(runs.c.id == bindparam("target"))
 _APPEND = _RUN.values(
     text=runs.c.text + bindparam("more_text"), reasoning=runs.c.reasoning + bindparam("more_reasoning")
 )
-_SO_FAR = select(runs.c.text, runs.c.notices, runs.c.tools, runs.c.proposals, runs.c.audited).where(
+_SO_FAR = select(*runs.c["text", "reasoning", "notices", "tools", "proposals", "outputs", "audited"]).where(
     runs.c.id == bindparam("target")
 )
 _ACTIVE = locked(
@@ -108,7 +109,8 @@ def _appended(save: Save) -> dict[str, str]:
 
 def _commit_rare(connection: Connection, save: Save) -> list[tuple[Audited, Note]]:
     """Gives what is left to audit."""
-    text, notices, tools, proposals, audited = connection.execute(_SO_FAR, {"target": save.run.id}).one()
+    so_far = connection.execute(_SO_FAR, {"target": save.run.id}).one()
+    text, reasoning, notices, tools, proposals, outputs, audited = so_far
     columns: dict[str, object] = {"steps": save.steps} if save.steps else {}
     for change in save.changes:
         match change:
@@ -120,12 +122,16 @@ def _commit_rare(connection: Connection, save: Save) -> list[tuple[Audited, Note
                 columns["sources"] = sources
             case Proposals(values=proposed):
                 columns["proposals"] = proposals = (*(proposals or ()), *proposed)
-            case Outputs(values=values, targets=targets):
-                columns |= {"outputs": values, "targets": targets}
+            case Outputs(values=outputs, targets=targets):
+                columns |= {"outputs": outputs, "targets": targets}
             case RunChange(state=state, error=error):
                 columns |= {"state": state, "error": error, "audited": audited and structs.replace(audited, known={})}
                 connection.execute(CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None})
     if columns:
         connection.execute(_RUN, {"target": save.run.id, **columns})
-    notes = save.notes if audited else ()
-    return [(audited, structs.replace(note, text=text) if note.kind == "response" else note) for note in notes]
+    shown = {"reasoning": reasoning} if reasoning else {}
+    shown |= {"outputs": shapes.encode(outputs)} if outputs else {}
+    return [
+        (audited, structs.replace(note, text=text, details=note.details | shown) if note.kind == "response" else note)
+        for note in (save.notes if audited else ())
+    ]
