@@ -171,7 +171,8 @@ def test_an_action_sets_only_what_the_browser_can(faulty, path):
 
 
 @pytest.mark.parametrize(
-    ("expr", "shown"), [("10 / 3", "3.3333333333"), ("100 / 3 * 3", "100"), ("1.25 * 1.10", "1.3750")]
+    ("expr", "shown"),
+    [("10 / 3", "3.3333333333"), ("100 / 3 * 3", "100"), ("1 / 3 * 3 - 1", "0"), ("1.25 * 1.10", "1.3750")],
 )
 def test_a_calculated_number_without_decimals_has_at_most_ten(expr, shown):
     form = shapes.parse(

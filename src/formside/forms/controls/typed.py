@@ -139,7 +139,8 @@ class Number(_Ordered, frozen=True, kw_only=True, tag="number"):
 
 
 def _rounded(value: Decimal, decimals: int) -> Decimal:
-    return value.quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP, Context(prec=100))
+    context = Context(prec=100, rounding=ROUND_HALF_UP)
+    return context.plus(context.quantize(value, Decimal(1).scaleb(-decimals)))  # plus turns -0 into 0
 
 
 class Date(_Ordered, frozen=True, kw_only=True, tag="date"):
