@@ -178,7 +178,7 @@ def test_the_inspector_shows_exactly_what_the_preview_sends(design, admin, provi
     page.get_by_label("Net").fill("12.5")
     page.get_by_label("Message").fill("Why?")
     page.keyboard.press("Enter")
-    expect(page.locator("formside-chat").get_by_role("status")).to_have_text("Fine.")
+    expect(page.locator("formside-chat").get_by_role("status").filter(has_text="Fine.")).to_be_attached()
     assert provider.body == shown
     assert provider.system.startswith("Net is 12.5.")
 

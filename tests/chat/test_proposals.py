@@ -5,7 +5,7 @@ import pytest
 
 from support import pages
 from support.provider import call, calls, finish, says
-from support.server import faults_of
+from support.server import faults_of, unique
 
 CONTROLS = [
     {"kind": "capture", "name": "scan"},
@@ -113,6 +113,25 @@ def test_each_value_is_checked_against_the_rules_and_the_source(chat, provider, 
     assert "remark: refused. The Copilot may not fill this in." in provider.results[0]
     assert "lines: refused." in provider.results[0]
     assert [each["document"] for each in chat.answer["proposals"]][:3] == [scan, scan, None]
+
+
+@on_one_database
+def test_a_picture_and_the_case_are_evidence_but_the_models_own_words_are_not(admin, chat_form, provider):
+    admin.ok("PUT", f"/api/cases/{(ref := unique('case'))}", {"title": "Order", "details": {"Buyer": "Ann Lee"}})
+    source = {"kind": "image", "document": {"expr": "controls.scan"}}
+    case = {"by": "ref", "value": ref, "include": ["details"]}
+    form = chat_form(*CONTROLS, **CHAT | {"source": source}, case=case, provider_settings={"visionModel": "sees"})
+    chat = admin.converse(form, values={"controls": {"scan": admin.upload(pages.scanned_invoice())}})
+    provider.will(
+        says("It is by Acme."), proposes(TOTAL, ("buyer", "Ann Lee", "Ann Lee"), ("supplier", "Acme", "Acme"))
+    )
+    chat.ask("Whose is it?")
+    chat.ask("Fill it in")
+    assert [(each["verified"], each["origin"], bool(each["box"])) for each in chat.answer["proposals"]] == [
+        (True, "document", True),
+        (True, "case", False),
+        (False, None, False),
+    ]
 
 
 @on_one_database
