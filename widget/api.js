@@ -63,7 +63,11 @@ export class Client {
 
   async #newToken() {
     if (!this.#host.getToken) {
-      const { token } = await (await send(null, "POST", "visitor-tokens", this.#visit)).json();
+      const response = await send(null, "POST", "visitor-tokens", this.#visit).catch((problem) => {
+        if (problem.code === "not_found") problem.detail += " A form that is only for members needs a token.";
+        throw problem;
+      });
+      const { token } = await response.json();
       remember(this.#visitorKey, token);
       return token;
     }

@@ -10,7 +10,7 @@ export class Composer {
   #keys = iconButton("keyboard", t("Enter key"), async () => (await import("./extras/enter-menu.js")).toggle(this.#keys, this.#chat));
   #send = iconButton("up", t("Send"), () => this.send(), "filled");
   #stop = iconButton("stop", t("Stop"), () => this.#cancel(), "filled");
-  /** Files that wait here: `ids()` gives null if one was refused. */
+  /** Files that wait here, or a promise of them: `ids()` gives null if one was refused. */
   attachments = { ids: () => [], clear() {} };
   buttons = element("div", { className: "buttons" });
   element = element("div", { className: "foot" }, element("div", { className: "composer" }, this.#field, this.buttons, this.#keys, this.#send, this.#stop), this.#hint);
@@ -47,10 +47,11 @@ export class Composer {
   async send() {
     const { session } = this.#chat;
     const text = this.#field.value;
-    const attachments = await this.attachments.ids();
+    const waiting = await this.attachments;
+    const attachments = await waiting.ids();
     if (session.isSending || session.isRunning || !attachments) return;
     if (!(await this.#chat.send({ text, attachments }, () => this.send()))) return;
-    this.attachments.clear();
+    waiting.clear();
     if (session.draft.startsWith(text)) session.draft = session.draft.slice(text.length);
     this.#showDraft();
   }

@@ -19,13 +19,15 @@ export const PARTS = [
   },
 ];
 
+const fromButtons = (name) => async () => ({ mount: (await import("./buttons.js"))[name] });
+
 /** Additions to the window. If `needs(opening, host)`, the module's `mount(chat)` is called once. */
 export const FITTINGS = [
-  { needs: ({ takesImages }) => takesImages, load: () => import("./extras/attachments.js") },
-  { needs: ({ hasTools }) => hasTools, load: () => import("./extras/tool-button.js") },
+  { needs: ({ takesImages }) => takesImages, load: fromButtons("attachButton") },
+  { needs: ({ hasTools }) => hasTools, load: fromButtons("toolButton") },
   { needs: ({ avatarUrl }) => avatarUrl, load: () => import("./extras/avatar.js") },
   { needs: (_opening, host) => host.hasAttribute("agent"), load: () => import("./extras/meter.js") },
-  { needs: ({ canFill }) => canFill, load: () => import("./extras/fill-button.js") },
+  { needs: ({ canFill }) => canFill, load: fromButtons("fillButton") },
   { needs: (_opening, host) => host.getAttribute("version") === "draft", load: () => import("./extras/save-check.js") },
   { needs: (_opening, host) => host.hasAttribute("properties"), load: () => import("./extras/properties.js") },
 ];

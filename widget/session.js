@@ -32,13 +32,6 @@ export class Session extends EventTarget {
     super();
     this.#host = host;
     this.client = new Client(host);
-    const given = Object.fromEntries([...host.attributes].map(({ name, value }) => [name, value || undefined]));
-    const { workspace = "default", form, control, version, scope, agent, provider, conversation } = given;
-    this.#place = { form, control, version: Number(version) || version, agent, provider };
-    this.#kept = { scope, id: conversation };
-    this.#key = `formside:${[API, workspace, form, control, version === "draft", !scope]}`;
-    this.#others = new BroadcastChannel(this.#key);
-    this.#others.onmessage = ({ data }) => host.isConnected && this.#hear(data);
   }
 
   get path() {
@@ -58,6 +51,7 @@ export class Session extends EventTarget {
   }
 
   open() {
+    if (!this.#place) this.#readAttributes();
     return (turn = turn.catch(() => {}).then(async () => (await this.rejoin()) || this.#begin(Boolean(this.opening) && !this.isSending)));
   }
 
@@ -111,6 +105,17 @@ export class Session extends EventTarget {
   hangUp() {
     this.#following?.abort();
     this.#following = null;
+  }
+
+  // Not when the element is made, since a framework may put it in the page before it sets its attributes.
+  #readAttributes() {
+    const given = Object.fromEntries([...this.#host.attributes].map(({ name, value }) => [name, value || undefined]));
+    const { workspace = "default", form, control, version, scope, agent, provider, conversation } = given;
+    this.#place = { form, control, version: Number(version) || version, agent, provider };
+    Object.assign(this.#kept, { scope, id: conversation });
+    this.#key = `formside:${[API, workspace, form, control, version === "draft", !scope]}`;
+    this.#others = new BroadcastChannel(this.#key);
+    this.#others.onmessage = ({ data }) => this.#host.isConnected && this.#hear(data);
   }
 
   async #post(body, failures = 0) {

@@ -165,6 +165,15 @@ def test_the_host_gives_values_and_tokens_and_hears_events(embed, token, provide
     assert "Be kind." in provider.system
 
 
+def test_a_framework_may_set_the_attributes_after_it_adds_the_element(visit, server, site, form):
+    script = f"""
+        const chat = document.body.appendChild(document.createElement("formside-chat"));
+        chat.setAttribute("form", "{form}");
+        chat.setAttribute("control", "copilot");"""
+    ask(page := visit(site.page(server.url, "", script)))
+    expect(answers(page)).to_have_text("Fine.")
+
+
 def test_another_user_of_the_browser_sees_nothing_of_the_last_ones(embed, token, admin, form):
     page = embed(f'token="{token()}"')
     ask(page)
@@ -190,6 +199,7 @@ def test_a_refusal_is_plain_in_the_widget_and_has_its_cause_in_the_console(embed
     refused("not available on this site", f"does not list {site.url} in its allowedOrigins")
     admin.ok("POST", f"/api/forms/{form}/withdraw")
     refused("This form has been withdrawn.", "form_withdrawn")
+    refused("This chat is not available.", "only for members needs a token", 'workspace="other"')
 
 
 def test_over_a_rate_limit_it_says_when_to_try_again(embed, server, token, form):
@@ -222,11 +232,26 @@ def test_the_full_page_keeps_the_conversation_and_the_focus(embed):
     expect(button(page, "Full page")).to_be_focused()
 
 
-def test_all_that_loads_before_the_first_answer_is_within_35_kb(embed, provider, server):
-    """As the server sends it, and in the language that needs a catalogue."""
-    page = embed('lang="hu"')
+@pytest.mark.parametrize(
+    ("settings", "offered"),
+    [
+        ({"source": {"kind": "inlineImage"}}, "Kép csatolása"),
+        ({"source": {"kind": "text", "document": {"expr": "controls.scan"}}, "fill": ["name"]}, "Kitöltés a"),
+    ],
+)
+def test_all_that_loads_before_the_first_answer_is_within_35_kb(
+    visit, site, admin, provider, server, desk, settings, offered
+):
+    """As the server sends it, for a chat with tools, and in the language that needs a catalogue."""
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), **settings}
+    chat["mcpServers"] = [{"server": admin.add_server(desk.settings)}]
+    controls = [{"kind": "capture", "name": "scan"}, {"kind": "text", "name": "name"}, chat]
+    form = admin.publish(*controls, access="public", allowedOrigins=[site.url])
+    page = visit(site.page(server.url, f'<formside-chat form="{form}" control="copilot" lang="hu"></formside-chat>'))
     provider.will_pause()
-    page.evaluate("chat.send('Szia')")
+    for name in (offered, "Eszközök"):
+        expect(page.get_by_role("button", name=name)).to_be_visible()
+    page.locator("formside-chat").evaluate("chat => chat.send('Szia')")
     expect(answers(page)).to_have_text("Half")
     loaded = page.evaluate("performance.getEntriesByType('resource').map(({ name }) => name)")
     files = [server.anonymous().get(address) for address in loaded if "/widget/" in address]

@@ -6,10 +6,7 @@ import { picture } from "./files.js";
 import { t } from "./text.js";
 
 const MAX_FILES = 4;
-const IMAGES = "image/png,image/jpeg,image/gif,image/webp,image/tiff";
 
-ICONS.image = "M5 3h14a2 2 0 0 1 2 2v14a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2zM7 9a2 2 0 1 0 4 0 2 2 0 0 0-4 0m14 6-3.086-3.086a2 2 0 0 0-2.828 0L6 21";
-ICONS.clip = "m16 6-8.4 8.6a2 2 0 0 0 2.8 2.8l8.4-8.6a4 4 0 1 0-5.6-5.6l-8.4 8.5a6 6 0 1 0 8.5 8.5l8.4-8.5";
 ICONS.file = "M15 2H6a2 2 0 0 0-2 2v16a2 2 0 0 0 2 2h12a2 2 0 0 0 2-2V7zM14 2v4a2 2 0 0 0 2 2h4M16 13H8M16 17H8";
 
 addStyles(`
@@ -32,34 +29,22 @@ export async function draw(box, { attachments }, { session: { client } }) {
   box.replaceChildren(element("p", { className: "row pictures" }, ...files.map((file) => thumbnail(client, file))));
 }
 
-export function mount(chat) {
-  const waiting = (chat.composer.attachments = new Attachments(chat));
-  chat.composer.element.prepend(waiting.element);
-  const [symbol, label] = chat.session.opening.takesFiles ? ["clip", t("Attach a file")] : ["image", t("Attach an image")];
-  chat.composer.buttons.prepend(iconButton(symbol, label, () => waiting.choose()));
-  for (const type of ["paste", "drop", "dragover"]) {
-    chat.host.addEventListener(type, (event) => {
-      const { files, types } = event.clipboardData ?? event.dataTransfer;
-      if (!types.includes("Files")) return;
-      event.preventDefault();
-      if (type !== "dragover") waiting.add(files);
-    });
-  }
+const waiting = new WeakMap(); // by chat
+
+export function attach(chat, files) {
+  if (!waiting.has(chat)) waiting.set(chat, new Attachments(chat));
+  waiting.get(chat).add(files);
+  return waiting.get(chat);
 }
 
 class Attachments {
-  element = element("div", { className: "row pictures waiting" });
+  #element = element("div", { className: "row pictures waiting" });
   #uploads = new Map(); // a promise of the id, by the box that shows it
   #chat;
 
   constructor(chat) {
     this.#chat = chat;
-  }
-
-  choose() {
-    const input = element("input", { type: "file", multiple: true, accept: this.#chat.session.opening.takesFiles ? `${IMAGES},application/pdf` : IMAGES });
-    input.onchange = () => this.add(input.files);
-    input.click();
+    chat.composer.element.prepend(this.#element);
   }
 
   add(files) {
@@ -67,7 +52,7 @@ class Attachments {
     for (const file of files) {
       if (this.#uploads.size === MAX_FILES) return this.#chat.complain(new Error(t("A message can have up to 4 files.")));
       const box = element("div", {}, element("progress", { ariaLabel: t("Please wait") }), iconButton("close", t("Remove %(name)s", { name: file.name }), () => this.#remove(box), "filled"));
-      this.element.append(box);
+      this.#element.append(box);
       this.#uploads.set(box, this.#upload(file, box));
     }
   }

@@ -3,7 +3,7 @@
 import { element, ICONS } from "../dom.js";
 import { t } from "./text.js";
 import { currentValues } from "./form-values.js";
-import { shortcut } from "./shortcuts.js";
+import { shortcut } from "../buttons.js";
 
 ICONS.checks = "m3 17 2 2 4-4M3 7l2 2 4-4M13 6h8M13 12h8M13 18h8";
 
