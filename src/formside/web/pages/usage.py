@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from babel.dates import format_date
+from babel.dates import format_skeleton
 from litestar import get, post
 
 from formside import i18n, shapes
@@ -59,7 +59,7 @@ def _number(typed: str) -> int | str | None:
 
 
 def _short(day: date) -> str:
-    return format_date(day, "d MMM", locale=i18n.current_locale.get())
+    return format_skeleton("MMMd", day, locale=i18n.current_locale.get())
 
 
 ROUTES = [usage_page, budgets_page, change_budgets]
