@@ -223,6 +223,23 @@ def test_on_a_phone_it_fills_the_screen_and_gives_the_focus_back(embed, provider
     expect(button(page, "Open the Copilot")).to_be_focused()
 
 
+def test_the_hosts_theme_and_the_users_wish_for_less_motion_apply(embed, provider):
+    page, gate = (
+        embed('scheme="dark"', script='chat.style.setProperty("--formside-accent", "#ffd400")'),
+        threading.Event(),
+    )
+    expect(page.locator(".head")).to_have_css("background-color", "rgb(255, 212, 0)")
+    expect(page.locator(".window")).to_have_css("background-color", "rgb(23, 28, 35)")
+    provider.will([gate, *says("Fine.")])
+    ask(page)
+    dot = page.locator(".assistant .dots i").first
+    expect(dot).to_have_css("animation-name", "pulse")
+    page.emulate_media(reduced_motion="reduce")
+    expect(dot).to_have_css("animation-name", "none")
+    assert violations(page) == []
+    gate.set()
+
+
 def test_the_full_page_keeps_the_conversation_and_the_focus(embed):
     page = embed()
     ask(page)
