@@ -23,14 +23,29 @@ def database_url(request):
     return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
 
 
+@pytest.fixture(scope="session")
+def shared_servers(tmp_path_factory):
+    """One for each database, kept to the end. pytest would stop one whenever a test asks for the other."""
+    started = {}
+
+    def server_for(request):
+        if request.param not in started:
+            leaks = {"OPENAI_API_KEY": "from-environment", "OPENAI_CUSTOM_HEADERS": "X-Leak: from-environment"}
+            started[request.param] = Server(tmp_path_factory.mktemp("server"), database_url(request), **leaks).start()
+        return started[request.param]
+
+    yield server_for
+    for running in started.values():
+        running.stop()
+
+
 @pytest.fixture(scope="session", params=DATABASES)
-def server(request, tmp_path_factory):
+def server(request, shared_servers):
     """Shared by many tests, which keep apart by using new users and keys."""
-    leaks = {"OPENAI_API_KEY": "from-environment", "OPENAI_CUSTOM_HEADERS": "X-Leak: from-environment"}
-    running = Server(tmp_path_factory.mktemp("server"), database_url(request), **leaks).start()
+    running = shared_servers(request)
+    earlier = len(running.output)
     yield running
-    running.stop()
-    assert "Traceback" not in running.output, running.output
+    assert "Traceback" not in running.output[earlier:], running.output[earlier:]
 
 
 @pytest.fixture(params=DATABASES)

@@ -8,6 +8,7 @@ from formside.accounts import tokens
 from formside.accounts.permissions import Permission
 from formside.app import create_app
 from formside.lifecycle.installation import Installation
+from formside.settings import Settings
 from formside.web import access
 from support.server import faults_of, unique
 
@@ -38,7 +39,7 @@ def sign_in(server, user, password=PASSWORD, **more):
 
 
 def routes():
-    for route in create_app(Installation(None, None, None)).routes:
+    for route in create_app(Installation(Settings.from_environment({}), None, None)).routes:
         for handler in getattr(route, "route_handlers", ()):  # a socket has tests of its own
             for method in handler.http_methods - {"OPTIONS"}:
                 yield method, re.sub(r"\{.*?\}", "1", route.path), handler.opt.get("needs")

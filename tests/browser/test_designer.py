@@ -262,11 +262,19 @@ def test_on_a_phone_a_selected_control_and_its_panel_are_both_in_view(visit, adm
     assert 0 <= frame["y"] <= panel["y"] - frame["height"] + 1
 
 
-def test_a_button_pressed_straight_after_a_rename_finds_its_control(design):
-    designer = design(NET)
+@pytest.mark.parametrize("is_on_its_way", [False, True])
+def test_a_button_pressed_straight_after_a_rename_finds_its_control(design, is_on_its_way):
+    designer, held = design(NET), []
     designer.select("net")
+    if is_on_its_way:
+        designer.page.route("**/design/*", lambda route: held.append(route), times=1)
     designer.panel.get_by_label("Name").fill("sum")
-    designer.press("Duplicate")
+    while is_on_its_way and not held:
+        designer.page.wait_for_timeout(20)
+    designer.page.get_by_role("button", name="Duplicate", exact=True).click()
+    for route in held:
+        route.continue_()
+    settle(designer.page)
     assert designer.order() == ["sum", "sum2"]
 
 

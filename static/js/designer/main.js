@@ -34,6 +34,15 @@ live.addEventListener("sending", ({ detail: body }) => {
   const panel = document.getElementById("panel");
   if (panel && body.has("do") && !panel.contains(document.activeElement)) panel.inert = true;
 });
+
+// A button that was pressed while its control's new name was on its way still holds the old one.
+let selectedBefore;
+live.addEventListener("sending", ({ detail: body }) => {
+  const wasRenamed = body.get("selected") && !document.getElementById(`select-${selectedBefore}`);
+  if (wasRenamed && body.get("name") === selectedBefore) body.set("name", body.get("selected"));
+  selectedBefore = body.get("selected");
+});
+
 live.addEventListener("refused", () => document.getElementById("panel")?.removeAttribute("inert"));
 
 live.form.addEventListener("input", ({ target }) => {
