@@ -8,8 +8,8 @@ run: setup
 	$(BIN)/formside serve --demo
 
 test: setup
-	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql nginx
-	$(BIN)/pytest -n 2 --dist loadfile
+	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql nginx bubblewrap npm
+	$(BIN)/pytest -n 3 --dist loadfile
 
 setup: .venv/installed
 

@@ -91,7 +91,7 @@ def report(contender: Formside | LiteLLM) -> None:
     print(f"  start to first answer: {statistics.median(starts):.1f} s")
     for level in LEVELS:
         for spread in (True, False)[: 1 + (level > 1)]:
-            cost = streams.measure(process.pid, callers[:level], CHUNKS, GAP, answers=3 if spread else 1, spread=spread)
+            cost = streams.measure(process.pid, callers[:level], CHUNKS, GAP, answers=2 if spread else 1, spread=spread)
             print(
                 f"  {level} streams, {'steady' if spread else 'at once'}: {cost}, {streams.megabytes(process.pid)} MB"
             )

@@ -9,6 +9,8 @@ is_there() {
     tesseract-ocr) has tesseract ;;
     chromium) has chromium || has chromium-browser || has google-chrome ;;
     postgresql) has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
+    bubblewrap) has bwrap ;;
+    npm) has npm ;;
     nginx) has nginx || [ -x /usr/sbin/nginx ] ;;
     fonts-dejavu-core) [ -n "$(find /usr/share/fonts -name DejaVuSans.ttf 2>/dev/null)" ] ;;
   esac

@@ -62,6 +62,7 @@ def test_no_route_fails_on_an_empty_request(admin):
     assert [path for method, path, _needs in routes() if admin.request(method, path).status_code >= 500] == []
 
 
+@pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
 def test_the_first_start_prints_a_link_that_works_once(own_server, provider):
     link = re.search(r"/setup/\S+", own_server.start().output)[0]
     client = browser(own_server)

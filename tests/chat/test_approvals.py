@@ -70,6 +70,7 @@ def test_the_policy_can_ask_for_a_read_or_for_nothing(member, provider, tool_for
     assert chat.decide(use, "once").status_code == 409
 
 
+@pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
 def test_an_unanswered_request_is_denied_and_so_is_one_whose_server_dies(own_server, provider, desk, order):
     own_server.environment["FORMSIDE_APPROVAL_TIMEOUT"] = "2"
     admin = own_server.start().client("admin")

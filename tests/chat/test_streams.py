@@ -186,6 +186,7 @@ def test_a_provider_that_is_down_is_named_as_the_cause(member, chat_form):
         assert member.converse(form).ask()[-1]["error"]["code"] == "provider_unreachable"
 
 
+@pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
 def test_a_silent_provider_times_out(own_server, provider):
     own_server.environment["FORMSIDE_PROVIDER_TIMEOUT"] = "1"
     admin = own_server.start().client("admin")

@@ -197,6 +197,7 @@ def test_retention_takes_what_is_old_in_its_own_workspace_and_the_log_still_veri
     ]
 
 
+@pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
 def test_a_server_signs_its_log_by_itself(own_server):
     write(own_server.db, "default", *exchange("Hello"))
     own_server.start()

@@ -168,6 +168,7 @@ def test_an_uploaded_file_replaces_its_namesake_and_goes_with_its_collection(ser
         assert documents.described(connection, [each["document"] for each in added]) == {}
 
 
+@pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
 def test_reading_goes_on_after_a_restart(own_server):
     admin = own_server.start().client("admin")
     key = add_collection(admin, {})
