@@ -1,5 +1,6 @@
 """Formside alone: hundreds of streams on each database, a long conversation, and memory over many runs."""
 
+import statistics
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,11 +32,16 @@ def crowd(server: Server, provider_url: str, count: int) -> streams.Cost:
 
 def long_conversation(server: Server, provider_url: str) -> None:
     form = streams.chat_form(server, provider_url, contextWindow=4096)
-    caller = streams.formside_caller(server, form)
-    for messages, to_add in ((0, 0), (100, 30), (1000, 430)):
-        for answers in filter(None, (to_add, 20)):
-            cost = streams.measure(server.process.pid, [caller], chunks=20, gap=0, answers=answers, spread=False)
-        print(f"After {messages} messages: first token {cost.first_token:.1f} ms")
+    callers = {messages: streams.formside_caller(server, form) for messages in (0, 120, 1000)}
+
+    def first_token(caller: streams.Caller, answers: int) -> float:
+        return streams.measure(server.process.pid, [caller], 20, gap=0, answers=answers, spread=False).first_token
+
+    for messages in (120, 1000):
+        first_token(callers[messages], messages // 2)
+    rounds = [[first_token(caller, 1) for caller in callers.values()] for _ in range(20)]
+    for messages, times in zip(callers, zip(*rounds, strict=True), strict=True):
+        print(f"After {messages} messages: first token {statistics.median(times):.1f} ms")
 
 
 def many_runs(server: Server, provider_url: str) -> None:

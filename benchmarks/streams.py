@@ -67,7 +67,10 @@ def measure(pid: int, callers: Sequence[Caller], chunks: int, gap: int, *, answe
         return [await _ask(session, caller, f"{_tag()} {chunks} {gap}") for _ in range(answers)]
 
     async def load() -> list[tuple[float, float]]:
-        connector, timeout = aiohttp.TCPConnector(limit=0, force_close=True), aiohttp.ClientTimeout(total=None, sock_read=120)
+        connector, timeout = (
+            aiohttp.TCPConnector(limit=0, force_close=True),
+            aiohttp.ClientTimeout(total=None, sock_read=120),
+        )
         async with aiohttp.ClientSession(connector=connector, timeout=timeout) as session:
             timings = await asyncio.gather(*(converse(session, *each) for each in enumerate(callers)))
         return [timing for each in timings for timing in each]

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, create_engine, event, func, make_url, select
+from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from formside.db import revisions
@@ -108,6 +108,16 @@ class Database:
                     connection.exec_driver_sql(f"PRAGMA {_PATIENCE}")
 
         return not self.is_sqlite or await _in_thread(self._writers, run)
+
+    async def survey(self, *tables: Table) -> None:
+        """After a bulk load. PostgreSQL would go on planning for the tables as they were, until its own next round."""
+
+        def run() -> None:
+            with self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                connection.exec_driver_sql(f"VACUUM ANALYZE {', '.join(table.name for table in tables)}")
+
+        if not self.is_sqlite:
+            await _in_thread(self._writers, run)
 
     def take_turns(self, connection: Connection) -> None:
         """Wait for other servers that are starting. On SQLite, a write already does."""

@@ -13,11 +13,12 @@ from formside.documents.library import Library
 from formside.documents.store import Document, fit_name
 from formside.i18n import _
 from formside.problems import Fault, Invalid, Problem
-from formside.search import collections, imports, records
+from formside.search import collections, imports, records, tables
 from formside.search.collections import Collection
 from formside.search.records import Prepared, Record
 
 BATCH = 250  # passages in a transaction: few enough that a chat's writes never wait long on SQLite
+BULK = 500  # records
 PATIENCE = 10  # seconds for which saving a record waits for its document
 
 _TEXT_FILES = (".txt", ".md", ".markdown")
@@ -69,6 +70,8 @@ class Indexer:
         while batch := await asyncio.to_thread(lambda: next(batches, None)):
             await self._db.write(records.store, collection, batch)
             yield (done := done + len(batch))
+        if done >= BULK:
+            await self._db.survey(tables.records, tables.record_values, tables.passages)
 
     async def aclose(self) -> None:
         for task in self._tasks:
