@@ -137,7 +137,7 @@ def test_refused_parameters_are_adapted_once_and_remembered(member, chat_form, p
 def test_a_server_that_refuses_both_limits_is_not_asked_for_ever(member, chat_form, provider):
     provider.will(*[Refusal(400, {"message": "Unsupported: max_tokens, max_completion_tokens"})] * 9)
     assert member.converse(chat_form(provider_settings={"maxTokens": 50})).ask()[-1]["state"] == "failed"
-    assert len(provider.requests) == 3
+    assert len(provider.requests) == 2
 
 
 def test_a_busy_provider_is_asked_again_where_the_audit_sees_it(chat, provider, admin):

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from formside import shapes
 from formside.i18n import _
+from formside.providers.failures import Refusal
 from formside.providers.messages import ProviderError, Request
-from formside.providers.wire import Failure, StreamedFailure
 
 MAX_REPLY = 8_000_000
 
@@ -49,7 +49,7 @@ async def output(response: httpx2.Response) -> str:
     except (msgspec.DecodeError, UnicodeDecodeError):
         reply = _Reply()
     if reply.error_raised:
-        raise StreamedFailure(Failure(reply.error_message, reply.status_code))
+        raise Refusal({"message": reply.error_message, "code": reply.status_code})
     if reply.output is None:
         raise ProviderError("provider_protocol", _("The provider’s reply has no “output”."))
     return reply.output

@@ -1,22 +1,26 @@
 """One streamed call to a provider. Retries belong to the chat loop, where the audit log can see them."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from typing import Any, NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import httpx2
-import openai
 
 from formside import outbound
 from formside.i18n import _
 from formside.providers import builtin, custom, failures, wire
+from formside.providers.failures import Refusal
 from formside.providers.kinds import Azure, Builtin, Custom, Remote, model_for, model_name
 from formside.providers.messages import CallBegun, Delta, Finish, Message, ModelName, ProviderError, Request, Signal
 from formside.providers.pace import Pace
 from formside.providers.store import Configured
 from formside.vault import Vault
 
-CONNECT_TIMEOUT = 10
+if TYPE_CHECKING:
+    from formside.providers.client import Client
+
 BUILTIN_TIMEOUT = 600  # on a small machine it reads a long prompt for minutes before the first word
 
 OnProgress = Callable[[builtin.Progress], None]
@@ -25,26 +29,8 @@ OnProgress = Callable[[builtin.Progress], None]
 class _Endpoint(NamedTuple):
     url: httpx2.URL
     api_key: str | None
-    key_header: str
     allow_private: bool
     timeout: float
-
-
-class _Client(openai.AsyncOpenAI):
-    """The SDK without its retries, and without the keys and headers that it takes from OPENAI_* variables."""
-
-    def __init__(self, *, allow_private: bool) -> None:
-        super().__init__(
-            api_key="",
-            admin_api_key="",
-            base_url="http://unused.invalid",
-            max_retries=0,
-            http_client=outbound.client(allow_private=allow_private),
-        )
-
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        return {"Content-Type": "application/json", "User-Agent": "Formside"}
 
 
 class Gateway:
@@ -52,15 +38,15 @@ class Gateway:
         self._vault = vault
         self._models = models
         self._timeout = timeout
-        self._clients = {private: _Client(allow_private=private) for private in (True, False)}
         self._pace = Pace()
-        self._dialects: dict[tuple[object, ...], wire.Dialect] = {}
+        self._clients: dict[bool, Client] = {}  # by whether it may reach private addresses
+        self._unknown: dict[tuple[Configured, str | None], set[str]] = {}  # the parameters that each model refuses
 
     def body(self, configured: Configured, request: Request) -> dict[str, Any]:
         """Exactly what `stream` sends."""
         if isinstance(configured.provider, Custom):
             return custom.body(request)
-        body = wire.body(request, self._dialects.get((configured, request.model), wire.Dialect()))
+        body = wire.body(request, self._unknown.get((configured, request.model), ()))
         if isinstance(configured.provider, Builtin):
             body["model"] = model_name(configured.provider, body["model"])
             body["cache_prompt"] = request.seed is None  # it spares rereading the history, but changes seeded answers
@@ -71,6 +57,7 @@ class Gateway:
     async def stream(
         self, configured: Configured, request: Request, on_progress: OnProgress | None = None
     ) -> AsyncGenerator[Signal]:
+        """Raises `ProviderError`."""
         endpoint = await self._endpoint(configured, request, on_progress)
         is_finished = awaits_calls = False
         try:
@@ -86,13 +73,8 @@ class Gateway:
                         is_finished |= isinstance(signal, Finish)
                         awaits_calls |= isinstance(signal, CallBegun)
                         yield signal
-        except openai.APIStatusError as error:
-            failure = wire.failure(error.body)
-            raise failures.refused(error.status_code, failure, error.response.headers, endpoint.api_key) from None
-        except wire.StreamedFailure as error:
-            raise failures.refused(None, error.failure, {}, endpoint.api_key) from None
-        except openai.APIConnectionError as error:
-            raise failures.unreachable(error.__cause__, endpoint.timeout) from None
+        except Refusal as refusal:
+            raise failures.refused(refusal, endpoint.api_key) from None
         except httpx2.RequestError as error:
             if awaits_calls or not is_finished:  # otherwise, only the usage can be lost
                 raise failures.unreachable(error, endpoint.timeout) from None
@@ -111,46 +93,48 @@ class Gateway:
             await client.close()
 
     async def _open(self, configured: Configured, endpoint: _Endpoint, request: Request) -> httpx2.Response:
-        headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit}
-        if endpoint.api_key:
-            headers[endpoint.key_header] = ("" if endpoint.key_header == "api-key" else "Bearer ") + endpoint.api_key
-        options: openai.RequestOptions = {
-            "headers": headers,
-            "params": dict(endpoint.url.params),
-            "timeout": httpx2.Timeout(endpoint.timeout, connect=CONNECT_TIMEOUT),
-        }
-        client, refused = self._clients[endpoint.allow_private], set[str]()
+        client, key = await self._client(endpoint.allow_private), endpoint.api_key
+        headers = (
+            {"api-key": key or ""} if isinstance(configured.provider, Azure) else {"Authorization": f"Bearer {key}"}
+        )
         while True:
             body = self.body(configured, request)
             try:
-                url = str(endpoint.url.copy_with(query=None))
-                return await client.post(url, body=body, options=options, cast_to=httpx2.Response, stream=True)
-            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                parameter = wire.refused_parameter(wire.failure(error.body), body)
-                if parameter is None or parameter in refused:
+                return await client.send(endpoint.url, headers if key else {}, body, endpoint.timeout)
+            except Refusal as refusal:
+                if not (parameter := wire.unknown_parameter(refusal, body)):
                     raise
-                refused.add(parameter)
-                known = self._dialects.get((configured, request.model), wire.Dialect())
-                self._dialects[configured, request.model] = known.without(parameter)
+                self._unknown.setdefault((configured, request.model), set()).add(parameter)
+
+    async def _client(self, allow_private: bool) -> "Client":
+        if not self._clients:
+            module = await asyncio.to_thread(import_module, "formside.providers.client")
+            self._clients = self._clients or {each: module.Client(allow_private=each) for each in (True, False)}
+        return self._clients[allow_private]
 
     async def _endpoint(self, configured: Configured, request: Request, on_progress: OnProgress | None) -> _Endpoint:
-        provider, model = configured.provider, request.model
-        if isinstance(provider, Builtin):
-            # A control's model is a designer's text, so it must never name a file on the server.
-            if model is None or model not in (provider.model, builtin.VISION_MODEL, *builtin.CATALOGUE):
-                raise ProviderError("provider_not_found", _("There is no built-in model “%(model)s”.", model=model))
-            try:
-                served = await self._models.serving(model, on_progress)
-            except builtin.ModelFailed:  # the cause can name the server's files, so only Settings shows it
-                detail = _("The built-in model could not be started. An administrator can see why in Settings.")
-                raise ProviderError("model_failed", detail) from None
-            return _Endpoint(_completions(served.url), served.api_key, "Authorization", True, BUILTIN_TIMEOUT)
-        assert isinstance(provider, Remote)
+        match configured.provider:
+            case Builtin() as provider:
+                served = await self._serving(provider, request.model, on_progress)
+                return _Endpoint(_completions(served.url), served.api_key, True, BUILTIN_TIMEOUT)
+            case Custom(url=address):
+                url = httpx2.URL(address)
+            case Azure(vision_url=str(address)) if request.pictures:
+                url = _completions(address)
+            case Remote(url=address):
+                url = _completions(address)
         api_key = configured.sealed_api_key and self._vault.unseal(configured.sealed_api_key)
-        key_header = "api-key" if isinstance(provider, Azure) else "Authorization"
-        address = provider.vision_url if isinstance(provider, Azure) and request.pictures else None
-        url = httpx2.URL(provider.url) if isinstance(provider, Custom) else _completions(address or provider.url)
-        return _Endpoint(url, api_key, key_header, configured.allow_private, self._timeout)
+        return _Endpoint(url, api_key, configured.allow_private, self._timeout)
+
+    async def _serving(self, provider: Builtin, model: str | None, on_progress: OnProgress | None) -> builtin.Served:
+        # A control's model is a designer's text, so it must never name a file on the server.
+        if model is None or model not in (provider.model, builtin.VISION_MODEL, *builtin.CATALOGUE):
+            raise ProviderError("provider_not_found", _("There is no built-in model “%(model)s”.", model=model))
+        try:
+            return await self._models.serving(model, on_progress)
+        except builtin.ModelFailed:  # the cause can name the server's files, so only Settings shows it
+            detail = _("The built-in model could not be started. An administrator can see why in Settings.")
+            raise ProviderError("model_failed", detail) from None
 
 
 def _completions(address: str) -> httpx2.URL:

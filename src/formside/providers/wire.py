@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Container
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from msgspec import Struct
 from formside import shapes
 from formside.audit.log import Usage
 from formside.i18n import _
+from formside.providers.failures import Refusal
 from formside.providers.messages import (
     Calls,
     Delta,
@@ -26,25 +27,6 @@ from formside.providers.messages import (
 )
 from formside.providers.pieces import Piece, Pieces
 from formside.tools.interface import Tool
-
-
-class Dialect(Struct, frozen=True):
-    """The parameters on which servers disagree."""
-
-    limit_name: str = "max_tokens"
-    asks_for_usage: bool = True
-
-    def without(self, parameter: str) -> "Dialect":
-        if parameter == "stream_options":
-            return Dialect(self.limit_name, asks_for_usage=False)
-        return Dialect("max_completion_tokens" if parameter == "max_tokens" else "max_tokens", self.asks_for_usage)
-
-
-class Failure(Struct):
-    message: str | None = None
-    code: str | int | None = None
-    type: str | None = None
-    param: str | None = None
 
 
 class _Delta(Struct):
@@ -69,19 +51,15 @@ class _Chunk(Struct):
     model: str | None = None
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
-    error: Failure | str | None = None
-
-
-class StreamedFailure(Exception):
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
+    error: Any = None
 
 
 _chunks = msgspec.json.Decoder(_Chunk)
 _UNKNOWN = re.compile(r"unsupported|unknown|unrecogni[sz]ed|extra|not (supported|permitted|allowed)", re.IGNORECASE)
 
 
-def body(request: Request, dialect: Dialect) -> dict[str, Any]:
+def body(request: Request, unknown: Container[str]) -> dict[str, Any]:
+    """Without the `unknown` parameters, on which servers disagree."""
     prompt = next(message for message in reversed(request.messages) if message.role == "user")
     fields = {
         "model": request.model,
@@ -89,9 +67,9 @@ def body(request: Request, dialect: Dialect) -> dict[str, Any]:
         "tools": list(map(definition, request.tools)) or None,
         "response_format": request.schema and _held_to(request.schema),
         "seed": request.seed,
-        dialect.limit_name: request.max_tokens,
+        "max_completion_tokens" if "max_tokens" in unknown else "max_tokens": request.max_tokens,
         "stream": True,
-        "stream_options": {"include_usage": True} if dialect.asks_for_usage else None,
+        "stream_options": None if "stream_options" in unknown else {"include_usage": True},
     }
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -148,42 +126,25 @@ async def signals(events: AsyncIterable[ServerSentEvent]) -> AsyncIterator[Signa
                 if begun := pieces.add(piece):
                     yield begun
             if choice.finish_reason == "error":
-                raise StreamedFailure(failure(chunk.error))
+                raise Refusal(chunk.error)
             if choice.finish_reason:
                 finished = True
                 yield Finish(choice.finish_reason)
         if chunk.usage and chunk.usage.prompt_tokens is not None:
             yield Usage(input_tokens=chunk.usage.prompt_tokens, output_tokens=chunk.usage.completion_tokens or 0)
         if chunk.error:
-            raise StreamedFailure(failure(chunk.error))
+            raise Refusal(chunk.error)
     if not finished:
         raise ProviderError("provider_cut_off", _("The provider stopped before the answer was complete. Try again."))
     if calls := pieces.calls():
         yield Calls(calls, {field: "".join(texts) for field, texts in thoughts.items()})
 
 
-def failure(error: object) -> Failure:
-    """Whatever a server put under `error`."""
-    match error:
-        case Failure():
-            return error
-        case [first, *_rest]:  # Gemini wraps it in a list
-            return failure(first)
-        case {"error": inner}:
-            return failure(inner)
-        case dict():
-            message = error.get("message") or error.get("detail")
-            return Failure(*(part and str(part) for part in (message, *map(error.get, ("code", "type", "param")))))
-        case str() if not error.lstrip().startswith("<"):  # a gateway's HTML page explains nothing
-            return Failure(error)
-    return Failure()
-
-
-def refused_parameter(failure: Failure, sent: dict[str, Any]) -> str | None:
-    """The parameter that a server says it does not know, if it is one that a dialect can do without."""
-    said = f"{failure.param} {failure.code} {failure.message}"
+def unknown_parameter(refusal: Refusal, sent: dict[str, Any]) -> str | None:
+    """The parameter that a server says it does not know, if `body` can do without it."""
+    said = refusal.everything if refusal.status in (400, 422) else ""
     if "stream_options" in sent and ("stream_options" in said or "include_usage" in said):
         return "stream_options"
-    if _UNKNOWN.search(said):  # a limit is also named when its value is too large
-        return next((name for name in ("max_tokens", "max_completion_tokens") if name in sent and name in said), None)
+    if "max_tokens" in sent and "max_tokens" in said and _UNKNOWN.search(said):  # and not merely too large
+        return "max_tokens"
     return None

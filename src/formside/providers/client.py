@@ -1,0 +1,44 @@
+"""The OpenAI SDK, held to one request. It takes half a second to import, so `gateway` does so on first use."""
+
+from typing import Any
+
+import httpx2
+import openai
+
+from formside import outbound
+from formside.providers.failures import Refusal
+
+CONNECT_TIMEOUT = 10
+
+
+class Client(openai.AsyncOpenAI):
+    """Without the SDK's retries, and without the keys and headers that it takes from OPENAI_* variables."""
+
+    def __init__(self, *, allow_private: bool) -> None:
+        super().__init__(
+            api_key="",
+            admin_api_key="",
+            base_url="http://unused.invalid",
+            max_retries=0,
+            http_client=outbound.client(allow_private=allow_private),
+        )
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        return {"Content-Type": "application/json", "User-Agent": "Formside"}
+
+    async def send(self, url: httpx2.URL, headers: dict[str, str], body: Any, patience: float) -> httpx2.Response:
+        """Gives the reply unread. Raises `Refusal`, or what the transport raised."""
+        options: openai.RequestOptions = {
+            "headers": {"Authorization": openai.omit, **headers},
+            "params": dict(url.params),
+            "timeout": httpx2.Timeout(patience, connect=CONNECT_TIMEOUT),
+        }
+        try:
+            address = str(url.copy_with(query=None))
+            return await self.post(address, body=body, options=options, cast_to=httpx2.Response, stream=True)
+        except openai.APIStatusError as error:
+            raise Refusal(error.body, error.status_code, error.response.headers.get("retry-after", "")) from None
+        except openai.APIConnectionError as error:
+            cause = error.__cause__
+            raise (cause if isinstance(cause, httpx2.RequestError) else httpx2.ReadError(error.message)) from None
