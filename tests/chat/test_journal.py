@@ -5,7 +5,7 @@ from sqlalchemy import insert
 
 from formside.accounts.allowances import MessageLimits
 from formside.audit.log import Note
-from formside.chat import conversations, opening, runs
+from formside.chat import conversations, opening, runs, saves, turn
 from formside.chat.delivery import MAX_BACKLOG, Delivery
 from formside.chat.events import RunChange
 from formside.chat.journal import Committer, Journal
@@ -35,7 +35,7 @@ def user(db):
 def journal_for(db, user, committer):
     with db.writing() as connection:
         opened = opening.with_control(connection, user, "form", None, "copilot", Values())
-        started = runs.start(connection, user, opened.id, runs.Prompt("Hi"), NO_LIMIT)
+        started = turn.start(connection, user, opened.id, runs.Prompt("Hi"), NO_LIMIT)
     return Journal(committer, started.run, started.events[-1].sequence)
 
 
@@ -63,6 +63,16 @@ def test_a_run_that_cannot_be_saved_does_not_fail_its_neighbour(db, user):
         return stored_text(db, user, good), stored_text(db, user, bad)
 
     assert asyncio.run(main()) == ("Words", "")
+
+
+def test_a_save_whose_commit_was_never_confirmed_is_stored_once(db, user):
+    journal = journal_for(db, user, Committer(db, Delivery(db)))
+    journal.append("text", "Words")
+    save = journal.take()
+    for _attempt in range(2):
+        with db.writing() as connection:
+            assert saves.commit(connection, [save]) == {journal.run.id}
+    assert stored_text(db, user, journal) == "Words"
 
 
 def test_a_follower_that_falls_far_behind_gets_one_snapshot(db, user):

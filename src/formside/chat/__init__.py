@@ -1,6 +1,6 @@
-"""The way of a message.
+"""The way of a message, from its route to the provider.
 
-`turn` reads what is stored and calls the two pure steps, `plan` and `assemble`. `runner` starts the run, `loop` talks
-to the provider, `toolbox` makes its calls, `journal` commits what they say, and
-`delivery` sends out what is committed.
+`runner` hands it to `turn`, which takes three steps and stores it: `plan` resolves the settings, `material` looks up
+what they name, and `assemble` fits it all to the context window. Then `loop` asks the provider. On the way back,
+`journal` commits the answer, and `delivery` sends out what is committed.
 """

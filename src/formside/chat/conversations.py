@@ -39,7 +39,7 @@ from formside.chat.events import (
     Source,
     ToolUse,
     answer_id,
-    prompt_id,
+    prompt_message,
 )
 from formside.chat.proposals.proposal import Proposal
 from formside.chat.steps import Step, Turn
@@ -53,6 +53,7 @@ from formside.tools.offers import Selection
 
 REPLAY_PAGE = 500
 _HISTORY_PAGE = 50
+_ANSWER_PARTS = ("text", "reasoning", "notices", "tools", "sources", "proposals", "outputs", "targets", "feedback")
 _UNMISTAKABLE = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # a reference is read out over the phone
 
 
@@ -74,6 +75,10 @@ class Conversation(Struct, frozen=True):
     allowed: tuple[tuple[str, str], ...]  # each server and tool that the user has allowed for this conversation
     sequence: int
     active_run: str | None
+
+    def to_mask(self, user: User) -> dict[str, str]:
+        """What the audit log must not show, each with its label."""
+        return dict.fromkeys(self.personal, "PERSONAL") | user.identifiers
 
 
 conversations = Table(
@@ -100,6 +105,7 @@ conversations = Table(
     # Only the active run may write, and only while its server keeps renewing the lease.
     Column("active_run", Text),
     Column("lease", Timestamp, index=True),
+    Column("last_save", Text),  # a database can commit one and fail before it says so; the retry must then do nothing
 )
 
 runs = Table(
@@ -114,10 +120,10 @@ runs = Table(
     Column("prompt", Text, nullable=False),
     Column("attachments", Json(tuple[str, ...]), nullable=False),
     Column("pictures", Json(tuple[Picture, ...]), nullable=False),  # those that are sent as images
-    Column("fill", Boolean),
+    Column("fill", Boolean, nullable=False),
     Column("text", Text, nullable=False),
     Column("reasoning", Text, nullable=False),
-    Column("notices", Json(tuple[Remark, ...]), nullable=False),
+    Column("notices", Json(tuple[Remark, ...])),
     Column("tools", Json(tuple[ToolUse, ...])),  # as the user sees them
     Column("steps", Json(tuple[Step, ...])),  # as the model does
     Column("decisions", Json(dict[str, str])),  # by call
@@ -127,6 +133,7 @@ runs = Table(
     Column("targets", Json(dict[str, str])),  # of the outputs
     Column("feedback", Json(Feedback)),
     Column("audited", Json(Audited)),
+    Column("sent", Json(dict[str, str])),  # for the audit log: what became known after the prompt, until the run ends
     UniqueConstraint("conversation_id", "base_sequence"),
     UniqueConstraint("conversation_id", "client_id"),
 )
@@ -205,19 +212,13 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     rows = _runs_of(connection, conversation)
     messages = []
     for run in rows:
-        answer: dict[str, Any] = {"text": run.text, "reasoning": run.reasoning, "notices": run.notices}
-        answer |= {"tools": run.tools or (), "sources": run.sources or (), "targets": run.targets or {}}
-        answer |= {"outputs": run.outputs or {}, "proposals": run.proposals or (), "feedback": run.feedback}
-        messages.append(prompt_message(run.id, run.prompt, run.attachments, fill=bool(run.fill)))
-        messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **answer))
+        parts = {name: part for name in _ANSWER_PARTS if (part := getattr(run, name))}
+        messages.append(prompt_message(run.id, run.prompt, run.attachments, fill=run.fill))
+        messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **parts))
     last = RunStatus(id=rows[-1].id, state=rows[-1].state, error=rows[-1].error) if rows else None
     turns = [Turn(run.prompt, run.text) for run in rows]
     shown = _properties(conversation, turns, as_html=conversation.is_markdown)
     return Snapshot(sequence=conversation.sequence, run=last, messages=messages, properties=shown)
-
-
-def prompt_message(run: str, text: str, attachments: tuple[str, ...], *, fill: bool) -> Message:
-    return Message(id=prompt_id(run), role="user", text=text, attachments=attachments, fill=fill, state="complete")
 
 
 def plain_properties(connection: Connection, conversation: Conversation) -> dict[str, str]:
@@ -255,7 +256,7 @@ def news(connection: Connection, cursors: Mapping[str, int]) -> dict[str, list[E
 
 
 def _runs_of(connection: Connection, conversation: Conversation) -> list[Any]:
-    shown = select(*(column for column in runs.c if column.name not in ("steps", "audited")))
+    shown = select(*(column for column in runs.c if column.name not in ("steps", "audited", "sent")))
     return list(connection.execute(shown.filter_by(conversation_id=conversation.id).order_by(runs.c.base_sequence)))
 
 

@@ -170,8 +170,8 @@ def snapshot_event(snapshot: Snapshot, held: int) -> Event:
     )
 
 
-def prompt_id(run: str) -> str:
-    return f"{run}-prompt"
+def prompt_message(run: str, text: str, attachments: tuple[str, ...], *, fill: bool) -> Message:
+    return Message(id=f"{run}-prompt", role="user", text=text, attachments=attachments, fill=fill, state="complete")
 
 
 def answer_id(run: str) -> str:

@@ -10,7 +10,6 @@ from formside.audit.log import Note
 from formside.chat import conversations
 from formside.chat.conversations import runs
 from formside.chat.events import Feedback, answer_id
-from formside.chat.runs import known
 from formside.i18n import _
 from formside.problems import NotFound
 
@@ -24,5 +23,5 @@ def give(connection: Connection, user: User, conversation_id: str, message_id: s
         raise NotFound(_("There is no such answer."))
     connection.execute(update(runs).filter_by(id=run_id).values(feedback=feedback))
     if run.audited and feedback != run.feedback:
-        audited = structs.replace(run.audited, known=known(user, conversation.personal))
+        audited = structs.replace(run.audited, known=conversation.to_mask(user))
         log.record(connection, audited, Note("feedback", feedback.comment, outcome=feedback.rating))

@@ -29,7 +29,7 @@ from formside.chat.events import (
 from formside.chat.saves import Run, Save
 from formside.chat.spending import Spent
 from formside.chat.steps import Step
-from formside.db import Database
+from formside.db import Database, new_id
 from formside.problems import Unavailable
 
 MERGE_SECONDS = 0.05
@@ -48,6 +48,7 @@ class Journal:
         self._changes: list[Change] = []
         self._notes: list[Note] = []
         self._steps: tuple[Step, ...] | None = None
+        self._sent: dict[str, str] | None = None
         self._spent: Spent | None = None
         self._tools: dict[str, ToolUse] = {}
         self._parts_begun: set[str] = set()
@@ -79,6 +80,11 @@ class Journal:
         self._steps = steps
         self._ask_for_save()
 
+    def sending(self, details: dict[str, str]) -> None:
+        """They go into the audit log with the response, however the run ends."""
+        self._sent = details
+        self._ask_for_save()
+
     def audit(self, note: Note) -> None:
         self._notes.append(note)
         self._ask_for_save()
@@ -101,13 +107,13 @@ class Journal:
 
     def take(self) -> Save:
         events = numbered(self._changes, self.run.id, self._sequence)
-        save = Save(self.run, self._changes, events, self._notes, self._steps, self._spent)
+        save = Save(new_id(), self.run, self._changes, events, self._notes, self._steps, self._sent, self._spent)
         self._sequence += len(self._changes)
-        self._changes, self._notes, self._steps, self._spent = [], [], None, None
+        self._changes, self._notes, self._steps, self._sent, self._spent = [], [], None, None, None
         return save
 
     def saved(self) -> None:
-        if not (self._changes or self._notes or self._steps):
+        if not (self._changes or self._notes or self._steps or self._sent):
             self._all_saved.set()
 
     def lost(self) -> None:

@@ -104,10 +104,8 @@ class Answer:
         """How it went, once the run has come to `state`."""
         reason = error.code if error else next((each.finish for each in reversed(self._replies) if each.is_shown), "")
         usages = [reply.usage for reply in self._replies if reply.reported or reply.has_begun or state == "complete"]
-        sent = self._assembled.excerpt != self._as_audited.excerpt or self._assembled.tools != self._as_audited.tools
         return Note(
             "response",
-            details=self._assembled.for_audit() if sent else {},  # where more was known than at the prompt
             outcome=reason if reason in _CUT_SHORT else state,
             error=error.code if error else None,
             model=self._model,
@@ -142,6 +140,7 @@ class Answer:
         delays, may_shorten = iter(RETRY_DELAYS), True
         while True:
             self._tell_what_is_left_out()
+            await self._store_what_is_new()
             self._replies.append(reply := _Reply(self._assembled.tokens, is_shown=not aside))
             try:
                 await self._stream(aside(self._assembled) if aside else self._assembled.request, reply)
@@ -163,6 +162,14 @@ class Answer:
                 self._journal.audit(Note("response", outcome=RETRIED, error=error.code))
                 await self._journal.stored()
                 await asyncio.sleep(wait)
+
+    async def _store_what_is_new(self) -> None:
+        """A document's text and a server's tools can become known after the prompt was audited."""
+        now, before = self._assembled, self._as_audited
+        if now is not before and now.plan.is_audited and (now.excerpt, now.tools) != (before.excerpt, before.tools):
+            self._as_audited = now
+            self._journal.sending(now.for_audit())
+            await self._journal.stored()
 
     async def _list_tools(self) -> None:
         kit = self._assembled.material.kit

@@ -7,7 +7,7 @@ from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.agents import store as agents
-from formside.chat import conversations, plan, turn
+from formside.chat import conversations, plan, surroundings
 from formside.chat.conversations import Conversation
 from formside.expressions import as_text
 from formside.forms import versions
@@ -50,7 +50,7 @@ def with_control(
     _refuse_large(values)
     versions.let_store(connection, user)
     opened = versions.begin(connection, user, form, version)
-    chat = turn.chat_of(opened, control)
+    chat = surroundings.chat_of(opened, control)
     opening = _of_control(connection, user, opened, chat, values)
     conversation = conversations.add(
         connection,
@@ -81,7 +81,7 @@ def again(connection: Connection, user: User, conversation_id: str) -> Opening:
     if conversation.agent_id:
         opening = _of_agent(connection, user, conversation.agent_id, conversation.provider, values)
     else:
-        opening = _of_control(connection, user, *turn.control_of(connection, user, conversation), values)
+        opening = _of_control(connection, user, *surroundings.control_of(connection, user, conversation), values)
     return _completed(connection, user, opening, conversation)
 
 
@@ -89,7 +89,10 @@ def _of_control(connection: Connection, user: User, opened: Opened, chat: Chat, 
     def text(attribute: str, default: str) -> str:
         return default if getattr(chat, attribute) is None else as_text(plan.setting(chat, sheet, attribute))
 
-    sheet, stock = turn.sheet_for(connection, user, opened, values), turn.stock_of(connection, user, chat)
+    sheet, stock = (
+        surroundings.sheet_for(connection, user, opened, values),
+        surroundings.stock_of(connection, user, chat),
+    )
     possible = [stock.providers[key].provider for key in providers_of(chat) if key in stock.providers]
     has_no_format = bool(possible) and not any(each.serves_agents for each in possible)
     return Opening(

@@ -64,6 +64,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     system: dict[PartKind, str] = {}
     toolsets: tuple[Toolset, ...] = ()
     is_audited: bool = False
+    personal: tuple[str, ...] = ()  # the values that the form marks so
     # As the values name them. Whether this user may use them is not known yet.
     document: str | None = None
     case: str | None = None
@@ -120,6 +121,7 @@ def resolve(chat: Chat, sheet: Sheet, stock: Stock) -> Plan:
         system={kind: text for kind, text in system.items() if text.strip()},
         toolsets=() if is_custom else toolsets(stock, base.agent, chat, entries),
         is_audited=base.is_audited or chat.audit,
+        personal=tuple(sheet.personal()),
         document=_identifier(chat, sheet, "source.document") if chat.source and chat.source.has_document else None,
         case=None if is_custom else _identifier(chat, sheet, "case.value"),
         search=_search(chat, entries),

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
 from formside.audit.log import Note
-from formside.chat import conversations, runs, spending
+from formside.chat import conversations, runs, spending, turn
 from formside.chat.delivery import Delivery
 from formside.chat.events import Remark, RunChange, State
 from formside.chat.journal import Committer, Journal
@@ -82,16 +82,17 @@ class Runner:
         self._starting += 1
         try:
             async with self._turnstile:
-                run, assembled, events, allowed, account = await self._db.write(
-                    runs.start, user, conversation_id, prompt, self._limits, unattended
-                )
+                started = await self._db.write(turn.start, user, conversation_id, prompt, self._limits, unattended)
         finally:
             self._starting -= 1
-        if assembled and account:
-            self.delivery.publish(conversation_id, events)
-            journal = Journal(self._committer, run, events[-1].sequence)
-            toolbox = Toolbox(self.means, journal, allowed, may_ask=unattended is None)
-            self._launch(journal, Answer(self.means, journal, assembled, toolbox), account)
+        if isinstance(started, Run):
+            return started
+        conversation, run, events, assembled = started
+        self.delivery.publish(conversation.id, events)
+        journal = Journal(self._committer, run, events[-1].sequence)
+        toolbox = Toolbox(self.means, journal, conversation.allowed, may_ask=unattended is None)
+        account = Account(user.workspace, conversation.form, conversation.agent_id, assembled.model_name)
+        self._launch(journal, Answer(self.means, journal, assembled, toolbox), account)
         return run
 
     async def response(self, run: Run) -> Note:

@@ -2,19 +2,15 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from msgspec import Meta
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from formside.accounts import users
-from formside.accounts.allowances import MessageLimits
 from formside.accounts.users import User
-from formside.audit import links, log
-from formside.audit.log import Audited, Note, Subject
-from formside.chat import budgets, saves, turn
-from formside.chat import conversations as stored
-from formside.chat.assemble import Assembled
+from formside.audit.log import Audited, Note
+from formside.chat import saves
 from formside.chat.conversations import Conversation, conversations, runs
 from formside.chat.earlier import as_title
 from formside.chat.events import (
@@ -27,23 +23,20 @@ from formside.chat.events import (
     WholeMessage,
     answer_id,
     numbered,
+    prompt_message,
 )
+from formside.chat.material import Material
 from formside.chat.saves import ADD_EVENTS, CONVERSATION, Run, Save, event_rows
-from formside.chat.spending import Account
-from formside.chat.turn import Unattended
 from formside.db import hints, locked, new_id, now
-from formside.forms import store
 from formside.forms.sheet import Values
 from formside.i18n import N_, _
-from formside.problems import Conflict
 from formside.shapes import Shape, Title
 
 MAX_PROMPT = 100_000
 MAX_ATTACHMENTS = 4
-MAX_PERSONAL = 2000
 LEASE = timedelta(seconds=6)
 
-_ADD_RUN = insert(runs)
+_ADD_RUN = insert(runs).values(state="running", text="", reasoning="")
 _SAME = select(runs.c.id, runs.c.base_sequence).where(
     runs.c.conversation_id == bindparam("conversation"), runs.c.client_id == bindparam("client")
 )
@@ -57,60 +50,25 @@ class Prompt(Shape, frozen=True):
     fill: bool = False  # Fill from document: the text is only shown
 
 
-class Started(NamedTuple):
-    run: Run
-    assembled: Assembled | None  # None when the clientId was seen before
-    events: list[Event]
-    allowed: tuple[tuple[str, str], ...] = ()
-    account: Account | None = None
-
-
-def start(
-    connection: Connection,
-    user: User,
-    conversation_id: str,
-    prompt: Prompt,
-    limits: MessageLimits,
-    unattended: Unattended | None = None,
-) -> Started:
-    """Store the prompt, and audit it, before anything is sent to a provider."""
-    users.lock(connection, user)
-    conversation = stored.get(connection, user, conversation_id)
-    if conversation.form:
-        store.hold(connection, user.workspace, conversation.form)
-    if earlier := _earlier(connection, conversation, prompt.client_id):
-        return Started(earlier, None, [])
-    if conversation.active_run:
-        raise Conflict(_("An answer is still being written. Wait for it, or stop it."), code="run_active")
-    budgets.check(connection, user.workspace, conversation.form)
-    limits.take(connection, user, conversation.form)
-    assembled, personal_now = turn.prepare(
-        connection,
-        user,
-        conversation,
-        prompt.text,
-        prompt.values,
-        prompt.attachments,
-        unattended or Unattended(),
-        fill=prompt.fill,
-    )
-    personal, audited = conversation.personal, None
-    if assembled.plan.is_audited:
-        personal = tuple(dict.fromkeys([*personal_now, *personal]))[:MAX_PERSONAL]
-        audited = Audited(user.workspace, _subject(conversation, assembled), known(user, personal))
-
+def add(
+    connection: Connection, conversation: Conversation, prompt: Prompt, material: Material, audited: Audited | None
+) -> tuple[Run, list[Event]]:
+    """Store the prompt with an empty answer, and give the run its conversation's lease."""
     run, attachments = Run(new_id(), conversation.id, conversation.sequence), tuple(dict.fromkeys(prompt.attachments))
     opening: list[Change] = [
         RunChange(state="running"),
-        WholeMessage(message=stored.prompt_message(run.id, prompt.text, attachments, fill=prompt.fill)),
+        WholeMessage(message=prompt_message(run.id, prompt.text, attachments, fill=prompt.fill)),
         WholeMessage(message=Message(id=answer_id(run.id), role="assistant", state="running")),
     ]
     first_events = numbered(opening, run.id, run.base_sequence)
-    row = {"id": run.id, "conversation_id": conversation.id, "base_sequence": run.base_sequence, "state": "running"}
-    row |= {"client_id": prompt.client_id, "prompt": prompt.text, "text": "", "reasoning": "", "notices": ()}
-    row |= {
+    row = {
+        "id": run.id,
+        "conversation_id": conversation.id,
+        "base_sequence": run.base_sequence,
+        "client_id": prompt.client_id,
+        "prompt": prompt.text,
         "attachments": attachments,
-        "pictures": assembled.material.attached,
+        "pictures": material.attached,
         "fill": prompt.fill,
         "audited": audited,
     }
@@ -118,42 +76,17 @@ def start(
     connection.execute(ADD_EVENTS, event_rows(run, first_events))
     changed = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence, "used": now()}
     if conversation.agent_id:
-        changed["documents"] = tuple(document.id for document in assembled.material.to_read)
+        changed["documents"] = tuple(document.id for document in material.to_read)
     if conversation.title == "":
         changed["title"] = as_title(prompt.text)
-    connection.execute(CONVERSATION, {"target": conversation.id, "personal": personal, **changed})
+    connection.execute(CONVERSATION, {"target": conversation.id, "personal": conversation.personal, **changed})
     hints.send(connection, [conversation.id])
-    if audited:
-        details = assembled.for_audit()
-        if unattended and unattended.history:  # the log has no entries of its own for these turns
-            details["history"] = "\n\n".join(f"{each.prompt}\n\n{each.answer}" for each in unattended.history)
-        links.add(connection, user.workspace, conversation.reference, user=user.id, case=assembled.material.case_ref)
-        log.record(connection, audited, Note("prompt", prompt.text, details))
-    account = Account(user.workspace, conversation.form, conversation.agent_id, assembled.model_name)
-    return Started(run, assembled, first_events, conversation.allowed, account)
+    return run, first_events
 
 
-def _earlier(connection: Connection, conversation: Conversation, client_id: str | None) -> Run | None:
+def find(connection: Connection, conversation: Conversation, client_id: str | None) -> Run | None:
     row = client_id and connection.execute(_SAME, {"conversation": conversation.id, "client": client_id}).first()
     return Run(row.id, conversation.id, row.base_sequence) if row else None
-
-
-def _subject(conversation: Conversation, assembled: Assembled) -> Subject:
-    return Subject(
-        form=conversation.form,
-        form_version=conversation.version,
-        control=conversation.control,
-        agent=assembled.plan.agent.id if assembled.plan.agent else None,
-        reference=conversation.reference,
-        turn=conversation.sequence,
-        provider=assembled.plan.provider.key,
-        model=assembled.model_name,
-    )
-
-
-def known(user: User, personal: tuple[str, ...]) -> dict[str, str]:
-    """What to mask in the audit log, each with its label."""
-    return dict.fromkeys(personal, "PERSONAL") | user.identifiers
 
 
 def renew(connection: Connection, mine: Collection[Run]) -> set[str]:
@@ -167,7 +100,7 @@ def renew(connection: Connection, mine: Collection[Run]) -> set[str]:
 def clear(connection: Connection, user: User, conversation_id: str) -> None:
     users.lock(connection, user)
     end_from_outside(connection, conversation_id, "cancelled")  # one that started a moment ago
-    stored.remove(connection, conversation_id)
+    connection.execute(delete(conversations).filter_by(id=conversation_id))
 
 
 def cancel_all(connection: Connection, **owner: str) -> None:
@@ -199,7 +132,7 @@ def end_from_outside(connection: Connection, conversation_id: str, state: State)
     tools = connection.scalar(select(runs.c.tools).filter_by(id=run.id))
     changes, notes = saves.closing(run, tools or (), ending, response)
     last_events = numbered(changes, run.id, row.sequence)
-    saves.commit(connection, [Save(run, changes, last_events, notes)])
+    saves.commit(connection, [Save(new_id(), run, changes, last_events, notes)])
     return last_events
 
 

@@ -36,49 +36,56 @@ class Run(NamedTuple):
 
 
 class Save(NamedTuple):
+    id: str
     run: Run
     changes: list[Change]
     events: list[Event]
     notes: list[Note]  # a response gets its text when it is stored
     steps: tuple[Step, ...] | None = None  # all of them, if they have changed
+    sent: dict[str, str] | None = None
     spent: Spent | None = None  # with the run's end
 
     @property
     def is_only_text(self) -> bool:
-        return not (self.notes or self.steps) and all(isinstance(change, Append) for change in self.changes)
+        return not (self.notes or self.steps or self.sent) and all(
+            isinstance(change, Append) for change in self.changes
+        )
 
 
 ADD_EVENTS = insert(events)
 CONVERSATION = update(conversations).where(conversations.c.id == bindparam("target"))
+_ADVANCE = CONVERSATION.values(sequence=conversations.c.sequence + bindparam("more"))
 _RUN = update(runs).where(runs.c.id == bindparam("target"))
 _APPEND = _RUN.values(
     text=runs.c.text + bindparam("more_text"), reasoning=runs.c.reasoning + bindparam("more_reasoning")
 )
-_SO_FAR = select(*runs.c["text", "reasoning", "notices", "tools", "proposals", "outputs", "audited"]).where(
+_SO_FAR = select(*runs.c["text", "reasoning", "notices", "tools", "proposals", "outputs", "audited", "sent"]).where(
     runs.c.id == bindparam("target")
 )
-_ACTIVE = locked(
-    select(conversations.c.active_run)
+_HELD = locked(
+    select(conversations.c.active_run, conversations.c.last_save)
     .where(conversations.c.id.in_(bindparam("ids", expanding=True)))
     .order_by(conversations.c.id)
 )
 
 
 def commit(connection: Connection, saves: list[Save]) -> set[str]:
-    """Gives the runs that were still allowed to write."""
-    active = set(connection.scalars(_ACTIVE, {"ids": [save.run.conversation for save in saves]}))
-    saves = [save for save in saves if save.run.id in active]
+    """Gives the runs whose saves are stored: those that were still allowed to write."""
+    held = connection.execute(_HELD, {"ids": [save.run.conversation for save in saves]}).all()
+    active, last_saves = {row.active_run for row in held}, {row.last_save for row in held}
+    stored = {save.run.id for save in saves if save.run.id in active or save.id in last_saves}
+    if saves := [save for save in saves if save.run.id in active and save.id not in last_saves]:
+        advanced = [{"target": save.run.conversation, "more": len(save.events), "last_save": save.id} for save in saves]
+        connection.execute(_ADVANCE, advanced)
     if changed := [save for save in saves if save.events]:
         connection.execute(ADD_EVENTS, [row for save in changed for row in event_rows(save.run, save.events)])
         connection.execute(_APPEND, [_appended(save) for save in changed])
-        advanced = [{"target": save.run.conversation, "sequence": save.events[-1].sequence} for save in changed]
-        connection.execute(CONVERSATION, advanced)
         hints.send(connection, [save.run.conversation for save in changed])
     to_audit = [entry for save in saves if not save.is_only_text for entry in _commit_rare(connection, save)]
     for audited, note in sorted(to_audit, key=lambda entry: entry[0].workspace):  # the order in which heads are locked
         log.record(connection, audited, note)
     spending.count(connection, (save.spent for save in saves))
-    return {save.run.id for save in saves}
+    return stored
 
 
 def closing(run: Run, tools: Iterable[ToolUse], ending: RunChange, response: Note) -> tuple[list[Change], list[Note]]:
@@ -110,12 +117,14 @@ def _appended(save: Save) -> dict[str, str]:
 def _commit_rare(connection: Connection, save: Save) -> list[tuple[Audited, Note]]:
     """Gives what is left to audit."""
     so_far = connection.execute(_SO_FAR, {"target": save.run.id}).one()
-    text, reasoning, notices, tools, proposals, outputs, audited = so_far
+    text, reasoning, notices, tools, proposals, outputs, audited, sent = so_far
     columns: dict[str, object] = {"steps": save.steps} if save.steps else {}
+    if save.sent:
+        columns["sent"] = sent = save.sent
     for change in save.changes:
         match change:
             case Notice(code=code, detail=detail):
-                columns["notices"] = notices = (*notices, Remark(code, detail))
+                columns["notices"] = notices = (*(notices or ()), Remark(code, detail))
             case ToolChange():
                 columns["tools"] = tools = tuple({use.call_id: use for use in (*(tools or ()), change.use)}.values())
             case Sources(sources=sources):
@@ -125,11 +134,12 @@ def _commit_rare(connection: Connection, save: Save) -> list[tuple[Audited, Note
             case Outputs(values=outputs, targets=targets):
                 columns |= {"outputs": outputs, "targets": targets}
             case RunChange(state=state, error=error):
-                columns |= {"state": state, "error": error, "audited": audited and structs.replace(audited, known={})}
+                columns |= {"state": state, "error": error, "sent": None}
+                columns["audited"] = audited and structs.replace(audited, known={})
                 connection.execute(CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None})
     if columns:
         connection.execute(_RUN, {"target": save.run.id, **columns})
-    shown = {"reasoning": reasoning} if reasoning else {}
+    shown = (sent or {}) | ({"reasoning": reasoning} if reasoning else {})
     shown |= {"outputs": shapes.encode(outputs)} if outputs else {}
     return [
         (audited, structs.replace(note, text=text, details=note.details | shown) if note.kind == "response" else note)

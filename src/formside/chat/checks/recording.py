@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.users import User
-from formside.chat import conversations, turn
+from formside.chat import conversations, surroundings
 from formside.chat.events import Message
 from formside.forms import edits, sharing
 from formside.forms.saved_checks import MAX_EXPECTATIONS, Check, Expectation
@@ -27,7 +27,7 @@ def record(connection: Connection, user: User, conversation_id: str, values: Val
     messages = conversations.snapshot(connection, conversation).messages
     if not messages or messages[-1].state != "complete":
         raise Conflict(_("Wait for a whole answer first."))
-    opened, chat = turn.control_of(connection, user, conversation)
+    opened, chat = surroundings.control_of(connection, user, conversation)
     *earlier, prompt = messages[::2] if chat.persist and not messages[-2].fill else messages[-2:-1]
     if prompt.attachments[1:] or any(each.attachments for each in earlier):
         raise Conflict(_("A check can have one image, with its last prompt."))

@@ -10,11 +10,10 @@ from formside import shapes
 from formside.accounts import users
 from formside.accounts.users import User
 from formside.audit import log
-from formside.chat import conversations, turn
+from formside.chat import conversations, surroundings
 from formside.chat.conversations import Conversation, runs
 from formside.chat.events import answer_id
 from formside.chat.proposals.proposal import Decision, Proposal, note
-from formside.chat.runs import known
 from formside.db import locked
 from formside.forms import copilot
 from formside.forms.controls import Repeat
@@ -54,9 +53,9 @@ def decide(connection: Connection, user: User, conversation_id: str, message_id:
     if not set(verdict.positions) <= set(range(len(run.proposals))):
         raise Invalid(Fault("positions", _("There is no such proposal.")))
 
-    opened, _chat = turn.control_of(connection, user, conversation)
+    opened, _chat = surroundings.control_of(connection, user, conversation)
     values = verdict.values or conversation.first_values
-    form = _Form(turn.sheet_for(connection, user, opened, structs.replace(values, conversations={})), values)
+    form = _Form(surroundings.sheet_for(connection, user, opened, structs.replace(values, conversations={})), values)
     proposals, decided = list(run.proposals), []
     for position in sorted(set(verdict.positions), reverse=verdict.decision == "undone"):
         proposal = proposals[position]
@@ -70,7 +69,7 @@ def decide(connection: Connection, user: User, conversation_id: str, message_id:
         decided.append(proposal)
     connection.execute(update(runs).filter_by(id=run_id).values(proposals=tuple(proposals)))
     if run.audited and decided:
-        audited = structs.replace(run.audited, known=known(user, conversation.personal))
+        audited = structs.replace(run.audited, known=conversation.to_mask(user))
         log.record(connection, audited, note(verdict.decision, decided, among=proposals))
     return Settled(tuple(proposals), form.changes)
 

@@ -88,7 +88,7 @@ async def measure_context(db: Db, user: Me, conversation_id: InPath) -> ContextU
     """About how much of the model's context window the next request would fill, before its prompt."""
 
     def measure(connection: Connection) -> ContextUse:
-        assembled = turn.prepare(connection, user, conversations.get(connection, user, conversation_id), "").assembled
+        assembled = turn.prepare(connection, user, conversations.get(connection, user, conversation_id), Prompt(""))
         pages = [page for each in assembled.material.to_read for page in documents.texts(connection, each) or ()]
         return ContextUse(assembled.refitted(pages=pages).tokens, assembled.plan.provider.provider.context_window)
 

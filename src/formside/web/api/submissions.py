@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from formside import shapes
 from formside.accounts.permissions import Permission
 from formside.audit import links
-from formside.chat import turn
+from formside.chat import surroundings
 from formside.chat.proposals import decisions
 from formside.db import Database, Page
 from formside.forms import spreadsheet, store, submissions, versions
@@ -39,8 +39,8 @@ async def submit(db: Db, user: Me, key: InPath, payload: Given[NewSubmission]) -
         if earlier := submissions.earlier(connection, form, user, payload.client_id):
             return earlier
         opened = versions.begin(connection, user, key, payload.version)
-        chats = turn.own_chats(connection, user, opened, payload.values.conversations)
-        sheet = Sheet(opened.definition, payload.values, turn.surroundings(connection, user, opened, chats))
+        chats = surroundings.own_chats(connection, user, opened, payload.values.conversations)
+        sheet = Sheet(opened.definition, payload.values, surroundings.of_form(connection, user, opened, chats))
         accepted = chain(*decisions.accepted(connection, chats.values()).values())
         submission = submissions.add(connection, user, opened, sheet, payload.client_id, accepted)
         links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats.values()))

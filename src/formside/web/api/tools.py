@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from formside import shapes
 from formside.accounts.permissions import Permission
-from formside.chat import conversations, files, turn
+from formside.chat import conversations, files, surroundings
 from formside.chat.approvals import Decision
 from formside.db import Page
 from formside.lifecycle import usage
@@ -63,7 +63,7 @@ async def delete_server(db: Db, user: Me, key: InPath) -> None:
 @get("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_READ)
 async def list_tools(db: Db, connections: TheConnections, user: Me, conversation_id: InPath) -> ToolMenu:
     """Those that the chat offers and the user is granted."""
-    kit = await connections.refreshed(await db.read(turn.kit_of, user, conversation_id))
+    kit = await connections.refreshed(await db.read(surroundings.kit_of, user, conversation_id))
     items = [
         ToolOnOffer(each.alias, each.tool.title, each.tool.description, each.server.key, each.server.title)
         for each in kit.granted

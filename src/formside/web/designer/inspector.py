@@ -8,6 +8,7 @@ from formside import expressions, shapes
 from formside.accounts.users import User
 from formside.chat import turn
 from formside.chat.assemble import PART_NAMES, Assembled, tool_tokens
+from formside.chat.runs import Prompt
 from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.forms.controls import Chat
@@ -41,7 +42,7 @@ def inspect(
 ) -> Inspection:
     prompt = sample.prompt or _("What can you help me with?")
     try:
-        assembled = turn.for_control(connection, user, opened, chat, sample.values, prompt).assembled
+        assembled = turn.for_control(connection, user, opened, chat, sample.values, Prompt(prompt))
         unread = next(iter(assembled.material.to_read), None)
         if unread and (pages := documents.texts(connection, unread)) is not None:
             if not any(map(str.strip, pages)):

@@ -14,7 +14,7 @@ from formside.accounts import tokens, users, workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.audit import links
-from formside.chat import conversations, turn
+from formside.chat import conversations, surroundings
 from formside.chat.proposals import decisions
 from formside.documents import store as documents
 from formside.expressions import ExpressionError
@@ -163,7 +163,7 @@ def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str,
     if fields.text("do") == "proposal":
         runtime.put(shapes.parse(shapes.read_json(fields.raw("proposed").encode()), dict[str, Any]))
         filling.accepted |= decisions.accepted(
-            connection, turn.own_chats(connection, user, opened, filling.conversations).values()
+            connection, surroundings.own_chats(connection, user, opened, filling.conversations).values()
         )
     if fields.text("do") == "language":
         _rewrite(opened, filling, locale)
@@ -175,7 +175,7 @@ def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str,
         else:
             accepted = chain(*filling.accepted.values())
             submission = submissions.add(connection, user, opened, runtime.sheet, filling.id, accepted)
-            chats = turn.own_chats(connection, user, opened, filling.conversations).values()
+            chats = surroundings.own_chats(connection, user, opened, filling.conversations).values()
             links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats))
         fillings.discard(connection, form, user, is_preview=sitting.is_preview)
     else:
@@ -223,9 +223,9 @@ def _act(runtime: Runtime, fields: Fields) -> Outcome:
 
 def _runtime(connection: Connection, user: User, opened: Opened, filling: Filling) -> Runtime:
     i18n.format_as(filling.locale)  # 1.500 must not change its meaning in another browser
-    chats = turn.own_chats(connection, user, opened, filling.conversations)
+    chats = surroundings.own_chats(connection, user, opened, filling.conversations)
     filling.conversations = {name: conversation.id for name, conversation in chats.items()}
-    return Runtime(opened.definition, filling, turn.surroundings(connection, user, opened, chats))
+    return Runtime(opened.definition, filling, surroundings.of_form(connection, user, opened, chats))
 
 
 def _rewrite(opened: Opened, filling: Filling, locale: Locale) -> None:

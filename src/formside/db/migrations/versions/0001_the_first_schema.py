@@ -377,6 +377,7 @@ def upgrade() -> None:
         sa.Column("sequence", sa.BigInteger(), nullable=False),
         sa.Column("active_run", sa.Text(), nullable=True),
         sa.Column("lease", sa.DateTime(), nullable=True),
+        sa.Column("last_save", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_conversations_agent_id"), ondelete="CASCADE"
         ),
@@ -589,10 +590,10 @@ def upgrade() -> None:
         sa.Column("prompt", sa.Text(), nullable=False),
         sa.Column("attachments", sa.Text(), nullable=False),
         sa.Column("pictures", sa.Text(), nullable=False),
-        sa.Column("fill", sa.Boolean(), nullable=True),
+        sa.Column("fill", sa.Boolean(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("reasoning", sa.Text(), nullable=False),
-        sa.Column("notices", sa.Text(), nullable=False),
+        sa.Column("notices", sa.Text(), nullable=True),
         sa.Column("tools", sa.Text(), nullable=True),
         sa.Column("steps", sa.Text(), nullable=True),
         sa.Column("decisions", sa.Text(), nullable=True),
@@ -602,6 +603,7 @@ def upgrade() -> None:
         sa.Column("targets", sa.Text(), nullable=True),
         sa.Column("feedback", sa.Text(), nullable=True),
         sa.Column("audited", sa.Text(), nullable=True),
+        sa.Column("sent", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["conversation_id"], ["conversations.id"], name=op.f("fk_runs_conversation_id"), ondelete="CASCADE"
         ),
