@@ -1,6 +1,7 @@
 """The `formside` command. Each command imports what it needs, so that the quick ones stay quick."""
 
 import asyncio
+import gc
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -37,6 +38,7 @@ def main() -> None:
 @click.option("--workers", default=1, type=click.IntRange(1, 64), help="Processes. Several need PostgreSQL.")
 def serve(host: str, port: int, demo: bool, workers: int) -> None:
     """Migrate the database and serve."""
+    gc.disable()  # until the server is up: starting makes little garbage, and looking for it takes a fifth of the time
     from formside import serving
 
     serving.serve(Settings.from_environment(), host, port, demo=demo, workers=workers)

@@ -32,7 +32,7 @@ def test_each_change_of_configuration_is_an_entry_without_its_values(keeper):
         *("global.added rate", "global.deleted rate"),
         *("case.added C-1", "case.changed C-1 title, status", "case.deleted C-1"),
         *("process.added returns", "process.changed returns title", "process.deleted returns"),
-        *("MCP server.added erp", "MCP server.changed erp secrets", "MCP server.deleted erp"),
+        *("mcp-server.added erp", "mcp-server.changed erp secrets", "mcp-server.deleted erp"),
         *("collection.added rules", "collection.changed rules title", "collection.deleted rules"),
         *(f"form.published {form} version: 1", f"form.withdrawn {form}", f"form.deleted {form}"),
     ]

@@ -83,7 +83,7 @@ def rotate(connection: Connection, vault: Vault, actor: Actor) -> None:
     old = signer(connection, vault, actor.workspace)
     connection.execute(update(keys).filter_by(workspace=actor.workspace).values(sealed_private=None))
     new = signer(connection, vault, actor.workspace).public_key()
-    staff.did(connection, actor, "signing key.rotated", key_id(new))
+    staff.did(connection, actor, "signing-key.rotated", key_id(new))
     _store(connection, actor.workspace, log.head(connection, actor.workspace), old, next_key=_written(new))
 
 

@@ -1,131 +1,162 @@
-"""Changes to the workspace, forms, people, groups, cases and processes, each with its entry in the audit log."""
+"""Changes of configuration that reach into other features, each with its entry in the audit log.
+
+Before a form, an agent or a person goes, their running answers end, so that the log has each outcome.
+"""
 
 from sqlalchemy import Connection
 
-from formside.accounts import groups, tokens, users, workspaces
-from formside.accounts.groups import Group
-from formside.accounts.permissions import MEMBER
-from formside.accounts.users import Profile, User
-from formside.accounts.workspaces import Workspace
+from formside import shapes
+from formside.accounts import changes, users, workspaces
+from formside.accounts.users import User
+from formside.agents import store as agents
 from formside.audit import staff
 from formside.cases import processes
 from formside.cases import store as cases
 from formside.cases.processes import Process
 from formside.cases.store import Case
-from formside.forms import versions
+from formside.chat import runs
+from formside.forms import globals as global_variables
+from formside.forms import sharing, submissions, versions
+from formside.forms import store as forms
+from formside.forms.controls import Chat
+from formside.forms.definition import Definition
+from formside.forms.globals import Global
+from formside.forms.publishing import providers_of
+from formside.forms.stock import Stock
 from formside.forms.store import Form
-from formside.lifecycle import retirement
+from formside.i18n import _
+from formside.lifecycle import dependants
+from formside.problems import Fault, Invalid
+from formside.providers import store as providers
+from formside.providers.kinds import AgentProvider, Provider
+from formside.search import collections
+from formside.tools import servers
+from formside.vault import Vault
 
 
-def change_workspace(connection: Connection, actor: User, workspace: Workspace) -> None:
-    before = workspaces.get(connection, actor.workspace)
-    workspaces.change(connection, actor.workspace, workspace)
-    staff.changed(connection, actor, "workspace", actor.workspace, before, workspace)
-
-
-def publish_form(connection: Connection, actor: User, key: str, if_match: str | None = None) -> Form:
-    form = versions.publish(connection, actor.workspace, key, actor.name, if_match)
-    staff.did(connection, actor, "form.published", key, f"version: {form.version}")
+def publish_form(connection: Connection, user: User, key: str, if_match: str | None = None) -> Form:
+    form = versions.publish(connection, user.workspace, key, user.name, if_match)
+    staff.did(connection, user, "form.published", key, f"version: {form.version}")
     return form
 
 
-def withdraw_form(connection: Connection, actor: User, key: str) -> Form:
-    form = retirement.withdraw_form(connection, actor.workspace, key)
-    staff.did(connection, actor, "form.withdrawn", key)
+def withdraw_form(connection: Connection, user: User, key: str) -> Form:
+    form = _take_offline(connection, user.workspace, key)
+    staff.did(connection, user, "form.withdrawn", key)
     return form
 
 
-def delete_form(connection: Connection, actor: User, key: str) -> None:
-    retirement.delete_form(connection, actor.workspace, key)
-    staff.did(connection, actor, "form.deleted", key)
+def delete_form(connection: Connection, user: User, key: str) -> None:
+    form = _take_offline(connection, user.workspace, key)
+    submissions.remove_files(connection, form)
+    forms.remove(connection, form)
+    staff.did(connection, user, "form.deleted", key)
 
 
-def add_person(connection: Connection, actor: User, profile: Profile) -> User:
-    person = users.add(connection, actor.workspace, profile)
-    note_person(connection, actor, "added", person)
-    return person
+def delete_person(connection: Connection, user: User, user_id: str) -> None:
+    workspaces.lock(connection, user.workspace)
+    users.lock(connection, person := users.get(connection, user.workspace, user_id))
+    runs.cancel_all(connection, user_id=user_id)
+    users.remove(connection, user.workspace, user_id)
+    changes.note_person(connection, user, "deleted", person)
 
 
-def change_person(connection: Connection, actor: User, user_id: str, profile: Profile) -> None:
-    before = users.get(connection, actor.workspace, user_id)
-    if (after := users.change(connection, actor.workspace, user_id, profile)) != before:
-        note_person(connection, actor, "changed", after, before)
+def save_provider(
+    connection: Connection, vault: Vault, user: User, key: str, provider: Provider, if_match: str | None = None
+) -> providers.Configured:
+    workspaces.lock(connection, user.workspace)
+    if isinstance(provider, AgentProvider) and provider.agent not in agents.every(connection, user.workspace):
+        raise Invalid(Fault("agent", _("There is no such agent.")))
+    return providers.save(connection, vault, user, key, provider, if_match)
 
 
-def delete_person(connection: Connection, actor: User, user_id: str) -> None:
-    person = users.get(connection, actor.workspace, user_id)
-    retirement.delete_user(connection, actor.workspace, user_id)
-    note_person(connection, actor, "deleted", person)
+def remove_provider(connection: Connection, user: User, key: str) -> None:
+    dependants.refuse_if_needed(connection, user, key, providers_of, lambda agent: agent.provider_keys)
+    providers.remove(connection, user.workspace, key)
+    staff.did(connection, user, "provider.deleted", key)
 
 
-def note_person(
-    connection: Connection, actor: staff.Actor, deed: str, person: User, before: User | None = None
-) -> None:
-    """The log names staff, as it does when they act, and nobody else."""
-    states = [each for each in (before, person) if each]
-    described = " → ".join(dict.fromkeys(map(_standing, states)))
-    staff.did(
-        connection, actor, f"person.{deed}", staff.named(person) if any(map(_is_staff, states)) else None, described
-    )
+def remove_server(connection: Connection, user: User, key: str) -> None:
+    def of_chat(chat: Chat) -> list[str]:
+        return [use.server for use in chat.mcp_servers or ()]
+
+    dependants.refuse_if_needed(connection, user, key, of_chat, lambda agent: agent.server_keys)
+    servers.remove(connection, user.workspace, key)
+    staff.did(connection, user, "mcp-server.deleted", key)
 
 
-def issue_token(connection: Connection, actor: User, person: User, label: str) -> str:
-    secret = tokens.issue(connection, "api", person.id, label)
-    _note_token(connection, actor, "issued", person)
-    return secret
+def remove_agent(connection: Connection, user: User, agent_id: str) -> None:
+    """The providers that stand for it go with it."""
+    workspaces.lock(connection, user.workspace)
+    stock = Stock.of(connection, user.workspace)
+    agents.get(connection, user.workspace, agent_id)
+    for key in [key for key in stock.providers if stock.agent_id(key) == agent_id]:
+        remove_provider(connection, user, key)
+    runs.cancel_all(connection, agent_id=agent_id)
+    agents.remove(connection, user, agent_id)
 
 
-def revoke_token(connection: Connection, actor: User, person: User, token_id: str) -> None:
-    tokens.revoke(connection, person.id, token_id)
-    _note_token(connection, actor, "revoked", person)
+def remove_collection(connection: Connection, user: User, key: str) -> None:
+    def uses(definition: Definition) -> bool:
+        return any(chat.knowledge and chat.knowledge.collection == key for chat in definition.chats)
+
+    dependants.refuse_if_used(connection, user.workspace, key, uses)
+    collections.remove(connection, user, key)
 
 
-def save_group(connection: Connection, actor: User, group: Group, *, is_new: bool) -> None:
-    before = groups.every(connection, actor.workspace).get(group.key)
-    (groups.add if is_new else groups.save)(connection, actor.workspace, group)
-    had, has = set(before.permissions if before else ()), set(group.permissions)
-    changes = [*(f"+{each}" for each in sorted(has - had)), *(f"−{each}" for each in sorted(had - has))]
-    if before and before.title != group.title:
-        changes.append("title")
-    if changes or not before:
-        staff.did(connection, actor, "group.changed" if before else "group.added", group.key, ", ".join(changes))
-
-
-def remove_group(connection: Connection, actor: User, key: str) -> None:
-    if before := groups.every(connection, actor.workspace).get(key):
-        groups.remove(connection, actor.workspace, key)
-        staff.changed(connection, actor, "group", key, before, None)
-
-
-def save_case(connection: Connection, actor: User, ref: str, case: Case, if_match: str | None = None) -> Case:
-    before = cases.find(connection, actor, ref)
-    saved = cases.save(connection, actor, ref, case, if_match)
-    staff.changed(connection, actor, "case", ref, before, saved)
+def save_case(connection: Connection, user: User, ref: str, case: Case, if_match: str | None = None) -> Case:
+    before = cases.find(connection, user, ref)
+    saved = cases.save(connection, user, ref, case, if_match)
+    staff.changed(connection, user, "case", ref, before, saved)
     return saved
+
+
+def remove_case(connection: Connection, user: User, ref: str) -> None:
+    case = cases.get(connection, user, ref)
+
+    def uses(definition: Definition) -> bool:
+        named = (chat.case for chat in definition.chats if chat.case)
+        return any(each.value == (case.key if each.by == "ref" else case.id) for each in named)
+
+    dependants.refuse_if_used(connection, user.workspace, ref, uses)
+    cases.remove(connection, case)
+    staff.did(connection, user, "case.deleted", ref)
 
 
 def save_process(
-    connection: Connection, actor: User, key: str, process: Process, if_match: str | None = None
+    connection: Connection, user: User, key: str, process: Process, if_match: str | None = None
 ) -> Process:
-    before = processes.find(connection, actor.workspace, key)
-    saved = processes.save(connection, actor.workspace, key, process, if_match)
-    staff.changed(connection, actor, "process", key, before, saved)
+    before = processes.find(connection, user.workspace, key)
+    saved = processes.save(connection, user.workspace, key, process, if_match)
+    staff.changed(connection, user, "process", key, before, saved)
     return saved
 
 
-def remove_process(connection: Connection, actor: User, key: str) -> None:
-    processes.remove(connection, actor.workspace, key)
-    staff.did(connection, actor, "process.deleted", key)
+def remove_process(connection: Connection, user: User, key: str) -> None:
+    processes.remove(connection, user.workspace, key)
+    staff.did(connection, user, "process.deleted", key)
 
 
-def _note_token(connection: Connection, actor: User, deed: str, person: User) -> None:
-    if _is_staff(actor):  # a member's own tokens are their own affair, and an entry would name them
-        staff.did(connection, actor, f"token.{deed}", staff.named(person) if _is_staff(person) else None)
+def save_global(connection: Connection, user: User, key: str, variable: Global, if_match: str | None = None) -> Global:
+    workspace = user.workspace
+    workspaces.lock(connection, workspace)
+    before = global_variables.find(connection, workspace, key)
+    shapes.require_match(if_match, before)
+    sharing.check(connection, user, variable, replaces=before)
+    if before and before.type != variable.type:
+        dependants.refuse_if_used(connection, workspace, key, lambda definition: ("globals", key) in definition.reads)
+    saved = global_variables.save(connection, workspace, key, variable)
+    staff.changed(connection, user, "global", key, before, saved)
+    return saved
 
 
-def _is_staff(person: User) -> bool:
-    return bool(person.permissions - MEMBER)
+def remove_global(connection: Connection, user: User, key: str) -> None:
+    dependants.refuse_if_used(connection, user.workspace, key, lambda definition: ("globals", key) in definition.reads)
+    global_variables.remove(connection, user.workspace, key)
+    staff.did(connection, user, "global.deleted", key)
 
 
-def _standing(person: User) -> str:
-    return f"groups: {', '.join(sorted(person.groups)) or '–'}" + ("" if person.enabled else "; disabled")
+def _take_offline(connection: Connection, workspace: str, key: str) -> Form:
+    form = forms.get(connection, workspace, key, lock=True)
+    runs.cancel_all(connection, form_id=form.id)
+    return forms.change(connection, form, online=False)

@@ -10,11 +10,12 @@ from formside.accounts.workspaces import DEFAULT, Workspace
 from formside.audit import index, log, policy
 from formside.i18n import _
 from formside.problems import Fault, Invalid, NotFound
-from formside.providers import store as providers
 from formside.shapes import Key
 
 
 def found(connection: Connection, key: str, title: str) -> None:
+    from formside.providers import store as providers  # with its HTTP client, which most commands never need
+
     workspaces.lock(connection, DEFAULT)
     if workspaces.find(connection, key):
         raise Invalid(Fault("key", _("Another workspace has this key.")))

@@ -9,13 +9,12 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, Table, Text, select
 
-from formside.accounts import groups, tokens, users, workspaces
+from formside.accounts import changes, groups, tokens, users, workspaces
 from formside.accounts.oidc import issuers
 from formside.accounts.users import Profile, User
 from formside.audit import staff
 from formside.db import metadata, owned_by, upsert, workspace_column
 from formside.i18n import _
-from formside.lifecycle import configuring
 from formside.problems import Conflict, Forbidden
 
 SESSION = timedelta(hours=12)  # groups are read only at signing in, so this is how long they can be out of date
@@ -75,7 +74,7 @@ def _add(connection: Connection, workspace: str, claims: Claims, granted: set[st
         )
         raise Conflict(detail, code="username_taken")
     user = users.add(connection, workspace, Profile(_first(claims, "name") or username, username, tuple(granted)))
-    configuring.note_person(connection, _actor(workspace), "added", user)
+    changes.note_person(connection, _actor(workspace), "added", user)
     return user
 
 
@@ -84,7 +83,7 @@ def _update(connection: Connection, before: User, claims: Claims, granted: set[s
         raise Forbidden(_("Your account is disabled. Ask an administrator."), code="disabled")
     profile = Profile(_first(claims, "name") or before.name, before.username or "", tuple(granted))
     if (after := users.change(connection, before.workspace, before.id, profile)) != before:
-        configuring.note_person(connection, _actor(before.workspace), "changed", after, before)
+        changes.note_person(connection, _actor(before.workspace), "changed", after, before)
     return after
 
 

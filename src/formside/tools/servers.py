@@ -106,7 +106,7 @@ def save(
         configured = Configured(key, settings, vault.seal(shapes.encode(secrets)), allow_private, new_id())
         connection.execute(delete(servers).filter_by(workspace=user.workspace, key=key))  # and with it, its tokens
     upsert(connection, servers, workspace=user.workspace, **structs.asdict(configured))
-    staff.changed(connection, user, "MCP server", key, before and _for_log(before), _for_log(configured))
+    staff.changed(connection, user, "mcp-server", key, before and _for_log(before), _for_log(configured))
     return configured
 
 

@@ -22,7 +22,7 @@ from formside.vault import Vault
 
 EVERYONE = "*"
 
-_AUDITED_AS = "single sign-on"
+_AUDITED_AS = "single-sign-on"
 
 
 class Issuer(Shape, frozen=True):

@@ -23,7 +23,7 @@ from formside.chat.turn import Unattended
 from formside.forms.sheet import Values
 from formside.forms.stock import Stock
 from formside.i18n import _
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid, Problem
 from formside.providers.builtin import CONTEXT_WINDOW
 from formside.providers.kinds import Builtin
@@ -78,7 +78,7 @@ async def put_agent(db: Db, user: Me, agent_id: InPath, payload: Given[Agent], i
 @delete("/api/ai-agent/{agent_id:str}", needs=MANAGE, status_code=200)
 async def delete_agent(db: Db, user: Me, agent_id: InPath) -> bool:
     """Its chats go with it."""
-    await db.write(usage.remove_agent, user, agent_id)
+    await db.write(configuring.remove_agent, user, agent_id)
     return True
 
 

@@ -7,7 +7,7 @@ from formside.cases import processes, store
 from formside.cases.processes import Process
 from formside.cases.store import Case
 from formside.db import Page
-from formside.lifecycle import configuring, usage
+from formside.lifecycle import configuring
 from formside.web.access import MEMBERSHIP
 from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me
 
@@ -33,7 +33,7 @@ async def put_case(db: Db, user: Me, key: InPath, payload: Given[Case], if_match
 
 @delete("/api/cases/{key:str}", needs=MANAGE)
 async def delete_case(db: Db, user: Me, key: InPath) -> None:
-    await db.write(usage.remove_case, user, key)
+    await db.write(configuring.remove_case, user, key)
 
 
 @get("/api/processes", needs=MANAGE)

@@ -11,7 +11,7 @@ from litestar.response import Stream
 from formside import shapes
 from formside.accounts.permissions import Permission
 from formside.db import Page
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.problems import Problem
 from formside.search import collections, finding, imports, records
 from formside.search.collections import Collection
@@ -55,7 +55,7 @@ async def put_collection(
 
 @delete("/api/collections/{key:str}", needs=MANAGE)
 async def delete_collection(db: Db, user: Me, key: InPath) -> None:
-    await db.write(usage.remove_collection, user, key)
+    await db.write(configuring.remove_collection, user, key)
 
 
 @get("/api/collections/{key:str}/records", needs=MEMBERSHIP)

@@ -7,7 +7,7 @@ from formside.accounts.permissions import Permission
 from formside.db import Page
 from formside.forms import globals as global_variables
 from formside.forms.globals import Global
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.providers import store as providers
 from formside.providers.kinds import Provider
 from formside.shapes import Key
@@ -29,12 +29,14 @@ async def put_provider(
     db: Db, vault: TheVault, user: Me, key: InPath, payload: Given[Provider], if_match: IfMatch = None
 ) -> Provider:
     """Without `apiKey`, the stored key is kept, unless the address has another origin."""
-    return (await db.write(usage.save_provider, vault, user, shapes.parse(key, Key, "key"), payload, if_match)).public
+    return (
+        await db.write(configuring.save_provider, vault, user, shapes.parse(key, Key, "key"), payload, if_match)
+    ).public
 
 
 @delete("/api/providers/{key:str}", needs=Permission.AI_MANAGE)
 async def delete_provider(db: Db, user: Me, key: InPath) -> None:
-    await db.write(usage.remove_provider, user, key)
+    await db.write(configuring.remove_provider, user, key)
 
 
 @get("/api/globals", needs=Permission.FORMS_DESIGN)
@@ -49,12 +51,12 @@ async def read_global(db: Db, user: Me, key: InPath) -> Global:
 
 @put("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)
 async def put_global(db: Db, user: Me, key: InPath, payload: Given[Global], if_match: IfMatch = None) -> Global:
-    return await db.write(usage.save_global, user, shapes.parse(key, Key, "key"), payload, if_match)
+    return await db.write(configuring.save_global, user, shapes.parse(key, Key, "key"), payload, if_match)
 
 
 @delete("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)
 async def delete_global(db: Db, user: Me, key: InPath) -> None:
-    await db.write(usage.remove_global, user, key)
+    await db.write(configuring.remove_global, user, key)
 
 
 ROUTES = [

@@ -8,7 +8,7 @@ from formside.accounts.permissions import Permission
 from formside.chat import conversations, files, surroundings
 from formside.chat.approvals import Decision
 from formside.db import Page
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.shapes import Key, Shape
 from formside.tools import servers
 from formside.tools.kinds import Server
@@ -57,7 +57,7 @@ async def put_server(
 
 @delete("/api/mcp-servers/{key:str}", needs=Permission.AI_MANAGE)
 async def delete_server(db: Db, user: Me, key: InPath) -> None:
-    await db.write(usage.remove_server, user, key)
+    await db.write(configuring.remove_server, user, key)
 
 
 @get("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_READ)

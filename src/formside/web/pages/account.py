@@ -4,12 +4,12 @@ from litestar import get, post
 from sqlalchemy import Connection
 
 from formside import shapes
-from formside.accounts import passwords, preferences, tokens, users, workspaces
+from formside.accounts import changes, passwords, preferences, tokens, users, workspaces
 from formside.accounts.oidc import issuers
 from formside.accounts.passwords import Password
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.lifecycle import configuring, identities
+from formside.lifecycle import identities
 from formside.shapes import Title
 from formside.web import access
 from formside.web.access import MEMBERSHIP
@@ -50,10 +50,10 @@ async def change_tokens(request: Request, db: Db, user: Me, fields: Posted, user
     def change(connection: Connection) -> tuple[User, str | None]:
         person = users.get(connection, user.workspace, user_id)
         if revoked := fields.text("revoke"):
-            configuring.revoke_token(connection, user, person, revoked)
+            changes.revoke_token(connection, user, person, revoked)
             return person, None
         label = shapes.parse(fields.text("label"), Title, "label")
-        return person, configuring.issue_token(connection, user, person, label)
+        return person, changes.issue_token(connection, user, person, label)
 
     person, secret = await db.write(change)
     owned = await db.read(tokens.api_tokens, person.id)

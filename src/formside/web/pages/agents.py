@@ -12,7 +12,7 @@ from formside.agents.templates import TEMPLATES
 from formside.db import Database
 from formside.documents import intake
 from formside.forms.definition import TYPES
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.providers import store as providers
 from formside.providers.store import Configured
 from formside.tools import servers
@@ -73,7 +73,7 @@ async def change_agent(request: Request, db: Db, user: Me, fields: Posted, agent
 
 @post("/admin/agents/{agent_id:str}/delete", needs=MANAGE)
 async def remove_agent(request: Request, db: Db, user: Me, agent_id: InPath) -> Html:
-    await db.write(usage.remove_agent, user, agent_id)
+    await db.write(configuring.remove_agent, user, agent_id)
     return go_to(request, "/admin/agents")
 
 

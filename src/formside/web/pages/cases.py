@@ -17,7 +17,7 @@ from formside.cases.processes import Process
 from formside.cases.store import Case, Note, Step
 from formside.db import now
 from formside.i18n import _
-from formside.lifecycle import configuring, usage
+from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid
 from formside.web.access import MEMBERSHIP
 from formside.web.fields import Fields
@@ -89,7 +89,7 @@ async def change_entries(request: Request, db: Db, user: Me, fields: Posted, ref
 
 @post("/cases/{ref:str}/delete", needs=MANAGE)
 async def delete_case(request: Request, db: Db, user: Me, ref: InPath) -> Html:
-    await db.write(usage.remove_case, user, ref)
+    await db.write(configuring.remove_case, user, ref)
     return go_to(request, "/cases")
 
 

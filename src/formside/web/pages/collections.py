@@ -14,7 +14,7 @@ from formside.accounts import groups
 from formside.accounts.permissions import Permission
 from formside.accounts.users import EMBEDDED, VISITORS, User
 from formside.i18n import _, current_locale
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid
 from formside.search import collections, finding, records, values, words
 from formside.search.collections import Collection
@@ -76,7 +76,7 @@ async def save_collection(request: Request, db: Db, user: Me, fields: Posted, ke
 
 @post("/collections/{key:str}/delete", needs=MANAGE)
 async def delete_collection(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(usage.remove_collection, user, key)
+    await db.write(configuring.remove_collection, user, key)
     return go_to(request, "/collections")
 
 

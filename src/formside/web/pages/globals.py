@@ -11,7 +11,7 @@ from formside.forms import notation
 from formside.forms.definition import TYPES
 from formside.forms.globals import Global
 from formside.i18n import _
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid
 from formside.shapes import Key
 from formside.web.fields import Fields
@@ -34,7 +34,7 @@ async def add_global(request: Request, db: Db, user: Me, fields: Posted) -> Html
     def add(connection: Connection) -> None:
         if global_variables.find(connection, user.workspace, key):
             raise Invalid(Fault("key", _("Another global has this name.")))
-        usage.save_global(connection, user, key, _posted(fields))
+        configuring.save_global(connection, user, key, _posted(fields))
 
     await db.write(add)
     return go_to(request, "/globals#saved")
@@ -42,13 +42,13 @@ async def add_global(request: Request, db: Db, user: Me, fields: Posted) -> Html
 
 @post("/globals/{key:str}", needs=DESIGN)
 async def change_global(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
-    await db.write(usage.save_global, user, shapes.parse(key, Key, "key"), _posted(fields))
+    await db.write(configuring.save_global, user, shapes.parse(key, Key, "key"), _posted(fields))
     return go_to(request, "/globals#saved")
 
 
 @post("/globals/{key:str}/delete", needs=DESIGN)
 async def delete_global(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(usage.remove_global, user, key)
+    await db.write(configuring.remove_global, user, key)
     return go_to(request, "/globals")
 
 

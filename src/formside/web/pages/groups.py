@@ -3,11 +3,10 @@
 from litestar import get, post
 
 from formside import shapes
-from formside.accounts import groups, users
+from formside.accounts import changes, groups, users
 from formside.accounts.groups import Group
 from formside.accounts.permissions import DESCRIPTIONS, ROLES, Permission
 from formside.i18n import _
-from formside.lifecycle import configuring
 from formside.problems import NotFound
 from formside.web.fields import Fields
 from formside.web.rendering import Html, go_to, page
@@ -30,7 +29,7 @@ async def new_group_page(request: Request) -> Html:
 
 @post("/admin/new-group", needs=MANAGE)
 async def add_group(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    await db.write(configuring.save_group, user, _group(fields, fields.text("key")), is_new=True)
+    await db.write(changes.save_group, user, _group(fields, fields.text("key")), is_new=True)
     return go_to(request, "/admin/groups#saved")
 
 
@@ -43,13 +42,13 @@ async def group_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
 
 @post("/admin/groups/{key:str}", needs=MANAGE)
 async def change_group(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
-    await db.write(configuring.save_group, user, _group(fields, key), is_new=False)
+    await db.write(changes.save_group, user, _group(fields, key), is_new=False)
     return go_to(request, "/admin/groups#saved")
 
 
 @post("/admin/groups/{key:str}/delete", needs=MANAGE)
 async def delete_group(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(configuring.remove_group, user, key)
+    await db.write(changes.remove_group, user, key)
     return go_to(request, "/admin/groups")
 
 

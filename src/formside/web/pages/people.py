@@ -4,7 +4,7 @@ from litestar import get, post
 from sqlalchemy import Connection
 
 from formside import shapes
-from formside.accounts import groups, tokens, users, workspaces
+from formside.accounts import changes, groups, tokens, users, workspaces
 from formside.accounts.permissions import ADMIN, Permission
 from formside.accounts.users import Profile, User
 from formside.audit import staff
@@ -40,7 +40,7 @@ async def new_person_page(request: Request, db: Db, user: Me) -> Html:
 
 @post("/admin/people/new", needs=MANAGE)
 async def add_person(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    return await _invitation(request, db, await db.write(configuring.add_person, user, _profile(fields)))
+    return await _invitation(request, db, await db.write(changes.add_person, user, _profile(fields)))
 
 
 @get("/admin/people/{user_id:str}", needs=MANAGE)
@@ -52,14 +52,14 @@ async def person_page(request: Request, db: Db, user: Me, user_id: InPath) -> Ht
 
 @post("/admin/people/{user_id:str}", needs=MANAGE)
 async def change_person(request: Request, db: Db, user: Me, fields: Posted, user_id: InPath) -> Html:
-    await db.write(configuring.change_person, user, user_id, _profile(fields))
+    await db.write(changes.change_person, user, user_id, _profile(fields))
     return go_to(request, "/admin/people#saved")
 
 
 @post("/admin/people/{user_id:str}/invitation", needs=MANAGE)
 async def invite_person(request: Request, db: Db, user: Me, user_id: InPath) -> Html:
     person = await db.read(users.get, user.workspace, user_id)
-    await db.write(configuring.note_person, user, "invited", person)
+    await db.write(changes.note_person, user, "invited", person)
     return await _invitation(request, db, person)
 
 

@@ -9,7 +9,7 @@ from formside.agents import store as agents
 from formside.chat import plan
 from formside.forms.stock import Stock
 from formside.i18n import _
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid
 from formside.providers import store
 from formside.providers.kinds import BUILTIN_KEY, PRESETS, AgentProvider, Provider
@@ -43,7 +43,7 @@ async def add_provider(request: Request, db: Db, vault: TheVault, user: Me, fiel
     def add(connection: Connection) -> None:
         if store.find(connection, user.workspace, key):
             raise Invalid(Fault("key", _("Another provider has this key.")))
-        usage.save_provider(connection, vault, user, key, posted_provider(fields))
+        configuring.save_provider(connection, vault, user, key, posted_provider(fields))
 
     await db.write(add)
     return go_to(request, "/admin/providers#saved")
@@ -59,13 +59,13 @@ async def provider_page(request: Request, db: Db, user: Me, key: InPath) -> Html
 @post("/admin/providers/{key:str}", needs=MANAGE)
 async def change_provider(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted, key: InPath) -> Html:
     key = shapes.parse(key, Key, "key")
-    await db.write(usage.save_provider, vault, user, key, posted_provider(fields), fields.text("etag") or None)
+    await db.write(configuring.save_provider, vault, user, key, posted_provider(fields), fields.text("etag") or None)
     return go_to(request, "/admin/providers#saved")
 
 
 @post("/admin/providers/{key:str}/delete", needs=MANAGE)
 async def delete_provider(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(usage.remove_provider, user, key)
+    await db.write(configuring.remove_provider, user, key)
     return go_to(request, "/admin/providers")
 
 

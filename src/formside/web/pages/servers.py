@@ -9,7 +9,7 @@ from formside.accounts.permissions import Permission
 from formside.audit import staff
 from formside.db import Database
 from formside.i18n import _
-from formside.lifecycle import usage
+from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid, NotFound, Problem
 from formside.shapes import Key
 from formside.tools import servers
@@ -73,7 +73,7 @@ async def change_server(
 
 @post("/admin/mcp-servers/{key:str}/delete", needs=MANAGE)
 async def delete_server(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(usage.remove_server, user, key)
+    await db.write(configuring.remove_server, user, key)
     return go_to(request, "/admin/mcp-servers")
 
 
@@ -92,7 +92,7 @@ async def finish_authorising(request: Request, db: Db, connections: TheConnectio
     configured = await db.read(servers.get, user.workspace, key)
     if authorisation := await connections.authorisation(configured):
         await authorisation.finish(str(request.url), user.id)
-        await db.write(staff.did, user, "MCP server.authorised", key)
+        await db.write(staff.did, user, "mcp-server.authorised", key)
     return await _tested(request, db, connections, configured)
 
 

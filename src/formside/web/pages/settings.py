@@ -6,11 +6,10 @@ from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import shapes
-from formside.accounts import workspaces
+from formside.accounts import changes, workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.workspaces import Workspace, send_modes
 from formside.i18n import _, language
-from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid
 from formside.providers import store as providers
 from formside.providers.builtin import CATALOGUE
@@ -43,7 +42,7 @@ async def change_settings(request: Request, db: Db, vault: TheVault, user: Me, f
         raise Invalid(Fault("ocrLanguages", _("Choose at least one language.")))
 
     def change(connection: Connection) -> None:
-        configuring.change_workspace(connection, user, workspace)
+        changes.change_workspace(connection, user, workspace)
         builtin = providers.get(connection, user.workspace, BUILTIN_KEY).provider
         model = fields.text("catalogued") or fields.text("model")
         providers.save(connection, vault, user, BUILTIN_KEY, structs.replace(builtin, model=model))
