@@ -35,6 +35,9 @@ def doubt(claim, text, quote=None):
         ("-120", "Credit -£120.00"),
         ("-120", "Credit 120.00-"),
         ("-120", "Credit (120.00)"),
+        ("-120", "Balance 120.00 CR"),
+        ("120", "120 CRATES"),
+        ("30", "30-day terms"),
         ("120", "Net - 120.00"),
         ("120", "120,- EUR"),
         ("20", "VAT 20%"),
@@ -63,6 +66,10 @@ def test_a_number_follows_from_the_usual_ways_to_write_it(number, text):
         ("1.25", "1,250", "1,250"),
         ("120", "Credit -120.00", "120.00"),
         ("-120", "Order PO-120", "-120"),
+        ("20418", "Invoice HT-20418", "HT-20418"),
+        ("20418", "Invoice HT/20418", "20418"),
+        ("204", "Part 204-B", "204"),
+        ("120", "Balance 120.00 CR", "120.00"),
         ("14", "Due 2026-03-14", "14"),
         ("21", "Whitby YO21", "21"),
         ("162", "Net 810.00 VAT 162.00", "Net 810.00"),
@@ -152,6 +159,12 @@ def test_a_tick_follows_only_from_one_plain_answer(text, quote, answer):
 
 def test_an_option_does_not_follow_from_an_empty_box():
     assert (doubt("Cash", "☐ Cash ☑ Card", "Cash"), doubt("Card", "☐ Cash ☑ Card")) == ("notInQuote", None)
+
+
+@pytest.mark.parametrize("text", ["Not paid", "It hasn’t yet been paid", "Status: NOT PAID"])
+def test_text_does_not_follow_from_its_denial(text):
+    assert doubt("Paid", text) == doubt("Paid", text, "paid") == "notInQuote"
+    assert doubt("Not paid", "Not paid") is doubt("Paid", "The knot paid off") is None
 
 
 def test_each_number_of_a_row_needs_a_place_of_its_own():

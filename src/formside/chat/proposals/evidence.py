@@ -30,6 +30,8 @@ Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
 _ALIKE = str.maketrans("‘’‚`“”„‐‑‒–—−", "''''\"\"\"------")
 # What holds a number, a code or an address together. The point in "No.12" does not.
 _JOINT = re.compile(r"\d[,'’:/]\d|\w[-@]\w|\d\.\d|\w\.[^\W\d]")
+_DENIAL = re.compile(r"(?:\b(?:not|never|nem|nicht|non|pas)|n['’]t) +(?:(?:yet|been|be|fully) +)*\Z", re.IGNORECASE)
+_LONGEST_DENIAL = 30
 _COLUMN_GAP = 1.6  # in the widths of a letter
 
 
@@ -92,7 +94,11 @@ class Source:
     def _says(self, wordings: Iterable[str], span: Span) -> bool:
         places = (place for wording in wordings for place in self.places(wording, span))
         whole = (start for start, end in places if self._is_edge(start) and self._is_edge(end))
-        return any(not ticks.is_unticked(self.text, start) for start in whole)
+        return any(not self._is_denied(start) for start in whole)
+
+    def _is_denied(self, at: int) -> bool:
+        """As in "not paid", or after an empty box."""
+        return bool(_DENIAL.search(self.text, max(at - _LONGEST_DENIAL, 0), at)) or ticks.is_unticked(self.text, at)
 
     def _is_edge(self, at: int) -> bool:
         """Whether a word or a number can begin or end here."""

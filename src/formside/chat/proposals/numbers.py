@@ -23,11 +23,13 @@ _BY_DECIMAL_MARK = {
 }
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|[A-Z]{3}) ?"
 _MINUS_BEFORE = re.compile(rf"(?:(?<![\w-])[-‐‑‒–－]|−)(?:{_CURRENCY})?\Z")
-_MINUS_AFTER = re.compile(r"[-−](?![\w-])")
+_MINUS_AFTER = re.compile(r"[-−](?![\w-])| ?(?:CR|Cr)\b")
 _OPENED = re.compile(rf"\((?:{_CURRENCY})?\Z")
+_JOINED_BEFORE = re.compile(r"[^\W\d][-‐‑/_]\Z")
 _LETTERS_BEFORE = re.compile(r"[A-Za-z]+\Z")
 _NO_CODE = ("x", "Ft", "kr", "Rs")  # "4x20", and currencies without a sign
-_GOES_ON = re.compile(r"(?!x\d)[A-Za-z]+\d|[²³]| ?[¼-¾⅐-⅞]| \d/\d\d?(?![\d/])")  # a code, a power or a fraction
+# A code, a power or a fraction.
+_GOES_ON = re.compile(r"(?!x\d)[A-Za-z]+\d|-[A-Z]+\b|[²³]| ?[¼-¾⅐-⅞]| \d/\d\d?(?![\d/])")
 _SCALES = {
     3: re.compile(r"[kK]\b|\s(?i:thousand)\b"),
     6: re.compile(r"M\b|\s?(?i:million|mn|mio)\b"),
@@ -51,15 +53,15 @@ def decimal_mark(text: str) -> str:
 
 def numbers_in(text: str, mark: str) -> Iterator[Written]:
     for found in _CLUSTER.finditer(text):
-        before, after = text[max(found.start() - _LOOK_BACK, 0) : found.start()], text[found.end() : found.end() + 2]
+        before = text[max(found.start() - _LOOK_BACK, 0) : found.start()]
         if _ends_a_code(before) or _GOES_ON.match(text, found.end()) or not (by_mark := _by_mark(found[0])):
             continue
         number = by_mark.get(mark, next(iter(by_mark.values())))
         if power := next((power for power, scale in _SCALES.items() if scale.match(text, found.end())), 0):
             number *= 10**power
-        if _MINUS_BEFORE.search(before) or _MINUS_AFTER.match(after):
+        if _MINUS_BEFORE.search(before) or _MINUS_AFTER.match(text, found.end()):
             readings = {number.copy_negate()}
-        elif _OPENED.search(before) and after.startswith(")"):  # an accountant's minus, or only an aside
+        elif _OPENED.search(before) and text.startswith(")", found.end()):  # an accountant's minus, or only an aside
             readings = {number, number.copy_negate()}
         else:
             readings = {number}
@@ -67,8 +69,9 @@ def numbers_in(text: str, mark: str) -> Iterator[Written]:
 
 
 def _ends_a_code(before: str) -> bool:
-    letters = _LETTERS_BEFORE.search(before)
-    return bool(letters and letters[0] not in _NO_CODE and not is_currency(letters[0]))
+    if letters := _LETTERS_BEFORE.search(before):
+        return letters[0] not in _NO_CODE and not is_currency(letters[0])
+    return bool(_JOINED_BEFORE.search(before))
 
 
 def _by_mark(cluster: str) -> dict[str, Decimal]:
