@@ -78,6 +78,12 @@ def test_a_chat_uses_native_and_mcp_tools_and_remembers(admin, member, provider,
         ("find_order", "complete"),
     ]
     assert {entry["agent"] for entry in chat.audit(admin)} == {helper["id"]}
+    hungarian = {"Accept-Language": "hu"}
+    assert member.ok("GET", f"{chat.path}/tools", headers=hungarian)["items"][0]["title"] == "Pontos idő"
+    groups = {group.pop("id"): group for group in member.ok("GET", "/api/native-tool", headers=hungarian)}
+    described = provider.offered["get_current_time"]["description"]
+    clock = {"name": "get_current_time", "description": described, "groupId": "datetime"}
+    assert groups["datetime"] == {"title": "Date / Time", "tools": [clock]}
     before = member.ok("GET", f"{chat.path}/context")["tokens"]
     chat.ask("Second")
     assert provider.body["messages"][1]["content"] == "First"
@@ -90,7 +96,10 @@ def test_the_caller_picks_among_the_agents_providers(admin, member, provider, ag
     for body, model in (({}, "a"), ({"provider": second}, "b")):
         talk_to(member, helper, **body).ask()
         assert provider.body["model"] == model
-    assert member.post("/api/conversations", json={"agent": helper["id"], "provider": other}).status_code == 422
+    assert "provider" in faults_of(member.post("/api/conversations", json={"agent": helper["id"], "provider": other}))
+    assert "llmInstanceId" in faults_of(ask_once(member, helper, ("user", "Hi"), llmInstanceId=other))
+    for content in (" ", "Too long for the window. " * 2000):
+        assert "messages[1].content" in faults_of(ask_once(member, helper, ("assistant", "Hi"), ("user", content)))
     info = member.ok("GET", f"/api/v2/ai-agent/{helper['id']}/chat/context-info", params={"llmInstanceId": second})
     assert info == {"contextWindow": 9000, "source": "config"}
     assert helper["title"] in admin.delete(f"/api/providers/{first}").json()["detail"]

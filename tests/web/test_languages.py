@@ -12,6 +12,7 @@ from formside import i18n
 from formside.problems import NotFound
 from formside.settings import SHIPPED
 from formside.web.rendering import render, templates
+from support.server import unique
 
 # Names that are the same in every language.
 NAMES = {"Formside", "JSON", "Azure", "OpenAI"}
@@ -79,3 +80,12 @@ def test_another_language_is_one_more_catalogue(tmp_path, monkeypatch):
         i18n.catalogues.cache_clear()
     assert '<html lang="hu" data-locale="hu-HU">' in page
     assert "<h1>Nem érhető el</h1>" in page
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_a_roles_title_follows_the_language_until_it_is_renamed(server):
+    admin, hungarian = server.client("admin", workspace=unique("roles")), {"Accept-Language": "hu"}
+    assert "Tervezők" in admin.get("/admin/groups", headers=hungarian).text
+    for posted, shown in {"Tervezők": "Designers", "Szerzők": "Szerzők"}.items():
+        admin.post("/admin/groups/designer", data={"title": posted}, headers=hungarian)
+        assert shown in admin.get("/admin/groups").text

@@ -24,15 +24,21 @@ groups = Table(
     Column("permissions", Json(tuple[Permission, ...]), nullable=False),
 )
 
+_ROLE_TITLES = {key: title for key, (title, _permissions) in ROLES.items()}
+
 
 def add_roles(connection: Connection, workspace: str) -> None:
     for key, (title, permissions) in ROLES.items():
-        save(connection, workspace, Group(key=key, title=_(title), permissions=tuple(sorted(permissions))))
+        save(connection, workspace, Group(key=key, title=title, permissions=tuple(sorted(permissions))))
 
 
 def every(connection: Connection, workspace: str) -> dict[str, Group]:
+    """A role's title follows the language, until someone gives it another."""
     rows = connection.execute(select(groups).where(groups.c.workspace == workspace).order_by(groups.c.key))
-    return {row.key: Group(key=row.key, title=row.title, permissions=row.permissions) for row in rows}
+    return {
+        key: Group(key, _(title) if title == _ROLE_TITLES.get(key) else title, permissions)
+        for _workspace, key, title, permissions in rows
+    }
 
 
 def add(connection: Connection, workspace: str, group: Group) -> None:
@@ -45,7 +51,9 @@ def save(connection: Connection, workspace: str, group: Group) -> None:
     if group.key == ADMIN and Permission.PEOPLE_MANAGE not in group.permissions:
         message = _("Administrators must be able to manage people, or nobody could undo this.")
         raise Invalid(Fault("permissions", message))
-    upsert(connection, groups, workspace=workspace, key=group.key, title=group.title, permissions=group.permissions)
+    original = _ROLE_TITLES.get(group.key)
+    title = original if original and group.title == _(original) else group.title
+    upsert(connection, groups, workspace=workspace, key=group.key, title=title, permissions=group.permissions)
 
 
 def remove(connection: Connection, workspace: str, key: str) -> None:

@@ -1,8 +1,8 @@
 """Agents. These routes and shapes are those of Viglet Turing ES, so that its clients work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing, contextmanager, suppress
 from itertools import groupby
 from typing import Annotated, Any, Literal
 
@@ -94,7 +94,8 @@ async def context_info(
     """Only the built-in model says how large its own window is."""
     user.require(Permission.CHAT_USE)
     stock = await db.read(Stock.for_chat, user.workspace, agent_id=agent_id)
-    chosen = plan.of_agent(stock, agent_id, provider, {}, "variables").provider.provider
+    with _own_paths():
+        chosen = plan.of_agent(stock, agent_id, provider, {}, "variables").provider.provider
     is_own = isinstance(chosen, Builtin) and chosen.context_window == CONTEXT_WINDOW
     return ContextInfo(chosen.context_window, "provider" if is_own else "config")
 
@@ -105,15 +106,18 @@ async def chat_once(
 ) -> Stream:
     """Keeps no conversation, and denies any tool that needs permission."""
     *history, last = _turns(payload.messages)
-    prompt = shapes.parse({"text": last.prompt}, Prompt, "messages")
-    opened = await db.write(opening.with_agent, user, agent_id, payload.llm_instance_id, Values(), is_listed=False)
+    last_content = f"messages[{len(payload.messages) - 1}].content"
+    with _own_paths(text=last_content):
+        prompt = shapes.parse({"text": last.prompt}, Prompt)
+        opened = await db.write(opening.with_agent, user, agent_id, payload.llm_instance_id, Values(), is_listed=False)
 
     async def forget() -> None:
         with suppress(Problem):  # it has gone with its agent or its user, or housekeeping will take it
             await runner.clear(user, opened.id)
 
     try:
-        await runner.send(user, opened.id, prompt, Unattended(history=history))
+        with _own_paths(text=last_content):
+            await runner.send(user, opened.id, prompt, Unattended(history=history))
     except BaseException:
         await forget()
         raise
@@ -129,6 +133,17 @@ async def chat_once(
             await asyncio.shield(forget())
 
     return event_response(frames())
+
+
+@contextmanager
+def _own_paths(**paths: str) -> Iterator[None]:
+    """A fault names a field of these routes, and not of the conversation behind them."""
+    paths["provider"] = "llmInstanceId"
+    try:
+        yield
+    except Invalid as invalid:
+        faults = (Fault(paths.get(fault.path, fault.path), fault.message) for fault in invalid.faults)
+        raise Invalid(*faults, code=invalid.code) from None
 
 
 def _turns(messages: Sequence[Said]) -> list[Turn]:

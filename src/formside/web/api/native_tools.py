@@ -2,7 +2,6 @@
 
 from litestar import get
 
-from formside.i18n import _
 from formside.shapes import Shape
 from formside.tools.native import GROUPS
 from formside.web.access import MEMBERSHIP
@@ -23,7 +22,7 @@ class NativeToolGroup(Shape, frozen=True):
 @get("/api/native-tool", needs=MEMBERSHIP)
 async def list_native_tools() -> list[NativeToolGroup]:
     return [
-        NativeToolGroup(id, _(title), [NativeTool(tool.name, tool.description, id) for tool in tools])
+        NativeToolGroup(id, title, [NativeTool(tool.name, tool.description, id) for tool in tools])
         for id, title, tools in GROUPS
     ]
 

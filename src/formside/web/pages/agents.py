@@ -9,11 +9,13 @@ from formside.accounts.permissions import Permission
 from formside.agents import store
 from formside.agents.definition import BUILT_IN_INPUTS, DEFAULT_PROMPT, Agent
 from formside.agents.templates import TEMPLATES
+from formside.agents.tool_labels import labels
 from formside.db import Database
 from formside.documents import intake
 from formside.forms.definition import TYPES
 from formside.lifecycle import configuring
 from formside.providers import store as providers
+from formside.providers.kinds import Azure, Provider, model_for, model_name
 from formside.providers.store import Configured
 from formside.tools import servers
 from formside.tools.native import GROUPS
@@ -50,14 +52,17 @@ async def start_agent(request: Request, db: Db, user: Me, fields: Posted) -> Htm
 
 @get("/admin/agents/{agent_id:str}", needs=MANAGE)
 async def agent_page(request: Request, db: Db, user: Me, agent_id: InPath) -> Html:
+    usable = await db.read(_providers, user.workspace)
     return await page(
         request,
         "admin/agent.html",
         agent=await db.read(store.get, user.workspace, agent_id),
-        providers=await db.read(_providers, user.workspace),
+        providers=usable,
+        models={key: _model(each.provider) for key, each in usable.items()},
         servers=await db.read(servers.every, user.workspace),
         groups=grantable(await db.read(groups.every, user.workspace)),
         tool_groups=GROUPS,
+        tool_labels=labels,
         types=TYPES,
         default_prompt=DEFAULT_PROMPT,
         built_in_inputs=BUILT_IN_INPUTS,
@@ -97,6 +102,12 @@ async def _avatar_field(request: Request, db: Database, agent_id: str) -> Html:
 
 def _providers(connection: Connection, workspace: str) -> dict[str, Configured]:
     return {key: each for key, each in providers.every(connection, workspace).items() if each.provider.serves_agents}
+
+
+def _model(provider: Provider) -> str:
+    if isinstance(provider, Azure):  # whose address names the deployment
+        return provider.url.partition("/deployments/")[2].partition("/")[0]
+    return model_name(provider, model_for(provider) or "")
 
 
 def _posted(fields: Fields, stored: Agent) -> Agent:

@@ -8,7 +8,7 @@ from formside.web.fields import Fields
 
 
 def grantable(groups: Mapping[str, Group]) -> dict[str, str]:
-    titles = {key: _(group.title) for key, group in groups.items()}
+    titles = {key: group.title for key, group in groups.items()}
     return titles | {"embedded": _("Embedded users"), "visitors": _("Visitors")}
 
 

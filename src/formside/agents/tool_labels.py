@@ -1,0 +1,17 @@
+"""What people read about a native tool, in their language. The model and the API get the tool's own English."""
+
+from collections.abc import Iterator
+
+from formside.i18n import translate
+from formside.tools.interface import Tool
+from formside.tools.native import TOOLS
+
+
+def labels(tool: Tool) -> tuple[str, str]:
+    """Its title, and the first sentence of its description. The rest is advice for the model."""
+    return translate(tool.title), translate(tool.description.partition(". ")[0].removesuffix(".") + ".")
+
+
+def extract(*_arguments: object, **_options: object) -> Iterator[tuple[int, None, str, list[str]]]:
+    """For `make catalogue`, which cannot see text that comes from a function's name and docstring."""
+    return ((1, None, text, []) for tool in TOOLS.values() for text in labels(tool))
