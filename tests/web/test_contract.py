@@ -2,6 +2,8 @@
 
 import re
 
+from jsonschema import Draft202012Validator
+
 from formside.settings import SHIPPED
 
 
@@ -17,6 +19,16 @@ def test_the_description_is_whole(server):
     assert put["requestBody"]["content"]["application/json"]["schema"]["$ref"].endswith("/Definition")
     assert [parameter["name"] for parameter in put["parameters"]] == ["key", "If-Match"]
     assert "useSeed" in document["components"]["schemas"]["Chat"]["properties"]
+    assert [name for name in document["components"]["schemas"] if not name.isalpha()] == []  # clients name classes so
+
+
+def test_the_events_are_as_described(server, member, chat_form):
+    chat = member.converse(chat_form())
+    events = [*chat.ask(), next(chat.follow(cursor=99))]
+    described = server.anonymous().get("/api/openapi.json").json() | {"$ref": "#/components/schemas/Event"}
+    assert {event["type"] for event in events} == {"run", "message", "append", "snapshot"}
+    assert [event for event in events if not Draft202012Validator(described).is_valid(event)] == []
+    assert not Draft202012Validator(described).is_valid(events[0] | {"state": "sleeping"})
 
 
 def test_every_refusal_is_a_problem_document(server, admin):

@@ -21,7 +21,7 @@ DEFAULT_PROMPT = (
 BUILT_IN_INPUTS = ("inputPrompt", "document", "documentContent", "documentType")
 
 
-class Variable(Shape, frozen=True):
+class Parameter(Shape, frozen=True):
     name: Name
     type: Scalar = "string"
     description: Paragraph = ""
@@ -43,8 +43,8 @@ class Agent(Shape, frozen=True, kw_only=True):
     native_tools: Annotated[str, Meta(max_length=4000)] | tuple[Line, ...] | None = ""
     llm_instances: Annotated[tuple[Link, ...], Meta(max_length=100)] = ()
     mcp_servers: Annotated[tuple[Link, ...], Meta(max_length=20)] = ()
-    inputs: Annotated[tuple[Variable, ...], Meta(max_length=100)] = ()
-    outputs: Annotated[tuple[Variable, ...], Meta(max_length=100)] = ()
+    inputs: Annotated[tuple[Parameter, ...], Meta(max_length=100)] = ()
+    outputs: Annotated[tuple[Parameter, ...], Meta(max_length=100)] = ()
     audit: bool = False
     grants: Grants = {}  # of its native tools
 

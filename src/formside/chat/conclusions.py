@@ -7,9 +7,9 @@ from typing import Any
 from msgspec import structs
 
 from formside import shapes
-from formside.agents.definition import Variable
+from formside.agents.definition import Parameter
 from formside.chat.assemble import Assembled
-from formside.chat.events import Source
+from formside.chat.events import Citation
 from formside.expressions import ExpressionError, from_json
 from formside.i18n import _
 from formside.problems import Invalid
@@ -20,17 +20,17 @@ _CITATION = re.compile(r"\[(\d{1,2}(?:, ?\d{1,2})*)\]")
 _FENCE = re.compile(r"\A\s*```(?:json)?|```\s*\Z")
 
 
-def sources(answer: str, matches: Sequence[Match]) -> tuple[Source, ...]:
+def sources(answer: str, matches: Sequence[Match]) -> tuple[Citation, ...]:
     """Those that it cites. A small model cites none, and then all that it was given count."""
     cited = {int(number) for numbers in _CITATION.findall(answer) for number in numbers.split(",")}
     given = [
-        Source(number, match.collection, match.record, match.title, match.page, match.text)
+        Citation(number, match.collection, match.record, match.title, match.page, match.text)
         for number, match in enumerate(matches, 1)
     ]
     return tuple([source for source in given if source.number in cited] or given)
 
 
-def request_for(outputs: Sequence[Variable], assembled: Assembled, answer: str) -> Request:
+def request_for(outputs: Sequence[Parameter], assembled: Assembled, answer: str) -> Request:
     """The same conversation, its tools' results as plain text, and a last question."""
     request = assembled.request
     wanted = "\n".join(f"- {each.name} ({each.type}) {each.description}".rstrip() for each in outputs)
@@ -53,7 +53,7 @@ def request_for(outputs: Sequence[Variable], assembled: Assembled, answer: str) 
     return structs.replace(request, messages=messages, tools=(), schema=schema)
 
 
-def read_outputs(outputs: Sequence[Variable], written: str) -> tuple[dict[str, Any], list[str]]:
+def read_outputs(outputs: Sequence[Parameter], written: str) -> tuple[dict[str, Any], list[str]]:
     """The values that fit their types, and what to say of the others. An unknown value sets nothing."""
     try:
         given = shapes.parse(shapes.read_json(_FENCE.sub("", written).encode()), dict[str, Any])
@@ -69,6 +69,6 @@ def read_outputs(outputs: Sequence[Variable], written: str) -> tuple[dict[str, A
     return values, refusals
 
 
-def _schema(output: Variable) -> dict[str, Any]:
+def _schema(output: Parameter) -> dict[str, Any]:
     kind = {"type": ["string", "null"], "format": "date"} if output.type == "date" else {"type": [output.type, "null"]}
     return kind | ({"description": output.description} if output.description else {})

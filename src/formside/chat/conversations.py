@@ -30,13 +30,13 @@ from formside import markdown
 from formside.accounts.users import User
 from formside.audit.log import Audited
 from formside.chat.events import (
+    Citation,
     Event,
     Feedback,
     Message,
     Remark,
     RunStatus,
     Snapshot,
-    Source,
     ToolUse,
     answer_id,
     prompt_message,
@@ -127,7 +127,7 @@ runs = Table(
     Column("tools", Json(tuple[ToolUse, ...])),  # as the user sees them
     Column("steps", Json(tuple[Step, ...])),  # as the model does
     Column("decisions", Json(dict[str, str])),  # by call
-    Column("sources", Json(tuple[Source, ...])),
+    Column("sources", Json(tuple[Citation, ...])),
     Column("proposals", Json(tuple[Proposal, ...])),
     Column("outputs", Json(dict[str, Any])),
     Column("targets", Json(dict[str, str])),  # of the outputs

@@ -40,7 +40,7 @@ class ToolUse(Shape, frozen=True, kw_only=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()
 
 
-class Source(Shape, frozen=True):
+class Citation(Shape, frozen=True):
     """A passage of a collection that an answer has used."""
 
     number: int  # as the answer cites it
@@ -67,7 +67,7 @@ class Message(Shape, frozen=True, kw_only=True):
     notices: tuple[Remark, ...] = ()
     proposals: tuple[Proposal, ...] = ()
     outputs: dict[str, Any] = {}
-    sources: tuple[Source, ...] = ()
+    sources: tuple[Citation, ...] = ()
     targets: dict[str, str] = {}  # of the outputs
     feedback: Feedback | None = None
     state: State
@@ -120,7 +120,7 @@ class ToolChange(ToolUse, frozen=True, kw_only=True, tag_field="type", tag="tool
 
 class Sources(_Change, frozen=True, tag="sources"):
     message_id: str
-    sources: tuple[Source, ...]
+    sources: tuple[Citation, ...]
 
 
 class Proposals(_Change, frozen=True, tag="proposal"):

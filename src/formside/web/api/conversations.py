@@ -112,7 +112,9 @@ async def send_message(
     return _event_stream(batches, one_run=True)  # type: ignore[return-value]
 
 
-@get("/api/conversations/{conversation_id:str}/events", needs=Permission.CHAT_READ, media_type=EVENT_STREAM)
+@get(
+    "/api/conversations/{conversation_id:str}/events", needs=Permission.CHAT_READ, media_type=EVENT_STREAM, events=True
+)
 async def follow_conversation(
     request: Request,
     db: Db,

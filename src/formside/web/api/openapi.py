@@ -19,11 +19,14 @@ from litestar.routes import HTTPRoute
 from sqlalchemy import Connection, select
 
 from formside.accounts.permissions import Permission
+from formside.chat.events import Change
+from formside.db import Page
 from formside.web.access import ANYONE
 from formside.web.errors import ProblemDocument
 from formside.web.routing import Db, Request, TheRunner, body_shape
 
 _PLACES = {PathParameter: "path", QueryParameter: "query", HeaderParameter: "header"}
+_COMPONENT = "#/components/schemas/"
 _FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
 
 
@@ -47,10 +50,15 @@ async def describe_api(request: Request) -> dict[str, Any]:
 @cache
 def _document(app: Litestar) -> dict[str, Any]:
     routes = list(_routes(app))
-    types = list({ProblemDocument, *(shape for *_place, handler in routes for shape in _shapes(handler) if shape)})
-    types.sort(key=repr)
-    references, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
-    schemas = dict(zip(types, _with_decimals_as_numbers(list(references)), strict=True))
+    requests, replies = (
+        set(shapes) - {None} for shapes in zip(*(_shapes(each) for *_place, each in routes), strict=True)
+    )
+    pages = {page: get_args(page)[0] for page in replies if get_origin(page) is Page}
+    schemas, components = _described({ProblemDocument, Change, *requests, *replies, *pages.values()} - pages.keys())
+    schemas |= {page: _page(schemas[item]) for page, item in pages.items()}
+    for name in components.keys() - _described(requests)[1].keys():  # a later release may add to a reply
+        components[name].pop("additionalProperties", None)
+    components["Event"] = _event(schemas[Change])
     paths: dict[str, dict[str, Any]] = {}
     for path, method, handler in routes:
         paths.setdefault(path, {})[method] = _operation(handler, schemas)
@@ -59,10 +67,34 @@ def _document(app: Litestar) -> dict[str, Any]:
         "info": {"title": "Formside", "version": version("formside")},
         "paths": paths,
         "components": {
-            "schemas": _with_decimals_as_numbers(components),
+            "schemas": components,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def _described(shapes: set[Any]) -> tuple[dict[Any, Any], dict[str, Any]]:
+    """Each shape's schema, and the components that these refer to."""
+    ordered = sorted(shapes, key=repr)
+    schemas, components = msgspec.json.schema_components(ordered, ref_template=_COMPONENT + "{name}")
+    return _with_decimals_as_numbers(dict(zip(ordered, schemas, strict=True))), _with_decimals_as_numbers(components)
+
+
+def _page(item: Any) -> dict[str, Any]:
+    """Written out, since msgspec would name it after our modules."""
+    following = {"anyOf": [{"type": "string"}, {"type": "null"}]}
+    return _object(items={"type": "array", "items": item}, next=following)
+
+
+def _event(change: Any) -> dict[str, Any]:
+    snapshot = {"allOf": [_object(type={"enum": ["snapshot"]}), {"$ref": _COMPONENT + "Snapshot"}]}
+    place = _object(sequence={"type": "integer"}, baseSequence={"type": "integer"})
+    of_run = {"allOf": [_object(run={"type": "string"}), {"anyOf": change["anyOf"]}]}
+    return {"allOf": [place, {"anyOf": [of_run, snapshot]}]}
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def _routes(app: Litestar) -> Iterator[tuple[str, str, HTTPRouteHandler]]:
@@ -89,6 +121,8 @@ def _operation(handler: HTTPRouteHandler, schemas: dict[Any, Any]) -> dict[str, 
     success: dict[str, Any] = {"description": "Done"}
     if handler.status_code != 204:
         success["content"] = {handler.media_type or "application/json": {"schema": schemas.get(reply, {})}}
+    if handler.opt.get("events"):
+        success["content"]["text/event-stream"] = {"schema": {"$ref": _COMPONENT + "Event"}}
     problem = {"description": "Refused", "content": {"application/problem+json": {"schema": schemas[ProblemDocument]}}}
     operation = {
         "operationId": re.sub(r"_(.)", lambda after: after[1].upper(), handler.handler_name),
