@@ -64,15 +64,7 @@ async def delete_server(db: Db, user: Me, key: InPath) -> None:
 @get("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_READ)
 async def list_tools(db: Db, connections: TheConnections, user: Me, conversation_id: InPath) -> ToolMenu:
     """Those that the chat offers and the user is granted."""
-<<<<<<< HEAD
     kit = await connections.refreshed(await db.read(surroundings.kit_of, user, conversation_id))
-    items = [
-        ToolOnOffer(each.alias, each.tool.title, each.tool.description, each.server.key, each.server.title)
-        for each in kit.granted
-    ]
-    return ToolMenu(kit.selection, items)
-=======
-    kit = await connections.refreshed(await db.read(turn.kit_of, user, conversation_id))
     return ToolMenu(kit.selection, list(map(_on_offer, kit.granted)))
 
 
@@ -80,7 +72,6 @@ def _on_offer(offer: Offer) -> ToolOnOffer:
     tool, server = offer.tool, offer.server
     title, description = labels(tool) if isinstance(server, NativeTools) else (tool.title, tool.description)
     return ToolOnOffer(offer.alias, title, description, server.key, server.title)
->>>>>>> 164d1f7 (Translate role titles and native tools on screen, and name the chat route's own fields)
 
 
 @put("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_USE, status_code=204)
