@@ -7,7 +7,7 @@ import pytest
 
 from formside import cli, shapes
 from formside.expressions import FUNCTIONS
-from formside.forms import check
+from formside.forms import soundness
 from formside.forms.controls import KINDS
 from formside.forms.definition import Definition
 from formside.settings import SHIPPED
@@ -32,4 +32,4 @@ def test_everything_is_documented(page, names):
 
 def test_the_example_definition_is_sound():
     example = json.loads(re.search(r"```json\n(.*?)```", manual("api"), re.DOTALL)[1])
-    assert check.faults(shapes.parse(example, Definition), {}) == []
+    assert soundness.faults(shapes.parse(example, Definition), {}) == []

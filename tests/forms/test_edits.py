@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from formside import shapes
-from formside.forms import check, edits, store
+from formside.forms import edits, soundness, store
 from formside.forms.controls import KINDS
 from formside.forms.definition import Definition
 from formside.forms.edits import Slot
@@ -27,7 +27,7 @@ def renamed(definition, old, new):
 
 def test_a_rename_rewrites_every_use():
     after = renamed(renamed(CLAIM, "copilot", "helper"), "total", "grand")
-    assert check.faults(after, {}) == []
+    assert soundness.faults(after, {}) == []
     assert not [name for name in ("controls.copilot", "controls.total") if name in shapes.encode(after)]
     assert (after.actions[0].target, after.actions[1].value.expr) == ("controls.helper", "controls.helper.response")
     assert renamed(after, "ask", "draft").actions[0].control == "draft"
@@ -107,7 +107,7 @@ def test_any_edits_undo_to_their_start_and_redo_to_their_end(server, steps):
         stored, states = store.get(connection, "default", key), [CLAIM]
         for step in steps:
             with suppress(Problem):
-                if (after := edited(states[-1], *step)) != states[-1] and not check.faults(after, {}):
+                if (after := edited(states[-1], *step)) != states[-1] and not soundness.faults(after, {}):
                     states.append(after)
                     stored = store.revise(connection, stored, after)
         for direction, expected in ((-1, states[-2::-1]), (1, states[1:])):

@@ -7,7 +7,7 @@ from babel import Locale
 
 from formside import shapes
 from formside.expressions import ExpressionError
-from formside.forms import check, notation
+from formside.forms import notation, soundness
 from formside.forms.definition import Definition
 from formside.forms.fillings import Filling
 from formside.forms.runtime import Command, Runtime
@@ -39,7 +39,7 @@ def definition(*actions):
 
 def loaded(*actions):
     form = definition(*actions)
-    assert check.faults(form, {}) == []
+    assert soundness.faults(form, {}) == []
     chats = {"copilot": {"response": "An answer"}}
     runtime = Runtime(form, Filling(version=1, locale="en"), Surroundings({"name": "Ada", "id": "1"}, {}, chats))
     runtime.fire("load")
@@ -152,7 +152,7 @@ def test_a_hidden_page_is_passed_over():
     ],
 )
 def test_actions_that_would_loop_are_refused(actions):
-    faults = check.faults(definition(*actions), {})
+    faults = soundness.faults(definition(*actions), {})
     assert ["loop for ever" in fault.message for fault in faults] == [True] * len(actions)
 
 
@@ -167,7 +167,7 @@ def test_actions_that_would_loop_are_refused(actions):
     ],
 )
 def test_an_action_sets_only_what_the_browser_can(faulty, path):
-    assert [fault.path for fault in check.faults(definition(faulty), {})] == [f"actions[0].{path}"]
+    assert [fault.path for fault in soundness.faults(definition(faulty), {})] == [f"actions[0].{path}"]
 
 
 @pytest.mark.parametrize(

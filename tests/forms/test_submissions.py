@@ -50,7 +50,7 @@ def test_the_server_calculates_and_drops_what_is_hidden(admin, member):
         ({"kind": "text", "format": "email"}, "a@b.example", "a@b"),
         ({"kind": "text", "format": "phone"}, "+36 (1) 234-5678", "call me"),
         ({"kind": "text", "format": "url"}, "https://example.com/a?b", "javascript:alert(1)"),
-        ({"kind": "text", "format": "pattern", "pattern": "(a+)+b"}, "aab", "a" * 5000),
+        ({"kind": "text", "pattern": "(a+)+b"}, "aab", "a" * 5000),
         ({"kind": "longText", "maxLength": 3}, "a\nb", "abcd"),
         ({"kind": "number"}, 1, "1"),
         ({"kind": "number"}, 0, True),

@@ -9,11 +9,11 @@ from msgspec import structs
 
 from formside import expressions, shapes
 from formside.expressions import Reference
-from formside.forms.check import misplacement
 from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page
 from formside.forms.definition import Action, Definition, Variable, label_of, walk
 from formside.forms.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.settings import Expr, dynamic_fields, fields_of
+from formside.forms.soundness import misplacement
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Invalid, NotFound
 from formside.shapes import Shape

@@ -9,7 +9,7 @@ from sqlalchemy import Boolean, Column, Connection, Table, delete, select
 from formside.accounts.users import User
 from formside.db import Json, Timestamp, metadata, new_id, now, owned_by, upsert
 from formside.forms import store, versions
-from formside.forms.copilot import Accepted
+from formside.forms.credits import Accepted
 from formside.forms.store import Form, forms
 from formside.forms.versions import Opened
 

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 
 from formside import expressions
 from formside.expressions import Chain, Constant, Name, Reference
-from formside.forms import actions, check
+from formside.forms import actions, soundness
 from formside.forms.controls import AnyControl, Chat, Choice, Input, Repeat
 from formside.forms.controls.chosen import Checklist
 from formside.forms.definition import Definition, label_of
@@ -18,7 +18,7 @@ from formside.providers.store import Configured
 
 def problems(definition: Definition, stock: Stock) -> list[Fault]:
     # A draft was sound when it was saved, but a global that it reads may have gone since.
-    return check.faults(definition, stock.globals) + unfinished(definition, stock)
+    return soundness.faults(definition, stock.globals) + unfinished(definition, stock)
 
 
 def unfinished(definition: Definition, stock: Stock) -> list[Fault]:
@@ -118,7 +118,7 @@ def _missing_options(definition: Definition) -> Iterator[Fault]:
 def _options_named(definition: Definition) -> Iterator[tuple[str, AnyControl | None, object]]:
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Choice):
-            yield f"{path}.default", control, getattr(control, "default", None)
+            yield f"{path}.default", control, control.default
     for index, action in enumerate(definition.actions):
         yield f"actions[{index}].value", actions.target_of(definition, action), action.value
     for use in definition.uses:

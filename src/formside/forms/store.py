@@ -23,8 +23,8 @@ from sqlalchemy import (
 from formside import shapes
 from formside.accounts import workspaces
 from formside.db import Page, Timestamp, locked, metadata, new_id, now, owned_by, page_of, workspace_column
-from formside.forms import check
 from formside.forms import globals as global_variables
+from formside.forms import soundness
 from formside.forms.definition import Definition
 from formside.i18n import _
 from formside.problems import NotFound, refuse
@@ -135,7 +135,7 @@ def put(connection: Connection, workspace: str, key: str, definition: Definition
     workspaces.lock(connection, workspace)
     form = find(connection, workspace, key, lock=True)
     shapes.require_match(if_match, form and draft(connection, form))
-    refuse(check.faults(definition, global_variables.every(connection, workspace)))
+    refuse(soundness.faults(definition, global_variables.every(connection, workspace)))
     if form:
         revise(connection, form, definition)
         return

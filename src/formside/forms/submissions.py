@@ -15,9 +15,8 @@ from formside.db import Json, Page, Timestamp, metadata, now, owned_by, page_of
 from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.expressions import as_text
-from formside.forms import copilot
 from formside.forms.controls import Input, Upload
-from formside.forms.copilot import Accepted, Credit
+from formside.forms.credits import Accepted, Credit, credited
 from formside.forms.sheet import Sheet
 from formside.forms.store import Form, forms
 from formside.forms.versions import Opened
@@ -94,7 +93,7 @@ def add(
         time=now(),
         submitter=user.name or None,
         values=shapes.to_plain(sheet.values()),
-        copilot=copilot.credits(sheet, accepted),
+        copilot=credited(sheet, accepted),
     )
     row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter", "copilot")}
     row |= {"form_id": opened.form.id, "user_id": user.id, "client_id": client_id, "content": submission.values}

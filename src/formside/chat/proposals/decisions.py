@@ -17,6 +17,7 @@ from formside.chat.proposals.proposal import Decision, Proposal, note
 from formside.db import locked
 from formside.forms import copilot
 from formside.forms.controls import Repeat
+from formside.forms.credits import Accepted
 from formside.forms.sheet import Sheet, Values
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Invalid, NotFound
@@ -74,15 +75,15 @@ def decide(connection: Connection, user: User, conversation_id: str, message_id:
     return Settled(tuple(proposals), form.changes)
 
 
-def accepted(connection: Connection, chats: Iterable[Conversation]) -> dict[str, list[copilot.Accepted]]:
+def accepted(connection: Connection, chats: Iterable[Conversation]) -> dict[str, list[Accepted]]:
     """By conversation, oldest first."""
-    found: dict[str, list[copilot.Accepted]] = {chat.id: [] for chat in chats}
+    found: dict[str, list[Accepted]] = {chat.id: [] for chat in chats}
     query = select(runs.c.conversation_id, runs.c.proposals).where(
         runs.c.conversation_id.in_(found), runs.c.proposals.is_not(None)
     )
     for conversation_id, proposals in connection.execute(query.order_by(runs.c.base_sequence)) if found else ():
         found[conversation_id] += (
-            copilot.Accepted(each.control, each.value, each.verified) for each in proposals if each.state == "accepted"
+            Accepted(each.control, each.value, each.verified) for each in proposals if each.state == "accepted"
         )
     return found
 

@@ -16,7 +16,7 @@ Resolve = Callable[[str], Any]
 
 class Control(Shape, frozen=True, kw_only=True, tag_field="kind"):
     caption: ClassVar[str]  # in the palette
-    icon: ClassVar[str]
+    icon: ClassVar[str] = "square"  # an id in static/vendor/lucide/icons.svg
     group: ClassVar[str]
     events: ClassVar[tuple[str, ...]] = ()  # on which actions can run
 
@@ -58,7 +58,7 @@ class Input(Control, frozen=True, kw_only=True):
             N_("Message when not valid"),
             tab="rules",
             keeps=True,
-            applies=lambda control: control.validation is not None,
+            applies=lambda control: bool(control.validation or getattr(control, "pattern", None)),
         ),
     ] = None
     personal: Annotated[
@@ -90,17 +90,18 @@ class Input(Control, frozen=True, kw_only=True):
         return None
 
 
-class Entry(Input, frozen=True, kw_only=True):
-    """An input whose value can also come from a default, a calculation or an action. Subclasses declare `default`."""
-
-    value: Annotated[Expr | None, Setting(N_("Calculated value"), "expression", "own", tab="rules")] = None
-
-    @property
-    def is_calculated(self) -> bool:
-        return self.value is not None
-
-
 def default_setting(widget: Widget, **options: Any) -> Setting:
     return Setting(
         N_("Default"), widget, "own", tab="rules", keeps=True, applies=lambda entry: not entry.is_calculated, **options
     )
+
+
+class Entry(Input, frozen=True, kw_only=True):
+    """An input whose value can also come from a default, a calculation or an action."""
+
+    value: Annotated[Expr | None, Setting(N_("Calculated value"), "expression", "own", tab="rules")] = None
+    default: Annotated[Any, default_setting("expression")] = None  # a kind can give it a type and a widget of its own
+
+    @property
+    def is_calculated(self) -> bool:
+        return self.value is not None

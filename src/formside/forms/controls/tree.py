@@ -5,11 +5,8 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 from msgspec import Meta
 
+from formside.forms.controls import chat, chosen, static, typed
 from formside.forms.controls.base import Control
-from formside.forms.controls.chat import Chat
-from formside.forms.controls.chosen import Capture, Checkbox, Checklist, Dropdown, Radio, Signature
-from formside.forms.controls.static import Button, Content
-from formside.forms.controls.typed import Date, LongTextBox, Number, Text
 from formside.forms.settings import Setting, ShortText, text
 from formside.i18n import N_, _
 from formside.problems import Fault
@@ -64,25 +61,25 @@ class Repeat(Container, frozen=True, kw_only=True, tag="repeat"):
             yield Fault("maxRows", _("The maximum is below the minimum."))
 
 
-# In the order of the palette.
+# In the order of the palette, within each group.
 AnyControl: TypeAlias = (
-    Chat
-    | Text
-    | LongTextBox
-    | Number
-    | Date
-    | Checkbox
-    | Dropdown
-    | Radio
-    | Checklist
-    | Capture
-    | Signature
+    chat.Chat
+    | typed.Text
+    | typed.LongTextBox
+    | typed.Number
+    | typed.Date
+    | chosen.Checkbox
+    | chosen.Dropdown
+    | chosen.Radio
+    | chosen.Checklist
+    | chosen.Capture
+    | chosen.Signature
     | Page
     | Section
     | Columns
     | Repeat
-    | Content
-    | Button
+    | static.Content
+    | static.Button
 )
 
 KINDS: dict[str, type[AnyControl]] = {kind.__struct_config__.tag: kind for kind in get_args(AnyControl)}

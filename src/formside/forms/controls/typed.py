@@ -19,16 +19,9 @@ from formside.problems import Fault
 from formside.shapes import Line
 
 MAX_LENGTH = 100_000
-
-_FORMATS = {
-    "plain": N_("Plain"),
-    "email": N_("E-mail"),
-    "phone": N_("Phone"),
-    "url": N_("Web address"),
-    "pattern": N_("Pattern"),
-}
-
 MAX_DECIMALS = 10
+
+_FORMATS = {"plain": N_("Plain"), "email": N_("E-mail"), "phone": N_("Phone"), "url": N_("Web address")}
 
 
 class _Words(Entry, frozen=True, kw_only=True):
@@ -49,15 +42,15 @@ class _Words(Entry, frozen=True, kw_only=True):
 class Text(_Words, frozen=True, kw_only=True, tag="text"):
     caption, icon = N_("Text"), "type"
 
-    format: Annotated[
-        Literal["plain", "email", "phone", "url", "pattern"], Setting(N_("Format"), "choice", choices=_FORMATS)
-    ] = "plain"
+    format: Annotated[Literal["plain", "email", "phone", "url"], Setting(N_("Format"), "choice", choices=_FORMATS)] = (
+        "plain"
+    )
     pattern: Annotated[
         Line | None,
         Setting(
             N_("Pattern"),
             help=N_("A regular expression that the whole text must match, such as [A-Z]{2}-[0-9]+"),
-            applies=lambda control: control.format == "pattern",
+            tab="rules",
         ),
     ] = None
     default: Annotated[ShortText | None, default_setting("line", template=True)] = None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any
 
 from markupsafe import Markup
 from msgspec import structs
@@ -40,7 +41,7 @@ def _frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: st
     if isinstance(control, Input):
         view.required, view.read_only = control.required is True, control.is_calculated or control.read_only is True
     if isinstance(control, Entry) and not _is_dynamic(control, "default"):
-        default = getattr(control, "default")  # noqa: B009  (each kind declares its own)
+        default: Any = control.default
         view.values = control.write(list(default) if isinstance(default, tuple) else default)
     if isinstance(control, Content):
         view.inner = markdown_with_chips(control.text)

@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 
 from sqlalchemy import Connection
 
-from formside.forms import check, publishing, store
+from formside.forms import publishing, soundness, store
 from formside.forms.controls import AnyControl, Control
 from formside.forms.definition import Action, Definition, Variable, label_of
 from formside.forms.saved_checks import Check, Expectation
@@ -36,7 +36,7 @@ class Draft:
 
     @cached_property
     def faults(self) -> list[Fault]:
-        return check.faults(self.definition, self.stock.globals)
+        return soundness.faults(self.definition, self.stock.globals)
 
     @cached_property
     def problems(self) -> list[Fault]:

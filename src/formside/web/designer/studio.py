@@ -1,7 +1,6 @@
 """Gathers all that the designer's screen shows."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -31,7 +30,10 @@ from formside.web.designer.panel import Panel, setting_id
 from formside.web.designer.sample import Sample
 from formside.web.designer.typed import Typed
 
-PALETTE = [(group, dict(kinds)) for group, kinds in groupby(KINDS.items(), lambda item: item[1].group)]
+PALETTE = {
+    first.group: {kind: struct for kind, struct in KINDS.items() if struct.group == first.group}
+    for first in KINDS.values()
+}
 
 
 class Link(NamedTuple):
