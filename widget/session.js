@@ -1,6 +1,6 @@
 // One conversation: opening it or finding it again, sending, and following an answer to its end.
 // The views of one chat, in any tab, keep its id and draft under one key, and tell each other of changes.
-// An agent has many conversations, so there the page names one, and the browser remembers nothing.
+// An agent has many conversations. A view that names one stays on it, and the others show the one that was used last.
 
 import { API, Client } from "./api.js";
 import { apply, emptyState } from "./state.js";
@@ -22,6 +22,7 @@ export class Session extends EventTarget {
   saving = Promise.resolve(); // settings, in their order: a prompt waits for them
   #host;
   #place;
+  #isFixed;
   #key;
   #others;
   #kept = {}; // { id, scope, draft, unsent, awaited }
@@ -56,7 +57,7 @@ export class Session extends EventTarget {
   }
 
   /** Show the conversation that is kept, if it is this user's. */
-  async rejoin(kept = this.#place.agent ? this.#kept : recall(this.#key)) {
+  async rejoin(kept = this.#isFixed ? this.#kept : recall(this.#key)) {
     const read = (path) => this.client.json("GET", path).catch(unlessGone);
     const before = this.preferences.language;
     this.preferences = await read("preferences");
@@ -68,6 +69,7 @@ export class Session extends EventTarget {
     const isSame = opening.id === this.opening?.id;
     if (!this.opening) this.#awaited = kept.awaited; // it may have ended while the page was closed
     if (!isSame) this.#kept = { ...kept, draft: (!this.opening && this.draft) || kept.draft };
+    if (!isSame && this.#isFixed) this.#keep({});
     this.#show(opening, isSame && snapshot.sequence < this.state.sequence ? this.state : snapshot);
     return true;
   }
@@ -81,7 +83,7 @@ export class Session extends EventTarget {
       const mark = JSON.stringify(prompt);
       const clientId = this.#kept.unsent?.mark === mark ? this.#kept.unsent.clientId : crypto.getRandomValues(new Uint32Array(4)).join("-");
       this.#keep({ unsent: { mark, clientId } }, "draft");
-      const post = async () => this.#post({ ...prompt, clientId, values: await this.#values() });
+      const post = async () => this.#post({ ...prompt, clientId, values: await this.values() });
       const { run } = (await post().catch(unlessGone)) ?? (await this.open().then(post));
       this.#awaited = run;
       this.#keep({ unsent: null, awaited: run });
@@ -90,6 +92,12 @@ export class Session extends EventTarget {
       this.isSending = false;
       this.#changed();
     }
+  }
+
+  /** Those that the page around the chat holds now. */
+  async values() {
+    const { values } = this.#host;
+    return typeof values === "function" ? values() : values;
   }
 
   async clear() {
@@ -112,8 +120,10 @@ export class Session extends EventTarget {
     const given = Object.fromEntries([...this.#host.attributes].map(({ name, value }) => [name, value || undefined]));
     const { workspace = "default", form, control, version, scope, agent, provider, conversation } = given;
     this.#place = { form, control, version: Number(version) || version, agent, provider };
-    Object.assign(this.#kept, { scope, id: conversation });
-    this.#key = `formside:${[API, workspace, form, control, version === "draft", !scope]}`;
+    this.#key = `formside:${[API, workspace, agent ?? form, control, version === "draft", !scope]}`;
+    this.#isFixed = Boolean(conversation);
+    const last = recall(this.#key);
+    Object.assign(this.#kept, conversation && last?.id === conversation ? last : { scope, id: conversation === "new" ? null : conversation });
     this.#others = new BroadcastChannel(this.#key);
     this.#others.onmessage = ({ data }) => this.#host.isConnected && this.#hear(data);
   }
@@ -129,13 +139,8 @@ export class Session extends EventTarget {
     }
   }
 
-  async #values() {
-    const { values } = this.#host;
-    return typeof values === "function" ? values() : values;
-  }
-
   async #begin(mayBeAnotherUser) {
-    const opening = await this.client.json("POST", "conversations", { ...this.#place, values: { ...(await this.#values()), conversations: {} } });
+    const opening = await this.client.json("POST", "conversations", { ...this.#place, values: { ...(await this.values()), conversations: {} } });
     this.#keep({ id: opening.id, unsent: null, awaited: null, draft: mayBeAnotherUser ? "" : this.draft });
     this.#show(opening, emptyState());
   }
@@ -143,7 +148,7 @@ export class Session extends EventTarget {
   #keep(changes, what = "all") {
     Object.assign(this.#kept, changes);
     if (!this.#kept.id) return;
-    if (!this.#place.agent) remember(this.#key, this.#kept);
+    remember(this.#key, this.#kept);
     this.#others.postMessage([what, this.#kept]);
   }
 
@@ -151,7 +156,7 @@ export class Session extends EventTarget {
     if (kept && kept.id === this.#kept.id) {
       this.#kept = kept;
       this.#raise("draft");
-    } else if (kept && this.#place.agent) return;
+    } else if (kept && this.#isFixed) return;
     if (what === "all" && this.opening) this.rejoin(kept).catch(() => {});
   }
 

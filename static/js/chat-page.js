@@ -1,15 +1,15 @@
-// Keeps the address and the list of earlier chats in step with the open chat.
+// Keeps the address, the provider and the list of earlier chats in step with the open chat.
 
 const chat = document.querySelector("formside-chat");
 const finder = document.getElementById("find-chat");
 const starter = document.getElementById("new-chat");
 
-function follow({ type }) {
-  const conversation = type === "formside-reset" ? "" : chat.conversation;
+function follow() {
+  if (finder.elements.conversation.value === chat.conversation) return;
   const address = new URL(location);
-  address.searchParams.set("conversation", conversation);
+  address.searchParams.set("conversation", chat.conversation);
   history.replaceState(null, "", address);
-  finder.elements.conversation.value = conversation;
+  finder.elements.conversation.value = chat.conversation;
   finder.requestSubmit();
 }
 
@@ -21,7 +21,11 @@ function offerRenaming(row, isOffered) {
   (isOffered ? form.elements.title : row.querySelector("[data-rename]")).focus();
 }
 
-for (const type of ["formside-prompt", "formside-reset"]) chat?.addEventListener(type, follow);
+chat?.addEventListener("formside-conversation", follow);
+chat?.addEventListener("formside-prompt", () => finder.requestSubmit());
+document.addEventListener("htmx:after:swap", () => {
+  if (starter.elements.provider) starter.elements.provider.value = document.getElementById("earlier").dataset.provider;
+});
 starter.addEventListener("change", () => starter.requestSubmit());
 document.addEventListener("click", ({ target }) => target.closest("[data-rename]") && offerRenaming(target.closest("li"), true));
 document.addEventListener("keydown", ({ key, target }) => {

@@ -147,14 +147,15 @@ def test_the_chat_route_ends_with_an_error_when_its_agent_is_deleted_meanwhile(a
         assert [(each["type"], each["content"]) for each in events] == [("error", "The answer was stopped.")]
 
 
-def test_what_the_chat_route_left_behind_is_removed_later(server, member, agent, chat_form):
-    kept = [talk_to(member, helper := agent()), member.converse(chat_form())]
+def test_what_the_chat_route_left_behind_and_unused_chats_are_removed_later(server, member, agent, chat_form):
+    unused, kept = talk_to(member, helper := agent()), [talk_to(member, helper), member.converse(chat_form())]
+    kept[0].ask()
     with server.db.writing() as connection:
         stray = opening.with_agent(connection, member.user, helper["id"], None, Values(), is_listed=False)
-    for minutes, status in ((1, 200), (11, 404)):
+    for minutes, statuses in {1: [200, 200], 11: [404, 200], 25 * 60: [404, 404]}.items():
         with server.db.writing() as connection:
             retention.remove_strays(connection, now() + timedelta(minutes=minutes))
-        assert member.get(f"/api/conversations/{stray.id}").status_code == status
+        assert [member.get(path).status_code for path in (f"/api/conversations/{stray.id}", unused.path)] == statuses
     assert [member.get(chat.path).status_code for chat in kept] == [200, 200]
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from support import eventually
-from support.browser import PHONE, overflows, settle, violations
+from support.browser import PHONE, button, overflows, settle, violations
 from support.provider import calls, says
 from support.server import unique
 
@@ -79,7 +79,7 @@ def test_an_agent_from_a_template_takes_two_tool_steps_and_then_fills_a_control(
     expect(form.get_by_label("Spot")).to_have_value("7")
 
 
-def test_earlier_chats_are_searched_renamed_reopened_and_deleted(admin, member, provider, visit):
+def test_earlier_chats_are_searched_renamed_reopened_floated_and_deleted(admin, member, provider, visit):
     links = [{"id": admin.add_provider(provider, model=model, title=model)} for model in ("quick", "careful")]
     agent = admin.ok("POST", "/api/ai-agent", {"title": unique("Guide"), "llmInstances": links})
     hidden = admin.ok("POST", "/api/ai-agent", {"title": unique("Off"), "llmInstances": links, "enabled": 0})
@@ -98,6 +98,9 @@ def test_earlier_chats_are_searched_renamed_reopened_and_deleted(admin, member, 
     assert (provider.body["model"], len(provider.body["messages"])) == ("careful", 2)
     expect(earlier.get_by_role("link")).to_contain_text(["Second <b>question</b>", "First question"])
 
+    page.goto(f"/chat/{agent['id']}")
+    expect(page.get_by_label("Provider")).to_have_value(links[1]["id"])
+
     page.get_by_label("Search earlier chats").fill("érett")
     expect(earlier.get_by_role("link")).to_have_count(1)
     page.get_by_role("button", name="Rename First question").click()
@@ -108,6 +111,18 @@ def test_earlier_chats_are_searched_renamed_reopened_and_deleted(admin, member, 
     assert violations(page) == []
     page.set_viewport_size(PHONE)
     assert not overflows(page)
+
+    page.get_by_label("Float on other pages").check()
+    page.get_by_label("Message", exact=True).fill("A draft")
+    page.get_by_role("link", name="Forms", exact=True).click()
+    button(page, "Open the Copilot").click()
+    expect(page.get_by_role("dialog").get_by_text("ÉRETT pears.")).to_be_visible()
+    expect(page.get_by_label("Message", exact=True)).to_have_value("A draft")
+    page.get_by_label("Message", exact=True).fill("A longer draft")
+    page.goto(f"/chat/{agent['id']}")
+    expect(earlier.locator("[aria-current]")).to_contain_text("Fruit")
+    page.reload()
+    expect(page.get_by_label("Message", exact=True)).to_have_value("A longer draft")
 
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete Fruit").click()

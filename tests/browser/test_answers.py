@@ -50,13 +50,13 @@ def test_an_agents_window_has_an_avatar_files_and_a_meter_and_keeps_old_chats(vi
     assert "Pay in 30 days." in str(provider.body["messages"])
     assert violations(page) == []
 
-    assert page.evaluate(show, f"agent={agent_id}") != first
+    assert page.evaluate(show, f"agent={agent_id}") == first
+    assert page.evaluate(show, f"agent={agent_id} conversation=new") != first
     assert page.evaluate(show, f"agent={agent_id} conversation={first}") == first
     expect(page.locator(".user")).to_contain_text("When?terms.pdf")
     button(page, "New chat").click()
     expect(page.locator(".message")).to_have_count(0)
     assert len(admin.ok("GET", f"/api/conversations/{first}")["messages"]) == 2
-    assert page.evaluate("localStorage.length") == 0
 
 
 def test_an_agents_outputs_fill_the_form_and_reach_the_page(visit, admin, member, agent, provider):

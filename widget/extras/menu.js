@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 import { addStyles } from "../styles.js";
 
 addStyles(`
-.menu { position: absolute; inset: auto max(16px, 50% - 380px) 100% auto; z-index: 1; width: min(320px, 100% - 32px); max-height: 260px; padding: 8px; overflow-y: auto; font-size: 14px; background: var(--surface); border: 1px solid var(--border); border-radius: 10px; outline: 0; box-shadow: var(--shadow); }
+.menu { position: absolute; inset: auto max(16px, 50% - 380px) 100% auto; z-index: 1; width: min(320px, 100% - 32px); max-height: min(340px, 45dvh); padding: 8px; overflow-y: auto; font-size: 14px; background: var(--surface); border: 1px solid var(--border); border-radius: 10px; outline: 0; box-shadow: var(--shadow); }
 .menu :is(h3, h4, .notice) { padding: 4px 8px; }
 .menu h4 { margin-top: 4px; font-size: 12px; color: var(--muted); }
 .menu label { display: flex; gap: 10px; padding: 6px 8px; border-radius: 7px; cursor: pointer; overflow-wrap: anywhere; }

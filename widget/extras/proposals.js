@@ -3,7 +3,6 @@
 import { assign, button, element, icon, ICONS } from "../dom.js";
 import { addStyles } from "../styles.js";
 import { t } from "./text.js";
-import { currentValues } from "./form-values.js";
 import { pageView } from "./page-view.js";
 
 ICONS.check = "M20 6 9 17l-5-5";
@@ -144,7 +143,7 @@ class Card {
     if (this.#isBusy || !positions.length) return;
     this.#isBusy = true;
     await this.#chat.attempt(async () => {
-      const body = { decision, positions, values: await currentValues(host) };
+      const body = { decision, positions, values: await session.values() };
       const reply = await session.client.request("POST", `${session.path}/messages/${this.#messageId}/proposals`, body);
       const { proposals, values } = JSON.parse(await reply.text(), keepDigits);
       for (const at of positions) this.#message.proposals[at] = proposals[at];

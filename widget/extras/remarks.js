@@ -8,7 +8,7 @@ addStyles(`.error small { display: block; font-size: 12px; color: var(--text); }
 
 const UNAVAILABLE = t("This chat is not available.");
 const SIGNED_OUT = t("Your session has ended. Reload the page to go on.");
-const MISCONFIGURED = t("The Copilot is not set up correctly. Tell the form’s owner.");
+const MISCONFIGURED = t("The Copilot is not set up correctly. Tell whoever runs this site.");
 const FAILED = t("The AI service did not finish the answer.");
 
 const BY_CODE = {
@@ -86,7 +86,11 @@ function* remarks(message, chat) {
   if (message.id !== messages.at(-1).id || !run.error) return yield notice(t("This answer failed."));
 
   const says = BY_CODE[run.error.code] ?? t("This answer failed.");
-  const cause = [MISCONFIGURED, FAILED].includes(says) || !BY_CODE[run.error.code] ? element("small", {}, run.error.detail) : "";
+  // A provider's own words are for members. Another site's users cannot act on them, and its developer has the console.
+  const isTechnical = [MISCONFIGURED, FAILED].includes(says);
+  if (isTechnical) console.error(`Formside: ${run.error.code}: ${run.error.detail}`);
+  const isShown = isTechnical ? chat.host.hasAttribute("signed-in") : !BY_CODE[run.error.code];
+  const cause = isShown ? element("small", {}, run.error.detail) : "";
   const { text, attachments, fill } = messages.at(-2);
   yield element("p", { className: "error", role: "alert" }, element("span", {}, says, cause), button(t("Try again"), () => chat.sendInstead(text, attachments, fill)));
 }

@@ -2,7 +2,6 @@
 
 import { element, ICONS } from "../dom.js";
 import { t } from "./text.js";
-import { currentValues } from "./form-values.js";
 import { shortcut } from "../buttons.js";
 
 ICONS.checks = "m3 17 2 2 4-4M3 7l2 2 4-4M13 6h8M13 12h8M13 18h8";
@@ -16,7 +15,7 @@ export function mount(chat) {
     saved = session.state.run.id;
     session.dispatchEvent(new Event("change"));
     const isSaved = await chat.attempt(async () => {
-      const { position } = await session.client.json("POST", `${session.path}/checks`, { values: await currentValues(host) });
+      const { position } = await session.client.json("POST", `${session.path}/checks`, { values: await session.values() });
       const href = new URL(`../../design/${host.getAttribute("form")}?tab=checks&check=${position}`, import.meta.url);
       outcome.replaceChildren(element("a", { href, says: t("Saved. Open the check") }));
     }, null);

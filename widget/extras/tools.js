@@ -20,7 +20,7 @@ addStyles(`
 .approval h3 { display: flex; align-items: center; gap: 8px; }
 .approval pre { max-height: 200px; white-space: pre-wrap; background: var(--surface); border: 1px solid var(--border); }
 .approval .row { gap: 6px; }
-.approval button { flex: auto; padding-inline: 6px; font-size: 13px; }
+.approval button { padding-inline: 9px; font-size: 13px; }
 `);
 
 const PROGRESS = {

@@ -11,6 +11,7 @@ from formside.db import Database, locked
 
 BATCH = 200
 STRAY_AFTER = timedelta(minutes=10)
+UNUSED_AFTER = timedelta(days=1)
 
 
 async def apply(db: Database, workspace: str, today: datetime) -> bool:
@@ -25,12 +26,11 @@ async def apply(db: Database, workspace: str, today: datetime) -> bool:
 
 
 def remove_strays(connection: Connection, moment: datetime) -> None:
-    """An agent's chat route deletes its conversation when it has answered, unless its server dies first."""
+    """Chats with agents that no page lists: those in which nothing was said, and those of a chat route that died."""
+    unused = (conversations.c.sequence == 0) & (conversations.c.used < moment - UNUSED_AFTER)
+    left = conversations.c.title.is_(None) & (conversations.c.used < moment - STRAY_AFTER)
     strays = select(conversations.c.id).where(
-        conversations.c.agent_id.is_not(None),
-        conversations.c.title.is_(None),
-        conversations.c.active_run.is_(None),
-        conversations.c.used < moment - STRAY_AFTER,
+        conversations.c.agent_id.is_not(None), conversations.c.active_run.is_(None), unused | left
     )
     connection.execute(delete(conversations).where(conversations.c.id.in_(locked(strays.order_by(conversations.c.id)))))
 

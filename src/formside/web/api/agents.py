@@ -28,11 +28,24 @@ from formside.problems import Fault, Invalid, Problem
 from formside.providers.builtin import CONTEXT_WINDOW
 from formside.providers.kinds import Builtin
 from formside.shapes import Shape
+from formside.tools.native import GROUPS
 from formside.web import access
 from formside.web.api.conversations import EVENT_STREAM, event_response
 from formside.web.routing import Db, Given, IfMatch, InPath, Me, Request, TheRunner
 
 MANAGE = Permission.AI_MANAGE
+
+
+class NativeTool(Shape, frozen=True):
+    name: str
+    description: str
+    group_id: str
+
+
+class NativeToolGroup(Shape, frozen=True):
+    id: str
+    title: str
+    tools: list[NativeTool]
 
 
 class Said(Shape, frozen=True):
@@ -85,6 +98,14 @@ async def delete_agent(db: Db, user: Me, agent_id: InPath) -> bool:
 @get("/api/ai-agent/{agent_id:str}/avatar", needs=access.MEMBERSHIP, media_type="image/png", response_class=Response)
 async def read_avatar(db: Db, user: Me, agent_id: InPath) -> Response[bytes]:
     return Response(await db.read(store.avatar, user.workspace, agent_id), media_type="image/png")
+
+
+@get("/api/native-tool", needs=access.MEMBERSHIP)
+async def list_native_tools() -> list[NativeToolGroup]:
+    return [
+        NativeToolGroup(id, title, [NativeTool(tool.name, tool.description, id) for tool in tools])
+        for id, title, tools in GROUPS
+    ]
 
 
 @get("/api/v2/ai-agent/{agent_id:str}/chat/context-info", needs=access.MEMBERSHIP)
@@ -183,6 +204,7 @@ ROUTES = [
     put_agent,
     delete_agent,
     read_avatar,
+    list_native_tools,
     context_info,
     chat_once,
 ]

@@ -1,4 +1,4 @@
-"""The Chat page: a tab for each agent, and the user's earlier chats with it."""
+"""The Chat page: a tab for each agent, and the user's earlier chats with it. And the floating assistant."""
 
 from urllib.parse import quote
 
@@ -25,6 +25,11 @@ async def first_chat_page(request: Request, db: Db, user: Me, fields: Posted) ->
 async def chat_page(request: Request, db: Db, user: Me, fields: Posted, agent_id: InPath) -> Html:
     template = "chat/earlier.html" if "hx-request" in request.headers else "chat/page.html"
     return await page(request, template, **await db.read(_shown, user, agent_id, fields))
+
+
+@get("/chat/{agent_id:str}/floating", needs=access.MEMBERSHIP)
+async def floating_assistant(request: Request, db: Db, user: Me, fields: Posted, agent_id: InPath) -> Html:
+    return await page(request, "chat/floating.html", **await db.read(_shown, user, agent_id, fields))
 
 
 @post("/chat/{agent_id:str}/{conversation_id:str}/title", needs=Permission.CHAT_USE)
@@ -62,10 +67,10 @@ def _shown(connection: Connection, user: User, agent_id: str, fields: Fields) ->
         "agent": agent,
         "providers": usable,
         "provider": wanted if wanted in usable else next(iter(usable), None),
-        "conversation": conversation and conversation.id,
+        "conversation": conversation.id if conversation else fields.text("conversation") and "new",
         "words": fields.text("q"),
         "chats": earlier.search(connection, user, chosen, fields.text("q")),
     }
 
 
-ROUTES = [first_chat_page, chat_page, rename_chat, delete_chat]
+ROUTES = [first_chat_page, chat_page, floating_assistant, rename_chat, delete_chat]
