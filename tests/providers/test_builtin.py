@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import get_args
@@ -21,6 +21,7 @@ from platformdirs import user_cache_path
 
 from formside.providers.builtin import CONTEXT_WINDOW, BuiltinModels, ModelFailed, Progress
 from formside.providers.builtin.reports import Stage
+from support import eventually
 
 MODEL = "SmolLM2-135M-Instruct"
 FOLDER = user_cache_path("formside") / "models"
@@ -144,12 +145,15 @@ def children_of(pid):
     return {int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()}
 
 
+def is_a_model(pid):
+    """Not one that has ended, nor the short-lived fork that uvloop makes before its first child."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return b"builtin.child" in Path(f"/proc/{pid}/cmdline").read_bytes()
+
+
 def wait_until_ended(pid):
     for _ in range(3000):
-        try:
-            if not Path(f"/proc/{pid}/cmdline").read_bytes():  # ended, and not yet reaped
-                return
-        except (FileNotFoundError, ProcessLookupError):
+        if not is_a_model(pid):
             return
         time.sleep(0.01)
     os.kill(pid, signal.SIGKILL)
@@ -162,9 +166,7 @@ def parent_at(stage, folder):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as parent:
         try:
             assert parent.stdout.readline() == b"light\n"
-            while not (children := children_of(parent.pid)):
-                time.sleep(0.01)
-            (child,) = children
+            (child,) = eventually(lambda: list(filter(is_a_model, children_of(parent.pid))))
             yield parent, child
         finally:
             parent.kill()
