@@ -7,15 +7,14 @@ import asyncio
 import importlib
 import logging
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import structs
 
 from formside.db import Database
 from formside.i18n import _
 from formside.tools import servers
-from formside.tools.interface import Result, ToolFailure
-from formside.tools.kinds import Http
+from formside.tools.interface import Forgotten, Result, ToolFailure
 from formside.tools.offers import Kit
 from formside.tools.servers import Configured
 from formside.tools.tokens import TokenStore
@@ -40,7 +39,8 @@ class Connections:
         self._db = db
         self._vault = vault
         self._sessions: dict[str, Session] = {}  # by revision
-        self._background: set[asyncio.Task[Any]] = set()
+        self._listings: set[asyncio.Task[Configured]] = set()
+        self._closings: set[asyncio.Task[None]] = set()
         self._sweeper = asyncio.create_task(self._sweep())
 
     async def listed(self, server: Configured) -> Configured:
@@ -54,7 +54,7 @@ class Connections:
         return structs.replace(server, tools=tools, last_error=None)
 
     def start_listing(self, server: Configured) -> asyncio.Task[Configured]:
-        return self._in_background(asyncio.create_task(self.listed(server)))
+        return _held(self._listings, asyncio.create_task(self.listed(server)))
 
     async def relisted(self, server: Configured) -> Configured:
         """As `listed`, but with little patience once the server has answered or failed before."""
@@ -79,26 +79,22 @@ class Connections:
         return await self._ask(server, lambda session: session.call(name, arguments), limit, is_repeatable=False)
 
     async def authorisation(self, server: Configured) -> "Authorisation | None":
-        await asyncio.to_thread(importlib.import_module, "formside.tools.mcp.session")  # off the event loop
-        from formside.tools.mcp.oauth import Authorisation
+        await _import_sdk()
+        from formside.tools.mcp import oauth
 
-        if not (isinstance(server.settings, Http) and server.settings.oauth):
-            return None
-        store = TokenStore(self._db, self._vault, server.revision)
-        return Authorisation(server, server.settings, server.secrets(self._vault), store)
+        return oauth.authorisation(server, server.secrets(self._vault), self._tokens(server))
 
     async def aclose(self) -> None:
-        self._sweeper.cancel()
+        for task in (self._sweeper, *self._listings):
+            task.cancel()
         for revision in list(self._sessions):
             self._close(revision)
-        await asyncio.gather(*self._background, return_exceptions=True)
+        await asyncio.gather(*self._listings, *self._closings, return_exceptions=True)
 
     async def _ask(
         self, server: Configured, request: Callable[["Session"], Awaitable[T]], seconds: int, *, is_repeatable: bool
     ) -> T:
         session = await self._session(server)
-        from formside.tools.mcp.session import Forgotten
-
         was_kept = session.has_connected
         try:
             async with asyncio.timeout(seconds):
@@ -119,30 +115,22 @@ class Connections:
         raise failed
 
     async def _session(self, server: Configured) -> "Session":
-        def kept() -> "Session | None":
-            session = self._sessions.get(server.revision)
-            return session if session and not session.is_over else None
-
-        if session := kept():
-            return session
-        authorisation = await self.authorisation(server)
+        await _import_sdk()
         from formside.tools.mcp.session import Session
-        from formside.tools.mcp.transports import Transport
 
-        if not (session := kept()):
+        session = self._sessions.get(server.revision)
+        if not session or session.is_over:
             self._close(server.revision)
-            transport = Transport(server, server.secrets(self._vault), authorisation.auth if authorisation else None)
-            session = self._sessions[server.revision] = Session(transport)
+            session = Session(server, server.secrets(self._vault), self._tokens(server))
+            self._sessions[server.revision] = session
         return session
+
+    def _tokens(self, server: Configured) -> TokenStore:
+        return TokenStore(self._db, self._vault, server.revision)
 
     def _close(self, revision: str) -> None:
         if session := self._sessions.pop(revision, None):
-            self._in_background(session.close())
-
-    def _in_background(self, task: asyncio.Task[T]) -> asyncio.Task[T]:
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
-        return task
+            _held(self._closings, session.close())
 
     async def _sweep(self) -> None:
         """Also closes the connection to a server that was changed or deleted, through this process or another."""
@@ -158,3 +146,14 @@ class Connections:
                 session = self._sessions.get(revision)
                 if session and session.idle_seconds > (IDLE_SECONDS if revision in current else 0):
                     self._close(revision)
+
+
+def _held(tasks: set[asyncio.Task[T]], task: asyncio.Task[T]) -> asyncio.Task[T]:
+    tasks.add(task)
+    task.add_done_callback(tasks.discard)
+    return task
+
+
+async def _import_sdk() -> None:
+    """Off the event loop, since the first time takes most of a second."""
+    await asyncio.to_thread(importlib.import_module, "formside.tools.mcp.session")

@@ -38,3 +38,7 @@ class ToolFailure(Exception):
     def __init__(self, message: str, cause: str = "") -> None:
         super().__init__(message)
         self.cause = cause or message
+
+
+class Forgotten(ToolFailure):
+    """The tool's server no longer knows the connection, and so did nothing."""

@@ -15,8 +15,8 @@ from formside.tools.tokens import TokenStore
 
 
 class Authorisation:
-    def __init__(self, server: Configured, settings: Http, secrets: Secrets, store: TokenStore) -> None:
-        oauth, client = settings.oauth or OAuth(), None
+    def __init__(self, server: Configured, url: str, oauth: OAuth, secrets: Secrets, store: TokenStore) -> None:
+        client = None
         if oauth.client_id and oauth.issuer:
             client = RegisteredClient(
                 issuer=oauth.issuer, client_id=oauth.client_id, client_secret=secrets.client_secret
@@ -24,10 +24,10 @@ class Authorisation:
         app = OAuthApp(
             "Formside",
             store=store,
-            server_settings={settings.url: ServerSettings(client=client, issuer=oauth.issuer)},
+            server_settings={url: ServerSettings(client=client, issuer=oauth.issuer)},
             http_client_factory=partial(outbound.client, allow_private=server.allow_private),
         )
-        self.auth = app.auth(settings.url, user_id=server.revision)
+        self.auth = app.auth(url, user_id=server.revision)
 
     async def start(self, callback: str, administrator: str) -> str:
         """Gives the address at which to give consent. `callback` holds `{issuer_hash}`, which the SDK fills in."""
@@ -40,6 +40,12 @@ class Authorisation:
 
     async def is_given(self) -> bool:
         return (await self.auth.status()).state == "authorized"
+
+
+def authorisation(server: Configured, secrets: Secrets, store: TokenStore) -> Authorisation | None:
+    if isinstance(settings := server.settings, Http) and settings.oauth:
+        return Authorisation(server, settings.url, settings.oauth, secrets, store)
+    return None
 
 
 @contextmanager

@@ -16,22 +16,20 @@ from mcp.types import METHOD_NOT_FOUND
 
 from formside.i18n import _
 from formside.outbound import PrivateAddress
-from formside.tools.interface import Result, Tool, ToolFailure
+from formside.tools.interface import Forgotten, Result, Tool, ToolFailure
 from formside.tools.mcp import content
 from formside.tools.mcp.transports import Transport
+from formside.tools.servers import Configured, Secrets
+from formside.tools.tokens import TokenStore
 
 CONNECT_SECONDS = 60  # a command may have to fetch its package first
 MAX_TOOLS = 1000
 MAX_PAGES = 200
 
 
-class Forgotten(ToolFailure):
-    """The server no longer knows this session, and so did nothing."""
-
-
 class Session:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
+    def __init__(self, server: Configured, secrets: Secrets, tokens: TokenStore) -> None:
+        self._transport = Transport(server, secrets, tokens)
         self._client: Client | None = None
         self._fault: BaseException | None = None
         self._is_settled = asyncio.Event()

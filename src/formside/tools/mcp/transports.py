@@ -17,7 +17,9 @@ from mcp.types import Implementation
 
 from formside import outbound
 from formside.tools.kinds import Command, Http
+from formside.tools.mcp import oauth
 from formside.tools.servers import Configured, Secrets
+from formside.tools.tokens import TokenStore
 
 MAX_REPLY = 32_000_000
 MAX_DIAGNOSTICS = 4000
@@ -27,10 +29,10 @@ _SPEAKS_ONLY_SSE = (400, 404, 405)  # how such a server answers a POST to its ad
 
 
 class Transport:
-    def __init__(self, server: Configured, secrets: Secrets, auth: httpx2.Auth | None) -> None:
+    def __init__(self, server: Configured, secrets: Secrets, tokens: TokenStore) -> None:
         self._server = server
         self._secrets = secrets
-        self._auth = auth
+        self._authorisation = oauth.authorisation(server, secrets, tokens)
         self._stderr = bytearray()
         self._statuses: dict[str, int] = {}  # the latest for each method
 
@@ -66,8 +68,8 @@ class Transport:
         client.headers.update(self._secrets.values)
         client.timeout = httpx2.Timeout(None, connect=10)  # each call has a limit of its own
         client.event_hooks = {"response": [note]}
-        if self._auth:
-            client.auth = self._auth
+        if self._authorisation:
+            client.auth = self._authorisation.auth
         return client
 
     @contextmanager
