@@ -106,6 +106,7 @@ class Preset(NamedTuple):
     title: str
     url: str
     model: str
+    sees: bool = True  # the model takes images too
 
 
 PRESETS = {
@@ -113,5 +114,5 @@ PRESETS = {
     "anthropic": Preset("Anthropic", "https://api.anthropic.com/v1", "claude-haiku-4-5"),
     "gemini": Preset("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-flash-latest"),
     "openrouter": Preset("OpenRouter", "https://openrouter.ai/api/v1", "openrouter/auto"),
-    "ollama": Preset("Ollama", "http://localhost:11434/v1", "llama3.2"),
+    "ollama": Preset("Ollama", "http://localhost:11434/v1", "llama3.2", sees=False),
 }
