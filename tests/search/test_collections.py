@@ -5,7 +5,8 @@ from msgspec import structs
 
 from formside.documents import store as documents
 from formside.problems import NotFound
-from formside.search import collections, finding, passages, rarity, records, values
+from formside.search import collections, finding, passages, rarity, records, saving, values
+from formside.search.records import Record
 from support import eventually
 from support.knowledge import HANDBOOK, add_collection, found, search, text_pdf
 from support.server import events_in, faults_of, unique
@@ -160,6 +161,9 @@ def test_an_uploaded_file_replaces_its_namesake_and_goes_with_its_collection(ser
     for text in ("Old canteen menu", "New canteen menu"):
         added.append(admin.ok("POST", f"/api/collections/{key}/files", files={"file": ("Étlap 1.pdf", text_pdf(text))}))
         eventually(lambda text=text: [match["text"] for match in search(admin, key, "canteen")] == [text])
+    path = f"/api/collections/{key}/records/{added[-1]['id']}"
+    renamed = admin.ok("PUT", path, admin.ok("GET", path) | {"title": "Menu"})
+    assert (renamed["state"], renamed["text"]) == ("ready", "New canteen menu")
     admin.ok("POST", f"/api/collections/{key}/files", files={"file": ("notes.md", "\ufeff# Parking\r\n".encode())})
     assert "empty" in faults_of(admin.post(f"/api/collections/{key}/files", files={"file": ("notes.md", b"")}))["file"]
     assert found(admin, key, "parking") == ["notes.md"]
@@ -175,9 +179,21 @@ def test_reading_goes_on_after_a_restart(own_server):
     document = admin.ok("POST", "/api/documents", files={"file": ("a.pdf", text_pdf("Umbrellas are lent"))})["id"]
     own_server.stop()
     with own_server.db.writing() as connection:
-        records.save(connection, admin.user, key, "a", records.Record(document=document))
+        collection, waiting = collections.get(connection, admin.user, key), Record(document=document, state="reading")
+        saving.store(connection, collection, [saving.prepare(collection, "a", waiting)])
     own_server.start()
     assert eventually(lambda: found(admin, key, "umbrella")) == ["a"]
+
+
+def test_a_text_that_was_read_does_not_undo_a_change_made_meanwhile(server, admin):
+    key = add_collection(admin, {"a": {"title": "Before"}})
+    with server.db.reading() as connection:
+        collection = collections.get(connection, admin.user, key)
+        before = records.get(connection, collection, "a")
+    admin.ok("PUT", f"/api/collections/{key}/records/a", {"title": "After"})
+    with server.db.writing() as connection:
+        saving.finish(connection, collection, before, saving.prepare(collection, "a", before))
+        assert records.get(connection, collection, "a").title == "After"
 
 
 def test_an_import_reports_its_progress_and_can_be_repeated(admin):

@@ -21,7 +21,7 @@ def brief(case: Case, process: Process | None, include: Collection[str]) -> str:
     }
     sections = [section for part, section in parts.items() if part in include]
     if process:
-        sections += [("Process", _pairs({process.title or str(process.key): process.description}))]
+        sections += [("Process", _pairs({process.title or process.key: process.description}))]
         sections += [("Activities of the process", _pairs(process.activities))]
     return "\n\n".join("\n- ".join([f"{heading}:", *lines]) for heading, lines in sections if lines)
 

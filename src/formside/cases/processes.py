@@ -2,11 +2,13 @@
 
 from typing import Annotated
 
-from msgspec import UNSET, Meta, UnsetType, structs
+from msgspec import Meta, structs
 from sqlalchemy import Column, Connection, Table, Text, delete, select
 
 from formside import shapes
 from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.audit import staff
 from formside.db import Json, Page, metadata, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import NotFound
@@ -19,7 +21,7 @@ class Process(Shape, frozen=True):
     title: Line = ""
     description: Description = ""
     activities: dict[Title, Description] = {}
-    key: str | UnsetType = UNSET  # in replies; ignored in a request, so that a reply can be sent back
+    key: str = ""  # in replies; ignored in a request, so that a reply can be sent back
 
     @property
     def is_described(self) -> bool:
@@ -56,14 +58,17 @@ def get(connection: Connection, workspace: str, key: str) -> Process:
     raise NotFound(_("There is no process “%(key)s”.", key=key))
 
 
-def save(connection: Connection, workspace: str, key: str, process: Process, if_match: str | None = None) -> Process:
+def save(connection: Connection, user: User, key: str, process: Process, if_match: str | None = None) -> Process:
     stored = structs.replace(process, key=shapes.parse(key, Key, "key"))
-    workspaces.lock(connection, workspace)
-    shapes.require_match(if_match, find(connection, workspace, key))
-    upsert(connection, processes, workspace=workspace, key=key, process=stored)
+    workspaces.lock(connection, user.workspace)
+    before = find(connection, user.workspace, key)
+    shapes.require_match(if_match, before)
+    upsert(connection, processes, workspace=user.workspace, key=key, process=stored)
+    staff.changed(connection, user, "process", key, before, stored)
     return stored
 
 
-def remove(connection: Connection, workspace: str, key: str) -> None:
-    get(connection, workspace, key)
-    connection.execute(delete(processes).filter_by(workspace=workspace, key=key))
+def remove(connection: Connection, user: User, key: str) -> None:
+    get(connection, user.workspace, key)
+    connection.execute(delete(processes).filter_by(workspace=user.workspace, key=key))
+    staff.did(connection, user, "process.deleted", key)

@@ -4,13 +4,14 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, UnsetType, structs
+from msgspec import Meta, structs
 from sqlalchemy import Column, Connection, Select, Table, Text, UniqueConstraint, delete, insert, select
 
 from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
+from formside.audit import staff
 from formside.db import Json, Page, metadata, new_id, owned_by, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import NotFound
@@ -45,8 +46,8 @@ class Case(Shape, frozen=True):
     notes: tuple[Note, ...] = ()
     readers: Annotated[tuple[Key, ...], Meta(max_length=100)] = ()
     # In replies; ignored in a request, so that a reply can be sent back.
-    id: str | UnsetType = UNSET
-    key: str | UnsetType = UNSET
+    id: str = ""
+    key: str = ""
 
 
 cases = Table(
@@ -95,6 +96,7 @@ def save(connection: Connection, user: User, ref: str, case: Case, if_match: str
     connection.execute(delete(readers).filter_by(case_id=stored.id))
     for group in set(case.readers):
         connection.execute(insert(readers).values(case_id=stored.id, group_key=group))
+    staff.changed(connection, user, "case", ref, before, stored)
     return stored
 
 

@@ -141,6 +141,10 @@ def mark_unreadable(connection: Connection, document: Document, cause: str) -> N
     connection.execute(update(documents).filter_by(id=document.id).values(failure=cause))
 
 
+def disown(connection: Connection, document_id: str) -> None:
+    connection.execute(update(documents).filter_by(id=document_id).values(owner=None))
+
+
 def remove(connection: Connection, ids: SelectBase) -> None:
     connection.execute(delete(documents).where(documents.c.id.in_(ids)))
 

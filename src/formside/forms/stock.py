@@ -29,7 +29,7 @@ class Stock(NamedTuple):
         tables = providers, agents, servers, global_variables, collections
         stock = cls(*(table.every(connection, workspace) for table in tables))
         return stock._replace(
-            fields={key: values.fields(connection, str(each.id)) for key, each in stock.collections.items()}
+            fields={key: values.fields(connection, each.id) for key, each in stock.collections.items()}
         )
 
     @classmethod

@@ -10,10 +10,7 @@ from formside.accounts import changes, users, workspaces
 from formside.accounts.users import User
 from formside.agents import store as agents
 from formside.audit import staff
-from formside.cases import processes
 from formside.cases import store as cases
-from formside.cases.processes import Process
-from formside.cases.store import Case
 from formside.chat import runs
 from formside.forms import globals as global_variables
 from formside.forms import sharing, submissions, versions
@@ -104,13 +101,6 @@ def remove_collection(connection: Connection, user: User, key: str) -> None:
     collections.remove(connection, user, key)
 
 
-def save_case(connection: Connection, user: User, ref: str, case: Case, if_match: str | None = None) -> Case:
-    before = cases.find(connection, user, ref)
-    saved = cases.save(connection, user, ref, case, if_match)
-    staff.changed(connection, user, "case", ref, before, saved)
-    return saved
-
-
 def remove_case(connection: Connection, user: User, ref: str) -> None:
     case = cases.get(connection, user, ref)
 
@@ -121,20 +111,6 @@ def remove_case(connection: Connection, user: User, ref: str) -> None:
     dependants.refuse_if_used(connection, user.workspace, ref, uses)
     cases.remove(connection, case)
     staff.did(connection, user, "case.deleted", ref)
-
-
-def save_process(
-    connection: Connection, user: User, key: str, process: Process, if_match: str | None = None
-) -> Process:
-    before = processes.find(connection, user.workspace, key)
-    saved = processes.save(connection, user.workspace, key, process, if_match)
-    staff.changed(connection, user, "process", key, before, saved)
-    return saved
-
-
-def remove_process(connection: Connection, user: User, key: str) -> None:
-    processes.remove(connection, user.workspace, key)
-    staff.did(connection, user, "process.deleted", key)
 
 
 def save_global(connection: Connection, user: User, key: str, variable: Global, if_match: str | None = None) -> Global:

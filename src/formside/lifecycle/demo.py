@@ -22,7 +22,7 @@ from formside.documents.intake import Identified
 from formside.forms import store, transfer, versions
 from formside.forms.definition import Definition
 from formside.providers.kinds import BUILTIN_KEY
-from formside.search import collections, imports, records
+from formside.search import collections, imports, saving
 from formside.search.collections import Collection
 from formside.settings import SHIPPED
 from formside.shapes import Shape
@@ -59,7 +59,7 @@ def install(connection: Connection, vault: Vault) -> None:
     casework = shapes.parse(shapes.read_json((_FIXTURES / "cases.json").read_bytes()), _Casework)
     for key, process in casework.processes.items():
         if not processes.find(connection, DEFAULT, key):
-            processes.save(connection, DEFAULT, key, process)
+            processes.save(connection, _INSTALLER, key, process)
     for ref, case in casework.cases.items():
         if not cases.find(connection, _INSTALLER, ref):
             cases.save(connection, _INSTALLER, ref, case)
@@ -94,7 +94,7 @@ def _add_policies(connection: Connection) -> None:
     )
     policies = collections.save(connection, _INSTALLER, "policies", described)
     read = imports.read((_FIXTURES / "policies.jsonl").read_bytes(), imports.Options())
-    records.store(connection, policies, [records.prepare(policies, key, record) for key, record in read.items()])
+    saving.store(connection, policies, [saving.prepare(policies, key, record) for key, record in read.items()])
 
 
 def _with_sample(connection: Connection, definition: Definition) -> Definition:

@@ -5,7 +5,7 @@ All else in this package starts from a `Collection`, and `get` and `readable` ar
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, UnsetType, structs
+from msgspec import Meta, structs
 from sqlalchemy import Column, Connection, Select, Table, Text, UniqueConstraint, delete, insert, select
 
 from formside import shapes
@@ -13,9 +13,9 @@ from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.audit import staff
-from formside.db import Json, Page, metadata, new_id, owned_by, page_of, upsert, workspace_column
+from formside.db import Json, Page, locked, metadata, new_id, owned_by, page_of, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Fault, Invalid, NotFound
+from formside.problems import Conflict, Fault, Invalid, NotFound
 from formside.search import words
 from formside.search.tables import drop_files, records
 from formside.shapes import Key, Paragraph, Shape, Title
@@ -32,12 +32,12 @@ class Collection(Shape, frozen=True):
     language: Language = "en"
     readers: Annotated[tuple[Key, ...], Meta(max_length=100)] = ()
     # In replies; ignored in a request, so that a reply can be sent back.
-    id: str | UnsetType = UNSET
-    key: str | UnsetType = UNSET
+    id: str = ""
+    key: str = ""
 
     def terms(self, stems: list[str]) -> list[str]:
         """Stems as they are indexed. With a mark of its own, a small collection is not slowed by a large one."""
-        mark = f"k{str(self.id)[:4]}"
+        mark = f"k{self.id[:4]}"
         return [mark + stem for stem in stems]
 
 
@@ -81,12 +81,20 @@ def page(connection: Connection, user: User, cursor: str | None) -> Page[Collect
 
 def get(connection: Connection, user: User, key: str) -> Collection:
     if not (row := connection.execute(_readable(user).where(collections.c.key == key)).first()):
-        raise missing()
+        raise _missing()
     collection: Collection = row.stored
     return collection
 
 
-def missing() -> NotFound:
+def lock(connection: Connection, collection: Collection) -> None:
+    """Hold it against other writers, provided that it is still as it was read."""
+    if not (current := connection.scalar(locked(select(collections.c.stored).filter_by(id=collection.id)))):
+        raise _missing()
+    if current.language != collection.language:
+        raise Conflict(_("The collection’s language was changed meanwhile. Try again."))
+
+
+def _missing() -> NotFound:
     return NotFound(_("There is no such collection, or you may not read it."), code="collection_not_found")
 
 

@@ -58,7 +58,7 @@ def matches(
         connection,
         collection,
         stems,
-        *values.conditions(passages.c.record_id, str(collection.id), filters),
+        *values.conditions(passages.c.record_id, collection.id, filters),
         limit=limit,
     )
 
@@ -178,6 +178,6 @@ def _described(connection: Connection, collection: Collection, scores: Sequence[
     wanted = query.join_from(passages, record_rows).where(passages.c.id.in_([passage for passage, _score in scores]))
     rows = {row.id: row for row in connection.execute(wanted)}
     return [
-        Match(str(collection.key), row.key, row.title, row.text, row.page, row.id, row.fields, score)
+        Match(collection.key, row.key, row.title, row.text, row.page, row.id, row.fields, score)
         for row, score in ((rows[passage], score) for passage, score in scores)
     ]

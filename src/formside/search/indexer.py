@@ -9,13 +9,15 @@ from formside import shapes
 from formside.accounts.users import User
 from formside.audit import staff
 from formside.db import Database
+from formside.documents import store as documents
 from formside.documents.library import Library
-from formside.documents.store import Document, fit_name
+from formside.documents.store import Document
 from formside.i18n import _
 from formside.problems import Fault, Invalid, Problem
-from formside.search import collections, imports, records, tables
+from formside.search import collections, imports, records, saving, tables
 from formside.search.collections import Collection
-from formside.search.records import Prepared, Record
+from formside.search.records import Record
+from formside.search.saving import Prepared
 
 BATCH = 250  # passages in a transaction: few enough that a chat's writes never wait long on SQLite
 BULK = 500  # records
@@ -34,41 +36,42 @@ class Indexer:
 
     async def resume(self) -> None:
         """Go on with the documents that a restart cut short."""
-        for document in await self._db.read(records.unread):
+        for document in await self._db.read(saving.unread):
             self._start(document)
 
     async def save(self, user: User, collection_key: str, key: str, record: Record, if_match: str | None) -> Record:
         """A long document is still `reading` when this returns."""
-        saved = await self._db.write(records.save, user, collection_key, key, record, if_match)
+        collection = await self._db.read(collections.get, user, collection_key)
+        saved = await self._save(user, collection, key, record, if_match, owned=False)
         if saved.state != "reading" or not saved.document:
             return saved
-        for document in await self._db.read(records.unread, saved.document):
+        for document in (await self._db.read(documents.described, [saved.document])).values():
             await asyncio.wait([self._start(document)], timeout=PATIENCE)
-        return await self._db.read(records.get, await self._db.read(collections.get, user, collection_key), key)
+        return await self._db.read(records.get, collection, key)
 
     async def add_file(self, user: User, collection_key: str, name: str, content: bytes) -> Record:
         """It replaces an earlier file of the same name, and keeps that one's fields."""
         collection = await self._db.read(collections.get, user, collection_key)
-        name = fit_name(name)
+        name = documents.fit_name(name)
         key = records.key_for(name)
         before = await self._db.read(records.find, collection, key) or Record(title=name)
         if PurePath(name).suffix.lower() in _TEXT_FILES:
             if not (text := imports.decode(content)).strip():
                 raise Invalid(Fault("file", _("The file is empty.")), code="empty_file")
             record = shapes.parse({"title": before.title, "text": text, "fields": before.fields}, Record)
-            return await self._db.write(records.save, user, collection_key, key, record)
+            return await self._save(user, collection, key, record, None, owned=False)
         document = await self._library.add(user, name, content)
         record = Record(title=before.title, fields=before.fields, document=document.id)
-        saved = await self._db.write(records.save, user, collection_key, key, record, owned=True)
+        saved = await self._save(user, collection, key, record, None, owned=True)
         self._start(document)
         return saved
 
     async def add_records(self, user: User, collection: Collection, added: Mapping[str, Record]) -> AsyncIterator[int]:
         """Gives how many are stored so far."""
-        await self._db.write(staff.did, user, "collection.imported", str(collection.key), f"records: {len(added)}")
+        await self._db.write(staff.did, user, "collection.imported", collection.key, f"records: {len(added)}")
         batches, done = _batches(collection, added), 0
         while batch := await asyncio.to_thread(lambda: next(batches, None)):
-            await self._db.write(records.store, collection, batch)
+            await self._db.write(saving.store, collection, batch)
             yield (done := done + len(batch))
         if done >= BULK:
             await self._db.survey(tables.records, tables.record_values, tables.passages)
@@ -78,6 +81,13 @@ class Indexer:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    async def _save(
+        self, user: User, collection: Collection, key: str, record: Record, if_match: str | None, *, owned: bool
+    ) -> Record:
+        record = await self._db.read(saving.checked, user, collection, key, record)
+        prepared = await asyncio.to_thread(saving.prepare, collection, key, record)
+        return await self._db.write(saving.save, user, collection, prepared, if_match, owned=owned)
+
     def _start(self, document: Document) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.create_task(self._index(document)))
         task.add_done_callback(self._tasks.discard)
@@ -85,11 +95,14 @@ class Indexer:
 
     async def _index(self, document: Document) -> None:
         try:
-            await self._db.write(records.finish, document, await self._library.texts(document, lambda: None))
+            pages = await self._library.texts(document, lambda: None)
+            for collection, waiting in await self._db.read(saving.waiting_for, document.id):
+                record = saving.with_pages(waiting, pages)
+                read = await asyncio.to_thread(saving.prepare, collection, str(record.id), record)
+                await self._db.write(saving.finish, collection, waiting, read)
         except Problem as problem:
-            await self._db.write(
-                records.fail, document, problem.faults[0].message if problem.faults else problem.detail
-            )
+            cause = problem.faults[0].message if problem.faults else problem.detail
+            await self._db.write(saving.fail, document.id, cause)
         except Exception:
             logger.exception("A document could not be added to its collection")
 
@@ -98,7 +111,7 @@ def _batches(collection: Collection, added: Mapping[str, Record]) -> Iterator[li
     batch: list[Prepared] = []
     held = 0
     for key, record in added.items():
-        batch.append(prepared := records.prepare(collection, key, record))
+        batch.append(prepared := saving.prepare(collection, key, record))
         if (held := held + len(prepared.passages)) >= BATCH:
             yield batch
             batch, held = [], 0

@@ -1,31 +1,26 @@
-"""Records: a text or a document, with typed fields."""
+"""Records: a text or a document, with typed fields. `saving` stores them."""
 
 import hashlib
-import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
-from msgspec import UNSET, Meta, UnsetType, structs
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+from msgspec import UNSET, Meta, UnsetType
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, select
 
 from formside import shapes
 from formside.accounts.users import User
 from formside.audit import staff
-from formside.db import Page, locked, now, page_of
-from formside.documents import store as documents
-from formside.documents.store import Document
+from formside.db import Page, page_of
 from formside.i18n import _
-from formside.problems import Conflict, Fault, Invalid, NotFound, refuse
+from formside.problems import Fault, NotFound
 from formside.search import collections, values, words
 from formside.search.collections import Collection
-from formside.search.passages import split
-from formside.search.tables import drop_files, passages, record_values, records
-from formside.shapes import Key, Line, Shape
+from formside.search.tables import drop_files, passages, records
+from formside.shapes import Line, Shape
 
 MAX_TEXT = 2_000_000
-PAGE_BREAK = "\f"
 
 State = Literal["ready", "reading", "failed"]
 
@@ -60,15 +55,6 @@ class Size(NamedTuple):
     updated: datetime | None
 
 
-class Prepared(NamedTuple):
-    """A record's rows. Making them is the slow part of saving, so an import does it outside its transactions."""
-
-    key: str
-    record: Record
-    values: list[dict[str, Any]]
-    passages: list[dict[str, Any]]
-
-
 def key_for(name: str, content: str = "") -> str:
     """An id that a person can recognise, and that is the same whenever the name and content are."""
     if not content and re.fullmatch(shapes.KEY_PATTERN, name):
@@ -77,130 +63,8 @@ def key_for(name: str, content: str = "") -> str:
     return f"{readable}-{hashlib.sha256((name + content).encode()).hexdigest()[:12]}".lstrip("-")
 
 
-def prepare(collection: Collection, key: str, record: Record) -> Prepared:
-    title = record.title.strip() or record.text.strip().partition("\n")[0][:80]
-    held = [(name, value) for name, given in record.fields.items() for value in values.of(given)]
-    cut = [(each.page, each.text) for each in split(record.text.split(PAGE_BREAK))]
-    is_paged = bool(record.document) or PAGE_BREAK in record.text
-    # The title counts twice in each passage. The fields count once, in the first, which even a record without text has.
-    about = [f"{title} {title} " + " ".join(value.text for _name, value in held), f"{title} {title}"]
-    lots = random.Random(key)
-    rows = [
-        {
-            "lot": lots.random(),
-            "page": page if is_paged else None,
-            "text": text,
-            "terms": " ".join(collection.terms(words.stems(f"{text} {about[position > 0]}", collection.language))),
-        }
-        for position, (page, text) in enumerate(cut or [(1, "")])
-    ]
-    held_rows = [{"name": name, **value._asdict()} for name, value in held]
-    return Prepared(key, structs.replace(record, title=title), held_rows, rows)
-
-
-def store(connection: Connection, collection: Collection, batch: Sequence[Prepared], *, owned: bool = False) -> None:
-    """Add records, or replace those with the same ids. `owned` says that their documents are to go when they do."""
-    _lock(connection, collection)
-    replaced = records.c.collection_id == collection.id, records.c.key.in_([each.key for each in batch])
-    kept = [each.record.document for each in batch if each.record.document]
-    drop_files(connection, *replaced, records.c.document_id.not_in(kept))
-    connection.execute(delete(records).where(*replaced))
-    rows = [
-        {
-            "collection_id": collection.id,
-            "key": key,
-            "title": record.title,
-            "folded_title": words.folded(record.title),
-            "updated": now(),
-            "state": record.state or "ready",
-            "document_id": record.document,
-            "owns_document": owned,
-            "fields": record.fields,
-            "text": record.text,
-        }
-        for key, record, *_rows in batch
-    ]
-    ids: dict[str, int] = dict(connection.execute(insert(records).returning(records.c.key, records.c.id), rows).all())
-    for table, part in ((record_values, "values"), (passages, "passages")):
-        owned_rows = [
-            {"record_id": ids[each.key], "collection_id": collection.id, **row}
-            for each in batch
-            for row in getattr(each, part)
-        ]
-        if owned_rows:
-            connection.execute(insert(table), owned_rows)
-
-
-def save(
-    connection: Connection,
-    user: User,
-    collection_key: str,
-    key: str,
-    record: Record,
-    if_match: str | None = None,
-    *,
-    owned: bool = False,
-) -> Record:
-    """A record with a document is stored as `reading`, until `finish` gives it its text."""
-    shapes.parse(key, Key, "id")
-    refuse(record.faults())
-    collection = collections.get(connection, user, collection_key)
-    _lock(connection, collection)
-    before = _row(connection, collection, key)
-    shapes.require_match(if_match, before and _record(before))
-    record = structs.replace(record, state="ready")
-    if record.document:
-        is_kept = before is not None and before.document_id == record.document
-        found = documents.described(connection, [record.document], owner=None if is_kept else user)
-        if not found:
-            raise Invalid(Fault("document", _("There is no such document, or it is not yours.")))
-        if record.text and not is_kept:
-            raise Invalid(Fault("text", _("Give either a text or a document.")))
-        title = record.title or found[record.document].name or key
-        record = structs.replace(record, title=title, text="", state="reading")
-        if before and is_kept:
-            owned = before.owns_document
-            if before.state == "ready":
-                record = structs.replace(record, text=before.text, state="ready")
-        elif owned:
-            connection.execute(update(documents.documents).filter_by(id=record.document).values(owner=None))
-    store(connection, collection, [prepare(collection, key, record)], owned=owned)
-    staff.did(connection, user, "record.changed" if before else "record.added", collection_key, key)
-    return get(connection, collection, key)
-
-
-def unread(connection: Connection, *documents_only: str) -> list[Document]:
-    """The documents that records are waiting for."""
-    query = select(records.c.document_id).filter_by(state="reading")
-    waiting = connection.scalars(query.where(records.c.document_id.in_(documents_only)) if documents_only else query)
-    return list(documents.described(connection, list(waiting)).values())
-
-
-def finish(connection: Connection, document: Document, pages: Sequence[str]) -> None:
-    """Give a document's text to the records that are waiting for it."""
-    text = PAGE_BREAK.join(page.replace(PAGE_BREAK, "\n") for page in pages)
-    if not text.strip():
-        return fail(connection, document, _("No text was found in this file."))
-    if len(text) > MAX_TEXT:
-        return fail(connection, document, _("This is over the limit of %(limit)s characters.", limit=f"{MAX_TEXT:,}"))
-    waiting = records.c.document_id == document.id, records.c.state == "reading"
-    holders = select(collections.collections.c.stored).where(
-        collections.collections.c.id.in_(select(records.c.collection_id).where(*waiting))
-    )
-    for collection in connection.scalars(locked(holders.order_by(collections.collections.c.id))).all():
-        for row in connection.execute(select(records).filter_by(collection_id=collection.id).where(*waiting)).all():
-            read = structs.replace(_record(row), text=text, state="ready")
-            store(connection, collection, [prepare(collection, row.key, read)], owned=row.owns_document)
-    return None
-
-
-def fail(connection: Connection, document: Document, cause: str) -> None:
-    waiting = update(records).filter_by(document_id=document.id, state="reading")
-    connection.execute(waiting.values(state="failed", failure=cause))
-
-
 def find(connection: Connection, collection: Collection, key: str) -> Record | None:
-    row = _row(connection, collection, key)
+    row = connection.execute(select(records).filter_by(collection_id=collection.id, key=key)).first()
     return _record(row) if row else None
 
 
@@ -243,7 +107,7 @@ def passages_of(connection: Connection, collection: Collection, key: str) -> lis
 
 def remove(connection: Connection, user: User, collection_key: str, key: str) -> None:
     collection = collections.get(connection, user, collection_key)
-    _lock(connection, collection)
+    collections.lock(connection, collection)
     get(connection, collection, key)
     this = records.c.collection_id == collection.id, records.c.key == key
     drop_files(connection, *this)
@@ -254,18 +118,6 @@ def remove(connection: Connection, user: User, collection_key: str, key: str) ->
 _BRIEFLY = select(
     *(column for column in records.c if column.name != "text"), func.substr(records.c.text, 1, 300).label("text")
 )
-
-
-def _lock(connection: Connection, collection: Collection) -> None:
-    stored = select(collections.collections.c.stored).filter_by(id=collection.id)
-    if not (current := connection.scalar(locked(stored))):
-        raise collections.missing()
-    if current.language != collection.language:
-        raise Conflict(_("The collection’s language was changed meanwhile. Try again."))
-
-
-def _row(connection: Connection, collection: Collection, key: str) -> Row[*tuple[Any, ...]] | None:
-    return connection.execute(select(records).filter_by(collection_id=collection.id, key=key)).first()
 
 
 def _record(row: Row[*tuple[Any, ...]]) -> Record:

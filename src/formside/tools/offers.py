@@ -32,7 +32,7 @@ class NativeTools(Struct, frozen=True):
 
     def asks_before(self, tool: Tool, *, holds_private: bool) -> bool:
         """An address that the model makes up can carry away whatever the chat holds."""
-        return holds_private and tool.name in native.FETCHES_CHOSEN_URL
+        return holds_private and "url" in tool.parameters
 
 
 Host: TypeAlias = Configured | NativeTools

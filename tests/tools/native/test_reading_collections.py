@@ -4,13 +4,43 @@ from datetime import UTC, datetime
 import pytest
 
 from formside.settings import SHIPPED
-from formside.tools.native import FETCHES_CHOSEN_URL, TOOLS
+from formside.tools.native import TOOLS
 from support.knowledge import add_collection
 from support.provider import calls
 from support.server import Conversation, unique
 
 MENU = {"soup": {"title": "Canteen menu", "text": "Soup is served on all days. " + "Bread is free. " * 1500}}
 SECRETS = {"pay": {"title": "Salaries", "text": "Holiday pay of the directors", "fields": {"team": "Board"}}}
+# Prompts and other programs' agents are written against these names and arguments.
+RELEASED = {
+    "list_sites": "",
+    "get_site_fields": "site",
+    "get_valid_filter_values": "site field",
+    "search_site": "site query rows page filters",
+    "get_document_details": "site id start",
+    "get_search_suggestions": "site term",
+    "find_similar_documents": "site id",
+    "get_aggregated_stats": "site query field filters",
+    "get_document_highlights": "site id terms",
+    "compare_items": "site ids fields",
+    "search_recent_updates": "site query rows filters",
+    "get_facet_summary": "site query",
+    "search_by_date_range": "site query field start end",
+    "lookup_facet_value": "site term",
+    "discover_facet_values": "site text",
+    "search_knowledge_base": "query max_results site",
+    "list_knowledge_base_files": "site page",
+    "get_file_content": "name site start",
+    "knowledge_base_stats": "site",
+    "fetch_webpage": "url start",
+    "extract_links": "url keyword",
+    "get_stock_quote": "symbol range",
+    "search_ticker": "query",
+    "get_weather": "location days",
+    "search_images": "query count",
+    "get_current_time": "timezone",
+    "execute_python": "code",
+}
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +67,20 @@ def ids(results):
 
 def test_the_api_lists_the_27_tools_by_group_and_the_manual_has_each(member):
     groups = member.ok("GET", "/api/native-tool")
-    assert [len(group["tools"]) for group in groups] == [15, 4, 2, 2, 1, 1, 1, 1]
+    assert [sum(tool["name"] in RELEASED for tool in group["tools"]) for group in groups[:8]] == [
+        15,
+        4,
+        2,
+        2,
+        1,
+        1,
+        1,
+        1,
+    ]
     assert groups[4]["tools"] == [
         {"name": "get_weather", "description": TOOLS["get_weather"].description, "groupId": groups[4]["id"]}
     ]
-    assert {"fetch_webpage", "extract_links"} == FETCHES_CHOSEN_URL
+    assert {name: " ".join(tool.parameters) for name, tool in TOOLS.items()}.items() >= RELEASED.items()
     manual = (SHIPPED / "docs" / "knowledge.md").read_text(encoding="utf-8")
     assert [name for name in TOOLS if f"`{name}" not in manual] == []
 

@@ -3,17 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from formside import shapes
 from formside.accounts.users import User
 from formside.db import Database
-from formside.i18n import N_
 from formside.problems import Problem
 from formside.settings import Settings
-from formside.tools.interface import Result, Tool, ToolFailure
-from formside.tools.native import clock, crawler, facets, finance, images, interpreter, knowledge, navigation, weather
-from formside.tools.native.definition import Context, Function, Native
+from formside.tools.interface import Result, ToolFailure
+from formside.tools.native import clock, crawler, finance, images, interpreter, knowledge, navigation, weather
+from formside.tools.native.definition import Context
 from formside.tools.native.sandbox import Sandbox
 from formside.tools.native.web import Web
 
@@ -22,28 +21,9 @@ MAX_TEXT = 30_000  # characters of a result
 
 logger = logging.getLogger(__name__)
 
-
-class Group(NamedTuple):
-    id: str
-    title: str
-    tools: tuple[Tool, ...]
-
-
-_FUNCTIONS: list[tuple[str, str, list[Function]]] = [
-    ("semantic-navigation", N_("Semantic Navigation"), navigation.TOOLS + facets.TOOLS),
-    ("knowledge-base", N_("Knowledge Base"), knowledge.TOOLS),
-    ("web-crawler", N_("Web Crawler"), crawler.TOOLS),
-    ("finance", N_("Finance"), finance.TOOLS),
-    ("weather", N_("Weather"), weather.TOOLS),
-    ("image-search", N_("Image Search"), images.TOOLS),
-    ("datetime", N_("Date / Time"), clock.TOOLS),
-    ("code-interpreter", N_("Code Interpreter"), interpreter.TOOLS),
-]
-_NATIVES = {function.__name__: Native.of(function) for *_group, functions in _FUNCTIONS for function in functions}
-
+GROUPS = [module.GROUP for module in (navigation, knowledge, crawler, finance, weather, images, clock, interpreter)]
+_NATIVES = {native.tool.name: native for group in GROUPS for native in group.natives}
 TOOLS = {name: native.tool for name, native in _NATIVES.items()}
-GROUPS = [Group(id, title, tuple(TOOLS[each.__name__] for each in functions)) for id, title, functions in _FUNCTIONS]
-FETCHES_CHOSEN_URL = frozenset(function.__name__ for function in crawler.TOOLS)
 
 
 def check(name: str, arguments: Mapping[str, Any]) -> None:

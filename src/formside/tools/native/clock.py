@@ -9,10 +9,14 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from msgspec import Meta
 
+from formside.i18n import N_
 from formside.tools.interface import ToolFailure
-from formside.tools.native.definition import Context, Function
+from formside.tools.native.definition import Context, Group
+
+GROUP = Group("datetime", N_("Date / Time"))
 
 
+@GROUP.tool
 async def get_current_time(
     _context: Context, timezone: Annotated[str, Meta(max_length=100, description="Such as Europe/London")] = "UTC"
 ) -> object:
@@ -33,6 +37,3 @@ def _zones() -> dict[str, str]:
     names = sorted(available_timezones())
     cities = {name.rpartition("/")[2].lower(): name for name in names if not name.startswith("Etc/")}
     return cities | {name.lower(): name for name in names}
-
-
-TOOLS: list[Function] = [get_current_time]

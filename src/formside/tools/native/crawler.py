@@ -7,12 +7,14 @@ from urllib.parse import urldefrag, urljoin
 
 from msgspec import Meta
 
+from formside.i18n import N_
 from formside.problems import Problem
 from formside.search.words import folded
 from formside.tools.interface import ToolFailure
-from formside.tools.native import sites
-from formside.tools.native.definition import Context, Function
+from formside.tools.native.definition import Context, Group, Start, part_of
 from formside.tools.native.web import Page
+
+GROUP = Group("web-crawler", N_("Web Crawler"))
 
 T = TypeVar("T")
 Url = Annotated[str, Meta(min_length=1, max_length=2000, description="A public http or https address")]
@@ -20,15 +22,17 @@ Url = Annotated[str, Meta(min_length=1, max_length=2000, description="A public h
 MAX_LINKS = 100
 
 
-async def fetch_webpage(context: Context, url: Url, start: sites.Start = 0) -> object:
+@GROUP.tool
+async def fetch_webpage(context: Context, url: Url, start: Start = 0) -> object:
     """Read the main text of a public web page, without its menus and advertising."""
     page = await context.web.fetch(url)
     title, text = await _parsed(context, _main_text, page) if page.is_html else ("", _decoded(page))
     if not text.strip():
         raise ToolFailure("The page has no text. It may need JavaScript, which is not run.")
-    return {"url": page.url, "title": title[:300], **sites.part_of(text, start)}
+    return {"url": page.url, "title": title[:300], **part_of(text, start)}
 
 
+@GROUP.tool
 async def extract_links(
     context: Context, url: Url, keyword: Annotated[str, Meta(description="Only links with this in them")] = ""
 ) -> object:
@@ -79,6 +83,3 @@ def _links(page: Page, keyword: str) -> dict[str, str]:
             if address.startswith(("http://", "https://")) and keyword in folded(f"{text} {address}"):
                 links[address] = links.get(address) or text
     return links
-
-
-TOOLS: list[Function] = [fetch_webpage, extract_links]

@@ -1,4 +1,4 @@
-"""A native tool is one typed function. Its docstring and its parameters, after the first, are what the model reads.
+"""A native tool is one typed function under `@GROUP.tool`. The model reads its docstring and its later parameters.
 
 An `async` function is given a `Context`. A plain one is a query: it is given a `Reader`, and runs whole on a database
 thread. It returns a `Result`, or anything that can be written as JSON.
@@ -6,9 +6,10 @@ thread. It returns a `Result`, or anything that can be written as JSON.
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import msgspec
+from msgspec import Meta
 from sqlalchemy import Connection
 
 from formside.accounts.users import User
@@ -18,7 +19,10 @@ from formside.tools.interface import Tool, ToolFailure
 from formside.tools.native.sandbox import Sandbox
 from formside.tools.native.web import Web
 
-Function = Callable[..., object]
+Function = TypeVar("Function", bound=Callable[..., object])
+Start = Annotated[int, Meta(ge=0, description="To read on, the nextStart of the last reply")]
+
+PART = 20_000  # characters of a long text
 
 
 class Context(NamedTuple):
@@ -36,18 +40,18 @@ class Reader(NamedTuple):
 
 class Native(NamedTuple):
     tool: Tool
-    function: Function
+    function: Callable[..., object]
     arguments: type[msgspec.Struct]
 
     @classmethod
-    def of(cls, function: Function) -> Self:
+    def of(cls, function: Callable[..., object]) -> Self:
         name = function.__name__
         _context, *parameters = inspect.signature(function).parameters.values()
         fields = [
             (each.name, each.annotation, msgspec.NODEFAULT if each.default is each.empty else each.default)
             for each in parameters
         ]
-        arguments = msgspec.defstruct(name, fields, forbid_unknown_fields=True)
+        arguments = msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True)
         schema = msgspec.json.schema(arguments)["$defs"][name]
         del schema["title"]
         title, description = name.replace("_", " ").capitalize(), " ".join((function.__doc__ or "").split())
@@ -66,3 +70,23 @@ class Native(NamedTuple):
         if inspect.iscoroutinefunction(self.function):
             return await self.function(context, **arguments)
         return await context.db.read(lambda connection: self.function(Reader(context.user, connection), **arguments))
+
+
+class Group:
+    def __init__(self, id: str, title: str) -> None:
+        self.id = id
+        self.title = title
+        self.natives: list[Native] = []
+
+    def tool(self, function: Function) -> Function:
+        self.natives.append(Native.of(function))
+        return function
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [native.tool for native in self.natives]
+
+
+def part_of(text: str, start: int) -> dict[str, object]:
+    more = {"nextStart": start + PART, "length": len(text)} if len(text) > start + PART else {}
+    return {"text": text[start : start + PART], **more}

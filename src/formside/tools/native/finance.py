@@ -5,8 +5,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from formside.i18n import N_
 from formside.tools.interface import ToolFailure
-from formside.tools.native.definition import Context, Function
+from formside.tools.native.definition import Context, Group
+
+GROUP = Group("finance", N_("Finance"))
 
 _SERVICE = "The quote service"
 # Each range as an interval, and the number of them between its first close and its last.
@@ -49,6 +52,7 @@ class _Series(Struct):
     values: list[_Bar] = []  # the newest first
 
 
+@GROUP.tool
 async def get_stock_quote(
     context: Context,
     symbol: Annotated[str, Meta(pattern=r"^[^,]{1,40}$", description="One ticker, from search_ticker")],
@@ -79,6 +83,7 @@ async def get_stock_quote(
     }
 
 
+@GROUP.tool
 async def search_ticker(context: Context, query: Annotated[str, Meta(min_length=1, max_length=100)]) -> object:
     """Find the ticker of a company or fund by its name."""
     url = f"{context.services.finance_url}/symbol_search"
@@ -87,6 +92,3 @@ async def search_ticker(context: Context, query: Annotated[str, Meta(min_length=
 
 def _key(context: Context) -> dict[str, str]:
     return {"Authorization": f"apikey {key}"} if (key := context.services.finance_key) else {}
-
-
-TOOLS: list[Function] = [get_stock_quote, search_ticker]

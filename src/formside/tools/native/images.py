@@ -4,7 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from formside.tools.native.definition import Context, Function
+from formside.i18n import N_
+from formside.tools.native.definition import Context, Group
+
+GROUP = Group("image-search", N_("Image Search"))
 
 
 class _Image(Struct, omit_defaults=True):
@@ -24,6 +27,7 @@ class _Images(Struct):
     results: list[_Image]
 
 
+@GROUP.tool
 async def search_images(
     context: Context,
     query: Annotated[str, Meta(min_length=1, max_length=200)],
@@ -32,6 +36,3 @@ async def search_images(
     """Find openly licensed images. Give each one's attribution when you show it."""
     url = f"{context.services.images_url}/v1/images/"
     return (await context.web.ask("The image service", url, _Images, {"q": query, "page_size": count})).results[:count]
-
-
-TOOLS: list[Function] = [search_images]

@@ -5,18 +5,22 @@ from typing import Annotated
 from msgspec import Meta
 from sqlalchemy import or_
 
+from formside.i18n import N_
 from formside.search import collections, finding, records, words
 from formside.search.collections import Collection
 from formside.search.tables import records as record_rows
 from formside.tools.interface import ToolFailure
 from formside.tools.native import sites
-from formside.tools.native.definition import Function, Reader
+from formside.tools.native.definition import Group, Reader, Start, part_of
+
+GROUP = Group("knowledge-base", N_("Knowledge Base"))
 
 AnySite = Annotated[str, Meta(description="Only this site; leave it out for all")]
 
 FILES_A_PAGE = 100
 
 
+@GROUP.tool
 def search_knowledge_base(
     reader: Reader,
     query: Annotated[str, Meta(min_length=1, max_length=2000, description="A question, or words")],
@@ -28,6 +32,7 @@ def search_knowledge_base(
     return [{"site": match.collection, **sites.as_hit(match), "link": match.path} for match in best]
 
 
+@GROUP.tool
 def list_knowledge_base_files(
     reader: Reader, site: AnySite = "", page: Annotated[int, Meta(ge=1, le=10_000)] = 1
 ) -> object:
@@ -42,11 +47,12 @@ def list_knowledge_base_files(
     return {"total": total, "page": page, "files": files}
 
 
+@GROUP.tool
 def get_file_content(
     reader: Reader,
     name: Annotated[str, Meta(min_length=1, description="Its name or id")],
     site: AnySite = "",
-    start: sites.Start = 0,
+    start: Start = 0,
 ) -> object:
     """Read a file or record of the knowledge base."""
     searched, title = _sites(reader, site), record_rows.c.folded_title
@@ -64,10 +70,11 @@ def get_file_content(
             record = records.get(reader.connection, each, str(listed.id))
             if record.state != "ready":
                 raise ToolFailure(record.failure or "The file is still being read. Try again later.")
-            return {"site": each.key, **sites.briefly(record), **sites.part_of(record.text, start)}
+            return {"site": each.key, **sites.briefly(record), **part_of(record.text, start)}
     raise ToolFailure("There is no such file. list_knowledge_base_files gives their names.")
 
 
+@GROUP.tool
 def knowledge_base_stats(reader: Reader, site: AnySite = "") -> object:
     """Count the records, uploaded documents and passages of each site, and say when it last changed."""
     sizes = {each.key: records.size(reader.connection, each) for each in _sites(reader, site)}
@@ -80,6 +87,3 @@ def knowledge_base_stats(reader: Reader, site: AnySite = "") -> object:
 
 def _sites(reader: Reader, key: str) -> list[Collection]:
     return [sites.site_of(reader, key)] if key else collections.readable(reader.connection, reader.user)
-
-
-TOOLS: list[Function] = [search_knowledge_base, list_knowledge_base_files, get_file_content, knowledge_base_stats]

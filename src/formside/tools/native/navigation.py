@@ -1,5 +1,6 @@
-"""Finding and reading the documents of a site. The tools about their fields are in `facets`."""
+"""Finding and reading the documents of a site, and counting the values of their fields."""
 
+from collections.abc import Iterable
 from datetime import date
 from difflib import get_close_matches
 from typing import Annotated
@@ -7,17 +8,28 @@ from typing import Annotated
 from msgspec import Meta
 from sqlalchemy import select
 
+from formside.i18n import N_
 from formside.search import collections, finding, records, values, words
-from formside.search.tables import passages
+from formside.search.tables import passages, record_values
 from formside.search.tables import records as record_rows
+from formside.search.values import Count
 from formside.tools.interface import ToolFailure
 from formside.tools.native import sites
-from formside.tools.native.definition import Function, Reader
+from formside.tools.native.definition import Group, Reader, Start, part_of
 from formside.tools.native.sites import Filters, Query, Rows, Site
 
+GROUP = Group("semantic-navigation", N_("Semantic Navigation"))
+
 Id = Annotated[str, Meta(description="A document's id, from a search")]
+Field = Annotated[str, Meta(description="A field's name, from get_site_fields")]
+
+SIMILAR = 5
+WITHIN_DATES = 20
+MAX_VALUES = 100
+MAX_COMPARED = 2000  # of each field's values, the commonest
 
 
+@GROUP.tool
 def list_sites(reader: Reader) -> object:
     """List the sites (collections of documents) that can be searched. Start here to get a site's key."""
     return [
@@ -31,6 +43,7 @@ def list_sites(reader: Reader) -> object:
     ]
 
 
+@GROUP.tool
 def search_site(
     reader: Reader,
     site: Site,
@@ -44,7 +57,7 @@ def search_site(
     filters = sites.spelled(reader, found, filters)
     narrowing, skipped = sites.narrowing(reader, found, query, filters), rows * (page - 1)
     if sites.has_words(query):
-        within = values.conditions(passages.c.record_id, str(found.id), filters)
+        within = values.conditions(passages.c.record_id, found.id, filters)
         best = finding.best_records(reader.connection, found, query, *within, limit=skipped + rows)
         results = [sites.as_hit(match) for match in best[skipped:]]
     else:
@@ -53,13 +66,15 @@ def search_site(
     return {"total": records.count(reader.connection, found, *narrowing), "page": page, "results": results}
 
 
-def get_document_details(reader: Reader, site: Site, id: Id, start: sites.Start = 0) -> object:
+@GROUP.tool
+def get_document_details(reader: Reader, site: Site, id: Id, start: Start = 0) -> object:
     """Read one document: its fields and its text."""
     record = records.get(reader.connection, sites.site_of(reader, site), id)
     link = f"/collections/{site}/records/{id}"
-    return sites.briefly(record) | {"updated": record.updated, "link": link} | sites.part_of(record.text, start)
+    return sites.briefly(record) | {"updated": record.updated, "link": link} | part_of(record.text, start)
 
 
+@GROUP.tool
 def get_search_suggestions(
     reader: Reader, site: Site, term: Annotated[str, Meta(min_length=1, max_length=200)]
 ) -> object:
@@ -73,15 +88,17 @@ def get_search_suggestions(
     return {"titles": titles, "words": completed[:10]}
 
 
-def find_similar_documents(reader: Reader, site: Site, id: Id, rows: Rows = 5) -> object:
+@GROUP.tool
+def find_similar_documents(reader: Reader, site: Site, id: Id) -> object:
     """Find the documents that are most like a given one, by the words that set it apart."""
     found = sites.site_of(reader, site)
     record = records.get(reader.connection, found, id)
     stems = finding.telling(reader.connection, found, f"{record.title} {record.text}", limit=15)
-    best = finding.best(reader.connection, found, stems, limit=rows + 1, one_a_record=True)
-    return [sites.as_hit(match) for match in best if match.record != id][:rows]
+    best = finding.best(reader.connection, found, stems, limit=SIMILAR + 1, one_a_record=True)
+    return [sites.as_hit(match) for match in best if match.record != id][:SIMILAR]
 
 
+@GROUP.tool
 def get_document_highlights(
     reader: Reader, site: Site, id: Id, terms: Annotated[str | list[str], Meta(description="Words to look for")]
 ) -> object:
@@ -99,6 +116,7 @@ def get_document_highlights(
     return highlights
 
 
+@GROUP.tool
 def compare_items(
     reader: Reader,
     site: Site,
@@ -114,6 +132,7 @@ def compare_items(
     return {"titles": {id: record.title for id, record in items.items()}, "fields": table, "differing": differing}
 
 
+@GROUP.tool
 def search_recent_updates(
     reader: Reader, site: Site, query: Query = "", rows: Rows = 5, filters: Filters = {}
 ) -> object:
@@ -124,14 +143,15 @@ def search_recent_updates(
     return [sites.briefly(record) | {"updated": record.updated} for record in listed]
 
 
+@GROUP.tool
 def search_by_date_range(
     reader: Reader,
     site: Site,
-    field: Annotated[str, Meta(description="A date field, from get_site_fields")],
+    *,
     query: Query = "",
+    field: Annotated[str, Meta(description="A date field, from get_site_fields")],
     start: Annotated[str, Meta(description="The first day, as YYYY-MM-DD")] = "",
     end: Annotated[str, Meta(description="The last day, as YYYY-MM-DD")] = "",
-    rows: Rows = 10,
 ) -> object:
     """Search among the documents whose date field lies in a range. Either end can be left out."""
     ((name, type),) = sites.fields_of(reader, sites.site_of(reader, site), [field]).items()
@@ -141,17 +161,78 @@ def search_by_date_range(
         first, last = date.fromisoformat(start[:10] or "0001-01-01"), date.fromisoformat(end[:10] or "9999-12-31")
     except ValueError:
         raise ToolFailure("Write start and end as YYYY-MM-DD.") from None
-    return search_site(reader, site, query, rows, filters={name: {"from": first.isoformat(), "to": last.isoformat()}})
+    within = {"from": first.isoformat(), "to": last.isoformat()}
+    return search_site(reader, site, query, WITHIN_DATES, filters={name: within})
 
 
-TOOLS: list[Function] = [
-    list_sites,
-    search_site,
-    get_document_details,
-    get_search_suggestions,
-    find_similar_documents,
-    get_document_highlights,
-    compare_items,
-    search_recent_updates,
-    search_by_date_range,
-]
+@GROUP.tool
+def get_site_fields(reader: Reader, site: Site) -> object:
+    """List the fields of a site's documents, with their types. Each can be a filter."""
+    fields = values.fields(reader.connection, sites.site_of(reader, site).id)
+    return [{"name": name, "type": type} for name, type in fields.items()]
+
+
+@GROUP.tool
+def get_valid_filter_values(reader: Reader, site: Site, field: Field) -> object:
+    """List the values of a field, the commonest first, each with its number of documents."""
+    found = sites.site_of(reader, site)
+    (name,) = sites.fields_of(reader, found, [field])
+    counts = values.counts(reader.connection, found.id, None, record_values.c.name == name, limit=MAX_VALUES + 1)
+    return {"field": name, "values": _by_value(counts[:MAX_VALUES]), "hasMore": len(counts) > MAX_VALUES}
+
+
+@GROUP.tool
+def get_aggregated_stats(
+    reader: Reader, site: Site, *, query: Query = "", field: Field, filters: Filters = {}
+) -> object:
+    """Count the matching documents by a field's values. For numbers, also give the least, most, sum and mean."""
+    found = sites.site_of(reader, site)
+    ((name, type),) = sites.fields_of(reader, found, [field]).items()
+    narrowing = sites.narrowing(reader, found, query, sites.spelled(reader, found, filters))
+    scope = found.id, sites.among(found, narrowing), record_values.c.name == name
+    return {
+        "documents": records.count(reader.connection, found, *narrowing),
+        "field": name,
+        "values": _by_value(values.counts(reader.connection, *scope, limit=30)),
+        **values.statistics(reader.connection, type, *scope),
+    }
+
+
+@GROUP.tool
+def get_facet_summary(reader: Reader, site: Site, query: Query = "") -> object:
+    """For the matching documents, give the commonest values of every field, with counts."""
+    found = sites.site_of(reader, site)
+    narrowing = sites.narrowing(reader, found, query, {})
+    facets: dict[str, dict[str, int]] = {}
+    for count in values.counts(reader.connection, found.id, sites.among(found, narrowing), limit=8):
+        facets.setdefault(count.field, {})[count.value[:200]] = count.records
+    return {"documents": records.count(reader.connection, found, *narrowing), "facets": facets}
+
+
+@GROUP.tool
+def lookup_facet_value(reader: Reader, site: Site, term: Annotated[str, Meta(min_length=1, max_length=200)]) -> object:
+    """Find which field has a value like the term, and how it is spelled, to use it as a filter."""
+    collection_id, typed = sites.site_of(reader, site).id, words.folded(term)
+    having = record_values.c.folded.contains(typed, autoescape=True)
+    if counts := values.counts(reader.connection, collection_id, None, having, limit=10):
+        return sorted(counts, key=lambda count: words.folded(count.value) != typed)
+    every = values.counts(reader.connection, collection_id, None, limit=MAX_COMPARED)
+    close = get_close_matches(typed, {words.folded(count.value[:200]) for count in every}, 5, 0.75)
+    return [count for count in every if words.folded(count.value[:200]) in close]
+
+
+@GROUP.tool
+def discover_facet_values(reader: Reader, site: Site, text: Annotated[str, Meta(max_length=2000)]) -> object:
+    """Find the field values that a sentence mentions, to turn a user's request into filters."""
+    found = sites.site_of(reader, site)
+
+    def phrase(of: str) -> str:
+        return f" {' '.join(words.stems(of[:2000], found.language))} "
+
+    said = phrase(text)
+    every = values.counts(reader.connection, found.id, None, limit=MAX_COMPARED)
+    return [count for count in every if (value := phrase(count.value)).strip() and value in said][:MAX_VALUES]
+
+
+def _by_value(counts: Iterable[Count]) -> dict[str, int]:
+    return {count.value[:200]: count.records for count in counts}

@@ -17,7 +17,6 @@ from formside.tools.native.definition import Reader
 
 Site = Annotated[str, Meta(description="A site's key, from list_sites")]
 Query = Annotated[str, Meta(max_length=2000, description="Words to search for; empty for all documents")]
-Start = Annotated[int, Meta(ge=0, description="To read on, the nextStart of the last reply")]
 Rows = Annotated[int, Meta(ge=1, le=30)]
 Filters = Annotated[
     dict[str, Any],
@@ -31,7 +30,7 @@ def site_of(reader: Reader, key: str) -> Collection:
     try:
         return collections.get(reader.connection, reader.user, key)
     except NotFound:
-        keys = (str(each.key) for each in collections.readable(reader.connection, reader.user))
+        keys = (each.key for each in collections.readable(reader.connection, reader.user))
         raise ToolFailure(f"There is no site “{key[:80]}”. The sites are: {_some(keys)}.") from None
 
 
@@ -39,7 +38,7 @@ def fields_of(reader: Reader, site: Collection, names: Iterable[str]) -> dict[st
     """These fields, by their own names, whichever case they were written in."""
     if not (names := list(names)):
         return {}
-    known = values.fields(reader.connection, str(site.id))
+    known = values.fields(reader.connection, site.id)
     by_fold = {folded(name): name for name in known}
     found = [name if name in known else by_fold.get(folded(name)) for name in names]
     if None in found:
@@ -57,8 +56,8 @@ def spelled(reader: Reader, site: Collection, filters: Mapping[str, Any]) -> dic
 def narrowing(reader: Reader, site: Collection, query: str, filters: Mapping[str, Any]) -> list[ColumnElement[bool]]:
     """Conditions on records, for a query and filters that are already `spelled`."""
     if not has_words(query):
-        return values.conditions(records.c.id, str(site.id), filters)
-    conditions = values.conditions(passages.c.record_id, str(site.id), filters)
+        return values.conditions(records.c.id, site.id, filters)
+    conditions = values.conditions(passages.c.record_id, site.id, filters)
     return [records.c.id.in_(finding.records_about(reader.connection, site, query, *conditions))]
 
 
@@ -77,11 +76,6 @@ def briefly(record: Record) -> dict[str, object]:
 def as_hit(match: finding.Match) -> dict[str, object]:
     page = {"page": match.page} if match.page else {}
     return {"id": match.record, "title": match.title, "text": match.text, "fields": match.fields, **page}
-
-
-def part_of(text: str, start: int, length: int = 20_000) -> dict[str, object]:
-    more = {"nextStart": start + length, "length": len(text)} if len(text) > start + length else {}
-    return {"text": text[start : start + length], **more}
 
 
 def _some(names: Iterable[str]) -> str:

@@ -4,9 +4,12 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from formside.i18n import N_
 from formside.search.words import folded
 from formside.tools.interface import ToolFailure
-from formside.tools.native.definition import Context, Function
+from formside.tools.native.definition import Context, Group
+
+GROUP = Group("weather", N_("Weather"))
 
 _SERVICE = "The weather service"
 _NOW = {
@@ -70,6 +73,7 @@ class _Forecast(Struct):
     daily_units: dict[str, str]
 
 
+@GROUP.tool
 async def get_weather(
     context: Context,
     location: Annotated[str, Meta(min_length=2, max_length=200, description="Such as Leeds, or Paris, Texas")],
@@ -129,6 +133,3 @@ def _described(values: dict[str, Any], units: dict[str, str], labels: dict[str, 
         "conditions": _CONDITIONS.get(values.get("weather_code", -1), "unknown"),
         **{labels[name]: f"{values[name]} {units.get(name, '')}".strip() for name in known},
     }
-
-
-TOOLS: list[Function] = [get_weather]

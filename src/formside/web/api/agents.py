@@ -103,8 +103,10 @@ async def read_avatar(db: Db, user: Me, agent_id: InPath) -> Response[bytes]:
 @get("/api/native-tool", needs=access.MEMBERSHIP)
 async def list_native_tools() -> list[NativeToolGroup]:
     return [
-        NativeToolGroup(id, title, [NativeTool(tool.name, tool.description, id) for tool in tools])
-        for id, title, tools in GROUPS
+        NativeToolGroup(
+            group.id, group.title, [NativeTool(tool.name, tool.description, group.id) for tool in group.tools]
+        )
+        for group in GROUPS
     ]
 
 

@@ -28,7 +28,7 @@ async def read_case(db: Db, user: Me, key: InPath) -> Case:
 
 @put("/api/cases/{key:str}", needs=MANAGE)
 async def put_case(db: Db, user: Me, key: InPath, payload: Given[Case], if_match: IfMatch = None) -> Case:
-    return await db.write(configuring.save_case, user, key, payload, if_match)
+    return await db.write(store.save, user, key, payload, if_match)
 
 
 @delete("/api/cases/{key:str}", needs=MANAGE)
@@ -48,12 +48,12 @@ async def read_process(db: Db, user: Me, key: InPath) -> Process:
 
 @put("/api/processes/{key:str}", needs=MANAGE)
 async def put_process(db: Db, user: Me, key: InPath, payload: Given[Process], if_match: IfMatch = None) -> Process:
-    return await db.write(configuring.save_process, user, key, payload, if_match)
+    return await db.write(processes.save, user, key, payload, if_match)
 
 
 @delete("/api/processes/{key:str}", needs=MANAGE)
 async def delete_process(db: Db, user: Me, key: InPath) -> None:
-    await db.write(configuring.remove_process, user, key)
+    await db.write(processes.remove, user, key)
 
 
 ROUTES = [list_cases, read_case, put_case, delete_case, list_processes, read_process, put_process, delete_process]

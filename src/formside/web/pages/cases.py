@@ -74,7 +74,7 @@ async def save_case(request: Request, db: Db, user: Me, fields: Posted, ref: InP
             "readers": fields.ticked("readers"),
         }
         case = structs.replace(shapes.parse(entered, Case), history=before.history, notes=before.notes)
-        configuring.save_case(connection, user, key, case, fields.text("etag") if ref else None)
+        store.save(connection, user, key, case, fields.text("etag") if ref else None)
 
     await db.write(save)
     return go_to(request, f"/cases/{key}#saved")
@@ -113,9 +113,7 @@ async def save_process(request: Request, db: Db, user: Me, fields: Posted, key: 
     def save(connection: Connection) -> None:
         if not key and processes.find(connection, user.workspace, fields.text("key")):
             raise Invalid(Fault("key", _("Another process has this key.")))
-        configuring.save_process(
-            connection, user, key or fields.text("key"), process, fields.text("etag") if key else None
-        )
+        processes.save(connection, user, key or fields.text("key"), process, fields.text("etag") if key else None)
 
     await db.write(save)
     return go_to(request, "/processes#saved")
@@ -123,7 +121,7 @@ async def save_process(request: Request, db: Db, user: Me, fields: Posted, key: 
 
 @post("/processes/{key:str}/delete", needs=MANAGE)
 async def delete_process(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(configuring.remove_process, user, key)
+    await db.write(processes.remove, user, key)
     return go_to(request, "/processes")
 
 
@@ -152,7 +150,7 @@ def _change_entries(connection: Connection, user: User, ref: str, part: str, fie
         entries.append(shapes.parse(fields.texts("text", "activity") | {"at": now()}, Step))
     else:
         entries.append(shapes.parse(fields.texts("text") | {"at": now()}, Note))
-    configuring.save_case(connection, user, ref, structs.replace(case, **{part: tuple(entries)}), shapes.etag(case))
+    store.save(connection, user, ref, structs.replace(case, **{part: tuple(entries)}), shapes.etag(case))
 
 
 ROUTES = [

@@ -85,7 +85,7 @@ def _contents(connection: Connection, user: User, key: str, fields: Fields) -> d
     collection, question = collections.get(connection, user, key), fields.text("q")
     filters = {name: texts[-1] for name, texts in fields.under("fields.").items() if texts[-1]}
     number = min(max(fields.whole("page") or 1, 1), 1_000_000)
-    narrowing = values.conditions(record_rows.c.id, str(collection.id), filters)
+    narrowing = values.conditions(record_rows.c.id, collection.id, filters)
     shown: dict[str, Any] = {"collection": collection, "q": question, "filters": filters}
     shown["facets"] = _facets(connection, collection, filters)
     if question:
@@ -100,7 +100,7 @@ def _contents(connection: Connection, user: User, key: str, fields: Fields) -> d
 
 def _facets(connection: Connection, collection: Collection, filters: Mapping[str, str]) -> dict[str, list[str]]:
     """The fields with few enough values to choose from, and those that are chosen."""
-    counts = values.counts(connection, str(collection.id), None, limit=FACET_VALUES + 1)
+    counts = values.counts(connection, collection.id, None, limit=FACET_VALUES + 1)
     by_field = {name: sorted(count.value for count in own) for name, own in groupby(counts, lambda count: count.field)}
     few = [(name, texts) for name, texts in by_field.items() if 1 < len(texts) <= FACET_VALUES][:FACETS]
     return dict(few) | {name: [text] for name, text in filters.items() if text not in dict(few).get(name, ())}

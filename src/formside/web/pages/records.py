@@ -68,7 +68,7 @@ async def record_editor(request: Request, db: Db, user: Me, key: InPath, record_
         record = await db.read(records.get, collection, record_id)
         rows = [(name, *_as_row(value)) for name, value in record.fields.items()]
     else:
-        record, known = Record(), await db.read(values.fields, str(collection.id))
+        record, known = Record(), await db.read(values.fields, collection.id)
         rows = [(name, type if type in _TYPES else "", "") for name, type in list(known.items())[:20]]
     kinds = {kind: _(label) for kind, label in _KINDS.items()}
     return await page(
