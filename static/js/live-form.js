@@ -166,6 +166,7 @@ export class LiveForm extends EventTarget {
     const place = document.getElementById(focus || (wasDropped ? focused.id : ""));
     const target = place?.matches("fieldset, div:not([tabindex])") ? place.querySelector(":is(input, select, textarea, button, a):not([type=hidden])") : place;
     target?.focus();
+    if (focus) target?.select?.(); // as Tab would, so that typing replaces a name that was made up
     if (news) announce(news);
     if (warning) toast(warning);
     this.dispatchEvent(new Event("drawn"));

@@ -174,7 +174,12 @@ def test_the_inspector_shows_exactly_what_the_preview_sends(design, admin, provi
     page = designer.page
     page.get_by_text("Sample values", exact=True).click()
     designer.set(page.locator("#inspector"), Net="12.5", Sample_prompt="Why?")
-    shown = json.loads(page.locator("#request-json pre").text_content())
+    page.reload()
+    expect(page.get_by_label("Sample prompt")).to_have_value("Why?")
+    designer.press("Request inspector")
+    expect(page.locator("#meter")).to_have_count(0)
+    designer.press("JSON")
+    shown = json.loads(page.locator("#request-json").text_content())
     page.get_by_role("link", name="Preview").click()
     page.get_by_label("Net").fill("12.5")
     page.get_by_label("Message").fill("Why?")

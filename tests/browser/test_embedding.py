@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from formside.lifecycle import demo
+from support import missing
 from support.browser import PHONE, button, violations
 from support.provider import Refusal, calls, delta, says
 from support.server import unique
@@ -289,7 +290,7 @@ def test_the_embed_dialog_gives_what_puts_the_chat_on_a_site(design, visit, site
     dialog.get_by_label("Display").select_option("page")
     expect(dialog.get_by_label("Snippet")).to_have_value(re.compile('display="page"'))
     assert violations(page) == []
-    snippet, curl, python = (dialog.locator(f"[aria-label={n}]").input_value() for n in ("Snippet", "curl", "Python"))
+    snippet, curl, python, node = (each.input_value() for each in dialog.locator(".snippet textarea").all())
     page.keyboard.press("Escape")
     expect(button(page, "Embed")).to_be_focused()
     designer.press("Publish")
@@ -297,6 +298,8 @@ def test_the_embed_dialog_gives_what_puts_the_chat_on_a_site(design, visit, site
     environment = {"FORMSIDE_TOKEN": admin.headers["Authorization"].removeprefix("Bearer ")}
     script = python.replace("import requests", "import httpx2 as requests") + "\nprint(token, end='')"
     token = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    program = [shutil.which("node") or missing("Node.js"), "--input-type=module", "-e", f"{node}\nconsole.log(token)"]
+    assert len(subprocess.check_output(program, env=environment, text=True).strip()) == len(token)
     if shutil.which("curl"):
         assert "token" in json.loads(subprocess.check_output(["/bin/sh", "-c", curl], env=environment))
     expect(visit(site.page(server.url, snippet.replace("TOKEN", token))).get_by_text("Hello Ada")).to_be_visible()

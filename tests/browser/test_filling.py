@@ -62,10 +62,12 @@ def test_rules_follow_the_typing_and_a_reload_keeps_it(fill):
 
 def test_typing_while_offline_is_saved_later(fill):
     page = fill(NET, GROSS)
+    page.clock.install()
     page.context.set_offline(True)
     page.get_by_label("Net").fill("4")
     expect(page.locator("#toast")).to_contain_text("cannot be reached")
     page.context.set_offline(False)
+    page.clock.fast_forward(3000)
     expect(page.get_by_label("Gross")).to_have_value("8")
 
 
@@ -182,6 +184,7 @@ def test_a_half_filled_form_keeps_its_version_until_it_is_started_again(fill, ad
 def test_actions_talk_to_the_chat_and_follow_its_events(fill, admin, provider):
     page = fill(
         COLOUR,
+        {"kind": "text", "name": "asked", "label": "Question so far"},
         {"kind": "button", "name": "ask", "label": "Ask"},
         {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)},
         actions=[
@@ -199,12 +202,20 @@ def test_actions_talk_to_the_chat_and_follow_its_events(fill, admin, provider):
                 "target": "controls.colour",
                 "value": "{{ controls.copilot.response }}",
             },
+            {
+                "on": "prompt",
+                "control": "copilot",
+                "do": "set",
+                "target": "controls.asked",
+                "value": {"expr": "controls.copilot.prompt"},
+            },
             {"on": "reset", "control": "copilot", "do": "set", "target": "controls.colour", "value": "cleared"},
         ],
     )
     page.get_by_label("Colour").fill("teal")
     page.get_by_role("button", name="Ask", exact=True).click()
     expect(page.get_by_label("Colour")).to_have_value("Fine.")
+    expect(page.get_by_label("Question so far")).to_have_value("Is teal nice?")
     page.get_by_role("button", name="Prompt").click()
     expect(page.locator("formside-chat pre")).to_have_text("Is teal nice?")
     page.get_by_role("button", name="New chat").click()

@@ -29,7 +29,8 @@ def test_from_the_first_start_to_the_audit_log_with_the_real_model(visit, tmp_pa
         designer = Designer(page)
         designer.press("Variables")
         designer.press("Add a variable")
-        designer.set(page, Name="tone", Default="brief")
+        page.keyboard.type("tone")
+        designer.set(page, Default="brief")
         designer.press("Design")
         designer.add(
             "Generative AI chat",
@@ -42,6 +43,7 @@ def test_from_the_first_start_to_the_audit_log_with_the_real_model(visit, tmp_pa
         expect(page.locator("#part-responseProfile summary")).to_contain_text(
             re.compile(r"Response profile\s+tone\s+Be brief")
         )
+        expect(designer.panel.get_by_label("Response profile", exact=True)).to_have_value("Be {{ variables.tone }}")
         designer.press("Publish")
 
         page.get_by_role("link", name="Open the form").click()

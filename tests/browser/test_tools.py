@@ -41,9 +41,16 @@ def test_a_designer_pins_an_argument_and_is_warned_of_a_tool_that_has_gone(desig
 
     designer.panel.get_by_role("button", name="Desk").click()
     dialog.get_by_text("Pinned arguments: 0").click()
+    designer.set(dialog, buyer="The document’s name")
+    assert designer.stored()["controls"][0]["mcpServers"][0]["pinned"] == {
+        "find_order": {"buyer": {"document": "name"}}
+    }
     designer.set(dialog, buyer="Pinned to a value")
     designer.pick("Value", "user.id", dialog)
     assert violations(page) == []
+    dialog.get_by_label("Show").select_option("Not selected")
+    expect(dialog.get_by_role("checkbox", name="find_order")).to_have_count(0)
+    expect(dialog.get_by_role("checkbox", name="essay")).to_be_visible()
     page.keyboard.press("Escape")
     expect(designer.panel.get_by_role("button", name="Desk")).to_be_focused()
     assert designer.stored()["controls"][0]["mcpServers"][0]["pinned"] == {"find_order": {"buyer": "{{ user.id }}"}}

@@ -34,6 +34,9 @@ def test_an_answer_links_to_the_filtered_passages_that_it_cites(admin, member, p
     assert (chat.answer["sources"], chat.answer["notices"][0]["code"]) == ([], "no_passages")
     assert form in admin.delete(f"/api/collections/{policies}").json()["detail"]
 
+    member.converse(chat_form(knowledge={"collection": policies, "maxMatches": 1})).ask("May I travel?")
+    assert [f"[{number}]" in provider.body["messages"][-1]["content"] for number in (1, 2)] == [True, False]
+
 
 def test_a_collection_that_the_user_may_not_read_starts_no_run(server, chat_form, policies):
     chat = server.client("auditor").converse(chat_form(knowledge={"collection": policies}))

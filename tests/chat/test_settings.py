@@ -34,12 +34,14 @@ def test_texts_mix_with_controls_variables_and_globals(admin, member, chat_form,
         variables=[TONE, CUSTOMER],
         instructions=f'Help {{{{ globals["{firm}"] }}}} with {{{{ controls.gross }}}}.',
         responseProfile="Be {{ variables.tone }}.",
+        header="Ask {{ variables.customer }}",
         welcome="Good day! {{ variables.customer }}",
         inputHelp={"expr": "upper(variables.tone)"},
         responseFormat="none",
     )
     chat = member.converse(form)
     assert (chat.opening["welcome"], chat.opening["inputHelp"]) == ("Good day! John Doe", "BRIEF")
+    assert chat.opening["header"] == "Ask John Doe"
     chat.ask(values={"controls": {"net": 0.1, "gross": 999}, "variables": {"tone": "formal"}})
     assert provider.system == "Help Harbour with 0.12.\n\nBe formal.\n\nAnswer in plain text, with no formatting."
 
@@ -96,6 +98,12 @@ def test_a_dynamic_provider_and_model_keep_to_their_lists(admin, member, provide
     chat.ask(values={"controls": {"who": allowed, "what": "small"}})
     chat.ask(values={"controls": {"who": allowed}})
     assert [request.body["model"] for request in provider.requests] == ["small", "standard"]
+
+
+def test_a_provider_without_a_model_setting_ignores_it(admin, provider):
+    admin.ok("PUT", f"/api/providers/{(key := unique('azure'))}", {"type": "azure", "url": provider.url})
+    admin.converse(admin.publish({"kind": "chat", "name": "copilot", "provider": key, "model": "mine"})).ask()
+    assert "mine" not in str(provider.body)
 
 
 def test_a_disabled_provider_refuses_before_a_run(member, chat_form):

@@ -86,9 +86,11 @@ def test_both_pages_of_a_scan_are_waited_for_and_sent_as_material(member, reader
     assert notices(chat.ask(values=about(document))) == []
 
 
-def test_an_empty_value_is_no_error(reader, provider):
-    assert reader().ask("Hi")[-1]["state"] == "complete"
-    assert sent(provider) == "Hi"
+def test_an_empty_value_is_no_error(member, chat_form, provider):
+    for kind in ("text", "image"):
+        form = chat_form(SCAN, source={"kind": kind, **FROM_SCAN}, case={"value": {"expr": "controls.scan"}})
+        assert member.converse(form).ask("Hi")[-1]["state"] == "complete"
+        assert sent(provider) == "Hi"
 
 
 def test_a_scan_without_text_says_so_and_is_not_sent(member, reader, provider):

@@ -7,6 +7,8 @@ import pytest
 
 from support.server import faults_of, unique
 
+on_one_database = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+
 
 def text(name, **settings):
     return {"kind": "text", "name": name, **settings}
@@ -45,6 +47,7 @@ def test_every_fault_of_shape_has_its_path_and_the_draft_stays(admin):
     assert admin.ok("GET", f"/api/forms/{key}")["controls"][0]["name"] == "kept"
 
 
+@on_one_database
 @pytest.mark.parametrize(
     ("controls", "path", "cause"),
     [
@@ -53,6 +56,8 @@ def test_every_fault_of_shape_has_its_path_and_the_draft_stays(admin):
         ([chat(instructions="{{ globals.nothing }}")], "controls[0].instructions", "globals.nothing"),
         ([chat(welcome="{{ 1 +")], "controls[0].welcome", "no closing"),
         ([chat(seed=32768)], "controls[0].seed", "32,767"),
+        ([chat(seed=-1)], "controls[0].seed", "32,767"),
+        ([chat(outputs={"total": "controls.a"}), number("a", "1")], "controls[0].outputs.total", "a user can set"),
         ([number("a", "controls.b"), number("b", "controls.a")], "controls[0].value", "a → b"),
         ([number("a", visible={"expr": "controls.a > 1"})], "controls[0].visible", "circle"),
         (
@@ -77,6 +82,7 @@ def test_a_fault_of_meaning_is_named(admin, controls, path, cause):
     assert cause in faults_of(put(admin, *controls))[path]
 
 
+@on_one_database
 def test_a_form_at_the_limits_works(admin):
     chain = [number("n0"), *(number(f"n{index}", f"controls.n{index - 1} + 1") for index in range(1, 1989))]
     form = admin.publish(nested(10), *reversed(chain))
@@ -88,9 +94,16 @@ def test_a_form_at_the_limits_works(admin):
     )
 
 
+@on_one_database
 @pytest.mark.parametrize("body", [b"", b"{", b"\xff", b"[" * 100_000, b'{"title": 1e99999999999999999999}'], ids=len)
 def test_what_is_not_a_definition_is_refused(admin, body):
     assert faults_of(admin.put("/api/forms/faulty", content=body))
+
+
+def test_a_chats_defaults_are_written_out(admin):
+    [stored] = admin.ok("GET", f"/api/forms/{admin.draft(chat(knowledge={}))}")["controls"]
+    assert (stored["provider"], stored["knowledge"]["maxMatches"], stored["source"]) == ("builtin", 5, None)
+    assert [stored[key] for key in ("persist", "useSeed", "showToolProgress", "audit")] == [False] * 4
 
 
 def test_a_bad_key_is_refused(admin):
@@ -111,6 +124,7 @@ def test_a_put_honours_if_match(admin):
     assert admin.ok("GET", path)["title"] == "Mine"
 
 
+@on_one_database
 @pytest.mark.parametrize(
     ("controls", "paths"),
     [
@@ -124,10 +138,18 @@ def test_a_put_honours_if_match(admin):
             {"visible"},
         ),
         ([chat(source={"kind": "text"}, case={})], {"source.document", "case.value"}),
+        ([chat(model={"expr": "variables.chosen"})], {"allowedModels"}),
+        ([chat(model={"expr": "controls.other.prompt"}), chat(name="other")], {"allowedModels"}),
+        ([chat(knowledge={"collection": "nowhere"})], {"knowledge.collection"}),
+        (
+            [chat(mcpServers=[{"server": "nowhere", "pinned": {"save": {"file": {"document": "content"}}}}])],
+            {"mcpServers[0].server", "mcpServers[0].pinned.save.file"},
+        ),
     ],
 )
 def test_these_block_only_publishing(admin, controls, paths):
-    faults = faults_of(admin.post(f"/api/forms/{admin.draft(*controls)}/publish"))
+    form = admin.draft(*controls, variables=[{"name": "chosen", "writable": True}])
+    faults = faults_of(admin.post(f"/api/forms/{form}/publish"))
     assert faults.keys() == {f"controls[0].{path}" for path in paths}
 
 
@@ -177,6 +199,8 @@ def test_lists_are_paged(server):
     admin = server.client("admin", workspace=unique("team"))
     for index in range(101):
         admin.ok("PUT", f"/api/globals/g{index:03}", {"type": "number", "value": index})
+    form = admin.publish()
+    assert [(each["key"], each["version"]) for each in admin.ok("GET", "/api/forms")["items"]] == [(form, 1)]
     first = admin.ok("GET", "/api/globals")
     assert len(first["items"]) == 100
     assert admin.ok("GET", "/api/globals", params={"cursor": first["next"]}) == {

@@ -10,7 +10,7 @@ from formside.forms import edits, soundness, store
 from formside.forms.controls import KINDS
 from formside.forms.definition import Definition
 from formside.forms.edits import Slot
-from formside.lifecycle.demo import shipped_forms
+from formside.forms.starters import shipped_forms
 from formside.problems import Conflict, Invalid, Problem
 from support.server import unique
 

@@ -24,7 +24,7 @@ CONTROLS = [
     ]},
     {"kind": "page", "name": "two", "visible": {"expr": "controls.a != 'skip'"}},
     {"kind": "page", "name": "three"},
-    {"kind": "chat", "name": "copilot"},
+    {"kind": "chat", "name": "copilot", "outputs": {"total": "controls.n", "mood": "variables.free"}},
 ]  # fmt: skip
 VARIABLES = [{"name": "free", "writable": True}, {"name": "fixed"}]
 
@@ -180,3 +180,9 @@ def test_a_calculated_number_without_decimals_has_at_most_ten(expr, shown):
     )
     runtime = Runtime(form, Filling(version=1, locale="en"), Surroundings({}, {}, {}))
     assert runtime.texts(runtime.sheet.cell("n")) == [shown]
+
+
+def test_an_agents_outputs_set_controls_and_variables():
+    runtime = loaded()
+    runtime.take_outputs("copilot", {"total": 12, "mood": "calm"})
+    assert (runtime.sheet.cell("n").value, runtime.sheet.values()["variables"]["free"]) == (12, "calm")

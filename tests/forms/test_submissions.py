@@ -38,12 +38,14 @@ def upload(client):
 
 
 def test_the_server_calculates_and_drops_what_is_hidden(admin, member):
-    form = admin.publish(*INVOICE)
-    values = stored(submit(member, form, {"net": 10.01, "gross": 1, "reason": ["not even text"]}))
-    assert values == {"net": Decimal("10.01"), "gross": Decimal("12.01"), "reason": None}
+    form = admin.publish(*INVOICE, variables=[{"name": "desk", "default": "North"}])
+    submitted = submit(member, form, {"net": 10.01, "gross": 1, "reason": ["not even text"]})
+    assert stored(submitted) == {"net": Decimal("10.01"), "gross": Decimal("12.01"), "reason": None}
+    assert submitted.json()["values"]["variables"] == {"desk": "North"}
     assert faults_of(submit(member, form, {"net": 2000, "reason": "  "})) == {"controls.reason": "This is required."}
 
 
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 @pytest.mark.parametrize(
     ("control", "good", "bad"),
     [
@@ -114,6 +116,8 @@ def test_a_repeated_client_id_stores_nothing_new(admin, member):
         ids = set(threads.map(lambda _: submit(member, form, {"net": 1}, clientId="once").json()["id"], range(4)))
     assert submit(admin, form, {"net": 2}, clientId="once").json()["id"] not in ids
     assert (len(ids), len(admin.ok("GET", f"/api/forms/{form}/submissions")["items"])) == (1, 2)
+    admin.ok("POST", f"/api/forms/{form}/withdraw")
+    assert submit(member, form, {"net": 1}).json()["code"] == "form_withdrawn"
 
 
 def test_submissions_are_searched_read_and_guarded(server, admin, member):
@@ -124,6 +128,17 @@ def test_submissions_are_searched_read_and_guarded(server, admin, member):
     assert admin.ok("GET", f"{path}.json") == admin.ok("GET", path)["items"]
     assert member.get(path).status_code == 403
     assert server.client("admin", workspace=unique("team")).get(path).status_code == 404
+
+
+def test_a_submissions_page_shows_labels_and_only_the_variables_that_were_set(admin):
+    variables = [{"name": "kept", "default": "x"}, {"name": "rate", "type": "number", "writable": True}]
+    form = admin.publish({"kind": "text", "name": "why", "label": "Why {{ variables.kept }}?"}, variables=variables)
+    submission = admin.ok("POST", f"/api/forms/{form}/submissions", {"values": {"variables": {"rate": 7.25}}})
+    page = admin.get(f"/submissions/{form}/{submission['id']}", headers={"Accept-Language": "hu"}).text
+    assert re.sub(r"<[^>]*>", " ", page.partition("<dl")[2].partition("</dl>")[0].partition(">")[2]).split() == [
+        *("Why", "…?", "Üres"),
+        *("rate", "7,25"),
+    ]
 
 
 def test_a_spreadsheet_runs_nothing_and_has_every_versions_columns(admin):
@@ -194,6 +209,7 @@ def test_a_half_filled_older_version_keeps_the_global_that_it_reads(admin, membe
     admin.ok("PUT", f"/api/forms/{form}", {"title": "Without it"})
     admin.ok("POST", f"/api/forms/{form}/publish")
     assert admin.delete(path).status_code == 409
+    assert [submit(each, form, {"a": "x"}, version=1).status_code for each in (member, admin)] == [201, 409]
     assert "Thank you" in member.post(page, data=filling | {"do": "submit"}).text
     admin.ok("DELETE", path)
 

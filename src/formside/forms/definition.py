@@ -1,5 +1,6 @@
 """A form's definition: an unchangeable tree, with the indexes that are worked out from it once."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -26,6 +27,8 @@ EVENTS = {
 }
 VERBS = {"set": N_("Set a value"), "send": N_("Send a prompt"), "reset": N_("Reset a chat"), "goTo": N_("Go to a page")}
 _ACCESS = {"members": N_("Members of this workspace"), "public": N_("Anyone with the link")}
+
+_HOLE = re.compile(r"\{\{[^{}]*\}\}")
 
 MAX_ORIGINS = 100
 Origin = Annotated[
@@ -195,7 +198,8 @@ def walk(
 def label_of(control: Control) -> str:
     """What to call a control where its expressions cannot be computed."""
     label = getattr(control, "label", None) or getattr(control, "header", None)
-    return label if isinstance(label, str) and "{{" not in label else control.name
+    words = _HOLE.sub("…", label) if isinstance(label, str) else ""
+    return words if words.strip("… ") else control.name
 
 
 def _uses(owner: "AnyControl | Action | Definition", path: str, repeat: str | None) -> Iterator[Use]:

@@ -1,15 +1,17 @@
 """The designer's edits. Each is a pure function from a definition to a definition."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import count
+from string import digits
 from typing import NamedTuple, TypeVar
 
 from msgspec import structs
 
 from formside import expressions, shapes
 from formside.expressions import Reference
-from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page
+from formside.forms.controls import KINDS, AnyControl, Chat, Container, Input, Page, Repeat
 from formside.forms.definition import Action, Definition, Variable, label_of, walk
 from formside.forms.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.settings import Expr, dynamic_fields, fields_of
@@ -20,6 +22,8 @@ from formside.shapes import Shape
 
 S = TypeVar("S", bound=Shape)
 Controls = tuple[AnyControl, ...]
+
+_WORDS_IN_A_NAME = 4
 
 
 class Slot(NamedTuple):
@@ -39,8 +43,20 @@ def new_control(definition: Definition, kind: str) -> AnyControl:
 
 
 def free_name(wanted: str, taken: Collection[str]) -> str:
-    stem = wanted.rstrip("0123456789")[:58] or wanted[:58]
+    stem = wanted.rstrip(digits)[:58] or wanted[:58]
     return wanted if wanted not in taken else next(f"{stem}{n}" for n in count(2) if f"{stem}{n}" not in taken)
+
+
+def plain_words(text: str) -> list[str]:
+    """To make a name or a key of."""
+    return re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower())
+
+
+def named_after_label(definition: Definition, before: Input | Repeat, after: Input | Repeat) -> str:
+    """A name that the designer has not chosen follows the label."""
+    if before.name.rstrip(digits) not in (before.kind, _name_from_label(before).rstrip(digits)):
+        return before.name
+    return free_name(_name_from_label(after), definition.placed.keys() - {before.name})
 
 
 def insert(definition: Definition, control: AnyControl, slot: Slot) -> Definition:
@@ -57,9 +73,7 @@ def is_first_page(definition: Definition, control: AnyControl) -> bool:
 def add(definition: Definition, control: AnyControl, beside: str | None) -> Definition:
     """Put a new control where someone who has `beside` selected would look for it."""
     pages = [each for each in definition.controls if isinstance(each, Page)]
-    if is_first_page(definition, control) and isinstance(
-        control, Page
-    ):  # the first page takes in what is there; a chat stays on all pages
+    if isinstance(control, Page) and not pages:  # the first takes in what is there; a chat stays on all pages
         chats = tuple(each for each in definition.controls if isinstance(each, Chat))
         page = structs.replace(control, controls=tuple(each for each in definition.controls if each not in chats))
         return structs.replace(definition, controls=(page, *chats))
@@ -193,6 +207,12 @@ def slot_of(definition: Definition, name: str) -> Slot:
     get(definition, name)
     placed = definition.placed[name]
     return Slot(placed.parent, int(re.findall(r"\d+", placed.path)[-1]))
+
+
+def _name_from_label(control: Input | Repeat) -> str:
+    words = plain_words(control.label.partition("{{")[0]) if isinstance(control.label, str) else []
+    name = "".join(word.capitalize() for word in words[:_WORDS_IN_A_NAME]).lstrip(digits)[:58]
+    return name[:1].lower() + name[1:] or control.kind
 
 
 def _taken(path: str, name: str) -> Fault:

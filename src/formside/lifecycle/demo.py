@@ -1,9 +1,7 @@
-"""The demo workspace. Its forms are also the templates that a new form can start from."""
+"""The demo workspace."""
 
 import sys
-from functools import cache
 
-from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import shapes
@@ -17,10 +15,7 @@ from formside.cases import processes
 from formside.cases import store as cases
 from formside.cases.processes import Process
 from formside.cases.store import Case
-from formside.documents import store as documents
-from formside.documents.intake import Identified
-from formside.forms import store, transfer, versions
-from formside.forms.definition import Definition
+from formside.forms import starters, store, versions
 from formside.providers.kinds import BUILTIN_KEY
 from formside.search import collections, imports, saving
 from formside.search.collections import Collection
@@ -31,7 +26,6 @@ from formside.tools.kinds import Command
 from formside.vault import Vault
 
 _FIXTURES = SHIPPED / "fixtures"
-_SAMPLE = "sampleInvoice"  # a variable of this name is given the sample document
 _INSTALLER = User(
     id="",
     workspace=DEFAULT,
@@ -45,12 +39,6 @@ _INSTALLER = User(
 class _Casework(Shape, frozen=True):
     processes: dict[str, Process]
     cases: dict[str, Case]
-
-
-@cache
-def shipped_forms() -> dict[str, Definition]:
-    paths = sorted((_FIXTURES / "forms").glob("*.json"))
-    return {path.stem: transfer.read(shapes.read_json(path.read_bytes())) for path in paths}
 
 
 def install(connection: Connection, vault: Vault) -> None:
@@ -70,9 +58,9 @@ def install(connection: Connection, vault: Vault) -> None:
         _add_policies(connection)
     if not agents.every(connection, DEFAULT):
         agents.save(connection, _INSTALLER, None, _policy_agent())
-    for key, definition in shipped_forms().items():
+    for key, definition in starters.shipped_forms().items():
         if not store.find(connection, DEFAULT, key):
-            store.put(connection, DEFAULT, key, _with_sample(connection, definition))
+            store.put(connection, DEFAULT, key, starters.with_sample(connection, DEFAULT, None, definition))
             versions.publish(connection, DEFAULT, key, _INSTALLER.name)
 
 
@@ -95,14 +83,3 @@ def _add_policies(connection: Connection) -> None:
     policies = collections.save(connection, _INSTALLER, "policies", described)
     read = imports.read((_FIXTURES / "policies.jsonl").read_bytes(), imports.Options())
     saving.store(connection, policies, [saving.prepare(policies, key, record) for key, record in read.items()])
-
-
-def _with_sample(connection: Connection, definition: Definition) -> Definition:
-    if _SAMPLE not in definition.variable:
-        return definition
-    file = _FIXTURES / "sample-invoice.png"
-    sample = documents.add(connection, DEFAULT, None, file.name, Identified("image/png", 1), file.read_bytes())
-    variables = (
-        structs.replace(each, default=sample.id) if each.name == _SAMPLE else each for each in definition.variables
-    )
-    return structs.replace(definition, variables=tuple(variables))

@@ -8,6 +8,7 @@ import { connectDragging } from "./dragging.js";
 import { connectEmbedding } from "./embed.js";
 import { connectKeys } from "./keys.js";
 import { connectPicker } from "./picker.js";
+import { connectSamples } from "./samples.js";
 import { connectSketches } from "./sketches.js";
 import { connectSwitches } from "./switches.js";
 import { connectUnsaved } from "./unsaved.js";
@@ -20,6 +21,7 @@ connectDragging(live);
 connectEmbedding(live);
 connectKeys(live);
 connectPicker(live);
+connectSamples(live);
 connectSketches(live);
 connectSwitches(live);
 connectUploads(live);
@@ -56,7 +58,7 @@ live.form.addEventListener("input", ({ target }) => {
 let shown;
 live.addEventListener("drawn", () => {
   const state = (name) => document.getElementById(`state-${name}`).value;
-  const kept = ["tab", "selected", "panel", "version", "check"].map((name) => [name, state(name)]).filter(([, value]) => value);
+  const kept = ["tab", "selected", "panel", "inspector", "version", "check"].map((name) => [name, state(name)]).filter(([, value]) => value);
   history.replaceState(null, "", `?${new URLSearchParams(kept)}`);
   if (shown !== state("selected")) document.getElementById(`select-${state("selected")}`)?.scrollIntoView({ block: "nearest" });
   shown = state("selected");

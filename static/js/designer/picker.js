@@ -45,7 +45,7 @@ export function connectPicker(live) {
       expression.value = choice === "fixed" ? "" : (insert ?? seed);
       live.edit(expression);
       const fixed = choice === "fixed" && { [`set.${box.dataset.path}:fixed`]: "true" };
-      live.send({ focus: box.id.replace(/-box$/, insert ? "-pick" : ""), ...fixed }).then(() => choice === "expression" && document.activeElement.select?.());
+      live.send({ focus: box.id.replace(/-box$/, insert ? "-pick" : ""), ...fixed });
     }
   }
 

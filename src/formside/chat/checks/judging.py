@@ -67,7 +67,8 @@ def _finding(expectation: Expectation, outcome: Outcome) -> Finding:
             return Finding(f"{label}: {limit:,}", outcome.tokens <= limit, f"{outcome.tokens:,}")
         case "proposes" if control := expectation.control:
             wanted, made = expectation.value, [each for each in outcome.proposals if each.control == control]
-            said = control if wanted is None else f"{control} = {as_text(wanted)}"
+            called = made[0].label if made else control
+            said = called if wanted is None else f"{called} = {as_text(wanted)}"
             found = "; ".join(each.shown for each in made) or _("Nothing")
             return Finding(f"{label}: {said}", any(_is_wanted(each.value, wanted) for each in made), found)
         case "calls" | "avoids" if text:

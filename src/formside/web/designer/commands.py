@@ -21,6 +21,7 @@ class Screen:
     tab: str = "design"
     side: str = "controls"
     panel: str = "settings"
+    inspector: str = "parts"
     selected: str | None = None
     dialog: str = ""  # of the selected chat: "*" for its servers, or a server's key for its tools
     version: int | None = None  # a published one, read-only
@@ -41,6 +42,7 @@ class Screen:
             tab=one_of("tab", "design", "variables", "actions", "checks", "versions"),
             side=one_of("side", "controls", "outline"),
             panel=one_of("panel", "settings", "style", "rules", "events"),
+            inspector=one_of("inspector", "parts", "sample", "json", "folded"),
             selected=fields.text("selected") or None,
             dialog=fields.text("dialog"),
             version=fields.whole("version"),

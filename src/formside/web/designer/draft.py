@@ -1,13 +1,13 @@
 """The draft that a request is working on, with all that its checks need."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeAlias
 
 from sqlalchemy import Connection
 
-from formside.forms import publishing, soundness, store
+from formside.forms import publishing, soundness, store, versions
 from formside.forms.controls import AnyControl, Control
 from formside.forms.definition import Action, Definition, Variable, label_of
 from formside.forms.saved_checks import Check, Expectation
@@ -25,10 +25,12 @@ Owner: TypeAlias = Definition | AnyControl | Variable | Action | Check | Expecta
 class Draft:
     definition: Definition
     stock: Stock
+    published: Definition | None  # the latest version
 
     @classmethod
     def load(cls, connection: Connection, form: Form, definition: Definition | None = None) -> Self:
-        return cls(definition or store.draft(connection, form), Stock.of(connection, form.workspace))
+        published = versions.definition(connection, form, form.version) if form.version else None
+        return cls(definition or store.draft(connection, form), Stock.of(connection, form.workspace), published)
 
     @cached_property
     def scope(self) -> Scope:
@@ -62,7 +64,7 @@ class Draft:
 
     def edited(self, definition: Definition) -> "Draft":
         """Refuses an edit that adds a fault. Older ones, from a global that has gone, can be mended one by one."""
-        after = Draft(definition, self.stock)
+        after = replace(self, definition=definition)
         if after.faults:
             added = Counter(fault.message for fault in after.faults) - Counter(fault.message for fault in self.faults)
             refuse(fault for fault in after.faults if fault.message in added)

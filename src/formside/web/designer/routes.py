@@ -1,5 +1,6 @@
 """The designer's three routes: its page, each edit, and the list that the picker shows."""
 
+from dataclasses import replace
 from typing import Any
 
 from litestar import get, post
@@ -13,7 +14,7 @@ from formside.chat.checks import judging
 from formside.documents.library import Library
 from formside.expressions import FUNCTIONS, fits
 from formside.forms import sharing, store, versions
-from formside.forms.controls import Upload
+from formside.forms.controls import Chat, Upload
 from formside.forms.settings import field_at
 from formside.forms.store import Form
 from formside.i18n import _
@@ -118,6 +119,8 @@ async def suggest_names(request: Request, db: Db, user: Me, fields: Posted, key:
         if search in f"{(name := expressions.spell(reference))} {source.label}".casefold()
         and fits(source.type_within(draft.repeat_of(owner)), wanted)
     ]
+    if isinstance(owner, Chat) and not is_typing:
+        sources = [(name, source) for name, source in sources if source.reference[:2] != ("controls", owner.name)]
     if setting and setting.widget == "document" and not is_typing:
         sources = [(name, source) for name, source in sources if _may_hold_a_document(draft, source.reference)]
     functions = [each for name, each in FUNCTIONS.items() if is_typing and name.casefold().startswith(search)]
@@ -188,7 +191,7 @@ def _run(
             try:
                 draft = draft.edited(edited)
             except Invalid as refusal:
-                after = Draft(edited, draft.stock)
+                after = replace(draft, definition=edited)
                 fault = refusal.faults[0]
                 raise Conflict(f"{after.describe(after.locate(fault.path)[0])}: {fault.message}") from None
             form = store.revise(connection, form, draft.definition)

@@ -66,7 +66,6 @@ def context(
     used = toolsets.shown(selected_chat, draft.stock.servers) if selected_chat else {}
     if not (selected_chat and screen.tab == "design" and screen.dialog in ("*", *used)):
         screen.dialog = ""
-    latest = versions.definition(connection, form, form.version) if form.version else None
     screen.check = min(max(screen.check, 0), max(len(definition.checks) - 1, 0))
     board = checks.Board(connection, form, draft, screen) if screen.tab == "checks" or screen.notice else None
     shown = _documents(connection, user, [definition.variables, selected_chat, board and board.selected], sample)
@@ -84,7 +83,7 @@ def context(
         "board": board,
         "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
         "history": store.history(connection, form),
-        "is_published": form.online and latest and latest.without_checks == definition.without_checks,
+        "is_published": form.online and draft.published and draft.published.without_checks == definition.without_checks,
         "versions": versions.every(connection, form) if screen.tab == "versions" else [],
         "has_provider": any(each.provider.enabled for each in draft.stock.providers.values()),
         "documents": shown,

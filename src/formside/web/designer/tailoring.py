@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
-from formside.forms import actions, copilot
-from formside.forms.controls import Chat, Choice, Control, Repeat, Upload
+from msgspec import structs
+
+from formside.forms import actions, copilot, edits
+from formside.forms.controls import Chat, Choice, Control, Input, Repeat, Upload
+from formside.forms.controls.chosen import Capture
 from formside.forms.controls.toolsets import Pin
 from formside.forms.definition import Action, Variable, label_of
 from formside.forms.publishing import providers_of
@@ -72,7 +75,7 @@ def tailored(draft: Draft, owner: Owner, field: Field) -> Setting | None:
 
 
 def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
-    """Reset the settings that an edit has left without meaning."""
+    """Reset the settings that an edit has left without meaning, and fill in those that follow from it."""
     fields = fields_of(type(after))
     stale = {name for name, each in fields.items() if each.applies(before) and not each.applies(after)}
     changed = {name for name, each in fields.items() if each.of(before) != each.of(after)}
@@ -89,7 +92,18 @@ def followed_up(draft: Draft, before: Owner, after: Owner) -> Owner:
         stale |= {"value"} if draft.scope.wanted(before, setting) != draft.scope.wanted(after, setting) else set()
     for name in stale - changed - {name for name, each in fields.items() if each.setting.keeps}:
         after = fields[name].put(after, fields[name].default)
+    if isinstance(before, Input | Repeat) and isinstance(after, Input | Repeat) and "label" in changed:
+        is_known = draft.published and before.name in draft.published.placed  # to submissions and other programs
+        name = before.name if is_known else edits.named_after_label(draft.definition, before, after)
+        return structs.replace(after, name=name)
+    if (document := fields.get("source.document")) and document.applies(after) and not document.applies(before):
+        return document.put(after, _sole_capture(draft))
     return after
+
+
+def _sole_capture(draft: Draft) -> Expr | None:
+    names = [name for name, each in copilot.readable(draft.definition).items() if isinstance(each, Capture)]
+    return Expr(f"controls.{names[0]}") if len(names) == 1 else None
 
 
 def entries(draft: Draft, chat: Chat, key: str) -> dict[str, str]:

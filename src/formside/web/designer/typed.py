@@ -1,6 +1,6 @@
 """Takes what was typed into the panel into the draft. What cannot be taken stays in its field, marked unsaved."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
@@ -57,8 +57,8 @@ def subject_types(draft: Draft, owner: Owner) -> dict[str, Type]:
 
 def _with(draft: Draft, typed: dict[str, Fields]) -> Draft:
     current = draft
-    # A new name goes last, so that it also rewrites the expressions that were typed with the old one.
-    for path, parts in sorted(typed.items(), key=lambda item: item[0].endswith(".name")):
+    # A new name, which a label can bring, goes last, to rewrite the expressions that were typed with the old one.
+    for path, parts in sorted(typed.items(), key=lambda item: (item[0].endswith(".name"), item[0].endswith(".label"))):
         owner_path, key = current.locate(path)
         owner = current.owners[owner_path]
         found = field_at(owner, key)
@@ -69,7 +69,7 @@ def _with(draft: Draft, typed: dict[str, Fields]) -> Draft:
                 raise Invalid(Fault(path, str(error))) from None
             parsed = found.put(owner, value) if isinstance(found, Keyed) else _parsed(owner, owner_path, key, value)
             changed = followed_up(current, owner, parsed)
-            current = Draft(_replaced(current, owner_path, changed), draft.stock)
+            current = replace(draft, definition=_replaced(current, owner_path, changed))
     return draft if current is draft else draft.edited(current.definition)
 
 

@@ -12,7 +12,6 @@ from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.forms import origins, store, versions
-from formside.forms.controls import Chat
 from formside.forms.definition import MAX_ORIGINS, Definition, Origin, label_of
 from formside.forms.store import Form
 from formside.i18n import _
@@ -104,7 +103,7 @@ def _embedded_part(definition: Definition) -> object:
 
 
 def _chats(definition: Definition) -> dict[str, str]:
-    return {name: label_of(each.control) for name, each in definition.placed.items() if isinstance(each.control, Chat)}
+    return {chat.name: label_of(chat) for chat in definition.chats}
 
 
 def _one_of(fields: Fields, name: str, choices: dict[str, str]) -> str:

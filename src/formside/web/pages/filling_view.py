@@ -30,10 +30,6 @@ class FillingView:
     def has_inputs(self) -> bool:
         return any(isinstance(placed.control, Input) for placed in self.runtime.definition.outline)
 
-    @property
-    def has_chats(self) -> bool:
-        return any(isinstance(placed.control, Chat) for placed in self.runtime.definition.outline)
-
     def fields(self) -> Markup:
         return self._draw_all([each for each in self.runtime.definition.controls if not isinstance(each, Chat)], None)
 
@@ -43,8 +39,7 @@ class FillingView:
 
     def floating_chats(self) -> Markup:
         """Wherever they were put, they stay on every page."""
-        placed = (each for each in self.runtime.definition.outline if _floats(each.control) and not each.repeat)
-        return self._draw_cells(self._sheet.cell(each.control.name) for each in placed)
+        return self._draw_cells(self._sheet.cell(chat.name) for chat in self.runtime.definition.chats if _floats(chat))
 
     def summary(self) -> list[dict[str, Any]]:
         cells = self.runtime.shown_faults() if self.runtime.filling.has_summary else []

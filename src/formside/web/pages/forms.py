@@ -1,7 +1,5 @@
 """The list of forms, and the ways to make one."""
 
-import re
-import unicodedata
 from typing import Any
 
 from litestar import get, post
@@ -12,10 +10,10 @@ from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.forms import edits, sharing, store, submissions, transfer, versions
+from formside.forms import edits, sharing, starters, store, submissions, transfer, versions
 from formside.forms.definition import Definition
 from formside.i18n import _
-from formside.lifecycle import configuring, demo
+from formside.lifecycle import configuring
 from formside.providers import store as providers
 from formside.shapes import Title
 from formside.web.access import MEMBERSHIP
@@ -42,14 +40,18 @@ async def forms_page(request: Request, db: Db, models: TheModels, user: Me) -> H
 
 @get("/new-form", needs=DESIGN)
 async def new_form_page(request: Request) -> Html:
-    return await page(request, "forms/new.html", templates=demo.shipped_forms())
+    return await page(request, "forms/new.html", templates=starters.translated())
 
 
 @post("/new-form", needs=DESIGN)
 async def add_form(request: Request, db: Db, user: Me, fields: Posted) -> Html:
     title = shapes.parse(fields.text("title"), Title, "title")
-    template = demo.shipped_forms().get(fields.text("template"), Definition(title))
-    return go_to(request, await db.write(_create, user, structs.replace(template, title=title)))
+    starter = structs.replace(starters.translated().get(fields.text("template"), Definition(title)), title=title)
+
+    def create(connection: Connection) -> str:
+        return _create(connection, user, starters.with_sample(connection, user.workspace, user.id, starter))
+
+    return go_to(request, await db.write(create))
 
 
 @post("/new-form/import", needs=DESIGN)
@@ -75,8 +77,7 @@ async def delete_form(request: Request, db: Db, user: Me, key: InPath) -> Html:
 def _create(connection: Connection, user: User, definition: Definition, copied: Definition | None = None) -> str:
     """Store a form under a key made from its title. Gives the designer's address."""
     workspaces.lock(connection, user.workspace)
-    plain = unicodedata.normalize("NFKD", definition.title).encode("ascii", "ignore").decode().lower()
-    wanted = "-".join(re.findall(r"[a-z0-9]+", plain))[:50] or "form"
+    wanted = "-".join(edits.plain_words(definition.title))[:50] or "form"
     key = edits.free_name(wanted, {form.key for form in store.every(connection, user.workspace)})
     sharing.save_form(connection, user, key, definition, copied=copied)
     return f"/design/{key}"

@@ -8,9 +8,9 @@ from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
 from formside.expressions import from_json
-from formside.forms import store, submissions, versions
+from formside.forms import notation, store, submissions, versions
 from formside.forms.controls import AnyControl, Container, Input, Repeat, Upload
-from formside.forms.definition import label_of
+from formside.forms.definition import Definition, label_of
 from formside.forms.submissions import Submission
 from formside.web.rendering import Html, page
 from formside.web.routing import Db, InPath, Me, Posted, Request
@@ -60,6 +60,7 @@ async def submission_page(request: Request, db: Db, user: Me, key: InPath, submi
             "form": form,
             "submission": submission,
             "answers": answers,
+            "variables": dict(_set_variables(definition, submission)),
             "credits": {
                 name: [each for each in submission.copilot if each.control == name] for name in definition.placed
             },
@@ -67,6 +68,14 @@ async def submission_page(request: Request, db: Db, user: Me, key: InPath, submi
         }
 
     return await page(request, "submissions/detail.html", **await db.read(load))
+
+
+def _set_variables(definition: Definition, submission: Submission) -> Iterator[tuple[str, str]]:
+    """One that kept its default says nothing about this submission."""
+    for each in definition.variables:
+        value = from_json(submission.values["variables"].get(each.name), each.type)
+        if value != from_json(each.default, each.type):
+            yield each.name, notation.write(value)
 
 
 def _answers(controls: Sequence[AnyControl], values: Mapping[str, Any]) -> Iterator[Answer]:
