@@ -13,6 +13,7 @@ from pathlib import Path
 
 from babel import Locale, UnknownLocaleError
 from babel.messages.pofile import read_po
+from babel.numbers import format_decimal
 
 CATALOGUES = Path(__file__).with_name("locales")
 ENGLISH = Locale("en")
@@ -70,6 +71,11 @@ def _first_known_locale(tags: Iterable[str]) -> Locale:
         with suppress(ValueError, UnknownLocaleError):
             return Locale.parse(tag, sep="-")
     return ENGLISH
+
+
+def grouped(number: float) -> str:
+    """32,767 would read as a fraction in much of the world."""
+    return format_decimal(number, locale=current_locale.get())
 
 
 def translate(text: str) -> str:

@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 import msgspec
 from msgspec import Meta, Struct, UnsetType
 
-from formside.i18n import N_, _
+from formside.i18n import N_, _, grouped
 from formside.problems import MAX_FAULTS, Fault, Invalid, Stale
 
 T = TypeVar("T")
@@ -144,7 +144,7 @@ def _faults(value: object, shape: Any, path: str) -> Iterator[Fault]:
         origin, arguments = get_origin(option), get_args(option)
         if origin in (list, tuple) and isinstance(value, list):
             if meta.max_length is not None and len(value) > meta.max_length:
-                yield Fault(path, _("There can be at most %(limit)s of these.", limit=f"{meta.max_length:,}"))
+                yield Fault(path, _("There can be at most %(limit)s of these.", limit=grouped(meta.max_length)))
                 return
             for index, item in enumerate(value):
                 yield from _faults(item, arguments[0], f"{path}[{index}]")
@@ -199,12 +199,12 @@ def _struct_faults(value: dict[str, object], structs: Sequence[type[Struct]], pa
 def _broken_limit(value: object, meta: Meta) -> str | None:
     if isinstance(value, str):
         if meta.max_length is not None and len(value) > meta.max_length:
-            return _("This is over the limit of %(limit)s characters.", limit=f"{meta.max_length:,}")
+            return _("This is over the limit of %(limit)s characters.", limit=grouped(meta.max_length))
         if meta.min_length is not None and len(value) < meta.min_length:
             return _("Use at least %(least)d characters.", least=meta.min_length) if value else _("This is required.")
         return _(meta.description) if meta.description else None
     if meta.ge is not None and meta.le is not None:
-        return _("Use a whole number from %(least)s to %(most)s.", least=f"{meta.ge:,}", most=f"{meta.le:,}")
+        return _("Use a whole number from %(least)s to %(most)s.", least=grouped(meta.ge), most=grouped(meta.le))
     return None
 
 

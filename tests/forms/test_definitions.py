@@ -106,6 +106,11 @@ def test_a_chats_defaults_are_written_out(admin):
     assert [stored[key] for key in ("persist", "useSeed", "showToolProgress", "audit")] == [False] * 4
 
 
+def test_a_limit_is_written_as_its_reader_writes_numbers(admin):
+    admin.headers["Accept-Language"] = "hu"
+    assert "32\u00a0767" in faults_of(put(admin, chat(seed=-1)))["controls[0].seed"]
+
+
 def test_a_bad_key_is_refused(admin):
     assert faults_of(put(admin, key="-no")).keys() == {"key"}
 

@@ -186,3 +186,8 @@ def test_an_agents_outputs_set_controls_and_variables():
     runtime = loaded()
     runtime.take_outputs("copilot", {"total": 12, "mood": "calm"})
     assert (runtime.sheet.cell("n").value, runtime.sheet.values()["variables"]["free"]) == (12, "calm")
+
+
+def test_a_target_without_its_prefix_is_shown_how_to_be_written():
+    [fault] = soundness.faults(definition(action("load", None, "reset", "copilot")), {})
+    assert fault.message == "copilot: Did you mean controls.copilot?"

@@ -13,7 +13,7 @@ from formside import shapes
 from formside.chat.material import Material, introduced, marked
 from formside.chat.plan import PartKind, Plan
 from formside.chat.steps import Step, Turn
-from formside.i18n import N_, _
+from formside.i18n import N_, _, grouped
 from formside.problems import Fault, Invalid
 from formside.providers import wire
 from formside.providers.kinds import model_for, model_name
@@ -253,8 +253,8 @@ def _too_large(largest: Part, limit: int) -> Invalid:
     message = _(
         "This is too long for the model’s context window, which has room for %(limit)s tokens. "
         "The largest part is: %(part)s, at about %(tokens)s.",
-        limit=f"{limit:,}",
+        limit=grouped(limit),
         part=_(PART_NAMES[largest.kind]),
-        tokens=f"{largest.tokens:,}",
+        tokens=grouped(largest.tokens),
     )
     return Invalid(Fault("text" if largest.kind == "prompt" else largest.kind, message), code="context_too_long")

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
 from formside.expressions.values import ExpressionError, Value, bounded
-from formside.i18n import _
+from formside.i18n import _, grouped
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 50
@@ -67,7 +67,7 @@ Node: TypeAlias = Constant | Name | Items | Call | Prefix | Chain | Template
 @lru_cache(maxsize=16_384)
 def parse(source: str) -> Node:
     if len(source) > MAX_LENGTH:
-        raise ExpressionError(_("An expression can have up to %(limit)s characters.", limit=f"{MAX_LENGTH:,}"))
+        raise ExpressionError(_("An expression can have up to %(limit)s characters.", limit=grouped(MAX_LENGTH)))
     try:
         tree: Node = _parser().parse(source)  # type: ignore[assignment]  # the transformer's result
     except UnexpectedInput as error:

@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Context, Decimal
 from typing import Literal, TypeAlias, cast
 
-from formside.i18n import N_, _
+from formside.i18n import N_, _, grouped
 
 MAX_DIGITS = 30
 MAX_TEXT = 200_000
@@ -62,7 +62,7 @@ def bounded(value: Value) -> Value:
             raise ExpressionError(_("A number can have up to %(limit)d digits.", limit=MAX_DIGITS))
         return Decimal(0) if value.is_zero() and abs(value.adjusted()) > 10 else value
     if isinstance(value, str | list) and len(value) > MAX_TEXT:
-        raise ExpressionError(_("This is over the limit of %(limit)s characters.", limit=f"{MAX_TEXT:,}"))
+        raise ExpressionError(_("This is over the limit of %(limit)s characters.", limit=grouped(MAX_TEXT)))
     return None if value in ("", []) else value
 
 

@@ -1,6 +1,6 @@
 """What an action may listen to and act on, and the proof that actions cannot loop."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from formside.forms.controls import AnyControl, Chat, Entry, Page
@@ -53,7 +53,13 @@ def faults(definition: Definition) -> Iterator[Fault]:
             message = _("There is no control “%(name)s” that has this event.", name=action.control)
             yield Fault(f"actions[{index}].control", message)
         if action.target and action.target not in allowed[action.do]:
-            yield Fault(f"actions[{index}].target", f"{action.target}: {_(_BAD_TARGET[action.do])}")
+            yield Fault(f"actions[{index}].target", _why_not(action, action.target, allowed[action.do]))
+
+
+def _why_not(action: Action, target: str, allowed: Container[str]) -> str:
+    if meant := next((each for each in (f"controls.{target}", f"variables.{target}") if each in allowed), None):
+        return f"{target}: " + _("Did you mean %(name)s?", name=meant)
+    return f"{target}: {_(_BAD_TARGET[action.do])}"
 
 
 def unfinished(definition: Definition) -> Iterator[Fault]:

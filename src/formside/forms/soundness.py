@@ -10,7 +10,7 @@ from formside.forms.definition import Action, Definition, Placed, Use
 from formside.forms.globals import Global
 from formside.forms.scope import Scope
 from formside.forms.settings import Expr, dynamic_fields
-from formside.i18n import _
+from formside.i18n import _, grouped
 from formside.problems import Fault
 
 MAX_CONTROLS = 2000
@@ -20,12 +20,10 @@ MAX_CODE = 400_000
 
 def faults(definition: Definition, globals_: Mapping[str, Global]) -> list[Fault]:
     if len(definition.outline) > MAX_CONTROLS:
-        return [Fault("controls", _("A form can have up to %(limit)s controls.", limit=f"{MAX_CONTROLS:,}"))]
-    if (
-        sum(map(_expression_length, [definition, *definition.actions, *(each.control for each in definition.outline)]))
-        > MAX_CODE
-    ):
-        limit = f"{MAX_CODE:,}"
+        return [Fault("controls", _("A form can have up to %(limit)s controls.", limit=grouped(MAX_CONTROLS)))]
+    controls = (each.control for each in definition.outline)
+    if sum(map(_expression_length, [definition, *definition.actions, *controls])) > MAX_CODE:
+        limit = grouped(MAX_CODE)
         return [Fault("controls", _("A form’s expressions can have up to %(limit)s characters together.", limit=limit))]
     scope = Scope(definition, globals_)
     found = [

@@ -14,7 +14,7 @@ from formside.audit import staff
 from formside.db import now
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.i18n import _
+from formside.i18n import _, grouped
 from formside.problems import Fault, Invalid, NotFound, refuse
 from formside.search import collections, records, tables, values, words
 from formside.search.collections import Collection
@@ -138,7 +138,7 @@ def with_pages(record: Record, pages: Sequence[str]) -> Record:
     if not text.strip():
         raise Invalid(Fault("file", _("No text was found in this file.")))
     if len(text) > MAX_TEXT:
-        raise Invalid(Fault("file", _("This is over the limit of %(limit)s characters.", limit=f"{MAX_TEXT:,}")))
+        raise Invalid(Fault("file", _("This is over the limit of %(limit)s characters.", limit=grouped(MAX_TEXT))))
     return structs.replace(record, text=text, state="ready")
 
 

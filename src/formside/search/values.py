@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, false, func, select
 
-from formside.i18n import _
+from formside.i18n import _, grouped
 from formside.problems import Fault, Invalid
 from formside.search.tables import record_values as table
 from formside.search.words import folded
@@ -42,7 +42,7 @@ def faults(fields: Mapping[str, object]) -> Iterator[Fault]:
         if len(items) > MAX_ITEMS or not all(_is_value(item) for item in items):
             message = _(
                 "Use a text of up to %(length)s characters, a number, true or false, or a list of up to %(items)d.",
-                length=f"{MAX_LENGTH:,}",
+                length=grouped(MAX_LENGTH),
                 items=MAX_ITEMS,
             )
             yield Fault(f"fields.{name}", message)

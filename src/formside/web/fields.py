@@ -3,7 +3,7 @@
 from typing import Self
 from urllib.parse import parse_qs
 
-from formside.i18n import _
+from formside.i18n import _, grouped
 from formside.problems import TooLarge
 
 MAX_FIELDS = 20_000
@@ -18,7 +18,7 @@ class Fields(dict[str, list[str]]):
         try:
             return cls(parse_qs(text, keep_blank_values=True, max_num_fields=MAX_FIELDS))
         except ValueError:
-            raise TooLarge(_("A request can have up to %(limit)s fields.", limit=f"{MAX_FIELDS:,}")) from None
+            raise TooLarge(_("A request can have up to %(limit)s fields.", limit=grouped(MAX_FIELDS))) from None
 
     def raw(self, name: str) -> str:
         return self.get(name, [""])[-1]

@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from babel.dates import format_datetime
-from babel.numbers import format_decimal
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from litestar import Response
 from litestar.datastructures import Cookie
@@ -61,7 +60,7 @@ templates.filters.update(
     indented=shapes.indented,
     etag=shapes.etag,
     translated=i18n.translate,
-    number=lambda number: format_decimal(number, locale=i18n.current_locale.get()),
+    number=i18n.grouped,
 )
 
 

@@ -13,7 +13,7 @@ from formside.forms import patterns
 from formside.forms.definition import Definition
 from formside.forms.saved_checks import KINDS, Check, Expectation
 from formside.forms.store import Form
-from formside.i18n import _
+from formside.i18n import _, grouped
 
 
 class Finding(NamedTuple):
@@ -64,7 +64,7 @@ def _finding(expectation: Expectation, outcome: Outcome) -> Finding:
     label = _(KINDS[kind])
     match kind:
         case "tokens" if limit := expectation.limit:
-            return Finding(f"{label}: {limit:,}", outcome.tokens <= limit, f"{outcome.tokens:,}")
+            return Finding(f"{label}: {grouped(limit)}", outcome.tokens <= limit, grouped(outcome.tokens))
         case "proposes" if control := expectation.control:
             wanted, made = expectation.value, [each for each in outcome.proposals if each.control == control]
             called = made[0].label if made else control

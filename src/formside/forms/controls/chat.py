@@ -12,7 +12,7 @@ from formside.forms.controls.base import Control
 from formside.forms.controls.style import Style
 from formside.forms.controls.toolsets import MAX_SERVERS, Pin, ServerUse, pins
 from formside.forms.settings import Expr, Keyed, LongText, Setting, ShortText, any_value, text
-from formside.i18n import N_, _
+from formside.i18n import N_, _, grouped
 from formside.problems import Fault
 from formside.providers.kinds import BUILTIN_KEY
 from formside.shapes import Key, Line, Name, Shape, Title
@@ -204,4 +204,4 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
 
 
 def seed_range() -> str:
-    return _("The seed must be a whole number from 0 to %(most)s.", most=f"{MAX_SEED:,}")
+    return _("The seed must be a whole number from 0 to %(most)s.", most=grouped(MAX_SEED))

@@ -14,7 +14,7 @@ from formside.expressions import Value, from_json
 from formside.forms import patterns
 from formside.forms.controls.base import Entry, Resolve, default_setting
 from formside.forms.settings import Expr, LongText, Setting, ShortText, text
-from formside.i18n import N_, _, current_locale
+from formside.i18n import N_, _, current_locale, grouped
 from formside.problems import Fault
 from formside.shapes import Line
 
@@ -35,7 +35,7 @@ class _Words(Entry, frozen=True, kw_only=True):
 
     def fault(self, value: str, resolve: Resolve) -> str | None:
         if len(value) > (limit := self.max_length or MAX_LENGTH):
-            return _("Use at most %(limit)s characters.", limit=f"{limit:,}")
+            return _("Use at most %(limit)s characters.", limit=grouped(limit))
         return None
 
 

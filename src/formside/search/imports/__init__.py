@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from formside import shapes
-from formside.i18n import _
+from formside.i18n import _, grouped
 from formside.problems import MAX_FAULTS, Fault, Invalid, TooLarge, refuse
 from formside.search import records
 from formside.search.imports import cells, sheet
@@ -64,7 +64,7 @@ def read(content: bytes, options: Options) -> dict[str, Record]:
         if len(faults) >= MAX_FAULTS:
             break
         if len(found) > MAX_RECORDS:
-            raise TooLarge(_("A file can have up to %(limit)s records.", limit=f"{MAX_RECORDS:,}"))
+            raise TooLarge(_("A file can have up to %(limit)s records.", limit=grouped(MAX_RECORDS)))
     refuse(faults)
     if not found:
         raise refusal(_("The file has no records."))

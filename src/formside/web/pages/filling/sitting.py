@@ -1,4 +1,4 @@
-"""The published form, and the preview of a draft. Each keystroke or click is one pass of the rules, on the server."""
+"""Loads a half-filled form, gives it what its user did, and saves or submits it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -6,12 +6,10 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from babel import Locale
-from litestar import get, post
 from sqlalchemy import Connection
 
 from formside import i18n, shapes
-from formside.accounts import tokens, users, workspaces
-from formside.accounts.permissions import Permission
+from formside.accounts import users, workspaces
 from formside.accounts.users import User
 from formside.audit import links
 from formside.chat import conversations, surroundings
@@ -24,16 +22,10 @@ from formside.forms.fillings import Filling
 from formside.forms.runtime import Runtime
 from formside.forms.versions import Opened
 from formside.i18n import _, current_locale
-from formside.problems import Conflict, Unauthenticated, refuse
-from formside.web import access
-from formside.web.access import ANYONE
+from formside.problems import Conflict, refuse
 from formside.web.fields import Fields
-from formside.web.pages.filling_view import FillingView
-from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, InPath, Me, Posted, Request
+from formside.web.pages.filling.view import FillingView
 from formside.web.views import field_id
-
-VISITOR_COOKIE = "formside_visitor"
 
 
 class Sitting(NamedTuple):
@@ -57,61 +49,7 @@ class Outcome:
     is_submitted: bool = False
 
 
-@get("/f/{workspace:str}/{key:str}", needs=ANYONE)
-async def form_page(request: Request, db: Db, workspace: InPath, key: InPath) -> Html:
-    sitting = await db.write(_sit_down, request, workspace, key, may_admit=True)
-    i18n.prefer(sitting.user.language)
-    response = await _draw(request, "filling/page.html", await db.write(_open, sitting, _is_redraw(request)))
-    if sitting.token:
-        response.set_cookie(access.cookie(request, VISITOR_COOKIE, sitting.token, "visitor", sitting.address))
-    return response
-
-
-@post("/f/{workspace:str}/{key:str}", needs=ANYONE)
-async def fill_in(request: Request, db: Db, fields: Posted, workspace: InPath, key: InPath) -> Html:
-    sitting = await db.read(_sit_down, request, workspace, key)
-    i18n.prefer(sitting.user.language)
-    return await _respond(request, db, sitting, fields)
-
-
-@get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
-async def preview_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    context = await db.write(_open, Sitting(user, key, is_preview=True), _is_redraw(request))
-    return await _draw(request, "filling/page.html", context)
-
-
-@post("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
-async def fill_in_preview(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
-    return await _respond(request, db, Sitting(user, key, is_preview=True), fields)
-
-
-def _is_redraw(request: Request) -> bool:
-    """A page that is open asks for its words in another language. What was typed into it must stay as it is."""
-    return "formside-redraw" in request.headers
-
-
-def _sit_down(
-    connection: Connection, request: Request, workspace: str, key: str, *, may_admit: bool = False
-) -> Sitting:
-    credential = access.credential(request)
-    member = credential.holder(connection) if credential else None
-    if member and member.workspace == workspace:
-        member.require(Permission.FORMS_SUBMIT)
-        return Sitting(member, key)
-    form = store.find(connection, workspace, key)
-    token = request.cookies.get(VISITOR_COOKIE, "")
-    visitor = tokens.holder(connection, token, "visitor")
-    if form and visitor and visitor.only_form == form.id and versions.is_public(connection, form):
-        return Sitting(visitor, key, token=token)
-    if form and may_admit and versions.is_public(connection, form):
-        visitor, token = versions.admit_visitor(connection, workspace, key, access.caller(request))
-        return Sitting(visitor, key, token=token)
-    if member:
-        raise store.missing(key)
-    raise Unauthenticated(_("Your session has ended. Reload the page to go on; what you entered is kept."))
-
-
-def _open(connection: Connection, sitting: Sitting, is_redraw: bool) -> dict[str, Any]:
+def open_form(connection: Connection, sitting: Sitting, is_redraw: bool) -> dict[str, Any]:
     user, key, locale = sitting.user, sitting.key, current_locale.get()
     opened = versions.open_for(connection, user, key, "draft" if sitting.is_preview else None)
     kept = fillings.find(connection, opened.form, user, is_preview=sitting.is_preview)
@@ -129,18 +67,7 @@ def _open(connection: Connection, sitting: Sitting, is_redraw: bool) -> dict[str
     return _context(connection, sitting, opened, runtime, Outcome())
 
 
-async def _respond(request: Request, db: Db, sitting: Sitting, fields: Fields) -> Html:
-    if context := await db.write(_pass, sitting, fields):
-        return await _draw(request, "filling/form.html", context)
-    return go_to(request, sitting.address)
-
-
-async def _draw(request: Request, template: str, context: dict[str, Any]) -> Html:
-    i18n.format_as(context["view"].runtime.filling.locale)
-    return await page(request, template, **context)
-
-
-def _pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str, Any] | None:
+def run_pass(connection: Connection, sitting: Sitting, fields: Fields) -> dict[str, Any] | None:
     """Gives nothing when the page should start afresh."""
     user, locale = sitting.user, current_locale.get()
     users.lock(connection, user)
@@ -259,6 +186,3 @@ def _context(
         "outcome": outcome,
         "workspace": workspaces.get(connection, sitting.user.workspace),
     }
-
-
-ROUTES = [form_page, fill_in, preview_page, fill_in_preview]
