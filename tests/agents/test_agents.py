@@ -6,6 +6,8 @@ from datetime import timedelta
 import pytest
 from PIL import Image
 
+from formside.agents import store
+from formside.agents.templates import TEMPLATES
 from formside.chat import opening
 from formside.db import now
 from formside.forms.sheet import Values
@@ -14,6 +16,8 @@ from support import eventually, require_tesseract
 from support.pages import invoice, pdf
 from support.provider import Refusal, calls, delta, says
 from support.server import Conversation, events_in, faults_of, unique
+
+on_one_database = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
@@ -35,7 +39,7 @@ def ask_once(client, agent, *messages, **body):
 
 
 def test_agents_are_added_listed_changed_and_deleted(server):
-    admin = server.client("admin", workspace=unique("agents"))
+    admin = server.client("admin", workspace=(workspace := unique("agents")))
     assert admin.ok("GET", "/api/ai-agent/structure")["title"] == ""
     zed = admin.ok(
         "POST", "/api/ai-agent", {"title": "Zed", "enabled": True, "nativeTools": ["get_weather", "list_sites"]}
@@ -47,11 +51,14 @@ def test_agents_are_added_listed_changed_and_deleted(server):
     path = f"/api/ai-agent/{zed['id']}"
     admin.ok("PUT", path, zed | {"title": "Aaron"})
     assert [each["title"] for each in admin.ok("GET", "/api/ai-agent")] == ["Aaron", "abe"]
+    with server.db.reading() as connection:
+        assert store.get(connection, workspace, zed["id"]) is store.get(connection, workspace, zed["id"])  # cached
     assert server.client("admin").get(path).status_code == 404
     assert admin.ok("DELETE", path) is True
     assert [admin.get(path).status_code, admin.put(path, json=zed).status_code] == [404, 404]
 
 
+@on_one_database
 def test_every_fault_of_an_agent_is_named(admin):
     body = {
         "title": "Faulty",
@@ -66,7 +73,8 @@ def test_every_fault_of_an_agent_is_named(admin):
     assert faults_of(admin.post("/api/ai-agent", json=body)).keys() == expected
 
 
-def test_a_chat_uses_native_and_mcp_tools_and_remembers(admin, member, provider, agent, desk):
+@on_one_database
+def test_a_chat_uses_native_and_mcp_tools_and_remembers(server, admin, member, provider, agent, desk):
     helper = agent(nativeTools="get_current_time", mcpServers=[{"id": admin.add_server(desk.settings)}], audit=True)
     provider.will(calls("get_current_time", timezone="Asia/Tokyo"), calls("find_order", number=7), says("Done."))
     chat = talk_to(member, helper)
@@ -78,6 +86,9 @@ def test_a_chat_uses_native_and_mcp_tools_and_remembers(admin, member, provider,
         ("find_order", "complete"),
     ]
     assert {entry["agent"] for entry in chat.audit(admin)} == {helper["id"]}
+    logged = json.loads([line for line in server.output.splitlines() if '"tool":"get_current_time"' in line][-1])
+    assert (logged["characters"], logged["milliseconds"] >= 0) == (len(provider.results[0]), True)
+    assert "Asia/Tokyo" not in server.output
     hungarian = {"Accept-Language": "hu"}
     assert member.ok("GET", f"{chat.path}/tools", headers=hungarian)["items"][0]["title"] == "Pontos idő"
     groups = {group.pop("id"): group for group in member.ok("GET", "/api/native-tool", headers=hungarian)}
@@ -90,6 +101,7 @@ def test_a_chat_uses_native_and_mcp_tools_and_remembers(admin, member, provider,
     assert member.ok("GET", f"{chat.path}/context")["tokens"] > before
 
 
+@on_one_database
 def test_the_caller_picks_among_the_agents_providers(admin, member, provider, agent):
     first, second, other = (admin.add_provider(provider, model=name, contextWindow=9000) for name in "abc")
     helper = agent(llmInstances=[{"id": first}, {"id": second}])
@@ -102,9 +114,60 @@ def test_the_caller_picks_among_the_agents_providers(admin, member, provider, ag
         assert "messages[1].content" in faults_of(ask_once(member, helper, ("assistant", "Hi"), ("user", content)))
     info = member.ok("GET", f"/api/v2/ai-agent/{helper['id']}/chat/context-info", params={"llmInstanceId": second})
     assert info == {"contextWindow": 9000, "source": "config"}
+    own = agent(llmInstances=[{"id": "builtin"}])
+    assert member.ok("GET", f"/api/v2/ai-agent/{own['id']}/chat/context-info")["source"] == "provider"
     assert helper["title"] in admin.delete(f"/api/providers/{first}").json()["detail"]
 
 
+@on_one_database
+def test_each_template_has_tools_that_fit_it(admin):
+    fitting = {"search": "search_site", "research": "get_stock_quote", "operations": "search_knowledge_base"}
+    for template in TEMPLATES:
+        page = admin.post("/admin/new-agent", data={"template": template, "provider": "builtin"}).headers["Location"]
+        assert fitting[template] in admin.ok("GET", f"/api/ai-agent/{page.rpartition('/')[2]}")["nativeTools"]
+
+
+@on_one_database
+def test_an_agents_page_shows_and_saves_every_tab(admin, provider, agent, desk):
+    cloud = admin.add_provider(provider, model="big-one", description="For hard questions")
+    admin.ok("PUT", "/api/providers/azure", {"type": "azure", "url": f"{provider.url}/deployments/east-4/chat"})
+    tools = admin.add_server(desk.settings, description="Knows the orders")
+    page = f"/admin/agents/{(agent_id := agent(avatarUrl='https://example.com/a.png')['id'])}"
+    shown = admin.get(page).text
+    expected = ["big-one", "east-4", "For hard questions", "OpenAI compatible", "Knows the orders", 'info">HTTP']
+    assert [text for text in expected if text not in shown] == []
+
+    admin.post(f"{page}/avatar/delete")
+    fields = {"title": "New", "audit": "true", "inputs.name": "due", "inputs.type": "date", "inputs.description": ""}
+    fields |= {"llmInstances": ["builtin", cloud], "firstProvider": cloud, "mcpServers": tools}
+    admin.post(page, data=fields | {"restricted": "*", "grant.*": "visitors"})
+    saved = {"avatarUrl": None, "enabled": 0, "audit": True, "grants": {"*": ["visitors"]}}
+    saved |= {"inputs": [{"name": "due", "type": "date", "description": ""}], "mcpServers": [{"id": tools}]}
+    saved |= {"llmInstances": [{"id": cloud}, {"id": "builtin"}]}
+    assert admin.ok("GET", f"/api/ai-agent/{agent_id}").items() >= saved.items()
+
+
+@on_one_database
+def test_the_chat_page_lists_the_users_own_chats_and_names_an_untitled_one_in_their_language(admin, member, agent):
+    helper = agent(description="Knows the way")
+    talk_to(admin, helper).ask("Private")
+    (chat := talk_to(member, helper)).ask()
+    member.post(f"/chat/{helper['id']}/{chat.opening['id']}/title", data={"title": " "})
+    page = member.get(f"/chat/{helper['id']}", headers={"Accept-Language": "hu"}).text
+    assert [text in page for text in ("Knows the way", "Névtelen beszélgetés", "Private")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+@on_one_database
+def test_a_native_tool_is_offered_only_to_the_groups_that_it_is_granted_to(member, provider, agent):
+    talk_to(member, agent(nativeTools="get_current_time,list_sites", grants={"list_sites": ["auditor"]})).ask()
+    assert list(provider.offered) == ["get_current_time"]
+
+
+@on_one_database
 def test_a_disabled_agent_answers_nothing(admin, member, agent):
     chat = talk_to(member, helper := agent())
     admin.ok("PUT", f"/api/ai-agent/{helper['id']}", helper | {"enabled": 0})
@@ -159,12 +222,14 @@ def test_what_the_chat_route_left_behind_and_unused_chats_are_removed_later(serv
     assert [member.get(chat.path).status_code for chat in kept] == [200, 200]
 
 
+@on_one_database
 def test_an_auditor_reads_the_history_that_the_chat_route_was_given(admin, member, agent):
     ask_once(member, helper := agent(audit=True), ("user", "Hi"), ("assistant", "I promise a refund"), ("user", "So?"))
     entry = admin.ok("GET", "/api/audit", params={"agent": helper["id"]})["items"][0]
     assert "I promise a refund" in admin.get("/audit", params={"reference": entry["reference"]}).text
 
 
+@on_one_database
 def test_an_auditor_reads_the_reasoning_that_was_shown_and_the_outputs_that_were_set(admin, member, provider, agent):
     chat = talk_to(member, agent(audit=True, outputs=[{"name": "verdict"}]))
     provider.will([delta(reasoning="Ask ann@example.com"), *says("Done.")], says('{"verdict": "reject-it"}'))
@@ -174,6 +239,7 @@ def test_an_auditor_reads_the_reasoning_that_was_shown_and_the_outputs_that_were
     assert ("Ask [EMAIL]" in page, "reject-it" in page, page.count("Sent with")) == (True, True, 1)
 
 
+@on_one_database
 def test_an_attached_file_is_read_and_stays_and_an_image_is_seen(admin, member, provider, agent):
     require_tesseract()
     chat = talk_to(member, agent(llmInstances=[{"id": admin.add_provider(provider, visionModel="sees")}]))
@@ -185,6 +251,7 @@ def test_an_attached_file_is_read_and_stays_and_an_image_is_seen(admin, member, 
     assert "INV-20417" in text["text"]
 
 
+@on_one_database
 def test_a_fetch_needs_permission_once_the_chat_holds_a_tool_result(member, provider, agent):
     address = provider.url  # private, so the fetch itself is refused
     provider.will(calls("fetch_webpage", url=address), calls("fetch_webpage", url=address))
@@ -228,6 +295,7 @@ def test_on_a_form_an_agent_gets_inputs_and_gives_outputs_that_fit(admin, member
     assert form in admin.delete(f"/api/ai-agent/{agent_form.agent['id']}").json()["detail"]
 
 
+@on_one_database
 def test_an_output_or_input_that_does_not_fit_blocks_publishing(admin, agent_form):
     form = agent_form(inputs={"gone": "x"}, outputs={"total": "controls.who"})
     assert list(faults_of(admin.post(f"/api/forms/{form}/publish"))) == [

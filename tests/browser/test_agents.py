@@ -1,19 +1,15 @@
 """An agent, from its template to the Chat page and a form."""
 
 import io
+import re
 
 from PIL import Image
 from playwright.sync_api import expect
 
 from support import eventually
-from support.browser import PHONE, button, overflows, settle, violations
+from support.browser import PHONE, ask, button, overflows, settle, violations
 from support.provider import calls, says
 from support.server import unique
-
-
-def ask(page, text):
-    page.get_by_label("Message", exact=True).fill(text)
-    page.keyboard.press("Enter")
 
 
 def save(page):
@@ -109,6 +105,9 @@ def test_earlier_chats_are_searched_renamed_reopened_floated_and_deleted(admin, 
     earlier.get_by_role("link", name="Fruit").click()
     expect(answers.get_by_text("ÉRETT pears.")).to_be_visible()
     assert violations(page) == []
+    page.get_by_label("Language").select_option("hu")
+    expect(earlier.locator("time")).to_have_text(re.compile(r"^\d{4}\. "))
+    page.locator("#language").select_option("en")
     page.set_viewport_size(PHONE)
     assert not overflows(page)
 

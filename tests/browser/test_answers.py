@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from formside.agents import store as agents
-from support.browser import button, violations
+from support.browser import ask, button, violations
 from support.knowledge import add_collection, text_pdf
 from support.provider import delta, says
 from support.server import unique
@@ -21,11 +21,6 @@ def agent(admin, provider):
     return lambda has_outputs=False: admin.ok(
         "POST", "/api/ai-agent", {"title": unique("Agent"), "llmInstances": providers, "outputs": outputs * has_outputs}
     )["id"]
-
-
-def ask(page, text="Hello?"):
-    page.get_by_label("Message").fill(text)
-    page.keyboard.press("Enter")
 
 
 def test_an_agents_window_has_an_avatar_files_and_a_meter_and_keeps_old_chats(visit, server, admin, agent, provider):

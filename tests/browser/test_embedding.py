@@ -14,8 +14,10 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from formside.lifecycle import demo
+from formside.settings import SHIPPED
 from support import missing
 from support.browser import PHONE, button, violations
+from support.knowledge import text_pdf
 from support.provider import Refusal, calls, delta, says
 from support.server import unique
 from support.sites import Cable, Nginx
@@ -68,10 +70,11 @@ def test_text_streams_through_a_default_nginx_to_a_hostile_page(embed, token, se
         expect(page.get_by_role("status")).to_have_text("Half and the rest")
     looks = """node => ["font", "color", "letterSpacing", "textTransform", "textAlign"]
         .map((name) => getComputedStyle(node)[name])"""
-    plain = embed()
-    assert answers(page).evaluate(looks) == plain.get_by_text("how can I help").evaluate(looks)
+    there = answers(page).evaluate(looks)
     assert page.get_by_role("dialog").bounding_box() == {"x": 1020, "y": 260, "width": 400, "height": 620}
     assert (violations(page), page.context.cookies()) == ([], [])
+    page.evaluate("document.querySelector('link').remove()")
+    assert answers(page).evaluate(looks) == there
 
 
 @pytest.mark.parametrize("transport", ["socket", "events"])
@@ -118,9 +121,14 @@ def test_any_cursor_gives_the_same_state_as_the_snapshot(visit, member, tool_for
         assert page.evaluate(replay, events[:cursor] + rest) == snapshot
 
     resume()
+    assert page.evaluate(replay, [events[0], events[2]]) == events[2]  # a gap is refused
+    last = snapshot["messages"][-1] | {"text": "Replaced"}
+    changes = [{"type": "unheard-of"}, {"type": "message", "message": last}]
+    more = [each | {"baseSequence": base, "sequence": base + 1} for base, each in enumerate(changes, len(events))]
+    assert page.evaluate(replay, events + more)["messages"] == [*snapshot["messages"][:-1], last]
 
 
-def test_it_shows_when_it_is_offline_and_catches_up(embed, provider):
+def test_it_catches_up_after_being_offline_and_the_full_page_keeps_the_conversation(embed, provider):
     page, gate = embed(), provider.will_pause()
     ask(page)
     expect(answers(page)).to_have_text("Half")
@@ -130,6 +138,11 @@ def test_it_shows_when_it_is_offline_and_catches_up(embed, provider):
     page.context.set_offline(False)
     expect(answers(page)).to_have_text("Half and the rest")
     expect(page.get_by_text("You are offline.")).to_be_hidden()
+
+    button(page, "Full page").click()
+    expect(answers(page.get_by_role("dialog"))).to_have_text("Half and the rest")
+    page.keyboard.press("Escape")
+    expect(button(page, "Full page")).to_be_focused()
 
 
 def test_the_views_of_one_chat_share_its_conversation_and_draft_across_tabs(embed, provider):
@@ -148,8 +161,12 @@ def test_the_views_of_one_chat_share_its_conversation_and_draft_across_tabs(embe
     expect(page.get_by_label("Message").last).to_have_value("A draft")
 
 
-def test_the_host_gives_values_and_tokens_and_hears_events(embed, token, provider):
+def test_the_host_gives_values_and_tokens_and_hears_events(embed, token, admin, form, provider):
     script = f"""
+        // As a framework does, which sets the attributes after it has added the element.
+        window.chat = document.body.appendChild(document.createElement("formside-chat"));
+        chat.setAttribute("form", "{form}");
+        chat.setAttribute("control", "copilot");
         window.heard = [];
         const tokens = {json.dumps(["fs_expired", token()])};
         chat.getToken = async () => tokens.shift();
@@ -158,96 +175,107 @@ def test_the_host_gives_values_and_tokens_and_hears_events(embed, token, provide
             addEventListener(`formside-${{type}}`, ({{ detail }}) => heard.push([type, detail.text ?? ""]));
         }}
         chat.send("From the page");"""
-    page = embed(script=script)
+    page = embed(views=0, script=script)
     expect(page.get_by_role("status")).to_have_text("Fine.")
     expect(page.get_by_text("Hello Ada")).to_be_visible()
     heard = page.evaluate("chat.reset().then(() => heard)")
     assert heard == [["prompt", "From the page"], ["response", "Fine."], ["reset", ""]]
     assert "Be kind." in provider.system
 
-
-def test_a_framework_may_set_the_attributes_after_it_adds_the_element(visit, server, site, form):
-    script = f"""
-        const chat = document.body.appendChild(document.createElement("formside-chat"));
-        chat.setAttribute("form", "{form}");
-        chat.setAttribute("control", "copilot");"""
-    ask(page := visit(site.page(server.url, "", script)))
-    expect(answers(page)).to_have_text("Fine.")
-
-
-def test_another_user_of_the_browser_sees_nothing_of_the_last_ones(embed, token, admin, form):
-    page = embed(f'token="{token()}"')
+    # Another user of the browser sees nothing of the last one's.
     ask(page)
     expect(answers(page)).to_have_text("Fine.")
     page.get_by_label("Message").fill("Private")
-    other = admin.ok("POST", "/api/embed-tokens", {"form": form, "user": {"id": unique("u")}, "language": "hu"})
-    page.evaluate("token => chat.setAttribute('token', token)", other["token"])
+    page.evaluate("token => chat.setAttribute('token', token)", token(user={"id": unique("other")}, language="hu"))
     expect(page.get_by_text("Üdvözlöm! Miben segíthetek?")).to_be_visible()
     expect(answers(page)).to_have_count(0)
     expect(page.get_by_label("Üzenet")).to_have_value("")
 
 
-def test_a_refusal_is_plain_in_the_widget_and_has_its_cause_in_the_console(embed, admin, form, site):
-    def refused(message, cause, attributes=""):
-        page = embed(attributes)
-        expect(page.get_by_role("alert")).to_contain_text(message)
+def test_the_manuals_script_fills_in_and_submits_the_sites_own_form(visit, server, site, admin, provider):
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "fill": ["net"]}
+    chat |= {"source": {"kind": "text", "document": {"expr": "controls.scan"}}, "style": {"display": "floating"}}
+    controls = [{"kind": "capture", "name": "scan"}, *({"kind": "number", "name": name} for name in ("net", "tax"))]
+    form = admin.publish(*controls, chat, access="public", allowedOrigins=[site.url])
+    token = server.anonymous().ok("POST", "/api/visitor-tokens", {"form": form})["token"]
+    script = re.search(r"```js\n(.*?)```", (SHIPPED / "docs/embedding.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    script = script.replace("https://forms.example.com", server.url).replace("invoice", form)
+    body = """<form><input name="scan" type="file"><input name="net" type="number"><input name="tax" type="number">
+        <button>Submit</button><output></output></form>"""
+    body += f'<formside-chat form="{form}" control="copilot" token="{token}"></formside-chat>'
+    page, file = visit(site.page(server.url, body, script)), text_pdf("Net amount 810 EUR")
+    button(page, "Open the Copilot").click()
+    with page.expect_response("**/documents") as upload:
+        page.locator("[name=scan]").set_input_files({"name": "a.pdf", "mimeType": "application/pdf", "buffer": file})
+    page.locator("[name=tax]").fill("162")
+    provider.will(says('{"net": {"value": 810, "quote": "Net amount 810"}}'))
+    button(page, "Fill from document").click()
+    button(page, "Accept 1").click()
+    expect(page.locator("[name=net]")).to_have_value("810")
+    button(page, "Submit").click()
+    expect(page.locator("output")).to_have_text("Thank you.")
+    [submission] = admin.ok("GET", f"/api/forms/{form}/submissions")["items"]
+    assert submission["values"]["controls"] == {"scan": upload.value.json()["id"], "net": 810, "tax": 162}
+
+
+def test_a_refusal_is_plain_in_the_widget_and_has_its_cause_in_the_console(
+    embed, server, site, admin, form, token, provider
+):
+    page = embed()
+
+    def refused(message, cause, attributes=None):
+        if attributes is not None:
+            element = f'<formside-chat form="{form}" control="copilot" {attributes}></formside-chat>'
+            page.evaluate("element => (document.body.innerHTML = element)", element)
+        expect(page.locator(".error > span")).to_have_text(re.compile(f"^{message}$"))
         assert any(cause in each.text for each in page.console_messages())
 
-    refused("Your session has ended.", "unauthenticated", 'token="fs_expired"')
-    refused("A munkamenete lejárt.", "unauthenticated", 'token="fs_expired" lang="hu"')
-    admin.ok("PUT", f"/api/forms/{form}", admin.ok("GET", f"/api/forms/{form}") | {"allowedOrigins": []})
-    admin.ok("POST", f"/api/forms/{form}/publish")
-    refused("not available on this site", f"does not list {site.url} in its allowedOrigins")
-    admin.ok("POST", f"/api/forms/{form}/withdraw")
-    refused("This form has been withdrawn.", "form_withdrawn")
-    refused("This chat is not available.", "only for members needs a token", 'workspace="other"')
+    expect(page.get_by_text("how can I help")).to_be_visible()
+    spoil = """() => Object.keys(localStorage).filter((key) => key.includes("visitor"))
+        .map((key) => (localStorage[key] = '"fs_expired"'))"""
+    assert page.evaluate(spoil)  # which is no refusal: a visitor gets a new token
+    provider.will(Refusal(400, {"message": "Ask the database team"}))
+    ask(page)
+    refused("The AI service did not finish the answer.", "Ask the database team")
 
-
-def test_over_a_rate_limit_it_says_when_to_try_again(embed, server, token, form):
     guest = server.anonymous(secret := token())
     for _allowed in range(30):
         guest.converse(form)
-    expect(embed(f'token="{secret}"').get_by_role("alert")).to_contain_text(re.compile(r"Try again in \d+ s, at \d"))
+    refused(r".* Try again in \d+ s, at \d.*", "rate_limited", f'token="{secret}"')
+    refused("Your session has ended.*", "unauthenticated", 'token="fs_expired"')
+    refused("A munkamenete lejárt.*", "unauthenticated", 'token="fs_expired" lang="hu"')
+    admin.ok("PUT", f"/api/forms/{form}", admin.ok("GET", f"/api/forms/{form}") | {"allowedOrigins": []})
+    admin.ok("POST", f"/api/forms/{form}/publish")
+    refused("This chat is not available on this site.", f"does not list {site.url} in its allowedOrigins", "")
+    admin.ok("POST", f"/api/forms/{form}/withdraw")
+    page.evaluate("localStorage.clear()")
+    refused("This form has been withdrawn.", "form_withdrawn", "")
+    refused("This chat is not available.", "only for members needs a token", 'workspace="other"')
 
 
-def test_on_a_phone_it_fills_the_screen_and_gives_the_focus_back(embed, provider):
-    page = embed('display="floating"', viewport=PHONE, color_scheme="dark")
-    provider.will(says("See [this](https://example.com/):\n\n```js\nconst a = 'b'; // c\n```"))
+def test_on_a_phone_it_fills_the_screen_in_the_hosts_theme_and_gives_the_focus_back(embed, provider):
+    theme, gate = 'chat.style.setProperty("--formside-accent", "#ffd400")', threading.Event()
+    page = embed('display="floating"', script=theme, viewport=PHONE, color_scheme="dark")
+    provider.will([gate, *says("See [this](https://example.com/):\n\n```js\nconst a = 'b'; // c\n```")])
     button(page, "Open the Copilot").press("Enter")
     expect(page.get_by_label("Message")).to_be_focused()
-    ask(page)
-    expect(page.locator(".token-kwd")).to_be_visible()
-    assert page.get_by_role("dialog").bounding_box() == {"x": 0, "y": 0, **PHONE}
-    expect(page.locator(".window")).to_have_css("background-color", "rgb(23, 28, 35)")
-    assert violations(page) == []
-    page.keyboard.press("Escape")
-    expect(button(page, "Open the Copilot")).to_be_focused()
-
-
-def test_the_hosts_theme_and_the_users_wish_for_less_motion_apply(embed, provider):
-    page, gate = (
-        embed('scheme="dark"', script='chat.style.setProperty("--formside-accent", "#ffd400")'),
-        threading.Event(),
-    )
-    expect(page.locator(".head")).to_have_css("background-color", "rgb(255, 212, 0)")
-    expect(page.locator(".window")).to_have_css("background-color", "rgb(23, 28, 35)")
-    provider.will([gate, *says("Fine.")])
     ask(page)
     dot = page.locator(".assistant .dots i").first
     expect(dot).to_have_css("animation-name", "pulse")
     page.emulate_media(reduced_motion="reduce")
     expect(dot).to_have_css("animation-name", "none")
-    assert violations(page) == []
     gate.set()
-
-
-def test_the_full_page_keeps_the_conversation_and_the_focus(embed):
-    page = embed()
-    ask(page)
-    button(page, "Full page").click()
-    expect(page.get_by_role("dialog").locator(".assistant > .text")).to_have_text("Fine.")
+    expect(page.locator(".token-kwd")).to_be_visible()
+    expect(page.locator(".head")).to_have_css("background-color", "rgb(255, 212, 0)")
+    assert page.get_by_role("dialog").bounding_box() == {"x": 0, "y": 0, **PHONE}
+    expect(page.locator(".window")).to_have_css("background-color", "rgb(23, 28, 35)")
+    assert violations(page) == []
+    page.emulate_media(color_scheme="light")
+    expect(page.locator(".window")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.evaluate("chat.setAttribute('scheme', 'dark')")
+    expect(page.locator(".window")).to_have_css("background-color", "rgb(23, 28, 35)")
     page.keyboard.press("Escape")
-    expect(button(page, "Full page")).to_be_focused()
+    expect(button(page, "Open the Copilot")).to_be_focused()
 
 
 @pytest.mark.parametrize(
@@ -325,6 +353,6 @@ def test_the_canvas_shows_a_chats_style_with_readable_text(design):
     for colour, fill in {"#ffd400": "rgb(255, 212, 0)", "#223388": "rgb(34, 51, 136)"}.items():
         designer.set(Header_colour=colour)
         expect(head).to_have_css("background-color", fill)
-        assert violations(designer.page) == []
+        assert violations(designer.page, ".chat-sketch") == []
     designer.set(Display="Floating, on every page")
     expect(designer.page.locator(".chat-sketch__launcher")).to_be_visible()

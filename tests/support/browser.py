@@ -19,14 +19,21 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
 
 
-def violations(page):
+def violations(page, within="html"):
     page.evaluate(AXE)
-    found = page.evaluate("axe.run({ preload: false })")["violations"]  # preloading would break our own policy
+    # Preloading would break our own policy, and the details of all that passed take long to gather and to send.
+    check = "async (within) => (await axe.run(within, { preload: false, resultTypes: ['violations'] })).violations"
+    found = page.evaluate(check, within)
     return [(each["id"], [node["html"][:120] for node in each["nodes"]]) for each in found]
 
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def ask(page, text="Hello?"):
+    page.locator("formside-chat .composer textarea").first.fill(text)
+    page.keyboard.press("Enter")
 
 
 def overflows(page):
