@@ -8,7 +8,7 @@ import asyncio
 import math
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -16,6 +16,9 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import httpx2
+
+from formside.i18n import _
+from formside.problems import Fault, Forbidden
 
 _NAT64 = ip_network("64:ff9b::/96")
 
@@ -48,9 +51,32 @@ def origin(url: str) -> tuple[str, str, int | None] | None:
     return None
 
 
+def address_faults(urls: Mapping[str, str]) -> Iterator[Fault]:
+    """Of addresses that an administrator entered, by their paths."""
+    message = _("Enter an address that starts with http:// or https://, with no password in it.")
+    return (Fault(path, message) for path, url in urls.items() if not origin(url))
+
+
+def refuse_private(urls: Mapping[str, str]) -> None:
+    for path, url in urls.items():
+        if is_plainly_private(url):
+            detail = _("Only an administrator of the default workspace may use a private address.")
+            raise Forbidden(detail, code="private_address", faults=[Fault(path, detail)])
+
+
 def client(*, allow_private: bool, max_reply: float = math.inf) -> httpx2.AsyncClient:
     """`max_reply` is in bytes. It does not limit a stream of events, which has no end."""
     return httpx2.AsyncClient(transport=_Transport(allow_private, max_reply), trust_env=False, follow_redirects=False)
+
+
+async def content(response: httpx2.Response, limit: int) -> bytes | None:
+    """None if it is over the limit. That is counted after unpacking, since a server may compress it."""
+    received = bytearray()
+    async for chunk in response.aiter_bytes():
+        received += chunk
+        if len(received) > limit:
+            return None
+    return bytes(received)
 
 
 def read_at_intervals(response: httpx2.Response, rest: Callable[[], float]) -> None:

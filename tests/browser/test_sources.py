@@ -76,21 +76,13 @@ def test_a_designer_fixes_a_picture_and_chooses_its_type(design):
     assert designer.stored()["controls"][0]["source"] is None
 
 
-def test_an_attached_picture_gets_an_answer_from_the_real_vision_model(visit, admin, member):
-    page = visit(f"/f/default/{admin.publish(CHAT | {'source': {'kind': 'inlineImage'}, 'useSeed': True})}", member)
+def test_pictures_are_chosen_pasted_and_dropped_and_a_bad_one_never_enters_the_chat(visit, member, chat_form, provider):
+    form = chat_form(source={"kind": "inlineImage"}, provider_settings={"visionModel": "seeing"})
+    page = visit(f"/f/default/{form}", member)
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Attach an image").click()
     chooser.value.set_files(red_circle())
     expect(page.get_by_role("img", name="circle.png")).to_have_js_property("width", 320)
-    expect(ask(page, "What color is the circle?")).to_contain_text("red", ignore_case=True)
-    page.reload()
-    expect(page.locator(".user canvas")).to_have_js_property("width", 320)
-
-
-def test_pictures_are_pasted_and_dropped_and_a_bad_one_never_enters_the_chat(visit, member, chat_form, provider):
-    form = chat_form(source={"kind": "inlineImage"}, provider_settings={"visionModel": "seeing"})
-    page = visit(f"/f/default/{form}", member)
-    expect(page.get_by_role("button", name="Attach an image")).to_be_visible()
     give = """(box, [type, bytes]) => {
         const data = new DataTransfer();
         data.items.add(new File([new Uint8Array(bytes)], "given.png", { type: "image/png" }));
@@ -107,7 +99,9 @@ def test_pictures_are_pasted_and_dropped_and_a_bad_one_never_enters_the_chat(vis
     expect(page.get_by_role("img", name="given.png")).to_have_count(2)
     page.get_by_role("button", name="Remove given.png").first.click()
     ask(page, "Well?")
-    assert [part["type"] for part in provider.body["messages"][-1]["content"]] == ["image_url", "text"]
+    assert [part["type"] for part in provider.body["messages"][-1]["content"]] == ["image_url", "image_url", "text"]
+    page.reload()
+    expect(page.locator(".user canvas").first).to_have_js_property("width", 320)
 
 
 def test_a_case_is_entered_described_and_asked_about(design, visit, admin, member, provider):

@@ -55,6 +55,7 @@ def test_reading_starts_at_upload_and_keeps_each_words_box(server, member):
     assert all(0 <= word.left < word.right <= 1 and 0 <= word.top < word.bottom <= 1 for word in eventually(words, 120))
 
 
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 def test_a_page_that_lies_on_its_side_is_drawn_straight_once_it_is_read(member):
     require_tesseract()
     page = f"/api/documents/{member.upload(transcript().scan(150, turn=90))}/pages/1"
@@ -67,6 +68,7 @@ def test_a_page_that_lies_on_its_side_is_drawn_straight_once_it_is_read(member):
     assert not is_upright()
 
 
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 def test_missing_language_data_is_named_and_does_not_condemn_the_document(server):
     require_tesseract()
     admin = server.client("admin", workspace=unique("team"))

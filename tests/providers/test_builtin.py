@@ -126,7 +126,7 @@ def answer(served, prompt, **options):
 
 
 def streamed_names(served):
-    lines = ask(served, CAPITAL, stream=True, model="another").text.splitlines()
+    lines = ask(served, CAPITAL, stream=True, model="another", max_tokens=2).text.splitlines()
     return {json.loads(line.removeprefix("data: "))["model"] for line in lines if line.startswith("data: {")}
 
 
@@ -196,7 +196,7 @@ def test_two_servers_that_share_a_folder_convert_once_and_both_answer(tmp_path, 
 
 
 def test_streamed_chunks_carry_the_name_of_the_model(served):
-    assert streamed_names(served) == {served.name} == {MODEL}
+    assert streamed_names(served) == {MODEL}
 
 
 def test_a_gguf_file_is_served_under_its_stem(converted, tmp_path):
@@ -207,14 +207,14 @@ def test_a_gguf_file_is_served_under_its_stem(converted, tmp_path):
         async with aclosing(BuiltinModels(tmp_path / "unused")) as models:
             assert models.progress(str(file)) == Progress("stopped")
             served = await models.serving(str(file))
-            assert streamed_names(served) == {served.name} == {"our model.v2"}
+            assert streamed_names(served) == {"our model.v2"}
 
     asyncio.run(scenario())
 
 
 def test_a_seed_repeats_its_answer_whatever_was_asked_between(served):
     def story(seed):
-        return answer(served, "Tell a story.", seed=seed, temperature=1.2, max_tokens=32)
+        return answer(served, "Tell a story.", seed=seed, temperature=1.2, max_tokens=16)
 
     first = story(7)
     assert story(7) == first

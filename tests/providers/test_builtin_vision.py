@@ -1,67 +1,45 @@
 import asyncio
-import base64
 import io
-import json
 from contextlib import aclosing
 
-import httpx2
 from PIL import Image, ImageDraw, ImageFont
 
+from formside.audit.log import Usage
 from formside.providers.builtin import CATALOGUE, VISION_MODEL, BuiltinModels, Progress
 from formside.providers.builtin.catalogue import file_of, projector_of
+from formside.providers.gateway import Gateway
+from formside.providers.kinds import Builtin, model_for
+from formside.providers.messages import Delta, Message, ModelName, Picture, Request
+from formside.providers.store import Configured
 
 
 def picture_of(word):
     picture = Image.new("RGB", (1024, 768), "white")
     ImageDraw.Draw(picture).text((512, 384), word, fill="black", font=ImageFont.load_default(200), anchor="mm")
-    png = io.BytesIO()
-    picture.save(png, "PNG")
-    return {
-        "type": "image_url",
-        "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"},
-    }
-
-
-def streamed_chunks(served, messages):
-    response = httpx2.post(
-        f"{served.url}/chat/completions",
-        headers={"Authorization": f"Bearer {served.api_key}"},
-        json={
-            "model": "another",
-            "messages": messages,
-            "max_tokens": 16,
-            "seed": 1,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-        },
-        timeout=300,
-        trust_env=False,
-    )
-    return [
-        json.loads(line.removeprefix("data: ")) for line in response.text.splitlines() if line.startswith("data: {")
-    ]
+    picture.save(png := io.BytesIO(), "PNG")
+    return Picture(None, "image/png", png.getvalue())
 
 
 def test_the_vision_model_is_converted_on_first_use_and_reads_a_word_from_one_tile(tmp_path):
-    messages = [
-        {"role": "system", "content": "You are a helpful assistant."},
-        {"role": "user", "content": "Good morning."},
-        {"role": "assistant", "content": "Good morning! How can I help?"},
-        {"role": "user", "content": [picture_of("HELLO"), {"type": "text", "text": "What word is in this picture?"}]},
-    ]
-    heard = []
+    messages = (
+        Message("system", "You are a helpful assistant."),
+        Message("user", "Good morning."),
+        Message("assistant", "Good morning! How can I help?"),
+        Message("user", "What word is in this picture?", (picture_of("HELLO"),)),
+    )
+    request, heard = Request(messages, model_for(Builtin(), has_pictures=True), seed=1, max_tokens=16), []
 
     async def scenario():
-        async with aclosing(BuiltinModels(tmp_path)) as models:
+        async with aclosing(BuiltinModels(tmp_path)) as models, aclosing(Gateway(None, models, 60)) as gateway:
             assert models.progress(VISION_MODEL) == Progress("absent")
-            return streamed_chunks(await models.serving(VISION_MODEL, heard.append), messages)
+            return [each async for each in gateway.stream(Configured("builtin", Builtin()), request, heard.append)]
 
-    chunks = asyncio.run(scenario())
+    signals = asyncio.run(scenario())
 
-    answer = "".join(choice["delta"].get("content") or "" for chunk in chunks for choice in chunk["choices"])
-    assert "HELLO" in answer.upper()
-    assert {chunk["model"] for chunk in chunks} == {VISION_MODEL}
-    assert chunks[-1]["usage"]["prompt_tokens"] < 200  # each further tile would add over 64
+    assert "HELLO" in "".join(each.text for each in signals if isinstance(each, Delta)).upper()
+    assert signals[0] == ModelName(VISION_MODEL)
+    (usage,) = (each for each in signals if isinstance(each, Usage))
+    assert usage.input_tokens < 200  # each further tile would add over 64
     assert heard[-2:] == [Progress("converting", 100), Progress("loading")]
     assert sorted(path.suffix for path in tmp_path.iterdir()) == [".gguf", ".gguf", ".lock"]
 

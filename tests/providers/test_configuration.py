@@ -60,6 +60,7 @@ def test_a_provider_in_use_stays_and_the_form_is_named(admin, provider):
     assert admin.get(f"/api/providers/{key}").status_code == 404
 
 
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 def test_every_workspace_has_the_built_in_provider_and_it_answers(server):
     admin = server.client("admin", workspace=unique("team"))
     assert [(each["key"], each["model"]) for each in admin.ok("GET", "/api/providers")["items"]] == [

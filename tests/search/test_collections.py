@@ -4,6 +4,8 @@ import pytest
 from msgspec import structs
 
 from formside.documents import store as documents
+from formside.documents.intake import identify
+from formside.lifecycle import founding
 from formside.problems import NotFound
 from formside.search import collections, finding, passages, rarity, records, saving, values
 from formside.search.records import Record
@@ -173,16 +175,16 @@ def test_an_uploaded_file_replaces_its_namesake_and_goes_with_its_collection(ser
 
 
 @pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
-def test_reading_goes_on_after_a_restart(own_server):
-    admin = own_server.start().client("admin")
-    key = add_collection(admin, {})
-    document = admin.ok("POST", "/api/documents", files={"file": ("a.pdf", text_pdf("Umbrellas are lent"))})["id"]
-    own_server.stop()
+def test_reading_that_a_restart_cut_short_goes_on(own_server):
     with own_server.db.writing() as connection:
-        collection, waiting = collections.get(connection, admin.user, key), Record(document=document, state="reading")
+        user = founding.enrol(connection, "default", "Ada", "admin")
+        collection = collections.save(connection, user, "lent", collections.Collection("Lent"))
+        content = text_pdf("Umbrellas are lent")
+        document = documents.add(connection, "default", user.id, "a.pdf", identify(content), content)
+        waiting = Record(document=document.id, state="reading")
         saving.store(connection, collection, [saving.prepare(collection, "a", waiting)])
-    own_server.start()
-    assert eventually(lambda: found(admin, key, "umbrella")) == ["a"]
+    admin = own_server.start().client("admin")
+    assert eventually(lambda: found(admin, "lent", "umbrella")) == ["a"]
 
 
 def test_a_text_that_was_read_does_not_undo_a_change_made_meanwhile(server, admin):

@@ -7,7 +7,7 @@ import httpx2
 import msgspec
 from msgspec import Struct
 
-from formside import shapes
+from formside import outbound, shapes
 from formside.i18n import _
 from formside.providers.failures import Refusal
 from formside.providers.messages import ProviderError, Request
@@ -39,13 +39,10 @@ def body(request: Request) -> dict[str, Any]:
 
 
 async def output(response: httpx2.Response) -> str:
-    received = bytearray()
-    async for chunk in response.aiter_bytes():
-        received += chunk
-        if len(received) > MAX_REPLY:
-            raise ProviderError("provider_protocol", _("The provider’s reply is over the limit of 8 MB."))
+    if (received := await outbound.content(response, MAX_REPLY)) is None:
+        raise ProviderError("provider_protocol", _("The provider’s reply is over the limit of 8 MB."))
     try:
-        reply = msgspec.json.decode(shapes.storable(bytes(received)), type=_Reply)
+        reply = msgspec.json.decode(shapes.storable(received), type=_Reply)
     except (msgspec.DecodeError, UnicodeDecodeError):
         reply = _Reply()
     if reply.error_raised:

@@ -12,7 +12,7 @@ from formside import outbound
 from formside.i18n import _
 from formside.providers import builtin, custom, failures, wire
 from formside.providers.failures import Refusal
-from formside.providers.kinds import Azure, Builtin, Custom, Remote, model_for, model_name
+from formside.providers.kinds import Azure, Builtin, Custom, Remote, model_for
 from formside.providers.messages import CallBegun, Delta, Finish, Message, ModelName, ProviderError, Request, Signal
 from formside.providers.pace import Pace
 from formside.providers.store import Configured
@@ -48,7 +48,7 @@ class Gateway:
             return custom.body(request)
         body = wire.body(request, self._unknown.get((configured, request.model), ()))
         if isinstance(configured.provider, Builtin):
-            body["model"] = model_name(configured.provider, body["model"])
+            body["model"] = builtin.name_of(body["model"])
             body["cache_prompt"] = request.seed is None  # it spares rereading the history, but changes seeded answers
             if request.schema:  # values are to be copied, not varied
                 body["temperature"] = 0

@@ -1,6 +1,5 @@
 """The kinds of provider, and what the control's model setting means for each."""
 
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal, NamedTuple, TypeAlias
 
 from msgspec import UNSET, Meta, UnsetType
@@ -98,8 +97,7 @@ def takes_images(provider: Provider, control_model: str | None) -> bool:
 
 
 def model_name(provider: Provider, model: str) -> str:
-    """What to call a model. The path of a built-in model's file is the server's own business."""
-    return Path(model).name.removesuffix(".gguf") if isinstance(provider, Builtin) else model
+    return builtin.name_of(model) if isinstance(provider, Builtin) else model
 
 
 class Preset(NamedTuple):

@@ -15,7 +15,7 @@ from formside.db import Json, Page, metadata, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Forbidden, NotFound, refuse
 from formside.providers import builtin
-from formside.providers.kinds import BUILTIN_KEY, AgentProvider, Azure, Builtin, Provider, Remote
+from formside.providers.kinds import BUILTIN_KEY, Azure, Builtin, Provider, Remote
 from formside.vault import Vault
 
 
@@ -89,19 +89,15 @@ def prepare(connection: Connection, vault: Vault, user: User, key: str, provider
         unchanged = before and isinstance(before.provider, Builtin) and before.provider.model == provider.model
         if not (provider.model in builtin.CATALOGUE or unchanged):
             _check_model_file(user, provider.model)
-        return Configured(key, structs.replace(provider, key=UNSET))
-
-    if isinstance(provider, AgentProvider):
+    if not isinstance(provider, Remote):
         return Configured(key, structs.replace(provider, key=UNSET))
 
     same_origins = before is not None and _origins(provider) <= _origins(before.provider)
     allow_private = user.is_operator or bool(
         before and before.allow_private and _urls(provider) == _urls(before.provider)
     )
-    for path, url in _urls(provider).items():
-        if not allow_private and outbound.is_plainly_private(url):
-            detail = _("Only an administrator of the default workspace may use a private address.")
-            raise Forbidden(detail, code="private_address", faults=[Fault(path, detail)])
+    if not allow_private:
+        outbound.refuse_private(_urls(provider))
     if provider.api_key is UNSET:
         sealed = before.sealed_api_key if before and same_origins else None  # a key never follows to another host
     else:
@@ -152,9 +148,7 @@ def _origins(provider: Provider) -> set[object]:
 def _faults(key: str, provider: Provider) -> Iterator[Fault]:
     if isinstance(provider, Builtin) != (key == BUILTIN_KEY):
         yield Fault("type", _("The key “builtin” and the type “builtin” go only with each other."))
-    for path, url in _urls(provider).items():
-        if not outbound.origin(url):
-            yield Fault(path, _("Enter an address that starts with http:// or https://, with no password in it."))
+    yield from outbound.address_faults(_urls(provider))
 
 
 def _check_model_file(user: User, model: str) -> None:

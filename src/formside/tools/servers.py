@@ -157,9 +157,9 @@ def _faults(server: Server) -> Iterator[Fault]:
     if isinstance(server, Command):
         return
     oauth = server.oauth
-    for path, url in {"url": server.url, "oauth.issuer": oauth and oauth.issuer}.items():
-        if url and not outbound.origin(url):
-            yield Fault(path, _("Enter an address that starts with http:// or https://, with no password in it."))
+    yield from outbound.address_faults({"url": server.url})
+    if oauth and oauth.issuer:
+        yield from outbound.address_faults({"oauth.issuer": oauth.issuer})
     if oauth and oauth.client_id and not oauth.issuer:
         yield Fault("oauth.issuer", _("Name the authorisation server that gave this client id."))
     if oauth and oauth.client_secret and not oauth.client_id:
@@ -170,6 +170,4 @@ def _refuse_what_only_operators_may(server: Server) -> None:
     if isinstance(server, Command):
         detail = _("Only an administrator of the default workspace may have the server run a command.")
         raise Forbidden(detail, faults=[Fault("command", detail)])
-    if outbound.is_plainly_private(server.url):
-        detail = _("Only an administrator of the default workspace may use a private address.")
-        raise Forbidden(detail, code="private_address", faults=[Fault("url", detail)])
+    outbound.refuse_private({"url": server.url})

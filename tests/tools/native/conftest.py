@@ -13,7 +13,11 @@ class Caller:
     def __init__(self, db, user, **environment):
         self.user = user
         self.loop = asyncio.Runner()
-        self.natives = Natives(db, Settings.from_environment(environment))
+
+        async def start():
+            return Natives(db, Settings.from_environment(environment))
+
+        self.natives = self.loop.run(start())
 
     def result(self, tool, /, **arguments):
         return self.loop.run(self.natives.call(self.user, tool, arguments))

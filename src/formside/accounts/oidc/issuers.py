@@ -16,7 +16,7 @@ from formside.accounts.workspaces import WebAddress
 from formside.audit import staff
 from formside.db import Json, metadata, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Fault, Forbidden, Invalid, NotFound
+from formside.problems import Fault, Invalid, NotFound
 from formside.shapes import Key, Line, Shape, Title
 from formside.vault import Vault
 
@@ -87,9 +87,8 @@ async def prepare(vault: Vault, user: User, issuer: Issuer, secret: str, before:
         raise Invalid(Fault("", _("Fill in at least one group, or nobody could sign in.")))
     same = before if before and before.issuer.url == issuer.url else None
     allow_private = user.is_operator or bool(same and same.allow_private)
-    if not allow_private and outbound.is_plainly_private(issuer.url):
-        detail = _("Only an administrator of the default workspace may use a private address.")
-        raise Forbidden(detail, code="private_address", faults=[Fault("url", detail)])
+    if not allow_private:
+        outbound.refuse_private({"url": issuer.url})
     try:
         discovery = await protocol.discover(issuer.url, allow_private=allow_private)
     except protocol.Failed as failure:

@@ -9,7 +9,7 @@ huggingface_hub or xllamacpp.
 `catalogue` and `reports` are what the two sides share.
 """
 
-from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW, DEFAULT_MODEL, VISION_MODEL
+from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW, DEFAULT_MODEL, VISION_MODEL, name_of
 from formside.providers.builtin.reports import ModelFailed, Progress, Served
 from formside.providers.builtin.supervisor import BuiltinModels
 
@@ -22,4 +22,5 @@ __all__ = [
     "ModelFailed",
     "Progress",
     "Served",
+    "name_of",
 ]

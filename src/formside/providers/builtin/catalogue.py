@@ -17,7 +17,8 @@ CONTEXT_WINDOW = 8192
 
 
 def name_of(model: str) -> str:
-    return model if model in DOWNLOADABLE else Path(model).stem
+    """The path of a model's file is the server's own business."""
+    return Path(model).name.removesuffix(".gguf")
 
 
 def file_of(model: str, folder: Path) -> Path:

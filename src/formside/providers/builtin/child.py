@@ -62,9 +62,8 @@ def _serve(model: str, folder: Path, reporter: Reporter) -> None:
     _end_with_parent_at_once()
     reporter.send(Progress("loading"))
     api_key = secrets.token_urlsafe(32)
-    name = name_of(model)
-    server = serve(file_of(model, folder), projector=projector_of(model, folder), name=name, api_key=api_key)
-    reporter.send(Progress("ready"), Served(f"{server.listening_address}/v1", api_key, name))
+    server = serve(file_of(model, folder), projector=projector_of(model, folder), name=name_of(model), api_key=api_key)
+    reporter.send(Progress("ready"), Served(f"{server.listening_address}/v1", api_key))
     _wait_for_parent_to_end()
 
 

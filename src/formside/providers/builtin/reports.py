@@ -39,7 +39,6 @@ class Progress(Struct, frozen=True):
 class Served(Struct, frozen=True):
     url: str
     api_key: str
-    name: str
 
 
 class Report(Struct, frozen=True):

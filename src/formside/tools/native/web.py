@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
-from functools import cached_property
+from contextlib import asynccontextmanager
 from typing import NamedTuple, TypeVar
 
 import httpx2
@@ -44,7 +43,8 @@ class _Refusal(msgspec.Struct):
 class Web:
     def __init__(self) -> None:
         self.parsers = Workers(2, seconds=SECONDS)  # a page could keep a parser busy for minutes
-        self._clients = AsyncExitStack()
+        self._trusting = _client(allow_private=True)
+        self._wary = _client(allow_private=False)
 
     async def ask(
         self, service: str, url: str, shape: type[T], parameters: Mapping[str, str | float], **headers: str
@@ -84,23 +84,15 @@ class Web:
         raise ToolFailure(f"The address redirects more than {MAX_REDIRECTS} times.")
 
     async def aclose(self) -> None:
-        await self._clients.aclose()
-        await self.parsers.aclose()
+        for each in (self._trusting, self._wary, self.parsers):
+            await each.aclose()
 
-    @cached_property
-    def _trusting(self) -> httpx2.AsyncClient:
-        return self._client(allow_private=True)
 
-    @cached_property
-    def _wary(self) -> httpx2.AsyncClient:
-        return self._client(allow_private=False)
-
-    def _client(self, *, allow_private: bool) -> httpx2.AsyncClient:
-        client = outbound.client(allow_private=allow_private)
-        client.headers.update(_HEADERS)
-        client.timeout = httpx2.Timeout(None)  # `_failures` limits the whole exchange
-        self._clients.push_async_callback(client.aclose)
-        return client
+def _client(*, allow_private: bool) -> httpx2.AsyncClient:
+    client = outbound.client(allow_private=allow_private)
+    client.headers.update(_HEADERS)
+    client.timeout = httpx2.Timeout(None)  # `_failures` limits the whole exchange
+    return client
 
 
 @asynccontextmanager
@@ -127,10 +119,6 @@ async def _page(response: httpx2.Response) -> Page:
 
 
 async def _body(response: httpx2.Response) -> bytes:
-    """Counted after unpacking, since a site may compress what it was asked not to."""
-    content = bytearray()
-    async for chunk in response.aiter_bytes():
-        content += chunk
-        if len(content) > MAX_BYTES:
-            raise ToolFailure(f"The reply is over the limit of {MAX_BYTES // 1_000_000} MB.")
-    return bytes(content)
+    if (content := await outbound.content(response, MAX_BYTES)) is None:
+        raise ToolFailure(f"The reply is over the limit of {MAX_BYTES // 1_000_000} MB.")
+    return content
