@@ -70,9 +70,8 @@ def invite(name: str, workspace: str) -> None:
     """Print the path of a one-time link at which NAME sets a password."""
     from formside.accounts import tokens, users
     from formside.audit import staff
-    from formside.lifecycle import installation
 
-    with installation.open_installation(Settings.from_environment()).db.writing() as connection:
+    with _installation_with(workspace).db.writing() as connection:
         if not (user := users.named(connection, workspace, name)):
             raise Problem(f"The workspace {workspace} has no user {name}.")
         secret = tokens.issue(connection, "invitation", user.id)
@@ -131,15 +130,16 @@ def audit() -> None:
 
 
 @audit.command("export")
-@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @_workspace_option
-def export_log(file: str, workspace: str) -> None:
+def export_log(file: Path, workspace: str) -> None:
     """Write the whole log to FILE as JSON Lines, ending with a checkpoint."""
     from formside.audit import export, staff
 
     _settings, db, vault = _installation_with(workspace)
     try:
-        with click.open_file(file, "wb") as output:
+        file.touch(mode=0o600)  # it holds what people wrote
+        with file.open("wb") as output:
             output.writelines(export.whole(db, vault, staff.Program(workspace)))
     except OSError as error:
         raise Problem(f"{file} cannot be written: {error.strerror}.") from None
@@ -153,12 +153,15 @@ def export_log(file: str, workspace: str) -> None:
 def verify_log(file: IO[bytes] | None, key: IO[bytes] | None, checkpoint: IO[bytes] | None, workspace: str) -> None:
     """Check an export, or without FILE the database. Exits 1 and names the first bad entry."""
     from formside.audit import checkpoints, verification
+    from formside.lifecycle import installation
 
     keys = checkpoints.from_pem(key.read(verification.MAX_SMALL_FILE)) if key else None
     witness = verification.read_witness(checkpoint.read(verification.MAX_SMALL_FILE)) if checkpoint else None
     if file and keys:  # this needs no installation
         proof = verification.of_export(file, keys, witness)
     else:
+        if file and not installation.has_data(Settings.from_environment()):
+            raise Problem("There is no installation here to take the public key from. Give it with --key.")
         _settings, db, vault = _installation_with(workspace)
         with db.reading() as connection:
             if file:
@@ -167,20 +170,17 @@ def verify_log(file: IO[bytes] | None, key: IO[bytes] | None, checkpoint: IO[byt
                 keys = keys or checkpoints.trusted(connection, vault, workspace)
                 proof = verification.of_database(connection, workspace, keys, witness)
     click.echo(f"Verified up to entry {proof.sequence}.")
+    if witness:
+        click.echo(f"The log still holds the given checkpoint, of entry {witness['sequence']}.")
     if last := proof.last:
         signed = f"{last.time:%Y-%m-%dT%H:%M:%SZ} with the key {last.key_id}"
         click.echo(f"The log of {last.workspace} was last signed at entry {last.sequence}, on {signed}.")
 
 
 def _installation_with(workspace: str) -> "Installation":
-    from formside.accounts import workspaces
-    from formside.lifecycle.installation import open_installation
+    from formside.lifecycle.installation import open_existing
 
-    installation = open_installation(Settings.from_environment())
-    with installation.db.reading() as connection:
-        if not workspaces.find(connection, workspace):
-            raise Problem(f"There is no workspace {workspace}.")
-    return installation
+    return open_existing(Settings.from_environment(), workspace)
 
 
 @main.command("backup")

@@ -16,7 +16,7 @@ function confirmSave() {
 
 confirmSave();
 // On a phone, a row of tabs can be wider than the screen.
-for (const tab of document.querySelectorAll("main > .tabs [aria-current]")) {
+for (const tab of document.querySelectorAll(".page > .tabs [aria-current]")) {
   tab.parentElement.scrollLeft = tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2;
 }
 // Saving on the page that it leads back to changes only the hash, which loads nothing.

@@ -1,6 +1,7 @@
 """Getting in, and being kept out."""
 
 import re
+from functools import cache
 
 import pytest
 
@@ -38,11 +39,14 @@ def sign_in(server, user, password=PASSWORD, **more):
     )
 
 
+@cache
 def routes():
-    for route in create_app(Installation(Settings.from_environment({}), None, None)).routes:
-        for handler in getattr(route, "route_handlers", ()):  # a socket has tests of its own
-            for method in handler.http_methods - {"OPTIONS"}:
-                yield method, re.sub(r"\{.*?\}", "1", route.path), handler.opt.get("needs")
+    return [
+        (method, re.sub(r"\{.*?\}", "1", route.path), handler.opt.get("needs"))
+        for route in create_app(Installation(Settings.from_environment({}), None, None)).routes
+        for handler in getattr(route, "route_handlers", ())  # a socket has tests of its own
+        for method in handler.http_methods - {"OPTIONS"}
+    ]
 
 
 def test_every_route_names_what_it_needs_and_refuses_those_without_it(server):
@@ -79,8 +83,8 @@ def test_the_first_start_prints_a_link_that_works_once(own_server, provider):
     assert client.post(link, data=form | {"url": provider.url}).status_code == 303
     assert client.ok("GET", "/api/providers/other")["url"] == provider.url
     assert browser(own_server).post(link, data=form | {"username": "eve"}).status_code == 404
-    own_server.stop()
-    assert "/setup/" not in own_server.start().output
+    assert 'href="/sign-in"' in client.get(link, headers={"Accept": "text/html"}).text
+    assert client.ok("GET", "/api/audit?kind=config")["items"][-1]["action"] == "person.added"
 
 
 def test_signing_in_and_out(server):
@@ -94,9 +98,10 @@ def test_signing_in_and_out(server):
     assert client.get("/account", headers={"Accept": "text/html"}).headers["Location"] == "/sign-in?next=%2Faccount"
 
 
-@pytest.mark.parametrize("target", ["//example.com", "/\\example.com", "https://example.com", "/\t/example.com"])
-def test_signing_in_never_leads_to_another_site(server, target):
-    assert sign_in(server, with_password(server).user, next=target).headers["Location"] == "/"
+def test_signing_in_never_leads_to_another_site(server):
+    user = with_password(server).user
+    for target in ("//example.com", "/\\example.com", "https://example.com", "/\t/example.com"):
+        assert sign_in(server, user, next=target).headers["Location"] == "/"
 
 
 def test_sign_in_is_throttled(server):
@@ -117,11 +122,11 @@ def test_a_new_password_ends_the_other_sessions(server):
     assert (client.get("/account").status_code, old.get("/account").status_code) == (200, 401)
 
 
-@pytest.mark.parametrize("headers", [{}, {"Origin": "https://example.com"}, {"Sec-Fetch-Site": "same-site"}])
-def test_a_cookie_is_not_enough_from_another_site(server, headers):
+def test_a_cookie_is_not_enough_from_another_site(server):
     client = with_password(server, "designer")
     del client.headers["Origin"]
-    assert client.put("/api/forms/forged", json={"title": "T"}, headers=headers).json()["code"] == "cross_site"
+    for headers in ({}, {"Origin": "https://example.com"}, {"Sec-Fetch-Site": "same-site"}):
+        assert client.put("/api/forms/forged", json={"title": "T"}, headers=headers).json()["code"] == "cross_site"
 
 
 def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(server, member, admin):

@@ -54,6 +54,8 @@ MASKED = {
         "For your order, <415-555-0142> is best.",
         "Questions on your account? <1-800-555-0199>",
         "Order 4711, <415-555-0142>",
+        "Ann <0612345678>",
+        "Ring me on <0300012345>.",
         "Nobody answers at <612 345 678>.",
     ],
 }
@@ -79,6 +81,7 @@ READABLE = [
     "The answer is 12345678. Sales reached 2 512 300. The mobile plan costs 1200000 a year.",
     "The message is 10485760 bytes long. Textiles 12345678 sold out.",
     "Contact hours are 09.00-17.00 in the period 01/2031 - 12/2031.",
+    "Payment 0300012345 cleared with voucher 0190000417.",
     "2 12 100.00 1200.00 19 228.00",
 ]
 

@@ -16,6 +16,7 @@ from formside.audit import chain, checkpoints, erasing, export, log, staff, veri
 from formside.audit.log import Note, entries
 from formside.audit.verification import Flaw
 from support.audit import call, exchange, write
+from support.commands import formside
 from support.server import Server
 
 BESIDE = ("hash", "text", "details", "salt", "erasedBy")
@@ -106,6 +107,7 @@ def meaning(lines):
         (lambda line: [line | {"model": "other"}], "Entry 6 has been changed"),
         (lambda line: [line | {"text": "No order?"}], "text of entry 6 has been changed"),
         (lambda line: [], "Entry 6 is missing"),
+        (lambda line: [line | {"v": 2}], "Entry 6 cannot be verified: the log has format 2"),
         (lambda line: [without(line, "text", "salt")], "text of entry 6 was removed"),
         (lambda line: [without(line, "text", "salt") | {"erasedBy": 8}], "text of entry 6 was removed"),
         (lambda line: [without(line, "text", "salt") | {"erasedBy": 99}], "text of entry 6 was removed"),
@@ -164,11 +166,12 @@ def test_the_format_is_as_the_manual_says(sample):
     ],
 )
 def test_the_button_catches_a_change_in_the_database(server, keeper, write, statement, verdict):
-    write(*exchange("One"), *exchange("Two"))
+    reference = write(*exchange("One"), *exchange("Two"))
     with server.db.writing() as connection:
         connection.execute(statement.filter_by(workspace=keeper.user.workspace, sequence=4))
     assert verdict in keeper.post("/audit/verification").text
     assert "Verification failed" in keeper.get("/audit/proof").text
+    assert "Two" in keeper.get("/audit", params={"reference": reference}).text
 
 
 def test_the_page_verifies_an_export_and_a_checkpoint_across_a_rotation(keeper, write):
@@ -187,27 +190,32 @@ def test_the_page_verifies_an_export_and_a_checkpoint_across_a_rotation(keeper, 
     assert "whole and unchanged" in verdict("verification", checkpoint=earlier.content)
     assert "not signed" in verdict("verification", checkpoint=earlier.content.replace(b'"time":"2', b'"time":"3'))
     assert "This is not a checkpoint" in verdict("verification", checkpoint=b"%PDF")
+    assert "has format 2" in verdict("verification", checkpoint=earlier.content.replace(b'"v":1', b'"v":2'))
 
 
-def test_the_commands_export_verify_and_catch_a_rollback(tmp_path):
+def test_the_commands_export_verify_and_catch_a_rollback(tmp_path, sample):
     server, file, later = Server(tmp_path), tmp_path / "log.jsonl", tmp_path / "checkpoint.json"
     _settings, db, vault = server.installation
     write(db, "default", *exchange("One"))
     with db.writing() as connection:
         checkpoints.sign(connection, vault, "default")
-        (tmp_path / "key.pem").write_bytes(checkpoints.as_pem(checkpoints.trusted(connection, vault)))
+        (key := tmp_path / "key.pem").write_bytes(checkpoints.as_pem(checkpoints.trusted(connection, vault)))
     shutil.copytree(tmp_path / "data", tmp_path / "backup")
 
-    assert server.command("audit", "export", file).returncode == 0
+    assert (formside("audit", "export", file, data=tmp_path / "data").exit_code, file.stat().st_mode & 0o077) == (0, 0)
     later.write_bytes(file.read_bytes().splitlines()[-1])
-    elsewhere = server.command(
-        "audit", "verify", file, "--key", tmp_path / "key.pem", FORMSIDE_DATA=str(tmp_path / "no")
-    )
-    assert (elsewhere.stdout.splitlines()[0], (tmp_path / "no").exists()) == ("Verified up to entry 3.", False)
+    offline = formside("audit", "verify", file, "--key", key, "--checkpoint", later, data=tmp_path / "nowhere")
+    assert re.match("Verified up to entry 3.\n.*still holds the given checkpoint", offline.stdout)
+    assert formside("audit", "verify", file, data=tmp_path / "data").exit_code == 0
+    assert "Give it with --key" in formside("audit", "verify", file, data=tmp_path / "nowhere").stderr
+    assert "has none of Formside’s data" in formside("audit", "verify", data=tmp_path / "nowhere").stderr
+    assert not (tmp_path / "nowhere").exists()
 
-    rolled_back = server.command("audit", "verify", "--checkpoint", later, FORMSIDE_DATA=str(tmp_path / "backup"))
-    assert rolled_back.returncode == 1
+    rolled_back = formside("audit", "verify", "--checkpoint", later, data=tmp_path / "backup")
+    assert rolled_back.exit_code == 1
     assert re.search("Entry 3 is missing.*rolled back", rolled_back.stderr)
+    key.write_bytes(checkpoints.as_pem(sample.keys))
+    assert "unknown key" in formside("audit", "verify", file, "--key", key, data=tmp_path / "data").stderr
 
 
 def test_a_log_that_went_on_after_a_rollback_is_caught_too(server, keeper, write):

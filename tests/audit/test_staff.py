@@ -1,9 +1,11 @@
 from formside.providers.builtin.catalogue import DEFAULT_MODEL
+from formside.web.pages import audit_view
 from support.server import unique
 
 
 def deeds(client, kind):
     entries = client.ok("GET", "/api/audit", params={"kind": kind})["items"][::-1]
+    assert [entry["action"] for entry in entries if "." in audit_view.action(entry["action"])] == []  # each has a label
     assert {entry["actor"] for entry in entries} == {client.user.name}
     return [" ".join(filter(None, map(entry.get, ("action", "target", "text")))) for entry in entries]
 

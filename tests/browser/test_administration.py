@@ -1,8 +1,7 @@
-import pytest
 from playwright.sync_api import expect
 
 from formside.lifecycle import demo
-from support.browser import DESKTOP, PHONE, overflows, violations
+from support.browser import faults_at_both_widths
 from support.provider import Refusal
 from support.server import unique
 
@@ -40,6 +39,7 @@ def test_a_workspace_is_founded_and_its_administrator_invites_someone(visit, adm
     expect(page.get_by_label("Password link")).to_be_visible()
 
     branch = visit(page.get_by_label("Password link").input_value())
+    expect(branch.get_by_label("Workspace")).to_have_value(key)
     branch.get_by_label("Password", exact=True).fill("a long password")
     branch.keyboard.press("Enter")
     branch.get_by_role("button", name="Sign out").click()
@@ -70,8 +70,7 @@ def test_a_global_is_added_and_changed(visit, server):
     assert designer.ok("GET", "/api/globals/rate")["value"] == 2.5
 
 
-@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_every_screen_is_accessible_and_fits(visit, server, admin, chat_form, viewport):
+def test_every_screen_is_accessible_and_fits(visit, server, admin, chat_form):
     with server.db.writing() as connection:
         demo.install(connection, server.installation.vault)
     chat = admin.converse(chat_form(audit=True))
@@ -79,21 +78,15 @@ def test_every_screen_is_accessible_and_fits(visit, server, admin, chat_form, vi
     submission = admin.ok(
         "POST", "/api/forms/help-desk/submissions", {"values": {"controls": {"device": "D", "problem": "P"}}}
     )
-    page = visit("/", admin, viewport=viewport)
     paths = [
         *("/", "/new-form", "/globals", "/account", "/sign-in", "/responsible-ai", "/nowhere"),
         *("/cases", "/cases/C-1042", "/cases/C-1042/edit", "/processes", "/processes/returns"),
         *(f"/design/{key}?selected=copilot" for key in ("supplier-invoice", "order-enquiry")),
-        *("/audit", f"/audit?reference={chat.opening['reference']}"),
+        f"/audit?reference={chat.opening['reference']}",
         *(f"/admin/{name}" for name in ("providers", "new-provider", "providers/builtin", "settings", "workspaces")),
         *(f"/admin/{name}" for name in ("people", f"people/{admin.user.id}", "groups", "groups/admin")),
         *("/submissions/help-desk", f"/submissions/help-desk/{submission['id']}", "/f/default/expense-claim"),
         *(f"/design/expense-claim?{view}" for view in ("selected=copilot", "selected=reason&panel=rules&side=outline")),
         *(f"/design/expense-claim?tab={tab}" for tab in ("variables", "actions", "versions")),
     ]
-    faults = {}
-    for path in paths:
-        page.goto(path)
-        if found := violations(page) + ["overflows"] * overflows(page):
-            faults[path] = found
-    assert faults == {}
+    assert faults_at_both_widths(visit("/healthz", admin), paths) == {}

@@ -1,11 +1,10 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from formside.audit.log import Note
 from support.audit import call, exchange, write
-from support.browser import DESKTOP, PHONE, overflows, violations
+from support.browser import faults_at_both_widths
 from support.provider import says
 from support.server import unique
 
@@ -61,22 +60,10 @@ def test_filters_stay_in_the_address_and_a_downloaded_export_verifies(visit, ser
     expect(page.get_by_text("The export is whole and unchanged")).to_be_visible()
 
 
-@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_the_screens_are_accessible_and_fit(visit, server, viewport):
+def test_the_screens_are_accessible_and_fit(visit, server):
     admin = server.client("admin", workspace=(workspace := unique("team")))
     admin.post("/admin/groups/admin", data={"title": "All", "permissions": [*admin.user.permissions, "audit.identify"]})
     notes = exchange("An order " * 40, "| a |\n|---|\n| b |", *call("find", "{}", "x" * 300))
     reference = write(server.db, workspace, *notes, Note("feedback", "Good", outcome="up"))
-    page, faults = visit("/audit", admin, viewport=viewport), {}
-    for path in (
-        f"/audit?open={reference}",
-        "/audit/staff",
-        "/audit/proof",
-        "/audit/lookup",
-        "/admin/erasure",
-        "/admin/retention",
-    ):
-        page.goto(path)
-        if found := violations(page) + ["overflows"] * overflows(page):
-            faults[path] = found
-    assert faults == {}
+    paths = ["/audit", f"/audit?open={reference}", "/audit/staff", "/audit/proof", "/audit/lookup"]
+    assert faults_at_both_widths(visit("/healthz", admin), [*paths, "/admin/erasure", "/admin/retention"]) == {}

@@ -17,6 +17,7 @@ from formside.lifecycle import backup
 from formside.problems import Problem
 from formside.settings import Settings
 from support import eventually
+from support.commands import on
 from support.knowledge import add_collection, found
 from support.server import Server, text_of
 
@@ -75,13 +76,11 @@ def test_a_backup_of_a_busy_server_goes_on_in_the_other_database(own_server, pos
     own_server.kill()
 
     moved = Server(tmp_path_factory.mktemp("moved"), postgres.new_database() if own_server.db.is_sqlite else None)
-    restored = moved.command("restore", file)
-    assert (restored.returncode, "will not start without the secret key" in restored.stdout) == (0, True), (
-        restored.stderr
-    )
-    moved.environment["FORMSIDE_SECRET_KEY"] = secret_key
+    assert "will not start without the secret key" in on(moved, "restore", file).stdout
+    moved.environment["FORMSIDE_SECRET_KEY"] = secret_key + "\n"  # as a secret that is read from a file has it
     try:
         admin.base_url = moved.start().url
+        assert "/setup/" not in moved.output  # an administrator exists
         assert (chat.ended()["state"], chat.answer["text"]) == ("interrupted", "Half")
         assert text_of(chat.ask()) == "Fine."
         assert provider.requests[-1].headers["Authorization"] == "Bearer sealed-key"
@@ -90,7 +89,7 @@ def test_a_backup_of_a_busy_server_goes_on_in_the_other_database(own_server, pos
         assert (found(admin, collection, "hotels"), found(admin, collection, "bicycle")) == (["travel"], ["new"])
         [entry] = admin.ok("GET", "/api/audit", params={"q": "giraffe"})["items"]
         assert entry["text"] == "Where is the giraffe? 🦒"
-        assert moved.command("audit", "verify").returncode == 0
+        assert on(moved, "audit", "verify").exit_code == 0
     finally:
         moved.stop()
 
@@ -138,6 +137,13 @@ def test_a_restore_never_overwrites(small):
     with pytest.raises(Problem, match="is not empty"):
         backup.restore(source, file)
     assert rows_in(source) == before
+
+
+def test_a_later_format_is_refused_by_name(tmp_path):
+    with ZipFile(tmp_path / "later", "w") as archive:
+        archive.writestr("formside-backup.json", '{"format": 2, "release": "3.1"}')
+    with pytest.raises(Problem, match=r"in format 2, from Formside 3\.1"):
+        backup.restore(settings_in(tmp_path), tmp_path / "later")
 
 
 def flip_a_bit_of_the_users(file):

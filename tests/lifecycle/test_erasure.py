@@ -66,6 +66,8 @@ def test_a_lookup_needs_its_permission_and_a_reason_and_is_logged(admin, member,
         "[NAME] complained",
         {"conversations": 2},
     )
+    listed = officer.post("/audit/lookup", data={"by": "case", "key": ref, **REASON}).text
+    assert (listed.index(references[1]) < listed.index(references[0]), listed.count("A form ·")) == (True, 2)
     assert admin.post("/api/audit/lookups", json={"case": ref, **REASON}).status_code == 403
     assert "reason" in faults_of(officer.post("/api/audit/lookups", json={"case": ref, "reason": " "}))
     assert "exactly one" in faults_of(officer.post("/api/audit/lookups", json=REASON))[""]

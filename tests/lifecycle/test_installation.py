@@ -9,12 +9,23 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import formside.app  # noqa: F401  (defines every table)
+from formside import app, shapes  # noqa: F401  (app defines every table)
 from formside.db import fulltext, metadata
+from formside.lifecycle import founding
+from formside.providers import store as providers
+from formside.providers.kinds import Provider
 from formside.settings import SHIPPED
 from support import require_tesseract
+from support.commands import formside, on
 from support.provider import Refusal
-from support.server import SMALL_MODEL, Server
+from support.server import SMALL_MODEL, Server, unique
+
+
+def configure(server, key, provider):
+    """While the server is down."""
+    with server.db.writing() as connection:
+        admin = founding.enrol(connection, "default", "Ada", "admin")
+        providers.save(connection, server.installation.vault, admin, key, shapes.parse(provider, Provider))
 
 
 def test_the_migrations_give_the_tables_that_the_code_expects(server):
@@ -23,83 +34,78 @@ def test_the_migrations_give_the_tables_that_the_code_expects(server):
         assert compare_metadata(context, metadata) == []
 
 
-def test_token_prints_only_a_token_with_the_server_down_or_up(own_server):
-    down = own_server.command("token", "Ada", "--role", "auditor", "--workspace", "team")
-    up = own_server.start().command("token", "Ada", "--role", "designer", "--workspace", "team")
-    for result in (down, up):
+def test_token_prints_only_a_token_and_invite_a_link(server):
+    name, team = unique("Ada"), unique("team")
+    first = server.command("token", name, "--role", "auditor", "--workspace", team)
+    second = on(server, "token", name, "--role", "designer", "--workspace", team)
+    for result in (first, second):
         assert (re.fullmatch(r"fs_\S+\n", result.stdout) is not None, result.stderr) == (True, "")
-        assert own_server.anonymous(result.stdout.strip()).get("/api/audit").status_code == 200
-    link = own_server.command("invite", "ada", "--workspace", "team").stdout.strip()
-    assert own_server.anonymous().get(link).status_code == 200
+        client = server.anonymous(result.stdout.strip())
+        assert [client.get(path).status_code for path in ("/api/audit", "/api/globals")] == [200, 200]
+    link = on(server, "invite", name.lower(), "--workspace", team).stdout.strip()
+    assert team in server.anonymous().get(link).text
 
 
-def test_a_wrong_secret_key_stops_the_start(own_server):
-    assert own_server.db
-    assert (own_server.folder / "data" / "secret-key").stat().st_mode & 0o077 == 0
-    result = own_server.command("serve", "--port", "0", FORMSIDE_SECRET_KEY="another")
+def test_a_wrong_secret_key_stops_the_start(tmp_path):
+    server = Server(tmp_path)
+    assert server.db
+    assert [(tmp_path / "data" / name).stat().st_mode & 0o077 for name in ("secret-key", "formside.db")] == [0, 0]
+    result = server.command("serve", "--port", "0", FORMSIDE_SECRET_KEY="another")
     assert (result.returncode, "secret key" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
+
+
+def test_the_key_is_not_made_anew_for_a_database_that_has_lost_it(own_server):
+    own_server.installation.settings.key_file.unlink()
+    result = on(own_server, "doctor")
+    assert (result.exit_code, "FAIL  secret key" in result.stdout) == (1, True)
+    assert not own_server.installation.settings.key_file.exists()
 
 
 @pytest.mark.parametrize(
     ("setting", "value", "cause"),
     [
         ("FORMSIDE_MESSAGES_PER_MINUTE", "many", "whole number"),
+        ("FORMSIDE_TRUSTED_PROXIES", "10.0.0.0/8, proxy", "'proxy'"),
         ("FORMSIDE_DATABASE_URL", "mysql://x", "sqlite: or postgresql:"),
         ("FORMSIDE_DATABASE_URL", "postgresql://me:hunter2@/db?host=/nowhere", "cannot be opened"),
     ],
 )
 def test_a_bad_setting_is_named_in_one_line(tmp_path, setting, value, cause):
-    [line] = Server(tmp_path).command("token", "Ada", "--role", "member", **{setting: value}).stderr.splitlines()
+    [line] = formside("token", "Ada", "--role", "member", data=tmp_path, **{setting: value}).stderr.splitlines()
     assert cause in line
     assert "hunter2" not in line
 
 
 def test_doctor_checks_each_part_and_fails_with_one(tmp_path, provider):
     require_tesseract()
-    server = Server(tmp_path).start()
-    admin = server.client("admin")
-    admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL})
-    key = admin.add_provider(provider)
-    server.stop()
-    well = server.command("doctor")
-    assert (well.returncode, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 6)
+    server = Server(tmp_path)
+    assert ("is empty" in on(server, "doctor").stdout, (tmp_path / "data").exists()) == (True, False)
+
+    configure(server, "builtin", {"type": "builtin", "model": SMALL_MODEL})
+    configure(server, "main", {"type": "openai", "url": provider.url, "model": "standard"})
+    well = on(server, "doctor")
+    assert (well.exit_code, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 6)
     assert re.search(r"code sandbox: (bubblewrap|Monty) runs ", well.stdout)
+
+    configure(server, "builtin", {"type": "builtin", "model": SMALL_MODEL, "enabled": False})
     provider.will(Refusal(401))
-    ill = server.command("doctor")
-    assert (ill.returncode, f"FAIL  provider {key} of default: The provider refused the API key" in ill.stdout) == (
-        1,
-        True,
-    )
+    ill = on(server, "doctor")
+    assert (ill.exit_code, "built-in" in ill.stdout) == (1, False)
+    assert "FAIL  provider main of default: The provider refused the API key" in ill.stdout
 
 
 def test_a_wheel_serves_the_demo_outside_the_checkout(tmp_path):
     uv = Path(sys.executable).with_name("uv")
     subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", tmp_path, SHIPPED], check=True)
     [wheel] = tmp_path.glob("*.whl")
-    subprocess.run(
-        [
-            uv,
-            "pip",
-            "install",
-            "--quiet",
-            "--python",
-            sys.executable,
-            "--no-deps",
-            "--target",
-            tmp_path / "site",
-            wheel,
-        ],
-        check=True,
-    )
+    install = [uv, "pip", "install", "--quiet", "--python", sys.executable, "--no-deps", "--target", tmp_path / "site"]
+    subprocess.run([*install, wheel], check=True)
     server = Server(tmp_path, PYTHONPATH=str(tmp_path / "site"))
     where = [sys.executable, "-c", "from formside.settings import SHIPPED; print(SHIPPED)"]
     assert subprocess.check_output(where, env=server.environment, text=True).startswith(str(tmp_path))
-    admin_token = server.command("token", "Ada", "--role", "admin").stdout.strip()
+    admin_token = on(server, "token", "Ada", "--role", "admin").stdout.strip()  # with the server down
+    configure(server, "builtin", {"type": "builtin", "model": SMALL_MODEL})
     try:
-        server.start().anonymous(admin_token).ok(
-            "PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL}
-        )
-        server.stop()
         admin = server.start("--demo").anonymous(admin_token)
         for path in (
             "/f/default/help-desk",

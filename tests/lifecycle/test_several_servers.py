@@ -10,7 +10,9 @@ import pytest
 
 from formside.chat import delivery
 from formside.db import hints
+from formside.telemetry import metrics
 from support import eventually
+from support.metrics import total
 from support.provider import calls, says
 from support.server import Conversation, Server, text_of
 
@@ -18,7 +20,11 @@ from support.server import Conversation, Server, text_of
 @pytest.fixture(scope="module")
 def pair(postgres, tmp_path_factory):
     """They start at the same moment, on an empty database, as if on two machines."""
-    settings = {"FORMSIDE_SECRET_KEY": "shared", "FORMSIDE_MESSAGES_PER_MINUTE": "5"}
+    settings = {
+        "FORMSIDE_SECRET_KEY": "shared",
+        "FORMSIDE_MESSAGES_PER_MINUTE": "5",
+        "FORMSIDE_METRICS_TOKEN": "scrape",
+    }
     url = postgres.new_database()
     servers = [Server(tmp_path_factory.mktemp("machine"), url, **settings).launch() for _ in range(2)]
     try:
@@ -112,7 +118,19 @@ def test_both_write_one_unbroken_audit_chain(pair, copilot, recovered):
     recovered(pair[1], chats[0], "Fine.")
 
 
+def test_any_server_gives_the_metrics_of_all_to_the_scraper_and_operators_alone(pair):
+    one, other = pair
+    for server in pair:
+        server.anonymous().get("/sign-in")
+    other.anonymous("scrape").get("/metrics")
+    assert total(scraper := one.anonymous("scrape"), "formside_requests_total", route="/sign-in") == 2
+    assert scraper.get("/api/forms").status_code == 401
+    outsiders = [one.anonymous(), one.anonymous("guess"), one.client("auditor"), one.client("admin", workspace="team")]
+    assert [each.get("/metrics").status_code for each in outsiders] == [401, 401, 403, 403]
+
+
 def test_a_run_is_interrupted_by_the_server_that_outlives_its_own(pair, provider, copilot, recovered):
+    """The pair's last test."""
     there = through(pair[1], here := copilot(pair[0]))
     provider.will_pause()
     here.post()
@@ -120,7 +138,6 @@ def test_a_run_is_interrupted_by_the_server_that_outlives_its_own(pair, provider
     pair[0].kill()
     assert first("run", events)["state"] == "interrupted"
     recovered(pair[1], there, "Half")
-    pair[0].start()
 
 
 def test_workers_share_a_port_are_replaced_and_stop_together(postgres, tmp_path, copilot):
@@ -137,12 +154,12 @@ def test_workers_share_a_port_are_replaced_and_stop_together(postgres, tmp_path,
     finally:
         server.stop()
     assert not any(Path(f"/proc/{pid}").exists() for pid in (survivor, replacement))
+    with server.db.reading() as connection:
+        assert b'formside_runs_total{error="",state="complete"} 1.0' in metrics.exposition(connection, {})
 
 
-def test_sqlite_refuses_a_second_process(tmp_path):
-    server = Server(tmp_path).start()
-    try:
-        assert "Several workers need PostgreSQL" in server.command("serve", "--port", "0", "--workers", "2").stderr
-        assert "Another server is using" in server.command("serve", "--port", "0").stderr
-    finally:
-        server.stop()
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_sqlite_refuses_a_second_process(server):
+    with ThreadPoolExecutor() as threads:
+        several, second = threads.map(lambda count: server.command("serve", "--port", "0", "--workers", count), "21")
+    assert ("Several workers need PostgreSQL" in several.stderr, "Another server" in second.stderr) == (True, True)

@@ -20,11 +20,23 @@ def launch(playwright):
 
 
 def violations(page, within="html"):
-    page.evaluate(AXE)
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE)
     # Preloading would break our own policy, and the details of all that passed take long to gather and to send.
     check = "async (within) => (await axe.run(within, { preload: false, resultTypes: ['violations'] })).violations"
     found = page.evaluate(check, within)
     return [(each["id"], [node["html"][:120] for node in each["nodes"]]) for each in found]
+
+
+def faults_at_both_widths(page, paths):
+    faults = {}
+    for path in paths:
+        page.goto(path)
+        for size in sorted([DESKTOP, PHONE], key=lambda size: size != page.viewport_size):
+            page.set_viewport_size(size)
+            if found := violations(page) + ["overflows"] * overflows(page):
+                faults[path, size["width"]] = found
+    return faults
 
 
 def button(page, name):

@@ -95,7 +95,7 @@ choices = Table(
     Column("value", Text, primary_key=True),
 )
 
-BRIEF = select(entries.c.entry, entries.c.text, entries.c.erased_by)  # an entry without its details, which can be long
+BRIEF = select(*(column for column in entries.c if column is not entries.c.details))  # details can be long
 
 
 def begin(connection: Connection, workspace: str) -> None:

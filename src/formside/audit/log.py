@@ -183,10 +183,13 @@ def following(
 
 
 def read(row: Row[*tuple[Any, ...]]) -> Entry:
-    """From a row with the columns `entry`, `text` and `erased_by`, and perhaps `details`."""
+    """From a row of `entries`, which may lack `details`. A damaged one must not keep auditors from the rest."""
     details = row._mapping.get("details")
-    beside = {"text": row.text, "details": details and msgspec.json.decode(details), "erased_by": row.erased_by}
-    return structs.replace(_entry_decoder.decode(row.entry), **beside)
+    try:
+        beside = {"text": row.text, "details": details and msgspec.json.decode(details), "erased_by": row.erased_by}
+        return structs.replace(_entry_decoder.decode(row.entry), **beside)
+    except msgspec.DecodeError:
+        return Entry(v=chain.VERSION, sequence=row.sequence, time=row.time, kind="config", action="entry.damaged")
 
 
 def _storable(text: str) -> str:

@@ -185,7 +185,9 @@ _OPENING = re.compile(r"(?:\(?\+ ?\(?|\()?\Z")
 _AMERICAN = re.compile(
     r"(?<![\d.-])(?:(?:00)?1[ .-])?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}(?:x\d+)?(?![.-]?\d)"
 )
-_NATIONAL = re.compile(r"(?!\d{5}-\d{4}$)(?:00?[1-9]\d*[ ./()-].*|0[1-9]\d{8,9}|\(\d{2,5}\).*)")
+_NATIONAL = re.compile(  # but neither a ZIP+4 code, nor a counter that is padded with zeros, such as 0300012345
+    r"(?!\d{5}-\d{4}$)(?:00?[1-9]\d*[ ./()-].*|0[1-9](?!\d*000)\d{8,9}|\(\d{2,5}\).*)"
+)
 _GROUPED = re.compile(  # in ways that no amount is
     r"\d\d([ -])(?:\d\d\1){2,3}\d\d|\d{2,3}[ -]\d{2,3} \d\d \d\d|\d\d[ /-]\d{3,5}-\d{4}|\d{3} \d{3}[ -]\d{4}"
 )

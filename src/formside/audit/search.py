@@ -1,11 +1,11 @@
 """Finding entries, and the turns of conversations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple, Self
 
 from msgspec import Struct, structs
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, bindparam, func, select
 
 from formside.audit import index, log
 from formside.audit.index import Turn, entry_words, turns
@@ -89,6 +89,13 @@ def in_turns(connection: Connection, workspace: str, wanted: Filter, cursor: str
 def transcript(connection: Connection, workspace: str, reference: str) -> list[Entry]:
     query = select(entries).filter_by(workspace=workspace, reference=reference).order_by(entries.c.sequence)
     return [log.read(row) for row in connection.execute(query)]
+
+
+def openings(connection: Connection, workspace: str, references: Sequence[str]) -> list[Entry]:
+    """The first entry of each of these conversations, newest first."""
+    first = select(func.min(entries.c.sequence)).filter_by(workspace=workspace, reference=bindparam("reference"))
+    found = (connection.scalar(first, {"reference": each}) for each in references)
+    return _entries(connection, workspace, list(filter(None, found)))
 
 
 def as_reference(connection: Connection, workspace: str, text: str) -> str | None:

@@ -49,6 +49,15 @@ class _Verifier:
     def take(self, line: Line) -> None:
         if self.last and self.last.lines is not None:
             raise Flaw(_("Something was added after entry %(number)d, where the export ends.", number=self.sequence))
+        if _is_newer(line):
+            message = _(
+                "Entry %(number)d cannot be verified: the log has format %(found)d there, and this release reads "
+                "format %(known)d. Either a newer Formside wrote it, or it has been changed.",
+                number=self.sequence + 1,
+                found=line["v"],
+                known=chain.VERSION,
+            )
+            raise Flaw(message)
         if line.get("kind") == "checkpoint":
             self._checkpoint(line)
         else:
@@ -196,10 +205,17 @@ def of_entries(connection: Connection, workspace: str, keys: Keys, sequences: li
 def read_witness(content: bytes) -> Line:
     """A checkpoint that was saved earlier, which the log must still hold."""
     try:
-        shapes.parse(plain := shapes.read_json(content), Checkpoint)
+        if not _is_newer(plain := shapes.read_json(content)):
+            shapes.parse(plain, Checkpoint)
+            return dict(plain)
+        message = _("This checkpoint has format %(found)d, from a newer Formside: upgrade this one.", found=plain["v"])
     except Invalid:
-        raise Invalid(Fault("checkpoint", _("This is not a checkpoint."))) from None
-    return dict(plain)
+        message = _("This is not a checkpoint.")
+    raise Invalid(Fault("checkpoint", message))
+
+
+def _is_newer(line: object) -> bool:
+    return isinstance(line, dict) and isinstance(version := line.get("v"), int) and version > chain.VERSION
 
 
 def _take_rows(verifier: _Verifier, rows: Iterable[export.AnyRow]) -> None:

@@ -4,15 +4,12 @@ The file is a ZIP archive of a manifest and each table's rows. The manifest name
 release builds that schema, fills it, and migrates it as it would any database.
 """
 
-import os
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, Literal
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
 
 import msgspec
@@ -21,11 +18,12 @@ from sqlalchemy import Connection, Table, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from formside.db import Database, copying, now, revisions
-from formside.lifecycle.installation import secret_key_fingerprints
+from formside.lifecycle import files, installation
 from formside.problems import Problem
 from formside.settings import Settings
 
 MANIFEST = "formside-backup.json"
+FORMAT = 1
 
 
 class Stored(Struct, frozen=True):
@@ -35,9 +33,14 @@ class Stored(Struct, frozen=True):
     batches: int
 
 
-class Manifest(Struct, frozen=True, rename="camel"):
-    format: Literal[1]
+class Label(Struct, frozen=True, rename="camel"):
+    """What the manifest has in every format."""
+
+    format: int
     release: str
+
+
+class Manifest(Label, frozen=True):
     time: datetime
     revisions: tuple[str, ...]
     key_fingerprint: str | None
@@ -46,24 +49,24 @@ class Manifest(Struct, frozen=True, rename="camel"):
 
 def write(settings: Settings, file: Path) -> None:
     """The database as it is at one moment. It is only read: a server can go on, and nothing is migrated."""
+    installation.require_data(settings)
     with _failing_as(f"Nothing was written to {file}"), closing(Database(settings.database_url)) as db:
         if file.exists() and not _is_replaceable(file):
             raise Problem(f"{file} exists and is not a backup, so it was not replaced.")
-        with db.reading() as connection, _replacing(file) as output:
-            if not (schema := revisions.current(connection)):
-                raise Problem(f"The database {db.url} has none of Formside’s data.")
-            fingerprint = connection.scalar(select(secret_key_fingerprints))
+        with db.reading() as connection, files.replacing(file) as output:
+            schema = revisions.current(connection)
+            fingerprint = connection.scalar(select(installation.secret_key_fingerprints))
             with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1) as archive:
                 tables = {str(table.name): _store(connection, table, archive) for table in copying.tables(connection)}
-                manifest = Manifest(1, version("formside"), now(), schema, fingerprint, tables)
+                manifest = Manifest(FORMAT, version("formside"), now(), schema, fingerprint, tables)
                 archive.writestr(MANIFEST, msgspec.json.encode(manifest))
 
 
 def restore(settings: Settings, file: Path) -> Manifest:
     """Into an empty database, in one transaction."""
     with _failing_as("Nothing was restored"), ZipFile(file) as archive, closing(Database(settings.database_url)) as db:
-        manifest = msgspec.json.decode(_member(archive, MANIFEST), type=Manifest)
-        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        manifest = _manifest(_member(archive, MANIFEST))
+        installation.make_room(settings, db)
         with db.writing() as connection:
             revisions.begin(connection)
             db.take_turns(connection)
@@ -76,6 +79,16 @@ def restore(settings: Settings, file: Path) -> Manifest:
             _fill(connection, manifest, archive)
             revisions.upgrade(connection)
     return manifest
+
+
+def _manifest(content: bytes) -> Manifest:
+    label = msgspec.json.decode(content, type=Label)
+    if label.format > FORMAT:
+        raise Problem(
+            f"The backup is in format {label.format}, from Formside {label.release}. "
+            f"This release reads format {FORMAT}: upgrade it."
+        )
+    return msgspec.json.decode(content, type=Manifest)
 
 
 def _store(connection: Connection, table: Table, archive: ZipFile) -> Stored:
@@ -111,19 +124,6 @@ def _is_replaceable(file: Path) -> bool:
         return file.stat().st_size == 0
     with ZipFile(file) as archive:
         return MANIFEST in archive.namelist()
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[IO[bytes]]:
-    """An earlier backup stays until the new one is whole, and on the disk."""
-    with TemporaryDirectory(prefix=f".{file.name}.", dir=file.parent) as folder:
-        partial = Path(folder, file.name)
-        partial.touch(mode=0o600)
-        with partial.open("wb") as output:
-            yield output
-            output.flush()
-            os.fsync(output.fileno())
-        partial.replace(file)
 
 
 @contextmanager

@@ -1,12 +1,15 @@
 """Checks an installation, part by part."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from typing import NamedTuple
 
+from sqlalchemy import make_url
+
 from formside.accounts import workspaces
+from formside.accounts.workspaces import Workspace
 from formside.documents import jobs
-from formside.lifecycle.installation import open_database, open_vault
+from formside.lifecycle import installation
 from formside.problems import Problem
 from formside.providers import store as providers
 from formside.providers.builtin import CATALOGUE, BuiltinModels
@@ -28,23 +31,24 @@ class Finding(NamedTuple):
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
     subject = "database"
     try:
-        db = open_database(settings)
+        if not installation.has_data(settings):  # and none is made, so that a restore can follow
+            yield Finding(True, subject, f"{make_url(settings.database_url)} is empty, ready for `serve` or `restore`")
+            yield _try_tesseract(workspaces.DEFAULT, Workspace(title="Formside"))
+            yield await _try_sandbox()
+            return
+        db = installation.open_database(settings)
         yield Finding(True, subject, f"{db.url} is up to date")
         subject = "secret key"
-        vault = open_vault(settings, db)
+        vault = installation.open_vault(settings, db)
         yield Finding(True, subject, "matches the database")
     except Problem as problem:
         yield Finding(False, subject, problem.detail)
         return
-    with db.reading() as connection:
-        every = [
-            (key, each) for key in workspaces.every(connection) for each in providers.every(connection, key).values()
-        ]
-        languages = {key: workspace.ocr_languages for key, workspace in workspaces.every(connection).items()}
-    db.close()
-    for key, chosen in languages.items():
-        lack = jobs.lacking(chosen)
-        yield Finding(not lack, f"reading scans in {key}", lack or f"Tesseract has {', '.join(chosen)}")
+    with closing(db), db.reading() as connection:
+        known = workspaces.every(connection)
+        every = [(key, each) for key in known for each in providers.every(connection, key).values()]
+    for key, each in known.items():
+        yield _try_tesseract(key, each)
     yield await _try_sandbox()
     async with (
         aclosing(BuiltinModels(settings.models)) as models,
@@ -53,6 +57,11 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         for workspace, configured in every:
             if configured.provider.enabled:
                 yield await _try_provider(gateway, models, workspace, configured)
+
+
+def _try_tesseract(key: str, workspace: Workspace) -> Finding:
+    lack = jobs.lacking(workspace.ocr_languages)
+    return Finding(not lack, f"reading scans in {key}", lack or f"Tesseract has {', '.join(workspace.ocr_languages)}")
 
 
 async def _try_sandbox() -> Finding:

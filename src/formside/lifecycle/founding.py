@@ -3,14 +3,14 @@
 from sqlalchemy import Connection
 
 from formside import shapes
-from formside.accounts import groups, passwords, tokens, users, workspaces
+from formside.accounts import changes, groups, passwords, tokens, users, workspaces
 from formside.accounts.permissions import ADMIN
 from formside.accounts.users import Profile, User
 from formside.accounts.workspaces import DEFAULT, Workspace
 from formside.audit import index, log, policy
 from formside.i18n import _
 from formside.problems import Fault, Invalid, NotFound
-from formside.shapes import Key
+from formside.shapes import Key, Title
 
 
 def found(connection: Connection, key: str, title: str) -> None:
@@ -30,14 +30,14 @@ def found(connection: Connection, key: str, title: str) -> None:
 def enrol(connection: Connection, workspace: str, name: str, role: str) -> User:
     """The user of this name, in this role's group. Whatever is missing is created."""
     shapes.parse(workspace, Key, "workspace")
-    profile = shapes.parse({"name": name.strip(), "username": name.strip(), "groups": [role]}, Profile)
+    name = shapes.parse(name.strip(), Title, "name")
     workspaces.lock(connection, DEFAULT)
     if not workspaces.find(connection, workspace):
         found(connection, workspace, workspace)
     if user := users.named(connection, workspace, name):
         profile = Profile(name=user.name, username=name, groups=(*user.groups, role), enabled=user.enabled)
         return users.change(connection, workspace, user.id, profile)
-    return users.add(connection, workspace, profile)
+    return users.add(connection, workspace, Profile(name=name, username=name, groups=(role,)))
 
 
 def setup_secret(connection: Connection) -> str | None:
@@ -48,7 +48,8 @@ def setup_secret(connection: Connection) -> str | None:
 def check_setup(connection: Connection, secret: str) -> None:
     can_sign_in = any(user.has_password for user in users.administrators(connection, DEFAULT))
     if can_sign_in or not tokens.is_valid(connection, secret, "setup"):
-        raise NotFound(_("This link has been used or has expired."), code="link_expired")
+        detail = _("This link has been used or has expired. Until an administrator exists, each start prints one.")
+        raise NotFound(detail, code="link_expired")
 
 
 def set_up(connection: Connection, secret: str, name: str, username: str, password_hash: str) -> tuple[User, str]:
@@ -57,4 +58,5 @@ def set_up(connection: Connection, secret: str, name: str, username: str, passwo
     check_setup(connection, secret)
     tokens.revoke_all(connection, None, "setup")
     user = users.add(connection, DEFAULT, Profile(name=name, username=username, groups=(ADMIN,)))
+    changes.note_person(connection, user, "added", user)
     return user, passwords.replace(connection, user.id, password_hash)

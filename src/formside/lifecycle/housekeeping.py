@@ -64,6 +64,6 @@ async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await chore()
-        except Exception as error:
-            logger.warning("Housekeeping failed, and is tried again in %d seconds: %r", seconds, error)
+        except Exception:
+            logger.warning("Housekeeping failed, and is tried again in %d seconds", seconds, exc_info=True)
         await asyncio.sleep(seconds)

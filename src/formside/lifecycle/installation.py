@@ -1,16 +1,18 @@
 """Brings the data folder, the database and the secret key to a usable state."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
-from sqlalchemy import Column, Connection, Table, Text, insert, select
+from sqlalchemy import Column, Connection, Table, Text, insert, make_url, select
 from sqlalchemy.exc import DBAPIError
 
 from formside.accounts import workspaces
-from formside.db import Database, metadata
-from formside.lifecycle import founding
+from formside.db import Database, metadata, revisions
+from formside.lifecycle import files, founding
 from formside.problems import Problem
 from formside.settings import Settings
 from formside.vault import Vault
@@ -29,17 +31,46 @@ def open_installation(settings: Settings) -> Installation:
     return Installation(settings, db, open_vault(settings, db))
 
 
+def open_existing(settings: Settings, workspace: str) -> Installation:
+    """For a command that only looks: a new, empty installation would answer as if all were well."""
+    require_data(settings)
+    installation = open_installation(settings)
+    with installation.db.reading() as connection:
+        if not workspaces.find(connection, workspace):
+            raise Problem(f"There is no workspace {workspace}.")
+    return installation
+
+
+def has_data(settings: Settings) -> bool:
+    with closing(Database(settings.database_url)) as db, _opening(settings, db):
+        if db.is_sqlite and not _file_of(db).exists():
+            return False
+        with db.reading() as connection:
+            return bool(revisions.current(connection))
+
+
+def require_data(settings: Settings) -> None:
+    if not has_data(settings):
+        raise Problem(
+            f"The database {make_url(settings.database_url)} has none of Formside’s data. "
+            "Set FORMSIDE_DATA or FORMSIDE_DATABASE_URL as the server has them."
+        )
+
+
 def open_database(settings: Settings) -> Database:
     db = Database(settings.database_url)
-    try:
-        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _opening(settings, db):
+        make_room(settings, db)
         with FileLock(settings.data / "start.lock"):  # two first starts cannot both switch SQLite to WAL
             db.migrate()
-    except OSError as error:
-        raise Problem(f"The data folder {settings.data} cannot be used: {error.strerror}.") from None
-    except DBAPIError as error:
-        raise Problem(f"The database {db.url} cannot be opened: {str(error.orig).splitlines()[0]}") from None
     return db
+
+
+def make_room(settings: Settings, db: Database) -> None:
+    """Only the owner can read the data, even in a folder that was there before."""
+    settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if db.is_sqlite and not _file_of(db).exists():
+        _file_of(db).touch(mode=0o600)
 
 
 def open_vault(settings: Settings, db: Database) -> Vault:
@@ -64,10 +95,27 @@ def has_key(settings: Settings, fingerprint: str | None) -> bool:
 
 
 def _stored_key(path: Path, *, create: bool) -> str | None:
-    if create and not path.exists():
-        path.touch(mode=0o600)
-        path.write_text(secrets.token_urlsafe(32) + "\n")
-    return path.read_text().strip() if path.exists() else None
+    try:
+        if create and not path.exists():
+            with files.replacing(path) as file:
+                file.write(secrets.token_urlsafe(32).encode() + b"\n")
+        return path.read_text(errors="replace").strip() if path.exists() else None
+    except OSError as error:
+        raise Problem(f"The secret key in {path} cannot be used: {error.strerror}.") from None
+
+
+def _file_of(db: Database) -> Path:
+    return Path(db.url.database or "")
+
+
+@contextmanager
+def _opening(settings: Settings, db: Database) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Problem(f"{error.filename or settings.data} cannot be used: {error.strerror}.") from None
+    except DBAPIError as error:
+        raise Problem(f"The database {db.url} cannot be opened: {str(error.orig).splitlines()[0]}") from None
 
 
 def _first_start(connection: Connection, vault: Vault) -> None:

@@ -50,7 +50,7 @@ _EVERY = select(providers).filter_by(workspace=bindparam("workspace")).order_by(
 
 
 def add_builtin(connection: Connection, workspace: str) -> None:
-    _write(connection, workspace, Configured(BUILTIN_KEY, Builtin(title=_(Builtin.label))))
+    _write(connection, workspace, Configured(BUILTIN_KEY, Builtin()))
 
 
 def every(connection: Connection, workspace: str) -> dict[str, Configured]:

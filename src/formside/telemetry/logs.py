@@ -1,4 +1,4 @@
-"""The server's log: one line an event, as JSON for a collector or as text for a person.
+"""The server's log: one line an event, as text on a terminal and otherwise as JSON.
 
 Give a line its own fields with `extra={"facts": {...}}`.
 """
@@ -6,6 +6,7 @@ Give a line its own fields with `extra={"facts": {...}}`.
 import logging
 import re
 import secrets
+import sys
 import traceback
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -25,7 +26,7 @@ _request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 def set_up(settings: Settings) -> None:
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines(as_json=settings.log_format == "json", is_frank=level == logging.DEBUG))
+    handler.setFormatter(_Lines(as_json=not sys.stderr.isatty(), is_frank=level == logging.DEBUG))
     # Below a warning, libraries log addresses and bodies.
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     logging.getLogger("formside").setLevel(level)

@@ -1,9 +1,9 @@
-"""The auditor's pages: the prompts with one conversation beside them, what staff did, and exports of either."""
+"""The auditor's pages: the prompts with one conversation beside them, what staff did, lookups, and exports."""
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, get_args
 
-from litestar import get
+from litestar import get, post
 from litestar.response import Stream
 from sqlalchemy import Connection
 
@@ -18,12 +18,16 @@ from formside.audit.verification import Flaw
 from formside.db import Database, Page
 from formside.forms import spreadsheet
 from formside.forms import store as forms
+from formside.lifecycle import identifying
+from formside.lifecycle.identifying import Lookup
 from formside.providers import store as providers
+from formside.tools import servers
 from formside.vault import Vault
 from formside.web.api.audit import JSON_LINES
 from formside.web.api.reply import attachment
 from formside.web.fields import Fields
 from formside.web.pages import audit_view
+from formside.web.pages.erasure import whom
 from formside.web.rendering import Html, page
 from formside.web.routing import Db, Me, Posted, Request, TheVault
 
@@ -49,9 +53,10 @@ async def audit_page(request: Request, db: Db, vault: TheVault, user: Me, fields
         return {
             "exchanges": search.exchanges(connection, user.workspace, wanted, cursor, ROWS),
             "choices": search.choices(connection, user.workspace),
-            "forms": {form.key: form.title for form in forms.every(connection, user.workspace)},
+            "forms": _form_titles(connection, user.workspace),
             "agents": _agent_titles(connection, user.workspace),
             "providers": {key: each.title for key, each in providers.every(connection, user.workspace).items()},
+            "servers": {key: each.title for key, each in servers.every(connection, user.workspace).items()},
             "verified": policy.verified(connection, user.workspace),
             "steps": audit_view.steps(transcript),
             **_proof_of(connection, vault, user, transcript),
@@ -77,6 +82,25 @@ async def staff_page(request: Request, db: Db, user: Me, fields: Posted) -> Html
     context["agents"] = await db.read(_agent_titles, user.workspace)
     verified = await db.read(policy.verified, user.workspace)
     return await page(request, "audit/staff.html", view=audit_view, verified=verified, **context)
+
+
+@get("/audit/lookup", needs=Permission.AUDIT_IDENTIFY)
+async def lookup_page(request: Request, db: Db, user: Me) -> Html:
+    return await page(request, "audit/lookup.html", verified=await db.read(policy.verified, user.workspace))
+
+
+@post("/audit/lookup", needs=Permission.AUDIT_IDENTIFY)
+async def look_up(request: Request, db: Db, user: Me, fields: Posted) -> Html:
+    references = await db.write(identifying.look_up, user, shapes.parse(whom(fields), Lookup))
+
+    def load(connection: Connection) -> dict[str, Any]:
+        return {
+            "openings": search.openings(connection, user.workspace, references) if user.may(READ) else [],
+            "forms": _form_titles(connection, user.workspace),
+            "agents": _agent_titles(connection, user.workspace),
+        }
+
+    return await page(request, "audit/references.html", references=references, **await db.read(load))
 
 
 @get(["/audit/results.csv", "/audit/staff/results.csv"], needs=READ)
@@ -124,6 +148,10 @@ async def _results(
     return chunks()
 
 
+def _form_titles(connection: Connection, workspace: str) -> dict[str, str]:
+    return {form.key: form.title for form in forms.every(connection, workspace)}
+
+
 def _agent_titles(connection: Connection, workspace: str) -> dict[str, str]:
     return {agent_id: agent.title for agent_id, agent in agents.every(connection, workspace).items()}
 
@@ -142,4 +170,12 @@ def _proof_of(connection: Connection, vault: Vault, user: User, transcript: list
     return {"signed": signed, "flaw": None}
 
 
-ROUTES = [audit_page, audit_figures, staff_page, export_results_as_csv, export_results_as_json_lines]
+ROUTES = [
+    audit_page,
+    audit_figures,
+    staff_page,
+    lookup_page,
+    look_up,
+    export_results_as_csv,
+    export_results_as_json_lines,
+]

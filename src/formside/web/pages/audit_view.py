@@ -38,6 +38,53 @@ OUTCOMES = {
     "tool_failed": (N_("Tool failed"), "warning"),
 }
 
+# An entry's action is one of these things and, after a dot, one of these deeds.
+THINGS = {
+    "agent": N_("Agent"),
+    "budget": N_("Budget"),
+    "case": N_("Case"),
+    "collection": N_("Collection"),
+    "conversation": N_("Conversation"),
+    "entry": N_("Entry"),
+    "form": N_("Form"),
+    "global": N_("Global"),
+    "group": N_("Group"),
+    "log": N_("Audit log"),
+    "mcp-server": N_("MCP server"),
+    "person": N_("Person"),
+    "process": N_("Process"),
+    "provider": N_("Provider"),
+    "record": N_("Record"),
+    "results": N_("Search results"),
+    "retention": N_("Retention"),
+    "signing-key": N_("Signing key"),
+    "single-sign-on": N_("Single sign-on"),
+    "token": N_("API token"),
+    "verification": N_("Verification"),
+    "workspace": N_("Workspace"),
+}
+DEEDS = {
+    "added": N_("added"),
+    "applied": N_("applied"),
+    "authorised": N_("authorised"),
+    "changed": N_("changed"),
+    "damaged": N_("damaged"),
+    "deleted": N_("deleted"),
+    "erased": N_("erased"),
+    "exported": N_("exported"),
+    "failed": N_("failed"),
+    "identified": N_("searched for a person"),
+    "invited": N_("invited"),
+    "issued": N_("issued"),
+    "published": N_("published"),
+    "read": N_("opened"),
+    "revoked": N_("revoked"),
+    "rotated": N_("rotated"),
+    "searched": N_("searched"),
+    "verified": N_("verified"),
+    "withdrawn": N_("withdrawn"),
+}
+
 _LIKE_A_NUMBER = re.compile(r"[\d\s.,:/eE%-]*\d")
 
 
@@ -89,6 +136,11 @@ def chips(settings: str, providers: dict[str, str]) -> Iterator[str]:
         yield _("Tools on offer: %(count)d", count=len(plain["tools"]))
     if plain.get("earlierTurns"):
         yield _("Earlier turns: %(count)s", count=plain["earlierTurns"])
+
+
+def action(code: str) -> str:
+    thing, _dot, deed = code.partition(".")
+    return f"{_(THINGS[thing])} {_(DEEDS[deed])}" if thing in THINGS and deed in DEEDS else code
 
 
 def excerpt(text: str, words: Sequence[str]) -> Markup:

@@ -111,7 +111,9 @@ def destination(fields: Fields) -> str:
 def _invited(connection: Connection, secret: str) -> User:
     if user := tokens.holder(connection, secret, "invitation"):
         return user
-    raise NotFound(_("This link has been used or has expired."), code="link_expired")
+    raise NotFound(
+        _("This link has been used or has expired. An administrator can give you a new one."), code="link_expired"
+    )
 
 
 ROUTES = [setup_page, set_up, invitation_page, accept_invitation, sign_in_page, sign_in, sign_out, responsible_ai]

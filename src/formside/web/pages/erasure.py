@@ -1,4 +1,4 @@
-"""Finding a person's conversations, erasing their data, and what is kept for how long."""
+"""Erasing a person's data, and what is kept for how long."""
 
 from litestar import get, post
 
@@ -7,26 +7,14 @@ from formside.accounts.permissions import Permission
 from formside.audit import checkpoints, policy
 from formside.audit.policy import Retention
 from formside.i18n import _
-from formside.lifecycle import erasure, identifying
+from formside.lifecycle import erasure
 from formside.lifecycle.erasure import Erasure
-from formside.lifecycle.identifying import Lookup
 from formside.problems import Fault, Invalid
 from formside.web.fields import Fields
 from formside.web.rendering import Html, go_to, page
 from formside.web.routing import Db, Me, Posted, Request, TheHousekeeping, TheVault
 
 ERASE = Permission.DATA_ERASE
-
-
-@get("/audit/lookup", needs=Permission.AUDIT_IDENTIFY)
-async def lookup_page(request: Request, db: Db, user: Me) -> Html:
-    return await page(request, "audit/lookup.html", verified=await db.read(policy.verified, user.workspace))
-
-
-@post("/audit/lookup", needs=Permission.AUDIT_IDENTIFY)
-async def look_up(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    references = await db.write(identifying.look_up, user, shapes.parse(_whom(fields), Lookup))
-    return await page(request, "audit/references.html", references=references)
 
 
 @get("/admin/erasure", needs=ERASE)
@@ -38,7 +26,7 @@ async def erasure_page(request: Request, fields: Posted) -> Html:
 @post("/admin/erasure", needs=ERASE)
 async def erase(request: Request, db: Db, housekeeping: TheHousekeeping, user: Me, fields: Posted) -> Html:
     """The preview carries the request that it counted, so that is the one that is confirmed."""
-    wanted = shapes.parse(_whom(fields), Erasure)
+    wanted = shapes.parse(whom(fields), Erasure)
     if is_confirmed := fields.flag("confirmed"):
         counts = await db.write(erasure.erase, user, wanted, with_account=fields.flag("account"))
         await housekeeping.scrub(rewrite=True)
@@ -68,10 +56,10 @@ async def rotate_key(request: Request, db: Db, vault: TheVault, user: Me) -> Htm
     return go_to(request, "/admin/retention#saved")
 
 
-def _whom(fields: Fields) -> dict[str, str]:
+def whom(fields: Fields) -> dict[str, str]:
     if not fields.text("key"):
         raise Invalid(Fault("key", _("This is required.")))
     return {fields.text("by"): fields.text("key"), "reason": fields.text("reason")}
 
 
-ROUTES = [lookup_page, look_up, erasure_page, erase, retention_page, change_retention, rotate_key]
+ROUTES = [erasure_page, erase, retention_page, change_retention, rotate_key]
