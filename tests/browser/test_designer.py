@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import PHONE, Designer, settle
-from support.server import unique
 
 CHAT = {"kind": "chat", "name": "copilot"}
 NET = {"kind": "number", "name": "net", "label": "Net"}
@@ -130,18 +129,6 @@ def test_a_rename_rewrites_uses_and_a_used_control_is_not_deleted(design):
     expect(designer.page.locator("#toast")).to_contain_text("used in: Gross (Calculated value)")
 
 
-def test_the_model_setting_follows_the_providers_type(design, admin, provider):
-    admin.add_provider(provider, title=(compatible := unique("Ours")))
-    admin.ok("PUT", "/api/providers/cloud", {"type": "azure", "title": "Cloud", "url": provider.url})
-    designer = design(CHAT)
-    designer.select("copilot")
-    expect(designer.panel.get_by_label("Model", exact=True)).to_have_value("default")
-    designer.set(Provider=f"{compatible} · OpenAI compatible")
-    expect(designer.panel.get_by_label("Override model", exact=True)).to_have_attribute("placeholder", "standard")
-    designer.set(Provider="Cloud · Azure OpenAI")
-    expect(designer.panel.get_by_label("model")).to_have_count(0)
-
-
 def test_the_picker_offers_only_what_fits_and_publishing_links_to_what_is_missing(design):
     designer = design(NET, CHAT, variables=[{"name": "which", "default": "builtin"}])
     page = designer.page
@@ -187,14 +174,6 @@ def test_the_inspector_shows_exactly_what_the_preview_sends(design, admin, provi
     expect(page.locator("formside-chat").get_by_role("status").filter(has_text="Fine.")).to_be_attached()
     assert provider.body == shown
     assert provider.system.startswith("Net is 12.5.")
-
-
-def test_a_chat_warns_while_no_provider_is_enabled(visit, server):
-    admin = server.client("admin", workspace=unique("team"))
-    admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "enabled": False})
-    designer = Designer(visit(f"/design/{admin.draft()}", admin))
-    designer.add("Generative AI chat")
-    expect(designer.panel.get_by_role("link", name="Go to the providers")).to_have_attribute("href", "/admin/providers")
 
 
 def test_a_version_is_viewed_restored_and_withdrawn(design, member):
@@ -282,24 +261,3 @@ def test_a_button_pressed_straight_after_a_rename_finds_its_control(design, is_o
         route.continue_()
     settle(designer.page)
     assert designer.order() == ["sum", "sum2"]
-
-
-def test_content_is_drawn_as_markdown_around_its_chips(design):
-    text = "## Hello **{{ user.name }}**\n\n[Your page](https://example.com/{{ user.id }})"
-    canvas = design({"kind": "content", "name": "intro", "text": text}).page.locator("#canvas")
-    expect(canvas.locator("h2 strong .chip")).to_have_text("user.name")
-    expect(canvas.locator(".prose a")).to_have_text("Your page")
-
-
-def test_an_agents_inputs_show_their_descriptions_and_can_be_left_unset(design, admin, provider):
-    inputs = [{"name": "urgent", "type": "boolean", "description": "Whether it is due today"}]
-    body = {"title": "Helper", "llmInstances": [{"id": admin.add_provider(provider)}], "inputs": inputs}
-    agent = admin.ok("POST", "/api/ai-agent", body)["id"]
-    admin.ok("PUT", f"/api/providers/agent{agent}", {"type": "agent", "agent": agent})
-    designer = design({"kind": "chat", "name": "copilot", "provider": f"agent{agent}"})
-    designer.select("copilot")
-    expect(designer.panel).to_contain_text("Whether it is due today")
-    designer.set(urgent="No")
-    assert designer.stored()["controls"][0]["inputs"] == {"urgent": False}
-    designer.set(urgent="Not set")
-    assert designer.stored()["controls"][0]["inputs"] == {}

@@ -53,8 +53,7 @@ def test_rules_follow_the_typing_and_a_reload_keeps_it(fill):
     expect(page.get_by_label("Colour")).to_have_count(0)
     page.get_by_label("Net").press_sequentially("11")
     page.get_by_label("Colour").fill("red")
-    settle(page)
-    page.reload()
+    page.reload()  # before the pause in typing has sent it
     expect(page.get_by_label("Colour")).to_have_value("red")
     page.get_by_label("Net").fill("1")
     assert submit(page) == {"net": 1, "colour": None}
@@ -82,22 +81,18 @@ def test_a_decimal_comma_is_understood_and_ambiguous_text_stays(fill):
     assert submit(page)["net"] == 7.25
 
 
-def test_a_date_is_the_same_day_in_every_time_zone(fill, visit, admin):
+def test_a_date_is_never_half_taken_and_is_the_same_day_in_every_time_zone(fill, visit, admin):
     west = {"timezone_id": "America/Denver", "locale": "en-GB"}
     page = fill({"kind": "date", "name": "due", "label": "Due"}, browser=west)
+    page.get_by_label("Due").press_sequentially("03")
+    page.get_by_role("button", name="Submit").click()
+    expect(page.locator("#error-summary")).to_contain_text("Due")
     page.get_by_label("Due").fill("2031-03-09")
     assert submit(page) == {"due": "2031-03-09"}
     office = visit(f"/submissions/{page.key}", admin, **west)
     expect(office.get_by_role("cell", name="9 March 2031")).to_be_visible()
     office.locator("tbody a").click()
     expect(office.locator("dd")).to_have_text("9 March 2031")
-
-
-def test_a_half_typed_date_is_an_error_and_not_a_blank(fill):
-    page = fill({"kind": "date", "name": "due", "label": "Due"})
-    page.get_by_label("Due").press_sequentially("03")
-    page.get_by_role("button", name="Submit").click()
-    expect(page.locator("#error-summary")).to_contain_text("Due")
 
 
 def test_removing_the_first_row_leaves_the_second(fill):
@@ -135,13 +130,6 @@ def test_ticks_can_be_set_and_cleared(fill):
     page.get_by_role("checkbox", name="a", exact=True).uncheck()
     page.get_by_role("radio", name="b").check()
     assert submit(page) == {"agree": False, "many": None, "one": "b"}
-
-
-def test_what_a_user_types_stays_text_in_content(fill):
-    page = fill(COLOUR, {"kind": "content", "name": "echo", "text": "**You chose** {{ controls.colour }}"})
-    page.get_by_label("Colour").fill(typed := "<b>x</b> [y](https://example.com) *z*")
-    expect(page.locator("#field-echo")).to_have_text(f"You chose {typed}")
-    expect(page.locator("#field-echo p *")).to_have_text(["You chose"])
 
 
 def test_a_visitor_uploads_signs_and_has_entries_of_their_own(fill, visit):
@@ -230,13 +218,6 @@ def test_enter_submits_without_a_second_request(fill):
     page.get_by_role("link", name="Fill in another").click()
     expect(page.get_by_label("Colour")).to_have_value("")
     assert (page.stored(), 409 in statuses) == ([{"colour": "red"}], False)
-
-
-def test_a_reload_straight_after_typing_shows_what_was_typed(fill):
-    page = fill(COLOUR)
-    page.get_by_label("Colour").fill("quick")
-    page.reload()
-    expect(page.get_by_label("Colour")).to_have_value("quick")
 
 
 def test_submitting_does_not_skip_a_page_that_the_last_answer_reveals(fill):

@@ -44,7 +44,8 @@ class Panel:
 
 @pytest.fixture
 def agent(admin):
-    body = {"title": "Helper", "inputs": [{"name": "who"}], "outputs": [{"name": "total", "type": "number"}]}
+    inputs = [{"name": "urgent", "type": "boolean", "description": "Whether it is due today"}]
+    body = {"title": "Helper", "inputs": inputs, "outputs": [{"name": "total", "type": "number"}]}
     return {"type": "agent", "agent": admin.ok("POST", "/api/ai-agent", body)["id"]}
 
 
@@ -78,7 +79,14 @@ def test_the_providers_type_decides_the_settings(admin, provider, agent):
         (agent, {"model", "responseFormat"}),
     ):
         assert usual - set(with_provider(admin, settings).settings) == absent
-    assert Panel(admin, CHAT).choices("model")[:2] == ["Default", SMALL_MODEL]
+
+
+def test_the_model_is_a_list_for_the_built_in_provider_and_free_text_for_another(admin, provider):
+    panel = Panel(admin, CHAT)
+    assert (">Model</label>" in panel.page, panel.choices("model")[:2]) == (True, ["Default", SMALL_MODEL])
+    panel.type(model=SMALL_MODEL)
+    assert panel.type(provider=admin.add_provider(provider))["model"] is None
+    assert re.search(r'>Override model</label>\s*<div[^>]*>\s*<input [^>]*placeholder="standard"', panel.page)
 
 
 def test_providers_are_listed_by_title_with_their_type(admin, provider):
@@ -92,7 +100,27 @@ def test_an_agents_output_can_go_only_where_it_fits(admin, agent):
     boxes = {"kind": "text", "name": "note"}, {"kind": "number", "name": "net"}
     variables = [{"name": "sum", "type": "number", "writable": True}, {"name": "fixed", "type": "number"}]
     panel = with_provider(admin, agent, *boxes, variables=variables)
-    assert ("inputs.who" in panel.settings, panel.choices("outputs.total")) == (True, ["Sets nothing", "net", "sum"])
+    assert panel.choices("outputs.total") == ["Sets nothing", "net", "sum"]
+
+
+def test_an_agents_inputs_show_their_descriptions_and_can_be_left_unset(admin, agent):
+    panel = with_provider(admin, agent)
+    assert ("Whether it is due today" in panel.page, panel.choices("inputs.urgent")) == (True, ["Not set", "Yes", "No"])
+    assert [panel.type(**{"inputs.urgent": chosen})["inputs"] for chosen in ("false", "")] == [{"urgent": False}, {}]
+
+
+def test_a_chat_warns_while_no_provider_is_enabled(server):
+    admin, link = server.client("admin", workspace=unique("team")), '<a href="/admin/providers">Go to the providers</a>'
+    assert link not in Panel(admin, CHAT).page
+    admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "enabled": False})
+    assert link in Panel(admin, CHAT).page
+
+
+def test_content_is_drawn_as_markdown_around_its_chips(admin):
+    text = "## Hello **{{ user.name }}**\n\n[Your page](https://example.com/{{ user.id }})"
+    page = Panel(admin, {"kind": "content", "name": "intro", "text": text}).page
+    assert '<h2>Hello <strong><span class="chip">user.name</span></strong></h2>' in page
+    assert re.search(r"<a [^<>]*>Your page</a>", page)
 
 
 def test_a_knowledge_base_offers_the_collections_and_their_fields(admin):

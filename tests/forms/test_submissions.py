@@ -33,6 +33,10 @@ def stored(response):
     return response.json(parse_float=Decimal)["values"]["controls"]
 
 
+def filling_id(client, page):
+    return re.search(r'name="filling" value="(\w+)"', client.get(page).text)[1]
+
+
 def upload(client):
     return client.upload(Image.new("RGB", (8, 8)))
 
@@ -141,6 +145,23 @@ def test_a_submissions_page_shows_labels_and_only_the_variables_that_were_set(ad
     ]
 
 
+def test_what_a_user_types_stays_text_in_content(admin):
+    echo = {"kind": "content", "name": "echo", "text": "**You chose** {{ controls.colour }}"}
+    page = f"/f/default/{admin.publish({'kind': 'text', 'name': 'colour'}, echo)}"
+    typed = {"filling": filling_id(admin, page), "typed.colour": "<b>x</b> [y](https://example.com) *z*"}
+    drawn = "<p><strong>You chose</strong> &lt;b&gt;x&lt;/b&gt; [y](https://example.com) *z*</p>"
+    assert drawn in admin.post(page, data=typed).text
+
+
+def test_a_preview_is_kept_until_the_draft_changes(admin):
+    box = {"kind": "text", "name": "colour"}
+    page = f"/design/{(form := admin.draft(box))}/preview"
+    admin.post(page, data={"filling": filling_id(admin, page), "typed.colour": "teal"})
+    assert 'value="teal"' in admin.get(page).text
+    admin.ok("PUT", f"/api/forms/{form}", {"title": "T", "controls": [box | {"default": "red"}]})
+    assert 'value="red"' in admin.get(page).text
+
+
 def test_a_spreadsheet_runs_nothing_and_has_every_versions_columns(admin):
     form = admin.publish({"kind": "text", "name": "old"}, {"kind": "number", "name": "n"})
     texts = ["=1+1", "+1", "-1", "@x", " =1", "\t1", 'a,"b"\nc']
@@ -204,7 +225,7 @@ def test_a_half_filled_older_version_keeps_the_global_that_it_reads(admin, membe
     admin.ok("PUT", path := f"/api/globals/{(key := unique('g'))}", {"type": "string", "value": "x"})
     form = admin.publish({"kind": "text", "name": "a", "label": {"expr": f"upper(globals.{key})"}})
     page = f"/f/default/{form}"
-    filling = {"filling": re.search(r'name="filling" value="(\w+)"', member.get(page).text)[1], "typed.a": "begun"}
+    filling = {"filling": filling_id(member, page), "typed.a": "begun"}
     member.post(page, data=filling)
     admin.ok("PUT", f"/api/forms/{form}", {"title": "Without it"})
     admin.ok("POST", f"/api/forms/{form}/publish")

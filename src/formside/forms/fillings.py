@@ -50,6 +50,12 @@ def find(connection: Connection, form: Form, user: User, *, is_preview: bool) ->
     return found
 
 
+def discard_outdated_preview(connection: Connection, form: Form, user: User) -> None:
+    """A changed draft starts afresh, so that its defaults and its actions on loading show."""
+    preview = delete(fillings).filter_by(form_id=form.id, user_id=user.id, is_preview=True)
+    connection.execute(preview.where(fillings.c.updated <= form.updated))
+
+
 def save(connection: Connection, form: Form, user: User, filling: Filling) -> None:
     key = {"form_id": form.id, "user_id": user.id, "is_preview": filling.version is None}
     upsert(connection, fillings, **key, filling=filling, updated=now())

@@ -52,8 +52,10 @@ class Outcome:
 def open_form(connection: Connection, sitting: Sitting, is_redraw: bool) -> dict[str, Any]:
     user, key, locale = sitting.user, sitting.key, current_locale.get()
     opened = versions.open_for(connection, user, key, "draft" if sitting.is_preview else None)
+    if sitting.is_preview and not is_redraw:
+        fillings.discard_outdated_preview(connection, opened.form, user)
     kept = fillings.find(connection, opened.form, user, is_preview=sitting.is_preview)
-    if kept and (is_redraw or (not sitting.is_preview and (kept.begun or kept.version == opened.version))):
+    if kept and (is_redraw or kept.begun or kept.version == opened.version):
         opened = versions.open_for(connection, user, key, kept.version or "draft")
         if user.language and not is_redraw and Locale.parse(kept.locale).language != locale.language:
             _rewrite(opened, kept, locale)
