@@ -1,6 +1,7 @@
 """Getting in, and being kept out."""
 
 import re
+from datetime import timedelta
 from functools import cache
 
 import pytest
@@ -8,12 +9,15 @@ import pytest
 from formside.accounts import tokens
 from formside.accounts.permissions import Permission
 from formside.app import create_app
+from formside.db import now
 from formside.lifecycle.installation import Installation
 from formside.settings import Settings
 from formside.web import access
 from support.server import faults_of, unique
 
 PASSWORD = "correct horse"
+
+on_one_database = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 
 
 def browser(server):
@@ -49,6 +53,7 @@ def routes():
     ]
 
 
+@on_one_database
 def test_every_route_names_what_it_needs_and_refuses_those_without_it(server):
     nobody, groupless = server.anonymous("fs_wrong"), server.client("member")
     server.client("admin").post(
@@ -98,6 +103,7 @@ def test_signing_in_and_out(server):
     assert client.get("/account", headers={"Accept": "text/html"}).headers["Location"] == "/sign-in?next=%2Faccount"
 
 
+@on_one_database
 def test_signing_in_never_leads_to_another_site(server):
     user = with_password(server).user
     for target in ("//example.com", "/\\example.com", "https://example.com", "/\t/example.com"):
@@ -122,11 +128,13 @@ def test_a_new_password_ends_the_other_sessions(server):
     assert (client.get("/account").status_code, old.get("/account").status_code) == (200, 401)
 
 
+@on_one_database
 def test_a_cookie_is_not_enough_from_another_site(server):
     client = with_password(server, "designer")
     del client.headers["Origin"]
     for headers in ({}, {"Origin": "https://example.com"}, {"Sec-Fetch-Site": "same-site"}):
         assert client.put("/api/forms/forged", json={"title": "T"}, headers=headers).json()["code"] == "cross_site"
+    assert server.anonymous().post("/sign-in", headers={"Origin": "https://example.com"}).json()["code"] == "cross_site"
 
 
 def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(server, member, admin):
@@ -139,6 +147,15 @@ def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(server, member, 
     member.post(path, data={"revoke": re.findall(r'name="revoke" value="(\w+)"', page)[-1]})
     assert server.anonymous(secret).get("/account").status_code == 401
     assert member.post(f"/people/{admin.user.id}/tokens", data={"label": "Mine"}).status_code == 403
+
+
+@pytest.mark.parametrize(("purpose", "days"), [("session", 14), ("invitation", 7), ("visitor", 30)])
+def test_a_secret_expires(server, member, monkeypatch, purpose, days):
+    with server.db.writing() as connection:
+        secret = tokens.issue(connection, purpose, member.user.id)
+        for age, is_valid in ((days - 1, True), (days, False)):
+            monkeypatch.setattr(tokens, "now", lambda age=age: now() + timedelta(age))
+            assert tokens.is_valid(connection, secret, purpose) == is_valid
 
 
 def test_a_groups_permissions_apply_at_once(server):

@@ -1,7 +1,9 @@
 """Signing in by OpenID Connect, against a real provider."""
 
+import json
 import time
 from base64 import urlsafe_b64encode
+from datetime import timedelta
 from hashlib import sha256
 
 import httpx2
@@ -14,6 +16,7 @@ from formside.accounts import tokens, users
 from formside.accounts.oidc import protocol
 from formside.accounts.oidc.issuers import Issuer
 from formside.accounts.oidc.protocol import Challenge, Client, Discovery, Failed
+from formside.db import now
 from support.server import faults_of, unique
 
 OURS = {"Sec-Fetch-Site": "same-origin"}
@@ -75,6 +78,28 @@ def test_the_first_sign_in_adds_a_member_and_each_later_one_sets_their_groups(ad
 
     identity_provider.person(ada, groups=[])
     assert (sign_in(ada).answer.json()["code"], second.get("/account").status_code) == ("no_group", 401)
+
+
+def test_a_session_lasts_twelve_hours(server, identity_provider, sign_in, monkeypatch):
+    session = sign_in(identity_provider.person(groups=["staff"])).cookies["formside_session"]
+    monkeypatch.setattr(tokens, "now", lambda: now() + timedelta(hours=12))
+    with server.db.reading() as connection:
+        assert tokens.holder(connection, session, "session") is None
+
+
+def test_a_sign_in_must_finish_in_time(server, identity_provider, consent):
+    browser, back = consent(identity_provider.person(groups=["staff"]))
+    vault = server.installation.vault
+    pending = json.loads(vault.unseal(browser.cookies["formside_sign_in"].strip('"'))) | {"expires": time.time() - 1}
+    late = server.anonymous().get(back, headers={"Cookie": f"formside_sign_in={vault.seal(json.dumps(pending))}"})
+    assert late.json()["code"] == "sign_in_expired"
+
+
+def test_user_info_about_someone_else_is_refused(identity_provider, sign_in, monkeypatch):
+    subject = identity_provider.person(groups=["staff"])
+    [endpoint] = (name for name in identity_provider.views if name.endswith("userinfo"))
+    monkeypatch.setitem(identity_provider.views, endpoint, lambda: {"sub": "another", "groups": ["design"]})
+    assert "another person" in sign_in(subject).answer.json()["detail"]
 
 
 def test_someone_in_no_group_gets_no_account(server, identity_provider, sign_in):

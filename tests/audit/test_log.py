@@ -8,7 +8,9 @@ from support.server import unique
 def test_a_turn_is_two_entries_with_the_real_model_and_no_identity(server, admin, chat_form, provider):
     name = unique("Grace ")
     user = server.client("member", name)
-    form = chat_form({"kind": "text", "name": "iban", "personal": True}, audit=True)
+    form = chat_form(
+        {"kind": "text", "name": "iban", "personal": True}, audit=True, instructions="Help {{ user.name }}."
+    )
     chat = user.converse(form)
     provider.will(says(f"Hello {name.upper()}."))
     chat.ask(f"I am {user.user.id}, with DE00 1234.", values={"controls": {"iban": "DE00 1234"}})
@@ -16,6 +18,9 @@ def test_a_turn_is_two_entries_with_the_real_model_and_no_identity(server, admin
     assert (prompt["text"], response["text"]) == ("I am [ID], with [PERSONAL].", "Hello [NAME].")
     assert (response["v"], response["form"], response["formVersion"], response["control"]) == (1, form, 1, "copilot")
     assert (response["model"], response["outcome"], response["time"][-1]) == ("real-model-1", "complete", "Z")
+    assert response["provider"] == admin.ok("GET", f"/api/forms/{form}")["controls"][-1]["provider"]
+    assert (response["usage"]["outputTokens"] > 0, "Help [NAME]." in prompt["details"]["context"]) == (True, True)
+    assert ("actor" in prompt | response, name.lower() in str([prompt, response]).lower()) == (False, False)
     assert chat.opening["id"] not in str([prompt, response])
     assert user.converse(form).opening["reference"] != chat.opening["reference"]
 

@@ -3,10 +3,11 @@ import io
 import json
 import re
 import shutil
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from types import SimpleNamespace
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from sqlalchemy import delete, update
 from formside.audit import chain, checkpoints, erasing, export, log, staff, verification
 from formside.audit.log import Note, entries
 from formside.audit.verification import Flaw
+from formside.db import now
 from support.audit import call, exchange, write
 from support.commands import formside
 from support.server import Server
@@ -133,6 +135,16 @@ def test_a_chain_that_was_computed_anew_fails_at_its_signature(sample):
         line["hash"] = previous = chain.link(previous, chain.canonical(without(line, *BESIDE)))
     with pytest.raises(Flaw, match="Entries 1 to 3 are not as they were signed"):
         verify([chain.canonical(line) for line in lines], sample.keys)
+
+
+def test_a_key_that_was_replaced_signs_nothing_more():
+    old, new = Ed25519PrivateKey.generate(), Ed25519PrivateKey.generate()
+    head, successor = log.Head(0, chain.GENESIS, now()), b64encode(new.public_key().public_bytes_raw()).decode()
+    rotation = checkpoints.signed(old, "default", head, next_key=successor)
+    trusted = {checkpoints.key_id(old.public_key()): old.public_key()}
+    assert verify([rotation, checkpoints.signed(new, "default", head, lines=1)], trusted).last
+    with pytest.raises(Flaw, match="false signature"):
+        verify([rotation, checkpoints.signed(old, "default", head, lines=1)], trusted)
 
 
 def test_the_format_is_as_the_manual_says(sample):

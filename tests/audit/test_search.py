@@ -111,17 +111,19 @@ def test_the_charts_count_what_matches(keeper, write):
 def test_a_transcript_shows_all_that_happened_and_keeps_it_text(keeper, write):
     arguments = '{"order":9100000000000000123}'
     settings = json.dumps({"provider": "main", "seed": 7, "earlierTurns": 2})
+    fuller = {"settings": settings, "context": "Be brief. The scan says 42."}
     reference = write(
         Note("prompt", "<script>alert(1)</script>", {"settings": settings, "context": "Be brief."}),
         Note("approval", outcome="once", tool="find", server="erp"),
         *call("find", arguments, "Open"),
         Note("proposal", '{"net":810.10}', outcome="accepted"),
-        Note("response", "**Yes** ![x](https://elsewhere.example/x.png)", outcome="complete"),
+        Note("response", "**Yes** ![x](https://elsewhere.example/x.png)", fuller, outcome="complete"),
     )
     keeper.ok("GET", "/api/audit/checkpoint")
     page = re.search("(?s)audit__conversation.*</main>", keeper.get("/audit", params={"reference": reference}).text)[0]
     shown = ("Seed 7", "Be brief.", "Allowed once", arguments, "entries 3 and 4", "212 ms", "810.10", "Version 1")
     assert [each for each in shown if each not in html.unescape(page)] == []
+    assert (page.count("Sent with"), page.index("The scan says 42.") < page.index("Allowed once")) == (1, True)
     assert "These entries match the checkpoint" in page
     assert ("<script>alert" in page, "<img" in page, "<strong>Yes</strong>" in page) == (False, False, True)
 

@@ -14,6 +14,9 @@ from formside.accounts.permissions import Permission
 from formside.accounts.users import Profile
 from formside.audit import checkpoints, verification
 from formside.db import now
+from formside.forms import fillings
+from formside.forms import store as forms
+from formside.forms.fillings import Filling
 from formside.lifecycle import retention
 from support import eventually, pages
 from support.audit import exchange, write
@@ -85,6 +88,9 @@ def test_erasure_leaves_nothing_of_the_person_and_all_of_the_others(server, admi
     (other := admin.converse(form)).ask(kept)
     document = member.upload(Image.new("RGB", (40, 40), "white"), name=f"{marker}file.png")
     member.ok("POST", f"/api/forms/{form}/submissions", {"values": values})
+    with server.db.writing() as connection:
+        unfinished = Filling(version=1, locale="en", typed={"note": [f"{marker}typed"]})
+        fillings.save(connection, forms.get(connection, "default", form), member.user, unfinished)
     assert len(admin.ok("GET", "/api/audit", params={"q": marker})["items"]) == 3
 
     request = {"reference": cleared.opening["reference"].lower(), "reason": f"{member.user.name} asked"}
@@ -152,14 +158,16 @@ def test_the_text_of_an_erased_document_leaves_the_collections_too(server, admin
     assert marker.encode() not in stored_bytes(server)
 
 
-def test_an_embedded_user_is_erased_in_the_middle_of_an_answer(server, admin, chat_form, provider):
+def test_an_embedded_user_is_erased_in_the_middle_of_an_answer(server, admin, officer, chat_form, provider):
     form, whom = chat_form(audit=True), {"embedUser": unique("customer")}
     token = admin.ok("POST", "/api/embed-tokens", {"form": form, "user": {"id": whom["embedUser"], "name": "Kim"}})
     chat = server.anonymous(token["token"]).converse(form)
     provider.will_pause()
     chat.post()
     eventually(lambda: chat.answer["text"])
+    assert officer.ok("POST", "/api/audit/lookups", whom | REASON)["references"] == [chat.opening["reference"]]
     assert admin.ok("POST", "/api/erasures", whom | REASON)["auditEntries"] == 2
+    assert officer.ok("POST", "/api/audit/lookups", whom | REASON)["references"] == []
     assert [(entry.get("outcome"), entry.get("text")) for entry in chat.audit(admin)] == [
         (None, None),
         ("cancelled", None),

@@ -34,7 +34,7 @@ def test_the_migrations_give_the_tables_that_the_code_expects(server):
         assert compare_metadata(context, metadata) == []
 
 
-def test_token_prints_only_a_token_and_invite_a_link(server):
+def test_token_prints_only_a_token_and_invite_a_link_in_the_given_workspace(server, tmp_path):
     name, team = unique("Ada"), unique("team")
     first = server.command("token", name, "--role", "auditor", "--workspace", team)
     second = on(server, "token", name, "--role", "designer", "--workspace", team)
@@ -44,6 +44,8 @@ def test_token_prints_only_a_token_and_invite_a_link(server):
         assert [client.get(path).status_code for path in ("/api/audit", "/api/globals")] == [200, 200]
     link = on(server, "invite", name.lower(), "--workspace", team).stdout.strip()
     assert team in server.anonymous().get(link).text
+    on(server, "audit", "export", tmp_path / "log", "--workspace", team)
+    assert f"The log of {team} " in on(server, "audit", "verify", tmp_path / "log", "--workspace", team).stdout
 
 
 def test_a_wrong_secret_key_stops_the_start(tmp_path):

@@ -12,6 +12,7 @@ class IdentityProvider:
 
     def __init__(self):
         app = oidc_provider_mock.app(require_client_registration=True, require_nonce=True)
+        self.views = app.view_functions
         self._server = make_server("127.0.0.1", 0, app, threaded=True)
         self.url = f"http://127.0.0.1:{self._server.port}"
         self.http = httpx2.Client(base_url=self.url, verify=False, trust_env=False, timeout=60)

@@ -2,9 +2,11 @@
 
 import re
 
+import pytest
 from jsonschema import Draft202012Validator
 
 from formside.settings import SHIPPED
+from support.server import faults_of, unique
 
 
 def test_health_needs_no_token(server):
@@ -42,7 +44,34 @@ def test_every_refusal_is_a_problem_document(server, admin):
     for code, response in refusals.items():
         assert response.headers["content-type"].startswith("application/problem+json")
         assert (response.json()["code"], response.json()["status"]) == (code, response.status_code)
+    assert refusals["unauthenticated"].headers["WWW-Authenticate"] == "Bearer"
     assert "8 MB" in refusals["too_large"].json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "change"),
+    [
+        ("providers", {"type": "custom", "url": "https://models.example"}, {"enabled": False}),
+        ("mcp-servers", {"type": "http", "url": "https://tools.example"}, {"approval": "always"}),
+        ("globals", {"type": "number", "value": 1}, {"value": 2}),
+        ("processes", {"title": "Returns"}, {"description": "Of goods"}),
+        ("cases", {"title": "A return"}, {"status": "Open"}),
+        ("collections", {"title": "Rules"}, {"readers": ["member"]}),
+    ],
+)
+def test_each_kind_of_configuration_keeps_the_same_rules(server, route, body, change):
+    admin, path = server.client("admin", workspace=unique("team")), f"/api/{route}/zulu"
+    assert "colour" in faults_of(admin.put(path, json=body | {"colour": "red"}))
+    assert "key" in faults_of(admin.put(f"/api/{route}/-bad", json=body))
+    admin.ok("PUT", path, body)
+    read = admin.get(path)
+    seen, changed = {"If-Match": read.headers["ETag"]}, read.json() | change
+    admin.ok("PUT", path, changed, headers=seen)
+    assert admin.put(path, json=body, headers=seen).json()["code"] == "stale"
+    assert admin.ok("GET", f"/api/{route}?cursor=yankee") == {"items": [changed], "next": None}
+    assert admin.ok("GET", f"/api/{route}?cursor=zulu")["items"] == []
+    admin.ok("DELETE", path)
+    assert (admin.get(path).status_code, admin.delete(path).status_code) == (404, 404)
 
 
 def test_a_nul_in_an_address_is_just_not_found(admin):

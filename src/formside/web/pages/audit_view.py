@@ -1,7 +1,7 @@
 """Audit entries as the pages and the spreadsheet show them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -93,15 +93,20 @@ class Step(NamedTuple):
 
     entry: Entry
     started: Entry | None = None
+    sent: Mapping[str, str] = {}  # with a prompt
     is_context_new: bool = False
 
 
 def steps(transcript: Sequence[Entry]) -> list[Step]:
     found: list[Step] = []
     running: dict[tuple[str | None, str | None], list[int]] = {}
-    context = None
+    context, sent = None, _sent_by_turn(transcript)
     for entry in transcript:
-        details = entry.details or {}
+        if entry.kind == "prompt":
+            details = sent[entry.sequence]
+            found.append(Step(entry, sent=details, is_context_new=details.get("context", context) != context))
+            context = details.get("context", context)
+            continue
         if entry.kind == "tool":
             same_tool = running.setdefault((entry.server, entry.tool), [])
             if entry.outcome == "started":
@@ -110,8 +115,7 @@ def steps(transcript: Sequence[Entry]) -> list[Step]:
                 same_tool.remove(begun[0])
                 found[begun[0]] = Step(entry, found[begun[0]].entry)
                 continue
-        found.append(Step(entry, is_context_new=details.get("context", context) != context))
-        context = details.get("context", context)
+        found.append(Step(entry))
     return found
 
 
@@ -196,6 +200,18 @@ def _cells(entry: Entry) -> dict[str, Any]:
     plain = shapes.to_plain(entry)
     nested = {name: shapes.encode(plain[name]) for name in ("counts", "details") if name in plain}
     return {**plain, **plain.get("usage", {}), **nested}
+
+
+def _sent_by_turn(transcript: Sequence[Entry]) -> dict[int, dict[str, str]]:
+    """By the prompt's sequence. Its response knows better where a document or a list of tools came later."""
+    found: dict[int, dict[str, str]] = {}
+    latest: dict[str, str] = {}
+    for entry in transcript:
+        if entry.kind == "prompt":
+            latest = found[entry.sequence] = dict(entry.details or {})
+        elif entry.kind == "response" and entry.details and "settings" in entry.details:
+            latest.update(entry.details)
+    return found
 
 
 def _is_end_of(started: Entry, ended: Entry) -> bool:
