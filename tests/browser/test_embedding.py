@@ -182,9 +182,12 @@ def test_the_host_gives_values_and_tokens_and_hears_events(embed, token, admin, 
     assert heard == [["prompt", "From the page"], ["response", "Fine."], ["reset", ""]]
     assert "Be kind." in provider.system
 
-    # Another user of the browser sees nothing of the last one's.
+    page.evaluate("chat.values = { variables: { tone: 'firm' } }")
     ask(page)
     expect(answers(page)).to_have_text("Fine.")
+    assert "Be firm." in provider.system
+
+    # Another user of the browser sees nothing of the last one's.
     page.get_by_label("Message").fill("Private")
     page.evaluate("token => chat.setAttribute('token', token)", token(user={"id": unique("other")}, language="hu"))
     expect(page.get_by_text("Üdvözlöm! Miben segíthetek?")).to_be_visible()

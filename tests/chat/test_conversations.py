@@ -6,7 +6,9 @@ from itertools import islice
 
 import pytest
 
-from formside.accounts import users
+from formside.accounts import groups, users
+from formside.accounts.groups import Group
+from formside.accounts.permissions import Permission
 from formside.accounts.users import Profile
 from formside.providers import pace
 from support import eventually
@@ -118,6 +120,17 @@ def test_a_stream_ends_when_its_user_may_no_longer_read(chat, server):
     with server.db.writing() as connection:
         users.change(connection, user.workspace, user.id, Profile(user.name, user.username, groups=()))
     assert text_of(stream) == "Fine."
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_someone_who_may_only_read_starts_nothing_and_selects_no_tools(server, member, chat_form):
+    chat, user = member.converse(form := chat_form()), member.user
+    with server.db.writing() as connection:
+        groups.save(connection, user.workspace, Group("readers", "Readers", (Permission.CHAT_READ,)))
+        users.change(connection, user.workspace, user.id, Profile(user.name, user.username, groups=("readers",)))
+    started = member.post("/api/conversations", json={"form": form, "control": "copilot"})
+    selected = member.put(f"{chat.path}/tools", json={"selection": []})
+    assert [each.status_code for each in (started, selected, chat.post(), member.get(chat.path))] == [403] * 3 + [200]
 
 
 def test_a_conversation_is_its_users_alone(chat, admin):

@@ -7,7 +7,7 @@ from formside.accounts.allowances import MessageLimits
 from formside.audit.log import Note
 from formside.chat import conversations, opening, runs, saves, turn
 from formside.chat.delivery import MAX_BACKLOG, Delivery
-from formside.chat.events import RunChange
+from formside.chat.events import RunChange, ToolUse
 from formside.chat.journal import Committer, Journal
 from formside.forms import store, versions
 from formside.forms.controls import Chat
@@ -73,6 +73,46 @@ def test_a_save_whose_commit_was_never_confirmed_is_stored_once(db, user):
         with db.writing() as connection:
             assert saves.commit(connection, [save]) == {journal.run.id}
     assert stored_text(db, user, journal) == "Words"
+
+
+@pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
+def test_a_tools_change_is_saved_at_once_and_only_what_is_saved_is_delivered(db, user, monkeypatch):
+    monkeypatch.setattr("formside.chat.journal.MERGE_SECONDS", 3600)
+    stored_when_published = []
+
+    async def main():
+        delivery = Delivery(db)
+        committer = Committer(db, delivery)
+        journal = journal_for(db, user, committer)
+        delivery.publish = lambda *_events: stored_when_published.append(stored_text(db, user, journal))
+        committing = asyncio.create_task(committer.run())
+        journal.append("text", "First")
+        await journal.stored()
+        for word in (" and", " more"):
+            journal.append("text", word)
+            await asyncio.sleep(0)
+        journal.tool(ToolUse(call_id="1", name="find", server=None, state="preparing"))
+        await asyncio.wait_for(journal.stored(), 20)
+        committing.cancel()
+
+    asyncio.run(main())
+    assert stored_when_published == ["First", "First and more"]
+
+
+@pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
+def test_a_follower_that_missed_an_event_reads_it_from_the_database(db, user):
+    async def main():
+        delivery = Delivery(db)
+        journal = journal_for(db, user, Committer(db, delivery))
+        batches = delivery.follow(journal.run.conversation, 0, lambda connection: user)
+        await anext(batches)
+        journal.append("text", "Missed")
+        journal.append("reasoning", "Heard")
+        await db.write(saves.commit, [save := journal.take()])
+        delivery.publish(journal.run.conversation, save.events[1:])
+        assert await anext(batches) == save.events
+
+    asyncio.run(main())
 
 
 def test_a_follower_that_falls_far_behind_gets_one_snapshot(db, user):

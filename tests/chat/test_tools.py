@@ -54,13 +54,15 @@ def test_a_call_shows_as_preparing_before_its_arguments_are_whole(member, provid
     assert eventually(lambda: chat.answer["tools"])[0]["state"] == "preparing"
     member.post(f"{chat.path}/cancel")
     assert chat.answer["tools"][0]["state"] == "failed"
+    assert "nu" not in str(chat.answer["tools"])
 
 
 def test_parallel_calls_run_together(member, provider, tool_form):
     form = tool_form()
     provider.will([call("meet", {"place": form}, index) for index in (0, 1)] + [finish("tool_calls")])
-    member.converse(form).ask()
+    (chat := member.converse(form)).ask()
     assert provider.results == ["Met.", "Met."]
+    assert len({use["callId"] for use in chat.answer["tools"]} - {"call_0", "call_1"}) == 2
 
 
 @pytest.mark.parametrize(
@@ -194,7 +196,9 @@ def test_override_grants_and_selection_each_only_narrow(member, provider, tool_f
     assert "running" not in states(chat.ask())
     assert list(provider.offered) == ["find_order"]
 
+    with_a_tool = member.ok("GET", f"{chat.path}/context")["tokens"]
     member.ok("PUT", f"{chat.path}/tools", {"selection": []})
+    assert member.ok("GET", f"{chat.path}/context")["tokens"] < with_a_tool
     chat.ask()
     assert "tools" not in provider.body
 
