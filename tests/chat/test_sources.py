@@ -204,6 +204,8 @@ def test_azure_gets_an_image_at_its_vision_url(admin, provider):
     chat.ask(attachments=[admin.upload(RED)])
     chat.ask()
     assert [request.path for request in provider.requests] == ["/v1/b/chat/completions", "/v1/a/chat/completions"]
+    admin.ok("PUT", f"/api/providers/{key}", {"type": "azure", "url": provider.url + "/a"})
+    assert "no vision model" in chat.post(attachments=[admin.upload(RED)]).json()["detail"]
 
 
 def test_an_attachment_stays_with_its_turn(admin, member, chat_form, provider):
@@ -254,11 +256,42 @@ def test_a_custom_llm_gets_an_images_content(admin, custom, provider, kind):
 
 @pytest.mark.parametrize(
     ("reply", "cause"),
-    [({"errorRaised": True, "statusCode": 500, "errorMessage": "Out of sk-own"}, "Out of …"), ({}, "output")],
+    [
+        ({"errorRaised": True, "statusCode": 500, "errorMessage": "Out of sk-own"}, "Out of …"),
+        ({}, "output"),
+        ({"output": "x" * 8_000_000}, "8 MB"),
+    ],
 )
 def test_a_custom_llms_error_fails_the_run(custom, provider, reply, cause):
     provider.will(reply)
     assert cause in custom().ask()[-1]["error"]["detail"]
+
+
+def test_a_custom_llm_is_offered_no_tools(admin, custom, desk):
+    chat = custom(mcpServers=[{"server": admin.add_server(desk.settings)}])
+    assert (chat.opening["hasTools"], admin.ok("GET", f"{chat.path}/tools")["items"]) == (False, [])
+
+
+@pytest.mark.parametrize("kind", ["text", "image", "inlineImage"])
+def test_an_agent_has_the_source_in_its_built_in_variables(server, admin, provider, kind):
+    prompt = "{{ variables.document }}|{{ variables.documentType }}|{{ variables.documentContent }}|"
+    settings = {
+        "title": "Reader",
+        "systemPrompt": prompt,
+        "llmInstances": [{"id": admin.add_provider(provider, **VISION)}],
+    }
+    agent = admin.ok("POST", "/api/ai-agent", settings)
+    admin.ok("PUT", f"/api/providers/{(key := unique('agent'))}", {"type": "agent", "agent": agent["id"]})
+    document = with_text(server, admin, "The text") if kind == "text" else admin.upload(RED)
+    form = admin.publish(
+        SCAN, {"kind": "chat", "name": "copilot", "provider": key, "source": {"kind": kind, **FROM_SCAN}}
+    )
+    admin.converse(form).ask(values=about(document), attachments=[document] * (kind == "inlineImage"))
+    content = (
+        "" if kind == "text" else base64.b64encode(admin.get(f"/api/documents/{document}/content").content).decode()
+    )
+    assert provider.system.split("|")[:3] == ["" if kind == "inlineImage" else document, "image/png", content]
+    assert "The text" in sent(provider) if kind == "text" else picture_in(provider.body["messages"][-1])
 
 
 def test_the_manuals_custom_service_works(custom):

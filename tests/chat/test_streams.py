@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 
 import pytest
 
@@ -51,9 +52,8 @@ def test_azure_is_called_at_its_deployment_url_with_no_model(admin, member, prov
 
 
 def test_chunks_without_choices_or_deltas_are_passed_over(chat, provider, admin):
-    provider.will(
-        [{"choices": [], "model": ""}, {"model": "", "choices": [{"index": 0}]}, ": PROCESSING\n\n", *says("Yes")]
-    )
+    empty = [{"choices": [], "model": ""}, {"model": "", "choices": [{"index": 0}]}, ": PROCESSING\n\n"]
+    provider.will([*empty, delta(content="Yes"), finish() | {"model": "a-later-name"}])
     assert text_of(chat.ask()) == "Yes"
     assert chat.audit(admin)[-1]["model"] == "real-model-1"
 
@@ -66,7 +66,7 @@ def test_awkward_characters_arrive_as_storable_text(chat, provider):
 
 
 def test_reasoning_is_kept_apart(chat, provider):
-    provider.will([delta(reasoning_content="Hmm"), *says("Yes")])
+    provider.will([delta(reasoning_content="Hm"), delta(reasoning="m"), *says("Yes")])
     chat.ask()
     assert (chat.answer["reasoning"], chat.answer["text"]) == ("Hmm", "Yes")
 
@@ -140,14 +140,24 @@ def test_a_server_that_refuses_both_limits_is_not_asked_for_ever(member, chat_fo
     assert len(provider.requests) == 2
 
 
+def test_a_limit_that_is_only_too_large_is_not_adapted(member, chat_form, provider):
+    provider.will(Refusal(400, {"param": "max_tokens", "message": "max_tokens is too large"}))
+    error = member.converse(chat_form(provider_settings={"maxTokens": 50})).ask()[-1]["error"]
+    assert ("too large" in error["detail"], len(provider.requests)) == (True, 1)
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 def test_a_busy_provider_is_asked_again_where_the_audit_sees_it(chat, provider, admin):
-    provider.will(Refusal(429, "slow down", {"Retry-After": "0"}), says("Now"))
+    provider.will(Refusal(429, "slow down", {"Retry-After": "0.8"}), says("Now"))
+    began = time.monotonic()
     assert text_of(chat.ask()) == "Now"
+    assert time.monotonic() - began > 0.8
     assert [entry.get("outcome") for entry in chat.audit(admin)] == [None, "retried", "complete"]
 
 
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 def test_retries_end(chat, provider):
-    provider.will(*[Refusal(503)] * 5)
+    provider.will(Refusal(408), Refusal(409), *[Refusal(503)] * 3)
     assert chat.ask()[-1]["error"]["code"] == "provider_failed"
     assert len(provider.requests) == 3
 
@@ -158,7 +168,9 @@ def test_a_long_retry_after_fails_at_once(chat, provider):
     assert len(provider.requests) == 1
 
 
-@pytest.mark.parametrize(("status", "code"), [(401, "provider_key_refused"), (400, "provider_refused")])
+@pytest.mark.parametrize(
+    ("status", "code"), [(401, "provider_key_refused"), (400, "provider_refused"), (404, "provider_not_found")]
+)
 def test_a_key_that_the_provider_quotes_shows_nowhere(chat, provider, admin, server, status, code):
     provider.will(Refusal(status, {"message": f"Incorrect API key: {KEY}"}))
     events = chat.ask("Keep me")

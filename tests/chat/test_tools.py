@@ -74,9 +74,10 @@ def test_parallel_calls_run_together(member, provider, tool_form):
         (calls("complain"), "The ledger is locked."),
     ],
 )
-def test_a_fault_goes_back_to_the_model(member, provider, tool_form, script, told):
+def test_a_fault_goes_back_to_the_model(admin, member, provider, tool_form, script, told):
     provider.will(script)
-    events = member.converse(tool_form()).ask()
+    events = (chat := member.converse(tool_form(audit=True))).ask()
+    assert chat.audit(admin)[-2]["outcome"] == "failed"
     assert (states(events)[-1], events[-1]["state"], text_of(events)) == ("failed", "complete", "Fine.")
     assert told in provider.results[0]
     assert json.loads(provider.body["messages"][-2]["tool_calls"][0]["function"]["arguments"]) is not None
@@ -100,17 +101,26 @@ def test_what_vendors_want_back_goes_back(member, provider, tool_form):
     assert result["content"].endswith("[Cut short: this is the first 40,000 of 500,000 bytes.]")
 
 
-def test_a_result_is_cut_to_a_small_window(member, provider, tool_form):
+def test_a_result_is_cut_to_a_small_window_and_later_dropped_with_its_turn(member, provider, tool_form):
     provider.will(calls("essay"), calls("essay"))
-    events = member.converse(tool_form(use={"tools": ["essay"]}, provider_settings={"contextWindow": 2000})).ask()
-    assert events[-1]["state"] == "complete"
+    chat = member.converse(tool_form(use={"tools": ["essay"]}, persist=True, provider_settings={"contextWindow": 2000}))
+    assert chat.ask()[-1]["state"] == "complete"
     assert len(json.dumps(provider.body)) < 8000
+
+    chat.ask("word " * 600)  # which leaves no room for the turn before, so its calls go with their results
+    assert [message["role"] for message in provider.body["messages"]] == ["system", "user"]
 
 
 def test_a_stream_that_is_cut_off_runs_nothing(member, provider, tool_form):
     provider.will([call("find_order", {"number": 7})])
     events = member.converse(tool_form()).ask()
     assert (states(events), events[-1]["state"]) == (["preparing", "failed"], "failed")
+
+
+def test_a_call_that_the_content_filter_stopped_is_not_run(member, provider, tool_form):
+    provider.will([call("find_order", {"number": 7}), finish("content_filter")])
+    assert "running" not in states(member.converse(tool_form()).ask())
+    assert len(provider.requests) == 1
 
 
 def test_the_steps_are_limited(member, provider, tool_form):
@@ -157,6 +167,15 @@ def test_a_pinned_argument_is_neither_seen_nor_set_by_the_model(member, provider
     assert provider.results == [f"Order 7 of {member.user.id} has shipped."]
 
 
+def test_a_pinned_argument_is_fitted_to_its_tool_and_a_fault_does_not_reveal_it(member, provider, tool_form):
+    pinned = {"save": {"name": 7}, "find_order": {"number": "a secret"}}
+    provider.will(calls("save", content="Text"), calls("find_order"))
+    member.converse(tool_form(use={"pinned": pinned}, server_settings={"approval": "never"})).ask()
+    assert provider.offered["save"]["parameters"]["required"] == ["content"]
+    saved, refused = provider.results
+    assert (saved, "not valid" in refused, "secret" in refused) == ("Saved 7, which begins Text.", True, False)
+
+
 def test_the_source_document_can_be_pinned(member, provider, tool_form):
     pinned = {"save": {"name": {"document": "name"}, "content": {"document": "content"}}}
     source = {"kind": "image", "document": {"expr": "controls.scan"}}
@@ -187,7 +206,8 @@ def test_a_pin_that_names_nothing_is_refused_when_it_is_saved(admin):
 
 def test_override_grants_and_selection_each_only_narrow(member, provider, tool_form):
     use = {"tools": ["find_order", "essay", "chart"]}
-    chat = member.converse(tool_form(use=use, server_settings={"grants": {"essay": ["admin"]}}))
+    grants = {"*": ["admin"], "find_order": ["member"], "chart": ["member"], "refunds": ["member"]}
+    chat = member.converse(tool_form(use=use, persist=True, server_settings={"grants": grants}))
     assert [tool["name"] for tool in member.ok("GET", f"{chat.path}/tools")["items"]] == ["find_order", "chart"]
 
     member.ok("PUT", f"{chat.path}/tools", {"selection": ["find_order", "essay", "refunds"]})
@@ -200,7 +220,7 @@ def test_override_grants_and_selection_each_only_narrow(member, provider, tool_f
     member.ok("PUT", f"{chat.path}/tools", {"selection": []})
     assert member.ok("GET", f"{chat.path}/context")["tokens"] < with_a_tool
     chat.ask()
-    assert "tools" not in provider.body
+    assert ("tools" in provider.body, provider.results) == (False, [])  # some providers refuse such results
 
 
 def test_a_change_of_selection_affects_the_next_answer(member, provider, tool_form):

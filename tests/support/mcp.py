@@ -68,6 +68,7 @@ class OddServer(ThreadingHTTPServer):
         self.settings = {"type": "http", "url": f"http://127.0.0.1:{self.server_port}/mcp", "approval": "never"}
         self.pages = {None: {"tools": [listed("search")]}}  # by cursor
         self.session = "first"
+        self.cursors = []
         self.calls = []
         self.fetched = []
         self.nonsense = None
@@ -104,6 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
                     "result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
                 }
             case "tools/list":
+                self.server.cursors.append(params.get("cursor"))
                 answer = {"result": self.server.pages[params.get("cursor")]}
             case "tools/call":
                 self.server.calls.append(params["name"])

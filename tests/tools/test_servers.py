@@ -57,14 +57,15 @@ def test_both_http_transports_send_the_headers_which_are_never_shown(admin, prov
     assert admin.ok("PUT", f"/api/mcp-servers/{key}", desk.settings)["headers"] == {}
 
 
-def test_a_command_is_kept_restarted_after_a_crash_and_ended_with_its_server(admin, provider, chat_with):
+def test_a_command_is_kept_restarted_after_a_crash_and_ended_with_its_server(admin, provider, chat_with, tmp_path):
     key = admin.add_server(DESK_COMMAND, env={"DESK_KEY": "hush"})
     first = result(chat_with(key), provider, "whoami")
     assert first.endswith(" hush None")
     chat = chat_with(key)
     assert result(chat, provider, "whoami") == first
 
-    assert result(chat, provider, "crash").startswith("Error:")
+    assert result(chat, provider, "crash", tally=str(tmp_path / "tally")).startswith("Error:")
+    assert (tmp_path / "tally").read_text() == "|"
     assert "Out of toner" in admin.get(f"/admin/mcp-servers/{key}").text
     assert "toner" not in str(chat.snapshot()) + provider.results[-1]
     pid = result(chat, provider, "whoami").split()[0]
@@ -154,13 +155,25 @@ def test_clashing_and_awkward_names_get_stable_aliases(admin, provider, chat_wit
     assert (chat.audit(admin)[-2]["tool"], chat.audit(admin)[-2]["server"]) == ("search", second)
 
 
+def test_permission_for_a_tool_is_none_for_its_namesake_on_another_server(admin, provider, chat_with, odd):
+    keys = [admin.add_server(odd.settings, approval="always") for _ in range(2)]
+    (chat := chat_with(*keys)).ask()
+    provider.will(*map(calls, provider.offered))
+    chat.post()
+    chat.decide(chat.asked(), "conversation")
+    second = eventually(lambda: (use := chat.asked())["server"] == keys[1] and use)
+    chat.decide(second, "deny")
+    chat.ended()
+    assert odd.calls == ["search"]
+
+
 def test_pages_of_tools_are_followed_until_a_cursor_repeats(admin, provider, chat_with, odd):
     odd.pages = {
         None: {"tools": [listed("one")], "nextCursor": "a"},
         "a": {"tools": [listed("two")], "nextCursor": "a"},
     }
     chat_with(admin.add_server(odd.settings)).ask()
-    assert list(provider.offered) == ["one", "two"]
+    assert (list(provider.offered), odd.cursors) == (["one", "two"], [None, "a"])
 
 
 def test_references_reach_the_model_and_a_remote_one_is_never_fetched(admin, provider, chat_with, odd):

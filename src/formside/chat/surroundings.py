@@ -16,6 +16,7 @@ from formside.forms.stock import Stock
 from formside.forms.versions import Opened
 from formside.i18n import _
 from formside.problems import NotFound, refuse
+from formside.providers.kinds import Custom
 from formside.tools.offers import Kit
 
 
@@ -33,9 +34,10 @@ def kit_of(connection: Connection, user: User, conversation_id: str) -> Kit:
 
 
 def stock_of(connection: Connection, user: User, chat: Chat) -> Stock:
-    return Stock.for_chat(
-        connection, user.workspace, providers_of(chat), [use.server for use in chat.mcp_servers or ()]
-    )
+    keys = providers_of(chat)
+    stock = Stock.for_chat(connection, user.workspace, keys, [use.server for use in chat.mcp_servers or ()])
+    calls_tools = any(not isinstance(stock.providers[key].provider, Custom) for key in keys if key in stock.providers)
+    return stock if calls_tools else stock._replace(servers={})
 
 
 def control_of(connection: Connection, user: User, conversation: Conversation) -> tuple[Opened, Chat]:

@@ -6,6 +6,7 @@ import secrets
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 from mcp.server import MCPServer
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
@@ -133,7 +134,9 @@ def complain() -> str:
 
 
 @desk.tool(annotations=READS)
-def crash() -> str:
+def crash(tally: str) -> str:
+    with Path(tally).open("a") as file:
+        file.write("|")
     print("Out of toner", file=sys.stderr, flush=True)
     os._exit(3)
 
