@@ -378,10 +378,6 @@ def test_a_file_that_is_cut_short_is_named(converted, tmp_path):
     assert cause_of_failure(str(file), tmp_path).startswith(f"Cannot load {file}: it is damaged")
 
 
-def test_an_unknown_name_is_answered_with_the_known_ones(tmp_path):
-    assert MODEL in cause_of_failure("SmolLM9", tmp_path)
-
-
 def test_each_stage_has_a_sentence_of_its_own():
     assert len({Progress(stage).describe() for stage in get_args(Stage)}) == len(get_args(Stage))
     assert Progress("downloading", 40).describe() == "Downloading the model: 40%."

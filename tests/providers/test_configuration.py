@@ -68,6 +68,8 @@ def test_every_workspace_has_the_built_in_provider_and_it_answers(server):
     ]
     assert admin.delete("/api/providers/builtin").status_code == 409
     assert admin.put("/api/providers/builtin", json={"type": "builtin", "model": "/srv/any.gguf"}).status_code == 403
+    unknown = admin.put("/api/providers/builtin", json={"type": "builtin", "model": "SmolLM9"})
+    assert SMALL_MODEL in faults_of(unknown)["model"]
     admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL, "maxTokens": 20})
     chat = admin.converse(admin.publish({"kind": "chat", "name": "copilot", "audit": True, "useSeed": True}))
     assert "Paris" in text_of(chat.ask("What is the capital of France?"))

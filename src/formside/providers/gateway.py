@@ -1,14 +1,12 @@
 """One streamed call to a provider. Retries belong to the chat loop, where the audit log can see them."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import httpx2
 
-from formside import outbound
+from formside import late, outbound
 from formside.i18n import _
 from formside.providers import builtin, custom, failures, wire
 from formside.providers.failures import Refusal
@@ -108,7 +106,7 @@ class Gateway:
 
     async def _client(self, allow_private: bool) -> "Client":
         if not self._clients:
-            module = await asyncio.to_thread(import_module, "formside.providers.client")
+            module = await late.imported("formside.providers.client")
             self._clients = self._clients or {each: module.Client(allow_private=each) for each in (True, False)}
         return self._clients[allow_private]
 

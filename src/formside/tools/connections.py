@@ -4,13 +4,13 @@ A connection belongs to one revision of one workspace's server, so no other work
 """
 
 import asyncio
-import importlib
 import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import structs
 
+from formside import late
 from formside.db import Database
 from formside.i18n import _
 from formside.tools import servers
@@ -79,7 +79,7 @@ class Connections:
         return await self._ask(server, lambda session: session.call(name, arguments), limit, is_repeatable=False)
 
     async def authorisation(self, server: Configured) -> "Authorisation | None":
-        await _import_sdk()
+        await late.imported("formside.tools.mcp.oauth")
         from formside.tools.mcp import oauth
 
         return oauth.authorisation(server, server.secrets(self._vault), self._tokens(server))
@@ -115,7 +115,7 @@ class Connections:
         raise failed
 
     async def _session(self, server: Configured) -> "Session":
-        await _import_sdk()
+        await late.imported("formside.tools.mcp.session")
         from formside.tools.mcp.session import Session
 
         session = self._sessions.get(server.revision)
@@ -152,8 +152,3 @@ def _held(tasks: set[asyncio.Task[T]], task: asyncio.Task[T]) -> asyncio.Task[T]
     tasks.add(task)
     task.add_done_callback(tasks.discard)
     return task
-
-
-async def _import_sdk() -> None:
-    """Off the event loop, since the first time takes most of a second."""
-    await asyncio.to_thread(importlib.import_module, "formside.tools.mcp.session")

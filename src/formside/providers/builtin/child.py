@@ -15,7 +15,7 @@ from typing import NoReturn
 
 import msgspec
 
-from formside.providers.builtin.catalogue import CATALOGUE, DOWNLOADABLE, file_of, is_on_disk, name_of, projector_of
+from formside.providers.builtin.catalogue import DOWNLOADABLE, file_of, is_on_disk, name_of, projector_of
 from formside.providers.builtin.reports import ModelFailed, Progress, Report, Served, Stage
 
 SECONDS_TO_TIDY_UP = 2
@@ -42,8 +42,6 @@ def main(model: str, folder: Path) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        if model not in DOWNLOADABLE and not Path(model).is_absolute():
-            raise ModelFailed(f"{model!r} is not one of {', '.join(CATALOGUE)}, or the absolute path of a GGUF file.")
         if model in DOWNLOADABLE and not is_on_disk(model, folder):
             from formside.providers.builtin.install import install
 
