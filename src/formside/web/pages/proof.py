@@ -25,7 +25,8 @@ MAX_EXPORT = 2_000_000_000  # it waits on the disk, not in memory
 @get("/audit/proof", needs=READ)
 async def proof_page(request: Request, db: Db, user: Me) -> Html:
     verified, keys = await db.read(policy.verified, user.workspace), await db.read(checkpoints.listed, user.workspace)
-    return await page(request, "audit/proof.html", verified=verified, keys=keys)
+    command = f"formside audit verify audit-{user.workspace}.jsonl --key audit-{user.workspace}.pem"
+    return await page(request, "audit/proof.html", verified=verified, keys=keys, command=command)
 
 
 @post("/audit/verification", needs=READ)
