@@ -118,6 +118,11 @@ def test_the_caller_picks_among_the_agents_providers(admin, member, provider, ag
     assert member.ok("GET", f"/api/v2/ai-agent/{own['id']}/chat/context-info")["source"] == "provider"
     assert helper["title"] in admin.delete(f"/api/providers/{first}").json()["detail"]
 
+    chat = talk_to(member, helper, provider=second)
+    admin.ok("PUT", f"/api/ai-agent/{helper['id']}", helper | {"llmInstances": [{"id": first}]})
+    assert member.ok("GET", f"{chat.path}/opening") == chat.opening
+    assert "Start a new chat" in faults_of(chat.post())["provider"]
+
 
 @on_one_database
 def test_each_template_has_tools_that_fit_it(admin):
@@ -130,7 +135,8 @@ def test_each_template_has_tools_that_fit_it(admin):
 @on_one_database
 def test_an_agents_page_shows_and_saves_every_tab(admin, provider, agent, desk):
     cloud = admin.add_provider(provider, model="big-one", description="For hard questions")
-    admin.ok("PUT", "/api/providers/azure", {"type": "azure", "url": f"{provider.url}/deployments/east-4/chat"})
+    azure = {"type": "azure", "url": f"{provider.url}/deployments/east-4/chat"}
+    admin.ok("PUT", f"/api/providers/{unique('azure')}", azure)
     tools = admin.add_server(desk.settings, description="Knows the orders")
     page = f"/admin/agents/{(agent_id := agent(avatarUrl='https://example.com/a.png')['id'])}"
     shown = admin.get(page).text
@@ -181,6 +187,7 @@ def test_the_chat_route_streams_keeps_nothing_and_denies_what_needs_permission(
     helper = agent(mcpServers=[{"id": admin.add_server(desk.settings)}])
     provider.will(calls("refund", order=1), says("I may ", "not."))
     response = ask_once(member, helper, ("user", "Hi"), ("assistant", "Hello"), ("user", "Refund 1"))
+    assert response.headers["X-Accel-Buffering"] == "no"  # or nginx may hold text back
     events = list(events_in(response.text.splitlines()))
     assert {(each["role"], each["type"]) for each in events} == {("assistant", "token")}
     assert "".join(each["content"] for each in events) == "I may not."

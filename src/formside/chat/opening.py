@@ -7,6 +7,7 @@ from formside import shapes
 from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.agents import store as agents
+from formside.agents.definition import Agent
 from formside.chat import conversations, plan, surroundings
 from formside.chat.conversations import Conversation
 from formside.expressions import as_text
@@ -69,7 +70,13 @@ def with_agent(
     connection: Connection, user: User, agent_id: str, provider: str | None, values: Values, *, is_listed: bool = True
 ) -> Opening:
     _refuse_large(values)
-    opening = _of_agent(connection, user, agent_id, provider, values)
+    if user.only_form:
+        raise agents.missing()
+    stock = Stock.for_chat(connection, user.workspace, agent_id=agent_id)
+    resolved = plan.of_agent(stock, agent_id, provider, values.variables, "variables")
+    unknown = values.variables.keys() - resolved.inputs.keys()
+    refuse(Fault(f"variables.{name}", _("The agent has no input “%(name)s”.", name=name)) for name in unknown)
+    opening = _of_agent(user, stock.agents[agent_id])
     about = {"agent_id": agent_id, "provider": provider, "title": "" if is_listed else None}
     conversation = conversations.add(connection, user, **about, is_markdown=True, persists=True, first_values=values)
     return _completed(connection, user, opening, conversation)
@@ -79,7 +86,7 @@ def again(connection: Connection, user: User, conversation_id: str) -> Opening:
     conversation = conversations.get(connection, user, conversation_id)
     values = structs.replace(conversation.first_values, conversations={})  # those may have been cleared since
     if conversation.agent_id:
-        opening = _of_agent(connection, user, conversation.agent_id, conversation.provider, values)
+        opening = _of_agent(user, agents.get(connection, user.workspace, conversation.agent_id))
     else:
         opening = _of_control(connection, user, *surroundings.control_of(connection, user, conversation), values)
     return _completed(connection, user, opening, conversation)
@@ -110,13 +117,8 @@ def _of_control(connection: Connection, user: User, opened: Opened, chat: Chat, 
     )
 
 
-def _of_agent(connection: Connection, user: User, agent_id: str, provider: str | None, values: Values) -> Opening:
-    if user.only_form:
-        raise agents.missing()
-    stock = Stock.for_chat(connection, user.workspace, agent_id=agent_id)
-    resolved, agent = plan.of_agent(stock, agent_id, provider, values.variables, "variables"), stock.agents[agent_id]
-    unknown = values.variables.keys() - resolved.inputs.keys()
-    refuse(Fault(f"variables.{name}", _("The agent has no input “%(name)s”.", name=name)) for name in unknown)
+def _of_agent(user: User, agent: Agent) -> Opening:
+    """It needs no provider, so a chat can still be read when its own has gone."""
     return Opening(
         header=agent.title,
         welcome=_hello(user),
@@ -124,7 +126,7 @@ def _of_agent(connection: Connection, user: User, agent_id: str, provider: str |
         audited=agent.audit,
         takes_images=True,
         takes_files=True,
-        has_tools=bool(resolved.toolsets),
+        has_tools=bool(agent.tool_names or agent.server_keys),
         show_tool_progress=True,
         style=Style(icon="bot"),
         avatar_url=agent.own_avatar,

@@ -153,7 +153,7 @@ def of_agent(stock: Stock, agent_id: str, provider_key: str | None, inputs: Mapp
         raise Invalid(Fault("provider", _("The agent has no provider yet.")), code="unresolved")
     provider = stock.providers.get(key) if key in agent.provider_keys else None
     if not (provider and provider.provider.enabled and provider.provider.serves_agents):
-        message = _("The agent may not use the provider “%(key)s”, or it is disabled.", key=key[:64])
+        message = _("This chat’s provider is disabled, or is not one of the agent’s. Start a new chat with another.")
         raise Invalid(Fault("provider", message), code="unresolved")
     typed = {}
     for variable in agent.inputs:
