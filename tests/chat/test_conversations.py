@@ -56,6 +56,8 @@ def test_every_cursor_gives_the_rest_with_no_gap_or_repeat(chat, provider):
     for cursor in range(len(everything)):
         assert list(islice(chat.follow(cursor), len(everything) - cursor)) == everything[cursor:]
     assert next(chat.follow(0, **{"Last-Event-ID": "3"})) == everything[3]
+    with chat.client.stream("GET", f"{chat.path}/events?cursor=3") as stream:
+        assert (next(stream.iter_lines()), stream.headers["X-Accel-Buffering"]) == ("id: 4", "no")
 
 
 def test_a_follower_goes_from_stored_events_to_live_ones(chat, provider):
@@ -132,6 +134,11 @@ def test_someone_who_may_only_read_starts_nothing_and_selects_no_tools(server, m
     selected = member.put(f"{chat.path}/tools", json={"selection": []})
     assert [each.status_code for each in (started, selected, chat.post(), member.get(chat.path))] == [403] * 3 + [200]
 
+    with server.db.writing() as connection:  # nor does sending a message give anyone its answer to read
+        groups.save(connection, user.workspace, Group("readers", "Writers", (Permission.CHAT_USE,)))
+    streamed = member.post(f"{chat.path}/messages", json={"text": "Hi"}, headers={"Accept": "text/event-stream"})
+    assert streamed.status_code == 403
+
 
 def test_a_conversation_is_its_users_alone(chat, admin):
     for method, ending in [("GET", ""), ("GET", "/events"), ("POST", "/cancel"), ("DELETE", "")]:
@@ -144,6 +151,15 @@ def test_the_prompt_has_limits(chat):
     assert "text" in faults_of(chat.post(" \n"))
     assert "attachments" in faults_of(chat.post(attachments=["id"]))
     assert chat.ask("x" * 100_000)[-1]["state"] == "complete"
+
+
+def test_the_values_that_a_conversation_keeps_have_a_limit(member, chat_form):
+    boxes = [{"kind": "longText", "name": f"box{number}"} for number in range(11)]
+    values = {"controls": {box["name"]: "x" * 100_000 for box in boxes}}
+    refused = member.post(
+        "/api/conversations", json={"form": chat_form(*boxes), "control": "copilot", "values": values}
+    )
+    assert (refused.status_code, "1 MB" in refused.json()["detail"]) == (413, True)
 
 
 def test_a_conversation_keeps_its_version(admin, member, server, chat_form, provider):

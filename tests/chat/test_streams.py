@@ -95,6 +95,14 @@ def test_an_error_in_the_stream_fails_the_run_and_keeps_its_text(chat, provider,
         ("prompt", None),
         ("response", "failed"),
     ]
+    chat.ask()
+    assert "So far" not in str(provider.body)
+
+
+def test_an_endless_answer_is_cut_short(chat, provider):
+    provider.will([*[delta(content="x" * 500_000)] * 5, threading.Event()])
+    assert chat.ask()[-1]["state"] == "complete"
+    assert ([notice["code"] for notice in chat.answer["notices"]], provider.hung_up.wait(30)) == (["length"], True)
 
 
 @pytest.mark.parametrize(("ending", "state"), [([], "failed"), ([finish()], "complete"), ([DONE], "complete")])

@@ -2,12 +2,14 @@
 
 import json
 import threading
+import time
 
 import pytest
 from PIL import Image
 
 from formside.chat.loop import MAX_STEPS
 from support import eventually
+from support.mcp import OddServer
 from support.provider import DONE, call, calls, delta, finish, says
 from support.server import faults_of, text_of
 
@@ -25,7 +27,7 @@ def test_the_model_reads_a_result_and_answers(admin, member, provider, tool_form
 
     assert states(events) == ["preparing", "running", "complete"]
     assert text_of(events) == chat.answer["text"] == "Looking.\n\nIt has shipped."
-    assert '{\\"num' not in json.dumps(events)
+    assert "num" not in json.dumps(events)  # arguments are shown only to a user who is asked
     [use] = chat.answer["tools"]
     assert (use["name"], use["server"], use["state"]) == ("find_order", tool_form.server, "complete")
     assert use["callId"] != "call_0"
@@ -55,6 +57,20 @@ def test_a_call_shows_as_preparing_before_its_arguments_are_whole(member, provid
     member.post(f"{chat.path}/cancel")
     assert chat.answer["tools"][0]["state"] == "failed"
     assert "nu" not in str(chat.answer["tools"])
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_no_tool_is_called_before_the_log_has_the_call(server, admin, member, provider, chat_form):
+    with OddServer() as tools:
+        chat = member.converse(chat_form(audit=True, mcpServers=[{"server": admin.add_server(tools.settings)}]))
+        provider.will([gate := threading.Event(), *calls("search")])
+        chat.post()
+        eventually(lambda: provider.requests)
+        with server.db.writing():  # so nothing can be stored
+            gate.set()
+            time.sleep(0.5)
+            assert tools.calls == []
+        assert (chat.ended()["state"], tools.calls) == ("complete", ["search"])
 
 
 def test_parallel_calls_run_together(member, provider, tool_form):

@@ -93,7 +93,11 @@ class _Comparison:
 
 def _variants(document, schema):
     """What a value can be, by its JSON type and, for an object, its tag."""
-    return {_kind(each): each for each in _flattened(document, schema)}
+    found = {}
+    for each in _flattened(document, schema):
+        earlier = found.get(kind := _kind(each), {})
+        found[kind] = each | {"enum": earlier["enum"] + each["enum"]} if "enum" in earlier else each
+    return found
 
 
 def _flattened(document, schema):
