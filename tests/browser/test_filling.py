@@ -114,8 +114,11 @@ def test_text_is_kept_when_another_page_is_clicked_with_the_caret_still_in_it(fi
             for n in (1, 2, 3)
         )
     )
+    page.clock.install(time=0)
+    page.clock.pause_at(60)  # so that no pause in the typing sends it first
     page.get_by_label("Colour").press_sequentially("blue")
     page.get_by_role("button", name="Part 3").click()
+    page.clock.resume()
     assert submit(page) == {"colour": "blue"}
 
 
