@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test setup lint lock catalogue benchmark
+.PHONY: run test setup lint lock catalogue release screenshots benchmark
 
 run: setup
 	@sh scripts/install-programs.sh tesseract-ocr
 	$(BIN)/formside serve --demo
 
 test: setup
-	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql nginx bubblewrap npm
+	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql nginx bubblewrap npm curl jq
 	$(BIN)/pytest -n 3 --dist loadfile
 
 setup: .venv/installed
@@ -39,6 +39,12 @@ catalogue: setup
 		$(BIN)/pybabel --quiet update --input-file messages.pot --output-file $$file --locale $$(basename $$file .po) \
 			--no-fuzzy-matching --ignore-obsolete --ignore-pot-creation-date --no-wrap || exit; \
 	done
+
+release: setup
+	PYTHONPATH=tests $(BIN)/python -m releases.keep
+
+screenshots: setup
+	PYTHONPATH=tests $(BIN)/python scripts/screenshots.py
 
 benchmark: setup
 	$(BIN)/python benchmarks/forms.py

@@ -10,9 +10,9 @@ is_there() {
     chromium) has chromium || has chromium-browser || has google-chrome ;;
     postgresql) has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
     bubblewrap) has bwrap ;;
-    npm) has npm ;;
     nginx) has nginx || [ -x /usr/sbin/nginx ] ;;
     fonts-dejavu-core) [ -n "$(find /usr/share/fonts -name DejaVuSans.ttf 2>/dev/null)" ] ;;
+    *) has "$1" ;;
   esac
 }
 

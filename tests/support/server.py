@@ -5,6 +5,7 @@ import re
 import secrets
 import subprocess
 import sys
+import time
 from decimal import Decimal
 from functools import cached_property
 
@@ -147,7 +148,10 @@ class Conversation:
     def follow(self, cursor=0, **headers):
         with self.client.stream("GET", f"{self.path}/events", params={"cursor": cursor}, headers=headers) as response:
             assert response.status_code == 200
-            yield from events_in(response.iter_lines())
+            deadline = time.monotonic() + 120  # heartbeats would keep a stream that should have ended open for ever
+            for line in response.iter_lines():
+                assert time.monotonic() < deadline, "the stream is still open"
+                yield from events_in([line])
 
     def snapshot(self):
         return self.client.ok("GET", self.path)

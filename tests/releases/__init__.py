@@ -1,0 +1,37 @@
+"""What each release stored and promised, in a folder of its own. `make release` adds one, and none is ever changed."""
+
+import gzip
+import re
+from pathlib import Path
+
+import click
+
+from formside import cli, settings
+from formside.expressions import FUNCTIONS
+from formside.tools import native
+
+HERE = Path(__file__).parent
+SECRET_KEY = "the key of the kept releases"
+PASSWORD = "the password of the kept releases"
+
+
+def unpack(release, data_folder):
+    data_folder.mkdir()
+    (data_folder / "formside.db").write_bytes(gzip.decompress((release / "formside.db.gz").read_bytes()))
+
+
+def promised_names():
+    """What scripts, deployments and definitions rely on, beside the routes."""
+    variables = re.findall(r"FORMSIDE_\w+", Path(settings.__file__).read_text(encoding="utf-8"))
+    calls = [*(f"function {name}" for name in FUNCTIONS), *(f"tool {name}" for name in native.TOOLS)]
+    calls += (
+        f"tool {name} {each}" for name, tool in native.TOOLS.items() for each in tool.schema.get("properties", ())
+    )
+    return sorted({*_commands("formside", cli.main), *variables, *calls})
+
+
+def _commands(name, command):
+    yield name
+    yield from (f"{name} {flag}" for each in command.params if isinstance(each, click.Option) for flag in each.opts)
+    for inner_name, inner in getattr(command, "commands", {}).items():
+        yield from _commands(f"{name} {inner_name}", inner)
