@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from formside.lifecycle import demo
-from formside.settings import SHIPPED
-from support import missing
+from support import manual, missing
 from support.browser import PHONE, button, violations
 from support.knowledge import text_pdf
 from support.provider import Refusal, calls, delta, says
@@ -197,17 +196,21 @@ def test_the_host_gives_values_and_tokens_and_hears_events(embed, token, admin, 
 
 def test_the_manuals_script_fills_in_and_submits_the_sites_own_form(visit, server, site, admin, provider):
     chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "fill": ["net"]}
-    chat |= {"source": {"kind": "text", "document": {"expr": "controls.scan"}}, "style": {"display": "floating"}}
+    chat |= {"source": {"kind": "text", "document": {"expr": "controls.scan"}}}
     controls = [{"kind": "capture", "name": "scan"}, *({"kind": "number", "name": name} for name in ("net", "tax"))]
     form = admin.publish(*controls, chat, access="public", allowedOrigins=[site.url])
     token = server.anonymous().ok("POST", "/api/visitor-tokens", {"form": form})["token"]
-    script = re.search(r"```js\n(.*?)```", (SHIPPED / "docs/embedding.md").read_text(encoding="utf-8"), re.DOTALL)[1]
-    script = script.replace("https://forms.example.com", server.url).replace("invoice", form)
+    script, two_lines = (
+        manual.example("embedding", language).replace("https://forms.example.com", server.url).replace("invoice", form)
+        for language in ("js", "html")
+    )
+    site.files["/look.css"] = "text/css", manual.example("embedding", "css")
     body = """<form><input name="scan" type="file"><input name="net" type="number"><input name="tax" type="number">
         <button>Submit</button><output></output></form>"""
-    body += f'<formside-chat form="{form}" control="copilot" token="{token}"></formside-chat>'
+    body += '<link rel="stylesheet" href="/look.css">' + two_lines.replace("TOKEN", token)
     page, file = visit(site.page(server.url, body, script)), text_pdf("Net amount 810 EUR")
     button(page, "Open the Copilot").click()
+    expect(page.locator("formside-chat header")).to_have_css("background-color", "rgb(34, 34, 34)")
     with page.expect_response("**/documents") as upload:
         page.locator("[name=scan]").set_input_files({"name": "a.pdf", "mimeType": "application/pdf", "buffer": file})
     page.locator("[name=tax]").fill("162")

@@ -12,8 +12,7 @@ from sqlalchemy import delete, insert, update
 
 from formside.chat import runs
 from formside.documents.store import documents, pages
-from formside.settings import SHIPPED
-from support import eventually, require_tesseract
+from support import eventually, manual, require_tesseract
 from support.pages import Sheet
 from support.provider import Refusal
 from support.server import faults_of, text_of, unique
@@ -295,9 +294,7 @@ def test_an_agent_has_the_source_in_its_built_in_variables(server, admin, provid
 
 
 def test_the_manuals_custom_service_works(custom):
-    program = re.search(r"```python\n(.*?)```", (SHIPPED / "docs/providers.md").read_text(encoding="utf-8"), re.DOTALL)[
-        1
-    ]
+    program = manual.example("providers", "python")
     with subprocess.Popen([sys.executable, "-c", program, "0"], stdout=subprocess.PIPE, text=True) as service:
         try:
             assert text_of(custom(service.stdout.readline().strip()).ask("one two three")) == "You wrote 3 words."

@@ -8,18 +8,19 @@ import httpx2
 from websockets.sync.client import connect
 
 from formside.accounts import tokens
-from formside.settings import SHIPPED
+from support import manual
 from support.server import Server, events_in
 from support.sites import Nginx
 
 
 def test_the_manuals_nginx_carries_cookies_streams_sockets_and_large_bodies(tmp_path, provider):
-    manual = (SHIPPED / "docs" / "deploying.md").read_text(encoding="utf-8")
     certify = "openssl req -x509 -newkey ed25519 -nodes -keyout privkey.pem -out fullchain.pem -subj /CN=test"
     subprocess.run([*certify.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
     trust = ssl.create_default_context(cafile=tmp_path / "fullchain.pem")
-    server = Server(tmp_path, FORMSIDE_TRUSTED_PROXIES=re.search(r"FORMSIDE_TRUSTED_PROXIES=(.*)", manual)[1]).start()
-    site = re.search(r"```nginx\n(.*?)```", manual, re.DOTALL)[1].replace("listen 443", "listen LISTEN")
+    server = Server(
+        tmp_path, FORMSIDE_TRUSTED_PROXIES=re.search(r"FORMSIDE_TRUSTED_PROXIES=(.*)", manual.text("deploying"))[1]
+    ).start()
+    site = manual.example("deploying", "nginx").replace("listen 443", "listen LISTEN")
     site = site.replace("/etc/letsencrypt/live/forms.example.com", str(tmp_path)).replace(":8000", f":{server.port}")
     try:
         admin = server.client("admin")

@@ -9,8 +9,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from formside.settings import SHIPPED
-from support import eventually, missing
+from support import eventually, manual, missing
 
 HOSTILE_CSS = """
 html { font-size: 62.5%; --accent: red; --text: red; --surface: red; }
@@ -68,15 +67,14 @@ class Nginx:
 
     def __init__(self, folder, upstream, *, as_documented=False, site=None):
         """`site` is a whole `server` block, which listens on LISTEN."""
-        location = f"location / {{ proxy_pass {upstream}; }}"
-        if as_documented:
-            manual = (SHIPPED / "docs" / "embedding.md").read_text(encoding="utf-8")
-            location = re.search(r"```nginx(.*?)```", manual, re.DOTALL)[1].replace("http://127.0.0.1:8000", upstream)
+        if as_documented:  # but without TLS
+            site = re.sub(r" *ssl_.*\n", "", manual.example("deploying", "nginx")).replace("443 ssl http2", "LISTEN")
+            site = site.replace("http://127.0.0.1:8000", upstream)
         program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin") or missing("nginx")
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        site = site or f"server {{ listen LISTEN; {location} }}"
+        site = site or f"server {{ listen LISTEN; location / {{ proxy_pass {upstream}; }} }}"
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         (folder / "nginx.conf").write_text(f"""
             daemon off; master_process off; pid {folder}/pid; events {{}}

@@ -1,4 +1,4 @@
-"""The arithmetic of the proof, as docs/auditing.md describes it to other verifiers."""
+"""The arithmetic of the proof, as docs/reference/audit-format.md describes it."""
 
 from collections.abc import Mapping
 from hashlib import sha256

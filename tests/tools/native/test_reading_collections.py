@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from formside.settings import SHIPPED
 from formside.tools.native import TOOLS
+from support import manual
 from support.knowledge import add_collection
 from support.provider import calls
 from support.server import Conversation, unique
@@ -81,8 +81,7 @@ def test_the_api_lists_the_27_tools_by_group_and_the_manual_has_each(member):
         {"name": "get_weather", "description": TOOLS["get_weather"].description, "groupId": groups[4]["id"]}
     ]
     assert {name: " ".join(tool.parameters) for name, tool in TOOLS.items()}.items() >= RELEASED.items()
-    manual = (SHIPPED / "docs" / "knowledge.md").read_text(encoding="utf-8")
-    assert [name for name in TOOLS if f"`{name}" not in manual] == []
+    assert [name for name in TOOLS if f"`{name}" not in manual.text("knowledge")] == []
 
 
 def test_a_signature_gives_the_schema_and_checks_the_arguments(call, handbook):
