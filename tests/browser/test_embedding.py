@@ -210,7 +210,7 @@ def test_the_manuals_script_fills_in_and_submits_the_sites_own_form(visit, serve
     body += '<link rel="stylesheet" href="/look.css">' + two_lines.replace("TOKEN", token)
     page, file = visit(site.page(server.url, body, script)), text_pdf("Net amount 810 EUR")
     button(page, "Open the Copilot").click()
-    expect(page.locator("formside-chat header")).to_have_css("background-color", "rgb(34, 34, 34)")
+    expect(page.locator("formside-chat .head")).to_have_css("background-color", "rgb(34, 34, 34)")
     with page.expect_response("**/documents") as upload:
         page.locator("[name=scan]").set_input_files({"name": "a.pdf", "mimeType": "application/pdf", "buffer": file})
     page.locator("[name=tax]").fill("162")
