@@ -27,6 +27,11 @@ class Problem(Exception):
         self.code = code or self.code
         self.faults = list(faults)
 
+    @property
+    def reason(self) -> str:
+        """Without a fault's path, for a place that has no fields."""
+        return self.faults[0].message if self.faults else self.detail
+
     def __reduce__(self) -> tuple[object, ...]:
         """So that it can come back from a worker, whatever arguments its class takes."""
         return Exception.__new__, (type(self), self.detail), vars(self)

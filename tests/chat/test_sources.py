@@ -15,7 +15,7 @@ from formside.documents.store import documents, pages
 from support import eventually, manual, require_tesseract
 from support.pages import Sheet
 from support.provider import Refusal
-from support.server import faults_of, text_of, unique
+from support.server import Conversation, faults_of, text_of, unique
 
 SCAN = {"kind": "capture", "name": "scan"}
 FROM_SCAN = {"document": {"expr": "controls.scan"}}
@@ -96,6 +96,22 @@ def test_a_scan_without_text_says_so_and_is_not_sent(member, reader, provider):
     require_tesseract()
     events = reader().ask(values=about(member.upload(Image.new("L", (800, 800), 255))))
     assert (events[-1]["error"]["code"], provider.requests) == ("document_empty", [])
+
+
+def test_an_unreadable_attachment_is_named_and_spoils_no_answer(server, admin, member, provider):
+    agent = admin.ok(
+        "POST", "/api/ai-agent", {"title": "Reader", "llmInstances": [{"id": admin.add_provider(provider)}]}
+    )
+    chat = Conversation(member, member.ok("POST", "/api/conversations", {"agent": agent["id"]}))
+    broken, sound = with_text(server, member, "Lost"), with_text(server, member, "Total 972")
+    with server.db.writing() as connection:
+        connection.execute(update(documents).filter_by(id=broken).values(failure="It took too long."))
+    for attachments in ([broken], [sound]):
+        events = chat.ask(attachments=attachments)
+        told = [event["detail"] for event in events if event["type"] == "notice"]
+        assert (events[-1]["state"], told) == ("complete", ["scan.png: It took too long."])
+    assert "[scan.png, page 1]\nTotal 972" in sent(provider)
+    assert member.ok("GET", f"{chat.path}/context")["tokens"]
 
 
 def test_a_document_cannot_close_its_own_tag(server, member, reader, provider):

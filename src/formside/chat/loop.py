@@ -17,8 +17,9 @@ from formside.chat.journal import Journal
 from formside.chat.means import Means
 from formside.chat.steps import BETWEEN_STEPS
 from formside.chat.toolbox import Toolbox
+from formside.documents.store import Document
 from formside.i18n import N_, _
-from formside.problems import Problem
+from formside.problems import Problem, Unavailable
 from formside.providers.builtin import Progress
 from formside.providers.failures import CONTENT_FILTER, TOO_LONG
 from formside.providers.messages import (
@@ -180,17 +181,26 @@ class Answer:
                 self._tell("tools_unavailable", _("The tools of %(server)s cannot be reached.", server=server.title))
 
     async def _read_documents(self) -> None:
-        pages: list[str] = []
-        for document in self._assembled.material.to_read:
-            pages += await self._means.library.texts(
-                document, on_wait=lambda: self._tell("document_reading", _("Reading the document…"))
-            )
+        """A form's source must have text. An attached file stays with its chat, so it must not fail every answer."""
+        material, pages = self._assembled.material, list[str]()
+        for document in material.to_read:
+            try:
+                pages += await self._texts(document)
+            except Problem as problem:
+                if material.document or isinstance(problem, Unavailable):
+                    raise
+                self._tell(problem.code, f"{document.name}: {problem.reason}")
+                pages += [""] * document.pages
         if any(map(str.strip, pages)):
             self._assembled = await asyncio.to_thread(self._assembled.refitted, pages=pages)
-        elif pages and self._assembled.material.document:
+
+    async def _texts(self, document: Document) -> list[str]:
+        texts = await self._means.library.texts(
+            document, on_wait=lambda: self._tell("document_reading", _("Reading the document…"))
+        )
+        if not any(map(str.strip, texts)):
             raise Problem(_("No text was found in the document. Upload a clearer scan."), code="document_empty")
-        elif pages:  # attached files stay with their chat, so they must not fail every answer
-            self._tell("document_empty", _("No text was found in the document. Upload a clearer scan."))
+        return texts
 
     async def _with_pictures(self, request: Request) -> Request:
         async def drawn(picture: Picture) -> Picture:
@@ -270,5 +280,4 @@ def _total(usages: list[Usage]) -> Usage:
 
 
 def remark(error: ProviderError | Problem) -> Remark:
-    faults = error.faults if isinstance(error, Problem) else []
-    return Remark(code=error.code, detail=faults[0].message if faults else error.detail)
+    return Remark(code=error.code, detail=error.reason if isinstance(error, Problem) else error.detail)

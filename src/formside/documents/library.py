@@ -90,7 +90,7 @@ class Library:
                     await self._db.write(store.add_page, document, number, page)
         except Problem as problem:
             if problem.code == "unreadable_file":  # a missing program is not the file's fault, so it is tried again
-                await self._db.write(store.mark_unreadable, document, problem.faults[0].message)
+                await self._db.write(store.mark_unreadable, document, problem.reason)
             return problem
         except Exception:
             logger.exception("A document could not be read")

@@ -101,8 +101,7 @@ class Indexer:
                 read = await asyncio.to_thread(saving.prepare, collection, str(record.id), record)
                 await self._db.write(saving.finish, collection, waiting, read)
         except Problem as problem:
-            cause = problem.faults[0].message if problem.faults else problem.detail
-            await self._db.write(saving.fail, document.id, cause)
+            await self._db.write(saving.fail, document.id, problem.reason)
         except Exception:
             logger.exception("A document could not be added to its collection")
 

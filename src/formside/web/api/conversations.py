@@ -1,7 +1,7 @@
 """Chatting."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Annotated
 
 from litestar import Response, delete, get, post, put
@@ -89,7 +89,10 @@ async def measure_context(db: Db, user: Me, conversation_id: InPath) -> ContextU
 
     def measure(connection: Connection) -> ContextUse:
         assembled = turn.prepare(connection, user, conversations.get(connection, user, conversation_id), Prompt(""))
-        pages = [page for each in assembled.material.to_read for page in documents.texts(connection, each) or ()]
+        pages: list[str] = []
+        for document in assembled.material.to_read:
+            with suppress(Invalid):  # it cannot be read, so it takes no room
+                pages += documents.texts(connection, document) or ()
         return ContextUse(assembled.refitted(pages=pages).tokens, assembled.plan.provider.provider.context_window)
 
     return await db.read(measure)

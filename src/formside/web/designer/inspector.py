@@ -49,7 +49,7 @@ def inspect(
                 return Inspection(chat, refusal=_("No text was found in the document. Upload a clearer scan."))
             assembled, unread = assembled.refitted(pages=pages), None
     except (Invalid, NotFound) as problem:
-        return Inspection(chat, refusal=problem.faults[0].message if problem.faults else problem.detail)
+        return Inspection(chat, refusal=problem.reason)
     reads = {use.field.key.partition(".")[0]: use.reads for use in opened.definition.uses if use.owner is chat}
     reads["passages"], reads["agent"] = reads.get("knowledge", ()), reads.get("inputs", ())
     reads["images"] = reads.get("source", ())
