@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
+from formside import patterns
 from formside.expressions import ExpressionError, describe, fits, from_json
-from formside.forms import actions, copilot, patterns
+from formside.forms import actions, copilot
 from formside.forms.controls import AnyControl, Button, Chat, Control, Page, Repeat
 from formside.forms.definition import Action, Definition, Placed, Use
 from formside.forms.globals import Global

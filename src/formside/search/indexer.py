@@ -8,6 +8,7 @@ from pathlib import PurePath
 from formside import shapes
 from formside.accounts.users import User
 from formside.audit import staff
+from formside.background import Background
 from formside.db import Database
 from formside.documents import store as documents
 from formside.documents.library import Library
@@ -32,7 +33,7 @@ class Indexer:
     def __init__(self, db: Database, library: Library) -> None:
         self._db = db
         self._library = library
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._background = Background()
 
     async def resume(self) -> None:
         """Go on with the documents that a restart cut short."""
@@ -77,9 +78,7 @@ class Indexer:
             await self._db.survey(tables.records, tables.record_values, tables.passages)
 
     async def aclose(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._background.aclose()
 
     async def _save(
         self, user: User, collection: Collection, key: str, record: Record, if_match: str | None, *, owned: bool
@@ -89,9 +88,7 @@ class Indexer:
         return await self._db.write(saving.save, user, collection, prepared, if_match, owned=owned)
 
     def _start(self, document: Document) -> asyncio.Task[None]:
-        self._tasks.add(task := asyncio.create_task(self._index(document)))
-        task.add_done_callback(self._tasks.discard)
-        return task
+        return self._background.start(self._index(document))
 
     async def _index(self, document: Document) -> None:
         try:

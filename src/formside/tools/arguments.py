@@ -6,9 +6,8 @@ from itertools import islice
 from typing import Any
 
 import msgspec
-import re2
 
-from formside import shapes
+from formside import patterns, shapes
 from formside.tools.interface import ToolFailure
 
 MAX_FAULTS = 5
@@ -62,10 +61,5 @@ def _pattern(_validator: object, pattern: str, value: object, _schema: object) -
     """In linear time, since both the pattern and the text are someone else's."""
     from jsonschema import ValidationError
 
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        if isinstance(value, str) and not re2.search(pattern, value, options):
-            yield ValidationError(f"{value!r} does not match {pattern!r}")
-    except re2.error:
-        return
+    if isinstance(value, str) and not patterns.fault(pattern) and not patterns.compiled(pattern).search(value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")

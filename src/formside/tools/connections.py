@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec import structs
 
 from formside import late
+from formside.background import Background
 from formside.db import Database
 from formside.i18n import _
 from formside.tools import servers
@@ -39,9 +40,9 @@ class Connections:
         self._db = db
         self._vault = vault
         self._sessions: dict[str, Session] = {}  # by revision
-        self._listings: set[asyncio.Task[Configured]] = set()
-        self._closings: set[asyncio.Task[None]] = set()
-        self._sweeper = asyncio.create_task(self._sweep())
+        self._closings: set[asyncio.Task[None]] = set()  # waited for, and never cancelled
+        self._background = Background()
+        self._background.start(self._sweep())
 
     async def listed(self, server: Configured) -> Configured:
         """The server with the tools that it lists now. If that fails, it keeps its last ones, and says why."""
@@ -54,7 +55,7 @@ class Connections:
         return structs.replace(server, tools=tools, last_error=None)
 
     def start_listing(self, server: Configured) -> asyncio.Task[Configured]:
-        return _held(self._listings, asyncio.create_task(self.listed(server)))
+        return self._background.start(self.listed(server))
 
     async def relisted(self, server: Configured) -> Configured:
         """As `listed`, but with little patience once the server has answered or failed before."""
@@ -85,11 +86,10 @@ class Connections:
         return oauth.authorisation(server, server.secrets(self._vault), self._tokens(server))
 
     async def aclose(self) -> None:
-        for task in (self._sweeper, *self._listings):
-            task.cancel()
+        await self._background.aclose()
         for revision in list(self._sessions):
             self._close(revision)
-        await asyncio.gather(*self._listings, *self._closings, return_exceptions=True)
+        await asyncio.gather(*self._closings, return_exceptions=True)
 
     async def _ask(
         self, server: Configured, request: Callable[["Session"], Awaitable[T]], seconds: int, *, is_repeatable: bool
@@ -130,7 +130,8 @@ class Connections:
 
     def _close(self, revision: str) -> None:
         if session := self._sessions.pop(revision, None):
-            _held(self._closings, session.close())
+            self._closings.add(closing := session.close())
+            closing.add_done_callback(self._closings.discard)
 
     async def _sweep(self) -> None:
         """Also closes the connection to a server that was changed or deleted, through this process or another."""
@@ -146,9 +147,3 @@ class Connections:
                 session = self._sessions.get(revision)
                 if session and session.idle_seconds > (IDLE_SECONDS if revision in current else 0):
                     self._close(revision)
-
-
-def _held(tasks: set[asyncio.Task[T]], task: asyncio.Task[T]) -> asyncio.Task[T]:
-    tasks.add(task)
-    task.add_done_callback(tasks.discard)
-    return task

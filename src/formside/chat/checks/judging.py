@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from formside import shapes
+from formside import patterns, shapes
 from formside.chat.checks import outcomes
 from formside.chat.checks.outcomes import Outcome
 from formside.expressions import as_text
-from formside.forms import patterns
 from formside.forms.definition import Definition
 from formside.forms.saved_checks import KINDS, Check, Expectation
 from formside.forms.store import Form

@@ -14,6 +14,7 @@ from msgspec import structs
 from sqlalchemy import Column, Connection, Table, Text, delete, select, update
 
 from formside.accounts.users import User
+from formside.background import Background
 from formside.chat.checks import judging, outcomes, trial
 from formside.chat.checks.judging import Result
 from formside.chat.runner import Runner
@@ -75,17 +76,14 @@ class Rounds:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._db = runner.means.db
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._background = Background()
 
     def start(self, begun: Round) -> None:
         results = run(self._runner, begun.user, begun.form, begun.checks, begun.override)
-        self._tasks.add(task := asyncio.create_task(self._keep(begun.id, results)))
-        task.add_done_callback(self._tasks.discard)
+        self._background.start(self._keep(begun.id, results))
 
     async def aclose(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._background.aclose()
 
     async def _keep(self, round_id: str, results: AsyncIterator[Result]) -> None:
         async def work() -> None:

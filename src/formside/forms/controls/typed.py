@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal
 from babel.dates import format_date
 from msgspec import Meta
 
-from formside import outbound
+from formside import outbound, patterns
 from formside.expressions import Value, from_json
-from formside.forms import patterns
 from formside.forms.controls.base import Entry, Resolve, default_setting
 from formside.forms.settings import Expr, LongText, Setting, ShortText, text
 from formside.i18n import N_, _, current_locale, grouped

@@ -1,4 +1,4 @@
-"""A designer's regular expressions. RE2 takes linear time, so no pattern and no input can stall the server."""
+"""Other people's regular expressions. RE2 takes linear time, so no pattern and no input can stall the server."""
 
 from functools import lru_cache
 from typing import Any
