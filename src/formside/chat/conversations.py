@@ -13,12 +13,12 @@ from sqlalchemy import (
     Column,
     Connection,
     Integer,
+    Row,
     Table,
     Text,
     UniqueConstraint,
     and_,
     bindparam,
-    delete,
     func,
     insert,
     or_,
@@ -204,8 +204,11 @@ def change(connection: Connection, conversation: Conversation, /, **columns: obj
     connection.execute(update(conversations).filter_by(id=conversation.id).values(columns))
 
 
-def remove(connection: Connection, conversation_id: str) -> None:
-    connection.execute(delete(conversations).where(conversations.c.id == conversation_id))
+def run_of_answer(connection: Connection, conversation: Conversation, message_id: str) -> Row[*tuple[Any, ...]] | None:
+    """What a user can give a verdict on, with the run's `id` and what auditing it takes."""
+    run_id = message_id.partition("-")[0]
+    query = select(*runs.c["id", "feedback", "proposals", "audited"]).filter_by(conversation_id=conversation.id)
+    return connection.execute(query.filter_by(id=run_id)).first() if message_id == answer_id(run_id) else None
 
 
 def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:

@@ -1,7 +1,7 @@
 """A user's thumb up or down on an answer."""
 
 from msgspec import structs
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, update
 
 from formside.accounts import users
 from formside.accounts.users import User
@@ -9,7 +9,7 @@ from formside.audit import log
 from formside.audit.log import Note
 from formside.chat import conversations
 from formside.chat.conversations import runs
-from formside.chat.events import Feedback, answer_id
+from formside.chat.events import Feedback
 from formside.i18n import _
 from formside.problems import NotFound
 
@@ -17,11 +17,9 @@ from formside.problems import NotFound
 def give(connection: Connection, user: User, conversation_id: str, message_id: str, feedback: Feedback) -> None:
     users.lock(connection, user)
     conversation = conversations.get(connection, user, conversation_id)
-    run_id = message_id.partition("-")[0]
-    query = select(runs.c.feedback, runs.c.audited).filter_by(id=run_id, conversation_id=conversation.id)
-    if not (message_id == answer_id(run_id) and (run := connection.execute(query).first())):
+    if not (run := conversations.run_of_answer(connection, conversation, message_id)):
         raise NotFound(_("There is no such answer."))
-    connection.execute(update(runs).filter_by(id=run_id).values(feedback=feedback))
+    connection.execute(update(runs).filter_by(id=run.id).values(feedback=feedback))
     if run.audited and feedback != run.feedback:
         audited = structs.replace(run.audited, known=conversation.to_mask(user))
         log.record(connection, audited, Note("feedback", feedback.comment, outcome=feedback.rating))

@@ -19,7 +19,7 @@ from formside.forms import sharing
 from formside.forms.controls import Chat
 from formside.forms.definition import Definition
 from formside.i18n import _
-from formside.problems import Fault, Invalid, NotFound
+from formside.problems import Fault, Invalid
 from formside.providers.kinds import takes_images
 from formside.providers.messages import Picture
 from formside.search import finding
@@ -144,7 +144,7 @@ def introduced(blocks: Sequence[str]) -> str:
 def _own(connection: Connection, user: User, ids: Sequence[str]) -> list[Document]:
     found = documents.described(connection, ids, owner=user)
     if set(ids) - found.keys():
-        raise NotFound(_("There is no such document, or it is not yours."), code="document_not_found")
+        raise documents.missing()
     return [found[each] for each in dict.fromkeys(ids)]
 
 

@@ -104,7 +104,7 @@ def clear(connection: Connection, user: User, conversation_id: str) -> None:
 
 
 def cancel_all(connection: Connection, **owner: str) -> None:
-    """End the runs of a `form_id` or a `user_id`."""
+    """End the runs of a `form_id`, an `agent_id` or a `user_id`."""
     answering = select(conversations.c.id).filter_by(**owner).where(conversations.c.lease.is_not(None))
     for conversation_id in connection.scalars(locked(answering.order_by(conversations.c.id))).all():
         end_from_outside(connection, conversation_id, "cancelled")

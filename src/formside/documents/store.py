@@ -97,6 +97,10 @@ def described(connection: Connection, ids: Collection[str], *, owner: User | Non
     return {row.id: Document(**row._asdict()) for row in connection.execute(query)}
 
 
+def missing() -> NotFound:
+    return NotFound(_("There is no such document, or it is not yours."), code="document_not_found")
+
+
 def content(connection: Connection, document: Document) -> bytes:
     stored: bytes = _column(connection, document, "content")
     return stored

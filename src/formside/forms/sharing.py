@@ -20,7 +20,7 @@ from formside.forms import store, submissions, versions
 from formside.forms.definition import Definition
 from formside.forms.globals import Global
 from formside.i18n import _
-from formside.problems import Fault, NotFound, refuse
+from formside.problems import Fault, refuse
 
 
 def check(connection: Connection, saver: User, saved: object, *, replaces: object = None) -> None:
@@ -91,7 +91,7 @@ def _fixed(user: User, definition: Definition, globals_: Mapping[str, Global]) -
 def _one(found: Mapping[str, Document]) -> Document:
     for document in found.values():
         return document
-    raise NotFound(_("There is no such document, or it is not yours."), code="document_not_found")
+    raise documents.missing()
 
 
 def _texts(plain: Any, path: str) -> Iterator[tuple[str, str]]:

@@ -12,6 +12,7 @@ BUILTIN_KEY = "builtin"
 DEFAULT_MODEL = "default"
 
 Url = Annotated[str, Meta(min_length=1, max_length=2000)]
+NameOrPath = Annotated[str, Meta(min_length=1, max_length=2000)]  # from the catalogue, or of a GGUF file
 ApiKey = Annotated[
     str,
     Meta(max_length=4000, pattern=r"^\s*+[ -~]*+\s*+$", description=N_("A key is one line of plain ASCII characters.")),
@@ -37,7 +38,7 @@ class Builtin(_Provider, frozen=True, kw_only=True, tag="builtin"):
     model_setting = "list"
     longest_side = 512
 
-    model: Url = builtin.DEFAULT_MODEL  # a name from the catalogue, or the path of a GGUF file
+    model: NameOrPath = builtin.DEFAULT_MODEL
     context_window: Annotated[int, Meta(ge=1, le=builtin.CONTEXT_WINDOW)] = builtin.CONTEXT_WINDOW
 
 

@@ -12,7 +12,6 @@ from formside.accounts.users import User
 from formside.audit import log
 from formside.chat import conversations, surroundings
 from formside.chat.conversations import Conversation, runs
-from formside.chat.events import answer_id
 from formside.chat.proposals.proposal import Decision, Proposal, note
 from formside.db import locked
 from formside.forms import copilot
@@ -47,9 +46,8 @@ def decide(connection: Connection, user: User, conversation_id: str, message_id:
     users.lock(connection, user)
     conversation = conversations.get(connection, user, conversation_id)
     connection.execute(locked(select(conversations.conversations.c.id).filter_by(id=conversation.id)))  # as a save does
-    run_id = message_id.partition("-")[0]
-    query = select(runs.c.proposals, runs.c.audited).filter_by(id=run_id, conversation_id=conversation.id)
-    if not (message_id == answer_id(run_id) and (run := connection.execute(query).first()) and run.proposals):
+    run = conversations.run_of_answer(connection, conversation, message_id)
+    if not (run and run.proposals):
         raise NotFound(_("There is no such proposal."))
     if not set(verdict.positions) <= set(range(len(run.proposals))):
         raise Invalid(Fault("positions", _("There is no such proposal.")))
@@ -68,7 +66,7 @@ def decide(connection: Connection, user: User, conversation_id: str, message_id:
             form.take_back(proposal)
         proposals[position] = structs.replace(proposal, state=verdict.decision)
         decided.append(proposal)
-    connection.execute(update(runs).filter_by(id=run_id).values(proposals=tuple(proposals)))
+    connection.execute(update(runs).filter_by(id=run.id).values(proposals=tuple(proposals)))
     if run.audited and decided:
         audited = structs.replace(run.audited, known=conversation.to_mask(user))
         log.record(connection, audited, note(verdict.decision, decided, among=proposals))
