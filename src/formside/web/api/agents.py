@@ -30,7 +30,7 @@ from formside.providers.kinds import Builtin
 from formside.shapes import Shape
 from formside.tools.native import GROUPS
 from formside.web import access
-from formside.web.api.conversations import EVENT_STREAM, event_response
+from formside.web.api.reply import EVENT_STREAM, event_response
 from formside.web.routing import Db, Given, IfMatch, InPath, Me, Request, TheRunner
 
 MANAGE = Permission.AI_MANAGE

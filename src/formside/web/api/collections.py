@@ -6,7 +6,6 @@ from typing import Annotated
 
 from litestar import Response, delete, get, post, put
 from litestar.params import QueryParameter
-from litestar.response import Stream
 
 from formside import shapes
 from formside.accounts.permissions import Permission
@@ -19,10 +18,10 @@ from formside.search.finding import Match
 from formside.search.records import Record
 from formside.shapes import Shape
 from formside.web.access import MEMBERSHIP
-from formside.web.api.documents import uploaded
-from formside.web.api.reply import Reply
+from formside.web.api.reply import Reply, event_response, wants_events
 from formside.web.fields import Fields
 from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me, Posted, Request, TheIndexer
+from formside.web.uploads import uploaded
 
 MANAGE = Permission.CONTENT_MANAGE
 _LARGEST_REQUEST = imports.MAX_BYTES + 10_000  # with room for its headers
@@ -126,8 +125,8 @@ async def import_records(request: Request, db: Db, indexer: TheIndexer, user: Me
         except Problem as problem:
             yield f"data: {shapes.encode(Imported(stored, len(added), problem.detail))}\n\n"
 
-    if "text/event-stream" in request.headers.get("accept", ""):
-        return Stream(events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})  # type: ignore[return-value]
+    if wants_events(request):
+        return event_response(events())  # type: ignore[return-value]
     async for _stored in indexer.add_records(user, collection, added):
         pass
     return Reply(Imported(len(added), len(added)))

@@ -24,10 +24,8 @@ from formside.i18n import _
 from formside.problems import Fault, Invalid
 from formside.shapes import Shape
 from formside.web import access
-from formside.web.api.reply import Reply
+from formside.web.api.reply import EVENT_STREAM, Reply, event_response, wants_events
 from formside.web.routing import Db, Given, InPath, Me, Request, TheRunner
-
-EVENT_STREAM = "text/event-stream"
 
 
 class NewConversation(Shape, frozen=True):
@@ -103,11 +101,10 @@ async def send_message(
     request: Request, runner: TheRunner, user: Me, conversation_id: InPath, payload: Given[Prompt]
 ) -> Response[Accepted]:
     """With `Accept: text/event-stream`, the reply is the run's events, up to its end."""
-    wants_events = EVENT_STREAM in request.headers.get("accept", "")
-    if wants_events:
+    if wants_events(request):
         user.require(Permission.CHAT_READ)
     run = await runner.send(user, conversation_id, payload)
-    if not wants_events:
+    if not wants_events(request):
         return Reply(Accepted(run.id))
     batches = runner.delivery.follow(
         conversation_id, run.base_sequence, access.still_holds(request, Permission.CHAT_READ)
@@ -186,10 +183,6 @@ def _event_stream(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> Str
                     return
 
     return event_response(frames())
-
-
-def event_response(frames: AsyncIterator[str]) -> Stream:
-    return Stream(frames, status_code=200, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
 
 
 ROUTES = [

@@ -1,21 +1,18 @@
 """Uploads."""
 
-from contextlib import suppress
-from typing import Annotated, Literal
-from urllib.parse import quote
+from typing import Annotated
 
 from litestar import Response, get, post
-from litestar.datastructures import UploadFile
 from litestar.params import FromPath, QueryParameter
 
 from formside.accounts.permissions import Permission
 from formside.documents import intake, store
 from formside.documents.store import Document
 from formside.forms import sharing, versions
-from formside.i18n import _
-from formside.problems import Fault, Invalid
 from formside.web.access import ANY_USER
+from formside.web.api.reply import disposition
 from formside.web.routing import Db, InPath, Me, Request, TheLibrary
+from formside.web.uploads import uploaded
 
 _LARGEST_REQUEST = intake.MAX_BYTES + 10_000  # with room for its headers
 
@@ -58,20 +55,6 @@ async def draw_page(
     turn = await db.read(store.turn, document, number) if straight else 0
     picture = await library.picture(document, number, "image/jpeg", size, turn)
     return Response(picture, media_type="image/jpeg", headers={"ETag": f'"{document.id}-{number}-{size}-{turn:g}"'})
-
-
-def disposition(kind: Literal["inline", "attachment"], name: str) -> dict[str, str]:
-    return {"Content-Disposition": f"{kind}; filename*=UTF-8''{quote(name, safe='')}"}
-
-
-async def uploaded(request: Request) -> tuple[str, bytes]:
-    """The name and content of the multipart field `file`."""
-    with suppress(UnicodeDecodeError):  # a part without a file name is taken for text
-        if isinstance(file := (await request.form()).get("file"), UploadFile):
-            return file.filename, await file.read()
-    raise Invalid(
-        Fault("file", _("Choose a file. A program sends it as the multipart field “file”, with a file name."))
-    )
 
 
 ROUTES = [upload_document, describe_document, read_document, draw_page]

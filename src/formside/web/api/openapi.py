@@ -1,6 +1,6 @@
-"""The service's own routes: its health, and its description.
+"""The description of the JSON routes.
 
-The description is made from the routes' annotations by msgspec, which also checks the requests, so the two agree.
+It is made from the routes' annotations by msgspec, which also checks the requests, so the two agree.
 Litestar's generator would describe its own, laxer, reading of the same types.
 """
 
@@ -16,30 +16,17 @@ from litestar import Litestar, Response, get
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import HeaderParameter, PathParameter, QueryParameter
 from litestar.routes import HTTPRoute
-from sqlalchemy import Connection, select
 
 from formside.accounts.permissions import Permission
 from formside.chat.events import Change
 from formside.db import Page
 from formside.web.access import ANYONE
 from formside.web.errors import ProblemDocument
-from formside.web.routing import Db, Request, TheRunner, body_shape
+from formside.web.routing import Request, body_shape
 
 _PLACES = {PathParameter: "path", QueryParameter: "query", HeaderParameter: "header"}
 _COMPONENT = "#/components/schemas/"
 _FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
-
-
-@get("/healthz", needs=ANYONE)
-async def check_health(db: Db, runner: TheRunner) -> dict[str, str]:
-    """503 while the server is stopping, or has no database."""
-
-    def ping(connection: Connection) -> None:
-        connection.execute(select(1))
-
-    runner.refuse_while_draining()
-    await db.read(ping)
-    return {"status": "ok"}
 
 
 @get("/api/openapi.json", needs=ANYONE)
@@ -163,4 +150,4 @@ def _with_decimals_as_numbers(schema: Any) -> Any:
     return schema
 
 
-ROUTES = [check_health, describe_api]
+ROUTES = [describe_api]

@@ -1,12 +1,18 @@
-"""JSON with exact decimals, and an ETag."""
+"""The kinds of reply: JSON with exact decimals and an ETag, a stream of events, and a file."""
 
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
 from litestar import Response
+from litestar.response import Stream
 
 from formside import shapes
+from formside.web.routing import Request
 
 T = TypeVar("T")
+
+EVENT_STREAM = "text/event-stream"
 
 
 class Reply(Response[T]):
@@ -17,6 +23,19 @@ class Reply(Response[T]):
 
     def render(self, content: Any, media_type: str, *_arguments: Any, **_options: Any) -> bytes:
         return b"" if content is None else shapes.encode(content).encode()
+
+
+def event_response(frames: AsyncIterator[str]) -> Stream:
+    return Stream(frames, status_code=200, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
+
+
+def wants_events(request: Request) -> bool:
+    return EVENT_STREAM in request.headers.get("accept", "")
+
+
+def disposition(kind: Literal["inline", "attachment"], name: str) -> dict[str, str]:
+    """For a file whose name someone chose."""
+    return {"Content-Disposition": f"{kind}; filename*=UTF-8''{quote(name, safe='')}"}
 
 
 def attachment(name: str) -> dict[str, str]:

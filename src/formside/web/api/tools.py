@@ -14,7 +14,7 @@ from formside.shapes import Key, Shape
 from formside.tools import servers
 from formside.tools.kinds import Server
 from formside.tools.offers import NativeTools, Offer, Selection
-from formside.web.api.documents import disposition
+from formside.web.api.reply import disposition
 from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me, TheConnections, TheRunner, TheVault
 
 

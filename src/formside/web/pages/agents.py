@@ -19,11 +19,11 @@ from formside.providers.kinds import Azure, Provider, model_for, model_name
 from formside.providers.store import Configured
 from formside.tools import servers
 from formside.tools.native import GROUPS
-from formside.web.api.documents import uploaded
 from formside.web.fields import Fields
 from formside.web.pages.grants import grantable, posted_grants
 from formside.web.rendering import Html, go_to, page
 from formside.web.routing import Db, InPath, Me, Posted, Request, TheLibrary
+from formside.web.uploads import uploaded
 
 MANAGE = Permission.AI_MANAGE
 AVATAR_PIXELS = 128

@@ -17,9 +17,9 @@ from formside.lifecycle import configuring
 from formside.providers import store as providers
 from formside.shapes import Title
 from formside.web.access import MEMBERSHIP
-from formside.web.api.documents import uploaded
 from formside.web.rendering import Html, go_to, page
 from formside.web.routing import Db, InPath, Me, Posted, Request, TheLibrary, TheModels
+from formside.web.uploads import uploaded
 
 DESIGN = Permission.FORMS_DESIGN
 

@@ -19,7 +19,7 @@ from formside.problems import Fault, Invalid, NotFound
 from formside.search import collections, records, values
 from formside.search.records import Record
 from formside.web.access import MEMBERSHIP
-from formside.web.api.documents import disposition
+from formside.web.api.reply import disposition
 from formside.web.fields import Fields
 from formside.web.rendering import Html, go_to, page
 from formside.web.routing import Db, InPath, Me, Posted, Request, TheIndexer

@@ -1,4 +1,4 @@
-"""The route that Prometheus scrapes."""
+"""What a load balancer and Prometheus ask."""
 
 import hmac
 
@@ -11,9 +11,21 @@ from formside.problems import Forbidden
 from formside.telemetry import metrics
 from formside.web import access
 from formside.web.access import ANYONE, MEMBERSHIP
-from formside.web.routing import Db, Request
+from formside.web.routing import Db, Request, TheRunner
 
 _ACTIVE_RUNS = select(func.count()).where(conversations.c.lease.is_not(None))
+
+
+@get("/healthz", needs=ANYONE)
+async def check_health(db: Db, runner: TheRunner) -> dict[str, str]:
+    """503 while the server is stopping, or has no database."""
+
+    def ping(connection: Connection) -> None:
+        connection.execute(select(1))
+
+    runner.refuse_while_draining()
+    await db.read(ping)
+    return {"status": "ok"}
 
 
 @get("/metrics", needs=ANYONE)
@@ -35,4 +47,4 @@ def _is_scraper(request: Request) -> bool:
     return bool(expected and given and hmac.compare_digest(given.secret.encode(errors="replace"), expected.encode()))
 
 
-ROUTES = [read_metrics]
+ROUTES = [check_health, read_metrics]
