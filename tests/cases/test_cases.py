@@ -94,6 +94,7 @@ def test_visitors_read_only_cases_that_list_them(server, admin, add_case, provid
     form = admin.publish(REF, chat, access="public")
     visitor = server.anonymous(server.anonymous().ok("POST", "/api/visitor-tokens", {"form": form})["token"])
     refs = [add_case(readers=[group])["key"] for group in ("member", "visitors")]
+    assert all(f'value="{group}"' in admin.get("/new-case").text for group in ("visitors", "embedded"))
     assert [visitor.converse(form).post(values=about(ref)).status_code for ref in refs] == [404, 202]
 
 

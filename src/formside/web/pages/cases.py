@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from formside import shapes
 from formside.accounts import groups
 from formside.accounts.permissions import Permission
-from formside.accounts.users import VISITORS, User
+from formside.accounts.users import User
 from formside.cases import processes, store
 from formside.cases.briefing import as_written
 from formside.cases.processes import Process
@@ -21,6 +21,7 @@ from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid
 from formside.web.access import MEMBERSHIP
 from formside.web.fields import Fields
+from formside.web.pages.grants import grantable
 from formside.web.rendering import Html, go_to, page
 from formside.web.routing import Db, InPath, Me, Posted, Request
 
@@ -43,8 +44,7 @@ async def case_page(request: Request, db: Db, user: Me, ref: InPath) -> Html:
 @get(["/new-case", "/cases/{ref:str}/edit"], needs=MANAGE)
 async def case_editor(request: Request, db: Db, user: Me, ref: InPath = "") -> Html:
     case = await db.read(store.get, user, ref) if ref else Case(title="")
-    readers = {key: group.title for key, group in (await db.read(groups.every, user.workspace)).items()}
-    readers = {key: key for key in case.readers} | readers | {VISITORS: _("Visitors of public forms")}
+    readers = {key: key for key in case.readers} | grantable(await db.read(groups.every, user.workspace))
     known = {key: each.title or key for key, each in (await db.read(processes.every, user.workspace)).items()}
     return await page(
         request,

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from formside import shapes
 from formside.accounts import groups
 from formside.accounts.permissions import Permission
-from formside.accounts.users import EMBEDDED, VISITORS, User
+from formside.accounts.users import User
 from formside.i18n import _, current_locale
 from formside.lifecycle import configuring
 from formside.problems import Fault, Invalid
@@ -21,6 +21,7 @@ from formside.search.collections import Collection
 from formside.search.tables import records as record_rows
 from formside.web.access import MEMBERSHIP
 from formside.web.fields import Fields
+from formside.web.pages.grants import grantable
 from formside.web.rendering import Html, go_to, page
 from formside.web.routing import Db, InPath, Me, Posted, Request
 
@@ -51,9 +52,7 @@ async def adding_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
 @get(["/new-collection", "/collections/{key:str}/edit"], needs=MANAGE)
 async def collection_editor(request: Request, db: Db, user: Me, key: InPath = "") -> Html:
     collection = await db.read(collections.get, user, key) if key else Collection(title="")
-    readers = {key: key for key in collection.readers}
-    readers |= {key: group.title for key, group in (await db.read(groups.every, user.workspace)).items()}
-    readers |= {VISITORS: _("Visitors of public forms"), EMBEDDED: _("Users of sites that embed a form")}
+    readers = {key: key for key in collection.readers} | grantable(await db.read(groups.every, user.workspace))
     names = {code: str(Locale(code).get_display_name(current_locale.get())) for code in words.LANGUAGES}
     languages = dict(sorted(names.items(), key=lambda item: item[1]))
     return await page(request, "collections/edit.html", collection=collection, readers=readers, languages=languages)
