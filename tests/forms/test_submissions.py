@@ -7,6 +7,8 @@ from decimal import Decimal
 import pytest
 from PIL import Image
 
+from formside.db.paging import PAGE_SIZE
+from formside.forms.submissions import submissions
 from support.server import faults_of, unique
 
 INVOICE = [
@@ -132,6 +134,17 @@ def test_submissions_are_searched_read_and_guarded(server, admin, member):
     assert admin.ok("GET", f"{path}.json") == admin.ok("GET", path)["items"]
     assert member.get(path).status_code == 403
     assert server.client("admin", workspace=unique("team")).get(path).status_code == 404
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_an_export_goes_past_the_first_page_and_its_etag_follows_a_removal(server, admin):
+    form = admin.publish(*INVOICE)
+    oldest, *_others = (submit(admin, form, {"net": net}).json()["id"] for net in range(PAGE_SIZE + 2))
+    before = admin.get(path := f"/api/forms/{form}/submissions.json")
+    assert [each["values"]["controls"]["net"] for each in before.json()] == list(range(PAGE_SIZE + 2))[::-1]
+    with server.db.writing() as connection:
+        connection.execute(submissions.delete().filter_by(id=oldest))
+    assert admin.get(path).headers["ETag"] != before.headers["ETag"]
 
 
 def test_a_submissions_page_shows_labels_and_only_the_variables_that_were_set(admin):

@@ -92,9 +92,13 @@ async def export_submissions_as_json(db: Db, user: Me, key: InPath, q: InQuery =
 
 
 async def _headers(db: Database, form: Form, search: str | None, extension: str) -> dict[str, str]:
-    # Submissions are only ever added, so the newest ones stand for them all.
-    newest = await db.read(submissions.page, form, None, search)
-    return attachment(f"{form.key}-submissions.{extension}") | {"ETag": shapes.etag([extension, form.version, newest])}
+    # A submission never changes, so the newest ones and the count, which an erasure lowers, stand for them all.
+    newest, counts = (
+        await db.read(submissions.page, form, None, search),
+        await db.read(submissions.counts, form.workspace),
+    )
+    etag = shapes.etag([extension, form.version, newest, counts.get(form.id)])
+    return attachment(f"{form.key}-submissions.{extension}") | {"ETag": etag}
 
 
 async def _batches(db: Database, form: Form, search: str | None) -> AsyncIterator[list[Submission]]:
