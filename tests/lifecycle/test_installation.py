@@ -10,6 +10,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from formside import app, shapes  # noqa: F401  (app defines every table)
+from formside.agents import store as agents
+from formside.agents.definition import Agent, Link
 from formside.db import fulltext, metadata
 from formside.lifecycle import founding
 from formside.providers import store as providers

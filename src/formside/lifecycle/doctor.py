@@ -14,7 +14,7 @@ from formside.problems import Problem
 from formside.providers import store as providers
 from formside.providers.builtin import CATALOGUE, BuiltinModels
 from formside.providers.gateway import Gateway
-from formside.providers.kinds import Builtin
+from formside.providers.kinds import AgentProvider, Builtin
 from formside.providers.messages import ProviderError
 from formside.providers.store import Configured
 from formside.settings import Settings
@@ -55,7 +55,8 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         aclosing(Gateway(vault, models, settings.provider_timeout)) as gateway,
     ):
         for workspace, configured in every:
-            if configured.provider.enabled:
+            # An agent answers through other providers, which are tried themselves.
+            if configured.provider.enabled and not isinstance(configured.provider, AgentProvider):
                 yield await _try_provider(gateway, models, workspace, configured)
 
 
