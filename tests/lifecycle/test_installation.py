@@ -87,6 +87,10 @@ def test_doctor_checks_each_part_and_fails_with_one(tmp_path, provider):
 
     configure(server, "builtin", {"type": "builtin", "model": SMALL_MODEL})
     configure(server, "main", {"type": "openai", "url": provider.url, "model": "standard"})
+    with server.db.writing() as connection:
+        admin = founding.enrol(connection, "default", "Ada", "admin")
+        agent = agents.save(connection, admin, None, Agent(title="Triage", llm_instances=(Link("main"),)))
+    configure(server, "triage", {"type": "agent", "agent": agent.id})  # which answers through "main"
     well = on(server, "doctor")
     assert (well.exit_code, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 6)
     assert re.search(r"code sandbox: (bubblewrap|Monty) runs ", well.stdout)
@@ -118,5 +122,8 @@ def test_a_wheel_serves_the_demo_outside_the_checkout(tmp_path):
             "/widget/formside-chat.js",
         ):
             assert admin.get(path).status_code == 200, path
+        designer = server.client("designer")
+        for path in ("/api/collections/policies", "/api/cases/C-1042"):  # what the demo's chats read
+            assert designer.get(path).status_code == 200, path
     finally:
         server.stop()

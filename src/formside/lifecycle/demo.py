@@ -77,9 +77,8 @@ def _policy_agent() -> Agent:
 
 
 def _add_policies(connection: Connection) -> None:
-    described = Collection(
-        "Company policies", "Leave, travel, expenses and IT, at a made-up company.", readers=("member",)
-    )
+    staff = ("member", "designer", "auditor")
+    described = Collection("Company policies", "Leave, travel, expenses and IT, at a made-up company.", readers=staff)
     policies = collections.save(connection, _INSTALLER, "policies", described)
     read = imports.read((_FIXTURES / "policies.jsonl").read_bytes(), imports.Options())
     saving.store(connection, policies, [saving.prepare(policies, key, record) for key, record in read.items()])
