@@ -47,6 +47,7 @@ def test_agents_records_budgets_settings_and_tokens_are_entries_too(server, keep
     keeper.ok("PUT", "/api/collections/rules", {"title": "Rules"})
     keeper.ok("PUT", "/api/collections/rules/records/travel", {"text": "hunter2"})
     keeper.ok("DELETE", "/api/collections/rules/records/travel")
+    keeper.ok("POST", "/api/collections/rules/imports", files={"file": ("rules.csv", b"title\nhunter2")})
     keeper.post("/admin/usage/budgets", data={"tokens.": "5,000"})
     keeper.post(
         "/admin/settings",
@@ -59,6 +60,7 @@ def test_agents_records_budgets_settings_and_tokens_are_entries_too(server, keep
     assert deeds(keeper, "config") == [
         *(f"agent.added {agent['id']}", f"agent.changed {agent['id']} description, audit"),
         *("collection.added rules", "record.added rules travel", "record.deleted rules travel"),
+        "collection.imported rules records: 1",
         *("budget.changed tokens a day: 5000", f"workspace.changed {keeper.user.workspace} title", "token.issued"),
     ]
     assert "Helper" in keeper.get("/audit/staff").text

@@ -74,6 +74,7 @@ DEEDS = {
     "exported": N_("exported"),
     "failed": N_("failed"),
     "identified": N_("searched for a person"),
+    "imported": N_("filled from a file"),
     "invited": N_("invited"),
     "issued": N_("issued"),
     "published": N_("published"),
