@@ -1,13 +1,17 @@
 """The server's log and its metrics."""
 
+import asyncio
 import json
 import logging
 import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, closing
 
 import pytest
 
+from formside.db import Database
 from formside.settings import Settings
-from formside.telemetry import logs
+from formside.telemetry import logs, metrics
 from support.metrics import total
 
 
@@ -59,3 +63,13 @@ def test_metrics_count_requests_by_route(admin):
     assert total(admin, "formside_requests_total", **counted) == before + 2
     timed = total(admin, "formside_request_seconds_bucket", route="/api/forms/{key}", le="+Inf")
     assert timed == total(admin, "formside_requests_total", route="/api/forms/{key}")
+
+
+def test_a_server_stops_quietly_when_its_last_counts_cannot_be_stored(tmp_path, caplog):
+    async def count_and_stop(db):
+        async with aclosing(metrics.Sharing(db)):
+            metrics.RUNS.add("complete", "")
+
+    with closing(Database(f"sqlite:///{tmp_path}/gone/formside.db")) as db, ThreadPoolExecutor() as apart:
+        apart.submit(asyncio.run, count_and_stop(db)).result()  # Playwright may have a loop on this thread
+    assert "The database is unavailable" in caplog.text

@@ -15,10 +15,10 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, TypeAlias
 
 from sqlalchemy import Column, Connection, Double, Table, Text, select
-from sqlalchemy.exc import SQLAlchemyError
 
 from formside.db import Database, Json, metadata
 from formside.db.tallies import add_up
+from formside.problems import Unavailable
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -110,7 +110,7 @@ class Sharing:
 
     async def aclose(self) -> None:
         self._task.cancel()
-        with suppress(SQLAlchemyError):
+        with suppress(Unavailable):
             await share(self._db)
 
     async def _keep_sharing(self) -> None:
