@@ -162,6 +162,8 @@ def test_a_groups_permissions_apply_at_once(server):
     admin, member = (
         server.client(role, workspace=workspace) for workspace in [unique("team")] for role in ("admin", "member")
     )
+    for outsiders in ("visitors", "embedded"):
+        assert admin.post("/admin/new-group", data={"key": outsiders, "title": "Front desk"}).status_code == 422
     admin.post("/admin/new-group", data={"key": "readers", "title": "Readers", "permissions": ["audit.read"]})
     profile = {"name": "M", "username": "m", "groups": ["readers"], "enabled": "true"}
     admin.post(f"/admin/people/{member.user.id}", data=profile)

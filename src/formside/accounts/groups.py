@@ -8,6 +8,10 @@ from formside.i18n import _
 from formside.problems import Conflict, Fault, Invalid
 from formside.shapes import Key, Shape, Title
 
+# Groups that no table lists. They can carry readership and tool grants, but no permission.
+VISITORS = "visitors"
+EMBEDDED = "embedded"
+
 
 class Group(Shape, frozen=True):
     key: Key
@@ -48,6 +52,8 @@ def add(connection: Connection, workspace: str, group: Group) -> None:
 
 
 def save(connection: Connection, workspace: str, group: Group) -> None:
+    if group.key in (VISITORS, EMBEDDED):  # outsiders would get whatever this group is granted
+        raise Invalid(Fault("key", _("Another group has this key.")))
     if group.key == ADMIN and Permission.PEOPLE_MANAGE not in group.permissions:
         message = _("Administrators must be able to manage people, or nobody could undo this.")
         raise Invalid(Fault("permissions", message))

@@ -24,16 +24,13 @@ from sqlalchemy import (
 )
 
 from formside.accounts import groups, workspaces
+from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.accounts.permissions import ADMIN, MEMBER, Permission
 from formside.accounts.workspaces import SendMode
 from formside.db import locked, metadata, new_id, owned_by, workspace_column
 from formside.i18n import _
 from formside.problems import Conflict, Fault, Forbidden, Invalid, NotFound, refuse
 from formside.shapes import Key, Shape, Title
-
-# Groups that no table lists. They can carry readership and tool grants, but no permission.
-VISITORS = "visitors"
-EMBEDDED = "embedded"
 
 
 class Profile(Shape, frozen=True):

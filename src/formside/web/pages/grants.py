@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from formside.accounts.groups import Group
-from formside.accounts.users import EMBEDDED, VISITORS
+from formside.accounts.groups import EMBEDDED, VISITORS, Group
 from formside.i18n import _
 from formside.web.fields import Fields
 
