@@ -100,8 +100,9 @@ def save(connection: Connection, user: User, ref: str, case: Case, if_match: str
     return stored
 
 
-def remove(connection: Connection, case: Case) -> None:
+def remove(connection: Connection, user: User, case: Case) -> None:
     connection.execute(delete(cases).filter_by(id=case.id))
+    staff.did(connection, user, "case.deleted", case.key)
 
 
 def _readable(user: User) -> Select[*tuple[Any, ...]]:

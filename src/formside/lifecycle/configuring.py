@@ -27,6 +27,7 @@ from formside.problems import Fault, Invalid
 from formside.providers import store as providers
 from formside.providers.kinds import AgentProvider, Provider
 from formside.search import collections
+from formside.shapes import Key
 from formside.tools import servers
 from formside.vault import Vault
 
@@ -69,8 +70,7 @@ def save_provider(
 
 def remove_provider(connection: Connection, user: User, key: str) -> None:
     dependants.refuse_if_needed(connection, user, key, providers_of, lambda agent: agent.provider_keys)
-    providers.remove(connection, user.workspace, key)
-    staff.did(connection, user, "provider.deleted", key)
+    providers.remove(connection, user, key)
 
 
 def remove_server(connection: Connection, user: User, key: str) -> None:
@@ -78,8 +78,7 @@ def remove_server(connection: Connection, user: User, key: str) -> None:
         return [use.server for use in chat.mcp_servers or ()]
 
     dependants.refuse_if_needed(connection, user, key, of_chat, lambda agent: agent.server_keys)
-    servers.remove(connection, user.workspace, key)
-    staff.did(connection, user, "mcp-server.deleted", key)
+    servers.remove(connection, user, key)
 
 
 def remove_agent(connection: Connection, user: User, agent_id: str) -> None:
@@ -109,11 +108,11 @@ def remove_case(connection: Connection, user: User, ref: str) -> None:
         return any(each.value == (case.key if each.by == "ref" else case.id) for each in named)
 
     dependants.refuse_if_used(connection, user.workspace, ref, uses)
-    cases.remove(connection, case)
-    staff.did(connection, user, "case.deleted", ref)
+    cases.remove(connection, user, case)
 
 
 def save_global(connection: Connection, user: User, key: str, variable: Global, if_match: str | None = None) -> Global:
+    shapes.parse(key, Key, "key")
     workspace = user.workspace
     workspaces.lock(connection, workspace)
     before = global_variables.find(connection, workspace, key)

@@ -16,6 +16,7 @@ from formside.i18n import _
 from formside.problems import Conflict, Fault, Forbidden, NotFound, refuse
 from formside.providers import builtin
 from formside.providers.kinds import BUILTIN_KEY, Azure, Builtin, Provider, Remote
+from formside.shapes import Key
 from formside.vault import Vault
 
 
@@ -108,6 +109,7 @@ def prepare(connection: Connection, vault: Vault, user: User, key: str, provider
 def save(
     connection: Connection, vault: Vault, user: User, key: str, provider: Provider, if_match: str | None = None
 ) -> Configured:
+    shapes.parse(key, Key, "key")
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace, key)
     shapes.require_match(if_match, before and before.public)
@@ -117,11 +119,12 @@ def save(
     return configured
 
 
-def remove(connection: Connection, workspace: str, key: str) -> None:
-    get(connection, workspace, key)
+def remove(connection: Connection, user: User, key: str) -> None:
+    get(connection, user.workspace, key)
     if key == BUILTIN_KEY:
         raise Conflict(_("The built-in provider cannot be deleted. Disable it instead."), code="builtin")
-    connection.execute(delete(providers).where(providers.c.workspace == workspace, providers.c.key == key))
+    connection.execute(delete(providers).filter_by(workspace=user.workspace, key=key))
+    staff.did(connection, user, "provider.deleted", key)
 
 
 def _settings(configured: Configured) -> object:

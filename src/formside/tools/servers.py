@@ -13,6 +13,7 @@ from formside.audit import staff
 from formside.db import Json, Page, metadata, new_id, page_of, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Fault, Forbidden, NotFound, refuse
+from formside.shapes import Key
 from formside.tools.interface import Tool
 from formside.tools.kinds import Command, Grants, Http, Server
 from formside.vault import Vault
@@ -89,6 +90,7 @@ def get(connection: Connection, workspace: str, key: str) -> Configured:
 def save(
     connection: Connection, vault: Vault, user: User, key: str, server: Server, if_match: str | None = None
 ) -> Configured:
+    shapes.parse(key, Key, "key")
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace, key)
     shapes.require_match(if_match, before and before.public)
@@ -110,9 +112,10 @@ def save(
     return configured
 
 
-def remove(connection: Connection, workspace: str, key: str) -> None:
-    get(connection, workspace, key)
-    connection.execute(delete(servers).filter_by(workspace=workspace, key=key))
+def remove(connection: Connection, user: User, key: str) -> None:
+    get(connection, user.workspace, key)
+    connection.execute(delete(servers).filter_by(workspace=user.workspace, key=key))
+    staff.did(connection, user, "mcp-server.deleted", key)
 
 
 def observe(connection: Connection, revision: str, /, **seen: object) -> None:

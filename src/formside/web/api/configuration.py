@@ -2,7 +2,6 @@
 
 from litestar import delete, get, put
 
-from formside import shapes
 from formside.accounts.permissions import Permission
 from formside.db import Page
 from formside.forms import globals as global_variables
@@ -10,7 +9,6 @@ from formside.forms.globals import Global
 from formside.lifecycle import configuring
 from formside.providers import store as providers
 from formside.providers.kinds import Provider
-from formside.shapes import Key
 from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me, TheVault
 
 
@@ -29,9 +27,7 @@ async def put_provider(
     db: Db, vault: TheVault, user: Me, key: InPath, payload: Given[Provider], if_match: IfMatch = None
 ) -> Provider:
     """Without `apiKey`, the stored key is kept, unless the address has another origin."""
-    return (
-        await db.write(configuring.save_provider, vault, user, shapes.parse(key, Key, "key"), payload, if_match)
-    ).public
+    return (await db.write(configuring.save_provider, vault, user, key, payload, if_match)).public
 
 
 @delete("/api/providers/{key:str}", needs=Permission.AI_MANAGE)
@@ -51,7 +47,7 @@ async def read_global(db: Db, user: Me, key: InPath) -> Global:
 
 @put("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)
 async def put_global(db: Db, user: Me, key: InPath, payload: Given[Global], if_match: IfMatch = None) -> Global:
-    return await db.write(configuring.save_global, user, shapes.parse(key, Key, "key"), payload, if_match)
+    return await db.write(configuring.save_global, user, key, payload, if_match)
 
 
 @delete("/api/globals/{key:str}", needs=Permission.FORMS_DESIGN)

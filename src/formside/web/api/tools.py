@@ -3,14 +3,13 @@
 from litestar import Response, delete, get, post, put
 from sqlalchemy import Connection
 
-from formside import shapes
 from formside.accounts.permissions import Permission
 from formside.agents.tool_labels import labels
 from formside.chat import conversations, files, surroundings
 from formside.chat.approvals import Decision
 from formside.db import Page
 from formside.lifecycle import configuring
-from formside.shapes import Key, Shape
+from formside.shapes import Shape
 from formside.tools import servers
 from formside.tools.kinds import Server
 from formside.tools.offers import NativeTools, Offer, Selection
@@ -53,7 +52,7 @@ async def put_server(
     db: Db, vault: TheVault, user: Me, key: InPath, payload: Given[Server], if_match: IfMatch = None
 ) -> Server:
     """The values of `env` and `headers` are secret. One that is null is kept, unless the address has another origin."""
-    return (await db.write(servers.save, vault, user, shapes.parse(key, Key, "key"), payload, if_match)).public
+    return (await db.write(servers.save, vault, user, key, payload, if_match)).public
 
 
 @delete("/api/mcp-servers/{key:str}", needs=Permission.AI_MANAGE)

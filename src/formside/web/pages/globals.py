@@ -42,7 +42,7 @@ async def add_global(request: Request, db: Db, user: Me, fields: Posted) -> Html
 
 @post("/globals/{key:str}", needs=DESIGN)
 async def change_global(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
-    await db.write(configuring.save_global, user, shapes.parse(key, Key, "key"), _posted(fields))
+    await db.write(configuring.save_global, user, key, _posted(fields))
     return go_to(request, "/globals#saved")
 
 

@@ -58,7 +58,6 @@ async def provider_page(request: Request, db: Db, user: Me, key: InPath) -> Html
 
 @post("/admin/providers/{key:str}", needs=MANAGE)
 async def change_provider(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted, key: InPath) -> Html:
-    key = shapes.parse(key, Key, "key")
     await db.write(configuring.save_provider, vault, user, key, posted_provider(fields), fields.text("etag") or None)
     return go_to(request, "/admin/providers#saved")
 

@@ -66,7 +66,6 @@ async def server_page(request: Request, db: Db, connections: TheConnections, use
 async def change_server(
     request: Request, db: Db, vault: TheVault, connections: TheConnections, user: Me, fields: Posted, key: InPath
 ) -> Html:
-    key = shapes.parse(key, Key, "key")
     saved = await db.write(servers.save, vault, user, key, _posted(fields), fields.text("etag") or None)
     return await _tested(request, db, connections, saved)
 
