@@ -1,1 +1,1 @@
-"""What spans several features: starting an installation, founding a workspace, and knowing what is in use."""
+"""What spans several features: starting, changes of configuration, erasure, backup and the demo."""

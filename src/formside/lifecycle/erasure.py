@@ -13,8 +13,8 @@ from formside.documents import store as documents
 from formside.forms.fillings import fillings
 from formside.forms.submissions import submissions
 from formside.i18n import _
-from formside.lifecycle import identifying
-from formside.lifecycle.identifying import Reason
+from formside.lifecycle import lookups
+from formside.lifecycle.lookups import Reason
 from formside.problems import NotFound
 from formside.search.tables import records
 from formside.shapes import Shape, Title
@@ -67,13 +67,13 @@ def erase(connection: Connection, actor: User, erasure: Erasure, *, with_account
 
 
 def _person(connection: Connection, workspace: str, erasure: Erasure) -> User:
-    by, key = identifying.one_of(user=erasure.user, embedUser=erasure.embed_user, reference=erasure.reference)
+    by, key = lookups.one_of(user=erasure.user, embedUser=erasure.embed_user, reference=erasure.reference)
     if by != "reference":
-        return identifying.find_person(connection, workspace, by, key)
+        return lookups.find_person(connection, workspace, by, key)
     owner = select(conversations.c.user_id).join(users.users, users.users.c.id == conversations.c.user_id)
     owner = owner.where(conversations.c.reference == key.upper(), users.users.c.workspace == workspace)
     user_id = links.user_of(connection, workspace, key.upper()) or connection.scalar(owner)
-    if person := user_id and identifying.with_id(connection, workspace, user_id):
+    if person := user_id and lookups.with_id(connection, workspace, user_id):
         return person
     raise NotFound(_("No conversation has this reference, or it has been erased."), code="reference_not_found")
 

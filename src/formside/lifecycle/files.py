@@ -1,4 +1,4 @@
-"""Writing a file that must not be lost or read by others: a backup, an export of the log, the secret key."""
+"""Writing a file that must not be lost or read by others: a backup, or the secret key."""
 
 import os
 from collections.abc import Iterator

@@ -14,9 +14,9 @@ from formside.audit import checkpoints, export, reading, search
 from formside.audit.checkpoints import Checkpoint
 from formside.audit.log import Entry
 from formside.db import Page
-from formside.lifecycle import erasure, identifying
+from formside.lifecycle import erasure, lookups
 from formside.lifecycle.erasure import Counts, Erasure
-from formside.lifecycle.identifying import Lookup
+from formside.lifecycle.lookups import Lookup
 from formside.shapes import Shape
 from formside.web.api.reply import Reply, attachment
 from formside.web.routing import Db, Given, InQuery, Me, TheHousekeeping, TheVault
@@ -81,7 +81,7 @@ async def read_public_keys(db: Db, vault: TheVault, user: Me) -> Response[bytes]
 @post("/api/audit/lookups", needs=Permission.AUDIT_IDENTIFY, status_code=200)
 async def look_up_conversations(db: Db, user: Me, payload: Given[Lookup]) -> References:
     """Give one of `user`, `embedUser`, `case` and `submission`."""
-    return References(await db.write(identifying.look_up, user, payload))
+    return References(await db.write(lookups.look_up, user, payload))
 
 
 @post("/api/erasures", needs=Permission.DATA_ERASE, status_code=200)

@@ -18,8 +18,8 @@ from formside.audit.verification import Flaw
 from formside.db import Database, Page
 from formside.forms import spreadsheet
 from formside.forms import store as forms
-from formside.lifecycle import identifying
-from formside.lifecycle.identifying import Lookup
+from formside.lifecycle import lookups
+from formside.lifecycle.lookups import Lookup
 from formside.providers import store as providers
 from formside.tools import servers
 from formside.vault import Vault
@@ -91,7 +91,7 @@ async def lookup_page(request: Request, db: Db, user: Me) -> Html:
 
 @post("/audit/lookup", needs=Permission.AUDIT_IDENTIFY)
 async def look_up(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    references = await db.write(identifying.look_up, user, shapes.parse(whom(fields), Lookup))
+    references = await db.write(lookups.look_up, user, shapes.parse(whom(fields), Lookup))
 
     def load(connection: Connection) -> dict[str, Any]:
         return {
