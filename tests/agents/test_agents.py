@@ -74,6 +74,14 @@ def test_every_fault_of_an_agent_is_named(admin):
 
 
 @on_one_database
+def test_a_server_cannot_be_taken_for_the_native_tools(admin, member, agent, desk):
+    admin.ok("PUT", "/api/mcp-servers/native", desk.settings)
+    chat = talk_to(member, agent(nativeTools="get_current_time", mcpServers=[{"id": "native"}]))
+    servers = {each["name"]: each["server"] for each in member.ok("GET", f"{chat.path}/tools")["items"]}
+    assert (servers["get_current_time"], servers["find_order"]) == ("(native)", "native")
+
+
+@on_one_database
 def test_a_chat_uses_native_and_mcp_tools_and_remembers(server, admin, member, provider, agent, desk):
     helper = agent(nativeTools="get_current_time", mcpServers=[{"id": admin.add_server(desk.settings)}], audit=True)
     provider.will(calls("get_current_time", timezone="Asia/Tokyo"), calls("find_order", number=7), says("Done."))

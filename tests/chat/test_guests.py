@@ -1,5 +1,12 @@
 """Embedded users and visitors in a chat."""
 
+from datetime import timedelta
+
+from PIL import Image
+
+from formside.accounts import tokens
+from formside.db import now
+from formside.lifecycle import retention
 from support.server import unique
 
 
@@ -20,6 +27,23 @@ def test_a_token_reaches_no_conversation_of_its_user_on_another_form(server, adm
     first, second, user_id = chat_form(), chat_form(), unique("customer")
     conversation = embedded(server, admin, first, user_id).converse(first)
     assert embedded(server, admin, second, user_id).get(conversation.path).status_code == 404
+
+
+def test_a_visitor_who_left_nothing_is_forgotten_once_their_token_has_expired(server, admin, provider):
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
+    form = admin.publish(chat, access="public")
+    secrets = [server.anonymous().ok("POST", "/api/visitor-tokens", {"form": form})["token"] for _each in range(4)]
+    looking, chatting, uploading, submitting = map(server.anonymous, secrets)
+    empty = looking.converse(form)
+    chatting.converse(form).ask()
+    uploading.upload(Image.new("L", (40, 40), 255))
+    submitting.ok("POST", f"/api/forms/{form}/submissions", {"values": {}})
+    with server.db.writing() as connection:
+        ours = [tokens.holder(connection, secret, "visitor").id for secret in secrets]
+        assert set(ours).isdisjoint(retention.passers_by(connection, now() + timedelta(29)))
+        assert set(ours).intersection(retention.passers_by(connection, now() + timedelta(31))) == {ours[0]}
+        retention.remove_users(connection, ours[:1])
+    assert looking.get(empty.path).status_code == 401
 
 
 def test_messages_are_limited_for_each_visitor_address_and_each_form(own_server, provider):

@@ -54,7 +54,7 @@ class Toolbox:
         if offer := assembled.material.kit.offers.get(alias):
             use = structs.replace(use, name=offer.tool.name, server=offer.server.key, server_title=offer.server.title)
         elif alias == PROPOSE and assembled.plan.form_tool:
-            use = structs.replace(use, server="form", server_title=_("This form"))
+            use = structs.replace(use, server="(form)", server_title=_("This form"))
         return self._journal.tool(use)
 
     async def run(self, assembled: Assembled, asked: Message, uses: list[ToolUse]) -> Step:

@@ -54,6 +54,8 @@ class Housekeeping:
 
     async def _retain(self) -> None:
         await self._db.write(retention.remove_strays, now())
+        while visitors := await self._db.read(retention.passers_by, now()):
+            await self._db.write(retention.remove_users, visitors)
         keys = await self._db.read(workspaces.every)
         if any([await retention.apply(self._db, workspace, now()) for workspace in keys]):
             await self.scrub(rewrite=False)

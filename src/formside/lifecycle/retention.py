@@ -2,12 +2,16 @@
 
 from datetime import UTC, datetime, time, timedelta
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, exists, or_, select
 
+from formside.accounts.tokens import tokens
 from formside.accounts.users import users
 from formside.audit import erasing, log, policy
+from formside.audit.links import links
 from formside.chat.conversations import conversations
 from formside.db import Database, locked
+from formside.documents.store import documents
+from formside.forms.submissions import submissions
 
 BATCH = 200
 STRAY_AFTER = timedelta(minutes=10)
@@ -33,6 +37,24 @@ def remove_strays(connection: Connection, moment: datetime) -> None:
         conversations.c.agent_id.is_not(None), conversations.c.active_run.is_(None), unused | left
     )
     connection.execute(delete(conversations).where(conversations.c.id.in_(locked(strays.order_by(conversations.c.id)))))
+
+
+def passers_by(connection: Connection, moment: datetime) -> list[str]:
+    """Some of the visitors who cannot come back, and who said, uploaded and submitted nothing. Crawlers are such."""
+    traces = (
+        exists().where(tokens.c.user_id == users.c.id, tokens.c.expires > moment),
+        exists().where(conversations.c.user_id == users.c.id, conversations.c.sequence > 0),
+        exists().where(links.c.workspace == users.c.workspace, links.c.kind == "user", links.c.key == users.c.id),
+        exists().where(documents.c.owner == users.c.id),
+        exists().where(submissions.c.user_id == users.c.id),
+    )
+    return list(
+        connection.scalars(select(users.c.id).where(users.c.only_form.is_not(None), ~or_(*traces)).limit(BATCH))
+    )
+
+
+def remove_users(connection: Connection, ids: list[str]) -> None:
+    connection.execute(delete(users).where(users.c.id.in_(ids)))
 
 
 def _expire_conversations(connection: Connection, workspace: str, before: datetime) -> int:

@@ -28,7 +28,7 @@ class NativeTools(Struct, frozen=True):
     title: str
     tools: tuple[Tool, ...]
     grants: Grants
-    key: str = "native"
+    key: str = "(native)"  # which no server can have
 
     def asks_before(self, tool: Tool, *, holds_private: bool) -> bool:
         """An address that the model makes up can carry away whatever the chat holds."""
