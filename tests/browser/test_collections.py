@@ -15,6 +15,7 @@ def test_a_collection_is_made_filled_and_searched(visit, admin, member):
     page.get_by_label("Identifier").fill(key)
     page.get_by_label("Title").fill("House rules")
     page.get_by_label("Members").check()
+    expect(page.get_by_label("Language of its texts")).to_have_attribute("name", "language")  # not the header's
     assert violations(page) == []
     page.get_by_role("button", name="Save").click()
     page.get_by_role("link", name="Add the first").click()
