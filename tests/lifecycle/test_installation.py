@@ -125,5 +125,8 @@ def test_a_wheel_serves_the_demo_outside_the_checkout(tmp_path):
         designer = server.client("designer")
         for path in ("/api/collections/policies", "/api/cases/C-1042"):  # what the demo's chats read
             assert designer.get(path).status_code == 200, path
+        dates = {"values": {"controls": {"first": "2031-03-09", "last": "2031-03-10"}}}
+        leave = designer.ok("POST", "/api/forms/leave-request/submissions", dates)
+        assert leave["values"]["controls"]["country"]  # without one, its suggested prompts find no policy
     finally:
         server.stop()
