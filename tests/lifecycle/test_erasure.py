@@ -177,6 +177,7 @@ def test_an_embedded_user_is_erased_in_the_middle_of_an_answer(server, admin, of
         data={"by": "embedUser", "key": whom["embedUser"], "confirmed": "true", "account": "true"} | REASON,
     )
     assert admin.post("/api/erasures", json=whom | REASON).status_code == 404
+    assert "Audit texts: " in admin.get("/audit/staff?kind=erasure").text
 
 
 def test_retention_takes_what_is_old_in_its_own_workspace_and_the_log_still_verifies(server, member, chat_form):
