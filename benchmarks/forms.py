@@ -88,7 +88,7 @@ def main() -> None:
                 edits, passes = timed(client, f"/design/{key}", edit), timed(client, f"/f/default/{key}", keystroke)
                 print(f"| {size:,} | {edits} | {passes} |")
             with server.db.writing() as connection:
-                demo.install(connection)
+                demo.install(connection, server.installation.vault)
             kilobytes = weight(client, "/f/default/expense-claim") / 1000
             print(f"\nThe expense claim without its chat: {kilobytes:.0f} kB gzipped")
         finally:
