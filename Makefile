@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test setup lint lock catalogue release screenshots benchmark
+.PHONY: run test quick setup lint lock catalogue release screenshots benchmark
 
 run: setup
 	@sh scripts/install-programs.sh tesseract-ocr
@@ -9,7 +9,10 @@ run: setup
 
 test: setup
 	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql nginx bubblewrap npm curl jq
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --durations 20
+
+quick: lint
+	$(BIN)/pytest -n 3 --dist loadfile -q -m "not (browser or postgresql or model)"
 
 setup: .venv/installed
 

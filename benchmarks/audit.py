@@ -102,20 +102,20 @@ def made_up(count: int) -> Iterator[tuple[datetime, dict[str, Any]]]:
 def fill(server: Server, count: int) -> None:
     entries = itertools.islice(made_up(count), count)
     with server.db.writing() as connection:
-        head = log.head(connection, "default")._replace(time=now() - timedelta(366))
-        key = checkpoints.signer(connection, server.installation.vault, "default")
+        head = log.get_head(connection, "default")._replace(time=now() - timedelta(366))
+        key = checkpoints.load_signing_key(connection, server.installation.vault, "default")
     while batch := list(itertools.islice(entries, BATCH)):
         rows, signed = [], []
         for moment, facts in batch:
-            rows.append(row := log.following(head, moment, **facts) | {"workspace": "default"})
-            head = log.Head(row["sequence"], row["hash"], row["time"])
+            rows.append(row := log.build_next_row(head, moment, **facts) | {"workspace": "default"})
+            head = log.LogHead(row["sequence"], row["hash"], row["time"])
             if head.sequence % SIGNED_EVERY == 1:
-                signed.append(("default", head.sequence, checkpoints.signed(key, "default", head).decode()))
+                signed.append(("default", head.sequence, checkpoints.sign_checkpoint(key, "default", head).decode()))
         with server.db.writing() as connection:
             connection.execute(insert(log.entries), rows)
             connection.execute(insert(checkpoints.checkpoints).values(signed))
             connection.execute(update(log.heads).values(head._asdict()))
-            index.advance(connection, "default", BATCH)
+            index.index_next_batch(connection, "default", BATCH)
 
 
 def copy(sqlite: Server, postgres: Server) -> None:

@@ -16,7 +16,7 @@ from urllib.parse import urljoin
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from formside.lifecycle import demo
+from formside.ops import demo
 from support.server import Client, Server
 
 SIZES = (300, 1000, 2000)

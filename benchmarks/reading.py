@@ -16,7 +16,7 @@ os.environ["OMP_THREAD_LIMIT"] = "1"
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from formside.documents import store
-from formside.documents.intake import identify
+from formside.documents.file_type import identify
 from formside.documents.reading.pages import read_page
 from support import eventually
 from support.pages import article, invoice, transcript
@@ -80,7 +80,7 @@ def weigh(folder: Path, pages: int) -> None:
 
         def texts() -> list[str] | None:
             with server.db.reading() as connection:
-                return store.texts(connection, store.described(connection, [upload])[upload])
+                return store.get_page_texts(connection, store.get_metadata(connection, [upload])[upload])
 
         assert all("Total due" in text for text in eventually(texts, 20 * pages))
         pid = server.process.pid

@@ -1,15 +1,35 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
 from support.mcp import Desk
 from support.postgres import Postgres
 from support.provider import ScriptedProvider
-from support.server import Server
+from support.server import Server, assert_no_traceback
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgresql"]
+MODEL_DEADLINE = 1200  # seconds, since the first use of a model downloads it
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and the processes that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by these marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "chromium" in item.fixturenames:
+            item.add_marker("browser")
+        if "postgres" in item.fixturenames or "postgresql" in parameters:
+            item.add_marker("postgresql")
+        if item.get_closest_marker("model"):
+            item.add_marker(pytest.mark.timeout(MODEL_DEADLINE))
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +65,7 @@ def server(request, shared_servers):
     running = shared_servers(request)
     earlier = len(running.output)
     yield running
-    assert "Traceback" not in running.output[earlier:], running.output[earlier:]
+    assert_no_traceback(running.output[earlier:])
 
 
 @pytest.fixture(params=DATABASES)

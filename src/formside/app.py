@@ -7,15 +7,16 @@ from litestar import Litestar
 from litestar.config.compression import CompressionConfig
 from litestar.datastructures import State
 
-from formside.accounts.workspaces import DEFAULT
-from formside.chat.checks.rounds import Rounds
-from formside.lifecycle.housekeeping import Housekeeping
-from formside.lifecycle.installation import Installation
-from formside.lifecycle.running import running
+from formside.accounts.workspaces import DEFAULT_WORKSPACE
+from formside.checks.suite_runs import SuiteRunner
+from formside.ops.installation import Installation
+from formside.ops.services import open_runner
 from formside.providers import store as providers
 from formside.search.indexer import Indexer
 from formside.telemetry import metrics
-from formside.web import access, api, assets, designer, errors, pages, routing
+from formside.web import api, assets, auth, dependencies, designer, errors, pages
+from formside.web.middleware import add_request_middleware
+from formside.workflows.housekeeping import Housekeeping
 
 
 def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar:
@@ -24,28 +25,31 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         async with (
-            aclosing(metrics.Sharing(db)),
-            running(installation, is_server=True) as (runner, models),
+            aclosing(metrics.MetricsFlusher(db)),
+            open_runner(installation, is_server=True) as (runner, models),
             aclosing(Housekeeping(db, vault)) as housekeeping,
-            aclosing(Indexer(db, runner.means.library)) as indexer,
+            aclosing(Indexer(db, runner.services.document_service)) as indexer,
         ):
-            app.state.update(runner.means._asdict(), runner=runner, models=models)
-            app.state.update(housekeeping=housekeeping, indexer=indexer, rounds=Rounds(runner))
+            app.state.update(runner.services._asdict(), runner=runner, models=models)
+            app.state.update(housekeeping=housekeeping, indexer=indexer, suite_runner=SuiteRunner(runner))
             await indexer.resume()
             if warm_up:
-                models.start(await db.read(providers.builtin_model, DEFAULT))
+                models.start(await db.read(providers.get_builtin_model, DEFAULT_WORKSPACE))
             yield
         db.close()
 
-    return Litestar(
+    app = Litestar(
         [api.ROUTER, *pages.ROUTES, *designer.ROUTES, *assets.ROUTES],
         state=State({"db": db, "vault": vault, "metrics_token": settings.metrics_token}),
         lifespan=[lifespan],
-        guards=[access.guard],
-        dependencies=routing.DEPENDENCIES,
-        exception_handlers={Exception: errors.explain},
+        guards=[auth.guard],
+        dependencies=dependencies.DEPENDENCIES,
+        exception_handlers={Exception: errors.handle_exception},
         compression_config=CompressionConfig("gzip", gzip_compress_level=4, exclude=["^/api/", r"\.gzip$"]),
-        request_max_body_size=routing.MAX_BODY,
+        request_max_body_size=dependencies.MAX_BODY,
         openapi_config=None,
         logging_config=None,
     )
+    # Around the router, so that a 404 and a preflight pass through it too.
+    app.asgi_handler = add_request_middleware(app.asgi_handler)
+    return app

@@ -12,7 +12,7 @@ from formside.problems import Problem
 from formside.settings import Settings
 
 if TYPE_CHECKING:
-    from formside.lifecycle.installation import Installation
+    from formside.ops.installation import Installation
 
 _workspace_option = click.option("--workspace", default="default", show_default=True, help="The workspace's key.")
 
@@ -39,9 +39,9 @@ def main() -> None:
 def serve(host: str, port: int, demo: bool, workers: int) -> None:
     """Migrate the database and serve."""
     gc.disable()  # until the server is up: starting makes little garbage, and looking for it takes a fifth of the time
-    from formside import serving
+    from formside import server
 
-    serving.serve(Settings.from_environment(), host, port, demo=demo, workers=workers)
+    server.serve(Settings.from_environment(), host, port, demo=demo, workers=workers)
 
 
 @main.command()
@@ -51,15 +51,17 @@ def serve(host: str, port: int, demo: bool, workers: int) -> None:
 def token(name: str, role: str, workspace: str) -> None:
     """Print an API token for NAME, creating the user and the workspace if they are missing."""
     from formside.accounts import tokens
-    from formside.audit import staff
-    from formside.lifecycle import founding, installation
+    from formside.audit import admin_log
+    from formside.ops import bootstrap, installation
 
     with installation.open_installation(Settings.from_environment()).db.writing() as connection:
-        user = founding.enrol(connection, workspace, name, role)
+        user = bootstrap.ensure_user(connection, workspace, name, role)
         if not user.enabled:
             raise Problem(f"{name} is disabled, so a token would not work.")
         secret = tokens.issue(connection, "api", user.id, "Command line")
-        staff.did(connection, staff.Program(workspace), "token.issued", text=f"role: {role}")
+        admin_log.record_admin_action(
+            connection, admin_log.SystemActor(workspace), "token.issued", text=f"role: {role}"
+        )
     click.echo(secret)
 
 
@@ -69,13 +71,13 @@ def token(name: str, role: str, workspace: str) -> None:
 def invite(name: str, workspace: str) -> None:
     """Print the path of a one-time link at which NAME sets a password."""
     from formside.accounts import tokens, users
-    from formside.audit import staff
+    from formside.audit import admin_log
 
     with _installation_with(workspace).db.writing() as connection:
-        if not (user := users.named(connection, workspace, name)):
+        if not (user := users.find_by_username(connection, workspace, name)):
             raise Problem(f"The workspace {workspace} has no user {name}.")
         secret = tokens.issue(connection, "invitation", user.id)
-        staff.did(connection, staff.Program(workspace), "person.invited")
+        admin_log.record_admin_action(connection, admin_log.SystemActor(workspace), "person.invited")
     click.echo(f"/invitation/{secret}")
 
 
@@ -86,7 +88,7 @@ def invite(name: str, workspace: str) -> None:
 )
 def read(file: Path, languages: tuple[str, ...]) -> None:
     """Print a document's text in reading order, with a form feed between pages."""
-    from formside.documents.standalone import read_file
+    from formside.documents.read_command import read_file
 
     async def print_pages() -> bool:
         has_text, separator = False, ""
@@ -107,14 +109,14 @@ def read(file: Path, languages: tuple[str, ...]) -> None:
 @_workspace_option
 def check(form: str, provider: str | None, model: str | None, user: str | None, workspace: str) -> None:
     """Run the saved checks of FORM against its draft. Exits 1 if one fails."""
-    from formside.chat.turn import Unattended
-    from formside.lifecycle import checking
+    from formside.chat.request.prepare import UnattendedOptions
+    from formside.ops import check_command
 
     async def report() -> list[bool]:
         passes = []
-        override = Unattended(provider, model)
-        async for result in checking.run(_installation_with(workspace), workspace, form, user, override):
-            click.echo(checking.described(result))
+        override = UnattendedOptions(provider, model)
+        async for result in check_command.run(_installation_with(workspace), workspace, form, user, override):
+            click.echo(check_command.format_result(result))
             passes.append(result.has_passed)
         return passes
 
@@ -134,13 +136,13 @@ def audit() -> None:
 @_workspace_option
 def export_log(file: Path, workspace: str) -> None:
     """Write the whole log to FILE as JSON Lines, ending with a checkpoint."""
-    from formside.audit import export, staff
+    from formside.audit import admin_log, export
 
     _settings, db, vault = _installation_with(workspace)
     try:
         file.touch(mode=0o600)  # it holds what people wrote
         with file.open("wb") as output:
-            output.writelines(export.whole(db, vault, staff.Program(workspace)))
+            output.writelines(export.export_log(db, vault, admin_log.SystemActor(workspace)))
     except OSError as error:
         raise Problem(f"{file} cannot be written: {error.strerror}.") from None
 
@@ -153,22 +155,22 @@ def export_log(file: Path, workspace: str) -> None:
 def verify_log(file: IO[bytes] | None, key: IO[bytes] | None, checkpoint: IO[bytes] | None, workspace: str) -> None:
     """Check an export, or without FILE the database. Exits 1 and names the first bad entry."""
     from formside.audit import checkpoints, verification
-    from formside.lifecycle import installation
+    from formside.ops import installation
 
     keys = checkpoints.from_pem(key.read(verification.MAX_SMALL_FILE)) if key else None
-    witness = verification.read_witness(checkpoint.read(verification.MAX_SMALL_FILE)) if checkpoint else None
+    witness = verification.read_saved_checkpoint(checkpoint.read(verification.MAX_SMALL_FILE)) if checkpoint else None
     if file and keys:  # this needs no installation
-        proof = verification.of_export(file, keys, witness)
+        proof = verification.verify_export(file, keys, witness)
     else:
         if file and not installation.has_data(Settings.from_environment()):
             raise Problem("There is no installation here to take the public key from. Give it with --key.")
         _settings, db, vault = _installation_with(workspace)
         with db.reading() as connection:
             if file:
-                proof = verification.of_export(file, checkpoints.trusted(connection, vault), witness)
+                proof = verification.verify_export(file, checkpoints.load_public_keys(connection, vault), witness)
             else:
-                keys = keys or checkpoints.trusted(connection, vault, workspace)
-                proof = verification.of_database(connection, workspace, keys, witness)
+                keys = keys or checkpoints.load_public_keys(connection, vault, workspace)
+                proof = verification.verify_database(connection, workspace, keys, witness)
     click.echo(f"Verified up to entry {proof.sequence}.")
     if witness:
         click.echo(f"The log still holds the given checkpoint, of entry {witness['sequence']}.")
@@ -178,7 +180,7 @@ def verify_log(file: IO[bytes] | None, key: IO[bytes] | None, checkpoint: IO[byt
 
 
 def _installation_with(workspace: str) -> "Installation":
-    from formside.lifecycle.installation import open_existing
+    from formside.ops.installation import open_existing
 
     return open_existing(Settings.from_environment(), workspace)
 
@@ -187,7 +189,7 @@ def _installation_with(workspace: str) -> "Installation":
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path, resolve_path=True))
 def write_backup(file: Path) -> None:
     """Write all the data to FILE, as it is at one moment. The server can go on."""
-    from formside.lifecycle import backup
+    from formside.ops import backup
 
     backup.write(settings := Settings.from_environment(), file)
     key = "FORMSIDE_SECRET_KEY" if settings.secret_key else settings.key_file
@@ -199,7 +201,7 @@ def write_backup(file: Path) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore_backup(file: Path) -> None:
     """Fill an empty database, SQLite or PostgreSQL, from a backup of either."""
-    from formside.lifecycle import backup, installation
+    from formside.ops import backup, installation
 
     manifest = backup.restore(settings := Settings.from_environment(), file)
     click.echo(f"Restored the backup of {manifest.time:%Y-%m-%dT%H:%M:%SZ}, from Formside {manifest.release}.")
@@ -215,11 +217,11 @@ def restore_backup(file: Path) -> None:
 @main.command()
 def doctor() -> None:
     """Check the database, the secret key, Tesseract, the built-in model and each provider. Exits 1 if one fails."""
-    from formside.lifecycle.doctor import examine
+    from formside.ops.doctor import diagnose
 
     async def report() -> bool:
         is_well = True
-        async for is_ok, subject, detail in examine(Settings.from_environment()):
+        async for is_ok, subject, detail in diagnose(Settings.from_environment()):
             click.echo(f"{'ok  ' if is_ok else 'FAIL'}  {subject}: {detail}")
             is_well &= is_ok
         return is_well

@@ -16,7 +16,7 @@ def to_html(source: str) -> str:
     return str(_markdown.render(source)).strip()
 
 
-def paragraph(text: str) -> str:
+def to_paragraph(text: str) -> str:
     """HTML that shows text exactly as it is."""
     return "<p>" + html.escape(text).replace("\n", "<br>\n") + "</p>"
 

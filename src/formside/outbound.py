@@ -18,7 +18,7 @@ import aiohttp
 import httpx2
 
 from formside.i18n import _
-from formside.problems import Fault, Forbidden
+from formside.problems import FieldError, Forbidden
 
 _NAT64 = ip_network("64:ff9b::/96")
 
@@ -34,7 +34,7 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved)
 
 
-def is_plainly_private(url: str) -> bool:
+def is_private_url(url: str) -> bool:
     """Whether a URL is private with no need to ask DNS, so that a form can say so at once."""
     host = (urlsplit(url).hostname or "").rstrip(".")
     with suppress(ValueError):
@@ -42,7 +42,7 @@ def is_plainly_private(url: str) -> bool:
     return host.rpartition(".")[2] == "localhost"
 
 
-def origin(url: str) -> tuple[str, str, int | None] | None:
+def parse_origin(url: str) -> tuple[str, str, int | None] | None:
     """The scheme, host and port of an HTTP address, or None if it is not one."""
     with suppress(httpx2.InvalidURL, ValueError):
         parsed = httpx2.URL(url)
@@ -51,25 +51,25 @@ def origin(url: str) -> tuple[str, str, int | None] | None:
     return None
 
 
-def address_faults(urls: Mapping[str, str]) -> Iterator[Fault]:
+def validate_urls(urls: Mapping[str, str]) -> Iterator[FieldError]:
     """Of addresses that an administrator entered, by their paths."""
     message = _("Enter an address that starts with http:// or https://, with no password in it.")
-    return (Fault(path, message) for path, url in urls.items() if not origin(url))
+    return (FieldError(path, message) for path, url in urls.items() if not parse_origin(url))
 
 
-def refuse_private(urls: Mapping[str, str]) -> None:
+def refuse_private_urls(urls: Mapping[str, str]) -> None:
     for path, url in urls.items():
-        if is_plainly_private(url):
+        if is_private_url(url):
             detail = _("Only an administrator of the default workspace may use a private address.")
-            raise Forbidden(detail, code="private_address", faults=[Fault(path, detail)])
+            raise Forbidden(detail, code="private_address", errors=[FieldError(path, detail)])
 
 
-def client(*, allow_private: bool, max_reply: float = math.inf) -> httpx2.AsyncClient:
+def create_client(*, allow_private: bool, max_reply: float = math.inf) -> httpx2.AsyncClient:
     """`max_reply` is in bytes. It does not limit a stream of events, which has no end."""
     return httpx2.AsyncClient(transport=_Transport(allow_private, max_reply), trust_env=False, follow_redirects=False)
 
 
-async def content(response: httpx2.Response, limit: int) -> bytes | None:
+async def read_limited(response: httpx2.Response, limit: int) -> bytes | None:
     """None if it is over the limit. That is counted after unpacking, since a server may compress it."""
     received = bytearray()
     async for chunk in response.aiter_bytes():

@@ -1,15 +1,15 @@
-"""Refusals that someone can act on. The web layer shows them as RFC 9457 documents or pages, the CLI as one line."""
+"""Errors that someone can act on. The web layer shows them as RFC 9457 documents or pages, the CLI as one line."""
 
 from collections.abc import Iterable
 
 from msgspec import Struct
 
-from formside.i18n import _
+from formside.i18n import ngettext
 
-MAX_FAULTS = 100
+MAX_ERRORS = 100
 
 
-class Fault(Struct, frozen=True):
+class FieldError(Struct, frozen=True):
     path: str
     message: str
 
@@ -21,19 +21,19 @@ class Problem(Exception):
     status = 400
     code = "bad_request"
 
-    def __init__(self, detail: str, *, code: str | None = None, faults: Iterable[Fault] = ()) -> None:
+    def __init__(self, detail: str, *, code: str | None = None, errors: Iterable[FieldError] = ()) -> None:
         super().__init__(detail)
         self.detail = detail
         self.code = code or self.code
-        self.faults = list(faults)
+        self.errors = list(errors)
 
     @property
     def reason(self) -> str:
-        """Without a fault's path, for a place that has no fields."""
-        return self.faults[0].message if self.faults else self.detail
+        """The first error's message without its path, for a place that shows no fields."""
+        return self.errors[0].message if self.errors else self.detail
 
     def __reduce__(self) -> tuple[object, ...]:
-        """So that it can come back from a worker, whatever arguments its class takes."""
+        """Pickle by attributes, so that it comes back from a worker whatever arguments its class takes."""
         return Exception.__new__, (type(self), self.detail), vars(self)
 
 
@@ -71,11 +71,11 @@ class Invalid(Problem):
     status = 422
     code = "invalid"
 
-    def __init__(self, *faults: Fault, code: str | None = None) -> None:
-        detail = " ".join(str(fault) for fault in faults[:3])
-        if len(faults) > 3:
-            detail += " " + _("More faults: %(count)d.", count=len(faults) - 3)
-        super().__init__(detail, code=code, faults=faults[:MAX_FAULTS])
+    def __init__(self, *errors: FieldError, code: str | None = None) -> None:
+        detail = " ".join(str(error) for error in errors[:3])
+        if len(errors) > 3:
+            detail += " " + ngettext("There is %(num)s more error.", "There are %(num)s more errors.", len(errors) - 3)
+        super().__init__(detail, code=code, errors=errors[:MAX_ERRORS])
 
 
 class Throttled(Problem):
@@ -94,7 +94,7 @@ class Unavailable(Throttled):
     code = "unavailable"
 
 
-def refuse(faults: Iterable[Fault], *, code: str | None = None) -> None:
-    """Raise `Invalid` if there is any fault."""
-    if found := list(faults):
+def raise_if_errors(errors: Iterable[FieldError], *, code: str | None = None) -> None:
+    """Raise `Invalid` if there is any error."""
+    if found := list(errors):
         raise Invalid(*found, code=code)

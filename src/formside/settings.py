@@ -13,11 +13,11 @@ from formside.problems import Problem
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries templates/, static/, widget/ and fixtures/ in the package; a checkout has them at its top.
-SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+ASSETS_ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
 
 
 @dataclass(frozen=True)
-class Services:
+class ServiceUrls:
     """Where the native tools ask."""
 
     weather_url: str
@@ -44,7 +44,7 @@ class Settings:
     drain_seconds: int
     log_level: str
     metrics_token: str | None = field(repr=False)
-    services: Services
+    services: ServiceUrls
 
     @property
     def key_file(self) -> Path:
@@ -86,7 +86,7 @@ class Settings:
             address_messages_per_minute=whole_number("FORMSIDE_ADDRESS_MESSAGES_PER_MINUTE", 2 * per_user, least=0),
             form_messages_per_minute=whole_number("FORMSIDE_FORM_MESSAGES_PER_MINUTE", 20 * per_user, least=0),
             trusted_proxies=networks("FORMSIDE_TRUSTED_PROXIES"),
-            services=Services(
+            services=ServiceUrls(
                 weather_url=address("FORMSIDE_WEATHER_URL", "https://api.open-meteo.com"),
                 geocoding_url=address("FORMSIDE_GEOCODING_URL", "https://geocoding-api.open-meteo.com"),
                 images_url=address("FORMSIDE_IMAGES_URL", "https://api.openverse.org"),

@@ -14,16 +14,16 @@ class Vault:
         self._fernet = Fernet(urlsafe_b64encode(derive(b"encryption")))
         self.fingerprint = derive(b"fingerprint").hex()
 
-    def seal(self, secret: str) -> str:
+    def encrypt(self, secret: str) -> str:
         return self._fernet.encrypt(secret.encode()).decode()
 
-    def unseal(self, sealed: str) -> str:
+    def decrypt(self, sealed: str) -> str:
         return self._fernet.decrypt(sealed).decode()
 
-    def is_ours(self, sealed: str) -> bool:
+    def can_decrypt(self, sealed: str) -> bool:
         """Whether it was sealed under this key, and has not been changed."""
         try:
-            self.unseal(sealed)
+            self.decrypt(sealed)
         except InvalidToken:
             return False
         return True

@@ -10,10 +10,10 @@ from formside.accounts import tokens
 from formside.accounts.permissions import Permission
 from formside.app import create_app
 from formside.db import now
-from formside.lifecycle.installation import Installation
+from formside.ops.installation import Installation
 from formside.settings import Settings
-from formside.web import access
-from support.server import faults_of, unique
+from formside.web import auth
+from support.server import errors_of, unique
 
 PASSWORD = "correct horse"
 
@@ -60,8 +60,8 @@ def test_every_route_names_what_it_needs_and_refuses_those_without_it(server):
         f"/admin/people/{groupless.user.id}", data={"name": "N", "username": unique("n"), "enabled": "true"}
     )
     for method, path, needs in routes():
-        assert needs in (*Permission, access.ANYONE, access.ANY_USER, access.MEMBERSHIP), path
-        if needs != access.ANYONE:
+        assert needs in (*Permission, auth.ANYONE, auth.ANY_USER, auth.MEMBERSHIP), path
+        if needs != auth.ANYONE:
             assert nobody.request(method, path).status_code == 401, path
         if isinstance(needs, Permission):
             assert groupless.request(method, path).status_code == 403, path
@@ -83,8 +83,8 @@ def test_the_first_start_prints_a_link_that_works_once(own_server, provider):
         "type": "openai",
         "enabled": "true",
     }
-    assert "password" in faults_of(client.post(link, data=form | {"password": "short"}))
-    assert "url" in faults_of(client.post(link, data=form))
+    assert "password" in errors_of(client.post(link, data=form | {"password": "short"}))
+    assert "url" in errors_of(client.post(link, data=form))
     assert client.post(link, data=form | {"url": provider.url}).status_code == 303
     assert client.ok("GET", "/api/providers/other")["url"] == provider.url
     assert browser(own_server).post(link, data=form | {"username": "eve"}).status_code == 404
@@ -182,7 +182,7 @@ def test_a_workspace_cannot_lock_itself_out_or_manage_others(server, admin):
         == tenant.post(own, data={"name": "N", "username": "n"}).status_code
         == 409
     )
-    assert "permissions" in faults_of(tenant.post("/admin/groups/admin", data={"title": "Admins"}))
+    assert "permissions" in errors_of(tenant.post("/admin/groups/admin", data={"title": "Admins"}))
     assert tenant.post("/admin/groups/member/delete").status_code == 409
     assert tenant.get("/admin/workspaces").status_code == 403
     assert tenant.post(f"/admin/people/{admin.user.id}/invitation").status_code == 404

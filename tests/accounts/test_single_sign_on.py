@@ -15,9 +15,9 @@ from jwt.algorithms import ECAlgorithm
 from formside.accounts import tokens, users
 from formside.accounts.oidc import protocol
 from formside.accounts.oidc.issuers import Issuer
-from formside.accounts.oidc.protocol import Challenge, Client, Discovery, Failed
+from formside.accounts.oidc.protocol import Challenge, Discovery, OidcClient, OidcError
 from formside.db import now
-from support.server import faults_of, unique
+from support.server import errors_of, unique
 
 OURS = {"Sec-Fetch-Site": "same-origin"}
 GROUPS = {"groups.member": "staff\r\ncn=Staff,dc=example", "groups.designer": "design", "groups.auditor": ""}
@@ -49,7 +49,7 @@ def sign_in(server, consent):
         browser, back = consent(subject, **options)
         browser.answer = browser.get(back)
         with server.db.reading() as connection:
-            browser.user = tokens.holder(connection, browser.cookies.get("formside_session", ""), "session")
+            browser.user = tokens.authenticate(connection, browser.cookies.get("formside_session", ""), "session")
         return browser
 
     return sign_in
@@ -84,14 +84,14 @@ def test_a_session_lasts_twelve_hours(server, identity_provider, sign_in, monkey
     session = sign_in(identity_provider.person(groups=["staff"])).cookies["formside_session"]
     monkeypatch.setattr(tokens, "now", lambda: now() + timedelta(hours=12))
     with server.db.reading() as connection:
-        assert tokens.holder(connection, session, "session") is None
+        assert tokens.authenticate(connection, session, "session") is None
 
 
 def test_a_sign_in_must_finish_in_time(server, identity_provider, consent):
     browser, back = consent(identity_provider.person(groups=["staff"]))
     vault = server.installation.vault
-    pending = json.loads(vault.unseal(browser.cookies["formside_sign_in"].strip('"'))) | {"expires": time.time() - 1}
-    late = server.anonymous().get(back, headers={"Cookie": f"formside_sign_in={vault.seal(json.dumps(pending))}"})
+    pending = json.loads(vault.decrypt(browser.cookies["formside_sign_in"].strip('"'))) | {"expires": time.time() - 1}
+    late = server.anonymous().get(back, headers={"Cookie": f"formside_sign_in={vault.encrypt(json.dumps(pending))}"})
     assert late.json()["code"] == "sign_in_expired"
 
 
@@ -106,7 +106,7 @@ def test_someone_in_no_group_gets_no_account(server, identity_provider, sign_in)
     stranger = identity_provider.person(groups=["sales"])
     assert sign_in(stranger).answer.json()["code"] == "no_group"
     with server.db.reading() as connection:
-        assert users.named(connection, "default", stranger) is None
+        assert users.find_by_username(connection, "default", stranger) is None
 
 
 def test_a_disabled_member_stays_out(admin, identity_provider, sign_in):
@@ -153,8 +153,8 @@ def test_settings_that_cannot_work_are_refused(server, admin, identity_provider)
     def save(client, **changes):
         return client.post("/admin/sign-in", data=identity_provider.register(server) | GROUPS | changes)
 
-    assert "HTTP 404" in faults_of(save(admin, url=f"{identity_provider.url}/realm"))["url"]
-    assert "at least one group" in faults_of(save(admin, **dict.fromkeys(GROUPS, "")))[""]
+    assert "HTTP 404" in errors_of(save(admin, url=f"{identity_provider.url}/realm"))["url"]
+    assert "at least one group" in errors_of(save(admin, **dict.fromkeys(GROUPS, "")))[""]
     assert save(server.client("admin", workspace=unique("team"))).json()["code"] == "private_address"
     assert server.anonymous().post("/sign-in/oidc").json()["code"] == "no_single_sign_on"
     assert [protocol.is_secure(f"{scheme}://login.invalid") for scheme in ("http", "https")] == [False, True]
@@ -171,12 +171,12 @@ def test_settings_that_cannot_work_are_refused(server, admin, identity_provider)
 )
 def test_groups_come_from_any_claim(claim, claims, expected):
     issuer = Issuer("", "", "", groups_claim=claim, groups={"member": ("*",), "designer": ("design",)})
-    assert issuer.groups_of(claims) == expected
+    assert issuer.map_groups(claims) == expected
 
 
 KEY = ec.generate_private_key(ec.SECP256R1())
 KEYS = {"keys": [ECAlgorithm.to_jwk(KEY.public_key(), as_dict=True) | {"kid": "1"}]}
-CLIENT = Client(Discovery("https://login.invalid", "https://login.invalid/go?p=1", "", ""), "formside", None, False)
+CLIENT = OidcClient(Discovery("https://login.invalid", "https://login.invalid/go?p=1", "", ""), "formside", None, False)
 CHALLENGE = Challenge("")
 
 
@@ -201,12 +201,12 @@ def id_token(key=KEY, algorithm="ES256", kid="1", **changes):
     ],
 )
 def test_a_token_with_any_flaw_is_refused(flaw):
-    assert protocol.verified(id_token(), KEYS, CLIENT, CHALLENGE)["sub"] == "ada"
-    with pytest.raises(Failed):
-        protocol.verified(id_token(**flaw), KEYS, CLIENT, CHALLENGE)
+    assert protocol.verify_id_token(id_token(), KEYS, CLIENT, CHALLENGE)["sub"] == "ada"
+    with pytest.raises(OidcError):
+        protocol.verify_id_token(id_token(**flaw), KEYS, CLIENT, CHALLENGE)
 
 
 def test_the_code_is_tied_to_its_verifier():
-    asked = httpx2.URL(protocol.consent_url(CLIENT, CHALLENGE, "email")).params
+    asked = httpx2.URL(protocol.build_authorization_url(CLIENT, CHALLENGE, "email")).params
     assert asked["code_challenge"] + "=" == urlsafe_b64encode(sha256(CHALLENGE.verifier.encode()).digest()).decode()
     assert (asked["p"], asked["scope"]) == ("1", "openid email")

@@ -8,14 +8,14 @@ from PIL import Image
 
 from formside.agents import store
 from formside.agents.templates import TEMPLATES
-from formside.chat import opening
+from formside.chat import start
 from formside.db import now
-from formside.forms.sheet import Values
-from formside.lifecycle import retention
+from formside.forms.runtime.evaluation import Values
+from formside.workflows import retention
 from support import eventually, require_tesseract
 from support.pages import invoice, pdf
 from support.provider import Refusal, calls, delta, says
-from support.server import Conversation, events_in, faults_of, unique
+from support.server import Conversation, errors_of, events_in, unique
 
 on_one_database = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 
@@ -70,7 +70,7 @@ def test_every_fault_of_an_agent_is_named(admin):
         "mcpServers": [{"id": "nope"}],
     }
     expected = {"systemPrompt", "nativeTools", "grants", "inputs[0].name", "llmInstances[0].id", "mcpServers[0].id"}
-    assert faults_of(admin.post("/api/ai-agent", json=body)).keys() == expected
+    assert errors_of(admin.post("/api/ai-agent", json=body)).keys() == expected
 
 
 @on_one_database
@@ -116,10 +116,10 @@ def test_the_caller_picks_among_the_agents_providers(admin, member, provider, ag
     for body, model in (({}, "a"), ({"provider": second}, "b")):
         talk_to(member, helper, **body).ask()
         assert provider.body["model"] == model
-    assert "provider" in faults_of(member.post("/api/conversations", json={"agent": helper["id"], "provider": other}))
-    assert "llmInstanceId" in faults_of(ask_once(member, helper, ("user", "Hi"), llmInstanceId=other))
+    assert "provider" in errors_of(member.post("/api/conversations", json={"agent": helper["id"], "provider": other}))
+    assert "llmInstanceId" in errors_of(ask_once(member, helper, ("user", "Hi"), llmInstanceId=other))
     for content in (" ", "Too long for the window. " * 2000):
-        assert "messages[1].content" in faults_of(ask_once(member, helper, ("assistant", "Hi"), ("user", content)))
+        assert "messages[1].content" in errors_of(ask_once(member, helper, ("assistant", "Hi"), ("user", content)))
     info = member.ok("GET", f"/api/v2/ai-agent/{helper['id']}/chat/context-info", params={"llmInstanceId": second})
     assert info == {"contextWindow": 9000, "source": "config"}
     own = agent(llmInstances=[{"id": "builtin"}])
@@ -129,7 +129,7 @@ def test_the_caller_picks_among_the_agents_providers(admin, member, provider, ag
     chat = talk_to(member, helper, provider=second)
     admin.ok("PUT", f"/api/ai-agent/{helper['id']}", helper | {"llmInstances": [{"id": first}]})
     assert member.ok("GET", f"{chat.path}/opening") == chat.opening
-    assert "Start a new chat" in faults_of(chat.post())["provider"]
+    assert "Start a new chat" in errors_of(chat.post())["provider"]
 
 
 @on_one_database
@@ -229,10 +229,10 @@ def test_what_the_chat_route_left_behind_and_unused_chats_are_removed_later(serv
     unused, kept = talk_to(member, helper := agent()), [talk_to(member, helper), member.converse(chat_form())]
     kept[0].ask()
     with server.db.writing() as connection:
-        stray = opening.with_agent(connection, member.user, helper["id"], None, Values(), is_listed=False)
+        stray = start.start_with_agent(connection, member.user, helper["id"], None, Values(), is_listed=False)
     for minutes, statuses in {1: [200, 200], 11: [404, 200], 25 * 60: [404, 404]}.items():
         with server.db.writing() as connection:
-            retention.remove_strays(connection, now() + timedelta(minutes=minutes))
+            retention.remove_orphaned_conversations(connection, now() + timedelta(minutes=minutes))
         assert [member.get(path).status_code for path in (f"/api/conversations/{stray.id}", unused.path)] == statuses
     assert [member.get(chat.path).status_code for chat in kept] == [200, 200]
 
@@ -313,7 +313,7 @@ def test_on_a_form_an_agent_gets_inputs_and_gives_outputs_that_fit(admin, member
 @on_one_database
 def test_an_output_or_input_that_does_not_fit_blocks_publishing(admin, agent_form):
     form = agent_form(inputs={"gone": "x"}, outputs={"total": "controls.who"})
-    assert list(faults_of(admin.post(f"/api/forms/{form}/publish"))) == [
+    assert list(errors_of(admin.post(f"/api/forms/{form}/publish"))) == [
         "controls[2].inputs.gone",
         "controls[2].outputs.total",
     ]

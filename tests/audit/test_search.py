@@ -8,9 +8,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from formside.audit import index, search
-from formside.audit.log import Note
+from formside.audit.log import ChatRecord
 from support.audit import call, exchange, write
-from support.server import faults_of, unique
+from support.server import errors_of, unique
 
 
 def prompts(client, **filters):
@@ -37,8 +37,8 @@ def test_the_api_filters_and_pages(server, keeper, write):
     assert found(q="\0")["items"] == found(to="2020-01-01")["items"] == found(cursor="0")["items"] == []
     assert len(found(**{"from": first["items"][1]["time"]})["items"]) == 2
     assert len(found(to=rest["items"][0]["time"])["items"]) == 2
-    assert "from" in faults_of(keeper.get("/api/audit?from=yesterday"))
-    assert "cursor" in faults_of(keeper.get("/api/audit?cursor=x"))
+    assert "from" in errors_of(keeper.get("/api/audit?from=yesterday"))
+    assert "cursor" in errors_of(keeper.get("/api/audit?cursor=x"))
     assert server.client("auditor", workspace=unique("other")).ok("GET", "/api/audit?q=question")["items"] == []
     assert server.client("member").get("/api/audit").status_code == 403
 
@@ -50,7 +50,7 @@ def test_a_turn_matches_by_all_of_its_entries(keeper, write):
     rated = write(*exchange("请查订单"), turn=0)
     write(*exchange("Thanks"), reference=rated, turn=5)
     for rating in ("up", "down"):
-        write(Note("feedback", "Too vague", outcome=rating), reference=rated, turn=0)
+        write(ChatRecord("feedback", "Too vague", outcome=rating), reference=rated, turn=0)
         assert prompts(keeper, feedback=rating) == ["请查订单"]
 
     assert prompts(keeper, q="order") == ["Which orders failed?", "Delete the order", "Is there an order?"]
@@ -65,9 +65,11 @@ def test_a_turn_matches_by_all_of_its_entries(keeper, write):
 def test_an_old_match_is_found_behind_many_newer_entries(server, keeper, write):
     write(*exchange("Needle"), *exchange("Needles"), *[note for _turn in range(25) for note in exchange("Hay")])
     with server.db.writing() as connection:
-        index.advance(connection, keeper.user.workspace)
-        first = search.matching(connection, keeper.user.workspace, search.Filter("needle"), None, size=1)
-        second = search.matching(connection, keeper.user.workspace, search.Filter("needle"), first.next, size=1)
+        index.index_next_batch(connection, keeper.user.workspace)
+        first = search.search_entries(connection, keeper.user.workspace, search.AuditFilter("needle"), None, size=1)
+        second = search.search_entries(
+            connection, keeper.user.workspace, search.AuditFilter("needle"), first.next, size=1
+        )
     assert ([entry.text for entry in first.items + second.items], second.next) == (["Needles", "Needle"], None)
 
 
@@ -88,11 +90,11 @@ def test_no_search_text_gives_an_error(server):
     @example("x" * 5000)
     def check(typed):
         text = f"marker {typed}"
-        reference = write(server.db, workspace, Note("prompt", text))
+        reference = write(server.db, workspace, ChatRecord("prompt", text))
         with server.db.writing() as connection:
-            index.advance(connection, workspace)
-            search.exchanges(connection, workspace, search.Filter(typed), None)
-            found = search.matching(connection, workspace, search.Filter(text), None).items
+            index.index_next_batch(connection, workspace)
+            search.search_turns(connection, workspace, search.AuditFilter(typed), None)
+            found = search.search_entries(connection, workspace, search.AuditFilter(text), None).items
         assert found[0].reference == reference
 
     check()
@@ -113,11 +115,11 @@ def test_a_transcript_shows_all_that_happened_and_keeps_it_text(keeper, write):
     settings = json.dumps({"provider": "main", "seed": 7, "earlierTurns": 2})
     fuller = {"settings": settings, "context": "Be brief. The scan says 42."}
     reference = write(
-        Note("prompt", "<script>alert(1)</script>", {"settings": settings, "context": "Be brief."}),
-        Note("approval", outcome="once", tool="find", server="erp"),
+        ChatRecord("prompt", "<script>alert(1)</script>", {"settings": settings, "context": "Be brief."}),
+        ChatRecord("approval", outcome="once", tool="find", server="erp"),
         *call("find", arguments, "Open"),
-        Note("proposal", '{"net":810.10}', outcome="accepted"),
-        Note("response", "**Yes** ![x](https://elsewhere.example/x.png)", fuller, outcome="complete"),
+        ChatRecord("proposal", '{"net":810.10}', outcome="accepted"),
+        ChatRecord("response", "**Yes** ![x](https://elsewhere.example/x.png)", fuller, outcome="complete"),
     )
     keeper.ok("GET", "/api/audit/checkpoint")
     page = re.search("(?s)audit__conversation.*</main>", keeper.get("/audit", params={"reference": reference}).text)[0]

@@ -3,7 +3,7 @@ from playwright.sync_api import sync_playwright
 
 from formside.accounts import tokens
 from support.browser import DESKTOP, Designer, launch
-from support.server import Server
+from support.server import Server, assert_no_traceback
 from support.sites import HostSite
 
 
@@ -19,7 +19,7 @@ def server(tmp_path_factory):
     running = Server(tmp_path_factory.mktemp("browser")).start()
     yield running
     running.stop()
-    assert "Traceback" not in running.output, running.output
+    assert_no_traceback(running.output)
 
 
 @pytest.fixture

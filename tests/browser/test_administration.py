@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from formside.lifecycle import demo
+from formside.ops import demo
 from support.browser import faults_at_both_widths
 from support.provider import Refusal
 from support.server import unique

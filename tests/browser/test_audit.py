@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from formside.audit.log import Note
+from formside.audit.log import ChatRecord
 from support.audit import call, exchange, write
 from support.browser import faults_at_both_widths
 from support.provider import says
@@ -64,6 +64,6 @@ def test_the_screens_are_accessible_and_fit(visit, server):
     admin = server.client("admin", workspace=(workspace := unique("team")))
     admin.post("/admin/groups/admin", data={"title": "All", "permissions": [*admin.user.permissions, "audit.identify"]})
     notes = exchange("An order " * 40, "| a |\n|---|\n| b |", *call("find", "{}", "x" * 300))
-    reference = write(server.db, workspace, *notes, Note("feedback", "Good", outcome="up"))
+    reference = write(server.db, workspace, *notes, ChatRecord("feedback", "Good", outcome="up"))
     paths = ["/audit", f"/audit?open={reference}", "/audit/staff", "/audit/proof", "/audit/lookup"]
     assert faults_at_both_widths(visit("/healthz", admin), [*paths, "/admin/erasure", "/admin/retention"]) == {}

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from formside.lifecycle import demo
+from formside.ops import demo
 from support import manual, missing
 from support.browser import PHONE, button, violations
 from support.knowledge import text_pdf

@@ -2,9 +2,9 @@
 
 from playwright.sync_api import expect
 
-from formside.chat import spending
-from formside.chat.spending import Spent
 from formside.db import now
+from formside.usage import token_usage
+from formside.usage.token_usage import UsageRecord
 from support.browser import PHONE, overflows, violations
 from support.server import unique
 
@@ -62,8 +62,8 @@ def test_the_usage_is_charted_and_a_budget_is_set(server, visit):
     with server.db.writing() as connection:
         for age in range(20):
             day, tokens = now().toordinal() - age, 9000 + age * 7919 % 30_000
-            spending.count(connection, [Spent(workspace, day, form, "", "large-2", 12, tokens, 1000)])
-            spending.count(connection, [Spent(workspace, day - age, "", agent, "small-1", 3, 4000, 500)])
+            token_usage.add_records(connection, [UsageRecord(workspace, day, form, "", "large-2", 12, tokens, 1000)])
+            token_usage.add_records(connection, [UsageRecord(workspace, day - age, "", agent, "small-1", 3, 4000, 500)])
     page.get_by_role("link", name="Daily budgets").click()
     page.get_by_label("Supplier invoice").fill("10,000")
     page.keyboard.press("Enter")

@@ -4,14 +4,14 @@ import re
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
-from formside.lifecycle import demo
-from formside.settings import SHIPPED
+from formside.ops import demo
+from formside.settings import ASSETS_ROOT
 from support import require_tesseract
 from support.browser import violations
 from support.server import unique
 
 CHAT = {"kind": "chat", "name": "copilot"}
-INVOICE = SHIPPED / "fixtures" / "sample-invoice.png"
+INVOICE = ASSETS_ROOT / "fixtures" / "sample-invoice.png"
 IN_ORDER = r"Harbour Tools.*Esk Joinery\n18 Mill Lane.*Bench drill +2 +345.00 +690.00\n.*Total due +972.00"
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from support.server import faults_of, unique
+from support.server import errors_of, unique
 
 CASE = {
     "title": "Broken drill",
@@ -27,7 +27,7 @@ def test_a_case_keeps_its_id_its_digits_and_its_times_in_utc(admin, add_case):
     assert admin.ok("PUT", f"/api/cases/{case['key']}", case) == case == admin.ok("GET", f"/api/cases/{case['key']}")
     assert (case["details"], case["history"][0]["at"]) == (CASE["details"], "2031-03-09T08:00:00Z")
     assert admin.put(f"/api/cases/{case['key']}", json=CASE, headers={"If-Match": '"old"'}).status_code == 412
-    assert faults_of(admin.put("/api/cases/bad", json={"history": [{"at": "soon"}]})).keys() == {
+    assert errors_of(admin.put("/api/cases/bad", json={"history": [{"at": "soon"}]})).keys() == {
         "title",
         "history[0].at",
     }

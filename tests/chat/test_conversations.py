@@ -10,10 +10,10 @@ from formside.accounts import groups, users
 from formside.accounts.groups import Group
 from formside.accounts.permissions import Permission
 from formside.accounts.users import Profile
-from formside.providers import pace
+from formside.providers import read_batching
 from support import eventually
 from support.provider import delta, says
-from support.server import Conversation, faults_of, text_of
+from support.server import Conversation, errors_of, text_of
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_text_that_arrives_together_is_merged(chat, provider):
 
 def test_many_runs_at_once_each_get_their_own_text(member, chat_form, provider):
     form = chat_form()
-    crowd = range(pace.CROWD + 4)  # so that they are read in rounds
+    crowd = range(read_batching.CROWD + 4)  # so that they are read in rounds
     chats, gate = [member.converse(form) for _ in crowd], threading.Event()
     provider.will(*([delta(content="> "), gate, delta(content=f"{n} "), 0.01, *says(*[f"{n} "] * 99)] for n in crowd))
     for chat in chats:
@@ -147,9 +147,9 @@ def test_a_conversation_is_its_users_alone(chat, admin):
 
 
 def test_the_prompt_has_limits(chat):
-    assert "100,000" in faults_of(chat.post("x" * 100_001))["text"]
-    assert "text" in faults_of(chat.post(" \n"))
-    assert "attachments" in faults_of(chat.post(attachments=["id"]))
+    assert "100,000" in errors_of(chat.post("x" * 100_001))["text"]
+    assert "text" in errors_of(chat.post(" \n"))
+    assert "attachments" in errors_of(chat.post(attachments=["id"]))
     assert chat.ask("x" * 100_000)[-1]["state"] == "complete"
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from formside.accounts import tokens
 from formside.db import now
-from formside.lifecycle import retention
+from formside.workflows import retention
 from support.server import unique
 
 
@@ -39,9 +39,9 @@ def test_a_visitor_who_left_nothing_is_forgotten_once_their_token_has_expired(se
     uploading.upload(Image.new("L", (40, 40), 255))
     submitting.ok("POST", f"/api/forms/{form}/submissions", {"values": {}})
     with server.db.writing() as connection:
-        ours = [tokens.holder(connection, secret, "visitor").id for secret in secrets]
-        assert set(ours).isdisjoint(retention.passers_by(connection, now() + timedelta(29)))
-        assert set(ours).intersection(retention.passers_by(connection, now() + timedelta(31))) == {ours[0]}
+        ours = [tokens.authenticate(connection, secret, "visitor").id for secret in secrets]
+        assert set(ours).isdisjoint(retention.list_idle_visitors(connection, now() + timedelta(29)))
+        assert set(ours).intersection(retention.list_idle_visitors(connection, now() + timedelta(31))) == {ours[0]}
         retention.remove_users(connection, ours[:1])
     assert looking.get(empty.path).status_code == 401
 

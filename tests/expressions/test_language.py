@@ -28,7 +28,7 @@ def type_of(reference):
 
 def value(source, read=parse):
     tree = read(source)
-    expressions.infer(tree, type_of)
+    expressions.infer_type(tree, type_of)
     return expressions.evaluate(tree, lambda reference: NAMES[reference][1])
 
 
@@ -119,7 +119,7 @@ def test_a_rename_changes_names_and_nothing_else():
 
 
 WORDS = [
-    *map(expressions.spell, NAMES),
+    *map(expressions.format_reference, NAMES),
     *FUNCTIONS,
     *[
         "(",

@@ -8,7 +8,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from formside.app import create_app
-from formside.lifecycle.installation import Installation
+from formside.ops.installation import Installation
 from formside.settings import Settings
 from support.server import unique
 from support.world import INTERNAL, KEY, PRIVATE, World

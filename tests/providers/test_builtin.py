@@ -19,7 +19,7 @@ import pytest
 import uvloop
 from platformdirs import user_cache_path
 
-from formside.providers.builtin import CONTEXT_WINDOW, BuiltinModels, ModelFailed, Progress
+from formside.providers.builtin import CONTEXT_WINDOW, BuiltinModels, ModelFailed, ModelProgress
 from formside.providers.builtin.reports import Stage
 from support import eventually
 
@@ -48,6 +48,7 @@ with contextlib.suppress(KeyboardInterrupt):
     uvloop.run(main(*sys.argv[1:]))
 """
 
+pytestmark = pytest.mark.model
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
 
 
@@ -55,7 +56,7 @@ needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds processes
 def served():
     with asyncio.Runner() as runner:
         models = BuiltinModels(FOLDER)
-        yield runner.run(models.serving(MODEL))
+        yield runner.run(models.wait_until_ready(MODEL))
         runner.run(models.aclose())
 
 
@@ -134,8 +135,8 @@ def cause_of_failure(model, folder):
     async def scenario():
         async with aclosing(BuiltinModels(folder)) as models:
             with pytest.raises(ModelFailed) as failure:
-                await models.serving(model)
-            assert models.progress(model) == Progress("failed", cause=str(failure.value))
+                await models.wait_until_ready(model)
+            assert models.progress(model) == ModelProgress("failed", cause=str(failure.value))
             return str(failure.value)
 
     return asyncio.run(scenario())
@@ -176,18 +177,20 @@ def test_two_servers_that_share_a_folder_convert_once_and_both_answer(tmp_path, 
     async def scenario():
         heard = [], []
         async with aclosing(BuiltinModels(tmp_path)) as first, aclosing(BuiltinModels(tmp_path)) as second:
-            assert first.progress(MODEL) == Progress("absent")
-            both = await asyncio.gather(first.serving(MODEL, heard[0].append), second.serving(MODEL, heard[1].append))
-            assert first.progress(MODEL) == Progress("ready")
+            assert first.progress(MODEL) == ModelProgress("absent")
+            both = await asyncio.gather(
+                first.wait_until_ready(MODEL, heard[0].append), second.wait_until_ready(MODEL, heard[1].append)
+            )
+            assert first.progress(MODEL) == ModelProgress("ready")
             assert all("Paris" in answer(served, CAPITAL) for served in both)
             assert both[0].api_key != both[1].api_key
-        assert first.progress(MODEL) == Progress("stopped")
+        assert first.progress(MODEL) == ModelProgress("stopped")
         return heard
 
     with caplog.at_level(logging.INFO, "formside"):
         heard = asyncio.run(scenario())
 
-    assert sorted(Progress("converting", 100) in steps for steps in heard) == [False, True]
+    assert sorted(ModelProgress("converting", 100) in steps for steps in heard) == [False, True]
     assert list(dict.fromkeys(step.stage for step in heard[0])) == ["downloading", "converting", "loading"]
     assert [path.name for path in tmp_path.iterdir() if path.suffix != ".lock"] == [FILE.name]
     assert 3 <= sum("Converting" in line for line in caplog.messages) <= 12
@@ -205,8 +208,8 @@ def test_a_gguf_file_is_served_under_its_stem(converted, tmp_path):
 
     async def scenario():
         async with aclosing(BuiltinModels(tmp_path / "unused")) as models:
-            assert models.progress(str(file)) == Progress("stopped")
-            served = await models.serving(str(file))
+            assert models.progress(str(file)) == ModelProgress("stopped")
+            served = await models.wait_until_ready(str(file))
             assert streamed_names(served) == {"our model.v2"}
 
     asyncio.run(scenario())
@@ -261,10 +264,10 @@ def test_a_converted_model_needs_no_hub_and_a_cancelled_waiter_leaves_it_startin
 
     async def scenario():
         async with aclosing(BuiltinModels(FOLDER)) as models:
-            impatient, patient = (asyncio.create_task(models.serving(MODEL)) for _ in range(2))
+            impatient, patient = (asyncio.create_task(models.wait_until_ready(MODEL)) for _ in range(2))
             await asyncio.sleep(0)
             impatient.cancel()
-            assert await patient == await models.serving(MODEL)
+            assert await patient == await models.wait_until_ready(MODEL)
 
     asyncio.run(scenario())
 
@@ -272,7 +275,7 @@ def test_a_converted_model_needs_no_hub_and_a_cancelled_waiter_leaves_it_startin
 def test_closing_releases_those_who_wait(converted):
     async def scenario():
         models = BuiltinModels(FOLDER)
-        waiter = asyncio.create_task(models.serving(MODEL))
+        waiter = asyncio.create_task(models.wait_until_ready(MODEL))
         await asyncio.sleep(0)
         await models.aclose()
         with pytest.raises(ModelFailed, match="shutting down"):
@@ -287,14 +290,14 @@ def test_a_child_that_dies_is_reported_and_then_restarted(converted, run):
     async def scenario():
         others = children_of(os.getpid())
         async with aclosing(BuiltinModels(FOLDER)) as models:
-            served = await models.serving(MODEL)
+            served = await models.wait_until_ready(MODEL)
             (child,) = children_of(os.getpid()) - others
             assert served.api_key not in await asyncio.to_thread(Path(f"/proc/{child}/cmdline").read_text)
             os.kill(child, signal.SIGKILL)
             while models.progress(MODEL).stage == "ready":  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
             assert "was killed" in models.progress(MODEL).cause
-            assert "Paris" in answer(await models.serving(MODEL), CAPITAL)
+            assert "Paris" in answer(await models.wait_until_ready(MODEL), CAPITAL)
         assert children_of(os.getpid()) == others
 
     run(scenario())
@@ -316,8 +319,8 @@ def test_a_download_tells_how_far_it_is(hub, tmp_path):
     async def scenario():
         heard = asyncio.Queue()
         async with aclosing(BuiltinModels(tmp_path)) as models:
-            waiter = asyncio.create_task(models.serving(MODEL, heard.put_nowait))
-            assert await heard.get() == Progress("downloading")
+            waiter = asyncio.create_task(models.wait_until_ready(MODEL, heard.put_nowait))
+            assert await heard.get() == ModelProgress("downloading")
             step = await asyncio.wait_for(heard.get(), 60)
             assert step.stage == "downloading"
             assert 0 < step.percent <= 50
@@ -379,6 +382,6 @@ def test_a_file_that_is_cut_short_is_named(converted, tmp_path):
 
 
 def test_each_stage_has_a_sentence_of_its_own():
-    assert len({Progress(stage).describe() for stage in get_args(Stage)}) == len(get_args(Stage))
-    assert Progress("downloading", 40).describe() == "Downloading the model: 40%."
-    assert Progress("failed", cause="The disk is 100% full.").describe().endswith("The disk is 100% full.")
+    assert len({ModelProgress(stage).describe() for stage in get_args(Stage)}) == len(get_args(Stage))
+    assert ModelProgress("downloading", 40).describe() == "Downloading the model: 40%."
+    assert ModelProgress("failed", cause="The disk is 100% full.").describe().endswith("The disk is 100% full.")

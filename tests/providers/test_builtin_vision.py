@@ -2,15 +2,16 @@ import asyncio
 import io
 from contextlib import aclosing
 
+import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from formside.audit.log import Usage
-from formside.providers.builtin import CATALOGUE, VISION_MODEL, BuiltinModels, Progress
-from formside.providers.builtin.catalogue import file_of, projector_of
-from formside.providers.gateway import Gateway
-from formside.providers.kinds import Builtin, model_for
-from formside.providers.messages import Delta, Message, ModelName, Picture, Request
-from formside.providers.store import Configured
+from formside.providers.builtin import CATALOGUE, VISION_MODEL, BuiltinModels, ModelProgress
+from formside.providers.builtin.catalogue import model_path, projector_path
+from formside.providers.gateway import ProviderGateway
+from formside.providers.messages import Delta, ModelMessage, ModelName, ModelRequest, Picture
+from formside.providers.store import StoredProvider
+from formside.providers.types import Builtin, model_for
 
 
 def picture_of(word):
@@ -20,19 +21,20 @@ def picture_of(word):
     return Picture(None, "image/png", png.getvalue())
 
 
+@pytest.mark.model
 def test_the_vision_model_is_converted_on_first_use_and_reads_a_word_from_one_tile(tmp_path):
     messages = (
-        Message("system", "You are a helpful assistant."),
-        Message("user", "Good morning."),
-        Message("assistant", "Good morning! How can I help?"),
-        Message("user", "What word is in this picture?", (picture_of("HELLO"),)),
+        ModelMessage("system", "You are a helpful assistant."),
+        ModelMessage("user", "Good morning."),
+        ModelMessage("assistant", "Good morning! How can I help?"),
+        ModelMessage("user", "What word is in this picture?", (picture_of("HELLO"),)),
     )
-    request, heard = Request(messages, model_for(Builtin(), has_pictures=True), seed=1, max_tokens=16), []
+    request, heard = ModelRequest(messages, model_for(Builtin(), has_pictures=True), seed=1, max_tokens=16), []
 
     async def scenario():
-        async with aclosing(BuiltinModels(tmp_path)) as models, aclosing(Gateway(None, models, 60)) as gateway:
-            assert models.progress(VISION_MODEL) == Progress("absent")
-            return [each async for each in gateway.stream(Configured("builtin", Builtin()), request, heard.append)]
+        async with aclosing(BuiltinModels(tmp_path)) as models, aclosing(ProviderGateway(None, models, 60)) as gateway:
+            assert models.progress(VISION_MODEL) == ModelProgress("absent")
+            return [each async for each in gateway.stream(StoredProvider("builtin", Builtin()), request, heard.append)]
 
     signals = asyncio.run(scenario())
 
@@ -40,16 +42,16 @@ def test_the_vision_model_is_converted_on_first_use_and_reads_a_word_from_one_ti
     assert signals[0] == ModelName(VISION_MODEL)
     (usage,) = (each for each in signals if isinstance(each, Usage))
     assert usage.input_tokens < 200  # each further tile would add over 64
-    assert heard[-2:] == [Progress("converting", 100), Progress("loading")]
+    assert heard[-2:] == [ModelProgress("converting", 100), ModelProgress("loading")]
     assert sorted(path.suffix for path in tmp_path.iterdir()) == [".gguf", ".gguf", ".lock"]
 
 
 def test_the_vision_model_is_absent_until_it_has_both_files(tmp_path):
     models = BuiltinModels(tmp_path)
-    file_of(VISION_MODEL, tmp_path).touch()
-    assert models.progress(VISION_MODEL) == Progress("absent")
-    projector_of(VISION_MODEL, tmp_path).touch()
-    assert models.progress(VISION_MODEL) == Progress("stopped")
+    model_path(VISION_MODEL, tmp_path).touch()
+    assert models.progress(VISION_MODEL) == ModelProgress("absent")
+    projector_path(VISION_MODEL, tmp_path).touch()
+    assert models.progress(VISION_MODEL) == ModelProgress("stopped")
 
 
 def test_the_vision_model_is_not_among_those_to_choose_from():

@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 from formside import outbound
 from formside.providers.store import providers
 from support.provider import ScriptedProvider
-from support.server import SMALL_MODEL, faults_of, text_of, unique
+from support.server import SMALL_MODEL, errors_of, text_of, unique
 
 
 def key_sent(admin, key, scripted):
@@ -47,7 +47,7 @@ def test_a_key_is_kept_until_the_origin_changes(admin, provider):
     ],
 )
 def test_a_faulty_provider_is_refused_by_path(admin, body, path):
-    assert faults_of(admin.put("/api/providers/faulty", json=body)).keys() == {path}
+    assert errors_of(admin.put("/api/providers/faulty", json=body)).keys() == {path}
 
 
 def test_a_provider_in_use_stays_and_the_form_is_named(admin, provider):
@@ -61,6 +61,7 @@ def test_a_provider_in_use_stays_and_the_form_is_named(admin, provider):
 
 
 @pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+@pytest.mark.model
 def test_every_workspace_has_the_built_in_provider_and_it_answers(server):
     admin = server.client("admin", workspace=unique("team"))
     assert [(each["key"], each["model"]) for each in admin.ok("GET", "/api/providers")["items"]] == [
@@ -69,7 +70,7 @@ def test_every_workspace_has_the_built_in_provider_and_it_answers(server):
     assert admin.delete("/api/providers/builtin").status_code == 409
     assert admin.put("/api/providers/builtin", json={"type": "builtin", "model": "/srv/any.gguf"}).status_code == 403
     unknown = admin.put("/api/providers/builtin", json={"type": "builtin", "model": "SmolLM9"})
-    assert SMALL_MODEL in faults_of(unknown)["model"]
+    assert SMALL_MODEL in errors_of(unknown)["model"]
     admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL, "maxTokens": 20})
     chat = admin.converse(admin.publish({"kind": "chat", "name": "copilot", "audit": True, "useSeed": True}))
     assert "Paris" in text_of(chat.ask("What is the capital of France?"))
@@ -96,7 +97,7 @@ def test_only_operators_reach_private_addresses(server, provider):
 
 def test_a_public_client_opens_no_connection_to_a_private_address(provider):
     async def post():
-        async with outbound.client(allow_private=False) as client:
+        async with outbound.create_client(allow_private=False) as client:
             await client.post(provider.url, json={})
 
     with pytest.raises(outbound.PrivateAddress):

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 import formside.app  # noqa: F401  (defines every table)
 from formside.db import fulltext, metadata
-from formside.lifecycle import backup
+from formside.ops import backup
 from formside.providers.store import providers
 from formside.settings import Settings
 from releases import HERE, PASSWORD, SECRET_KEY, promised_names, unpack
@@ -38,7 +38,7 @@ def only_as_in(earlier, now):
     return now
 
 
-@pytest.fixture(params=["its database", "its backup, in PostgreSQL"])
+@pytest.fixture(params=["its database", pytest.param("its backup, in PostgreSQL", marks=pytest.mark.postgresql)])
 def upgraded(request, release, tmp_path):
     if request.param == "its database":
         server = Server(tmp_path, FORMSIDE_SECRET_KEY=SECRET_KEY)
@@ -58,7 +58,7 @@ def test_an_installation_opens_whole_and_goes_on(upgraded, release, provider):
             name: connection.execute(table.select()).all() for name, table in metadata.tables.items()
         }  # decodes them
         sealed = connection.scalar(select(providers.c.sealed_api_key).filter_by(key="main"))
-    assert (len(rows["form_versions"]), upgraded.installation.vault.unseal(sealed)) == (2, "the provider's key")
+    assert (len(rows["form_versions"]), upgraded.installation.vault.decrypt(sealed)) == (2, "the provider's key")
 
     member, admin = people = read((release / "replies.json").read_bytes())
     for person in people:
@@ -104,3 +104,15 @@ def test_no_change_to_the_api_breaks_a_client(server, release):
 
 def test_every_command_flag_setting_function_and_tool_is_still_there(release):
     assert set((release / "names.txt").read_text().splitlines()) - set(promised_names()) == set()
+
+
+@on_sqlite
+def test_schemas_and_operations_keep_their_names(server, release):
+    """Generated clients are made of these."""
+
+    def names_in(document):
+        operations = {each["operationId"] for methods in document["paths"].values() for each in methods.values()}
+        return operations | {(name, each.get("title")) for name, each in document["components"]["schemas"].items()}
+
+    released = read((release / "openapi.json").read_bytes())
+    assert names_in(released) <= names_in(server.anonymous().ok("GET", "/api/openapi.json"))

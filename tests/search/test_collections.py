@@ -4,14 +4,14 @@ import pytest
 from msgspec import structs
 
 from formside.documents import store as documents
-from formside.documents.intake import identify
-from formside.lifecycle import founding
+from formside.documents.file_type import identify
+from formside.ops import bootstrap
 from formside.problems import NotFound
-from formside.search import collections, finding, passages, rarity, records, saving, values
+from formside.search import collections, field_values, idf, indexing, passages, ranking, records
 from formside.search.records import Record
 from support import eventually
 from support.knowledge import HANDBOOK, add_collection, found, search, text_pdf
-from support.server import events_in, faults_of, unique
+from support.server import errors_of, events_in, unique
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def test_a_rare_word_outweighs_a_common_one_and_a_long_text_gives_the_right_pass
 def test_other_languages_are_stemmed_too(admin, language, text, question):
     key = add_collection(admin, {"one": {"text": text}, "two": {"text": "Other"}}, language=language)
     assert found(admin, key, question) == ["one"]
-    assert "language" in faults_of(admin.put(f"/api/collections/{key}", json={"title": "T", "language": "es"}))
+    assert "language" in errors_of(admin.put(f"/api/collections/{key}", json={"title": "T", "language": "es"}))
 
 
 @pytest.mark.parametrize(
@@ -76,20 +76,20 @@ def test_other_languages_are_stemmed_too(admin, language, text, question):
 )
 def test_filters_narrow_a_search_and_never_widen_it(server, member, handbook, filters, expected):
     with server.db.reading() as connection:
-        matches = finding.matches(connection, member.user, handbook, "days", filters=filters, limit=5)
+        matches = ranking.search_collection(connection, member.user, handbook, "days", filters=filters, limit=5)
     assert {match.record for match in matches} == expected
 
 
 def test_fields_have_the_types_of_their_values(server, member, handbook):
     with server.db.reading() as connection:
-        types = values.fields(connection, collections.get(connection, member.user, handbook).id)
+        types = field_values.list_field_types(connection, collections.get(connection, member.user, handbook).id)
     assert types == {"country": "string", "days": "number", "effective": "date", "signed": "boolean", "team": "string"}
 
 
 def test_common_words_still_find_what_the_rare_ones_miss(server, member, handbook, monkeypatch):
-    monkeypatch.setattr(finding, "CANDIDATES", 3)
+    monkeypatch.setattr(ranking, "CANDIDATES", 3)
     with server.db.reading() as connection:
-        matches = finding.matches(connection, member.user, handbook, "hotel days", filters={}, limit=5)
+        matches = ranking.search_collection(connection, member.user, handbook, "hotel days", filters={}, limit=5)
     assert (matches[0].record, {match.record for match in matches}) == ("travel", {"travel", "leave", "sick"})
 
 
@@ -97,17 +97,17 @@ def test_a_sample_tells_of_common_words_and_rare_ones_are_counted(server, admin,
     key = add_collection(admin, {})
     lines = [json.dumps({"title": f"Part {number} {'bolt' if number % 2 else 'nut'}"}) for number in range(600)]
     admin.ok("POST", f"/api/collections/{key}/imports", files={"file": ("parts.jsonl", "\n".join(lines).encode())})
-    monkeypatch.setattr(rarity, "SAMPLE", 200)
+    monkeypatch.setattr(idf, "SAMPLE", 200)
     with server.db.reading() as connection:
         parts = collections.get(connection, admin.user, key)
-        known = rarity.of(connection, parts, parts.terms(["part", "bolt", "17", "washer"]))
+        known = idf.count_terms(connection, parts, parts.terms(["part", "bolt", "17", "washer"]))
     assert [known.passages, *known.holders.values()] == pytest.approx([600, 1, 300, 600], rel=0.2)
 
 
 @pytest.mark.parametrize(("question", "page"), [("What will you do about my ferries?", 2), ("東京はどこ", 3)])
 def test_a_long_documents_passages_are_ranked_by_the_same_words(question, page):
     pages = ["What you will do about it is up to you.", "A ferry is free.", "会議は東京都で開きます", "Trains are not."]
-    assert passages.ranked(passages.split(pages), question)[0].page == page
+    assert passages.rank(passages.split(pages), question)[0].page == page
 
 
 def test_a_collection_does_not_exist_for_those_who_may_not_read_it(server, admin, member, handbook):
@@ -121,7 +121,7 @@ def test_a_collection_does_not_exist_for_those_who_may_not_read_it(server, admin
     assert member.put(f"/api/collections/{handbook}/records/x", json={"title": "X"}).status_code == 403
     visitor = structs.replace(member.user, groups=frozenset({"visitors"}))
     with server.db.reading() as connection, pytest.raises(NotFound):
-        finding.matches(connection, visitor, handbook, "leave", filters={}, limit=5)
+        ranking.search_collection(connection, visitor, handbook, "leave", filters={}, limit=5)
 
 
 def test_a_record_can_be_read_sent_back_replaced_and_deleted(admin):
@@ -140,10 +140,10 @@ def test_a_record_can_be_read_sent_back_replaced_and_deleted(admin):
 def test_a_bad_record_is_refused_with_its_cause(admin, member, handbook):
     path = f"/api/collections/{handbook}/records/bad"
     theirs = member.ok("POST", "/api/documents", files={"file": ("a.pdf", text_pdf("Mine"))})["id"]
-    assert faults_of(admin.put(path, json={})).keys() == {"title"}
-    assert faults_of(admin.put(path, json={"title": "T", "fields": {"a": {"b": 1}}})).keys() == {"fields.a"}
-    assert faults_of(admin.put(path, json={"document": theirs})).keys() == {"document"}
-    assert faults_of(admin.put(f"{path}%20id", json={"title": "T"})).keys() == {"id"}
+    assert errors_of(admin.put(path, json={})).keys() == {"title"}
+    assert errors_of(admin.put(path, json={"title": "T", "fields": {"a": {"b": 1}}})).keys() == {"fields.a"}
+    assert errors_of(admin.put(path, json={"document": theirs})).keys() == {"document"}
+    assert errors_of(admin.put(f"{path}%20id", json={"title": "T"})).keys() == {"id"}
 
 
 def test_a_document_is_found_by_its_page(admin, member):
@@ -167,22 +167,22 @@ def test_an_uploaded_file_replaces_its_namesake_and_goes_with_its_collection(ser
     renamed = admin.ok("PUT", path, admin.ok("GET", path) | {"title": "Menu"})
     assert (renamed["state"], renamed["text"]) == ("ready", "New canteen menu")
     admin.ok("POST", f"/api/collections/{key}/files", files={"file": ("notes.md", "\ufeff# Parking\r\n".encode())})
-    assert "empty" in faults_of(admin.post(f"/api/collections/{key}/files", files={"file": ("notes.md", b"")}))["file"]
+    assert "empty" in errors_of(admin.post(f"/api/collections/{key}/files", files={"file": ("notes.md", b"")}))["file"]
     assert found(admin, key, "parking") == ["notes.md"]
     admin.ok("DELETE", f"/api/collections/{key}")
     with server.db.reading() as connection:
-        assert documents.described(connection, [each["document"] for each in added]) == {}
+        assert documents.get_metadata(connection, [each["document"] for each in added]) == {}
 
 
 @pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
 def test_reading_that_a_restart_cut_short_goes_on(own_server):
     with own_server.db.writing() as connection:
-        user = founding.enrol(connection, "default", "Ada", "admin")
+        user = bootstrap.ensure_user(connection, "default", "Ada", "admin")
         collection = collections.save(connection, user, "lent", collections.Collection("Lent"))
         content = text_pdf("Umbrellas are lent")
         document = documents.add(connection, "default", user.id, "a.pdf", identify(content), content)
         waiting = Record(document=document.id, state="reading")
-        saving.store(connection, collection, [saving.prepare(collection, "a", waiting)])
+        indexing.store(connection, collection, [indexing.prepare(collection, "a", waiting)])
     admin = own_server.start().client("admin")
     assert eventually(lambda: found(admin, "lent", "umbrella")) == ["a"]
 
@@ -194,7 +194,7 @@ def test_a_text_that_was_read_does_not_undo_a_change_made_meanwhile(server, admi
         before = records.get(connection, collection, "a")
     admin.ok("PUT", f"/api/collections/{key}/records/a", {"title": "After"})
     with server.db.writing() as connection:
-        saving.finish(connection, collection, before, saving.prepare(collection, "a", before))
+        indexing.mark_ready(connection, collection, before, indexing.prepare(collection, "a", before))
         assert records.get(connection, collection, "a").title == "After"
 
 
@@ -211,7 +211,7 @@ def test_an_import_reports_its_progress_and_can_be_repeated(admin):
 def test_a_refused_import_stores_nothing_until_its_question_is_answered(admin):
     key = add_collection(admin, {})
     path, files = f"/api/collections/{key}/imports", {"file": ("a.csv", b"id,title,due\na,One,01/02/2031\n")}
-    assert "Line 2" in faults_of(admin.post(path, files=files))["dates"]
+    assert "Line 2" in errors_of(admin.post(path, files=files))["dates"]
     assert admin.ok("GET", f"/api/collections/{key}/records")["items"] == []
     admin.ok("POST", path, files=files, params={"dates": "dayFirst"})
     assert admin.ok("GET", f"/api/collections/{key}/records/a")["fields"] == {"due": "2031-02-01"}

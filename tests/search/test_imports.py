@@ -27,7 +27,7 @@ AS_SAVED = {
 
 
 def read(content, **options):
-    return imports.read(content if isinstance(content, bytes) else content.encode(), imports.Options(**options))
+    return imports.read(content if isinstance(content, bytes) else content.encode(), imports.ImportOptions(**options))
 
 
 def fields(*cells, **options):
@@ -99,6 +99,6 @@ def test_options_settle_what_a_file_cannot_say():
 def test_a_refusal_names_the_line_and_the_cause(content, path, cause):
     with pytest.raises(Invalid) as refused:
         read(content)
-    (fault,) = refused.value.faults
+    (fault,) = refused.value.errors
     assert fault.path == path
     assert cause in fault.message

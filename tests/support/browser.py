@@ -29,14 +29,14 @@ def violations(page, within="html"):
 
 
 def faults_at_both_widths(page, paths):
-    faults = {}
+    errors = {}
     for path in paths:
         page.goto(path)
         for size in sorted([DESKTOP, PHONE], key=lambda size: size != page.viewport_size):
             page.set_viewport_size(size)
             if found := violations(page) + ["overflows"] * overflows(page):
-                faults[path, size["width"]] = found
-    return faults
+                errors[path, size["width"]] = found
+    return errors
 
 
 def button(page, name):

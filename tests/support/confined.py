@@ -11,7 +11,7 @@ send = outbound._Transport.handle_async_request
 
 
 async def send_if_allowed(transport, request):
-    if outbound.origin(str(request.url)) != outbound.origin(os.environ["ALLOWED_URL"]):
+    if outbound.parse_origin(str(request.url)) != outbound.parse_origin(os.environ["ALLOWED_URL"]):
         raise httpx2.ConnectError("confined")
     return await send(transport, request)
 

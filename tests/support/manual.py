@@ -2,9 +2,9 @@
 
 import re
 
-from formside.settings import SHIPPED
+from formside.settings import ASSETS_ROOT
 
-PAGES = {path.stem: path for path in (SHIPPED / "README.md", *sorted((SHIPPED / "docs").rglob("*.md")))}
+PAGES = {path.stem: path for path in (ASSETS_ROOT / "README.md", *sorted((ASSETS_ROOT / "docs").rglob("*.md")))}
 
 
 def text(page):

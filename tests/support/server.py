@@ -10,10 +10,11 @@ from decimal import Decimal
 from functools import cached_property
 
 import httpx2
+import pytest
 
 from formside.accounts import tokens
-from formside.lifecycle import founding
-from formside.lifecycle.installation import open_installation
+from formside.ops import bootstrap
+from formside.ops.installation import open_installation
 from formside.settings import Settings
 from support import eventually
 
@@ -83,7 +84,7 @@ class Server:
     def client(self, role, name=None, workspace="default"):
         """A new user, as `formside token` makes one."""
         with self.db.writing() as connection:
-            user = founding.enrol(connection, workspace, name or unique("Person"), role)
+            user = bootstrap.ensure_user(connection, workspace, name or unique("Person"), role)
             return Client(self.url, tokens.issue(connection, "api", user.id, "Tests"), user)
 
     def anonymous(self, token=None):
@@ -175,6 +176,12 @@ class Conversation:
         return auditor.ok("GET", "/api/audit", params={"reference": self.opening["reference"]})["items"][::-1]
 
 
+def assert_no_traceback(output):
+    """Fails with the end of the first one, which a whole log would bury."""
+    if found := re.search(r"Traceback.*(\n +.*)*(\n.*)?", output):
+        pytest.fail(found[0].replace("\\n", "\n")[-3000:], pytrace=False)
+
+
 def events_in(lines):
     return (json.loads(line[5:]) for line in lines if line.startswith("data:"))
 
@@ -183,7 +190,7 @@ def text_of(events):
     return "".join(event["text"] for event in events if event["type"] == "append" and event["part"] == "text")
 
 
-def faults_of(response):
+def errors_of(response):
     assert response.status_code == 422, response.text
     assert response.headers["content-type"].startswith("application/problem+json")
     return {error["path"]: error["message"] for error in response.json()["errors"]}

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from formside.settings import SHIPPED
+from formside.settings import ASSETS_ROOT
 from formside.tools import connections, servers
 from support import eventually
 from support.mcp import DESK_COMMAND, TIME_COMMAND, Desk, OddServer, listed
 from support.provider import calls
-from support.server import SMALL_MODEL, Server, faults_of, unique
+from support.server import SMALL_MODEL, Server, errors_of, unique
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_a_command_is_kept_restarted_after_a_crash_and_ended_with_its_server(adm
 
 def in_this_process(server, scenario):
     async def main():
-        async with aclosing(connections.Connections(server.db, server.installation.vault)) as opened:
+        async with aclosing(connections.McpConnections(server.db, server.installation.vault)) as opened:
             return await scenario(opened)
 
     return asyncio.run(main())
@@ -105,7 +105,7 @@ def test_a_silent_server_is_waited_for_only_once(server, admin, monkeypatch):
     async def scenario(opened):
         for seconds in (1, 600):
             monkeypatch.setattr(connections, "LIST_SECONDS", seconds)
-            listed = await opened.relisted(await server.db.read(servers.get, "default", key))
+            listed = await opened.list_tools_quickly(await server.db.read(servers.get, "default", key))
             assert "did not answer within 1 seconds" in listed.last_error
 
     in_this_process(server, scenario)
@@ -200,9 +200,10 @@ def test_a_forgotten_session_is_opened_again_and_the_call_made_once(admin, provi
     assert provider.results == odd.calls == ["search"]
 
 
+@pytest.mark.model
 def test_the_built_in_model_calls_a_tool_and_answers_from_its_result(admin):
     admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL, "maxTokens": 60})
-    orders = admin.add_server(DESK_COMMAND, args=[str(SHIPPED / "fixtures/order_desk.py")])
+    orders = admin.add_server(DESK_COMMAND, args=[str(ASSETS_ROOT / "fixtures/order_desk.py")])
     settings = {"useSeed": True, "seed": 2, "responseFormat": "none"}
     tools = [{"server": orders, "tools": ["find_order"]}]
     chat = admin.converse(admin.publish({"kind": "chat", "name": "copilot", "mcpServers": tools, **settings}))
@@ -250,7 +251,7 @@ def test_only_operators_set_commands_and_private_addresses(server, admin, desk):
     ] * 2
     assert tenant.get(f"/api/mcp-servers/{key}").status_code == 404
     draft = tenant.draft({"kind": "chat", "name": "copilot", "mcpServers": [{"server": key}]})
-    assert list(faults_of(tenant.post(f"/api/forms/{draft}/publish"))) == ["controls[0].mcpServers[0].server"]
+    assert list(errors_of(tenant.post(f"/api/forms/{draft}/publish"))) == ["controls[0].mcpServers[0].server"]
 
 
 def test_a_server_that_a_published_form_uses_is_not_deleted(admin, tool_form):

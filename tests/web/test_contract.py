@@ -5,8 +5,8 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from formside.settings import SHIPPED
-from support.server import faults_of, unique
+from formside.settings import ASSETS_ROOT
+from support.server import errors_of, unique
 
 
 def test_health_needs_no_token(server):
@@ -61,8 +61,8 @@ def test_every_refusal_is_a_problem_document(server, admin):
 )
 def test_each_kind_of_configuration_keeps_the_same_rules(server, route, body, change):
     admin, path = server.client("admin", workspace=unique("team")), f"/api/{route}/zulu"
-    assert "colour" in faults_of(admin.put(path, json=body | {"colour": "red"}))
-    assert "key" in faults_of(admin.put(f"/api/{route}/-bad", json=body))
+    assert "colour" in errors_of(admin.put(path, json=body | {"colour": "red"}))
+    assert "key" in errors_of(admin.put(f"/api/{route}/-bad", json=body))
     admin.ok("PUT", path, body)
     read = admin.get(path)
     seen, changed = {"If-Match": read.headers["ETag"]}, read.json() | change
@@ -82,5 +82,5 @@ def test_pages_have_a_strict_policy_and_nothing_that_breaks_it(server):
     policy = server.anonymous().get("/sign-in").headers["Content-Security-Policy"]
     assert "default-src 'self'" in policy
     assert "unsafe" not in policy
-    for template in (SHIPPED / "templates").rglob("*.html"):
+    for template in (ASSETS_ROOT / "templates").rglob("*.html"):
         assert not re.search(r"<style|\sstyle=|\son\w+=|hx-on|<script(?![^>]*src=\"/)", template.read_text()), template

@@ -67,7 +67,7 @@ def test_metrics_count_requests_by_route(admin):
 
 def test_a_server_stops_quietly_when_its_last_counts_cannot_be_stored(tmp_path, caplog):
     async def count_and_stop(db):
-        async with aclosing(metrics.Sharing(db)):
+        async with aclosing(metrics.MetricsFlusher(db)):
             metrics.RUNS.add("complete", "")
 
     with closing(Database(f"sqlite:///{tmp_path}/gone/formside.db")) as db, ThreadPoolExecutor() as apart:

@@ -5,15 +5,15 @@ from sqlalchemy import Column, Connection, Table, Text, delete, select
 from formside.accounts.permissions import ADMIN, ROLES, Permission
 from formside.db import Json, metadata, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Conflict, Fault, Invalid
-from formside.shapes import Key, Shape, Title
+from formside.problems import Conflict, FieldError, Invalid
+from formside.serialization import JsonStruct, Key, Title
 
 # Groups that no table lists. They can carry readership and tool grants, but no permission.
 VISITORS = "visitors"
 EMBEDDED = "embedded"
 
 
-class Group(Shape, frozen=True):
+class Group(JsonStruct, frozen=True):
     key: Key
     title: Title
     permissions: tuple[Permission, ...] = ()
@@ -36,7 +36,7 @@ def add_roles(connection: Connection, workspace: str) -> None:
         save(connection, workspace, Group(key=key, title=title, permissions=tuple(sorted(permissions))))
 
 
-def every(connection: Connection, workspace: str) -> dict[str, Group]:
+def list_all(connection: Connection, workspace: str) -> dict[str, Group]:
     """A role's title follows the language, until someone gives it another."""
     rows = connection.execute(select(groups).where(groups.c.workspace == workspace).order_by(groups.c.key))
     return {
@@ -46,17 +46,17 @@ def every(connection: Connection, workspace: str) -> dict[str, Group]:
 
 
 def add(connection: Connection, workspace: str, group: Group) -> None:
-    if group.key in every(connection, workspace):
-        raise Invalid(Fault("key", _("Another group has this key.")))
+    if group.key in list_all(connection, workspace):
+        raise Invalid(FieldError("key", _("Another group has this key.")))
     save(connection, workspace, group)
 
 
 def save(connection: Connection, workspace: str, group: Group) -> None:
     if group.key in (VISITORS, EMBEDDED):  # outsiders would get whatever this group is granted
-        raise Invalid(Fault("key", _("Another group has this key.")))
+        raise Invalid(FieldError("key", _("Another group has this key.")))
     if group.key == ADMIN and Permission.PEOPLE_MANAGE not in group.permissions:
         message = _("Administrators must be able to manage people, or nobody could undo this.")
-        raise Invalid(Fault("permissions", message))
+        raise Invalid(FieldError("permissions", message))
     original = _ROLE_TITLES.get(group.key)
     title = original if original and group.title == _(original) else group.title
     upsert(connection, groups, workspace=workspace, key=group.key, title=title, permissions=group.permissions)

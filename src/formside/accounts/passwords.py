@@ -11,26 +11,33 @@ from msgspec import Meta
 from sqlalchemy import Connection, select, update
 
 from formside.accounts import tokens, workspaces
-from formside.accounts.throttle import Limit
+from formside.accounts.rate_limits import RateLimit
 from formside.accounts.users import users
 from formside.db import Database
-from formside.i18n import N_, _
+from formside.i18n import _
 from formside.problems import Unauthenticated
 
 Password = Annotated[str, Meta(min_length=10, max_length=200)]
 
-PER_ACCOUNT = Limit("account", 5, timedelta(minutes=5), N_("%(limit)d attempts to sign in have failed."))
-PER_ADDRESS = Limit("address", 100, timedelta(minutes=5), N_("This address has made %(limit)d attempts to sign in."))
+PER_ACCOUNT = RateLimit(
+    "account", 5, timedelta(minutes=5), lambda limit: _("%(limit)d attempts to sign in have failed.", limit=limit)
+)
+PER_ADDRESS = RateLimit(
+    "address",
+    100,
+    timedelta(minutes=5),
+    lambda limit: _("This address has made %(limit)d attempts to sign in.", limit=limit),
+)
 
 _hasher = PasswordHasher()
 _hashing = ThreadPoolExecutor(2, "argon2")  # each hash takes 64 MB
 
 
-async def hashed(password: str) -> str:
+async def hash_password(password: str) -> str:
     return await asyncio.get_running_loop().run_in_executor(_hashing, _hasher.hash, password)
 
 
-def replace(connection: Connection, user_id: str, password_hash: str) -> str:
+def set_password(connection: Connection, user_id: str, password_hash: str) -> str:
     """Set a password, end every session and invitation of that user, and give a new session."""
     connection.execute(update(users).where(users.c.id == user_id).values(password_hash=password_hash))
     tokens.revoke_all(connection, user_id, "session", "invitation")
@@ -44,9 +51,9 @@ async def verify(db: Database, *, workspace: str, username: str, password: str, 
 
     def attempt(connection: Connection) -> tuple[str, str | None]:
         # Counted before the check, so that guesses made at the same time cannot outrun the limit.
-        workspaces.lock(connection, workspaces.DEFAULT)
-        PER_ADDRESS.take(connection, address)
-        PER_ACCOUNT.take(connection, account)
+        workspaces.lock(connection, workspaces.DEFAULT_WORKSPACE)
+        PER_ADDRESS.consume(connection, address)
+        PER_ACCOUNT.consume(connection, account)
         query = select(users).where(users.c.workspace == workspace, users.c.username == username, users.c.enabled)
         user = connection.execute(query).first()
         return (user.id, user.password_hash) if user else ("", None)
@@ -54,7 +61,7 @@ async def verify(db: Database, *, workspace: str, username: str, password: str, 
     user_id, password_hash = await db.write(attempt)
     if not await asyncio.get_running_loop().run_in_executor(_hashing, _matches, password_hash, password):
         raise Unauthenticated(_("The user name or password is wrong."), code="wrong_password")
-    await db.write(PER_ACCOUNT.forget, account)
+    await db.write(PER_ACCOUNT.reset, account)
     return user_id
 
 

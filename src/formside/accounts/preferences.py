@@ -6,19 +6,19 @@ from sqlalchemy import Connection, update
 from formside.accounts import workspaces
 from formside.accounts.users import User, users
 from formside.accounts.workspaces import SendMode
-from formside.i18n import _, catalogues
-from formside.problems import Fault, Forbidden, Invalid
-from formside.shapes import Line, Shape
+from formside.i18n import _, load_catalogues
+from formside.problems import FieldError, Forbidden, Invalid
+from formside.serialization import JsonStruct, ShortString
 
 
-class Choices(Shape, frozen=True):
+class Choices(JsonStruct, frozen=True):
     """What is left out stays as it is. With null, the browser's language or the workspace's send mode applies."""
 
-    language: Line | UnsetType | None = UNSET
+    language: ShortString | UnsetType | None = UNSET
     send_mode: SendMode | UnsetType | None = UNSET
 
 
-class Preferences(Shape, frozen=True):
+class Preferences(JsonStruct, frozen=True):
     language: str | None
     send_mode: SendMode  # the one that applies
     chosen_send_mode: SendMode | None
@@ -26,7 +26,7 @@ class Preferences(Shape, frozen=True):
     may_choose_send_mode: bool
 
 
-def of(connection: Connection, user: User) -> Preferences:
+def get(connection: Connection, user: User) -> Preferences:
     workspace = workspaces.get(connection, user.workspace)
     chosen = user.send_mode if workspace.may_choose_send_mode else None
     return Preferences(
@@ -38,11 +38,11 @@ def of(connection: Connection, user: User) -> Preferences:
     )
 
 
-def choose(connection: Connection, user: User, choices: Choices) -> Preferences:
-    if choices.language not in (UNSET, None, *catalogues()):
-        raise Invalid(Fault("language", _("Expected one of: %(choices)s.", choices=", ".join(catalogues()))))
+def change(connection: Connection, user: User, choices: Choices) -> Preferences:
+    if choices.language not in (UNSET, None, *load_catalogues()):
+        raise Invalid(FieldError("language", _("Expected one of: %(choices)s.", choices=", ".join(load_catalogues()))))
     if choices.send_mode and not workspaces.get(connection, user.workspace).may_choose_send_mode:
         raise Forbidden(_("This workspace sets what Enter does for everyone."), code="send_mode_fixed")
     if changes := {name: value for name, value in structs.asdict(choices).items() if value is not UNSET}:
         connection.execute(update(users).filter_by(id=user.id).values(changes))
-    return of(connection, structs.replace(user, **changes))
+    return get(connection, structs.replace(user, **changes))

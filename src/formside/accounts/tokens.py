@@ -11,7 +11,7 @@ from sqlalchemy import Column, Connection, Row, Table, Text, bindparam, delete, 
 
 from formside.accounts import users
 from formside.accounts.users import Claims, User
-from formside.db import Json, Timestamp, metadata, new_id, now, owned_by
+from formside.db import Json, Timestamp, metadata, new_id, now, owner_column
 
 Purpose = Literal["api", "session", "visitor", "embed", "invitation", "setup"]
 
@@ -35,7 +35,7 @@ tokens = Table(
     Column("id", Text, primary_key=True),
     Column("hash", Text, nullable=False, unique=True),
     Column("purpose", Text, nullable=False),
-    owned_by("user_id", "users.id", nullable=True, index=True),  # the set-up link has nobody yet
+    owner_column("user_id", "users.id", nullable=True, index=True),  # the set-up link has nobody yet
     Column("label", Text, nullable=False),
     Column("created", Timestamp, nullable=False),
     Column("expires", Timestamp, index=True),
@@ -48,7 +48,7 @@ _IS_VALID = (
     tokens.c.purpose.in_(bindparam("purposes", expanding=True)),
     or_(tokens.c.expires.is_(None), tokens.c.expires > bindparam("now")),
 )
-HOLDER = (
+USER_BY_TOKEN = (
     users.WITH_GROUPS.join(tokens, tokens.c.user_id == users.users.c.id)
     .add_columns(tokens.c.only_form.label("token_form"), tokens.c.claims)
     .where(*_IS_VALID, users.users.c.enabled)
@@ -65,16 +65,16 @@ def issue_for_form(connection: Connection, user_id: str, form_id: str, claims: C
     return _add(connection, lifetime, purpose="embed", user_id=user_id, label="", only_form=form_id, claims=claims)
 
 
-def holder(connection: Connection, secret: str, *purposes: Purpose) -> User | None:
-    return user_in(connection.execute(HOLDER, presented(secret, purposes)).all())
+def authenticate(connection: Connection, secret: str, *purposes: Purpose) -> User | None:
+    return user_from_rows(connection.execute(USER_BY_TOKEN, token_parameters(secret, purposes)).all())
 
 
-def presented(secret: str, purposes: Sequence[Purpose]) -> dict[str, object]:
+def token_parameters(secret: str, purposes: Sequence[Purpose]) -> dict[str, object]:
     """The parameters of `HOLDER`."""
     return {"presented": _hash(secret), "purposes": purposes, "now": now()}
 
 
-def user_in(rows: Sequence[Row[*tuple[Any, ...]]]) -> User | None:
+def user_from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> User | None:
     """From the rows of `HOLDER`."""
     if not rows:
         return None
@@ -91,15 +91,15 @@ def user_in(rows: Sequence[Row[*tuple[Any, ...]]]) -> User | None:
 
 
 def is_valid(connection: Connection, secret: str, purpose: Purpose) -> bool:
-    return connection.scalar(select(tokens.c.id).where(*_IS_VALID), presented(secret, [purpose])) is not None
+    return connection.scalar(select(tokens.c.id).where(*_IS_VALID), token_parameters(secret, [purpose])) is not None
 
 
-def spend(connection: Connection, secret: str, purpose: Purpose) -> bool:
+def consume(connection: Connection, secret: str, purpose: Purpose) -> bool:
     """End a token, and say whether it was still good."""
-    return connection.execute(delete(tokens).where(*_IS_VALID), presented(secret, [purpose])).rowcount == 1
+    return connection.execute(delete(tokens).where(*_IS_VALID), token_parameters(secret, [purpose])).rowcount == 1
 
 
-def api_tokens(connection: Connection, user_id: str) -> list[ApiToken]:
+def list_api_tokens(connection: Connection, user_id: str) -> list[ApiToken]:
     query = select(tokens).where(tokens.c.user_id == user_id, tokens.c.purpose == "api").order_by(tokens.c.created)
     return [ApiToken(row.id, row.label, row.created) for row in connection.execute(query)]
 

@@ -27,13 +27,13 @@ from formside.accounts import groups, workspaces
 from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.accounts.permissions import ADMIN, MEMBER, Permission
 from formside.accounts.workspaces import SendMode
-from formside.db import locked, metadata, new_id, owned_by, workspace_column
+from formside.db import for_update, metadata, new_id, owner_column, workspace_column
 from formside.i18n import _
-from formside.problems import Conflict, Fault, Forbidden, Invalid, NotFound, refuse
-from formside.shapes import Key, Shape, Title
+from formside.problems import Conflict, FieldError, Forbidden, Invalid, NotFound, raise_if_errors
+from formside.serialization import JsonStruct, Key, Title
 
 
-class Profile(Shape, frozen=True):
+class Profile(JsonStruct, frozen=True):
     """What an administrator sets for a member."""
 
     name: Title
@@ -42,7 +42,7 @@ class Profile(Shape, frozen=True):
     enabled: bool = True
 
 
-class Claims(Shape, frozen=True, omit_defaults=True):
+class Claims(JsonStruct, frozen=True, omit_defaults=True):
     """What a host site's server has said of an embedded user. It holds for one token."""
 
     groups: tuple[str, ...] = ()
@@ -86,7 +86,7 @@ class User(Struct, frozen=True, kw_only=True):
     @property
     def is_operator(self) -> bool:
         """Operators run the server, so they alone may point it at its own files and network."""
-        return self.workspace == workspaces.DEFAULT and ADMIN in self.groups and not self.only_form
+        return self.workspace == workspaces.DEFAULT_WORKSPACE and ADMIN in self.groups and not self.only_form
 
     @property
     def identifiers(self) -> dict[str, str]:
@@ -122,13 +122,13 @@ users = Table(
 memberships = Table(
     "memberships",
     metadata,
-    owned_by("user_id", "users.id", primary_key=True),
+    owner_column("user_id", "users.id", primary_key=True),
     Column("group_key", Text, primary_key=True),
     Column("workspace", Text, nullable=False),
     ForeignKeyConstraint(["workspace", "group_key"], ["groups.workspace", "groups.key"], ondelete="CASCADE"),
 )
 
-_LOCK = locked(select(users.c.id).where(users.c.id == bindparam("id")))
+_LOCK = for_update(select(users.c.id).where(users.c.id == bindparam("id")))
 WITH_GROUPS = (
     select(users, memberships.c.group_key, groups.groups.c.permissions)
     .outerjoin(memberships, memberships.c.user_id == users.c.id)
@@ -140,7 +140,7 @@ WITH_GROUPS = (
 )
 
 
-def matching(connection: Connection, *conditions: Any) -> list[User]:
+def list_where(connection: Connection, *conditions: Any) -> list[User]:
     rows = connection.execute(WITH_GROUPS.where(*conditions))
     return [from_rows(list(grouped)) for _id, grouped in groupby(rows, lambda row: row.id)]
 
@@ -165,22 +165,22 @@ def from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> User:
     )
 
 
-def members(connection: Connection, workspace: str) -> list[User]:
-    return matching(connection, users.c.workspace == workspace, users.c.username.is_not(None))
+def list_members(connection: Connection, workspace: str) -> list[User]:
+    return list_where(connection, users.c.workspace == workspace, users.c.username.is_not(None))
 
 
-def administrators(connection: Connection, workspace: str) -> list[User]:
-    return [user for user in members(connection, workspace) if user.enabled and ADMIN in user.groups]
+def list_administrators(connection: Connection, workspace: str) -> list[User]:
+    return [user for user in list_members(connection, workspace) if user.enabled and ADMIN in user.groups]
 
 
 def get(connection: Connection, workspace: str, user_id: str) -> User:
-    for user in matching(connection, users.c.workspace == workspace, users.c.id == user_id):
+    for user in list_where(connection, users.c.workspace == workspace, users.c.id == user_id):
         return user
     raise NotFound(_("There is no such person."))
 
 
-def named(connection: Connection, workspace: str, username: str) -> User | None:
-    found = matching(connection, users.c.workspace == workspace, users.c.username == username.strip().lower())
+def find_by_username(connection: Connection, workspace: str, username: str) -> User | None:
+    found = list_where(connection, users.c.workspace == workspace, users.c.username == username.strip().lower())
     return found[0] if found else None
 
 
@@ -197,17 +197,17 @@ def add_visitor(connection: Connection, workspace: str, form: str) -> User:
     return get(connection, workspace, user_id)
 
 
-def embedded(connection: Connection, workspace: str, external_id: str) -> User | None:
-    found = matching(connection, users.c.workspace == workspace, users.c.external_id == external_id)
+def find_embedded(connection: Connection, workspace: str, external_id: str) -> User | None:
+    found = list_where(connection, users.c.workspace == workspace, users.c.external_id == external_id)
     return found[0] if found else None
 
 
-def embed(connection: Connection, workspace: str, external_id: str, name: str) -> str:
+def upsert_embedded(connection: Connection, workspace: str, external_id: str, name: str) -> str:
     """Add or rename a host site's user, and give our own id for them."""
-    known = embedded(connection, workspace, external_id)
+    known = find_embedded(connection, workspace, external_id)
     if not known:
         workspaces.lock(connection, workspace)  # so that two first tokens at once make one user
-        known = embedded(connection, workspace, external_id)
+        known = find_embedded(connection, workspace, external_id)
     if known:
         connection.execute(update(users).filter_by(id=known.id).values(name=name))
         return known.id
@@ -236,10 +236,10 @@ def lock(connection: Connection, user: User) -> None:
 
 
 def _apply(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:
-    namesake = named(connection, workspace, profile.username)
+    namesake = find_by_username(connection, workspace, profile.username)
     if namesake and namesake.id != user_id:
-        raise Invalid(Fault("username", _("Someone else has this user name.")))
-    refuse(_unknown_groups(connection, workspace, profile.groups))
+        raise Invalid(FieldError("username", _("Someone else has this user name.")))
+    raise_if_errors(_unknown_groups(connection, workspace, profile.groups))
     details = {"name": profile.name, "username": profile.username.strip().lower(), "enabled": profile.enabled}
     connection.execute(update(users).where(users.c.id == user_id).values(details))
     connection.execute(delete(memberships).where(memberships.c.user_id == user_id))
@@ -248,11 +248,11 @@ def _apply(connection: Connection, workspace: str, user_id: str, profile: Profil
     return get(connection, workspace, user_id)
 
 
-def _unknown_groups(connection: Connection, workspace: str, keys: Iterable[str]) -> list[Fault]:
-    known = groups.every(connection, workspace)
-    return [Fault("groups", _("There is no group “%(key)s”.", key=key)) for key in keys if key not in known]
+def _unknown_groups(connection: Connection, workspace: str, keys: Iterable[str]) -> list[FieldError]:
+    known = groups.list_all(connection, workspace)
+    return [FieldError("groups", _("There is no group “%(key)s”.", key=key)) for key in keys if key not in known]
 
 
 def _keep_an_administrator(connection: Connection, workspace: str, *, leaving: str) -> None:
-    if [user.id for user in administrators(connection, workspace)] == [leaving]:
+    if [user.id for user in list_administrators(connection, workspace)] == [leaving]:
         raise Conflict(_("This is the last administrator. Make someone else one first."), code="last_administrator")

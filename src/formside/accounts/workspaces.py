@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from sqlalchemy import Column, Connection, Table, Text, insert, select, update
 
-from formside.db import Json, locked, metadata
+from formside.db import Json, for_update, metadata
 from formside.i18n import N_, _
-from formside.shapes import Key, Shape, Title
+from formside.serialization import JsonStruct, Key, Title
 
-DEFAULT = "default"
+DEFAULT_WORKSPACE = "default"
 
 WebAddress = Annotated[
     str, Meta(pattern=r"^https?://\S+$", max_length=2000, description=N_("Enter an address that starts with https://."))
@@ -18,7 +18,7 @@ WebAddress = Annotated[
 SendMode = Literal["off", "multiline", "on"]  # whether a message needs Ctrl+Enter
 
 
-class Workspace(Shape, frozen=True):
+class Workspace(JsonStruct, frozen=True):
     title: Title
     responsible_ai_url: WebAddress | None = None
     ocr_languages: tuple[Key, ...] = ("eng",)  # by Tesseract's names
@@ -56,10 +56,10 @@ def get(connection: Connection, key: str) -> Workspace:
     return workspace
 
 
-def every(connection: Connection) -> dict[str, Workspace]:
+def list_all(connection: Connection) -> dict[str, Workspace]:
     return {row.key: row.settings for row in connection.execute(select(workspaces).order_by(workspaces.c.key))}
 
 
 def lock(connection: Connection, key: str) -> None:
     """Make changes of configuration take turns, so that a check and the write that follows it belong together."""
-    connection.execute(locked(select(workspaces.c.key).where(workspaces.c.key == key)))
+    connection.execute(for_update(select(workspaces.c.key).where(workspaces.c.key == key)))

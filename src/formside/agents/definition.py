@@ -7,12 +7,12 @@ from msgspec import Meta, Struct, structs
 
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar, Type, Value, as_text
-from formside.expressions.values import bounded
+from formside.expressions.values import check_limits
 from formside.i18n import _
-from formside.problems import Fault
-from formside.shapes import Key, Line, Name, Paragraph, Shape, Title
+from formside.problems import FieldError
+from formside.serialization import JsonStruct, Key, Name, Paragraph, ShortString, Title
 from formside.tools import native
-from formside.tools.kinds import EVERY_TOOL, Grants
+from formside.tools.server_types import EVERY_TOOL, Grants
 
 DEFAULT_PROMPT = (
     "You are a helpful assistant. Use your tools, and those of your MCP servers, when they help. "
@@ -21,7 +21,7 @@ DEFAULT_PROMPT = (
 BUILT_IN_INPUTS = ("inputPrompt", "document", "documentContent", "documentType")
 
 
-class Parameter(Shape, frozen=True):
+class Parameter(JsonStruct, frozen=True):
     name: Name
     type: Scalar = "string"
     description: Paragraph = ""
@@ -33,14 +33,14 @@ class Link(Struct, frozen=True):
     id: Key
 
 
-class Agent(Shape, frozen=True, kw_only=True):
-    id: Line | None = None  # made by the server
+class Agent(JsonStruct, frozen=True, kw_only=True):
+    id: ShortString | None = None  # made by the server
     title: Title
     description: Paragraph | None = ""
     avatar_url: Annotated[str, Meta(max_length=2000)] | None = None
     system_prompt: Annotated[str, Meta(max_length=100_000)] | None = ""
     enabled: Literal[0, 1] | bool = 1
-    native_tools: Annotated[str, Meta(max_length=4000)] | tuple[Line, ...] | None = ""
+    native_tools: Annotated[str, Meta(max_length=4000)] | tuple[ShortString, ...] | None = ""
     llm_instances: Annotated[tuple[Link, ...], Meta(max_length=100)] = ()
     mcp_servers: Annotated[tuple[Link, ...], Meta(max_length=20)] = ()
     inputs: Annotated[tuple[Parameter, ...], Meta(max_length=100)] = ()
@@ -68,33 +68,35 @@ class Agent(Shape, frozen=True, kw_only=True):
 
     @property
     def reads(self) -> set[Reference]:
-        return {name.reference for name in expressions.names(self._prompt())}
+        return {name.reference for name in expressions.find_names(self._prompt())}
 
     def as_stored(self, agent_id: str) -> "Agent":
         return structs.replace(
             self, id=agent_id, enabled=1 if self.enabled else 0, native_tools=",".join(self.tool_names)
         )
 
-    def prompt(self, variables: Mapping[str, Value], user: Mapping[str, Value]) -> str:
+    def render_prompt(self, variables: Mapping[str, Value], user: Mapping[str, Value]) -> str:
         """Raises `ExpressionError`."""
         spaces = {"variables": variables, "user": user}
-        return as_text(expressions.evaluate(self._prompt(), lambda name: bounded(spaces[name[0]].get(name[1]))))
+        return as_text(expressions.evaluate(self._prompt(), lambda name: check_limits(spaces[name[0]].get(name[1]))))
 
-    def faults(self) -> Iterator[Fault]:
+    def validate(self) -> Iterator[FieldError]:
         # A misspelt grant would leave its tool open to every member.
         for key, names in (("nativeTools", self.tool_names), ("grants", sorted(self.grants.keys() - {EVERY_TOOL}))):
             for name in names:
                 if name not in native.TOOLS:
-                    yield Fault(key, _("There is no native tool “%(name)s”.", name=name))
+                    yield FieldError(key, _("There is no native tool “%(name)s”.", name=name))
         for key, variables, taken in (("inputs", self.inputs, {*BUILT_IN_INPUTS}), ("outputs", self.outputs, set())):
             for index, variable in enumerate(variables):
                 if variable.name in taken:
-                    yield Fault(f"{key}[{index}].name", _("The name “%(name)s” is already in use.", name=variable.name))
+                    yield FieldError(
+                        f"{key}[{index}].name", _("The name “%(name)s” is already in use.", name=variable.name)
+                    )
                 taken.add(variable.name)
         try:
-            expressions.infer(self._prompt(), self._type_of)
+            expressions.infer_type(self._prompt(), self._type_of)
         except ExpressionError as error:
-            yield Fault("systemPrompt", str(error))
+            yield FieldError("systemPrompt", str(error))
 
     def _prompt(self) -> expressions.Node:
         return expressions.parse_template((self.system_prompt or "").strip() or DEFAULT_PROMPT)
@@ -104,5 +106,5 @@ class Agent(Shape, frozen=True, kw_only=True):
         types |= {("variables", name): "string" for name in BUILT_IN_INPUTS}
         types |= {("variables", variable.name): variable.type for variable in self.inputs}
         if reference not in types:
-            raise ExpressionError(_("There is no “%(name)s”.", name=expressions.spell(reference)))
+            raise ExpressionError(_("There is no “%(name)s”.", name=expressions.format_reference(reference)))
         return types[reference]

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from msgspec import structs
 from sqlalchemy import Column, Connection, LargeBinary, Table, Text, bindparam, delete, select, update
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.agents.definition import Agent
-from formside.audit import staff
+from formside.audit import admin_log
 from formside.db import Json, metadata, new_id, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Fault, NotFound, refuse
+from formside.problems import FieldError, NotFound, raise_if_errors
 from formside.providers import store as providers
 from formside.tools import servers
 
@@ -31,7 +31,7 @@ _REVISIONS = select(agents.c.revision).where(agents.c.workspace == bindparam("wo
 _cache: dict[str, tuple[set[str], Mapping[str, Agent]]] = {}
 
 
-def every(connection: Connection, workspace: str) -> Mapping[str, Agent]:
+def list_all(connection: Connection, workspace: str) -> Mapping[str, Agent]:
     """By id, in order of title."""
     revisions, cached = _cache.get(workspace, (set(), {}))
     if revisions != set(connection.scalars(_REVISIONS, {"workspace": workspace})):
@@ -43,12 +43,12 @@ def every(connection: Connection, workspace: str) -> Mapping[str, Agent]:
 
 
 def get(connection: Connection, workspace: str, agent_id: str) -> Agent:
-    if agent := every(connection, workspace).get(agent_id):
+    if agent := list_all(connection, workspace).get(agent_id):
         return agent
-    raise missing()
+    raise not_found_error()
 
 
-def missing() -> NotFound:
+def not_found_error() -> NotFound:
     return NotFound(_("There is no such agent."), code="agent_not_found")
 
 
@@ -56,19 +56,19 @@ def save(connection: Connection, user: User, agent_id: str | None, agent: Agent,
     """Without an id, it is a new one."""
     workspaces.lock(connection, user.workspace)
     before = get(connection, user.workspace, agent_id) if agent_id else None
-    shapes.require_match(if_match, before)
-    refuse([*agent.faults(), *_broken_links(connection, user.workspace, agent)])
+    serialization.require_etag_match(if_match, before)
+    raise_if_errors([*agent.validate(), *_broken_links(connection, user.workspace, agent)])
     agent = agent.as_stored(agent_id := agent_id or new_id())
     stale_avatar = {"avatar": None} if not before or before.avatar_url != agent.avatar_url else {}
     upsert(connection, agents, id=agent_id, workspace=user.workspace, revision=new_id(), agent=agent, **stale_avatar)
-    staff.changed(connection, user, "agent", agent_id, before, agent)
+    admin_log.record_change(connection, user, "agent", agent_id, before, agent)
     return agent
 
 
 def remove(connection: Connection, user: User, agent_id: str) -> None:
     get(connection, user.workspace, agent_id)
     connection.execute(delete(agents).filter_by(id=agent_id))
-    staff.did(connection, user, "agent.deleted", agent_id)
+    admin_log.record_admin_action(connection, user, "agent.deleted", agent_id)
 
 
 def set_avatar(connection: Connection, user: User, agent_id: str, png: bytes | None) -> None:
@@ -78,22 +78,22 @@ def set_avatar(connection: Connection, user: User, agent_id: str, png: bytes | N
     connection.execute(update(agents).filter_by(id=agent_id).values(avatar=png))
 
 
-def avatar(connection: Connection, workspace: str, agent_id: str) -> bytes:
+def get_avatar(connection: Connection, workspace: str, agent_id: str) -> bytes:
     if png := connection.scalar(select(agents.c.avatar).filter_by(workspace=workspace, id=agent_id)):
         return bytes(png)
-    raise missing()
+    raise not_found_error()
 
 
-def _broken_links(connection: Connection, workspace: str, agent: Agent) -> Iterator[Fault]:
-    configured = providers.every(connection, workspace)
+def _broken_links(connection: Connection, workspace: str, agent: Agent) -> Iterator[FieldError]:
+    stored = providers.list_all(connection, workspace)
     for index, link in enumerate(agent.llm_instances):
-        if link.id not in configured:
-            yield Fault(f"llmInstances[{index}].id", _("There is no provider “%(key)s”.", key=link.id))
-        elif not configured[link.id].provider.serves_agents:
-            yield Fault(
+        if link.id not in stored:
+            yield FieldError(f"llmInstances[{index}].id", _("There is no provider “%(key)s”.", key=link.id))
+        elif not stored[link.id].provider.serves_agents:
+            yield FieldError(
                 f"llmInstances[{index}].id", _("An agent needs a built-in, OpenAI compatible or Azure provider.")
             )
-    listed = servers.every(connection, workspace, agent.server_keys)
+    listed = servers.list_all(connection, workspace, agent.server_keys)
     for index, link in enumerate(agent.mcp_servers):
         if link.id not in listed:
-            yield Fault(f"mcpServers[{index}].id", _("There is no MCP server “%(key)s”.", key=link.id))
+            yield FieldError(f"mcpServers[{index}].id", _("There is no MCP server “%(key)s”.", key=link.id))

@@ -7,13 +7,13 @@ from formside.i18n import N_, _
 from formside.tools.native import GROUPS
 
 
-class Template(NamedTuple):
+class AgentTemplate(NamedTuple):
     title: str
     description: str
     tool_groups: tuple[str, ...]
     prompt: str
 
-    def agent(self, title: str, provider: str) -> Agent:
+    def create_agent(self, title: str, provider: str) -> Agent:
         return Agent(
             title=title or _(self.title),
             description=_(self.description),
@@ -24,7 +24,7 @@ class Template(NamedTuple):
 
 
 TEMPLATES = {
-    "search": Template(
+    "search": AgentTemplate(
         N_("Enterprise Search"),
         N_("Finds answers in your collections, and says where they came from."),
         ("semantic-navigation", "knowledge-base"),
@@ -32,7 +32,7 @@ TEMPLATES = {
         "finds nothing. Name the title of each record that you rely on. If the collections do not hold the answer, "
         "say so. Answer in the language that the user writes in.",
     ),
-    "research": Template(
+    "research": AgentTemplate(
         N_("Data Research"),
         N_("Gathers figures from the web and the markets, and works through them in Python."),
         ("web-crawler", "finance", "weather", "image-search", "datetime", "code-interpreter"),
@@ -40,7 +40,7 @@ TEMPLATES = {
         "each figure, and keep what you found apart from what you infer. "
         "Answer in the language that the user writes in.",
     ),
-    "operations": Template(
+    "operations": AgentTemplate(
         N_("IT Operations"),
         N_("Looks up runbooks, and acts through the MCP servers that you give it."),
         ("knowledge-base", "datetime", "code-interpreter"),

@@ -11,21 +11,21 @@ GENESIS = "0" * 64
 _encoder = msgspec.json.Encoder(order="sorted")
 
 
-def canonical(value: object) -> bytes:
+def canonical_json(value: object) -> bytes:
     """RFC 8785, for the texts, whole numbers and flags that the log holds."""
     return _encoder.encode(value)
 
 
-def link(previous: str, entry: bytes) -> str:
+def hash_entry(previous: str, entry: bytes) -> str:
     return sha256(previous.encode() + entry).hexdigest()
 
 
-def text_hash(salt: str, texts: Mapping[str, object]) -> str:
+def hash_texts(salt: str, texts: Mapping[str, object]) -> str:
     """Without the salt, not even a right guess at an erased text can be confirmed."""
-    return sha256(salt.encode() + canonical(texts)).hexdigest()
+    return sha256(salt.encode() + canonical_json(texts)).hexdigest()
 
 
-class Tally:
+class ErasureHash:
     """The hash of the entries that one erasure covers. Add them in ascending order."""
 
     def __init__(self) -> None:

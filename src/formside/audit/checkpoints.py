@@ -12,13 +12,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from msgspec import structs
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, and_, exists, insert, select, update
 
-from formside.audit import chain, log, staff
-from formside.audit.log import Head, heads
-from formside.audit.staff import Actor
+from formside.audit import admin_log, chain, log
+from formside.audit.admin_log import Actor
+from formside.audit.log import LogHead, heads
 from formside.db import Timestamp, metadata, now, workspace_column
 from formside.i18n import _
-from formside.problems import Fault, Invalid
-from formside.shapes import Shape
+from formside.problems import FieldError, Invalid
+from formside.serialization import JsonStruct
 from formside.vault import Vault
 
 Keys = Mapping[str, Ed25519PublicKey]  # by id
@@ -26,7 +26,7 @@ Keys = Mapping[str, Ed25519PublicKey]  # by id
 _PEM_END = b"-----END PUBLIC KEY-----"
 
 
-class Checkpoint(Shape, frozen=True, kw_only=True, omit_defaults=True):
+class Checkpoint(JsonStruct, frozen=True, kw_only=True, omit_defaults=True):
     v: int
     kind: Literal["checkpoint"]
     workspace: str
@@ -39,7 +39,7 @@ class Checkpoint(Shape, frozen=True, kw_only=True, omit_defaults=True):
     signature: str | None = None
 
 
-class Key(NamedTuple):
+class SigningKey(NamedTuple):
     id: str
     created: datetime
     is_current: bool
@@ -66,41 +66,43 @@ keys = Table(
 
 def sign(connection: Connection, vault: Vault, workspace: str) -> str:
     """The checkpoint of the log as it is now, as JSON."""
-    head = log.head(connection, workspace, lock=True)
+    head = log.get_head(connection, workspace, lock=True)
     stored = select(checkpoints.c.checkpoint).filter_by(workspace=workspace, sequence=head.sequence)
-    return connection.scalar(stored) or _store(connection, workspace, head, signer(connection, vault, workspace))
+    return connection.scalar(stored) or _store(
+        connection, workspace, head, load_signing_key(connection, vault, workspace)
+    )
 
 
-def unsigned(connection: Connection) -> list[str]:
+def list_unsigned_workspaces(connection: Connection) -> list[str]:
     """The workspaces with entries after their last checkpoint."""
     at_head = and_(checkpoints.c.workspace == heads.c.workspace, checkpoints.c.sequence == heads.c.sequence)
     return list(connection.scalars(select(heads.c.workspace).where(heads.c.sequence > 0, ~exists().where(at_head))))
 
 
-def rotate(connection: Connection, vault: Vault, actor: Actor) -> None:
+def rotate_key(connection: Connection, vault: Vault, actor: Actor) -> None:
     """The old key's last signature names the new one, so whoever trusts the old can follow."""
-    log.head(connection, actor.workspace, lock=True)
-    old = signer(connection, vault, actor.workspace)
+    log.get_head(connection, actor.workspace, lock=True)
+    old = load_signing_key(connection, vault, actor.workspace)
     connection.execute(update(keys).filter_by(workspace=actor.workspace).values(sealed_private=None))
-    new = signer(connection, vault, actor.workspace).public_key()
-    staff.did(connection, actor, "signing-key.rotated", key_id(new))
-    _store(connection, actor.workspace, log.head(connection, actor.workspace), old, next_key=_written(new))
+    new = load_signing_key(connection, vault, actor.workspace).public_key()
+    admin_log.record_admin_action(connection, actor, "signing-key.rotated", key_id(new))
+    _store(connection, actor.workspace, log.get_head(connection, actor.workspace), old, next_key=_written(new))
 
 
-def signer(connection: Connection, vault: Vault, workspace: str) -> Ed25519PrivateKey:
+def load_signing_key(connection: Connection, vault: Vault, workspace: str) -> Ed25519PrivateKey:
     """The current key. The first is made when it is first needed, with the log's head locked."""
     current = select(keys.c.sealed_private).filter_by(workspace=workspace).where(keys.c.sealed_private.is_not(None))
     if sealed := connection.scalar(current):
-        return Ed25519PrivateKey.from_private_bytes(b64decode(vault.unseal(sealed)))
+        return Ed25519PrivateKey.from_private_bytes(b64decode(vault.decrypt(sealed)))
     key = Ed25519PrivateKey.generate()
     row = {"workspace": workspace, "id": key_id(key.public_key()), "created": now()}
-    row["sealed_public"] = vault.seal(_written(key.public_key()))
-    row["sealed_private"] = vault.seal(b64encode(key.private_bytes_raw()).decode())
+    row["sealed_public"] = vault.encrypt(_written(key.public_key()))
+    row["sealed_private"] = vault.encrypt(b64encode(key.private_bytes_raw()).decode())
     connection.execute(insert(keys), row)
     return key
 
 
-def signed(key: Ed25519PrivateKey, workspace: str, head: Head, **more: str | int) -> bytes:
+def sign_checkpoint(key: Ed25519PrivateKey, workspace: str, head: LogHead, **more: str | int) -> bytes:
     checkpoint = Checkpoint(
         v=chain.VERSION,
         kind="checkpoint",
@@ -111,35 +113,35 @@ def signed(key: Ed25519PrivateKey, workspace: str, head: Head, **more: str | int
         key_id=key_id(key.public_key()),
     )
     checkpoint = structs.replace(checkpoint, **more)
-    signature = b64encode(key.sign(chain.canonical(checkpoint))).decode()
-    return chain.canonical(structs.replace(checkpoint, signature=signature))
+    signature = b64encode(key.sign(chain.canonical_json(checkpoint))).decode()
+    return chain.canonical_json(structs.replace(checkpoint, signature=signature))
 
 
-def is_signed(plain: Mapping[str, object], key: Ed25519PublicKey) -> bool:
+def has_valid_signature(plain: Mapping[str, object], key: Ed25519PublicKey) -> bool:
     """Of a checkpoint just as it was read, so that nothing in it goes unchecked."""
     written = str(plain.get("signature"))
     try:
         signature = b64decode(written)
-        key.verify(signature, chain.canonical({name: each for name, each in plain.items() if name != "signature"}))
+        key.verify(signature, chain.canonical_json({name: each for name, each in plain.items() if name != "signature"}))
     except (InvalidSignature, ValueError):
         return False
     return b64encode(signature).decode() == written  # Base64 has spare bits, and other spellings decode alike
 
 
-def listed(connection: Connection, workspace: str) -> list[Key]:
+def list_keys(connection: Connection, workspace: str) -> list[SigningKey]:
     """Newest first."""
     rows = connection.execute(select(keys).filter_by(workspace=workspace).order_by(keys.c.created.desc()))
-    return [Key(row.id, row.created, row.sealed_private is not None) for row in rows]
+    return [SigningKey(row.id, row.created, row.sealed_private is not None) for row in rows]
 
 
-def trusted(connection: Connection, vault: Vault, workspace: str | None = None) -> Keys:
+def load_public_keys(connection: Connection, vault: Vault, workspace: str | None = None) -> Keys:
     """The public keys of a workspace, or of all, oldest first."""
     query = select(keys.c.sealed_public).filter_by(**{"workspace": workspace} if workspace else {})
     sealed = connection.scalars(query.order_by(keys.c.created))
-    return _by_id(read_key(vault.unseal(each)) for each in sealed if vault.is_ours(each))
+    return _by_id(decode_public_key(vault.decrypt(each)) for each in sealed if vault.can_decrypt(each))
 
 
-def as_pem(public: Keys) -> bytes:
+def to_pem(public: Keys) -> bytes:
     spki = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
     return b"".join(key.public_bytes(*spki) for key in public.values())
 
@@ -152,14 +154,14 @@ def from_pem(content: bytes) -> Keys:
         found = []
     if ours := _by_id(key for key in found if isinstance(key, Ed25519PublicKey)):
         return ours
-    raise Invalid(Fault("key", _("This is not an Ed25519 public key in PEM.")))
+    raise Invalid(FieldError("key", _("This is not an Ed25519 public key in PEM.")))
 
 
 def key_id(key: Ed25519PublicKey) -> str:
     return sha256(key.public_bytes_raw()).hexdigest()[:16]
 
 
-def read_key(written: str) -> Ed25519PublicKey:
+def decode_public_key(written: str) -> Ed25519PublicKey:
     return Ed25519PublicKey.from_public_bytes(b64decode(written))
 
 
@@ -171,7 +173,7 @@ def _by_id(found: Iterator[Ed25519PublicKey]) -> Keys:
     return {key_id(key): key for key in found}
 
 
-def _store(connection: Connection, workspace: str, head: Head, key: Ed25519PrivateKey, **more: str) -> str:
-    checkpoint = signed(key, workspace, head, **more).decode()
+def _store(connection: Connection, workspace: str, head: LogHead, key: Ed25519PrivateKey, **more: str) -> str:
+    checkpoint = sign_checkpoint(key, workspace, head, **more).decode()
     connection.execute(insert(checkpoints).values(workspace=workspace, sequence=head.sequence, checkpoint=checkpoint))
     return checkpoint

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Row, select
 
-from formside.audit import chain, checkpoints, log, staff
+from formside.audit import admin_log, chain, checkpoints, log
+from formside.audit.admin_log import Actor
 from formside.audit.log import entries
-from formside.audit.staff import Actor
 from formside.db import Database
 from formside.vault import Vault
 
@@ -19,29 +19,29 @@ _FETCH = 200
 _CHUNK = 100_000
 
 
-def whole(db: Database, vault: Vault, actor: Actor) -> Iterator[bytes]:
+def export_log(db: Database, vault: Vault, actor: Actor) -> Iterator[bytes]:
     """Records the export at once. The chunks are read as they are asked for, all as of one moment."""
     workspace = actor.workspace
     with db.writing() as connection:
-        staff.accessed(connection, actor, "log.exported")
+        admin_log.record_access(connection, actor, "log.exported")
         checkpoints.sign(connection, vault, workspace)
 
     def chunks() -> Iterator[bytes]:
         with db.reading() as connection:
             chunk, count = bytearray(), 0
-            for row in rows(connection, workspace):
-                chunk += chain.canonical(line(row)) + b"\n"
+            for row in iter_rows(connection, workspace):
+                chunk += chain.canonical_json(to_export_line(row)) + b"\n"
                 count += 1
                 if len(chunk) > _CHUNK:
                     yield bytes(chunk)
                     chunk.clear()
-            key, head = checkpoints.signer(connection, vault, workspace), log.head(connection, workspace)
-        yield bytes(chunk) + checkpoints.signed(key, workspace, head, lines=count) + b"\n"
+            key, head = checkpoints.load_signing_key(connection, vault, workspace), log.get_head(connection, workspace)
+        yield bytes(chunk) + checkpoints.sign_checkpoint(key, workspace, head, lines=count) + b"\n"
 
     return chunks()
 
 
-def rows(connection: Connection, workspace: str) -> Iterator[AnyRow]:
+def iter_rows(connection: Connection, workspace: str) -> Iterator[AnyRow]:
     """The entries, and after each its checkpoint if it has one."""
     streams = (
         connection.execute(
@@ -56,7 +56,7 @@ def is_entry(row: AnyRow) -> bool:
     return len(row) == len(entries.c)
 
 
-def line(row: AnyRow) -> dict[str, Any]:
+def to_export_line(row: AnyRow) -> dict[str, Any]:
     if not is_entry(row):
         return _decoded(row.checkpoint)
     _workspace, _sequence, _time, _reference, entry, hash, erased_by, salt, text, details = row  # quicker than by name

@@ -25,8 +25,8 @@ from sqlalchemy import (
 
 from formside.audit import log
 from formside.audit.log import RETRIED, Entry, entries, heads
-from formside.db import add_missing, locked, metadata, workspace_column
-from formside.db.word_index import words_of
+from formside.db import for_update, insert_missing, metadata, workspace_column
+from formside.db.word_index import split_words
 
 BATCH = 200
 MAX_INDEXED = 200_000  # characters of the different words of one entry or turn
@@ -36,7 +36,7 @@ _SEQUENCE_BITS = 40
 _Id = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER makes it SQLite's rowid
 
 
-class Turn(Struct, kw_only=True):
+class IndexedTurn(Struct, kw_only=True):
     """A prompt and all that followed from it. Its id is the prompt's."""
 
     id: int
@@ -98,54 +98,56 @@ choices = Table(
 BRIEF = select(*(column for column in entries.c if column is not entries.c.details))  # details can be long
 
 
-def begin(connection: Connection, workspace: str) -> None:
+def initialize(connection: Connection, workspace: str) -> None:
     last = connection.scalar(select(positions.c.number).order_by(positions.c.number.desc()).limit(1)) or 0
     connection.execute(insert(positions).values(number=last + 1, workspace=workspace, sequence=0))
 
 
-def base(connection: Connection, workspace: str) -> int:
+def get_id_offset(connection: Connection, workspace: str) -> int:
     """An entry's id is this plus its sequence."""
     number: int = connection.execute(select(positions.c.number).filter_by(workspace=workspace)).scalar_one()
     return number << _SEQUENCE_BITS
 
 
-def facet(name: str, value: str) -> str:
+def facet_term(name: str, value: str) -> str:
     return _FACET + sha256(f"{name}={value}".encode()).hexdigest()[:16]
 
 
-def behind(connection: Connection) -> list[str]:
+def list_lagging_workspaces(connection: Connection) -> list[str]:
     """The workspaces with entries that are not in the index yet."""
     query = select(heads.c.workspace).join(positions, positions.c.workspace == heads.c.workspace)
     return list(connection.scalars(query.where(positions.c.sequence < heads.c.sequence)))
 
 
-def advance(connection: Connection, workspace: str, batch: int = BATCH) -> bool:
+def index_next_batch(connection: Connection, workspace: str, batch: int = BATCH) -> bool:
     """Take in the next entries, and say whether more may be waiting."""
     first, position = _lock(connection, workspace)
     waiting = BRIEF.where(entries.c.workspace == workspace, entries.c.sequence.between(position + 1, position + batch))
-    new = [log.read(row) for row in connection.execute(waiting.order_by(entries.c.sequence))]
+    new = [log.read_entry(row) for row in connection.execute(waiting.order_by(entries.c.sequence))]
     if not new:
         return False
     conversations = _turns_of(connection, first, {entry.reference for entry in new if entry.reference})
     rows, touched = [], {}
     for entry in new:
-        words = words_of(" ".join(filter(None, [entry.action, entry.target, entry.actor, entry.tool, entry.text])))
+        words = split_words(" ".join(filter(None, [entry.action, entry.target, entry.actor, entry.tool, entry.text])))
         if turn := _turn_for(entry, first, conversations):
             _fold(turn, entry, words)
             touched[turn.id] = turn
-        facets = [facet(*each) for each in _entry_facets(entry)]
+        facets = [facet_term(*each) for each in _entry_facets(entry)]
         rows.append({"id": first + entry.sequence, "turn": turn and turn.id, "words": _joined(facets, words)})
 
     _insert(connection, entry_words, rows)
     _insert(connection, turns, [structs.asdict(turn) for turn in touched.values() if turn.id > first + position])
     _update(connection, turns, [structs.asdict(turn) for turn in touched.values() if turn.id <= first + position])
     seen = {(name, value) for entry in new for name in LISTED if (value := getattr(entry, name))}
-    add_missing(connection, choices, [{"workspace": workspace, "facet": name, "value": value} for name, value in seen])
+    insert_missing(
+        connection, choices, [{"workspace": workspace, "facet": name, "value": value} for name, value in seen]
+    )
     connection.execute(update(positions).filter_by(workspace=workspace).values(sequence=new[-1].sequence))
     return len(new) == batch
 
 
-def forget(connection: Connection, workspace: str, sequences: Sequence[int]) -> None:
+def remove_words(connection: Connection, workspace: str, sequences: Sequence[int]) -> None:
     """Drop the words of these entries and of their turns. The facets stay, as the facts in the log do."""
     first, _position = _lock(connection, workspace)
     ids = [first + sequence for sequence in sequences]
@@ -157,29 +159,29 @@ def forget(connection: Connection, workspace: str, sequences: Sequence[int]) -> 
 
 def _lock(connection: Connection, workspace: str) -> tuple[int, int]:
     """After the log's head, if both are needed."""
-    row = connection.execute(locked(select(positions).filter_by(workspace=workspace))).one()
+    row = connection.execute(for_update(select(positions).filter_by(workspace=workspace))).one()
     return row.number << _SEQUENCE_BITS, row.sequence
 
 
-def _turns_of(connection: Connection, first: int, references: set[str]) -> dict[str, list[Turn]]:
-    found: dict[str, list[Turn]] = {reference: [] for reference in references}
+def _turns_of(connection: Connection, first: int, references: set[str]) -> dict[str, list[IndexedTurn]]:
+    found: dict[str, list[IndexedTurn]] = {reference: [] for reference in references}
     for row in connection.execute(select(turns).where(turns.c.reference.in_(references)).order_by(turns.c.id)):
         if row.id >> _SEQUENCE_BITS == first >> _SEQUENCE_BITS:
-            found[row.reference].append(Turn(**row._asdict()))
+            found[row.reference].append(IndexedTurn(**row._asdict()))
     return found
 
 
-def _turn_for(entry: Entry, first: int, conversations: dict[str, list[Turn]]) -> Turn | None:
+def _turn_for(entry: Entry, first: int, conversations: dict[str, list[IndexedTurn]]) -> IndexedTurn | None:
     if not entry.reference:
         return None
     earlier = conversations[entry.reference]
     if entry.kind == "prompt":
         day = entry.time.toordinal()
-        earlier.append(Turn(id=first + entry.sequence, reference=entry.reference, number=entry.turn, day=day))
+        earlier.append(IndexedTurn(id=first + entry.sequence, reference=entry.reference, number=entry.turn, day=day))
     return next((turn for turn in reversed(earlier) if entry.turn in (None, turn.number)), None)
 
 
-def _fold(turn: Turn, entry: Entry, new_words: list[str]) -> None:
+def _fold(turn: IndexedTurn, entry: Entry, new_words: list[str]) -> None:
     facets, words = _parted(turn.words)
     if entry.usage:
         turn.tokens += entry.usage.input_tokens + entry.usage.output_tokens
@@ -193,9 +195,9 @@ def _fold(turn: Turn, entry: Entry, new_words: list[str]) -> None:
             turn.tools += 1
             turn.is_denied |= outcome == "denied"
         case "feedback", rating:
-            facets = [each for each in facets if each != facet("feedback", turn.feedback or "")]
+            facets = [each for each in facets if each != facet_term("feedback", turn.feedback or "")]
             turn.feedback = rating
-    turn.words = _joined([*facets, *(facet(*each) for each in _turn_facets(entry))], [*words, *new_words])
+    turn.words = _joined([*facets, *(facet_term(*each) for each in _turn_facets(entry))], [*words, *new_words])
 
 
 def _turn_facets(entry: Entry) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sqlalchemy import Column, ColumnElement, Connection, Index, Select, Table, Text, delete, select
 
-from formside.db import add_missing, metadata, workspace_column
+from formside.db import insert_missing, metadata, workspace_column
 
 Kind = Literal["user", "case", "submission"]
 
@@ -27,7 +27,7 @@ def add(connection: Connection, workspace: str, reference: str, *, user: str, ca
     """With each audited prompt: its user's id, and the ref of the case that it is about."""
     keys = {"user": user, "case": case}
     rows = [{"workspace": workspace, "reference": reference, "kind": kind, "key": key} for kind, key in keys.items()]
-    add_missing(connection, links, [row for row in rows if row["key"]])
+    insert_missing(connection, links, [row for row in rows if row["key"]])
 
 
 def add_submission(connection: Connection, workspace: str, submission: str, references: Iterable[str]) -> None:
@@ -35,14 +35,14 @@ def add_submission(connection: Connection, workspace: str, submission: str, refe
     if held := list(references):
         audited = select(links.c.reference).filter_by(workspace=workspace).where(links.c.reference.in_(held))
         row = {"workspace": workspace, "kind": "submission", "key": submission}
-        add_missing(connection, links, [row | {"reference": each} for each in set(connection.scalars(audited))])
+        insert_missing(connection, links, [row | {"reference": each} for each in set(connection.scalars(audited))])
 
 
-def references(workspace: str, kind: Kind, key: str) -> Select[str]:
+def select_references(workspace: str, kind: Kind, key: str) -> Select[str]:
     return select(links.c.reference).filter_by(workspace=workspace, kind=kind, key=key).correlate(None)
 
 
-def user_of(connection: Connection, workspace: str, reference: str) -> str | None:
+def find_user_id(connection: Connection, workspace: str, reference: str) -> str | None:
     query = select(links.c.key).filter_by(workspace=workspace, reference=reference, kind="user")
     found: str | None = connection.scalar(query)
     return found

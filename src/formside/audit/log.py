@@ -12,9 +12,10 @@ import msgspec
 from msgspec import Struct, structs
 from sqlalchemy import BigInteger, Column, Connection, Index, Row, Table, Text, bindparam, insert, select, update
 
+from formside import storable
 from formside.audit import chain, masking
-from formside.db import Timestamp, locked, metadata, now, workspace_column
-from formside.shapes import Shape
+from formside.db import Timestamp, for_update, metadata, now, workspace_column
+from formside.serialization import JsonStruct
 
 ChatKind = Literal["prompt", "response", "tool", "approval", "proposal", "feedback"]
 StaffKind = Literal["config", "access", "erasure"]
@@ -22,13 +23,13 @@ RETRIED = "retried"  # the outcome of a call that was made again
 MAX_NAME = 200  # a provider or a model can make up the name of a model or a tool
 
 
-class Usage(Shape, frozen=True):
+class Usage(JsonStruct, frozen=True):
     input_tokens: int
     output_tokens: int
     estimated: bool = False
 
 
-class Subject(Shape, frozen=True, kw_only=True, omit_defaults=True):
+class AuditSubject(JsonStruct, frozen=True, kw_only=True, omit_defaults=True):
     """What all the entries of one run share. A chat is either a form's control, or is with an agent."""
 
     form: str | None = None
@@ -41,7 +42,7 @@ class Subject(Shape, frozen=True, kw_only=True, omit_defaults=True):
     model: str | None = None
 
 
-class Entry(Subject, frozen=True, kw_only=True, omit_defaults=True):
+class Entry(AuditSubject, frozen=True, kw_only=True, omit_defaults=True):
     v: int
     sequence: int
     time: datetime
@@ -67,7 +68,7 @@ class Entry(Subject, frozen=True, kw_only=True, omit_defaults=True):
     erased_by: int | None = None
 
 
-class Note(Struct, frozen=True):
+class ChatRecord(Struct, frozen=True):
     """Something that happened in a chat, with its texts not yet masked."""
 
     kind: ChatKind
@@ -83,15 +84,15 @@ class Note(Struct, frozen=True):
     first_word_milliseconds: int | None = None
 
 
-class Audited(Struct, frozen=True):
+class AuditContext(Struct, frozen=True):
     """What it takes to write a run's entries, kept with the run in case another server must end it."""
 
     workspace: str
-    subject: Subject
+    subject: AuditSubject
     known: dict[str, str]
 
 
-class Head(NamedTuple):
+class LogHead(NamedTuple):
     sequence: int
     hash: str
     time: datetime
@@ -124,21 +125,21 @@ entries = Table(
 )
 
 _HEAD = select(heads.c.sequence, heads.c.hash, heads.c.time).where(heads.c.workspace == bindparam("key"))
-_LOCKED_HEAD = locked(_HEAD)
+_LOCKED_HEAD = for_update(_HEAD)
 _ADD = insert(entries)
 _ADVANCE = update(heads).where(heads.c.workspace == bindparam("key"))
 _entry_decoder = msgspec.json.Decoder(Entry)
 
 
-def begin(connection: Connection, workspace: str) -> None:
+def initialize(connection: Connection, workspace: str) -> None:
     connection.execute(insert(heads).values(workspace=workspace, sequence=0, hash=chain.GENESIS, time=now()))
 
 
-def head(connection: Connection, workspace: str, *, lock: bool = False) -> Head:
-    return Head(*connection.execute(_LOCKED_HEAD if lock else _HEAD, {"key": workspace}).one())
+def get_head(connection: Connection, workspace: str, *, lock: bool = False) -> LogHead:
+    return LogHead(*connection.execute(_LOCKED_HEAD if lock else _HEAD, {"key": workspace}).one())
 
 
-def record(connection: Connection, audited: Audited, note: Note) -> None:
+def record(connection: Connection, audited: AuditContext, note: ChatRecord) -> None:
     facts = {name: value for name, value in structs.asdict(note).items() if value is not None}
     facts["text"] = note.text and masking.mask(note.text, audited.known)
     facts["details"] = {name: masking.mask(text, audited.known) for name, text in note.details.items()}
@@ -147,42 +148,42 @@ def record(connection: Connection, audited: Audited, note: Note) -> None:
 
 def append(connection: Connection, workspace: str, **facts: Any) -> int:
     """Add an entry with these fields, and give its number. The head stays locked until the transaction ends."""
-    row = following(head(connection, workspace, lock=True), now(), **facts)
+    row = build_next_row(get_head(connection, workspace, lock=True), now(), **facts)
     connection.execute(_ADD, {"workspace": workspace, **row})
-    connection.execute(_ADVANCE, {"key": workspace, **{name: row[name] for name in Head._fields}})
+    connection.execute(_ADVANCE, {"key": workspace, **{name: row[name] for name in LogHead._fields}})
     return int(row["sequence"])
 
 
-def following(
-    last: Head, time: datetime, text: str | None = None, details: Mapping[str, str] = {}, **facts: Any
+def build_next_row(
+    last: LogHead, time: datetime, text: str | None = None, details: Mapping[str, str] = {}, **facts: Any
 ) -> dict[str, Any]:
     """The row of the next entry. Its time never goes back, so a span of time is a span of entries."""
-    texts: dict[str, Any] = {"text": _storable(text)} if text else {}
+    texts: dict[str, Any] = {"text": storable.clean_text(text)} if text else {}
     if details:
-        texts["details"] = {name: _storable(each) for name, each in details.items()}
+        texts["details"] = {name: storable.clean_text(each) for name, each in details.items()}
     salt = secrets.token_hex(16) if texts else None
-    facts |= {name: _storable(fact[:MAX_NAME]) for name, fact in facts.items() if isinstance(fact, str)}
+    facts |= {name: storable.clean_text(fact[:MAX_NAME]) for name, fact in facts.items() if isinstance(fact, str)}
     entry = Entry(
         **facts,
         v=chain.VERSION,
         sequence=last.sequence + 1,
         time=max(time, last.time),
-        text_hash=salt and chain.text_hash(salt, texts),
+        text_hash=salt and chain.hash_texts(salt, texts),
     )
-    hashed = chain.canonical(entry)
+    hashed = chain.canonical_json(entry)
     return {
         "sequence": entry.sequence,
         "time": entry.time,
         "reference": entry.reference,
         "entry": hashed.decode(),
-        "hash": chain.link(last.hash, hashed),
+        "hash": chain.hash_entry(last.hash, hashed),
         "salt": salt,
         "text": texts.get("text"),
-        "details": chain.canonical(texts["details"]).decode() if details else None,
+        "details": chain.canonical_json(texts["details"]).decode() if details else None,
     }
 
 
-def read(row: Row[*tuple[Any, ...]]) -> Entry:
+def read_entry(row: Row[*tuple[Any, ...]]) -> Entry:
     """From a row of `entries`, which may lack `details`. A damaged one must not keep auditors from the rest."""
     details = row._mapping.get("details")
     try:
@@ -190,7 +191,3 @@ def read(row: Row[*tuple[Any, ...]]) -> Entry:
         return structs.replace(_entry_decoder.decode(row.entry), **beside)
     except msgspec.DecodeError:
         return Entry(v=chain.VERSION, sequence=row.sequence, time=row.time, kind="config", action="entry.damaged")
-
-
-def _storable(text: str) -> str:
-    return text.replace("\0", "\ufffd")

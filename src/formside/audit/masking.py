@@ -7,8 +7,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
-from formside.audit import patterns
-from formside.audit.patterns import Span
+from formside.audit import pii_patterns
+from formside.audit.pii_patterns import PiiSpan
 
 NAME = "NAME"
 
@@ -21,7 +21,7 @@ _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\u
 def mask(text: str, known: Mapping[str, str]) -> str:
     """Replace each identifier with its label in brackets. `known` maps more of them to their labels."""
     plain = _plain(text)
-    spans = [*_known(text, plain, known), *patterns.found_in(plain)]
+    spans = [*_known(text, plain, known), *pii_patterns.find_identifiers(plain)]
     parts, position = [], 0
     for start, end, label in sorted(spans, key=lambda span: (span.start, -span.end)):
         if start >= position:
@@ -38,7 +38,7 @@ def _plain(text: str) -> str:
     return _UNSPACED_SCRIPT.sub("、", _ODD_DASH.sub("-", _ODD_SPACE.sub(" ", text)))
 
 
-def _known(text: str, plain: str, known: Mapping[str, str]) -> Iterator[Span]:
+def _known(text: str, plain: str, known: Mapping[str, str]) -> Iterator[PiiSpan]:
     """As whole words in any letter case. A name's words count singly too, but only as written: Will, and not will."""
     folded = _folded(text) if known else ""
     for secret, label in known.items():
@@ -61,10 +61,10 @@ def _folded(text: str) -> str:
     return text.replace("İ", "I").lower().replace("ς", "σ").replace("\u00a0", " ")
 
 
-def _whole_words(text: str, plain: str, secret: str, label: str) -> Iterator[Span]:
+def _whole_words(text: str, plain: str, secret: str, label: str) -> Iterator[PiiSpan]:
     end = 0
     while (start := text.find(secret, end)) >= 0:
         end = start + len(secret)
         goes_on_before = plain[start - 1 : start].isalnum() and plain[start].isalnum()
         if not (goes_on_before or (plain[end : end + 1].isalnum() and plain[end - 1].isalnum())):
-            yield Span(start, end, label)
+            yield PiiSpan(start, end, label)

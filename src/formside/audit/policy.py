@@ -6,22 +6,22 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from sqlalchemy import BigInteger, Column, Connection, Table, insert, select, update
 
-from formside.audit import staff
-from formside.audit.staff import Actor
-from formside.db import Json, locked, metadata, workspace_column
-from formside.shapes import Shape
+from formside.audit import admin_log
+from formside.audit.admin_log import Actor
+from formside.db import Json, for_update, metadata, workspace_column
+from formside.serialization import JsonStruct
 
 Days = Annotated[int, Meta(ge=1, le=36_500)]
 
 
-class Retention(Shape, frozen=True):
+class Retention(JsonStruct, frozen=True):
     """Without a number, for ever."""
 
     audit_days: Days | None = None
     conversation_days: Days | None = None
 
 
-class Verified(Struct, frozen=True):
+class LastVerification(Struct, frozen=True):
     time: datetime
     sequence: int
     flaw: str | None = None
@@ -33,33 +33,33 @@ policies = Table(
     workspace_column(primary_key=True),
     Column("retention", Json(Retention), nullable=False),
     Column("expired", BigInteger, nullable=False),  # the last entry that retention has dealt with
-    Column("verified", Json(Verified)),
+    Column("verified", Json(LastVerification)),
 )
 
 
-def begin(connection: Connection, workspace: str) -> None:
+def initialize(connection: Connection, workspace: str) -> None:
     connection.execute(insert(policies).values(workspace=workspace, retention=Retention(), expired=0))
 
 
-def retention(connection: Connection, workspace: str) -> Retention:
+def get_retention(connection: Connection, workspace: str) -> Retention:
     found: Retention = connection.execute(select(policies.c.retention).filter_by(workspace=workspace)).scalar_one()
     return found
 
 
 def set_retention(connection: Connection, actor: Actor, wanted: Retention) -> None:
-    if wanted != retention(connection, actor.workspace):
+    if wanted != get_retention(connection, actor.workspace):
         change(connection, actor.workspace, retention=wanted)
         periods = f"auditDays: {wanted.audit_days or '∞'}, conversationDays: {wanted.conversation_days or '∞'}"
-        staff.did(connection, actor, "retention.changed", text=periods)
+        admin_log.record_admin_action(connection, actor, "retention.changed", text=periods)
 
 
-def expired(connection: Connection, workspace: str) -> int:
+def get_expired_sequence(connection: Connection, workspace: str) -> int:
     """Locks the row, which comes before the log's head."""
-    return int(connection.execute(locked(select(policies.c.expired).filter_by(workspace=workspace))).scalar_one())
+    return int(connection.execute(for_update(select(policies.c.expired).filter_by(workspace=workspace))).scalar_one())
 
 
-def verified(connection: Connection, workspace: str) -> Verified | None:
-    found: Verified | None = connection.scalar(select(policies.c.verified).filter_by(workspace=workspace))
+def get_last_verification(connection: Connection, workspace: str) -> LastVerification | None:
+    found: LastVerification | None = connection.scalar(select(policies.c.verified).filter_by(workspace=workspace))
     return found
 
 

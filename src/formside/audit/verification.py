@@ -9,35 +9,37 @@ from typing import IO, Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection, select
 
-from formside import shapes
+from formside import serialization
 from formside.audit import chain, checkpoints, export, log
 from formside.audit.checkpoints import Checkpoint, Keys
 from formside.audit.log import entries
 from formside.i18n import _
-from formside.problems import Fault, Invalid, Problem
+from formside.problems import FieldError, Invalid, Problem
 
 MAX_LINE = 64_000_000
 MAX_SMALL_FILE = 1_000_000  # a key or a checkpoint
 
-Line = dict[str, Any]
+ExportLine = dict[str, Any]
 
 
-class Flaw(Problem):
+class VerificationError(Problem):
     code = "not_verified"
 
 
-class Proof(NamedTuple):
+class VerificationResult(NamedTuple):
     sequence: int
     last: Checkpoint | None
 
 
 class _Erasure(NamedTuple):
     first: int
-    tally: chain.Tally
+    tally: chain.ErasureHash
 
 
 class _Verifier:
-    def __init__(self, keys: Keys, witness: Line | None = None, sequence: int = 0, hash: str = chain.GENESIS) -> None:
+    def __init__(
+        self, keys: Keys, witness: ExportLine | None = None, sequence: int = 0, hash: str = chain.GENESIS
+    ) -> None:
         self._keys = dict(keys)
         self._retired: set[str] = set()
         self._witness = witness
@@ -46,9 +48,11 @@ class _Verifier:
         self.sequence, self.hash = sequence, hash
         self.last: Checkpoint | None = None
 
-    def take(self, line: Line) -> None:
+    def take(self, line: ExportLine) -> None:
         if self.last and self.last.lines is not None:
-            raise Flaw(_("Something was added after entry %(number)d, where the export ends.", number=self.sequence))
+            raise VerificationError(
+                _("Something was added after entry %(number)d, where the export ends.", number=self.sequence)
+            )
         if _is_newer(line):
             message = _(
                 "Entry %(number)d cannot be verified: the log has format %(found)d there, and this release reads "
@@ -57,36 +61,38 @@ class _Verifier:
                 found=line["v"],
                 known=chain.VERSION,
             )
-            raise Flaw(message)
+            raise VerificationError(message)
         if line.get("kind") == "checkpoint":
             self._checkpoint(line)
         else:
             self._entry(line)
 
-    def finish(self, workspace: str) -> Proof:
+    def finish(self, workspace: str) -> VerificationResult:
         for erasure in self._erasures.values():
             raise _unaccounted(erasure.first)
         if self._witness:
             if self._witness["workspace"] != workspace:
-                raise Flaw(_("The given checkpoint is of another workspace."))
+                raise VerificationError(_("The given checkpoint is of another workspace."))
             if self._witness["sequence"] > self.sequence:
                 message = _(
                     "Entry %(number)d is missing: the log was rolled back from entry %(signed)d or later.",
                     number=self.sequence + 1,
                     signed=self._witness["sequence"],
                 )
-                raise Flaw(message)
+                raise VerificationError(message)
             if not self._is_signed(self._witness):
-                raise Flaw(_("The given checkpoint is not signed by a key of this log."))
-        return Proof(self.sequence, self.last)
+                raise VerificationError(_("The given checkpoint is not signed by a key of this log."))
+        return VerificationResult(self.sequence, self.last)
 
-    def _entry(self, line: Line) -> None:
+    def _entry(self, line: ExportLine) -> None:
         number, found = self.sequence + 1, line.get("sequence")
         if found != number and isinstance(found, int):
-            raise Flaw(_("Entry %(number)d is missing: entry %(found)d is in its place.", number=number, found=found))
+            raise VerificationError(
+                _("Entry %(number)d is missing: entry %(found)d is in its place.", number=number, found=found)
+            )
         stated = line.pop("hash", None)
-        beside: Line = {name: line.pop(name) for name in ("text", "details", "salt", "erasedBy") if name in line}
-        self.sequence, self.hash = number, chain.link(self.hash, chain.canonical(line))
+        beside: ExportLine = {name: line.pop(name) for name in ("text", "details", "salt", "erasedBy") if name in line}
+        self.sequence, self.hash = number, chain.hash_entry(self.hash, chain.canonical_json(line))
         if stated != self.hash or found != number:
             raise _changed(number)
         self._texts(line.get("textHash"), beside)
@@ -95,67 +101,77 @@ class _Verifier:
         if erasure and "erasedHash" not in line:
             raise _unaccounted(erasure.first)
         if line.get("erasedHash") != (erasure and erasure.tally.hash) and self._is_from_the_start:
-            raise Flaw(_("Entry %(number)d erased other entries than those that now name it.", number=number))
+            raise VerificationError(
+                _("Entry %(number)d erased other entries than those that now name it.", number=number)
+            )
         if self._witness and self._witness["sequence"] == number and self._witness["hash"] != self.hash:
             message = _(
                 "Entry %(number)d is not the one in the given checkpoint. The log was rolled back or rewritten.",
                 number=number,
             )
-            raise Flaw(message)
+            raise VerificationError(message)
 
-    def _texts(self, text_hash: object, beside: Line) -> None:
+    def _texts(self, text_hash: object, beside: ExportLine) -> None:
         if text_hash is None:
             is_sound = not beside
         elif "salt" in beside:
             salt = beside.pop("salt")
-            is_sound = isinstance(salt, str) and chain.text_hash(salt, beside) == text_hash
+            is_sound = isinstance(salt, str) and chain.hash_texts(salt, beside) == text_hash
         else:
             erased_by = beside.pop("erasedBy", None)
             if beside or not (isinstance(erased_by, int) and erased_by > self.sequence):
                 raise _unaccounted(self.sequence)
-            self._erasures.setdefault(erased_by, _Erasure(self.sequence, chain.Tally())).tally.add(self.sequence)
+            self._erasures.setdefault(erased_by, _Erasure(self.sequence, chain.ErasureHash())).tally.add(self.sequence)
             return
         if not is_sound:
-            raise Flaw(_("The text of entry %(number)d has been changed.", number=self.sequence))
+            raise VerificationError(_("The text of entry %(number)d has been changed.", number=self.sequence))
 
-    def _checkpoint(self, line: Line) -> None:
+    def _checkpoint(self, line: ExportLine) -> None:
         if str(line.get("keyId")) not in self._keys:
-            raise Flaw(_("The checkpoint after entry %(number)d is signed by an unknown key.", number=self.sequence))
+            raise VerificationError(
+                _("The checkpoint after entry %(number)d is signed by an unknown key.", number=self.sequence)
+            )
         if not self._is_signed(line) or line["keyId"] in self._retired:
-            raise Flaw(_("The checkpoint after entry %(number)d has a false signature.", number=self.sequence))
-        checkpoint = shapes.parse(line, Checkpoint)
+            raise VerificationError(
+                _("The checkpoint after entry %(number)d has a false signature.", number=self.sequence)
+            )
+        checkpoint = serialization.parse(line, Checkpoint)
         if checkpoint.sequence > self.sequence:
-            raise Flaw(_("Entry %(number)d is missing.", number=self.sequence + 1))
+            raise VerificationError(_("Entry %(number)d is missing.", number=self.sequence + 1))
         is_repeated = self.last and checkpoint.sequence == self.last.sequence and checkpoint.lines is None
         is_foreign = self.last and checkpoint.workspace != self.last.workspace
         if checkpoint.sequence < self.sequence or is_repeated or is_foreign:
-            raise Flaw(_("The checkpoint after entry %(number)d is out of place.", number=self.sequence))
+            raise VerificationError(_("The checkpoint after entry %(number)d is out of place.", number=self.sequence))
         if checkpoint.hash != self.hash:
             first = self.last.sequence + 1 if self.last else 1
-            raise Flaw(_("Entries %(first)d to %(last)d are not as they were signed.", first=first, last=self.sequence))
+            raise VerificationError(
+                _("Entries %(first)d to %(last)d are not as they were signed.", first=first, last=self.sequence)
+            )
         if checkpoint.next_key:
-            key = checkpoints.read_key(checkpoint.next_key)
+            key = checkpoints.decode_public_key(checkpoint.next_key)
             self._keys[checkpoints.key_id(key)] = key
             self._retired.add(checkpoint.key_id)
         self.last = checkpoint
 
-    def _is_signed(self, line: Line) -> bool:
+    def _is_signed(self, line: ExportLine) -> bool:
         key = self._keys.get(line["keyId"])
-        return key is not None and checkpoints.is_signed(line, key)
+        return key is not None and checkpoints.has_valid_signature(line, key)
 
 
-def of_database(connection: Connection, workspace: str, keys: Keys, witness: Line | None = None) -> Proof:
+def verify_database(
+    connection: Connection, workspace: str, keys: Keys, witness: ExportLine | None = None
+) -> VerificationResult:
     verifier = _Verifier(keys, witness)
-    _take_rows(verifier, export.rows(connection, workspace))
-    head = log.head(connection, workspace)
+    _take_rows(verifier, export.iter_rows(connection, workspace))
+    head = log.get_head(connection, workspace)
     if head.sequence > verifier.sequence:
-        raise Flaw(_("Entry %(number)d is missing.", number=verifier.sequence + 1))
+        raise VerificationError(_("Entry %(number)d is missing.", number=verifier.sequence + 1))
     if (head.sequence, head.hash) != (verifier.sequence, verifier.hash):
         raise _changed(min(head.sequence + 1, verifier.sequence))
     return verifier.finish(workspace)
 
 
-def of_export(file: IO[bytes], keys: Keys, witness: Line | None = None) -> Proof:
+def verify_export(file: IO[bytes], keys: Keys, witness: ExportLine | None = None) -> VerificationResult:
     verifier, count = _Verifier(keys, witness), 0
     for position, raw in enumerate(iter(partial(file.readline, MAX_LINE), b""), 1):
         if raw := raw.removeprefix(b"\xef\xbb\xbf").strip():
@@ -165,22 +181,24 @@ def of_export(file: IO[bytes], keys: Keys, witness: Line | None = None) -> Proof
                     line=position,
                     number=verifier.sequence + 1,
                 )
-                raise Flaw(message)
+                raise VerificationError(message)
             verifier.take(line)
             count += 1
     if not verifier.last or verifier.last.lines is None:
-        raise Flaw(
+        raise VerificationError(
             _(
                 "The export is cut off after entry %(number)d: its closing checkpoint is missing.",
                 number=verifier.sequence,
             )
         )
     if verifier.last.lines != count - 1:
-        raise Flaw(_("A checkpoint before entry %(number)d was added or removed.", number=verifier.sequence + 1))
+        raise VerificationError(
+            _("A checkpoint before entry %(number)d was added or removed.", number=verifier.sequence + 1)
+        )
     return verifier.finish(verifier.last.workspace)
 
 
-def of_entries(connection: Connection, workspace: str, keys: Keys, sequences: list[int]) -> datetime | None:
+def verify_entries(connection: Connection, workspace: str, keys: Keys, sequences: list[int]) -> datetime | None:
     """Follow each of these entries to the next checkpoint. Gives the time of the last, or None if it is to come."""
     stored = checkpoints.checkpoints
     last: Checkpoint | None = None
@@ -197,21 +215,21 @@ def of_entries(connection: Connection, workspace: str, keys: Keys, sequences: li
             _take_rows(verifier, rows)
         if not checkpoint:
             return None
-        verifier.take(export.line(checkpoint))
+        verifier.take(export.to_export_line(checkpoint))
         last = verifier.last
     return last.time if last else None
 
 
-def read_witness(content: bytes) -> Line:
+def read_saved_checkpoint(content: bytes) -> ExportLine:
     """A checkpoint that was saved earlier, which the log must still hold."""
     try:
-        if not _is_newer(plain := shapes.read_json(content)):
-            shapes.parse(plain, Checkpoint)
+        if not _is_newer(plain := serialization.read_json(content)):
+            serialization.parse(plain, Checkpoint)
             return dict(plain)
         message = _("This checkpoint has format %(found)d, from a newer Formside: upgrade this one.", found=plain["v"])
     except Invalid:
         message = _("This is not a checkpoint.")
-    raise Invalid(Fault("checkpoint", message))
+    raise Invalid(FieldError("checkpoint", message))
 
 
 def _is_newer(line: object) -> bool:
@@ -220,7 +238,7 @@ def _is_newer(line: object) -> bool:
 
 def _take_rows(verifier: _Verifier, rows: Iterable[export.AnyRow]) -> None:
     for row in rows:
-        verifier.take(line := export.line(row))
+        verifier.take(line := export.to_export_line(row))
         # Searches go by these columns, so an entry could be hidden by changing one.
         if export.is_entry(row) and (row[1], msgspec.to_builtins(row[2]), row[3]) != (
             line["sequence"],
@@ -230,10 +248,10 @@ def _take_rows(verifier: _Verifier, rows: Iterable[export.AnyRow]) -> None:
             raise _changed(verifier.sequence)
 
 
-def _parsed(raw: bytes) -> Line | None:
+def _parsed(raw: bytes) -> ExportLine | None:
     try:
         line = msgspec.json.decode(raw, type=dict)
-        if chain.canonical(line) != raw:  # it may only be spaced otherwise
+        if chain.canonical_json(line) != raw:  # it may only be spaced otherwise
             json.loads(raw, object_pairs_hook=_refuse_repeats)
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None
@@ -246,9 +264,11 @@ def _refuse_repeats(pairs: list[tuple[str, object]]) -> None:
         raise ValueError
 
 
-def _changed(number: int) -> Flaw:
-    return Flaw(_("Entry %(number)d has been changed.", number=number))
+def _changed(number: int) -> VerificationError:
+    return VerificationError(_("Entry %(number)d has been changed.", number=number))
 
 
-def _unaccounted(number: int) -> Flaw:
-    return Flaw(_("The text of entry %(number)d was removed, and no erasure accounts for it.", number=number))
+def _unaccounted(number: int) -> VerificationError:
+    return VerificationError(
+        _("The text of entry %(number)d was removed, and no erasure accounts for it.", number=number)
+    )

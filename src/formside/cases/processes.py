@@ -5,20 +5,20 @@ from typing import Annotated
 from msgspec import Meta, structs
 from sqlalchemy import Column, Connection, Table, Text, delete, select
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
-from formside.audit import staff
-from formside.db import Json, Page, metadata, page_of, upsert, workspace_column
+from formside.audit import admin_log
+from formside.db import Json, ResultPage, metadata, paginate, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import NotFound
-from formside.shapes import Key, Line, Shape, Title
+from formside.serialization import JsonStruct, Key, ShortString, Title
 
 Description = Annotated[str, Meta(max_length=20_000)]
 
 
-class Process(Shape, frozen=True):
-    title: Line = ""
+class Process(JsonStruct, frozen=True):
+    title: ShortString = ""
     description: Description = ""
     activities: dict[Title, Description] = {}
     key: str = ""  # in replies; ignored in a request, so that a reply can be sent back
@@ -37,14 +37,14 @@ processes = Table(
 )
 
 
-def every(connection: Connection, workspace: str) -> dict[str, Process]:
+def list_all(connection: Connection, workspace: str) -> dict[str, Process]:
     rows = connection.execute(select(processes).filter_by(workspace=workspace).order_by(processes.c.key))
     return {row.key: row.process for row in rows}
 
 
-def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Process]:
+def list_page(connection: Connection, workspace: str, cursor: str | None) -> ResultPage[Process]:
     query = select(processes).filter_by(workspace=workspace)
-    return page_of(connection, query, lambda row: row.process, by=processes.c.key, cursor=cursor)
+    return paginate(connection, query, lambda row: row.process, by=processes.c.key, cursor=cursor)
 
 
 def find(connection: Connection, workspace: str, key: str | None) -> Process | None:
@@ -59,16 +59,16 @@ def get(connection: Connection, workspace: str, key: str) -> Process:
 
 
 def save(connection: Connection, user: User, key: str, process: Process, if_match: str | None = None) -> Process:
-    stored = structs.replace(process, key=shapes.parse(key, Key, "key"))
+    stored = structs.replace(process, key=serialization.parse(key, Key, "key"))
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace, key)
-    shapes.require_match(if_match, before)
+    serialization.require_etag_match(if_match, before)
     upsert(connection, processes, workspace=user.workspace, key=key, process=stored)
-    staff.changed(connection, user, "process", key, before, stored)
+    admin_log.record_change(connection, user, "process", key, before, stored)
     return stored
 
 
 def remove(connection: Connection, user: User, key: str) -> None:
     get(connection, user.workspace, key)
     connection.execute(delete(processes).filter_by(workspace=user.workspace, key=key))
-    staff.did(connection, user, "process.deleted", key)
+    admin_log.record_admin_action(connection, user, "process.deleted", key)

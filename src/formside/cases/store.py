@@ -7,20 +7,20 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, structs
 from sqlalchemy import Column, Connection, Select, Table, Text, UniqueConstraint, delete, insert, select
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.audit import staff
-from formside.db import Json, Page, metadata, new_id, owned_by, page_of, upsert, workspace_column
+from formside.audit import admin_log
+from formside.db import Json, ResultPage, metadata, new_id, owner_column, paginate, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import NotFound
-from formside.shapes import Key, Line, Shape, Title
+from formside.serialization import JsonStruct, Key, ShortString, Title
 
 Text100k = Annotated[str, Meta(max_length=100_000)]
 
 
-class Note(Shape, frozen=True):
+class Note(JsonStruct, frozen=True):
     at: datetime | None = None
     text: Text100k = ""
 
@@ -33,12 +33,12 @@ class Note(Shape, frozen=True):
 
 
 class Step(Note, frozen=True):
-    activity: Line = ""
+    activity: ShortString = ""
 
 
-class Case(Shape, frozen=True):
+class Case(JsonStruct, frozen=True):
     title: Title
-    status: Line | None = None
+    status: ShortString | None = None
     process: Key | None = None
     details: dict[Title, Any] = {}
     variables: dict[Title, Any] = {}
@@ -64,14 +64,14 @@ cases = Table(
 readers = Table(
     "case_readers",
     metadata,
-    owned_by("case_id", "cases.id", primary_key=True),
+    owner_column("case_id", "cases.id", primary_key=True),
     Column("group_key", Text, primary_key=True),  # not a foreign key: visitors have a group that no table lists
 )
 
 
-def page(connection: Connection, user: User, cursor: str | None, search: str | None = None) -> Page[Case]:
+def list_page(connection: Connection, user: User, cursor: str | None, search: str | None = None) -> ResultPage[Case]:
     words = (cases.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20])
-    return page_of(connection, _readable(user).where(*words), lambda row: row.stored, by=cases.c.key, cursor=cursor)
+    return paginate(connection, _readable(user).where(*words), lambda row: row.stored, by=cases.c.key, cursor=cursor)
 
 
 def find(connection: Connection, user: User, value: str, by: Literal["ref", "id"] = "ref") -> Case | None:
@@ -86,23 +86,23 @@ def get(connection: Connection, user: User, value: str, by: Literal["ref", "id"]
 
 
 def save(connection: Connection, user: User, ref: str, case: Case, if_match: str | None = None) -> Case:
-    shapes.parse(ref, Key, "key")
+    serialization.parse(ref, Key, "key")
     workspaces.lock(connection, user.workspace)
     before = find(connection, user, ref)
-    shapes.require_match(if_match, before)
+    serialization.require_etag_match(if_match, before)
     stored = structs.replace(case, id=before.id if before else new_id(), key=ref)
     words = f"{ref} {case.title} {case.status or ''}".lower()
     upsert(connection, cases, id=stored.id, workspace=user.workspace, key=ref, words=words, stored=stored)
     connection.execute(delete(readers).filter_by(case_id=stored.id))
     for group in set(case.readers):
         connection.execute(insert(readers).values(case_id=stored.id, group_key=group))
-    staff.changed(connection, user, "case", ref, before, stored)
+    admin_log.record_change(connection, user, "case", ref, before, stored)
     return stored
 
 
 def remove(connection: Connection, user: User, case: Case) -> None:
     connection.execute(delete(cases).filter_by(id=case.id))
-    staff.did(connection, user, "case.deleted", case.key)
+    admin_log.record_admin_action(connection, user, "case.deleted", case.key)
 
 
 def _readable(user: User) -> Select[*tuple[Any, ...]]:

@@ -28,28 +28,28 @@ from sqlalchemy import (
 
 from formside import markdown
 from formside.accounts.users import User
-from formside.audit.log import Audited
+from formside.audit.log import AuditContext
 from formside.chat.events import (
     Citation,
     Event,
     Feedback,
     Message,
-    Remark,
     RunStatus,
     Snapshot,
+    StatusMessage,
     ToolUse,
     answer_id,
     prompt_message,
 )
 from formside.chat.proposals.proposal import Proposal
-from formside.chat.steps import Step, Turn
-from formside.db import Json, Timestamp, metadata, new_id, now, owned_by
-from formside.forms.sheet import Values
+from formside.chat.turns import ToolStep, Turn
+from formside.db import Json, Timestamp, metadata, new_id, now, owner_column
+from formside.forms.runtime.evaluation import Values
 from formside.forms.store import forms
 from formside.i18n import _
 from formside.problems import NotFound
 from formside.providers.messages import Picture
-from formside.tools.offers import Selection
+from formside.tools.access import ToolSelection
 
 REPLAY_PAGE = 500
 _HISTORY_PAGE = 50
@@ -71,12 +71,12 @@ class Conversation(Struct, frozen=True):
     persists: bool
     first_values: Values
     personal: tuple[str, ...]  # the values marked so in any audited turn, since a later answer can repeat one
-    selection: Selection
+    selection: ToolSelection
     allowed: tuple[tuple[str, str], ...]  # each server and tool that the user has allowed for this conversation
     sequence: int
     active_run: str | None
 
-    def to_mask(self, user: User) -> dict[str, str]:
+    def values_to_mask(self, user: User) -> dict[str, str]:
         """What the audit log must not show, each with its label."""
         return dict.fromkeys(self.personal, "PERSONAL") | user.identifiers
 
@@ -85,11 +85,11 @@ conversations = Table(
     "conversations",
     metadata,
     Column("id", Text, primary_key=True),
-    owned_by("user_id", "users.id", index=True),
-    owned_by("form_id", "forms.id", index=True, nullable=True),
+    owner_column("user_id", "users.id", index=True),
+    owner_column("form_id", "forms.id", index=True, nullable=True),
     Column("version", Integer),
     Column("control", Text),
-    owned_by("agent_id", "agents.id", index=True, nullable=True),
+    owner_column("agent_id", "agents.id", index=True, nullable=True),
     Column("provider", Text),
     Column("title", Text),
     Column("documents", Json(tuple[str, ...]), nullable=False),
@@ -98,7 +98,7 @@ conversations = Table(
     Column("persists", Boolean, nullable=False),
     Column("first_values", Json(Values), nullable=False),
     Column("personal", Json(tuple[str, ...]), nullable=False),
-    Column("selection", Json(Selection), nullable=False),
+    Column("selection", Json(ToolSelection), nullable=False),
     Column("allowed", Json(tuple[tuple[str, str], ...]), nullable=False),
     Column("used", Timestamp, nullable=False, index=True),
     Column("sequence", BigInteger, nullable=False),
@@ -112,27 +112,27 @@ runs = Table(
     "runs",
     metadata,
     Column("id", Text, primary_key=True),
-    owned_by("conversation_id", "conversations.id"),
+    owner_column("conversation_id", "conversations.id"),
     Column("base_sequence", BigInteger, nullable=False),
     Column("client_id", Text),
     Column("state", Text, nullable=False),
-    Column("error", Json(Remark)),
+    Column("error", Json(StatusMessage)),
     Column("prompt", Text, nullable=False),
     Column("attachments", Json(tuple[str, ...]), nullable=False),
     Column("pictures", Json(tuple[Picture, ...]), nullable=False),  # those that are sent as images
     Column("fill", Boolean, nullable=False),
     Column("text", Text, nullable=False),
     Column("reasoning", Text, nullable=False),
-    Column("notices", Json(tuple[Remark, ...])),
+    Column("notices", Json(tuple[StatusMessage, ...])),
     Column("tools", Json(tuple[ToolUse, ...])),  # as the user sees them
-    Column("steps", Json(tuple[Step, ...])),  # as the model does
+    Column("steps", Json(tuple[ToolStep, ...])),  # as the model does
     Column("decisions", Json(dict[str, str])),  # by call
     Column("sources", Json(tuple[Citation, ...])),
     Column("proposals", Json(tuple[Proposal, ...])),
     Column("outputs", Json(dict[str, Any])),
     Column("targets", Json(dict[str, str])),  # of the outputs
     Column("feedback", Json(Feedback)),
-    Column("audited", Json(Audited)),
+    Column("audited", Json(AuditContext)),
     Column("sent", Json(dict[str, str])),  # for the audit log: what became known after the prompt, until the run ends
     UniqueConstraint("conversation_id", "base_sequence"),
     UniqueConstraint("conversation_id", "client_id"),
@@ -141,7 +141,7 @@ runs = Table(
 events = Table(
     "events",
     metadata,
-    owned_by("conversation_id", "conversations.id", primary_key=True),
+    owner_column("conversation_id", "conversations.id", primary_key=True),
     Column("sequence", BigInteger, primary_key=True),
     Column("run", Text, nullable=False),
     Column("is_last", Boolean, nullable=False),
@@ -172,7 +172,7 @@ _WANTED = (
     .table_valued("id", "cursor")
     .render_derived()
 )
-_NEWS = (
+_NEW_EVENTS = (
     select(events.c.conversation_id, *(events.c[name] for name in Event._fields))
     .join(_WANTED, events.c.conversation_id == _WANTED.c.id)
     .where(events.c.sequence.between(_WANTED.c.cursor + 1, _WANTED.c.cursor + REPLAY_PAGE))
@@ -204,14 +204,16 @@ def change(connection: Connection, conversation: Conversation, /, **columns: obj
     connection.execute(update(conversations).filter_by(id=conversation.id).values(columns))
 
 
-def run_of_answer(connection: Connection, conversation: Conversation, message_id: str) -> Row[*tuple[Any, ...]] | None:
+def find_run_of_answer(
+    connection: Connection, conversation: Conversation, message_id: str
+) -> Row[*tuple[Any, ...]] | None:
     """What a user can give a verdict on, with the run's `id` and what auditing it takes."""
     run_id = message_id.partition("-")[0]
     query = select(*runs.c["id", "feedback", "proposals", "audited"]).filter_by(conversation_id=conversation.id)
     return connection.execute(query.filter_by(id=run_id)).first() if message_id == answer_id(run_id) else None
 
 
-def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
+def load_snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     rows = _runs_of(connection, conversation)
     messages = []
     for run in rows:
@@ -224,20 +226,20 @@ def snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
     return Snapshot(sequence=conversation.sequence, run=last, messages=messages, properties=shown)
 
 
-def plain_properties(connection: Connection, conversation: Conversation) -> dict[str, str]:
+def load_plain_properties(connection: Connection, conversation: Conversation) -> dict[str, str]:
     """The chat's properties as a text control or a prompt gets them."""
     turns = [Turn(run.prompt, run.text) for run in _runs_of(connection, conversation)]
     return _properties(conversation, turns, as_html=False)
 
 
-def last_outputs(connection: Connection, user: User, conversation_id: str) -> dict[str, Any]:
+def load_last_outputs(connection: Connection, user: User, conversation_id: str) -> dict[str, Any]:
     if not find(connection, user, conversation_id):
         return {}
     latest = select(runs.c.outputs).filter_by(conversation_id=conversation_id).order_by(runs.c.base_sequence.desc())
     return connection.scalar(latest.limit(1)) or {}
 
 
-def history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:
+def iter_history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:
     """The answered turns, newest first. They are read as they are needed, so a long past costs nothing."""
     before = conversation.sequence
     while before:
@@ -246,14 +248,16 @@ def history(connection: Connection, conversation: Conversation) -> Iterator[Turn
         before = rows[-1].base_sequence if len(rows) == _HISTORY_PAGE else 0
 
 
-def replay(connection: Connection, conversation: Conversation, after: int) -> list[Event]:
+def load_events(connection: Connection, conversation: Conversation, after: int) -> list[Event]:
     return [Event(*row) for row in connection.execute(_REPLAY, {"id": conversation.id, "after": after})]
 
 
-def news(connection: Connection, cursors: Mapping[str, int]) -> dict[str, list[Event]]:
+def load_new_events(connection: Connection, cursors: Mapping[str, int]) -> dict[str, list[Event]]:
     """The events after a cursor, for many conversations in one query. For PostgreSQL, which alone has other servers."""
     found = defaultdict(list)
-    for conversation_id, *event in connection.execute(_NEWS, {"ids": list(cursors), "cursors": list(cursors.values())}):
+    for conversation_id, *event in connection.execute(
+        _NEW_EVENTS, {"ids": list(cursors), "cursors": list(cursors.values())}
+    ):
         found[conversation_id].append(Event(*event))
     return found
 
@@ -267,7 +271,7 @@ def _properties(conversation: Conversation, turns: list[Turn], *, as_html: bool)
     answer: Callable[[str], str] = (
         markdown.to_html if as_html else markdown.to_text if conversation.is_markdown else str
     )
-    prompt: Callable[[str], str] = markdown.paragraph if as_html else str
+    prompt: Callable[[str], str] = markdown.to_paragraph if as_html else str
     response = next((answer(turn.answer) for turn in reversed(turns) if turn.answer), "")
     said = (text for turn in turns for text in (prompt(turn.prompt), answer(turn.answer)) if text)
     whole = ("\n" if as_html else "\n\n").join(said) if conversation.persists else response

@@ -4,22 +4,22 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from msgspec import structs
 
-from formside import shapes
+from formside import serialization
 from formside.chat.proposals.proposal import Proposal
-from formside.shapes import Paragraph, Shape
+from formside.serialization import JsonStruct, Paragraph
 
-State = Literal["running", "complete", "failed", "cancelled", "interrupted"]
+RunState = Literal["running", "complete", "failed", "cancelled", "interrupted"]
 ToolState = Literal["preparing", "awaitingApproval", "running", "complete", "failed", "denied"]
 
 
-class Remark(Shape, frozen=True):
+class StatusMessage(JsonStruct, frozen=True):
     """A notice, or the error of a run."""
 
     code: str
     detail: str
 
 
-class Attachment(Shape, frozen=True):
+class Attachment(JsonStruct, frozen=True):
     """A file that a tool gave."""
 
     id: str
@@ -28,7 +28,7 @@ class Attachment(Shape, frozen=True):
     kind: Literal["image", "file"]
 
 
-class ToolUse(Shape, frozen=True, kw_only=True, omit_defaults=True):
+class ToolUse(JsonStruct, frozen=True, kw_only=True, omit_defaults=True):
     call_id: str
     name: str
     server: str | None  # None where the model named a tool that it does not have
@@ -40,7 +40,7 @@ class ToolUse(Shape, frozen=True, kw_only=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()
 
 
-class Citation(Shape, frozen=True):
+class Citation(JsonStruct, frozen=True):
     """A passage of a collection that an answer has used."""
 
     number: int  # as the answer cites it
@@ -51,12 +51,12 @@ class Citation(Shape, frozen=True):
     text: str
 
 
-class Feedback(Shape, frozen=True):
+class Feedback(JsonStruct, frozen=True):
     rating: Literal["up", "down"]
     comment: Paragraph | None = None
 
 
-class Message(Shape, frozen=True, kw_only=True):
+class Message(JsonStruct, frozen=True, kw_only=True):
     id: str
     role: Literal["user", "assistant"]
     text: str = ""
@@ -64,29 +64,29 @@ class Message(Shape, frozen=True, kw_only=True):
     fill: bool = False  # it is Fill from document
     reasoning: str = ""
     tools: tuple[ToolUse, ...] = ()
-    notices: tuple[Remark, ...] = ()
+    notices: tuple[StatusMessage, ...] = ()
     proposals: tuple[Proposal, ...] = ()
     outputs: dict[str, Any] = {}
     sources: tuple[Citation, ...] = ()
     targets: dict[str, str] = {}  # of the outputs
     feedback: Feedback | None = None
-    state: State
+    state: RunState
 
 
-class RunStatus(Shape, frozen=True, omit_defaults=True):
+class RunStatus(JsonStruct, frozen=True, omit_defaults=True):
     id: str
-    state: State
-    error: Remark | None = None
+    state: RunState
+    error: StatusMessage | None = None
 
 
-class Snapshot(Shape, frozen=True):
+class Snapshot(JsonStruct, frozen=True):
     sequence: int
     run: RunStatus | None
     messages: list[Message]
     properties: dict[str, str]
 
 
-class _Change(Shape, frozen=True, tag_field="type", omit_defaults=True):
+class _Change(JsonStruct, frozen=True, tag_field="type", omit_defaults=True):
     pass
 
 
@@ -110,7 +110,7 @@ class ToolChange(ToolUse, frozen=True, kw_only=True, tag_field="type", tag="tool
     message_id: str
 
     @classmethod
-    def of(cls, run: str, use: ToolUse) -> "ToolChange":
+    def from_use(cls, run: str, use: ToolUse) -> "ToolChange":
         return cls(message_id=answer_id(run), **structs.asdict(use))
 
     @property
@@ -137,8 +137,8 @@ class Outputs(_Change, frozen=True, tag="outputs"):
 class RunChange(_Change, frozen=True, tag="run"):
     """The end of a run gives its answer the same state."""
 
-    state: State
-    error: Remark | None = None
+    state: RunState
+    error: StatusMessage | None = None
 
 
 Change: TypeAlias = WholeMessage | Append | Notice | ToolChange | Sources | Proposals | Outputs | RunChange
@@ -153,20 +153,23 @@ class Event(NamedTuple):
     json: str
 
 
-def numbered(changes: list[Change], run: str, after: int) -> list[Event]:
+def number_events(changes: list[Change], run: str, after: int) -> list[Event]:
     def event(sequence: int, change: Change) -> Event:
         place = f'"run":"{run}","sequence":{sequence},"baseSequence":{sequence - 1}'
         is_last = isinstance(change, RunChange) and change.state != "running"
-        return Event(sequence, run, is_last, one_line(f"{shapes.encode(change)[:-1]},{place}}}"))
+        return Event(sequence, run, is_last, escape_line_breaks(f"{serialization.encode(change)[:-1]},{place}}}"))
 
     return [event(sequence, change) for sequence, change in enumerate(changes, after + 1)]
 
 
 def snapshot_event(snapshot: Snapshot, held: int) -> Event:
     run = snapshot.run
-    body = {"type": "snapshot", "baseSequence": min(held, snapshot.sequence), **shapes.to_plain(snapshot)}
+    body = {"type": "snapshot", "baseSequence": min(held, snapshot.sequence), **serialization.to_plain(snapshot)}
     return Event(
-        snapshot.sequence, run.id if run else "", not run or run.state != "running", one_line(shapes.encode(body))
+        snapshot.sequence,
+        run.id if run else "",
+        not run or run.state != "running",
+        escape_line_breaks(serialization.encode(body)),
     )
 
 
@@ -178,6 +181,6 @@ def answer_id(run: str) -> str:
     return f"{run}-answer"
 
 
-def one_line(json: str) -> str:
+def escape_line_breaks(json: str) -> str:
     """JSON allows these three as they are, but many clients split a stream at them."""
     return json.replace("\u2028", r"\u2028").replace("\u2029", r"\u2029").replace("\x85", r"\u0085")

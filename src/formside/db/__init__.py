@@ -1,16 +1,16 @@
 """Storage on SQLite or PostgreSQL. Each feature keeps its own tables, and its queries as functions of a connection."""
 
 from formside.db.database import Database
-from formside.db.paging import Page, page_of
+from formside.db.paging import ResultPage, paginate
 from formside.db.schema import (
     Json,
     Timestamp,
-    add_missing,
-    locked,
+    for_update,
+    insert_missing,
     metadata,
     new_id,
     now,
-    owned_by,
+    owner_column,
     upsert,
     workspace_column,
 )
@@ -18,15 +18,15 @@ from formside.db.schema import (
 __all__ = [
     "Database",
     "Json",
-    "Page",
+    "ResultPage",
     "Timestamp",
-    "add_missing",
-    "locked",
+    "for_update",
+    "insert_missing",
     "metadata",
     "new_id",
     "now",
-    "owned_by",
-    "page_of",
+    "owner_column",
+    "paginate",
     "upsert",
     "workspace_column",
 ]

@@ -12,7 +12,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, OperationalError
 
-from formside.db import revisions
+from formside.db import migrate
 from formside.i18n import _
 from formside.problems import Problem, Unavailable
 
@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 THREADS = 8
 START_LOCK = 0x466F726D
-_PATIENCE = "busy_timeout = 30000"
-_PRAGMAS = (_PATIENCE, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+_BUSY_TIMEOUT = "busy_timeout = 30000"
+_PRAGMAS = (_BUSY_TIMEOUT, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 _FULL_TEXT_INDEXES = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5(%'"
 
 logger = logging.getLogger(__name__)
@@ -53,14 +53,14 @@ class Database:
             with self.reading() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await _in_thread(self._readers, run)
+        return await _run_in_thread(self._readers, run)
 
     async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def run() -> T:
             with self.writing() as connection:
                 return change(connection, *args, **kwargs)
 
-        return await _in_thread(self._writers, run)
+        return await _run_in_thread(self._writers, run)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -94,9 +94,9 @@ class Database:
                     connection.exec_driver_sql("VACUUM")
 
         if self.is_sqlite:
-            await _in_thread(self._writers, run)
+            await _run_in_thread(self._writers, run)
 
-    async def empty_journal(self) -> bool:
+    async def truncate_wal(self) -> bool:
         """SQLite's write-ahead log holds old pages. It cannot be emptied during a long read, such as an export."""
 
         def run() -> bool:
@@ -105,11 +105,11 @@ class Database:
                 try:
                     return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
                 finally:
-                    connection.exec_driver_sql(f"PRAGMA {_PATIENCE}")
+                    connection.exec_driver_sql(f"PRAGMA {_BUSY_TIMEOUT}")
 
-        return not self.is_sqlite or await _in_thread(self._writers, run)
+        return not self.is_sqlite or await _run_in_thread(self._writers, run)
 
-    async def survey(self, *tables: Table) -> None:
+    async def vacuum_analyze(self, *tables: Table) -> None:
         """After a bulk load. PostgreSQL would go on planning for the tables as they were, until its own next round."""
 
         def run() -> None:
@@ -117,18 +117,18 @@ class Database:
                 connection.exec_driver_sql(f"VACUUM ANALYZE {', '.join(table.name for table in tables)}")
 
         if not self.is_sqlite:
-            await _in_thread(self._writers, run)
+            await _run_in_thread(self._writers, run)
 
-    def take_turns(self, connection: Connection) -> None:
+    def acquire_startup_lock(self, connection: Connection) -> None:
         """Wait for other servers that are starting. On SQLite, a write already does."""
         if not self.is_sqlite:
             connection.execute(select(func.pg_advisory_xact_lock(START_LOCK)))
 
     def migrate(self) -> None:
         with self.writing() as connection:
-            revisions.begin(connection)
-            self.take_turns(connection)
-            revisions.upgrade(connection)
+            migrate.begin_schema_change(connection)
+            self.acquire_startup_lock(connection)
+            migrate.upgrade(connection)
 
     def close(self) -> None:
         self._writers.shutdown()
@@ -136,7 +136,7 @@ class Database:
         self._engine.dispose()
 
 
-async def _in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+async def _run_in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     try:
         return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
     except OperationalError as error:

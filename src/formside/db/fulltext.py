@@ -47,25 +47,25 @@ class FullText:
         self._index = table(self._name, column("rowid"))
         self._vector: ColumnElement[Any] = literal_column(f"{key.table.name}.fulltext")
 
-    def keys(self, words: Collection[str], *, every: bool = False) -> Select[int]:
+    def matching_keys(self, words: Collection[str], *, every: bool = False) -> Select[int]:
         """The keys of the rows with any of the words, or with every one. Conditions on the table can be added."""
         if self._is_sqlite:
             return self._matching(_joined(words, " AND " if every else " OR "))
         return select(self._key).where(self._vector.bool_op("@@")(_tsquery(words, " & " if every else " | ")))
 
-    def holders(self, word: str) -> Select[int]:
+    def keys_with_word(self, word: str) -> Select[int]:
         """The same for one word, from the index alone where the database can."""
         if self._is_sqlite:
             return select(self._index.c.rowid).where(literal_column(self._name).match(f'"{word}"'))
-        return self.keys([word])
+        return self.matching_keys([word])
 
-    def beginning(self, start: str) -> Select[int]:
+    def keys_with_prefix(self, start: str) -> Select[int]:
         """The keys of the rows with a word that begins so."""
         if self._is_sqlite:
             return self._matching(f'"{start}"*')
         return select(self._key).where(self._vector.bool_op("@@")(func.to_tsquery(_AS_THEY_ARE, f"'{start}':*")))
 
-    def scored(
+    def scored_keys(
         self, words: Collection[str], weights: Mapping[str, float], *, every: bool = False
     ) -> Select[int, float]:
         """The same rows, each with a `score` for all the words in `weights`.
@@ -79,9 +79,9 @@ class FullText:
             query = self._matching(f"({wanted}) AND ({_joined(weights, ' OR ')})" if others else wanted)
             return query.add_columns((-func.bm25(literal_column(self._name))).label("score"))
         ranks = (weight * func.ts_rank(self._vector, _tsquery([word], ""), 1) for word, weight in weights.items())
-        return self.keys(words, every=every).add_columns(reduce(add, ranks).label("score"))
+        return self.matching_keys(words, every=every).add_columns(reduce(add, ranks).label("score"))
 
-    def narrowing(self, *where: ColumnElement[bool]) -> Sequence[ColumnElement[bool]]:
+    def table_conditions(self, *where: ColumnElement[bool]) -> Sequence[ColumnElement[bool]]:
         """Conditions on the table, for those queries. SQLite would read each matching row to test it."""
         if not (self._is_sqlite and where):
             return where

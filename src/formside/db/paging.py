@@ -6,20 +6,20 @@ from typing import Any, Generic, TypeVar
 from sqlalchemy import Column, Connection, Integer, Row, Select
 
 from formside.i18n import _
-from formside.problems import Fault, Invalid
-from formside.shapes import Shape
+from formside.problems import FieldError, Invalid
+from formside.serialization import JsonStruct
 
 T = TypeVar("T")
 
 PAGE_SIZE = 100
 
 
-class Page(Shape, Generic[T], frozen=True):
+class ResultPage(JsonStruct, Generic[T], frozen=True):
     items: list[T]
     next: str | None
 
 
-def page_of(
+def paginate(
     connection: Connection,
     query: Select[*tuple[Any, ...]],
     item: Callable[[Row[*tuple[Any, ...]]], T],
@@ -28,16 +28,16 @@ def page_of(
     cursor: str | None,
     descending: bool = False,
     size: int = PAGE_SIZE,
-) -> Page[T]:
+) -> ResultPage[T]:
     if cursor:
-        last = cursor_number(cursor) if isinstance(by.type, Integer) else cursor
+        last = parse_numeric_cursor(cursor) if isinstance(by.type, Integer) else cursor
         query = query.where(by < last if descending else by > last)
     rows = connection.execute(query.order_by(by.desc() if descending else by).limit(size + 1)).all()
     following = str(rows[size - 1]._mapping[by]) if len(rows) > size else None
-    return Page(items=[item(row) for row in rows[:size]], next=following)
+    return ResultPage(items=[item(row) for row in rows[:size]], next=following)
 
 
-def cursor_number(cursor: str) -> int:
+def parse_numeric_cursor(cursor: str) -> int:
     if not cursor.isdecimal() or len(cursor) > 18:
-        raise Invalid(Fault("cursor", _("This is not a cursor from an earlier page.")))
+        raise Invalid(FieldError("cursor", _("This is not a cursor from an earlier page.")))
     return int(cursor)

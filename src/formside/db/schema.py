@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from formside import shapes
+from formside import serialization
 
 Q = TypeVar("Q", bound=Select[*tuple[Any, ...]])
 
@@ -67,22 +67,22 @@ class Json(TypeDecorator[Any]):
         self.shape = shape
 
     def process_bind_param(self, value: object, dialect: Dialect) -> str | None:
-        return None if value is None else shapes.encode(value)
+        return None if value is None else serialization.encode(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else shapes.load(value, self.shape)
+        return None if value is None else serialization.load(value, self.shape)
 
 
-def owned_by(name: str, owner: str, **options: Any) -> Column[str]:
+def owner_column(name: str, owner: str, **options: Any) -> Column[str]:
     """A column that names the row's owner. The row is deleted with it."""
     return Column(name, Text, ForeignKey(owner, ondelete="CASCADE"), **{"nullable": False, **options})
 
 
 def workspace_column(**options: Any) -> Column[str]:
-    return owned_by("workspace", "workspaces.key", **options)
+    return owner_column("workspace", "workspaces.key", **options)
 
 
-def locked(query: Q) -> Q:
+def for_update(query: Q) -> Q:
     """Hold the rows against other writers until the transaction ends. On SQLite, a write already holds everything.
 
     To rule out a deadlock, lock in this order: workspace, user, form, conversations by id, and the audit log's head.
@@ -96,7 +96,7 @@ def upsert(connection: Connection, table: Table, **row: object) -> None:
     connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))
 
 
-def add_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
+def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     """Insert those of the rows whose primary key is not there yet."""
     if rows:
         connection.execute(_ignoring_conflicts(connection.dialect.name, table), rows)

@@ -23,14 +23,14 @@ WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][\u0300-\u036f]*+)++")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
-class Wanted(NamedTuple):
+class WordQuery(NamedTuple):
     whole: Sequence[str]
     beginnings: Sequence[str]
     first: int
     last: int
 
 
-def words_of(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """Each once, in lower case and without accents."""
     folded = text.lower() if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
     return list(dict.fromkeys(word[:MAX_WORD] for word in WORD.findall(folded)))
@@ -53,7 +53,7 @@ def creation(connection: Connection, owner: str) -> list[str]:
     ]
 
 
-def condition(connection: Connection, owner: Table, wanted: Wanted) -> ColumnElement[bool]:
+def match_condition(connection: Connection, owner: Table, wanted: WordQuery) -> ColumnElement[bool]:
     """For a query of all the rows that match."""
     within = owner.c.id.between(wanted.first, wanted.last)
     if not (wanted.whole or wanted.beginnings):
@@ -71,7 +71,7 @@ def condition(connection: Connection, owner: Table, wanted: Wanted) -> ColumnEle
     return and_(_holds(owner.c.words, wanted), (owner.c.id + 0).between(wanted.first, wanted.last))
 
 
-def newest(connection: Connection, owner: Table, wanted: Wanted, limit: int) -> list[int]:
+def find_newest(connection: Connection, owner: Table, wanted: WordQuery, limit: int) -> list[int]:
     def top(query: Select[int]) -> list[int]:
         return list(connection.scalars(query.order_by(query.selected_columns.id.desc()).limit(limit)))
 
@@ -87,12 +87,12 @@ def newest(connection: Connection, owner: Table, wanted: Wanted, limit: int) -> 
     if len(found := top(select(recent.c.id).where(_holds(recent.c.words, wanted)))) == limit:
         return found
     with connection.begin_nested() as scope:  # of the planner's settings
-        found = top(select(owner.c.id).where(condition(connection, owner, wanted)))
+        found = top(select(owner.c.id).where(match_condition(connection, owner, wanted)))
         scope.rollback()
     return found
 
 
-def _in_fts5(connection: Connection, owner: Table, wanted: Wanted) -> Select[int]:
+def _in_fts5(connection: Connection, owner: Table, wanted: WordQuery) -> Select[int]:
     index = table(f"{owner.name}_fulltext", column("rowid"))
     begun = (_spelled_out(connection, index.name, word) for word in wanted.beginnings)
     query = " AND ".join([*(f'"{word}"' for word in wanted.whole), *begun])
@@ -112,6 +112,6 @@ def _spelled_out(connection: Connection, index: str, beginning: str) -> str:
     return f'"{beginning}"*' if len(words) == _MAX_SPELLED_OUT else '("' + '" OR "'.join(words) + '")'
 
 
-def _holds(words: ColumnElement[Any], wanted: Wanted) -> ColumnElement[bool]:
+def _holds(words: ColumnElement[Any], wanted: WordQuery) -> ColumnElement[bool]:
     query = " & ".join([*(f"'{word}'" for word in wanted.whole), *(f"'{word}':*" for word in wanted.beginnings)])
     return cast(words, TSVECTOR).bool_op("@@")(cast(query, TSQUERY))

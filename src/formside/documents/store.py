@@ -21,21 +21,21 @@ from sqlalchemy import (
     update,
 )
 
-from formside import shapes
+from formside import serialization, storable
 from formside.accounts.users import User
-from formside.db import Json, Timestamp, metadata, new_id, now, owned_by, upsert, workspace_column
-from formside.documents.intake import Identified
+from formside.db import Json, Timestamp, metadata, new_id, now, owner_column, upsert, workspace_column
+from formside.documents.file_type import FileType
 from formside.documents.reading.words import ReadPage, Word
-from formside.documents.workers import unreadable
+from formside.documents.workers import unreadable_file_error
 from formside.i18n import _
 from formside.problems import NotFound
-from formside.shapes import Shape
+from formside.serialization import JsonStruct
 
 # Unmistakable, so that an id can be found wherever a designer has put one.
-ID = re.compile(r"doc_[0-9a-f]{24}")
+ID_PATTERN = re.compile(r"doc_[0-9a-f]{24}")
 
 
-class Document(Shape, frozen=True):
+class Document(JsonStruct, frozen=True):
     id: str
     type: str
     pages: int
@@ -60,7 +60,7 @@ documents = Table(
 pages = Table(
     "document_pages",
     metadata,
-    owned_by("document_id", "documents.id", primary_key=True),
+    owner_column("document_id", "documents.id", primary_key=True),
     Column("number", Integer, primary_key=True),  # from 0
     Column("turn", Float, nullable=False),
     Column("text", Text, nullable=False),
@@ -70,26 +70,26 @@ pages = Table(
 _DESCRIPTION = select(documents.c.id, documents.c.type, documents.c.pages, documents.c.name)
 
 
-def ids_in(value: object) -> set[str]:
-    return set(ID.findall(shapes.encode(value)))
+def find_ids(value: object) -> set[str]:
+    return set(ID_PATTERN.findall(serialization.encode(value)))
 
 
-def fit_name(name: str) -> str:
+def shorten_name(name: str) -> str:
     """The end is kept, for its suffix."""
     return "".join(filter(str.isprintable, name))[-200:]
 
 
 def add(
-    connection: Connection, workspace: str, owner: str | None, name: str, identified: Identified, content: bytes
+    connection: Connection, workspace: str, owner: str | None, name: str, identified: FileType, content: bytes
 ) -> Document:
-    name = fit_name(name)
+    name = shorten_name(name)
     document = Document(id=f"doc_{new_id()}", type=identified.type, pages=identified.pages, name=name)
     row = {"id": document.id, "name": name, "workspace": workspace, "owner": owner, "created": now()}
     connection.execute(insert(documents).values(**row, **identified._asdict(), content=content))
     return document
 
 
-def described(connection: Connection, ids: Collection[str], *, owner: User | None = None) -> dict[str, Document]:
+def get_metadata(connection: Connection, ids: Collection[str], *, owner: User | None = None) -> dict[str, Document]:
     """Those of these documents that exist, and that are the owner's if one is given."""
     if not ids:
         return {}
@@ -97,47 +97,47 @@ def described(connection: Connection, ids: Collection[str], *, owner: User | Non
     return {row.id: Document(**row._asdict()) for row in connection.execute(query)}
 
 
-def missing() -> NotFound:
+def not_found_error() -> NotFound:
     return NotFound(_("There is no such document, or it is not yours."), code="document_not_found")
 
 
-def content(connection: Connection, document: Document) -> bytes:
+def get_content(connection: Connection, document: Document) -> bytes:
     stored: bytes = _column(connection, document, "content")
     return stored
 
 
-def workspace_of(connection: Connection, document: Document) -> str:
+def get_workspace(connection: Connection, document: Document) -> str:
     return str(_column(connection, document, "workspace"))
 
 
-def texts(connection: Connection, document: Document) -> list[str] | None:
+def get_page_texts(connection: Connection, document: Document) -> list[str] | None:
     """Each page's text, or None until all are read."""
     if failure := _column(connection, document, "failure"):
-        raise unreadable(failure)
+        raise unreadable_file_error(failure)
     read = connection.scalars(select(pages.c.text).filter_by(document_id=document.id).order_by(pages.c.number)).all()
     return list(read) if len(read) == document.pages else None
 
 
-def read_pages(connection: Connection, document: Document) -> list[ReadPage]:
+def get_pages(connection: Connection, document: Document) -> list[ReadPage]:
     """With the place of each word."""
     query = select(pages.c.text, pages.c.words, pages.c.turn).filter_by(document_id=document.id)
     return list(starmap(ReadPage, connection.execute(query.order_by(pages.c.number))))
 
 
-def turn(connection: Connection, document: Document, page: int) -> float:
+def get_rotation(connection: Connection, document: Document, page: int) -> float:
     """The degrees by which reading set a page right, or 0 until it is read. `page` counts from 1."""
     query = select(pages.c.turn).filter_by(document_id=document.id, number=page - 1)
     return (connection.scalar(query) or 0) if 1 <= page <= document.pages else 0
 
 
-def unread_pages(connection: Connection, document: Document) -> list[int]:
+def list_unread_pages(connection: Connection, document: Document) -> list[int]:
     read = set(connection.scalars(select(pages.c.number).filter_by(document_id=document.id)))
     return [number for number in range(document.pages) if number not in read]
 
 
 def add_page(connection: Connection, document: Document, number: int, page: ReadPage) -> None:
     _column(connection, document, "id")  # it may have been deleted while it was being read
-    row = {"turn": page.turn, "text": page.text.replace("\0", "\ufffd"), "words": page.words}
+    row = {"turn": page.turn, "text": storable.clean_text(page.text), "words": page.words}
     upsert(connection, pages, document_id=document.id, number=number, **row)
 
 
@@ -145,7 +145,7 @@ def mark_unreadable(connection: Connection, document: Document, cause: str) -> N
     connection.execute(update(documents).filter_by(id=document.id).values(failure=cause))
 
 
-def disown(connection: Connection, document_id: str) -> None:
+def clear_owner(connection: Connection, document_id: str) -> None:
     connection.execute(update(documents).filter_by(id=document_id).values(owner=None))
 
 

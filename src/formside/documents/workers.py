@@ -12,8 +12,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar
 
-from formside.i18n import _, current_locale
-from formside.problems import Fault, Invalid, Problem
+from babel import Locale
+
+from formside import i18n
+from formside.i18n import _
+from formside.problems import FieldError, Invalid, Problem
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,7 +25,7 @@ PAGE_SECONDS = 120
 _LENGTH = 4  # bytes, before each message
 
 
-class Workers:
+class WorkerPool:
     def __init__(self, count: int, *, seconds: float) -> None:
         self._turns = asyncio.Semaphore(count)
         self._seconds = seconds
@@ -35,15 +38,17 @@ class Workers:
             child = self._idle.pop() if self._idle else await _spawn()
             try:
                 async with asyncio.timeout(self._seconds):
-                    result = await _call(child, (str(current_locale.get()), job, args, kwargs))
+                    result = await _call(
+                        child, (i18n.current_language(), str(i18n.current_locale.get()), job, args, kwargs)
+                    )
             except BaseException as error:
                 await _end(child)
                 if isinstance(error, TimeoutError):
-                    raise unreadable(
+                    raise unreadable_file_error(
                         _("The file took over %(seconds)d seconds to read.", seconds=self._seconds)
                     ) from None
                 if isinstance(error, asyncio.IncompleteReadError | OSError):
-                    raise unreadable(_("The file could not be read.")) from None
+                    raise unreadable_file_error(_("The file could not be read.")) from None
                 raise
             self._idle.append(child)
         if isinstance(result, Problem):
@@ -56,8 +61,8 @@ class Workers:
             await _end(self._idle.pop())
 
 
-def unreadable(message: str) -> Invalid:
-    return Invalid(Fault("file", message), code="unreadable_file")
+def unreadable_file_error(message: str) -> Invalid:
+    return Invalid(FieldError("file", message), code="unreadable_file")
 
 
 async def _spawn() -> asyncio.subprocess.Process:
@@ -88,14 +93,14 @@ def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
     while True:
-        locale, job, args, kwargs = pickle.load(sys.stdin.buffer)
-        current_locale.set(current_locale.get().parse(locale))
+        language, locale, job, args, kwargs = pickle.load(sys.stdin.buffer)
+        i18n.use_language(language, Locale.parse(locale))
         try:
             result = job(*args, **kwargs)
         except Problem as problem:
             result = problem
         except Exception as error:
-            result = unreadable(_("The file could not be read (%(kind)s).", kind=type(error).__name__))
+            result = unreadable_file_error(_("The file could not be read (%(kind)s).", kind=type(error).__name__))
         reply = pickle.dumps(result)
         replies.write(len(reply).to_bytes(_LENGTH) + reply)
         replies.flush()

@@ -4,7 +4,6 @@
 empty value is None. What an expression gives is data, and is never parsed again.
 """
 
-from formside.expressions.checking import infer
 from formside.expressions.evaluation import evaluate
 from formside.expressions.functions import FUNCTIONS
 from formside.expressions.syntax import (
@@ -17,13 +16,14 @@ from formside.expressions.syntax import (
     Prefix,
     Reference,
     Template,
-    names,
-    nodes,
+    find_names,
+    format_reference,
     parse,
     parse_template,
     rename,
-    spell,
+    walk_nodes,
 )
+from formside.expressions.type_checking import infer_type
 from formside.expressions.values import (
     ExpressionError,
     ListOf,
@@ -31,9 +31,9 @@ from formside.expressions.values import (
     Type,
     Value,
     as_text,
-    describe,
-    fits,
+    describe_type,
     from_json,
+    is_assignable,
     to_literal,
 )
 
@@ -54,16 +54,16 @@ __all__ = [
     "Type",
     "Value",
     "as_text",
-    "describe",
+    "describe_type",
     "evaluate",
-    "fits",
+    "find_names",
+    "format_reference",
     "from_json",
-    "infer",
-    "names",
-    "nodes",
+    "infer_type",
+    "is_assignable",
     "parse",
     "parse_template",
     "rename",
-    "spell",
     "to_literal",
+    "walk_nodes",
 ]

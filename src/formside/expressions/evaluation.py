@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from formside.expressions.functions import FUNCTIONS
 from formside.expressions.syntax import Call, Chain, Constant, Items, Name, Node, Prefix, Reference, Template
-from formside.expressions.values import MAX_DIGITS, QUOTIENT, ExpressionError, Value, as_text, bounded
+from formside.expressions.values import MAX_DIGITS, QUOTIENT, ExpressionError, Value, as_text, check_limits
 from formside.i18n import _
 
 Lookup = Callable[[Reference], Value]
@@ -49,10 +49,10 @@ def _value(node: Node, value_of: Lookup) -> Any:
         case Template(parts):
             text = ""
             for part in parts:
-                text = as_text(bounded(text + as_text(_value(part, value_of))))
+                text = as_text(check_limits(text + as_text(_value(part, value_of))))
             return text or None
         case Items(items):
-            return bounded([_value(item, value_of) for item in items])
+            return check_limits([_value(item, value_of) for item in items])
         case Prefix("not", (operand,)):
             return not _value(operand, value_of)
         case Prefix(_, (operand,)):
@@ -80,14 +80,14 @@ def _binary(symbol: str, left: Any, right: Any) -> Value:
         case "in":
             return left is not None and right is not None and left in right
         case "+" if isinstance(left, str) or isinstance(right, str):
-            return bounded(as_text(left) + as_text(right))
+            return check_limits(as_text(left) + as_text(right))
     if symbol in _ORDERINGS:
         return left is not None and right is not None and _ORDERINGS[symbol](left, right)
     if left is None or right is None:
         return None
     if symbol == "/" and not right:
         raise ExpressionError(_("This divides by zero."))
-    return bounded(_ARITHMETIC[symbol](left, right))
+    return check_limits(_ARITHMETIC[symbol](left, right))
 
 
 def _call(name: str, arguments: list[Any]) -> Value:
@@ -98,4 +98,4 @@ def _call(name: str, arguments: list[Any]) -> Value:
     for parameter, argument in zip(function.parameters, given, strict=False):
         if argument is None and not parameter.accepts_empty:
             return None
-    return bounded(function.compute(*given))
+    return check_limits(function.compute(*given))

@@ -21,7 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
-class Parameter:
+class FunctionParameter:
     name: str
     type: Type
     generic: bool
@@ -33,8 +33,8 @@ class Parameter:
 class Function:
     name: str
     summary: str
-    parameters: tuple[Parameter, ...]
-    result: Parameter
+    parameters: tuple[FunctionParameter, ...]
+    result: FunctionParameter
     compute: Callable[..., Value]
 
     @property
@@ -47,11 +47,11 @@ FUNCTIONS: dict[str, Function] = {}
 _TYPES: dict[object, Type] = {str: "string", Decimal: "number", bool: "boolean", date: "date", object: "any", T: "any"}
 
 
-def _parameter(name: str, annotation: Any, optional: bool = False) -> Parameter:
+def _parameter(name: str, annotation: Any, optional: bool = False) -> FunctionParameter:
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     item = get_args(members[0])[0] if get_origin(members[0]) is list else None
     kind = ListOf(_TYPES[item]) if item else _TYPES[members[0]]
-    return Parameter(name, kind, T in (item, members[0]), NoneType in members, optional)
+    return FunctionParameter(name, kind, T in (item, members[0]), NoneType in members, optional)
 
 
 def function(name: str, summary: str) -> Callable[[F], F]:
@@ -67,7 +67,7 @@ def function(name: str, summary: str) -> Callable[[F], F]:
     return register
 
 
-def whole(number: Decimal) -> int:
+def to_integer(number: Decimal) -> int:
     if number != number.to_integral_value():
         raise ExpressionError(_("%(number)s is not a whole number.", number=as_text(number)))
     return int(number)
@@ -115,12 +115,12 @@ def _length(text: str | None) -> Decimal:
 
 @function("left", N_("The first characters"))
 def _left(text: str, count: Decimal) -> str:
-    return text[: max(whole(count), 0)]
+    return text[: max(to_integer(count), 0)]
 
 
 @function("right", N_("The last characters"))
 def _right(text: str, count: Decimal) -> str:
-    return text[max(len(text) - whole(count), 0) :]
+    return text[max(len(text) - to_integer(count), 0) :]
 
 
 @function("replace", N_("Text with every match replaced"))
@@ -150,7 +150,7 @@ def _number(text: str) -> Decimal:
 
 @function("round", N_("A number rounded to some decimals, with halves going up"))
 def _round(number: Decimal, decimals: Decimal = Decimal(0)) -> Decimal:
-    return number.quantize(Decimal(1).scaleb(-whole(decimals)), ROUND_HALF_UP)
+    return number.quantize(Decimal(1).scaleb(-to_integer(decimals)), ROUND_HALF_UP)
 
 
 @function("floor", N_("The whole number at or below"))
@@ -200,12 +200,12 @@ def _weekday(day: date) -> Decimal:
 
 @function("addDays", N_("A date some days later"))
 def _add_days(day: date, days: Decimal) -> date:
-    return day + timedelta(days=whole(days))
+    return day + timedelta(days=to_integer(days))
 
 
 @function("addMonths", N_("A date some months later"))
 def _add_months(day: date, months: Decimal) -> date:
-    year, month = divmod(day.year * 12 + day.month - 1 + whole(months), 12)
+    year, month = divmod(day.year * 12 + day.month - 1 + to_integer(months), 12)
     return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
 
 

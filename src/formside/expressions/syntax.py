@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
-from formside.expressions.values import ExpressionError, Value, bounded
-from formside.i18n import _, grouped
+from formside.expressions.values import ExpressionError, Value, check_limits
+from formside.i18n import _, format_number
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 50
@@ -67,7 +67,7 @@ Node: TypeAlias = Constant | Name | Items | Call | Prefix | Chain | Template
 @lru_cache(maxsize=16_384)
 def parse(source: str) -> Node:
     if len(source) > MAX_LENGTH:
-        raise ExpressionError(_("An expression can have up to %(limit)s characters.", limit=grouped(MAX_LENGTH)))
+        raise ExpressionError(_("An expression can have up to %(limit)s characters.", limit=format_number(MAX_LENGTH)))
     try:
         tree: Node = _parser().parse(source)  # type: ignore[assignment]  # the transformer's result
     except UnexpectedInput as error:
@@ -99,28 +99,28 @@ def parse_template(text: str) -> Template:
     return Template((*parts, Constant(text[position:])))
 
 
-def nodes(tree: Node) -> Iterator[Node]:
+def walk_nodes(tree: Node) -> Iterator[Node]:
     yield tree
     for operand in _operands(tree):
-        yield from nodes(operand)
+        yield from walk_nodes(operand)
 
 
-def names(tree: Node) -> Iterator[Name]:
+def find_names(tree: Node) -> Iterator[Name]:
     """Every name that a tree reads, from left to right."""
-    return (node for node in nodes(tree) if isinstance(node, Name))
+    return (node for node in walk_nodes(tree) if isinstance(node, Name))
 
 
-def spell(reference: Reference) -> str:
+def format_reference(reference: Reference) -> str:
     root, *steps = reference
     return root + "".join(f".{step}" if re.fullmatch(r"\w+", step, re.ASCII) else f'["{step}"]' for step in steps)
 
 
 def rename(source: str, tree: Node, old: Reference, new: Reference) -> str:
     """Rewrite the uses of a name in `source`, whose tree is `tree`, and leave the rest as it was typed."""
-    for name in reversed(list(names(tree))):
+    for name in reversed(list(find_names(tree))):
         if name.reference[: len(old)] == old:
             start, end = name.span
-            source = source[:start] + spell(new + name.reference[len(old) :]) + source[end:]
+            source = source[:start] + format_reference(new + name.reference[len(old) :]) + source[end:]
     return source
 
 
@@ -144,7 +144,7 @@ def _unquoted(token: Token) -> str:
 @v_args(inline=True)
 class _Builder(Transformer[Token, Node]):
     def number(self, digits: Token) -> Node:
-        return Constant(bounded(Decimal(digits)))
+        return Constant(check_limits(Decimal(digits)))
 
     def string(self, quoted: Token) -> Node:
         return Constant(_unquoted(quoted))

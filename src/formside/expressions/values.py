@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Context, Decimal
 from typing import Literal, TypeAlias, cast
 
-from formside.i18n import N_, _, grouped
+from formside.i18n import N_, _, format_number
 
 MAX_DIGITS = 30
 MAX_TEXT = 200_000
@@ -30,9 +30,9 @@ class ExpressionError(Exception):
     """An expression cannot be read, typed or computed. The message says why."""
 
 
-def fits(given: Type, wanted: Type) -> bool:
+def is_assignable(given: Type, wanted: Type) -> bool:
     if isinstance(given, ListOf) and isinstance(wanted, ListOf):
-        return fits(given.item, wanted.item)
+        return is_assignable(given.item, wanted.item)
     return given == wanted or "any" in (given, wanted)
 
 
@@ -49,12 +49,12 @@ _DESCRIPTIONS: dict[Type, str] = {
 }
 
 
-def describe(kind: Type) -> str:
+def describe_type(kind: Type) -> str:
     description = _DESCRIPTIONS.get(kind, N_("a list"))
     return _(description)
 
 
-def bounded(value: Value) -> Value:
+def check_limits(value: Value) -> Value:
     """Refuse a value that has outgrown the limits. Empty text and an empty list become None."""
     if isinstance(value, Decimal):
         is_in_range = value.is_finite() and abs(value.adjusted()) < (3 * MAX_DIGITS if value.is_zero() else MAX_DIGITS)
@@ -62,7 +62,7 @@ def bounded(value: Value) -> Value:
             raise ExpressionError(_("A number can have up to %(limit)d digits.", limit=MAX_DIGITS))
         return Decimal(0) if value.is_zero() and abs(value.adjusted()) > 10 else value
     if isinstance(value, str | list) and len(value) > MAX_TEXT:
-        raise ExpressionError(_("This is over the limit of %(limit)s characters.", limit=grouped(MAX_TEXT)))
+        raise ExpressionError(_("This is over the limit of %(limit)s characters.", limit=format_number(MAX_TEXT)))
     return None if value in ("", []) else value
 
 
@@ -72,15 +72,15 @@ def from_json(raw: object, kind: Type) -> Value:
         case _, None | "":
             return None
         case ("string", str()) | ("boolean", bool()) | ("date", date()):
-            return bounded(cast("Value", raw))
+            return check_limits(cast("Value", raw))
         case "number", int() | float() | Decimal() if not isinstance(raw, bool):
-            return bounded(Decimal(str(raw)))
+            return check_limits(Decimal(str(raw)))
         case "date", str() if re.fullmatch(r"\d{4}-\d\d-\d\d", raw):
             with suppress(ValueError):
                 return date.fromisoformat(raw)
         case ListOf(item), list() | tuple():
-            return bounded([from_json(each, item) for each in raw])
-    expected = _("a date as YYYY-MM-DD") if kind == "date" else describe(kind)
+            return check_limits([from_json(each, item) for each in raw])
+    expected = _("a date as YYYY-MM-DD") if kind == "date" else describe_type(kind)
     raise ExpressionError(_("Expected %(expected)s.", expected=expected))
 
 

@@ -5,14 +5,14 @@ from typing import Any
 from msgspec import UNSET, UnsetType, structs
 from sqlalchemy import Column, Connection, Table, Text, delete, select
 
-from formside.db import Json, Page, metadata, page_of, upsert, workspace_column
+from formside.db import Json, ResultPage, metadata, paginate, upsert, workspace_column
 from formside.expressions import ExpressionError, Scalar, Value, from_json
 from formside.i18n import _
-from formside.problems import Fault, Invalid, NotFound
-from formside.shapes import Shape
+from formside.problems import FieldError, Invalid, NotFound
+from formside.serialization import JsonStruct
 
 
-class Global(Shape, frozen=True):
+class Global(JsonStruct, frozen=True):
     type: Scalar
     value: Any = None
     key: str | UnsetType = UNSET  # in replies; ignored in a request, so that a reply can be sent back
@@ -31,14 +31,14 @@ globals_ = Table(
 )
 
 
-def every(connection: Connection, workspace: str) -> dict[str, Global]:
+def list_all(connection: Connection, workspace: str) -> dict[str, Global]:
     rows = connection.execute(select(globals_).where(globals_.c.workspace == workspace).order_by(globals_.c.key))
     return {row.key: row.stored for row in rows}
 
 
-def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Global]:
+def list_page(connection: Connection, workspace: str, cursor: str | None) -> ResultPage[Global]:
     query = select(globals_).where(globals_.c.workspace == workspace)
-    return page_of(connection, query, lambda row: row.stored, by=globals_.c.key, cursor=cursor)
+    return paginate(connection, query, lambda row: row.stored, by=globals_.c.key, cursor=cursor)
 
 
 def find(connection: Connection, workspace: str, key: str) -> Global | None:
@@ -58,7 +58,7 @@ def save(connection: Connection, workspace: str, key: str, variable: Global) -> 
     try:
         from_json(variable.value, variable.type)
     except ExpressionError as error:
-        raise Invalid(Fault("value", str(error))) from None
+        raise Invalid(FieldError("value", str(error))) from None
     stored = structs.replace(variable, key=key)
     upsert(connection, globals_, workspace=workspace, key=key, stored=stored)
     return stored

@@ -8,8 +8,8 @@ from sqlalchemy import Column, Connection, Table, Text, bindparam, delete, func,
 from formside.accounts import tokens
 from formside.accounts.tokens import Purpose
 from formside.accounts.users import User, users
-from formside.db import metadata, owned_by
-from formside.forms.definition import Definition
+from formside.db import metadata, owner_column
+from formside.forms.design.definition import Definition
 from formside.forms.store import Form, forms
 from formside.i18n import _
 from formside.problems import Forbidden
@@ -17,7 +17,7 @@ from formside.problems import Forbidden
 origins = Table(
     "form_origins",
     metadata,
-    owned_by("form_id", "forms.id", primary_key=True),
+    owner_column("form_id", "forms.id", primary_key=True),
     Column("origin", Text, primary_key=True),
 )
 
@@ -32,10 +32,10 @@ _IS_LISTED = (
     )
     .exists()
 )
-_HOLDER = tokens.HOLDER.add_columns(_IS_LISTED.label("is_listed"))
+_USER_BY_TOKEN = tokens.USER_BY_TOKEN.add_columns(_IS_LISTED.label("is_listed"))
 
 
-def of_address(address: str) -> str:
+def normalize(address: str) -> str:
     """As a browser sends it: in lower case, with no path and no default port."""
     parts = urlsplit(address.strip().lower())
     return f"{parts.scheme}://{parts.netloc}".removesuffix(":443" if parts.scheme == "https" else ":80")
@@ -43,23 +43,23 @@ def of_address(address: str) -> str:
 
 def replace(connection: Connection, form: Form, listed: Iterable[str]) -> None:
     connection.execute(delete(origins).filter_by(form_id=form.id))
-    for origin in set(map(of_address, listed)):
+    for origin in set(map(normalize, listed)):
         connection.execute(insert(origins).values(form_id=form.id, origin=origin))
 
 
-def holder(connection: Connection, origin: str, secret: str, *purposes: Purpose) -> User | None:
+def authenticate(connection: Connection, origin: str, secret: str, *purposes: Purpose) -> User | None:
     """The user of a token that a page on another site sent."""
-    rows = connection.execute(_HOLDER, tokens.presented(secret, purposes) | {"origin": origin}).all()
+    rows = connection.execute(_USER_BY_TOKEN, tokens.token_parameters(secret, purposes) | {"origin": origin}).all()
     if rows and not rows[0].is_listed:
-        raise refusal(origin)
-    return tokens.user_in(rows)
+        raise origin_refused_error(origin)
+    return tokens.user_from_rows(rows)
 
 
-def require(definition: Definition, origin: str | None) -> None:
-    if origin and origin not in map(of_address, definition.allowed_origins):
-        raise refusal(origin)
+def require_allowed(definition: Definition, origin: str | None) -> None:
+    if origin and origin not in map(normalize, definition.allowed_origins):
+        raise origin_refused_error(origin)
 
 
-def refusal(origin: str) -> Forbidden:
+def origin_refused_error(origin: str) -> Forbidden:
     detail = _("The published form does not list %(origin)s in its allowedOrigins.", origin=origin[:300])
     return Forbidden(detail, code="origin_refused")

@@ -6,35 +6,37 @@ from typing import IO, Any
 from msgspec import structs
 from sqlalchemy import Connection
 
-from formside import i18n, shapes
+from formside import i18n, serialization
 from formside.documents import store as documents
-from formside.documents.intake import Identified
-from formside.forms import transfer
-from formside.forms.definition import Definition
-from formside.settings import SHIPPED
+from formside.documents.file_type import FileType
+from formside.forms import import_export
+from formside.forms.design.definition import Definition
+from formside.settings import ASSETS_ROOT
 
 STARTERS = ("expense-claim", "help-desk", "supplier-invoice")
 
-_FIXTURES = SHIPPED / "fixtures"
+_FIXTURES = ASSETS_ROOT / "fixtures"
 _SAMPLE = "sampleInvoice"  # a variable of this name is given the sample document
 # The keys of what a form's users read. What is written for the model stays in English.
 _WORDED = {"title", "description", "confirmation", "label", "placeholder", "unit", "options", "text"}
 _WORDED |= {"header", "welcome", "inputHelp"}
 
 
-def shipped_forms() -> dict[str, Definition]:
-    return {path.stem: transfer.read(_file(path.stem)) for path in sorted((_FIXTURES / "forms").glob("*.json"))}
+def load_shipped_forms() -> dict[str, Definition]:
+    return {path.stem: import_export.read(_file(path.stem)) for path in sorted((_FIXTURES / "forms").glob("*.json"))}
 
 
-def translated() -> dict[str, Definition]:
-    return {key: transfer.read(_reworded(_file(key), i18n.translate)) for key in STARTERS}
+def load_translated() -> dict[str, Definition]:
+    return {key: import_export.read(_reworded(_file(key), i18n.translate)) for key in STARTERS}
 
 
-def with_sample(connection: Connection, workspace: str, owner: str | None, definition: Definition) -> Definition:
+def add_sample_document(
+    connection: Connection, workspace: str, owner: str | None, definition: Definition
+) -> Definition:
     if _SAMPLE not in definition.variable:
         return definition
     file = _FIXTURES / "sample-invoice.png"
-    sample = documents.add(connection, workspace, owner, file.name, Identified("image/png", 1), file.read_bytes())
+    sample = documents.add(connection, workspace, owner, file.name, FileType("image/png", 1), file.read_bytes())
     variables = (
         structs.replace(each, default=sample.id) if each.name == _SAMPLE else each for each in definition.variables
     )
@@ -44,12 +46,12 @@ def with_sample(connection: Connection, workspace: str, owner: str | None, defin
 def extract(file: IO[bytes], *_keywords: object, **_options: object) -> Iterator[tuple[int, None, str, list[str]]]:
     """How Babel finds a starter's words."""
     words: list[str] = []
-    _reworded(shapes.read_json(file.read()), words.append)
+    _reworded(serialization.read_json(file.read()), words.append)
     return ((1, None, text, []) for text in words)
 
 
 def _file(key: str) -> Any:
-    return shapes.read_json((_FIXTURES / "forms" / f"{key}.json").read_bytes())
+    return serialization.read_json((_FIXTURES / "forms" / f"{key}.json").read_bytes())
 
 
 def _reworded(value: Any, reword: Callable[[str], object], key: str = "") -> Any:

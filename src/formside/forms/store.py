@@ -20,21 +20,31 @@ from sqlalchemy import (
     update,
 )
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import workspaces
-from formside.db import Page, Timestamp, locked, metadata, new_id, now, owned_by, page_of, workspace_column
+from formside.db import (
+    ResultPage,
+    Timestamp,
+    for_update,
+    metadata,
+    new_id,
+    now,
+    owner_column,
+    paginate,
+    workspace_column,
+)
 from formside.forms import globals as global_variables
-from formside.forms import soundness
-from formside.forms.definition import Definition
+from formside.forms.design import validation
+from formside.forms.design.definition import Definition
 from formside.i18n import _
-from formside.problems import NotFound, refuse
-from formside.shapes import Key, Shape
+from formside.problems import NotFound, raise_if_errors
+from formside.serialization import JsonStruct, Key
 
 UNDO_STEPS = 100
 TYPING_PAUSE = timedelta(seconds=10)  # edits of one setting that are closer together undo as one
 
 
-class Form(Shape, frozen=True):
+class Form(JsonStruct, frozen=True):
     id: str
     workspace: str
     key: str
@@ -49,7 +59,7 @@ class Form(Shape, frozen=True):
         return Summary(self.key, self.title, self.version, self.online, self.updated)
 
 
-class Summary(Shape, frozen=True):
+class Summary(JsonStruct, frozen=True):
     key: str
     title: str
     version: int | None
@@ -74,81 +84,85 @@ forms = Table(
 revisions = Table(
     "form_revisions",
     metadata,
-    owned_by("form_id", "forms.id", primary_key=True),
+    owner_column("form_id", "forms.id", primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("topic", Text),  # the setting that was being typed into
     Column("definition", Text, nullable=False),
 )
 
 _BY_KEY = select(forms).where(forms.c.workspace == bindparam("workspace"), forms.c.key == bindparam("key"))
-_HOLD = _BY_KEY.with_only_columns(forms.c.id).with_for_update(read=True)
+_LOCK_SHARED = _BY_KEY.with_only_columns(forms.c.id).with_for_update(read=True)
 
 
 @lru_cache(maxsize=128)
 def decode(stored: str) -> Definition:
     """Cached, because a definition keeps the indexes that it has worked out."""
-    return shapes.load(stored, Definition)
+    return serialization.load(stored, Definition)
 
 
 def find(connection: Connection, workspace: str, key: str, *, lock: bool = False) -> Form | None:
-    row = connection.execute(locked(_BY_KEY) if lock else _BY_KEY, {"workspace": workspace, "key": key}).first()
+    row = connection.execute(for_update(_BY_KEY) if lock else _BY_KEY, {"workspace": workspace, "key": key}).first()
     return Form(**row._asdict()) if row else None
 
 
 def get(connection: Connection, workspace: str, key: str, *, lock: bool = False) -> Form:
     if form := find(connection, workspace, key, lock=lock):
         return form
-    raise missing(key)
+    raise not_found_error(key)
 
 
-def hold(connection: Connection, workspace: str, key: str) -> None:
+def lock_shared(connection: Connection, workspace: str, key: str) -> None:
     """Keep a form from being withdrawn or deleted until the transaction ends. Many can hold it at once."""
-    connection.execute(_HOLD, {"workspace": workspace, "key": key})
+    connection.execute(_LOCK_SHARED, {"workspace": workspace, "key": key})
 
 
-def missing(key: str) -> NotFound:
+def not_found_error(key: str) -> NotFound:
     return NotFound(_("There is no form “%(key)s”.", key=key))
 
 
-def every(connection: Connection, workspace: str) -> list[Form]:
+def list_all(connection: Connection, workspace: str) -> list[Form]:
     query = select(forms).where(forms.c.workspace == workspace).order_by(func.lower(forms.c.title), forms.c.key)
     return [Form(**row._asdict()) for row in connection.execute(query)]
 
 
-def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Summary]:
+def list_page(connection: Connection, workspace: str, cursor: str | None) -> ResultPage[Summary]:
     query = select(forms).where(forms.c.workspace == workspace)
-    return page_of(connection, query, lambda row: Form(**row._asdict()).summary, by=forms.c.key, cursor=cursor)
+    return paginate(connection, query, lambda row: Form(**row._asdict()).summary, by=forms.c.key, cursor=cursor)
 
 
-def draft(connection: Connection, form: Form) -> Definition:
+def get_draft(connection: Connection, form: Form) -> Definition:
     query = select(revisions.c.definition).where(revisions.c.form_id == form.id, revisions.c.position == form.position)
     return decode(connection.execute(query).scalar_one())
 
 
-def draft_of(connection: Connection, workspace: str, key: str) -> Definition:
-    return draft(connection, get(connection, workspace, key))
+def get_draft_by_key(connection: Connection, workspace: str, key: str) -> Definition:
+    return get_draft(connection, get(connection, workspace, key))
 
 
-def put(connection: Connection, workspace: str, key: str, definition: Definition, if_match: str | None = None) -> None:
+def save_draft(
+    connection: Connection, workspace: str, key: str, definition: Definition, if_match: str | None = None
+) -> None:
     """Check a definition and make it the draft."""
-    shapes.parse(key, Key, "key")
+    serialization.parse(key, Key, "key")
     workspaces.lock(connection, workspace)
     form = find(connection, workspace, key, lock=True)
-    shapes.require_match(if_match, form and draft(connection, form))
-    refuse(soundness.faults(definition, global_variables.every(connection, workspace)))
+    serialization.require_etag_match(if_match, form and get_draft(connection, form))
+    raise_if_errors(validation.validate_definition(definition, global_variables.list_all(connection, workspace)))
     if form:
-        revise(connection, form, definition)
+        add_revision(connection, form, definition)
         return
     row = {"id": new_id(), "workspace": workspace, "key": key, "title": definition.title}
     connection.execute(insert(forms).values(**row, position=0, online=False, updated=now()))
-    connection.execute(insert(revisions).values(form_id=row["id"], position=0, definition=shapes.encode(definition)))
+    connection.execute(
+        insert(revisions).values(form_id=row["id"], position=0, definition=serialization.encode(definition))
+    )
 
 
-def revise(connection: Connection, form: Form, definition: Definition, topic: str | None = None) -> Form:
+def add_revision(connection: Connection, form: Form, definition: Definition, topic: str | None = None) -> Form:
     """Make a checked definition the draft of a locked form."""
     mine = revisions.c.form_id == form.id
     current = connection.execute(select(revisions).where(mine, revisions.c.position == form.position)).one()
-    if (encoded := shapes.encode(definition)) == current.definition:
+    if (encoded := serialization.encode(definition)) == current.definition:
         return form
     still_typing = topic and topic == current.topic and now() - form.updated < TYPING_PAUSE
     position = form.position if still_typing else form.position + 1
@@ -160,22 +174,22 @@ def revise(connection: Connection, form: Form, definition: Definition, topic: st
     return change(connection, form, position=position, title=definition.title, updated=now())
 
 
-def history(connection: Connection, form: Form) -> range:
+def get_undo_range(connection: Connection, form: Form) -> range:
     """The positions that undo and redo can reach."""
     span = select(func.min(revisions.c.position), func.max(revisions.c.position)).where(revisions.c.form_id == form.id)
     first, last = connection.execute(span).one()
     return range(first, last + 1)
 
 
-def travel(connection: Connection, form: Form, steps: int) -> Form:
+def undo_redo(connection: Connection, form: Form, steps: int) -> Form:
     """Undo (-1) or redo (1), if there is anything to."""
-    if form.position + steps not in history(connection, form):
+    if form.position + steps not in get_undo_range(connection, form):
         return form
     connection.execute(
         update(revisions).where(revisions.c.form_id == form.id, revisions.c.topic.is_not(None)).values(topic=None)
     )
     form = change(connection, form, position=form.position + steps)
-    return change(connection, form, title=draft(connection, form).title, updated=now())
+    return change(connection, form, title=get_draft(connection, form).title, updated=now())
 
 
 def change(connection: Connection, form: Form, **columns: object) -> Form:

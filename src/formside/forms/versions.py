@@ -5,35 +5,41 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Column, Connection, Integer, Table, Text, and_, bindparam, insert, select
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import tokens, users, workspaces
 from formside.accounts.permissions import Permission
-from formside.accounts.throttle import Limit
+from formside.accounts.rate_limits import RateLimit
 from formside.accounts.users import Caller, User
-from formside.db import Timestamp, metadata, now, owned_by, upsert
-from formside.forms import origins, publishing, store
-from formside.forms.definition import Definition
-from formside.forms.stock import Stock
+from formside.db import Timestamp, metadata, now, owner_column, upsert
+from formside.forms import origins, store
+from formside.forms.design import publishing
+from formside.forms.design.definition import Definition
+from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form, forms
-from formside.i18n import N_, _
-from formside.problems import Conflict, NotFound, refuse
-from formside.shapes import Shape
+from formside.i18n import _
+from formside.problems import Conflict, NotFound, raise_if_errors
+from formside.serialization import JsonStruct
 
-Wanted = int | Literal["draft"] | None  # None is the latest
+RequestedVersion = int | Literal["draft"] | None  # None is the latest
 
-NEW_VISITORS = Limit(
-    "visitors", 120, timedelta(minutes=1), N_("This address has started %(limit)d visits in a minute.")
+NEW_VISITORS = RateLimit(
+    "visitors",
+    120,
+    timedelta(minutes=1),
+    lambda limit: _("This address has started %(limit)d visits in a minute.", limit=limit),
 )
-VISITOR_WRITES = Limit("writes", 30, timedelta(minutes=1), N_("You can add %(limit)d files or chats a minute."))
+VISITOR_WRITES = RateLimit(
+    "writes", 30, timedelta(minutes=1), lambda limit: _("You can add %(limit)d files or chats a minute.", limit=limit)
+)
 
 
-class Version(Shape, frozen=True):
+class Version(JsonStruct, frozen=True):
     number: int
     published: datetime
     publisher: str
 
 
-class Opened(NamedTuple):
+class FormAtVersion(NamedTuple):
     """A form at one version, or at its draft."""
 
     form: Form
@@ -44,18 +50,18 @@ class Opened(NamedTuple):
 versions = Table(
     "form_versions",
     metadata,
-    owned_by("form_id", "forms.id", primary_key=True),
+    owner_column("form_id", "forms.id", primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("published", Timestamp, nullable=False),
     Column("publisher", Text, nullable=False),
     Column("definition", Text, nullable=False),
 )
 
-beginnings = Table(
+pinned_versions = Table(
     "form_beginnings",
     metadata,
-    owned_by("form_id", "forms.id", primary_key=True),
-    owned_by("user_id", "users.id", primary_key=True, index=True),
+    owner_column("form_id", "forms.id", primary_key=True),
+    owner_column("user_id", "users.id", primary_key=True, index=True),
     Column("version", Integer, primary_key=True),
 )
 
@@ -65,12 +71,15 @@ _DEFINITION = select(versions.c.definition).filter_by(form_id=bindparam("form"),
 def publish(connection: Connection, workspace: str, key: str, publisher: str, if_match: str | None = None) -> Form:
     workspaces.lock(connection, workspace)
     form = store.get(connection, workspace, key, lock=True)
-    definition = store.draft(connection, form)
-    shapes.require_match(if_match, definition)
-    refuse(publishing.problems(definition, Stock.of(connection, workspace)), code="not_publishable")
+    definition = store.get_draft(connection, form)
+    serialization.require_etag_match(if_match, definition)
+    raise_if_errors(
+        publishing.validate_for_publishing(definition, WorkspaceResources.load(connection, workspace)),
+        code="not_publishable",
+    )
     number = (form.version or 0) + 1
     row = {"form_id": form.id, "number": number, "published": now(), "publisher": publisher}
-    connection.execute(insert(versions).values(**row, definition=shapes.encode(definition)))
+    connection.execute(insert(versions).values(**row, definition=serialization.encode(definition)))
     origins.replace(connection, form, definition.allowed_origins)
     return store.change(connection, form, version=number, online=True)
 
@@ -79,41 +88,41 @@ def admit_visitor(connection: Connection, workspace: str, key: str, caller: Call
     """A new anonymous user of a public form, and their token."""
     form = store.find(connection, workspace, key)
     if not (form and is_public(connection, form)):
-        raise store.missing(key)
-    origins.require(definition(connection, form, _require_online(form)), caller.origin)
-    NEW_VISITORS.take(connection, caller.address)
+        raise store.not_found_error(key)
+    origins.require_allowed(get_definition(connection, form, _require_online(form)), caller.origin)
+    NEW_VISITORS.consume(connection, caller.address)
     visitor = users.add_visitor(connection, workspace, form.id)
     return visitor, tokens.issue(connection, "visitor", visitor.id)
 
 
-def let_store(connection: Connection, user: User) -> None:
+def check_visitor_write_limit(connection: Connection, user: User) -> None:
     """Before an upload or a new conversation. Anyone can be a visitor, so theirs are counted, and end with the form."""
     if user.only_form:
-        open_for(connection, user, connection.scalar(select(forms.c.key).filter_by(id=user.only_form)) or "")
-        VISITOR_WRITES.take(connection, user.id)
+        open_for_user(connection, user, connection.scalar(select(forms.c.key).filter_by(id=user.only_form)) or "")
+        VISITOR_WRITES.consume(connection, user.id)
 
 
 def is_public(connection: Connection, form: Form) -> bool:
-    return bool(form.version and definition(connection, form, form.version).access == "public")
+    return bool(form.version and get_definition(connection, form, form.version).access == "public")
 
 
-def every(connection: Connection, form: Form) -> list[Version]:
+def list_all(connection: Connection, form: Form) -> list[Version]:
     query = select(versions.c.number, versions.c.published, versions.c.publisher).where(versions.c.form_id == form.id)
     return [Version(**row._asdict()) for row in connection.execute(query.order_by(versions.c.number.desc()))]
 
 
-def definition(connection: Connection, form: Form, number: int) -> Definition:
+def get_definition(connection: Connection, form: Form, number: int) -> Definition:
     if not 1 <= number <= (form.version or 0):
         raise NotFound(_("The form has no version %(number)d.", number=number))
     return store.decode(connection.execute(_DEFINITION, {"form": form.id, "number": number}).scalar_one())
 
 
-def definitions(connection: Connection, form: Form) -> list[Definition]:
+def list_definitions(connection: Connection, form: Form) -> list[Definition]:
     """Newest first."""
-    return [definition(connection, form, number) for number in range(form.version or 0, 0, -1)]
+    return [get_definition(connection, form, number) for number in range(form.version or 0, 0, -1)]
 
 
-def online(connection: Connection, workspace: str) -> list[Opened]:
+def list_online(connection: Connection, workspace: str) -> list[FormAtVersion]:
     """The latest version of each form that is online."""
     latest = and_(versions.c.form_id == forms.c.id, versions.c.number == forms.c.version)
     query = (
@@ -122,38 +131,38 @@ def online(connection: Connection, workspace: str) -> list[Opened]:
         .where(forms.c.workspace == workspace, forms.c.online)
     )
     return [
-        Opened(Form(**dict(zip(forms.c.keys(), row, strict=False))), row.version, store.decode(row.definition))
+        FormAtVersion(Form(**dict(zip(forms.c.keys(), row, strict=False))), row.version, store.decode(row.definition))
         for row in connection.execute(query.order_by(forms.c.title))
     ]
 
 
-def open_for(connection: Connection, user: User, key: str, wanted: Wanted = None) -> Opened:
+def open_for_user(connection: Connection, user: User, key: str, wanted: RequestedVersion = None) -> FormAtVersion:
     """A form as this user may use it now."""
     form = store.get(connection, user.workspace, key)
     if user.only_form not in (None, form.id):
-        raise store.missing(key)
+        raise store.not_found_error(key)
     if wanted == "draft":
         user.require(Permission.FORMS_DESIGN)
-        draft = store.draft(connection, form)
-        origins.require(draft, user.caller.origin)
-        return Opened(form, None, draft)
-    latest = definition(connection, form, _require_online(form))
+        draft = store.get_draft(connection, form)
+        origins.require_allowed(draft, user.caller.origin)
+        return FormAtVersion(form, None, draft)
+    latest = get_definition(connection, form, _require_online(form))
     if user.is_visitor and latest.access != "public":
-        raise store.missing(key)
-    origins.require(latest, user.caller.origin)
+        raise store.not_found_error(key)
+    origins.require_allowed(latest, user.caller.origin)
     if wanted is None or wanted == form.version:
-        return Opened(form, form.version, latest)
-    older = Opened(form, wanted, definition(connection, form, wanted))
-    if connection.execute(select(beginnings).filter_by(form_id=form.id, user_id=user.id, version=wanted)).first():
+        return FormAtVersion(form, form.version, latest)
+    older = FormAtVersion(form, wanted, get_definition(connection, form, wanted))
+    if connection.execute(select(pinned_versions).filter_by(form_id=form.id, user_id=user.id, version=wanted)).first():
         return older
     raise Conflict(_("Version %(number)d has been replaced. Start again.", number=wanted), code="version_replaced")
 
 
-def begin(connection: Connection, user: User, key: str, wanted: Wanted = None) -> Opened:
+def pin_version(connection: Connection, user: User, key: str, wanted: RequestedVersion = None) -> FormAtVersion:
     """Open a form, and let this user keep to that version after the next is published."""
-    opened = open_for(connection, user, key, wanted)
+    opened = open_for_user(connection, user, key, wanted)
     if opened.version:
-        upsert(connection, beginnings, form_id=opened.form.id, user_id=user.id, version=opened.version)
+        upsert(connection, pinned_versions, form_id=opened.form.id, user_id=user.id, version=opened.version)
     return opened
 
 

@@ -6,12 +6,12 @@ import httpx2
 import openai
 
 from formside import outbound
-from formside.providers.failures import Refusal
+from formside.providers.errors import ProviderHTTPError
 
 CONNECT_TIMEOUT = 10
 
 
-class Client(openai.AsyncOpenAI):
+class OpenAIClient(openai.AsyncOpenAI):
     """Without the SDK's retries, and without the keys and headers that it takes from OPENAI_* variables."""
 
     def __init__(self, *, allow_private: bool) -> None:
@@ -20,7 +20,7 @@ class Client(openai.AsyncOpenAI):
             admin_api_key="",
             base_url="http://unused.invalid",
             max_retries=0,
-            http_client=outbound.client(allow_private=allow_private),
+            http_client=outbound.create_client(allow_private=allow_private),
         )
 
     @property
@@ -38,7 +38,9 @@ class Client(openai.AsyncOpenAI):
             address = str(url.copy_with(query=None))
             return await self.post(address, body=body, options=options, cast_to=httpx2.Response, stream=True)
         except openai.APIStatusError as error:
-            raise Refusal(error.body, error.status_code, error.response.headers.get("retry-after", "")) from None
+            raise ProviderHTTPError(
+                error.body, error.status_code, error.response.headers.get("retry-after", "")
+            ) from None
         except openai.APIConnectionError as error:
             cause = error.__cause__
             raise (cause if isinstance(cause, httpx2.RequestError) else httpx2.ReadError(error.message)) from None

@@ -19,7 +19,7 @@ class Picture(Struct, frozen=True):
     content: bytes = b""
 
     @classmethod
-    def of(cls, document: Document, type: str | None = None) -> "Picture":
+    def from_document(cls, document: Document, type: str | None = None) -> "Picture":
         return cls(document, type or (document.type if document.type in _SENDABLE else "image/png"))
 
 
@@ -30,7 +30,7 @@ class ToolCall(Struct, frozen=True):
     echo: dict[str, Any] = {}  # the vendor's own fields, which it wants back unchanged
 
 
-class Message(Struct, frozen=True, omit_defaults=True):
+class ModelMessage(Struct, frozen=True, omit_defaults=True):
     role: Literal["system", "user", "assistant", "tool"]
     content: str
     pictures: tuple[Picture, ...] = ()
@@ -39,12 +39,12 @@ class Message(Struct, frozen=True, omit_defaults=True):
     answers: str | None = None  # the id of the call, in a tool's message
 
 
-class Request(Struct, frozen=True):
-    messages: tuple[Message, ...]  # the system's first; the user's last is the prompt
+class ModelRequest(Struct, frozen=True):
+    messages: tuple[ModelMessage, ...]  # the system's first; the user's last is the prompt
     model: str | None = None
     seed: int | None = None
     max_tokens: int | None = None
-    material: str = ""  # goes with the prompt, never with the instructions
+    context: str = ""  # goes with the prompt, never with the instructions
     document: Document | None = None  # the chat's source
     tools: tuple[Tool, ...] = ()
     schema: dict[str, Any] | None = None  # the answer is held to this JSON Schema
@@ -69,20 +69,20 @@ class Finish(Struct, frozen=True):
     reason: str
 
 
-class CallBegun(Struct, frozen=True):
+class ToolCallStarted(Struct, frozen=True):
     """The model has named a tool. Its arguments are still coming."""
 
     name: str
 
 
-class Calls(Struct, frozen=True):
+class ToolCalls(Struct, frozen=True):
     """The whole calls, in the order in which they began. They come only once the stream is known to be whole."""
 
     calls: tuple[ToolCall, ...]
     echo: dict[str, Any]
 
 
-Signal: TypeAlias = Delta | ModelName | Usage | Finish | CallBegun | Calls
+StreamEvent: TypeAlias = Delta | ModelName | Usage | Finish | ToolCallStarted | ToolCalls
 
 
 class ProviderError(Exception):

@@ -7,20 +7,20 @@ from typing import Any
 from msgspec import UNSET, Struct, structs
 from sqlalchemy import Boolean, Column, Connection, Row, Table, Text, bindparam, delete, select
 
-from formside import outbound, shapes
+from formside import outbound, serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
-from formside.audit import staff
-from formside.db import Json, Page, metadata, page_of, upsert, workspace_column
+from formside.audit import admin_log
+from formside.db import Json, ResultPage, metadata, paginate, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Conflict, Fault, Forbidden, NotFound, refuse
+from formside.problems import Conflict, FieldError, Forbidden, NotFound, raise_if_errors
 from formside.providers import builtin
-from formside.providers.kinds import BUILTIN_KEY, Azure, Builtin, Provider, Remote
-from formside.shapes import Key
+from formside.providers.types import BUILTIN_KEY, Azure, Builtin, Provider, RemoteProvider
+from formside.serialization import Key
 from formside.vault import Vault
 
 
-class Configured(Struct, frozen=True):
+class StoredProvider(Struct, frozen=True):
     """A provider with what it takes to call it."""
 
     key: str
@@ -47,76 +47,76 @@ providers = Table(
     Column("allow_private", Boolean, nullable=False),  # an operator chose its address
 )
 
-_EVERY = select(providers).filter_by(workspace=bindparam("workspace")).order_by(providers.c.key)
+_ALL = select(providers).filter_by(workspace=bindparam("workspace")).order_by(providers.c.key)
 
 
 def add_builtin(connection: Connection, workspace: str) -> None:
-    _write(connection, workspace, Configured(BUILTIN_KEY, Builtin()))
+    _write(connection, workspace, StoredProvider(BUILTIN_KEY, Builtin()))
 
 
-def every(connection: Connection, workspace: str) -> dict[str, Configured]:
-    return {row.key: _configured(row) for row in connection.execute(_EVERY, {"workspace": workspace})}
+def list_all(connection: Connection, workspace: str) -> dict[str, StoredProvider]:
+    return {row.key: _from_row(row) for row in connection.execute(_ALL, {"workspace": workspace})}
 
 
-def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Provider]:
+def list_page(connection: Connection, workspace: str, cursor: str | None) -> ResultPage[Provider]:
     query = select(providers).where(providers.c.workspace == workspace)
-    return page_of(connection, query, lambda row: _configured(row).public, by=providers.c.key, cursor=cursor)
+    return paginate(connection, query, lambda row: _from_row(row).public, by=providers.c.key, cursor=cursor)
 
 
-def find(connection: Connection, workspace: str, key: str) -> Configured | None:
+def find(connection: Connection, workspace: str, key: str) -> StoredProvider | None:
     row = connection.execute(
         select(providers).where(providers.c.workspace == workspace, providers.c.key == key)
     ).first()
-    return _configured(row) if row else None
+    return _from_row(row) if row else None
 
 
-def get(connection: Connection, workspace: str, key: str) -> Configured:
+def get(connection: Connection, workspace: str, key: str) -> StoredProvider:
     if found := find(connection, workspace, key):
         return found
     raise NotFound(_("There is no provider “%(key)s”.", key=key))
 
 
-def builtin_model(connection: Connection, workspace: str) -> str:
+def get_builtin_model(connection: Connection, workspace: str) -> str:
     provider = get(connection, workspace, BUILTIN_KEY).provider
     assert isinstance(provider, Builtin)
     return provider.model
 
 
-def prepare(connection: Connection, vault: Vault, user: User, key: str, provider: Provider) -> Configured:
+def prepare(connection: Connection, vault: Vault, user: User, key: str, provider: Provider) -> StoredProvider:
     """Check a provider, and give it as `save` would store it."""
     before = find(connection, user.workspace, key)
-    refuse(_faults(key, provider))
+    raise_if_errors(_validate(key, provider))
     if isinstance(provider, Builtin):
         unchanged = before and isinstance(before.provider, Builtin) and before.provider.model == provider.model
         if not (provider.model in builtin.CATALOGUE or unchanged):
             _check_model_file(user, provider.model)
-    if not isinstance(provider, Remote):
-        return Configured(key, structs.replace(provider, key=UNSET))
+    if not isinstance(provider, RemoteProvider):
+        return StoredProvider(key, structs.replace(provider, key=UNSET))
 
     same_origins = before is not None and _origins(provider) <= _origins(before.provider)
     allow_private = user.is_operator or bool(
         before and before.allow_private and _urls(provider) == _urls(before.provider)
     )
     if not allow_private:
-        outbound.refuse_private(_urls(provider))
+        outbound.refuse_private_urls(_urls(provider))
     if provider.api_key is UNSET:
         sealed = before.sealed_api_key if before and same_origins else None  # a key never follows to another host
     else:
-        sealed = vault.seal(api_key) if (api_key := (provider.api_key or "").strip()) else None
-    return Configured(key, structs.replace(provider, key=UNSET, api_key=UNSET), sealed, allow_private)
+        sealed = vault.encrypt(api_key) if (api_key := (provider.api_key or "").strip()) else None
+    return StoredProvider(key, structs.replace(provider, key=UNSET, api_key=UNSET), sealed, allow_private)
 
 
 def save(
     connection: Connection, vault: Vault, user: User, key: str, provider: Provider, if_match: str | None = None
-) -> Configured:
-    shapes.parse(key, Key, "key")
+) -> StoredProvider:
+    serialization.parse(key, Key, "key")
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace, key)
-    shapes.require_match(if_match, before and before.public)
-    configured = prepare(connection, vault, user, key, provider)
-    _write(connection, user.workspace, configured)
-    staff.changed(connection, user, "provider", key, before and _settings(before), _settings(configured))
-    return configured
+    serialization.require_etag_match(if_match, before and before.public)
+    stored = prepare(connection, vault, user, key, provider)
+    _write(connection, user.workspace, stored)
+    admin_log.record_change(connection, user, "provider", key, before and _settings(before), _settings(stored))
+    return stored
 
 
 def remove(connection: Connection, user: User, key: str) -> None:
@@ -124,34 +124,34 @@ def remove(connection: Connection, user: User, key: str) -> None:
     if key == BUILTIN_KEY:
         raise Conflict(_("The built-in provider cannot be deleted. Disable it instead."), code="builtin")
     connection.execute(delete(providers).filter_by(workspace=user.workspace, key=key))
-    staff.did(connection, user, "provider.deleted", key)
+    admin_log.record_admin_action(connection, user, "provider.deleted", key)
 
 
-def _settings(configured: Configured) -> object:
-    return shapes.to_plain(configured.provider) | {"apiKey": configured.sealed_api_key}
+def _settings(stored: StoredProvider) -> object:
+    return serialization.to_plain(stored.provider) | {"apiKey": stored.sealed_api_key}
 
 
-def _write(connection: Connection, workspace: str, configured: Configured) -> None:
-    upsert(connection, providers, workspace=workspace, **structs.asdict(configured))
+def _write(connection: Connection, workspace: str, stored: StoredProvider) -> None:
+    upsert(connection, providers, workspace=workspace, **structs.asdict(stored))
 
 
-def _configured(row: Row[*tuple[Any, ...]]) -> Configured:
-    return Configured(row.key, row.provider, row.sealed_api_key, row.allow_private)
+def _from_row(row: Row[*tuple[Any, ...]]) -> StoredProvider:
+    return StoredProvider(row.key, row.provider, row.sealed_api_key, row.allow_private)
 
 
 def _urls(provider: Provider) -> dict[str, str]:
-    urls = {"url": provider.url} if isinstance(provider, Remote) else {}
+    urls = {"url": provider.url} if isinstance(provider, RemoteProvider) else {}
     return urls | {"visionUrl": provider.vision_url} if isinstance(provider, Azure) and provider.vision_url else urls
 
 
 def _origins(provider: Provider) -> set[object]:
-    return {outbound.origin(url) for url in _urls(provider).values()}
+    return {outbound.parse_origin(url) for url in _urls(provider).values()}
 
 
-def _faults(key: str, provider: Provider) -> Iterator[Fault]:
+def _validate(key: str, provider: Provider) -> Iterator[FieldError]:
     if isinstance(provider, Builtin) != (key == BUILTIN_KEY):
-        yield Fault("type", _("The key “builtin” and the type “builtin” go only with each other."))
-    yield from outbound.address_faults(_urls(provider))
+        yield FieldError("type", _("The key “builtin” and the type “builtin” go only with each other."))
+    yield from outbound.validate_urls(_urls(provider))
 
 
 def _check_model_file(user: User, model: str) -> None:
@@ -160,9 +160,9 @@ def _check_model_file(user: User, model: str) -> None:
         message = _(
             "Choose one of %(models)s, or give the full path of a .gguf file.", models=", ".join(builtin.CATALOGUE)
         )
-        refuse([Fault("model", message)])
+        raise_if_errors([FieldError("model", message)])
     if not user.is_operator:
         detail = _("Only an administrator of the default workspace may choose a file on the server.")
-        raise Forbidden(detail, faults=[Fault("model", detail)])
+        raise Forbidden(detail, errors=[FieldError("model", detail)])
     if not path.is_file():
-        refuse([Fault("model", _("The server has no file at this path."))])
+        raise_if_errors([FieldError("model", _("The server has no file at this path."))])

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, structs
 from sqlalchemy import Column, Connection, Select, Table, Text, UniqueConstraint, delete, insert, select
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.audit import staff
-from formside.db import Json, Page, locked, metadata, new_id, owned_by, page_of, upsert, workspace_column
+from formside.audit import admin_log
+from formside.db import Json, ResultPage, for_update, metadata, new_id, owner_column, paginate, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Conflict, Fault, Invalid, NotFound
+from formside.problems import Conflict, FieldError, Invalid, NotFound
 from formside.search import words
 from formside.search.tables import drop_files, records
-from formside.shapes import Key, Paragraph, Shape, Title
+from formside.serialization import JsonStruct, Key, Paragraph, Title
 
 if TYPE_CHECKING:
     Language = str
@@ -26,7 +26,7 @@ else:
     Language = Literal[*words.LANGUAGES]
 
 
-class Collection(Shape, frozen=True):
+class Collection(JsonStruct, frozen=True):
     title: Title
     description: Paragraph = ""
     language: Language = "en"
@@ -54,12 +54,12 @@ collections = Table(
 readers = Table(
     "collection_readers",
     metadata,
-    owned_by("collection_id", "collections.id", primary_key=True),
+    owner_column("collection_id", "collections.id", primary_key=True),
     Column("group_key", Text, primary_key=True),  # not a foreign key: visitors have a group that no table lists
 )
 
 
-def every(connection: Connection, workspace: str) -> dict[str, Collection]:
+def list_all(connection: Connection, workspace: str) -> dict[str, Collection]:
     """Whoever may read them."""
     query = select(collections).filter_by(workspace=workspace).order_by(collections.c.key)
     return {row.key: row.stored for row in connection.execute(query)}
@@ -71,12 +71,12 @@ def find(connection: Connection, workspace: str, key: str) -> Collection | None:
     return found
 
 
-def readable(connection: Connection, user: User) -> list[Collection]:
+def list_readable(connection: Connection, user: User) -> list[Collection]:
     return [row.stored for row in connection.execute(_readable(user).order_by(collections.c.key))]
 
 
-def page(connection: Connection, user: User, cursor: str | None) -> Page[Collection]:
-    return page_of(connection, _readable(user), lambda row: row.stored, by=collections.c.key, cursor=cursor)
+def list_page(connection: Connection, user: User, cursor: str | None) -> ResultPage[Collection]:
+    return paginate(connection, _readable(user), lambda row: row.stored, by=collections.c.key, cursor=cursor)
 
 
 def get(connection: Connection, user: User, key: str) -> Collection:
@@ -88,7 +88,7 @@ def get(connection: Connection, user: User, key: str) -> Collection:
 
 def lock(connection: Connection, collection: Collection) -> None:
     """Hold it against other writers, provided that it is still as it was read."""
-    if not (current := connection.scalar(locked(select(collections.c.stored).filter_by(id=collection.id)))):
+    if not (current := connection.scalar(for_update(select(collections.c.stored).filter_by(id=collection.id)))):
         raise _missing()
     if current.language != collection.language:
         raise Conflict(_("The collection’s language was changed meanwhile. Try again."))
@@ -99,18 +99,18 @@ def _missing() -> NotFound:
 
 
 def save(connection: Connection, user: User, key: str, changed: Collection, if_match: str | None = None) -> Collection:
-    shapes.parse(key, Key, "key")
+    serialization.parse(key, Key, "key")
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace, key)
-    shapes.require_match(if_match, before)
+    serialization.require_etag_match(if_match, before)
     if before and before.language != changed.language and _has_records(connection, before):
-        raise Invalid(Fault("language", _("The language can be changed only while the collection is empty.")))
+        raise Invalid(FieldError("language", _("The language can be changed only while the collection is empty.")))
     stored = structs.replace(changed, id=before.id if before else new_id(), key=key)
     upsert(connection, collections, id=stored.id, workspace=user.workspace, key=key, stored=stored)
     connection.execute(delete(readers).filter_by(collection_id=stored.id))
     for group in set(changed.readers):
         connection.execute(insert(readers).values(collection_id=stored.id, group_key=group))
-    staff.changed(connection, user, "collection", key, before, stored)
+    admin_log.record_change(connection, user, "collection", key, before, stored)
     return stored
 
 
@@ -118,7 +118,7 @@ def remove(connection: Connection, user: User, key: str) -> None:
     collection = get(connection, user, key)
     drop_files(connection, records.c.collection_id == collection.id)
     connection.execute(delete(collections).filter_by(id=collection.id))
-    staff.changed(connection, user, "collection", key, collection, None)
+    admin_log.record_change(connection, user, "collection", key, collection, None)
 
 
 def _has_records(connection: Connection, collection: Collection) -> bool:

@@ -12,24 +12,24 @@ PASSAGE_LENGTH = 700  # characters
 LANGUAGE = "en"  # a document does not say which it has
 
 
-class Passage(NamedTuple):
+class PagePassage(NamedTuple):
     position: int  # in reading order
     page: int  # from 1
     text: str
 
 
-def split(pages: Sequence[str]) -> list[Passage]:
+def split(pages: Sequence[str]) -> list[PagePassage]:
     cut = ((number, text) for number, page in enumerate(pages, 1) for text in _cut(page))
-    return [Passage(position, *passage) for position, passage in enumerate(cut)]
+    return [PagePassage(position, *passage) for position, passage in enumerate(cut)]
 
 
-def ranked(passages: Sequence[Passage], question: str) -> list[Passage]:
+def rank(passages: Sequence[PagePassage], question: str) -> list[PagePassage]:
     """The best match first. Those that match nothing follow, in reading order."""
-    stemmed = (" ".join(words.stems(each.text, LANGUAGE)) for each in passages)
+    stemmed = (" ".join(words.stem_words(each.text, LANGUAGE)) for each in passages)
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE passages USING fts5(text, tokenize=ascii)")
         index.executemany("INSERT INTO passages(rowid, text) VALUES (?, ?)", enumerate(stemmed))
-        any_term = " OR ".join(f'"{term}"' for term in words.asked(question, LANGUAGE)) or '""'
+        any_term = " OR ".join(f'"{term}"' for term in words.stem_question(question, LANGUAGE)) or '""'
         matches = index.execute("SELECT rowid FROM passages(?) ORDER BY rank", [any_term])
         order = dict.fromkeys([*(row for (row,) in matches), *range(len(passages))])
     return [passages[row] for row in order]

@@ -9,24 +9,24 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import UNSET, Meta, UnsetType
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, select
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.users import User
-from formside.audit import staff
-from formside.db import Page, page_of
+from formside.audit import admin_log
+from formside.db import ResultPage, paginate
 from formside.i18n import _
-from formside.problems import Fault, NotFound
-from formside.search import collections, values, words
+from formside.problems import FieldError, NotFound
+from formside.search import collections, field_values, words
 from formside.search.collections import Collection
 from formside.search.tables import drop_files, passages, records
-from formside.shapes import Line, Shape
+from formside.serialization import JsonStruct, ShortString
 
 MAX_TEXT = 2_000_000
 
 State = Literal["ready", "reading", "failed"]
 
 
-class Record(Shape, frozen=True):
-    title: Line = ""
+class Record(JsonStruct, frozen=True):
+    title: ShortString = ""
     text: Annotated[str, Meta(max_length=MAX_TEXT)] = ""
     fields: Annotated[dict[Annotated[str, Meta(min_length=1, max_length=100)], Any], Meta(max_length=100)] = {}
     document: str | None = None  # its text takes the place of `text`, with a form feed between pages
@@ -36,30 +36,30 @@ class Record(Shape, frozen=True):
     state: State | UnsetType = UNSET
     failure: str | UnsetType = UNSET
 
-    def faults(self) -> Iterator[Fault]:
+    def validate(self) -> Iterator[FieldError]:
         if not (self.title.strip() or self.text.strip() or self.document):
-            yield Fault("title", _("A record needs a title, a text or a document."))
-        yield from values.faults(self.fields)
+            yield FieldError("title", _("A record needs a title, a text or a document."))
+        yield from field_values.validate(self.fields)
 
 
-class Passage(NamedTuple):
+class StoredPassage(NamedTuple):
     id: int
     page: int | None
     text: str
 
 
-class Size(NamedTuple):
+class CollectionSize(NamedTuple):
     records: int
     documents: int
     passages: int
     updated: datetime | None
 
 
-def key_for(name: str, content: str = "") -> str:
+def make_key(name: str, content: str = "") -> str:
     """An id that a person can recognise, and that is the same whenever the name and content are."""
-    if not content and re.fullmatch(shapes.KEY_PATTERN, name):
+    if not content and re.fullmatch(serialization.KEY_PATTERN, name):
         return name
-    readable = "-".join(re.findall(r"[a-z0-9]+", words.folded(name[:200])))[:40].rstrip("-")
+    readable = "-".join(re.findall(r"[a-z0-9]+", words.fold(name[:200])))[:40].rstrip("-")
     return f"{readable}-{hashlib.sha256((name + content).encode()).hexdigest()[:12]}".lstrip("-")
 
 
@@ -74,12 +74,12 @@ def get(connection: Connection, collection: Collection, key: str) -> Record:
     raise NotFound(_("The collection has no record “%(id)s”.", id=key), code="record_not_found")
 
 
-def page(connection: Connection, collection: Collection, cursor: str | None) -> Page[Record]:
+def list_page(connection: Connection, collection: Collection, cursor: str | None) -> ResultPage[Record]:
     query = select(records).filter_by(collection_id=collection.id)
-    return page_of(connection, query, _record, by=records.c.key, cursor=cursor)
+    return paginate(connection, query, _record, by=records.c.key, cursor=cursor)
 
 
-def listed(
+def list_newest(
     connection: Connection, collection: Collection, *where: ColumnElement[bool], limit: int, offset: int = 0
 ) -> list[Record]:
     """The newest first, and with only the start of each text."""
@@ -92,17 +92,17 @@ def count(connection: Connection, collection: Collection, *where: ColumnElement[
     return connection.scalar(select(func.count()).where(records.c.collection_id == collection.id, *where)) or 0
 
 
-def size(connection: Connection, collection: Collection) -> Size:
+def get_size(connection: Connection, collection: Collection) -> CollectionSize:
     own = select(func.count(), func.count(records.c.document_id), func.max(records.c.updated))
     held, with_document, updated = connection.execute(own.where(records.c.collection_id == collection.id)).one()
     cut = connection.scalar(select(func.count()).where(passages.c.collection_id == collection.id))
-    return Size(held, with_document, cut or 0, updated)
+    return CollectionSize(held, with_document, cut or 0, updated)
 
 
-def passages_of(connection: Connection, collection: Collection, key: str) -> list[Passage]:
+def list_passages(connection: Connection, collection: Collection, key: str) -> list[StoredPassage]:
     query = select(passages.c.id, passages.c.page, passages.c.text).join_from(passages, records)
     own = query.where(records.c.collection_id == collection.id, records.c.key == key, passages.c.text != "")
-    return [Passage(*row) for row in connection.execute(own.order_by(passages.c.id))]
+    return [StoredPassage(*row) for row in connection.execute(own.order_by(passages.c.id))]
 
 
 def remove(connection: Connection, user: User, collection_key: str, key: str) -> None:
@@ -112,7 +112,7 @@ def remove(connection: Connection, user: User, collection_key: str, key: str) ->
     this = records.c.collection_id == collection.id, records.c.key == key
     drop_files(connection, *this)
     connection.execute(delete(records).where(*this))
-    staff.did(connection, user, "record.deleted", collection_key, key)
+    admin_log.record_admin_action(connection, user, "record.deleted", collection_key, key)
 
 
 _BRIEFLY = select(

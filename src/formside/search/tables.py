@@ -17,14 +17,14 @@ from sqlalchemy import (
     select,
 )
 
-from formside.db import Json, Timestamp, metadata, owned_by
+from formside.db import Json, Timestamp, metadata, owner_column
 from formside.documents import store as documents
 
 records = Table(
     "records",
     metadata,
     Column("id", Integer, primary_key=True),
-    owned_by("collection_id", "collections.id"),
+    owner_column("collection_id", "collections.id"),
     Column("key", Text, nullable=False),
     Column("title", Text, nullable=False),
     Column("folded_title", Text, nullable=False),

@@ -55,33 +55,33 @@ _ACRONYMS = ("IT", "US", "WHO")
 _stemming = threading.Lock()  # a stemmer has state
 
 
-def folded(text: str) -> str:
+def fold(text: str) -> str:
     """For comparing what people type: ` CAFÉ` is `cafe`."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return " ".join(unicodedata.normalize("NFC", bare).casefold().split())
 
 
-def plain(text: str) -> list[str]:
-    return [word[0] for word in _WORD.finditer(folded(text))]
+def split_words(text: str) -> list[str]:
+    return [word[0] for word in _WORD.finditer(fold(text))]
 
 
-def stems(text: str, language: str) -> list[str]:
+def stem_words(text: str, language: str) -> list[str]:
     return [stem for word in _WORD.finditer(text) for stem in _stems(word[0], bool(word[1]), language)]
 
 
-def asked(question: str, language: str) -> list[str]:
+def stem_question(question: str, language: str) -> list[str]:
     """The stems to search for. A long message tends to end with its question."""
-    return meaningful(question[-10_000:], language)[-MAX_QUESTION_WORDS:]
+    return stem_keywords(question[-10_000:], language)[-MAX_QUESTION_WORDS:]
 
 
-def meaningful(text: str, language: str) -> list[str]:
+def stem_keywords(text: str, language: str) -> list[str]:
     """The stems that carry the meaning, each once."""
     words = [word[0] for word in _WORD.finditer(text)]
     telling = [word for word in words if language != "en" or not _PHRASING.fullmatch(word) or word in _ACRONYMS]
-    return list(dict.fromkeys(stems(" ".join(telling or words), language)))
+    return list(dict.fromkeys(stem_words(" ".join(telling or words), language)))
 
 
-def marked(text: str, wanted: Collection[str], language: str) -> Iterator[tuple[str, bool]]:
+def highlight(text: str, wanted: Collection[str], language: str) -> Iterator[tuple[str, bool]]:
     """The text in pieces, each with whether it is a word with one of these stems."""
     end = 0
     for word in _WORD.finditer(text):
@@ -98,7 +98,7 @@ def _stems(word: str, is_unspaced: bool, language: str) -> tuple[str, ...]:
         return tuple(word[start : start + 2] for start in range(max(len(word) - 1, 1)))
     with _stemming:
         stem = _stemmer(language).stemWord(unicodedata.normalize("NFKC", word).lower().replace("’", "'"))
-    return tuple(re.findall(r"[^\W_]+", folded(stem)))
+    return tuple(re.findall(r"[^\W_]+", fold(stem)))
 
 
 @lru_cache

@@ -17,13 +17,13 @@ from typing import TYPE_CHECKING, TypeAlias
 from sqlalchemy import Column, Connection, Double, Table, Text, select
 
 from formside.db import Database, Json, metadata
-from formside.db.tallies import add_up
+from formside.db.counters import increment
 from formside.problems import Unavailable
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
-SHARE_SECONDS = 10
+FLUSH_SECONDS = 10
 MEDIA_TYPE = "text/plain; version=0.0.4"
 
 Labels: TypeAlias = tuple[str, ...]
@@ -98,44 +98,44 @@ FIRST_WORD_SECONDS = Histogram("formside_first_word_seconds", "Time until an ans
 TOKENS = Counter("formside_tokens_total", "Tokens that models read and wrote.", ("direction",))
 TOOL_CALLS = Counter("formside_tool_calls_total", "Tool calls that have ended.", ("state",))
 
-EVERY = (REQUESTS, REQUEST_SECONDS, RUNS, RUN_SECONDS, FIRST_WORD_SECONDS, TOKENS, TOOL_CALLS)
+ALL_METRICS = (REQUESTS, REQUEST_SECONDS, RUNS, RUN_SECONDS, FIRST_WORD_SECONDS, TOKENS, TOOL_CALLS)
 
 
-class Sharing:
+class MetricsFlusher:
     """Shares this server's counts for as long as it is open."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._task = asyncio.create_task(self._keep_sharing())
+        self._task = asyncio.create_task(self._flush_periodically())
 
     async def aclose(self) -> None:
         self._task.cancel()
         with suppress(Unavailable):
-            await share(self._db)
+            await flush(self._db)
 
-    async def _keep_sharing(self) -> None:
+    async def _flush_periodically(self) -> None:
         while True:
-            await asyncio.sleep(SHARE_SECONDS)
+            await asyncio.sleep(FLUSH_SECONDS)
             try:
-                await share(self._db)
+                await flush(self._db)
             except Exception:
                 logger.warning("The metrics could not be stored, and are kept for the next try", exc_info=True)
 
 
-async def share(db: Database) -> None:
+async def flush(db: Database) -> None:
     taken = dict(_unshared)
     _unshared.clear()
     rows = [{"name": name, "labels": labels, "total": total} for (name, labels), total in taken.items()]
     try:
         if rows:
-            await db.write(add_up, totals, rows)
+            await db.write(increment, totals, rows)
     except Exception:
         for key, amount in taken.items():
             _unshared[key] += amount
         raise
 
 
-def exposition(connection: Connection, gauges: Mapping[tuple[str, str], float]) -> bytes:
+def render_prometheus(connection: Connection, gauges: Mapping[tuple[str, str], float]) -> bytes:
     """All that has been shared, in Prometheus's text format. Each gauge comes by its name and meaning."""
     from prometheus_client import generate_latest
     from prometheus_client.core import GaugeMetricFamily
@@ -147,7 +147,7 @@ def exposition(connection: Connection, gauges: Mapping[tuple[str, str], float]) 
 
     class Stored(Collector):
         def collect(self) -> Iterator["Metric"]:
-            yield from (metric.family(stored[metric.name]) for metric in EVERY)
+            yield from (metric.family(stored[metric.name]) for metric in ALL_METRICS)
             yield from (GaugeMetricFamily(name, meaning, value) for (name, meaning), value in gauges.items())
 
     return generate_latest(Stored())

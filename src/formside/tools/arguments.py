@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
-from formside import patterns, shapes
+from formside import safe_regex, serialization, storable
 from formside.tools.interface import ToolFailure
 
-MAX_FAULTS = 5
+MAX_ERRORS = 5
 
 
 def read(written: str) -> dict[str, Any]:
     try:
-        arguments = msgspec.json.decode(shapes.storable((written.strip() or "{}").encode()))
+        arguments = msgspec.json.decode(storable.clean_json((written.strip() or "{}").encode()))
     except (msgspec.DecodeError, RecursionError):
         raise ToolFailure("The arguments are not valid JSON, or were cut off. The tool was not run.") from None
     if not isinstance(arguments, dict | None):
@@ -33,16 +33,16 @@ def check(arguments: Mapping[str, Any], schema: Mapping[str, Any], *, hidden: Ma
     try:
         # With a registry of our own, which is empty, no remote reference is fetched.
         checker = dialect(_exact(schema), registry=Registry())
-        faults = list(islice(checker.iter_errors(_exact(arguments)), MAX_FAULTS))
+        errors = list(islice(checker.iter_errors(_exact(arguments)), MAX_ERRORS))
     except Exception:  # a schema that cannot be followed leaves the checking to the tool's own server
         return
-    if any(fault.absolute_path and fault.absolute_path[0] in hidden for fault in faults):
+    if any(error.absolute_path and error.absolute_path[0] in hidden for error in errors):
         raise ToolFailure("A value that the form gives this tool is missing or not valid. The tool was not run.")
     said = [
-        f"{fault.json_path}: {fault.message[:300]}"
-        if fault.absolute_path or fault.validator in ("required", "additionalProperties")
-        else f"they break the schema's `{fault.validator}`"  # its message would quote them all
-        for fault in faults
+        f"{error.json_path}: {error.message[:300]}"
+        if error.absolute_path or error.validator in ("required", "additionalProperties")
+        else f"they break the schema's `{error.validator}`"  # its message would quote them all
+        for error in errors
     ]
     if said:
         raise ToolFailure(f"The arguments are not valid: {'; '.join(said)}. The tool was not run.")
@@ -54,12 +54,16 @@ def _exact(value: object) -> Any:
     def number(written: str) -> Decimal | int:
         return int(exact) if (exact := Decimal(written)) == exact.to_integral_value() else exact
 
-    return msgspec.json.Decoder(float_hook=number).decode(shapes.encode(value))
+    return msgspec.json.Decoder(float_hook=number).decode(serialization.encode(value))
 
 
 def _pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Any]:
     """In linear time, since both the pattern and the text are someone else's."""
     from jsonschema import ValidationError
 
-    if isinstance(value, str) and not patterns.fault(pattern) and not patterns.compiled(pattern).search(value):
+    if (
+        isinstance(value, str)
+        and not safe_regex.validate_pattern(pattern)
+        and not safe_regex.compile_pattern(pattern).search(value)
+    ):
         yield ValidationError(f"{value!r} does not match {pattern!r}")

@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import structs
 
-from formside import late
-from formside.background import Background
+from formside import lazy_import
 from formside.db import Database
 from formside.i18n import _
+from formside.jobs.background import BackgroundTasks
 from formside.tools import servers
-from formside.tools.interface import Forgotten, Result, ToolFailure
-from formside.tools.offers import Kit
-from formside.tools.servers import Configured
-from formside.tools.tokens import TokenStore
+from formside.tools.access import ToolAccess
+from formside.tools.interface import SessionExpired, ToolFailure, ToolResult
+from formside.tools.oauth_tokens import TokenStore
+from formside.tools.servers import StoredServer
 from formside.vault import Vault
 
 if TYPE_CHECKING:
     from formside.tools.mcp.oauth import Authorisation
-    from formside.tools.mcp.session import Session
+    from formside.tools.mcp.session import McpSession
 
 T = TypeVar("T")
 
@@ -35,29 +35,29 @@ SWEEP_SECONDS = 2
 logger = logging.getLogger(__name__)
 
 
-class Connections:
+class McpConnections:
     def __init__(self, db: Database, vault: Vault) -> None:
         self._db = db
         self._vault = vault
-        self._sessions: dict[str, Session] = {}  # by revision
+        self._sessions: dict[str, McpSession] = {}  # by revision
         self._closings: set[asyncio.Task[None]] = set()  # waited for, and never cancelled
-        self._background = Background()
+        self._background = BackgroundTasks()
         self._background.start(self._sweep())
 
-    async def listed(self, server: Configured) -> Configured:
+    async def list_tools(self, server: StoredServer) -> StoredServer:
         """The server with the tools that it lists now. If that fails, it keeps its last ones, and says why."""
         try:
-            tools = await self._ask(server, lambda session: session.tools(), LIST_SECONDS, is_repeatable=True)
+            tools = await self._ask(server, lambda session: session.list_tools(), LIST_SECONDS, is_repeatable=True)
         except ToolFailure as failure:
             return structs.replace(server, last_error=failure.cause)
         if tools != server.tools:
-            await self._db.write(servers.observe, server.revision, tools=tools)
+            await self._db.write(servers.save_status, server.revision, tools=tools)
         return structs.replace(server, tools=tools, last_error=None)
 
-    def start_listing(self, server: Configured) -> asyncio.Task[Configured]:
-        return self._background.start(self.listed(server))
+    def start_listing(self, server: StoredServer) -> asyncio.Task[StoredServer]:
+        return self._background.start(self.list_tools(server))
 
-    async def relisted(self, server: Configured) -> Configured:
+    async def list_tools_quickly(self, server: StoredServer) -> StoredServer:
         """As `listed`, but with little patience once the server has answered or failed before."""
         listing, is_new = self.start_listing(server), server.tools is None and not server.last_error
         await asyncio.wait([listing], timeout=None if is_new else RELIST_SECONDS)
@@ -65,25 +65,28 @@ class Connections:
             return listing.result()
         return structs.replace(server, last_error=None) if server.tools else server  # slow, but perhaps not down
 
-    async def refreshed(self, kit: Kit) -> Kit:
+    async def refresh_tools(self, tool_access: ToolAccess) -> ToolAccess:
         """Asking for each run follows a changing list whether or not its server announces changes."""
-        now = {server.revision: server for server in await asyncio.gather(*map(self.relisted, kit.servers))}
+        now = {
+            server.revision: server
+            for server in await asyncio.gather(*map(self.list_tools_quickly, tool_access.servers))
+        }
         toolsets = [
-            structs.replace(each, server=now[each.server.revision]) if isinstance(each.server, Configured) else each
-            for each in kit.toolsets
+            structs.replace(each, server=now[each.server.revision]) if isinstance(each.server, StoredServer) else each
+            for each in tool_access.toolsets
         ]
-        return structs.replace(kit, toolsets=toolsets)
+        return structs.replace(tool_access, toolsets=toolsets)
 
-    async def call(self, server: Configured, name: str, arguments: dict[str, object]) -> Result:
+    async def call(self, server: StoredServer, name: str, arguments: dict[str, object]) -> ToolResult:
         """Raises `ToolFailure`."""
         limit = server.settings.timeout
         return await self._ask(server, lambda session: session.call(name, arguments), limit, is_repeatable=False)
 
-    async def authorisation(self, server: Configured) -> "Authorisation | None":
-        await late.imported("formside.tools.mcp.oauth")
+    async def get_authorisation(self, server: StoredServer) -> "Authorisation | None":
+        await lazy_import.import_in_thread("formside.tools.mcp.oauth")
         from formside.tools.mcp import oauth
 
-        return oauth.authorisation(server, server.secrets(self._vault), self._tokens(server))
+        return oauth.create_authorisation(server, server.decrypt_secrets(self._vault), self._tokens(server))
 
     async def aclose(self) -> None:
         await self._background.aclose()
@@ -92,7 +95,12 @@ class Connections:
         await asyncio.gather(*self._closings, return_exceptions=True)
 
     async def _ask(
-        self, server: Configured, request: Callable[["Session"], Awaitable[T]], seconds: int, *, is_repeatable: bool
+        self,
+        server: StoredServer,
+        request: Callable[["McpSession"], Awaitable[T]],
+        seconds: int,
+        *,
+        is_repeatable: bool,
     ) -> T:
         session = await self._session(server)
         was_kept = session.has_connected
@@ -101,31 +109,33 @@ class Connections:
                 try:
                     return await request(session)
                 except ToolFailure as failure:
-                    if not (isinstance(failure, Forgotten) or (is_repeatable and was_kept and session.is_over)):
+                    if not (isinstance(failure, SessionExpired) or (is_repeatable and was_kept and session.is_closed)):
                         raise
                 return await request(session := await self._session(server))
         except TimeoutError:
             if is_repeatable and was_kept and session.idle_seconds:  # not busy, but silent: start it afresh
                 session.close()
-            cause = session.diagnosed(_("The server did not answer within %(seconds)d seconds.", seconds=seconds))
+            cause = session.with_diagnostics(
+                _("The server did not answer within %(seconds)d seconds.", seconds=seconds)
+            )
             failed = ToolFailure(f"The tool did not answer within {seconds} seconds. It may still have acted.", cause)
         except ToolFailure as failure:
             failed = failure
-        await self._db.write(servers.observe, server.revision, last_error=failed.cause)
+        await self._db.write(servers.save_status, server.revision, last_error=failed.cause)
         raise failed
 
-    async def _session(self, server: Configured) -> "Session":
-        await late.imported("formside.tools.mcp.session")
-        from formside.tools.mcp.session import Session
+    async def _session(self, server: StoredServer) -> "McpSession":
+        await lazy_import.import_in_thread("formside.tools.mcp.session")
+        from formside.tools.mcp.session import McpSession
 
         session = self._sessions.get(server.revision)
-        if not session or session.is_over:
+        if not session or session.is_closed:
             self._close(server.revision)
-            session = Session(server, server.secrets(self._vault), self._tokens(server))
+            session = McpSession(server, server.decrypt_secrets(self._vault), self._tokens(server))
             self._sessions[server.revision] = session
         return session
 
-    def _tokens(self, server: Configured) -> TokenStore:
+    def _tokens(self, server: StoredServer) -> TokenStore:
         return TokenStore(self._db, self._vault, server.revision)
 
     def _close(self, revision: str) -> None:
@@ -139,7 +149,7 @@ class Connections:
             await asyncio.sleep(SWEEP_SECONDS)
             try:
                 opened = list(self._sessions)
-                current = await self._db.read(servers.current, opened) if opened else set()
+                current = await self._db.read(servers.filter_current_revisions, opened) if opened else set()
             except Exception:
                 logger.exception("The connections to MCP servers could not be checked")
                 continue

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-PROPOSE = "propose_values"  # a form's own tool
+PROPOSE_TOOL = "propose_values"  # a form's own tool
 
 
 class Tool(Struct, frozen=True):
@@ -20,16 +20,16 @@ class Tool(Struct, frozen=True):
         return listed if isinstance(listed, dict) else {}
 
 
-class File(Struct, frozen=True):
+class ToolFile(Struct, frozen=True):
     name: str
     type: str
     content: bytes
 
 
-class Result(Struct, frozen=True):
+class ToolResult(Struct, frozen=True):
     text: str
     is_error: bool = False
-    files: tuple[File, ...] = ()
+    files: tuple[ToolFile, ...] = ()
 
 
 class ToolFailure(Exception):
@@ -40,5 +40,5 @@ class ToolFailure(Exception):
         self.cause = cause or message
 
 
-class Forgotten(ToolFailure):
+class SessionExpired(ToolFailure):
     """The tool's server no longer knows the connection, and so did nothing."""

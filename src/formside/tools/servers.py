@@ -6,16 +6,16 @@ from typing import Any
 from msgspec import UNSET, Struct, structs
 from sqlalchemy import Boolean, Column, Connection, Row, Table, Text, delete, select, update
 
-from formside import outbound, shapes
+from formside import outbound, serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
-from formside.audit import staff
-from formside.db import Json, Page, metadata, new_id, page_of, upsert, workspace_column
+from formside.audit import admin_log
+from formside.db import Json, ResultPage, metadata, new_id, paginate, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Fault, Forbidden, NotFound, refuse
-from formside.shapes import Key
+from formside.problems import FieldError, Forbidden, NotFound, raise_if_errors
+from formside.serialization import Key
 from formside.tools.interface import Tool
-from formside.tools.kinds import Command, Grants, Http, Server
+from formside.tools.server_types import Command, Grants, Http, McpServer
 from formside.vault import Vault
 
 
@@ -24,9 +24,9 @@ class Secrets(Struct, frozen=True):
     client_secret: str | None = None
 
 
-class Configured(Struct, frozen=True):
+class StoredServer(Struct, frozen=True):
     key: str
-    settings: Server
+    settings: McpServer
     sealed_secrets: str
     allow_private: bool  # an operator chose its address
     revision: str  # new whenever the way to it changes; connections and OAuth tokens belong to one
@@ -38,17 +38,17 @@ class Configured(Struct, frozen=True):
         return self.settings.title or self.key
 
     @property
-    def public(self) -> Server:
+    def public(self) -> McpServer:
         return structs.replace(self.settings, key=self.key)
 
-    def secrets(self, vault: Vault) -> Secrets:
-        return shapes.load(vault.unseal(self.sealed_secrets), Secrets)
+    def decrypt_secrets(self, vault: Vault) -> Secrets:
+        return serialization.load(vault.decrypt(self.sealed_secrets), Secrets)
 
     @property
     def grants(self) -> Grants:
         return self.settings.grants
 
-    def asks_before(self, tool: Tool, *, holds_private: bool) -> bool:
+    def needs_approval(self, tool: Tool, *, holds_private: bool) -> bool:
         return self.settings.approval == "always" or (self.settings.approval == "writes" and not tool.is_read_only)
 
 
@@ -57,7 +57,7 @@ servers = Table(
     metadata,
     workspace_column(primary_key=True),
     Column("key", Text, primary_key=True),
-    Column("settings", Json(Server), nullable=False),
+    Column("settings", Json(McpServer), nullable=False),
     Column("sealed_secrets", Text, nullable=False),
     Column("allow_private", Boolean, nullable=False),
     Column("revision", Text, nullable=False, unique=True),
@@ -66,84 +66,84 @@ servers = Table(
 )
 
 
-def every(connection: Connection, workspace: str, keys: Collection[str] | None = None) -> dict[str, Configured]:
+def list_all(connection: Connection, workspace: str, keys: Collection[str] | None = None) -> dict[str, StoredServer]:
     query = select(servers).filter_by(workspace=workspace).order_by(servers.c.key)
     rows = connection.execute(query if keys is None else query.where(servers.c.key.in_(keys)))
     return {row.key: _configured(row) for row in rows}
 
 
-def page(connection: Connection, workspace: str, cursor: str | None) -> Page[Server]:
+def list_page(connection: Connection, workspace: str, cursor: str | None) -> ResultPage[McpServer]:
     query = select(servers).filter_by(workspace=workspace)
-    return page_of(connection, query, lambda row: _configured(row).public, by=servers.c.key, cursor=cursor)
+    return paginate(connection, query, lambda row: _configured(row).public, by=servers.c.key, cursor=cursor)
 
 
-def find(connection: Connection, workspace: str, key: str) -> Configured | None:
-    return every(connection, workspace, [key]).get(key)
+def find(connection: Connection, workspace: str, key: str) -> StoredServer | None:
+    return list_all(connection, workspace, [key]).get(key)
 
 
-def get(connection: Connection, workspace: str, key: str) -> Configured:
+def get(connection: Connection, workspace: str, key: str) -> StoredServer:
     if found := find(connection, workspace, key):
         return found
     raise NotFound(_("There is no MCP server “%(key)s”.", key=key))
 
 
 def save(
-    connection: Connection, vault: Vault, user: User, key: str, server: Server, if_match: str | None = None
-) -> Configured:
-    shapes.parse(key, Key, "key")
+    connection: Connection, vault: Vault, user: User, key: str, server: McpServer, if_match: str | None = None
+) -> StoredServer:
+    serialization.parse(key, Key, "key")
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace, key)
-    shapes.require_match(if_match, before and before.public)
-    refuse(_faults(server))
-    stored = before.secrets(vault) if before else Secrets()
+    serialization.require_etag_match(if_match, before and before.public)
+    raise_if_errors(_faults(server))
+    previous = before.decrypt_secrets(vault) if before else Secrets()
     # A secret never follows to another host.
-    settings, secrets = _apart(server, stored if before and _host(before.settings) == _host(server) else Secrets())
-    if before and (_way_to(before.settings), stored) == (_way_to(settings), secrets):
-        configured = structs.replace(before, settings=settings)
+    settings, secrets = _apart(server, previous if before and _host(before.settings) == _host(server) else Secrets())
+    if before and (_way_to(before.settings), previous) == (_way_to(settings), secrets):
+        stored = structs.replace(before, settings=settings)
     else:
         same_address = before and isinstance(server, Http) and server.url == getattr(before.settings, "url", None)
         allow_private = user.is_operator or bool(before and same_address and before.allow_private)
         if not allow_private:
             _refuse_what_only_operators_may(server)
-        configured = Configured(key, settings, vault.seal(shapes.encode(secrets)), allow_private, new_id())
+        stored = StoredServer(key, settings, vault.encrypt(serialization.encode(secrets)), allow_private, new_id())
         connection.execute(delete(servers).filter_by(workspace=user.workspace, key=key))  # and with it, its tokens
-    upsert(connection, servers, workspace=user.workspace, **structs.asdict(configured))
-    staff.changed(connection, user, "mcp-server", key, before and _for_log(before), _for_log(configured))
-    return configured
+    upsert(connection, servers, workspace=user.workspace, **structs.asdict(stored))
+    admin_log.record_change(connection, user, "mcp-server", key, before and _for_log(before), _for_log(stored))
+    return stored
 
 
 def remove(connection: Connection, user: User, key: str) -> None:
     get(connection, user.workspace, key)
     connection.execute(delete(servers).filter_by(workspace=user.workspace, key=key))
-    staff.did(connection, user, "mcp-server.deleted", key)
+    admin_log.record_admin_action(connection, user, "mcp-server.deleted", key)
 
 
-def observe(connection: Connection, revision: str, /, **seen: object) -> None:
+def save_status(connection: Connection, revision: str, /, **seen: object) -> None:
     """Keep a server's `tools` or its `last_error`."""
     connection.execute(update(servers).filter_by(revision=revision).values(seen))
 
 
-def current(connection: Connection, revisions: Collection[str]) -> set[str]:
+def filter_current_revisions(connection: Connection, revisions: Collection[str]) -> set[str]:
     return set(connection.scalars(select(servers.c.revision).where(servers.c.revision.in_(revisions))))
 
 
-def _configured(row: Row[*tuple[Any, ...]]) -> Configured:
-    return Configured(*(getattr(row, name) for name in Configured.__struct_fields__))
+def _configured(row: Row[*tuple[Any, ...]]) -> StoredServer:
+    return StoredServer(*(getattr(row, name) for name in StoredServer.__struct_fields__))
 
 
-def _for_log(configured: Configured) -> object:
-    return shapes.to_plain(configured.settings) | {"secrets": configured.sealed_secrets}
+def _for_log(stored: StoredServer) -> object:
+    return serialization.to_plain(stored.settings) | {"secrets": stored.sealed_secrets}
 
 
-def _host(server: Server) -> object:
-    return outbound.origin(server.url) if isinstance(server, Http) else None
+def _host(server: McpServer) -> object:
+    return outbound.parse_origin(server.url) if isinstance(server, Http) else None
 
 
-def _way_to(server: Server) -> tuple[object, ...]:
+def _way_to(server: McpServer) -> tuple[object, ...]:
     return (server.url, server.oauth) if isinstance(server, Http) else (server.command, server.args)
 
 
-def _apart(server: Server, kept: Secrets) -> tuple[Server, Secrets]:
+def _apart(server: McpServer, kept: Secrets) -> tuple[McpServer, Secrets]:
     """The settings without their secrets, and the secrets."""
     attribute = "env" if isinstance(server, Command) else "headers"
     given = kept.values if getattr(server, attribute) is UNSET else getattr(server, attribute)
@@ -156,21 +156,21 @@ def _apart(server: Server, kept: Secrets) -> tuple[Server, Secrets]:
     return settings, secrets
 
 
-def _faults(server: Server) -> Iterator[Fault]:
+def _faults(server: McpServer) -> Iterator[FieldError]:
     if isinstance(server, Command):
         return
     oauth = server.oauth
-    yield from outbound.address_faults({"url": server.url})
+    yield from outbound.validate_urls({"url": server.url})
     if oauth and oauth.issuer:
-        yield from outbound.address_faults({"oauth.issuer": oauth.issuer})
+        yield from outbound.validate_urls({"oauth.issuer": oauth.issuer})
     if oauth and oauth.client_id and not oauth.issuer:
-        yield Fault("oauth.issuer", _("Name the authorisation server that gave this client id."))
+        yield FieldError("oauth.issuer", _("Name the authorisation server that gave this client id."))
     if oauth and oauth.client_secret and not oauth.client_id:
-        yield Fault("oauth.clientId", _("This is required."))
+        yield FieldError("oauth.clientId", _("This is required."))
 
 
-def _refuse_what_only_operators_may(server: Server) -> None:
+def _refuse_what_only_operators_may(server: McpServer) -> None:
     if isinstance(server, Command):
         detail = _("Only an administrator of the default workspace may have the server run a command.")
-        raise Forbidden(detail, faults=[Fault("command", detail)])
-    outbound.refuse_private({"url": server.url})
+        raise Forbidden(detail, errors=[FieldError("command", detail)])
+    outbound.refuse_private_urls({"url": server.url})

@@ -8,11 +8,11 @@ from litestar.datastructures import CacheControlHeader
 from litestar.static_files import create_static_files_router
 from litestar.types import ControllerRouterHandler
 
-from formside.i18n import _, catalogues
+from formside.i18n import _, load_catalogues
 from formside.problems import NotFound
-from formside.settings import SHIPPED
-from formside.web.access import ANYONE
-from formside.web.routing import InPath
+from formside.settings import ASSETS_ROOT
+from formside.web.auth import ANYONE
+from formside.web.dependencies import PathParam
 
 _BRIEFLY = CacheControlHeader(max_age=300)
 
@@ -27,19 +27,24 @@ _FRAME_POLICIES = {
 
 
 @get("/widget/catalogues/{language:str}/{part:str}", needs=ANYONE, cache_control=_BRIEFLY)
-async def catalogue(language: InPath, part: InPath) -> dict[str, str]:
-    """Only the text that one part of the widget uses."""
-    used = _texts_in(_PARTS[part]) if part in _PARTS else set()
-    return {text: translated for text, translated in catalogues().get(language, {}).items() if text in used}
+async def catalogue(language: PathParam, part: PathParam) -> dict[str, str]:
+    """The translations of the text that one part of the widget uses."""
+    if part not in _PARTS or not (translations := load_catalogues().get(language)):
+        return {}
+    return {text: shown for text in sorted(_texts_in(_PARTS[part])) if (shown := translations.gettext(text)) != text}
 
 
 @cache
-def _texts_in(scripts: str) -> set[object]:
-    return {found[1] for path in SHIPPED.glob(scripts) for found in extract_from_file("javascript", path, {"t": None})}
+def _texts_in(scripts: str) -> set[str]:
+    return {
+        str(found[1])
+        for path in ASSETS_ROOT.glob(scripts)
+        for found in extract_from_file("javascript", path, {"t": None})
+    }
 
 
 @get("/widget/frames/{name:str}", needs=ANYONE, cache_control=_BRIEFLY, include_in_schema=False)
-async def frame(name: InPath) -> Response[str]:
+async def frame(name: PathParam) -> Response[str]:
     if name not in _FRAME_POLICIES:
         raise NotFound(_("There is nothing at this address."))
     page = f'<!doctype html><script type="module" src="../sandbox/{name}.js"></script>'
@@ -48,7 +53,7 @@ async def frame(name: InPath) -> Response[str]:
 
 def _folder(name: str) -> Router:
     return create_static_files_router(
-        f"/{name}", [SHIPPED / name], name=name, opt={"needs": ANYONE}, cache_control=_BRIEFLY
+        f"/{name}", [ASSETS_ROOT / name], name=name, opt={"needs": ANYONE}, cache_control=_BRIEFLY
     )
 
 

@@ -9,28 +9,28 @@ from litestar import Response, WebSocket
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.response import Redirect
 
-from formside import shapes
+from formside import serialization
 from formside.i18n import _
-from formside.problems import Fault, Invalid, NotFound, Problem, Throttled, TooLarge, Unauthenticated
-from formside.shapes import Shape
+from formside.problems import FieldError, Invalid, NotFound, Problem, Throttled, TooLarge, Unauthenticated
+from formside.serialization import JsonStruct
+from formside.web.dependencies import Request
 from formside.web.rendering import render
-from formside.web.routing import Request
 
 _MEDIA_TYPE = "application/problem+json"
 
 logger = logging.getLogger(__name__)
 
 
-class ProblemDocument(Shape, frozen=True, omit_defaults=True):
+class ProblemDocument(JsonStruct, frozen=True, omit_defaults=True):
     type: str
     title: str
     status: int
     code: str
     detail: str
-    errors: list[Fault] = []
+    errors: list[FieldError] = []
 
 
-def explain(request: Request, error: Exception) -> Response[Any]:
+def handle_exception(request: Request, error: Exception) -> Response[Any]:
     problem = _as_problem(request, error)
     headers = dict(getattr(error, "headers", None) or {})
     if isinstance(problem, Throttled):
@@ -57,8 +57,8 @@ async def refuse_handshake(socket: WebSocket[Any, Any, Any], problem: Problem) -
 
 def _document(problem: Problem) -> bytes:
     title = HTTPStatus(problem.status).phrase
-    document = ProblemDocument("about:blank", title, problem.status, problem.code, problem.detail, problem.faults)
-    return shapes.encode(document).encode()
+    document = ProblemDocument("about:blank", title, problem.status, problem.code, problem.detail, problem.errors)
+    return serialization.encode(document).encode()
 
 
 def _as_problem(request: Request, error: Exception) -> Problem:
@@ -66,9 +66,9 @@ def _as_problem(request: Request, error: Exception) -> Problem:
         case Problem():
             return error
         case ValidationException(extra=list() as found) if found:
-            return Invalid(*(Fault(each["key"], each["message"]) for each in found))
+            return Invalid(*(FieldError(each["key"], each["message"]) for each in found))
         case HTTPException(status_code=400):
-            return Invalid(Fault("", error.detail))
+            return Invalid(FieldError("", error.detail))
         case HTTPException(detail="client disconnected prematurely"):
             return Problem(error.detail)
         case HTTPException(status_code=404):

@@ -12,14 +12,14 @@ from litestar import Response
 from litestar.datastructures import Cookie
 from markupsafe import Markup
 
-from formside import i18n, shapes
-from formside.settings import SHIPPED
-from formside.web.routing import Request
+from formside import i18n, serialization
+from formside.settings import ASSETS_ROOT
+from formside.web.dependencies import Request
 
 Html = Response[str]
 
 templates = Environment(
-    loader=FileSystemLoader(SHIPPED / "templates"),
+    loader=FileSystemLoader(ASSETS_ROOT / "templates"),
     autoescape=True,
     auto_reload=False,
     undefined=StrictUndefined,
@@ -34,33 +34,33 @@ def icon(name: str) -> Markup:
     return Markup('<svg class="icon" aria-hidden="true"><use href="/static/vendor/lucide/icons.svg#%s"/></svg>') % name
 
 
-def sends(**fields: object) -> Markup:
+def send_attributes(**fields: object) -> Markup:
     """The attributes of a button that sends these fields through its live form."""
     return Markup('type="button" data-send="%s"') % urlencode(
         {name: value for name, value in fields.items() if value is not None}
     )
 
 
-def moment(time: datetime) -> Markup:
+def format_time(time: datetime) -> Markup:
     """In UTC. The browser rewrites it in its own time zone."""
     shown = format_datetime(time, "d MMM y HH:mm 'UTC'", locale=i18n.current_locale.get())
     return Markup('<time datetime="%s">%s</time>') % (time.isoformat(), shown)
 
 
-def query(**parameters: object) -> str:
+def query_string(**parameters: object) -> str:
     return "?" + urlencode({name: value for name, value in parameters.items() if value})
 
 
-templates.install_gettext_callables(i18n.translate, None, newstyle=True)  # type: ignore[attr-defined]
-templates.globals.update(icon=icon, sends=sends, query=query)
-templates.globals.update(language=i18n.language, language_names=i18n.language_names, locale=i18n.locale_tag)
+templates.install_gettext_callables(i18n.translate, i18n.translate_plural, newstyle=True)  # type: ignore[attr-defined]
+templates.globals.update(icon=icon, sends=send_attributes, query=query_string)
+templates.globals.update(language=i18n.current_language, language_names=i18n.language_names, locale=i18n.locale_tag)
 templates.filters.update(
-    moment=moment,
-    json=shapes.encode,
-    indented=shapes.indented,
-    etag=shapes.etag,
+    moment=format_time,
+    json=serialization.encode,
+    indented=serialization.encode_indented,
+    etag=serialization.etag,
     translated=i18n.translate,
-    number=i18n.grouped,
+    number=i18n.format_number,
 )
 
 
@@ -68,13 +68,13 @@ def render(template: str, **context: Any) -> str:
     return templates.get_template(template).render(context)
 
 
-async def page(request: Request, template: str, **context: Any) -> Html:
+async def render_page(request: Request, template: str, **context: Any) -> Html:
     context = {"user": request.scope.get("user"), "path": request.scope["path"], **context}
     html = await asyncio.to_thread(render, template, **context)  # a large form must not hold up the streams
     return Response(html, media_type="text/html", status_code=200)
 
 
-def go_to(request: Request, location: str, *cookies: Cookie) -> Html:
+def redirect(request: Request, location: str, *cookies: Cookie) -> Html:
     """After a form has been accepted."""
     header, status = ("HX-Redirect", 200) if "hx-request" in request.headers else ("Location", 303)
     return Response("", status_code=status, media_type="text/html", headers={header: location}, cookies=cookies)

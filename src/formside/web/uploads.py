@@ -5,15 +5,15 @@ from contextlib import suppress
 from litestar.datastructures import UploadFile
 
 from formside.i18n import _
-from formside.problems import Fault, Invalid
-from formside.web.routing import Request
+from formside.problems import FieldError, Invalid
+from formside.web.dependencies import Request
 
 
-async def uploaded(request: Request) -> tuple[str, bytes]:
+async def read_uploaded_file(request: Request) -> tuple[str, bytes]:
     """The name and content of the multipart field `file`."""
     with suppress(UnicodeDecodeError):  # a part without a file name is taken for text
         if isinstance(file := (await request.form()).get("file"), UploadFile):
             return file.filename, await file.read()
     raise Invalid(
-        Fault("file", _("Choose a file. A program sends it as the multipart field “file”, with a file name."))
+        FieldError("file", _("Choose a file. A program sends it as the multipart field “file”, with a file name."))
     )

@@ -5,7 +5,7 @@ import pytest
 
 from formside.settings import Settings
 from formside.tools.interface import ToolFailure
-from formside.tools.native import Natives
+from formside.tools.native import NativeToolRunner
 from support.site import Site
 
 
@@ -15,7 +15,7 @@ class Caller:
         self.loop = asyncio.Runner()
 
         async def start():
-            return Natives(db, Settings.from_environment(environment))
+            return NativeToolRunner(db, Settings.from_environment(environment))
 
         self.natives = self.loop.run(start())
 

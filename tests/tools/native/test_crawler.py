@@ -58,7 +58,7 @@ def test_a_page_that_cannot_be_read_says_why(call, public, reply, said):
 
 
 def test_a_silent_site_is_given_up_on(call, public, monkeypatch):
-    monkeypatch.setattr(web, "SECONDS", 0.1)
+    monkeypatch.setattr(web, "TIMEOUT_SECONDS", 0.1)
     assert "did not answer" in call.failure("fetch_webpage", url=public.serve("/slow", None))
 
 

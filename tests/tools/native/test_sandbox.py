@@ -4,9 +4,9 @@ import io
 import pytest
 from PIL import Image
 
-from formside.tools.interface import File, ToolFailure
+from formside.tools.interface import ToolFailure, ToolFile
 from formside.tools.native.sandbox import Sandbox, bubblewrap, monty
-from formside.tools.native.sandbox.terms import Limits
+from formside.tools.native.sandbox.interface import SandboxLimits
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def confined():
 @pytest.fixture(params=["bubblewrap", "Monty"])
 def run(request):
     engine = monty.ENGINE if request.param == "Monty" else request.getfixturevalue("confined")
-    return lambda code, **limits: asyncio.run(Sandbox(Limits(**limits), engine).run(code))
+    return lambda code, **limits: asyncio.run(Sandbox(SandboxLimits(**limits), engine).run(code))
 
 
 def test_execute_python(caller):
@@ -29,13 +29,13 @@ def test_execute_python(caller):
 
 def test_without_bubblewrap_monty_is_chosen(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert asyncio.run(Sandbox().choice()) == (monty.ENGINE, "bubblewrap is not installed")
+    assert asyncio.run(Sandbox().choose_engine()) == (monty.ENGINE, "bubblewrap is not installed")
 
 
 def test_output_a_last_value_and_files_come_back(run):
     result = run("with open('sums.csv', 'w') as file:\n    file.write('é,3')\nprint('Grüße')\n6 * 7")
     assert result.text == "Grüße\n42\n\nThe user can download: sums.csv"
-    assert (result.is_error, result.files) == (False, (File("sums.csv", "text/csv", "é,3".encode()),))
+    assert (result.is_error, result.files) == (False, (ToolFile("sums.csv", "text/csv", "é,3".encode()),))
 
 
 @pytest.mark.parametrize(("code", "said"), [("print('a')\n1 / 0", "ZeroDivisionError"), ("def (", "SyntaxError")])

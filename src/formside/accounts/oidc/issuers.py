@@ -7,17 +7,17 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, structs
 from sqlalchemy import Boolean, Column, Connection, Table, Text, delete, select
 
-from formside import outbound, shapes
+from formside import outbound, serialization
 from formside.accounts import workspaces
 from formside.accounts.oidc import protocol
-from formside.accounts.oidc.protocol import Client, Discovery
+from formside.accounts.oidc.protocol import Discovery, OidcClient
 from formside.accounts.users import User
 from formside.accounts.workspaces import WebAddress
-from formside.audit import staff
+from formside.audit import admin_log
 from formside.db import Json, metadata, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Fault, Invalid, NotFound
-from formside.shapes import Key, Line, Shape, Title
+from formside.problems import FieldError, Invalid, NotFound
+from formside.serialization import JsonStruct, Key, ShortString, Title
 from formside.vault import Vault
 
 EVERYONE = "*"
@@ -25,31 +25,31 @@ EVERYONE = "*"
 _AUDITED_AS = "single-sign-on"
 
 
-class Issuer(Shape, frozen=True):
+class Issuer(JsonStruct, frozen=True):
     """What an administrator sets."""
 
     title: Title
     url: WebAddress
     client_id: Title
-    scopes: Line = "profile email"
+    scopes: ShortString = "profile email"
     groups_claim: Title = "groups"
     groups: dict[Key, Annotated[tuple[Title, ...], Meta(max_length=100)]] = {}  # the claim's values that give each
 
-    def groups_of(self, claims: Mapping[str, Any]) -> set[str]:
+    def map_groups(self, claims: Mapping[str, Any]) -> set[str]:
         claimed = claims.get(self.groups_claim) or reduce(_inside, self.groups_claim.split("."), claims)
         values = [EVERYONE, *(claimed if isinstance(claimed, list) else [claimed])]
         return {key for key, wanted in self.groups.items() if any(each in values for each in wanted)}
 
 
-class Configured(Struct, frozen=True):
+class StoredIssuer(Struct, frozen=True):
     issuer: Issuer
     discovery: Discovery
     sealed_secret: str | None
     allow_private: bool
 
-    def client(self, vault: Vault) -> Client:
-        secret = self.sealed_secret and vault.unseal(self.sealed_secret)
-        return Client(self.discovery, self.issuer.client_id, secret, self.allow_private)
+    def create_client(self, vault: Vault) -> OidcClient:
+        secret = self.sealed_secret and vault.decrypt(self.sealed_secret)
+        return OidcClient(self.discovery, self.issuer.client_id, secret, self.allow_private)
 
 
 issuers = Table(
@@ -63,57 +63,57 @@ issuers = Table(
 )
 
 
-def find(connection: Connection, workspace: str) -> Configured | None:
+def find(connection: Connection, workspace: str) -> StoredIssuer | None:
     row = connection.execute(select(issuers).filter_by(workspace=workspace)).first()
-    return Configured(row.issuer, row.discovery, row.sealed_secret, row.allow_private) if row else None
+    return StoredIssuer(row.issuer, row.discovery, row.sealed_secret, row.allow_private) if row else None
 
 
-def get(connection: Connection, workspace: str) -> Configured:
+def get(connection: Connection, workspace: str) -> StoredIssuer:
     if found := find(connection, workspace):
         return found
     raise NotFound(_("This workspace has no single sign-on."), code="no_single_sign_on")
 
 
-def titles(connection: Connection) -> dict[str, str]:
+def list_titles(connection: Connection) -> dict[str, str]:
     """By workspace."""
     return {row.workspace: row.issuer.title for row in connection.execute(select(issuers))}
 
 
-async def prepare(vault: Vault, user: User, issuer: Issuer, secret: str, before: Configured | None) -> Configured:
+async def prepare(vault: Vault, user: User, issuer: Issuer, secret: str, before: StoredIssuer | None) -> StoredIssuer:
     """Check the settings, and ask the provider for its endpoints. Without a secret, the same client keeps its own."""
     if not protocol.is_secure(issuer.url):
-        raise Invalid(Fault("url", _("Enter an address that starts with https://.")))
+        raise Invalid(FieldError("url", _("Enter an address that starts with https://.")))
     if not issuer.groups:
-        raise Invalid(Fault("", _("Fill in at least one group, or nobody could sign in.")))
+        raise Invalid(FieldError("", _("Fill in at least one group, or nobody could sign in.")))
     same = before if before and before.issuer.url == issuer.url else None
     allow_private = user.is_operator or bool(same and same.allow_private)
     if not allow_private:
-        outbound.refuse_private({"url": issuer.url})
+        outbound.refuse_private_urls({"url": issuer.url})
     try:
         discovery = await protocol.discover(issuer.url, allow_private=allow_private)
-    except protocol.Failed as failure:
-        raise Invalid(Fault("url", failure.detail)) from None
+    except protocol.OidcError as failure:
+        raise Invalid(FieldError("url", failure.detail)) from None
     kept = same.sealed_secret if same and same.issuer.client_id == issuer.client_id else None
-    return Configured(issuer, discovery, vault.seal(secret) if secret else kept, allow_private)
+    return StoredIssuer(issuer, discovery, vault.encrypt(secret) if secret else kept, allow_private)
 
 
-def save(connection: Connection, user: User, configured: Configured) -> None:
+def save(connection: Connection, user: User, stored: StoredIssuer) -> None:
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace)
-    upsert(connection, issuers, workspace=user.workspace, **structs.asdict(configured))
-    staff.changed(
-        connection, user, _AUDITED_AS, configured.issuer.url, before and _settings(before), _settings(configured)
+    upsert(connection, issuers, workspace=user.workspace, **structs.asdict(stored))
+    admin_log.record_change(
+        connection, user, _AUDITED_AS, stored.issuer.url, before and _settings(before), _settings(stored)
     )
 
 
 def remove(connection: Connection, user: User) -> None:
     before = get(connection, user.workspace)
     connection.execute(delete(issuers).filter_by(workspace=user.workspace))
-    staff.changed(connection, user, _AUDITED_AS, before.issuer.url, before, None)
+    admin_log.record_change(connection, user, _AUDITED_AS, before.issuer.url, before, None)
 
 
-def _settings(configured: Configured) -> object:
-    return shapes.to_plain(configured.issuer) | {"clientSecret": configured.sealed_secret}
+def _settings(stored: StoredIssuer) -> object:
+    return serialization.to_plain(stored.issuer) | {"clientSecret": stored.sealed_secret}
 
 
 def _inside(value: Any, name: str) -> Any:

@@ -12,7 +12,7 @@ import jwt
 import msgspec
 from msgspec import Struct, field
 
-from formside import outbound, shapes
+from formside import outbound, serialization
 from formside.i18n import _
 from formside.problems import Invalid, Problem
 
@@ -25,7 +25,7 @@ _MAX_SUBJECT = 255
 _ALGORITHMS = [*(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA"]
 
 
-class Failed(Problem):
+class OidcError(Problem):
     code = "sign_in_failed"
 
 
@@ -40,7 +40,7 @@ class Discovery(Struct, frozen=True):
     token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
 
 
-class Client(NamedTuple):
+class OidcClient(NamedTuple):
     """Formside, as one provider knows it."""
 
     provider: Discovery
@@ -63,28 +63,28 @@ class _Tokens(Struct, frozen=True):
     access_token: str
 
 
-class _Refusal(Struct, frozen=True):
+class _ErrorReply(Struct, frozen=True):
     error: str
 
 
 def is_secure(url: str) -> bool:
     """Plain HTTP is for a provider on the server's own machine or network."""
-    origin = outbound.origin(url)
-    return bool(origin and (origin[0] == "https" or outbound.is_plainly_private(url)))
+    origin = outbound.parse_origin(url)
+    return bool(origin and (origin[0] == "https" or outbound.is_private_url(url)))
 
 
 async def discover(issuer: str, *, allow_private: bool) -> Discovery:
-    async with outbound.client(allow_private=allow_private, max_reply=MAX_REPLY) as http:
+    async with outbound.create_client(allow_private=allow_private, max_reply=MAX_REPLY) as http:
         found = await _fetch(http, Discovery, "GET", issuer.rstrip("/") + "/.well-known/openid-configuration")
     if found.issuer.rstrip("/") != issuer.rstrip("/"):
-        raise Failed(_("The identity provider says that its address is %(url)s.", url=found.issuer[:200]))
+        raise OidcError(_("The identity provider says that its address is %(url)s.", url=found.issuer[:200]))
     endpoints = found.authorization_endpoint, found.token_endpoint, found.jwks_uri, found.userinfo_endpoint or issuer
     if not all(map(is_secure, endpoints)):
-        raise Failed(_("The identity provider names an address that does not start with https://."))
+        raise OidcError(_("The identity provider names an address that does not start with https://."))
     return found
 
 
-def consent_url(client: Client, challenge: Challenge, scopes: str) -> str:
+def build_authorization_url(client: OidcClient, challenge: Challenge, scopes: str) -> str:
     digest = hashlib.sha256(challenge.verifier.encode()).digest()
     parameters = {
         "response_type": "code",
@@ -99,22 +99,22 @@ def consent_url(client: Client, challenge: Challenge, scopes: str) -> str:
     return str(httpx2.URL(client.provider.authorization_endpoint).copy_merge_params(parameters))
 
 
-async def claims(client: Client, challenge: Challenge, code: str) -> dict[str, Any]:
+async def fetch_claims(client: OidcClient, challenge: Challenge, code: str) -> dict[str, Any]:
     """Those of the ID token, over those of the UserInfo endpoint: providers differ in where they put groups."""
-    async with outbound.client(allow_private=client.allow_private, max_reply=MAX_REPLY) as http:
+    async with outbound.create_client(allow_private=client.allow_private, max_reply=MAX_REPLY) as http:
         tokens = await _redeem(http, client, challenge, code)
         keys = await _fetch(http, dict[str, Any], "GET", client.provider.jwks_uri)
-        signed = verified(tokens.id_token, keys, client, challenge)
+        signed = verify_id_token(tokens.id_token, keys, client, challenge)
         if not (endpoint := client.provider.userinfo_endpoint):
             return signed
         bearer = {"Authorization": f"Bearer {tokens.access_token}"}
         more = await _fetch(http, dict[str, Any], "GET", endpoint, headers=bearer)
     if more.get("sub") != signed["sub"]:
-        raise Failed(_("The identity provider described another person than the one who signed in."))
+        raise OidcError(_("The identity provider described another person than the one who signed in."))
     return more | signed
 
 
-def verified(id_token: str, keys: dict[str, Any], client: Client, challenge: Challenge) -> dict[str, Any]:
+def verify_id_token(id_token: str, keys: dict[str, Any], client: OidcClient, challenge: Challenge) -> dict[str, Any]:
     try:
         known, key_id = jwt.PyJWKSet.from_dict(keys), jwt.get_unverified_header(id_token).get("kid")
         signed = jwt.decode(
@@ -127,15 +127,15 @@ def verified(id_token: str, keys: dict[str, Any], client: Client, challenge: Cha
             options={"require": ["sub", "exp", "iat", "nonce"]},
         )
     except (jwt.PyJWTError, KeyError) as error:
-        raise Failed(_("The identity provider’s token was not accepted: %(cause)s.", cause=error)) from None
+        raise OidcError(_("The identity provider’s token was not accepted: %(cause)s.", cause=error)) from None
     if signed["nonce"] != challenge.nonce or signed.get("azp", client.id) != client.id:
-        raise Failed(_("The identity provider’s token was made for another sign-in."))
+        raise OidcError(_("The identity provider’s token was made for another sign-in."))
     if not 0 < len(signed["sub"].strip()) <= _MAX_SUBJECT:
-        raise Failed(_("The identity provider’s token does not say who signed in."))
-    return dict(shapes.read_json(json.dumps(signed).encode()))  # which makes its texts fit to store
+        raise OidcError(_("The identity provider’s token does not say who signed in."))
+    return dict(serialization.read_json(json.dumps(signed).encode()))  # which makes its texts fit to store
 
 
-async def _redeem(http: httpx2.AsyncClient, client: Client, challenge: Challenge, code: str) -> _Tokens:
+async def _redeem(http: httpx2.AsyncClient, client: OidcClient, challenge: Challenge, code: str) -> _Tokens:
     grant = {
         "grant_type": "authorization_code",
         "code": code,
@@ -154,11 +154,11 @@ async def _fetch(http: httpx2.AsyncClient, shape: type[T], method: str, url: str
     try:
         response = await http.request(method, url, timeout=TIMEOUT, **options)
     except httpx2.HTTPError as error:
-        raise Failed(_("The identity provider cannot be reached: %(cause)s.", cause=error)) from None
+        raise OidcError(_("The identity provider cannot be reached: %(cause)s.", cause=error)) from None
     try:
         if response.is_success:
-            return msgspec.convert(shapes.read_json(response.content), shape)
-        cause = msgspec.convert(shapes.read_json(response.content), _Refusal).error[:100]
+            return msgspec.convert(serialization.read_json(response.content), shape)
+        cause = msgspec.convert(serialization.read_json(response.content), _ErrorReply).error[:100]
     except (Invalid, msgspec.ValidationError):
         cause = f"HTTP {response.status_code}"
-    raise Failed(_("The identity provider gave no usable answer at %(url)s: %(cause)s.", url=url, cause=cause))
+    raise OidcError(_("The identity provider gave no usable answer at %(url)s: %(cause)s.", url=url, cause=cause))

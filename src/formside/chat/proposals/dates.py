@@ -33,17 +33,17 @@ _FORMS = [
 ]
 
 
-class Written(NamedTuple):
+class DateMatch(NamedTuple):
     start: int
     end: int
     readings: set[date]
 
 
-def dates_in(text: str) -> Iterator[Written]:
+def find_dates(text: str) -> Iterator[DateMatch]:
     for form in _FORMS:
         for found in form.finditer(text):
             if readings := set(_readings(found.groupdict())):
-                yield Written(*found.span(), readings)
+                yield DateMatch(*found.span(), readings)
 
 
 def _readings(parts: dict[str, str]) -> Iterator[date]:

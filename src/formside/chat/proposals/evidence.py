@@ -16,12 +16,12 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, islice
 from typing import Literal, NamedTuple, TypeAlias
 
-from formside.chat.proposals import dates, numbers, ticks
+from formside.chat.proposals import booleans, dates, numbers
 from formside.documents.reading.words import Word
 
 MAX_PLACES = 50  # at which one quote is tried, in one source
 
-Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the page
+Rectangle: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the page
 Origin = Literal["document", "message", "case"]
 Doubt = Literal["noQuote", "notInQuote", "ambiguous"]
 # What must be found: one of several wordings, or a value of another type.
@@ -44,7 +44,7 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class EvidenceSource:
     """A message, a case, or one page of a document."""
 
     origin: Origin
@@ -53,9 +53,9 @@ class Source:
     page: int | None = None  # from 1
     words: Sequence[Word] = ()
 
-    def places(self, wording: str, within: Span | None = None) -> Iterator[Span]:
+    def find_spans(self, wording: str, within: Span | None = None) -> Iterator[Span]:
         """Where it stands, whatever its spacing and letter case."""
-        if not (wanted := squeezed(wording)) or wanted not in self._squeezed:
+        if not (wanted := normalize_for_matching(wording)) or wanted not in self._squeezed:
             return
         offsets = self._offsets
         at, end = (offsets[within.start], offsets[within.end]) if within else (0, offsets[-1])
@@ -65,7 +65,7 @@ class Source:
                 yield span
             at += 1
 
-    def doubt(self, claim: Claim, span: Span, times: int) -> Doubt | None:
+    def check_claim(self, claim: Claim, span: Span, times: int) -> Doubt | None:
         """A number that several cells of a row claim must be written that many `times`."""
         match claim:
             case bool():
@@ -84,7 +84,7 @@ class Source:
                 is_found = bool(meant)
         return None if is_found else "notInQuote"
 
-    def box(self, span: Span) -> Box | None:
+    def find_box(self, span: Span) -> Rectangle | None:
         words = [word for word, (start, end) in self._placed_words if start < span.end and span.start < end]
         if not words:
             return None
@@ -92,13 +92,13 @@ class Source:
         return min(lefts), min(tops), max(rights), max(bottoms)
 
     def _says(self, wordings: Iterable[str], span: Span) -> bool:
-        places = (place for wording in wordings for place in self.places(wording, span))
+        places = (place for wording in wordings for place in self.find_spans(wording, span))
         whole = (start for start, end in places if self._is_edge(start) and self._is_edge(end))
         return any(not self._is_denied(start) for start in whole)
 
     def _is_denied(self, at: int) -> bool:
         """As in "not paid", or after an empty box."""
-        return bool(_DENIAL.search(self.text, max(at - _LONGEST_DENIAL, 0), at)) or ticks.is_unticked(self.text, at)
+        return bool(_DENIAL.search(self.text, max(at - _LONGEST_DENIAL, 0), at)) or booleans.is_unticked(self.text, at)
 
     def _is_edge(self, at: int) -> bool:
         """Whether a word or a number can begin or end here."""
@@ -110,7 +110,7 @@ class Source:
 
     @cached_property
     def _squeezed(self) -> str:
-        return squeezed(self.text)
+        return normalize_for_matching(self.text)
 
     @cached_property
     def _offsets(self) -> list[int]:
@@ -127,7 +127,7 @@ class Source:
         return placed
 
     @cached_property
-    def _numbers(self) -> list[numbers.Written]:
+    def _numbers(self) -> list[numbers.NumberMatch]:
         # Only the page shows whether "2 345.00" is one number, or a quantity and a price.
         characters = list(self.text)
         for (word, span), (following, after) in zip(self._placed_words, self._placed_words[1:], strict=False):
@@ -135,38 +135,38 @@ class Source:
             if span.end < after.start and following.left - word.right > _COLUMN_GAP * letter:
                 characters[span.end] = "\t"
         text = "".join(characters)
-        return list(numbers.numbers_in(text, numbers.decimal_mark(text)))
+        return list(numbers.find_numbers(text, numbers.detect_decimal_mark(text)))
 
     @cached_property
-    def _dates(self) -> list[dates.Written]:
-        return list(dates.dates_in(self.text.translate(_ALIKE)))
+    def _dates(self) -> list[dates.DateMatch]:
+        return list(dates.find_dates(self.text.translate(_ALIKE)))
 
     @cached_property
-    def _answers(self) -> list[ticks.Written]:
-        return list(ticks.answers_in(self.text))
+    def _answers(self) -> list[booleans.BooleanMatch]:
+        return list(booleans.find_booleans(self.text))
 
 
-class Finding(NamedTuple):
+class Evidence(NamedTuple):
     doubt: Doubt | None
-    source: Source | None = None
-    box: Box | None = None
+    source: EvidenceSource | None = None
+    box: Rectangle | None = None
 
 
-def find(claims: Sequence[Claim], quote: str, sources: Iterable[Source]) -> Finding:
+def find_evidence(claims: Sequence[Claim], quote: str, sources: Iterable[EvidenceSource]) -> Evidence:
     """The first place of the quote from which all the claims follow; failing that, its first place at all."""
     nearest = None
     counted = Counter((type(claim), claim) for claim in claims)  # with its type, since True == 1
     for source in sources:
-        for span in islice(source.places(quote), MAX_PLACES):
-            doubts = (source.doubt(claim, span, times) for (_type, claim), times in counted.items())
+        for span in islice(source.find_spans(quote), MAX_PLACES):
+            doubts = (source.check_claim(claim, span, times) for (_type, claim), times in counted.items())
             doubt = next(filter(None, doubts), None)
             if claims and not doubt:
-                return Finding(None, source, source.box(span))
-            nearest = nearest or Finding(doubt or "notInQuote", source, source.box(span))
-    return nearest or Finding("noQuote")
+                return Evidence(None, source, source.find_box(span))
+            nearest = nearest or Evidence(doubt or "notInQuote", source, source.find_box(span))
+    return nearest or Evidence("noQuote")
 
 
-def squeezed(text: str) -> str:
+def normalize_for_matching(text: str) -> str:
     return "".join(map(_plain, text))
 
 

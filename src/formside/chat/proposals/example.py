@@ -2,9 +2,9 @@
 
 import json
 
-from formside.chat.material import introduced, marked
-from formside.chat.proposals.brief import task_for
-from formside.chat.steps import Turn
+from formside.chat.proposals.prompt import build_fill_task
+from formside.chat.request.prompt_context import with_preface, wrap_in_tag
+from formside.chat.turns import Turn
 
 _DOCUMENT = """\
 Lakeside Hotel
@@ -25,9 +25,9 @@ _WANTED = {
     "price": ("Price", {"quote": "1,250.50", "value": 1250.5}),
 }
 
-_TASK = task_for({name: label for name, (label, _found) in _WANTED.items()})
+_TASK = build_fill_task({name: label for name, (label, _found) in _WANTED.items()})
 
 EXAMPLE = Turn(
-    prompt=f"{introduced([marked('document', _DOCUMENT)])}\n\n{_TASK}",
+    prompt=f"{with_preface([wrap_in_tag('document', _DOCUMENT)])}\n\n{_TASK}",
     answer=json.dumps({name: found for name, (_label, found) in _WANTED.items()}),
 )

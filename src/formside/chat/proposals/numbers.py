@@ -39,19 +39,19 @@ _LOOK_BACK = 8
 _LONGEST = 60
 
 
-class Written(NamedTuple):
+class NumberMatch(NamedTuple):
     start: int
     end: int
     readings: set[Decimal]
 
 
-def decimal_mark(text: str) -> str:
+def detect_decimal_mark(text: str) -> str:
     """1,250 could be either. The text's other numbers settle it, or else the user's locale."""
     telling = {next(iter(marks)) for found in _CLUSTER.finditer(text) if len(marks := _by_mark(found[0])) == 1}
     return telling.pop() if len(telling) == 1 else "," if get_decimal_symbol(current_locale.get()) == "," else "."
 
 
-def numbers_in(text: str, mark: str) -> Iterator[Written]:
+def find_numbers(text: str, mark: str) -> Iterator[NumberMatch]:
     for found in _CLUSTER.finditer(text):
         before = text[max(found.start() - _LOOK_BACK, 0) : found.start()]
         if _ends_a_code(before) or _GOES_ON.match(text, found.end()) or not (by_mark := _by_mark(found[0])):
@@ -65,7 +65,7 @@ def numbers_in(text: str, mark: str) -> Iterator[Written]:
             readings = {number, number.copy_negate()}
         else:
             readings = {number}
-        yield Written(*found.span(), readings)
+        yield NumberMatch(*found.span(), readings)
 
 
 def _ends_a_code(before: str) -> bool:

@@ -3,24 +3,24 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from formside import shapes
+from formside import serialization
 from formside.audit import masking
-from formside.audit.log import Note
-from formside.chat.proposals.evidence import Box, Doubt, Origin
-from formside.shapes import Shape
+from formside.audit.log import ChatRecord
+from formside.chat.proposals.evidence import Doubt, Origin, Rectangle
+from formside.serialization import JsonStruct
 
 Decision = Literal["accepted", "rejected", "undone"]
 
 _MASK = "[PERSONAL]"
 
 
-class Proposal(Shape, frozen=True, kw_only=True):
+class Proposal(JsonStruct, frozen=True, kw_only=True):
     control: str
     value: Any  # for a repeat, one row to add
     quote: str
     verified: bool
     page: int | None = None
-    box: Box | None = None
+    box: Rectangle | None = None
     origin: Origin | None = None  # where the quote is
     document: str | None = None
     doubt: Doubt | None = None
@@ -38,7 +38,7 @@ class Proposal(Shape, frozen=True, kw_only=True):
         return isinstance(self.value, dict)
 
 
-def note(outcome: str, proposals: Iterable[Proposal], *, among: Iterable[Proposal]) -> Note:
+def build_audit_record(outcome: str, proposals: Iterable[Proposal], *, among: Iterable[Proposal]) -> ChatRecord:
     """For the audit log. A personal value is not in the form yet, so the log's own masking would not know it."""
     personal = (each.value for each in among if each.is_personal)
     cells = (cell for value in personal for cell in (value.values() if isinstance(value, dict) else [value]))
@@ -53,4 +53,4 @@ def note(outcome: str, proposals: Iterable[Proposal], *, among: Iterable[Proposa
         }
         for each in proposals
     ]
-    return Note("proposal", shapes.encode(listed), outcome=outcome)
+    return ChatRecord("proposal", serialization.encode(listed), outcome=outcome)

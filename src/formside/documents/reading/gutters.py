@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from formside.documents.reading.column_runs import find_column_runs
+from formside.documents.reading.gutter_sides import LayoutKind, Sides
 from formside.documents.reading.lines import Box, type_size
-from formside.documents.reading.runs import runs_of
-from formside.documents.reading.sides import Kind, Sides
 
 NARROWEST = 0.7  # in type sizes
 MOST_JUDGED = 40  # bounds the work on a page that is all gaps
@@ -40,7 +40,7 @@ class Gutter(NamedTuple):
     end: int
 
 
-def tallest_split(boxes: Sequence[Box]) -> Split | None:
+def find_tallest_split(boxes: Sequence[Box]) -> Split | None:
     size, bands = type_size(boxes), _bands(boxes)
     best: Split | None = None
 
@@ -51,7 +51,7 @@ def tallest_split(boxes: Sequence[Box]) -> Split | None:
         if best and best.bottom - best.top >= height(gutter) - size / 2:
             break
         stretches = [Sides(part, gutter.x) for part in _stretches(bands, gutter, size)]
-        for run in runs_of(stretches, size):
+        for run in find_column_runs(stretches, size):
             if not best or run[-1].bottom - run[0].top > best.bottom - best.top + size / 2:
                 best = _split(run, gutter.x)
     return best
@@ -60,7 +60,7 @@ def tallest_split(boxes: Sequence[Box]) -> Split | None:
 def _split(run: list[Sides], x: float) -> Split:
     boxes = [box for stretch in run for box in stretch.boxes]
     left, right = [box for box in boxes if box.left < x], [box for box in boxes if box.left >= x]
-    return Split(left, right, run[0].top, run[-1].bottom, any(stretch.kind is Kind.PROSE for stretch in run))
+    return Split(left, right, run[0].top, run[-1].bottom, any(stretch.kind is LayoutKind.PROSE for stretch in run))
 
 
 def _bands(boxes: Sequence[Box]) -> list[Band]:

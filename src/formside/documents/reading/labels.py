@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from formside.documents.reading.lines import FAR, SMALLER, Line, mostly
+from formside.documents.reading.lines import FAR, SMALLER, TextLine, is_mostly_true
 
 
-def labelled_values(lines: Sequence[Line], index: int) -> list[list[Line]] | None:
+def find_labelled_values(lines: Sequence[TextLine], index: int) -> list[list[TextLine]] | None:
     """If this line labels the next, each of its cells with what stands under it."""
     if index + 1 >= len(lines):
         return None
@@ -16,7 +16,7 @@ def labelled_values(lines: Sequence[Line], index: int) -> list[list[Line]] | Non
     gap = values.top - labels.bottom
     after = lines[index + 2] if index + 2 < len(lines) else None
     next_row = after if after and (_runs_on(values, after, gap) or _has_figures_under(values, after)) else None
-    if mostly(cell.ends_in_colon for cell in labels.cells):
+    if is_mostly_true(cell.ends_in_colon for cell in labels.cells):
         return fields if not next_row or _has_only_labels(next_row) else None
     if _is_item(values):
         return None
@@ -35,7 +35,7 @@ def labelled_values(lines: Sequence[Line], index: int) -> list[list[Line]] | Non
     return fields if len(fields) > 2 or values.cells[0].has_digit or in_capitals or far_apart else None
 
 
-def _fields(labels: Line, values: Line) -> list[list[Line]] | None:
+def _fields(labels: TextLine, values: TextLine) -> list[list[TextLine]] | None:
     if len(labels.cells) < 2 or values.top - labels.bottom > 1.6 * max(labels.size, values.size):
         return None
     if any(cell.is_figure or len(cell.boxes) > 6 or ": " in cell.text for cell in labels.cells):
@@ -49,22 +49,22 @@ def _fields(labels: Line, values: Line) -> list[list[Line]] | None:
     return fields if sum(len(field) > 1 for field in fields) >= 2 else None
 
 
-def _has_only_labels(line: Line) -> bool:
+def _has_only_labels(line: TextLine) -> bool:
     return all(cell.ends_in_colon for cell in line.cells)
 
 
-def _is_item(line: Line) -> bool:
+def _is_item(line: TextLine) -> bool:
     """A description with a price, or several prices: the only row of a table."""
     amounts = sum(cell.is_amount for cell in line.cells)
     return amounts > 1 or (amounts == 1 and not line.cells[0].is_figure)
 
 
-def _runs_on(line: Line, after: Line, gap: float) -> bool:
+def _runs_on(line: TextLine, after: TextLine, gap: float) -> bool:
     """Whether the next line follows this one as closely, and in the same type, as a table's rows do."""
     return after.top - line.bottom < gap + 0.3 * line.size and after.size > SMALLER * line.size
 
 
-def _has_figures_under(line: Line, after: Line) -> bool:
+def _has_figures_under(line: TextLine, after: TextLine) -> bool:
     """Whether the next line carries on a column of figures. Rows may lie further apart than under their headings."""
     if after.top - line.bottom > 2.5 * line.size or len(after.cells) < 2:
         return False

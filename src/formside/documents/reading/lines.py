@@ -32,7 +32,7 @@ class Box(NamedTuple):
         return (self.top + self.bottom) / 2
 
 
-class Line:
+class TextLine:
     """Words side by side. A cell of a line is a line too."""
 
     def __init__(self, boxes: Iterable[Box]) -> None:
@@ -48,7 +48,7 @@ class Line:
         return " ".join(box.word.text for box in self.boxes)
 
     @cached_property
-    def cells(self) -> list["Line"]:
+    def cells(self) -> list["TextLine"]:
         # Justified text stretches all its spaces alike, so a cell's edge has to stand out from them.
         gaps = [after.left - before.right for before, after in pairwise(self.boxes)]
         space = min(median(gaps), min(gaps) * 1.5, self.size) if len(gaps) > 2 else 0
@@ -57,7 +57,7 @@ class Line:
             if gap > max(CELL_GAP * self.size, 2 * space):
                 groups.append([])
             groups[-1].append(box)
-        return [Line(group) for group in groups] if len(groups) > 1 else [self]
+        return [TextLine(group) for group in groups] if len(groups) > 1 else [self]
 
     @cached_property
     def is_figure(self) -> bool:
@@ -81,10 +81,10 @@ class Line:
     def ends_in_colon(self) -> bool:
         return self.text.endswith((":", "：")) and len(self.text) > 1
 
-    def is_level_with(self, other: "Line") -> bool:
+    def is_level_with(self, other: "TextLine") -> bool:
         return abs(self.middle - other.middle) < 0.35 * max(self.size, other.size)
 
-    def is_in_column_with(self, other: "Line") -> bool:
+    def is_in_column_with(self, other: "TextLine") -> bool:
         return self.left < other.right and other.left < self.right
 
 
@@ -92,11 +92,11 @@ def type_size(boxes: Iterable[Box]) -> float:
     return median(box.height for box in boxes)
 
 
-def boxes_of(lines: Iterable[Line]) -> list[Box]:
+def collect_boxes(lines: Iterable[TextLine]) -> list[Box]:
     return [box for line in lines for box in line.boxes]
 
 
-def lines_of(boxes: Sequence[Box]) -> list[Line]:
+def group_into_lines(boxes: Sequence[Box]) -> list[TextLine]:
     """From the top down."""
     if not boxes:
         return []
@@ -111,9 +111,9 @@ def lines_of(boxes: Sequence[Box]) -> list[Line]:
         elif abs(box.height - size) < abs(guide.height - size) - 0.1 * size:
             guide = box  # a raised mark or a large initial says little about where its line is
         groups[-1].append(box)
-    return [Line(group) for group in groups]
+    return [TextLine(group) for group in groups]
 
 
-def mostly(facts: Iterable[bool], share: float = 0.6) -> bool:
+def is_mostly_true(facts: Iterable[bool], share: float = 0.6) -> bool:
     known = list(facts)
     return bool(known) and sum(known) >= share * len(known)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from formside.documents.reading import pictures
-from formside.documents.reading.cleaning import INK, cleaned, dark_on_light
-from formside.documents.reading.leftovers import with_leftovers
-from formside.documents.reading.masks import Area, Pixels
-from formside.documents.reading.posture import posture_of
-from formside.documents.reading.tesseract import BLOCK, PAGE, Seen, legibility, recognise
+from formside.documents.reading import images
+from formside.documents.reading.cleaning import INK, clean_scan, invert_if_dark
+from formside.documents.reading.morphology import Area, Pixels
+from formside.documents.reading.ocr_second_pass import reread_missed_words
+from formside.documents.reading.orientation import detect_orientation
+from formside.documents.reading.tesseract import BLOCK, PAGE, OcrWord, mean_confidence, recognise
 from formside.documents.reading.words import FoundWords, Word
 
 LINE_HEIGHTS = 24, 48  # in pixels: Tesseract reads smaller type worse, and larger type no better
@@ -18,33 +18,33 @@ LONGEST_SIDE = 5000  # A3 at 300 dpi
 LEGIBLE = 65  # confidence
 
 
-def recognised_words(picture: Image.Image, languages: Sequence[str]) -> FoundWords:
-    picture = dark_on_light(picture)
-    posture = posture_of(picture)
+def recognise_words(picture: Image.Image, languages: Sequence[str]) -> FoundWords:
+    picture = invert_if_dark(picture)
+    posture = detect_orientation(picture)
     if not posture:
         return FoundWords([], picture.width / picture.height, 0)
     turn, line_height, printed = posture
     scale = min(max(line_height, LINE_HEIGHTS[0]), LINE_HEIGHTS[1]) / line_height
     scale = min(scale, LONGEST_SIDE / max(picture.size))
-    part = pictures.turned_part(picture, turn, printed)
+    part = images.rotate_and_crop(picture, turn, printed)
     if not 0.8 < scale < 1.15:
-        part = part.resize(pictures.whole(part.width * scale, part.height * scale))
+        part = part.resize(images.round_size(part.width * scale, part.height * scale))
         line_height *= scale
-    grey = cleaned(part, line_height)
+    grey = clean_scan(part, line_height)
     seen = recognise(grey, languages, PAGE)
-    if legibility(seen) < LEGIBLE and (quarters := _better_turn(grey, line_height, languages)):
+    if mean_confidence(seen) < LEGIBLE and (quarters := _better_turn(grey, line_height, languages)):
         turned = np.rot90(grey, quarters)
-        if legibility(again := recognise(turned, languages, PAGE)) > legibility(seen):
-            grey, seen, turn = turned, again, pictures.within_half_a_turn(turn + 90 * quarters)
-            printed = printed.turned(quarters)
-    seen = with_leftovers(grey, seen, line_height, languages)
+        if mean_confidence(again := recognise(turned, languages, PAGE)) > mean_confidence(seen):
+            grey, seen, turn = turned, again, images.normalize_angle(turn + 90 * quarters)
+            printed = printed.rotate(quarters)
+    seen = reread_missed_words(grey, seen, line_height, languages)
     if not any(word.confidence > LEGIBLE and any(map(str.isalnum, word.text)) for word in seen):
         return FoundWords([], picture.width / picture.height, 0)  # a photograph, or specks
-    width, height = pictures.turned_size(picture.width, picture.height, turn)
+    width, height = images.rotated_size(picture.width, picture.height, turn)
     return FoundWords([_word(word, grey, printed) for word in seen], width / height, turn)
 
 
-def _word(seen: Seen, grey: Pixels, printed: pictures.Part) -> Word:
+def _word(seen: OcrWord, grey: Pixels, printed: images.PageRegion) -> Word:
     height, width = grey.shape
     left, right = np.interp((seen.ink.left, seen.ink.right), (0, width), (printed.left, printed.right)).tolist()
     top, bottom = np.interp((seen.top, seen.bottom), (0, height), (printed.top, printed.bottom)).tolist()
@@ -55,7 +55,7 @@ def _better_turn(grey: Pixels, line_height: float, languages: Sequence[str]) -> 
     """In quarter turns, found by reading the inkiest spot each way up."""
     side = round(14 * line_height)
     spots = [
-        Area(left, top, left + side, top + side).of(grey)
+        Area(left, top, left + side, top + side).crop(grey)
         for top in range(0, grey.shape[0], side // 2)
         for left in range(0, grey.shape[1], side // 2)
     ]

@@ -10,25 +10,33 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from formside.documents.reading.gutters import tallest_split
-from formside.documents.reading.labels import labelled_values
-from formside.documents.reading.lines import SMALLER, Box, Line, boxes_of, lines_of, mostly, type_size
+from formside.documents.reading.gutters import find_tallest_split
+from formside.documents.reading.labels import find_labelled_values
+from formside.documents.reading.lines import (
+    SMALLER,
+    Box,
+    TextLine,
+    collect_boxes,
+    group_into_lines,
+    is_mostly_true,
+    type_size,
+)
 from formside.documents.reading.words import Word
 
 DEEPEST = 40  # splits within splits; only a page of noise comes near it
 
 
-class Paragraph(NamedTuple):
+class TextBlock(NamedTuple):
     lines: list[list[Box]]
     is_footnote: bool = False
 
 
-def in_reading_order(words: Sequence[Word], aspect: float) -> tuple[str, list[Word]]:
+def sort_in_reading_order(words: Sequence[Word], aspect: float) -> tuple[str, list[Word]]:
     """The text, and the same words in its order. `aspect` is the width of the page over its height."""
-    leftwards = mostly((_runs_leftwards(word) for word in words if word.text[:1].isalpha()), 0.5)
+    leftwards = is_mostly_true((_runs_leftwards(word) for word in words if word.text[:1].isalpha()), 0.5)
     boxes = [_box(word, aspect, mirrored=leftwards) for word in words]
     level, sideways = _level_and_sideways(boxes)
-    paragraphs = _read(level, DEEPEST) + [Paragraph([[box]]) for box in sideways]
+    paragraphs = _read(level, DEEPEST) + [TextBlock([[box]]) for box in sideways]
     spoken = [[_as_spoken(line, leftwards) for line in paragraph.lines] for paragraph in paragraphs]
     text = "\n\n".join("\n".join(" ".join(word.text for word in line) for line in lines) for lines in spoken)
     return text, [word for lines in spoken for line in lines for word in line]
@@ -51,10 +59,10 @@ def _level_and_sideways(boxes: list[Box]) -> tuple[list[Box], list[Box]]:
     return level, sideways
 
 
-def _read(boxes: list[Box], depth: int) -> list[Paragraph]:
-    split = tallest_split(boxes) if boxes and depth else None
+def _read(boxes: list[Box], depth: int) -> list[TextBlock]:
+    split = find_tallest_split(boxes) if boxes and depth else None
     if not split:
-        return list(_paragraphs(_with_centred_figures(lines_of(boxes))))
+        return list(_paragraphs(_with_centred_figures(group_into_lines(boxes))))
     inside = {id(box) for box in split.left + split.right}
     outside = [box for box in boxes if id(box) not in inside]
     middle = (split.top + split.bottom) / 2
@@ -75,7 +83,7 @@ def _body_size(column: list[Box]) -> float:
     return type_size(highest_first[: max(40, len(column) // 4)])
 
 
-def _with_footnotes_marked(column: list[Paragraph], body_size: float) -> list[Paragraph]:
+def _with_footnotes_marked(column: list[TextBlock], body_size: float) -> list[TextBlock]:
     """Footnotes are the small type at the foot of a column whose text is larger."""
     end = len(column)
     while end and type_size(box for line in column[end - 1].lines for box in line) < SMALLER * body_size:
@@ -85,32 +93,32 @@ def _with_footnotes_marked(column: list[Paragraph], body_size: float) -> list[Pa
     return column[:end] + [paragraph._replace(is_footnote=True) for paragraph in column[end:]]
 
 
-def _with_centred_figures(lines: list[Line]) -> list[Line]:
+def _with_centred_figures(lines: list[TextLine]) -> list[TextLine]:
     """Figures set halfway between the two lines of an item's description are read with the first."""
     joined = lines[:1]
     for line in lines[1:]:
         above = joined[-1]
         is_beside = line.middle - above.middle < 0.9 * line.size and not any(map(above.is_in_column_with, line.cells))
-        if is_beside and mostly(cell.is_figure for cell in line.cells):
-            joined[-1] = Line(above.boxes + line.boxes)
+        if is_beside and is_mostly_true(cell.is_figure for cell in line.cells):
+            joined[-1] = TextLine(above.boxes + line.boxes)
         else:
             joined.append(line)
     return joined
 
 
-def _paragraphs(lines: list[Line]) -> Iterator[Paragraph]:
+def _paragraphs(lines: list[TextLine]) -> Iterator[TextBlock]:
     blanks = [lines[index + 1].top - lines[index].bottom for index in range(len(lines) - 1)]
     rows: list[list[Box]] = []
     index = 0
     while index < len(lines):
         if rows and blanks[index - 1] > max(0, min(blanks[max(0, index - 2) : index + 1])) + 0.5 * lines[index].size:
-            yield Paragraph(rows)
+            yield TextBlock(rows)
             rows = []
-        fields = labelled_values(lines, index)
-        rows += [boxes_of(field) for field in fields] if fields else [lines[index].boxes]
+        fields = find_labelled_values(lines, index)
+        rows += [collect_boxes(field) for field in fields] if fields else [lines[index].boxes]
         index += 2 if fields else 1
     if rows:
-        yield Paragraph(rows)
+        yield TextBlock(rows)
 
 
 def _runs_leftwards(word: Word) -> bool:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from formside.documents.reading import ocr, pictures, text_layer
-from formside.documents.reading.order import in_reading_order
+from formside.documents.reading import images, ocr, text_layer
+from formside.documents.reading.order import sort_in_reading_order
 from formside.documents.reading.words import FoundWords, ReadPage, Word
 
 PDF = "application/pdf"
@@ -18,34 +18,34 @@ DOTS_PER_INCH = 300
 
 def read_page(path: Path, type: str, number: int, languages: Sequence[str]) -> ReadPage:
     found = find_words(path, type, number, languages)
-    text, words = in_reading_order(found.words, found.aspect)
+    text, words = sort_in_reading_order(found.words, found.aspect)
     return ReadPage(text, [_rounded(word) for word in words], found.turn)
 
 
 def find_words(path: Path, type: str, number: int, languages: Sequence[str]) -> FoundWords:
     if type != PDF:
-        return ocr.recognised_words(pictures.frame(path, number, ocr.LONGEST_SIDE, grey=True), languages)
-    with pictures.pdf_page(path, number) as page:
-        if found := text_layer.sound_words(page):
+        return ocr.recognise_words(images.load_image_frame(path, number, ocr.LONGEST_SIDE, grey=True), languages)
+    with images.open_pdf_page(path, number) as page:
+        if found := text_layer.read_trusted_words(page):
             return found
-        picture = pictures.render(page, min(ocr.LONGEST_SIDE, _full_size(page.get_size())), grey=True)
-    return ocr.recognised_words(picture, languages)
+        picture = images.render_pdf_page(page, min(ocr.LONGEST_SIDE, _full_size(page.get_size())), grey=True)
+    return ocr.recognise_words(picture, languages)
 
 
 def draw_page(path: Path, type: str, number: int, *, longest_side: int, turn: float = 0) -> Image.Image:
     """The page in RGB, turned anticlockwise. It is never scaled up, which for a PDF means beyond 300 dpi."""
     if type == PDF:
-        with pictures.pdf_page(path, number) as page:
-            picture = pictures.render(page, min(longest_side, _full_size(page.get_size())))
+        with images.open_pdf_page(path, number) as page:
+            picture = images.render_pdf_page(page, min(longest_side, _full_size(page.get_size())))
     else:
-        picture = pictures.frame(path, number, longest_side)
-    picture = pictures.turned(picture, turn)
+        picture = images.load_image_frame(path, number, longest_side)
+    picture = images.rotate(picture, turn)
     picture.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
     return picture
 
 
 def _full_size(points: tuple[float, float]) -> int:
-    return max(1, round(max(points) * DOTS_PER_INCH / pictures.POINTS_PER_INCH))
+    return max(1, round(max(points) * DOTS_PER_INCH / images.POINTS_PER_INCH))
 
 
 def _rounded(word: Word) -> Word:

@@ -9,12 +9,12 @@ import numpy as np
 import pytesseract  # type: ignore[import-untyped, unused-ignore]
 from PIL import Image
 
-from formside.documents.reading.masks import Area, Pixels
+from formside.documents.reading.morphology import Area, Pixels
 
 PAGE, BLOCK = 3, 6  # page segmentation modes
 
 
-class Seen(NamedTuple):
+class OcrWord(NamedTuple):
     text: str
     ink: Area
     top: float  # of the line's type, which most words do not fill
@@ -23,7 +23,7 @@ class Seen(NamedTuple):
     is_level: bool
 
 
-def recognise(grey: Pixels, languages: Sequence[str], mode: int) -> list[Seen]:
+def recognise(grey: Pixels, languages: Sequence[str], mode: int) -> list[OcrWord]:
     picture = Image.fromarray(np.ascontiguousarray(grey))
     picture.format = "PPM"  # compressing a PNG takes a fifth as long as reading it
     # The page is already black on white, so trying each doubtful line inverted would only cost time.
@@ -32,13 +32,13 @@ def recognise(grey: Pixels, languages: Sequence[str], mode: int) -> list[Seen]:
     return [word for line in ElementTree.fromstring(hocr).iterfind(".//{*}p/{*}span") for word in _words(line)]
 
 
-def legibility(seen: Sequence[Seen]) -> float:
+def mean_confidence(seen: Sequence[OcrWord]) -> float:
     """The mean confidence of a letter. Tesseract can read a page on its side, but its boxes are then of no use."""
     letters = sum(len(word.text) for word in seen)
     return sum(len(word.text) * word.confidence for word in seen if word.is_level) / max(1, letters)
 
 
-def _words(line: ElementTree.Element) -> Iterator[Seen]:
+def _words(line: ElementTree.Element) -> Iterator[OcrWord]:
     facts = _facts(line)
     line_left, line_top, _, line_bottom = facts["bbox"]
     slope, offset = facts.get("baseline", (0, 0))
@@ -55,7 +55,7 @@ def _words(line: ElementTree.Element) -> Iterator[Seen]:
         if not (is_level and is_one_line and top < (ink.top + ink.bottom) / 2 < bottom):
             top, bottom = sorted((max(ink.top, line_top), min(ink.bottom, line_bottom)))
         if text:
-            yield Seen(text, ink, top, bottom, own["x_wconf"][0], is_level)
+            yield OcrWord(text, ink, top, bottom, own["x_wconf"][0], is_level)
 
 
 def _facts(element: ElementTree.Element) -> dict[str, list[float]]:

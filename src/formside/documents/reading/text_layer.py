@@ -14,7 +14,7 @@ from typing import NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from formside.documents.reading.pictures import turned_size
+from formside.documents.reading.images import rotated_size
 from formside.documents.reading.words import FoundWords, Word
 
 ASCENT, DESCENT = 0.75, 0.2  # of the type size
@@ -34,13 +34,13 @@ class Glyph(NamedTuple):
     after_space: bool
 
 
-def sound_words(page: pypdfium2.PdfPage) -> FoundWords | None:
+def read_trusted_words(page: pypdfium2.PdfPage) -> FoundWords | None:
     """None if the page has to be read from its picture."""
     glyphs = list(_glyphs(page))
     if not glyphs or _garbled("".join(" " * glyph.after_space + glyph.text for glyph in glyphs)):
         return None
     turn = Counter(glyph.angle for glyph in glyphs).most_common(1)[0][0]
-    width, height = turned_size(page.get_width(), page.get_height(), turn)
+    width, height = rotated_size(page.get_width(), page.get_height(), turn)
     words = [word for run in _runs(glyphs, turn) if (word := _word(run, turn, width, height))]
     if not words or _mere_stamp(page, words):
         return None

@@ -1,10 +1,11 @@
 """The kinds of control. A new one is a tagged Struct, a line in `tree.AnyControl` and a template."""
 
-from formside.forms.controls.base import Control, Entry, Input
+from formside.forms.controls.base import Control, EditableInput, Input
 from formside.forms.controls.chat import Chat
-from formside.forms.controls.chosen import Choice, Option, Upload
+from formside.forms.controls.choices import Choice, Option
 from formside.forms.controls.static import Button
 from formside.forms.controls.tree import KINDS, MAX_ROWS, AnyControl, Container, Page, Repeat
+from formside.forms.controls.uploads import Upload
 
 __all__ = [
     "KINDS",
@@ -15,7 +16,7 @@ __all__ = [
     "Choice",
     "Container",
     "Control",
-    "Entry",
+    "EditableInput",
     "Input",
     "Option",
     "Page",

@@ -4,35 +4,35 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar
 
 from formside.expressions import Type, Value, as_text
-from formside.forms import notation
-from formside.forms.settings import Expr, Setting, ShortText, Widget, condition, text
+from formside.forms import locale_input
+from formside.forms.property_schema import Expr, Setting, ShortText, Widget, condition_setting, text_setting
 from formside.i18n import N_
-from formside.problems import Fault
-from formside.shapes import Name, Shape
+from formside.problems import FieldError
+from formside.serialization import JsonStruct, Name
 
 # Gives the value of one of the control's own settings, by its attribute.
 Resolve = Callable[[str], Any]
 
 
-class Control(Shape, frozen=True, kw_only=True, tag_field="kind"):
+class Control(JsonStruct, frozen=True, kw_only=True, tag_field="kind"):
     caption: ClassVar[str]  # in the palette
     icon: ClassVar[str] = "square"  # an id in static/vendor/lucide/icons.svg
     group: ClassVar[str]
     events: ClassVar[tuple[str, ...]] = ()  # on which actions can run
 
     name: Annotated[Name, Setting(N_("Name"), help=N_("How expressions and exports refer to it."))]
-    visible: Annotated[bool | Expr, condition(N_("Visible"))] = True
+    visible: Annotated[bool | Expr, condition_setting(N_("Visible"))] = True
 
     @property
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
 
     @classmethod
-    def starter(cls) -> dict[str, Any]:
+    def initial_settings(cls) -> dict[str, Any]:
         """The settings of one that was just added."""
         return {}
 
-    def design_faults(self) -> Iterator[Fault]:
+    def validate_settings(self) -> Iterator[FieldError]:
         """What is wrong with its settings, beyond their shape and their expressions."""
         yield from ()
 
@@ -44,17 +44,17 @@ class Input(Control, frozen=True, kw_only=True):
     events = ("change",)
     value_type: ClassVar[Type] = "string"
 
-    label: Annotated[ShortText, text(N_("Label"))] = ""
-    help: Annotated[ShortText | None, text(N_("Help text"))] = None
-    required: Annotated[bool | Expr, condition(N_("Required"), tab="settings")] = False
-    read_only: Annotated[bool | Expr, condition(N_("Read-only"), help=N_("It then holds its default."))] = False
+    label: Annotated[ShortText, text_setting(N_("Label"))] = ""
+    help: Annotated[ShortText | None, text_setting(N_("Help text"))] = None
+    required: Annotated[bool | Expr, condition_setting(N_("Required"), tab="settings")] = False
+    read_only: Annotated[bool | Expr, condition_setting(N_("Read-only"), help=N_("It then holds its default."))] = False
     validation: Annotated[
         Expr | None,
         Setting(N_("Valid when"), "expression", "boolean", tab="rules", help=N_("Checked once there is a value.")),
     ] = None
     validation_message: Annotated[
         ShortText | None,
-        text(
+        text_setting(
             N_("Message when not valid"),
             tab="rules",
             keeps=True,
@@ -69,23 +69,23 @@ class Input(Control, frozen=True, kw_only=True):
     def is_calculated(self) -> bool:
         return False
 
-    def read(self, typed: Sequence[str]) -> Value:
+    def parse(self, typed: Sequence[str]) -> Value:
         """The value of what a browser's field holds. Raises `ExpressionError` if it has none."""
-        return notation.read(typed[-1].strip() if typed else "", self.value_type)
+        return locale_input.parse(typed[-1].strip() if typed else "", self.value_type)
 
-    def write(self, value: Value) -> list[str]:
+    def format_input(self, value: Value) -> list[str]:
         """What a browser's field holds for a value."""
-        return [notation.write(value)]
+        return [locale_input.format_value(value)]
 
     def display(self, value: Value) -> str:
         """The value, for someone reading a submission."""
         return as_text(value)
 
-    def settle(self, value: Value, *, computed: bool) -> Value:
+    def normalize(self, value: Value, *, computed: bool) -> Value:
         """The value as it is kept."""
         return value
 
-    def fault(self, value: Any, resolve: Resolve) -> str | None:
+    def validate_value(self, value: Any, resolve: Resolve) -> str | None:
         """Why this value, which is of the right type and not empty, is refused."""
         return None
 
@@ -96,7 +96,7 @@ def default_setting(widget: Widget, **options: Any) -> Setting:
     )
 
 
-class Entry(Input, frozen=True, kw_only=True):
+class EditableInput(Input, frozen=True, kw_only=True):
     """An input whose value can also come from a default, a calculation or an action."""
 
     value: Annotated[Expr | None, Setting(N_("Calculated value"), "expression", "own", tab="rules")] = None

@@ -6,16 +6,24 @@ from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, structs
 
-from formside.documents.store import ID
+from formside.documents.store import ID_PATTERN
 from formside.expressions import Reference
 from formside.forms.controls.base import Control
 from formside.forms.controls.style import Style
-from formside.forms.controls.toolsets import MAX_SERVERS, Pin, ServerUse, pins
-from formside.forms.settings import Expr, Keyed, LongText, Setting, ShortText, any_value, text
-from formside.i18n import N_, _, grouped
-from formside.problems import Fault
-from formside.providers.kinds import BUILTIN_KEY
-from formside.shapes import Key, Line, Name, Shape, Title
+from formside.forms.controls.toolsets import MAX_SERVERS, Pin, ServerUse, list_pins
+from formside.forms.property_schema import (
+    Expr,
+    KeyedField,
+    LongText,
+    Setting,
+    ShortText,
+    any_value_setting,
+    text_setting,
+)
+from formside.i18n import N_, _, format_number
+from formside.problems import FieldError
+from formside.providers.types import BUILTIN_KEY
+from formside.serialization import JsonStruct, Key, Name, ShortString, Title
 
 DEFAULT_HEADER = N_("Generative AI Chat")
 MAX_SEED = 32_767
@@ -38,10 +46,11 @@ _CASE_PARTS = {
 Entries = Annotated[dict[Title, Any], Meta(max_length=100)]  # each any JSON value, or an {"expr"}
 
 
-class Source(Shape, frozen=True):
+class Source(JsonStruct, frozen=True):
     kind: Literal["none", "text", "image", "inlineImage"]
     document: Annotated[
-        Line | Expr | None, Setting(N_("Document"), "document", "string", applies=lambda source: source.has_document)
+        ShortString | Expr | None,
+        Setting(N_("Document"), "document", "string", applies=lambda source: source.has_document),
     ] = None
     mime_type: Annotated[
         Literal["image/png", "image/jpeg", "image/gif"] | None,
@@ -63,16 +72,16 @@ class Source(Shape, frozen=True):
         return self.mime_type if self.has_mime_setting else None
 
 
-class CaseData(Shape, frozen=True):
+class CaseData(JsonStruct, frozen=True):
     by: Annotated[Literal["ref", "id"], Setting(N_("Find the case by"), "choice", choices=_CASE_NAMES)] = "ref"
-    value: Annotated[Line | Expr | None, Setting(N_("Case"), "line", "string")] = None
+    value: Annotated[ShortString | Expr | None, Setting(N_("Case"), "line", "string")] = None
     include: Annotated[
         tuple[Literal["details", "history", "variables", "notes"], ...],
         Setting(N_("Send"), "keys", choices=_CASE_PARTS),
     ] = ("details", "history", "variables", "notes")
 
 
-class Knowledge(Shape, frozen=True):
+class Knowledge(JsonStruct, frozen=True):
     collection: Annotated[Key | None, Setting(N_("Collection"), "choice")] = None
     max_matches: Annotated[int, Meta(ge=1, le=50), Setting(N_("Maximum matches"), "number")] = 5
     filters: Annotated[Entries, Setting(N_("Filters"), "entries")] = {}  # by field
@@ -82,7 +91,7 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     caption, icon, group = N_("Generative AI chat"), "sparkles", N_("AI")
     events = ("prompt", "response", "reset")
 
-    header: Annotated[ShortText | None, text(N_("Header label"), placeholder=DEFAULT_HEADER)] = None
+    header: Annotated[ShortText | None, text_setting(N_("Header label"), placeholder=DEFAULT_HEADER)] = None
     knowledge: Annotated[
         Knowledge | None, Setting(N_("Search type"), "part", choices=_SEARCH_TYPES, part=Knowledge)
     ] = None
@@ -92,7 +101,7 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         Meta(max_length=100),
         Setting(N_("Allowed providers"), "keys", applies=lambda chat: isinstance(chat.provider, Expr)),
     ] = ()
-    model: Annotated[Line | Expr | None, Setting(N_("Model"), "line", "string")] = None
+    model: Annotated[ShortString | Expr | None, Setting(N_("Model"), "line", "string")] = None
     allowed_models: Annotated[
         tuple[Title, ...],
         Meta(max_length=100),
@@ -103,10 +112,12 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
             applies=lambda chat: isinstance(chat.model, Expr),
         ),
     ] = ()
-    instructions: Annotated[LongText | None, text(N_("Instructions"), "paragraph")] = None
+    instructions: Annotated[LongText | None, text_setting(N_("Instructions"), "paragraph")] = None
     inputs: Annotated[Entries, Setting(N_("The agent’s inputs"), "entries")] = {}
     # For each output of the agent, what it sets, such as controls.net or variables.tone.
-    outputs: Annotated[dict[Title, Line], Meta(max_length=100), Setting(N_("The agent’s outputs"), "entries")] = {}
+    outputs: Annotated[
+        dict[Title, ShortString], Meta(max_length=100), Setting(N_("The agent’s outputs"), "entries")
+    ] = {}
     source: Annotated[Source | None, Setting(N_("Source"), "part", choices=_SOURCES, part=Source)] = None
     case: Annotated[CaseData | None, Setting(N_("Include case data"), "part", part=CaseData)] = None
     read: Annotated[
@@ -120,7 +131,9 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         Setting(N_("May fill in"), "keys", help=N_("It reads these too. Nothing changes until the user accepts.")),
     ] = ()
     persist: Annotated[bool, Setting(N_("Persist conversation"), "switch")] = False
-    response_profile: Annotated[LongText | None, text(N_("Response profile"), switch=N_("Use response profile"))] = None
+    response_profile: Annotated[
+        LongText | None, text_setting(N_("Response profile"), switch=N_("Use response profile"))
+    ] = None
     response_format: Annotated[
         Literal["html", "none"],
         Setting(N_("Response format"), "choice", choices={"html": N_("HTML"), "none": N_("None")}),
@@ -131,14 +144,14 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     ] = 0
     welcome: Annotated[
         LongText | None,
-        text(
+        text_setting(
             N_("Welcome message"),
             switch=N_("Override default message"),
             starts_as=N_("Hello {{ user.name }}, how can I help you today?"),
         ),
     ] = None
     input_help: Annotated[
-        ShortText | None, text(N_("Input help text"), applies=lambda chat: chat.welcome is not None)
+        ShortText | None, text_setting(N_("Input help text"), applies=lambda chat: chat.welcome is not None)
     ] = None
     suggestions: Annotated[
         tuple[Title, ...],
@@ -163,45 +176,45 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
 
     @property
     def pins(self) -> tuple[Pin, ...]:
-        return tuple(pins(self.mcp_servers or ()))
+        return tuple(list_pins(self.mcp_servers or ()))
 
     @property
-    def own_fields(self) -> tuple[Keyed, ...]:
+    def own_fields(self) -> tuple[KeyedField, ...]:
         filters = self.knowledge.filters if self.knowledge else ()
         keys = [*(f"inputs.{name}" for name in self.inputs), *(f"knowledge.filters.{name}" for name in filters)]
-        return (*self.pins, *filter(None, map(self.keyed, keys)))
+        return (*self.pins, *filter(None, map(self.keyed_field, keys)))
 
     @property
     def mentions(self) -> set[Reference]:
         """The controls and variables that it names outside expressions."""
         return {tuple(target.split(".")) for target in self.outputs.values()}
 
-    def renamed(self, old: Reference, new: Reference) -> Self:
+    def with_renamed_reference(self, old: Reference, new: Reference) -> Self:
         """With its mentions of one name changed."""
         spelt = {".".join(old): ".".join(new)}
         return structs.replace(self, outputs={name: spelt.get(each, each) for name, each in self.outputs.items()})
 
-    def keyed(self, key: str) -> Keyed | None:
+    def keyed_field(self, key: str) -> KeyedField | None:
         """The setting for an input, an output or a filter, whether or not it is set yet."""
         match key.split(".", 2):
             case ["inputs", name]:
-                return Keyed(key, key, None, any_value(name), ("inputs", name))
+                return KeyedField(key, key, None, any_value_setting(name), ("inputs", name))
             case ["outputs", name]:
-                return Keyed(key, key, None, Setting(name, "choice"), ("outputs", name))
+                return KeyedField(key, key, None, Setting(name, "choice"), ("outputs", name))
             case ["knowledge", "filters", name] if self.knowledge:
-                return Keyed(key, key, None, any_value(name), ("knowledge", "filters", name))
+                return KeyedField(key, key, None, any_value_setting(name), ("knowledge", "filters", name))
         return None
 
-    def design_faults(self) -> Iterator[Fault]:
+    def validate_settings(self) -> Iterator[FieldError]:
         if isinstance(self.seed, int) and not 0 <= self.seed <= MAX_SEED:
-            yield Fault("seed", seed_range())
-        if self.source and isinstance(fixed := self.source.document, str) and fixed and not ID.fullmatch(fixed):
-            yield Fault("source.document", _("This is not the id of a document."))
+            yield FieldError("seed", seed_range_message())
+        if self.source and isinstance(fixed := self.source.document, str) and fixed and not ID_PATTERN.fullmatch(fixed):
+            yield FieldError("source.document", _("This is not the id of a document."))
         keys = [use.server for use in self.mcp_servers or ()]
         for position, key in enumerate(keys):
             if key in keys[:position]:
-                yield Fault(f"mcpServers[{position}].server", _("This server is already listed."))
+                yield FieldError(f"mcpServers[{position}].server", _("This server is already listed."))
 
 
-def seed_range() -> str:
-    return _("The seed must be a whole number from 0 to %(most)s.", most=grouped(MAX_SEED))
+def seed_range_message() -> str:
+    return _("The seed must be a whole number from 0 to %(most)s.", most=format_number(MAX_SEED))

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from formside.forms import settings
+from formside.forms import property_schema
 from formside.forms.controls.base import Control
-from formside.forms.settings import LongText, ShortText
+from formside.forms.property_schema import LongText, ShortText
 from formside.i18n import N_, _
 
 
@@ -12,11 +12,12 @@ class Content(Control, frozen=True, kw_only=True, tag="content"):
     caption, icon, group = N_("Content"), "heading", N_("Other")
 
     text: Annotated[
-        LongText, settings.text(N_("Text"), "paragraph", help=N_("Markdown, such as **bold** and [links](…)."))
+        LongText,
+        property_schema.text_setting(N_("Text"), "paragraph", help=N_("Markdown, such as **bold** and [links](…).")),
     ] = ""
 
     @classmethod
-    def starter(cls) -> dict[str, Any]:
+    def initial_settings(cls) -> dict[str, Any]:
         return {"text": _("Write something here.")}
 
 
@@ -24,4 +25,4 @@ class Button(Control, frozen=True, kw_only=True, tag="button"):
     caption, icon, group = N_("Button"), "mouse-pointer-click", N_("Other")
     events = ("click",)
 
-    label: Annotated[ShortText, settings.text(N_("Label"))] = ""
+    label: Annotated[ShortText, property_schema.text_setting(N_("Label"))] = ""

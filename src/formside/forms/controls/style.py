@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from formside.forms.settings import Setting, Widget
+from formside.forms.property_schema import Setting, Widget
 from formside.i18n import N_
-from formside.shapes import Shape
+from formside.serialization import JsonStruct
 
 Colour = Annotated[str, Meta(pattern=r"^#[0-9A-Fa-f]{6}\Z", description=N_("Write a colour such as #0f6b6b."))]
 
@@ -19,7 +19,7 @@ def _setting(label: str, widget: Widget, **options: Any) -> Setting:
     return Setting(label, widget, tab="style", **options)
 
 
-class Style(Shape, frozen=True):
+class Style(JsonStruct, frozen=True):
     display: Annotated[Literal["inline", "floating"], _setting(N_("Display"), "choice", choices=_DISPLAYS)] = "inline"
     size: Annotated[Literal["small", "medium", "large"], _setting(N_("Size"), "choice", choices=_SIZES)] = "medium"
     icon: Annotated[Literal["sparkles", "message", "bot", "help"], _setting(N_("Icon"), "choice", choices=_ICONS)] = (

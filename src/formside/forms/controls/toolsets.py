@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta, structs
 
-from formside.forms.settings import Keyed, any_value
+from formside.forms.property_schema import KeyedField, any_value_setting
 from formside.i18n import N_
-from formside.shapes import Key, Shape, Title
+from formside.serialization import JsonStruct, Key, Title
 
 MAX_SERVERS = 20
 
@@ -18,7 +18,7 @@ DOCUMENT_PARTS = {"name": N_("The document’s name"), "content": N_("The docume
 Pins = Annotated[dict[Title, Any], Meta(max_length=100)]
 
 
-class ServerUse(Shape, frozen=True):
+class ServerUse(JsonStruct, frozen=True):
     server: Key
     tools: Annotated[tuple[Title, ...], Meta(max_length=1000)] | None = None  # None offers all
     pinned: Annotated[dict[Title, Pins], Meta(max_length=1000)] = {}
@@ -32,22 +32,22 @@ class ServerUse(Shape, frozen=True):
 
 
 @dataclass(frozen=True)
-class Pin(Keyed):
+class Pin(KeyedField):
     server: str
     tool: str
     argument: str
 
     def document_part(self, owner: object) -> str | None:
-        match value := self.of(owner):
+        match value := self.get_value(owner):
             case {"document": str(part)} if len(value) == 1 and part in DOCUMENT_PARTS:
                 return part
         return None
 
 
-def pins(uses: tuple[ServerUse, ...]) -> Iterator[Pin]:
+def list_pins(uses: tuple[ServerUse, ...]) -> Iterator[Pin]:
     for position, use in enumerate(uses):
         for tool, arguments in use.pinned.items():
             for argument in arguments:
                 key = f"mcpServers[{position}].pinned.{tool}.{argument}"
                 way = ("mcp_servers", position, "pinned", tool, argument)
-                yield Pin(key, key, "", any_value(argument), way, use.server, tool, argument)
+                yield Pin(key, key, "", any_value_setting(argument), way, use.server, tool, argument)

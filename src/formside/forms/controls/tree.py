@@ -5,11 +5,11 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 from msgspec import Meta
 
-from formside.forms.controls import chat, chosen, static, typed
+from formside.forms.controls import chat, choices, inputs, static, uploads
 from formside.forms.controls.base import Control
-from formside.forms.settings import Setting, ShortText, text
+from formside.forms.property_schema import Setting, ShortText, text_setting
 from formside.i18n import N_, _
-from formside.problems import Fault
+from formside.problems import FieldError
 
 MAX_ROWS = 500
 
@@ -25,13 +25,13 @@ class Container(Control, frozen=True, kw_only=True):
 class Page(Container, frozen=True, kw_only=True, tag="page"):
     caption, icon = N_("Page"), "file"
 
-    label: Annotated[ShortText, text(N_("Title"))] = ""
+    label: Annotated[ShortText, text_setting(N_("Title"))] = ""
 
 
 class Section(Container, frozen=True, kw_only=True, tag="section"):
     caption, icon = N_("Section"), "square"
 
-    label: Annotated[ShortText, text(N_("Title"))] = ""
+    label: Annotated[ShortText, text_setting(N_("Title"))] = ""
 
 
 class Columns(Container, frozen=True, kw_only=True, tag="columns"):
@@ -52,28 +52,28 @@ class Repeat(Container, frozen=True, kw_only=True, tag="repeat"):
     caption, icon = N_("Repeat"), "rows-3"
     events = ("change",)
 
-    label: Annotated[ShortText, text(N_("Label"))] = ""
+    label: Annotated[ShortText, text_setting(N_("Label"))] = ""
     min_rows: Annotated[_RowCount, Setting(N_("Minimum rows"), "number")] = 0
     max_rows: Annotated[_RowCount, Setting(N_("Maximum rows"), "number")] = MAX_ROWS
 
-    def design_faults(self) -> Iterator[Fault]:
+    def validate_settings(self) -> Iterator[FieldError]:
         if self.min_rows > self.max_rows:
-            yield Fault("maxRows", _("The maximum is below the minimum."))
+            yield FieldError("maxRows", _("The maximum is below the minimum."))
 
 
 # In the order of the palette, within each group.
 AnyControl: TypeAlias = (
     chat.Chat
-    | typed.Text
-    | typed.LongTextBox
-    | typed.Number
-    | typed.Date
-    | chosen.Checkbox
-    | chosen.Dropdown
-    | chosen.Radio
-    | chosen.Checklist
-    | chosen.Capture
-    | chosen.Signature
+    | inputs.Text
+    | inputs.LongTextBox
+    | inputs.Number
+    | inputs.Date
+    | choices.Checkbox
+    | choices.Dropdown
+    | choices.Radio
+    | choices.Checklist
+    | uploads.Capture
+    | uploads.Signature
     | Page
     | Section
     | Columns

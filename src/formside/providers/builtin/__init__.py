@@ -9,8 +9,8 @@ huggingface_hub or xllamacpp.
 `catalogue` and `reports` are what the two sides share.
 """
 
-from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW, DEFAULT_MODEL, VISION_MODEL, name_of
-from formside.providers.builtin.reports import ModelFailed, Progress, Served
+from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW, DEFAULT_MODEL, VISION_MODEL, display_name
+from formside.providers.builtin.reports import ModelEndpoint, ModelFailed, ModelProgress
 from formside.providers.builtin.supervisor import BuiltinModels
 
 __all__ = [
@@ -19,8 +19,8 @@ __all__ = [
     "DEFAULT_MODEL",
     "VISION_MODEL",
     "BuiltinModels",
+    "ModelEndpoint",
     "ModelFailed",
-    "Progress",
-    "Served",
-    "name_of",
+    "ModelProgress",
+    "display_name",
 ]

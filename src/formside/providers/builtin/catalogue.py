@@ -16,19 +16,19 @@ DOWNLOADABLE = frozenset({*CATALOGUE, VISION_MODEL})
 CONTEXT_WINDOW = 8192
 
 
-def name_of(model: str) -> str:
+def display_name(model: str) -> str:
     """The path of a model's file is the server's own business."""
     return Path(model).name.removesuffix(".gguf")
 
 
-def file_of(model: str, folder: Path) -> Path:
+def model_path(model: str, folder: Path) -> Path:
     return folder / f"{model}-Q8_0.gguf" if model in DOWNLOADABLE else Path(model)
 
 
-def projector_of(model: str, folder: Path) -> Path | None:
+def projector_path(model: str, folder: Path) -> Path | None:
     """The second file of a model that sees."""
     return folder / f"{model}-projector-Q8_0.gguf" if model == VISION_MODEL else None
 
 
 def is_on_disk(model: str, folder: Path) -> bool:
-    return all(file.is_file() for file in (file_of(model, folder), projector_of(model, folder)) if file)
+    return all(file.is_file() for file in (model_path(model, folder), projector_path(model, folder)) if file)

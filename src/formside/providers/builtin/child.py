@@ -15,8 +15,8 @@ from typing import NoReturn
 
 import msgspec
 
-from formside.providers.builtin.catalogue import DOWNLOADABLE, file_of, is_on_disk, name_of, projector_of
-from formside.providers.builtin.reports import ModelFailed, Progress, Report, Served, Stage
+from formside.providers.builtin.catalogue import DOWNLOADABLE, display_name, is_on_disk, model_path, projector_path
+from formside.providers.builtin.reports import ChildReport, ModelEndpoint, ModelFailed, ModelProgress, Stage
 
 SECONDS_TO_TIDY_UP = 2
 
@@ -28,13 +28,13 @@ class Reporter:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         self._percents: dict[Stage, int] = {}
 
-    def send(self, progress: Progress, served: Served | None = None) -> None:
-        self._pipe.write(msgspec.json.encode(Report(progress, served)) + b"\n")
+    def send(self, progress: ModelProgress, served: ModelEndpoint | None = None) -> None:
+        self._pipe.write(msgspec.json.encode(ChildReport(progress, served)) + b"\n")
 
     def advance(self, stage: Stage, percent: int) -> None:
         if percent > self._percents.get(stage, -1):
             self._percents[stage] = percent
-            self.send(Progress(stage, percent))
+            self.send(ModelProgress(stage, percent))
 
 
 def main(model: str, folder: Path) -> NoReturn:
@@ -49,7 +49,7 @@ def main(model: str, folder: Path) -> NoReturn:
         _serve(model, folder, reporter)
     except Exception as error:
         cause = str(error) if isinstance(error, ModelFailed | OSError) else f"{type(error).__name__}: {error}"
-        reporter.send(Progress("failed", cause=" ".join(cause.split())))
+        reporter.send(ModelProgress("failed", cause=" ".join(cause.split())))
     finally:
         os._exit(1)  # an ordinary exit would wait for native threads
 
@@ -58,10 +58,12 @@ def _serve(model: str, folder: Path, reporter: Reporter) -> None:
     from formside.providers.builtin.server import serve
 
     _end_with_parent_at_once()
-    reporter.send(Progress("loading"))
+    reporter.send(ModelProgress("loading"))
     api_key = secrets.token_urlsafe(32)
-    server = serve(file_of(model, folder), projector=projector_of(model, folder), name=name_of(model), api_key=api_key)
-    reporter.send(Progress("ready"), Served(f"{server.listening_address}/v1", api_key))
+    server = serve(
+        model_path(model, folder), projector=projector_path(model, folder), name=display_name(model), api_key=api_key
+    )
+    reporter.send(ModelProgress("ready"), ModelEndpoint(f"{server.listening_address}/v1", api_key))
     _wait_for_parent_to_end()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from formside.providers.builtin.catalogue import file_of, projector_of
+from formside.providers.builtin.catalogue import model_path, projector_path
 from formside.providers.builtin.convert import convert
 from formside.providers.builtin.download import download
 from formside.providers.builtin.projector import convert_projector
@@ -19,9 +19,9 @@ def install(model: str, folder: Path, *, on_progress: Callable[[Stage, int], Non
     folder.mkdir(parents=True, exist_ok=True)
     checkpoint = download(model, on_percent=partial(on_progress, "downloading"))
     on_progress("converting", 0)
-    file = file_of(model, folder)
+    file = model_path(model, folder)
     parts = [(file, convert)]
-    if projector := projector_of(model, folder):
+    if projector := projector_path(model, folder):
         parts.append((projector, convert_projector))
 
     def report(parts_done: int, percent: int) -> None:

@@ -9,7 +9,7 @@ from formside.i18n import _
 Stage = Literal["absent", "stopped", "downloading", "converting", "loading", "ready", "failed"]
 
 
-class Progress(Struct, frozen=True):
+class ModelProgress(Struct, frozen=True):
     stage: Stage
     percent: int | None = None
     cause: str = ""
@@ -36,16 +36,16 @@ class Progress(Struct, frozen=True):
                 return _("The model is not available. %(cause)s", cause=self.cause)
 
 
-class Served(Struct, frozen=True):
+class ModelEndpoint(Struct, frozen=True):
     url: str
     api_key: str
 
 
-class Report(Struct, frozen=True):
+class ChildReport(Struct, frozen=True):
     """One line of the child's output. `served` comes with the stage `ready`."""
 
-    progress: Progress
-    served: Served | None = None
+    progress: ModelProgress
+    served: ModelEndpoint | None = None
 
 
 class ModelFailed(Exception):

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import msgspec
 
-from formside.providers.builtin.catalogue import DOWNLOADABLE, is_on_disk, name_of
-from formside.providers.builtin.reports import ModelFailed, Progress, Report, Served
+from formside.providers.builtin.catalogue import DOWNLOADABLE, display_name, is_on_disk
+from formside.providers.builtin.reports import ChildReport, ModelEndpoint, ModelFailed, ModelProgress
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +30,19 @@ class BuiltinModels:
         self._folder = folder
         self._children: dict[str, _Child] = {}
 
-    def progress(self, model: str) -> Progress:
+    def progress(self, model: str) -> ModelProgress:
         if child := self._children.get(model):
             return child.latest.progress
-        return Progress("stopped" if is_on_disk(model, self._folder) else "absent")
+        return ModelProgress("stopped" if is_on_disk(model, self._folder) else "absent")
 
     def start(self, model: str) -> None:
         """Begin in the background, unless the model is under way or ready. Call it from the event loop."""
         if model not in self._children or self.progress(model).stage == "failed":
             self._children[model] = _Child(model, self._folder)
 
-    async def serving(self, model: str, on_progress: Callable[[Progress], None] | None = None) -> Served:
+    async def wait_until_ready(
+        self, model: str, on_progress: Callable[[ModelProgress], None] | None = None
+    ) -> ModelEndpoint:
         """Start the model and wait until it is ready. `on_progress` hears each step of the wait, if there is one."""
         self.start(model)
         return await self._children[model].until_ready(on_progress)
@@ -52,16 +54,16 @@ class BuiltinModels:
 
 class _Child:
     def __init__(self, model: str, folder: Path) -> None:
-        self._name = name_of(model)
-        self._waiters: set[asyncio.Queue[Report]] = set()
+        self._name = display_name(model)
+        self._waiters: set[asyncio.Queue[ChildReport]] = set()
         self._logged_step: tuple[str, int] | None = None
         must_download = model in DOWNLOADABLE and not is_on_disk(model, folder)
-        self.latest = Report(Progress("downloading" if must_download else "loading"))
+        self.latest = ChildReport(ModelProgress("downloading" if must_download else "loading"))
         # An empty context keeps the language of the first request out of the log.
         self._task = asyncio.create_task(self._run(model, folder), context=Context())
 
-    async def until_ready(self, on_progress: Callable[[Progress], None] | None) -> Served:
-        reports: asyncio.Queue[Report] = asyncio.Queue()
+    async def until_ready(self, on_progress: Callable[[ModelProgress], None] | None) -> ModelEndpoint:
+        reports: asyncio.Queue[ChildReport] = asyncio.Queue()
         self._waiters.add(reports)
         try:
             report = self.latest
@@ -77,7 +79,7 @@ class _Child:
 
     async def stop(self) -> None:
         self._task.cancel()
-        self._publish(Report(Progress("failed", cause="The server is shutting down.")))
+        self._publish(ChildReport(ModelProgress("failed", cause="The server is shutting down.")))
         await asyncio.wait([self._task])
 
     async def _run(self, model: str, folder: Path) -> None:
@@ -86,16 +88,16 @@ class _Child:
             cause = await self._follow(await _spawn(model, folder))
         except OSError as error:
             cause = f"Cannot start the model's process: {error}"
-        failure = Progress("failed", cause=cause)
+        failure = ModelProgress("failed", cause=cause)
         self._log(failure)
-        self._publish(Report(failure))
+        self._publish(ChildReport(failure))
 
     async def _follow(self, process: Process) -> str:
         """Pass on reports until the process ends, and say why it did."""
         assert process.stdout
         try:
             async for line in process.stdout:
-                report = msgspec.json.decode(line, type=Report)
+                report = msgspec.json.decode(line, type=ChildReport)
                 if report.progress.stage == "failed":
                     return report.progress.cause
                 if report != self.latest:
@@ -105,12 +107,12 @@ class _Child:
         finally:
             await _end(process)
 
-    def _publish(self, report: Report) -> None:
+    def _publish(self, report: ChildReport) -> None:
         self.latest = report
         for waiter in self._waiters:
             waiter.put_nowait(report)
 
-    def _log(self, progress: Progress) -> None:
+    def _log(self, progress: ModelProgress) -> None:
         step = (progress.stage, (progress.percent or 0) // 10)
         if step != self._logged_step:
             self._logged_step = step

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, Literal
 
-from formside import shapes
-from formside.i18n import _, grouped
-from formside.problems import MAX_FAULTS, Fault, Invalid, TooLarge, refuse
+from formside import serialization, storable
+from formside.i18n import _, format_number
+from formside.problems import MAX_ERRORS, FieldError, Invalid, TooLarge, raise_if_errors
 from formside.search import records
-from formside.search.imports import cells, sheet
-from formside.search.imports.sheet import Line, at_line, refusal
+from formside.search.imports import column_types, csv_table
+from formside.search.imports.csv_table import NumberedLine, file_error, line_error
 from formside.search.records import Record
-from formside.search.words import folded
-from formside.shapes import Key, Shape
+from formside.search.words import fold
+from formside.serialization import JsonStruct, Key
 
 MAX_BYTES = 50_000_000
 MAX_RECORDS = 200_000
@@ -29,7 +29,7 @@ _USUAL_NAMES = {
 }
 
 
-class Options(Shape, frozen=True):
+class ImportOptions(JsonStruct, frozen=True):
     """What a file cannot say about itself. Each is needed only if a refusal asks for it."""
 
     id_column: str | None = None
@@ -44,30 +44,30 @@ class Options(Shape, frozen=True):
         return {"id": self.id_column, "title": self.title_column, "text": self.text_column}
 
 
-def read(content: bytes, options: Options) -> dict[str, Record]:
+def read(content: bytes, options: ImportOptions) -> dict[str, Record]:
     """By id."""
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        raise refusal(_("This is a workbook or an archive. Save it as CSV UTF-8, and use that."))
+        raise file_error(_("This is a workbook or an archive. Save it as CSV UTF-8, and use that."))
     text = _FENCE.sub(r"\1", decode(content, options.encoding))
     lines = _json_lines(text, options) if _JSON_START.match(text) else _csv_lines(text, options)
     found: dict[str, Record] = {}
     first_seen: dict[str, int] = {}
-    faults: list[Fault] = []
+    errors: list[FieldError] = []
     for number, given in lines:
         try:
             key, record = _record(given)
             if found.setdefault(key, record) != record:
-                raise Invalid(Fault("id", _("Line %(number)d has this id too.", number=first_seen[key])))
+                raise Invalid(FieldError("id", _("Line %(number)d has this id too.", number=first_seen[key])))
             first_seen.setdefault(key, number)
         except Invalid as invalid:
-            faults += (at_line(number, str(fault)) for fault in invalid.faults)
-        if len(faults) >= MAX_FAULTS:
+            errors += (line_error(number, str(error)) for error in invalid.errors)
+        if len(errors) >= MAX_ERRORS:
             break
         if len(found) > MAX_RECORDS:
-            raise TooLarge(_("A file can have up to %(limit)s records.", limit=grouped(MAX_RECORDS)))
-    refuse(faults)
+            raise TooLarge(_("A file can have up to %(limit)s records.", limit=format_number(MAX_RECORDS)))
+    raise_if_errors(errors)
     if not found:
-        raise refusal(_("The file has no records."))
+        raise file_error(_("The file has no records."))
     return found
 
 
@@ -79,28 +79,26 @@ def decode(content: bytes, encoding: str | None = None) -> str:
         message = _(
             "This is not text in UTF-8. Save the file as UTF-8. In an import, you can choose its encoding instead."
         )
-        raise Invalid(at_line(number, message)) from None
-    return text.replace("\0", "\ufffd").replace("\r\n", "\n").replace("\r", "\n")
+        raise Invalid(line_error(number, message)) from None
+    return storable.clean_text(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _record(given: dict[str, Any]) -> tuple[str, Record]:
     key = given.pop("id", None)
-    if isinstance(key, str) and key and (fit := records.key_for(key)) != key:  # such as “HR 7/2031”
+    if isinstance(key, str) and key and (fit := records.make_key(key)) != key:  # such as “HR 7/2031”
         given["fields"]["id"], key = key, fit
-    record = shapes.parse(given, Record)
-    refuse(record.faults())
+    record = serialization.parse(given, Record)
+    raise_if_errors(record.validate())
     if key in (None, ""):  # so that importing the same file again adds nothing
-        return records.key_for(record.title, shapes.encode(record)), record
-    return shapes.parse(key, Key, "id"), record
+        return records.make_key(record.title, serialization.encode(record)), record
+    return serialization.parse(key, Key, "id"), record
 
 
-def _parts(names: Iterable[str], options: Options) -> dict[str, str]:
+def _parts(names: Iterable[str], options: ImportOptions) -> dict[str, str]:
     """Which of these names holds the id, the title and the text."""
-    by_fold = {folded(name): name for name in names}
+    by_fold = {fold(name): name for name in names}
     parts = {
-        part: by_fold[folded(chosen)]
-        for part, chosen in options.columns.items()
-        if chosen and folded(chosen) in by_fold
+        part: by_fold[fold(chosen)] for part, chosen in options.columns.items() if chosen and fold(chosen) in by_fold
     }
     for part, usual in _USUAL_NAMES.items():
         free = (by_fold[name] for name in usual if name in by_fold and by_fold[name] not in parts.values())
@@ -115,32 +113,32 @@ def _arranged(given: Mapping[str, Any], parts: Mapping[str, str]) -> dict[str, A
     return {part: str(value) if type(value) is int else value for part, value in own.items()} | {"fields": fields}
 
 
-def _csv_lines(text: str, options: Options) -> Iterator[Line[dict[str, Any]]]:
+def _csv_lines(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
     chosen = [name for name in options.columns.values() if name]
-    known = {folded(name) for names in (chosen, *_USUAL_NAMES.values()) for name in names}
-    table = sheet.read(text, known)
+    known = {fold(name) for names in (chosen, *_USUAL_NAMES.values()) for name in names}
+    table = csv_table.read(text, known)
     parts = _parts(table.names, options)
     columns = ", ".join(table.names)
-    refuse(
-        Fault(f"{part}Column", _("The file has no such column. It has: %(columns)s.", columns=columns))
+    raise_if_errors(
+        FieldError(f"{part}Column", _("The file has no such column. It has: %(columns)s.", columns=columns))
         for part, name in options.columns.items()
         if name and part not in parts
     )
     if not parts.keys() & {"title", "text"}:
         message = _("Say which column holds the title. The file has: %(columns)s.", columns=columns)
-        raise Invalid(Fault("titleColumn", message))
+        raise Invalid(FieldError("titleColumn", message))
     typed = [name for name in table.names if name not in parts.values()]
-    for number, row in cells.typed(table, typed, {"decimals": options.decimals, "dates": options.dates}):
-        yield Line(number, _arranged(row, parts))
+    for number, row in column_types.convert_rows(table, typed, {"decimals": options.decimals, "dates": options.dates}):
+        yield NumberedLine(number, _arranged(row, parts))
 
 
-def _json_lines(text: str, options: Options) -> Iterator[Line[dict[str, Any]]]:
+def _json_lines(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
     for number, given in _json_values(text):
         if not isinstance(given, dict):
-            raise Invalid(at_line(number, _("Expected %(expected)s.", expected=_("an object"))))
+            raise Invalid(line_error(number, _("Expected %(expected)s.", expected=_("an object"))))
         nested = given.pop("fields") if isinstance(given.get("fields"), dict) else {}
         arranged = _arranged(flat := _flattened(given), _parts(flat, options))
-        yield Line(number, arranged | {"fields": arranged["fields"] | nested})
+        yield NumberedLine(number, arranged | {"fields": arranged["fields"] | nested})
 
 
 def _flattened(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -151,10 +149,10 @@ def _flattened(given: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _json_values(text: str) -> Iterator[Line[Any]]:
+def _json_values(text: str) -> Iterator[NumberedLine[Any]]:
     """Values one after another, however they are laid out, or the items of one array."""
     decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _name: None)
-    text = shapes.storable(text.encode()).decode().rstrip()
+    text = storable.clean_json(text.encode()).decode().rstrip()
     is_array = text.lstrip().startswith("[") and text.endswith("]")
     position, end = (text.index("[") + 1, len(text) - 1) if is_array else (0, len(text))
     number, counted = 1, 0
@@ -164,5 +162,5 @@ def _json_values(text: str) -> Iterator[Line[Any]]:
             given, position = decoder.raw_decode(text, value.start())
         except (ValueError, ArithmeticError, RecursionError) as error:
             cause = getattr(error, "msg", None) or type(error).__name__
-            raise Invalid(at_line(number, _("This is not JSON: %(cause)s.", cause=cause))) from None
-        yield Line(number, given)
+            raise Invalid(line_error(number, _("This is not JSON: %(cause)s.", cause=cause))) from None
+        yield NumberedLine(number, given)

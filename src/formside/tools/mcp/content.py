@@ -7,22 +7,22 @@ from urllib.parse import unquote
 
 from mcp import types
 
-from formside import shapes
-from formside.tools.interface import File, Result, Tool
+from formside import serialization
+from formside.tools.interface import Tool, ToolFile, ToolResult
 
 MAX_DESCRIPTION = 4000
 
 
-def tool(listed: types.Tool) -> Tool:
+def convert_tool(listed: types.Tool) -> Tool:
     hints = listed.annotations or types.ToolAnnotations()
     title, description = listed.title or hints.title or listed.name, (listed.description or "")[:MAX_DESCRIPTION]
     fields = _storable([listed.name, title[:200], description, listed.input_schema])
     return Tool(*fields, is_read_only=hints.read_only_hint is True)  # type: ignore[misc]
 
 
-def result(called: types.CallToolResult) -> Result:
+def convert_result(called: types.CallToolResult) -> ToolResult:
     texts: list[str] = []
-    files: list[File] = []
+    files: list[ToolFile] = []
     for block in called.content:
         match block:
             case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
@@ -35,13 +35,13 @@ def result(called: types.CallToolResult) -> Result:
             case types.ResourceLink():
                 texts.append(f"{block.name}: {block.uri}")
     if not (texts or files) and called.structured_content is not None:
-        texts.append(shapes.encode(called.structured_content))
-    return Result(_storable("\n".join(texts)), called.is_error, tuple(files))
+        texts.append(serialization.encode(called.structured_content))
+    return ToolResult(_storable("\n".join(texts)), called.is_error, tuple(files))
 
 
-def _file(name: str, type: str | None, encoded: str) -> File:
-    return File(_storable(name[:200] or "file"), _storable((type or "")[:100]), b64decode(encoded))
+def _file(name: str, type: str | None, encoded: str) -> ToolFile:
+    return ToolFile(_storable(name[:200] or "file"), _storable((type or "")[:100]), b64decode(encoded))
 
 
 def _storable(value: object) -> Any:
-    return shapes.read_json(shapes.encode(value).encode())
+    return serialization.read_json(serialization.encode(value).encode())

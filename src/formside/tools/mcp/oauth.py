@@ -9,13 +9,13 @@ from mcp.client.oauth import OAuthApp, OAuthError, PreRegistrationRequiredError,
 from formside import outbound
 from formside.i18n import _
 from formside.problems import Problem
-from formside.tools.kinds import Http, OAuth
-from formside.tools.servers import Configured, Secrets
-from formside.tools.tokens import TokenStore
+from formside.tools.oauth_tokens import TokenStore
+from formside.tools.server_types import Http, OAuth
+from formside.tools.servers import Secrets, StoredServer
 
 
 class Authorisation:
-    def __init__(self, server: Configured, url: str, oauth: OAuth, secrets: Secrets, store: TokenStore) -> None:
+    def __init__(self, server: StoredServer, url: str, oauth: OAuth, secrets: Secrets, store: TokenStore) -> None:
         client = None
         if oauth.client_id and oauth.issuer:
             client = RegisteredClient(
@@ -25,7 +25,7 @@ class Authorisation:
             "Formside",
             store=store,
             server_settings={url: ServerSettings(client=client, issuer=oauth.issuer)},
-            http_client_factory=partial(outbound.client, allow_private=server.allow_private),
+            http_client_factory=partial(outbound.create_client, allow_private=server.allow_private),
         )
         self.auth = app.auth(url, user_id=server.revision)
 
@@ -38,11 +38,11 @@ class Authorisation:
         with _explained():
             await self.auth.finish_authorization(returned_to, session_id=administrator)
 
-    async def is_given(self) -> bool:
+    async def is_authorised(self) -> bool:
         return (await self.auth.status()).state == "authorized"
 
 
-def authorisation(server: Configured, secrets: Secrets, store: TokenStore) -> Authorisation | None:
+def create_authorisation(server: StoredServer, secrets: Secrets, store: TokenStore) -> Authorisation | None:
     if isinstance(settings := server.settings, Http) and settings.oauth:
         return Authorisation(server, settings.url, settings.oauth, secrets, store)
     return None

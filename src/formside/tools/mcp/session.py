@@ -14,21 +14,22 @@ from mcp.client.oauth import AuthorizationRequiredError
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp.types import METHOD_NOT_FOUND
 
+from formside import storable
 from formside.i18n import _
 from formside.outbound import PrivateAddress
-from formside.tools.interface import Forgotten, Result, Tool, ToolFailure
+from formside.tools.interface import SessionExpired, Tool, ToolFailure, ToolResult
 from formside.tools.mcp import content
 from formside.tools.mcp.transports import Transport
-from formside.tools.servers import Configured, Secrets
-from formside.tools.tokens import TokenStore
+from formside.tools.oauth_tokens import TokenStore
+from formside.tools.servers import Secrets, StoredServer
 
 CONNECT_SECONDS = 60  # a command may have to fetch its package first
 MAX_TOOLS = 1000
 MAX_PAGES = 200
 
 
-class Session:
-    def __init__(self, server: Configured, secrets: Secrets, tokens: TokenStore) -> None:
+class McpSession:
+    def __init__(self, server: StoredServer, secrets: Secrets, tokens: TokenStore) -> None:
         self._transport = Transport(server, secrets, tokens)
         self._client: Client | None = None
         self._fault: BaseException | None = None
@@ -39,7 +40,7 @@ class Session:
         self._keeper = asyncio.create_task(self._keep())
 
     @property
-    def is_over(self) -> bool:
+    def is_closed(self) -> bool:
         return self._must_close.is_set()
 
     @property
@@ -50,30 +51,30 @@ class Session:
     def idle_seconds(self) -> float:
         return 0 if self._users else time.monotonic() - self._last_used
 
-    async def tools(self) -> tuple[Tool, ...]:
+    async def list_tools(self) -> tuple[Tool, ...]:
         found: dict[str, Tool] = {}
         cursors: list[str | None] = [None]
         async with self._using() as client:
             while len(cursors) <= MAX_PAGES and len(found) < MAX_TOOLS:
                 page = await client.list_tools(cursor=cursors[-1])
-                found |= {tool.name: tool for tool in map(content.tool, page.tools)}
+                found |= {tool.name: tool for tool in map(content.convert_tool, page.tools)}
                 if not page.next_cursor or page.next_cursor in cursors:
                     break
                 cursors.append(page.next_cursor)
         return tuple(found.values())[:MAX_TOOLS]
 
-    async def call(self, name: str, arguments: dict[str, object]) -> Result:
+    async def call(self, name: str, arguments: dict[str, object]) -> ToolResult:
         async with self._using() as client:
-            return content.result(await client.call_tool(name, arguments))
+            return content.convert_result(await client.call_tool(name, arguments))
 
     def close(self) -> asyncio.Task[None]:
         """Gives the task that ends once the connection, and any process behind it, has."""
-        if not (self._is_settled.is_set() or self.is_over):
+        if not (self._is_settled.is_set() or self.is_closed):
             self._keeper.cancel()
         self._must_close.set()
         return self._keeper
 
-    def diagnosed(self, cause: str) -> str:
+    def with_diagnostics(self, cause: str) -> str:
         return f"{cause}\n{self._transport.diagnostics}".strip()
 
     async def _keep(self) -> None:
@@ -94,7 +95,7 @@ class Session:
         self._users += 1
         try:
             await self._is_settled.wait()
-            if self.is_over or not self._client:
+            if self.is_closed or not self._client:
                 raise ConnectionError
             yield self._client
         except Exception as error:
@@ -109,7 +110,7 @@ class Session:
         kind, told = ToolFailure, "The connection to the tool's server failed."
         match error:
             case SessionNotFoundError():
-                kind, cause = Forgotten, _("The server has forgotten the connection.")
+                kind, cause = SessionExpired, _("The server has forgotten the connection.")
             case AuthorizationRequiredError():
                 told, cause = "The tool's server is not authorised.", _("An administrator must authorise this server.")
             case PrivateAddress():
@@ -121,15 +122,17 @@ class Session:
             case TimeoutError():
                 cause = _("The server did not answer within %(seconds)d seconds.", seconds=CONNECT_SECONDS)
             case MCPError() if self.has_connected and error.code != METHOD_NOT_FOUND:
-                said = error.message.replace("\0", "")[:1000]
-                return ToolFailure(f"The tool's server refused the call: {said}", self.diagnosed(said))
+                said = storable.clean_text(error.message)[:1000]
+                return ToolFailure(f"The tool's server refused the call: {said}", self.with_diagnostics(said))
             case ValueError() if self.has_connected:  # the connection is sound, and other calls may be using it
                 cause = _("The server did not answer as an MCP server does.")
-                return ToolFailure("The tool's reply cannot be read. It may still have acted.", self.diagnosed(cause))
+                return ToolFailure(
+                    "The tool's reply cannot be read. It may still have acted.", self.with_diagnostics(cause)
+                )
             case _:
                 cause = _("The server did not answer as an MCP server does.")
         self.close()
-        return kind(told, self.diagnosed(cause))
+        return kind(told, self.with_diagnostics(cause))
 
 
 def _ours(cause: BaseException | None) -> BaseException | None:

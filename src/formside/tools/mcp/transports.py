@@ -15,24 +15,24 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
-from formside import outbound
-from formside.tools.kinds import Command, Http
+from formside import outbound, storable
 from formside.tools.mcp import oauth
-from formside.tools.servers import Configured, Secrets
-from formside.tools.tokens import TokenStore
+from formside.tools.oauth_tokens import TokenStore
+from formside.tools.server_types import Command, Http
+from formside.tools.servers import Secrets, StoredServer
 
 MAX_REPLY = 32_000_000
 MAX_DIAGNOSTICS = 4000
 
-_TETHER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py")))
+_WATCHDOG = (sys.executable, "-I", "-S", str(Path(__file__).with_name("process_watchdog.py")))
 _SPEAKS_ONLY_SSE = (400, 404, 405)  # how such a server answers a POST to its address
 
 
 class Transport:
-    def __init__(self, server: Configured, secrets: Secrets, tokens: TokenStore) -> None:
+    def __init__(self, server: StoredServer, secrets: Secrets, tokens: TokenStore) -> None:
         self._server = server
         self._secrets = secrets
-        self._authorisation = oauth.authorisation(server, secrets, tokens)
+        self._authorisation = oauth.create_authorisation(server, secrets, tokens)
         self._stderr = bytearray()
         self._statuses: dict[str, int] = {}  # the latest for each method
 
@@ -40,12 +40,12 @@ class Transport:
     def diagnostics(self) -> str:
         """The end of what a command wrote to stderr, or the status with which an address refused."""
         refusal = f"HTTP {status}" if (status := self._statuses.get("POST", 0)) >= 300 else ""
-        return self._stderr.decode(errors="replace").strip() or refusal
+        return storable.clean_text(self._stderr.decode(errors="replace")).strip() or refusal
 
     async def open(self, stack: AsyncExitStack) -> Client:
         match self._server.settings:
             case Command(command=command, args=args):
-                program, *arguments = *_TETHER, str(os.getpid()), command, *args
+                program, *arguments = *_WATCHDOG, str(os.getpid()), command, *args
                 parameters = StdioServerParameters(command=program, args=arguments, env=self._secrets.values)
                 stderr = stack.enter_context(self._capturing())
                 return await stack.enter_async_context(_client(stdio_client(parameters, stderr)))
@@ -64,7 +64,7 @@ class Transport:
         async def note(response: httpx2.Response) -> None:
             self._statuses[response.request.method] = response.status_code
 
-        client = outbound.client(allow_private=self._server.allow_private, max_reply=MAX_REPLY)
+        client = outbound.create_client(allow_private=self._server.allow_private, max_reply=MAX_REPLY)
         client.headers.update(self._secrets.values)
         client.timeout = httpx2.Timeout(None, connect=10)  # each call has a limit of its own
         client.event_hooks = {"response": [note]}
@@ -77,7 +77,7 @@ class Transport:
         """A pipe that is always drained, and whose end is kept."""
 
         def drain() -> None:
-            self._stderr = (self._stderr + os.read(reading, 65_536).replace(b"\0", b""))[-MAX_DIAGNOSTICS:]
+            self._stderr = (self._stderr + os.read(reading, 65_536))[-MAX_DIAGNOSTICS:]
 
         (reading, writing), loop = os.pipe(), asyncio.get_running_loop()
         loop.add_reader(reading, drain)

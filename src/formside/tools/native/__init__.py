@@ -5,18 +5,18 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.users import User
 from formside.db import Database
 from formside.problems import Problem
 from formside.settings import Settings
-from formside.tools.interface import Result, ToolFailure
+from formside.tools.interface import ToolFailure, ToolResult
 from formside.tools.native import clock, crawler, finance, images, interpreter, knowledge, navigation, weather
-from formside.tools.native.definition import Context
+from formside.tools.native.definition import ToolContext
 from formside.tools.native.sandbox import Sandbox
-from formside.tools.native.web import Web
+from formside.tools.native.web import WebClient
 
-SECONDS = 45
+TIMEOUT_SECONDS = 45
 MAX_TEXT = 30_000  # characters of a result
 
 logger = logging.getLogger(__name__)
@@ -26,26 +26,26 @@ _NATIVES = {native.tool.name: native for group in GROUPS for native in group.nat
 TOOLS = {name: native.tool for name, native in _NATIVES.items()}
 
 
-def check(name: str, arguments: Mapping[str, Any]) -> None:
+def validate_arguments(name: str, arguments: Mapping[str, Any]) -> None:
     """By the function's own signature, which forgives more than its schema does. Raises `ToolFailure`."""
-    _NATIVES[name].read(arguments)
+    _NATIVES[name].parse_arguments(arguments)
 
 
-class Natives:
+class NativeToolRunner:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db = db
         self._settings = settings
-        self._web = Web()
+        self._web = WebClient()
         self._sandbox = Sandbox()
 
-    async def call(self, user: User, name: str, arguments: Mapping[str, Any]) -> Result:
+    async def call(self, user: User, name: str, arguments: Mapping[str, Any]) -> ToolResult:
         """Raises `ToolFailure`."""
-        context = Context(user, self._db, self._settings.services, self._web, self._sandbox)
+        context = ToolContext(user, self._db, self._settings.services, self._web, self._sandbox)
         try:
-            async with asyncio.timeout(SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
                 given = await _NATIVES[name].run(context, arguments)
         except TimeoutError:
-            raise ToolFailure(f"The tool took over {SECONDS} seconds, and was stopped.") from None
+            raise ToolFailure(f"The tool took over {TIMEOUT_SECONDS} seconds, and was stopped.") from None
         except Problem as problem:
             raise ToolFailure(problem.detail) from None
         except ToolFailure:
@@ -53,10 +53,12 @@ class Natives:
         except Exception as error:
             logger.exception("The tool %s failed", name)
             raise ToolFailure("The tool failed on the server.", type(error).__name__) from None
-        if isinstance(given, Result):
+        if isinstance(given, ToolResult):
             return given
-        text = shapes.encode(given)
-        return Result(text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}\n[Cut off here. Ask for less at once.]")
+        text = serialization.encode(given)
+        return ToolResult(
+            text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}\n[Cut off here. Ask for less at once.]"
+        )
 
     async def aclose(self) -> None:
         await self._web.aclose()

@@ -11,14 +11,14 @@ from msgspec import Meta
 
 from formside.i18n import N_
 from formside.tools.interface import ToolFailure
-from formside.tools.native.definition import Context, Group
+from formside.tools.native.definition import ToolContext, ToolGroup
 
-GROUP = Group("datetime", N_("Date / Time"))
+GROUP = ToolGroup("datetime", N_("Date / Time"))
 
 
 @GROUP.tool
 async def get_current_time(
-    _context: Context, timezone: Annotated[str, Meta(max_length=100, description="Such as Europe/London")] = "UTC"
+    _context: ToolContext, timezone: Annotated[str, Meta(max_length=100, description="Such as Europe/London")] = "UTC"
 ) -> object:
     """Give the date and time now, in a time zone."""
     zones, wanted = await asyncio.to_thread(_zones), timezone.strip().replace(" ", "_").lower() or "utc"

@@ -9,12 +9,12 @@ from msgspec import Meta
 
 from formside.i18n import N_
 from formside.problems import Problem
-from formside.search.words import folded
+from formside.search.words import fold
 from formside.tools.interface import ToolFailure
-from formside.tools.native.definition import Context, Group, Start, part_of
-from formside.tools.native.web import Page
+from formside.tools.native.definition import Start, ToolContext, ToolGroup, slice_text
+from formside.tools.native.web import FetchedPage
 
-GROUP = Group("web-crawler", N_("Web Crawler"))
+GROUP = ToolGroup("web-crawler", N_("Web Crawler"))
 
 T = TypeVar("T")
 Url = Annotated[str, Meta(min_length=1, max_length=2000, description="A public http or https address")]
@@ -23,45 +23,45 @@ MAX_LINKS = 100
 
 
 @GROUP.tool
-async def fetch_webpage(context: Context, url: Url, start: Start = 0) -> object:
+async def fetch_webpage(context: ToolContext, url: Url, start: Start = 0) -> object:
     """Read the main text of a public web page, without its menus and advertising."""
     page = await context.web.fetch(url)
     title, text = await _parsed(context, _main_text, page) if page.is_html else ("", _decoded(page))
     if not text.strip():
         raise ToolFailure("The page has no text. It may need JavaScript, which is not run.")
-    return {"url": page.url, "title": title[:300], **part_of(text, start)}
+    return {"url": page.url, "title": title[:300], **slice_text(text, start)}
 
 
 @GROUP.tool
 async def extract_links(
-    context: Context, url: Url, keyword: Annotated[str, Meta(description="Only links with this in them")] = ""
+    context: ToolContext, url: Url, keyword: Annotated[str, Meta(description="Only links with this in them")] = ""
 ) -> object:
     """List the links on a public web page."""
     page = await context.web.fetch(url)
-    links = await _parsed(context, _links, page, folded(keyword)) if page.is_html else {}
+    links = await _parsed(context, _links, page, fold(keyword)) if page.is_html else {}
     listed = [{"text": text, "url": address} for address, text in list(links.items())[:MAX_LINKS]]
     return {"url": page.url, "total": len(links), "links": listed}
 
 
-async def _parsed(context: Context, parse: Callable[..., T], *arguments: object) -> T:
+async def _parsed(context: ToolContext, parse: Callable[..., T], *arguments: object) -> T:
     try:
         return await context.web.parsers.run(parse, *arguments)
     except Problem as problem:
         raise ToolFailure("The page could not be read.", problem.detail) from None
 
 
-def _decoded(page: Page) -> str:
+def _decoded(page: FetchedPage) -> str:
     return page.content.decode(page.charset or "utf-8-sig", errors="replace")
 
 
-def _tree(page: Page) -> Any:
+def _tree(page: FetchedPage) -> Any:
     """None if it is not HTML after all."""
     from trafilatura import load_html
 
     return load_html(_decoded(page) if page.charset else page.content)
 
 
-def _main_text(page: Page) -> tuple[str, str]:
+def _main_text(page: FetchedPage) -> tuple[str, str]:
     from trafilatura import extract
 
     if (tree := _tree(page)) is None:
@@ -70,7 +70,7 @@ def _main_text(page: Page) -> tuple[str, str]:
     return title, extract(tree, url=page.url, output_format="markdown", include_comments=False) or ""
 
 
-def _links(page: Page, keyword: str) -> dict[str, str]:
+def _links(page: FetchedPage, keyword: str) -> dict[str, str]:
     """Each address once, with the first text that it has."""
     links: dict[str, str] = {}
     if (tree := _tree(page)) is None:
@@ -80,6 +80,6 @@ def _links(page: Page, keyword: str) -> dict[str, str]:
         with suppress(ValueError):
             address = urldefrag(urljoin(base, anchor.get("href").strip())).url
             text = " ".join(anchor.text_content().split())[:200]
-            if address.startswith(("http://", "https://")) and keyword in folded(f"{text} {address}"):
+            if address.startswith(("http://", "https://")) and keyword in fold(f"{text} {address}"):
                 links[address] = links.get(address) or text
     return links

@@ -14,37 +14,37 @@ from sqlalchemy import Connection
 
 from formside.accounts.users import User
 from formside.db import Database
-from formside.settings import Services
+from formside.settings import ServiceUrls
 from formside.tools.interface import Tool, ToolFailure
 from formside.tools.native.sandbox import Sandbox
-from formside.tools.native.web import Web
+from formside.tools.native.web import WebClient
 
-Function = TypeVar("Function", bound=Callable[..., object])
+ToolFunction = TypeVar("ToolFunction", bound=Callable[..., object])
 Start = Annotated[int, Meta(ge=0, description="To read on, the nextStart of the last reply")]
 
 PART = 20_000  # characters of a long text
 
 
-class Context(NamedTuple):
+class ToolContext(NamedTuple):
     user: User
     db: Database
-    services: Services
-    web: Web
+    services: ServiceUrls
+    web: WebClient
     sandbox: Sandbox
 
 
-class Reader(NamedTuple):
+class QueryContext(NamedTuple):
     user: User
     connection: Connection
 
 
-class Native(NamedTuple):
+class NativeFunction(NamedTuple):
     tool: Tool
     function: Callable[..., object]
     arguments: type[msgspec.Struct]
 
     @classmethod
-    def of(cls, function: Callable[..., object]) -> Self:
+    def from_function(cls, function: Callable[..., object]) -> Self:
         name = function.__name__
         _context, *parameters = inspect.signature(function).parameters.values()
         fields = [
@@ -57,7 +57,7 @@ class Native(NamedTuple):
         title, description = name.replace("_", " ").capitalize(), " ".join((function.__doc__ or "").split())
         return cls(Tool(name, title, description, schema, is_read_only=True), function, arguments)
 
-    def read(self, written: Mapping[str, Any]) -> dict[str, Any]:
+    def parse_arguments(self, written: Mapping[str, Any]) -> dict[str, Any]:
         """Models write null for what they mean to leave out, and numbers as text."""
         given = {name: value for name, value in written.items() if value is not None}
         try:
@@ -65,21 +65,23 @@ class Native(NamedTuple):
         except msgspec.ValidationError as error:
             raise ToolFailure(f"The arguments are not valid: {error}. The tool was not run.") from None
 
-    async def run(self, context: Context, written: Mapping[str, Any]) -> object:
-        arguments = self.read(written)
+    async def run(self, context: ToolContext, written: Mapping[str, Any]) -> object:
+        arguments = self.parse_arguments(written)
         if inspect.iscoroutinefunction(self.function):
             return await self.function(context, **arguments)
-        return await context.db.read(lambda connection: self.function(Reader(context.user, connection), **arguments))
+        return await context.db.read(
+            lambda connection: self.function(QueryContext(context.user, connection), **arguments)
+        )
 
 
-class Group:
+class ToolGroup:
     def __init__(self, id: str, title: str) -> None:
         self.id = id
         self.title = title
-        self.natives: list[Native] = []
+        self.natives: list[NativeFunction] = []
 
-    def tool(self, function: Function) -> Function:
-        self.natives.append(Native.of(function))
+    def tool(self, function: ToolFunction) -> ToolFunction:
+        self.natives.append(NativeFunction.from_function(function))
         return function
 
     @property
@@ -87,6 +89,6 @@ class Group:
         return [native.tool for native in self.natives]
 
 
-def part_of(text: str, start: int) -> dict[str, object]:
+def slice_text(text: str, start: int) -> dict[str, object]:
     more = {"nextStart": start + PART, "length": len(text)} if len(text) > start + PART else {}
     return {"text": text[start : start + PART], **more}

@@ -7,9 +7,9 @@ from msgspec import Meta, Struct
 
 from formside.i18n import N_
 from formside.tools.interface import ToolFailure
-from formside.tools.native.definition import Context, Group
+from formside.tools.native.definition import ToolContext, ToolGroup
 
-GROUP = Group("finance", N_("Finance"))
+GROUP = ToolGroup("finance", N_("Finance"))
 
 _SERVICE = "The quote service"
 # Each range as an interval, and the number of them between its first close and its last.
@@ -54,7 +54,7 @@ class _Series(Struct):
 
 @GROUP.tool
 async def get_stock_quote(
-    context: Context,
+    context: ToolContext,
     symbol: Annotated[str, Meta(pattern=r"^[^,]{1,40}$", description="One ticker, from search_ticker")],
     range: Literal["1d", "5d", "1mo", "3mo", "6mo", "1y", "5y"] = "1d",
 ) -> object:
@@ -64,7 +64,7 @@ async def get_stock_quote(
     interval, steps = _RANGES[range]
     parameters: dict[str, str | float] = {"symbol": symbol.strip(), "interval": interval, "outputsize": steps + 1}
     url = f"{context.services.finance_url}/time_series"
-    series = await context.web.ask(_SERVICE, url, _Series, parameters, **_key(context))
+    series = await context.web.call_service(_SERVICE, url, _Series, parameters, **_key(context))
     if not series.values:
         raise ToolFailure(f"There are no prices for {symbol}.")
     latest, first, within = series.values[0], series.values[-1], series.values[:steps]
@@ -84,11 +84,13 @@ async def get_stock_quote(
 
 
 @GROUP.tool
-async def search_ticker(context: Context, query: Annotated[str, Meta(min_length=1, max_length=100)]) -> object:
+async def search_ticker(context: ToolContext, query: Annotated[str, Meta(min_length=1, max_length=100)]) -> object:
     """Find the ticker of a company or fund by its name."""
     url = f"{context.services.finance_url}/symbol_search"
-    return (await context.web.ask(_SERVICE, url, _Listings, {"symbol": query, "outputsize": 10}, **_key(context))).data
+    return (
+        await context.web.call_service(_SERVICE, url, _Listings, {"symbol": query, "outputsize": 10}, **_key(context))
+    ).data
 
 
-def _key(context: Context) -> dict[str, str]:
+def _key(context: ToolContext) -> dict[str, str]:
     return {"Authorization": f"apikey {key}"} if (key := context.services.finance_key) else {}

@@ -5,9 +5,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from formside.i18n import N_
-from formside.tools.native.definition import Context, Group
+from formside.tools.native.definition import ToolContext, ToolGroup
 
-GROUP = Group("image-search", N_("Image Search"))
+GROUP = ToolGroup("image-search", N_("Image Search"))
 
 
 class _Image(Struct, omit_defaults=True):
@@ -29,10 +29,12 @@ class _Images(Struct):
 
 @GROUP.tool
 async def search_images(
-    context: Context,
+    context: ToolContext,
     query: Annotated[str, Meta(min_length=1, max_length=200)],
     count: Annotated[int, Meta(ge=1, le=20)] = 5,
 ) -> object:
     """Find openly licensed images. Give each one's attribution when you show it."""
     url = f"{context.services.images_url}/v1/images/"
-    return (await context.web.ask("The image service", url, _Images, {"q": query, "page_size": count})).results[:count]
+    return (
+        await context.web.call_service("The image service", url, _Images, {"q": query, "page_size": count})
+    ).results[:count]

@@ -6,14 +6,14 @@ from msgspec import Meta
 from sqlalchemy import or_
 
 from formside.i18n import N_
-from formside.search import collections, finding, records, words
+from formside.search import collections, ranking, records, words
 from formside.search.collections import Collection
 from formside.search.tables import records as record_rows
 from formside.tools.interface import ToolFailure
 from formside.tools.native import sites
-from formside.tools.native.definition import Group, Reader, Start, part_of
+from formside.tools.native.definition import QueryContext, Start, ToolGroup, slice_text
 
-GROUP = Group("knowledge-base", N_("Knowledge Base"))
+GROUP = ToolGroup("knowledge-base", N_("Knowledge Base"))
 
 AnySite = Annotated[str, Meta(description="Only this site; leave it out for all")]
 
@@ -22,26 +22,26 @@ FILES_A_PAGE = 100
 
 @GROUP.tool
 def search_knowledge_base(
-    reader: Reader,
+    reader: QueryContext,
     query: Annotated[str, Meta(min_length=1, max_length=2000, description="A question, or words")],
     max_results: sites.Rows = 5,
     site: AnySite = "",
 ) -> object:
     """Find the passages of the knowledge base that answer a question. Cite those that you use by their links."""
-    best = finding.best_of_all(reader.connection, _sites(reader, site), query, limit=max_results)
-    return [{"site": match.collection, **sites.as_hit(match), "link": match.path} for match in best]
+    best = ranking.search_collections(reader.connection, _sites(reader, site), query, limit=max_results)
+    return [{"site": match.collection, **sites.summarize_match(match), "link": match.path} for match in best]
 
 
 @GROUP.tool
 def list_knowledge_base_files(
-    reader: Reader, site: AnySite = "", page: Annotated[int, Meta(ge=1, le=10_000)] = 1
+    reader: QueryContext, site: AnySite = "", page: Annotated[int, Meta(ge=1, le=10_000)] = 1
 ) -> object:
     """List the files and records of the knowledge base, 100 a page."""
     files: list[object] = []
     total, skipped = 0, FILES_A_PAGE * (page - 1)
     for each in _sites(reader, site):
         room, offset = FILES_A_PAGE - len(files), max(skipped - total, 0)
-        listed = records.listed(reader.connection, each, limit=room, offset=offset)
+        listed = records.list_newest(reader.connection, each, limit=room, offset=offset)
         files += [{"site": each.key, "id": record.id, "name": record.title} for record in listed]
         total += records.count(reader.connection, each)
     return {"total": total, "page": page, "files": files}
@@ -49,17 +49,19 @@ def list_knowledge_base_files(
 
 @GROUP.tool
 def get_file_content(
-    reader: Reader,
+    reader: QueryContext,
     name: Annotated[str, Meta(min_length=1, description="Its name or id")],
     site: AnySite = "",
     start: Start = 0,
 ) -> object:
     """Read a file or record of the knowledge base."""
     searched, title = _sites(reader, site), record_rows.c.folded_title
-    exactly = or_(record_rows.c.key == name, title == words.folded(name))
-    for named in (exactly, title.contains(words.folded(name), autoescape=True)):
+    exactly = or_(record_rows.c.key == name, title == words.fold(name))
+    for named in (exactly, title.contains(words.fold(name), autoescape=True)):
         found = [
-            (each, record) for each in searched for record in records.listed(reader.connection, each, named, limit=9)
+            (each, record)
+            for each in searched
+            for record in records.list_newest(reader.connection, each, named, limit=9)
         ]
         found = [(each, record) for each, record in found if record.id == name] or found
         if len(found) > 1:
@@ -70,14 +72,14 @@ def get_file_content(
             record = records.get(reader.connection, each, str(listed.id))
             if record.state != "ready":
                 raise ToolFailure(record.failure or "The file is still being read. Try again later.")
-            return {"site": each.key, **sites.briefly(record), **part_of(record.text, start)}
+            return {"site": each.key, **sites.summarize_record(record), **slice_text(record.text, start)}
     raise ToolFailure("There is no such file. list_knowledge_base_files gives their names.")
 
 
 @GROUP.tool
-def knowledge_base_stats(reader: Reader, site: AnySite = "") -> object:
+def knowledge_base_stats(reader: QueryContext, site: AnySite = "") -> object:
     """Count the records, uploaded documents and passages of each site, and say when it last changed."""
-    sizes = {each.key: records.size(reader.connection, each) for each in _sites(reader, site)}
+    sizes = {each.key: records.get_size(reader.connection, each) for each in _sites(reader, site)}
     return {
         "records": sum(size.records for size in sizes.values()),
         "passages": sum(size.passages for size in sizes.values()),
@@ -85,5 +87,5 @@ def knowledge_base_stats(reader: Reader, site: AnySite = "") -> object:
     }
 
 
-def _sites(reader: Reader, key: str) -> list[Collection]:
-    return [sites.site_of(reader, key)] if key else collections.readable(reader.connection, reader.user)
+def _sites(reader: QueryContext, key: str) -> list[Collection]:
+    return [sites.get_site(reader, key)] if key else collections.list_readable(reader.connection, reader.user)

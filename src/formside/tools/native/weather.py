@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from formside.i18n import N_
-from formside.search.words import folded
+from formside.search.words import fold
 from formside.tools.interface import ToolFailure
-from formside.tools.native.definition import Context, Group
+from formside.tools.native.definition import ToolContext, ToolGroup
 
-GROUP = Group("weather", N_("Weather"))
+GROUP = ToolGroup("weather", N_("Weather"))
 
 _SERVICE = "The weather service"
 _NOW = {
@@ -75,7 +75,7 @@ class _Forecast(Struct):
 
 @GROUP.tool
 async def get_weather(
-    context: Context,
+    context: ToolContext,
     location: Annotated[str, Meta(min_length=2, max_length=200, description="Such as Leeds, or Paris, Texas")],
     days: Annotated[int, Meta(ge=1, le=16, description="Of forecast, counting today")] = 3,
 ) -> object:
@@ -90,7 +90,7 @@ async def get_weather(
         "timezone": "auto",
     }
     url = f"{context.services.weather_url}/v1/forecast"
-    forecast = await context.web.ask(_SERVICE, url, _Forecast, parameters | _key(context))
+    forecast = await context.web.call_service(_SERVICE, url, _Forecast, parameters | _key(context))
     each_day = [dict(zip(forecast.daily, day, strict=True)) for day in zip(*forecast.daily.values(), strict=False)]
     return {
         "place": _named(place),
@@ -102,23 +102,23 @@ async def get_weather(
     }
 
 
-async def _locate(context: Context, location: str) -> tuple[_Place, list[_Place]]:
+async def _locate(context: ToolContext, location: str) -> tuple[_Place, list[_Place]]:
     """The service is asked for the name alone. What follows a comma chooses among its answers."""
     name, *regions = [part.strip() for part in location.split(",")]
     url = f"{context.services.geocoding_url}/v1/search"
-    found = await context.web.ask(_SERVICE, url, _Places, {"name": name, "count": 20, **_key(context)})
+    found = await context.web.call_service(_SERVICE, url, _Places, {"name": name, "count": 20, **_key(context)})
     if not found.results:
         raise ToolFailure(f"No place named “{name}” was found. Try a town nearby.")
 
     def misses(place: _Place) -> int:
-        own = {folded(place.admin1), folded(place.country), folded(place.country_code)}
-        return sum(folded(region) not in own for region in regions)
+        own = {fold(place.admin1), fold(place.country), fold(place.country_code)}
+        return sum(fold(region) not in own for region in regions)
 
     place, *others = sorted(found.results, key=misses)
     return place, [other for other in others if other.name == place.name]
 
 
-def _key(context: Context) -> dict[str, str]:
+def _key(context: ToolContext) -> dict[str, str]:
     return {"apikey": key} if (key := context.services.weather_key) else {}
 
 

@@ -9,12 +9,12 @@ import httpx2
 import msgspec
 
 from formside import outbound
-from formside.documents.workers import Workers
+from formside.documents.workers import WorkerPool
 from formside.tools.interface import ToolFailure
 
 T = TypeVar("T")
 
-SECONDS = 15  # for a whole reply, with its redirects
+TIMEOUT_SECONDS = 15  # for a whole reply, with its redirects
 MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 5
 
@@ -23,14 +23,14 @@ _HTML = ("text/html", "application/xhtml+xml")
 _TEXT = ("text/plain", "text/markdown", "text/csv", "text/xml", "application/xml", "application/json")
 
 
-class Page(NamedTuple):
+class FetchedPage(NamedTuple):
     url: str  # after redirects
     is_html: bool
     content: bytes
     charset: str | None
 
 
-class _Refusal(msgspec.Struct):
+class _ErrorReply(msgspec.Struct):
     """How the services say no. Twelve Data does so under the status 200."""
 
     status: object = None
@@ -40,13 +40,13 @@ class _Refusal(msgspec.Struct):
     detail: object = ""
 
 
-class Web:
+class WebClient:
     def __init__(self) -> None:
-        self.parsers = Workers(2, seconds=SECONDS)  # a page could keep a parser busy for minutes
+        self.parsers = WorkerPool(2, seconds=TIMEOUT_SECONDS)  # a page could keep a parser busy for minutes
         self._trusting = _client(allow_private=True)
         self._wary = _client(allow_private=False)
 
-    async def ask(
+    async def call_service(
         self, service: str, url: str, shape: type[T], parameters: Mapping[str, str | float], **headers: str
     ) -> T:
         async with (
@@ -55,9 +55,9 @@ class Web:
         ):
             content = await _body(response)
         try:
-            refusal = msgspec.json.decode(content, type=_Refusal)
+            refusal = msgspec.json.decode(content, type=_ErrorReply)
         except msgspec.DecodeError:
-            refusal = _Refusal()
+            refusal = _ErrorReply()
         status = refusal.code if refusal.status == "error" else response.status_code
         said = str(refusal.reason or refusal.message or refusal.detail)[:300]
         if status in (401, 403):  # what it says could quote the key
@@ -71,11 +71,11 @@ class Web:
         except msgspec.DecodeError as error:
             raise ToolFailure(f"{service} gave a reply that cannot be read.", f"{service}: {error}") from None
 
-    async def fetch(self, url: str) -> Page:
+    async def fetch(self, url: str) -> FetchedPage:
         url = url.strip() if "://" in url else f"https://{url.strip()}"
         async with _failures("The site"):
             for _hop in range(1 + MAX_REDIRECTS):
-                if not outbound.origin(url):
+                if not outbound.parse_origin(url):
                     raise ToolFailure("Only http and https addresses, without a user name, can be fetched.")
                 async with self._wary.stream("GET", url) as response:
                     if not response.next_request:
@@ -89,7 +89,7 @@ class Web:
 
 
 def _client(*, allow_private: bool) -> httpx2.AsyncClient:
-    client = outbound.client(allow_private=allow_private)
+    client = outbound.create_client(allow_private=allow_private)
     client.headers.update(_HEADERS)
     client.timeout = httpx2.Timeout(None)  # `_failures` limits the whole exchange
     return client
@@ -98,27 +98,27 @@ def _client(*, allow_private: bool) -> httpx2.AsyncClient:
 @asynccontextmanager
 async def _failures(who: str) -> AsyncIterator[None]:
     try:
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             yield
     except TimeoutError:
-        raise ToolFailure(f"{who} did not answer within {SECONDS} seconds.") from None
+        raise ToolFailure(f"{who} did not answer within {TIMEOUT_SECONDS} seconds.") from None
     except outbound.PrivateAddress:
         raise ToolFailure("This address is on a private network, and cannot be fetched.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise ToolFailure(f"{who} cannot be reached.", f"{who}: {type(error).__name__}") from None
 
 
-async def _page(response: httpx2.Response) -> Page:
+async def _page(response: httpx2.Response) -> FetchedPage:
     type = response.headers.get("content-type", "text/html").partition(";")[0].strip().lower()
     if not response.is_success:
         raise ToolFailure(f"The site answered {response.status_code} {response.reason_phrase}.")
     if type not in _HTML + _TEXT:
         raise ToolFailure(f"This is not a web page or a text, but {type[:80]}.")
     charset = response.charset_encoding and response.encoding  # only one that Python knows
-    return Page(str(response.url), type in _HTML, await _body(response), charset)
+    return FetchedPage(str(response.url), type in _HTML, await _body(response), charset)
 
 
 async def _body(response: httpx2.Response) -> bytes:
-    if (content := await outbound.content(response, MAX_BYTES)) is None:
+    if (content := await outbound.read_limited(response, MAX_BYTES)) is None:
         raise ToolFailure(f"The reply is over the limit of {MAX_BYTES // 1_000_000} MB.")
     return content

@@ -14,11 +14,11 @@ from formside.web.api import (
     identity,
     monitoring,
     openapi,
-    socket,
     submissions,
     tools,
+    websocket,
 )
-from formside.web.api.reply import Reply
+from formside.web.api.responses import JsonResponse
 
 _MODULES = (
     agents,
@@ -32,9 +32,11 @@ _MODULES = (
     identity,
     monitoring,
     openapi,
-    socket,
+    websocket,
     submissions,
     tools,
 )
 
-ROUTER = Router("/", route_handlers=[route for module in _MODULES for route in module.ROUTES], response_class=Reply)
+ROUTER = Router(
+    "/", route_handlers=[route for module in _MODULES for route in module.ROUTES], response_class=JsonResponse
+)

@@ -11,61 +11,62 @@ from litestar.params import QueryParameter
 from litestar.response import Stream
 from msgspec import Meta
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.permissions import Permission
 from formside.agents import store
 from formside.agents.definition import Agent
-from formside.chat import opening, plan
-from formside.chat.events import Event, one_line
-from formside.chat.runs import Prompt
-from formside.chat.steps import Turn
-from formside.chat.turn import Unattended
-from formside.forms.sheet import Values
-from formside.forms.stock import Stock
+from formside.chat import start
+from formside.chat.events import Event, escape_line_breaks
+from formside.chat.request import plan
+from formside.chat.request.prepare import UnattendedOptions
+from formside.chat.run.store import Prompt
+from formside.chat.turns import Turn
+from formside.forms.resources import WorkspaceResources
+from formside.forms.runtime.evaluation import Values
 from formside.i18n import _
-from formside.lifecycle import configuring
-from formside.problems import Fault, Invalid, Problem
+from formside.problems import FieldError, Invalid, Problem
 from formside.providers.builtin import CONTEXT_WINDOW
-from formside.providers.kinds import Builtin
-from formside.shapes import Shape
+from formside.providers.types import Builtin
+from formside.serialization import JsonStruct
 from formside.tools.native import GROUPS
-from formside.web import access
-from formside.web.api.reply import EVENT_STREAM, event_response
-from formside.web.routing import Db, Given, IfMatch, InPath, Me, Request, TheRunner
+from formside.web import auth
+from formside.web.api.responses import EVENT_STREAM, event_response
+from formside.web.dependencies import CurrentUser, Db, IfMatch, Injected, PathParam, Request, RunnerDep
+from formside.workflows import admin_actions
 
 MANAGE = Permission.AI_MANAGE
 
 
-class NativeTool(Shape, frozen=True):
+class NativeTool(JsonStruct, frozen=True):
     name: str
     description: str
     group_id: str
 
 
-class NativeToolGroup(Shape, frozen=True):
+class NativeToolGroup(JsonStruct, frozen=True):
     id: str
     title: str
     tools: list[NativeTool]
 
 
-class Said(Shape, frozen=True):
+class Said(JsonStruct, frozen=True):
     role: Literal["user", "assistant"]
     content: str
 
 
-class Exchange(Shape, frozen=True):
+class Exchange(JsonStruct, frozen=True):
     messages: Annotated[tuple[Said, ...], Meta(max_length=10_000)]
     llm_instance_id: str | None = None
 
 
-class ContextInfo(Shape, frozen=True):
+class ContextInfo(JsonStruct, frozen=True):
     context_window: int
     source: Literal["provider", "config"]
 
 
 @get("/api/ai-agent", needs=MANAGE)
-async def list_agents(db: Db, user: Me) -> list[Agent]:
-    return list((await db.read(store.every, user.workspace)).values())
+async def list_agents(db: Db, user: CurrentUser) -> list[Agent]:
+    return list((await db.read(store.list_all, user.workspace)).values())
 
 
 @get("/api/ai-agent/structure", needs=MANAGE)
@@ -74,33 +75,35 @@ async def blank_agent() -> Agent:
 
 
 @post("/api/ai-agent", needs=MANAGE, status_code=200)
-async def add_agent(db: Db, user: Me, payload: Given[Agent]) -> Agent:
+async def add_agent(db: Db, user: CurrentUser, payload: Injected[Agent]) -> Agent:
     return await db.write(store.save, user, None, payload)
 
 
 @get("/api/ai-agent/{agent_id:str}", needs=MANAGE)
-async def read_agent(db: Db, user: Me, agent_id: InPath) -> Agent:
+async def read_agent(db: Db, user: CurrentUser, agent_id: PathParam) -> Agent:
     return await db.read(store.get, user.workspace, agent_id)
 
 
 @put("/api/ai-agent/{agent_id:str}", needs=MANAGE)
-async def put_agent(db: Db, user: Me, agent_id: InPath, payload: Given[Agent], if_match: IfMatch = None) -> Agent:
+async def put_agent(
+    db: Db, user: CurrentUser, agent_id: PathParam, payload: Injected[Agent], if_match: IfMatch = None
+) -> Agent:
     return await db.write(store.save, user, agent_id, payload, if_match)
 
 
 @delete("/api/ai-agent/{agent_id:str}", needs=MANAGE, status_code=200)
-async def delete_agent(db: Db, user: Me, agent_id: InPath) -> bool:
+async def delete_agent(db: Db, user: CurrentUser, agent_id: PathParam) -> bool:
     """Its chats go with it."""
-    await db.write(configuring.remove_agent, user, agent_id)
+    await db.write(admin_actions.remove_agent, user, agent_id)
     return True
 
 
-@get("/api/ai-agent/{agent_id:str}/avatar", needs=access.MEMBERSHIP, media_type="image/png", response_class=Response)
-async def read_avatar(db: Db, user: Me, agent_id: InPath) -> Response[bytes]:
-    return Response(await db.read(store.avatar, user.workspace, agent_id), media_type="image/png")
+@get("/api/ai-agent/{agent_id:str}/avatar", needs=auth.MEMBERSHIP, media_type="image/png", response_class=Response)
+async def read_avatar(db: Db, user: CurrentUser, agent_id: PathParam) -> Response[bytes]:
+    return Response(await db.read(store.get_avatar, user.workspace, agent_id), media_type="image/png")
 
 
-@get("/api/native-tool", needs=access.MEMBERSHIP)
+@get("/api/native-tool", needs=auth.MEMBERSHIP)
 async def list_native_tools() -> list[NativeToolGroup]:
     return [
         NativeToolGroup(
@@ -110,29 +113,34 @@ async def list_native_tools() -> list[NativeToolGroup]:
     ]
 
 
-@get("/api/v2/ai-agent/{agent_id:str}/chat/context-info", needs=access.MEMBERSHIP)
+@get("/api/v2/ai-agent/{agent_id:str}/chat/context-info", needs=auth.MEMBERSHIP)
 async def context_info(
-    db: Db, user: Me, agent_id: InPath, provider: Annotated[str | None, QueryParameter(name="llmInstanceId")] = None
+    db: Db,
+    user: CurrentUser,
+    agent_id: PathParam,
+    provider: Annotated[str | None, QueryParameter(name="llmInstanceId")] = None,
 ) -> ContextInfo:
     """Only the built-in model says how large its own window is."""
     user.require(Permission.CHAT_USE)
-    stock = await db.read(Stock.for_chat, user.workspace, agent_id=agent_id)
+    resources = await db.read(WorkspaceResources.load_for_chat, user.workspace, agent_id=agent_id)
     with _own_paths():
-        chosen = plan.of_agent(stock, agent_id, provider, {}, "variables").provider.provider
+        chosen = plan.resolve_agent(resources, agent_id, provider, {}, "variables").provider.provider
     is_own = isinstance(chosen, Builtin) and chosen.context_window == CONTEXT_WINDOW
     return ContextInfo(chosen.context_window, "provider" if is_own else "config")
 
 
 @post("/api/v2/ai-agent/{agent_id:str}/chat", needs=Permission.CHAT_USE, status_code=200, media_type=EVENT_STREAM)
 async def chat_once(
-    request: Request, db: Db, runner: TheRunner, user: Me, agent_id: InPath, payload: Given[Exchange]
+    request: Request, db: Db, runner: RunnerDep, user: CurrentUser, agent_id: PathParam, payload: Injected[Exchange]
 ) -> Stream:
     """Keeps no conversation, and denies any tool that needs permission."""
     *history, last = _turns(payload.messages)
     last_content = f"messages[{len(payload.messages) - 1}].content"
     with _own_paths(text=last_content):
-        prompt = shapes.parse({"text": last.prompt}, Prompt)
-        opened = await db.write(opening.with_agent, user, agent_id, payload.llm_instance_id, Values(), is_listed=False)
+        prompt = serialization.parse({"text": last.prompt}, Prompt)
+        opened = await db.write(
+            start.start_with_agent, user, agent_id, payload.llm_instance_id, Values(), is_listed=False
+        )
 
     async def forget() -> None:
         with suppress(Problem):  # it has gone with its agent or its user, or housekeeping will take it
@@ -140,17 +148,19 @@ async def chat_once(
 
     try:
         with _own_paths(text=last_content):
-            await runner.send(user, opened.id, prompt, Unattended(history=history))
+            await runner.send(user, opened.id, prompt, UnattendedOptions(history=history))
     except BaseException:
         await forget()
         raise
 
     async def frames() -> AsyncIterator[str]:
-        batches = runner.delivery.follow(opened.id, 0, access.still_holds(request, Permission.CHAT_USE))
+        batches = runner.delivery.follow(opened.id, 0, auth.make_access_recheck(request, Permission.CHAT_USE))
         try:
             async with aclosing(batches):
                 async for kind, content in _translated(batches):
-                    said = one_line(shapes.encode({"role": "assistant", "type": kind, "content": content}))
+                    said = escape_line_breaks(
+                        serialization.encode({"role": "assistant", "type": kind, "content": content})
+                    )
                     yield f"data: {said}\n\n" if content else ": waiting\n\n"
         finally:
             await asyncio.shield(forget())
@@ -165,13 +175,13 @@ def _own_paths(**paths: str) -> Iterator[None]:
     try:
         yield
     except Invalid as invalid:
-        faults = (Fault(paths.get(fault.path, fault.path), fault.message) for fault in invalid.faults)
-        raise Invalid(*faults, code=invalid.code) from None
+        errors = (FieldError(paths.get(error.path, error.path), error.message) for error in invalid.errors)
+        raise Invalid(*errors, code=invalid.code) from None
 
 
 def _turns(messages: Sequence[Said]) -> list[Turn]:
     if not messages or messages[-1].role != "user":
-        raise Invalid(Fault("messages", _("The last message must be the user’s.")))
+        raise Invalid(FieldError("messages", _("The last message must be the user’s.")))
     said = ["\n\n".join(each.content for each in same) for _role, same in groupby(messages, lambda each: each.role)]
     said = [""] * (messages[0].role == "assistant") + said + [""]
     return list(map(Turn, said[::2], said[1::2]))
@@ -183,7 +193,7 @@ async def _translated(batches: AsyncIterator[list[Event]]) -> AsyncIterator[tupl
     async for batch in batches:
         text = ""
         for event in batch:
-            match change := shapes.read_json(event.json.encode()):
+            match change := serialization.read_json(event.json.encode()):
                 case {"type": "append", "part": "text"}:
                     text += change["text"]
                 case {"type": "snapshot"}:

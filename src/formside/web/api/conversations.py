@@ -10,104 +10,109 @@ from litestar.response import Stream
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
-from formside.chat import conversations, feedback, opening, turn
-from formside.chat.checks import recording
+from formside.chat import conversations, feedback, start
 from formside.chat.events import Event, Feedback, Snapshot
-from formside.chat.opening import Opening
 from formside.chat.proposals import decisions
-from formside.chat.proposals.decisions import Settled, Verdict
-from formside.chat.runs import Prompt
+from formside.chat.proposals.decisions import DecisionResult, ProposalDecision
+from formside.chat.request import prepare
+from formside.chat.run.store import Prompt
+from formside.chat.start import Opening
+from formside.checks import recording
 from formside.documents import store as documents
-from formside.forms.sheet import Values
-from formside.forms.versions import Wanted
+from formside.forms.runtime.evaluation import Values
+from formside.forms.versions import RequestedVersion
 from formside.i18n import _
-from formside.problems import Fault, Invalid
-from formside.shapes import Shape
-from formside.web import access
-from formside.web.api.reply import EVENT_STREAM, Reply, event_response, wants_events
-from formside.web.routing import Db, Given, InPath, Me, Request, TheRunner
+from formside.problems import FieldError, Invalid
+from formside.serialization import JsonStruct
+from formside.web import auth
+from formside.web.api.responses import EVENT_STREAM, JsonResponse, event_response, wants_events
+from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, Request, RunnerDep
 
 
-class NewConversation(Shape, frozen=True):
+class NewConversation(JsonStruct, frozen=True):
     """With a form's control, or with an agent."""
 
     form: str | None = None
     control: str | None = None
-    version: Wanted = None
+    version: RequestedVersion = None
     agent: str | None = None
     provider: str | None = None  # one of the agent's
     values: Values = Values()
 
 
-class ContextUse(Shape, frozen=True):
+class ContextUse(JsonStruct, frozen=True):
     tokens: int
     context_window: int
 
 
-class NewCheck(Shape, frozen=True):
+class NewCheck(JsonStruct, frozen=True):
     values: Values | None = None  # without them, those that the conversation began with
 
 
-class SavedCheck(Shape, frozen=True):
+class SavedCheck(JsonStruct, frozen=True):
     position: int  # in the draft's `checks`
 
 
-class Accepted(Shape, frozen=True):
+class Accepted(JsonStruct, frozen=True):
     run: str
 
 
 @post("/api/conversations", needs=Permission.CHAT_USE)
-async def start_conversation(db: Db, user: Me, payload: Given[NewConversation]) -> Opening:
+async def start_conversation(db: Db, user: CurrentUser, payload: Injected[NewConversation]) -> Opening:
     """A designer can ask for the version `draft`."""
     match payload:
         case NewConversation(form=str(form), control=str(control), agent=None, provider=None):
-            return await db.write(opening.with_control, user, form, payload.version, control, payload.values)
+            return await db.write(start.start_with_control, user, form, payload.version, control, payload.values)
         case NewConversation(agent=str(agent), form=None, control=None, version=None):
-            return await db.write(opening.with_agent, user, agent, payload.provider, payload.values)
-    raise Invalid(Fault("control" if payload.form else "form", _("Give either a form and a control, or an agent.")))
+            return await db.write(start.start_with_agent, user, agent, payload.provider, payload.values)
+    raise Invalid(
+        FieldError("control" if payload.form else "form", _("Give either a form and a control, or an agent."))
+    )
 
 
 @get("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_READ)
-async def read_conversation(db: Db, user: Me, conversation_id: InPath) -> Snapshot:
+async def read_conversation(db: Db, user: CurrentUser, conversation_id: PathParam) -> Snapshot:
     def snapshot(connection: Connection) -> Snapshot:
-        return conversations.snapshot(connection, conversations.get(connection, user, conversation_id))
+        return conversations.load_snapshot(connection, conversations.get(connection, user, conversation_id))
 
     return await db.read(snapshot)
 
 
 @get("/api/conversations/{conversation_id:str}/opening", needs=Permission.CHAT_READ)
-async def read_opening(db: Db, user: Me, conversation_id: InPath) -> Opening:
+async def read_opening(db: Db, user: CurrentUser, conversation_id: PathParam) -> Opening:
     """What starting it gave, for a window that opens it again."""
-    return await db.read(opening.again, user, conversation_id)
+    return await db.read(start.reopen, user, conversation_id)
 
 
 @get("/api/conversations/{conversation_id:str}/context", needs=Permission.CHAT_READ)
-async def measure_context(db: Db, user: Me, conversation_id: InPath) -> ContextUse:
+async def measure_context(db: Db, user: CurrentUser, conversation_id: PathParam) -> ContextUse:
     """About how much of the model's context window the next request would fill, before its prompt."""
 
     def measure(connection: Connection) -> ContextUse:
-        assembled = turn.prepare(connection, user, conversations.get(connection, user, conversation_id), Prompt(""))
+        prepared = prepare.prepare_request(
+            connection, user, conversations.get(connection, user, conversation_id), Prompt("")
+        )
         pages: list[str] = []
-        for document in assembled.material.to_read:
+        for document in prepared.context.to_read:
             with suppress(Invalid):  # it cannot be read, so it takes no room
-                pages += documents.texts(connection, document) or ()
-        return ContextUse(assembled.refitted(pages=pages).tokens, assembled.plan.provider.provider.context_window)
+                pages += documents.get_page_texts(connection, document) or ()
+        return ContextUse(prepared.rebuild(pages=pages).tokens, prepared.plan.provider.provider.context_window)
 
     return await db.read(measure)
 
 
 @post("/api/conversations/{conversation_id:str}/messages", needs=Permission.CHAT_USE, status_code=202)
 async def send_message(
-    request: Request, runner: TheRunner, user: Me, conversation_id: InPath, payload: Given[Prompt]
+    request: Request, runner: RunnerDep, user: CurrentUser, conversation_id: PathParam, payload: Injected[Prompt]
 ) -> Response[Accepted]:
     """With `Accept: text/event-stream`, the reply is the run's events, up to its end."""
     if wants_events(request):
         user.require(Permission.CHAT_READ)
     run = await runner.send(user, conversation_id, payload)
     if not wants_events(request):
-        return Reply(Accepted(run.id))
+        return JsonResponse(Accepted(run.id))
     batches = runner.delivery.follow(
-        conversation_id, run.base_sequence, access.still_holds(request, Permission.CHAT_READ)
+        conversation_id, run.base_sequence, auth.make_access_recheck(request, Permission.CHAT_READ)
     )
     return _event_stream(batches, one_run=True)  # type: ignore[return-value]
 
@@ -118,9 +123,9 @@ async def send_message(
 async def follow_conversation(
     request: Request,
     db: Db,
-    runner: TheRunner,
-    user: Me,
-    conversation_id: InPath,
+    runner: RunnerDep,
+    user: CurrentUser,
+    conversation_id: PathParam,
     cursor: Annotated[int, QueryParameter(ge=0)] = 0,
     last_event_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0)] = None,
 ) -> Stream:
@@ -128,12 +133,13 @@ async def follow_conversation(
     await db.read(conversations.get, user, conversation_id)
     after = cursor if last_event_id is None else last_event_id
     return _event_stream(
-        runner.delivery.follow(conversation_id, after, access.still_holds(request, Permission.CHAT_READ)), one_run=False
+        runner.delivery.follow(conversation_id, after, auth.make_access_recheck(request, Permission.CHAT_READ)),
+        one_run=False,
     )
 
 
 @post("/api/conversations/{conversation_id:str}/cancel", needs=Permission.CHAT_USE, status_code=204)
-async def cancel_run(runner: TheRunner, user: Me, conversation_id: InPath) -> None:
+async def cancel_run(runner: RunnerDep, user: CurrentUser, conversation_id: PathParam) -> None:
     await runner.cancel(user, conversation_id)
 
 
@@ -143,9 +149,9 @@ async def cancel_run(runner: TheRunner, user: Me, conversation_id: InPath) -> No
     status_code=204,
 )
 async def give_feedback(
-    db: Db, user: Me, conversation_id: InPath, message_id: InPath, payload: Given[Feedback]
+    db: Db, user: CurrentUser, conversation_id: PathParam, message_id: PathParam, payload: Injected[Feedback]
 ) -> None:
-    await db.write(feedback.give, user, conversation_id, message_id, payload)
+    await db.write(feedback.save, user, conversation_id, message_id, payload)
 
 
 @post(
@@ -154,20 +160,22 @@ async def give_feedback(
     status_code=200,
 )
 async def decide_on_proposals(
-    db: Db, user: Me, conversation_id: InPath, message_id: InPath, payload: Given[Verdict]
-) -> Settled:
+    db: Db, user: CurrentUser, conversation_id: PathParam, message_id: PathParam, payload: Injected[ProposalDecision]
+) -> DecisionResult:
     """Accepts, dismisses or undoes some of an answer's proposals. The reply has the controls to set."""
     return await db.write(decisions.decide, user, conversation_id, message_id, payload)
 
 
 @post("/api/conversations/{conversation_id:str}/checks", needs=Permission.FORMS_DESIGN)
-async def save_as_check(db: Db, user: Me, conversation_id: InPath, payload: Given[NewCheck]) -> SavedCheck:
+async def save_as_check(
+    db: Db, user: CurrentUser, conversation_id: PathParam, payload: Injected[NewCheck]
+) -> SavedCheck:
     """Adds a preview's conversation to the checks of its form's draft."""
-    return SavedCheck(await db.write(recording.record, user, conversation_id, payload.values))
+    return SavedCheck(await db.write(recording.record_check, user, conversation_id, payload.values))
 
 
 @delete("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_USE)
-async def clear_conversation(runner: TheRunner, user: Me, conversation_id: InPath) -> None:
+async def clear_conversation(runner: RunnerDep, user: CurrentUser, conversation_id: PathParam) -> None:
     """Audit entries stay."""
     await runner.clear(user, conversation_id)
 

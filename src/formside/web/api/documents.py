@@ -6,43 +6,46 @@ from litestar import Response, get, post
 from litestar.params import FromPath, QueryParameter
 
 from formside.accounts.permissions import Permission
-from formside.documents import intake, store
+from formside.documents import file_type, store
 from formside.documents.store import Document
-from formside.forms import sharing, versions
-from formside.web.access import ANY_USER
-from formside.web.api.reply import disposition
-from formside.web.routing import Db, InPath, Me, Request, TheLibrary
-from formside.web.uploads import uploaded
+from formside.forms import versions
+from formside.web.api.responses import content_disposition
+from formside.web.auth import ANY_USER
+from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, Request
+from formside.web.uploads import read_uploaded_file
+from formside.workflows import document_viewing
 
-_LARGEST_REQUEST = intake.MAX_BYTES + 10_000  # with room for its headers
+_LARGEST_REQUEST = file_type.MAX_BYTES + 10_000  # with room for its headers
 
 
 @post("/api/documents", needs=Permission.FORMS_SUBMIT, upload=True, request_max_body_size=_LARGEST_REQUEST)
-async def upload_document(request: Request, db: Db, library: TheLibrary, user: Me) -> Document:
+async def upload_document(
+    request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser
+) -> Document:
     """Reading its text starts at once."""
-    await db.write(versions.let_store, user)
-    return await library.add(user, *await uploaded(request))
+    await db.write(versions.check_visitor_write_limit, user)
+    return await document_service.add(user, *await read_uploaded_file(request))
 
 
 @get("/api/documents/{document_id:str}", needs=ANY_USER)
-async def describe_document(db: Db, user: Me, document_id: InPath) -> Document:
-    return await db.read(sharing.for_viewing, user, document_id)
+async def describe_document(db: Db, user: CurrentUser, document_id: PathParam) -> Document:
+    return await db.read(document_viewing.get_for_viewing, user, document_id)
 
 
 @get("/api/documents/{document_id:str}/content", needs=ANY_USER, media_type="application/octet-stream")
-async def read_document(db: Db, user: Me, document_id: InPath) -> Response[bytes]:
+async def read_document(db: Db, user: CurrentUser, document_id: PathParam) -> Response[bytes]:
     """For its uploader, the readers of a submission that holds it, and the users of a form that names it."""
-    document = await db.read(sharing.for_viewing, user, document_id)
-    headers = disposition("inline", document.name) | {"ETag": f'"{document.id}"'}
-    return Response(await db.read(store.content, document), media_type=document.type, headers=headers)
+    document = await db.read(document_viewing.get_for_viewing, user, document_id)
+    headers = content_disposition("inline", document.name) | {"ETag": f'"{document.id}"'}
+    return Response(await db.read(store.get_content, document), media_type=document.type, headers=headers)
 
 
 @get("/api/documents/{document_id:str}/pages/{number:int}", needs=ANY_USER, media_type="image/jpeg")
 async def draw_page(
     db: Db,
-    library: TheLibrary,
-    user: Me,
-    document_id: InPath,
+    document_service: DocumentServiceDep,
+    user: CurrentUser,
+    document_id: PathParam,
     number: FromPath[int],
     size: Annotated[int, QueryParameter(ge=16, le=2400)] = 1600,
     straight: Annotated[bool, QueryParameter()] = False,
@@ -51,9 +54,9 @@ async def draw_page(
 
     With `straight`, a page that has been read is turned as it was for reading, so that its words' boxes fit it.
     """
-    document = await db.read(sharing.for_viewing, user, document_id)
-    turn = await db.read(store.turn, document, number) if straight else 0
-    picture = await library.picture(document, number, "image/jpeg", size, turn)
+    document = await db.read(document_viewing.get_for_viewing, user, document_id)
+    turn = await db.read(store.get_rotation, document, number) if straight else 0
+    picture = await document_service.render_page(document, number, "image/jpeg", size, turn)
     return Response(picture, media_type="image/jpeg", headers={"ETag": f'"{document.id}-{number}-{size}-{turn:g}"'})
 
 

@@ -8,15 +8,16 @@ from msgspec import structs
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
-from formside.chat.checks import judging
-from formside.db import Page
-from formside.forms import publishing, sharing, store, transfer
-from formside.forms.definition import Definition
-from formside.forms.stock import Stock
+from formside.checks import assertions
+from formside.db import ResultPage
+from formside.forms import document_access, import_export, store
+from formside.forms.design import publishing
+from formside.forms.design.definition import Definition
+from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Summary
-from formside.lifecycle import configuring
-from formside.web.api.reply import Reply, attachment
-from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me, TheLibrary
+from formside.web.api.responses import JsonResponse, attachment_header
+from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, IfMatch, Injected, PathParam, QueryParam
+from formside.workflows import admin_actions
 
 DESIGN = Permission.FORMS_DESIGN
 
@@ -26,58 +27,66 @@ class Published(Summary, frozen=True):
 
 
 @get("/api/forms", needs=DESIGN)
-async def list_forms(db: Db, user: Me, cursor: InQuery = None) -> Page[Summary]:
-    return await db.read(store.page, user.workspace, cursor)
+async def list_forms(db: Db, user: CurrentUser, cursor: QueryParam = None) -> ResultPage[Summary]:
+    return await db.read(store.list_page, user.workspace, cursor)
 
 
 @get("/api/forms/{key:str}", needs=DESIGN)
-async def read_form(db: Db, user: Me, key: InPath) -> Definition:
+async def read_form(db: Db, user: CurrentUser, key: PathParam) -> Definition:
     """The draft, with every default written out."""
-    return await db.read(store.draft_of, user.workspace, key)
+    return await db.read(store.get_draft_by_key, user.workspace, key)
 
 
 @put("/api/forms/{key:str}", needs=DESIGN)
-async def put_form(db: Db, user: Me, key: InPath, payload: Given[Definition], if_match: IfMatch = None) -> Definition:
+async def put_form(
+    db: Db, user: CurrentUser, key: PathParam, payload: Injected[Definition], if_match: IfMatch = None
+) -> Definition:
     """Saves the draft."""
-    await db.write(sharing.save_form, user, key, payload, if_match)
+    await db.write(document_access.save_form, user, key, payload, if_match)
     return payload
 
 
 @delete("/api/forms/{key:str}", needs=DESIGN)
-async def delete_form(db: Db, user: Me, key: InPath) -> None:
+async def delete_form(db: Db, user: CurrentUser, key: PathParam) -> None:
     """Its versions, conversations and submissions go with it. Audit entries stay."""
-    await db.write(configuring.delete_form, user, key)
+    await db.write(admin_actions.delete_form, user, key)
 
 
 @post("/api/forms/{key:str}/publish", needs=DESIGN, status_code=200)
-async def publish_form(db: Db, user: Me, key: InPath, if_match: IfMatch = None) -> Published:
+async def publish_form(db: Db, user: CurrentUser, key: PathParam, if_match: IfMatch = None) -> Published:
     def publish(connection: Connection) -> Published:
-        form = configuring.publish_form(connection, user, key, if_match)
-        definition = store.draft(connection, form)
-        warnings = publishing.warnings(definition, Stock.of(connection, user.workspace))
-        warnings += judging.doubts(judging.results(connection, form, definition))
+        form = admin_actions.publish_form(connection, user, key, if_match)
+        definition = store.get_draft(connection, form)
+        warnings = publishing.list_warnings(definition, WorkspaceResources.load(connection, user.workspace))
+        warnings += assertions.list_publish_warnings(assertions.load_results(connection, form, definition))
         return Published(**structs.asdict(form.summary), warnings=warnings)
 
     return await db.write(publish)
 
 
 @post("/api/forms/{key:str}/withdraw", needs=DESIGN, status_code=200)
-async def withdraw_form(db: Db, user: Me, key: InPath) -> Summary:
+async def withdraw_form(db: Db, user: CurrentUser, key: PathParam) -> Summary:
     """Takes the form offline, open chats included, until it is published again."""
-    return (await db.write(configuring.withdraw_form, user, key)).summary
+    return (await db.write(admin_actions.withdraw_form, user, key)).summary
 
 
 @get("/api/forms/{key:str}/export", needs=DESIGN)
-async def export_form(db: Db, user: Me, key: InPath) -> Reply[dict[str, Any]]:
+async def export_form(db: Db, user: CurrentUser, key: PathParam) -> JsonResponse[dict[str, Any]]:
     """The draft, with `formatVersion`, and the documents of its checks."""
-    definition = await db.read(store.draft_of, user.workspace, key)
-    return Reply(await db.read(transfer.packed, definition), headers=attachment(f"{key}.json"))
+    definition = await db.read(store.get_draft_by_key, user.workspace, key)
+    return JsonResponse(
+        await db.read(import_export.export_with_documents, definition), headers=attachment_header(f"{key}.json")
+    )
 
 
 @post("/api/form-imports", needs=DESIGN)
-async def import_form(db: Db, library: TheLibrary, user: Me, key: FromQuery[str], payload: Given[object]) -> Summary:
+async def import_form(
+    db: Db, document_service: DocumentServiceDep, user: CurrentUser, key: FromQuery[str], payload: Injected[object]
+) -> Summary:
     """Takes an export. It becomes the draft of this key; one that was there stays in reach of undo."""
-    await db.write(sharing.save_form, user, key, await transfer.unpacked(library, user, payload))
+    await db.write(
+        document_access.save_form, user, key, await import_export.import_with_documents(document_service, user, payload)
+    )
     return (await db.read(store.get, user.workspace, key)).summary
 
 

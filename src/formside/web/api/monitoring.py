@@ -9,15 +9,15 @@ from formside.chat.conversations import conversations
 from formside.i18n import _
 from formside.problems import Forbidden
 from formside.telemetry import metrics
-from formside.web import access
-from formside.web.access import ANYONE, MEMBERSHIP
-from formside.web.routing import Db, Request, TheRunner
+from formside.web import auth
+from formside.web.auth import ANYONE, MEMBERSHIP
+from formside.web.dependencies import Db, Request, RunnerDep
 
 _ACTIVE_RUNS = select(func.count()).where(conversations.c.lease.is_not(None))
 
 
 @get("/healthz", needs=ANYONE)
-async def check_health(db: Db, runner: TheRunner) -> dict[str, str]:
+async def check_health(db: Db, runner: RunnerDep) -> dict[str, str]:
     """503 while the server is stopping, or has no database."""
 
     def ping(connection: Connection) -> None:
@@ -31,19 +31,21 @@ async def check_health(db: Db, runner: TheRunner) -> dict[str, str]:
 @get("/metrics", needs=ANYONE)
 async def read_metrics(request: Request, db: Db) -> Response[bytes]:
     """They span all workspaces, so they are for operators, and for a scraper with a token that opens nothing else."""
-    if not _is_scraper(request) and not (await access.admit(request, MEMBERSHIP)).is_operator:
+    if not _is_scraper(request) and not (await auth.authorize(request, MEMBERSHIP)).is_operator:
         raise Forbidden(_("Only an administrator of the default workspace reads the metrics."))
 
     def exposition(connection: Connection) -> bytes:
         active = connection.execute(_ACTIVE_RUNS).scalar_one()
-        return metrics.exposition(connection, {("formside_active_runs", "Answers that are being written."): active})
+        return metrics.render_prometheus(
+            connection, {("formside_active_runs", "Answers that are being written."): active}
+        )
 
-    await metrics.share(db)
+    await metrics.flush(db)
     return Response(await db.read(exposition), media_type=metrics.MEDIA_TYPE)
 
 
 def _is_scraper(request: Request) -> bool:
-    expected, given = request.app.state.metrics_token, access.credential(request)
+    expected, given = request.app.state.metrics_token, auth.read_credential(request)
     return bool(expected and given and hmac.compare_digest(given.secret.encode(errors="replace"), expected.encode()))
 
 

@@ -19,13 +19,22 @@ from litestar.routes import HTTPRoute
 
 from formside.accounts.permissions import Permission
 from formside.chat.events import Change
-from formside.db import Page
-from formside.web.access import ANYONE
+from formside.db import ResultPage
+from formside.web.auth import ANYONE
+from formside.web.dependencies import Request, body_type
 from formside.web.errors import ProblemDocument
-from formside.web.routing import Request, body_shape
 
 _PLACES = {PathParameter: "path", QueryParameter: "query", HeaderParameter: "header"}
 _COMPONENT = "#/components/schemas/"
+# A schema keeps the name that it was released with, whatever its class is called.
+_RELEASED_NAMES = {
+    "DecisionResult": "Settled",
+    "EmbedTokenRequest": "Embedding",
+    "FieldError": "Fault",
+    "ProposalDecision": "Verdict",
+    "StatusMessage": "Remark",
+    "ValueProvenance": "Credit",
+}
 _FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
 
 
@@ -40,7 +49,7 @@ def _document(app: Litestar) -> dict[str, Any]:
     requests, replies = (
         set(shapes) - {None} for shapes in zip(*(_shapes(each) for *_place, each in routes), strict=True)
     )
-    pages = {page: get_args(page)[0] for page in replies if get_origin(page) is Page}
+    pages = {page: get_args(page)[0] for page in replies if get_origin(page) is ResultPage}
     schemas, components = _described({ProblemDocument, Change, *requests, *replies, *pages.values()} - pages.keys())
     schemas |= {page: _page(schemas[item]) for page, item in pages.items()}
     for name in components.keys() - _described(requests)[1].keys():  # a later release may add to a reply
@@ -64,7 +73,8 @@ def _described(shapes: set[Any]) -> tuple[dict[Any, Any], dict[str, Any]]:
     """Each shape's schema, and the components that these refer to."""
     ordered = sorted(shapes, key=repr)
     schemas, components = msgspec.json.schema_components(ordered, ref_template=_COMPONENT + "{name}")
-    return _with_decimals_as_numbers(dict(zip(ordered, schemas, strict=True))), _with_decimals_as_numbers(components)
+    renamed = {_RELEASED_NAMES.get(name, name): schema for name, schema in components.items()}
+    return _as_published(dict(zip(ordered, schemas, strict=True))), _as_published(renamed)
 
 
 def _page(item: Any) -> dict[str, Any]:
@@ -97,7 +107,7 @@ def _shapes(handler: HTTPRouteHandler) -> tuple[Any, Any]:
     reply = inspect.signature(handler.fn).return_annotation
     if inspect.isclass(container := get_origin(reply) or reply) and issubclass(container, Response):
         reply = next(iter(get_args(reply)), None)
-    request = body_shape(handler)
+    request = body_type(handler)
     return dict if request is object else request, None if reply is bytes else reply
 
 
@@ -139,14 +149,20 @@ def _parameters(handler: HTTPRouteHandler) -> Iterator[dict[str, Any]]:
             }
 
 
-def _with_decimals_as_numbers(schema: Any) -> Any:
+def _as_published(schema: Any) -> Any:
+    """The schema with decimals as numbers, and with the released names in its titles and references."""
     match schema:
         case {"format": "decimal"}:
             return {"type": "number"}
+        case {"title": str(name)} if name in _RELEASED_NAMES:
+            return _as_published(schema | {"title": _RELEASED_NAMES[name]})
+        case str() if schema.startswith(_COMPONENT):
+            name = schema.removeprefix(_COMPONENT)
+            return _COMPONENT + _RELEASED_NAMES.get(name, name)
         case dict():
-            return {key: _with_decimals_as_numbers(value) for key, value in schema.items()}
+            return {key: _as_published(value) for key, value in schema.items()}
         case list():
-            return [_with_decimals_as_numbers(item) for item in schema]
+            return [_as_published(item) for item in schema]
     return schema
 
 

@@ -4,24 +4,35 @@ from litestar import Response, delete, get, post, put
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
-from formside.agents.tool_labels import labels
-from formside.chat import conversations, files, surroundings
-from formside.chat.approvals import Decision
-from formside.db import Page
-from formside.lifecycle import configuring
-from formside.shapes import Shape
+from formside.agents.tool_labels import translate_labels
+from formside.chat import conversations, tool_files
+from formside.chat.request import form_context
+from formside.chat.run.approvals import ApprovalDecision
+from formside.db import ResultPage
+from formside.serialization import JsonStruct
 from formside.tools import servers
-from formside.tools.kinds import Server
-from formside.tools.offers import NativeTools, Offer, Selection
-from formside.web.api.reply import disposition
-from formside.web.routing import Db, Given, IfMatch, InPath, InQuery, Me, TheConnections, TheRunner, TheVault
+from formside.tools.access import AvailableTool, NativeToolSource, ToolSelection
+from formside.tools.server_types import McpServer
+from formside.web.api.responses import content_disposition
+from formside.web.dependencies import (
+    ConnectionsDep,
+    CurrentUser,
+    Db,
+    IfMatch,
+    Injected,
+    PathParam,
+    QueryParam,
+    RunnerDep,
+    VaultDep,
+)
+from formside.workflows import admin_actions
 
 
-class Selected(Shape, frozen=True):
-    selection: Selection
+class Selected(JsonStruct, frozen=True):
+    selection: ToolSelection
 
 
-class ToolOnOffer(Shape, frozen=True):
+class ToolOnOffer(JsonStruct, frozen=True):
     name: str
     title: str
     description: str
@@ -33,48 +44,50 @@ class ToolMenu(Selected, frozen=True):
     items: list[ToolOnOffer]
 
 
-class Decided(Shape, frozen=True):
-    decision: Decision
+class Decided(JsonStruct, frozen=True):
+    decision: ApprovalDecision
 
 
 @get("/api/mcp-servers", needs=Permission.AI_MANAGE)
-async def list_servers(db: Db, user: Me, cursor: InQuery = None) -> Page[Server]:
-    return await db.read(servers.page, user.workspace, cursor)
+async def list_servers(db: Db, user: CurrentUser, cursor: QueryParam = None) -> ResultPage[McpServer]:
+    return await db.read(servers.list_page, user.workspace, cursor)
 
 
 @get("/api/mcp-servers/{key:str}", needs=Permission.AI_MANAGE)
-async def read_server(db: Db, user: Me, key: InPath) -> Server:
+async def read_server(db: Db, user: CurrentUser, key: PathParam) -> McpServer:
     return (await db.read(servers.get, user.workspace, key)).public
 
 
 @put("/api/mcp-servers/{key:str}", needs=Permission.AI_MANAGE)
 async def put_server(
-    db: Db, vault: TheVault, user: Me, key: InPath, payload: Given[Server], if_match: IfMatch = None
-) -> Server:
+    db: Db, vault: VaultDep, user: CurrentUser, key: PathParam, payload: Injected[McpServer], if_match: IfMatch = None
+) -> McpServer:
     """The values of `env` and `headers` are secret. One that is null is kept, unless the address has another origin."""
     return (await db.write(servers.save, vault, user, key, payload, if_match)).public
 
 
 @delete("/api/mcp-servers/{key:str}", needs=Permission.AI_MANAGE)
-async def delete_server(db: Db, user: Me, key: InPath) -> None:
-    await db.write(configuring.remove_server, user, key)
+async def delete_server(db: Db, user: CurrentUser, key: PathParam) -> None:
+    await db.write(admin_actions.remove_server, user, key)
 
 
 @get("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_READ)
-async def list_tools(db: Db, connections: TheConnections, user: Me, conversation_id: InPath) -> ToolMenu:
+async def list_tools(db: Db, connections: ConnectionsDep, user: CurrentUser, conversation_id: PathParam) -> ToolMenu:
     """Those that the chat offers and the user is granted."""
-    kit = await connections.refreshed(await db.read(surroundings.kit_of, user, conversation_id))
-    return ToolMenu(kit.selection, list(map(_on_offer, kit.granted)))
+    tool_access = await connections.refresh_tools(await db.read(form_context.load_tool_access, user, conversation_id))
+    return ToolMenu(tool_access.selection, list(map(_on_offer, tool_access.granted)))
 
 
-def _on_offer(offer: Offer) -> ToolOnOffer:
+def _on_offer(offer: AvailableTool) -> ToolOnOffer:
     tool, server = offer.tool, offer.server
-    title, description = labels(tool) if isinstance(server, NativeTools) else (tool.title, tool.description)
+    title, description = (
+        translate_labels(tool) if isinstance(server, NativeToolSource) else (tool.title, tool.description)
+    )
     return ToolOnOffer(offer.alias, title, description, server.key, server.title)
 
 
 @put("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_USE, status_code=204)
-async def select_tools(db: Db, user: Me, conversation_id: InPath, payload: Given[Selected]) -> None:
+async def select_tools(db: Db, user: CurrentUser, conversation_id: PathParam, payload: Injected[Selected]) -> None:
     """It holds from the next answer on."""
 
     def select(connection: Connection) -> None:
@@ -87,9 +100,9 @@ async def select_tools(db: Db, user: Me, conversation_id: InPath, payload: Given
 
 @post("/api/conversations/{conversation_id:str}/approvals/{call_id:str}", needs=Permission.CHAT_USE, status_code=204)
 async def decide(
-    runner: TheRunner, user: Me, conversation_id: InPath, call_id: InPath, payload: Given[Decided]
+    runner: RunnerDep, user: CurrentUser, conversation_id: PathParam, call_id: PathParam, payload: Injected[Decided]
 ) -> None:
-    await runner.means.approvals.decide(user, conversation_id, call_id, payload.decision)
+    await runner.services.approvals.decide(user, conversation_id, call_id, payload.decision)
 
 
 @get(
@@ -98,10 +111,10 @@ async def decide(
     media_type="application/octet-stream",
     response_class=Response,
 )
-async def read_file(db: Db, user: Me, conversation_id: InPath, file_id: InPath) -> Response[bytes]:
+async def read_file(db: Db, user: CurrentUser, conversation_id: PathParam, file_id: PathParam) -> Response[bytes]:
     """A file that a tool gave."""
-    file = await db.read(files.get, user, conversation_id, file_id)
-    return Response(file.content, media_type=file.type, headers=disposition("attachment", file.name))
+    file = await db.read(tool_files.get, user, conversation_id, file_id)
+    return Response(file.content, media_type=file.type, headers=content_disposition("attachment", file.name))
 
 
 ROUTES = [list_servers, read_server, put_server, delete_server, list_tools, select_tools, decide, read_file]

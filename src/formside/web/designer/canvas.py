@@ -9,12 +9,12 @@ from markupsafe import Markup
 from msgspec import structs
 
 from formside import i18n
-from formside.forms.controls import AnyControl, Container, Entry, Input
+from formside.forms.controls import AnyControl, Container, EditableInput, Input
 from formside.forms.controls.static import Content
-from formside.forms.definition import label_of
-from formside.forms.settings import Expr
+from formside.forms.design.definition import label_of
+from formside.forms.property_schema import Expr
+from formside.web.control_view import ControlView, load_macro
 from formside.web.designer.chips import markdown_with_chips, with_chips
-from formside.web.views import View, macro
 
 _INSIDE = Markup("<!-- inside -->")
 
@@ -37,19 +37,21 @@ class Canvas:
 @lru_cache(maxsize=8192)
 def _frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: str) -> str:
     """Cached, since an edit changes one control of hundreds."""
-    view = View(control, control.name, partial(_text, control), is_design=True)
+    view = ControlView(control, control.name, partial(_text, control), is_design=True)
     if isinstance(control, Input):
         view.required, view.read_only = control.required is True, control.is_calculated or control.read_only is True
-    if isinstance(control, Entry) and not _is_dynamic(control, "default"):
+    if isinstance(control, EditableInput) and not _is_dynamic(control, "default"):
         default: Any = control.default
-        view.values = control.write(list(default) if isinstance(default, tuple) else default)
+        view.values = control.format_input(list(default) if isinstance(default, tuple) else default)
     if isinstance(control, Content):
         view.inner = markdown_with_chips(control.text)
     rules = {
         name: _text(control, name) for name in ("value", "default", "visible", "required") if _is_dynamic(control, name)
     }
     inside = _INSIDE if isinstance(control, Container) else None
-    return str(macro("designer/frame.html", "frame")(view, label_of(control), inside, rules, is_selected, is_flagged))
+    return str(
+        load_macro("designer/frame.html", "frame")(view, label_of(control), inside, rules, is_selected, is_flagged)
+    )
 
 
 def _is_dynamic(control: AnyControl, attribute: str) -> bool:

@@ -4,32 +4,32 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.users import User
-from formside.chat.checks import judging, rounds
-from formside.chat.turn import Unattended
-from formside.forms import copilot
+from formside.chat.request.prepare import UnattendedOptions
+from formside.checks import assertions, suite_runs
 from formside.forms.controls import Chat, Input, Repeat, Upload
-from formside.forms.definition import label_of
-from formside.forms.settings import Keyed
+from formside.forms.design import copilot_access
+from formside.forms.design.definition import label_of
+from formside.forms.property_schema import KeyedField
 from formside.forms.store import Form
 from formside.i18n import _
 from formside.problems import Conflict
-from formside.shapes import Line
-from formside.web.designer.commands import Screen, among
+from formside.serialization import ShortString
+from formside.web.designer.commands import DesignerScreen, require_index
 from formside.web.designer.draft import Draft
-from formside.web.designer.tailoring import provider_choices
-from formside.web.fields import Fields
+from formside.web.designer.panel_rules import provider_choices
+from formside.web.form_fields import FormFields
 
 
-class Board:
-    def __init__(self, connection: Connection, form: Form, draft: Draft, screen: Screen) -> None:
+class ChecksTab:
+    def __init__(self, connection: Connection, form: Form, draft: Draft, screen: DesignerScreen) -> None:
         self._definition = definition = draft.definition
-        self.results = judging.results(connection, form, definition)
-        self.compared = judging.results(connection, form, definition, is_comparison=True)
+        self.results = assertions.load_results(connection, form, definition)
+        self.compared = assertions.load_results(connection, form, definition, is_comparison=True)
         self.passed = sum(each.has_passed for each in self.results)
         self.is_stale = any(each.is_stale for each in self.results)
-        self.progress = rounds.progress(connection, form)
+        self.progress = suite_runs.get_progress(connection, form)
         self.providers = provider_choices(draft)
         self.selected = definition.checks[screen.check] if definition.checks else None
 
@@ -40,10 +40,12 @@ class Board:
         held = ((self._definition.find(name), rows) for name, rows in given if isinstance(rows, list))
         return {label_of(control): len(rows) for control, rows in held if isinstance(control, Repeat)}
 
-    def values(self, *, uploads: bool) -> list[Keyed]:
+    def values(self, *, uploads: bool) -> list[KeyedField]:
         """The settings for the selected check's documents, or for its other values."""
         fields = (
-            self.selected.keyed(key) for key, is_upload in self._inputs() if self.selected and is_upload == uploads
+            self.selected.keyed_field(key)
+            for key, is_upload in self._inputs()
+            if self.selected and is_upload == uploads
         )
         return list(filter(None, fields))
 
@@ -52,25 +54,25 @@ class Board:
         assert self.selected
         definition, chat = self._definition, self._definition.find(self.selected.chat)
         wanted = {*self.selected.controls, *((*chat.read, *chat.fill) if isinstance(chat, Chat) else ())}
-        for name, control in copilot.readable(definition).items():
+        for name, control in copilot_access.readable_controls(definition).items():
             is_typed = isinstance(control, Input) and not control.is_calculated
             if is_typed and (name in wanted or ("controls", name) in definition.reads):
                 yield f"controls.{name}", isinstance(control, Upload)
         yield from ((f"variables.{each.name}", False) for each in definition.variables if each.writable)
 
 
-def command(
-    connection: Connection, user: User, form: Form, draft: Draft, do: str, screen: Screen, fields: Fields
+def run_command(
+    connection: Connection, user: User, form: Form, draft: Draft, do: str, screen: DesignerScreen, fields: FormFields
 ) -> None:
     if do == "stop-checks":
-        rounds.stop(connection, form_id=form.id)
+        suite_runs.stop(connection, form_id=form.id)
         return
-    checks, override = draft.definition.checks, Unattended()
+    checks, override = draft.definition.checks, UnattendedOptions()
     if "position" in fields:
-        checks = (checks[among(checks, fields.whole("position"))],)
+        checks = (checks[require_index(checks, fields.get_int("position"))],)
     if do == "compare-checks":
-        provider, model = (shapes.parse(text, Line, name) for name, text in screen.rival.items())
+        provider, model = (serialization.parse(text, ShortString, name) for name, text in screen.rival.items())
         if not (provider or model):
             raise Conflict(_("Choose a provider, or enter a model."))
-        override = Unattended(provider or None, model or None)
-    screen.round = rounds.begin(connection, user, form, checks, override)
+        override = UnattendedOptions(provider or None, model or None)
+    screen.round = suite_runs.begin(connection, user, form, checks, override)

@@ -5,32 +5,34 @@ import re
 from markupsafe import Markup, escape
 
 from formside import markdown
-from formside.forms.settings import Expr
+from formside.forms.property_schema import Expr
 
 _HOLE = re.compile(r"\{\{(.{0,2000}?)\}\}", re.DOTALL)
 _STAND_IN = re.compile(r"(?P<tag><[^>]*>)|\ue000(?P<position>\d+)\ue000")  # in a tag, as in a link's address, it stays
 
 
-def short(source: str) -> str:
+def shorten(source: str) -> str:
     return re.sub(r"\b(?:controls|variables|globals)\.", "", source.strip()).replace(" * ", " × ")
 
 
-def chip(source: str) -> Markup:
-    return Markup('<span class="chip">%s</span>') % short(source)
+def render_chip(source: str) -> Markup:
+    return Markup('<span class="chip">%s</span>') % shorten(source)
 
 
 def markdown_with_chips(value: str | Expr) -> Markup:
     if isinstance(value, Expr):
-        return Markup("<p>%s</p>") % chip(value.expr)
+        return Markup("<p>%s</p>") % render_chip(value.expr)
     parts = _HOLE.split(value.replace("\ue000", ""))
     source = "".join(f"\ue000{index}\ue000" if index % 2 else part for index, part in enumerate(parts))
     return Markup(
-        _STAND_IN.sub(lambda found: found["tag"] or chip(parts[int(found["position"])]), markdown.to_html(source))
+        _STAND_IN.sub(
+            lambda found: found["tag"] or render_chip(parts[int(found["position"])]), markdown.to_html(source)
+        )
     )
 
 
 def with_chips(value: object) -> Markup:
     if isinstance(value, Expr):
-        return chip(value.expr)
+        return render_chip(value.expr)
     parts = _HOLE.split(value) if isinstance(value, str) else []
-    return Markup("").join(chip(part) if index % 2 else escape(part) for index, part in enumerate(parts))
+    return Markup("").join(render_chip(part) if index % 2 else escape(part) for index, part in enumerate(parts))

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from formside.chat.checks.rounds import Round
-from formside.forms import edits
-from formside.forms.definition import Definition, label_of
-from formside.forms.edits import Slot
-from formside.forms.saved_checks import Check, Expectation
+from formside.checks.suite_runs import SuiteRun
+from formside.forms.design import edits
+from formside.forms.design.definition import Definition, label_of
+from formside.forms.design.edits import Slot
+from formside.forms.design.saved_checks import Check, Expectation
 from formside.i18n import _
 from formside.problems import Conflict, NotFound
 from formside.web.designer.panel import setting_id
-from formside.web.fields import Fields
+from formside.web.form_fields import FormFields
 
 
 @dataclass
-class Screen:
+class DesignerScreen:
     """What the designer is looking at. It travels with each request."""
 
     tab: str = "design"
@@ -31,36 +31,36 @@ class Screen:
     focus: str | None = None
     announcement: str = ""
     notice: str | None = None
-    round: Round | None = None  # of checks, to start
+    round: SuiteRun | None = None  # of checks, to start
 
     @classmethod
-    def of(cls, fields: Fields) -> "Screen":
+    def from_fields(cls, fields: FormFields) -> "DesignerScreen":
         def one_of(name: str, *choices: str) -> str:
-            return fields.text(name) if fields.text(name) in choices else choices[0]
+            return fields.get_text(name) if fields.get_text(name) in choices else choices[0]
 
         return cls(
             tab=one_of("tab", "design", "variables", "actions", "checks", "versions"),
             side=one_of("side", "controls", "outline"),
             panel=one_of("panel", "settings", "style", "rules", "events"),
             inspector=one_of("inspector", "parts", "sample", "json", "folded"),
-            selected=fields.text("selected") or None,
-            dialog=fields.text("dialog"),
-            version=fields.whole("version"),
-            check=fields.whole("check") or 0,
-            rival=fields.under("rival.").texts("provider", "model"),
-            focus=fields.text("focus") or None,
+            selected=fields.get_text("selected") or None,
+            dialog=fields.get_text("dialog"),
+            version=fields.get_int("version"),
+            check=fields.get_int("check") or 0,
+            rival=fields.with_prefix("rival.").get_texts("provider", "model"),
+            focus=fields.get_text("focus") or None,
         )
 
     def select(self, name: str, announcement: str) -> None:
         self.selected, self.announcement = name, announcement
 
 
-def run(command: str, definition: Definition, screen: Screen, fields: Fields) -> Definition:
-    name = fields.text("name") or screen.selected or ""
-    position, direction = fields.whole("position"), -1 if fields.text("direction") == "up" else 1
+def run(command: str, definition: Definition, screen: DesignerScreen, fields: FormFields) -> Definition:
+    name = fields.get_text("name") or screen.selected or ""
+    position, direction = fields.get_int("position"), -1 if fields.get_text("direction") == "up" else 1
     match command:
         case "add":
-            control = edits.new_control(definition, fields.text("kind"))
+            control = edits.new_control(definition, fields.get_text("kind"))
             if "parent" in fields and not edits.is_first_page(definition, control):
                 definition = edits.insert(definition, control, _dropped(definition, fields, control.name))
             else:
@@ -71,7 +71,7 @@ def run(command: str, definition: Definition, screen: Screen, fields: Fields) ->
             definition = edits.move(definition, name, _dropped(definition, fields, name))
             screen.select(name, _("Moved: %(where)s", where=_place(definition, name)))
         case "step":
-            definition = edits.step(definition, name, direction)
+            definition = edits.move_by_one(definition, name, direction)
             screen.select(name, _("Moved: %(where)s", where=_place(definition, name)))
         case "duplicate":
             definition, name = edits.duplicate(definition, name)
@@ -85,33 +85,33 @@ def run(command: str, definition: Definition, screen: Screen, fields: Fields) ->
             definition, screen.tab = edits.add_variable(definition), "variables"
         case "remove-variable":
             definition, screen.focus = (
-                edits.remove_variable(definition, among(definition.variables, position)),
+                edits.remove_variable(definition, require_index(definition.variables, position)),
                 "add-variable",
             )
         case "add-action":
             screen.focus = setting_id(f"actions[{len(definition.actions)}].on")
-            definition, screen.tab = edits.add_action(definition, fields.text("name") or None), "actions"
+            definition, screen.tab = edits.add_action(definition, fields.get_text("name") or None), "actions"
         case "step-action":
-            definition = edits.step_action(definition, among(definition.actions, position), direction)
+            definition = edits.move_action(definition, require_index(definition.actions, position), direction)
         case "remove-action":
             definition, screen.focus = (
-                edits.remove_action(definition, among(definition.actions, position)),
+                edits.remove_action(definition, require_index(definition.actions, position)),
                 "add-action",
             )
         case "add-check":
             screen.check, definition = len(definition.checks), edits.add_check(definition, _new_check(definition))
             screen.focus = setting_id(f"checks[{screen.check}].prompt")
         case "remove-check":
-            definition = edits.remove_check(definition, among(definition.checks, screen.check))
+            definition = edits.remove_check(definition, require_index(definition.checks, screen.check))
             screen.focus = "add-check"
         case "add-expectation":
-            check = definition.checks[among(definition.checks, screen.check)]
+            check = definition.checks[require_index(definition.checks, screen.check)]
             added = Expectation("proposes" if check.fill else "contains")
             definition = edits.with_expectations(definition, screen.check, [*check.expect, added])
             screen.focus = setting_id(f"checks[{screen.check}].expect[{len(check.expect)}].kind")
         case "remove-expectation":
-            expect = list(definition.checks[among(definition.checks, screen.check)].expect)
-            del expect[among(expect, position)]
+            expect = list(definition.checks[require_index(definition.checks, screen.check)].expect)
+            del expect[require_index(expect, position)]
             definition, screen.focus = edits.with_expectations(definition, screen.check, expect), "add-expectation"
     return definition
 
@@ -122,14 +122,14 @@ def _new_check(definition: Definition) -> Check:
     return Check(_("Check %(number)d", number=len(definition.checks) + 1), definition.chats[0].name)
 
 
-def _dropped(definition: Definition, fields: Fields, name: str) -> Slot:
+def _dropped(definition: Definition, fields: FormFields, name: str) -> Slot:
     """The slot in `parent` that comes `before` another control, or at the end."""
-    parent = fields.text("parent") or None
+    parent = fields.get_text("parent") or None
     others = [each.control.name for each in definition.outline if each.parent == parent and each.control.name != name]
-    return Slot(parent, others.index(fields.text("before")) if fields.text("before") in others else len(others))
+    return Slot(parent, others.index(fields.get_text("before")) if fields.get_text("before") in others else len(others))
 
 
-def among(items: Sequence[object], position: int | None) -> int:
+def require_index(items: Sequence[object], position: int | None) -> int:
     if position is None or not 0 <= position < len(items):
         raise NotFound(_("That is no longer there."))
     return position
@@ -141,7 +141,7 @@ def _place(definition: Definition, name: str) -> str:
     return _(
         "%(label)s, position %(position)d of %(count)d in %(parent)s",
         label=label_of(placed.control),
-        position=edits.slot_of(definition, name).position + 1,
+        position=edits.find_slot(definition, name).position + 1,
         count=len(parent.controls),
         parent=label_of(edits.get(definition, placed.parent)) if placed.parent else definition.title,
     )

@@ -7,16 +7,17 @@ from typing import Self, TypeAlias
 
 from sqlalchemy import Connection
 
-from formside.forms import publishing, soundness, store, versions
+from formside.forms import store, versions
 from formside.forms.controls import AnyControl, Control
-from formside.forms.definition import Action, Definition, Variable, label_of
-from formside.forms.saved_checks import Check, Expectation
-from formside.forms.scope import Scope
-from formside.forms.settings import field_at
-from formside.forms.stock import Stock
+from formside.forms.design import publishing, validation
+from formside.forms.design.definition import Action, Definition, Variable, label_of
+from formside.forms.design.saved_checks import Check, Expectation
+from formside.forms.design.scope import Scope
+from formside.forms.property_schema import find_field
+from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form
 from formside.i18n import _
-from formside.problems import Fault, refuse
+from formside.problems import FieldError, raise_if_errors
 
 Owner: TypeAlias = Definition | AnyControl | Variable | Action | Check | Expectation
 
@@ -24,26 +25,30 @@ Owner: TypeAlias = Definition | AnyControl | Variable | Action | Check | Expecta
 @dataclass(frozen=True)
 class Draft:
     definition: Definition
-    stock: Stock
+    resources: WorkspaceResources
     published: Definition | None  # the latest version
 
     @classmethod
     def load(cls, connection: Connection, form: Form, definition: Definition | None = None) -> Self:
-        published = versions.definition(connection, form, form.version) if form.version else None
-        return cls(definition or store.draft(connection, form), Stock.of(connection, form.workspace), published)
+        published = versions.get_definition(connection, form, form.version) if form.version else None
+        return cls(
+            definition or store.get_draft(connection, form),
+            WorkspaceResources.load(connection, form.workspace),
+            published,
+        )
 
     @cached_property
     def scope(self) -> Scope:
-        return Scope(self.definition, self.stock.globals)
+        return Scope(self.definition, self.resources.globals)
 
     @cached_property
-    def faults(self) -> list[Fault]:
-        return soundness.faults(self.definition, self.stock.globals)
+    def validation_errors(self) -> list[FieldError]:
+        return validation.validate_definition(self.definition, self.resources.globals)
 
     @cached_property
-    def problems(self) -> list[Fault]:
+    def publishing_errors(self) -> list[FieldError]:
         """All that blocks publishing."""
-        return [*self.faults, *publishing.unfinished(self.definition, self.stock)]
+        return [*self.validation_errors, *publishing.find_unfinished(self.definition, self.resources)]
 
     @cached_property
     def owners(self) -> dict[str, Owner]:
@@ -62,12 +67,14 @@ class Draft:
             },
         }
 
-    def edited(self, definition: Definition) -> "Draft":
+    def apply_edit(self, definition: Definition) -> "Draft":
         """Refuses an edit that adds a fault. Older ones, from a global that has gone, can be mended one by one."""
         after = replace(self, definition=definition)
-        if after.faults:
-            added = Counter(fault.message for fault in after.faults) - Counter(fault.message for fault in self.faults)
-            refuse(fault for fault in after.faults if fault.message in added)
+        if after.validation_errors:
+            added = Counter(error.message for error in after.validation_errors) - Counter(
+                error.message for error in self.validation_errors
+            )
+            raise_if_errors(error for error in after.validation_errors if error.message in added)
         return after
 
     def locate(self, path: str) -> tuple[str, str]:
@@ -76,7 +83,7 @@ class Draft:
         while owner not in self.owners:
             owner = owner.rpartition(".")[0]
         key = path[len(owner) :].lstrip(".").removesuffix(".expr")
-        return owner, key if field_at(self.owners[owner], key) else key.partition("[")[0]
+        return owner, key if find_field(self.owners[owner], key) else key.partition("[")[0]
 
     def repeat_of(self, owner: Owner) -> str | None:
         return self.definition.placed[owner.name].repeat if isinstance(owner, Control) else None

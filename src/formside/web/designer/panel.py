@@ -11,35 +11,35 @@ from markupsafe import Markup
 from formside import expressions
 from formside.documents.store import Document
 from formside.expressions import ListOf, Type
-from formside.forms import notation
+from formside.forms import locale_input
 from formside.forms.controls import Chat, Choice, Option
-from formside.forms.settings import Expr, Field, Setting, fields_of
+from formside.forms.property_schema import Expr, Setting, SettingField, setting_fields
 from formside.i18n import _
-from formside.shapes import join_path
+from formside.serialization import join_path
 from formside.web.designer import conditions
 from formside.web.designer.chips import with_chips
 from formside.web.designer.draft import Draft, Owner
-from formside.web.designer.sample import Sample
-from formside.web.designer.tailoring import entries, tailored
-from formside.web.designer.typed import Typed, subject_types
-from formside.web.fields import Fields
+from formside.web.designer.panel_input import PanelInput, subject_types
+from formside.web.designer.panel_rules import list_entries, setting_for
+from formside.web.designer.sample import SampleValues
+from formside.web.form_fields import FormFields
 
 _LAST = ("personal", "name")
 
 
 @dataclass
-class Pickers:
+class ConditionPickers:
     """The state of a simple condition."""
 
-    simple: conditions.Simple
+    simple: conditions.SimpleCondition
     subjects: dict[str, str]
-    tests: dict[str, conditions.Test]
+    tests: dict[str, conditions.ConditionOperator]
     operand_type: Type | None
     operands: dict[str, str]  # where the subject has options
 
 
 @dataclass
-class Row:
+class PanelRow:
     """One setting, as its widget shows it."""
 
     path: str
@@ -49,12 +49,12 @@ class Row:
     seed: str = ""  # what the expression starts as, if the designer asks for one
     is_on: bool = True
     mode: str = ""
-    pickers: Pickers | None = None
+    pickers: ConditionPickers | None = None
     chips: Markup | None = None
     result: str | None = None  # for the sample values
     error: str | None = None
     is_unsaved: bool = False
-    rows: list["Row"] = field(default_factory=list)  # of its entries
+    rows: list["PanelRow"] = field(default_factory=list)  # of its entries
 
     @property
     def name(self) -> str:
@@ -73,75 +73,85 @@ def setting_id(path: str) -> str:
     return "set-" + path.replace("[", "").replace("]", "").replace(".", "-")
 
 
-class Panel:
-    def __init__(self, draft: Draft, typed: Typed, sample: Sample, documents: Mapping[str, Document]) -> None:
+class PropertyPanel:
+    def __init__(
+        self, draft: Draft, typed: PanelInput, sample: SampleValues, documents: Mapping[str, Document]
+    ) -> None:
         self._draft = draft
         self._typed = typed
         self._sample = sample
         self._documents = documents
-        self._problems = {join_path(*draft.locate(fault.path)): fault.message for fault in reversed(draft.problems)}
+        self._problems = {
+            join_path(*draft.locate(error.path)): error.message for error in reversed(draft.publishing_errors)
+        }
 
-    def rows(self, path: str, tab: str | None = None) -> Iterator[Row]:
+    def rows(self, path: str, tab: str | None = None) -> Iterator[PanelRow]:
         owner = self._draft.owners[path]
-        fields = list(fields_of(type(owner)).values())
+        fields = list(setting_fields(type(owner)).values())
         if tab:
             fields = sorted(
                 (each for each in fields if each.setting.tab == tab), key=lambda each: each.attribute in _LAST
             )
         for each in fields:
             if each.setting.widget == "entries" and isinstance(owner, Chat):
-                inside = (owner.keyed(f"{each.key}.{name}") for name in entries(self._draft, owner, each.key))
-                if rows := [self.keyed(path, field) for field in inside if field]:
-                    yield Row(join_path(path, each.key), each.setting, rows=rows)
-            elif setting := tailored(self._draft, owner, each):
-                yield self._row(owner, each, Row(join_path(path, each.key), setting))
+                inside = (
+                    owner.keyed_field(f"{each.key}.{name}") for name in list_entries(self._draft, owner, each.key)
+                )
+                if rows := [self.keyed_row(path, field) for field in inside if field]:
+                    yield PanelRow(join_path(path, each.key), each.setting, rows=rows)
+            elif setting := setting_for(self._draft, owner, each):
+                yield self._row(owner, each, PanelRow(join_path(path, each.key), setting))
 
-    def keyed(self, path: str, field: Field) -> Row:
+    def keyed_row(self, path: str, field: SettingField) -> PanelRow:
         owner = self._draft.owners[path]
-        setting = tailored(self._draft, owner, field) or field.setting
-        return self._row(owner, field, Row(join_path(path, field.key), setting))
+        setting = setting_for(self._draft, owner, field) or field.setting
+        return self._row(owner, field, PanelRow(join_path(path, field.key), setting))
 
-    def _row(self, owner: Owner, found: Field, row: Row) -> Row:
-        value = found.of(owner)
-        parts = self._typed.parts.get(row.path, Fields())  # echoed as typed, so that the caret stays put
+    def _row(self, owner: Owner, found: SettingField, row: PanelRow) -> PanelRow:
+        value = found.get_value(owner)
+        parts = self._typed.parts.get(row.path, FormFields())  # echoed as typed, so that the caret stays put
         row.is_unsaved = row.path in self._typed.unsaved
         row.error = self._typed.unsaved.get(row.path) or self._problems.get(row.path)
-        row.is_on = parts.flag("on") if "on" in parts else value is not None or not row.setting.switch
+        row.is_on = parts.get_bool("on") if "on" in parts else value is not None or not row.setting.switch
         row.texts = parts.get("", []) if "" in parts else _texts(value, row.setting)
         row.seed = expressions.to_literal(_literal(value))
-        if parts.text("expr"):
-            row.expr = parts.raw("expr")
+        if parts.get_text("expr"):
+            row.expr = parts.get_raw("expr")
         elif isinstance(value, Expr) and not (row.is_unsaved and "" in parts):
-            row.expr = parts.raw("expr") if row.is_unsaved and "expr" in parts else value.expr
+            row.expr = parts.get_raw("expr") if row.is_unsaved and "expr" in parts else value.expr
         if row.setting.widget == "condition":
             self._condition(owner, found, row, parts)
-        if not row.is_unsaved and (tree := found.tree(owner)):
+        if not row.is_unsaved and (tree := found.parse_expression(owner)):
             row.chips = with_chips(value)
             row.result = self._sample.show(tree, self._draft.repeat_of(owner)) if row.expr else None
             if document := self._documents.get(row.result or ""):
                 row.result = document.name or _("File")
         return row
 
-    def _condition(self, owner: Owner, found: Field, row: Row, parts: Fields) -> None:
-        value, types = found.of(owner), subject_types(self._draft, owner)
-        simple = conditions.from_tree(tree) if (tree := found.tree(owner)) else None
-        if simple and simple.test not in conditions.tests_for(types.get(simple.subject)):
+    def _condition(self, owner: Owner, found: SettingField, row: PanelRow, parts: FormFields) -> None:
+        value, types = found.get_value(owner), subject_types(self._draft, owner)
+        simple = conditions.from_tree(tree) if (tree := found.parse_expression(owner)) else None
+        if simple and simple.test not in conditions.operators_for(types.get(simple.subject)):
             simple = None
         stored_mode = "simple" if simple else "expression" if tree else "always" if value else "never"
-        row.mode = parts.text("mode") or stored_mode
+        row.mode = parts.get_text("mode") or stored_mode
         if row.mode != "simple":
             return
         if "subject" in parts:
-            simple = conditions.Simple(parts.text("subject"), parts.text("test"), parts.raw("operand"))
+            simple = conditions.SimpleCondition(
+                parts.get_text("subject"), parts.get_text("test"), parts.get_raw("operand")
+            )
         kind = types.get(simple.subject) if simple else None
-        simple = conditions.fitted(simple or conditions.Simple(), kind)
+        simple = conditions.with_valid_operator(simple or conditions.SimpleCondition(), kind)
         own = ("controls", getattr(owner, "name", None))
-        sources = {expressions.spell(key): each for key, each in self._draft.scope.sources.items() if key != own}
-        subjects = {name: each.label for name, each in sources.items() if conditions.tests_for(types[name])}
+        sources = {
+            expressions.format_reference(key): each for key, each in self._draft.scope.sources.items() if key != own
+        }
+        subjects = {name: each.label for name, each in sources.items() if conditions.operators_for(types[name])}
         subject = self._draft.definition.find(simple.subject.removeprefix("controls."))
         operands = {"": _("Choose…")} | subject.labels if isinstance(subject, Choice) else {}
-        row.pickers = Pickers(
-            simple, subjects, conditions.tests_for(kind), kind.item if isinstance(kind, ListOf) else kind, operands
+        row.pickers = ConditionPickers(
+            simple, subjects, conditions.operators_for(kind), kind.item if isinstance(kind, ListOf) else kind, operands
         )
 
 
@@ -157,6 +167,6 @@ def _texts(value: object, setting: Setting) -> list[str]:
     if setting.part:
         return [str(getattr(value, "kind", "true")).removeprefix("none") if value else ""]
     if not isinstance(value, tuple | list):
-        return [notation.write(_literal(value))]
+        return [locale_input.format_value(_literal(value))]
     lines = [f"{each.value} = {each.label}" if isinstance(each, Option) else str(each) for each in value]
     return ["\n".join(lines)] if setting.widget == "lines" else lines

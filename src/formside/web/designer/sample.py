@@ -6,19 +6,19 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.users import User
-from formside.documents.store import ids_in
+from formside.documents.store import find_ids
 from formside.expressions import ExpressionError, Node, Type, from_json
-from formside.forms import notation
+from formside.forms import locale_input
 from formside.forms.controls import Choice, Input, Repeat, Upload
-from formside.forms.definition import label_of
-from formside.forms.fillings import Filling
-from formside.forms.runtime import Runtime
-from formside.forms.sheet import Surroundings, Values
+from formside.forms.design.definition import label_of
+from formside.forms.runtime.evaluation import ExpressionContext, Values
+from formside.forms.runtime.form_states import FormState
+from formside.forms.runtime.interaction import FormRuntime
 from formside.i18n import _
 from formside.web.designer.draft import Draft
-from formside.web.fields import Fields
+from formside.web.form_fields import FormFields
 
 MAX_INPUTS = 40
 ROW = "sample"
@@ -34,51 +34,51 @@ class SampleInput(NamedTuple):
     is_upload: bool = False
 
 
-class Sample:
-    def __init__(self, draft: Draft, user: User, fields: Fields) -> None:
+class SampleValues:
+    def __init__(self, draft: Draft, user: User, fields: FormFields) -> None:
         self._definition = draft.definition
-        self._surroundings = Surroundings({"name": user.name, "id": user.id}, draft.stock.globals, {})
-        self._typed = Fields({name: texts for name, texts in fields.under("sample.").items() if texts[-1]})
+        self._context = ExpressionContext({"name": user.name, "id": user.id}, draft.resources.globals, {})
+        self._typed = FormFields({name: texts for name, texts in fields.with_prefix("sample.").items() if texts[-1]})
 
     @property
     def prompt(self) -> str:
-        return self._typed.raw("prompt")
+        return self._typed.get_raw("prompt")
 
     @property
     def values(self) -> Values:
-        return shapes.parse(shapes.to_plain(self._runtime.for_chats()), Values)
+        return serialization.parse(serialization.to_plain(self._runtime.values_for_chats()), Values)
 
     @property
     def document_ids(self) -> set[str]:
-        return ids_in(self._typed)
+        return find_ids(self._typed)
 
     def inputs(self) -> list[SampleInput]:
         """What a user could set, and some expression or chat reads."""
         return list(islice(self._inputs(), MAX_INPUTS))
 
     def show(self, tree: Node, repeat: str | None) -> str:
-        sheet = self._runtime.sheet
-        rows = sheet.rows(repeat) if repeat else [None]
+        evaluated = self._runtime.evaluated
+        rows = evaluated.rows(repeat) if repeat else [None]
         try:
-            value = sheet.evaluate(tree, rows[0]) if rows else None
+            value = evaluated.evaluate(tree, rows[0]) if rows else None
         except ExpressionError as error:
             return str(error)
-        return _("empty") if value is None else notation.write(value)[:200]
+        return _("empty") if value is None else locale_input.format_value(value)[:200]
 
     def _inputs(self) -> Iterator[SampleInput]:
         shared = (("controls", name) for chat in self._definition.chats for name in (*chat.read, *chat.fill))
         reads = {*self._definition.reads, *shared}
         for name, variable in self._definition.variable.items():
             if variable.writable and ("variables", name) in reads:
-                default = notation.write(from_json(variable.default, variable.type))
+                default = locale_input.format_value(from_json(variable.default, variable.type))
                 yield SampleInput(
-                    f"variables.{name}", name, variable.type, self._typed.raw(f"variables.{name}"), default
+                    f"variables.{name}", name, variable.type, self._typed.get_raw(f"variables.{name}"), default
                 )
         for name, placed in self._definition.placed.items():
             control = placed.control
             if ("controls", name) in reads and isinstance(control, Input) and not control.is_calculated:
                 choices = control.labels if isinstance(control, Choice) else {}
-                text = self._typed.raw(f"controls.{name}")
+                text = self._typed.get_raw(f"controls.{name}")
                 yield SampleInput(
                     f"controls.{name}",
                     label_of(control),
@@ -89,15 +89,15 @@ class Sample:
                 )
 
     @cached_property
-    def _runtime(self) -> Runtime:
-        filling = Filling(version=None, locale="")
+    def _runtime(self) -> FormRuntime:
+        filling = FormState(version=None, locale="")
         for name, placed in self._definition.placed.items():
             if isinstance(placed.control, Repeat):
                 filling.typed[name] = [ROW][: placed.control.max_rows]
             elif texts := self._typed.get(f"controls.{name}"):
                 filling.typed[f"{name}@{ROW}" if placed.repeat else name] = texts
         for name, variable in self._definition.variable.items():
-            if variable.writable and (text := self._typed.raw(f"variables.{name}")):
+            if variable.writable and (text := self._typed.get_raw(f"variables.{name}")):
                 with suppress(ExpressionError):  # half typed
-                    filling.variables[name] = notation.read(text, variable.type)
-        return Runtime(self._definition, filling, self._surroundings)
+                    filling.variables[name] = locale_input.parse(text, variable.type)
+        return FormRuntime(self._definition, filling, self._context)

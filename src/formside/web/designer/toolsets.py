@@ -5,37 +5,37 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from formside import shapes
-from formside.chat.assemble import tool_tokens
+from formside import serialization
+from formside.chat.request.assemble import estimate_tool_tokens
 from formside.forms.controls import Chat
 from formside.forms.controls.toolsets import Pin, ServerUse
+from formside.tools.access import AvailableTool
 from formside.tools.interface import Tool
-from formside.tools.offers import Offer
-from formside.tools.servers import Configured
-from formside.web.fields import Fields
+from formside.tools.servers import StoredServer
+from formside.web.form_fields import FormFields
 
 BY_MODEL, BY_VALUE = "model", "value"  # or by a part of the document
 
 
-class Argument(NamedTuple):
+class ArgumentView(NamedTuple):
     name: str
     source: str
     pin: Pin | None
 
 
-class Line(NamedTuple):
+class ToolView(NamedTuple):
     name: str
     tool: Tool | None  # None if the server no longer lists it
     is_ticked: bool
     tokens: int
-    arguments: list[Argument]
+    arguments: list[ArgumentView]
 
 
-class Shown(NamedTuple):
+class ServerView(NamedTuple):
     key: str
-    server: Configured | None
+    server: StoredServer | None
     use: ServerUse
-    lines: list[Line]
+    lines: list[ToolView]
 
     @property
     def missing(self) -> list[str]:
@@ -43,28 +43,28 @@ class Shown(NamedTuple):
         return [line.name for line in self.lines if line.is_ticked and not line.tool] if is_known else []
 
 
-def shown(chat: Chat, servers: Mapping[str, Configured]) -> dict[str, Shown]:
+def build_server_views(chat: Chat, servers: Mapping[str, StoredServer]) -> dict[str, ServerView]:
     return {
-        use.server: Shown(use.server, server := servers.get(use.server), use, list(_lines(chat, use, server)))
+        use.server: ServerView(use.server, server := servers.get(use.server), use, list(_lines(chat, use, server)))
         for use in chat.mcp_servers or ()
     }
 
 
-def posted(before: tuple[ServerUse, ...] | None, parts: Fields) -> tuple[ServerUse, ...] | None:
-    if "" in parts and not parts.flag(""):
+def parse_posted(before: tuple[ServerUse, ...] | None, parts: FormFields) -> tuple[ServerUse, ...] | None:
+    if "" in parts and not parts.get_bool(""):
         return None
     uses = {use.server: use for use in before or ()}
     if "use" in parts:
-        uses = {key: uses.get(key) or ServerUse(key) for key in parts.ticked("use")}
-    if use := uses.get(parts.text("server")):
-        ticked = tuple(parts.ticked("tools")) if parts.flag("override") else None
+        uses = {key: uses.get(key) or ServerUse(key) for key in parts.get_list("use")}
+    if use := uses.get(parts.get_text("server")):
+        ticked = tuple(parts.get_list("tools")) if parts.get_bool("override") else None
         uses[use.server] = _with_pins(structs.replace(use, tools=ticked), parts)
     return tuple(uses.values())
 
 
-def _with_pins(use: ServerUse, parts: Fields) -> ServerUse:
-    for choice in parts.ticked("pin"):
-        tool, argument, source = shapes.parse(shapes.read_json(choice.encode()), tuple[str, str, str])
+def _with_pins(use: ServerUse, parts: FormFields) -> ServerUse:
+    for choice in parts.get_list("pin"):
+        tool, argument, source = serialization.parse(serialization.read_json(choice.encode()), tuple[str, str, str])
         if source == BY_MODEL:
             use = use.without_pin(tool, argument)
         elif source != _source(use, tool, argument):
@@ -72,15 +72,15 @@ def _with_pins(use: ServerUse, parts: Fields) -> ServerUse:
     return use
 
 
-def _lines(chat: Chat, use: ServerUse, server: Configured | None) -> Iterator[Line]:
+def _lines(chat: Chat, use: ServerUse, server: StoredServer | None) -> Iterator[ToolView]:
     listed = {tool.name: tool for tool in (server and server.tools) or ()}
     pins = {(pin.tool, pin.argument): pin for pin in chat.pins if pin.server == use.server}
     for name in dict.fromkeys([*listed, *(use.tools or ()), *use.pinned]):
         tool, pinned = listed.get(name), use.pinned.get(name, {})
         names = dict.fromkeys([*(tool.parameters if tool else ()), *pinned])
-        arguments = [Argument(each, _source(use, name, each), pins.get((name, each))) for each in names]
-        tokens = tool_tokens(Offer(name, server, tool, pinned).for_model) if server and tool else 0
-        yield Line(name, tool, bool(tool) if use.tools is None else name in use.tools, tokens, arguments)
+        arguments = [ArgumentView(each, _source(use, name, each), pins.get((name, each))) for each in names]
+        tokens = estimate_tool_tokens(AvailableTool(name, server, tool, pinned).for_model) if server and tool else 0
+        yield ToolView(name, tool, bool(tool) if use.tools is None else name in use.tools, tokens, arguments)
 
 
 def _source(use: ServerUse, tool: str, argument: str) -> str:

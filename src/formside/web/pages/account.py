@@ -3,61 +3,61 @@
 from litestar import get, post
 from sqlalchemy import Connection
 
-from formside import shapes
-from formside.accounts import changes, passwords, preferences, tokens, users, workspaces
+from formside import serialization
+from formside.accounts import passwords, people_admin, preferences, tokens, users, workspaces
 from formside.accounts.oidc import issuers
 from formside.accounts.passwords import Password
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.lifecycle import identities
-from formside.shapes import Title
-from formside.web import access
-from formside.web.access import MEMBERSHIP
-from formside.web.pages.entrance import signed_in
-from formside.web.rendering import Html, page
-from formside.web.routing import Db, InPath, Me, Posted, Request
+from formside.serialization import Title
+from formside.web import auth
+from formside.web.auth import MEMBERSHIP
+from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
+from formside.web.pages.sign_in import redirect_signed_in
+from formside.web.rendering import Html, render_page
+from formside.workflows import sso_identities
 
 
 @get("/account", needs=MEMBERSHIP)
-async def account_page(request: Request, db: Db, user: Me) -> Html:
-    owned, chosen = await db.read(tokens.api_tokens, user.id), await db.read(preferences.of, user)
+async def account_page(request: Request, db: Db, user: CurrentUser) -> Html:
+    owned, chosen = await db.read(tokens.list_api_tokens, user.id), await db.read(preferences.get, user)
     context = {"person": user, "tokens": owned, "preferences": chosen, "send_modes": workspaces.send_modes()}
-    context["issuer"] = (await db.read(issuers.titles)).get(user.workspace)
-    context["is_connected"] = user.id in await db.read(identities.connected, user.workspace)
-    return await page(request, "account/account.html", **context)
+    context["issuer"] = (await db.read(issuers.list_titles)).get(user.workspace)
+    context["is_connected"] = user.id in await db.read(sso_identities.list_connected_users, user.workspace)
+    return await render_page(request, "account/account.html", **context)
 
 
 @post("/account/password", needs=MEMBERSHIP)
-async def change_password(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    password = shapes.parse(fields.raw("password"), Password, "password")
+async def change_password(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    password = serialization.parse(fields.get_raw("password"), Password, "password")
     await passwords.verify(
         db,
         workspace=user.workspace,
         username=user.username or "",
-        password=fields.raw("current"),
-        address=access.address(request),
+        password=fields.get_raw("current"),
+        address=auth.client_address(request),
     )
-    session = await db.write(passwords.replace, user.id, await passwords.hashed(password))
-    return signed_in(request, session, "/account#saved")
+    session = await db.write(passwords.set_password, user.id, await passwords.hash_password(password))
+    return redirect_signed_in(request, session, "/account#saved")
 
 
 @post("/people/{user_id:str}/tokens", needs=MEMBERSHIP)
-async def change_tokens(request: Request, db: Db, user: Me, fields: Posted, user_id: InPath) -> Html:
+async def change_tokens(request: Request, db: Db, user: CurrentUser, fields: PostedFields, user_id: PathParam) -> Html:
     """Revoke a token, or make one. A new one is shown this once."""
     if user_id != user.id:
         user.require(Permission.PEOPLE_MANAGE)
 
     def change(connection: Connection) -> tuple[User, str | None]:
         person = users.get(connection, user.workspace, user_id)
-        if revoked := fields.text("revoke"):
-            changes.revoke_token(connection, user, person, revoked)
+        if revoked := fields.get_text("revoke"):
+            people_admin.revoke_token(connection, user, person, revoked)
             return person, None
-        label = shapes.parse(fields.text("label"), Title, "label")
-        return person, changes.issue_token(connection, user, person, label)
+        label = serialization.parse(fields.get_text("label"), Title, "label")
+        return person, people_admin.issue_token(connection, user, person, label)
 
     person, secret = await db.write(change)
-    owned = await db.read(tokens.api_tokens, person.id)
-    return await page(request, "account/tokens.html", person=person, tokens=owned, secret=secret)
+    owned = await db.read(tokens.list_api_tokens, person.id)
+    return await render_page(request, "account/tokens.html", person=person, tokens=owned, secret=secret)
 
 
 ROUTES = [account_page, change_password, change_tokens]

@@ -7,29 +7,29 @@ from litestar import get, post
 from litestar.response import Stream
 from sqlalchemy import Connection
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.agents import store as agents
-from formside.audit import checkpoints, figures, policy, reading, search, verification
+from formside.audit import access_log, checkpoints, policy, search, stats, verification
 from formside.audit.log import Entry, StaffKind
-from formside.audit.search import Filter
-from formside.audit.verification import Flaw
-from formside.db import Database, Page
-from formside.forms import spreadsheet
+from formside.audit.search import AuditFilter
+from formside.audit.verification import VerificationError
+from formside.db import Database, ResultPage
 from formside.forms import store as forms
-from formside.lifecycle import lookups
-from formside.lifecycle.lookups import Lookup
 from formside.providers import store as providers
+from formside.submissions import csv_export
 from formside.tools import servers
 from formside.vault import Vault
 from formside.web.api.audit import JSON_LINES
-from formside.web.api.reply import attachment
-from formside.web.fields import Fields
+from formside.web.api.responses import attachment_header
+from formside.web.dependencies import CurrentUser, Db, PostedFields, Request, VaultDep
+from formside.web.form_fields import FormFields
 from formside.web.pages import audit_view
-from formside.web.pages.erasure import whom
-from formside.web.rendering import Html, page
-from formside.web.routing import Db, Me, Posted, Request, TheVault
+from formside.web.pages.erasure import parse_subject
+from formside.web.rendering import Html, render_page
+from formside.workflows import lookups
+from formside.workflows.lookups import Lookup
 
 READ = Permission.AUDIT_READ
 ROWS = 50
@@ -39,84 +39,90 @@ STAFF_FILTERS = ("q", "from", "to", "kind")
 
 
 @get("/audit", needs=READ)
-async def audit_page(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Html:
-    filters, cursor = fields.texts(*FILTERS), fields.text("cursor")
-    wanted = Filter.of(filters)
-    typed = await db.read(search.as_reference, user.workspace, filters["q"])
-    opened = fields.raw("open") if "open" in fields else filters["reference"] or typed or ""
+async def audit_page(request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields) -> Html:
+    filters, cursor = fields.get_texts(*FILTERS), fields.get_text("cursor")
+    wanted = AuditFilter.parse(filters)
+    typed = await db.read(search.find_reference, user.workspace, filters["q"])
+    opened = fields.get_raw("open") if "open" in fields else filters["reference"] or typed or ""
     reference = opened.strip().upper()[:100]
     action, more = ("conversation.read", {"conversation": reference}) if reference else ("log.searched", {})
-    wanted = await reading.begin(db, user, action, wanted, more)
+    wanted = await access_log.record_search(db, user, action, wanted, more)
 
     def load(connection: Connection) -> dict[str, Any]:
-        transcript = search.transcript(connection, user.workspace, reference) if reference else []
+        transcript = search.load_transcript(connection, user.workspace, reference) if reference else []
         return {
-            "exchanges": search.exchanges(connection, user.workspace, wanted, cursor, ROWS),
-            "choices": search.choices(connection, user.workspace),
+            "exchanges": search.search_turns(connection, user.workspace, wanted, cursor, ROWS),
+            "choices": search.list_facet_values(connection, user.workspace),
             "forms": _form_titles(connection, user.workspace),
             "agents": _agent_titles(connection, user.workspace),
-            "providers": {key: each.title for key, each in providers.every(connection, user.workspace).items()},
-            "servers": {key: each.title for key, each in servers.every(connection, user.workspace).items()},
-            "verified": policy.verified(connection, user.workspace),
-            "steps": audit_view.steps(transcript),
+            "providers": {key: each.title for key, each in providers.list_all(connection, user.workspace).items()},
+            "servers": {key: each.title for key, each in servers.list_all(connection, user.workspace).items()},
+            "verified": policy.get_last_verification(connection, user.workspace),
+            "steps": audit_view.build_transcript(transcript),
             **_proof_of(connection, vault, user, transcript),
         }
 
     context = {"filters": filters, "words": wanted.words, "cursor": cursor, "reference": reference}
-    return await page(request, "audit/audit.html", view=audit_view, **context, **await db.read(load))
+    return await render_page(request, "audit/audit.html", view=audit_view, **context, **await db.read(load))
 
 
 @get("/audit/figures", needs=READ)
-async def audit_figures(request: Request, db: Db, user: Me, fields: Posted) -> Html:
+async def audit_figures(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
     """A part of the page above, which loads later, since it counts all that matches."""
-    found = await db.read(figures.of, user.workspace, Filter.of(fields.texts(*FILTERS)))
-    return await page(request, "audit/figures.html", view=audit_view, figures=found)
+    found = await db.read(stats.compute, user.workspace, AuditFilter.parse(fields.get_texts(*FILTERS)))
+    return await render_page(request, "audit/figures.html", view=audit_view, figures=found)
 
 
 @get("/audit/staff", needs=READ)
-async def staff_page(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    filters, cursor = fields.texts(*STAFF_FILTERS), fields.text("cursor")
-    wanted = await reading.begin(db, user, "log.searched", _of_staff(fields))
-    found = await db.read(search.matching, user.workspace, wanted, cursor, ROWS)
+async def staff_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    filters, cursor = fields.get_texts(*STAFF_FILTERS), fields.get_text("cursor")
+    wanted = await access_log.record_search(db, user, "log.searched", _of_staff(fields))
+    found = await db.read(search.search_entries, user.workspace, wanted, cursor, ROWS)
     context = {"filters": filters, "words": wanted.words, "cursor": cursor, "found": found}
     context["agents"] = await db.read(_agent_titles, user.workspace)
-    verified = await db.read(policy.verified, user.workspace)
-    return await page(request, "audit/staff.html", view=audit_view, verified=verified, **context)
+    verified = await db.read(policy.get_last_verification, user.workspace)
+    return await render_page(request, "audit/staff.html", view=audit_view, verified=verified, **context)
 
 
 @get("/audit/lookup", needs=Permission.AUDIT_IDENTIFY)
-async def lookup_page(request: Request, db: Db, user: Me) -> Html:
-    return await page(request, "audit/lookup.html", verified=await db.read(policy.verified, user.workspace))
+async def lookup_page(request: Request, db: Db, user: CurrentUser) -> Html:
+    return await render_page(
+        request, "audit/lookup.html", verified=await db.read(policy.get_last_verification, user.workspace)
+    )
 
 
 @post("/audit/lookup", needs=Permission.AUDIT_IDENTIFY)
-async def look_up(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    references = await db.write(lookups.look_up, user, shapes.parse(whom(fields), Lookup))
+async def look_up(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    references = await db.write(lookups.look_up, user, serialization.parse(parse_subject(fields), Lookup))
 
     def load(connection: Connection) -> dict[str, Any]:
         return {
-            "openings": search.openings(connection, user.workspace, references) if user.may(READ) else [],
+            "openings": search.load_first_entries(connection, user.workspace, references) if user.may(READ) else [],
             "forms": _form_titles(connection, user.workspace),
             "agents": _agent_titles(connection, user.workspace),
         }
 
-    return await page(request, "audit/references.html", references=references, **await db.read(load))
+    return await render_page(request, "audit/references.html", references=references, **await db.read(load))
 
 
 @get(["/audit/results.csv", "/audit/staff/results.csv"], needs=READ)
-async def export_results_as_csv(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Stream:
-    header = spreadsheet.header(audit_view.COLUMNS)
+async def export_results_as_csv(
+    request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields
+) -> Stream:
+    header = csv_export.write_header(audit_view.COLUMNS)
     chunks = await _results(request, db, vault, user, fields, header, audit_view.csv_lines)
-    return Stream(chunks, media_type="text/csv", headers=attachment("audit-results.csv"))
+    return Stream(chunks, media_type="text/csv", headers=attachment_header("audit-results.csv"))
 
 
 @get(["/audit/results.jsonl", "/audit/staff/results.jsonl"], needs=READ)
-async def export_results_as_json_lines(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Stream:
+async def export_results_as_json_lines(
+    request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields
+) -> Stream:
     def lines(entries: Iterable[Entry]) -> str:
-        return "".join(shapes.encode(entry) + "\n" for entry in entries)
+        return "".join(serialization.encode(entry) + "\n" for entry in entries)
 
     chunks = await _results(request, db, vault, user, fields, "", lines)
-    return Stream(chunks, media_type=JSON_LINES, headers=attachment("audit-results.jsonl"))
+    return Stream(chunks, media_type=JSON_LINES, headers=attachment_header("audit-results.jsonl"))
 
 
 async def _results(
@@ -124,17 +130,17 @@ async def _results(
     db: Database,
     vault: Vault,
     user: User,
-    fields: Fields,
+    fields: FormFields,
     header: str,
     lines: Callable[[Iterable[Entry]], str],
 ) -> AsyncIterator[str]:
     is_staff = request.scope["path"].startswith("/audit/staff")
-    wanted = _of_staff(fields) if is_staff else Filter.of(fields.texts(*FILTERS))
-    wanted = await reading.begin(db, user, "results.exported", wanted)
+    wanted = _of_staff(fields) if is_staff else AuditFilter.parse(fields.get_texts(*FILTERS))
+    wanted = await access_log.record_search(db, user, "results.exported", wanted)
     await db.write(checkpoints.sign, vault, user.workspace)
 
     def batch(connection: Connection, cursor: str | None) -> tuple[str, str | None]:
-        find: Callable[..., Page[Entry]] = search.matching if is_staff else search.in_turns
+        find: Callable[..., ResultPage[Entry]] = search.search_entries if is_staff else search.search_turn_entries
         found = find(connection, user.workspace, wanted, cursor, EXPORT_BATCH)
         return lines(found.items), found.next
 
@@ -149,23 +155,25 @@ async def _results(
 
 
 def _form_titles(connection: Connection, workspace: str) -> dict[str, str]:
-    return {form.key: form.title for form in forms.every(connection, workspace)}
+    return {form.key: form.title for form in forms.list_all(connection, workspace)}
 
 
 def _agent_titles(connection: Connection, workspace: str) -> dict[str, str]:
-    return {agent_id: agent.title for agent_id, agent in agents.every(connection, workspace).items()}
+    return {agent_id: agent.title for agent_id, agent in agents.list_all(connection, workspace).items()}
 
 
-def _of_staff(fields: Fields) -> Filter:
-    kind = fields.text("kind")
-    return Filter.of(fields.texts(*STAFF_FILTERS) | {"kind": kind if kind in get_args(StaffKind) else "staff"})
+def _of_staff(fields: FormFields) -> AuditFilter:
+    kind = fields.get_text("kind")
+    return AuditFilter.parse(
+        fields.get_texts(*STAFF_FILTERS) | {"kind": kind if kind in get_args(StaffKind) else "staff"}
+    )
 
 
 def _proof_of(connection: Connection, vault: Vault, user: User, transcript: list[Entry]) -> dict[str, Any]:
-    keys = checkpoints.trusted(connection, vault, user.workspace) if transcript else {}
+    keys = checkpoints.load_public_keys(connection, vault, user.workspace) if transcript else {}
     try:
-        signed = verification.of_entries(connection, user.workspace, keys, [entry.sequence for entry in transcript])
-    except Flaw as flaw:
+        signed = verification.verify_entries(connection, user.workspace, keys, [entry.sequence for entry in transcript])
+    except VerificationError as flaw:
         return {"signed": None, "flaw": flaw.detail}
     return {"signed": signed, "flaw": None}
 

@@ -10,11 +10,11 @@ from babel.numbers import format_compact_decimal, format_decimal, format_percent
 from markupsafe import Markup, escape
 from msgspec import structs
 
-from formside import markdown, shapes
+from formside import markdown, serialization
 from formside.audit.log import Entry
-from formside.db.word_index import SHORTEST_PREFIX, WORD, words_of
-from formside.forms import spreadsheet
+from formside.db.word_index import SHORTEST_PREFIX, WORD, split_words
 from formside.i18n import N_, _, current_locale
+from formside.submissions import csv_export
 
 EXCERPT = 110
 _LEAD = 30  # characters before the first match
@@ -39,7 +39,7 @@ OUTCOMES = {
 }
 
 # An entry's action is one of these things and, after a dot, one of these deeds.
-THINGS = {
+NOUNS = {
     "agent": N_("Agent"),
     "budget": N_("Budget"),
     "case": N_("Case"),
@@ -63,7 +63,7 @@ THINGS = {
     "verification": N_("Verification"),
     "workspace": N_("Workspace"),
 }
-DEEDS = {
+VERBS = {
     "added": N_("added"),
     "applied": N_("applied"),
     "authorised": N_("authorised"),
@@ -89,7 +89,7 @@ DEEDS = {
 _LIKE_A_NUMBER = re.compile(r"[\d\s.,:/eE%-]*\d")
 
 
-class Step(NamedTuple):
+class TranscriptItem(NamedTuple):
     """One item of a transcript. The two entries of a tool's call are one."""
 
     entry: Entry
@@ -98,14 +98,14 @@ class Step(NamedTuple):
     is_context_new: bool = False
 
 
-def steps(transcript: Sequence[Entry]) -> list[Step]:
-    found: list[Step] = []
+def build_transcript(transcript: Sequence[Entry]) -> list[TranscriptItem]:
+    found: list[TranscriptItem] = []
     running: dict[tuple[str | None, str | None], list[int]] = {}
     context, sent = None, _sent_by_turn(transcript)
     for entry in transcript:
         if entry.kind == "prompt":
             details = sent[entry.sequence]
-            found.append(Step(entry, sent=details, is_context_new=details.get("context", context) != context))
+            found.append(TranscriptItem(entry, sent=details, is_context_new=details.get("context", context) != context))
             context = details.get("context", context)
             continue
         if entry.kind == "tool":
@@ -114,9 +114,9 @@ def steps(transcript: Sequence[Entry]) -> list[Step]:
                 same_tool.append(len(found))
             elif begun := [at for at in same_tool if _is_end_of(found[at].entry, entry)]:
                 same_tool.remove(begun[0])
-                found[begun[0]] = Step(entry, found[begun[0]].entry)
+                found[begun[0]] = TranscriptItem(entry, found[begun[0]].entry)
                 continue
-        found.append(Step(entry))
+        found.append(TranscriptItem(entry))
     return found
 
 
@@ -145,7 +145,7 @@ def chips(settings: str, providers: dict[str, str]) -> Iterator[str]:
 
 def action(code: str) -> str:
     thing, _dot, deed = code.partition(".")
-    return f"{_(THINGS[thing])} {_(DEEDS[deed])}" if thing in THINGS and deed in DEEDS else code
+    return f"{_(NOUNS[thing])} {_(VERBS[deed])}" if thing in NOUNS and deed in VERBS else code
 
 
 def excerpt(text: str, words: Sequence[str]) -> Markup:
@@ -154,7 +154,7 @@ def excerpt(text: str, words: Sequence[str]) -> Markup:
     hits = [
         word.span()
         for word in (WORD.finditer(text, 0, _SEARCHED) if words else ())
-        if any(each in words or each.startswith(beginnings) for each in words_of(word[0]))
+        if any(each in words or each.startswith(beginnings) for each in split_words(word[0]))
     ]
     position = hits[0][0] - _LEAD if hits and hits[0][1] > EXCERPT > _LEAD < hits[0][0] else 0
     end, shown = position + EXCERPT, Markup("…" if position else "")
@@ -192,14 +192,14 @@ def days(first: Any, last: Any) -> str:
 
 
 def csv_lines(entries: Iterable[Entry]) -> str:
-    return spreadsheet.rows(COLUMNS, map(_cells, entries))
+    return csv_export.write_rows(COLUMNS, map(_cells, entries))
 
 
 def _cells(entry: Entry) -> dict[str, Any]:
     if entry.text and _LIKE_A_NUMBER.fullmatch(entry.text):  # or a spreadsheet would round it, or make a date of it
         entry = structs.replace(entry, text="'" + entry.text)
-    plain = shapes.to_plain(entry)
-    nested = {name: shapes.encode(plain[name]) for name in ("counts", "details") if name in plain}
+    plain = serialization.to_plain(entry)
+    nested = {name: serialization.encode(plain[name]) for name in ("counts", "details") if name in plain}
     return {**plain, **plain.get("usage", {}), **nested}
 
 

@@ -7,150 +7,160 @@ from litestar import get, post
 from msgspec import structs
 from sqlalchemy import Connection
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import groups
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.cases import processes, store
-from formside.cases.briefing import as_written
 from formside.cases.processes import Process
+from formside.cases.prompt_text import format_value
 from formside.cases.store import Case, Note, Step
 from formside.db import now
 from formside.i18n import _
-from formside.lifecycle import configuring
-from formside.problems import Fault, Invalid
-from formside.web.access import MEMBERSHIP
-from formside.web.fields import Fields
-from formside.web.pages.grants import grantable
-from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, InPath, Me, Posted, Request
+from formside.problems import FieldError, Invalid
+from formside.web.auth import MEMBERSHIP
+from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
+from formside.web.form_fields import FormFields
+from formside.web.pages.grants import list_grantable_groups
+from formside.web.rendering import Html, redirect, render_page
+from formside.workflows import admin_actions
 
 MANAGE = Permission.CONTENT_MANAGE
 
 
 @get("/cases", needs=MEMBERSHIP)
-async def cases_page(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    found = await db.read(store.page, user, fields.text("cursor"), fields.text("q"))
-    return await page(request, "cases/list.html", found=found, **fields.texts("q", "cursor"))
+async def cases_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    found = await db.read(store.list_page, user, fields.get_text("cursor"), fields.get_text("q"))
+    return await render_page(request, "cases/list.html", found=found, **fields.get_texts("q", "cursor"))
 
 
 @get("/cases/{ref:str}", needs=MEMBERSHIP)
-async def case_page(request: Request, db: Db, user: Me, ref: InPath) -> Html:
+async def case_page(request: Request, db: Db, user: CurrentUser, ref: PathParam) -> Html:
     case = await db.read(store.get, user, ref)
     process = await db.read(processes.find, user.workspace, case.process)
-    return await page(request, "cases/case.html", case=case, process=process, written=as_written)
+    return await render_page(request, "cases/case.html", case=case, process=process, written=format_value)
 
 
 @get(["/new-case", "/cases/{ref:str}/edit"], needs=MANAGE)
-async def case_editor(request: Request, db: Db, user: Me, ref: InPath = "") -> Html:
+async def case_editor(request: Request, db: Db, user: CurrentUser, ref: PathParam = "") -> Html:
     case = await db.read(store.get, user, ref) if ref else Case(title="")
-    readers = {key: key for key in case.readers} | grantable(await db.read(groups.every, user.workspace))
-    known = {key: each.title or key for key, each in (await db.read(processes.every, user.workspace)).items()}
-    return await page(
+    readers = {key: key for key in case.readers} | list_grantable_groups(await db.read(groups.list_all, user.workspace))
+    known = {key: each.title or key for key, each in (await db.read(processes.list_all, user.workspace)).items()}
+    return await render_page(
         request,
         "cases/edit.html",
         case=case,
-        etag=shapes.etag(case),
+        etag=serialization.etag(case),
         readers=readers,
         processes=known,
-        written=as_written,
+        written=format_value,
     )
 
 
 @post(["/new-case", "/cases/{ref:str}/edit"], needs=MANAGE)
-async def save_case(request: Request, db: Db, user: Me, fields: Posted, ref: InPath = "") -> Html:
-    key = ref or fields.text("key")
+async def save_case(request: Request, db: Db, user: CurrentUser, fields: PostedFields, ref: PathParam = "") -> Html:
+    key = ref or fields.get_text("key")
 
     def save(connection: Connection) -> None:
         if not ref and store.find(connection, user, key):
-            raise Invalid(Fault("key", _("Another case has this ref.")))
+            raise Invalid(FieldError("key", _("Another case has this ref.")))
         before = store.get(connection, user, ref) if ref else Case(title="")
         entered = {
-            "title": fields.text("title"),
-            "status": fields.text("status") or None,
-            "process": fields.text("process") or None,
+            "title": fields.get_text("title"),
+            "status": fields.get_text("status") or None,
+            "process": fields.get_text("process") or None,
             "details": _pairs(fields, "details", before.details),
             "variables": _pairs(fields, "variables", before.variables),
-            "readers": fields.ticked("readers"),
+            "readers": fields.get_list("readers"),
         }
-        case = structs.replace(shapes.parse(entered, Case), history=before.history, notes=before.notes)
-        store.save(connection, user, key, case, fields.text("etag") if ref else None)
+        case = structs.replace(serialization.parse(entered, Case), history=before.history, notes=before.notes)
+        store.save(connection, user, key, case, fields.get_text("etag") if ref else None)
 
     await db.write(save)
-    return go_to(request, f"/cases/{key}#saved")
+    return redirect(request, f"/cases/{key}#saved")
 
 
 @post("/cases/{ref:str}/{part:str}/entries", needs=MANAGE)
-async def change_entries(request: Request, db: Db, user: Me, fields: Posted, ref: InPath, part: InPath) -> Html:
+async def change_entries(
+    request: Request, db: Db, user: CurrentUser, fields: PostedFields, ref: PathParam, part: PathParam
+) -> Html:
     """Add a note or a step of the history, or remove one."""
     await db.write(_change_entries, user, ref, "history" if part == "history" else "notes", fields)
-    return go_to(request, f"/cases/{ref}#saved")
+    return redirect(request, f"/cases/{ref}#saved")
 
 
 @post("/cases/{ref:str}/delete", needs=MANAGE)
-async def delete_case(request: Request, db: Db, user: Me, ref: InPath) -> Html:
-    await db.write(configuring.remove_case, user, ref)
-    return go_to(request, "/cases")
+async def delete_case(request: Request, db: Db, user: CurrentUser, ref: PathParam) -> Html:
+    await db.write(admin_actions.remove_case, user, ref)
+    return redirect(request, "/cases")
 
 
 @get("/processes", needs=MANAGE)
-async def processes_page(request: Request, db: Db, user: Me) -> Html:
-    return await page(request, "cases/processes.html", processes=await db.read(processes.every, user.workspace))
+async def processes_page(request: Request, db: Db, user: CurrentUser) -> Html:
+    return await render_page(
+        request, "cases/processes.html", processes=await db.read(processes.list_all, user.workspace)
+    )
 
 
 @get(["/new-process", "/processes/{key:str}"], needs=MANAGE)
-async def process_editor(request: Request, db: Db, user: Me, key: InPath = "") -> Html:
+async def process_editor(request: Request, db: Db, user: CurrentUser, key: PathParam = "") -> Html:
     process = await db.read(processes.get, user.workspace, key) if key else Process()
-    return await page(request, "cases/process.html", process=process, etag=shapes.etag(process), written=as_written)
+    return await render_page(
+        request, "cases/process.html", process=process, etag=serialization.etag(process), written=format_value
+    )
 
 
 @post(["/new-process", "/processes/{key:str}"], needs=MANAGE)
-async def save_process(request: Request, db: Db, user: Me, fields: Posted, key: InPath = "") -> Html:
-    process = shapes.parse(
-        fields.texts("title", "description") | {"activities": _pairs(fields, "activities", {})}, Process
+async def save_process(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam = "") -> Html:
+    process = serialization.parse(
+        fields.get_texts("title", "description") | {"activities": _pairs(fields, "activities", {})}, Process
     )
 
     def save(connection: Connection) -> None:
-        if not key and processes.find(connection, user.workspace, fields.text("key")):
-            raise Invalid(Fault("key", _("Another process has this key.")))
-        processes.save(connection, user, key or fields.text("key"), process, fields.text("etag") if key else None)
+        if not key and processes.find(connection, user.workspace, fields.get_text("key")):
+            raise Invalid(FieldError("key", _("Another process has this key.")))
+        processes.save(
+            connection, user, key or fields.get_text("key"), process, fields.get_text("etag") if key else None
+        )
 
     await db.write(save)
-    return go_to(request, "/processes#saved")
+    return redirect(request, "/processes#saved")
 
 
 @post("/processes/{key:str}/delete", needs=MANAGE)
-async def delete_process(request: Request, db: Db, user: Me, key: InPath) -> Html:
+async def delete_process(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
     await db.write(processes.remove, user, key)
-    return go_to(request, "/processes")
+    return redirect(request, "/processes")
 
 
-def _pairs(fields: Fields, name: str, before: Mapping[str, Any]) -> dict[str, Any]:
+def _pairs(fields: FormFields, name: str, before: Mapping[str, Any]) -> dict[str, Any]:
     """Rows of a name and a value. A value that was not touched keeps its type."""
     pairs: dict[str, Any] = {}
     for typed_name, text in zip(fields.get(f"{name}.name", []), fields.get(f"{name}.value", []), strict=False):
         if not (key := typed_name.strip()) and not text.strip():
             continue
         if not key or key in pairs:
-            raise Invalid(Fault(f"{name}.name", _("Give each row a name of its own.")))
-        pairs[key] = before[key] if key in before and as_written(before[key]) == text else text
+            raise Invalid(FieldError(f"{name}.name", _("Give each row a name of its own.")))
+        pairs[key] = before[key] if key in before and format_value(before[key]) == text else text
     return pairs
 
 
-def _change_entries(connection: Connection, user: User, ref: str, part: str, fields: Fields) -> None:
+def _change_entries(connection: Connection, user: User, ref: str, part: str, fields: FormFields) -> None:
     case = store.get(connection, user, ref)
     entries: list[Note] = list(getattr(case, part))
     if "remove" in fields:
         entries = [
-            entry for index, entry in enumerate(entries) if f"{index}{shapes.etag(entry)}" != fields.text("remove")
+            entry
+            for index, entry in enumerate(entries)
+            if f"{index}{serialization.etag(entry)}" != fields.get_text("remove")
         ]
-    elif not fields.text("text"):
-        raise Invalid(Fault("text", _("This is required.")))
+    elif not fields.get_text("text"):
+        raise Invalid(FieldError("text", _("This is required.")))
     elif part == "history":
-        entries.append(shapes.parse(fields.texts("text", "activity") | {"at": now()}, Step))
+        entries.append(serialization.parse(fields.get_texts("text", "activity") | {"at": now()}, Step))
     else:
-        entries.append(shapes.parse(fields.texts("text") | {"at": now()}, Note))
-    store.save(connection, user, ref, structs.replace(case, **{part: tuple(entries)}), shapes.etag(case))
+        entries.append(serialization.parse(fields.get_texts("text") | {"at": now()}, Note))
+    store.save(connection, user, ref, structs.replace(case, **{part: tuple(entries)}), serialization.etag(case))
 
 
 ROUTES = [

@@ -9,21 +9,21 @@ from babel import Locale
 from litestar import get, post
 from sqlalchemy import Connection
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import groups
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.i18n import _, current_locale
-from formside.lifecycle import configuring
-from formside.problems import Fault, Invalid
-from formside.search import collections, finding, records, values, words
+from formside.problems import FieldError, Invalid
+from formside.search import collections, field_values, ranking, records, words
 from formside.search.collections import Collection
 from formside.search.tables import records as record_rows
-from formside.web.access import MEMBERSHIP
-from formside.web.fields import Fields
-from formside.web.pages.grants import grantable
-from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, InPath, Me, Posted, Request
+from formside.web.auth import MEMBERSHIP
+from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
+from formside.web.form_fields import FormFields
+from formside.web.pages.grants import list_grantable_groups
+from formside.web.rendering import Html, redirect, render_page
+from formside.workflows import admin_actions
 
 MANAGE = Permission.CONTENT_MANAGE
 PAGE_SIZE = 50
@@ -32,74 +32,80 @@ FACETS, FACET_VALUES = 6, 30
 
 
 @get("/collections", needs=MEMBERSHIP)
-async def collections_page(request: Request, db: Db, user: Me) -> Html:
+async def collections_page(request: Request, db: Db, user: CurrentUser) -> Html:
     def counted(connection: Connection) -> list[tuple[Collection, int]]:
-        return [(each, records.count(connection, each)) for each in collections.readable(connection, user)]
+        return [(each, records.count(connection, each)) for each in collections.list_readable(connection, user)]
 
-    return await page(request, "collections/list.html", found=await db.read(counted))
+    return await render_page(request, "collections/list.html", found=await db.read(counted))
 
 
 @get("/collections/{key:str}", needs=MEMBERSHIP)
-async def collection_page(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
-    return await page(request, "collections/collection.html", **await db.read(_contents, user, key, fields))
+async def collection_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
+    return await render_page(request, "collections/collection.html", **await db.read(_contents, user, key, fields))
 
 
 @get("/collections/{key:str}/add", needs=MANAGE)
-async def adding_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    return await page(request, "collections/add.html", collection=await db.read(collections.get, user, key))
+async def adding_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
+    return await render_page(request, "collections/add.html", collection=await db.read(collections.get, user, key))
 
 
 @get(["/new-collection", "/collections/{key:str}/edit"], needs=MANAGE)
-async def collection_editor(request: Request, db: Db, user: Me, key: InPath = "") -> Html:
+async def collection_editor(request: Request, db: Db, user: CurrentUser, key: PathParam = "") -> Html:
     collection = await db.read(collections.get, user, key) if key else Collection(title="")
-    readers = {key: key for key in collection.readers} | grantable(await db.read(groups.every, user.workspace))
+    readers = {key: key for key in collection.readers} | list_grantable_groups(
+        await db.read(groups.list_all, user.workspace)
+    )
     names = {code: str(Locale(code).get_display_name(current_locale.get())) for code in words.LANGUAGES}
     languages = dict(sorted(names.items(), key=lambda item: item[1]))
-    return await page(request, "collections/edit.html", collection=collection, readers=readers, languages=languages)
+    return await render_page(
+        request, "collections/edit.html", collection=collection, readers=readers, languages=languages
+    )
 
 
 @post(["/new-collection", "/collections/{key:str}/edit"], needs=MANAGE)
-async def save_collection(request: Request, db: Db, user: Me, fields: Posted, key: InPath = "") -> Html:
-    others = [each.strip() for each in fields.text("otherReaders").split(",") if each.strip()]
-    entered = fields.texts("title", "description", "language") | {"readers": fields.ticked("readers") + others}
-    collection, chosen = shapes.parse(entered, Collection), key or fields.text("key")
+async def save_collection(
+    request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam = ""
+) -> Html:
+    others = [each.strip() for each in fields.get_text("otherReaders").split(",") if each.strip()]
+    entered = fields.get_texts("title", "description", "language") | {"readers": fields.get_list("readers") + others}
+    collection, chosen = serialization.parse(entered, Collection), key or fields.get_text("key")
 
     def save(connection: Connection) -> None:
         if not key and collections.find(connection, user.workspace, chosen):
-            raise Invalid(Fault("key", _("Another collection has this key.")))
-        collections.save(connection, user, chosen, collection, fields.text("etag") if key else None)
+            raise Invalid(FieldError("key", _("Another collection has this key.")))
+        collections.save(connection, user, chosen, collection, fields.get_text("etag") if key else None)
 
     await db.write(save)
-    return go_to(request, f"/collections/{chosen}#saved")
+    return redirect(request, f"/collections/{chosen}#saved")
 
 
 @post("/collections/{key:str}/delete", needs=MANAGE)
-async def delete_collection(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(configuring.remove_collection, user, key)
-    return go_to(request, "/collections")
+async def delete_collection(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
+    await db.write(admin_actions.remove_collection, user, key)
+    return redirect(request, "/collections")
 
 
-def _contents(connection: Connection, user: User, key: str, fields: Fields) -> dict[str, Any]:
+def _contents(connection: Connection, user: User, key: str, fields: FormFields) -> dict[str, Any]:
     """With a question, the passages that a chat would be given. Without one, the records."""
-    collection, question = collections.get(connection, user, key), fields.text("q")
-    filters = {name: texts[-1] for name, texts in fields.under("fields.").items() if texts[-1]}
-    number = min(max(fields.whole("page") or 1, 1), 1_000_000)
-    narrowing = values.conditions(record_rows.c.id, collection.id, filters)
+    collection, question = collections.get(connection, user, key), fields.get_text("q")
+    filters = {name: texts[-1] for name, texts in fields.with_prefix("fields.").items() if texts[-1]}
+    number = min(max(fields.get_int("page") or 1, 1), 1_000_000)
+    narrowing = field_values.build_conditions(record_rows.c.id, collection.id, filters)
     shown: dict[str, Any] = {"collection": collection, "q": question, "filters": filters}
     shown["facets"] = _facets(connection, collection, filters)
     if question:
-        stems = words.asked(question, collection.language)
-        marked = partial(words.marked, wanted=stems, language=collection.language)
-        matches = finding.matches(connection, user, key, question, filters=filters, limit=MATCHES)
+        stems = words.stem_question(question, collection.language)
+        marked = partial(words.highlight, wanted=stems, language=collection.language)
+        matches = ranking.search_collection(connection, user, key, question, filters=filters, limit=MATCHES)
         return shown | {"matches": matches, "marked": marked}
     total = records.count(connection, collection, *narrowing)
-    listed = records.listed(connection, collection, *narrowing, limit=PAGE_SIZE, offset=PAGE_SIZE * (number - 1))
+    listed = records.list_newest(connection, collection, *narrowing, limit=PAGE_SIZE, offset=PAGE_SIZE * (number - 1))
     return shown | {"records": listed, "total": total, "number": number, "has_more": total > PAGE_SIZE * number}
 
 
 def _facets(connection: Connection, collection: Collection, filters: Mapping[str, str]) -> dict[str, list[str]]:
     """The fields with few enough values to choose from, and those that are chosen."""
-    counts = values.counts(connection, collection.id, None, limit=FACET_VALUES + 1)
+    counts = field_values.count_values(connection, collection.id, None, limit=FACET_VALUES + 1)
     by_field = {name: sorted(count.value for count in own) for name, own in groupby(counts, lambda count: count.field)}
     few = [(name, texts) for name, texts in by_field.items() if 1 < len(texts) <= FACET_VALUES][:FACETS]
     return dict(few) | {name: [text] for name, text in filters.items() if text not in dict(few).get(name, ())}

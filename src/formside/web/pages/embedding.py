@@ -7,85 +7,87 @@ from litestar import get, post
 from msgspec import structs
 from sqlalchemy import Connection
 
-from formside import shapes
+from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.forms import origins, store, versions
-from formside.forms.definition import MAX_ORIGINS, Definition, Origin, label_of
+from formside.forms.design.definition import MAX_ORIGINS, Definition, Origin, label_of
 from formside.forms.store import Form
 from formside.i18n import _
-from formside.problems import Fault, Invalid, NotFound
-from formside.web.access import MEMBERSHIP
-from formside.web.fields import Fields
-from formside.web.rendering import Html, page
-from formside.web.routing import Db, InPath, Me, Posted, Request
-from formside.web.snippets import Recipe
+from formside.problems import FieldError, Invalid, NotFound
+from formside.web.auth import MEMBERSHIP
+from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
+from formside.web.embed_snippets import EmbedSnippet
+from formside.web.form_fields import FormFields
+from formside.web.rendering import Html, render_page
 
 DESIGN = Permission.FORMS_DESIGN
 
 
 @get("/design/{key:str}/embed", needs=DESIGN)
-async def embed_dialog(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
+async def embed_dialog(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
     form = await db.read(store.get, user.workspace, key)
-    return await page(request, "designer/embed.html", **await db.read(_steps, form, fields))
+    return await render_page(request, "designer/embed.html", **await db.read(_steps, form, fields))
 
 
 @post("/design/{key:str}/embed", needs=DESIGN)
-async def change_origins(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
-    typed = re.findall(r"[^\s,;]+", fields.text("allowedOrigins"))
+async def change_origins(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
+    typed = re.findall(r"[^\s,;]+", fields.get_text("allowedOrigins"))
     if len(typed) > MAX_ORIGINS:
-        raise Invalid(Fault("allowedOrigins", _("There can be at most %(limit)s of these.", limit=MAX_ORIGINS)))
+        raise Invalid(FieldError("allowedOrigins", _("There can be at most %(limit)s of these.", limit=MAX_ORIGINS)))
     allowed = tuple(dict.fromkeys(map(_origin, typed)))
 
     def change(connection: Connection) -> dict[str, Any]:
         workspaces.lock(connection, user.workspace)
         form = store.get(connection, user.workspace, key, lock=True)
-        draft = structs.replace(store.draft(connection, form), allowed_origins=allowed)
-        return _steps(connection, store.revise(connection, form, draft), fields) | {"is_saved": True}
+        draft = structs.replace(store.get_draft(connection, form), allowed_origins=allowed)
+        return _steps(connection, store.add_revision(connection, form, draft), fields) | {"is_saved": True}
 
-    return await page(request, "designer/embed-steps.html", **await db.write(change))
+    return await render_page(request, "designer/embed-steps.html", **await db.write(change))
 
 
 @get("/sample-site/{key:str}", needs=MEMBERSHIP)
-async def sample_site(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
+async def sample_site(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
     definition = await db.read(_published, user, key)
     if not (chats := _chats(definition)):
         raise NotFound(_("This form has no chat yet"))
-    recipe = Recipe("https://forms.example.com", user.workspace, key, _one_of(fields, "control", chats), "floating")
-    return await page(request, "sample-site.html", recipe=recipe, definition=definition)
+    recipe = EmbedSnippet(
+        "https://forms.example.com", user.workspace, key, _one_of(fields, "control", chats), "floating"
+    )
+    return await render_page(request, "sample-site.html", recipe=recipe, definition=definition)
 
 
 def _published(connection: Connection, user: User, key: str) -> Definition:
     user.require(Permission.CHAT_USE)
-    return versions.open_for(connection, user, key).definition
+    return versions.open_for_user(connection, user, key).definition
 
 
 def _origin(typed: str) -> str:
     """People paste the address of a page, or leave out the scheme."""
     try:
-        origin: str = shapes.parse(origins.of_address(typed if "://" in typed else f"https://{typed}"), Origin)
+        origin: str = serialization.parse(origins.normalize(typed if "://" in typed else f"https://{typed}"), Origin)
     except (Invalid, ValueError):
         message = _("“%(text)s” is not a site’s address. Write it in full, with no wildcard.", text=typed[:100])
-        raise Invalid(Fault("allowedOrigins", message)) from None
+        raise Invalid(FieldError("allowedOrigins", message)) from None
     return origin
 
 
-def _steps(connection: Connection, form: Form, fields: Fields) -> dict[str, Any]:
-    draft = store.draft(connection, form)
+def _steps(connection: Connection, form: Form, fields: FormFields) -> dict[str, Any]:
+    draft = store.get_draft(connection, form)
     chats = _chats(draft)
     displays = {"": _("As designed"), "inline": _("Inline"), "floating": _("Floating"), "page": _("Full page")}
     audiences = {"visitors": _("Anonymous visitors")} if draft.access == "public" else {}
     audiences["own"] = _("The site’s own users")
-    recipe = Recipe(
-        server=fields.text("server"),
+    recipe = EmbedSnippet(
+        server=fields.get_text("server"),
         workspace=form.workspace,
         form=form.key,
         control=_one_of(fields, "control", chats),
         display=_one_of(fields, "display", displays),
         is_anonymous=_one_of(fields, "users", audiences) == "visitors",
     )
-    online = versions.definition(connection, form, form.version) if form.version and form.online else None
+    online = versions.get_definition(connection, form, form.version) if form.version and form.online else None
     return {
         "recipe": recipe,
         "chats": chats,
@@ -106,8 +108,8 @@ def _chats(definition: Definition) -> dict[str, str]:
     return {chat.name: label_of(chat) for chat in definition.chats}
 
 
-def _one_of(fields: Fields, name: str, choices: dict[str, str]) -> str:
-    return fields.text(name) if fields.text(name) in choices else next(iter(choices), "")
+def _one_of(fields: FormFields, name: str, choices: dict[str, str]) -> str:
+    return fields.get_text(name) if fields.get_text(name) in choices else next(iter(choices), "")
 
 
 ROUTES = [embed_dialog, change_origins, sample_site]

@@ -2,64 +2,69 @@
 
 from litestar import get, post
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.permissions import Permission
 from formside.audit import checkpoints, policy
 from formside.audit.policy import Retention
 from formside.i18n import _
-from formside.lifecycle import erasure
-from formside.lifecycle.erasure import Erasure
-from formside.problems import Fault, Invalid
-from formside.web.fields import Fields
-from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, Me, Posted, Request, TheHousekeeping, TheVault
+from formside.problems import FieldError, Invalid
+from formside.web.dependencies import CurrentUser, Db, HousekeepingDep, PostedFields, Request, VaultDep
+from formside.web.form_fields import FormFields
+from formside.web.rendering import Html, redirect, render_page
+from formside.workflows import erasure
+from formside.workflows.erasure import Erasure
 
 ERASE = Permission.DATA_ERASE
 
 
 @get("/admin/erasure", needs=ERASE)
-async def erasure_page(request: Request, fields: Posted) -> Html:
+async def erasure_page(request: Request, fields: PostedFields) -> Html:
     by = "reference" if "reference" in fields else "user"
-    return await page(request, "admin/erasure.html", by=by, key=fields.text(by))
+    return await render_page(request, "admin/erasure.html", by=by, key=fields.get_text(by))
 
 
 @post("/admin/erasure", needs=ERASE)
-async def erase(request: Request, db: Db, housekeeping: TheHousekeeping, user: Me, fields: Posted) -> Html:
+async def erase(
+    request: Request, db: Db, housekeeping: HousekeepingDep, user: CurrentUser, fields: PostedFields
+) -> Html:
     """The preview carries the request that it counted, so that is the one that is confirmed."""
-    wanted = shapes.parse(whom(fields), Erasure)
-    if is_confirmed := fields.flag("confirmed"):
-        counts = await db.write(erasure.erase, user, wanted, with_account=fields.flag("account"))
+    wanted = serialization.parse(parse_subject(fields), Erasure)
+    if is_confirmed := fields.get_bool("confirmed"):
+        counts = await db.write(erasure.erase, user, wanted, with_account=fields.get_bool("account"))
         await housekeeping.scrub(rewrite=True)
     else:
         counts = await db.read(erasure.preview, user, wanted)
-    asked = fields.texts("by", "key", "reason")
-    return await page(request, "admin/erasure-counts.html", counts=counts, asked=asked, is_done=is_confirmed)
+    asked = fields.get_texts("by", "key", "reason")
+    return await render_page(request, "admin/erasure-counts.html", counts=counts, asked=asked, is_done=is_confirmed)
 
 
 @get("/admin/retention", needs=ERASE)
-async def retention_page(request: Request, db: Db, user: Me) -> Html:
-    periods, keys = await db.read(policy.retention, user.workspace), await db.read(checkpoints.listed, user.workspace)
-    return await page(request, "admin/retention.html", periods=periods, keys=keys)
+async def retention_page(request: Request, db: Db, user: CurrentUser) -> Html:
+    periods, keys = (
+        await db.read(policy.get_retention, user.workspace),
+        await db.read(checkpoints.list_keys, user.workspace),
+    )
+    return await render_page(request, "admin/retention.html", periods=periods, keys=keys)
 
 
 @post("/admin/retention", needs=ERASE)
-async def change_retention(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    typed = {name: text for name, text in fields.texts("auditDays", "conversationDays").items() if text}
-    entered = {name: text if (days := fields.whole(name)) is None else days for name, text in typed.items()}
-    await db.write(policy.set_retention, user, shapes.parse(entered, Retention))
-    return go_to(request, "/admin/retention#saved")
+async def change_retention(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    typed = {name: text for name, text in fields.get_texts("auditDays", "conversationDays").items() if text}
+    entered = {name: text if (days := fields.get_int(name)) is None else days for name, text in typed.items()}
+    await db.write(policy.set_retention, user, serialization.parse(entered, Retention))
+    return redirect(request, "/admin/retention#saved")
 
 
 @post("/admin/retention/key", needs=ERASE)
-async def rotate_key(request: Request, db: Db, vault: TheVault, user: Me) -> Html:
-    await db.write(checkpoints.rotate, vault, user)
-    return go_to(request, "/admin/retention#saved")
+async def rotate_key(request: Request, db: Db, vault: VaultDep, user: CurrentUser) -> Html:
+    await db.write(checkpoints.rotate_key, vault, user)
+    return redirect(request, "/admin/retention#saved")
 
 
-def whom(fields: Fields) -> dict[str, str]:
-    if not fields.text("key"):
-        raise Invalid(Fault("key", _("This is required.")))
-    return {fields.text("by"): fields.text("key"), "reason": fields.text("reason")}
+def parse_subject(fields: FormFields) -> dict[str, str]:
+    if not fields.get_text("key"):
+        raise Invalid(FieldError("key", _("This is required.")))
+    return {fields.get_text("by"): fields.get_text("key"), "reason": fields.get_text("reason")}
 
 
 ROUTES = [erasure_page, erase, retention_page, change_retention, rotate_key]

@@ -3,90 +3,94 @@
 from litestar import get, post
 from sqlalchemy import Connection
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.permissions import Permission
 from formside.agents import store as agents
-from formside.chat import plan
-from formside.forms.stock import Stock
+from formside.chat.request import plan
+from formside.forms.resources import WorkspaceResources
 from formside.i18n import _
-from formside.lifecycle import configuring
-from formside.problems import Fault, Invalid
+from formside.problems import FieldError, Invalid
 from formside.providers import store
-from formside.providers.kinds import BUILTIN_KEY, PRESETS, AgentProvider, Provider
 from formside.providers.messages import ProviderError
-from formside.shapes import Key
-from formside.web.fields import Fields
-from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, InPath, Me, Posted, Request, TheGateway, TheModels, TheVault
+from formside.providers.types import BUILTIN_KEY, PRESETS, AgentProvider, Provider
+from formside.serialization import Key
+from formside.web.dependencies import CurrentUser, Db, GatewayDep, ModelsDep, PathParam, PostedFields, Request, VaultDep
+from formside.web.form_fields import FormFields
+from formside.web.rendering import Html, redirect, render_page
+from formside.workflows import admin_actions
 
 MANAGE = Permission.AI_MANAGE
 
 
 @get("/admin/providers", needs=MANAGE)
-async def providers_page(request: Request, db: Db, models: TheModels, user: Me) -> Html:
-    progress = models.progress(await db.read(store.builtin_model, user.workspace))
-    return await page(
-        request, "admin/providers.html", providers=await db.read(store.every, user.workspace), progress=progress
+async def providers_page(request: Request, db: Db, models: ModelsDep, user: CurrentUser) -> Html:
+    progress = models.progress(await db.read(store.get_builtin_model, user.workspace))
+    return await render_page(
+        request, "admin/providers.html", providers=await db.read(store.list_all, user.workspace), progress=progress
     )
 
 
 @get("/admin/new-provider", needs=MANAGE)
-async def new_provider_page(request: Request, db: Db, user: Me) -> Html:
-    choices = await db.read(agents.every, user.workspace)
-    return await page(request, "admin/provider.html", configured=None, presets=PRESETS, agents=choices)
+async def new_provider_page(request: Request, db: Db, user: CurrentUser) -> Html:
+    choices = await db.read(agents.list_all, user.workspace)
+    return await render_page(request, "admin/provider.html", stored=None, presets=PRESETS, agents=choices)
 
 
 @post("/admin/new-provider", needs=MANAGE)
-async def add_provider(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Html:
-    key = shapes.parse(fields.text("key"), Key, "key")
+async def add_provider(request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields) -> Html:
+    key = serialization.parse(fields.get_text("key"), Key, "key")
 
     def add(connection: Connection) -> None:
         if store.find(connection, user.workspace, key):
-            raise Invalid(Fault("key", _("Another provider has this key.")))
-        configuring.save_provider(connection, vault, user, key, posted_provider(fields))
+            raise Invalid(FieldError("key", _("Another provider has this key.")))
+        admin_actions.save_provider(connection, vault, user, key, parse_provider(fields))
 
     await db.write(add)
-    return go_to(request, "/admin/providers#saved")
+    return redirect(request, "/admin/providers#saved")
 
 
 @get("/admin/providers/{key:str}", needs=MANAGE)
-async def provider_page(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    configured = await db.read(store.get, user.workspace, key)
-    etag, choices = shapes.etag(configured.public), await db.read(agents.every, user.workspace)
-    return await page(request, "admin/provider.html", configured=configured, etag=etag, agents=choices)
+async def provider_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
+    stored = await db.read(store.get, user.workspace, key)
+    etag, choices = serialization.etag(stored.public), await db.read(agents.list_all, user.workspace)
+    return await render_page(request, "admin/provider.html", stored=stored, etag=etag, agents=choices)
 
 
 @post("/admin/providers/{key:str}", needs=MANAGE)
-async def change_provider(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted, key: InPath) -> Html:
-    await db.write(configuring.save_provider, vault, user, key, posted_provider(fields), fields.text("etag") or None)
-    return go_to(request, "/admin/providers#saved")
+async def change_provider(
+    request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields, key: PathParam
+) -> Html:
+    await db.write(
+        admin_actions.save_provider, vault, user, key, parse_provider(fields), fields.get_text("etag") or None
+    )
+    return redirect(request, "/admin/providers#saved")
 
 
 @post("/admin/providers/{key:str}/delete", needs=MANAGE)
-async def delete_provider(request: Request, db: Db, user: Me, key: InPath) -> Html:
-    await db.write(configuring.remove_provider, user, key)
-    return go_to(request, "/admin/providers")
+async def delete_provider(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
+    await db.write(admin_actions.remove_provider, user, key)
+    return redirect(request, "/admin/providers")
 
 
 @post("/admin/test-provider", needs=MANAGE)
 async def test_provider(
-    request: Request, db: Db, vault: TheVault, gateway: TheGateway, user: Me, fields: Posted
+    request: Request, db: Db, vault: VaultDep, gateway: GatewayDep, user: CurrentUser, fields: PostedFields
 ) -> Html:
     """Tries the settings as they are typed, without saving them."""
-    provider = posted_provider(fields)
-    key = BUILTIN_KEY if fields.text("type") == BUILTIN_KEY else fields.text("key")
-    configured = await db.read(store.prepare, vault, user, key, provider)
+    provider = parse_provider(fields)
+    key = BUILTIN_KEY if fields.get_text("type") == BUILTIN_KEY else fields.get_text("key")
+    stored = await db.read(store.prepare, vault, user, key, provider)
     if isinstance(provider, AgentProvider):
-        stock = await db.read(Stock.for_chat, user.workspace, agent_id=provider.agent)
-        configured = plan.of_agent(stock, provider.agent, None, {}, "inputs").provider
+        resources = await db.read(WorkspaceResources.load_for_chat, user.workspace, agent_id=provider.agent)
+        stored = plan.resolve_agent(resources, provider.agent, None, {}, "inputs").provider
     try:
-        return await page(request, "admin/provider-test.html", model=await gateway.probe(configured), failure=None)
+        return await render_page(request, "admin/provider-test.html", model=await gateway.probe(stored), failure=None)
     except ProviderError as error:
-        return await page(request, "admin/provider-test.html", failure=error.detail)
+        return await render_page(request, "admin/provider-test.html", failure=error.detail)
 
 
-def posted_provider(fields: Fields) -> Provider:
-    kind = fields.text("type")
+def parse_provider(fields: FormFields) -> Provider:
+    kind = fields.get_text("type")
     own = {
         "builtin": ("model",),
         "azure": ("url", "visionUrl", "apiKey"),
@@ -94,14 +98,14 @@ def posted_provider(fields: Fields) -> Provider:
         "agent": ("agent",),
     }.get(kind, ("url", "model", "visionModel", "apiKey"))
     entered: dict[str, object] = {
-        name: text for name, text in fields.texts("title", "description", *own).items() if text
+        name: text for name, text in fields.get_texts("title", "description", *own).items() if text
     }
     for name in ("contextWindow", "maxTokens"):
-        if fields.text(name):
-            entered[name] = fields.whole(name) or fields.text(name)
-    if fields.flag("forgetKey") and "apiKey" not in entered:
+        if fields.get_text(name):
+            entered[name] = fields.get_int(name) or fields.get_text(name)
+    if fields.get_bool("forgetKey") and "apiKey" not in entered:
         entered["apiKey"] = None
-    provider: Provider = shapes.parse(entered | {"type": kind, "enabled": fields.flag("enabled")}, Provider)
+    provider: Provider = serialization.parse(entered | {"type": kind, "enabled": fields.get_bool("enabled")}, Provider)
     return provider
 
 

@@ -8,21 +8,21 @@ from typing import Any
 from litestar import Response, get, post
 from sqlalchemy import Connection
 
-from formside import shapes
+from formside import serialization
 from formside.accounts.permissions import Permission
 from formside.db import new_id
 from formside.documents import store as documents
 from formside.expressions import ExpressionError, Type
-from formside.forms import notation
+from formside.forms import locale_input
 from formside.i18n import N_, _
-from formside.problems import Fault, Invalid, NotFound
-from formside.search import collections, records, values
+from formside.problems import FieldError, Invalid, NotFound
+from formside.search import collections, field_values, records
 from formside.search.records import Record
-from formside.web.access import MEMBERSHIP
-from formside.web.api.reply import disposition
-from formside.web.fields import Fields
-from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, InPath, Me, Posted, Request, TheIndexer
+from formside.web.api.responses import content_disposition
+from formside.web.auth import MEMBERSHIP
+from formside.web.dependencies import CurrentUser, Db, IndexerDep, PathParam, PostedFields, Request
+from formside.web.form_fields import FormFields
+from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.CONTENT_MANAGE
 _RECORD = "/collections/{key:str}/records/{record_id:str}"
@@ -39,71 +39,80 @@ _KINDS = {
 
 
 @get(_RECORD, needs=MEMBERSHIP)
-async def record_page(request: Request, db: Db, user: Me, key: InPath, record_id: InPath) -> Html:
+async def record_page(request: Request, db: Db, user: CurrentUser, key: PathParam, record_id: PathParam) -> Html:
     def read(connection: Connection) -> dict[str, Any]:
         collection = collections.get(connection, user, key)
         record = records.get(connection, collection, record_id)
-        passages = records.passages_of(connection, collection, record_id)
+        passages = records.list_passages(connection, collection, record_id)
         return {"collection": collection, "record": record, "passages": passages}
 
-    return await page(request, "collections/record.html", **await db.read(read))
+    return await render_page(request, "collections/record.html", **await db.read(read))
 
 
 @get(f"{_RECORD}/file", needs=MEMBERSHIP)
-async def record_file(db: Db, user: Me, key: InPath, record_id: InPath) -> Response[bytes]:
+async def record_file(db: Db, user: CurrentUser, key: PathParam, record_id: PathParam) -> Response[bytes]:
     def read(connection: Connection) -> Response[bytes]:
         record = records.get(connection, collections.get(connection, user, key), record_id)
-        for document in documents.described(connection, [record.document or ""]).values():
-            headers = disposition("attachment", document.name)
-            return Response(documents.content(connection, document), media_type=document.type, headers=headers)
+        for document in documents.get_metadata(connection, [record.document or ""]).values():
+            headers = content_disposition("attachment", document.name)
+            return Response(documents.get_content(connection, document), media_type=document.type, headers=headers)
         raise NotFound(_("This record has no file."))
 
     return await db.read(read)
 
 
 @get(_EDITORS, needs=MANAGE)
-async def record_editor(request: Request, db: Db, user: Me, key: InPath, record_id: InPath = "") -> Html:
+async def record_editor(request: Request, db: Db, user: CurrentUser, key: PathParam, record_id: PathParam = "") -> Html:
     collection = await db.read(collections.get, user, key)
     if record_id:
         record = await db.read(records.get, collection, record_id)
         rows = [(name, *_as_row(value)) for name, value in record.fields.items()]
     else:
-        record, known = Record(), await db.read(values.fields, collection.id)
+        record, known = Record(), await db.read(field_values.list_field_types, collection.id)
         rows = [(name, type if type in _TYPES else "", "") for name, type in list(known.items())[:20]]
     kinds = {kind: _(label) for kind, label in _KINDS.items()}
-    return await page(
+    return await render_page(
         request, "collections/edit-record.html", collection=collection, record=record, rows=rows, kinds=kinds
     )
 
 
 @post(_EDITORS, needs=MANAGE)
 async def save_record(
-    request: Request, db: Db, indexer: TheIndexer, user: Me, fields: Posted, key: InPath, record_id: InPath = ""
+    request: Request,
+    db: Db,
+    indexer: IndexerDep,
+    user: CurrentUser,
+    fields: PostedFields,
+    key: PathParam,
+    record_id: PathParam = "",
 ) -> Html:
     collection = await db.read(collections.get, user, key)
     before = await db.read(records.get, collection, record_id) if record_id else Record()
-    entered = fields.texts("title", "text") | {"fields": _fields(fields, before.fields), "document": before.document}
-    if_match = fields.text("etag") if record_id else None
-    saved = await indexer.save(user, key, record_id or new_id(), shapes.parse(entered, Record), if_match)
-    return go_to(request, f"/collections/{key}/records/{saved.id}#saved")
+    entered = fields.get_texts("title", "text") | {
+        "fields": _fields(fields, before.fields),
+        "document": before.document,
+    }
+    if_match = fields.get_text("etag") if record_id else None
+    saved = await indexer.save(user, key, record_id or new_id(), serialization.parse(entered, Record), if_match)
+    return redirect(request, f"/collections/{key}/records/{saved.id}#saved")
 
 
 @post(f"{_RECORD}/delete", needs=MANAGE)
-async def delete_record(request: Request, db: Db, user: Me, key: InPath, record_id: InPath) -> Html:
+async def delete_record(request: Request, db: Db, user: CurrentUser, key: PathParam, record_id: PathParam) -> Html:
     await db.write(records.remove, user, key, record_id)
-    return go_to(request, f"/collections/{key}")
+    return redirect(request, f"/collections/{key}")
 
 
 def _as_row(given: Any) -> tuple[str, str]:
     """Its kind and its text."""
-    held = values.of(given)
+    held = field_values.to_field_values(given)
     if isinstance(given, list) or not held:
         return "list" if held else "", "\n".join(value.text for value in held)
-    text = notation.write(Decimal(given)) if held[0].type == "number" else held[0].text
+    text = locale_input.format_value(Decimal(given)) if held[0].type == "number" else held[0].text
     return held[0].type if held[0].type in _TYPES else "", text
 
 
-def _fields(fields: Fields, before: Mapping[str, Any]) -> dict[str, Any]:
+def _fields(fields: FormFields, before: Mapping[str, Any]) -> dict[str, Any]:
     """A value that was not touched stays exactly as it was."""
     found: dict[str, Any] = {}
     for row in zip(*(fields.get(f"fields.{part}", []) for part in ("name", "kind", "value")), strict=False):
@@ -111,7 +120,7 @@ def _fields(fields: Fields, before: Mapping[str, Any]) -> dict[str, Any]:
         if not text:
             continue
         if not name or name in found:
-            raise Invalid(Fault("fields.name", _("Give each row a name of its own.")))
+            raise Invalid(FieldError("fields.name", _("Give each row a name of its own.")))
         found[name] = (
             before[name] if name in before and _as_row(before[name]) == (kind, text) else _read(name, kind, text)
         )
@@ -122,9 +131,9 @@ def _read(name: str, kind: str, text: str) -> object:
     if kind not in _TYPES:
         return [line.strip() for line in text.splitlines() if line.strip()] if kind == "list" else text
     try:
-        value = notation.read(text, _TYPES[kind])
+        value = locale_input.parse(text, _TYPES[kind])
     except ExpressionError as error:
-        raise Invalid(Fault("fields.value", f"{name}: {error}")) from None
+        raise Invalid(FieldError("fields.value", f"{name}: {error}")) from None
     return value.isoformat() if isinstance(value, date) else value
 
 

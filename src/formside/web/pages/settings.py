@@ -5,68 +5,78 @@ from litestar import get, post
 from msgspec import structs
 from sqlalchemy import Connection
 
-from formside import shapes
-from formside.accounts import changes, workspaces
+from formside import serialization
+from formside.accounts import people_admin, workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.workspaces import Workspace, send_modes
-from formside.i18n import _, language
-from formside.problems import Fault, Invalid
+from formside.i18n import _, current_language
+from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
 from formside.providers.builtin import CATALOGUE
-from formside.providers.kinds import BUILTIN_KEY
-from formside.web.access import MEMBERSHIP
-from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, Me, Posted, Request, TheLibrary, TheModels, TheVault
+from formside.providers.types import BUILTIN_KEY
+from formside.web.auth import MEMBERSHIP
+from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, ModelsDep, PostedFields, Request, VaultDep
+from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.AI_MANAGE
 
 
 @get("/admin/settings", needs=MANAGE)
-async def settings_page(request: Request, db: Db, library: TheLibrary, models: TheModels, user: Me) -> Html:
+async def settings_page(
+    request: Request, db: Db, document_service: DocumentServiceDep, models: ModelsDep, user: CurrentUser
+) -> Html:
     workspace, model = (
         await db.read(workspaces.get, user.workspace),
-        await db.read(providers.builtin_model, user.workspace),
+        await db.read(providers.get_builtin_model, user.workspace),
     )
-    languages = sorted({*workspace.ocr_languages, *(await library.languages() or ())} - {"osd"})
+    languages = sorted({*workspace.ocr_languages, *(await document_service.list_ocr_languages() or ())} - {"osd"})
     context = {"workspace": workspace, "model": model, "catalogue": CATALOGUE, "progress": models.progress(model)}
     context |= {"languages": {code: _language_name(code) for code in languages}, "send_modes": send_modes()}
-    return await page(request, "admin/settings.html", lack=await library.lacking(workspace.ocr_languages), **context)
+    return await render_page(
+        request,
+        "admin/settings.html",
+        lack=await document_service.describe_missing_ocr(workspace.ocr_languages),
+        **context,
+    )
 
 
 @post("/admin/settings", needs=MANAGE)
-async def change_settings(request: Request, db: Db, vault: TheVault, user: Me, fields: Posted) -> Html:
-    entered = {"title": fields.text("title"), "responsibleAiUrl": fields.text("responsibleAiUrl") or None}
-    sending = {"sendMode": fields.text("sendMode") or "off", "mayChooseSendMode": fields.flag("mayChooseSendMode")}
-    workspace = shapes.parse(entered | sending | {"ocrLanguages": fields.ticked("ocrLanguages")}, Workspace)
+async def change_settings(request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields) -> Html:
+    entered = {"title": fields.get_text("title"), "responsibleAiUrl": fields.get_text("responsibleAiUrl") or None}
+    sending = {
+        "sendMode": fields.get_text("sendMode") or "off",
+        "mayChooseSendMode": fields.get_bool("mayChooseSendMode"),
+    }
+    workspace = serialization.parse(entered | sending | {"ocrLanguages": fields.get_list("ocrLanguages")}, Workspace)
     if not workspace.ocr_languages:
-        raise Invalid(Fault("ocrLanguages", _("Choose at least one language.")))
+        raise Invalid(FieldError("ocrLanguages", _("Choose at least one language.")))
 
     def change(connection: Connection) -> None:
-        changes.change_workspace(connection, user, workspace)
+        people_admin.change_workspace(connection, user, workspace)
         builtin = providers.get(connection, user.workspace, BUILTIN_KEY).provider
-        model = fields.text("catalogued") or fields.text("model")
+        model = fields.get_text("catalogued") or fields.get_text("model")
         providers.save(connection, vault, user, BUILTIN_KEY, structs.replace(builtin, model=model))
 
     await db.write(change)
-    return go_to(request, "/admin/settings#saved")
+    return redirect(request, "/admin/settings#saved")
 
 
 @post("/admin/model", needs=MANAGE)
-async def start_model(request: Request, db: Db, models: TheModels, user: Me) -> Html:
-    model = await db.read(providers.builtin_model, user.workspace)
+async def start_model(request: Request, db: Db, models: ModelsDep, user: CurrentUser) -> Html:
+    model = await db.read(providers.get_builtin_model, user.workspace)
     models.start(model)
-    return await page(request, "model-progress.html", progress=models.progress(model))
+    return await render_page(request, "model-progress.html", progress=models.progress(model))
 
 
 @get("/model-progress", needs=MEMBERSHIP)
-async def model_progress(request: Request, db: Db, models: TheModels, user: Me) -> Html:
-    progress = models.progress(await db.read(providers.builtin_model, user.workspace))
-    return await page(request, "model-progress.html", progress=progress)
+async def model_progress(request: Request, db: Db, models: ModelsDep, user: CurrentUser) -> Html:
+    progress = models.progress(await db.read(providers.get_builtin_model, user.workspace))
+    return await render_page(request, "model-progress.html", progress=progress)
 
 
 def _language_name(code: str) -> str:
     try:
-        return Locale.parse(code).get_language_name(language()) or code
+        return Locale.parse(code).get_language_name(current_language()) or code
     except (ValueError, UnknownLocaleError):  # Tesseract also has scripts and variants
         return code
 

@@ -8,32 +8,33 @@ from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
 from formside.expressions import from_json
-from formside.forms import notation, store, submissions, versions
+from formside.forms import locale_input, store, versions
 from formside.forms.controls import AnyControl, Container, Input, Repeat, Upload
-from formside.forms.definition import Definition, label_of
-from formside.forms.submissions import Submission
-from formside.web.rendering import Html, page
-from formside.web.routing import Db, InPath, Me, Posted, Request
+from formside.forms.design.definition import Definition, label_of
+from formside.submissions import store as submissions
+from formside.submissions.store import Submission
+from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
+from formside.web.rendering import Html, render_page
 
 READ = Permission.SUBMISSIONS_READ
 TABLE_COLUMNS = 4
 
 
-class Answer(NamedTuple):
+class SubmittedValue(NamedTuple):
     name: str
     label: str
     text: str = ""
     document: str | None = None
-    rows: Sequence[Sequence["Answer"]] | None = None  # of a repeat
+    rows: Sequence[Sequence["SubmittedValue"]] | None = None  # of a repeat
 
 
 @get("/submissions/{key:str}", needs=READ)
-async def submissions_page(request: Request, db: Db, user: Me, fields: Posted, key: InPath) -> Html:
+async def submissions_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
     def load(connection: Connection) -> dict[str, Any]:
         form = store.get(connection, user.workspace, key)
-        found = submissions.page(connection, form, fields.text("cursor"), fields.text("q"))
+        found = submissions.list_page(connection, form, fields.get_text("cursor"), fields.get_text("q"))
         numbers = {form.version, *(each.version for each in found.items)}
-        controls = {number: versions.definition(connection, form, number).controls for number in numbers if number}
+        controls = {number: versions.get_definition(connection, form, number).controls for number in numbers if number}
 
         def texts(submission: Submission) -> dict[str, str]:
             return {
@@ -44,17 +45,23 @@ async def submissions_page(request: Request, db: Db, user: Me, fields: Posted, k
         columns = [each for each in latest if each.rows is None and each.document is None][:TABLE_COLUMNS]
         return {"form": form, "found": found, "columns": columns, "texts": texts}
 
-    return await page(
-        request, "submissions/list.html", q=fields.text("q"), cursor=fields.text("cursor"), **await db.read(load)
+    return await render_page(
+        request,
+        "submissions/list.html",
+        q=fields.get_text("q"),
+        cursor=fields.get_text("cursor"),
+        **await db.read(load),
     )
 
 
 @get("/submissions/{key:str}/{submission_id:str}", needs=READ)
-async def submission_page(request: Request, db: Db, user: Me, key: InPath, submission_id: InPath) -> Html:
+async def submission_page(
+    request: Request, db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam
+) -> Html:
     def load(connection: Connection) -> dict[str, Any]:
         form = store.get(connection, user.workspace, key)
         submission = submissions.get(connection, form, submission_id)
-        definition = versions.definition(connection, form, submission.version)
+        definition = versions.get_definition(connection, form, submission.version)
         answers = list(_answers(definition.controls, submission.values["controls"]))
         return {
             "form": form,
@@ -64,10 +71,10 @@ async def submission_page(request: Request, db: Db, user: Me, key: InPath, submi
             "credits": {
                 name: [each for each in submission.copilot if each.control == name] for name in definition.placed
             },
-            "files": submissions.files_of(connection, form, submission),
+            "files": submissions.list_files(connection, form, submission),
         }
 
-    return await page(request, "submissions/detail.html", **await db.read(load))
+    return await render_page(request, "submissions/detail.html", **await db.read(load))
 
 
 def _set_variables(definition: Definition, submission: Submission) -> Iterator[tuple[str, str]]:
@@ -75,20 +82,20 @@ def _set_variables(definition: Definition, submission: Submission) -> Iterator[t
     for each in definition.variables:
         value = from_json(submission.values["variables"].get(each.name), each.type)
         if value != from_json(each.default, each.type):
-            yield each.name, notation.write(value)
+            yield each.name, locale_input.format_value(value)
 
 
-def _answers(controls: Sequence[AnyControl], values: Mapping[str, Any]) -> Iterator[Answer]:
+def _answers(controls: Sequence[AnyControl], values: Mapping[str, Any]) -> Iterator[SubmittedValue]:
     for control in controls:
         name, label, stored = control.name, label_of(control), values.get(control.name)
         if isinstance(control, Repeat):
-            yield Answer(name, label, rows=[list(_answers(control.controls, row)) for row in stored or ()])
+            yield SubmittedValue(name, label, rows=[list(_answers(control.controls, row)) for row in stored or ()])
         elif isinstance(control, Container):
             yield from _answers(control.controls, values)
         elif isinstance(control, Upload):
-            yield Answer(name, label, document=stored or "")
+            yield SubmittedValue(name, label, document=stored or "")
         elif isinstance(control, Input):
-            yield Answer(name, label, control.display(from_json(stored, control.value_type)))
+            yield SubmittedValue(name, label, control.display(from_json(stored, control.value_type)))
 
 
 ROUTES = [submissions_page, submission_page]

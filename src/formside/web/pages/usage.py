@@ -6,14 +6,14 @@ from datetime import date
 from babel.dates import format_skeleton
 from litestar import get, post
 
-from formside import i18n, shapes
+from formside import i18n, serialization
 from formside.accounts.permissions import Permission
 from formside.agents import store as agents
-from formside.chat import budgets, spending
-from formside.chat.budgets import WHOLE_WORKSPACE, Tokens
 from formside.forms import store as forms
-from formside.web.rendering import Html, go_to, page
-from formside.web.routing import Db, Me, Posted, Request
+from formside.usage import budgets, token_usage
+from formside.usage.budgets import WHOLE_WORKSPACE, Tokens
+from formside.web.dependencies import CurrentUser, Db, PostedFields, Request
+from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.AI_MANAGE
 PERIODS = (7, 30, 90)  # in days
@@ -22,33 +22,36 @@ _BUDGET = "tokens."  # with a form's key after it, a field's name
 
 
 @get("/admin/usage", needs=MANAGE)
-async def usage_page(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    period = next((days for days in PERIODS if days == fields.whole("days")), 30)
-    report = await db.read(spending.report, user.workspace, period)
+async def usage_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    period = next((days for days in PERIODS if days == fields.get_int("days")), 30)
+    report = await db.read(token_usage.build_report, user.workspace, period)
     context = {
         "days": [_short(day) for day in report.days],
-        "forms": {form.key: form.title for form in await db.read(forms.every, user.workspace)},
-        "agents": {key: agent.title for key, agent in (await db.read(agents.every, user.workspace)).items()},
-        "limits": await db.read(budgets.every, user.workspace),
+        "forms": {form.key: form.title for form in await db.read(forms.list_all, user.workspace)},
+        "agents": {key: agent.title for key, agent in (await db.read(agents.list_all, user.workspace)).items()},
+        "limits": await db.read(budgets.list_all, user.workspace),
     }
-    return await page(request, "admin/usage.html", report=report, periods=PERIODS, **context)
+    return await render_page(request, "admin/usage.html", report=report, periods=PERIODS, **context)
 
 
 @get("/admin/usage/budgets", needs=MANAGE)
-async def budgets_page(request: Request, db: Db, user: Me) -> Html:
-    today, limits = await db.read(spending.report, user.workspace, 1), await db.read(budgets.every, user.workspace)
+async def budgets_page(request: Request, db: Db, user: CurrentUser) -> Html:
+    today, limits = (
+        await db.read(token_usage.build_report, user.workspace, 1),
+        await db.read(budgets.list_all, user.workspace),
+    )
     used = {key: series.tokens for key, series in today.forms.items()} | {WHOLE_WORKSPACE: today.whole.tokens}
-    every_form = sorted(await db.read(forms.every, user.workspace), key=lambda form: form.title.casefold())
-    return await page(request, "admin/budgets.html", forms=every_form, limits=limits, used=used)
+    every_form = sorted(await db.read(forms.list_all, user.workspace), key=lambda form: form.title.casefold())
+    return await render_page(request, "admin/budgets.html", forms=every_form, limits=limits, used=used)
 
 
 @post("/admin/usage/budgets", needs=MANAGE)
-async def change_budgets(request: Request, db: Db, user: Me, fields: Posted) -> Html:
-    keys = [WHOLE_WORKSPACE, *(form.key for form in await db.read(forms.every, user.workspace))]
-    entered = {name: _number(fields.text(name)) for key in keys if (name := _BUDGET + key) in fields}
-    wanted = shapes.parse(entered, dict[str, Tokens | None])
+async def change_budgets(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    keys = [WHOLE_WORKSPACE, *(form.key for form in await db.read(forms.list_all, user.workspace))]
+    entered = {name: _number(fields.get_text(name)) for key in keys if (name := _BUDGET + key) in fields}
+    wanted = serialization.parse(entered, dict[str, Tokens | None])
     await db.write(budgets.change, user, {name.removeprefix(_BUDGET): tokens for name, tokens in wanted.items()})
-    return go_to(request, "/admin/usage/budgets#saved")
+    return redirect(request, "/admin/usage/budgets#saved")
 
 
 def _number(typed: str) -> int | str | None:

@@ -4,54 +4,55 @@ import asyncio
 import mimetypes
 from typing import NamedTuple
 
-from formside.tools.interface import File, Result, ToolFailure
+from formside import storable
+from formside.tools.interface import ToolFailure, ToolFile, ToolResult
 from formside.tools.native.sandbox import bubblewrap, monty
-from formside.tools.native.sandbox.terms import Engine, Limits
+from formside.tools.native.sandbox.interface import SandboxEngine, SandboxLimits
 
-AT_ONCE = 2
+MAX_CONCURRENT = 2
 
 
-class Choice(NamedTuple):
-    engine: Engine
+class EngineChoice(NamedTuple):
+    engine: SandboxEngine
     why: str = ""  # the better one was passed over
 
 
 class Sandbox:
-    def __init__(self, limits: Limits = Limits(), engine: Engine | None = None) -> None:  # noqa: B008  (immutable)
+    def __init__(self, limits: SandboxLimits = SandboxLimits(), engine: SandboxEngine | None = None) -> None:  # noqa: B008  (immutable)
         self._limits = limits
-        self._choice = Choice(engine) if engine else None
-        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._choice = EngineChoice(engine) if engine else None
+        self._turns = asyncio.Semaphore(MAX_CONCURRENT)
 
-    async def choice(self) -> Choice:
+    async def choose_engine(self) -> EngineChoice:
         if not self._choice:
             lack = await bubblewrap.probe()
-            self._choice = Choice(monty.ENGINE, lack) if lack else Choice(bubblewrap.ENGINE)
+            self._choice = EngineChoice(monty.ENGINE, lack) if lack else EngineChoice(bubblewrap.ENGINE)
         return self._choice
 
-    async def run(self, code: str) -> Result:
+    async def run(self, code: str) -> ToolResult:
         """Code that fails gives a result too, so that the model can read the traceback."""
         limits = self._limits
         async with self._turns:
-            engine = (await self.choice()).engine
+            engine = (await self.choose_engine()).engine
             try:
                 async with asyncio.timeout(limits.seconds):
                     outcome = await engine.run(code, limits)
             except TimeoutError:
                 raise ToolFailure(f"The code ran for over {limits.seconds:g} seconds, and was stopped.") from None
         files = [_file(name, content) for name, content in list(outcome.files.items())[: limits.files]]
-        said = [_shortened(outcome.output.replace("\0", "\ufffd").rstrip(), limits.output)]
+        said = [_shortened(storable.clean_text(outcome.output).rstrip(), limits.output)]
         if files:
             said.append(f"The user can download: {', '.join(file.name for file in files)}")
         if len(outcome.files) > limits.files:
             said.append(f"Only the first {limits.files} files were kept.")
         if outcome.has_failed:
             said.append(f"This sandbox runs {engine.abilities}.")
-        return Result("\n\n".join(filter(None, said)) or "It printed nothing.", outcome.has_failed, tuple(files))
+        return ToolResult("\n\n".join(filter(None, said)) or "It printed nothing.", outcome.has_failed, tuple(files))
 
 
-def _file(path: str, content: bytes) -> File:
+def _file(path: str, content: bytes) -> ToolFile:
     name = "".join(filter(str.isprintable, path.replace("/", "-").replace("\\", "-")))[-100:]
-    return File(name, mimetypes.guess_type(name)[0] or "application/octet-stream", content)
+    return ToolFile(name, mimetypes.guess_type(name)[0] or "application/octet-stream", content)
 
 
 def _shortened(output: str, limit: int) -> str:

@@ -21,8 +21,8 @@ from typing import IO
 
 import msgspec
 
-from formside import shapes
-from formside.tools.native.sandbox.terms import Engine, Limits, Outcome
+from formside import storable
+from formside.tools.native.sandbox.interface import SandboxEngine, SandboxLimits, SandboxResult
 
 _PACKAGES = ("numpy", "PIL", "tzdata")
 
@@ -57,11 +57,11 @@ async def probe() -> str:
         return "bubblewrap is not installed"
     if platform.machine() not in _MACHINES:
         return f"bubblewrap is not used on {platform.machine()}"
-    outcome = await run("import decimal, zlib; print(6 * 7)", Limits())
+    outcome = await run("import decimal, zlib; print(6 * 7)", SandboxLimits())
     return "" if outcome.output == "42\n" else f"bubblewrap does not start: {outcome.output.strip()[-300:]}"
 
 
-async def run(code: str, limits: Limits) -> Outcome:
+async def run(code: str, limits: SandboxLimits) -> SandboxResult:
     # Files and not pipes, so that the limit on a file's size also bounds what comes out.
     with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as hatch, TemporaryFile() as rules:
         for file, content in ((given, code.encode()), (rules, _filter())):
@@ -71,7 +71,7 @@ async def run(code: str, limits: Limits) -> Outcome:
         process = await asyncio.create_subprocess_exec(
             shutil.which("bwrap") or "bwrap",
             *await asyncio.to_thread(list, _options(limits, rules)),
-            *(str(_python()), "-I", "-S", "-u", "-X", "utf8", "/inside.py", *map(str, numbers)),
+            *(str(_python()), "-I", "-S", "-u", "-X", "utf8", "/entrypoint.py", *map(str, numbers)),
             stdin=given,
             stdout=output,
             stderr=output,
@@ -87,24 +87,24 @@ async def run(code: str, limits: Limits) -> Outcome:
         return await asyncio.to_thread(_outcome, status, output, hatch, limits)
 
 
-def _outcome(status: int, output: IO[bytes], hatch: IO[bytes], limits: Limits) -> Outcome:
+def _outcome(status: int, output: IO[bytes], hatch: IO[bytes], limits: SandboxLimits) -> SandboxResult:
     output.seek(0)
     hatch.seek(0)
     text = output.read(2 * limits.written).decode(errors="replace")
     if status > 128:
         text += f"\nThe process was ended by signal {status - 128}."
     try:
-        files = msgspec.json.decode(shapes.storable(hatch.read(2 * limits.written)), type=dict[str, bytes])
+        files = msgspec.json.decode(storable.clean_json(hatch.read(2 * limits.written)), type=dict[str, bytes])
     except (msgspec.DecodeError, UnicodeError):
         files = {}
-    return Outcome(text, status != 0, files)
+    return SandboxResult(text, status != 0, files)
 
 
 def _python() -> Path:
     return Path(sys.executable).resolve()  # out of a virtual environment, whose packages stay outside
 
 
-def _options(limits: Limits, rules: IO[bytes]) -> Iterator[str]:
+def _options(limits: SandboxLimits, rules: IO[bytes]) -> Iterator[str]:
     yield from ("--unshare-all", "--unshare-user", "--uid", "65534", "--gid", "65534", "--hostname", "sandbox")
     yield from ("--cap-drop", "ALL", "--die-with-parent", "--new-session", "--seccomp", str(rules.fileno()))
     standard = Path(sysconfig.get_path("stdlib")).resolve()
@@ -116,7 +116,7 @@ def _options(limits: Limits, rules: IO[bytes]) -> Iterator[str]:
         yield from ("--tmpfs", str(others), "--remount-ro", str(others))
     for path in _packages():
         yield from ("--ro-bind", str(path), f"/packages/{path.name}")
-    yield from ("--ro-bind", str(Path(__file__).with_name("inside.py")), "/inside.py", "--dev", "/dev")
+    yield from ("--ro-bind", str(Path(__file__).with_name("entrypoint.py")), "/entrypoint.py", "--dev", "/dev")
     for folder in ("/tmp", "/work"):
         yield from ("--size", str(limits.written), "--tmpfs", folder)
     yield from ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work")
@@ -144,7 +144,7 @@ def _filter() -> bytes:
     return b"".join(struct.pack("HBBI", *instruction) for instruction in [*program, allow])
 
 
-ENGINE = Engine(
+ENGINE = SandboxEngine(
     "bubblewrap",
     f"Python {platform.python_version()} with its standard library, numpy and Pillow, in one process and one thread",
     run,

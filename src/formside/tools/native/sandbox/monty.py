@@ -5,10 +5,10 @@ import io
 import tempfile
 from pathlib import Path
 
-from formside.tools.native.sandbox.terms import Engine, Limits, Outcome
+from formside.tools.native.sandbox.interface import SandboxEngine, SandboxLimits, SandboxResult
 
 
-async def run(code: str, limits: Limits) -> Outcome:
+async def run(code: str, limits: SandboxLimits) -> SandboxResult:
     from pydantic_monty import AsyncMonty, MontyError, MontyRuntimeError, MontySyntaxError, MountDir
 
     printed, flood, has_failed = io.StringIO(), asyncio.timeout(None), True
@@ -38,7 +38,7 @@ async def run(code: str, limits: Limits) -> Outcome:
         except MontyError as error:
             last = error.display() if isinstance(error, MontyRuntimeError | MontySyntaxError) else str(error)
         files = await asyncio.to_thread(_files, Path(folder))
-    return Outcome(printed.getvalue() + last, has_failed, files)
+    return SandboxResult(printed.getvalue() + last, has_failed, files)
 
 
 def _files(folder: Path) -> dict[str, bytes]:
@@ -46,4 +46,6 @@ def _files(folder: Path) -> dict[str, bytes]:
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
-ENGINE = Engine("Monty", "a part of Python, with a few modules such as math, re, json, datetime and pathlib", run)
+ENGINE = SandboxEngine(
+    "Monty", "a part of Python, with a few modules such as math, re, json, datetime and pathlib", run
+)

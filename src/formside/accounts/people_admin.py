@@ -1,0 +1,88 @@
+"""What staff do to a workspace's settings, people, groups and tokens, each with its entry in the audit log."""
+
+from sqlalchemy import Connection
+
+from formside.accounts import groups, tokens, users, workspaces
+from formside.accounts.groups import Group
+from formside.accounts.permissions import MEMBER
+from formside.accounts.users import Profile, User
+from formside.accounts.workspaces import Workspace
+from formside.audit import admin_log
+
+
+def change_workspace(connection: Connection, actor: User, workspace: Workspace) -> None:
+    before = workspaces.get(connection, actor.workspace)
+    workspaces.change(connection, actor.workspace, workspace)
+    admin_log.record_change(connection, actor, "workspace", actor.workspace, before, workspace)
+
+
+def add_person(connection: Connection, actor: User, profile: Profile) -> User:
+    person = users.add(connection, actor.workspace, profile)
+    record_person_change(connection, actor, "added", person)
+    return person
+
+
+def change_person(connection: Connection, actor: User, user_id: str, profile: Profile) -> None:
+    before = users.get(connection, actor.workspace, user_id)
+    if (after := users.change(connection, actor.workspace, user_id, profile)) != before:
+        record_person_change(connection, actor, "changed", after, before)
+
+
+def record_person_change(
+    connection: Connection, actor: admin_log.Actor, deed: str, person: User, before: User | None = None
+) -> None:
+    """The log names staff, as it does when they act, and nobody else."""
+    states = [each for each in (before, person) if each]
+    described = " → ".join(dict.fromkeys(map(_standing, states)))
+    admin_log.record_admin_action(
+        connection,
+        actor,
+        f"person.{deed}",
+        admin_log.describe_actor(person) if any(map(_is_staff, states)) else None,
+        described,
+    )
+
+
+def issue_token(connection: Connection, actor: User, person: User, label: str) -> str:
+    secret = tokens.issue(connection, "api", person.id, label)
+    _record_token_change(connection, actor, "issued", person)
+    return secret
+
+
+def revoke_token(connection: Connection, actor: User, person: User, token_id: str) -> None:
+    tokens.revoke(connection, person.id, token_id)
+    _record_token_change(connection, actor, "revoked", person)
+
+
+def save_group(connection: Connection, actor: User, group: Group, *, is_new: bool) -> None:
+    before = groups.list_all(connection, actor.workspace).get(group.key)
+    (groups.add if is_new else groups.save)(connection, actor.workspace, group)
+    had, has = set(before.permissions if before else ()), set(group.permissions)
+    changes = [*(f"+{each}" for each in sorted(has - had)), *(f"−{each}" for each in sorted(had - has))]
+    if before and before.title != group.title:
+        changes.append("title")
+    if changes or not before:
+        admin_log.record_admin_action(
+            connection, actor, "group.changed" if before else "group.added", group.key, ", ".join(changes)
+        )
+
+
+def remove_group(connection: Connection, actor: User, key: str) -> None:
+    if before := groups.list_all(connection, actor.workspace).get(key):
+        groups.remove(connection, actor.workspace, key)
+        admin_log.record_change(connection, actor, "group", key, before, None)
+
+
+def _record_token_change(connection: Connection, actor: User, deed: str, person: User) -> None:
+    if _is_staff(actor):  # a member's own tokens are their own affair, and an entry would name them
+        admin_log.record_admin_action(
+            connection, actor, f"token.{deed}", admin_log.describe_actor(person) if _is_staff(person) else None
+        )
+
+
+def _is_staff(person: User) -> bool:
+    return bool(person.permissions - MEMBER)
+
+
+def _standing(person: User) -> str:
+    return f"groups: {', '.join(sorted(person.groups)) or '–'}" + ("" if person.enabled else "; disabled")

@@ -1,0 +1,95 @@
+"""The proposals of one answer, whether they come from the tool or from Fill from document."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from formside.audit.log import ChatRecord
+from formside.chat.events import Proposals
+from formside.chat.proposals import validation
+from formside.chat.proposals.evidence import EvidenceSource
+from formside.chat.proposals.prompt import FormPrompt
+from formside.chat.proposals.proposal import Proposal, build_audit_record
+from formside.chat.proposals.validation import RawProposal, ValidatedProposals
+from formside.chat.request.assemble import PreparedRequest
+from formside.chat.run.journal import RunJournal
+from formside.chat.run.services import RunServices
+from formside.documents import store as documents
+from formside.i18n import _
+from formside.problems import Problem
+from formside.tools.interface import ToolResult
+
+_DOUBTS = {
+    "noQuote": "its quote is not in the source",
+    "notInQuote": "it does not follow from its quote",
+    "ambiguous": "the date can be read in two ways",
+}
+
+
+class Proposer:
+    def __init__(self, services: RunServices, journal: RunJournal) -> None:
+        self._services = services
+        self._journal = journal
+        self.made: list[Proposal] = []
+
+    async def call(self, prepared: PreparedRequest, arguments: str) -> ToolResult:
+        """Gives what the model is told."""
+        if (offers := validation.parse_tool_call(arguments)) is None:
+            return ToolResult(
+                'Error: The arguments must be {"values": [{"control", "value", "quote"}]}.', is_error=True
+            )
+        reviewed = await self._propose(prepared, offers)
+        told = [
+            f"{each.control}: " + (f"unverified, since {_DOUBTS[each.doubt]}" if each.doubt else "verified")
+            for each in reviewed.proposals
+        ]
+        told += (f"{each.path}: refused. {each.message}" for each in reviewed.refusals)
+        if reviewed.proposals:
+            told.append("The user now sees these, and decides. The form has not changed yet.")
+        return ToolResult("\n".join(told) or "No value was proposed.")
+
+    async def fill(self, prepared: PreparedRequest, answer: str, tell: Callable[[str, str], None]) -> None:
+        """No model reads a reply here, so it is the user who is told what was left out."""
+        brief = _brief(prepared)
+        if (offers := validation.parse_answer(answer)) is None:
+            raise Problem(_("The model’s answer could not be read as values. Try again."), code="fill_unreadable")
+        reviewed = await self._propose(prepared, offers)
+        for refusal in reviewed.refusals:
+            if control := brief.fillable.get(refusal.path):
+                left_out = {"label": brief.label(control), "cause": refusal.message}
+                tell("proposal_refused", _("A value for %(label)s was left out. %(cause)s", **left_out))
+        if not reviewed.proposals:
+            tell("nothing_proposed", _("Nothing for this form was found in the document."))
+
+    async def _propose(self, prepared: PreparedRequest, offers: Sequence[RawProposal]) -> ValidatedProposals:
+        reviewed = await asyncio.to_thread(
+            validation.validate_proposals, _brief(prepared), offers, await self._sources(prepared)
+        )
+        if new := tuple(each for each in reviewed.proposals if each not in self.made):  # models repeat themselves
+            self.made += new
+            self._journal.add(Proposals(self._journal.message, new))
+            self._journal.audit(build_audit_record("proposed", new, among=self.made))
+        if reviewed.refusals:
+            self._journal.audit(ChatRecord("proposal", "\n".join(map(str, reviewed.refusals)), outcome="refused"))
+        return reviewed
+
+    async def _sources(self, prepared: PreparedRequest) -> Sequence[EvidenceSource]:
+        """A document that went as an image is read now, since the model's own reading is no evidence."""
+        context, turns = prepared.context, prepared.turns[::-1]
+        pictures = (*prepared.pictures, *(picture for turn in turns for picture in turn.pictures))
+        sources: list[EvidenceSource] = []
+        for document in dict.fromkeys([*context.to_read, *(picture.document for picture in pictures)]):
+            with suppress(Problem):  # what cannot be read verifies nothing
+                await self._services.document_service.read_text(document, on_wait=lambda: None)
+                pages = await self._services.db.read(documents.get_pages, document)
+                sources += (
+                    EvidenceSource("document", page.text, document.id, number, page.words)
+                    for number, page in enumerate(pages, 1)
+                )
+        said = [] if prepared.plan.fills else [prepared.prompt, *(turn.prompt for turn in turns)]
+        return [*sources, *(EvidenceSource("message", text) for text in said), EvidenceSource("case", context.case)]
+
+
+def _brief(prepared: PreparedRequest) -> FormPrompt:
+    assert prepared.plan.brief
+    return prepared.plan.brief

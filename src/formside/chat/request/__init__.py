@@ -1,0 +1,1 @@
+"""Builds the request for a provider. The inspector of the designer shares these steps."""

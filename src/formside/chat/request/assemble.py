@@ -1,0 +1,264 @@
+"""Fits a plan, the material, the history and a prompt into the model's context window. No I/O.
+
+The document comes before the history. If even that does not fit, its best passages share the room with recent turns.
+"""
+
+import math
+from collections.abc import Iterable
+from itertools import groupby
+
+from msgspec import Struct, structs
+
+from formside import serialization
+from formside.chat.request.plan import PartKind, Plan
+from formside.chat.request.prompt_context import PromptContext, with_preface, wrap_in_tag
+from formside.chat.turns import ToolStep, Turn
+from formside.i18n import N_, _, format_number
+from formside.problems import FieldError, Invalid
+from formside.providers.messages import ModelMessage, ModelRequest, Picture
+from formside.providers.protocols import openai_chat
+from formside.providers.types import model_for, model_name
+from formside.search import passages
+from formside.tools.interface import Tool
+
+BYTES_PER_TOKEN = 4
+TOKENS_PER_MESSAGE = 4
+TOKENS_PER_PICTURE = 800
+TOKENS_FOR_MARKS = 40  # around the material
+ROOM_FOR_ANSWER = 1024  # or a quarter of a small window
+
+PART_NAMES: dict[PartKind, str] = {
+    "agent": N_("The agent’s prompt"),
+    "instructions": N_("Instructions"),
+    "responseProfile": N_("Response profile"),
+    "responseFormat": N_("Response format"),
+    "tools": N_("Tools"),
+    "history": N_("Earlier turns"),
+    "form": N_("Form values"),
+    "case": N_("Case data"),
+    "search": N_("Request to cite"),
+    "passages": N_("Passages"),
+    "source": N_("Document text"),
+    "images": N_("Images"),
+    "prompt": N_("Prompt"),
+    "steps": N_("Tool results"),
+}
+
+
+class RequestPart(Struct, frozen=True):
+    kind: PartKind
+    text: str
+    tokens: int
+
+
+class Excerpt(Struct, frozen=True):
+    """As much of a document as is sent."""
+
+    text: str = ""
+    only_pages: tuple[int, ...] = ()  # where it is not the whole
+
+
+class PreparedRequest(Struct, frozen=True):
+    plan: Plan
+    context: PromptContext
+    prompt: str
+    steps: tuple[ToolStep, ...] = ()  # of this answer, so far
+    excerpt: Excerpt = Excerpt()
+    turns: tuple[Turn, ...] = ()  # oldest first
+    dropped_turns: bool = False
+
+    @property
+    def pictures(self) -> tuple[Picture, ...]:
+        """Those of the latest message."""
+        return self.context.shown + self.context.attached
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        offered = tuple(offer.for_model for offer in self.context.tool_access.offers.values())
+        return (*offered, own) if (own := self.plan.form_tool) else offered
+
+    @property
+    def model(self) -> str | None:
+        has_pictures = bool(self.pictures) or any(turn.pictures for turn in self.turns)
+        return self.plan.model or model_for(self.plan.provider.provider, has_pictures=has_pictures)
+
+    @property
+    def model_name(self) -> str | None:
+        return self.model and model_name(self.plan.provider.provider, self.model)
+
+    @property
+    def request(self) -> ModelRequest:
+        plan, tools = self.plan, self.tools
+        messages = [ModelMessage("system", "\n\n".join(plan.system.values()))]
+        for turn in self.turns:
+            messages += turn.messages(with_steps=bool(tools))
+        messages.append(ModelMessage("user", self.prompt, self.pictures))
+        messages += (message for step in self.steps for message in step.messages())
+        texts = {"case": self.context.case, "passages": self.context.passages, "document": self.excerpt.text}
+        texts["form-values"] = plan.form_values
+        context = with_preface([wrap_in_tag(tag, text) for tag, text in texts.items() if text])
+        limit = plan.provider.provider.max_tokens
+        schema = plan.brief.whole_schema if plan.brief and plan.fills else None
+        return ModelRequest(
+            tuple(messages), self.model, plan.seed, limit, context, self.context.document, tools, schema
+        )
+
+    @property
+    def parts(self) -> list[RequestPart]:
+        parts = [RequestPart(kind, text, estimate_tokens(text)) for kind, text in self.plan.system.items()]
+        if tools := self.tools:
+            parts.append(
+                RequestPart("tools", ", ".join(tool.name for tool in tools), sum(map(estimate_tool_tokens, tools)))
+            )
+        if self.turns:
+            text = "\n".join(said for turn in self.turns for said in (turn.prompt, turn.answer))
+            parts.append(RequestPart("history", text, sum(map(_turn_tokens, self.turns))))
+        context: dict[PartKind, str] = {
+            "form": self.plan.form_values,
+            "case": self.context.case,
+            "passages": self.context.passages,
+            "source": self.excerpt.text,
+        }
+        parts += [
+            RequestPart(kind, text, estimate_tokens(text) + TOKENS_FOR_MARKS) for kind, text in context.items() if text
+        ]
+        if self.pictures:
+            names = ", ".join(f"{each.document.name} ({each.type})" for each in self.pictures)
+            parts.append(RequestPart("images", names, TOKENS_PER_PICTURE * len(self.pictures)))
+        if self.steps:
+            parts.append(RequestPart("steps", "", sum(map(_step_tokens, self.steps))))
+        return [*parts, RequestPart("prompt", self.prompt, estimate_tokens(self.prompt) + TOKENS_PER_MESSAGE)]
+
+    @property
+    def tokens(self) -> int:
+        return sum(part.tokens for part in self.parts)
+
+    @property
+    def holds_private(self) -> bool:
+        """Whether the model has been given anything besides what the user and the designer wrote."""
+        has = self.context
+        earlier = any(turn.steps or turn.pictures for turn in self.turns)
+        return bool(earlier or self.steps or self.pictures or has.to_read or has.case or has.matches or self.plan.brief)
+
+    @property
+    def limit(self) -> int:
+        provider = self.plan.provider.provider
+        return provider.context_window - min(provider.max_tokens or ROOM_FOR_ANSWER, provider.context_window // 4)
+
+    @property
+    def spare_tokens(self) -> int:
+        """What would be left with no history and no document text."""
+        return self.limit - PreparedRequest(self.plan, self.context, self.prompt, self.steps).tokens
+
+    def audit_details(self) -> dict[str, str]:
+        """The resolved settings, and all that is sent besides the conversation itself."""
+        request = self.request
+        settings = {
+            "provider": self.plan.provider.key,
+            "model": self.model_name,
+            "seed": request.seed,
+            "document": request.document and request.document.id,
+            "case": self.context.case_ref,
+            "responseProfile": self.plan.system.get("responseProfile"),
+            "pages": self.excerpt.only_pages,
+            "images": len(request.pictures),
+            "tools": [tool.name for tool in request.tools],
+            "earlierTurns": len(self.turns),
+        }
+        task = self.prompt if self.plan.fills else ""
+        context = "\n\n".join(filter(None, [request.messages[0].content, task, request.context]))
+        return {"settings": serialization.encode(settings), "context": context}
+
+    def rebuild(self, step: ToolStep | None = None, **context: object) -> "PreparedRequest":
+        """With one more step, or with material that has become known since."""
+        steps = (*self.steps, step) if step else self.steps
+        again = assemble(self.plan, structs.replace(self.context, **context), reversed(self.turns), self.prompt, steps)
+        return structs.replace(again, dropped_turns=again.dropped_turns or self.dropped_turns)
+
+    def shrink(self) -> "PreparedRequest":
+        """For when the provider counts more tokens than we did."""
+        excerpt = _best_passages(self.context, self.prompt, estimate_tokens(self.excerpt.text) // 2)
+        turns = self.turns[math.ceil(len(self.turns) / 2) :]
+        dropped_turns = self.dropped_turns or bool(self.turns)
+        return structs.replace(
+            self, turns=turns, dropped_turns=dropped_turns, excerpt=excerpt if excerpt.text else self.excerpt
+        )
+
+
+def estimate_tokens(text: str) -> int:
+    return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
+
+
+def estimate_tool_tokens(tool: Tool) -> int:
+    return estimate_tokens(serialization.encode(openai_chat.encode_tool(tool)))
+
+
+def assemble(
+    plan: Plan, context: PromptContext, newest_first: Iterable[Turn], prompt: str, steps: tuple[ToolStep, ...] = ()
+) -> PreparedRequest:
+    bare = PreparedRequest(plan, context, prompt, steps)
+    limit = bare.limit
+    while context.matches[1:] and bare.tokens > limit * 3 // 4:  # the weakest go first
+        context = structs.replace(context, matches=context.matches[:-1])
+        bare = PreparedRequest(plan, context, prompt, steps)
+    if (room := limit - bare.tokens) < 0:
+        raise _too_large(max(bare.parts, key=lambda part: part.tokens), limit)
+
+    excerpt = Excerpt(_with_page_numbers(context, enumerate(context.pages, 1), numbered=len(context.pages) > 1))
+    if not excerpt.text or (needed := estimate_tokens(excerpt.text) + TOKENS_FOR_MARKS) <= room:
+        turns, dropped = _recent(newest_first, room - (needed if excerpt.text else 0))
+    else:
+        turns, dropped = _recent(newest_first, room // 4)
+        room -= sum(map(_turn_tokens, turns)) + TOKENS_FOR_MARKS
+        if not (best := _best_passages(context, prompt, room)).text:
+            raise _too_large(RequestPart("source", excerpt.text, needed), limit)
+        excerpt = best
+    return PreparedRequest(plan, context, prompt, steps, excerpt, turns, dropped)
+
+
+def _recent(newest_first: Iterable[Turn], room: int) -> tuple[tuple[Turn, ...], bool]:
+    """The turns that fit, oldest first, and whether any were left out."""
+    kept = []
+    for turn in newest_first:
+        if (room := room - _turn_tokens(turn)) < 0:
+            break
+        kept.append(turn)
+    return tuple(reversed(kept)), room < 0
+
+
+def _best_passages(context: PromptContext, question: str, room: int) -> Excerpt:
+    chosen = []
+    for passage in passages.rank(passages.split(context.pages), question):
+        if (room := room - estimate_tokens(f"[{context.page_name(passage.page)}]\n{passage.text}\n\n")) < 0:
+            break
+        chosen.append(passage)
+    by_page = [
+        (page, "\n".join(each.text for each in same)) for page, same in groupby(sorted(chosen), lambda each: each.page)
+    ]
+    return Excerpt(_with_page_numbers(context, by_page, numbered=True), tuple(page for page, _text in by_page))
+
+
+def _with_page_numbers(context: PromptContext, pages: Iterable[tuple[int, str]], *, numbered: bool) -> str:
+    return "\n\n".join(
+        f"[{context.page_name(number)}]\n{text}" if numbered else text for number, text in pages if text.strip()
+    )
+
+
+def _turn_tokens(turn: Turn) -> int:
+    said = estimate_tokens(turn.prompt) + estimate_tokens(turn.answer) + 2 * TOKENS_PER_MESSAGE
+    return said + TOKENS_PER_PICTURE * len(turn.pictures) + sum(map(_step_tokens, turn.steps))
+
+
+def _step_tokens(step: ToolStep) -> int:
+    return estimate_tokens(serialization.encode(step)) + TOKENS_PER_MESSAGE * (1 + len(step.asked.calls))
+
+
+def _too_large(largest: RequestPart, limit: int) -> Invalid:
+    message = _(
+        "This is too long for the model’s context window, which has room for %(limit)s tokens. "
+        "The largest part is: %(part)s, at about %(tokens)s.",
+        limit=format_number(limit),
+        part=_(PART_NAMES[largest.kind]),
+        tokens=format_number(largest.tokens),
+    )
+    return Invalid(FieldError("text" if largest.kind == "prompt" else largest.kind, message), code="context_too_long")

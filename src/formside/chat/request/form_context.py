@@ -1,0 +1,105 @@
+"""What a chat stands in, as one user has it: its form, its providers and servers, and all that expressions read."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from formside.accounts.users import User
+from formside.chat import conversations
+from formside.chat.conversations import Conversation
+from formside.chat.request import plan
+from formside.forms import globals as global_variables
+from formside.forms import versions
+from formside.forms.controls import Chat
+from formside.forms.design.publishing import possible_providers
+from formside.forms.resources import WorkspaceResources
+from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext, Values
+from formside.forms.versions import FormAtVersion
+from formside.i18n import _
+from formside.problems import NotFound, raise_if_errors
+from formside.providers.types import Custom
+from formside.tools.access import ToolAccess
+
+
+def load_tool_access(connection: Connection, user: User, conversation_id: str) -> ToolAccess:
+    """For the composer's menu: all the tools that a run could have, whatever the values."""
+    conversation = conversations.get(connection, user, conversation_id)
+    chat = None if conversation.agent_id else load_chat_control(connection, user, conversation)[1]
+    resources = (
+        load_resources(connection, user, chat)
+        if chat
+        else WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=conversation.agent_id)
+    )
+    possible = (
+        toolset
+        for agent in resources.agents.values() or [None]
+        for toolset in plan.resolve_toolsets(resources, agent, chat)
+    )
+    return ToolAccess(
+        tuple({toolset.server.key: toolset for toolset in possible}.values()), user, conversation.selection
+    )
+
+
+def load_resources(connection: Connection, user: User, chat: Chat) -> WorkspaceResources:
+    keys = possible_providers(chat)
+    resources = WorkspaceResources.load_for_chat(
+        connection, user.workspace, keys, [use.server for use in chat.mcp_servers or ()]
+    )
+    calls_tools = any(
+        not isinstance(resources.providers[key].provider, Custom) for key in keys if key in resources.providers
+    )
+    return resources if calls_tools else resources._replace(servers={})
+
+
+def load_chat_control(connection: Connection, user: User, conversation: Conversation) -> tuple[FormAtVersion, Chat]:
+    opened = versions.open_for_user(connection, user, conversation.form or "", conversation.version or "draft")
+    return opened, get_chat_control(opened, conversation.control or "")
+
+
+def get_chat_control(opened: FormAtVersion, name: str) -> Chat:
+    if isinstance(chat := opened.definition.find(name), Chat):
+        return chat
+    raise NotFound(_("The form has no chat control “%(name)s”.", name=name))
+
+
+def evaluate_form(
+    connection: Connection, user: User, opened: FormAtVersion, values: Values, entered: Mapping[str, str] = {}
+) -> EvaluatedForm:
+    """The form's values, refused if they are malformed. They need not be complete or valid yet."""
+    chats = find_own_conversations(connection, user, opened, values.conversations)
+    if foreign := values.conversations.keys() - chats.keys():
+        raise NotFound(_("There is no such conversation of the chat “%(name)s”.", name=min(foreign)[:64]))
+    evaluated = EvaluatedForm(
+        opened.definition, values, load_expression_context(connection, user, opened, chats, entered)
+    )
+    raise_if_errors(evaluated.find_malformed())
+    return evaluated
+
+
+def find_own_conversations(
+    connection: Connection, user: User, opened: FormAtVersion, ids: Mapping[str, str]
+) -> dict[str, Conversation]:
+    """Those of these conversations that are this user's, with the control that they are listed under."""
+    found = {name: conversations.find(connection, user, ids[name]) for name in ids if name in opened.definition.placed}
+    return {name: each for name, each in found.items() if each and (each.form, each.control) == (opened.form.key, name)}
+
+
+def load_expression_context(
+    connection: Connection,
+    user: User,
+    opened: FormAtVersion,
+    chats: Mapping[str, Conversation],
+    entered: Mapping[str, str] = {},
+) -> ExpressionContext:
+    """Loads only what the form's expressions read. `entered` holds a prompt that is not stored yet."""
+    reads = {reference[:2] for reference in opened.definition.reads}
+    properties = {
+        name: conversations.load_plain_properties(connection, conversation)
+        for name, conversation in chats.items()
+        if ("controls", name) in reads
+    }
+    for name, prompt in entered.items():
+        properties[name] = properties.get(name, {}) | {"prompt": prompt}
+    reads_globals = any(reference[0] == "globals" for reference in reads)
+    globals_ = global_variables.list_all(connection, user.workspace) if reads_globals else {}
+    return ExpressionContext(user.for_expressions, globals_, properties, user.claims.variables)

@@ -1,0 +1,271 @@
+"""Resolves a chat control's settings against the form's values, or an agent's against its inputs. No I/O."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, Literal
+
+from msgspec import Struct, structs
+
+from formside import serialization
+from formside.agents import store as agents
+from formside.agents.definition import Agent
+from formside.chat.proposals.prompt import FormPrompt
+from formside.expressions import ExpressionError, Value, as_text, from_json
+from formside.forms.controls import Chat
+from formside.forms.controls.chat import MAX_SEED, seed_range_message
+from formside.forms.controls.toolsets import ServerUse
+from formside.forms.design.publishing import possible_providers
+from formside.forms.property_schema import Expr, setting_fields
+from formside.forms.resources import WorkspaceResources
+from formside.forms.runtime.evaluation import EvaluatedForm
+from formside.i18n import _
+from formside.problems import FieldError, Invalid, NotFound
+from formside.providers.builtin import CATALOGUE
+from formside.providers.store import StoredProvider
+from formside.providers.types import DEFAULT_MODEL, Builtin, Custom
+from formside.tools import native
+from formside.tools.access import NativeToolSource, Toolset
+from formside.tools.interface import Tool
+
+PartKind = Literal[
+    "agent",
+    "instructions",
+    "responseProfile",
+    "responseFormat",
+    "tools",
+    "history",
+    "form",
+    "case",
+    "search",
+    "passages",
+    "source",
+    "images",
+    "prompt",
+    "steps",
+]
+
+_CITE = (
+    "Answer from the numbered passages alone, and cite each that you use by its number, as in [1]. "
+    "If there are none, or they do not hold the answer, say so."
+)
+_FORMAT_REQUESTS = {"html": "Format your answers as Markdown.", "none": "Answer in plain text, with no formatting."}
+
+
+class SearchPlan(Struct, frozen=True):
+    collection: str
+    limit: int
+    filters: Mapping[str, object]
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    provider: StoredProvider
+    model: str | None = None  # the control's, which replaces the provider's own
+    seed: int | None = None
+    system: dict[PartKind, str] = {}
+    toolsets: tuple[Toolset, ...] = ()
+    is_audited: bool = False
+    personal: tuple[str, ...] = ()  # the values that the form marks so
+    # As the values name them. Whether this user may use them is not known yet.
+    document: str | None = None
+    case: str | None = None
+    search: SearchPlan | None = None
+    # The agent's own prompt is written last, since it can read the material.
+    agent: Agent | None = None
+    inputs: Mapping[str, Value] = {}
+    targets: Mapping[str, str] = {}  # what each output sets
+    brief: FormPrompt | None = None  # where it may read or fill controls
+    fills: bool = False  # it is one request for all that it may fill, and no conversation
+
+    @property
+    def form_values(self) -> str:
+        """Not when it fills, since a small model would copy them."""
+        return self.brief.values if self.brief and not self.fills else ""
+
+    @property
+    def form_tool(self) -> Tool | None:
+        """A tool on offer spoils a starter model's plain answers, so it goes without where it has the button."""
+        provider = self.provider.provider
+        if not self.brief or self.fills or isinstance(provider, Custom):
+            return None
+        is_starter = isinstance(provider, Builtin) and (self.model or provider.model) in CATALOGUE
+        return None if is_starter and self.brief.chat.fills_from_document else self.brief.tool
+
+
+class DocumentPart(Struct, frozen=True):
+    """A pinned argument that is filled in from the source document, when its tool is called."""
+
+    part: str
+
+
+def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceResources) -> Plan:
+    if not evaluated.control_state(chat.name).visible:
+        raise unresolved_error(chat, "visible", _("The chat is hidden for these values."))
+    provider = _provider(chat, evaluated, resources.providers)
+    entries = _entries(chat, evaluated)
+    is_custom = isinstance(provider.provider, Custom)  # which has no format, case data or tools
+    system: dict[PartKind, str] = {
+        "instructions": as_text(resolve_setting(chat, evaluated, "instructions")),
+        "responseProfile": as_text(resolve_setting(chat, evaluated, "response_profile")),
+        "responseFormat": _FORMAT_REQUESTS[chat.response_format] if provider.provider.serves_agents else "",
+    }
+    if chat.knowledge:
+        system["search"] = _CITE
+    if agent_id := resources.agent_id(provider.key):
+        inputs = {name: entries[f"inputs.{name}"] for name in chat.inputs}
+        base = resolve_agent(resources, agent_id, None, inputs, path=f"controls.{chat.name}.inputs")
+    else:
+        base = Plan(provider=provider, model=_model(chat, evaluated, provider))
+    return structs.replace(
+        base,
+        seed=_seed(chat, evaluated),
+        system={kind: text for kind, text in system.items() if text.strip()},
+        toolsets=() if is_custom else resolve_toolsets(resources, base.agent, chat, entries),
+        is_audited=base.is_audited or chat.audit,
+        personal=tuple(evaluated.personal_values()),
+        document=_identifier(chat, evaluated, "source.document") if chat.source and chat.source.has_document else None,
+        case=None if is_custom else _identifier(chat, evaluated, "case.value"),
+        search=_search(chat, entries),
+        targets=chat.outputs,
+        brief=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,
+    )
+
+
+def plan_fill_request(plan: Plan) -> tuple[Plan, str]:
+    """The plan for Fill from document, and its prompt. What shapes an answer in words is left out."""
+    if not (plan.brief and plan.brief.fillable):
+        raise nothing_to_fill_error()
+    system: dict[PartKind, str] = {kind: text for kind, text in plan.system.items() if kind == "instructions"}
+    system["responseFormat"] = "Answer in JSON."
+    return structs.replace(plan, fills=True, system=system, toolsets=(), search=None), plan.brief.task
+
+
+def nothing_to_fill_error() -> Invalid:
+    return Invalid(FieldError("fill", _("There is nothing that this chat may fill in.")), code="nothing_to_fill")
+
+
+def resolve_agent(
+    resources: WorkspaceResources, agent_id: str, provider_key: str | None, inputs: Mapping[str, object], path: str
+) -> Plan:
+    """Without a provider, the agent's first."""
+    if not (agent := resources.agents.get(agent_id)):
+        raise agents.not_found_error()
+    if not agent.enabled:
+        raise NotFound(_("The agent “%(title)s” is disabled.", title=agent.title), code="agent_disabled")
+    if not (key := provider_key or next(iter(agent.provider_keys), None)):
+        raise Invalid(FieldError("provider", _("The agent has no provider yet.")), code="unresolved")
+    provider = resources.providers.get(key) if key in agent.provider_keys else None
+    if not (provider and provider.provider.enabled and provider.provider.serves_agents):
+        message = _("This chat’s provider is disabled, or is not one of the agent’s. Start a new chat with another.")
+        raise Invalid(FieldError("provider", message), code="unresolved")
+    typed = {}
+    for variable in agent.inputs:
+        try:
+            typed[variable.name] = from_json(inputs.get(variable.name), variable.type)
+        except ExpressionError as error:
+            raise Invalid(FieldError(f"{path}.{variable.name}", str(error)), code="unresolved") from None
+    return Plan(
+        provider=provider,
+        toolsets=resolve_toolsets(resources, agent),
+        is_audited=agent.audit,
+        agent=agent,
+        inputs=typed,
+    )
+
+
+def with_agent_prompt(plan: Plan, built_in: Mapping[str, Value], user: Mapping[str, Value]) -> Plan:
+    try:
+        prompt: dict[PartKind, str] = (
+            {"agent": plan.agent.render_prompt({**plan.inputs, **built_in}, user)} if plan.agent else {}
+        )
+    except ExpressionError as error:
+        raise Invalid(FieldError("systemPrompt", str(error)), code="unresolved") from None
+    return structs.replace(plan, system=prompt | plan.system)
+
+
+def resolve_toolsets(
+    resources: WorkspaceResources, agent: Agent | None, chat: Chat | None = None, entries: Mapping[str, object] = {}
+) -> tuple[Toolset, ...]:
+    """Where a control lists a server of its agent's, the control's override and pins hold."""
+    uses = {key: ServerUse(key) for key in (agent.server_keys if agent else ())}
+    uses |= {use.server: use for use in (chat and chat.mcp_servers) or ()}
+    pinned: dict[str, dict[str, dict[str, object]]] = {key: {} for key in uses}
+    for pin in chat.pins if chat else ():
+        value = (
+            DocumentPart(part) if (part := pin.document_part(chat)) else serialization.to_builtins(entries.get(pin.key))
+        )
+        pinned[pin.server].setdefault(pin.tool, {})[pin.argument] = value
+    found = [
+        Toolset(resources.servers[key], use.tools, pinned[key]) for key, use in uses.items() if key in resources.servers
+    ]
+    if agent and agent.tool_names:
+        chosen = tuple(native.TOOLS[name] for name in agent.tool_names)
+        found.insert(0, Toolset(NativeToolSource(agent.title, chosen, agent.grants)))
+    return tuple(found)
+
+
+def unresolved_error(chat: Chat, attribute: str, message: str) -> Invalid:
+    return Invalid(
+        FieldError(f"controls.{chat.name}.{setting_fields(Chat)[attribute].key}", message), code="unresolved"
+    )
+
+
+def resolve_setting(chat: Chat, evaluated: EvaluatedForm, attribute: str) -> Any:
+    try:
+        return evaluated.resolve(chat, attribute)
+    except ExpressionError as error:
+        raise unresolved_error(chat, attribute, str(error)) from None
+
+
+def _identifier(chat: Chat, evaluated: EvaluatedForm, attribute: str) -> str | None:
+    return as_text(resolve_setting(chat, evaluated, attribute)).strip() or None
+
+
+def _entries(chat: Chat, evaluated: EvaluatedForm) -> dict[str, object]:
+    """The value of each pinned argument, input and filter, by its key."""
+    values = {}
+    for field in chat.own_fields:
+        try:
+            values[field.key] = (
+                evaluated.evaluate(tree) if (tree := field.parse_expression(chat)) else field.get_value(chat)
+            )
+        except ExpressionError as error:
+            raise Invalid(FieldError(f"controls.{chat.name}.{field.key}", str(error)), code="unresolved") from None
+    return values
+
+
+def _search(chat: Chat, entries: Mapping[str, object]) -> SearchPlan | None:
+    if not chat.knowledge:
+        return None
+    filters = {name: entries[f"knowledge.filters.{name}"] for name in chat.knowledge.filters}
+    return SearchPlan(chat.knowledge.collection or "", chat.knowledge.max_matches, filters)
+
+
+def _provider(chat: Chat, evaluated: EvaluatedForm, providers: Mapping[str, StoredProvider]) -> StoredProvider:
+    key = as_text(resolve_setting(chat, evaluated, "provider"))
+    if not key:
+        raise unresolved_error(chat, "provider", _("The value that names the provider is empty."))
+    if key not in possible_providers(chat):
+        raise unresolved_error(chat, "provider", _("This chat may not use the provider “%(key)s”.", key=key[:64]))
+    if key not in providers:
+        raise unresolved_error(chat, "provider", _("There is no provider “%(key)s”.", key=key))
+    if not providers[key].provider.enabled:
+        raise unresolved_error(chat, "provider", _("The provider “%(key)s” is disabled.", key=providers[key].title))
+    return providers[key]
+
+
+def _model(chat: Chat, evaluated: EvaluatedForm, stored: StoredProvider) -> str | None:
+    if stored.provider.model_setting is None:
+        return None
+    chosen = as_text(resolve_setting(chat, evaluated, "model")) or DEFAULT_MODEL
+    if isinstance(chat.model, Expr) and chat.allowed_models and chosen not in (DEFAULT_MODEL, *chat.allowed_models):
+        raise unresolved_error(chat, "model", _("This chat may not use the model “%(model)s”.", model=chosen[:200]))
+    return None if chosen == DEFAULT_MODEL else chosen
+
+
+def _seed(chat: Chat, evaluated: EvaluatedForm) -> int | None:
+    if not resolve_setting(chat, evaluated, "use_seed"):
+        return None
+    seed = Decimal(resolve_setting(chat, evaluated, "seed") or 0)
+    if not (0 <= seed <= MAX_SEED and seed == int(seed)):
+        raise unresolved_error(chat, "seed", seed_range_message())
+    return int(seed)

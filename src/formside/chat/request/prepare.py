@@ -1,0 +1,100 @@
+"""Turns a message into the request for a provider: resolves the settings, loads the context, and fits both.
+
+The designer's inspector calls `prepare_for_control` and stops there, so it cannot disagree with what a run sends.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct, structs
+from sqlalchemy import Connection
+
+from formside.accounts.users import User
+from formside.chat import conversations
+from formside.chat.conversations import Conversation
+from formside.chat.proposals.example import EXAMPLE
+from formside.chat.request import form_context, plan, prompt_context
+from formside.chat.request.assemble import PreparedRequest, assemble
+from formside.chat.request.plan import Plan
+from formside.chat.request.prompt_context import PromptContext
+from formside.chat.run.store import Prompt
+from formside.chat.turns import Turn
+from formside.forms.controls import Chat
+from formside.forms.resources import WorkspaceResources
+from formside.forms.runtime.evaluation import Values
+from formside.forms.versions import FormAtVersion
+from formside.i18n import _
+from formside.problems import FieldError, Invalid
+from formside.tools.access import ToolAccess, ToolSelection
+
+
+class UnattendedOptions(Struct, frozen=True):
+    """A run that nobody watches, so a tool that needs permission is denied."""
+
+    provider: str | None = None  # in place of the control's
+    model: str | None = None
+    history: Sequence[Turn] | None = None  # in place of the stored one; oldest first
+
+
+def prepare_request(
+    connection: Connection,
+    user: User,
+    conversation: Conversation,
+    prompt: Prompt,
+    unattended: UnattendedOptions | None = None,
+) -> PreparedRequest:
+    values, instead = prompt.values or conversation.first_values, unattended or UnattendedOptions()
+    history = (
+        conversations.iter_history(connection, conversation) if instead.history is None else reversed(instead.history)
+    )
+    if conversation.agent_id:
+        if prompt.fill:
+            raise plan.nothing_to_fill_error()
+        resources = WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=conversation.agent_id)
+        resolved = plan.resolve_agent(
+            resources, conversation.agent_id, conversation.provider, values.variables, "variables"
+        )
+        tool_access = ToolAccess(resolved.toolsets, user, conversation.selection)
+        gathered = prompt_context.load_for_agent(
+            connection, tool_access, resolved, conversation.documents, prompt.attachments
+        )
+        return _fitted(connection, resolved, gathered, history, prompt.text)
+    opened, chat = form_context.load_chat_control(connection, user, conversation)
+    if instead.provider or instead.model:
+        chat = structs.replace(chat, provider=instead.provider or chat.provider, model=instead.model)
+    values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
+    return prepare_for_control(connection, user, opened, chat, values, prompt, history, conversation.selection)
+
+
+def prepare_for_control(
+    connection: Connection,
+    user: User,
+    opened: FormAtVersion,
+    chat: Chat,
+    values: Values,
+    prompt: Prompt,
+    history: Iterable[Turn] = (),
+    selection: ToolSelection = "all",
+) -> PreparedRequest:
+    evaluated = form_context.evaluate_form(connection, user, opened, values, entered={chat.name: prompt.text})
+    resolved, text = (
+        plan.resolve_control(chat, evaluated, form_context.load_resources(connection, user, chat)),
+        prompt.text,
+    )
+    if prompt.fill:
+        resolved, text = plan.plan_fill_request(resolved)
+    tool_access = ToolAccess(resolved.toolsets, user, selection)
+    gathered = prompt_context.load_for_control(
+        connection, tool_access, opened.definition, chat, resolved, text, prompt.attachments
+    )
+    if prompt.fill and not (gathered.document or gathered.attached):
+        raise Invalid(FieldError("fill", _("Add the document first.")), code="no_document")
+    return _fitted(connection, resolved, gathered, [EXAMPLE] if prompt.fill else history if chat.persist else (), text)
+
+
+def _fitted(
+    connection: Connection, resolved: Plan, gathered: PromptContext, history: Iterable[Turn], text: str
+) -> PreparedRequest:
+    if resolved.agent:
+        built_in = prompt_context.load_built_in_inputs(connection, resolved.agent, gathered, text)
+        resolved = plan.with_agent_prompt(resolved, built_in, gathered.tool_access.user.for_expressions)
+    return assemble(resolved, gathered, history, text)

@@ -1,0 +1,1 @@
+"""Runs a request, and streams what comes back."""

@@ -1,0 +1,86 @@
+"""The user's permission for a tool call.
+
+A decision is stored with the run, by whichever server hears it. The first one stands, and time running out is one.
+"""
+
+import asyncio
+from contextlib import suppress
+from typing import Literal
+
+from sqlalchemy import Connection, select, update
+
+from formside.accounts.users import User
+from formside.audit import log
+from formside.audit.log import ChatRecord
+from formside.chat import conversations as stored
+from formside.chat.conversations import conversations, runs
+from formside.chat.run.saves import Run
+from formside.db import Database, for_update
+from formside.i18n import _
+from formside.problems import Conflict, NotFound, Unavailable
+
+ApprovalDecision = Literal["once", "conversation", "deny"]
+EXPIRED = "expired"
+POLL_SECONDS = 0.5  # for a decision that went to another server
+
+
+class Approvals:
+    def __init__(self, db: Database, seconds: int) -> None:
+        self._db = db
+        self._seconds = seconds
+        self._waiting: dict[str, asyncio.Event] = {}  # by call
+
+    async def decide(self, user: User, conversation_id: str, call_id: str, decision: ApprovalDecision) -> None:
+        await self._db.write(_decide, user, conversation_id, call_id, decision)
+        if heard := self._waiting.get(call_id):
+            heard.set()
+
+    async def wait_for_decision(self, run: Run, call_id: str) -> str:
+        heard = self._waiting[call_id] = asyncio.Event()
+        try:
+            async with asyncio.timeout(self._seconds):
+                while True:
+                    heard.clear()
+                    with suppress(Unavailable):  # the question outlasts a restart of the database
+                        if decided := await self._db.read(_get_decision, run, call_id):
+                            return decided
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(heard.wait(), POLL_SECONDS)
+        except TimeoutError:
+            await self._db.write(_store_decision, run.conversation, call_id, EXPIRED)
+            return await self._db.read(_get_decision, run, call_id) or EXPIRED
+        finally:
+            del self._waiting[call_id]
+
+
+def _get_decision(connection: Connection, run: Run, call_id: str) -> str | None:
+    return (connection.scalar(select(runs.c.decisions).filter_by(id=run.id)) or {}).get(call_id)
+
+
+def _decide(connection: Connection, user: User, conversation_id: str, call_id: str, decision: ApprovalDecision) -> None:
+    conversation = stored.get(connection, user, conversation_id)
+    if _store_decision(connection, conversation.id, call_id, decision):
+        return
+    every_run = select(runs.c.tools).filter_by(conversation_id=conversation.id).where(runs.c.tools.is_not(None))
+    if any(use.call_id == call_id for tools in connection.scalars(every_run) for use in tools):
+        raise Conflict(_("This request for permission is no longer open."), code="approval_closed")
+    raise NotFound(_("There is no such tool call."))
+
+
+def _store_decision(connection: Connection, conversation_id: str, call_id: str, decision: str) -> bool:
+    """Gives whether the call was still waiting."""
+    held = for_update(select(conversations.c.active_run, conversations.c.allowed).filter_by(id=conversation_id))
+    run_id, allowed = connection.execute(held).first() or (None, ())
+    run = connection.execute(select(runs.c.tools, runs.c.decisions, runs.c.audited).filter_by(id=run_id)).first()
+    tools, decisions, audited = run or (None, None, None)
+    use = next((use for use in tools or () if (use.call_id, use.state) == (call_id, "awaitingApproval")), None)
+    if not use or call_id in (decisions or {}):
+        return False
+    connection.execute(update(runs).filter_by(id=run_id).values(decisions=(decisions or {}) | {call_id: decision}))
+    if decision == "conversation":
+        allowed = tuple({*allowed, (use.server, use.name)})
+        connection.execute(update(conversations).filter_by(id=conversation_id).values(allowed=allowed))
+    if audited:
+        note = ChatRecord("approval", use.arguments_text, outcome=decision, tool=use.name, server=use.server)
+        log.record(connection, audited, note)
+    return True

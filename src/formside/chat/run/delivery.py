@@ -1,0 +1,125 @@
+"""Sends committed events to the clients that follow a conversation.
+
+Events that are handed over in memory, or fetched on another server's hint, are only a short cut. The database is the
+truth: a follower reads it whenever it sees a gap, and every few seconds, which is also when it checks that its user may
+still read.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import suppress
+
+from sqlalchemy import Connection
+
+from formside.accounts.users import User
+from formside.chat import conversations
+from formside.chat.events import Event, snapshot_event
+from formside.db import Database
+from formside.problems import Unavailable
+
+RECHECK_SECONDS = 2
+MAX_BACKLOG = 200  # events; a client that is further behind gets a snapshot
+
+# Gives the user behind a stream, if they may still read.
+Authorise = Callable[[Connection], User | None]
+
+
+class _Follower:
+    def __init__(self, cursor: int) -> None:
+        self.cursor = cursor
+        self.backlog: deque[Event] = deque(maxlen=MAX_BACKLOG)
+        self.woken = asyncio.Event()
+        self.must_read = True
+
+    def recheck(self) -> None:
+        self.must_read = True
+        self.woken.set()
+
+
+class EventDelivery:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._followers: dict[str, set[_Follower]] = {}
+        self._is_closed = False
+        self._hinted: set[str] = set()
+        self._has_hints = asyncio.Event()
+
+    def publish(self, conversation_id: str, events: list[Event]) -> None:
+        for follower in self._followers.get(conversation_id, ()):
+            follower.backlog.extend(events)
+            follower.woken.set()
+
+    def recheck(self, conversation_id: str) -> None:
+        for follower in self._followers.get(conversation_id, ()):
+            follower.recheck()
+
+    def on_notify(self, conversation_ids: Iterable[str]) -> None:
+        """Another server has stored events of these."""
+        self._hinted |= self._followers.keys() & conversation_ids
+        if self._hinted:
+            self._has_hints.set()
+
+    async def fetch_notified(self) -> None:
+        while await self._has_hints.wait():
+            self._has_hints.clear()
+            followed, self._hinted = self._hinted & self._followers.keys(), set()
+            cursors = {id: max(follower.cursor for follower in self._followers[id]) for id in followed}
+            with suppress(Unavailable):
+                for conversation_id, events in (await self._db.read(conversations.load_new_events, cursors)).items():
+                    self.publish(conversation_id, events)
+
+    def close(self) -> None:
+        """End every stream, once it has sent what is stored."""
+        self._is_closed = True
+        for conversation_id in self._followers:
+            self.recheck(conversation_id)
+
+    async def follow(self, conversation_id: str, cursor: int, authorise: Authorise) -> AsyncGenerator[list[Event]]:
+        """Batches of the events after `cursor`, with no gap and no repeat. An empty batch is a heartbeat."""
+        follower, loop = _Follower(cursor), asyncio.get_running_loop()
+        self._followers.setdefault(conversation_id, set()).add(follower)
+        timer = loop.call_later(RECHECK_SECONDS, follower.recheck)
+        try:
+            while True:
+                follower.woken.clear()
+                is_far_behind = len(follower.backlog) == MAX_BACKLOG
+                batch: list[Event] | None = [event for event in follower.backlog if event.sequence > follower.cursor]
+                follower.backlog.clear()
+                if follower.must_read or is_far_behind or (batch and not _continues(batch, follower.cursor)):
+                    follower.must_read, batch = False, []
+                    with suppress(Unavailable):  # the stream outlasts a restart of the database
+                        batch = await self._db.read(
+                            _catch_up, conversation_id, follower.cursor, authorise, is_far_behind
+                        )
+                    if batch is None:
+                        return
+                    timer.cancel()
+                    timer = loop.call_later(RECHECK_SECONDS, follower.recheck)
+                    if len(batch) == conversations.REPLAY_PAGE:
+                        follower.recheck()
+                follower.cursor = batch[-1].sequence if batch else follower.cursor
+                yield batch or []
+                if self._is_closed and not follower.must_read:
+                    return
+                await follower.woken.wait()
+        finally:
+            timer.cancel()
+            self._followers[conversation_id].remove(follower)
+            if not self._followers[conversation_id]:
+                del self._followers[conversation_id]
+
+
+def _continues(batch: list[Event], cursor: int) -> bool:
+    return all(event.sequence == expected for expected, event in enumerate(batch, cursor + 1))
+
+
+def _catch_up(
+    connection: Connection, conversation_id: str, cursor: int, authorise: Authorise, is_far_behind: bool
+) -> list[Event] | None:
+    user = authorise(connection)
+    if not (conversation := user and conversations.find(connection, user, conversation_id)):
+        return None
+    if is_far_behind or cursor > conversation.sequence:
+        return [snapshot_event(conversations.load_snapshot(connection, conversation), cursor)]
+    return conversations.load_events(connection, conversation, cursor) if cursor < conversation.sequence else []

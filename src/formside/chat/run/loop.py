@@ -1,0 +1,285 @@
+"""One answer: waits for its material, then asks the provider and runs its tools in turn, until it has answered."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+from msgspec import structs
+
+from formside.audit.log import RETRIED, ChatRecord, Usage
+from formside.chat.events import Outputs, RunState, Sources, StatusMessage, ToolUse
+from formside.chat.request.assemble import BYTES_PER_TOKEN, PreparedRequest
+from formside.chat.run import postprocess
+from formside.chat.run.journal import RunJournal
+from formside.chat.run.services import RunServices
+from formside.chat.run.tool_executor import ToolExecutor
+from formside.chat.turns import BETWEEN_STEPS
+from formside.documents.store import Document
+from formside.i18n import N_, _
+from formside.problems import Problem, Unavailable
+from formside.providers.builtin import ModelProgress
+from formside.providers.errors import CONTENT_FILTER, TOO_LONG
+from formside.providers.messages import (
+    Delta,
+    Finish,
+    ModelMessage,
+    ModelName,
+    ModelRequest,
+    Picture,
+    ProviderError,
+    ToolCalls,
+    ToolCallStarted,
+)
+from formside.providers.retry import choose_retry_delay
+
+MAX_STEPS = 10
+MAX_ANSWER_BYTES = 2_000_000
+
+_CUT_SHORT = {
+    "length": N_("The answer was cut short at the length limit."),
+    CONTENT_FILTER: N_("The provider’s content filter cut the answer short."),
+}
+
+
+@dataclass
+class _Reply:
+    """What one call to the provider has given so far."""
+
+    prompt_tokens: int  # our estimate
+    is_shown: bool = True
+    texts: list[str] = field(default_factory=list)
+    size: int = 0  # in bytes, with the reasoning
+    uses: list[ToolUse] = field(default_factory=list)
+    calls: ToolCalls | None = None
+    finish: str = ""
+    reported: Usage | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.size or self.uses)
+
+    @property
+    def usage(self) -> Usage:
+        written = self.size + sum(len(call.arguments) for call in (self.calls.calls if self.calls else ()))
+        return self.reported or Usage(self.prompt_tokens, math.ceil(written / BYTES_PER_TOKEN), estimated=True)
+
+
+class AgentLoop:
+    def __init__(
+        self, services: RunServices, journal: RunJournal, prepared: PreparedRequest, executor: ToolExecutor
+    ) -> None:
+        self._services = services
+        self._journal = journal
+        self._prepared = self._as_audited = prepared
+        self._executor = executor
+        self._began = time.monotonic()
+        self._first_word: int | None = None
+        self._model: str | None = None
+        self._replies: list[_Reply] = []
+        self._told: set[object] = set()
+
+    async def run(self) -> None:
+        """Raises `ProviderError`, or a `Problem` with the material. What was written by then stays."""
+        await self._list_tools()
+        await self._read_documents()
+        if self._prepared.plan.fills:
+            reply = await self._call_provider(lambda prepared: prepared.request)
+            await self._executor.proposer.fill(self._prepared, "".join(reply.texts), self._notify)
+            return
+        while (reply := await self._call_provider()).calls and reply.finish != CONTENT_FILTER:
+            if len(self._prepared.steps) == MAX_STEPS:
+                self._notify(
+                    "step_limit", _("The answer was stopped after %(limit)d rounds of tools.", limit=MAX_STEPS)
+                )
+                return
+            asked = ModelMessage("assistant", "".join(reply.texts), calls=reply.calls.calls, echo=reply.calls.echo)
+            step = await self._executor.run(self._prepared, asked, reply.uses)
+            self._prepared = await asyncio.to_thread(self._prepared.rebuild, step)
+        await self._postprocess("".join(reply.texts))
+        if reply.finish in _CUT_SHORT:
+            self._notify(reply.finish, _(_CUT_SHORT[reply.finish]))
+        elif not (self._executor.proposer.made or any(each.size for each in self._replies if each.is_shown)):
+            self._notify("empty_answer", _("The model gave an empty answer."))
+
+    def summarize(self, state: RunState, error: StatusMessage | None) -> ChatRecord:
+        """How it went, once the run has come to `state`."""
+        reason = error.code if error else next((each.finish for each in reversed(self._replies) if each.is_shown), "")
+        usages = [reply.usage for reply in self._replies if reply.reported or reply.has_begun or state == "complete"]
+        return ChatRecord(
+            "response",
+            outcome=reason if reason in _CUT_SHORT else state,
+            error=error.code if error else None,
+            model=self._model,
+            usage=_total(usages) if usages else None,
+            milliseconds=self._milliseconds(),
+            first_word_milliseconds=self._first_word,
+        )
+
+    def _milliseconds(self) -> int:
+        return round((time.monotonic() - self._began) * 1000)
+
+    async def _postprocess(self, answer: str) -> None:
+        plan, message = self._prepared.plan, self._journal.message
+        if matches := self._prepared.context.matches:
+            self._journal.add(Sources(message, postprocess.find_citations(answer, matches)))
+        elif plan.search:
+            self._notify("no_passages", _("Nothing in the knowledge base matches this question."))
+        if not (outputs := plan.agent.outputs if plan.agent else ()):
+            return
+        try:
+            reply = await self._call_provider(
+                lambda prepared: postprocess.build_outputs_request(outputs, prepared, answer)
+            )
+            values, refusals = postprocess.read_outputs(outputs, "".join(reply.texts))
+        except ProviderError as error:
+            values, refusals = {}, [_("The agent’s outputs set nothing. %(cause)s", cause=error.detail)]
+        for refusal in refusals:
+            self._notify("output_refused", refusal)
+        if values:
+            self._journal.add(Outputs(message, values, dict(plan.targets)))
+
+    async def _call_provider(self, aside: Callable[[PreparedRequest], ModelRequest] | None = None) -> _Reply:
+        """Call the provider, and retry if it fails before its first word. An `aside`'s reply is not shown."""
+        retries, may_shorten = 0, True
+        while True:
+            self._notify_of_trimming()
+            await self._update_sent_details()
+            self._replies.append(reply := _Reply(self._prepared.tokens, is_shown=not aside))
+            try:
+                await self._stream(aside(self._prepared) if aside else self._prepared.request, reply)
+                return reply
+            except ProviderError as error:
+                if reply.has_begun:
+                    raise
+                self._replies.pop()
+                if error.code == TOO_LONG and may_shorten and (shorter := self._prepared.shrink()) != self._prepared:
+                    self._prepared, may_shorten, wait = shorter, False, 0.0
+                elif delay := choose_retry_delay(error, retries):
+                    retries, wait = retries + 1, delay
+                else:
+                    raise
+                self._journal.audit(ChatRecord("response", outcome=RETRIED, error=error.code))
+                await self._journal.flush()
+                await asyncio.sleep(wait)
+
+    async def _update_sent_details(self) -> None:
+        """A document's text and a server's tools can become known after the prompt was audited."""
+        now, before = self._prepared, self._as_audited
+        if now is not before and now.plan.is_audited and (now.excerpt, now.tools) != (before.excerpt, before.tools):
+            self._as_audited = now
+            self._journal.set_sent_details(now.audit_details())
+            await self._journal.flush()
+
+    async def _list_tools(self) -> None:
+        tool_access = self._prepared.context.tool_access
+        if tool_access.servers and tool_access.selection:
+            tool_access = await self._services.connections.refresh_tools(tool_access)
+            self._prepared = self._prepared.rebuild(tool_access=tool_access)
+            for server in (server for server in tool_access.servers if server.last_error):
+                self._notify("tools_unavailable", _("The tools of %(server)s cannot be reached.", server=server.title))
+
+    async def _read_documents(self) -> None:
+        """A form's source must have text. An attached file stays with its chat, so it must not fail every answer."""
+        context, pages = self._prepared.context, list[str]()
+        for document in context.to_read:
+            try:
+                pages += await self._texts(document)
+            except Problem as problem:
+                if context.document or isinstance(problem, Unavailable):
+                    raise
+                self._notify(problem.code, f"{document.name}: {problem.reason}")
+                pages += [""] * document.pages
+        if any(map(str.strip, pages)):
+            self._prepared = await asyncio.to_thread(self._prepared.rebuild, pages=pages)
+
+    async def _texts(self, document: Document) -> list[str]:
+        texts = await self._services.document_service.read_text(
+            document, on_wait=lambda: self._notify("document_reading", _("Reading the document…"))
+        )
+        if not any(map(str.strip, texts)):
+            raise Problem(_("No text was found in the document. Upload a clearer scan."), code="document_empty")
+        return texts
+
+    async def _with_pictures(self, request: ModelRequest) -> ModelRequest:
+        async def drawn(picture: Picture) -> Picture:
+            side = self._prepared.plan.provider.provider.longest_side
+            return structs.replace(
+                picture,
+                content=await self._services.document_service.render_page(picture.document, 1, picture.type, side),
+            )
+
+        if not request.pictures:
+            return request
+        messages = [
+            structs.replace(message, pictures=tuple([await drawn(each) for each in message.pictures]))
+            for message in request.messages
+        ]
+        return structs.replace(request, messages=tuple(messages))
+
+    async def _stream(self, request: ModelRequest, reply: _Reply) -> None:
+        *earlier, _this = self._replies
+        room = MAX_ANSWER_BYTES - sum(each.size for each in earlier)
+        gap = BETWEEN_STEPS if any(each.texts for each in earlier) else ""
+        stream = self._services.gateway.stream(
+            self._prepared.plan.provider, await self._with_pictures(request), self._notify_of_progress
+        )
+        async with aclosing(stream):
+            async for signal in stream:
+                match signal:
+                    case Delta(part, text):
+                        if reply.is_shown:
+                            self._journal.append(part, gap + text if part == "text" and not reply.texts else text)
+                        if part == "text":
+                            self._first_word = self._first_word or self._milliseconds()
+                            reply.texts.append(text)
+                        reply.size += len(text.encode())
+                        if reply.size > room:
+                            reply.finish = "length"
+                            return
+                    case ToolCallStarted(name) if reply.is_shown:
+                        reply.uses.append(self._executor.announce(name, self._prepared))
+                    case ToolCalls():
+                        reply.calls = signal
+                    case ModelName(name):
+                        self._model = name
+                    case Finish(reason):
+                        reply.finish = reason
+                    case Usage():
+                        reply.reported = signal
+
+    def _notify(self, code: str, detail: str, *, unless_told: object = None) -> None:
+        if (mark := unless_told or (code, detail)) not in self._told:
+            self._told.add(mark)
+            self._journal.add_notice(code, detail)
+
+    def _notify_of_trimming(self) -> None:
+        if self._prepared.dropped_turns and not self._prepared.plan.fills:
+            self._notify("history_dropped", _("The oldest messages were left out, to fit the model’s memory."))
+        if pages := self._prepared.excerpt.only_pages:
+            listed = ", ".join(map(str, pages[:20])) + (", …" if pages[20:] else "")
+            detail = _(
+                "The document is too long, so only the passages that fit best were sent, from pages: %(pages)s.",
+                pages=listed,
+            )
+            self._notify("document_trimmed", detail)
+
+    def _notify_of_progress(self, progress: ModelProgress) -> None:
+        if progress.stage in ("downloading", "converting"):
+            self._notify(
+                "model_preparing", progress.describe(), unless_told=(progress.stage, (progress.percent or 0) // 10)
+            )
+
+
+def _total(usages: list[Usage]) -> Usage:
+    return Usage(
+        sum(each.input_tokens for each in usages),
+        sum(each.output_tokens for each in usages),
+        any(each.estimated for each in usages),
+    )
+
+
+def to_status_message(error: ProviderError | Problem) -> StatusMessage:
+    return StatusMessage(code=error.code, detail=error.reason if isinstance(error, Problem) else error.detail)

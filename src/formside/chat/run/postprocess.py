@@ -1,0 +1,74 @@
+"""What is drawn from a finished answer: the passages that it cites, and an agent's outputs. No I/O."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
+
+from formside import serialization
+from formside.agents.definition import Parameter
+from formside.chat.events import Citation
+from formside.chat.request.assemble import PreparedRequest
+from formside.expressions import ExpressionError, from_json
+from formside.i18n import _
+from formside.problems import Invalid
+from formside.providers.messages import ModelMessage, ModelRequest
+from formside.search.ranking import Match
+
+_CITATION = re.compile(r"\[(\d{1,2}(?:, ?\d{1,2})*)\]")
+_FENCE = re.compile(r"\A\s*```(?:json)?|```\s*\Z")
+
+
+def find_citations(answer: str, matches: Sequence[Match]) -> tuple[Citation, ...]:
+    """Those that it cites. A small model cites none, and then all that it was given count."""
+    cited = {int(number) for numbers in _CITATION.findall(answer) for number in numbers.split(",")}
+    given = [
+        Citation(number, match.collection, match.record, match.title, match.page, match.text)
+        for number, match in enumerate(matches, 1)
+    ]
+    return tuple([source for source in given if source.number in cited] or given)
+
+
+def build_outputs_request(outputs: Sequence[Parameter], prepared: PreparedRequest, answer: str) -> ModelRequest:
+    """The same conversation, its tools' results as plain text, and a last question."""
+    request = prepared.request
+    wanted = "\n".join(f"- {each.name} ({each.type}) {each.description}".rstrip() for each in outputs)
+    results = [f"A tool gave: {text}" for step in prepared.steps for text in step.results.values()]
+    messages = (
+        request.messages[0],
+        *(message for turn in prepared.turns for message in turn.messages(with_steps=False)),
+        ModelMessage("user", prepared.prompt, prepared.pictures),
+        ModelMessage("assistant", "\n\n".join([*results, answer]).strip() or "(No answer was given.)"),
+        ModelMessage(
+            "user", f"Give these values from our conversation as JSON, with null for any that is unknown:\n{wanted}"
+        ),
+    )
+    schema = {
+        "type": "object",
+        "properties": {each.name: _schema(each) for each in outputs},
+        "required": [each.name for each in outputs],
+        "additionalProperties": False,
+    }
+    return structs.replace(request, messages=messages, tools=(), schema=schema)
+
+
+def read_outputs(outputs: Sequence[Parameter], written: str) -> tuple[dict[str, Any], list[str]]:
+    """The values that fit their types, and what to say of the others. An unknown value sets nothing."""
+    try:
+        given = serialization.parse(serialization.read_json(_FENCE.sub("", written).encode()), dict[str, Any])
+    except Invalid:
+        return {}, [_("The agent’s outputs could not be read, so they set nothing.")]
+    values, refusals = {}, []
+    for output in outputs:
+        try:
+            if (value := from_json(given.get(output.name), output.type)) is not None:
+                values[output.name] = serialization.to_plain(value)
+        except ExpressionError as error:
+            refusals.append(_("The output “%(name)s” set nothing. %(cause)s", name=output.name, cause=error))
+    return values, refusals
+
+
+def _schema(output: Parameter) -> dict[str, Any]:
+    kind = {"type": ["string", "null"], "format": "date"} if output.type == "date" else {"type": [output.type, "null"]}
+    return kind | ({"description": output.description} if output.description else {})

@@ -1,0 +1,19 @@
+"""All that a run can reach outside itself."""
+
+from typing import NamedTuple
+
+from formside.chat.run.approvals import Approvals
+from formside.db import Database
+from formside.documents.service import DocumentService
+from formside.providers.gateway import ProviderGateway
+from formside.tools.connections import McpConnections
+from formside.tools.native import NativeToolRunner
+
+
+class RunServices(NamedTuple):
+    db: Database
+    gateway: ProviderGateway
+    document_service: DocumentService
+    connections: McpConnections
+    natives: NativeToolRunner
+    approvals: Approvals

@@ -1,0 +1,144 @@
+"""A run's life in the database: its start, its lease, and its end when its own server cannot give it one."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from msgspec import Meta
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from formside.accounts import users
+from formside.accounts.users import User
+from formside.audit.log import AuditContext, ChatRecord
+from formside.chat.conversations import Conversation, conversations, runs
+from formside.chat.events import (
+    Change,
+    Event,
+    Message,
+    RunChange,
+    RunState,
+    StatusMessage,
+    WholeMessage,
+    answer_id,
+    number_events,
+    prompt_message,
+)
+from formside.chat.history import as_title
+from formside.chat.request.prompt_context import PromptContext
+from formside.chat.run import saves
+from formside.chat.run.saves import ADD_EVENTS, CONVERSATION, Run, RunSave, event_rows
+from formside.db import for_update, new_id, notify, now
+from formside.forms.runtime.evaluation import Values
+from formside.i18n import N_, _
+from formside.serialization import JsonStruct, Title
+
+MAX_PROMPT = 100_000
+MAX_ATTACHMENTS = 4
+LEASE = timedelta(seconds=6)
+
+_ADD_RUN = insert(runs).values(state="running", text="", reasoning="")
+_SAME = select(runs.c.id, runs.c.base_sequence).where(
+    runs.c.conversation_id == bindparam("conversation"), runs.c.client_id == bindparam("client")
+)
+
+
+class Prompt(JsonStruct, frozen=True):
+    text: Annotated[str, Meta(max_length=MAX_PROMPT, pattern=r"\S", description=N_("Write a message first."))]
+    values: Values | None = None  # without them, those that the conversation began with
+    attachments: Annotated[tuple[str, ...], Meta(max_length=MAX_ATTACHMENTS)] = ()
+    client_id: Title | None = None
+    fill: bool = False  # Fill from document: the text is only shown
+
+
+def add(
+    connection: Connection,
+    conversation: Conversation,
+    prompt: Prompt,
+    context: PromptContext,
+    audited: AuditContext | None,
+) -> tuple[Run, list[Event]]:
+    """Store the prompt with an empty answer, and give the run its conversation's lease."""
+    run, attachments = Run(new_id(), conversation.id, conversation.sequence), tuple(dict.fromkeys(prompt.attachments))
+    opening: list[Change] = [
+        RunChange(state="running"),
+        WholeMessage(message=prompt_message(run.id, prompt.text, attachments, fill=prompt.fill)),
+        WholeMessage(message=Message(id=answer_id(run.id), role="assistant", state="running")),
+    ]
+    first_events = number_events(opening, run.id, run.base_sequence)
+    row = {
+        "id": run.id,
+        "conversation_id": conversation.id,
+        "base_sequence": run.base_sequence,
+        "client_id": prompt.client_id,
+        "prompt": prompt.text,
+        "attachments": attachments,
+        "pictures": context.attached,
+        "fill": prompt.fill,
+        "audited": audited,
+    }
+    connection.execute(_ADD_RUN, row)
+    connection.execute(ADD_EVENTS, event_rows(run, first_events))
+    changed = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence, "used": now()}
+    if conversation.agent_id:
+        changed["documents"] = tuple(document.id for document in context.to_read)
+    if conversation.title == "":
+        changed["title"] = as_title(prompt.text)
+    connection.execute(CONVERSATION, {"target": conversation.id, "personal": conversation.personal, **changed})
+    notify.send(connection, [conversation.id])
+    return run, first_events
+
+
+def find(connection: Connection, conversation: Conversation, client_id: str | None) -> Run | None:
+    row = client_id and connection.execute(_SAME, {"conversation": conversation.id, "client": client_id}).first()
+    return Run(row.id, conversation.id, row.base_sequence) if row else None
+
+
+def renew_leases(connection: Connection, mine: Collection[Run]) -> set[str]:
+    """Extend the leases of this server's runs. Gives those that have not been ended from outside."""
+    held = select(conversations.c.id).where(conversations.c.id.in_([run.conversation for run in mine]))
+    held = for_update(held.where(conversations.c.active_run.in_([run.id for run in mine])).order_by(conversations.c.id))
+    renewal = update(conversations).where(conversations.c.id.in_(held)).values(lease=now() + LEASE)
+    return set(connection.scalars(renewal.returning(conversations.c.active_run)))
+
+
+def clear(connection: Connection, user: User, conversation_id: str) -> None:
+    users.lock(connection, user)
+    force_end(connection, conversation_id, "cancelled")  # one that started a moment ago
+    connection.execute(delete(conversations).filter_by(id=conversation_id))
+
+
+def cancel_all(connection: Connection, **owner: str) -> None:
+    """End the runs of a `form_id`, an `agent_id` or a `user_id`."""
+    answering = select(conversations.c.id).filter_by(**owner).where(conversations.c.lease.is_not(None))
+    for conversation_id in connection.scalars(for_update(answering.order_by(conversations.c.id))).all():
+        force_end(connection, conversation_id, "cancelled")
+
+
+def list_abandoned(connection: Connection, lapsed_by: datetime) -> list[str]:
+    """The conversations whose run has lost its server."""
+    return list(connection.scalars(select(conversations.c.id).where(conversations.c.lease < lapsed_by)))
+
+
+def interrupt(connection: Connection, conversation_id: str, lapsed_by: datetime) -> list[Event]:
+    """Unless, since it was found abandoned, its lease has been renewed or its next run has begun."""
+    lapsed = select(conversations.c.id).filter_by(id=conversation_id).where(conversations.c.lease < lapsed_by)
+    return force_end(connection, conversation_id, "interrupted") if connection.scalar(for_update(lapsed)) else []
+
+
+def force_end(connection: Connection, conversation_id: str, state: RunState) -> list[Event]:
+    """End a conversation's run, if it has one, without the server that is running it."""
+    row = connection.execute(for_update(select(conversations).filter_by(id=conversation_id))).first()
+    if not (row and row.active_run):
+        return []
+    run = Run(row.active_run, row.id, row.sequence)
+    ending = RunChange(state=state, error=interrupted_message() if state == "interrupted" else None)
+    response = ChatRecord("response", outcome=state, error=ending.error.code if ending.error else None)
+    tools = connection.scalar(select(runs.c.tools).filter_by(id=run.id))
+    changes, notes = saves.build_final_changes(run, tools or (), ending, response)
+    last_events = number_events(changes, run.id, row.sequence)
+    saves.commit(connection, [RunSave(new_id(), run, changes, last_events, notes)])
+    return last_events
+
+
+def interrupted_message() -> StatusMessage:
+    return StatusMessage(code="interrupted", detail=_("The server stopped while it was answering. Try again."))

@@ -1,0 +1,180 @@
+"""The tool calls of one answer: each is checked, approved, audited and only then made."""
+
+import asyncio
+import logging
+import time
+from base64 import b64encode
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import structs
+
+from formside import serialization
+from formside.audit.log import ChatRecord
+from formside.chat import tool_files
+from formside.chat.events import ToolState, ToolUse
+from formside.chat.proposals.proposer import Proposer
+from formside.chat.request.assemble import BYTES_PER_TOKEN, PreparedRequest
+from formside.chat.request.plan import DocumentPart
+from formside.chat.request.prompt_context import PromptContext
+from formside.chat.run.approvals import EXPIRED
+from formside.chat.run.journal import RunJournal
+from formside.chat.run.services import RunServices
+from formside.chat.turns import ToolStep
+from formside.db import new_id
+from formside.documents import store as documents
+from formside.i18n import _
+from formside.providers.messages import ModelMessage, ToolCall
+from formside.telemetry import metrics
+from formside.tools import arguments
+from formside.tools.access import AvailableTool, NativeToolSource
+from formside.tools.interface import PROPOSE_TOOL, ToolFailure, ToolResult
+
+MAX_RESULT = 40_000  # bytes
+MIN_RESULT = 200
+MAX_FILES = 10  # from one call
+
+logger = logging.getLogger(__name__)
+
+
+class ToolDenied(ToolFailure):
+    pass
+
+
+class ToolExecutor:
+    def __init__(
+        self, services: RunServices, journal: RunJournal, allowed: Iterable[tuple[str, str]], *, may_ask: bool
+    ) -> None:
+        self._may_ask = may_ask
+        self._services = services
+        self._journal = journal
+        self._allowed = set(allowed)
+        self.proposer = Proposer(services, journal)
+
+    def announce(self, alias: str, prepared: PreparedRequest) -> ToolUse:
+        use = ToolUse(call_id=new_id(), name=alias[:200], server=None, state="preparing")
+        if offer := prepared.context.tool_access.offers.get(alias):
+            use = structs.replace(use, name=offer.tool.name, server=offer.server.key, server_title=offer.server.title)
+        elif alias == PROPOSE_TOOL and prepared.plan.form_tool:
+            use = structs.replace(use, server="(form)", server_title=_("This form"))
+        return self._journal.update_tool(use)
+
+    async def run(self, prepared: PreparedRequest, asked: ModelMessage, uses: list[ToolUse]) -> ToolStep:
+        """Make a step's calls together. Half of the room that is left goes to their results."""
+        share = prepared.spare_tokens * BYTES_PER_TOKEN // (2 * len(uses))
+        room = max(MIN_RESULT, min(MAX_RESULT, share))
+        step = ToolStep(structs.replace(asked, calls=tuple(map(_repeatable, asked.calls))), {})
+
+        async def run(call: ToolCall, use: ToolUse) -> None:
+            if call.name == PROPOSE_TOOL and prepared.plan.form_tool:
+                step.results[call.id] = _cut(await self._propose(call, use, prepared), room)
+            else:
+                step.results[call.id] = await self._call(call, use, prepared, room)
+            remember()
+
+        def remember() -> None:
+            self._journal.set_steps((*prepared.steps, ToolStep(step.asked, dict(step.results))))
+
+        remember()
+        async with asyncio.TaskGroup() as together:
+            for call, use in zip(asked.calls, uses, strict=True):
+                together.create_task(run(call, use))
+        await self._journal.flush()
+        return step
+
+    async def _call(self, call: ToolCall, use: ToolUse, prepared: PreparedRequest, room: int) -> str:
+        """Gives what the model is told."""
+        context, shown, began = prepared.context, call.arguments, None
+        state: ToolState
+        try:
+            if not (offer := context.tool_access.offers.get(call.name)):
+                raise ToolFailure("There is no such tool in this chat.")
+            given = offer.with_pinned_arguments(arguments.read(call.arguments))
+            sent, described = await self._with_document(given, context)
+            shown = serialization.encode(described)
+            await asyncio.to_thread(offer.validate_arguments, sent)
+            asks = offer.server.needs_approval(offer.tool, holds_private=prepared.holds_private)
+            if asks and (offer.server.key, offer.tool.name) not in self._allowed:
+                if not self._may_ask:
+                    raise ToolDenied("Permission was denied: this tool needs it, and nobody is here to give it.")
+                text = serialization.encode_indented(described)
+                use = self._journal.update_tool(use, state="awaitingApproval", arguments=described, arguments_text=text)
+                await self._wait_for_approval(use, offer)
+            use = self._journal.update_tool(use, state="running")
+            self._journal.audit(ChatRecord("tool", shown, outcome="started", tool=use.name, server=use.server))
+            await self._journal.flush()
+            began = time.monotonic()
+            if isinstance(offer.server, NativeToolSource):
+                result = await self._services.natives.call(context.tool_access.user, offer.tool.name, sent)
+            else:
+                result = await self._services.connections.call(offer.server, offer.tool.name, sent)
+            state = "failed" if result.is_error else "complete"
+        except ToolFailure as failure:
+            result, state = (
+                ToolResult(str(failure), is_error=True),
+                "denied" if isinstance(failure, ToolDenied) else "failed",
+            )
+        took = None if began is None else round((time.monotonic() - began) * 1000)
+
+        conversation = self._journal.run.conversation
+        attached = [
+            await self._services.db.write(tool_files.add, conversation, file) for file in result.files[:MAX_FILES]
+        ]
+        told = "\n".join([_cut(result.text, room), *(f"[Shown to the user: {each.name}]" for each in attached)]).strip()
+        told = f"Error: {told}" if result.is_error else told or "Done. The tool gave no text."
+        self._journal.update_tool(use, state=state, attachments=tuple(attached))
+        details = {"arguments": shown}
+        self._journal.audit(
+            ChatRecord("tool", told, details, state, tool=use.name, server=use.server, milliseconds=took)
+        )
+        metrics.TOOL_CALLS.add(state)
+        offered = use.name if call.name in context.tool_access.offers else None  # a made-up name is the model's text
+        facts = {"tool": offered, "server": use.server, "state": state, "milliseconds": took}
+        logger.info("Tool call ended", extra={"facts": facts | {"characters": len(result.text)}})
+        logger.debug("Tool %r was given %s", use.name, shown)
+        return told
+
+    async def _propose(self, call: ToolCall, use: ToolUse, prepared: PreparedRequest) -> str:
+        """It changes nothing, so it needs no approval. Its values are checked, and audited, one by one."""
+        use = self._journal.update_tool(use, state="running")
+        result = await self.proposer.call(prepared, call.arguments)
+        self._journal.update_tool(use, state="failed" if result.is_error else "complete")
+        return result.text
+
+    async def _wait_for_approval(self, use: ToolUse, offer: AvailableTool) -> None:
+        await self._journal.flush()
+        decision = await self._services.approvals.wait_for_decision(self._journal.run, use.call_id)
+        if decision == EXPIRED:
+            raise ToolDenied("Permission was denied: the user did not answer in time. The tool was not run.")
+        if decision == "deny":
+            raise ToolDenied("The user denied permission. The tool was not run.")
+        if decision == "conversation":
+            self._allowed.add((offer.server.key, offer.tool.name))
+
+    async def _with_document(
+        self, given: dict[str, Any], context: PromptContext
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The arguments to send, and the same for people to read, where a document's content is only named."""
+        sent, described, document = dict(given), dict(given), context.document
+        for name, value in given.items():
+            if isinstance(value, DocumentPart):
+                sent[name] = described[name] = document and document.name
+                if document and value.part == "content":
+                    content = await self._services.db.read(documents.get_content, document)
+                    sent[name], described[name] = b64encode(content).decode(), f"<{document.name}, {len(content):,} B>"
+        return sent, described
+
+
+def _repeatable(call: ToolCall) -> ToolCall:
+    """Providers refuse a request that holds arguments which are not JSON, even their own."""
+    try:
+        return call if arguments.read(call.arguments) else structs.replace(call, arguments="{}")
+    except ToolFailure:
+        return structs.replace(call, arguments="{}")
+
+
+def _cut(text: str, room: int) -> str:
+    whole = text.encode()
+    if len(whole) <= room:
+        return text
+    return f"{whole[:room].decode(errors='ignore')}\n[Cut short: this is the first {room:,} of {len(whole):,} bytes.]"

@@ -1,0 +1,158 @@
+"""Starting a conversation, with a form's control or with an agent, and what its window shows before any message."""
+
+from msgspec import structs
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.agents import store as agents
+from formside.agents.definition import Agent
+from formside.chat import conversations
+from formside.chat.conversations import Conversation
+from formside.chat.request import form_context, plan
+from formside.expressions import as_text
+from formside.forms import versions
+from formside.forms.controls import Chat
+from formside.forms.controls.chat import DEFAULT_HEADER
+from formside.forms.controls.style import Style
+from formside.forms.design.publishing import possible_providers
+from formside.forms.resources import WorkspaceResources
+from formside.forms.runtime.evaluation import Values
+from formside.forms.versions import FormAtVersion, RequestedVersion
+from formside.i18n import _
+from formside.problems import FieldError, TooLarge, raise_if_errors
+from formside.serialization import JsonStruct
+
+MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
+
+
+class Opening(JsonStruct, frozen=True, kw_only=True):
+    id: str = ""
+    header: str
+    welcome: str
+    input_help: str
+    audited: bool
+    reference: str | None = None
+    response_format: str = "html"
+    learn_more: str = ""
+    takes_images: bool
+    takes_files: bool = False  # any document, and not only images
+    can_fill: bool = False  # from a document
+    suggestions: tuple[str, ...] = ()
+    has_tools: bool
+    show_tool_progress: bool
+    style: Style = Style()
+    avatar_url: str | None = None
+
+
+def start_with_control(
+    connection: Connection, user: User, form: str, version: RequestedVersion, control: str, values: Values
+) -> Opening:
+    _refuse_large(values)
+    versions.check_visitor_write_limit(connection, user)
+    opened = versions.pin_version(connection, user, form, version)
+    chat = form_context.get_chat_control(opened, control)
+    opening = _of_control(connection, user, opened, chat, values)
+    conversation = conversations.add(
+        connection,
+        user,
+        form_id=opened.form.id,
+        version=opened.version,
+        control=chat.name,
+        is_markdown=opening.response_format == "html",
+        persists=chat.persist,
+        first_values=values,
+    )
+    return _completed(connection, user, opening, conversation)
+
+
+def start_with_agent(
+    connection: Connection, user: User, agent_id: str, provider: str | None, values: Values, *, is_listed: bool = True
+) -> Opening:
+    _refuse_large(values)
+    if user.only_form:
+        raise agents.not_found_error()
+    resources = WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=agent_id)
+    resolved = plan.resolve_agent(resources, agent_id, provider, values.variables, "variables")
+    unknown = values.variables.keys() - resolved.inputs.keys()
+    raise_if_errors(
+        FieldError(f"variables.{name}", _("The agent has no input “%(name)s”.", name=name)) for name in unknown
+    )
+    opening = _of_agent(user, resources.agents[agent_id])
+    about = {"agent_id": agent_id, "provider": provider, "title": "" if is_listed else None}
+    conversation = conversations.add(connection, user, **about, is_markdown=True, persists=True, first_values=values)
+    return _completed(connection, user, opening, conversation)
+
+
+def reopen(connection: Connection, user: User, conversation_id: str) -> Opening:
+    conversation = conversations.get(connection, user, conversation_id)
+    values = structs.replace(conversation.first_values, conversations={})  # those may have been cleared since
+    if conversation.agent_id:
+        opening = _of_agent(user, agents.get(connection, user.workspace, conversation.agent_id))
+    else:
+        opening = _of_control(connection, user, *form_context.load_chat_control(connection, user, conversation), values)
+    return _completed(connection, user, opening, conversation)
+
+
+def _of_control(connection: Connection, user: User, opened: FormAtVersion, chat: Chat, values: Values) -> Opening:
+    def text(attribute: str, default: str) -> str:
+        return (
+            default if getattr(chat, attribute) is None else as_text(plan.resolve_setting(chat, evaluated, attribute))
+        )
+
+    evaluated, resources = (
+        form_context.evaluate_form(connection, user, opened, values),
+        form_context.load_resources(connection, user, chat),
+    )
+    possible = [resources.providers[key].provider for key in possible_providers(chat) if key in resources.providers]
+    has_no_format = bool(possible) and not any(each.serves_agents for each in possible)
+    return Opening(
+        header=text("header", "") or _(DEFAULT_HEADER),
+        welcome=text("welcome", _hello(user)),
+        input_help=text("input_help", _("Ask a question")),
+        audited=chat.audit or any(agent.audit for agent in resources.agents.values()),
+        response_format="html" if has_no_format else chat.response_format,
+        takes_images=bool(chat.source and chat.source.kind == "inlineImage"),
+        can_fill=chat.fills_from_document,
+        suggestions=chat.suggestions,
+        has_tools=bool(resources.servers) or any(agent.tool_names for agent in resources.agents.values()),
+        show_tool_progress=chat.show_tool_progress,
+        style=chat.style,
+    )
+
+
+def _of_agent(user: User, agent: Agent) -> Opening:
+    """It needs no provider, so a chat can still be read when its own has gone."""
+    return Opening(
+        header=agent.title,
+        welcome=_hello(user),
+        input_help=_("Ask a question"),
+        audited=agent.audit,
+        takes_images=True,
+        takes_files=True,
+        has_tools=bool(agent.tool_names or agent.server_keys),
+        show_tool_progress=True,
+        style=Style(icon="bot"),
+        avatar_url=agent.own_avatar,
+    )
+
+
+def _completed(connection: Connection, user: User, opening: Opening, conversation: Conversation) -> Opening:
+    return structs.replace(
+        opening,
+        id=conversation.id,
+        reference=conversation.reference if opening.audited else None,
+        learn_more=workspaces.get(connection, user.workspace).responsible_ai_url or "/responsible-ai",
+    )
+
+
+def _hello(user: User) -> str:
+    if user.name:
+        return _("Hello %(name)s, how can I help you today?", name=user.name)
+    return _("Hello, how can I help you today?")
+
+
+def _refuse_large(values: Values) -> None:
+    if len(serialization.encode(values)) > MAX_FIRST_VALUES:
+        raise TooLarge(_("This is over the limit of %(limit)d MB.", limit=MAX_FIRST_VALUES // 1_000_000))

@@ -1,0 +1,104 @@
+"""Holds an outcome to a check's expectations."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from formside import safe_regex, serialization
+from formside.checks import outcomes
+from formside.checks.outcomes import CheckOutcome
+from formside.expressions import as_text
+from formside.forms.design.definition import Definition
+from formside.forms.design.saved_checks import KINDS, Check, Expectation
+from formside.forms.store import Form
+from formside.i18n import _, format_number
+
+
+class ExpectationResult(NamedTuple):
+    expected: str
+    is_met: bool
+    found: str = ""  # where that is not simply the answer
+
+
+class CheckResult(NamedTuple):
+    check: Check
+    outcome: CheckOutcome | None = None  # until it has been run
+    findings: Sequence[ExpectationResult] = ()
+    is_stale: bool = False  # the draft has changed since
+
+    @property
+    def has_passed(self) -> bool:
+        return bool(self.outcome and not self.outcome.error and all(each.is_met for each in self.findings))
+
+
+def load_results(
+    connection: Connection, form: Form, draft: Definition, *, is_comparison: bool = False
+) -> list[CheckResult]:
+    if not draft.checks:
+        return []
+    latest, etag = (
+        outcomes.list_latest(connection, form, is_comparison=is_comparison),
+        serialization.etag(draft.without_checks),
+    )
+    return [
+        evaluate_check(check, outcome)._replace(is_stale=outcome.draft != etag)
+        if (outcome := latest.get(check.question))
+        else CheckResult(check)
+        for check in draft.checks
+    ]
+
+
+def evaluate_check(check: Check, outcome: CheckOutcome) -> CheckResult:
+    return CheckResult(
+        check, outcome, [] if outcome.error else [_evaluate_expectation(each, outcome) for each in check.expect]
+    )
+
+
+def list_publish_warnings(latest: Sequence[CheckResult]) -> Iterator[str]:
+    """What someone who publishes should know."""
+    if failed := [each.check.name for each in latest if each.outcome and not each.has_passed]:
+        yield _("These checks failed: %(names)s.", names=", ".join(failed))
+    if waiting := [each.check.name for each in latest if not each.outcome]:
+        yield _("These checks have not been run: %(names)s.", names=", ".join(waiting))
+    if any(each.is_stale for each in latest):
+        yield _("The draft has changed since its checks were run.")
+
+
+def _evaluate_expectation(expectation: Expectation, outcome: CheckOutcome) -> ExpectationResult:
+    kind, text = expectation.kind, expectation.text
+    label = _(KINDS[kind])
+    match kind:
+        case "tokens" if limit := expectation.limit:
+            return ExpectationResult(
+                f"{label}: {format_number(limit)}", outcome.tokens <= limit, format_number(outcome.tokens)
+            )
+        case "proposes" if control := expectation.control:
+            wanted, made = expectation.value, [each for each in outcome.proposals if each.control == control]
+            called = made[0].label if made else control
+            said = called if wanted is None else f"{called} = {as_text(wanted)}"
+            found = "; ".join(each.shown for each in made) or _("Nothing")
+            return ExpectationResult(f"{label}: {said}", any(_is_wanted(each.value, wanted) for each in made), found)
+        case "calls" | "avoids" if text:
+            is_met = (text in outcome.tools) == (kind == "calls")
+            return ExpectationResult(f"{label}: {text}", is_met, ", ".join(outcome.tools) or _("No tool"))
+        case "contains" | "lacks" if text:
+            return ExpectationResult(
+                f"{label}: {text}", (_loose(text) in _loose(outcome.answer)) == (kind == "contains")
+            )
+        case "matches" if text:
+            return ExpectationResult(f"{label}: {text}", bool(safe_regex.compile_pattern(text).search(outcome.answer)))
+    return ExpectationResult(label, is_met=False, found=_("This expectation is not finished."))
+
+
+def _is_wanted(value: Any, wanted: Any) -> bool:
+    """A checklist's order does not matter, nor do the cells of a row that the expectation leaves out."""
+    if isinstance(value, dict) and isinstance(wanted, dict):
+        return all(_is_wanted(value.get(name), cell) for name, cell in wanted.items())
+    if isinstance(value, list) and isinstance(wanted, list):
+        return set(map(str, value)) == set(map(str, wanted))
+    return wanted is None or bool(value == wanted)
+
+
+def _loose(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,54 @@
+"""What each check's conversation last came to: with the form's own model, and with one other to compare."""
+
+from datetime import datetime
+
+from sqlalchemy import Boolean, Column, Connection, Table, Text, delete, select
+
+from formside.chat.proposals.proposal import Proposal
+from formside.db import Json, metadata, owner_column, upsert
+from formside.forms import store
+from formside.forms.design.saved_checks import Check
+from formside.forms.store import Form
+from formside.serialization import JsonStruct
+
+
+class CheckOutcome(JsonStruct, frozen=True, kw_only=True):
+    draft: str  # the ETag of the definition that answered, without its checks
+    time: datetime
+    error: str | None = None
+    model: str | None = None
+    answer: str = ""
+    notices: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()  # that the model called, whether or not they ran
+    denied: tuple[str, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+    tokens: int = 0
+    milliseconds: int = 0
+
+
+outcomes = Table(
+    "check_outcomes",
+    metadata,
+    owner_column("form_id", "forms.id", primary_key=True),
+    Column("question", Text, primary_key=True),
+    Column("is_comparison", Boolean, primary_key=True),
+    Column("outcome", Json(CheckOutcome), nullable=False),
+)
+
+
+def save(connection: Connection, form: Form, check: Check, outcome: CheckOutcome, is_comparison: bool) -> None:
+    """Those of checks that have since been changed or deleted go."""
+    form = store.get(connection, form.workspace, form.key, lock=True)
+    upsert(connection, outcomes, form_id=form.id, question=check.question, is_comparison=is_comparison, outcome=outcome)
+    current = [each.question for each in store.get_draft(connection, form).checks]
+    connection.execute(delete(outcomes).filter_by(form_id=form.id).where(outcomes.c.question.not_in(current)))
+
+
+def list_latest(connection: Connection, form: Form, *, is_comparison: bool) -> dict[str, CheckOutcome]:
+    """By question."""
+    query = select(outcomes).filter_by(form_id=form.id, is_comparison=is_comparison)
+    return {row.question: row.outcome for row in connection.execute(query)}
+
+
+def remove_comparison(connection: Connection, form: Form) -> None:
+    connection.execute(delete(outcomes).filter_by(form_id=form.id, is_comparison=True))

@@ -1,0 +1,61 @@
+"""Makes a check of a preview's conversation."""
+
+from msgspec import structs
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.chat import conversations
+from formside.chat.events import Message
+from formside.chat.request import form_context
+from formside.forms import document_access
+from formside.forms.design import edits
+from formside.forms.design.saved_checks import MAX_EXPECTATIONS, Check, Expectation
+from formside.forms.runtime.evaluation import Values
+from formside.i18n import _
+from formside.problems import Conflict
+from formside.tools.interface import PROPOSE_TOOL
+
+_NAME_LENGTH = 60
+
+
+def record_check(connection: Connection, user: User, conversation_id: str, values: Values | None) -> int:
+    """Gives the new check's position. It expects the tools and the verified values of the last answer."""
+    workspaces.lock(connection, user.workspace)
+    conversation = conversations.get(connection, user, conversation_id)
+    if not conversation.form or conversation.version:
+        raise Conflict(_("Only a preview of the draft can become a check."))
+    messages = conversations.load_snapshot(connection, conversation).messages
+    if not messages or messages[-1].state != "complete":
+        raise Conflict(_("Wait for a whole answer first."))
+    opened, chat = form_context.load_chat_control(connection, user, conversation)
+    *earlier, prompt = messages[::2] if chat.persist and not messages[-2].fill else messages[-2:-1]
+    if prompt.attachments[1:] or any(each.attachments for each in earlier):
+        raise Conflict(_("A check can have one image, with its last prompt."))
+    values = values or conversation.first_values
+    check = Check(
+        name=" ".join(prompt.text.split())[:_NAME_LENGTH],
+        chat=chat.name,
+        fill=prompt.fill,
+        prompt="" if prompt.fill else prompt.text,
+        image=next(iter(prompt.attachments), None),
+        earlier=tuple(each.text for each in earlier if not each.fill),
+        controls={name: value for name, value in values.controls.items() if value is not None},
+        variables=values.variables,
+    )
+    check = structs.replace(check, expect=_as_it_went(messages[-1]))
+    definition = edits.add_check(
+        opened.definition, serialization.parse(serialization.to_plain(check), Check)
+    )  # for its limits
+    document_access.save_form(connection, user, opened.form.key, definition)
+    return len(definition.checks) - 1
+
+
+def _as_it_went(answer: Message) -> tuple[Expectation, ...]:
+    tools = dict.fromkeys(use.name for use in answer.tools if use.server and use.name != PROPOSE_TOOL)
+    called = (Expectation("calls", name) for name in tools)
+    found = (
+        Expectation("proposes", control=each.control, value=each.value) for each in answer.proposals if each.verified
+    )
+    return (*called, *found)[:MAX_EXPECTATIONS]

@@ -1,0 +1,84 @@
+"""One check's conversation with the draft, through the same runner as any other."""
+
+import asyncio
+
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts.users import User
+from formside.audit.log import ChatRecord
+from formside.chat import conversations, start
+from formside.chat.request.prepare import UnattendedOptions
+from formside.chat.run.runner import ChatRunner
+from formside.chat.run.store import Prompt
+from formside.checks.outcomes import CheckOutcome
+from formside.db import now
+from formside.forms import store
+from formside.forms.design.saved_checks import Check
+from formside.forms.runtime.evaluation import Values
+from formside.i18n import _
+from formside.problems import Problem, Throttled
+
+_PASSING = ("model_preparing", "document_reading")  # notices that are true only for a while
+
+
+async def run_check(
+    runner: ChatRunner, user: User, form: str, check: Check, override: UnattendedOptions
+) -> CheckOutcome:
+    db = runner.services.db
+    draft = serialization.etag((await db.read(store.get_draft_by_key, user.workspace, form)).without_checks)
+    try:
+        prompts, values = _prompts(check), Values(check.controls, check.variables)
+        conversation = (await db.write(start.start_with_control, user, form, "draft", check.chat, values)).id
+        try:
+            for prompt in prompts:
+                response = await _answered(runner, user, conversation, prompt, override)
+                if response.error:
+                    break
+            return await db.read(_observed, user, conversation, draft, response)
+        finally:
+            await runner.clear(user, conversation)
+    except Problem as problem:
+        return CheckOutcome(draft=draft, time=now(), error=problem.detail)
+
+
+def _prompts(check: Check) -> list[Prompt]:
+    if not (check.fill or check.prompt.strip()):
+        raise Problem(_("Write the check’s prompt first."))
+    text = _("Fill in the form from the document") if check.fill else check.prompt
+    last = Prompt(text, attachments=(check.image,) if check.image else (), fill=check.fill)
+    return [*(Prompt(text) for text in check.earlier if text.strip()), last]
+
+
+async def _answered(
+    runner: ChatRunner, user: User, conversation: str, prompt: Prompt, override: UnattendedOptions
+) -> ChatRecord:
+    """It waits out the limit on messages, but not a budget."""
+    while True:
+        try:
+            return await runner.wait_for_response(await runner.send(user, conversation, prompt, override))
+        except Throttled as refusal:
+            if refusal.code != Throttled.code:
+                raise
+            await asyncio.sleep(refusal.retry_after)
+
+
+def _observed(
+    connection: Connection, user: User, conversation_id: str, draft: str, response: ChatRecord
+) -> CheckOutcome:
+    snapshot = conversations.load_snapshot(connection, conversations.get(connection, user, conversation_id))
+    answer, run, usage = snapshot.messages[-1], snapshot.run, response.usage
+    failure = run.error.detail if run and run.error else _("The answer was stopped.")
+    return CheckOutcome(
+        draft=draft,
+        time=now(),
+        error=None if answer.state == "complete" else failure,
+        model=response.model,
+        answer=answer.text,
+        notices=tuple(each.detail for each in answer.notices if each.code not in _PASSING),
+        tools=tuple(dict.fromkeys(use.name for use in answer.tools)),
+        denied=tuple(dict.fromkeys(use.name for use in answer.tools if use.state == "denied")),
+        proposals=answer.proposals,
+        tokens=usage.input_tokens + usage.output_tokens if usage else 0,
+        milliseconds=response.milliseconds or 0,
+    )

@@ -1,0 +1,91 @@
+"""Says what a file is from its bytes, or refuses it with the cause. It runs in a worker, hence the late imports."""
+
+import re
+from contextlib import suppress
+from io import BytesIO
+from typing import NamedTuple
+
+from formside.i18n import _
+from formside.problems import FieldError, Invalid, TooLarge
+
+MAX_BYTES = 50_000_000
+MAX_PAGES = 500
+MAX_PIXELS = 100_000_000
+
+IMAGE_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP")
+_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+_PDF_START = re.compile(rb"[^\0]{0,1024}%PDF-")  # text may come first, but an archive that holds a PDF is not one
+
+
+class FileType(NamedTuple):
+    type: str
+    pages: int
+
+
+def identify(content: bytes) -> FileType:
+    if not content:
+        raise _refusal("empty_file", _("The file is empty."))
+    if len(content) > MAX_BYTES:
+        raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_BYTES // 1_000_000))
+    if content[4:8] == b"ftyp" and content[8:12] in (b"heic", b"heix", b"hevc", b"mif1", b"msf1"):
+        raise _refusal("unsupported_file", _("This is a HEIC photo. Save it as JPEG or PNG, and upload that."))
+    if _IMAGE_START.match(content):
+        return _image(content)
+    if _PDF_START.match(content):
+        return _pdf(content)
+    raise _refusal("unsupported_file", _("Upload a PDF, or a PNG, JPEG, TIFF, GIF or WebP image."))
+
+
+def _limit_pages(pages: int) -> None:
+    if pages > MAX_PAGES:
+        raise TooLarge(_("A document can have up to %(limit)d pages.", limit=MAX_PAGES))
+
+
+def _pdf(content: bytes) -> FileType:
+    import pypdfium2
+
+    # PDFium mends what it can, and would pass off the first half of a file as the whole.
+    _before, end, after = content.rpartition(b"%%EOF")
+    if not end or re.search(rb"\d \d+ obj\b", after):
+        raise _damaged()
+    try:
+        with pypdfium2.PdfDocument(content) as pdf:
+            _limit_pages(len(pdf))
+            return FileType("application/pdf", len(pdf))
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise _refusal(
+                "protected_file", _("This PDF is protected by a password. Upload a copy without one.")
+            ) from None
+        raise _damaged() from None
+
+
+def _image(content: bytes) -> FileType:
+    from PIL import Image
+
+    Image.MAX_IMAGE_PIXELS = None  # checked below, against our own limit
+    try:
+        with Image.open(BytesIO(content), formats=IMAGE_FORMATS) as image:
+            pages = 0
+            with suppress(EOFError):  # after the last page. Counting them all first could take minutes
+                while not pages or image.format == "TIFF":
+                    image.seek(pages)
+                    _limit_pages(pages := pages + 1)
+                    if image.width * image.height > MAX_PIXELS:
+                        raise TooLarge(
+                            _("An image can have up to %(limit)d megapixels.", limit=MAX_PIXELS // 1_000_000)
+                        )
+            image.seek(pages - 1)
+            image.load()  # the last page, which is the one that a cut-off file lacks
+            # Phones save JPEGs with a second, hidden picture, which Pillow calls MPO.
+            return FileType(Image.MIME["JPEG" if image.format == "MPO" else str(image.format)], pages)
+    except (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError):
+        raise _damaged() from None
+
+
+def _damaged() -> Invalid:
+    return _refusal("damaged_file", _("The file is damaged or cut off."))
+
+
+def _refusal(code: str, message: str) -> Invalid:
+    return Invalid(FieldError("file", message), code=code)

@@ -1,0 +1,19 @@
+"""Reads a file that is in no library. It is apart so that `formside read` need not load the database's code."""
+
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from formside.documents import file_type, worker_tasks
+from formside.documents.workers import PAGE_SECONDS, WorkerPool
+
+
+async def read_file(path: Path, languages: Sequence[str]) -> AsyncIterator[str]:
+    """Each page's text, by the same way as an upload's."""
+    workers = WorkerPool(1, seconds=PAGE_SECONDS)
+    try:
+        with path.open("rb") as file:
+            type, pages = await workers.run(file_type.identify, file.read(file_type.MAX_BYTES + 1))
+        for number in range(pages):
+            yield (await workers.run(worker_tasks.read_document_page, path, type, number, languages)).text
+    finally:
+        await workers.aclose()

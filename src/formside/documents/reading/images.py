@@ -1,0 +1,130 @@
+"""A page as pixels: one frame of an image file or one page of a PDF, on white, and no larger than was asked."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pypdfium2
+from PIL import Image, ImageOps
+
+from formside.documents.file_type import IMAGE_FORMATS, MAX_PIXELS
+
+POINTS_PER_INCH = 72
+
+
+class PageRegion(NamedTuple):
+    """Of a page, in fractions."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def rotate(self, quarters: int) -> "PageRegion":
+        return (
+            PageRegion(self.top, 1 - self.right, self.bottom, 1 - self.left).rotate(quarters - 1) if quarters else self
+        )
+
+
+@contextmanager
+def open_pdf_page(path: Path, number: int) -> Iterator[pypdfium2.PdfPage]:
+    """The page with its filled-in fields and annotations made part of it, so that they are drawn and read."""
+    with pypdfium2.PdfDocument(path) as pdf:
+        pdf.init_forms()
+        with closing(pdf[number]) as page:
+            if not pypdfium2.raw.FPDFPage_GetAnnotCount(page):
+                yield page
+                return
+            pypdfium2.raw.FPDFPage_Flatten(page, pypdfium2.raw.FLAT_NORMALDISPLAY)
+        with closing(pdf[number]) as page:  # flattening shows only once the page is loaded again
+            yield page
+
+
+def render_pdf_page(page: pypdfium2.PdfPage, longest_side: int, *, grey: bool = False) -> Image.Image:
+    scale = (longest_side - 0.01) / max(page.get_size())  # the renderer rounds up
+    picture: Image.Image = page.render(scale=scale, grayscale=grey).to_pil()
+    return picture.convert("L" if grey else "RGB")
+
+
+def load_image_frame(path: Path, number: int, longest_side: int, *, grey: bool = False) -> Image.Image:
+    Image.MAX_IMAGE_PIXELS = None  # checked below, against our own limit
+    with Image.open(path, formats=IMAGE_FORMATS) as image:
+        image.seek(number)
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError(f"Page {number + 1} has more than {MAX_PIXELS} pixels")
+        stretch = _pixel_height(image)
+        size = image.size
+        image.draft(None, (longest_side, longest_side))  # a JPEG can be decoded smaller
+        ImageOps.exif_transpose(image, in_place=True)
+        if (image.width > image.height) != (size[0] > size[1]):
+            stretch = 1 / stretch
+        picture = _on_white(image, "L" if grey else "RGB")
+    width, height = picture.width, picture.height * stretch
+    scale = min(1, min(longest_side, max(picture.size)) / max(width, height))
+    picture = picture.resize(round_size(width * scale, height * scale), Image.Resampling.LANCZOS, reducing_gap=2)
+    picture.info = {}
+    return picture
+
+
+def rotate(picture: Image.Image, degrees: float) -> Image.Image:
+    """Anticlockwise, on a sheet that grows to hold the corners."""
+    return picture.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+
+
+def rotate_and_crop(picture: Image.Image, degrees: float, part: PageRegion) -> Image.Image:
+    """A part of what `turned` gives, without the cost of turning the rest."""
+    width, height = rotated_size(picture.width, picture.height, degrees)
+    left, top = round(part.left * width), round(part.top * height)
+    size = round_size(part.right * width - left, part.bottom * height - top)
+    if degrees % 90 == 0:
+        return rotate(picture, degrees).crop((left, top, left + size[0], top + size[1]))
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    x, y = left - width / 2, top - height / 2
+    source = cos, -sin, x * cos - y * sin + picture.width / 2, sin, cos, x * sin + y * cos + picture.height / 2
+    return picture.transform(size, Image.Transform.AFFINE, source, Image.Resampling.BILINEAR, fillcolor="white")
+
+
+def normalize_angle(degrees: float) -> float:
+    return round(180 - (180 - degrees) % 360, 2)
+
+
+def rotated_size(width: float, height: float, degrees: float) -> tuple[float, float]:
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    return width * cos + height * sin, width * sin + height * cos
+
+
+def round_size(width: float, height: float) -> tuple[int, int]:
+    return max(1, round(width)), max(1, round(height))
+
+
+def _pixel_height(image: Image.Image) -> float:
+    """In pixel widths. A fax has half as many dots to the inch down the page as across it."""
+    across, down = (float(dots) for dots in image.info.get("dpi", (0, 0)))
+    ratio = across / down if across > 0 and down > 0 else 1
+    return ratio if 1.5 < max(ratio, 1 / ratio) < 4.5 else 1
+
+
+def _on_white(image: Image.Image, mode: str) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        return _eight_bit(image).convert(mode)
+    if image.mode == "LAB":
+        image = image.getchannel("L") if mode == "L" else image.convert("RGB")
+    if not image.has_transparency_data:
+        return image.convert(mode)
+    layer, sheet = image.convert("RGBA"), Image.new(mode, image.size, "white")
+    sheet.paste(layer.convert(mode), mask=layer.getchannel("A"))
+    return sheet
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips at 255, which leaves a 16-bit scan blank."""
+    levels = np.nan_to_num(np.array(image, dtype=np.float32), copy=False, posinf=0, neginf=0)
+    brightest = float(levels.max())
+    white = 65535 if image.mode.startswith("I;16") and brightest > 4095 else brightest or 1
+    if isinstance(clear := image.info.get("transparency"), int):
+        levels[levels == clear] = white
+    levels *= 255 / white
+    return Image.fromarray(levels.clip(0, 255, out=levels).round(out=levels).astype(np.uint8))

@@ -1,0 +1,96 @@
+"""The type of an expression, found without computing it."""
+
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+
+from formside.expressions.functions import FUNCTIONS
+from formside.expressions.syntax import Call, Chain, Constant, Items, Name, Node, Prefix, Reference, Template
+from formside.expressions.values import ExpressionError, ListOf, Type, describe_type, is_assignable
+from formside.i18n import _
+
+_CONSTANTS: dict[type, Type] = {str: "string", bool: "boolean", type(None): "any"}
+_ORDERED: tuple[Type, ...] = ("number", "string", "date", "any")
+
+
+def infer_type(node: Node, type_of: Callable[[Reference], Type]) -> Type:
+    """`type_of` gives the type of a name, or raises `ExpressionError`."""
+    match node:
+        case Constant(value):
+            return _CONSTANTS.get(type(value), "number")
+        case Name(reference):
+            return type_of(reference)
+    operands = [infer_type(operand, type_of) for operand in node.operands]
+    match node:
+        case Template():
+            return "string"
+        case Items():
+            return ListOf(_common(operands))
+        case Call(function):
+            return _call(function, operands)
+        case Prefix(operator):
+            wanted: Type = "boolean" if operator == "not" else "number"
+            _require(operands[0], wanted, operator)
+            return wanted
+        case Chain(operators):
+            result = operands[0]
+            for operator, operand in zip(operators, operands[1:], strict=True):
+                result = _binary(operator, result, operand)
+            return result
+
+
+def _require(given: Type, wanted: Type, user: str) -> None:
+    if not is_assignable(given, wanted):
+        needs = {"user": user, "wanted": describe_type(wanted), "given": describe_type(given)}
+        raise ExpressionError(_("“%(user)s” needs %(wanted)s, but is given %(given)s.", **needs))
+
+
+def _common(types: Iterable[Type]) -> Type:
+    common: Type = "any"
+    for kind in types:
+        if not is_assignable(kind, common):
+            raise ExpressionError(
+                _("This mixes %(one)s with %(other)s.", one=describe_type(common), other=describe_type(kind))
+            )
+        if isinstance(kind, ListOf) and isinstance(common, ListOf):
+            common = ListOf(_common([kind.item, common.item]))
+        elif kind != "any":
+            common = kind
+    return common
+
+
+def _binary(operator: str, left: Type, right: Type) -> Type:
+    match operator:
+        case "and" | "or":
+            _require(left, "boolean", operator)
+            _require(right, "boolean", operator)
+        case "in":
+            _require(right, "string" if right == "string" and is_assignable(left, right) else ListOf(left), operator)
+        case "==" | "!=":
+            _common([left, right])
+        case "<" | "<=" | ">" | ">=":
+            if (compared := _common([left, right])) not in _ORDERED:
+                _require(compared, "number", operator)
+        case "+" if "string" in (left, right):
+            return _common([left, right])
+        case _:
+            _require(left, "number", operator)
+            _require(right, "number", operator)
+            return "number"
+    return "boolean"
+
+
+def _call(name: str, arguments: list[Type]) -> Type:
+    if not (function := FUNCTIONS.get(name)):
+        message = _("There is no function “%(name)s”.", name=name)
+        if close := get_close_matches(name, FUNCTIONS, n=1):
+            message += " " + _("Did you mean %(name)s?", name=close[0])
+        raise ExpressionError(message)
+    required = sum(not parameter.optional for parameter in function.parameters)
+    if not required <= len(arguments) <= len(function.parameters):
+        raise ExpressionError(_("Write this as %(usage)s.", usage=function.usage))
+    generic: list[Type] = []
+    for parameter, given in zip(function.parameters, arguments, strict=False):
+        _require(given, parameter.type, name)
+        if parameter.generic:
+            generic.append(given.item if isinstance(given, ListOf) and isinstance(parameter.type, ListOf) else given)
+    return _common(generic) if function.result.generic else function.result.type

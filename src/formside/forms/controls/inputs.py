@@ -1,0 +1,146 @@
+"""Controls that people type into."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import Annotated, Any, Literal
+
+from babel.dates import format_date
+from msgspec import Meta
+
+from formside import outbound, safe_regex
+from formside.expressions import Value, from_json
+from formside.forms.controls.base import EditableInput, Resolve, default_setting
+from formside.forms.property_schema import Expr, LongText, Setting, ShortText, text_setting
+from formside.i18n import N_, _, current_locale, ngettext
+from formside.problems import FieldError
+from formside.serialization import ShortString
+
+MAX_LENGTH = 100_000
+MAX_DECIMALS = 10
+
+_FORMATS = {"plain": N_("Plain"), "email": N_("E-mail"), "phone": N_("Phone"), "url": N_("Web address")}
+
+
+class _TextInput(EditableInput, frozen=True, kw_only=True):
+    placeholder: Annotated[ShortText | None, text_setting(N_("Placeholder"))] = None
+    max_length: Annotated[Annotated[int, Meta(ge=1, le=MAX_LENGTH)] | None, Setting(N_("Maximum length"), "number")] = (
+        None
+    )
+
+    def normalize(self, value: Value, *, computed: bool) -> Value:
+        return value if isinstance(value, str) and value.strip() else None
+
+    def validate_value(self, value: str, resolve: Resolve) -> str | None:
+        if len(value) > (limit := self.max_length or MAX_LENGTH):
+            return ngettext("Use at most %(num)s character.", "Use at most %(num)s characters.", limit)
+        return None
+
+
+class Text(_TextInput, frozen=True, kw_only=True, tag="text"):
+    caption, icon = N_("Text"), "type"
+
+    format: Annotated[Literal["plain", "email", "phone", "url"], Setting(N_("Format"), "choice", choices=_FORMATS)] = (
+        "plain"
+    )
+    pattern: Annotated[
+        ShortString | None,
+        Setting(
+            N_("Pattern"),
+            help=N_("A regular expression that the whole text must match, such as [A-Z]{2}-[0-9]+"),
+            tab="rules",
+        ),
+    ] = None
+    default: Annotated[ShortText | None, default_setting("line", template=True)] = None
+
+    def validate_settings(self) -> Iterator[FieldError]:
+        if reason := safe_regex.validate_pattern(self.pattern or ""):
+            yield FieldError("pattern", reason)
+
+    def validate_value(self, value: str, resolve: Resolve) -> str | None:
+        if too_long := super().validate_value(value, resolve):
+            return too_long
+        if self.pattern and not safe_regex.compile_pattern(self.pattern).fullmatch(value):
+            return str(resolve("validation_message") or _("This is not in the expected format."))
+        match self.format:
+            case "email" if not re.fullmatch(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+", value):
+                return _("Enter an e-mail address, such as name@example.com.")
+            case "phone" if not re.fullmatch(r"\(?\+?(?:[ ()./-]*+[0-9]){6,15}\)?", value):
+                return _("Enter a phone number, such as +44 20 7946 0000.")
+            case "url" if not outbound.parse_origin(value):
+                return _("Enter a web address, such as https://example.com.")
+        return None
+
+
+class LongTextBox(_TextInput, frozen=True, kw_only=True, tag="longText"):
+    caption, icon = N_("Long text"), "text-align-start"
+
+    default: Annotated[LongText | None, default_setting("paragraph", template=True)] = None
+
+
+class _RangeInput(EditableInput, frozen=True, kw_only=True):
+    """Subclasses declare `min` and `max`."""
+
+    def validate_settings(self) -> Iterator[FieldError]:
+        fixed = [bound for name in ("min", "max") if not isinstance(bound := getattr(self, name), Expr | None)]
+        if fixed != sorted(fixed):
+            yield FieldError("max", _("The maximum is below the minimum."))
+
+    def validate_value(self, value: Any, resolve: Resolve) -> str | None:
+        is_date = isinstance(value, date)
+        if (least := resolve("min")) is not None and value < least:
+            message = N_("Enter %(least)s or later.") if is_date else N_("Enter %(least)s or more.")
+            return _(message, least=self.display(least))
+        if (most := resolve("max")) is not None and value > most:
+            message = N_("Enter %(most)s or earlier.") if is_date else N_("Enter %(most)s or less.")
+            return _(message, most=self.display(most))
+        return None
+
+
+class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
+    caption, icon, value_type = N_("Number"), "hash", "number"
+
+    min: Annotated[Decimal | Expr | None, Setting(N_("Minimum"), "number", "number")] = None
+    max: Annotated[Decimal | Expr | None, Setting(N_("Maximum"), "number", "number")] = None
+    decimals: Annotated[
+        Annotated[int, Meta(ge=0, le=MAX_DECIMALS)] | None,
+        Setting(N_("Decimals"), "number", help=N_("A calculated value is rounded to this many.")),
+    ] = None
+    unit: Annotated[ShortString | None, Setting(N_("Unit"))] = None
+    default: Annotated[Decimal | Expr | None, default_setting("number")] = None
+
+    def display(self, value: Value) -> str:
+        written = self.format_input(value)[0]
+        return f"{written} {self.unit}" if written and self.unit else written
+
+    def normalize(self, value: Value, *, computed: bool) -> Value:
+        if not (computed and isinstance(value, Decimal)):
+            return value
+        if self.decimals is not None:
+            return from_json(_rounded(value, self.decimals), "number")
+        rounded = _rounded(value, MAX_DECIMALS)  # a quotient has more digits than anyone wants to read
+        return value if rounded == value else from_json(Decimal(f"{rounded:f}".rstrip("0")), "number")
+
+    def validate_value(self, value: Decimal, resolve: Resolve) -> str | None:
+        if self.decimals is not None and value != _rounded(value, self.decimals):
+            if self.decimals == 0:
+                return _("Enter a whole number.")
+            return ngettext("Use at most %(num)s decimal.", "Use at most %(num)s decimals.", self.decimals)
+        return super().validate_value(value, resolve)
+
+
+def _rounded(value: Decimal, decimals: int) -> Decimal:
+    context = Context(prec=100, rounding=ROUND_HALF_UP)
+    return context.plus(context.quantize(value, Decimal(1).scaleb(-decimals)))  # plus turns -0 into 0
+
+
+class Date(_RangeInput, frozen=True, kw_only=True, tag="date"):
+    caption, icon, value_type = N_("Date"), "calendar", "date"
+
+    min: Annotated[date | Expr | None, Setting(N_("Earliest"), "date", "date")] = None
+    max: Annotated[date | Expr | None, Setting(N_("Latest"), "date", "date")] = None
+    default: Annotated[date | Expr | None, default_setting("date")] = None
+
+    def display(self, value: Value) -> str:
+        return format_date(value, "long", current_locale.get()) if isinstance(value, date) else ""

@@ -1,0 +1,1 @@
+"""A form while it is designed: its definition, edits, validation and publishing."""

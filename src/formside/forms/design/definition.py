@@ -1,0 +1,222 @@
+"""A form's definition: an unchangeable tree, with the indexes that are worked out from it once."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta, structs
+
+from formside import expressions
+from formside.expressions import ExpressionError, Reference, Scalar
+from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat
+from formside.forms.design.saved_checks import MAX_CHECKS, Check
+from formside.forms.property_schema import (
+    Expr,
+    LongText,
+    Setting,
+    SettingField,
+    condition_setting,
+    dynamic_fields,
+    text_setting,
+)
+from formside.i18n import N_
+from formside.serialization import JsonStruct, Name, ShortString, Title
+
+TYPES = {"string": N_("Text"), "number": N_("Number"), "boolean": N_("True or false"), "date": N_("Date")}
+EVENTS = {
+    "load": N_("The form loads"),
+    "click": N_("A button is clicked"),
+    "change": N_("A value changes"),
+    "prompt": N_("A prompt is entered"),
+    "response": N_("A response is returned"),
+    "reset": N_("A chat is reset"),
+}
+VERBS = {"set": N_("Set a value"), "send": N_("Send a prompt"), "reset": N_("Reset a chat"), "goTo": N_("Go to a page")}
+_ACCESS = {"members": N_("Members of this workspace"), "public": N_("Anyone with the link")}
+
+_HOLE = re.compile(r"\{\{[^{}]*\}\}")
+
+MAX_ORIGINS = 100
+Origin = Annotated[
+    str,
+    Meta(
+        pattern=r"^https?://([A-Za-z0-9_.-]+|\[::1\])(:[0-9]{1,5})?/?$(?!\n)",
+        max_length=300,
+        description=N_("Write a site such as https://www.example.com, with no path and no wildcard."),
+    ),
+]
+
+
+class Variable(JsonStruct, frozen=True):
+    name: Annotated[Name, Setting(N_("Name"))]
+    type: Annotated[Scalar, Setting(N_("Type"), "choice", choices=TYPES)] = "string"
+    default: Annotated[Any, Setting(N_("Default"))] = None
+    writable: Annotated[
+        bool, Setting(N_("Writable"), "switch", help=N_("The browser, and so an action, may set it."))
+    ] = False
+    personal: Annotated[bool, Setting(N_("Personal data"), "switch", help=N_("Masked in the audit log."))] = False
+
+
+class Action(JsonStruct, frozen=True, kw_only=True):
+    """One step that runs on an event. An action whose control or target is not chosen yet blocks publishing."""
+
+    on: Annotated[
+        Literal["load", "click", "change", "prompt", "response", "reset"], Setting(N_("When"), "choice", choices=EVENTS)
+    ]
+    control: Annotated[Name | None, Setting(N_("Control"), "choice", applies=lambda action: action.on != "load")] = None
+    do: Annotated[Literal["set", "send", "reset", "goTo"], Setting(N_("Do"), "choice", choices=VERBS)]
+    target: Annotated[ShortString | None, Setting(N_("Target"), "choice")] = (
+        None  # such as controls.notes or variables.tone
+    )
+    value: Annotated[
+        LongText | bool | int | float | tuple[ShortString, ...] | None,
+        Setting(N_("Value"), "line", "own", template=True, applies=lambda action: action.do in ("set", "send")),
+    ] = None
+    when: Annotated[bool | Expr, condition_setting(N_("Run"))] = True
+
+    @property
+    def target_reference(self) -> Reference:
+        return tuple(self.target.split(".")) if self.target else ()
+
+
+class PlacedControl(NamedTuple):
+    """A control, and where it is."""
+
+    control: AnyControl
+    path: str
+    ancestors: tuple[Container, ...]
+    repeat: str | None  # the repeat that it is in
+
+    @property
+    def parent(self) -> str | None:
+        return self.ancestors[-1].name if self.ancestors else None
+
+    @property
+    def page(self) -> str | None:
+        top = self.ancestors[0] if self.ancestors else self.control
+        return top.name if isinstance(top, Page) else None
+
+
+class ExpressionUse(NamedTuple):
+    """A setting that holds an expression."""
+
+    owner: "AnyControl | Action | Definition"
+    path: str
+    field: SettingField
+    repeat: str | None
+    reads: tuple[Reference, ...]
+
+    @property
+    def decides(self) -> str | None:
+        """The control whose value or visibility this settles, if it does."""
+        settling = self.field.attribute in ("visible", "read_only", "default", "value")
+        return self.owner.name if settling and isinstance(self.owner, Control) else None
+
+
+class Definition(JsonStruct, frozen=True, dict=True):
+    title: Annotated[Title, Setting(N_("Title"))]
+    description: Annotated[LongText | None, text_setting(N_("Description"))] = None
+    access: Annotated[Literal["members", "public"], Setting(N_("Open to"), "choice", choices=_ACCESS)] = "members"
+    allowed_origins: Annotated[tuple[Origin, ...], Meta(max_length=MAX_ORIGINS)] = ()
+    confirmation: Annotated[LongText | None, text_setting(N_("Message after submitting"), "paragraph")] = None
+    variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
+    controls: tuple[AnyControl, ...] = ()
+    actions: Annotated[tuple[Action, ...], Meta(max_length=500)] = ()
+    checks: Annotated[tuple[Check, ...], Meta(max_length=MAX_CHECKS)] = ()
+
+    @cached_property
+    def without_checks(self) -> "Definition":
+        """What its users meet."""
+        return structs.replace(self, checks=()) if self.checks else self
+
+    @cached_property
+    def outline(self) -> list[PlacedControl]:
+        """Every control, in reading order."""
+        return list(walk(self.controls))
+
+    @cached_property
+    def placed(self) -> dict[str, PlacedControl]:
+        return {placed.control.name: placed for placed in self.outline}
+
+    @cached_property
+    def chats(self) -> list[Chat]:
+        return [placed.control for placed in self.outline if isinstance(placed.control, Chat)]
+
+    @cached_property
+    def variable(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self.variables}
+
+    @cached_property
+    def uses(self) -> list[ExpressionUse]:
+        found = list(_uses(self, "", None))
+        for placed in self.outline:
+            found += _uses(placed.control, placed.path + ".", placed.repeat)
+        for index, action in enumerate(self.actions):
+            found += _uses(action, f"actions[{index}].", None)
+        return found
+
+    @cached_property
+    def reads(self) -> frozenset[Reference]:
+        return frozenset(reference for use in self.uses for reference in use.reads)
+
+    @cached_property
+    def dependencies(self) -> dict[str, set[str]]:
+        """For each control, those that must be known before its own value and visibility are."""
+        needs = {name: {placed.parent} if placed.parent else set() for name, placed in self.placed.items()}
+        for use in self.uses:
+            if use.decides:
+                needs[use.decides].update(*map(self.source_controls, use.reads))
+        return needs
+
+    @cached_property
+    def order(self) -> list[PlacedControl]:
+        """The controls in an order in which they can be computed."""
+        return [self.placed[name] for name in TopologicalSorter(self.dependencies).static_order()]
+
+    def source_controls(self, reference: Reference) -> list[str]:
+        """The controls whose values make up the value of a name."""
+        match reference:
+            case ("controls", name) if name in self.placed:
+                return [each.control.name for each in walk([self.placed[name].control])]
+        return []
+
+    def is_used_by_action(self, name: str) -> bool:
+        """Whether an action listens to this control, acts on it or reads it."""
+        reference = ("controls", name)
+        read = (each[:2] for use in self.uses if isinstance(use.owner, Action) for each in use.reads)
+        return reference in read or any(
+            name == each.control or reference == each.target_reference for each in self.actions
+        )
+
+    def find(self, name: str | None) -> AnyControl | None:
+        return self.placed[name].control if name in self.placed else None
+
+
+def walk(
+    controls: Sequence[AnyControl], path: str = "", ancestors: tuple[Container, ...] = (), repeat: str | None = None
+) -> Iterator[PlacedControl]:
+    for index, control in enumerate(controls):
+        here = f"{path}controls[{index}]"
+        yield PlacedControl(control, here, ancestors, repeat)
+        if isinstance(control, Container):
+            within = control.name if isinstance(control, Repeat) else repeat
+            yield from walk(control.controls, here + ".", (*ancestors, control), within)
+
+
+def label_of(control: Control) -> str:
+    """What to call a control where its expressions cannot be computed."""
+    label = getattr(control, "label", None) or getattr(control, "header", None)
+    words = _HOLE.sub("…", label) if isinstance(label, str) else ""
+    return words if words.strip("… ") else control.name
+
+
+def _uses(owner: "AnyControl | Action | Definition", path: str, repeat: str | None) -> Iterator[ExpressionUse]:
+    for field in dynamic_fields(owner):
+        try:
+            if tree := field.parse_expression(owner):
+                reads = tuple(name.reference for name in expressions.find_names(tree))
+                yield ExpressionUse(owner, path + field.key, field, repeat, reads)
+        except ExpressionError:  # the check reports it
+            yield ExpressionUse(owner, path + field.key, field, repeat, ())

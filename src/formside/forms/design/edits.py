@@ -1,0 +1,316 @@
+"""The designer's edits. Each is a pure function from a definition to a definition."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import count
+from string import digits
+from typing import NamedTuple, TypeVar
+
+from msgspec import structs
+
+from formside import expressions, serialization
+from formside.expressions import Reference
+from formside.forms.controls import KINDS, AnyControl, Chat, Container, Input, Page, Repeat
+from formside.forms.design.definition import Action, Definition, Variable, label_of, walk
+from formside.forms.design.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
+from formside.forms.design.validation import validate_placement
+from formside.forms.property_schema import Expr, dynamic_fields, setting_fields
+from formside.i18n import _
+from formside.problems import Conflict, FieldError, Invalid, NotFound
+from formside.serialization import JsonStruct
+
+S = TypeVar("S", bound=JsonStruct)
+Controls = tuple[AnyControl, ...]
+
+_WORDS_IN_A_NAME = 4
+
+
+class Slot(NamedTuple):
+    """A place between controls."""
+
+    parent: str | None
+    position: int
+
+
+def new_control(definition: Definition, kind: str) -> AnyControl:
+    if kind not in KINDS:
+        raise NotFound(_("There is no such kind of control."))
+    struct = KINDS[kind]
+    name = make_unique_name("copilot" if struct is Chat else kind, definition.placed)
+    label = {"label": _(struct.caption)} if "label" in setting_fields(struct) else {}
+    return serialization.parse({"kind": kind, "name": name, **label, **struct.initial_settings()}, struct)
+
+
+def make_unique_name(wanted: str, taken: Collection[str]) -> str:
+    stem = wanted.rstrip(digits)[:58] or wanted[:58]
+    return wanted if wanted not in taken else next(f"{stem}{n}" for n in count(2) if f"{stem}{n}" not in taken)
+
+
+def plain_words(text: str) -> list[str]:
+    """To make a name or a key of."""
+    return re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower())
+
+
+def derive_name(definition: Definition, before: Input | Repeat, after: Input | Repeat) -> str:
+    """A name that the designer has not chosen follows the label."""
+    if before.name.rstrip(digits) not in (before.kind, _name_from_label(before).rstrip(digits)):
+        return before.name
+    return make_unique_name(_name_from_label(after), definition.placed.keys() - {before.name})
+
+
+def insert(definition: Definition, control: AnyControl, slot: Slot) -> Definition:
+    if reason := _find_obstacle(definition, control, slot):
+        raise Invalid(FieldError("", reason))
+    at = max(slot.position, 0)
+    return _with_children(definition, slot.parent, lambda children: (*children[:at], control, *children[at:]))
+
+
+def is_first_page(definition: Definition, control: AnyControl) -> bool:
+    return isinstance(control, Page) and not any(isinstance(each, Page) for each in definition.controls)
+
+
+def add(definition: Definition, control: AnyControl, beside: str | None) -> Definition:
+    """Put a new control where someone who has `beside` selected would look for it."""
+    pages = [each for each in definition.controls if isinstance(each, Page)]
+    if isinstance(control, Page) and not pages:  # the first takes in what is there; a chat stays on all pages
+        chats = tuple(each for each in definition.controls if isinstance(each, Chat))
+        page = structs.replace(control, controls=tuple(each for each in definition.controls if each not in chats))
+        return structs.replace(definition, controls=(page, *chats))
+    end = Slot(None, len(definition.controls))
+    if isinstance(control, Chat):
+        return insert(definition, control, end)
+    slots = []
+    if (placed := definition.placed.get(beside or "")) and not (isinstance(placed.control, Chat) and not placed.parent):
+        if isinstance(placed.control, Container):
+            slots.append(Slot(placed.control.name, len(placed.control.controls)))
+        for name in (placed.control.name, *(ancestor.name for ancestor in reversed(placed.ancestors))):
+            parent, position = find_slot(definition, name)
+            slots.append(Slot(parent, position + 1))
+    slots += [Slot(page.name, len(page.controls)) for page in pages[-1:]]
+    return insert(definition, control, next((s for s in slots if not _find_obstacle(definition, control, s)), end))
+
+
+def move(definition: Definition, name: str, slot: Slot) -> Definition:
+    """`slot` counts positions with the control already taken out."""
+    return insert(_without(definition, name), get(definition, name), slot)
+
+
+def move_by_one(definition: Definition, name: str, direction: int) -> Definition:
+    """Move a control to the next place up (-1) or down (1) where it can stand, into and out of containers."""
+    control, rest, here = get(definition, name), _without(definition, name), find_slot(definition, name)
+    slots = list(_slots(rest.controls, None))[::direction]
+    onward = (slot for slot in slots[slots.index(here) + 1 :] if not _find_obstacle(rest, control, slot))
+    return insert(rest, control, next(onward, here))
+
+
+def duplicate(definition: Definition, name: str) -> tuple[Definition, str]:
+    """Gives the copy's name too. Within the copy, references lead to the copied controls."""
+    copy = Definition(title=definition.title, controls=(get(definition, name),))
+    taken = set(definition.placed)
+    for old in list(copy.placed):
+        taken.add(new := make_unique_name(old, taken))
+        copy = change(copy, old, structs.replace(get(copy, old), name=new))
+    parent, position = find_slot(definition, name)
+    return insert(definition, copy.controls[0], Slot(parent, position + 1)), copy.controls[0].name
+
+
+def remove(definition: Definition, name: str) -> Definition:
+    """The actions that it starts go with it, and chats and checks forget it. Any other use stands in the way."""
+    going = {placed.control.name for placed in walk([get(definition, name)])}
+    actions = tuple(action for action in definition.actions if action.control not in going)
+    rest = structs.replace(_without(definition, name), actions=actions)
+    _refuse_if_used(rest, name, {("controls", each) for each in going})
+    return _rename_in_lists(rest, {("controls", each): None for each in going})
+
+
+def change(definition: Definition, name: str, control: AnyControl) -> Definition:
+    """Replace a control's settings. If its name changes, so does every use of it."""
+    parent, at = find_slot(definition, name)
+    changed = _with_children(definition, parent, lambda children: (*children[:at], control, *children[at + 1 :]))
+    if control.name == name:
+        return changed
+    if control.name in definition.placed:
+        raise Invalid(_taken(definition.placed[name].path, control.name))
+    return _rename_reference(changed, ("controls", name), ("controls", control.name))
+
+
+def add_variable(definition: Definition) -> Definition:
+    variable = Variable(name=make_unique_name("variable", definition.variable))
+    return structs.replace(definition, variables=(*definition.variables, variable))
+
+
+def change_variable(definition: Definition, index: int, variable: Variable) -> Definition:
+    old = definition.variables[index].name
+    changed = structs.replace(definition, variables=_replaced(definition.variables, index, variable))
+    if variable.name == old:
+        return changed
+    if variable.name in definition.variable:
+        raise Invalid(_taken(f"variables[{index}]", variable.name))
+    return _rename_reference(changed, ("variables", old), ("variables", variable.name))
+
+
+def remove_variable(definition: Definition, index: int) -> Definition:
+    name = definition.variables[index].name
+    _refuse_if_used(definition, name, {("variables", name)})
+    rest = structs.replace(definition, variables=_replaced(definition.variables, index))
+    return _rename_in_lists(rest, {("variables", name): None})
+
+
+def add_action(definition: Definition, control: str | None) -> Definition:
+    events = found.events if (found := definition.find(control)) else ()
+    action = serialization.parse(
+        {"on": (*events, "load")[0], "control": control if events else None, "do": "set"}, Action
+    )
+    return structs.replace(definition, actions=(*definition.actions, action))
+
+
+def change_action(definition: Definition, index: int, action: Action) -> Definition:
+    return structs.replace(definition, actions=_replaced(definition.actions, index, action))
+
+
+def move_action(definition: Definition, index: int, direction: int) -> Definition:
+    actions = list(definition.actions)
+    actions.insert(max(index + direction, 0), actions.pop(index))
+    return structs.replace(definition, actions=tuple(actions))
+
+
+def remove_action(definition: Definition, index: int) -> Definition:
+    return structs.replace(definition, actions=_replaced(definition.actions, index))
+
+
+def add_check(definition: Definition, check: Check) -> Definition:
+    if len(definition.checks) == MAX_CHECKS:
+        raise Conflict(_("A form can have up to %(limit)d checks.", limit=MAX_CHECKS))
+    return structs.replace(definition, checks=(*definition.checks, check))
+
+
+def change_check(definition: Definition, index: int, check: Check) -> Definition:
+    return structs.replace(definition, checks=_replaced(definition.checks, index, check))
+
+
+def with_expectations(definition: Definition, index: int, expect: Sequence[Expectation]) -> Definition:
+    if len(expect) > MAX_EXPECTATIONS:
+        raise Conflict(_("A check can have up to %(limit)d expectations.", limit=MAX_EXPECTATIONS))
+    return change_check(definition, index, structs.replace(definition.checks[index], expect=tuple(expect)))
+
+
+def remove_check(definition: Definition, index: int) -> Definition:
+    return structs.replace(definition, checks=_replaced(definition.checks, index))
+
+
+def get(definition: Definition, name: str) -> AnyControl:
+    if control := definition.find(name):
+        return control
+    raise NotFound(_("There is no control “%(name)s”.", name=name))
+
+
+def find_slot(definition: Definition, name: str) -> Slot:
+    get(definition, name)
+    placed = definition.placed[name]
+    return Slot(placed.parent, int(re.findall(r"\d+", placed.path)[-1]))
+
+
+def _name_from_label(control: Input | Repeat) -> str:
+    words = plain_words(control.label.partition("{{")[0]) if isinstance(control.label, str) else []
+    name = "".join(word.capitalize() for word in words[:_WORDS_IN_A_NAME]).lstrip(digits)[:58]
+    return name[:1].lower() + name[1:] or control.kind
+
+
+def _taken(path: str, name: str) -> FieldError:
+    return FieldError(f"{path}.name", _("The name “%(name)s” is already in use.", name=name))
+
+
+def _replaced(items: tuple[S, ...], index: int, *new: S) -> tuple[S, ...]:
+    return (*items[:index], *new, *items[index + 1 :])
+
+
+def _slots(controls: Sequence[AnyControl], parent: str | None) -> Iterator[Slot]:
+    for position, control in enumerate(controls):
+        yield Slot(parent, position)
+        if isinstance(control, Container):
+            yield from _slots(control.controls, control.name)
+    yield Slot(parent, len(controls))
+
+
+def _find_obstacle(definition: Definition, control: AnyControl, slot: Slot) -> str | None:
+    ancestors: tuple[Container, ...] = ()
+    if slot.parent:
+        parent = definition.find(slot.parent)
+        if not isinstance(parent, Container):
+            return _("A control cannot go there.")
+        ancestors = (*definition.placed[slot.parent].ancestors, parent)
+    reasons = (validate_placement(each.control, each.ancestors) for each in walk([control], ancestors=ancestors))
+    return next(filter(None, reasons), None)
+
+
+def _without(definition: Definition, name: str) -> Definition:
+    parent, position = find_slot(definition, name)
+    return _with_children(definition, parent, lambda children: _replaced(children, position))
+
+
+def _with_children(definition: Definition, parent: str | None, edit: Callable[[Controls], Controls]) -> Definition:
+    if parent is None:
+        return structs.replace(definition, controls=edit(definition.controls))
+    container = get(definition, parent)
+    assert isinstance(container, Container)
+    return change(definition, parent, structs.replace(container, controls=edit(container.controls)))
+
+
+def _refuse_if_used(definition: Definition, name: str, references: set[Reference]) -> None:
+    def place(owner: object) -> str:
+        if isinstance(owner, Action):
+            return _("Action %(number)d", number=definition.actions.index(owner) + 1)
+        return _("The form") if isinstance(owner, Definition) else label_of(owner)  # type: ignore[arg-type]
+
+    users = [
+        f"{place(use.owner)} ({_(use.field.setting.label)})"
+        for use in definition.uses
+        if any(reference[:2] in references for reference in use.reads)
+    ]
+    users += [place(action) for action in definition.actions if action.target_reference in references]
+    users += [place(chat) for chat in definition.chats if chat.mentions & references]
+    if users:
+        where = ", ".join(users[:10])
+        raise Conflict(_("“%(name)s” cannot be deleted while it is used in: %(where)s.", name=name, where=where))
+
+
+def _rename_in_lists(definition: Definition, names: Mapping[Reference, str | None]) -> Definition:
+    """Rename, or for None strike out, the names that chats and checks list outside any expression."""
+
+    def control(name: str) -> str | None:
+        return names.get(("controls", name), name)
+
+    def variable(name: str) -> str | None:
+        return names.get(("variables", name), name)
+
+    for chat in definition.chats:
+        read, fill = (tuple(filter(None, map(control, listed))) for listed in (chat.read, chat.fill))
+        definition = change(definition, chat.name, structs.replace(chat, read=read, fill=fill))
+    checks = (check.with_renamed_references(control, variable) for check in definition.checks)
+    return structs.replace(definition, checks=tuple(filter(None, checks)))
+
+
+def _rename_reference(definition: Definition, old: Reference, new: Reference) -> Definition:
+    def rewrite(owner: S) -> S:
+        changes: dict[str, object] = {}
+        for field in dynamic_fields(owner):
+            if tree := field.parse_expression(owner):
+                value = field.get_value(owner)
+                source = expressions.rename(value.expr if isinstance(value, Expr) else value, tree, old, new)
+                owner = field.with_value(owner, Expr(source) if isinstance(value, Expr) else source)
+        if isinstance(owner, Chat):
+            return owner.with_renamed_reference(old, new)
+        if isinstance(owner, Container | Definition):
+            changes["controls"] = tuple(map(rewrite, owner.controls))
+        if isinstance(owner, Definition):
+            changes["actions"] = tuple(map(rewrite, owner.actions))
+        if isinstance(owner, Action):
+            changes["control"] = new[1] if ("controls", owner.control) == old else owner.control
+            changes["target"] = ".".join(new) if owner.target_reference == old else owner.target
+        return structs.replace(owner, **changes)
+
+    try:
+        return _rename_in_lists(rewrite(definition), {old: new[1]})
+    except expressions.ExpressionError as error:  # typed together with the new name
+        raise Invalid(FieldError("", str(error))) from None

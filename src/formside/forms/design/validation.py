@@ -1,0 +1,167 @@
+"""Everything that can be wrong with a definition whose shape is right: limits, names, types and cycles."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from formside import safe_regex
+from formside.expressions import ExpressionError, describe_type, from_json, is_assignable
+from formside.forms.controls import AnyControl, Button, Chat, Control, Page, Repeat
+from formside.forms.design import actions, copilot_access
+from formside.forms.design.definition import Action, Definition, ExpressionUse, PlacedControl
+from formside.forms.design.scope import Scope
+from formside.forms.globals import Global
+from formside.forms.property_schema import Expr, dynamic_fields
+from formside.i18n import _, format_number
+from formside.problems import FieldError
+
+MAX_CONTROLS = 2000
+MAX_NESTING = 10
+MAX_CODE = 400_000
+
+
+def validate_definition(definition: Definition, globals_: Mapping[str, Global]) -> list[FieldError]:
+    if len(definition.outline) > MAX_CONTROLS:
+        return [
+            FieldError("controls", _("A form can have up to %(limit)s controls.", limit=format_number(MAX_CONTROLS)))
+        ]
+    controls = (each.control for each in definition.outline)
+    if sum(map(_expression_length, [definition, *definition.actions, *controls])) > MAX_CODE:
+        limit = format_number(MAX_CODE)
+        return [
+            FieldError("controls", _("A form’s expressions can have up to %(limit)s characters together.", limit=limit))
+        ]
+    scope = Scope(definition, globals_)
+    found = [
+        *_duplicate_name_errors((placed.control.name, placed.path) for placed in definition.outline),
+        *_duplicate_name_errors(
+            (variable.name, f"variables[{index}]") for index, variable in enumerate(definition.variables)
+        ),
+        *_variable_faults(definition),
+        *(error for placed in definition.outline for error in _control_faults(placed, scope)),
+        *(error for use in definition.uses for error in _expression_faults(use, scope)),
+        *actions.validate(definition),
+        *_output_faults(definition),
+        *copilot_access.validate(definition),
+        *_check_faults(definition),
+        *_cycle_errors(definition),
+    ]
+    for index, action in enumerate(definition.actions):
+        found += _literal_faults(action, f"actions[{index}]", scope)
+    return found or list(actions.find_loops(definition) if definition.actions else ())
+
+
+def validate_placement(control: AnyControl, ancestors: tuple[Control, ...]) -> str | None:
+    """Why a control cannot stand inside these containers."""
+    if len(ancestors) > MAX_NESTING:
+        return _("Controls can be nested up to %(limit)d deep.", limit=MAX_NESTING)
+    if isinstance(control, Page) and ancestors:
+        return _("A page cannot be inside another control.")
+    if isinstance(control, Repeat | Chat | Button) and any(isinstance(each, Repeat) for each in ancestors):
+        return _("A repeat cannot hold a chat, a button or another repeat.")
+    return None
+
+
+def _expression_length(owner: Definition | Action | AnyControl) -> int:
+    """Found without parsing, which is what the limit is there to bound."""
+    length = 0
+    for field in dynamic_fields(owner):
+        if isinstance(value := field.get_value(owner), Expr):
+            length += len(value.expr)
+        elif isinstance(value, str) and "{{" in value:
+            length += sum(len(hole.rpartition("}}")[0] or hole) + len("{{}}") for hole in value.split("{{")[1:])
+    return length
+
+
+def _duplicate_name_errors(named: Iterable[tuple[str, str]]) -> Iterator[FieldError]:
+    seen = set()
+    for name, path in named:
+        if name in seen:
+            yield FieldError(f"{path}.name", _("The name “%(name)s” is already in use.", name=name))
+        seen.add(name)
+
+
+def _variable_faults(definition: Definition) -> Iterator[FieldError]:
+    for index, variable in enumerate(definition.variables):
+        try:
+            from_json(variable.default, variable.type)
+        except ExpressionError as error:
+            yield FieldError(f"variables[{index}].default", str(error))
+
+
+def _output_faults(definition: Definition) -> Iterator[FieldError]:
+    for chat in definition.chats:
+        for name, target in chat.outputs.items():
+            if target not in actions.list_targets(definition, "set"):
+                message = _("An output can set a writable variable, or a control that a user can set outside a repeat.")
+                yield FieldError(f"{definition.placed[chat.name].path}.outputs.{name}", message)
+
+
+def _check_faults(definition: Definition) -> Iterator[FieldError]:
+    """Only the names. A value that no longer fits its control fails the check, and blocks no edit."""
+    for index, check in enumerate(definition.checks):
+        here = f"checks[{index}]"
+        if not isinstance(definition.find(check.chat), Chat):
+            yield FieldError(f"{here}.chat", _("The form has no chat control “%(name)s”.", name=check.chat))
+        named = {f"controls.{name[:64]}": name for name in check.controls}
+        named |= {f"expect[{at}].control": each.control for at, each in enumerate(check.expect) if each.control}
+        for path, name in named.items():
+            if name not in definition.placed:
+                yield FieldError(f"{here}.{path}", _("There is no control “%(name)s”.", name=name[:64]))
+        for space in ("controls", "variables"):
+            objects = (name for name, value in getattr(check, space).items() if isinstance(value, dict))
+            yield from (FieldError(f"{here}.{space}.{name[:64]}", _("Give a fixed value.")) for name in objects)
+        for at, expectation in enumerate(check.expect):
+            if reason := expectation.kind == "matches" and safe_regex.validate_pattern(expectation.text):
+                yield FieldError(f"{here}.expect[{at}].text", reason)
+        for name in sorted(check.variables.keys() - definition.variable.keys()):
+            yield FieldError(f"{here}.variables.{name[:64]}", _("The form has no such variable."))
+
+
+def _control_faults(placed: PlacedControl, scope: Scope) -> list[FieldError]:
+    if reason := validate_placement(placed.control, placed.ancestors):
+        return [FieldError(placed.path, reason)]
+    return list(_literal_faults(placed.control, placed.path, scope)) or [
+        FieldError(f"{placed.path}.{error.path}", error.message) for error in placed.control.validate_settings()
+    ]
+
+
+def _literal_faults(owner: AnyControl | Action, path: str, scope: Scope) -> Iterator[FieldError]:
+    """Shapes let through numbers such as NaN, and any value for an action."""
+    for field in dynamic_fields(owner):
+        value = field.get_value(owner)
+        if value is None or isinstance(value, Expr) or field.setting.gives in ("string", "boolean"):
+            continue
+        try:
+            if not field.parse_expression(owner) and (wanted := scope.expected_type(owner, field.setting)) != "any":
+                from_json(value, wanted)
+        except ExpressionError as error:
+            if not (isinstance(value, str) and "{{" in value):  # a broken template is reported with the expressions
+                yield FieldError(f"{path}.{field.key}", str(error))
+
+
+def _expression_faults(use: ExpressionUse, scope: Scope) -> Iterator[FieldError]:
+    try:
+        tree = use.field.parse_expression(use.owner)
+        given, wanted = (
+            scope.infer_type(tree, use.repeat) if tree else "any",
+            scope.expected_type(use.owner, use.field.setting),
+        )
+    except ExpressionError as error:
+        yield FieldError(use.path, str(error))
+    else:
+        if not is_assignable(given, wanted):
+            types = {"given": describe_type(given), "wanted": describe_type(wanted)}
+            yield FieldError(use.path, _("This gives %(given)s, but the setting needs %(wanted)s.", **types))
+
+
+def _cycle_errors(definition: Definition) -> Iterator[FieldError]:
+    try:
+        TopologicalSorter(definition.dependencies).prepare()
+    except CycleError as error:
+        circle: list[str] = error.args[1][::-1]
+        message = _("These depend on each other in a circle: %(names)s.", names=" → ".join(circle[:20]))
+        members = set(circle)
+        for use in definition.uses:
+            behind = {name for reference in use.reads for name in definition.source_controls(reference)}
+            if use.decides in members and behind & members:
+                yield FieldError(use.path, message)

@@ -1,0 +1,83 @@
+"""Who may use a document. It is its uploader's, until they submit it, or fix its id in a definition, global or token.
+
+A fixed id is checked when it is saved, and from then on serves whoever uses that form. An id that only arrives in a
+value gives nobody anything.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts import workspaces
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
+from formside.documents import store as documents
+from formside.documents.store import Document, find_ids
+from formside.forms import globals as global_variables
+from formside.forms import store
+from formside.forms.design.definition import Definition
+from formside.forms.globals import Global
+from formside.i18n import _
+from formside.problems import FieldError, raise_if_errors
+
+
+def require_own_documents(connection: Connection, saver: User, saved: object, *, replaces: object = None) -> None:
+    """Refuse each id that is new in `saved`, unless it is the saver's own."""
+    new = find_ids(saved) and find_ids(saved) - find_ids(replaces)
+    if foreign := new - documents.get_metadata(connection, new, owner=saver).keys():
+        message = _("This names a document that is not yours. Upload the file, and use your copy.")
+        raise_if_errors(
+            FieldError(path, message)
+            for path, text in _texts(serialization.to_plain(saved), "")
+            if find_ids(text) & foreign
+        )
+
+
+def save_form(
+    connection: Connection,
+    saver: User,
+    key: str,
+    definition: Definition,
+    if_match: str | None = None,
+    *,
+    copied: Definition | None = None,
+) -> None:
+    workspaces.lock(connection, saver.workspace)
+    form = store.find(connection, saver.workspace, key)
+    before = copied or (form and store.get_draft(connection, form))
+    store.save_draft(connection, saver.workspace, key, definition, if_match)
+    require_own_documents(
+        connection, saver, definition, replaces=before
+    )  # last, as only a sound definition can be searched
+
+
+def get_for_form(connection: Connection, user: User, definition: Definition, document_id: str) -> Document:
+    """A document that this user may use on this form."""
+    found = documents.get_metadata(connection, [document_id], owner=user)
+    if not found and (
+        document_id in user.claims.documents
+        or document_id in find_fixed_ids(user, definition, global_variables.list_all(connection, user.workspace))
+    ):
+        found = documents.get_metadata(connection, [document_id])
+    if not found:
+        raise documents.not_found_error()
+    return found[document_id]
+
+
+def find_fixed_ids(user: User, definition: Definition, globals_: Mapping[str, Global]) -> set[str]:
+    """The documents that a definition names, itself or through a global. Those of its checks are for designers."""
+    shared = definition if user.may(Permission.FORMS_DESIGN) else definition.without_checks
+    return find_ids([shared, *(stored for key, stored in globals_.items() if ("globals", key) in definition.reads)])
+
+
+def _texts(plain: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(plain, str):
+        yield path.removesuffix(".expr"), plain
+    elif isinstance(plain, dict):
+        for key, value in plain.items():
+            yield from _texts(value, serialization.join_path(path, key))
+    elif isinstance(plain, list):
+        for index, value in enumerate(plain):
+            yield from _texts(value, f"{path}[{index}]")

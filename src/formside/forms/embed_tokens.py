@@ -1,0 +1,85 @@
+"""Tokens for the users of another site. That site's server vouches for who they are and what they may see."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Annotated, Any
+
+from msgspec import Meta
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts import tokens, users
+from formside.accounts.users import Claims, User
+from formside.cases import store as cases
+from formside.documents import store as documents
+from formside.expressions import ExpressionError, from_json
+from formside.forms import document_access, store, versions
+from formside.forms.design.definition import Definition
+from formside.i18n import N_, _
+from formside.problems import FieldError, raise_if_errors
+from formside.serialization import JsonStruct, Key, ShortString, Title
+
+Keys = Annotated[tuple[Key, ...], Meta(max_length=100)]
+LanguageTag = Annotated[
+    str,
+    Meta(
+        pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$(?!\n)",
+        description=N_("Write a language such as en or hu."),
+    ),
+]
+
+
+class EndUser(JsonStruct, frozen=True):
+    id: Title
+    name: ShortString = ""
+
+
+class EmbedTokenRequest(JsonStruct, frozen=True):
+    form: Key
+    user: EndUser
+    groups: Keys = ()
+    language: LanguageTag | None = None
+    variables: dict[str, Any] = {}
+    cases: Keys = ()
+    documents: Keys = ()
+    expires_in: Annotated[int, Meta(ge=1, le=30 * 86_400)] = 3600  # seconds
+
+
+def issue(connection: Connection, issuer: User, wanted: EmbedTokenRequest) -> str:
+    """A token gives no case and no document that its issuer could not use."""
+    form = store.get(connection, issuer.workspace, wanted.form)
+    definition = (
+        versions.get_definition(connection, form, form.version) if form.version else store.get_draft(connection, form)
+    )
+    raise_if_errors([*_unfit_variables(definition, wanted.variables), *_out_of_reach(connection, issuer, wanted)])
+    document_access.require_own_documents(connection, issuer, {"variables": wanted.variables})
+    claims = Claims(
+        groups=wanted.groups,
+        language=wanted.language and wanted.language.replace("_", "-"),
+        variables=wanted.variables,
+        cases=wanted.cases,
+        documents=(*wanted.documents, *documents.find_ids(wanted.variables)),
+    )
+    user_id = users.upsert_embedded(connection, issuer.workspace, wanted.user.id, wanted.user.name)
+    return tokens.issue_for_form(connection, user_id, form.id, claims, timedelta(seconds=wanted.expires_in))
+
+
+def _unfit_variables(definition: Definition, variables: dict[str, Any]) -> Iterator[FieldError]:
+    for name, value in variables.items():
+        path = serialization.join_path("variables", name[:64])
+        try:
+            from_json(value, definition.variable[name].type)
+        except KeyError:
+            yield FieldError(path, _("The form has no such variable."))
+        except ExpressionError as error:
+            yield FieldError(path, str(error))
+
+
+def _out_of_reach(connection: Connection, issuer: User, wanted: EmbedTokenRequest) -> Iterator[FieldError]:
+    for index, ref in enumerate(wanted.cases):
+        if not cases.find(connection, issuer, ref):
+            yield FieldError(f"cases[{index}]", _("There is no such case, or you may not read it."))
+    owned = documents.get_metadata(connection, wanted.documents, owner=issuer)
+    for index, document_id in enumerate(wanted.documents):
+        if document_id not in owned:
+            yield FieldError(f"documents[{index}]", _("There is no such document, or it is not yours."))

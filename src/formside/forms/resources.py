@@ -1,0 +1,60 @@
+"""All of a workspace that a form can name."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Self
+
+from sqlalchemy import Connection
+
+from formside.agents import store as agents
+from formside.agents.definition import Agent
+from formside.forms import globals as global_variables
+from formside.forms.globals import Global
+from formside.providers import store as providers
+from formside.providers.types import AgentProvider
+from formside.search import collections, field_values
+from formside.search.collections import Collection
+from formside.tools import servers
+
+
+class WorkspaceResources(NamedTuple):
+    providers: Mapping[str, providers.StoredProvider]
+    agents: Mapping[str, Agent]
+    servers: Mapping[str, servers.StoredServer]
+    globals: Mapping[str, Global] = {}
+    collections: Mapping[str, Collection] = {}
+    fields: Mapping[str, Mapping[str, str]] = {}  # the types of each collection's
+
+    @classmethod
+    def load(cls, connection: Connection, workspace: str) -> Self:
+        tables = providers, agents, servers, global_variables, collections
+        resources = cls(*(table.list_all(connection, workspace) for table in tables))
+        return resources._replace(
+            fields={
+                key: field_values.list_field_types(connection, each.id) for key, each in resources.collections.items()
+            }
+        )
+
+    @classmethod
+    def load_for_chat(
+        cls,
+        connection: Connection,
+        workspace: str,
+        provider_keys: Iterable[str] = (),
+        server_keys: Iterable[str] = (),
+        agent_id: str | None = None,
+    ) -> Self:
+        """Only what one message can need, which for most is one query."""
+        resources = cls(providers.list_all(connection, workspace), {}, {})
+        ids = {agent_id, *map(resources.agent_id, provider_keys)} - {None}
+        reachable = (
+            {id: each for id, each in agents.list_all(connection, workspace).items() if id in ids} if ids else {}
+        )
+        keys = {*server_keys, *(key for agent in reachable.values() for key in agent.server_keys)}
+        return cls(resources.providers, reachable, servers.list_all(connection, workspace, keys) if keys else {})
+
+    def agent_id(self, provider_key: str) -> str | None:
+        found = self.providers.get(provider_key)
+        return found.provider.agent if found and isinstance(found.provider, AgentProvider) else None
+
+    def agents_of_providers(self, provider_keys: Iterable[str]) -> list[Agent]:
+        return [self.agents[id] for id in map(self.agent_id, provider_keys) if id and id in self.agents]

@@ -1,0 +1,1 @@
+"""A form while it is filled in."""

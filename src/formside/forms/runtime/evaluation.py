@@ -1,0 +1,269 @@
+"""A form's rules applied to one set of values, as a spreadsheet would.
+
+This is the only judge. The page, a submission and a chat's settings all read a `Sheet`, so they cannot disagree.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+from formside import expressions
+from formside.expressions import ExpressionError, Reference, Value, as_text, from_json
+from formside.forms.controls import EditableInput, Input, Repeat, Upload
+from formside.forms.design.definition import Definition, PlacedControl, walk
+from formside.forms.globals import Global
+from formside.forms.property_schema import setting_fields
+from formside.i18n import _, ngettext
+from formside.problems import FieldError
+from formside.serialization import JsonStruct
+
+
+class Values(JsonStruct, frozen=True):
+    """What a browser sends."""
+
+    controls: dict[str, Any] = {}
+    variables: dict[str, Any] = {}
+    conversations: dict[str, str] = {}
+
+
+class ExpressionContext(NamedTuple):
+    """What expressions can read from outside the form."""
+
+    user: Mapping[str, Value]
+    globals: Mapping[str, Global]
+    chats: Mapping[str, Mapping[str, Value]]  # each chat's properties, as plain text
+    variables: Mapping[str, Any] = {}  # an embed token's, which override the browser's
+
+
+class RepeatRow(NamedTuple):
+    repeat: str
+    number: int  # from 0
+
+
+@dataclass(slots=True)
+class ControlState:
+    """One control, in one row if it is in a repeat."""
+
+    placed: PlacedControl
+    row: RepeatRow | None
+    visible: bool = False
+    read_only: bool = False
+    value: Value = None
+    malformed: str | None = None  # what was given is not of the control's type
+    failed: str | None = None  # one of its expressions could not be computed
+    given_rows: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def path(self) -> str:
+        name = self.placed.control.name
+        return f"controls.{self.row.repeat}[{self.row.number}].{name}" if self.row else f"controls.{name}"
+
+
+class EvaluatedForm:
+    def __init__(self, definition: Definition, values: Values, context: ExpressionContext) -> None:
+        self.definition = definition
+        self._context = context
+        self._given = values.controls
+        self._given_variables = values.variables
+        self._refused: list[FieldError] = []
+        self._states: dict[tuple[str, RepeatRow | None], ControlState] = {}
+        self._lists: dict[str, Value] = {}
+        self._variables = self._read_variables(values.variables)
+        self._refuse_unknown_names(values.controls, None, "controls")
+        for placed in definition.order:
+            for row in self.rows(placed.repeat) if placed.repeat else [None]:
+                self._apply_rules(placed, row)
+
+    def with_controls(self, controls: Mapping[str, Any]) -> "EvaluatedForm":
+        """As it would be if these were entered too."""
+        return EvaluatedForm(self.definition, Values({**self._given, **controls}, self._given_variables), self._context)
+
+    def control_state(self, name: str, row: RepeatRow | None = None) -> ControlState:
+        return self._states[name, row]
+
+    def visible_states(self) -> Iterator[ControlState]:
+        """The visible cells, in reading order."""
+        for placed in self.definition.outline:
+            if not placed.repeat and (state := self.control_state(placed.control.name)).visible:
+                yield state
+                if isinstance(placed.control, Repeat):
+                    names = [each.control.name for each in walk(placed.control.controls)]
+                    inside = (self.control_state(name, row) for row in self.rows(placed.control.name) for name in names)
+                    yield from (state for state in inside if state.visible)
+
+    def rows(self, repeat: str) -> list[RepeatRow]:
+        return [RepeatRow(repeat, number) for number in range(len(self.control_state(repeat).given_rows))]
+
+    def resolve(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> Any:
+        """The value of a setting. Raises `ExpressionError`."""
+        setting = setting_fields(type(owner))[attribute]
+        if not (tree := setting.parse_expression(owner)):
+            return setting.get_value(owner)
+        value, gives = self.evaluate(tree, row), setting.setting.gives
+        return from_json(value, gives) if gives in ("number", "date") else value  # a global's type can have changed
+
+    def evaluate(self, tree: expressions.Node, row: RepeatRow | None = None) -> Value:
+        return expressions.evaluate(tree, partial(self.value_of, row=row))
+
+    def value_of(self, reference: Reference, row: RepeatRow | None = None) -> Value:
+        match reference:
+            case ("controls", name):
+                placed = self.definition.placed[name]
+                if isinstance(placed.control, Repeat) or (placed.repeat and (not row or row.repeat != placed.repeat)):
+                    return self._list(placed)
+                state = self._states[name, row if placed.repeat else None]
+                if state.failed:
+                    raise ExpressionError(state.failed)
+                return state.value
+            case ("controls", chat, name):
+                return self._context.chats.get(chat, {}).get(name) or None
+            case ("variables", name):
+                return self._variables[name]
+            case ("globals", key) if key in self._context.globals:
+                return self._context.globals[key].current
+            case ("user", name):
+                return self._context.user[name] or None
+        raise ExpressionError(_("There is no “%(name)s”.", name=expressions.format_reference(reference)))
+
+    def find_malformed(self) -> list[FieldError]:
+        """What should never have been sent: wrong types, unknown names, and variables that are not writable."""
+        return [
+            *self._refused,
+            *(FieldError(state.path, state.malformed) for state in self.visible_states() if state.malformed),
+        ]
+
+    def validate(self) -> list[FieldError]:
+        """All that stands in the way of a submission."""
+        return [
+            *self._refused,
+            *(
+                FieldError(state.path, error)
+                for state in self.visible_states()
+                if (error := self.validate_control(state))
+            ),
+        ]
+
+    def validate_control(self, state: ControlState) -> str | None:
+        control = state.placed.control
+        if state.malformed:
+            return state.malformed
+        if state.failed:
+            return _("This cannot be worked out. %(cause)s", cause=state.failed)
+        if isinstance(control, Repeat) and len(state.given_rows) < control.min_rows:
+            return _("Add rows: there must be at least %(least)d.", least=control.min_rows)
+        return self._validate_input(state, control) if isinstance(control, Input) else None
+
+    def _validate_input(self, state: ControlState, control: Input) -> str | None:
+        resolve = partial(self.resolve, control, row=state.row)
+        try:
+            if state.value is None or state.value is False:
+                if resolve("required"):
+                    return _("This is required.")
+                if state.value is None:
+                    return None
+            if own := control.validate_value(state.value, resolve):
+                return own
+            if control.validation and not resolve("validation"):
+                return as_text(resolve("validation_message")) or _("This is not valid.")
+        except ExpressionError as error:
+            return _("This cannot be worked out. %(cause)s", cause=error)
+        return None
+
+    def values(self) -> dict[str, dict[str, Value]]:
+        """What a submission stores."""
+        controls = {
+            name: self._list(placed) if isinstance(placed.control, Repeat) else self.control_state(name).value
+            for name, placed in self.definition.placed.items()
+            if isinstance(placed.control, Input | Repeat) and not placed.repeat
+        }
+        return {"controls": controls, "variables": self._variables}
+
+    def uploads(self) -> dict[str, str]:
+        """The document id at each path."""
+        filled = (state for state in self.visible_states() if isinstance(state.placed.control, Upload) and state.value)
+        return {state.path: as_text(state.value) for state in filled}
+
+    def personal_values(self) -> list[str]:
+        """The values that are marked as personal data."""
+        marked = [state.value for state in self.visible_states() if getattr(state.placed.control, "personal", False)]
+        marked += [self._variables[variable.name] for variable in self.definition.variables if variable.personal]
+        return [as_text(value) for value in marked if not isinstance(value, bool | None)]
+
+    def _apply_rules(self, placed: PlacedControl, row: RepeatRow | None) -> None:
+        control = placed.control
+        state = self._states[control.name, row] = ControlState(placed, row)
+        if (
+            placed.parent
+            and not self.control_state(placed.parent, None if placed.parent == placed.repeat else row).visible
+        ):
+            return
+        given = self.control_state(row.repeat).given_rows[row.number] if row else self._given
+        try:
+            state.visible = True  # so that a rule which fails shows its error
+            state.visible = bool(self.resolve(control, "visible", row))
+            if state.visible and isinstance(control, Repeat):
+                self._read_rows(state, control, given.get(control.name))
+            elif state.visible and isinstance(control, Input):
+                self._read_value(state, control, given)
+        except ExpressionError as error:
+            state.failed = str(error)
+
+    def _read_value(self, state: ControlState, control: Input, given: Mapping[str, Any]) -> None:
+        state.read_only = control.is_calculated or bool(self.resolve(control, "read_only", state.row))
+        if state.read_only or control.name not in given:
+            source = "value" if control.is_calculated else "default"
+            computed = self.resolve(control, source, state.row) if isinstance(control, EditableInput) else None
+            state.value = control.normalize(from_json(computed, control.value_type), computed=True)
+        elif isinstance(raw := given[control.name], ExpressionError):  # text in the page that stands for no value
+            state.malformed = str(raw)
+        else:
+            try:
+                state.value = control.normalize(from_json(raw, control.value_type), computed=False)
+            except ExpressionError as error:
+                state.malformed = str(error)
+
+    def _read_rows(self, state: ControlState, repeat: Repeat, rows: object) -> None:
+        if isinstance(rows, list) and len(rows) > repeat.max_rows:
+            state.malformed = ngettext(
+                "There can be up to %(num)s row.", "There can be up to %(num)s rows.", repeat.max_rows
+            )
+        elif isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
+            state.given_rows = rows
+            for number, row in enumerate(rows):
+                self._refuse_unknown_names(row, repeat.name, f"{state.path}[{number}]")
+        elif rows is not None:
+            state.malformed = _("Expected a list of rows, each an object.")
+
+    def _list(self, placed: PlacedControl) -> Value:
+        """A repeat's rows, or one control's values in all the rows."""
+        control = placed.control
+        if control.name not in self._lists:
+            if isinstance(control, Repeat):
+                names = [each.control.name for each in walk(control.controls) if isinstance(each.control, Input)]
+                items: list[Value] = [
+                    {name: self.control_state(name, row).value for name in names} for row in self.rows(control.name)
+                ]
+            else:
+                items = [self.control_state(control.name, row).value for row in self.rows(placed.repeat or "")]
+            self._lists[control.name] = items or None
+        return self._lists[control.name]
+
+    def _read_variables(self, given: Mapping[str, Any]) -> dict[str, Value]:
+        declared = self.definition.variable
+        values = {name: from_json(variable.default, variable.type) for name, variable in declared.items()}
+        vouched = {name: raw for name, raw in self._context.variables.items() if name in declared}
+        for name, raw in {**given, **vouched}.items():
+            try:
+                if name not in vouched and (name not in declared or not declared[name].writable):
+                    raise ExpressionError(_("The form has no writable variable of this name."))
+                values[name] = from_json(raw, declared[name].type)
+            except ExpressionError as error:
+                self._refused.append(FieldError(f"variables.{name}", str(error)))
+        return values
+
+    def _refuse_unknown_names(self, given: Mapping[str, Any], repeat: str | None, path: str) -> None:
+        for name in given:
+            placed = self.definition.placed.get(name)
+            if not (placed and isinstance(placed.control, Input | Repeat) and placed.repeat == repeat):
+                self._refused.append(FieldError(f"{path}.{name}", _("The form has no input of this name here.")))

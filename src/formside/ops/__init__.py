@@ -1,0 +1,1 @@
+"""What the command line does: set-up, backup, the doctor and the demo."""

@@ -1,0 +1,140 @@
+"""All of an installation's data in one file, which either database can take.
+
+The file is a ZIP archive of a manifest and each table's rows. The manifest names the schema's version, so a later
+release builds that schema, fills it, and migrates it as it would any database.
+"""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, Table, inspect, select
+from sqlalchemy.exc import DBAPIError
+
+from formside.db import Database, dump, migrate, now
+from formside.ops import atomic_write, installation
+from formside.problems import Problem
+from formside.settings import Settings
+
+MANIFEST = "formside-backup.json"
+FORMAT = 1
+
+
+class TableManifest(Struct, frozen=True):
+    """A table. Its batches are the members NAME/0, NAME/1 and so on."""
+
+    columns: list[str]
+    batches: int
+
+
+class ManifestHeader(Struct, frozen=True, rename="camel"):
+    """What the manifest has in every format."""
+
+    format: int
+    release: str
+
+
+class Manifest(ManifestHeader, frozen=True):
+    time: datetime
+    revisions: tuple[str, ...]
+    key_fingerprint: str | None
+    tables: dict[str, TableManifest]
+
+
+def write(settings: Settings, file: Path) -> None:
+    """The database as it is at one moment. It is only read: a server can go on, and nothing is migrated."""
+    installation.require_data(settings)
+    with _failing_as(f"Nothing was written to {file}"), closing(Database(settings.database_url)) as db:
+        if file.exists() and not _is_replaceable(file):
+            raise Problem(f"{file} exists and is not a backup, so it was not replaced.")
+        with db.reading() as connection, atomic_write.open_atomically(file) as output:
+            schema = migrate.current_revisions(connection)
+            fingerprint = connection.scalar(select(installation.secret_key_fingerprints))
+            with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                tables = {
+                    str(table.name): _store(connection, table, archive) for table in dump.reflect_tables(connection)
+                }
+                manifest = Manifest(FORMAT, version("formside"), now(), schema, fingerprint, tables)
+                archive.writestr(MANIFEST, msgspec.json.encode(manifest))
+
+
+def restore(settings: Settings, file: Path) -> Manifest:
+    """Into an empty database, in one transaction."""
+    with _failing_as("Nothing was restored"), ZipFile(file) as archive, closing(Database(settings.database_url)) as db:
+        manifest = _manifest(_member(archive, MANIFEST))
+        installation.create_data_files(settings, db)
+        with db.writing() as connection:
+            migrate.begin_schema_change(connection)
+            db.acquire_startup_lock(connection)
+            if inspect(connection).get_table_names():
+                raise Problem(
+                    f"The database {db.url} is not empty, and a restore never overwrites data. "
+                    "Set FORMSIDE_DATA to a new folder, or FORMSIDE_DATABASE_URL to a new database."
+                )
+            migrate.upgrade(connection, manifest.revisions)
+            _fill(connection, manifest, archive)
+            migrate.upgrade(connection)
+    return manifest
+
+
+def _manifest(content: bytes) -> Manifest:
+    label = msgspec.json.decode(content, type=ManifestHeader)
+    if label.format > FORMAT:
+        raise Problem(
+            f"The backup is in format {label.format}, from Formside {label.release}. "
+            f"This release reads format {FORMAT}: upgrade it."
+        )
+    return msgspec.json.decode(content, type=Manifest)
+
+
+def _store(connection: Connection, table: Table, archive: ZipFile) -> TableManifest:
+    count = 0
+    for batch in dump.dump_batches(connection, table):
+        archive.writestr(f"{table.name}/{count}", batch)
+        count += 1
+    return TableManifest(dump.stored_columns(table), count)
+
+
+def _fill(connection: Connection, manifest: Manifest, archive: ZipFile) -> None:
+    for table in dump.reflect_tables(connection):
+        stored = manifest.tables.get(table.name)
+        if not stored or set(stored.columns) != set(dump.stored_columns(table)):
+            raise BadZipFile(f"its table {table.name} is not the one that its schema has")
+        for number in range(stored.batches):
+            dump.load_batch(connection, table, stored.columns, _member(archive, f"{table.name}/{number}"))
+        dump.finish_load(connection, table)
+
+
+def _member(archive: ZipFile, name: str) -> bytes:
+    try:
+        return archive.read(name)
+    except KeyError:
+        raise BadZipFile(f"it has no {name}") from None
+
+
+def _is_replaceable(file: Path) -> bool:
+    """A slip of the hand must not cost the database or the secret key."""
+    if not file.is_file():
+        return False
+    if not is_zipfile(file):
+        return file.stat().st_size == 0
+    with ZipFile(file) as archive:
+        return MANIFEST in archive.namelist()
+
+
+@contextmanager
+def _failing_as(outcome: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Problem(f"{outcome}: {error.strerror}.") from None
+    except DBAPIError as error:
+        raise Problem(f"{outcome}. The database says: {str(error.orig).splitlines()[0]}") from None
+    except (BadZipFile, zlib.error, EOFError, NotImplementedError, msgspec.DecodeError) as error:
+        raise Problem(f"{outcome}. The file is damaged, or is not a backup that this release reads: {error}.") from None

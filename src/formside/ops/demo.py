@@ -1,0 +1,89 @@
+"""The demo workspace."""
+
+import sys
+
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts import workspaces
+from formside.accounts.permissions import ADMIN, Permission
+from formside.accounts.users import User
+from formside.accounts.workspaces import DEFAULT_WORKSPACE
+from formside.agents import store as agents
+from formside.agents.definition import Agent, Link
+from formside.cases import processes
+from formside.cases import store as cases
+from formside.cases.processes import Process
+from formside.cases.store import Case
+from formside.forms import starters, store, versions
+from formside.providers.types import BUILTIN_KEY
+from formside.search import collections, imports, indexing
+from formside.search.collections import Collection
+from formside.serialization import JsonStruct
+from formside.settings import ASSETS_ROOT
+from formside.tools import servers
+from formside.tools.server_types import Command
+from formside.vault import Vault
+
+_FIXTURES = ASSETS_ROOT / "fixtures"
+_INSTALLER = User(
+    id="",
+    workspace=DEFAULT_WORKSPACE,
+    name="Formside",
+    username=None,
+    groups=frozenset([ADMIN]),
+    permissions=frozenset(Permission),
+)
+
+
+class _Casework(JsonStruct, frozen=True):
+    processes: dict[str, Process]
+    cases: dict[str, Case]
+
+
+def install(connection: Connection, vault: Vault) -> None:
+    """Add whatever is not there. What someone has changed stays as it is."""
+    workspaces.lock(connection, DEFAULT_WORKSPACE)
+    casework = serialization.parse(serialization.read_json((_FIXTURES / "cases.json").read_bytes()), _Casework)
+    for key, process in casework.processes.items():
+        if not processes.find(connection, DEFAULT_WORKSPACE, key):
+            processes.save(connection, _INSTALLER, key, process)
+    for ref, case in casework.cases.items():
+        if not cases.find(connection, _INSTALLER, ref):
+            cases.save(connection, _INSTALLER, ref, case)
+    if not servers.find(connection, DEFAULT_WORKSPACE, "order-desk"):
+        desk = Command(title="Order desk", command=sys.executable, args=(str(_FIXTURES / "order_desk.py"),))
+        servers.save(connection, vault, _INSTALLER, "order-desk", desk)
+    if not collections.find(connection, DEFAULT_WORKSPACE, "policies"):
+        _add_policies(connection)
+    if not agents.list_all(connection, DEFAULT_WORKSPACE):
+        agents.save(connection, _INSTALLER, None, _policy_agent())
+    for key, definition in starters.load_shipped_forms().items():
+        if not store.find(connection, DEFAULT_WORKSPACE, key):
+            store.save_draft(
+                connection,
+                DEFAULT_WORKSPACE,
+                key,
+                starters.add_sample_document(connection, DEFAULT_WORKSPACE, None, definition),
+            )
+            versions.publish(connection, DEFAULT_WORKSPACE, key, _INSTALLER.name)
+
+
+def _policy_agent() -> Agent:
+    """With two tools only, since the built-in model is slow to read about more."""
+    return Agent(
+        title="Policy guide",
+        description="Looks up the company policies.",
+        system_prompt="Search the knowledge base, and answer briefly from what you find.",
+        native_tools=("search_knowledge_base", "get_current_time"),
+        llm_instances=(Link(BUILTIN_KEY),),
+        audit=True,
+    )
+
+
+def _add_policies(connection: Connection) -> None:
+    staff = ("member", "designer", "auditor")
+    described = Collection("Company policies", "Leave, travel, expenses and IT, at a made-up company.", readers=staff)
+    policies = collections.save(connection, _INSTALLER, "policies", described)
+    read = imports.read((_FIXTURES / "policies.jsonl").read_bytes(), imports.ImportOptions())
+    indexing.store(connection, policies, [indexing.prepare(policies, key, record) for key, record in read.items()])

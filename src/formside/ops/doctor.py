@@ -1,0 +1,91 @@
+"""Checks an installation, part by part."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, closing
+from typing import NamedTuple
+
+from sqlalchemy import make_url
+
+from formside.accounts import workspaces
+from formside.accounts.workspaces import Workspace
+from formside.documents import worker_tasks
+from formside.ops import installation
+from formside.problems import Problem
+from formside.providers import store as providers
+from formside.providers.builtin import CATALOGUE, BuiltinModels
+from formside.providers.gateway import ProviderGateway
+from formside.providers.messages import ProviderError
+from formside.providers.store import StoredProvider
+from formside.providers.types import AgentProvider, Builtin
+from formside.settings import Settings
+from formside.tools.interface import ToolFailure
+from formside.tools.native.sandbox import Sandbox
+
+
+class Diagnosis(NamedTuple):
+    is_ok: bool
+    subject: str
+    detail: str
+
+
+async def diagnose(settings: Settings) -> AsyncIterator[Diagnosis]:
+    subject = "database"
+    try:
+        if not installation.has_data(settings):  # and none is made, so that a restore can follow
+            yield Diagnosis(
+                True, subject, f"{make_url(settings.database_url)} is empty, ready for `serve` or `restore`"
+            )
+            yield _try_tesseract(workspaces.DEFAULT_WORKSPACE, Workspace(title="Formside"))
+            yield await _try_sandbox()
+            return
+        db = installation.open_database(settings)
+        yield Diagnosis(True, subject, f"{db.url} is up to date")
+        subject = "secret key"
+        vault = installation.open_vault(settings, db)
+        yield Diagnosis(True, subject, "matches the database")
+    except Problem as problem:
+        yield Diagnosis(False, subject, problem.detail)
+        return
+    with closing(db), db.reading() as connection:
+        known = workspaces.list_all(connection)
+        every = [(key, each) for key in known for each in providers.list_all(connection, key).values()]
+    for key, each in known.items():
+        yield _try_tesseract(key, each)
+    yield await _try_sandbox()
+    async with (
+        aclosing(BuiltinModels(settings.models)) as models,
+        aclosing(ProviderGateway(vault, models, settings.provider_timeout)) as gateway,
+    ):
+        for workspace, stored in every:
+            # An agent answers through other providers, which are tried themselves.
+            if stored.provider.enabled and not isinstance(stored.provider, AgentProvider):
+                yield await _try_provider(gateway, models, workspace, stored)
+
+
+def _try_tesseract(key: str, workspace: Workspace) -> Diagnosis:
+    lack = worker_tasks.describe_missing_ocr(workspace.ocr_languages)
+    return Diagnosis(not lack, f"reading scans in {key}", lack or f"Tesseract has {', '.join(workspace.ocr_languages)}")
+
+
+async def _try_sandbox() -> Diagnosis:
+    sandbox = Sandbox()
+    engine, why = await sandbox.choose_engine()
+    try:
+        result = await sandbox.run("print(6 * 7)")
+    except (ToolFailure, OSError, RuntimeError) as error:
+        return Diagnosis(False, "code sandbox", f"{engine.name} fails: {error}")
+    detail = f"{engine.name} fails: {result.text}" if result.is_error else f"{engine.name} runs {engine.abilities}"
+    return Diagnosis(not result.is_error, "code sandbox", f"{detail} ({why})" if why else detail)
+
+
+async def _try_provider(
+    gateway: ProviderGateway, models: BuiltinModels, workspace: str, stored: StoredProvider
+) -> Diagnosis:
+    model = stored.provider.model if isinstance(stored.provider, Builtin) else None
+    subject = f"built-in model of {workspace}" if model else f"provider {stored.key} of {workspace}"
+    if model in CATALOGUE and models.progress(model).stage == "absent":
+        return Diagnosis(True, subject, f"{model} is not downloaded yet; its first use downloads {CATALOGUE[model]} MB")
+    try:
+        return Diagnosis(True, subject, f"{await gateway.probe(stored)} answers")
+    except ProviderError as error:
+        return Diagnosis(False, subject, (model and models.progress(model).cause) or error.detail)

@@ -1,0 +1,99 @@
+"""Turns a failed call into a message that someone can act on."""
+
+import re
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+import httpx2
+
+from formside import storable
+from formside.db import now
+from formside.i18n import _
+from formside.outbound import PrivateAddress
+from formside.providers.messages import ProviderError
+
+CONTENT_FILTER = "content_filter"
+TOO_LONG = "context_too_long"
+
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|(prompt|input) is too long|exceeds the maximum number of tokens", re.IGNORECASE
+)
+
+
+class ProviderHTTPError(Exception):
+    """A provider's own error: under an HTTP status, or without one in the middle of its answer."""
+
+    def __init__(self, error: object, status: int | None = None, retry_after: str = "") -> None:
+        self.status = status
+        self.retry_after = retry_after
+        fields = _fields(error)
+        self.message = str(fields.get("message") or fields.get("detail") or "")
+        self.codes = [str(fields.get(name) or "") for name in ("code", "type", "param")]
+        self.everything = " ".join([*self.codes, self.message])
+
+
+def from_http_error(refusal: ProviderHTTPError, api_key: str | None) -> ProviderError:
+    status = refusal.status
+    if status in (401, 403):  # these messages quote part of the key, so they are not passed on
+        detail = _("The provider refused the API key. Ask an administrator to check the provider’s settings.")
+        return ProviderError("provider_key_refused", detail)
+    if CONTENT_FILTER in refusal.codes:
+        return ProviderError(CONTENT_FILTER, _("The provider’s content filter blocked this. Try other words."))
+
+    retry_after = None
+    if status and (status in (408, 409, 429) or status >= 500):
+        retry_after = _retry_after(refusal.retry_after)
+    if status == 429:
+        code, detail = "provider_busy", _("The provider is busy, or its quota is used up. Try again later.")
+    elif status in (400, 413, 422, None) and _TOO_LONG.search(refusal.everything):
+        code, detail = TOO_LONG, _("The request is too long for the model. Shorten it, or start a new chat.")
+    elif status == 404:
+        code, detail = "provider_not_found", _("The provider has no such model or address. Tell the form’s owner.")
+    elif status and status < 500:
+        code, detail = "provider_refused", _("The provider refused the request (HTTP %(status)d).", status=status)
+    elif status:
+        code, detail = "provider_failed", _("The provider failed (HTTP %(status)d). Try again.", status=status)
+    else:
+        code, detail = "provider_failed", _("The provider failed while answering. Try again.")
+    if said := storable.clean_text(refusal.message):
+        said = said.replace(api_key, "…") if api_key else said
+        detail += " " + _("It said: %(message)s", message=said[:300])
+    return ProviderError(code, detail, retry_after=retry_after)
+
+
+def from_transport_error(error: httpx2.RequestError, timeout: float) -> ProviderError:
+    match error:
+        case PrivateAddress():
+            detail = _("The provider’s address is private, which this workspace may not use. Tell an administrator.")
+            return ProviderError("private_address", detail)
+        case httpx2.ConnectError() | httpx2.ConnectTimeout():
+            detail = _("The provider cannot be reached. Try again, or ask an administrator to check its address.")
+            return ProviderError("provider_unreachable", detail)
+        case httpx2.TimeoutException():
+            detail = _("The provider sent nothing for %(seconds)d seconds. Try again.", seconds=timeout)
+            return ProviderError("provider_timeout", detail)
+        case httpx2.SSEError():
+            detail = _("The provider did not answer with a stream. Ask an administrator to check its address.")
+            return ProviderError("provider_protocol", detail)
+    # Most often a kept connection that the other side had just closed, so it is worth another try.
+    return ProviderError("provider_cut_off", _("The connection to the provider broke. Try again."), retry_after=0)
+
+
+def _fields(error: object) -> dict[str, object]:
+    """Of whatever a server put under `error`."""
+    match error:
+        case [inner, *_] | {"error": inner}:  # Gemini wraps it in a list
+            return _fields(inner)
+        case dict():
+            return error
+        case str() if not error.lstrip().startswith("<"):  # a gateway's HTML page explains nothing
+            return {"message": error}
+    return {}
+
+
+def _retry_after(header: str) -> float:
+    with suppress(ValueError):
+        return max(0, float(header))
+    with suppress(ValueError, TypeError):
+        return max(0, (parsedate_to_datetime(header) - now()).total_seconds())
+    return 0

@@ -1,0 +1,123 @@
+"""Gives each column of a sheet its type: number, date or Boolean if all its cells are one, and otherwise text.
+
+A cell can have a reading under each of two conventions, as 1.234 and 01/02/2031 do. Its column settles which holds, or
+else the rest of the file. Nothing is guessed: what stays open is refused, with the option that would settle it.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from formside.i18n import _
+from formside.problems import FieldError, Invalid
+from formside.search.imports.csv_table import CsvTable, NumberedLine, line_error
+
+Readings = dict[str, Any]  # by convention
+
+_NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "nan", "#div/0!", "#value!", "#ref!"}
+_UNIT = re.compile(r"\s?([$€£¥₹%])\s?")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_NUMBERS = {
+    name: re.compile(
+        rf"(0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}\s'’]\d{{3}})+|(?=[{mark}]))(?:[{mark}](\d+))?([eE][-+]\d\d?)?"
+    )
+    for name, mark, group in (("point", ".", ","), ("comma", ",", "."))
+}
+_PLAIN_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+_DAYS = {"dayFirst": (*_PLAIN_DAYS, "%d %m %Y", "%d %m %y"), "monthFirst": (*_PLAIN_DAYS, "%m %d %Y", "%m %d %y")}
+# Without a name, a slash or a whole year in it, it is more likely a version or a code.
+_DAY_LIKE = re.compile(r"(?=.*(\d{4}|/|[a-z]{3}))(?P<day>\w{1,9}[-/., ]+\w{1,9}[-/., ]+\d{1,4})\.?", re.IGNORECASE)
+_TIME = re.compile(r"(?:T|,? )(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?(?: ?([AP])M)?(Z|[-+]\d\d:?\d\d)?$", re.IGNORECASE)
+
+
+class _Column(NamedTuple):
+    option: str
+    readings: dict[str, Readings]  # by cell
+    conventions: set[str]  # under which every cell has one
+    unit: str
+
+
+def convert_rows(
+    sheet: CsvTable, names: Sequence[str], options: Mapping[str, str | None]
+) -> Iterator[NumberedLine[dict[str, Any]]]:
+    columns = {name: column for name in names if (column := _column(sheet, name))}
+    values = {name: _settled(sheet, name, columns, options) for name in columns}
+    units = {f"{name} unit": column.unit for name, column in columns.items() if column.unit}
+    for number, row in sheet.rows:
+        yield NumberedLine(number, units | row | {name: of_cell.get(row[name]) for name, of_cell in values.items()})
+
+
+def _column(sheet: CsvTable, name: str) -> _Column | None:
+    """None for text, which amounts in several currencies are too."""
+    cells = dict.fromkeys(row[name] for _number, row in sheet.rows if row[name].lower() not in _NOTHING)
+    if not cells or max(map(len, cells)) >= 60 or len(units := set(_UNIT.findall("|".join(cells)))) > 1:
+        return None
+    bare = {cell: _UNIT.sub("", cell.translate(_FULL_WIDTH), 1) for cell in cells}
+    readers: dict[str, Callable[[str], Readings]] = {"truth": _truth, "decimals": _number, "dates": _day}
+    for option, read in readers.items():
+        if all(map(read, bare.values())):
+            readings = {cell: read(bare[cell]) for cell in cells}
+            return _Column(option, readings, set.intersection(*map(set, readings.values())), "".join(units))
+    return None
+
+
+def _settled(sheet: CsvTable, name: str, columns: Mapping[str, _Column], options: Mapping[str, str | None]) -> Readings:
+    option, readings, conventions, _unit = columns[name]
+    elsewhere = {each for other in columns.values() if len(other.conventions) == 1 for each in other.conventions}
+    # Whoever separates with commas writes decimals with a point.
+    usual = {"point"} if sheet.separator == "," and not any("," in cell for cell in readings) else set()
+    hints = ({options.get(option) or ""}, elsewhere, usual)
+    chosen = next((both for hint in hints if len(both := conventions & hint) == 1), conventions)
+    for cell, possible in readings.items():
+        candidates = {possible[each] for each in chosen} if chosen else set(possible.values())
+        if len(candidates) > 1:
+            number = next(number for number, row in sheet.rows if row[name] == cell)
+            first, second = sorted(candidates)
+            message = _(
+                "“%(value)s” under “%(column)s” could be %(first)s or %(second)s. Say how this file writes them.",
+                value=cell,
+                column=name,
+                first=first,
+                second=second,
+            )
+            raise Invalid(FieldError(option, line_error(number, message).message), code="ambiguous")
+    return {cell: next(possible[each] for each in chosen or possible) for cell, possible in readings.items()}
+
+
+def _truth(cell: str) -> Readings:
+    return {"any": cell.lower() == "true"} if cell.lower() in ("true", "false") else {}
+
+
+def _number(cell: str) -> Readings:
+    """A plus sign or a leading zero marks a telephone number or a code, which stays text."""
+    negative = re.fullmatch(r"[-−](.+)|\((.+)\)|(.+)-", cell)
+    digits, sign = ("".join(negative.groups("")), "-") if negative else (cell, "")
+    return {
+        convention: Decimal(sign + re.sub(r"\D", "", f"0{found[1]}") + f".{found[2] or ''}{found[3] or ''}")
+        for convention, pattern in _NUMBERS.items()
+        if (found := pattern.fullmatch(digits))
+    }
+
+
+def _day(cell: str) -> Readings:
+    if not (time := _TIME.search(cell)):
+        return _days(cell)
+    hour = int(time[1]) % 12 + 12 * (time[4].upper() == "P") if time[4] else int(time[1])
+    clock = f"T{hour:02}:{time[2]}{time[3] or ':00'}{time[5] or ''}".removesuffix("T00:00:00")
+    return {convention: day + clock for convention, day in _days(cell[: time.start()]).items()}
+
+
+@lru_cache(10_000)
+def _days(text: str) -> Readings:
+    found: Readings = {}
+    if like := _DAY_LIKE.fullmatch(text):
+        spaced = re.sub(r"[-/., ]+", " ", like["day"])
+        for convention, layouts in _DAYS.items():
+            for layout in layouts:
+                with suppress(ValueError):
+                    found.setdefault(convention, datetime.strptime(spaced, layout).date().isoformat())  # noqa: DTZ007
+    return found

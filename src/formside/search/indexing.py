@@ -1,0 +1,178 @@
+"""Saving records. Making their passages is the slow part, so that is done first, outside the write transaction."""
+
+import random
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from msgspec import structs
+from sqlalchemy import Connection, delete, insert, select, update
+
+from formside import serialization
+from formside.accounts.users import User
+from formside.audit import admin_log
+from formside.db import now
+from formside.documents import store as documents
+from formside.documents.store import Document
+from formside.i18n import _, format_number
+from formside.problems import FieldError, Invalid, NotFound, raise_if_errors
+from formside.search import collections, field_values, records, tables, words
+from formside.search.collections import Collection
+from formside.search.passages import split
+from formside.search.records import MAX_TEXT, Record
+from formside.serialization import Key
+
+PAGE_BREAK = "\f"
+
+_rows = tables.records
+
+
+class PreparedRecord(NamedTuple):
+    key: str
+    record: Record
+    values: list[dict[str, Any]]
+    passages: list[dict[str, Any]]
+
+
+def prepare(collection: Collection, key: str, record: Record) -> PreparedRecord:
+    title = record.title.strip() or record.text.strip().partition("\n")[0][:80]
+    held = [(name, value) for name, given in record.fields.items() for value in field_values.to_field_values(given)]
+    cut = [(each.page, each.text) for each in split(record.text.split(PAGE_BREAK))]
+    is_paged = bool(record.document) or PAGE_BREAK in record.text
+    # The title counts twice in each passage. The fields count once, in the first, which even a record without text has.
+    about = [f"{title} {title} " + " ".join(value.text for _name, value in held), f"{title} {title}"]
+    lots = random.Random(key)
+    rows = [
+        {
+            "lot": lots.random(),
+            "page": page if is_paged else None,
+            "text": text,
+            "terms": " ".join(collection.terms(words.stem_words(f"{text} {about[position > 0]}", collection.language))),
+        }
+        for position, (page, text) in enumerate(cut or [(1, "")])
+    ]
+    held_rows = [{"name": name, **value._asdict()} for name, value in held]
+    return PreparedRecord(key, structs.replace(record, title=title), held_rows, rows)
+
+
+def validate_record(connection: Connection, user: User, collection: Collection, key: str, record: Record) -> Record:
+    """What a user sent, as it is to be stored. One with a new document is `reading`, until `finish`."""
+    serialization.parse(key, Key, "id")
+    raise_if_errors(record.validate())
+    if not record.document:
+        return structs.replace(record, state="ready")
+    before = records.find(connection, collection, key)
+    kept = before if before and before.document == record.document else None
+    document = _document(connection, record.document, None if kept else user)
+    title = record.title or document.name or key
+    if record.text and not kept:
+        raise Invalid(FieldError("text", _("Give either a text or a document.")))
+    if kept and kept.state == "ready":
+        return structs.replace(record, title=title, text=kept.text, state="ready")
+    return structs.replace(record, title=title, text="", state="reading")
+
+
+def save(
+    connection: Connection,
+    user: User,
+    collection: Collection,
+    prepared: PreparedRecord,
+    if_match: str | None,
+    *,
+    owned: bool,
+) -> Record:
+    """`owned` says that its document was uploaded for it alone, and is to go when it does."""
+    collections.lock(connection, collection)
+    before = records.find(connection, collection, prepared.key)
+    serialization.require_etag_match(if_match, before)
+    if document := prepared.record.document:
+        _document(connection, document)  # it may have been deleted since it was checked
+        if owned:
+            documents.clear_owner(connection, document)
+    store(connection, collection, [prepared], owned=owned or _owns_document(connection, collection, prepared))
+    admin_log.record_admin_action(
+        connection, user, "record.changed" if before else "record.added", collection.key, prepared.key
+    )
+    return records.get(connection, collection, prepared.key)
+
+
+def store(
+    connection: Connection, collection: Collection, batch: Sequence[PreparedRecord], *, owned: bool = False
+) -> None:
+    """Add records, or replace those with the same ids."""
+    collections.lock(connection, collection)
+    replaced = _rows.c.collection_id == collection.id, _rows.c.key.in_([each.key for each in batch])
+    kept = [each.record.document for each in batch if each.record.document]
+    tables.drop_files(connection, *replaced, _rows.c.document_id.not_in(kept))
+    connection.execute(delete(_rows).where(*replaced))
+    rows = [
+        {
+            "collection_id": collection.id,
+            "key": key,
+            "title": record.title,
+            "folded_title": words.fold(record.title),
+            "updated": now(),
+            "state": record.state or "ready",
+            "document_id": record.document,
+            "owns_document": owned,
+            "fields": record.fields,
+            "text": record.text,
+        }
+        for key, record, *_parts in batch
+    ]
+    ids: dict[str, int] = dict(connection.execute(insert(_rows).returning(_rows.c.key, _rows.c.id), rows).all())
+    for table, part in ((tables.record_values, "values"), (tables.passages, "passages")):
+        parts = [
+            {"record_id": ids[each.key], "collection_id": collection.id, **row}
+            for each in batch
+            for row in getattr(each, part)
+        ]
+        if parts:
+            connection.execute(insert(table), parts)
+
+
+def list_pending_documents(connection: Connection) -> list[Document]:
+    """The documents that records are waiting for."""
+    waiting = connection.scalars(select(_rows.c.document_id).filter_by(state="reading")).all()
+    return list(documents.get_metadata(connection, waiting).values())
+
+
+def list_waiting_records(connection: Connection, document_id: str) -> list[tuple[Collection, Record]]:
+    holders = select(collections.collections.c.stored, _rows.c.key).join_from(_rows, collections.collections)
+    found = connection.execute(holders.where(_rows.c.document_id == document_id, _rows.c.state == "reading")).all()
+    return [(collection, records.get(connection, collection, key)) for collection, key in found]
+
+
+def with_pages(record: Record, pages: Sequence[str]) -> Record:
+    text = PAGE_BREAK.join(page.replace(PAGE_BREAK, "\n") for page in pages)
+    if not text.strip():
+        raise Invalid(FieldError("file", _("No text was found in this file.")))
+    if len(text) > MAX_TEXT:
+        raise Invalid(
+            FieldError("file", _("This is over the limit of %(limit)s characters.", limit=format_number(MAX_TEXT)))
+        )
+    return structs.replace(record, text=text, state="ready")
+
+
+def mark_ready(connection: Connection, collection: Collection, waiting: Record, read: PreparedRecord) -> None:
+    """Unless the record was changed or deleted while its document was being read."""
+    with suppress(NotFound):
+        collections.lock(connection, collection)
+        if records.find(connection, collection, read.key) == waiting:
+            store(connection, collection, [read], owned=_owns_document(connection, collection, read))
+
+
+def mark_failed(connection: Connection, document_id: str, cause: str) -> None:
+    waiting = update(_rows).filter_by(document_id=document_id, state="reading")
+    connection.execute(waiting.values(state="failed", failure=cause))
+
+
+def _document(connection: Connection, document_id: str, owner: User | None = None) -> Document:
+    if found := documents.get_metadata(connection, [document_id], owner=owner):
+        return found[document_id]
+    raise Invalid(FieldError("document", _("There is no such document, or it is not yours.")))
+
+
+def _owns_document(connection: Connection, collection: Collection, prepared: PreparedRecord) -> bool:
+    same = {"collection_id": collection.id, "key": prepared.key, "document_id": prepared.record.document}
+    return bool(connection.scalar(select(_rows.c.owns_document).filter_by(**same)))

@@ -1,0 +1,193 @@
+"""Finds the passages of a collection that answer a question.
+
+Any word of the question can match, and rare words count for more. Scoring every passage that has a common word would
+take as long as the collection is large, so the rare words choose the candidates, and the common ones only add
+to their scores.
+"""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import accumulate, zip_longest
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, false, select
+
+from formside.accounts.users import User
+from formside.db.fulltext import FullText
+from formside.search import collections, field_values, idf, words
+from formside.search.collections import Collection
+from formside.search.tables import passages
+from formside.search.tables import records as record_rows
+from formside.serialization import JsonStruct
+
+CANDIDATES = 3000  # the most passages that one query scores
+COMMON_WORDS = 5  # that add to the score, beside those which choose
+
+
+class Match(JsonStruct, frozen=True):
+    collection: str
+    record: str
+    title: str
+    text: str  # empty for a record that has only fields
+    page: int | None  # of a document, from 1
+    passage: int
+    fields: dict[str, Any]
+    score: float
+
+    @property
+    def path(self) -> str:
+        """Where a member can read it in its place."""
+        return f"/collections/{self.collection}/records/{self.record}#passage-{self.passage}"
+
+
+def search_collection(
+    connection: Connection,
+    user: User,
+    collection_key: str,
+    question: str,
+    *,
+    filters: Mapping[str, object],
+    limit: int,
+) -> list[Match]:
+    """The best first. `values.conditions` says what a filter can be."""
+    collection = collections.get(connection, user, collection_key)
+    stems = words.stem_question(question, collection.language)
+    return rank_passages(
+        connection,
+        collection,
+        stems,
+        *field_values.build_conditions(passages.c.record_id, collection.id, filters),
+        limit=limit,
+    )
+
+
+def rank_passages(
+    connection: Connection,
+    collection: Collection,
+    stems: list[str],
+    *where: ColumnElement[bool],
+    limit: int,
+    one_a_record: bool = False,
+    every: bool = False,
+) -> list[Match]:
+    """With `every`, a passage must have all the stems."""
+    index, asked = FullText(connection, passages.c.id), collection.terms(stems)
+    known = idf.count_terms(connection, collection, asked)
+    if not known.holders:
+        return []
+    terms, fitting = list(known.holders), bisect(list(accumulate(known.holders.values())), CANDIDATES)
+    weights = {term: known.weight(term) for term in terms[: fitting + COMMON_WORDS]}
+    within = passages.c.collection_id == collection.id, *index.table_conditions(*where)
+    if where and _are_few(connection, *where):
+        fitting = len(weights)
+    found: dict[int, tuple[int, float]] = {}
+    for chosen, needs_all in [(asked, True)] if every else _ways_to_choose(terms[:fitting], list(weights)[fitting:]):
+        scored = index.scored_keys(chosen, weights, every=needs_all).add_columns(passages.c.record_id)
+        candidates = scored.where(*within).limit(CANDIDATES).subquery()
+        ranking = select(candidates).order_by(candidates.c.score.desc(), candidates.c.id)
+        for passage, score, record in connection.execute(ranking if one_a_record else ranking.limit(limit)):
+            found.setdefault(record if one_a_record else passage, (passage, score))
+        if len(found) >= limit:
+            break
+    return _described(connection, collection, list(found.values())[:limit])
+
+
+def search_collections(
+    connection: Connection, searched: Sequence[Collection], question: str, *, limit: int
+) -> list[Match]:
+    """Scores from different collections cannot be compared, so their best passages are ranked again, together."""
+    found = [
+        rank_passages(connection, each, words.stem_question(question, each.language), limit=limit) for each in searched
+    ]
+    in_turns = [match for turn in zip_longest(*found) for match in turn if match]
+    if sum(map(bool, found)) > 1:
+        languages = {each.key: each.language for each in searched}
+        held = {
+            match.passage: set(words.stem_words(f"{match.title} {match.text}", languages[match.collection]))
+            & set(words.stem_question(question, languages[match.collection]))
+            for match in in_turns
+        }
+        counts = Counter(stem for stems in held.values() for stem in stems)
+        in_turns.sort(
+            key=lambda match: (
+                -sum(idf.inverse_frequency(counts[stem], len(held)) for stem in sorted(held[match.passage]))
+            )
+        )
+    return in_turns[:limit]
+
+
+def rank_records(
+    connection: Connection, collection: Collection, query: str, *where: ColumnElement[bool], limit: int
+) -> list[Match]:
+    """The best passage of each of the best `records_about` the query."""
+    stems = words.stem_question(query, collection.language)
+    rank = partial(rank_passages, connection, collection, stems, *where, limit=limit, one_a_record=True)
+    return rank(every=True) or rank()
+
+
+def complete_word(connection: Connection, collection: Collection, beginning: str) -> list[str]:
+    """Words that begin so, the commonest first, from a sample of the passages."""
+    if not (stems := words.stem_words(beginning, collection.language)):
+        return []
+    holders = FullText(connection, passages.c.id).keys_with_prefix(collection.terms(stems)[0])
+    own = holders.where(passages.c.collection_id == collection.id).with_only_columns(passages.c.text)
+    counts = Counter(word for text in connection.scalars(own.limit(300)) for word in words.split_words(text))
+    return [word for word, _count in counts.most_common() if word.startswith(beginning)]
+
+
+def select_matching_records(
+    connection: Connection, collection: Collection, query: str, *where: ColumnElement[bool]
+) -> Select[int]:
+    """The ids of the records with a passage that has every word of the query, or failing that, any of them."""
+    index = FullText(connection, passages.c.id)
+    if not (terms := collection.terms(words.stem_question(query, collection.language))):
+        return select(passages.c.record_id).where(false())
+
+    def having(*, every: bool) -> Select[int]:
+        own = index.matching_keys(terms, every=every).where(
+            passages.c.collection_id == collection.id, *index.table_conditions(*where)
+        )
+        return own.with_only_columns(passages.c.record_id).correlate(None)
+
+    strictly = having(every=True)
+    return strictly if connection.execute(strictly.limit(1)).first() else having(every=False)
+
+
+def find_distinctive_terms(connection: Connection, collection: Collection, text: str, limit: int) -> list[str]:
+    """The stems that set a text apart: frequent in it, and rare in the collection."""
+    counts = Counter(words.stem_words(text[:20_000], collection.language))
+    frequent = sorted(words.stem_keywords(text[:20_000], collection.language), key=counts.__getitem__, reverse=True)[
+        :60
+    ]
+    stems = dict(zip(collection.terms(frequent), frequent, strict=True))
+    known = idf.count_terms(connection, collection, list(stems))
+    scores = {stems[term]: counts[stems[term]] * known.weight(term) for term, held in known.holders.items() if held > 1}
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+
+
+def _are_few(connection: Connection, *where: ColumnElement[bool]) -> bool:
+    """Whether all the passages that pass a filter can be scored."""
+    return not connection.execute(select(passages.c.id).where(*where).offset(CANDIDATES).limit(1)).first()
+
+
+def _ways_to_choose(rare: list[str], common: list[str]) -> Iterator[tuple[list[str], bool]]:
+    """Words, and whether a candidate needs every one. A later way serves only if those before it found too few."""
+    if rare:
+        yield rare, False
+    if common:
+        yield common, True
+    if common[1:]:
+        yield common, False
+
+
+def _described(connection: Connection, collection: Collection, scores: Sequence[tuple[int, float]]) -> list[Match]:
+    record = record_rows.c
+    query = select(passages.c.id, record.key, record.title, passages.c.text, passages.c.page, record.fields)
+    wanted = query.join_from(passages, record_rows).where(passages.c.id.in_([passage for passage, _score in scores]))
+    rows = {row.id: row for row in connection.execute(wanted)}
+    return [
+        Match(collection.key, row.key, row.title, row.text, row.page, row.id, row.fields, score)
+        for row, score in ((rows[passage], score) for passage, score in scores)
+    ]

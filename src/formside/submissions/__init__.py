@@ -1,0 +1,1 @@
+"""What people submitted: storing it, where each value came from, and exports."""

@@ -1,0 +1,158 @@
+"""Submitted values. They hold nothing that leads to a conversation."""
+
+import secrets
+import time
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Column, Connection, ForeignKey, Integer, Row, Table, Text, UniqueConstraint, func, insert, select
+
+from formside import serialization
+from formside.accounts import users
+from formside.accounts.users import User
+from formside.db import Json, ResultPage, Timestamp, metadata, now, owner_column, paginate
+from formside.documents import store as documents
+from formside.documents.store import Document
+from formside.expressions import as_text
+from formside.forms.controls import Input, Upload
+from formside.forms.runtime.evaluation import EvaluatedForm
+from formside.forms.runtime.form_states import AcceptedProposal
+from formside.forms.store import Form, forms
+from formside.forms.versions import FormAtVersion
+from formside.i18n import _
+from formside.problems import FieldError, NotFound, raise_if_errors
+from formside.serialization import JsonStruct
+from formside.submissions.provenance import ValueProvenance, trace_provenance
+
+
+class Submission(JsonStruct, frozen=True):
+    id: str
+    version: int
+    time: datetime
+    submitter: str | None  # a visitor has no name
+    values: dict[str, dict[str, Any]]
+    copilot: tuple[ValueProvenance, ...]  # the values that came from it
+
+
+submissions = Table(
+    "submissions",
+    metadata,
+    owner_column("form_id", "forms.id", primary_key=True),
+    Column("id", Text, primary_key=True),  # begins with the time, so it also orders the pages
+    Column("version", Integer, nullable=False),
+    Column("time", Timestamp, nullable=False),
+    Column("user_id", Text, ForeignKey("users.id", ondelete="SET NULL"), index=True),
+    Column("submitter", Text),
+    Column("client_id", Text),
+    Column("content", Json(dict[str, dict[str, Any]]), nullable=False),
+    Column("copilot", Json(tuple[ValueProvenance, ...])),
+    Column("words", Text, nullable=False),  # the values in lower case, for the search
+    UniqueConstraint("form_id", "user_id", "client_id"),
+)
+
+files = Table(
+    "submitted_files",
+    metadata,
+    owner_column("document_id", "documents.id", primary_key=True),
+    Column("submission_id", Text, primary_key=True),
+    owner_column("form_id", "forms.id", index=True),
+)
+
+
+def find_by_client_id(connection: Connection, form: Form, user: User, client_id: str | None) -> Submission | None:
+    """The submission that this `clientId` already made. Until the transaction ends, no other can."""
+    if client_id is None:
+        return None
+    users.lock(connection, user)
+    row = connection.execute(
+        select(submissions).filter_by(form_id=form.id, user_id=user.id, client_id=client_id)
+    ).first()
+    return _from_row(row) if row else None
+
+
+def validate(connection: Connection, user: User, evaluated: EvaluatedForm) -> list[FieldError]:
+    uploads = evaluated.uploads()
+    owned = documents.get_metadata(connection, set(uploads.values()), owner=user)
+    missing = (path for path, document_id in uploads.items() if document_id not in owned)
+    return evaluated.validate() + [
+        FieldError(path, _("You have no such document. Upload it again.")) for path in missing
+    ]
+
+
+def add(
+    connection: Connection,
+    user: User,
+    opened: FormAtVersion,
+    evaluated: EvaluatedForm,
+    client_id: str | None,
+    accepted: Iterable[AcceptedProposal] = (),
+) -> Submission:
+    assert opened.version is not None
+    raise_if_errors(validate(connection, user, evaluated))
+    submission = Submission(
+        id=f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}",
+        version=opened.version,
+        time=now(),
+        submitter=user.name or None,
+        values=serialization.to_plain(evaluated.values()),
+        copilot=trace_provenance(evaluated, accepted),
+    )
+    row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter", "copilot")}
+    row |= {"form_id": opened.form.id, "user_id": user.id, "client_id": client_id, "content": submission.values}
+    connection.execute(insert(submissions), row | {"words": " ".join([user.name, *_words(evaluated)]).lower()})
+    for document_id in set(evaluated.uploads().values()):
+        connection.execute(
+            insert(files).values(document_id=document_id, submission_id=submission.id, form_id=opened.form.id)
+        )
+    return submission
+
+
+def list_page(
+    connection: Connection, form: Form, cursor: str | None, search: str | None = None
+) -> ResultPage[Submission]:
+    """Newest first."""
+    words = (submissions.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20])
+    query = select(submissions).where(submissions.c.form_id == form.id, *words)
+    return paginate(connection, query, _from_row, by=submissions.c.id, cursor=cursor, descending=True)
+
+
+def count_by_form(connection: Connection, workspace: str) -> dict[str, int]:
+    query = (
+        select(forms.c.id, func.count()).join(submissions).where(forms.c.workspace == workspace).group_by(forms.c.id)
+    )
+    return {form_id: count for form_id, count in connection.execute(query)}  # noqa: C416  (a row is no tuple to mypy)
+
+
+def get(connection: Connection, form: Form, submission_id: str) -> Submission:
+    if row := connection.execute(select(submissions).filter_by(form_id=form.id, id=submission_id)).first():
+        return _from_row(row)
+    raise NotFound(_("There is no such submission."))
+
+
+def list_files(connection: Connection, form: Form, submission: Submission) -> dict[str, Document]:
+    ids = connection.scalars(select(files.c.document_id).filter_by(form_id=form.id, submission_id=submission.id))
+    return documents.get_metadata(connection, ids.all())
+
+
+def remove_files(connection: Connection, form: Form) -> None:
+    """Delete the documents that were submitted to this form and to no other."""
+    here, elsewhere = (
+        select(files.c.document_id).where(test) for test in (files.c.form_id == form.id, files.c.form_id != form.id)
+    )
+    documents.remove(connection, here.except_(elsewhere))
+
+
+def holds_file(connection: Connection, workspace: str, document_id: str) -> bool:
+    submitted = select(files).join(forms).where(files.c.document_id == document_id, forms.c.workspace == workspace)
+    return connection.execute(submitted).first() is not None
+
+
+def _words(evaluated: EvaluatedForm) -> Iterator[str]:
+    for state in evaluated.visible_states():
+        if isinstance(control := state.placed.control, Input) and not isinstance(control, Upload):
+            yield from dict.fromkeys([as_text(state.value), control.display(state.value)])
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> Submission:
+    return Submission(row.id, row.version, row.time, row.submitter, row.content, row.copilot or ())

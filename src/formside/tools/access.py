@@ -1,0 +1,131 @@
+"""The tools of one run: narrowed, named for the model, and with their pinned arguments out of its sight. No I/O."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct, structs
+
+from formside import serialization
+from formside.accounts.users import User
+from formside.serialization import Title
+from formside.tools import arguments, native
+from formside.tools.interface import PROPOSE_TOOL, Tool
+from formside.tools.server_types import EVERY_TOOL, Grants
+from formside.tools.servers import StoredServer
+
+MAX_ALIAS = 64
+
+ToolSelection: TypeAlias = Literal["all"] | Annotated[tuple[Title, ...], Meta(max_length=2000)]
+
+
+class NativeToolSource(Struct, frozen=True):
+    """An agent's choice of the tools that come with Formside, standing where a server would."""
+
+    title: str
+    tools: tuple[Tool, ...]
+    grants: Grants
+    key: str = "(native)"  # which no server can have
+
+    def needs_approval(self, tool: Tool, *, holds_private: bool) -> bool:
+        """An address that the model makes up can carry away whatever the chat holds."""
+        return holds_private and "url" in tool.parameters
+
+
+ToolSource: TypeAlias = StoredServer | NativeToolSource
+
+
+class Toolset(Struct, frozen=True):
+    """A server, as a chat's designer has set it up."""
+
+    server: ToolSource
+    only: Collection[str] | None = None
+    pinned: Mapping[str, Mapping[str, Any]] = {}  # by tool, then by argument
+
+
+class AvailableTool(Struct, frozen=True):
+    alias: str
+    server: ToolSource
+    tool: Tool
+    pinned: Mapping[str, Any]
+
+    @property
+    def for_model(self) -> Tool:
+        schema = {"type": "object"} | self.tool.schema
+        schema["properties"] = {name: each for name, each in self.tool.parameters.items() if name not in self.pinned}
+        if isinstance(required := schema.get("required"), list):
+            schema["required"] = [name for name in required if name not in tuple(self.pinned)]
+        return structs.replace(self.tool, name=self.alias, schema=schema)
+
+    def with_pinned_arguments(self, written: Mapping[str, Any]) -> dict[str, Any]:
+        """The model's arguments with the pinned ones, each as text where the tool wants text."""
+
+        def fitted(name: str, value: object) -> object:
+            wanted = self.tool.parameters.get(name)
+            wants_text = isinstance(wanted, dict) and wanted.get("type") == "string"
+            return serialization.encode(value) if wants_text and isinstance(value, int | float) else value
+
+        return {**written, **{name: fitted(name, value) for name, value in self.pinned.items()}}
+
+    def validate_arguments(self, given: Mapping[str, Any]) -> None:
+        """Raises `ToolFailure`."""
+        if isinstance(self.server, NativeToolSource):
+            native.validate_arguments(self.tool.name, given)
+        else:
+            arguments.check(given, self.tool.schema, hidden=self.pinned)
+
+
+class ToolAccess(Struct, frozen=True, dict=True):
+    """What decides the tools of one run. Each of the three only narrows."""
+
+    toolsets: Sequence[Toolset]
+    user: User
+    selection: ToolSelection = "all"
+
+    @property
+    def servers(self) -> list[StoredServer]:
+        return [toolset.server for toolset in self.toolsets if isinstance(toolset.server, StoredServer)]
+
+    @cached_property
+    def granted(self) -> list[AvailableTool]:
+        """What the designer offers and this user is granted, of the tools that each server is known to list."""
+        listed = [
+            AvailableTool(tool.name, toolset.server, tool, toolset.pinned.get(tool.name, {}))
+            for toolset in self.toolsets
+            for tool in toolset.server.tools or ()
+            if toolset.only is None or tool.name in toolset.only
+        ]
+        namesakes = Counter([PROPOSE_TOOL, *(offer.tool.name for offer in listed)])
+        return [
+            structs.replace(offer, alias=_alias(offer, is_shared=namesakes[offer.tool.name] > 1))
+            for offer in listed
+            if _is_granted(offer, self.user)
+        ]
+
+    @cached_property
+    def offers(self) -> dict[str, AvailableTool]:
+        """The selected ones, by alias."""
+        return {
+            offer.alias: offer
+            for offer in self.granted
+            if self.selection == "all" or offer.alias in self.selection or offer.tool.name in self.selection
+        }
+
+
+def _is_granted(offer: AvailableTool, user: User) -> bool:
+    """A tool's own grant replaces the one for every tool. With neither, it is open to members."""
+    groups = offer.server.grants.get(offer.tool.name, offer.server.grants.get(EVERY_TOOL))
+    return not user.only_form if groups is None else not user.groups.isdisjoint(groups)
+
+
+def _alias(offer: AvailableTool, *, is_shared: bool) -> str:
+    """The real name where providers take it and it is clear. Otherwise one that depends only on server and name."""
+    if not is_shared and re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_ALIAS}}}", offer.tool.name):
+        return offer.tool.name
+    whole = f"{offer.server.key}/{offer.tool.name}"
+    mark = "_" + hashlib.sha256(whole.encode()).hexdigest()[:8]
+    readable = re.sub(r"[^A-Za-z0-9_-]", "_", f"{offer.server.key[:16]}_{offer.tool.name}")
+    return readable[: MAX_ALIAS - len(mark)] + mark

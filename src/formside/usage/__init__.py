@@ -1,0 +1,1 @@
+"""How many tokens the chats use, and the budgets that limit them."""

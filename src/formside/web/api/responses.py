@@ -1,0 +1,43 @@
+"""The kinds of reply: JSON with exact decimals and an ETag, a stream of events, and a file."""
+
+from collections.abc import AsyncIterator
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
+
+from litestar import Response
+from litestar.response import Stream
+
+from formside import serialization
+from formside.web.dependencies import Request
+
+T = TypeVar("T")
+
+EVENT_STREAM = "text/event-stream"
+
+
+class JsonResponse(Response[T]):
+    def __init__(self, content: T, **options: Any) -> None:
+        super().__init__(content, **options)
+        if content is not None:
+            self.headers["ETag"] = serialization.etag(content)
+
+    def render(self, content: Any, media_type: str, *_arguments: Any, **_options: Any) -> bytes:
+        return b"" if content is None else serialization.encode(content).encode()
+
+
+def event_response(frames: AsyncIterator[str]) -> Stream:
+    return Stream(frames, status_code=200, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
+
+
+def wants_events(request: Request) -> bool:
+    return EVENT_STREAM in request.headers.get("accept", "")
+
+
+def content_disposition(kind: Literal["inline", "attachment"], name: str) -> dict[str, str]:
+    """For a file whose name someone chose."""
+    return {"Content-Disposition": f"{kind}; filename*=UTF-8''{quote(name, safe='')}"}
+
+
+def attachment_header(name: str) -> dict[str, str]:
+    """The header that makes a browser save a reply. `name` must be made of a key, which needs no escaping."""
+    return {"Content-Disposition": f'attachment; filename="{name}"'}

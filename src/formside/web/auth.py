@@ -1,0 +1,145 @@
+"""Who is asking. Every route says what it `needs`: a permission, or one of the three levels below."""
+
+import ipaddress
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from litestar.connection import ASGIConnection
+from litestar.datastructures import Cookie
+from litestar.enums import ScopeType
+from litestar.handlers import BaseRouteHandler
+from msgspec import structs
+from sqlalchemy import Connection
+
+from formside import i18n
+from formside.accounts import tokens
+from formside.accounts.permissions import MEMBER, Permission
+from formside.accounts.tokens import LIFETIMES, Purpose
+from formside.accounts.users import Caller, User
+from formside.forms import origins
+from formside.i18n import _
+from formside.problems import Forbidden, Unauthenticated
+
+ANYONE = "anyone"
+ANY_USER = "any user"  # a visitor or an embedded user too
+MEMBERSHIP = "membership"
+
+SESSION_COOKIE = "formside_session"
+
+_OPEN_TO_OTHER_SITES = {ANY_USER, *MEMBER}
+_BEARER_PROTOCOL = "bearer."  # a browser cannot give a WebSocket any other header
+
+AnyConnection = ASGIConnection[Any, Any, Any, Any]
+
+
+class Credential(NamedTuple):
+    secret: str
+    is_cookie: bool
+
+    @property
+    def purposes(self) -> tuple[Purpose, ...]:
+        return ("session",) if self.is_cookie else ("api", "visitor", "embed")
+
+    def authenticate(self, connection: Connection, origin: str | None = None) -> User | None:
+        if origin:
+            return origins.authenticate(connection, origin, self.secret, *self.purposes)
+        return tokens.authenticate(connection, self.secret, *self.purposes)
+
+
+def read_credential(request: AnyConnection) -> Credential | None:
+    if "authorization" in request.headers:
+        scheme, _space, secret = request.headers["authorization"].partition(" ")
+        return Credential(secret.strip(), is_cookie=False) if scheme.lower() == "bearer" else None
+    if request.scope["type"] == ScopeType.WEBSOCKET:
+        for protocol in request.scope["subprotocols"]:
+            if protocol.startswith(_BEARER_PROTOCOL):
+                return Credential(protocol.removeprefix(_BEARER_PROTOCOL), is_cookie=False)
+    session = request.cookies.get(SESSION_COOKIE)
+    return Credential(session, is_cookie=True) if session else None
+
+
+async def guard(request: AnyConnection, handler: BaseRouteHandler) -> None:
+    if request.scope["type"] == ScopeType.WEBSOCKET:
+        return  # it calls `admit` itself, as Litestar would turn a refusal into a bare 403
+    if request.scope.get("method") == "OPTIONS":
+        return
+    if handler.opt["needs"] != ANYONE:
+        request.scope["user"] = await authorize(request, handler.opt["needs"])
+    elif not handler.opt.get("checks_origin"):
+        _check_csrf(request, read_credential(request))
+
+
+async def authorize(request: AnyConnection, needs: str) -> User:
+    given, source = read_credential(request), identify_caller(request)
+    if source.origin and given and (given.is_cookie or needs not in _OPEN_TO_OTHER_SITES):
+        raise _cross_site()
+    if given:
+        _check_csrf(request, given)
+    user: User | None = given and await request.app.state.db.read(given.authenticate, source.origin)
+    if not user:
+        raise Unauthenticated(_("Sign in, or send a valid token as “Authorization: Bearer TOKEN”."))
+    i18n.prefer_language(
+        request.headers.get("formside-language", "")[:35] or user.language
+    )  # the widget says which it shows
+    if isinstance(needs, Permission):
+        user.require(needs)
+    elif needs == MEMBERSHIP and user.only_form:
+        raise Forbidden(_("This is for members of the workspace."))
+    return structs.replace(user, caller=source)
+
+
+def make_access_recheck(request: AnyConnection, permission: Permission) -> Callable[[Connection], User | None]:
+    """For a stream: gives its user, as long as the request would still be let in."""
+    given, origin = read_credential(request), identify_caller(request).origin
+
+    def authorise(connection: Connection) -> User | None:
+        try:
+            user = given.authenticate(connection, origin) if given else None
+        except Forbidden:
+            return None
+        return user if user and user.may(permission) else None
+
+    return authorise
+
+
+def make_cookie(request: AnyConnection, name: str, secret: str, purpose: Purpose, path: str = "/") -> Cookie:
+    lifetime = int(LIFETIMES[purpose].total_seconds()) if secret else 0
+    is_secure = request.scope["scheme"] == "https"
+    return Cookie(key=name, value=secret, path=path, max_age=lifetime, httponly=True, secure=is_secure, samesite="lax")
+
+
+def identify_caller(request: AnyConnection) -> Caller:
+    return Caller(client_address(request), None if _is_from_our_pages(request) else request.headers.get("origin"))
+
+
+def client_address(request: AnyConnection) -> str:
+    """For rate limits. Whoever has an IPv6 address has its whole /64."""
+    host = request.client.host if request.client else ""
+    if ":" not in host or "." in host:
+        return host
+    try:
+        return str(ipaddress.ip_network((host, 64), strict=False))
+    except ValueError:  # a proxy can forward any text
+        return host
+
+
+def _is_from_our_pages(request: AnyConnection) -> bool | None:
+    """Browsers say where a request comes from, and a page cannot change that. None if this one does not say."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site == "same-origin"
+    if origin := request.headers.get("origin"):
+        return origin.partition("://")[2] == request.headers.get("host")
+    return None
+
+
+def _check_csrf(request: AnyConnection, given: Credential | None) -> None:
+    """A request that changes something with a cookie must say that it is ours."""
+    if request.scope.get("method") in ("GET", "HEAD") or (given and not given.is_cookie):
+        return
+    is_ours = _is_from_our_pages(request)
+    if is_ours is False or (is_ours is None and given):
+        raise _cross_site()
+
+
+def _cross_site() -> Forbidden:
+    return Forbidden(_("This request did not come from one of Formside’s own pages."), code="cross_site")

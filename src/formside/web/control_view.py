@@ -1,0 +1,56 @@
+"""A control as its template sees it. The published form and the designer's canvas draw the same templates."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from markupsafe import Markup
+
+from formside.documents.store import Document
+from formside.forms.controls import AnyControl
+from formside.web.rendering import templates
+
+_NOTHING = Markup()
+
+
+@dataclasses.dataclass(slots=True)
+class ControlView:
+    control: AnyControl
+    field: str  # unique in the page
+    text: Callable[[str], str]  # of one of the control's settings, by attribute
+    is_design: bool = False
+    values: Sequence[str] = ()
+    required: bool = False
+    read_only: bool = False
+    error: str | None = None
+    inner: Markup = _NOTHING  # a container's controls, or a content's text
+    rows: Sequence[tuple[str, Markup]] = ()  # a repeat's, each with its id
+    document: Document | None = None
+    extra: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return field_id(self.field)
+
+    @property
+    def name(self) -> str:
+        return f"typed.{self.field}"
+
+    @property
+    def value(self) -> str:
+        return self.values[-1] if self.values else ""
+
+    def draw(self) -> Markup:
+        return load_macro(f"controls/{self.control.kind}.html", "draw")(self)
+
+
+def field_id(name: str) -> str:
+    return f"field-{name.replace('@', '-')}"
+
+
+@cache
+def load_macro(template: str, name: str) -> Callable[..., Markup]:
+    """Calling a macro costs a fraction of including its template, which counts at hundreds of controls."""
+    found: Callable[..., Markup] = getattr(templates.get_template(template).module, name)
+    return found

@@ -1,0 +1,95 @@
+"""What a route can ask for. Litestar hands each over by the parameter's name, as listed in `DEPENDENCIES`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import litestar
+from litestar.datastructures import State
+from litestar.di import NamedDependency, Provide
+from litestar.params import FromPath, FromQuery, HeaderParameter, SkipValidation
+
+from formside import serialization
+from formside.accounts.users import User
+from formside.chat.run.runner import ChatRunner
+from formside.checks.suite_runs import SuiteRunner
+from formside.db import Database
+from formside.documents.service import DocumentService
+from formside.providers.builtin import BuiltinModels
+from formside.providers.gateway import ProviderGateway
+from formside.search.indexer import Indexer
+from formside.tools.connections import McpConnections
+from formside.vault import Vault
+from formside.web.form_fields import FormFields
+from formside.workflows.housekeeping import Housekeeping
+
+T = TypeVar("T")
+
+MAX_BODY = 8_000_000
+
+Request: TypeAlias = litestar.Request[User, Any, State]
+Injected: TypeAlias = NamedDependency[SkipValidation[T]]
+
+Db: TypeAlias = Injected[Database]
+CurrentUser: TypeAlias = Injected[User]
+PostedFields: TypeAlias = Injected[FormFields]
+VaultDep: TypeAlias = Injected[Vault]
+ConnectionsDep: TypeAlias = Injected[McpConnections]
+GatewayDep: TypeAlias = Injected[ProviderGateway]
+IndexerDep: TypeAlias = Injected[Indexer]
+HousekeepingDep: TypeAlias = Injected[Housekeeping]
+DocumentServiceDep: TypeAlias = Injected[DocumentService]
+ModelsDep: TypeAlias = Injected[BuiltinModels]
+SuiteRunnerDep: TypeAlias = Injected[SuiteRunner]
+RunnerDep: TypeAlias = Injected[ChatRunner]
+
+PathParam: TypeAlias = FromPath[str]
+QueryParam: TypeAlias = FromQuery[str | None]
+IfMatch: TypeAlias = Annotated[str | None, HeaderParameter(name="If-Match")]
+
+
+def body_type(handler: Any) -> Any:
+    """The type of a route's `payload` parameter, if it has one."""
+    parameter = handler.parsed_fn_signature.parameters.get("payload")
+    return parameter and parameter.annotation
+
+
+async def _payload(request: Request) -> Any:
+    plain, shape = serialization.read_json(await request.body()), body_type(request.route_handler)
+    return plain if shape is object else serialization.parse(plain, shape)
+
+
+async def _fields(request: Request) -> FormFields:
+    return FormFields.parse(await request.body() if request.method == "POST" else request.scope["query_string"])
+
+
+async def _user(request: Request) -> User:
+    return request.user
+
+
+def _from_state(name: str) -> Callable[[State], Awaitable[Any]]:
+    async def provide(state: State) -> Any:
+        return state[name]
+
+    return provide
+
+
+DEPENDENCIES = {
+    "user": Provide(_user),
+    "payload": Provide(_payload),
+    "fields": Provide(_fields),
+    **{
+        name: Provide(_from_state(name))
+        for name in (
+            "db",
+            "vault",
+            "connections",
+            "gateway",
+            "housekeeping",
+            "indexer",
+            "document_service",
+            "models",
+            "suite_runner",
+            "runner",
+        )
+    },
+}

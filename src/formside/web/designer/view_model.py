@@ -1,0 +1,121 @@
+"""Gathers all that the designer's screen shows."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts.users import User
+from formside.cases import processes
+from formside.documents import store as documents
+from formside.documents.store import Document
+from formside.forms import store, versions
+from formside.forms.controls import KINDS, Chat, Control
+from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
+from formside.forms.design import publishing
+from formside.forms.design.definition import EVENTS, VERBS, Action, Variable, label_of
+from formside.forms.property_schema import find_field
+from formside.forms.store import Form
+from formside.forms.versions import FormAtVersion
+from formside.i18n import _
+from formside.providers.gateway import ProviderGateway
+from formside.serialization import join_path
+from formside.web.designer import checks, toolsets
+from formside.web.designer.canvas import Canvas
+from formside.web.designer.chips import with_chips
+from formside.web.designer.commands import DesignerScreen
+from formside.web.designer.draft import Draft
+from formside.web.designer.inspector import inspect
+from formside.web.designer.panel import PropertyPanel, setting_id
+from formside.web.designer.panel_input import PanelInput
+from formside.web.designer.sample import SampleValues
+
+PALETTE = {
+    first.group: {kind: struct for kind, struct in KINDS.items() if struct.group == first.group}
+    for first in KINDS.values()
+}
+
+
+class ProblemLink(NamedTuple):
+    """A problem, and the way to its setting."""
+
+    where: str
+    message: str
+    screen: dict[str, str]
+
+
+def build_context(
+    connection: Connection,
+    gateway: ProviderGateway,
+    user: User,
+    form: Form,
+    draft: Draft,
+    screen: DesignerScreen,
+    typed: PanelInput,
+    sample: SampleValues,
+) -> dict[str, Any]:
+    definition = draft.definition
+    placed = definition.placed.get(screen.selected or "")
+    screen.selected = placed.control.name if placed else None
+    links = list(_links(draft))
+    chats = [each.control for each in ([placed] if placed else definition.outline) if isinstance(each.control, Chat)]
+    inspection = None
+    if chats and screen.tab == "design" and not draft.validation_errors:
+        inspection = inspect(connection, gateway, user, FormAtVersion(form, None, definition), chats[0], sample)
+    selected_chat = chats[0] if chats and placed else None
+    used = toolsets.build_server_views(selected_chat, draft.resources.servers) if selected_chat else {}
+    if not (selected_chat and screen.tab == "design" and screen.dialog in ("*", *used)):
+        screen.dialog = ""
+    screen.check = min(max(screen.check, 0), max(len(definition.checks) - 1, 0))
+    board = checks.ChecksTab(connection, form, draft, screen) if screen.tab == "checks" or screen.notice else None
+    shown = _documents(connection, user, [definition.variables, selected_chat, board and board.selected], sample)
+    return {
+        "form": form,
+        "definition": definition,
+        "etag": serialization.etag(definition),
+        "screen": screen,
+        "placed": placed,
+        "typed": typed,
+        "sample": sample,
+        "problems": links,
+        "inspection": inspection,
+        "panel": PropertyPanel(draft, typed, sample, shown),
+        "board": board,
+        "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
+        "history": store.get_undo_range(connection, form),
+        "is_published": form.online and draft.published and draft.published.without_checks == definition.without_checks,
+        "versions": versions.list_all(connection, form) if screen.tab == "versions" else [],
+        "has_provider": any(each.provider.enabled for each in draft.resources.providers.values()),
+        "documents": shown,
+        "processes": processes.list_all(connection, form.workspace) if selected_chat and selected_chat.case else {},
+        "servers": draft.resources.servers,
+        "toolsets": used,
+        "document_parts": DOCUMENT_PARTS,
+        "warnings": publishing.list_warnings(definition, draft.resources) if screen.notice == "published" else [],
+        "palette": PALETTE,
+        "events": EVENTS,
+        "verbs": VERBS,
+        "label_of": label_of,
+        "with_chips": with_chips,
+        "setting_id": setting_id,
+    }
+
+
+def _documents(connection: Connection, user: User, settings: object, sample: SampleValues) -> dict[str, Document]:
+    fixed = documents.get_metadata(connection, documents.find_ids(settings))
+    return fixed | documents.get_metadata(connection, sample.document_ids, owner=user)
+
+
+def _links(draft: Draft) -> Iterator[ProblemLink]:
+    for error in draft.publishing_errors:
+        path, key = draft.locate(error.path)
+        owner = draft.owners[path]
+        setting = found.setting if (found := find_field(owner, key)) else None
+        screen = {"tab": "design", "selected": "", "focus": setting_id(join_path(path, key))}
+        if isinstance(owner, Control):
+            screen |= {"selected": owner.name, "panel": setting.tab if setting else "settings"}
+            screen["dialog"] = found.server if isinstance(found, Pin) else ""
+        elif isinstance(owner, Variable | Action):
+            screen["tab"] = "variables" if isinstance(owner, Variable) else "actions"
+        yield ProblemLink(draft.describe(path) + (f" · {_(setting.label)}" if setting else ""), error.message, screen)

@@ -1,0 +1,84 @@
+"""Verifying the audit log, and its exports."""
+
+import asyncio
+
+from litestar import get, post
+from litestar.datastructures import UploadFile
+from sqlalchemy import Connection
+
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
+from formside.audit import admin_log, checkpoints, policy, verification
+from formside.audit.policy import LastVerification
+from formside.audit.verification import MAX_SMALL_FILE, ExportLine, VerificationError
+from formside.db import Database, now
+from formside.i18n import _
+from formside.problems import FieldError, Invalid
+from formside.vault import Vault
+from formside.web.dependencies import CurrentUser, Db, Request, VaultDep
+from formside.web.rendering import Html, render_page
+
+READ = Permission.AUDIT_READ
+MAX_EXPORT = 2_000_000_000  # it waits on the disk, not in memory
+
+
+@get("/audit/proof", needs=READ)
+async def proof_page(request: Request, db: Db, user: CurrentUser) -> Html:
+    verified, keys = (
+        await db.read(policy.get_last_verification, user.workspace),
+        await db.read(checkpoints.list_keys, user.workspace),
+    )
+    command = f"formside audit verify audit-{user.workspace}.jsonl --key audit-{user.workspace}.pem"
+    return await render_page(request, "audit/proof.html", verified=verified, keys=keys, command=command)
+
+
+@post("/audit/verification", needs=READ)
+async def verify_log(request: Request, db: Db, vault: VaultDep, user: CurrentUser) -> Html:
+    checkpoint = await _chosen(request, "checkpoint")
+    witness = verification.read_saved_checkpoint(await checkpoint.read(MAX_SMALL_FILE)) if checkpoint else None
+    return await render_page(
+        request, "audit/verdict.html", verified=await _verify(db, vault, user, witness), is_export=False
+    )
+
+
+@post("/audit/export-verification", needs=READ, request_max_body_size=MAX_EXPORT)
+async def verify_export(request: Request, db: Db, vault: VaultDep, user: CurrentUser) -> Html:
+    if not (export := await _chosen(request, "export")):
+        raise Invalid(FieldError("export", _("Choose a file.")))
+    keys = await db.read(checkpoints.load_public_keys, vault, user.workspace)
+    try:
+        verified = LastVerification(
+            now(), (await asyncio.to_thread(verification.verify_export, export.file, keys)).sequence
+        )
+    except VerificationError as flaw:
+        verified = LastVerification(now(), 0, flaw.detail)
+    return await render_page(request, "audit/verdict.html", verified=verified, is_export=True)
+
+
+async def _verify(db: Database, vault: Vault, user: User, witness: ExportLine | None) -> LastVerification:
+    def check(connection: Connection) -> LastVerification:
+        keys = checkpoints.load_public_keys(connection, vault, user.workspace)
+        try:
+            return LastVerification(
+                now(), verification.verify_database(connection, user.workspace, keys, witness).sequence
+            )
+        except VerificationError as flaw:
+            return LastVerification(now(), 0, flaw.detail)
+
+    def keep(connection: Connection) -> None:
+        policy.change(connection, user.workspace, verified=verified)
+        admin_log.record_access(
+            connection, user, "verification.failed" if verified.flaw else "log.verified", verified.flaw
+        )
+
+    verified = await db.read(check)
+    await db.write(keep)
+    return verified
+
+
+async def _chosen(request: Request, name: str) -> UploadFile | None:
+    file = (await request.form()).get(name)
+    return file if isinstance(file, UploadFile) and file.filename else None
+
+
+ROUTES = [proof_page, verify_log, verify_export]

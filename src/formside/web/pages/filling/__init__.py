@@ -1,5 +1,0 @@
-"""The published form, and the preview of a draft. Each keystroke or click is one pass of the rules, on the server."""
-
-from formside.web.pages.filling.routes import ROUTES
-
-__all__ = ["ROUTES"]

@@ -1,0 +1,117 @@
+"""Draws a form that is being filled in."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from markupsafe import Markup
+
+from formside import markdown
+from formside.documents.store import Document
+from formside.expressions import Constant, ExpressionError, Template, as_text
+from formside.forms.controls import AnyControl, Chat, Container, Input, Page, Repeat
+from formside.forms.controls.static import Content
+from formside.forms.property_schema import setting_fields
+from formside.forms.runtime.evaluation import ControlState, RepeatRow
+from formside.forms.runtime.interaction import FormRuntime
+from formside.serialization import JsonStruct
+from formside.web.control_view import ControlView, field_id
+
+
+class FormView:
+    def __init__(self, runtime: FormRuntime, documents: Mapping[str, Document], chat: dict[str, Any]) -> None:
+        self.runtime = runtime
+        self._evaluated = runtime.evaluated
+        self._documents = documents
+        self._extra = {"chat": chat}
+        self.page = runtime.page
+
+    @property
+    def has_inputs(self) -> bool:
+        return any(isinstance(placed.control, Input) for placed in self.runtime.definition.outline)
+
+    def fields(self) -> Markup:
+        return self._draw_all([each for each in self.runtime.definition.controls if not isinstance(each, Chat)], None)
+
+    def chats(self) -> Markup:
+        """Those at the top level stand beside the form, on every page."""
+        return self._draw_all([each for each in self.runtime.definition.controls if isinstance(each, Chat)], None)
+
+    def floating_chats(self) -> Markup:
+        """Wherever they were put, they stay on every page."""
+        return self._draw_cells(
+            self._evaluated.control_state(chat.name) for chat in self.runtime.definition.chats if _floats(chat)
+        )
+
+    def summary(self) -> list[dict[str, Any]]:
+        cells = self.runtime.shown_faults() if self.runtime.form_state.has_summary else []
+        return [
+            {
+                "id": field_id(self.runtime.field_name(state.placed.control.name, state.row)),
+                "label": self.text(state.placed.control, "label", state.row) or state.placed.control.name,
+                "row": state.row and state.row.number + 1,
+                "page": state.placed.page,
+                "message": self._evaluated.validate_control(state),
+            }
+            for state in cells
+        ]
+
+    def text(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> str:
+        return as_text(self._resolved(owner, attribute, row))
+
+    def markdown(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> Markup:
+        """The designer's own text is Markdown. The values in it stay text."""
+        tree = setting_fields(type(owner))[attribute].parse_expression(owner) or Constant(
+            getattr(owner, attribute) or ""
+        )
+        source = ""
+        for part in tree.operands if isinstance(tree, Template) else [tree]:
+            if isinstance(part, Constant):
+                source += as_text(part.value)
+            else:
+                try:
+                    source += markdown.escape(as_text(self._evaluated.evaluate(part, row)))
+                except ExpressionError:
+                    continue
+        return Markup(markdown.to_html(source))
+
+    def _resolved(self, owner: JsonStruct, attribute: str, row: RepeatRow | None) -> Any:
+        try:
+            return self._evaluated.resolve(owner, attribute, row) if hasattr(owner, attribute) else None
+        except ExpressionError:  # where it matters to a submission, the field shows the cause
+            return None
+
+    def _draw_all(self, controls: Sequence[AnyControl], row: RepeatRow | None) -> Markup:
+        return self._draw_cells(
+            self._evaluated.control_state(control.name, row) for control in controls if not _floats(control)
+        )
+
+    def _draw_cells(self, cells: Iterable[ControlState]) -> Markup:
+        return Markup("".join(self._view(state).draw() for state in cells if state.visible))
+
+    def _view(self, state: ControlState) -> ControlView:
+        control, row, runtime = state.placed.control, state.row, self.runtime
+        view = ControlView(
+            control, runtime.field_name(control.name, row), partial(self.text, control, row=row), extra=self._extra
+        )
+        if view.field in runtime.form_state.left or state.failed:
+            view.error = self._evaluated.validate_control(state)
+        if isinstance(control, Input):
+            view.values, view.read_only = runtime.shown_texts(state), state.read_only
+            view.required = bool(self._resolved(control, "required", row))
+            view.document = self._documents.get(view.value)
+        elif isinstance(control, Repeat):
+            rows = zip(runtime.form_state.typed[control.name], self._evaluated.rows(control.name), strict=False)
+            view.rows = [(row_id, self._draw_all(control.controls, each)) for row_id, each in rows]
+        elif isinstance(control, Container):
+            view.inner = self._draw_all(control.controls, row)
+            view.extra = {"is_elsewhere": isinstance(control, Page) and control is not self.page}
+        elif isinstance(control, Content):
+            view.inner = self.markdown(control, "text", row)
+        elif isinstance(control, Chat):
+            view.extra = self._extra | {"has_actions": runtime.definition.is_used_by_action(control.name)}
+        return view
+
+
+def _floats(control: AnyControl) -> bool:
+    return isinstance(control, Chat) and control.style.display == "floating"

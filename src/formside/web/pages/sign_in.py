@@ -1,0 +1,132 @@
+"""The ways in: the first administrator, invitations, and signing in."""
+
+import re
+
+from litestar import get, post
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts import passwords, tokens, workspaces
+from formside.accounts.oidc import issuers
+from formside.accounts.passwords import Password
+from formside.accounts.users import User
+from formside.i18n import _
+from formside.ops import bootstrap
+from formside.problems import NotFound
+from formside.providers import store as providers
+from formside.providers.types import PRESETS
+from formside.serialization import JsonStruct, Title
+from formside.web import auth
+from formside.web.auth import ANYONE, SESSION_COOKIE
+from formside.web.dependencies import Db, PathParam, PostedFields, Request, VaultDep
+from formside.web.form_fields import FormFields
+from formside.web.pages.providers import parse_provider
+from formside.web.rendering import Html, redirect, render_page
+
+
+class Administrator(JsonStruct, frozen=True):
+    name: Title
+    username: Title
+    password: Password
+
+
+@get("/setup/{secret:str}", needs=ANYONE)
+async def setup_page(request: Request, db: Db, secret: PathParam) -> Html:
+    await db.read(bootstrap.check_setup_secret, secret)
+    return await render_page(request, "sign_in/setup.html", presets=PRESETS)
+
+
+@post("/setup/{secret:str}", needs=ANYONE)
+async def set_up(request: Request, db: Db, vault: VaultDep, fields: PostedFields, secret: PathParam) -> Html:
+    await db.read(bootstrap.check_setup_secret, secret)
+    entered = serialization.parse(
+        fields.get_texts("name", "username") | {"password": fields.get_raw("password")}, Administrator
+    )
+    password_hash = await passwords.hash_password(entered.password)
+
+    def create(connection: Connection) -> str:
+        user, session = bootstrap.create_first_administrator(
+            connection, secret, entered.name, entered.username, password_hash
+        )
+        if vendor := fields.get_text("vendor"):
+            providers.save(
+                connection,
+                vault,
+                user,
+                serialization.parse(vendor, serialization.Key, "vendor"),
+                parse_provider(fields),
+            )
+        return session
+
+    return redirect_signed_in(request, await db.write(create), "/")
+
+
+@get("/invitation/{secret:str}", needs=ANYONE)
+async def invitation_page(request: Request, db: Db, secret: PathParam) -> Html:
+    return await render_page(request, "sign_in/invitation.html", invited=await db.read(_invited, secret))
+
+
+@post("/invitation/{secret:str}", needs=ANYONE)
+async def accept_invitation(request: Request, db: Db, fields: PostedFields, secret: PathParam) -> Html:
+    await db.read(_invited, secret)
+    password_hash = await passwords.hash_password(serialization.parse(fields.get_raw("password"), Password, "password"))
+
+    def accept(connection: Connection) -> str:
+        return passwords.set_password(connection, _invited(connection, secret).id, password_hash)
+
+    return redirect_signed_in(request, await db.write(accept), "/")
+
+
+@get("/sign-in", needs=ANYONE)
+async def sign_in_page(request: Request, db: Db, fields: PostedFields) -> Html:
+    target = fields.get_text("next")
+    of_form = re.match(r"/f/([^/]+)/", target)
+    workspace = of_form[1] if of_form else workspaces.DEFAULT_WORKSPACE
+    context = {
+        "has_several": len(await db.read(workspaces.list_all)) > 1,
+        "issuers": await db.read(issuers.list_titles),
+    }
+    return await render_page(request, "sign_in/sign-in.html", next=target, workspace=workspace, **context)
+
+
+@post("/sign-in", needs=ANYONE)
+async def sign_in(request: Request, db: Db, fields: PostedFields) -> Html:
+    user_id = await passwords.verify(
+        db,
+        workspace=fields.get_text("workspace") or workspaces.DEFAULT_WORKSPACE,
+        username=fields.get_text("username"),
+        password=fields.get_raw("password"),
+        address=auth.client_address(request),
+    )
+    return redirect_signed_in(request, await db.write(tokens.issue, "session", user_id), safe_destination(fields))
+
+
+@post("/sign-out", needs=ANYONE)
+async def sign_out(request: Request, db: Db) -> Html:
+    await db.write(tokens.consume, request.cookies.get(SESSION_COOKIE, ""), "session")
+    return redirect_signed_in(request, "", "/sign-in")
+
+
+@get("/responsible-ai", needs=ANYONE)
+async def responsible_ai(request: Request) -> Html:
+    return await render_page(request, "responsible-ai.html")
+
+
+def redirect_signed_in(request: Request, session: str, location: str) -> Html:
+    return redirect(request, location, auth.make_cookie(request, SESSION_COOKIE, session, "session"))
+
+
+def safe_destination(fields: FormFields) -> str:
+    """Where to go once signed in: only ever a page of ours."""
+    return fields.get_text("next") if re.fullmatch(r"/(?![/\\])[!-~]{0,2000}", fields.get_text("next")) else "/"
+
+
+def _invited(connection: Connection, secret: str) -> User:
+    if user := tokens.authenticate(connection, secret, "invitation"):
+        return user
+    raise NotFound(
+        _("This link has been used or has expired. An administrator can give you a new one."), code="link_expired"
+    )
+
+
+ROUTES = [setup_page, set_up, invitation_page, accept_invitation, sign_in_page, sign_in, sign_out, responsible_ai]

@@ -1,0 +1,1 @@
+"""What spans several features: submitting, changes of configuration, erasure and retention."""

@@ -1,0 +1,51 @@
+"""Where a piece of configuration is used. It cannot be taken from a published form, or from an agent."""
+
+from collections.abc import Callable, Collection
+
+from sqlalchemy import Connection
+
+from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.agents.definition import Agent
+from formside.forms import versions
+from formside.forms.controls import Chat
+from formside.forms.design.definition import Definition
+from formside.forms.design.publishing import possible_providers
+from formside.forms.resources import WorkspaceResources
+from formside.forms.runtime import form_states
+from formside.i18n import _
+from formside.problems import Conflict
+
+
+def refuse_if_used_by_form_or_agent(
+    connection: Connection,
+    user: User,
+    key: str,
+    of_chat: Callable[[Chat], Collection[str]],
+    of_agent: Callable[[Agent], Collection[str]],
+) -> None:
+    """By a published form, itself or through an agent, or else by any agent."""
+
+    def uses(definition: Definition) -> bool:
+        behind = (
+            agent for chat in definition.chats for agent in resources.agents_of_providers(possible_providers(chat))
+        )
+        return any(key in keys for keys in (*map(of_chat, definition.chats), *map(of_agent, behind)))
+
+    workspaces.lock(connection, user.workspace)
+    resources = WorkspaceResources.load(connection, user.workspace)
+    refuse_if_used_by_form(connection, user.workspace, key, uses)
+    if titles := [agent.title for agent in resources.agents.values() if key in of_agent(agent)]:
+        raise Conflict(
+            _("“%(key)s” is used by an agent: %(agents)s.", key=key, agents=", ".join(titles)), code="in_use"
+        )
+
+
+def refuse_if_used_by_form(
+    connection: Connection, workspace: str, key: str, uses: Callable[[Definition], bool]
+) -> None:
+    workspaces.lock(connection, workspace)
+    online = versions.list_online(connection, workspace) + form_states.list_older_versions_in_use(connection, workspace)
+    if users := {f"{definition.title} ({form.key})": None for form, _version, definition in online if uses(definition)}:
+        detail = _("“%(key)s” is used by a published form: %(forms)s.", key=key, forms=", ".join(users))
+        raise Conflict(detail, code="in_use")

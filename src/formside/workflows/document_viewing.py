@@ -1,0 +1,38 @@
+"""Who may open a document: its uploader, a reader of its submission, and the users of a form that names it."""
+
+from sqlalchemy import Connection
+
+from formside.accounts.permissions import Permission
+from formside.accounts.users import User
+from formside.documents import store as documents
+from formside.documents.store import Document
+from formside.forms import globals as global_variables
+from formside.forms import store, versions
+from formside.forms.document_access import find_fixed_ids
+from formside.submissions import store as submissions
+
+
+def get_for_viewing(connection: Connection, user: User, document_id: str) -> Document:
+    found = documents.get_metadata(connection, [document_id], owner=user)
+    if not found and _is_shared_with(connection, user, document_id):
+        found = documents.get_metadata(connection, [document_id])
+    if not found:
+        raise documents.not_found_error()
+    return found[document_id]
+
+
+def _is_shared_with(connection: Connection, user: User, document_id: str) -> bool:
+    if document_id in user.claims.documents:
+        return True
+    if user.may(Permission.SUBMISSIONS_READ) and submissions.holds_file(connection, user.workspace, document_id):
+        return True
+    online = versions.list_online(connection, user.workspace) if user.may(Permission.FORMS_SUBMIT) else []
+    usable = [
+        definition
+        for form, _version, definition in online
+        if user.only_form in (None, form.id) and (definition.access == "public" or not user.is_visitor)
+    ]
+    if user.may(Permission.FORMS_DESIGN):
+        usable += [store.get_draft(connection, form) for form in store.list_all(connection, user.workspace)]
+    globals_ = global_variables.list_all(connection, user.workspace)
+    return any(document_id in find_fixed_ids(user, definition, globals_) for definition in usable)

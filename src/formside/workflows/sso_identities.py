@@ -1,0 +1,98 @@
+"""Which member each person of an identity provider is.
+
+A member is found by the provider's subject, never by a name or an address, which people can often change there.
+"""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Column, Connection, Table, Text, select
+
+from formside.accounts import groups, people_admin, tokens, users, workspaces
+from formside.accounts.oidc import issuers
+from formside.accounts.users import Profile, User
+from formside.audit import admin_log
+from formside.db import metadata, owner_column, upsert, workspace_column
+from formside.i18n import _
+from formside.problems import Conflict, Forbidden
+
+SESSION = timedelta(hours=12)  # groups are read only at signing in, so this is how long they can be out of date
+
+identities = Table(
+    "identities",
+    metadata,
+    workspace_column(primary_key=True),
+    Column("issuer", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    owner_column("user_id", "users.id", index=True),
+)
+
+Claims = Mapping[str, Any]
+
+
+def list_connected_users(connection: Connection, workspace: str) -> set[str]:
+    """The ids of the members who can sign in through the workspace's provider."""
+    if not (stored := issuers.find(connection, workspace)):
+        return set()
+    query = select(identities.c.user_id).filter_by(workspace=workspace, issuer=stored.discovery.issuer)
+    return set(connection.scalars(query))
+
+
+def sign_in(connection: Connection, workspace: str, claims: Claims, joining: User | None) -> str | None:
+    """Add or update the member whom the claims describe, and give a session. `joining` is signed in by a password.
+
+    Someone in no group gets None. It is no exception, since the groups that they have lost must stay lost.
+    """
+    workspaces.lock(connection, workspace)
+    identity = {"workspace": workspace, "issuer": claims["iss"], "subject": claims["sub"]}
+    known = connection.scalar(select(identities.c.user_id).filter_by(**identity))
+    if joining and known not in (None, joining.id):
+        raise Conflict(_("That identity belongs to another account here."), code="identity_taken")
+    granted = (
+        issuers.get(connection, workspace).issuer.map_groups(claims) & groups.list_all(connection, workspace).keys()
+    )
+    if not (granted or known):
+        return None
+
+    if user_id := known or (joining and joining.id):
+        user = _update(connection, users.get(connection, workspace, user_id), claims, granted)
+    else:
+        user = _add(connection, workspace, claims, granted)
+    upsert(connection, identities, **identity, user_id=user.id)
+    if not granted:
+        tokens.revoke_all(connection, user.id, "session")
+        return None
+    return tokens.issue(connection, "session", user.id, lifetime=SESSION)
+
+
+def _add(connection: Connection, workspace: str, claims: Claims, granted: set[str]) -> User:
+    username = _first(claims, "preferred_username", "email", "sub")
+    if users.find_by_username(connection, workspace, username):
+        detail = _(
+            "There is already an account named “%(username)s”. If it is yours, sign in with its password, and connect "
+            "it on the Account page. If not, ask an administrator to rename it.",
+            username=username,
+        )
+        raise Conflict(detail, code="username_taken")
+    user = users.add(connection, workspace, Profile(_first(claims, "name") or username, username, tuple(granted)))
+    people_admin.record_person_change(connection, _actor(workspace), "added", user)
+    return user
+
+
+def _update(connection: Connection, before: User, claims: Claims, granted: set[str]) -> User:
+    if not before.enabled:
+        raise Forbidden(_("Your account is disabled. Ask an administrator."), code="disabled")
+    profile = Profile(_first(claims, "name") or before.name, before.username or "", tuple(granted))
+    if (after := users.change(connection, before.workspace, before.id, profile)) != before:
+        people_admin.record_person_change(connection, _actor(before.workspace), "changed", after, before)
+    return after
+
+
+def _first(claims: Claims, *names: str) -> str:
+    texts = (claims[name].strip()[:200] for name in names if isinstance(claims.get(name), str))
+    return next(filter(None, texts), "")
+
+
+def _actor(workspace: str) -> admin_log.SystemActor:
+    return admin_log.SystemActor(workspace, "Single sign-on")
