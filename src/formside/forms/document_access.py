@@ -19,6 +19,7 @@ from formside.forms import globals as global_variables
 from formside.forms import store
 from formside.forms.design.definition import Definition
 from formside.forms.globals import Global
+from formside.forms.store import ValidDraft
 from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
 
@@ -35,22 +36,26 @@ def require_own_documents(connection: Connection, saver: User, saved: object, *,
         )
 
 
-def save_form(
+def save_form(connection: Connection, saver: User, key: str, definition: Definition) -> None:
+    """Validate and save a user's draft in one transaction."""
+    save_valid_form(connection, saver, key, store.validate_draft(connection, saver.workspace, definition))
+
+
+def save_valid_form(
     connection: Connection,
     saver: User,
     key: str,
-    definition: Definition,
+    draft: ValidDraft,
     if_match: str | None = None,
     *,
     copied: Definition | None = None,
 ) -> None:
+    """Save a user's draft, unless it newly names a document of someone else's."""
     workspaces.lock(connection, saver.workspace)
     form = store.find(connection, saver.workspace, key)
     before = copied or (form and store.get_draft(connection, form))
-    store.save_draft(connection, saver.workspace, key, definition, if_match)
-    require_own_documents(
-        connection, saver, definition, replaces=before
-    )  # last, as only a sound definition can be searched
+    store.save_valid_draft(connection, saver.workspace, key, draft, if_match)
+    require_own_documents(connection, saver, draft.definition, replaces=before)
 
 
 def get_for_form(connection: Connection, user: User, definition: Definition, document_id: str) -> Document:

@@ -52,6 +52,12 @@ class WorkspaceResources(NamedTuple):
         keys = {*server_keys, *(key for agent in reachable.values() for key in agent.server_keys)}
         return cls(resources.providers, reachable, servers.list_all(connection, workspace, keys) if keys else {})
 
+    @property
+    def validated_parts(self) -> object:
+        """All that decides whether a form can be published."""
+        agent_ids = {key: self.agent_id(key) for key in self.providers}
+        return self.globals, agent_ids, self.agents, set(self.servers), set(self.collections)
+
     def agent_id(self, provider_key: str) -> str | None:
         found = self.providers.get(provider_key)
         return found.provider.agent if found and isinstance(found.provider, AgentProvider) else None

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 from sqlalchemy import (
     Boolean,
@@ -33,9 +34,11 @@ from formside.db import (
     paginate,
     workspace_column,
 )
+from formside.db.optimistic import Outdated
 from formside.forms import globals as global_variables
 from formside.forms.design import validation
 from formside.forms.design.definition import Definition
+from formside.forms.globals import Global
 from formside.i18n import _
 from formside.problems import NotFound, raise_if_errors
 from formside.serialization import JsonStruct, Key
@@ -65,6 +68,13 @@ class Summary(JsonStruct, frozen=True):
     version: int | None
     online: bool
     updated: datetime
+
+
+class ValidDraft(NamedTuple):
+    """A definition that has passed validation, with the globals that it was validated against."""
+
+    definition: Definition
+    globals: dict[str, Global]
 
 
 forms = Table(
@@ -139,15 +149,35 @@ def get_draft_by_key(connection: Connection, workspace: str, key: str) -> Defini
     return get_draft(connection, get(connection, workspace, key))
 
 
-def save_draft(
-    connection: Connection, workspace: str, key: str, definition: Definition, if_match: str | None = None
-) -> None:
-    """Check a definition and make it the draft."""
+def save_draft(connection: Connection, workspace: str, key: str, definition: Definition) -> None:
+    """Validate and save in one transaction, for set-up. A request takes the two steps apart."""
+    save_valid_draft(connection, workspace, key, validate_draft(connection, workspace, definition))
+
+
+def validate_draft(connection: Connection, workspace: str, definition: Definition) -> ValidDraft:
+    globals_ = global_variables.list_all(connection, workspace)
+    raise_if_errors(validation.validate_definition(definition, globals_))
+    return ValidDraft(definition, globals_)
+
+
+def find_to_replace(
+    connection: Connection, workspace: str, key: str, if_match: str | None, *, lock: bool = False
+) -> Form | None:
+    """Find the form that a save would replace. Refuses a malformed key, and a stale `If-Match`."""
     serialization.parse(key, Key, "key")
-    workspaces.lock(connection, workspace)
-    form = find(connection, workspace, key, lock=True)
+    form = find(connection, workspace, key, lock=lock)
     serialization.require_etag_match(if_match, form and get_draft(connection, form))
-    raise_if_errors(validation.validate_definition(definition, global_variables.list_all(connection, workspace)))
+    return form
+
+
+def save_valid_draft(
+    connection: Connection, workspace: str, key: str, draft: ValidDraft, if_match: str | None = None
+) -> None:
+    """Make a definition the draft of a new or existing form. Raises `Outdated` if it must be validated again."""
+    workspaces.lock(connection, workspace)
+    form, definition = find_to_replace(connection, workspace, key, if_match, lock=True), draft.definition
+    if global_variables.list_all(connection, workspace) != draft.globals:
+        raise Outdated
     if form:
         add_revision(connection, form, definition)
         return

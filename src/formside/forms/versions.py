@@ -11,6 +11,7 @@ from formside.accounts.permissions import Permission
 from formside.accounts.rate_limits import RateLimit
 from formside.accounts.users import Caller, User
 from formside.db import Timestamp, metadata, now, owner_column, upsert
+from formside.db.optimistic import Outdated
 from formside.forms import origins, store
 from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
@@ -47,6 +48,14 @@ class FormAtVersion(NamedTuple):
     definition: Definition
 
 
+class PublishableDraft(NamedTuple):
+    """A draft that has passed validation for publishing, with what it was validated against."""
+
+    form: Form
+    definition: Definition
+    resources: WorkspaceResources
+
+
 versions = Table(
     "form_versions",
     metadata,
@@ -68,15 +77,32 @@ pinned_versions = Table(
 _DEFINITION = select(versions.c.definition).filter_by(form_id=bindparam("form"), number=bindparam("number"))
 
 
-def publish(connection: Connection, workspace: str, key: str, publisher: str, if_match: str | None = None) -> Form:
-    workspaces.lock(connection, workspace)
-    form = store.get(connection, workspace, key, lock=True)
+def publish(connection: Connection, workspace: str, key: str, publisher: str) -> Form:
+    """Validate and publish in one transaction, for set-up. A request takes the two steps apart."""
+    return add_version(connection, prepare_publishing(connection, workspace, key), publisher)
+
+
+def prepare_publishing(
+    connection: Connection, workspace: str, key: str, if_match: str | None = None
+) -> PublishableDraft:
+    """Load a draft, and raise `Invalid` if anything blocks publishing it."""
+    form = store.get(connection, workspace, key)
     definition = store.get_draft(connection, form)
     serialization.require_etag_match(if_match, definition)
-    raise_if_errors(
-        publishing.validate_for_publishing(definition, WorkspaceResources.load(connection, workspace)),
-        code="not_publishable",
-    )
+    resources = WorkspaceResources.load(connection, workspace)
+    raise_if_errors(publishing.validate_for_publishing(definition, resources), code="not_publishable")
+    return PublishableDraft(form, definition, resources)
+
+
+def add_version(connection: Connection, draft: PublishableDraft, publisher: str) -> Form:
+    """Make a draft the version that is online. Raises `Outdated` if it must be validated again."""
+    form, definition, resources = draft
+    workspaces.lock(connection, form.workspace)
+    if (
+        store.find(connection, form.workspace, form.key, lock=True) != form
+        or WorkspaceResources.load(connection, form.workspace).validated_parts != resources.validated_parts
+    ):
+        raise Outdated
     number = (form.version or 0) + 1
     row = {"form_id": form.id, "number": number, "published": now(), "publisher": publisher}
     connection.execute(insert(versions).values(**row, definition=serialization.encode(definition)))
@@ -85,8 +111,8 @@ def publish(connection: Connection, workspace: str, key: str, publisher: str, if
 
 
 def admit_visitor(connection: Connection, workspace: str, key: str, caller: Caller) -> tuple[User, str]:
-    """A new anonymous user of a public form, and their token."""
-    form = store.find(connection, workspace, key)
+    """Create an anonymous user of a public form, and give their token too."""
+    form = store.find(connection, workspace, key, lock=True)  # so that simultaneous visits are counted one by one
     if not (form and is_public(connection, form)):
         raise store.not_found_error(key)
     origins.require_allowed(get_definition(connection, form, _require_online(form)), caller.origin)
@@ -96,8 +122,9 @@ def admit_visitor(connection: Connection, workspace: str, key: str, caller: Call
 
 
 def check_visitor_write_limit(connection: Connection, user: User) -> None:
-    """Before an upload or a new conversation. Anyone can be a visitor, so theirs are counted, and end with the form."""
+    """Count a visitor's upload or new conversation, and refuse it over the limit or once the form is offline."""
     if user.only_form:
+        users.lock(connection, user)
         open_for_user(connection, user, connection.scalar(select(forms.c.key).filter_by(id=user.only_form)) or "")
         VISITOR_WRITES.consume(connection, user.id)
 
@@ -161,9 +188,14 @@ def open_for_user(connection: Connection, user: User, key: str, wanted: Requeste
 def pin_version(connection: Connection, user: User, key: str, wanted: RequestedVersion = None) -> FormAtVersion:
     """Open a form, and let this user keep to that version after the next is published."""
     opened = open_for_user(connection, user, key, wanted)
+    pin(connection, user, opened)
+    return opened
+
+
+def pin(connection: Connection, user: User, opened: FormAtVersion) -> None:
+    """Let a user keep to this version after the next is published."""
     if opened.version:
         upsert(connection, pinned_versions, form_id=opened.form.id, user_id=user.id, version=opened.version)
-    return opened
 
 
 def _require_online(form: Form) -> int:

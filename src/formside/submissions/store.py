@@ -1,15 +1,14 @@
-"""Submitted values. They hold nothing that leads to a conversation."""
+"""Stores and finds submissions. They hold nothing that leads to a conversation."""
 
 import secrets
 import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, ForeignKey, Integer, Row, Table, Text, UniqueConstraint, func, insert, select
 
 from formside import serialization
-from formside.accounts import users
 from formside.accounts.users import User
 from formside.db import Json, ResultPage, Timestamp, metadata, now, owner_column, paginate
 from formside.documents import store as documents
@@ -21,7 +20,7 @@ from formside.forms.runtime.form_states import AcceptedProposal
 from formside.forms.store import Form, forms
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
-from formside.problems import FieldError, NotFound, raise_if_errors
+from formside.problems import NotFound
 from formside.serialization import JsonStruct
 from formside.submissions.provenance import ValueProvenance, trace_provenance
 
@@ -33,6 +32,15 @@ class Submission(JsonStruct, frozen=True):
     submitter: str | None  # a visitor has no name
     values: dict[str, dict[str, Any]]
     copilot: tuple[ValueProvenance, ...]  # the values that came from it
+
+
+class SubmissionContent(NamedTuple):
+    """All that is stored of a form's values."""
+
+    values: dict[str, dict[str, Any]]
+    provenance: tuple[ValueProvenance, ...]
+    search_texts: list[str]
+    document_ids: set[str]
 
 
 submissions = Table(
@@ -61,47 +69,41 @@ files = Table(
 
 
 def find_by_client_id(connection: Connection, form: Form, user: User, client_id: str | None) -> Submission | None:
-    """The submission that this `clientId` already made. Until the transaction ends, no other can."""
+    """Find the submission that this `clientId` already made."""
     if client_id is None:
         return None
-    users.lock(connection, user)
     row = connection.execute(
         select(submissions).filter_by(form_id=form.id, user_id=user.id, client_id=client_id)
     ).first()
     return _from_row(row) if row else None
 
 
-def validate(connection: Connection, user: User, evaluated: EvaluatedForm) -> list[FieldError]:
-    uploads = evaluated.uploads()
-    owned = documents.get_metadata(connection, set(uploads.values()), owner=user)
-    missing = (path for path, document_id in uploads.items() if document_id not in owned)
-    return evaluated.validate() + [
-        FieldError(path, _("You have no such document. Upload it again.")) for path in missing
-    ]
+def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]) -> SubmissionContent:
+    return SubmissionContent(
+        values=serialization.to_plain(evaluated.values()),
+        provenance=trace_provenance(evaluated, accepted),
+        search_texts=list(_list_search_texts(evaluated)),
+        document_ids={document_id for _path, document_id in evaluated.list_documents()},
+    )
 
 
 def add(
-    connection: Connection,
-    user: User,
-    opened: FormAtVersion,
-    evaluated: EvaluatedForm,
-    client_id: str | None,
-    accepted: Iterable[AcceptedProposal] = (),
+    connection: Connection, user: User, opened: FormAtVersion, content: SubmissionContent, client_id: str | None
 ) -> Submission:
+    """Insert a submission's rows. Everything else submits through `workflows.submit`."""
     assert opened.version is not None
-    raise_if_errors(validate(connection, user, evaluated))
     submission = Submission(
         id=f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}",
         version=opened.version,
         time=now(),
         submitter=user.name or None,
-        values=serialization.to_plain(evaluated.values()),
-        copilot=trace_provenance(evaluated, accepted),
+        values=content.values,
+        copilot=content.provenance,
     )
     row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter", "copilot")}
     row |= {"form_id": opened.form.id, "user_id": user.id, "client_id": client_id, "content": submission.values}
-    connection.execute(insert(submissions), row | {"words": " ".join([user.name, *_words(evaluated)]).lower()})
-    for document_id in set(evaluated.uploads().values()):
+    connection.execute(insert(submissions), row | {"words": " ".join([user.name, *content.search_texts]).lower()})
+    for document_id in content.document_ids:
         connection.execute(
             insert(files).values(document_id=document_id, submission_id=submission.id, form_id=opened.form.id)
         )
@@ -111,7 +113,7 @@ def add(
 def list_page(
     connection: Connection, form: Form, cursor: str | None, search: str | None = None
 ) -> ResultPage[Submission]:
-    """Newest first."""
+    """List a form's submissions, newest first."""
     words = (submissions.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20])
     query = select(submissions).where(submissions.c.form_id == form.id, *words)
     return paginate(connection, query, _from_row, by=submissions.c.id, cursor=cursor, descending=True)
@@ -148,7 +150,7 @@ def holds_file(connection: Connection, workspace: str, document_id: str) -> bool
     return connection.execute(submitted).first() is not None
 
 
-def _words(evaluated: EvaluatedForm) -> Iterator[str]:
+def _list_search_texts(evaluated: EvaluatedForm) -> Iterator[str]:
     for state in evaluated.visible_states():
         if isinstance(control := state.placed.control, Input) and not isinstance(control, Upload):
             yield from dict.fromkeys([as_text(state.value), control.display(state.value)])

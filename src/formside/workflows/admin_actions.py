@@ -21,6 +21,7 @@ from formside.forms.design.publishing import possible_providers
 from formside.forms.globals import Global
 from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form
+from formside.forms.versions import PublishableDraft
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
@@ -33,9 +34,9 @@ from formside.vault import Vault
 from formside.workflows import dependants
 
 
-def publish_form(connection: Connection, user: User, key: str, if_match: str | None = None) -> Form:
-    form = versions.publish(connection, user.workspace, key, user.name, if_match)
-    admin_log.record_admin_action(connection, user, "form.published", key, f"version: {form.version}")
+def publish_form(connection: Connection, user: User, draft: PublishableDraft) -> Form:
+    form = versions.add_version(connection, draft, user.name)
+    admin_log.record_admin_action(connection, user, "form.published", form.key, f"version: {form.version}")
     return form
 
 

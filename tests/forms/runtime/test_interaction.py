@@ -103,7 +103,7 @@ def test_an_ambiguous_number_is_refused(locale, text):
 def test_text_that_is_no_number_stays_with_an_error_and_is_kept_from_the_chat():
     runtime = loaded()
     enter(runtime, n="7,25")
-    [cell] = runtime.shown_faults()
+    [cell] = runtime.list_shown_errors()
     assert (runtime.shown_texts(cell), runtime.values_for_chats()["controls"]) == (["7,25"], {"n": None})
 
 

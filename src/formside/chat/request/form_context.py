@@ -1,4 +1,4 @@
-"""What a chat stands in, as one user has it: its form, its providers and servers, and all that expressions read."""
+"""Loads what a chat control needs of its form, as one user may see it: the control, its resources and the values."""
 
 from collections.abc import Mapping
 
@@ -8,12 +8,13 @@ from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.request import plan
-from formside.forms import globals as global_variables
 from formside.forms import versions
 from formside.forms.controls import Chat
+from formside.forms.design.definition import Definition
 from formside.forms.design.publishing import possible_providers
 from formside.forms.resources import WorkspaceResources
-from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext, Values
+from formside.forms.runtime.context import load_expression_context
+from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import NotFound, raise_if_errors
@@ -22,7 +23,7 @@ from formside.tools.access import ToolAccess
 
 
 def load_tool_access(connection: Connection, user: User, conversation_id: str) -> ToolAccess:
-    """For the composer's menu: all the tools that a run could have, whatever the values."""
+    """Load all the tools that a run could have, whatever the values, for the composer's menu."""
     conversation = conversations.get(connection, user, conversation_id)
     chat = None if conversation.agent_id else load_chat_control(connection, user, conversation)[1]
     resources = (
@@ -65,13 +66,18 @@ def get_chat_control(opened: FormAtVersion, name: str) -> Chat:
 def evaluate_form(
     connection: Connection, user: User, opened: FormAtVersion, values: Values, entered: Mapping[str, str] = {}
 ) -> EvaluatedForm:
-    """The form's values, refused if they are malformed. They need not be complete or valid yet."""
+    """Apply a form's rules to the values that came with a message, and refuse those that are malformed.
+
+    They need not be complete or valid yet. `entered` holds, by chat, a prompt that is not stored yet.
+    """
     chats = find_own_conversations(connection, user, opened, values.conversations)
     if foreign := values.conversations.keys() - chats.keys():
         raise NotFound(_("There is no such conversation of the chat “%(name)s”.", name=min(foreign)[:64]))
-    evaluated = EvaluatedForm(
-        opened.definition, values, load_expression_context(connection, user, opened, chats, entered)
-    )
+    properties = load_chat_properties(connection, opened.definition, chats)
+    for name, prompt in entered.items():
+        properties[name] = properties.get(name, {}) | {"prompt": prompt}
+    context = load_expression_context(connection, user, opened.definition, properties)
+    evaluated = EvaluatedForm(opened.definition, values, context)
     raise_if_errors(evaluated.find_malformed())
     return evaluated
 
@@ -79,27 +85,18 @@ def evaluate_form(
 def find_own_conversations(
     connection: Connection, user: User, opened: FormAtVersion, ids: Mapping[str, str]
 ) -> dict[str, Conversation]:
-    """Those of these conversations that are this user's, with the control that they are listed under."""
+    """Find those of the conversations that are this user's, and belong to the control that they are listed under."""
     found = {name: conversations.find(connection, user, ids[name]) for name in ids if name in opened.definition.placed}
     return {name: each for name, each in found.items() if each and (each.form, each.control) == (opened.form.key, name)}
 
 
-def load_expression_context(
-    connection: Connection,
-    user: User,
-    opened: FormAtVersion,
-    chats: Mapping[str, Conversation],
-    entered: Mapping[str, str] = {},
-) -> ExpressionContext:
-    """Loads only what the form's expressions read. `entered` holds a prompt that is not stored yet."""
-    reads = {reference[:2] for reference in opened.definition.reads}
-    properties = {
+def load_chat_properties(
+    connection: Connection, definition: Definition, chats: Mapping[str, Conversation]
+) -> dict[str, dict[str, str]]:
+    """Load the prompt, the response and the conversation of each chat that the form's expressions read."""
+    reads = {reference[:2] for reference in definition.reads}
+    return {
         name: conversations.load_plain_properties(connection, conversation)
         for name, conversation in chats.items()
         if ("controls", name) in reads
     }
-    for name, prompt in entered.items():
-        properties[name] = properties.get(name, {}) | {"prompt": prompt}
-    reads_globals = any(reference[0] == "globals" for reference in reads)
-    globals_ = global_variables.list_all(connection, user.workspace) if reads_globals else {}
-    return ExpressionContext(user.for_expressions, globals_, properties, user.claims.variables)

@@ -162,6 +162,11 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return frozenset(reference for use in self.uses for reference in use.reads)
 
     @cached_property
+    def global_keys(self) -> frozenset[str]:
+        """The globals that its expressions read."""
+        return frozenset(reference[1] for reference in self.reads if reference[0] == "globals" and reference[1:])
+
+    @cached_property
     def dependencies(self) -> dict[str, set[str]]:
         """For each control, those that must be known before its own value and visibility are."""
         needs = {name: {placed.parent} if placed.parent else set() for name, placed in self.placed.items()}

@@ -63,7 +63,7 @@ class ControlState:
 class EvaluatedForm:
     def __init__(self, definition: Definition, values: Values, context: ExpressionContext) -> None:
         self.definition = definition
-        self._context = context
+        self.context = context
         self._given = values.controls
         self._given_variables = values.variables
         self._refused: list[FieldError] = []
@@ -77,7 +77,7 @@ class EvaluatedForm:
 
     def with_controls(self, controls: Mapping[str, Any]) -> "EvaluatedForm":
         """As it would be if these were entered too."""
-        return EvaluatedForm(self.definition, Values({**self._given, **controls}, self._given_variables), self._context)
+        return EvaluatedForm(self.definition, Values({**self._given, **controls}, self._given_variables), self.context)
 
     def control_state(self, name: str, row: RepeatRow | None = None) -> ControlState:
         return self._states[name, row]
@@ -117,13 +117,13 @@ class EvaluatedForm:
                     raise ExpressionError(state.failed)
                 return state.value
             case ("controls", chat, name):
-                return self._context.chats.get(chat, {}).get(name) or None
+                return self.context.chats.get(chat, {}).get(name) or None
             case ("variables", name):
                 return self._variables[name]
-            case ("globals", key) if key in self._context.globals:
-                return self._context.globals[key].current
+            case ("globals", key) if key in self.context.globals:
+                return self.context.globals[key].current
             case ("user", name):
-                return self._context.user[name] or None
+                return self.context.user[name] or None
         raise ExpressionError(_("There is no “%(name)s”.", name=expressions.format_reference(reference)))
 
     def find_malformed(self) -> list[FieldError]:
@@ -179,10 +179,10 @@ class EvaluatedForm:
         }
         return {"controls": controls, "variables": self._variables}
 
-    def uploads(self) -> dict[str, str]:
-        """The document id at each path."""
+    def list_documents(self) -> list[tuple[str, str]]:
+        """List the id of each document that the values hold, after its control's path."""
         filled = (state for state in self.visible_states() if isinstance(state.placed.control, Upload) and state.value)
-        return {state.path: as_text(state.value) for state in filled}
+        return [(state.path, as_text(state.value)) for state in filled]
 
     def personal_values(self) -> list[str]:
         """The values that are marked as personal data."""
@@ -252,7 +252,7 @@ class EvaluatedForm:
     def _read_variables(self, given: Mapping[str, Any]) -> dict[str, Value]:
         declared = self.definition.variable
         values = {name: from_json(variable.default, variable.type) for name, variable in declared.items()}
-        vouched = {name: raw for name, raw in self._context.variables.items() if name in declared}
+        vouched = {name: raw for name, raw in self.context.variables.items() if name in declared}
         for name, raw in {**given, **vouched}.items():
             try:
                 if name not in vouched and (name not in declared or not declared[name].writable):

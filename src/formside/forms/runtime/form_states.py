@@ -58,10 +58,12 @@ def find(connection: Connection, form: Form, user: User, *, is_preview: bool) ->
     return found
 
 
-def discard_outdated_preview(connection: Connection, form: Form, user: User) -> None:
-    """A changed draft starts afresh, so that its defaults and its actions on loading show."""
-    preview = delete(form_states).filter_by(form_id=form.id, user_id=user.id, is_preview=True)
-    connection.execute(preview.where(form_states.c.updated <= form.updated))
+def is_preview_outdated(connection: Connection, form: Form, user: User) -> bool:
+    """Whether the draft has changed since the user last touched its preview."""
+    updated = connection.scalar(
+        select(form_states.c.updated).filter_by(form_id=form.id, user_id=user.id, is_preview=True)
+    )
+    return updated is not None and updated <= form.updated
 
 
 def save(connection: Connection, form: Form, user: User, form_state: FormState) -> None:

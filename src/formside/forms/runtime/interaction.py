@@ -3,11 +3,15 @@
 import secrets
 from collections import deque
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
-from formside import serialization
+from babel import Locale
+
+from formside import i18n, serialization
 from formside.expressions import ExpressionError, Value, as_text, from_json
 from formside.forms.controls import Chat, EditableInput, Input, Page, Repeat
+from formside.forms.controls.inputs import Number
 from formside.forms.design import actions
 from formside.forms.design.definition import Action, Definition, label_of, walk
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, ExpressionContext, RepeatRow, Values
@@ -30,7 +34,7 @@ class FormRuntime:
         self.form_state = form_state
         self.commands: list[ChatCommand] = []
         self.failures: list[str] = []  # of actions
-        self._context = context
+        self.context = context
         self._evaluated: EvaluatedForm | None = None
         for placed in definition.outline:
             if isinstance(repeat := placed.control, Repeat) and repeat.name not in form_state.typed:
@@ -47,7 +51,7 @@ class FormRuntime:
                 if name in declared and declared[name].writable
             }
             values = Values(controls=self._read(None, None), variables=variables)
-            self._evaluated = EvaluatedForm(self.definition, values, self._context)
+            self._evaluated = EvaluatedForm(self.definition, values, self.context)
         return self._evaluated
 
     def field_name(self, name: str, row: RepeatRow | None = None) -> str:
@@ -152,7 +156,7 @@ class FormRuntime:
             pages = self.pages
             self.form_state.page = pages[min(max(pages.index(page) + steps, 0), len(pages) - 1)].name
 
-    def reveal_faults(self, *, whole_form: bool) -> list[ControlState]:
+    def reveal_errors(self, *, whole_form: bool) -> list[ControlState]:
         """Show the errors of this page, or of all, and give the cells that have one."""
         here = page.name if (page := self.page) else None
         cells = (state for state in self.evaluated.visible_states() if whole_form or state.placed.page == here)
@@ -160,7 +164,7 @@ class FormRuntime:
         self.form_state.left |= {self.field_name(state.placed.control.name, state.row) for state in faulty}
         return faulty
 
-    def shown_faults(self) -> list[ControlState]:
+    def list_shown_errors(self) -> list[ControlState]:
         """The cells whose errors show."""
         left = (
             state
@@ -266,6 +270,18 @@ class FormRuntime:
             elif isinstance(control, Input):
                 given[control.name] = _value_or_error(control, typed)
         return given
+
+
+def change_locale(definition: Definition, form_state: FormState, locale: Locale) -> None:
+    """Rewrite the typed numbers as another locale writes them, so that each keeps its value."""
+    for field, texts in form_state.typed.items():
+        if isinstance(control := definition.find(field.partition("@")[0]), Number):
+            with suppress(ExpressionError):
+                i18n.use_number_locale(form_state.locale)
+                value = control.parse(texts)
+                i18n.use_number_locale(str(locale))
+                form_state.typed[field] = control.format_input(value)
+    form_state.locale = str(locale)
 
 
 def _row_id() -> str:

@@ -8,13 +8,15 @@ from msgspec import structs
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
+from formside.accounts.users import User
 from formside.checks import assertions
-from formside.db import ResultPage
-from formside.forms import document_access, import_export, store
+from formside.db import Database, ResultPage
+from formside.db.optimistic import retry_if_outdated
+from formside.forms import document_access, import_export, store, versions
 from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
-from formside.forms.resources import WorkspaceResources
-from formside.forms.store import Summary
+from formside.forms.store import Summary, ValidDraft
+from formside.forms.versions import PublishableDraft
 from formside.web.api.responses import JsonResponse, attachment_header
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, IfMatch, Injected, PathParam, QueryParam
 from formside.workflows import admin_actions
@@ -42,7 +44,7 @@ async def put_form(
     db: Db, user: CurrentUser, key: PathParam, payload: Injected[Definition], if_match: IfMatch = None
 ) -> Definition:
     """Saves the draft."""
-    await db.write(document_access.save_form, user, key, payload, if_match)
+    await _save_draft(db, user, key, payload, if_match)
     return payload
 
 
@@ -54,14 +56,18 @@ async def delete_form(db: Db, user: CurrentUser, key: PathParam) -> None:
 
 @post("/api/forms/{key:str}/publish", needs=DESIGN, status_code=200)
 async def publish_form(db: Db, user: CurrentUser, key: PathParam, if_match: IfMatch = None) -> Published:
-    def publish(connection: Connection) -> Published:
-        form = admin_actions.publish_form(connection, user, key, if_match)
-        definition = store.get_draft(connection, form)
-        warnings = publishing.list_warnings(definition, WorkspaceResources.load(connection, user.workspace))
-        warnings += assertions.list_publish_warnings(assertions.load_results(connection, form, definition))
+    def prepare(connection: Connection) -> tuple[PublishableDraft, list[str]]:
+        draft = versions.prepare_publishing(connection, user.workspace, key, if_match)
+        warnings = publishing.list_warnings(draft.definition, draft.resources)
+        warnings += assertions.list_publish_warnings(assertions.load_results(connection, draft.form, draft.definition))
+        return draft, warnings
+
+    async def attempt() -> Published:
+        draft, warnings = await db.read(prepare)
+        form = await db.write(admin_actions.publish_form, user, draft)
         return Published(**structs.asdict(form.summary), warnings=warnings)
 
-    return await db.write(publish)
+    return await retry_if_outdated(attempt, queue=(user.workspace, key))
 
 
 @post("/api/forms/{key:str}/withdraw", needs=DESIGN, status_code=200)
@@ -84,10 +90,19 @@ async def import_form(
     db: Db, document_service: DocumentServiceDep, user: CurrentUser, key: FromQuery[str], payload: Injected[object]
 ) -> Summary:
     """Takes an export. It becomes the draft of this key; one that was there stays in reach of undo."""
-    await db.write(
-        document_access.save_form, user, key, await import_export.import_with_documents(document_service, user, payload)
-    )
+    await _save_draft(db, user, key, await import_export.import_with_documents(document_service, user, payload))
     return (await db.read(store.get, user.workspace, key)).summary
+
+
+async def _save_draft(db: Database, user: User, key: str, definition: Definition, if_match: str | None = None) -> None:
+    def validate(connection: Connection) -> ValidDraft:
+        store.find_to_replace(connection, user.workspace, key, if_match)  # its refusals come first
+        return store.validate_draft(connection, user.workspace, definition)
+
+    async def attempt() -> None:
+        await db.write(document_access.save_valid_form, user, key, await db.read(validate), if_match)
+
+    await retry_if_outdated(attempt)
 
 
 ROUTES = [list_forms, read_form, put_form, delete_form, publish_form, withdraw_form, export_form, import_form]

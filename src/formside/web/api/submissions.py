@@ -9,11 +9,12 @@ from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts.permissions import Permission
-from formside.audit import links
 from formside.chat.proposals import decisions
 from formside.chat.request import form_context
 from formside.db import Database, ResultPage
+from formside.db.optimistic import retry_if_outdated
 from formside.forms import store, versions
+from formside.forms.runtime.context import load_expression_context
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.store import Form
 from formside.serialization import JsonStruct, Title
@@ -22,6 +23,8 @@ from formside.submissions import store as submissions
 from formside.submissions.store import Submission
 from formside.web.api.responses import attachment_header
 from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, QueryParam
+from formside.workflows import submit as workflow
+from formside.workflows.submit import PreparedSubmission
 
 READ = Permission.SUBMISSIONS_READ
 
@@ -36,21 +39,24 @@ class NewSubmission(JsonStruct, frozen=True):
 async def submit(db: Db, user: CurrentUser, key: PathParam, payload: Injected[NewSubmission]) -> Submission:
     """A repeated `clientId` gives the first submission again."""
 
-    def add(connection: Connection) -> Submission:
+    def prepare(connection: Connection) -> Submission | PreparedSubmission:
         form = store.get(connection, user.workspace, key)
         if earlier := submissions.find_by_client_id(connection, form, user, payload.client_id):
             return earlier
-        opened = versions.pin_version(connection, user, key, payload.version)
-        chats = form_context.find_own_conversations(connection, user, opened, payload.values.conversations)
-        evaluated = EvaluatedForm(
-            opened.definition, payload.values, form_context.load_expression_context(connection, user, opened, chats)
-        )
+        opened, values = versions.open_for_user(connection, user, key, payload.version), payload.values
+        chats = form_context.find_own_conversations(connection, user, opened, values.conversations)
+        properties = form_context.load_chat_properties(connection, opened.definition, chats)
+        context = load_expression_context(connection, user, opened.definition, properties)
+        evaluated = EvaluatedForm(opened.definition, values, context)
         accepted = chain(*decisions.list_accepted(connection, chats.values()).values())
-        submission = submissions.add(connection, user, opened, evaluated, payload.client_id, accepted)
-        links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats.values()))
-        return submission
+        return workflow.prepare_submission(connection, user, opened, evaluated, values.conversations, accepted)
 
-    return await db.write(add)
+    async def attempt() -> Submission:
+        if isinstance(prepared := await db.read(prepare), Submission):
+            return prepared
+        return await db.write(workflow.submit, user, prepared, payload.client_id)
+
+    return await retry_if_outdated(attempt)
 
 
 @get("/api/forms/{key:str}/submissions", needs=READ)

@@ -75,4 +75,4 @@ def run_command(
         if not (provider or model):
             raise Conflict(_("Choose a provider, or enter a model."))
         override = UnattendedOptions(provider or None, model or None)
-    screen.round = suite_runs.begin(connection, user, form, checks, override)
+    screen.suite_run = suite_runs.begin(connection, user, form, checks, override)

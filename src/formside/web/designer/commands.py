@@ -31,7 +31,7 @@ class DesignerScreen:
     focus: str | None = None
     announcement: str = ""
     notice: str | None = None
-    round: SuiteRun | None = None  # of checks, to start
+    suite_run: SuiteRun | None = None  # to start once it is committed
 
     @classmethod
     def from_fields(cls, fields: FormFields) -> "DesignerScreen":

@@ -13,7 +13,6 @@ from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.forms import origins, store, versions
 from formside.forms.design.definition import MAX_ORIGINS, Definition, Origin, label_of
-from formside.forms.store import Form
 from formside.i18n import _
 from formside.problems import FieldError, Invalid, NotFound
 from formside.web.auth import MEMBERSHIP
@@ -27,8 +26,7 @@ DESIGN = Permission.FORMS_DESIGN
 
 @get("/design/{key:str}/embed", needs=DESIGN)
 async def embed_dialog(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    form = await db.read(store.get, user.workspace, key)
-    return await render_page(request, "designer/embed.html", **await db.read(_steps, form, fields))
+    return await render_page(request, "designer/embed.html", **await db.read(_steps, user, key, fields))
 
 
 @post("/design/{key:str}/embed", needs=DESIGN)
@@ -38,13 +36,15 @@ async def change_origins(request: Request, db: Db, user: CurrentUser, fields: Po
         raise Invalid(FieldError("allowedOrigins", _("There can be at most %(limit)s of these.", limit=MAX_ORIGINS)))
     allowed = tuple(dict.fromkeys(map(_origin, typed)))
 
-    def change(connection: Connection) -> dict[str, Any]:
+    def change(connection: Connection) -> None:
         workspaces.lock(connection, user.workspace)
         form = store.get(connection, user.workspace, key, lock=True)
         draft = structs.replace(store.get_draft(connection, form), allowed_origins=allowed)
-        return _steps(connection, store.add_revision(connection, form, draft), fields) | {"is_saved": True}
+        store.add_revision(connection, form, draft)
 
-    return await render_page(request, "designer/embed-steps.html", **await db.write(change))
+    await db.write(change)
+    context = await db.read(_steps, user, key, fields) | {"is_saved": True}
+    return await render_page(request, "designer/embed-steps.html", **context)
 
 
 @get("/sample-site/{key:str}", needs=MEMBERSHIP)
@@ -73,7 +73,8 @@ def _origin(typed: str) -> str:
     return origin
 
 
-def _steps(connection: Connection, form: Form, fields: FormFields) -> dict[str, Any]:
+def _steps(connection: Connection, user: User, key: str, fields: FormFields) -> dict[str, Any]:
+    form = store.get(connection, user.workspace, key)
     draft = store.get_draft(connection, form)
     chats = _chats(draft)
     displays = {"": _("As designed"), "inline": _("Inline"), "floating": _("Floating"), "page": _("Full page")}

@@ -10,9 +10,12 @@ from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
+from formside.db import Database
+from formside.db.optimistic import retry_if_outdated
 from formside.forms import document_access, import_export, starters, store, versions
 from formside.forms.design import edits
 from formside.forms.design.definition import Definition
+from formside.forms.store import ValidDraft
 from formside.i18n import _
 from formside.providers import store as providers
 from formside.serialization import Title
@@ -53,25 +56,21 @@ async def add_form(request: Request, db: Db, user: CurrentUser, fields: PostedFi
     starter = structs.replace(
         starters.load_translated().get(fields.get_text("template"), Definition(title)), title=title
     )
-
-    def create(connection: Connection) -> str:
-        return _create(connection, user, starters.add_sample_document(connection, user.workspace, user.id, starter))
-
-    return redirect(request, await db.write(create))
+    return redirect(request, await _create_form(db, user, starter, with_sample=True))
 
 
 @post("/new-form/import", needs=DESIGN)
 async def import_form(request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser) -> Html:
     _name, content = await read_uploaded_file(request)
     definition = await import_export.import_with_documents(document_service, user, serialization.read_json(content))
-    return redirect(request, await db.write(_create, user, definition))
+    return redirect(request, await _create_form(db, user, definition))
 
 
 @post("/design/{key:str}/duplicate", needs=DESIGN)
 async def duplicate_form(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
     original = await db.read(store.get_draft_by_key, user.workspace, key)
     title = _("Copy of %(title)s", title=original.title)[:200]
-    return redirect(request, await db.write(_create, user, structs.replace(original, title=title), original))
+    return redirect(request, await _create_form(db, user, structs.replace(original, title=title), copied=original))
 
 
 @post("/design/{key:str}/delete", needs=DESIGN)
@@ -80,13 +79,26 @@ async def delete_form(request: Request, db: Db, user: CurrentUser, key: PathPara
     return redirect(request, "/")
 
 
-def _create(connection: Connection, user: User, definition: Definition, copied: Definition | None = None) -> str:
-    """Store a form under a key made from its title. Gives the designer's address."""
-    workspaces.lock(connection, user.workspace)
-    wanted = "-".join(edits.plain_words(definition.title))[:50] or "form"
-    key = edits.make_unique_name(wanted, {form.key for form in store.list_all(connection, user.workspace)})
-    document_access.save_form(connection, user, key, definition, copied=copied)
-    return f"/design/{key}"
+async def _create_form(
+    db: Database, user: User, definition: Definition, *, copied: Definition | None = None, with_sample: bool = False
+) -> str:
+    """Store a form under a key made from its title, and give the designer's address."""
+
+    def create(connection: Connection, draft: ValidDraft) -> str:
+        workspaces.lock(connection, user.workspace)
+        if with_sample:
+            draft = draft._replace(
+                definition=starters.add_sample_document(connection, user.workspace, user.id, definition)
+            )
+        wanted = "-".join(edits.plain_words(definition.title))[:50] or "form"
+        key = edits.make_unique_name(wanted, {form.key for form in store.list_all(connection, user.workspace)})
+        document_access.save_valid_form(connection, user, key, draft, copied=copied)
+        return f"/design/{key}"
+
+    async def attempt() -> str:
+        return await db.write(create, await db.read(store.validate_draft, user.workspace, definition))
+
+    return await retry_if_outdated(attempt)
 
 
 ROUTES = [forms_page, new_form_page, add_form, import_form, duplicate_form, delete_form]

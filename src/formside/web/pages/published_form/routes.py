@@ -1,4 +1,4 @@
-"""Who is at which form: a member, a visitor, or a designer with a preview."""
+"""The routes of a published form and of a preview, and who is using them: a member, a visitor or a designer."""
 
 from typing import Any
 
@@ -10,12 +10,12 @@ from formside.accounts import tokens
 from formside.accounts.permissions import Permission
 from formside.forms import store, versions
 from formside.i18n import _
-from formside.problems import Unauthenticated
+from formside.problems import NotFound, Unauthenticated
 from formside.web import auth
 from formside.web.auth import ANYONE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
-from formside.web.pages.published_form.session import FormSession, handle_form_event, open_form
+from formside.web.pages.published_form.session import FormSession, handle_form_event, open_form, restart_form
 from formside.web.rendering import Html, redirect, render_page
 
 VISITOR_COOKIE = "formside_visitor"
@@ -23,9 +23,15 @@ VISITOR_COOKIE = "formside_visitor"
 
 @get("/f/{workspace:str}/{key:str}", needs=ANYONE)
 async def form_page(request: Request, db: Db, workspace: PathParam, key: PathParam) -> Html:
-    session = await db.write(_resolve_session, request, workspace, key, may_admit=True)
+    try:
+        session = await db.read(_get_session, request, workspace, key)
+    except (NotFound, Unauthenticated):
+        if not await db.read(_is_public, workspace, key):
+            raise
+        visitor, token = await db.write(versions.admit_visitor, workspace, key, auth.identify_caller(request))
+        session = FormSession(visitor, key, token=token)
     i18n.prefer_language(session.user.language)
-    response = await _draw(request, "published_form/page.html", await db.write(open_form, session, _is_redraw(request)))
+    response = await _draw(request, "published_form/page.html", await open_form(db, session, _is_redraw(request)))
     if session.token:
         response.set_cookie(auth.make_cookie(request, VISITOR_COOKIE, session.token, "visitor", session.address))
     return response
@@ -33,14 +39,14 @@ async def form_page(request: Request, db: Db, workspace: PathParam, key: PathPar
 
 @post("/f/{workspace:str}/{key:str}", needs=ANYONE)
 async def fill_in(request: Request, db: Db, fields: PostedFields, workspace: PathParam, key: PathParam) -> Html:
-    session = await db.read(_resolve_session, request, workspace, key)
+    session = await db.read(_get_session, request, workspace, key)
     i18n.prefer_language(session.user.language)
     return await _respond(request, db, session, fields)
 
 
 @get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
 async def preview_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
-    context = await db.write(open_form, FormSession(user, key, is_preview=True), _is_redraw(request))
+    context = await open_form(db, FormSession(user, key, is_preview=True), _is_redraw(request))
     return await _draw(request, "published_form/page.html", context)
 
 
@@ -50,13 +56,17 @@ async def fill_in_preview(request: Request, db: Db, user: CurrentUser, fields: P
 
 
 def _is_redraw(request: Request) -> bool:
-    """A page that is open asks for its words in another language. What was typed into it must stay as it is."""
+    """Whether an open page is asking for its words in another language. What was typed into it must stay as it is."""
     return "formside-redraw" in request.headers
 
 
-def _resolve_session(
-    connection: Connection, request: Request, workspace: str, key: str, *, may_admit: bool = False
-) -> FormSession:
+def _is_public(connection: Connection, workspace: str, key: str) -> bool:
+    form = store.find(connection, workspace, key)
+    return bool(form and versions.is_public(connection, form))
+
+
+def _get_session(connection: Connection, request: Request, workspace: str, key: str) -> FormSession:
+    """Identify a member of the workspace, or a visitor who has been admitted to this form."""
     credential = auth.read_credential(request)
     member = credential.authenticate(connection) if credential else None
     if member and member.workspace == workspace:
@@ -67,18 +77,16 @@ def _resolve_session(
     visitor = tokens.authenticate(connection, token, "visitor")
     if form and visitor and visitor.only_form == form.id and versions.is_public(connection, form):
         return FormSession(visitor, key, token=token)
-    if form and may_admit and versions.is_public(connection, form):
-        visitor, token = versions.admit_visitor(connection, workspace, key, auth.identify_caller(request))
-        return FormSession(visitor, key, token=token)
     if member:
         raise store.not_found_error(key)
     raise Unauthenticated(_("Your session has ended. Reload the page to go on; what you entered is kept."))
 
 
 async def _respond(request: Request, db: Db, session: FormSession, fields: FormFields) -> Html:
-    if context := await db.write(handle_form_event, session, fields):
-        return await _draw(request, "published_form/form.html", context)
-    return redirect(request, session.address)
+    if fields.get_text("do") == "restart":
+        await db.write(restart_form, session, fields)
+        return redirect(request, session.address)
+    return await _draw(request, "published_form/form.html", await handle_form_event(db, session, fields))
 
 
 async def _draw(request: Request, template: str, context: dict[str, Any]) -> Html:

@@ -1,7 +1,12 @@
-"""Loads a half-filled form, gives it what its user did, and saves or submits it."""
+"""Loads a half-filled form, applies what its user did, and saves or submits it.
 
-from contextlib import suppress
+The rules run in a read transaction, which gives a `_Result`. A short write then stores it, unless it is outdated.
+"""
+
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,24 +16,26 @@ from sqlalchemy import Connection
 from formside import i18n, serialization
 from formside.accounts import users, workspaces
 from formside.accounts.users import User
-from formside.audit import links
 from formside.chat import conversations
 from formside.chat.proposals import decisions
 from formside.chat.request import form_context
+from formside.db import Database
+from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.documents import store as documents
-from formside.expressions import ExpressionError
 from formside.forms import store, versions
-from formside.forms.controls.inputs import Number
 from formside.forms.runtime import form_states
+from formside.forms.runtime.context import load_expression_context, require_unchanged
 from formside.forms.runtime.form_states import FormState
-from formside.forms.runtime.interaction import FormRuntime
+from formside.forms.runtime.interaction import FormRuntime, change_locale
+from formside.forms.store import Form
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _, current_locale
-from formside.problems import Conflict, raise_if_errors
+from formside.problems import Conflict
 from formside.submissions import store as submissions
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
 from formside.web.pages.published_form.view import FormView
+from formside.workflows.submit import PreparedSubmission, prepare_submission, submit
 
 
 class FormSession(NamedTuple):
@@ -46,141 +53,182 @@ class FormSession(NamedTuple):
 
 @dataclass
 class PageUpdate:
-    """What a pass asks of the page."""
+    """What the page must do after an event, besides showing the new HTML."""
 
     focus: str | None = None
     is_submitted: bool = False
 
 
-def open_form(connection: Connection, session: FormSession, is_redraw: bool) -> dict[str, Any]:
+class _Result(NamedTuple):
+    """What a request has computed, before anything is stored."""
+
+    opened: FormAtVersion
+    runtime: FormRuntime
+    stored: FormState | None  # as it was read
+    template_context: dict[str, Any]
+    must_write: bool = True
+    submission: PreparedSubmission | None = None
+
+
+async def open_form(db: Database, session: FormSession, is_redraw: bool) -> dict[str, Any]:
+    """Resume or start the user's form, and give the template's context."""
+    return await _compute_and_store(db, session, partial(_open, session=session, is_redraw=is_redraw))
+
+
+async def handle_form_event(db: Database, session: FormSession, fields: FormFields) -> dict[str, Any]:
+    """Apply a keystroke, a click or a chat's event, and give the template's context."""
+    return await _compute_and_store(db, session, partial(_apply_event, session=session, fields=fields))
+
+
+def restart_form(connection: Connection, session: FormSession, fields: FormFields) -> None:
+    """Discard what the user has entered."""
+    users.lock(connection, session.user)
+    form, _form_state = _get_form_state(connection, session, fields)
+    form_states.discard(connection, form, session.user, is_preview=session.is_preview)
+
+
+async def _compute_and_store(
+    db: Database, session: FormSession, compute: Callable[[Connection], _Result]
+) -> dict[str, Any]:
+    async def attempt() -> dict[str, Any]:
+        result = await db.read(compute)
+        if result.must_write:
+            await db.write(_store, session, result)
+        return result.template_context
+
+    return await retry_if_outdated(attempt, queue=(session.user.id, session.address))
+
+
+def _store(connection: Connection, session: FormSession, result: _Result) -> None:
+    user, form, form_state = session.user, result.opened.form, result.runtime.form_state
+    users.lock(connection, user)
+    if form_states.find(connection, form, user, is_preview=session.is_preview) != result.stored:
+        raise Outdated
+    if result.submission and not session.is_preview:
+        submit(connection, user, result.submission, client_id=form_state.id)
+    else:
+        require_unchanged(connection, user, result.opened, result.runtime.context)
+    if result.submission:
+        form_states.discard(connection, form, user, is_preview=session.is_preview)
+        return
+    if not result.stored or result.stored.id != form_state.id:
+        versions.pin(connection, user, result.opened)
+    form_states.save(connection, form, user, form_state)
+
+
+def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Result:
     user, key, locale = session.user, session.key, current_locale.get()
     opened = versions.open_for_user(connection, user, key, "draft" if session.is_preview else None)
-    if session.is_preview and not is_redraw:
-        form_states.discard_outdated_preview(connection, opened.form, user)
-    kept = form_states.find(connection, opened.form, user, is_preview=session.is_preview)
-    if kept and (is_redraw or kept.begun or kept.version == opened.version):
-        opened = versions.open_for_user(connection, user, key, kept.version or "draft")
-        if user.language and not is_redraw and Locale.parse(kept.locale).language != locale.language:
-            _rewrite(opened, kept, locale)
-            form_states.save(connection, opened.form, user, kept)
-        runtime = _runtime(connection, user, opened, kept)
+    stored = form_states.find(connection, opened.form, user, is_preview=session.is_preview)
+    # A changed draft starts afresh, so that its defaults and its actions on loading show.
+    is_outdated = session.is_preview and form_states.is_preview_outdated(connection, opened.form, user)
+    if stored and (is_redraw or (not is_outdated and (stored.begun or stored.version == opened.version))):
+        form_state = deepcopy(stored)
+        opened = versions.open_for_user(connection, user, key, stored.version or "draft")
+        must_write = bool(user.language and not is_redraw and Locale.parse(stored.locale).language != locale.language)
+        if must_write:
+            change_locale(opened.definition, form_state, locale)
+        runtime = _load_runtime(connection, user, opened, form_state)
     else:
-        opened = versions.pin_version(connection, user, key, opened.version or "draft")
-        runtime = _runtime(connection, user, opened, FormState(version=opened.version, locale=str(locale)))
+        runtime = _load_runtime(connection, user, opened, FormState(version=opened.version, locale=str(locale)))
         runtime.run_actions("load")
-        form_states.save(connection, opened.form, user, runtime.form_state)
-    return _context(connection, session, opened, runtime, PageUpdate())
+        must_write = True
+    context = _build_template_context(connection, session, opened, runtime, PageUpdate())
+    return _Result(opened, runtime, stored, context, must_write)
 
 
-def handle_form_event(connection: Connection, session: FormSession, fields: FormFields) -> dict[str, Any] | None:
-    """Gives nothing when the page should start afresh."""
+def _apply_event(connection: Connection, session: FormSession, fields: FormFields) -> _Result:
     user, locale = session.user, current_locale.get()
-    users.lock(connection, user)
-    form = store.get(connection, user.workspace, session.key)
-    form_state = form_states.find(connection, form, user, is_preview=session.is_preview)
-    if not form_state or form_state.id != fields.get_text("filling"):
-        if submissions.find_by_client_id(connection, form, user, fields.get_text("filling")):
-            raise Conflict(_("This has already been submitted. Reload the page to start another."), code="submitted")
-        raise Conflict(_("This form was started again in another tab. Reload the page."), code="filling_replaced")
-    if fields.get_text("do") == "restart":
-        form_states.discard(connection, form, user, is_preview=session.is_preview)
-        return None
-
+    event, control = fields.get_text("do"), fields.get_text("control")
+    _form, stored = _get_form_state(connection, session, fields)
+    form_state = deepcopy(stored)
     opened = versions.open_for_user(connection, user, session.key, form_state.version or "draft")
     form_state.conversations |= {name: ids[-1] for name, ids in fields.with_prefix("conversations.").items()}
-    runtime = _runtime(connection, user, opened, form_state)
+    runtime = _load_runtime(connection, user, opened, form_state)
     runtime.enter_text(fields.with_prefix("typed."), (name.removeprefix("typed.") for name in fields.get_list("left")))
-    if fields.get_text("do") == "response" and (answered := form_state.conversations.get(fields.get_text("control"))):
-        runtime.apply_outputs(fields.get_text("control"), conversations.load_last_outputs(connection, user, answered))
-    if fields.get_text("do") == "proposal":
-        runtime.enter_values(
-            serialization.parse(serialization.read_json(fields.get_raw("proposed").encode()), dict[str, Any])
-        )
-        form_state.accepted |= decisions.list_accepted(
-            connection, form_context.find_own_conversations(connection, user, opened, form_state.conversations).values()
-        )
-    if fields.get_text("do") == "language":
-        _rewrite(opened, form_state, locale)
-        runtime = _runtime(connection, user, opened, form_state)
-    outcome = _act(runtime, fields)
-    if outcome.is_submitted:
-        if session.is_preview:
-            raise_if_errors(submissions.validate(connection, user, runtime.evaluated))
-        else:
-            accepted = chain(*form_state.accepted.values())
-            submission = submissions.add(connection, user, opened, runtime.evaluated, form_state.id, accepted)
-            chats = form_context.find_own_conversations(connection, user, opened, form_state.conversations).values()
-            links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats))
-        form_states.discard(connection, form, user, is_preview=session.is_preview)
-    else:
-        form_states.save(connection, form, user, form_state)
-    return _context(connection, session, opened, runtime, outcome)
+    match event:
+        case "response" if conversation_id := form_state.conversations.get(control):
+            runtime.apply_outputs(control, conversations.load_last_outputs(connection, user, conversation_id))
+        case "proposal":
+            proposed = serialization.read_json(fields.get_raw("proposed").encode())
+            runtime.enter_values(serialization.parse(proposed, dict[str, Any]))
+            chats = form_context.find_own_conversations(connection, user, opened, form_state.conversations)
+            form_state.accepted |= decisions.list_accepted(connection, chats.values())
+        case "language":
+            change_locale(opened.definition, form_state, locale)
+            runtime = _load_runtime(connection, user, opened, form_state)
+    update = _run_event(runtime, fields)
+    submission = None
+    if update.is_submitted:
+        accepted = chain(*form_state.accepted.values())
+        submission = prepare_submission(connection, user, opened, runtime.evaluated, form_state.conversations, accepted)
+    context = _build_template_context(connection, session, opened, runtime, update)
+    return _Result(opened, runtime, stored, context, submission=submission)
 
 
-def _act(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
-    do, control, page_before = fields.get_text("do"), fields.get_text("control"), runtime.page
-    outcome = PageUpdate()
-    if do or fields.get_list("left"):  # not while the user is still typing
+def _get_form_state(connection: Connection, session: FormSession, fields: FormFields) -> tuple[Form, FormState]:
+    """Load the state that the page was drawn from. Raises `Conflict` if it has been submitted or replaced."""
+    form, state_id = store.get(connection, session.user.workspace, session.key), fields.get_text("filling")
+    form_state = form_states.find(connection, form, session.user, is_preview=session.is_preview)
+    if form_state and form_state.id == state_id:
+        return form, form_state
+    if submissions.find_by_client_id(connection, form, session.user, state_id):
+        raise Conflict(_("This has already been submitted. Reload the page to start another."), code="submitted")
+    raise Conflict(_("This form was started again in another tab. Reload the page."), code="filling_replaced")
+
+
+def _run_event(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
+    event, control, page_before = fields.get_text("do"), fields.get_text("control"), runtime.page
+    update = PageUpdate()
+    if event or fields.get_list("left"):  # not while the user is still typing
         runtime.run_actions()
-    match do:
+    match event:
         case "click" | "prompt" | "response" | "reset":
-            runtime.form_state.begun |= do == "prompt"
-            runtime.run_actions(do, control)
+            runtime.form_state.begun |= event == "prompt"
+            runtime.run_actions(event, control)
         case "add-row":
             if row_id := runtime.add_row(control):
-                outcome.focus = field_id(f"{control}@{row_id}")
+                update.focus = field_id(f"{control}@{row_id}")
                 runtime.run_actions()
         case "remove-row":
             runtime.remove_row(control, fields.get_text("row"))
-            outcome.focus = field_id(f"{control}@add")
+            update.focus = field_id(f"{control}@add")
             runtime.run_actions()
         case "back":
             runtime.turn_page(-1)
         case "go-to":
             runtime.form_state.page = fields.get_text("page") or runtime.form_state.page
-            outcome.focus = fields.get_text("focus") or None
+            update.focus = fields.get_text("focus") or None
         case "next" | "submit":
             if runtime.page and runtime.page is not runtime.pages[-1]:
-                do = "next"  # the last answer may have revealed another page
-            runtime.form_state.has_summary = bool(runtime.reveal_faults(whole_form=do == "submit"))
+                event = "next"  # the last answer may have revealed another page
+            runtime.form_state.has_summary = bool(runtime.reveal_errors(whole_form=event == "submit"))
             if runtime.form_state.has_summary:
-                outcome.focus = "error-summary"
-            elif do == "next":
+                update.focus = "error-summary"
+            elif event == "next":
                 runtime.turn_page(1)
             else:
-                outcome.is_submitted, outcome.focus = True, "thanks"
-    runtime.form_state.has_summary = runtime.form_state.has_summary and bool(runtime.shown_faults())
-    if runtime.page is not page_before and do:
-        outcome.focus = outcome.focus or "form-title"
-    return outcome
+                update.is_submitted, update.focus = True, "thanks"
+    runtime.form_state.has_summary = runtime.form_state.has_summary and bool(runtime.list_shown_errors())
+    if runtime.page is not page_before and event:
+        update.focus = update.focus or "form-title"
+    return update
 
 
-def _runtime(connection: Connection, user: User, opened: FormAtVersion, form_state: FormState) -> FormRuntime:
+def _load_runtime(connection: Connection, user: User, opened: FormAtVersion, form_state: FormState) -> FormRuntime:
     i18n.use_number_locale(form_state.locale)  # 1.500 must not change its meaning in another browser
     chats = form_context.find_own_conversations(connection, user, opened, form_state.conversations)
     form_state.conversations = {name: conversation.id for name, conversation in chats.items()}
-    return FormRuntime(
-        opened.definition, form_state, form_context.load_expression_context(connection, user, opened, chats)
-    )
+    properties = form_context.load_chat_properties(connection, opened.definition, chats)
+    context = load_expression_context(connection, user, opened.definition, properties)
+    return FormRuntime(opened.definition, form_state, context)
 
 
-def _rewrite(opened: FormAtVersion, form_state: FormState, locale: Locale) -> None:
-    """Write the typed numbers as another locale does, so that each keeps its value."""
-    for field, texts in form_state.typed.items():
-        if isinstance(control := opened.definition.find(field.partition("@")[0]), Number):
-            with suppress(ExpressionError):
-                i18n.use_number_locale(form_state.locale)
-                value = control.parse(texts)
-                i18n.use_number_locale(str(locale))
-                form_state.typed[field] = control.format_input(value)
-    form_state.locale = str(locale)
-
-
-def _context(
-    connection: Connection, session: FormSession, opened: FormAtVersion, runtime: FormRuntime, outcome: PageUpdate
+def _build_template_context(
+    connection: Connection, session: FormSession, opened: FormAtVersion, runtime: FormRuntime, update: PageUpdate
 ) -> dict[str, Any]:
-    uploads = documents.get_metadata(connection, set(runtime.evaluated.uploads().values()), owner=session.user)
-    chat = {
+    document_ids = {document_id for _path, document_id in runtime.evaluated.list_documents()}
+    chat_attributes = {
         "workspace": session.user.workspace,
         "form": session.key,
         "version": opened.version or "draft",
@@ -189,9 +237,11 @@ def _context(
         "signed-in": None if session.token else "",
     }
     return {
-        "view": FormView(runtime, uploads, chat),
+        "view": FormView(
+            runtime, documents.get_metadata(connection, document_ids, owner=session.user), chat_attributes
+        ),
         "session": session,
         "opened": opened,
-        "outcome": outcome,
+        "update": update,
         "workspace": workspaces.get(connection, session.user.workspace),
     }

@@ -44,7 +44,7 @@ class FormView:
         )
 
     def summary(self) -> list[dict[str, Any]]:
-        cells = self.runtime.shown_faults() if self.runtime.form_state.has_summary else []
+        cells = self.runtime.list_shown_errors() if self.runtime.form_state.has_summary else []
         return [
             {
                 "id": field_id(self.runtime.field_name(state.placed.control.name, state.row)),

@@ -1,0 +1,43 @@
+"""Loads what a form's expressions read from outside the form, and checks before a write that it has not changed."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from formside.accounts.users import User
+from formside.db.optimistic import Outdated
+from formside.forms import globals as global_variables
+from formside.forms import store
+from formside.forms.design.definition import Definition
+from formside.forms.globals import Global
+from formside.forms.runtime.evaluation import ExpressionContext
+from formside.forms.versions import FormAtVersion
+
+
+def load_expression_context(
+    connection: Connection, user: User, definition: Definition, chat_properties: Mapping[str, Mapping[str, str]]
+) -> ExpressionContext:
+    globals_ = _load_globals(connection, user, definition)
+    return ExpressionContext(user.for_expressions, globals_, chat_properties, user.claims.variables)
+
+
+def require_unchanged(connection: Connection, user: User, opened: FormAtVersion, context: ExpressionContext) -> None:
+    """Raise `Outdated` if the form or a global that it reads has changed, and hold the form until the commit.
+
+    Chats are not compared: an answer that is streaming changes all the time, and any moment of it will do.
+    """
+    store.lock_shared(connection, user.workspace, opened.form.key)
+    before, current = opened.form, store.find(connection, user.workspace, opened.form.key)
+    if (
+        current is None
+        or (current.id, current.version, current.online) != (before.id, before.version, before.online)
+        or (opened.version is None and current.updated != before.updated)
+        or _load_globals(connection, user, opened.definition) != context.globals
+    ):
+        raise Outdated
+
+
+def _load_globals(connection: Connection, user: User, definition: Definition) -> dict[str, Global]:
+    keys = definition.global_keys
+    every = global_variables.list_all(connection, user.workspace) if keys else {}
+    return {key: each for key, each in every.items() if key in keys}

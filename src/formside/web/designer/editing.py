@@ -1,0 +1,144 @@
+"""One request of the designer: `plan_edit` applies and validates it in a read, and `store_edit` writes it."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from formside import serialization
+from formside.accounts import workspaces
+from formside.accounts.users import User
+from formside.checks import assertions
+from formside.db.optimistic import Outdated
+from formside.forms import document_access, store, versions
+from formside.forms import globals as global_variables
+from formside.forms.design.definition import Definition
+from formside.forms.store import Form
+from formside.forms.versions import PublishableDraft
+from formside.i18n import _
+from formside.problems import Conflict, Invalid
+from formside.web.designer import checks, commands, panel_input
+from formside.web.designer.commands import DesignerScreen
+from formside.web.designer.draft import Draft
+from formside.web.designer.panel_input import PanelInput
+from formside.web.form_fields import FormFields
+from formside.workflows import admin_actions
+
+_COMMANDS_WITHOUT_ETAG = ("", "restore", "withdraw", "stop-checks")
+
+
+class NewRevision(NamedTuple):
+    definition: Definition
+    topic: str | None = None  # the settings that were typed into; None for a command's
+
+
+@dataclass
+class DesignerEdit:
+    form: Form
+    draft: Draft
+    screen: DesignerScreen
+    typed: PanelInput
+    revisions: list[NewRevision] = field(default_factory=list)
+    write_command: str | None = None  # one that needs the write transaction, such as undo
+    shown_version: Definition | None = None  # a published one, in place of the draft
+
+    @property
+    def must_write(self) -> bool:
+        return bool(self.revisions or self.write_command)
+
+    @property
+    def shown(self) -> Draft:
+        return replace(self.draft, definition=self.shown_version) if self.shown_version else self.draft
+
+
+def plan_edit(connection: Connection, user: User, key: str, fields: FormFields) -> DesignerEdit:
+    """Apply what was typed, and then the command. Text that cannot be saved holds the command back."""
+    form = store.get(connection, user.workspace, key)
+    before, command = Draft.load(connection, form), fields.get_text("do")
+    if fields.with_prefix("set.") or command not in _COMMANDS_WITHOUT_ETAG:
+        serialization.require_etag_match(fields.get_text("etag"), before.definition)
+
+    draft, typed = panel_input.apply_panel_input(before, fields)
+    screen = DesignerScreen.from_fields(fields)
+    if typed.unsaved:  # stay where the text is
+        screen = DesignerScreen.from_fields(FormFields({name: texts[:1] for name, texts in fields.items()}))
+        screen.focus, command = None, ""
+    edit = DesignerEdit(form, draft, screen, typed)
+    if draft is not before:
+        edit.revisions.append(NewRevision(draft.definition, topic=" ".join(typed.parts)))
+        screen.selected = _follow_rename(before, draft, screen.selected)
+        fields = FormFields(fields, name=[_follow_rename(before, draft, fields.get_text("name")) or ""])
+    if command:
+        _plan_command(connection, edit, command, fields)
+    if screen.version:
+        edit.shown_version = versions.get_definition(connection, form, screen.version)
+    return edit
+
+
+def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: FormFields) -> None:
+    """Write a planned edit, and bring it up to date. Raises `Outdated` if the form or a global has changed since."""
+    workspaces.lock(connection, user.workspace)
+    if (
+        store.find(connection, user.workspace, edit.form.key, lock=True) != edit.form
+        or global_variables.list_all(connection, user.workspace) != edit.draft.resources.globals
+    ):
+        raise Outdated
+    for definition, topic in edit.revisions:
+        if topic is not None:  # only typing can name a new document
+            before = store.get_draft(connection, edit.form)
+            document_access.require_own_documents(connection, user, definition, replaces=before)
+        edit.form = store.add_revision(connection, edit.form, definition, topic)
+    match edit.write_command:
+        case "undo" | "redo":
+            _undo_redo(connection, edit, is_undo=edit.write_command == "undo")
+        case "publish":
+            publishable = PublishableDraft(edit.form, edit.draft.definition, edit.draft.resources)
+            edit.form = admin_actions.publish_form(connection, user, publishable)
+        case "withdraw":
+            edit.form = admin_actions.withdraw_form(connection, user, edit.form.key)
+        case str(command):
+            checks.run_command(connection, user, edit.form, edit.draft, command, edit.screen, fields)
+
+
+def _plan_command(connection: Connection, edit: DesignerEdit, command: str, fields: FormFields) -> None:
+    form, draft, screen = edit.form, edit.draft, edit.screen
+    match command:
+        case "undo" | "redo" | "withdraw" | "run-checks" | "compare-checks" | "stop-checks":
+            edit.write_command = command
+        case "publish" if not draft.publishing_errors and any(
+            assertions.list_publish_warnings(assertions.load_results(connection, form, draft.definition))
+        ):
+            screen.notice = screen.focus = "doubts"
+        case "publish" | "publish-anyway" if not draft.publishing_errors:
+            edit.write_command = "publish"
+            screen.notice = screen.focus = "published"
+        case "publish" | "publish-anyway" | "problems":
+            screen.notice = screen.focus = "problems"
+        case "restore":
+            restored = versions.get_definition(connection, form, fields.get_int("number") or 0)
+            edit.draft = replace(draft, definition=restored)
+            edit.revisions.append(NewRevision(restored))
+            screen.tab, screen.version, screen.announcement = "design", None, _("Restored as the draft")
+        case _:
+            edited = commands.run(command, draft.definition, screen, fields)
+            try:
+                edit.draft = draft.apply_edit(edited)
+            except Invalid as refusal:
+                after, error = replace(draft, definition=edited), refusal.errors[0]
+                raise Conflict(f"{after.describe(after.locate(error.path)[0])}: {error.message}") from None
+            edit.revisions.append(NewRevision(edited))
+
+
+def _undo_redo(connection: Connection, edit: DesignerEdit, *, is_undo: bool) -> None:
+    before, screen = edit.draft, edit.screen
+    edit.form = store.undo_redo(connection, edit.form, -1 if is_undo else 1)
+    edit.draft = after = replace(before, definition=store.get_draft(connection, edit.form))
+    if screen.selected not in after.definition.placed and len(before.owners) == len(after.owners):
+        screen.selected = _follow_rename(before, after, screen.selected)
+    screen.announcement = _("Undone") if is_undo else _("Redone")
+
+
+def _follow_rename(before: Draft, after: Draft, name: str | None) -> str | None:
+    """Give the present name of a control that may have been renamed."""
+    placed = before.definition.placed.get(name or "")
+    return getattr(after.owners.get(placed.path), "name", None) if placed else name
