@@ -106,7 +106,7 @@ def _of_control(connection: Connection, user: User, opened: FormAtVersion, chat:
         form_context.load_resources(connection, user, chat),
     )
     possible = [resources.providers[key].provider for key in possible_providers(chat) if key in resources.providers]
-    has_no_format = bool(possible) and not any(each.serves_agents for each in possible)
+    has_no_format = bool(possible) and not any(each.takes_response_format for each in possible)
     return Opening(
         header=text("header", "") or _(DEFAULT_HEADER),
         welcome=text("welcome", _hello(user)),

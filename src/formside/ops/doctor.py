@@ -16,7 +16,6 @@ from formside.providers.builtin import CATALOGUE, BuiltinModels
 from formside.providers.gateway import ProviderGateway
 from formside.providers.messages import ProviderError
 from formside.providers.store import StoredProvider
-from formside.providers.types import AgentProvider, Builtin
 from formside.settings import Settings
 from formside.tools.interface import ToolFailure
 from formside.tools.native.sandbox import Sandbox
@@ -58,7 +57,7 @@ async def diagnose(settings: Settings) -> AsyncIterator[Diagnosis]:
     ):
         for workspace, stored in every:
             # An agent answers through other providers, which are tried themselves.
-            if stored.provider.enabled and not isinstance(stored.provider, AgentProvider):
+            if stored.provider.enabled and not stored.provider.agent_id:
                 yield await _try_provider(gateway, models, workspace, stored)
 
 
@@ -81,7 +80,7 @@ async def _try_sandbox() -> Diagnosis:
 async def _try_provider(
     gateway: ProviderGateway, models: BuiltinModels, workspace: str, stored: StoredProvider
 ) -> Diagnosis:
-    model = stored.provider.model if isinstance(stored.provider, Builtin) else None
+    model = stored.provider.local_model
     subject = f"built-in model of {workspace}" if model else f"provider {stored.key} of {workspace}"
     if model in CATALOGUE and models.progress(model).stage == "absent":
         return Diagnosis(True, subject, f"{model} is not downloaded yet; its first use downloads {CATALOGUE[model]} MB")

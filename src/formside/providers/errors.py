@@ -29,7 +29,7 @@ class ProviderHTTPError(Exception):
         fields = _fields(error)
         self.message = str(fields.get("message") or fields.get("detail") or "")
         self.codes = [str(fields.get(name) or "") for name in ("code", "type", "param")]
-        self.everything = " ".join([*self.codes, self.message])
+        self.full_text = " ".join([*self.codes, self.message])
 
 
 def from_http_error(refusal: ProviderHTTPError, api_key: str | None) -> ProviderError:
@@ -45,7 +45,7 @@ def from_http_error(refusal: ProviderHTTPError, api_key: str | None) -> Provider
         retry_after = _retry_after(refusal.retry_after)
     if status == 429:
         code, detail = "provider_busy", _("The provider is busy, or its quota is used up. Try again later.")
-    elif status in (400, 413, 422, None) and _TOO_LONG.search(refusal.everything):
+    elif status in (400, 413, 422, None) and _TOO_LONG.search(refusal.full_text):
         code, detail = TOO_LONG, _("The request is too long for the model. Shorten it, or start a new chat.")
     elif status == 404:
         code, detail = "provider_not_found", _("The provider has no such model or address. Tell the form’s owner.")

@@ -15,7 +15,7 @@ from formside.db import Json, ResultPage, metadata, paginate, upsert, workspace_
 from formside.i18n import _
 from formside.problems import Conflict, FieldError, Forbidden, NotFound, raise_if_errors
 from formside.providers import builtin
-from formside.providers.types import BUILTIN_KEY, Azure, Builtin, Provider, RemoteProvider
+from formside.providers.types import BUILTIN_KEY, Builtin, Provider, split_api_key
 from formside.serialization import Key
 from formside.vault import Vault
 
@@ -30,7 +30,7 @@ class StoredProvider(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return self.provider.title or (_(Builtin.label) if self.key == BUILTIN_KEY else self.key)
+        return self.provider.title or (_(self.provider.label) if self.provider.fixed_key else self.key)
 
     @property
     def public(self) -> Provider:
@@ -77,33 +77,31 @@ def get(connection: Connection, workspace: str, key: str) -> StoredProvider:
 
 
 def get_builtin_model(connection: Connection, workspace: str) -> str:
-    provider = get(connection, workspace, BUILTIN_KEY).provider
-    assert isinstance(provider, Builtin)
-    return provider.model
+    model = get(connection, workspace, BUILTIN_KEY).provider.local_model
+    assert model
+    return model
 
 
 def prepare(connection: Connection, vault: Vault, user: User, key: str, provider: Provider) -> StoredProvider:
     """Check a provider, and give it as `save` would store it."""
     before = find(connection, user.workspace, key)
     raise_if_errors(_validate(key, provider))
-    if isinstance(provider, Builtin):
-        unchanged = before and isinstance(before.provider, Builtin) and before.provider.model == provider.model
-        if not (provider.model in builtin.CATALOGUE or unchanged):
-            _check_model_file(user, provider.model)
-    if not isinstance(provider, RemoteProvider):
-        return StoredProvider(key, structs.replace(provider, key=UNSET))
+    model = provider.local_model
+    if model and model not in builtin.CATALOGUE and not (before and before.provider.local_model == model):
+        _check_model_file(user, model)
+    provider, api_key = split_api_key(structs.replace(provider, key=UNSET))
+    if not provider.urls:
+        return StoredProvider(key, provider)
 
-    same_origins = before is not None and _origins(provider) <= _origins(before.provider)
-    allow_private = user.is_operator or bool(
-        before and before.allow_private and _urls(provider) == _urls(before.provider)
-    )
+    same_origins = before is not None and _parse_origins(provider) <= _parse_origins(before.provider)
+    allow_private = user.is_operator or bool(before and before.allow_private and provider.urls == before.provider.urls)
     if not allow_private:
-        outbound.refuse_private_urls(_urls(provider))
-    if provider.api_key is UNSET:
+        outbound.refuse_private_urls(provider.urls)
+    if api_key is UNSET:
         sealed = before.sealed_api_key if before and same_origins else None  # a key never follows to another host
     else:
-        sealed = vault.encrypt(api_key) if (api_key := (provider.api_key or "").strip()) else None
-    return StoredProvider(key, structs.replace(provider, key=UNSET, api_key=UNSET), sealed, allow_private)
+        sealed = vault.encrypt(api_key) if (api_key := (api_key or "").strip()) else None
+    return StoredProvider(key, provider, sealed, allow_private)
 
 
 def save(
@@ -115,19 +113,20 @@ def save(
     serialization.require_etag_match(if_match, before and before.public)
     stored = prepare(connection, vault, user, key, provider)
     _write(connection, user.workspace, stored)
-    admin_log.record_change(connection, user, "provider", key, before and _settings(before), _settings(stored))
+    admin_log.record_change(
+        connection, user, "provider", key, before and _describe_for_audit(before), _describe_for_audit(stored)
+    )
     return stored
 
 
 def remove(connection: Connection, user: User, key: str) -> None:
-    get(connection, user.workspace, key)
-    if key == BUILTIN_KEY:
+    if not get(connection, user.workspace, key).provider.can_be_deleted:
         raise Conflict(_("The built-in provider cannot be deleted. Disable it instead."), code="builtin")
     connection.execute(delete(providers).filter_by(workspace=user.workspace, key=key))
     admin_log.record_admin_action(connection, user, "provider.deleted", key)
 
 
-def _settings(stored: StoredProvider) -> object:
+def _describe_for_audit(stored: StoredProvider) -> object:
     return serialization.to_plain(stored.provider) | {"apiKey": stored.sealed_api_key}
 
 
@@ -139,19 +138,14 @@ def _from_row(row: Row[*tuple[Any, ...]]) -> StoredProvider:
     return StoredProvider(row.key, row.provider, row.sealed_api_key, row.allow_private)
 
 
-def _urls(provider: Provider) -> dict[str, str]:
-    urls = {"url": provider.url} if isinstance(provider, RemoteProvider) else {}
-    return urls | {"visionUrl": provider.vision_url} if isinstance(provider, Azure) and provider.vision_url else urls
-
-
-def _origins(provider: Provider) -> set[object]:
-    return {outbound.parse_origin(url) for url in _urls(provider).values()}
+def _parse_origins(provider: Provider) -> set[object]:
+    return {outbound.parse_origin(url) for url in provider.urls.values()}
 
 
 def _validate(key: str, provider: Provider) -> Iterator[FieldError]:
-    if isinstance(provider, Builtin) != (key == BUILTIN_KEY):
+    if provider.fixed_key != (key if key == BUILTIN_KEY else None):
         yield FieldError("type", _("The key “builtin” and the type “builtin” go only with each other."))
-    yield from outbound.validate_urls(_urls(provider))
+    yield from outbound.validate_urls(provider.urls)
 
 
 def _check_model_file(user: User, model: str) -> None:

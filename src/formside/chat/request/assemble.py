@@ -17,7 +17,7 @@ from formside.i18n import N_, _, format_number
 from formside.problems import FieldError, Invalid
 from formside.providers.messages import ModelMessage, ModelRequest, Picture
 from formside.providers.protocols import openai_chat
-from formside.providers.types import model_for, model_name
+from formside.providers.types import model_for
 from formside.search import passages
 from formside.tools.interface import Tool
 
@@ -84,7 +84,7 @@ class PreparedRequest(Struct, frozen=True):
 
     @property
     def model_name(self) -> str | None:
-        return self.model and model_name(self.plan.provider.provider, self.model)
+        return self.model and self.plan.provider.provider.format_model_name(self.model)
 
     @property
     def request(self) -> ModelRequest:

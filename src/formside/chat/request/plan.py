@@ -20,9 +20,8 @@ from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.i18n import _
 from formside.problems import FieldError, Invalid, NotFound
-from formside.providers.builtin import CATALOGUE
 from formside.providers.store import StoredProvider
-from formside.providers.types import DEFAULT_MODEL, Builtin, Custom
+from formside.providers.types import DEFAULT_MODEL
 from formside.tools import native
 from formside.tools.access import NativeToolSource, Toolset
 from formside.tools.interface import Tool
@@ -85,10 +84,15 @@ class Plan(Struct, frozen=True, kw_only=True):
     def form_tool(self) -> Tool | None:
         """A tool on offer spoils a starter model's plain answers, so it goes without where it has the button."""
         provider = self.provider.provider
-        if not self.brief or self.fills or isinstance(provider, Custom):
+        if not self.brief or self.fills or not provider.calls_tools:
             return None
-        is_starter = isinstance(provider, Builtin) and (self.model or provider.model) in CATALOGUE
+        is_starter = provider.is_starter_model(self.model)
         return None if is_starter and self.brief.chat.fills_from_document else self.brief.tool
+
+    @property
+    def takes_pictures(self) -> bool:
+        """Whether pictures can be sent. A model that the control names is trusted to take them."""
+        return bool(self.model) or self.provider.provider.takes_pictures
 
 
 class DocumentPart(Struct, frozen=True):
@@ -102,11 +106,10 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         raise unresolved_error(chat, "visible", _("The chat is hidden for these values."))
     provider = _provider(chat, evaluated, resources.providers)
     entries = _entries(chat, evaluated)
-    is_custom = isinstance(provider.provider, Custom)  # which has no format, case data or tools
     system: dict[PartKind, str] = {
         "instructions": as_text(resolve_setting(chat, evaluated, "instructions")),
         "responseProfile": as_text(resolve_setting(chat, evaluated, "response_profile")),
-        "responseFormat": _FORMAT_REQUESTS[chat.response_format] if provider.provider.serves_agents else "",
+        "responseFormat": _FORMAT_REQUESTS[chat.response_format] if provider.provider.takes_response_format else "",
     }
     if chat.knowledge:
         system["search"] = _CITE
@@ -119,11 +122,11 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         base,
         seed=_seed(chat, evaluated),
         system={kind: text for kind, text in system.items() if text.strip()},
-        toolsets=() if is_custom else resolve_toolsets(resources, base.agent, chat, entries),
+        toolsets=resolve_toolsets(resources, base.agent, chat, entries) if provider.provider.calls_tools else (),
         is_audited=base.is_audited or chat.audit,
         personal=tuple(evaluated.personal_values()),
         document=_identifier(chat, evaluated, "source.document") if chat.source and chat.source.has_document else None,
-        case=None if is_custom else _identifier(chat, evaluated, "case.value"),
+        case=_identifier(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
         search=_search(chat, entries),
         targets=chat.outputs,
         brief=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,

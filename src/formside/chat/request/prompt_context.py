@@ -21,7 +21,6 @@ from formside.forms.design.definition import Definition
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.providers.messages import Picture
-from formside.providers.types import takes_images
 from formside.search import ranking
 from formside.search.ranking import Match
 from formside.tools.access import ToolAccess
@@ -84,7 +83,7 @@ def load_for_control(
     )
     if not all(_is_image(picture.document) for picture in attached):
         raise Invalid(FieldError("attachments", _("Attach an image, not a PDF.")))
-    if (shown or attached) and not takes_images(plan.provider.provider, plan.model):
+    if (shown or attached) and not plan.takes_pictures:
         message = _(
             "The provider “%(title)s” has no vision model, so it cannot take images.", title=plan.provider.title
         )
@@ -117,9 +116,10 @@ def load_for_agent(
     connection: Connection, tool_access: ToolAccess, plan: Plan, earlier: Sequence[str], attachments: Sequence[str]
 ) -> PromptContext:
     """An image goes as one, where the model can see. Any other file is read, and stays for the later turns."""
-    sees = takes_images(plan.provider.provider, plan.model)
     new = _own(connection, tool_access.user, attachments)
-    attached = tuple(Picture.from_document(each) for each in new if sees and _is_image(each) and each.pages == 1)
+    attached = tuple(
+        Picture.from_document(each) for each in new if plan.takes_pictures and _is_image(each) and each.pages == 1
+    )
     kept = documents.get_metadata(connection, earlier, owner=tool_access.user)
     files = [
         *filter(None, map(kept.get, earlier)),

@@ -1,1 +1,18 @@
-"""One module for each protocol that a provider can speak."""
+"""The protocols that providers speak. Each is one module that implements `ProviderProtocol`, and one line here."""
+
+from formside.providers.protocols.custom_llm import CustomLLM
+from formside.providers.protocols.interface import ProviderProtocol
+from formside.providers.protocols.llama_cpp import LlamaCppChat
+from formside.providers.protocols.openai_chat import OpenAIChat
+from formside.providers.types import Provider
+
+PROTOCOLS: dict[str, ProviderProtocol] = {
+    "chat": OpenAIChat(),
+    "custom": CustomLLM(),
+    "llama.cpp": LlamaCppChat(),
+}
+
+
+def get_protocol(provider: Provider) -> ProviderProtocol:
+    assert provider.protocol, "a provider that is answered by an agent is never called"
+    return PROTOCOLS[provider.protocol]

@@ -25,8 +25,6 @@ from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import Values
 from formside.i18n import _
 from formside.problems import FieldError, Invalid, Problem
-from formside.providers.builtin import CONTEXT_WINDOW
-from formside.providers.types import Builtin
 from formside.serialization import JsonStruct
 from formside.tools.native import GROUPS
 from formside.web import auth
@@ -125,8 +123,7 @@ async def context_info(
     resources = await db.read(WorkspaceResources.load_for_chat, user.workspace, agent_id=agent_id)
     with _own_paths():
         chosen = plan.resolve_agent(resources, agent_id, provider, {}, "variables").provider.provider
-    is_own = isinstance(chosen, Builtin) and chosen.context_window == CONTEXT_WINDOW
-    return ContextInfo(chosen.context_window, "provider" if is_own else "config")
+    return ContextInfo(chosen.context_window, "provider" if chosen.knows_context_window else "config")
 
 
 @post("/api/v2/ai-agent/{agent_id:str}/chat", needs=Permission.CHAT_USE, status_code=200, media_type=EVENT_STREAM)

@@ -15,7 +15,7 @@ from formside.documents import file_type
 from formside.forms.design.definition import TYPES
 from formside.providers import store as providers
 from formside.providers.store import StoredProvider
-from formside.providers.types import Azure, Provider, model_for, model_name
+from formside.providers.types import Provider
 from formside.tools import servers
 from formside.tools.native import GROUPS
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, PostedFields, Request
@@ -38,7 +38,10 @@ async def agents_page(request: Request, db: Db, user: CurrentUser) -> Html:
 async def new_agent_page(request: Request, db: Db, user: CurrentUser) -> Html:
     usable = await db.read(_providers, user.workspace)
     titles = {key: each.title for key, each in usable.items()}
-    return await render_page(request, "admin/new-agent.html", templates=TEMPLATES, providers=titles)
+    suggested = min(usable, key=lambda key: bool(usable[key].provider.local_model))  # a vendor's, if there is one
+    return await render_page(
+        request, "admin/new-agent.html", templates=TEMPLATES, providers=titles, suggested=suggested
+    )
 
 
 @post("/admin/new-agent", needs=MANAGE)
@@ -58,7 +61,7 @@ async def agent_page(request: Request, db: Db, user: CurrentUser, agent_id: Path
         "admin/agent.html",
         agent=await db.read(store.get, user.workspace, agent_id),
         providers=usable,
-        models={key: _model(each.provider) for key, each in usable.items()},
+        models={key: _describe_model(each.provider) for key, each in usable.items()},
         servers=await db.read(servers.list_all, user.workspace),
         groups=list_grantable_groups(await db.read(groups.list_all, user.workspace)),
         tool_groups=GROUPS,
@@ -106,10 +109,8 @@ def _providers(connection: Connection, workspace: str) -> dict[str, StoredProvid
     return {key: each for key, each in providers.list_all(connection, workspace).items() if each.provider.serves_agents}
 
 
-def _model(provider: Provider) -> str:
-    if isinstance(provider, Azure):  # whose address names the deployment
-        return provider.url.partition("/deployments/")[2].partition("/")[0]
-    return model_name(provider, model_for(provider) or "")
+def _describe_model(provider: Provider) -> str:
+    return provider.deployment_name or provider.format_model_name(provider.model or "")
 
 
 def _posted(fields: FormFields, stored: Agent) -> Agent:

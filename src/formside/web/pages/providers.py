@@ -12,7 +12,7 @@ from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.providers import store
 from formside.providers.messages import ProviderError
-from formside.providers.types import BUILTIN_KEY, PRESETS, AgentProvider, Provider
+from formside.providers.types import PRESETS, PROVIDER_TYPES, Provider
 from formside.serialization import Key
 from formside.web.dependencies import CurrentUser, Db, GatewayDep, ModelsDep, PathParam, PostedFields, Request, VaultDep
 from formside.web.form_fields import FormFields
@@ -33,7 +33,9 @@ async def providers_page(request: Request, db: Db, models: ModelsDep, user: Curr
 @get("/admin/new-provider", needs=MANAGE)
 async def new_provider_page(request: Request, db: Db, user: CurrentUser) -> Html:
     choices = await db.read(agents.list_all, user.workspace)
-    return await render_page(request, "admin/provider.html", stored=None, presets=PRESETS, agents=choices)
+    return await render_page(
+        request, "admin/provider.html", stored=None, presets=PRESETS, types=PROVIDER_TYPES, agents=choices
+    )
 
 
 @post("/admin/new-provider", needs=MANAGE)
@@ -53,7 +55,9 @@ async def add_provider(request: Request, db: Db, vault: VaultDep, user: CurrentU
 async def provider_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
     stored = await db.read(store.get, user.workspace, key)
     etag, choices = serialization.etag(stored.public), await db.read(agents.list_all, user.workspace)
-    return await render_page(request, "admin/provider.html", stored=stored, etag=etag, agents=choices)
+    return await render_page(
+        request, "admin/provider.html", stored=stored, etag=etag, types=PROVIDER_TYPES, agents=choices
+    )
 
 
 @post("/admin/providers/{key:str}", needs=MANAGE)
@@ -78,11 +82,11 @@ async def test_provider(
 ) -> Html:
     """Tries the settings as they are typed, without saving them."""
     provider = parse_provider(fields)
-    key = BUILTIN_KEY if fields.get_text("type") == BUILTIN_KEY else fields.get_text("key")
+    key = provider.fixed_key or fields.get_text("key")
     stored = await db.read(store.prepare, vault, user, key, provider)
-    if isinstance(provider, AgentProvider):
-        resources = await db.read(WorkspaceResources.load_for_chat, user.workspace, agent_id=provider.agent)
-        stored = plan.resolve_agent(resources, provider.agent, None, {}, "inputs").provider
+    if provider.agent_id:
+        resources = await db.read(WorkspaceResources.load_for_chat, user.workspace, agent_id=provider.agent_id)
+        stored = plan.resolve_agent(resources, provider.agent_id, None, {}, "inputs").provider
     try:
         return await render_page(request, "admin/provider-test.html", model=await gateway.probe(stored), failure=None)
     except ProviderError as error:
@@ -90,13 +94,8 @@ async def test_provider(
 
 
 def parse_provider(fields: FormFields) -> Provider:
-    kind = fields.get_text("type")
-    own = {
-        "builtin": ("model",),
-        "azure": ("url", "visionUrl", "apiKey"),
-        "custom": ("url", "apiKey"),
-        "agent": ("agent",),
-    }.get(kind, ("url", "model", "visionModel", "apiKey"))
+    type_name = fields.get_text("type")
+    own = PROVIDER_TYPES[type_name].list_own_settings() if type_name in PROVIDER_TYPES else []
     entered: dict[str, object] = {
         name: text for name, text in fields.get_texts("title", "description", *own).items() if text
     }
@@ -105,7 +104,9 @@ def parse_provider(fields: FormFields) -> Provider:
             entered[name] = fields.get_int(name) or fields.get_text(name)
     if fields.get_bool("forgetKey") and "apiKey" not in entered:
         entered["apiKey"] = None
-    provider: Provider = serialization.parse(entered | {"type": kind, "enabled": fields.get_bool("enabled")}, Provider)
+    provider: Provider = serialization.parse(
+        entered | {"type": type_name, "enabled": fields.get_bool("enabled")}, Provider
+    )
     return provider
 
 

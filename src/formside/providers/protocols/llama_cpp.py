@@ -1,0 +1,18 @@
+"""OpenAI's Chat Completions as the built-in models speak it, with llama.cpp's own parameters."""
+
+from collections.abc import Container
+from typing import Any
+
+from formside.providers import builtin
+from formside.providers.messages import ModelRequest
+from formside.providers.protocols.openai_chat import OpenAIChat
+
+
+class LlamaCppChat(OpenAIChat):
+    def build_body(self, request: ModelRequest, unsupported: Container[str]) -> dict[str, Any]:
+        body = super().build_body(request, unsupported)
+        body["model"] = builtin.display_name(body["model"])
+        body["cache_prompt"] = request.seed is None  # it spares rereading the history, but changes seeded answers
+        if request.schema:  # values are to be copied, not varied
+            body["temperature"] = 0
+        return body
