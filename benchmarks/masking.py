@@ -55,8 +55,8 @@ REPEATED = {
 }
 
 
-def made_up(seed: int) -> Iterator[dict[str, Any]]:
-    """Each frame ten times in each locale, with that locale's ways of writing things."""
+def generate_records(seed: int) -> Iterator[dict[str, Any]]:
+    """Fill each sentence frame ten times in each locale, in the ways that the locale writes things."""
     Faker.seed(seed)
     usual = Faker()
     for fake in map(Faker, LOCALES.split()):
@@ -92,7 +92,7 @@ def measure(records: Iterable[dict[str, Any]]) -> None:
     print(f"Sentences without any of these that were changed: {changed} of {clean}")
 
 
-def milliseconds(unit: str, size: int) -> float:
+def time_masking(unit: str, size: int) -> float:
     text = unit * (size // len(unit))
     began = time.process_time()
     mask(text, KNOWN)
@@ -100,11 +100,11 @@ def milliseconds(unit: str, size: int) -> float:
 
 
 if __name__ == "__main__":
-    measure(made_up(SEED))
+    measure(generate_records(SEED))
     for name in sys.argv[1:]:
         print(name)
         measure(map(json.loads, Path(name).read_text(encoding="utf-8").splitlines()))
     for name, unit in REPEATED.items():
         print(
-            f"{name}: {milliseconds(unit, 100_000):.0f} ms for 100 kB, {milliseconds(unit, 1_000_000):.0f} ms for 1 MB"
+            f"{name}: {time_masking(unit, 100_000):.0f} ms for 100 kB, {time_masking(unit, 1_000_000):.0f} ms for 1 MB"
         )

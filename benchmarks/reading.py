@@ -32,24 +32,24 @@ PAGES = {
 }
 
 
-def cpu_seconds() -> float:
+def read_cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
 def measure(path: Path) -> tuple[float, float]:
     type = identify(path.read_bytes()).type
-    start = cpu_seconds()
+    start = read_cpu_seconds()
     read_page(path, type, 0, ["eng"])
-    middle = cpu_seconds()
+    middle = read_cpu_seconds()
     subprocess.run(["tesseract", path, "-", "--psm", "1"], capture_output=True, check=True)
-    return middle - start, cpu_seconds() - middle
+    return middle - start, read_cpu_seconds() - middle
 
 
 def report(name: str, ours: float, plain: float) -> None:
     print(f"{name:40}{ours:8.2f} s{plain:8.2f} s{ours / plain:8.2f}")
 
 
-def generated(folder: Path) -> Iterator[Path]:
+def generate_scans(folder: Path) -> Iterator[Path]:
     for name, (sheet, dpi, turn) in PAGES.items():
         sheet.scan(dpi, turn).convert("L").save(path := folder / f"{name}.png", dpi=(dpi, dpi))
         yield path
@@ -65,12 +65,12 @@ def compare(paths: list[Path]) -> None:
     report("all", all_ours, all_plain)
 
 
-def peak_megabytes(process: int | str) -> int:
+def read_peak_megabytes(process: int | str) -> int:
     return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 // 1_000_000
 
 
-def weigh(folder: Path, pages: int) -> None:
-    """A new server reads one uploaded PDF of scans."""
+def measure_server_memory(folder: Path, pages: int) -> None:
+    """Print the peak memory of a new server that reads one uploaded PDF of scans."""
     folder.mkdir()
     server, scan = Server(folder).start(), invoice().scan().convert("1")
     try:
@@ -85,7 +85,9 @@ def weigh(folder: Path, pages: int) -> None:
         assert all("Total due" in text for text in eventually(texts, 20 * pages))
         pid = server.process.pid
         workers = [child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()]
-        print(f"{pages} pages: server {peak_megabytes(pid)} MB, reader {max(map(peak_megabytes, workers))} MB")
+        print(
+            f"{pages} pages: server {read_peak_megabytes(pid)} MB, reader {max(map(read_peak_megabytes, workers))} MB"
+        )
     finally:
         server.stop()
 
@@ -95,9 +97,9 @@ def main() -> None:
         compare(list(map(Path, sys.argv[1:])))
         return
     with tempfile.TemporaryDirectory() as folder:
-        compare(list(generated(Path(folder))))
+        compare(list(generate_scans(Path(folder))))
         for pages in (10, 100):
-            weigh(Path(folder, str(pages)), pages)
+            measure_server_memory(Path(folder, str(pages)), pages)
 
 
 if __name__ == "__main__":

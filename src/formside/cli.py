@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _workspace_option = click.option("--workspace", default="default", show_default=True, help="The workspace's key.")
 
 
-class _Commands(click.Group):
+class _ProblemReportingGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -25,7 +25,7 @@ class _Commands(click.Group):
             raise click.ClickException(problem.detail) from None
 
 
-@click.group(cls=_Commands)
+@click.group(cls=_ProblemReportingGroup)
 @click.version_option(package_name="formside")
 def main() -> None:
     """A self-hosted form designer with a Copilot chat built in."""
@@ -73,7 +73,7 @@ def invite(name: str, workspace: str) -> None:
     from formside.accounts import tokens, users
     from formside.audit import admin_log
 
-    with _installation_with(workspace).db.writing() as connection:
+    with _open_installation(workspace).db.writing() as connection:
         if not (user := users.find_by_username(connection, workspace, name)):
             raise Problem(f"The workspace {workspace} has no user {name}.")
         secret = tokens.issue(connection, "invitation", user.id)
@@ -115,7 +115,7 @@ def check(form: str, provider: str | None, model: str | None, user: str | None, 
     async def report() -> list[bool]:
         passes = []
         override = UnattendedOptions(provider, model)
-        async for result in check_command.run(_installation_with(workspace), workspace, form, user, override):
+        async for result in check_command.run(_open_installation(workspace), workspace, form, user, override):
             click.echo(check_command.format_result(result))
             passes.append(result.has_passed)
         return passes
@@ -138,7 +138,7 @@ def export_log(file: Path, workspace: str) -> None:
     """Write the whole log to FILE as JSON Lines, ending with a checkpoint."""
     from formside.audit import admin_log, export
 
-    _settings, db, vault = _installation_with(workspace)
+    _settings, db, vault = _open_installation(workspace)
     try:
         file.touch(mode=0o600)  # it holds what people wrote
         with file.open("wb") as output:
@@ -158,28 +158,32 @@ def verify_log(file: IO[bytes] | None, key: IO[bytes] | None, checkpoint: IO[byt
     from formside.ops import installation
 
     keys = checkpoints.from_pem(key.read(verification.MAX_SMALL_FILE)) if key else None
-    witness = verification.read_saved_checkpoint(checkpoint.read(verification.MAX_SMALL_FILE)) if checkpoint else None
+    saved_checkpoint = (
+        verification.read_saved_checkpoint(checkpoint.read(verification.MAX_SMALL_FILE)) if checkpoint else None
+    )
     if file and keys:  # this needs no installation
-        proof = verification.verify_export(file, keys, witness)
+        result = verification.verify_export(file, keys, saved_checkpoint)
     else:
         if file and not installation.has_data(Settings.from_environment()):
             raise Problem("There is no installation here to take the public key from. Give it with --key.")
-        _settings, db, vault = _installation_with(workspace)
+        _settings, db, vault = _open_installation(workspace)
         with db.reading() as connection:
             if file:
-                proof = verification.verify_export(file, checkpoints.load_public_keys(connection, vault), witness)
+                result = verification.verify_export(
+                    file, checkpoints.load_public_keys(connection, vault), saved_checkpoint
+                )
             else:
                 keys = keys or checkpoints.load_public_keys(connection, vault, workspace)
-                proof = verification.verify_database(connection, workspace, keys, witness)
-    click.echo(f"Verified up to entry {proof.sequence}.")
-    if witness:
-        click.echo(f"The log still holds the given checkpoint, of entry {witness['sequence']}.")
-    if last := proof.last:
+                result = verification.verify_database(connection, workspace, keys, saved_checkpoint)
+    click.echo(f"Verified up to entry {result.sequence}.")
+    if saved_checkpoint:
+        click.echo(f"The log still holds the given checkpoint, of entry {saved_checkpoint['sequence']}.")
+    if last := result.last:
         signed = f"{last.time:%Y-%m-%dT%H:%M:%SZ} with the key {last.key_id}"
         click.echo(f"The log of {last.workspace} was last signed at entry {last.sequence}, on {signed}.")
 
 
-def _installation_with(workspace: str) -> "Installation":
+def _open_installation(workspace: str) -> "Installation":
     from formside.ops.installation import open_existing
 
     return open_existing(Settings.from_environment(), workspace)
@@ -220,11 +224,11 @@ def doctor() -> None:
     from formside.ops.doctor import diagnose
 
     async def report() -> bool:
-        is_well = True
+        all_passed = True
         async for is_ok, subject, detail in diagnose(Settings.from_environment()):
             click.echo(f"{'ok  ' if is_ok else 'FAIL'}  {subject}: {detail}")
-            is_well &= is_ok
-        return is_well
+            all_passed &= is_ok
+        return all_passed
 
     if not asyncio.run(report()):
         raise SystemExit(1)

@@ -5,12 +5,12 @@ import threading
 from importlib import import_module
 from types import ModuleType
 
-_one_at_a_time = threading.Lock()  # two threads in the same circular imports can each see a half-made module
+_import_lock = threading.Lock()  # two threads in the same circular imports can each see a half-made module
 
 
 async def import_in_thread(name: str) -> ModuleType:
     def load() -> ModuleType:
-        with _one_at_a_time:
+        with _import_lock:
             return import_module(name)
 
     return await asyncio.to_thread(load)

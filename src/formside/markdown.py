@@ -17,24 +17,24 @@ def to_html(source: str) -> str:
 
 
 def to_paragraph(text: str) -> str:
-    """HTML that shows text exactly as it is."""
+    """Wrap text in an HTML paragraph that shows it exactly as it is."""
     return "<p>" + html.escape(text).replace("\n", "<br>\n") + "</p>"
 
 
 def escape(text: str) -> str:
-    """Markdown that shows text exactly as it is."""
+    """Escape text, so that Markdown shows it exactly as it is."""
     return _PUNCTUATION.sub(r"\\\g<0>", text)
 
 
 def to_text(source: str) -> str:
-    return "".join(_plain(_markdown.parse(source))).replace("\t\n", "\n").strip()
+    return "".join(_iter_plain_text(_markdown.parse(source))).replace("\t\n", "\n").strip()
 
 
-def _plain(tokens: list[Token]) -> Iterator[str]:
+def _iter_plain_text(tokens: list[Token]) -> Iterator[str]:
     for token in tokens:
         match token.type:
             case "inline":
-                yield from _plain(token.children or [])
+                yield from _iter_plain_text(token.children or [])
             case "list_item_open":
                 yield f"{token.info}. " if token.info else "- "
             case "paragraph_close" | "heading_close":

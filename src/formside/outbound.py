@@ -1,4 +1,4 @@
-"""The one door for HTTP requests that leave the server.
+"""The HTTP client for every request that leaves the server.
 
 A public client checks the address as each connection opens, after DNS, so no name or redirect can lead it to a
 private network. Neither client follows redirects, keeps cookies or reads proxy settings.
@@ -52,7 +52,7 @@ def parse_origin(url: str) -> tuple[str, str, int | None] | None:
 
 
 def validate_urls(urls: Mapping[str, str]) -> Iterator[FieldError]:
-    """Of addresses that an administrator entered, by their paths."""
+    """Yield an error for each URL that is not an HTTP address. `urls` maps a field's path to what was entered."""
     message = _("Enter an address that starts with http:// or https://, with no password in it.")
     return (FieldError(path, message) for path, url in urls.items() if not parse_origin(url))
 
@@ -65,12 +65,18 @@ def refuse_private_urls(urls: Mapping[str, str]) -> None:
 
 
 def create_client(*, allow_private: bool, max_reply: float = math.inf) -> httpx2.AsyncClient:
-    """`max_reply` is in bytes. It does not limit a stream of events, which has no end."""
+    """Create an HTTP client, which reaches only public addresses unless `allow_private` is set.
+
+    `max_reply` is in bytes. It does not limit a stream of events, which has no end.
+    """
     return httpx2.AsyncClient(transport=_Transport(allow_private, max_reply), trust_env=False, follow_redirects=False)
 
 
 async def read_limited(response: httpx2.Response, limit: int) -> bytes | None:
-    """None if it is over the limit. That is counted after unpacking, since a server may compress it."""
+    """Read a response's body, or return None if it has over `limit` bytes.
+
+    They are counted after unpacking, since a server may compress the body.
+    """
     received = bytearray()
     async for chunk in response.aiter_bytes():
         received += chunk
@@ -79,12 +85,12 @@ async def read_limited(response: httpx2.Response, limit: int) -> bytes | None:
     return bytes(received)
 
 
-def read_at_intervals(response: httpx2.Response, rest: Callable[[], float]) -> None:
-    """After each read from now on, leave what arrives in the socket for so many seconds."""
-    response.extensions["body"].rest = rest
+def read_at_intervals(response: httpx2.Response, get_delay: Callable[[], float]) -> None:
+    """Pause for `get_delay()` seconds after each further read, leaving what arrives in the socket."""
+    response.extensions["body"].get_delay = get_delay
 
 
-def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+def _open_public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     family, kind, protocol, _name, (host, *_rest) = address
     if not is_public(ip_address(host)):
         raise PrivateAddress(f"{host} is not a public address")
@@ -92,12 +98,12 @@ def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
 
 
 @cache
-def _trusted_certificates() -> ssl.SSLContext:
+def _load_ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
 @contextmanager
-def _as_httpx_errors() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except aiohttp.ConnectionTimeoutError as error:
@@ -116,7 +122,7 @@ class _Transport(httpx2.AsyncBaseTransport):
     def __init__(self, allow_private: bool, max_reply: float) -> None:
         self._max_reply = max_reply
         connector = aiohttp.TCPConnector(
-            limit=0, ssl=_trusted_certificates(), socket_factory=None if allow_private else _public_socket
+            limit=0, ssl=_load_ssl_context(), socket_factory=None if allow_private else _open_public_socket
         )
         self._session = aiohttp.ClientSession(
             connector=connector, auto_decompress=False, cookie_jar=aiohttp.DummyCookieJar()
@@ -124,7 +130,7 @@ class _Transport(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         timeout = request.extensions["timeout"]
-        with _as_httpx_errors():
+        with _translate_errors():
             response = await self._session.request(
                 request.method,
                 str(request.url),
@@ -146,18 +152,22 @@ class _Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse, limit: float) -> None:
         self._response = response
         self._limit = limit
-        self.rest: Callable[[], float] = lambda: 0
+        self.get_delay: Callable[[], float] = lambda: 0
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        with _as_httpx_errors():
+        with _translate_errors():
             async for chunk in self._response.content.iter_any():
                 if self._response.content.total_bytes > self._limit:
                     raise httpx2.ReadError(f"The reply is over the limit of {self._limit:,} bytes")
                 yield chunk
-                if (seconds := self.rest()) and (open_ := self._response.connection) and (wire := open_.transport):
-                    wire.pause_reading()
+                if (
+                    (seconds := self.get_delay())
+                    and (connection := self._response.connection)
+                    and (transport := connection.transport)
+                ):
+                    transport.pause_reading()
                     await asyncio.sleep(seconds)
-                    wire.resume_reading()
+                    transport.resume_reading()
 
     async def aclose(self) -> None:
         self._response.release()  # closes the connection if the body was not read to its end

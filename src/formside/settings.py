@@ -18,7 +18,7 @@ ASSETS_ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACK
 
 @dataclass(frozen=True)
 class ServiceUrls:
-    """Where the native tools ask."""
+    """The addresses and keys of the web services that the native tools call."""
 
     weather_url: str
     geocoding_url: str
@@ -52,52 +52,52 @@ class Settings:
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
-        def text(name: str) -> str:
+        def read_text(name: str) -> str:
             return environment.get(name, "").strip()
 
-        def whole_number(name: str, default: int, *, least: int) -> int:
-            digits = text(name) or str(default)
-            if not digits.isdecimal() or int(digits) < least:
-                raise Problem(f"{name} must be a whole number of {least} or more, not {digits!r}.")
+        def read_integer(name: str, default: int, *, minimum: int) -> int:
+            digits = read_text(name) or str(default)
+            if not digits.isdecimal() or int(digits) < minimum:
+                raise Problem(f"{name} must be a whole number of {minimum} or more, not {digits!r}.")
             return int(digits)
 
-        def address(name: str, default: str) -> str:
-            return (text(name) or default).rstrip("/")
+        def read_url(name: str, default: str) -> str:
+            return (read_text(name) or default).rstrip("/")
 
-        def networks(name: str) -> str:
+        def read_networks(name: str) -> str:
             try:
-                return ",".join(str(ipaddress.ip_network(each)) for each in text(name).replace(",", " ").split())
+                return ",".join(str(ipaddress.ip_network(each)) for each in read_text(name).replace(",", " ").split())
             except ValueError as error:
                 raise Problem(f"{name} must list IP addresses or networks: {error}.") from None
 
-        def choice(name: str, *choices: str, default: str) -> str:
-            if (chosen := text(name).lower() or default) not in choices:
+        def read_choice(name: str, *choices: str, default: str) -> str:
+            if (chosen := read_text(name).lower() or default) not in choices:
                 raise Problem(f"{name} must be one of {', '.join(choices)}, not {chosen!r}.")
             return chosen
 
-        data = Path(text("FORMSIDE_DATA") or user_data_path("formside")).expanduser().absolute()
-        per_user = whole_number("FORMSIDE_MESSAGES_PER_MINUTE", 60, least=0)
+        data = Path(read_text("FORMSIDE_DATA") or user_data_path("formside")).expanduser().absolute()
+        per_user = read_integer("FORMSIDE_MESSAGES_PER_MINUTE", 60, minimum=0)
         return cls(
             data=data,
             models=user_cache_path("formside") / "models",
-            database_url=text("FORMSIDE_DATABASE_URL") or f"sqlite:///{data / 'formside.db'}",
-            secret_key=text("FORMSIDE_SECRET_KEY") or None,
+            database_url=read_text("FORMSIDE_DATABASE_URL") or f"sqlite:///{data / 'formside.db'}",
+            secret_key=read_text("FORMSIDE_SECRET_KEY") or None,
             messages_per_minute=per_user,
-            address_messages_per_minute=whole_number("FORMSIDE_ADDRESS_MESSAGES_PER_MINUTE", 2 * per_user, least=0),
-            form_messages_per_minute=whole_number("FORMSIDE_FORM_MESSAGES_PER_MINUTE", 20 * per_user, least=0),
-            trusted_proxies=networks("FORMSIDE_TRUSTED_PROXIES"),
+            address_messages_per_minute=read_integer("FORMSIDE_ADDRESS_MESSAGES_PER_MINUTE", 2 * per_user, minimum=0),
+            form_messages_per_minute=read_integer("FORMSIDE_FORM_MESSAGES_PER_MINUTE", 20 * per_user, minimum=0),
+            trusted_proxies=read_networks("FORMSIDE_TRUSTED_PROXIES"),
             services=ServiceUrls(
-                weather_url=address("FORMSIDE_WEATHER_URL", "https://api.open-meteo.com"),
-                geocoding_url=address("FORMSIDE_GEOCODING_URL", "https://geocoding-api.open-meteo.com"),
-                images_url=address("FORMSIDE_IMAGES_URL", "https://api.openverse.org"),
-                finance_url=address("FORMSIDE_FINANCE_URL", "https://api.twelvedata.com"),
-                weather_key=text("FORMSIDE_WEATHER_KEY"),
-                finance_key=text("FORMSIDE_FINANCE_KEY"),
+                weather_url=read_url("FORMSIDE_WEATHER_URL", "https://api.open-meteo.com"),
+                geocoding_url=read_url("FORMSIDE_GEOCODING_URL", "https://geocoding-api.open-meteo.com"),
+                images_url=read_url("FORMSIDE_IMAGES_URL", "https://api.openverse.org"),
+                finance_url=read_url("FORMSIDE_FINANCE_URL", "https://api.twelvedata.com"),
+                weather_key=read_text("FORMSIDE_WEATHER_KEY"),
+                finance_key=read_text("FORMSIDE_FINANCE_KEY"),
             ),
-            provider_timeout=whole_number("FORMSIDE_PROVIDER_TIMEOUT", 60, least=1),
-            approval_timeout=whole_number("FORMSIDE_APPROVAL_TIMEOUT", 300, least=1),
-            max_runs=whole_number("FORMSIDE_MAX_RUNS", 1000, least=1),
-            drain_seconds=whole_number("FORMSIDE_DRAIN_SECONDS", 20, least=0),
-            log_level=choice("FORMSIDE_LOG_LEVEL", "debug", "info", "warning", "error", default="info"),
-            metrics_token=text("FORMSIDE_METRICS_TOKEN") or None,
+            provider_timeout=read_integer("FORMSIDE_PROVIDER_TIMEOUT", 60, minimum=1),
+            approval_timeout=read_integer("FORMSIDE_APPROVAL_TIMEOUT", 300, minimum=1),
+            max_runs=read_integer("FORMSIDE_MAX_RUNS", 1000, minimum=1),
+            drain_seconds=read_integer("FORMSIDE_DRAIN_SECONDS", 20, minimum=0),
+            log_level=read_choice("FORMSIDE_LOG_LEVEL", "debug", "info", "warning", "error", default="info"),
+            metrics_token=read_text("FORMSIDE_METRICS_TOKEN") or None,
         )

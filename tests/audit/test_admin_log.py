@@ -5,7 +5,9 @@ from support.server import unique
 
 def deeds(client, kind):
     entries = client.ok("GET", "/api/audit", params={"kind": kind})["items"][::-1]
-    assert [entry["action"] for entry in entries if "." in audit_view.action(entry["action"])] == []  # each has a label
+    assert [
+        entry["action"] for entry in entries if "." in audit_view.describe_action(entry["action"])
+    ] == []  # each has a label
     assert {entry["actor"] for entry in entries} == {client.user.name}
     return [" ".join(filter(None, map(entry.get, ("action", "target", "text")))) for entry in entries]
 

@@ -145,7 +145,7 @@ def test_a_key_that_was_replaced_signs_nothing_more():
     rotation = checkpoints.sign_checkpoint(old, "default", head, next_key=successor)
     trusted = {checkpoints.key_id(old.public_key()): old.public_key()}
     assert verify([rotation, checkpoints.sign_checkpoint(new, "default", head, lines=1)], trusted).last
-    with pytest.raises(VerificationError, match="false signature"):
+    with pytest.raises(VerificationError, match="invalid signature"):
         verify([rotation, checkpoints.sign_checkpoint(old, "default", head, lines=1)], trusted)
 
 

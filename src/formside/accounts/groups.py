@@ -37,7 +37,7 @@ def add_roles(connection: Connection, workspace: str) -> None:
 
 
 def list_all(connection: Connection, workspace: str) -> dict[str, Group]:
-    """A role's title follows the language, until someone gives it another."""
+    """List a workspace's groups by key. A role's title is translated, until someone gives it another."""
     rows = connection.execute(select(groups).where(groups.c.workspace == workspace).order_by(groups.c.key))
     return {
         key: Group(key, _(title) if title == _ROLE_TITLES.get(key) else title, permissions)

@@ -30,26 +30,26 @@ PER_ADDRESS = RateLimit(
 )
 
 _hasher = PasswordHasher()
-_hashing = ThreadPoolExecutor(2, "argon2")  # each hash takes 64 MB
+_hashing_pool = ThreadPoolExecutor(2, "argon2")  # each hash takes 64 MB
 
 
 async def hash_password(password: str) -> str:
-    return await asyncio.get_running_loop().run_in_executor(_hashing, _hasher.hash, password)
+    return await asyncio.get_running_loop().run_in_executor(_hashing_pool, _hasher.hash, password)
 
 
 def set_password(connection: Connection, user_id: str, password_hash: str) -> str:
-    """Set a password, end every session and invitation of that user, and give a new session."""
+    """Set a password, end every session and invitation of that user, and return a new session's secret."""
     connection.execute(update(users).where(users.c.id == user_id).values(password_hash=password_hash))
     tokens.revoke_all(connection, user_id, "session", "invitation")
     return tokens.issue(connection, "session", user_id)
 
 
 async def verify(db: Database, *, workspace: str, username: str, password: str, address: str) -> str:
-    """The id of the user whose password this is."""
+    """Check a user name and password, and return the user's id. Raises `Unauthenticated` or `Throttled`."""
     username = username.strip().lower()
     account = f"{workspace}/{username}"
 
-    def attempt(connection: Connection) -> tuple[str, str | None]:
+    def count_attempt(connection: Connection) -> tuple[str, str | None]:
         # Counted before the check, so that guesses made at the same time cannot outrun the limit.
         workspaces.lock(connection, workspaces.DEFAULT_WORKSPACE)
         PER_ADDRESS.consume(connection, address)
@@ -58,14 +58,14 @@ async def verify(db: Database, *, workspace: str, username: str, password: str, 
         user = connection.execute(query).first()
         return (user.id, user.password_hash) if user else ("", None)
 
-    user_id, password_hash = await db.write(attempt)
-    if not await asyncio.get_running_loop().run_in_executor(_hashing, _matches, password_hash, password):
+    user_id, password_hash = await db.write(count_attempt)
+    if not await asyncio.get_running_loop().run_in_executor(_hashing_pool, _check_password, password_hash, password):
         raise Unauthenticated(_("The user name or password is wrong."), code="wrong_password")
     await db.write(PER_ACCOUNT.reset, account)
     return user_id
 
 
-def _matches(password_hash: str | None, password: str) -> bool:
+def _check_password(password_hash: str | None, password: str) -> bool:
     if password_hash is None:
         _hasher.hash(password)  # takes as long as a wrong password, so the time does not say who has an account
         return False

@@ -29,17 +29,20 @@ def change_person(connection: Connection, actor: User, user_id: str, profile: Pr
 
 
 def record_person_change(
-    connection: Connection, actor: admin_log.Actor, deed: str, person: User, before: User | None = None
+    connection: Connection, actor: admin_log.Actor, verb: str, person: User, before: User | None = None
 ) -> None:
-    """The log names staff, as it does when they act, and nobody else."""
+    """Write the audit entry for a change to a person.
+
+    It names them only if they are or were staff, whom the log also names when they act.
+    """
     states = [each for each in (before, person) if each]
-    described = " → ".join(dict.fromkeys(map(_standing, states)))
+    description = " → ".join(dict.fromkeys(map(_describe_access, states)))
     admin_log.record_admin_action(
         connection,
         actor,
-        f"person.{deed}",
+        f"person.{verb}",
         admin_log.describe_actor(person) if any(map(_is_staff, states)) else None,
-        described,
+        description,
     )
 
 
@@ -73,10 +76,10 @@ def remove_group(connection: Connection, actor: User, key: str) -> None:
         admin_log.record_change(connection, actor, "group", key, before, None)
 
 
-def _record_token_change(connection: Connection, actor: User, deed: str, person: User) -> None:
+def _record_token_change(connection: Connection, actor: User, verb: str, person: User) -> None:
     if _is_staff(actor):  # a member's own tokens are their own affair, and an entry would name them
         admin_log.record_admin_action(
-            connection, actor, f"token.{deed}", admin_log.describe_actor(person) if _is_staff(person) else None
+            connection, actor, f"token.{verb}", admin_log.describe_actor(person) if _is_staff(person) else None
         )
 
 
@@ -84,5 +87,5 @@ def _is_staff(person: User) -> bool:
     return bool(person.permissions - MEMBER)
 
 
-def _standing(person: User) -> str:
+def _describe_access(person: User) -> str:
     return f"groups: {', '.join(sorted(person.groups)) or '–'}" + ("" if person.enabled else "; disabled")

@@ -12,7 +12,10 @@ from formside.serialization import JsonStruct, ShortString
 
 
 class Choices(JsonStruct, frozen=True):
-    """What is left out stays as it is. With null, the browser's language or the workspace's send mode applies."""
+    """A change to a user's preferences.
+
+    What is left out stays as it is. With null, the browser's language or the workspace's send mode applies.
+    """
 
     language: ShortString | UnsetType | None = UNSET
     send_mode: SendMode | UnsetType | None = UNSET

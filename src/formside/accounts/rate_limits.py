@@ -29,8 +29,8 @@ _NTH_LATEST = (
     .offset(bindparam("before"))
     .limit(1)
 )
-_SWEEP = delete(attempts).where(attempts.c.expires < bindparam("by"))
-_ADD = insert(attempts)
+_DELETE_EXPIRED = delete(attempts).where(attempts.c.expires < bindparam("by"))
+_INSERT = insert(attempts)
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,18 @@ class RateLimit:
         """Count one attempt, or raise `Throttled`."""
         if not self.count:
             return
-        bucket, moment = self._bucket(who), now()
-        if frees := connection.scalar(_NTH_LATEST, {"bucket": bucket, "now": moment, "before": self.count - 1}):
-            seconds = math.ceil((frees - moment).total_seconds())
+        bucket, moment = self._hash_bucket(who), now()
+        if free_at := connection.scalar(_NTH_LATEST, {"bucket": bucket, "now": moment, "before": self.count - 1}):
+            seconds = math.ceil((free_at - moment).total_seconds())
             advice = _("Try again in %(seconds)d s.", seconds=seconds)
             raise Throttled(f"{self.describe(self.count)} {advice}", retry_after=seconds)
-        connection.execute(_SWEEP, {"by": moment - timedelta(hours=1)})
-        connection.execute(_ADD, {"bucket": bucket, "expires": moment + self.window})
+        connection.execute(_DELETE_EXPIRED, {"by": moment - timedelta(hours=1)})
+        connection.execute(_INSERT, {"bucket": bucket, "expires": moment + self.window})
 
     def reset(self, connection: Connection, who: str) -> None:
-        connection.execute(delete(attempts).where(attempts.c.bucket == self._bucket(who)))
+        connection.execute(delete(attempts).where(attempts.c.bucket == self._hash_bucket(who)))
 
-    def _bucket(self, who: str) -> str:
+    def _hash_bucket(self, who: str) -> str:
         # Hashed, because people type passwords into the user name box.
         return hashlib.sha256(f"{self.name}:{who}".encode()).hexdigest()
 

@@ -58,11 +58,13 @@ USER_BY_TOKEN = (
 def issue(
     connection: Connection, purpose: Purpose, user_id: str | None, label: str = "", lifetime: timedelta | None = None
 ) -> str:
-    return _add(connection, lifetime or LIFETIMES.get(purpose), purpose=purpose, user_id=user_id, label=label)
+    return _create_token(connection, lifetime or LIFETIMES.get(purpose), purpose=purpose, user_id=user_id, label=label)
 
 
 def issue_for_form(connection: Connection, user_id: str, form_id: str, claims: Claims, lifetime: timedelta) -> str:
-    return _add(connection, lifetime, purpose="embed", user_id=user_id, label="", only_form=form_id, claims=claims)
+    return _create_token(
+        connection, lifetime, purpose="embed", user_id=user_id, label="", only_form=form_id, claims=claims
+    )
 
 
 def authenticate(connection: Connection, secret: str, *purposes: Purpose) -> User | None:
@@ -70,12 +72,12 @@ def authenticate(connection: Connection, secret: str, *purposes: Purpose) -> Use
 
 
 def token_parameters(secret: str, purposes: Sequence[Purpose]) -> dict[str, object]:
-    """The parameters of `HOLDER`."""
-    return {"presented": _hash(secret), "purposes": purposes, "now": now()}
+    """Build the bound parameters that `USER_BY_TOKEN` and `_IS_VALID` need."""
+    return {"presented": _hash_secret(secret), "purposes": purposes, "now": now()}
 
 
 def user_from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> User | None:
-    """From the rows of `HOLDER`."""
+    """Build a token's user from the rows of `USER_BY_TOKEN`, with the token's claims applied."""
     if not rows:
         return None
     user, claims = users.from_rows(rows), rows[0].claims
@@ -95,7 +97,7 @@ def is_valid(connection: Connection, secret: str, purpose: Purpose) -> bool:
 
 
 def consume(connection: Connection, secret: str, purpose: Purpose) -> bool:
-    """End a token, and say whether it was still good."""
+    """Delete a token, and return whether it was still valid."""
     return connection.execute(delete(tokens).where(*_IS_VALID), token_parameters(secret, [purpose])).rowcount == 1
 
 
@@ -112,13 +114,13 @@ def revoke_all(connection: Connection, user_id: str | None, *purposes: Purpose) 
     connection.execute(delete(tokens).where(tokens.c.user_id == user_id, tokens.c.purpose.in_(purposes)))
 
 
-def _hash(secret: str) -> str:
+def _hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def _add(connection: Connection, lifetime: timedelta | None, **row: object) -> str:
+def _create_token(connection: Connection, lifetime: timedelta | None, **row: object) -> str:
     secret = f"fs_{secrets.token_urlsafe(32)}"
     connection.execute(delete(tokens).where(tokens.c.expires < now()))
-    row |= {"id": new_id(), "hash": _hash(secret), "created": now(), "expires": lifetime and now() + lifetime}
+    row |= {"id": new_id(), "hash": _hash_secret(secret), "created": now(), "expires": lifetime and now() + lifetime}
     connection.execute(insert(tokens), row)
     return secret

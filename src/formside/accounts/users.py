@@ -34,7 +34,7 @@ from formside.serialization import JsonStruct, Key, Title
 
 
 class Profile(JsonStruct, frozen=True):
-    """What an administrator sets for a member."""
+    """A member's details, as an administrator sets them."""
 
     name: Title
     username: Annotated[str, Meta(min_length=1, max_length=200)]
@@ -85,12 +85,15 @@ class User(Struct, frozen=True, kw_only=True):
 
     @property
     def is_operator(self) -> bool:
-        """Operators run the server, so they alone may point it at its own files and network."""
+        """Whether this is an administrator of the default workspace.
+
+        Operators run the server, so they alone may point it at its own files and network.
+        """
         return self.workspace == workspaces.DEFAULT_WORKSPACE and ADMIN in self.groups and not self.only_form
 
     @property
     def identifiers(self) -> dict[str, str]:
-        """What would give this person away in the audit log, each with the label to put in its place."""
+        """The values that would identify this person in the audit log, each with the label that masks it."""
         return {self.name: "NAME", self.username or "": "NAME", self.id: "ID", self.external_id or "": "ID"}
 
     def may(self, permission: str) -> bool:
@@ -146,16 +149,16 @@ def list_where(connection: Connection, *conditions: Any) -> list[User]:
 
 
 def from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> User:
-    """From one user's rows of `WITH_GROUPS`."""
+    """Build a user from their rows of `WITH_GROUPS`, of which there is one for each group."""
     first = rows[0]
-    outsiders = EMBEDDED if first.external_id else VISITORS if first.only_form else None
+    outsider_group = EMBEDDED if first.external_id else VISITORS if first.only_form else None
     return User(
         id=first.id,
         workspace=first.workspace,
         name=first.name,
         username=first.username,
-        groups=frozenset([outsiders] if outsiders else (row.group_key for row in rows if row.group_key)),
-        permissions=MEMBER if outsiders else frozenset(each for row in rows for each in row.permissions or ()),
+        groups=frozenset([outsider_group] if outsider_group else (row.group_key for row in rows if row.group_key)),
+        permissions=MEMBER if outsider_group else frozenset(each for row in rows for each in row.permissions or ()),
         enabled=first.enabled,
         has_password=first.password_hash is not None,
         only_form=first.only_form,
@@ -188,7 +191,7 @@ def add(connection: Connection, workspace: str, profile: Profile) -> User:
     workspaces.lock(connection, workspace)
     user_id = new_id()
     connection.execute(insert(users).values(id=user_id, workspace=workspace, name=profile.name, enabled=True))
-    return _apply(connection, workspace, user_id, profile)
+    return _save_profile(connection, workspace, user_id, profile)
 
 
 def add_visitor(connection: Connection, workspace: str, form: str) -> User:
@@ -203,14 +206,14 @@ def find_embedded(connection: Connection, workspace: str, external_id: str) -> U
 
 
 def upsert_embedded(connection: Connection, workspace: str, external_id: str, name: str) -> str:
-    """Add or rename a host site's user, and give our own id for them."""
-    known = find_embedded(connection, workspace, external_id)
-    if not known:
+    """Add or rename a host site's user, and return our own id for them."""
+    existing = find_embedded(connection, workspace, external_id)
+    if not existing:
         workspaces.lock(connection, workspace)  # so that two first tokens at once make one user
-        known = find_embedded(connection, workspace, external_id)
-    if known:
-        connection.execute(update(users).filter_by(id=known.id).values(name=name))
-        return known.id
+        existing = find_embedded(connection, workspace, external_id)
+    if existing:
+        connection.execute(update(users).filter_by(id=existing.id).values(name=name))
+        return existing.id
     row = {"id": new_id(), "workspace": workspace, "name": name, "external_id": external_id}
     connection.execute(insert(users).values(**row, enabled=True))
     return row["id"]
@@ -220,26 +223,29 @@ def change(connection: Connection, workspace: str, user_id: str, profile: Profil
     workspaces.lock(connection, workspace)
     get(connection, workspace, user_id)
     if not (profile.enabled and ADMIN in profile.groups):
-        _keep_an_administrator(connection, workspace, leaving=user_id)
-    return _apply(connection, workspace, user_id, profile)
+        _refuse_if_last_administrator(connection, workspace, leaving=user_id)
+    return _save_profile(connection, workspace, user_id, profile)
 
 
 def remove(connection: Connection, workspace: str, user_id: str) -> None:
     workspaces.lock(connection, workspace)
-    _keep_an_administrator(connection, workspace, leaving=user_id)
+    _refuse_if_last_administrator(connection, workspace, leaving=user_id)
     connection.execute(delete(users).where(users.c.workspace == workspace, users.c.id == user_id))
 
 
 def lock(connection: Connection, user: User) -> None:
-    """Make one user's requests take turns, so that sending one twice at once has the effect of sending it once."""
+    """Lock a user's row until the transaction ends.
+
+    Their requests then run one at a time, so a request that is sent twice at once takes effect once.
+    """
     connection.execute(_LOCK, {"id": user.id})
 
 
-def _apply(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:
-    namesake = find_by_username(connection, workspace, profile.username)
-    if namesake and namesake.id != user_id:
+def _save_profile(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:
+    same_username = find_by_username(connection, workspace, profile.username)
+    if same_username and same_username.id != user_id:
         raise Invalid(FieldError("username", _("Someone else has this user name.")))
-    raise_if_errors(_unknown_groups(connection, workspace, profile.groups))
+    raise_if_errors(_validate_groups(connection, workspace, profile.groups))
     details = {"name": profile.name, "username": profile.username.strip().lower(), "enabled": profile.enabled}
     connection.execute(update(users).where(users.c.id == user_id).values(details))
     connection.execute(delete(memberships).where(memberships.c.user_id == user_id))
@@ -248,11 +254,13 @@ def _apply(connection: Connection, workspace: str, user_id: str, profile: Profil
     return get(connection, workspace, user_id)
 
 
-def _unknown_groups(connection: Connection, workspace: str, keys: Iterable[str]) -> list[FieldError]:
+def _validate_groups(connection: Connection, workspace: str, keys: Iterable[str]) -> list[FieldError]:
     known = groups.list_all(connection, workspace)
     return [FieldError("groups", _("There is no group “%(key)s”.", key=key)) for key in keys if key not in known]
 
 
-def _keep_an_administrator(connection: Connection, workspace: str, *, leaving: str) -> None:
+def _refuse_if_last_administrator(connection: Connection, workspace: str, *, leaving: str) -> None:
     if [user.id for user in list_administrators(connection, workspace)] == [leaving]:
-        raise Conflict(_("This is the last administrator. Make someone else one first."), code="last_administrator")
+        raise Conflict(
+            _("This is the last administrator. Make someone else an administrator first."), code="last_administrator"
+        )

@@ -61,5 +61,8 @@ def list_all(connection: Connection) -> dict[str, Workspace]:
 
 
 def lock(connection: Connection, key: str) -> None:
-    """Make changes of configuration take turns, so that a check and the write that follows it belong together."""
+    """Lock a workspace's row until the transaction ends.
+
+    Changes of configuration then run one at a time, so a check still holds at the write that follows it.
+    """
     connection.execute(for_update(select(workspaces.c.key).where(workspaces.c.key == key)))

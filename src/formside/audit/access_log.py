@@ -1,4 +1,4 @@
-"""Reading the log is itself an entry, which is committed before anything is shown."""
+"""Records each reading of the audit log as an entry, which is committed before anything is shown."""
 
 from collections.abc import Mapping
 
@@ -11,12 +11,17 @@ from formside.db import Database
 
 
 async def record_search(
-    db: Database, actor: Actor, action: str, wanted: AuditFilter, more: Mapping[str, str] = {}
+    db: Database, actor: Actor, action: str, audit_filter: AuditFilter, details: Mapping[str, str] = {}
 ) -> AuditFilter:
-    """Bring the index up to date, and record the search. Gives the filter, which now ends before that record."""
-    sequence = await db.write(admin_log.record_access, actor, action, details=wanted.audit_details | dict(more))
+    """Record a search, and bring the index up to date.
+
+    Returns the filter, narrowed to the entries before that record.
+    """
+    sequence = await db.write(
+        admin_log.record_access, actor, action, details=audit_filter.audit_details | dict(details)
+    )
     await update_index(db, actor.workspace)
-    return structs.replace(wanted, before=sequence)
+    return structs.replace(audit_filter, before=sequence)
 
 
 async def update_index(db: Database, workspace: str) -> None:

@@ -1,4 +1,4 @@
-"""Entries for what members of staff do. Write one last in the transaction that does the deed."""
+"""Entries for what members of staff do. Write each one last, in the transaction that makes the change."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
@@ -10,7 +10,7 @@ from formside.audit import log, masking
 
 
 class Actor(Protocol):
-    """A user, as far as the log knows one."""
+    """Whoever does something that is audited: the parts of a user that the log needs."""
 
     @property
     def workspace(self) -> str: ...
@@ -21,30 +21,30 @@ class Actor(Protocol):
 
 
 class SystemActor(NamedTuple):
-    """Acts where no user is signed in."""
+    """The actor where no user is signed in, such as on the command line."""
 
     workspace: str
     name: str = "Command line"
     username: None = None
 
 
-def record_change(connection: Connection, actor: Actor, thing: str, key: str, before: object, after: object) -> None:
-    """Something was added (no `before`), changed, or deleted (no `after`).
+def record_change(connection: Connection, actor: Actor, noun: str, key: str, before: object, after: object) -> None:
+    """Record that something was added (no `before`), changed, or deleted (no `after`).
 
     Only the names of the settings that differ are written, and never a value, so no secret can get in.
     """
     if before is None or after is None:
-        record_admin_action(connection, actor, f"{thing}.{'added' if before is None else 'deleted'}", key)
+        record_admin_action(connection, actor, f"{noun}.{'added' if before is None else 'deleted'}", key)
         return
     old, new = serialization.to_plain(before), serialization.to_plain(after)
-    if names := [name for name in new | old if old.get(name) != new.get(name)]:
-        record_admin_action(connection, actor, f"{thing}.changed", key, ", ".join(names))
+    if changed_names := [name for name in new | old if old.get(name) != new.get(name)]:
+        record_admin_action(connection, actor, f"{noun}.changed", key, ", ".join(changed_names))
 
 
 def record_admin_action(
     connection: Connection, actor: Actor, action: str, key: str | None = None, text: str | None = None
 ) -> None:
-    """Any other change of configuration, such as `form.published`. The text must hold no secret."""
+    """Record a change of configuration by its name, such as `form.published`. The text must hold no secret."""
     log.append(
         connection, actor.workspace, kind="config", actor=describe_actor(actor), action=action, target=key, text=text
     )
@@ -58,13 +58,13 @@ def record_access(
     details: Mapping[str, str] = {},
     counts: Mapping[str, int] | None = None,
 ) -> int:
-    """The log was read, exported, verified or looked up in. Gives the entry's number."""
+    """Record that the log was read, exported, verified or looked up in, and return the entry's number."""
     facts = {"actor": describe_actor(actor), "action": action, "counts": counts}
     masked = {name: masking.mask(each, {}) for name, each in details.items()}
     return log.append(connection, actor.workspace, kind="access", text=text, details=masked, **facts)
 
 
 def describe_actor(actor: Actor) -> str:
-    """Two people can have one name, but not one user name."""
-    is_plain = actor.username in (None, actor.name.lower())
-    return actor.name if is_plain else f"{actor.name[:90]} ({actor.username})"
+    """Name an actor for the log. The user name is added where it differs, since two people can have one name."""
+    name_is_enough = actor.username in (None, actor.name.lower())
+    return actor.name if name_is_enough else f"{actor.name[:90]} ({actor.username})"

@@ -1,4 +1,4 @@
-"""The arithmetic of the proof, as docs/reference/audit-format.md describes it."""
+"""The hashes that chain the log's entries, as docs/reference/audit-format.md describes them."""
 
 from collections.abc import Mapping
 from hashlib import sha256
@@ -12,7 +12,7 @@ _encoder = msgspec.json.Encoder(order="sorted")
 
 
 def canonical_json(value: object) -> bytes:
-    """RFC 8785, for the texts, whole numbers and flags that the log holds."""
+    """Encode a value as RFC 8785 does. That holds only for the texts, whole numbers and flags that the log has."""
     return _encoder.encode(value)
 
 
@@ -21,7 +21,7 @@ def hash_entry(previous: str, entry: bytes) -> str:
 
 
 def hash_texts(salt: str, texts: Mapping[str, object]) -> str:
-    """Without the salt, not even a right guess at an erased text can be confirmed."""
+    """Hash an entry's texts with a salt. Once the salt is erased, not even a right guess at them can be confirmed."""
     return sha256(salt.encode() + canonical_json(texts)).hexdigest()
 
 

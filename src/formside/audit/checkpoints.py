@@ -65,44 +65,49 @@ keys = Table(
 
 
 def sign(connection: Connection, vault: Vault, workspace: str) -> str:
-    """The checkpoint of the log as it is now, as JSON."""
+    """Return a checkpoint of the log as it is now, as JSON. It is signed and stored unless there is one already."""
     head = log.get_head(connection, workspace, lock=True)
     stored = select(checkpoints.c.checkpoint).filter_by(workspace=workspace, sequence=head.sequence)
-    return connection.scalar(stored) or _store(
+    return connection.scalar(stored) or _sign_and_store(
         connection, workspace, head, load_signing_key(connection, vault, workspace)
     )
 
 
 def list_unsigned_workspaces(connection: Connection) -> list[str]:
-    """The workspaces with entries after their last checkpoint."""
+    """List the workspaces that have entries after their last checkpoint."""
     at_head = and_(checkpoints.c.workspace == heads.c.workspace, checkpoints.c.sequence == heads.c.sequence)
     return list(connection.scalars(select(heads.c.workspace).where(heads.c.sequence > 0, ~exists().where(at_head))))
 
 
 def rotate_key(connection: Connection, vault: Vault, actor: Actor) -> None:
-    """The old key's last signature names the new one, so whoever trusts the old can follow."""
+    """Replace a workspace's signing key.
+
+    The old key's last checkpoint names the new one, so whoever trusts the old key can follow.
+    """
     log.get_head(connection, actor.workspace, lock=True)
     old = load_signing_key(connection, vault, actor.workspace)
     connection.execute(update(keys).filter_by(workspace=actor.workspace).values(sealed_private=None))
     new = load_signing_key(connection, vault, actor.workspace).public_key()
     admin_log.record_admin_action(connection, actor, "signing-key.rotated", key_id(new))
-    _store(connection, actor.workspace, log.get_head(connection, actor.workspace), old, next_key=_written(new))
+    _sign_and_store(
+        connection, actor.workspace, log.get_head(connection, actor.workspace), old, next_key=_encode_public_key(new)
+    )
 
 
 def load_signing_key(connection: Connection, vault: Vault, workspace: str) -> Ed25519PrivateKey:
-    """The current key. The first is made when it is first needed, with the log's head locked."""
+    """Load the current signing key, or create the first. Where it may create one, lock the log's head first."""
     current = select(keys.c.sealed_private).filter_by(workspace=workspace).where(keys.c.sealed_private.is_not(None))
     if sealed := connection.scalar(current):
         return Ed25519PrivateKey.from_private_bytes(b64decode(vault.decrypt(sealed)))
     key = Ed25519PrivateKey.generate()
     row = {"workspace": workspace, "id": key_id(key.public_key()), "created": now()}
-    row["sealed_public"] = vault.encrypt(_written(key.public_key()))
+    row["sealed_public"] = vault.encrypt(_encode_public_key(key.public_key()))
     row["sealed_private"] = vault.encrypt(b64encode(key.private_bytes_raw()).decode())
     connection.execute(insert(keys), row)
     return key
 
 
-def sign_checkpoint(key: Ed25519PrivateKey, workspace: str, head: LogHead, **more: str | int) -> bytes:
+def sign_checkpoint(key: Ed25519PrivateKey, workspace: str, head: LogHead, **fields: str | int) -> bytes:
     checkpoint = Checkpoint(
         v=chain.VERSION,
         kind="checkpoint",
@@ -112,33 +117,33 @@ def sign_checkpoint(key: Ed25519PrivateKey, workspace: str, head: LogHead, **mor
         time=now(),
         key_id=key_id(key.public_key()),
     )
-    checkpoint = structs.replace(checkpoint, **more)
+    checkpoint = structs.replace(checkpoint, **fields)
     signature = b64encode(key.sign(chain.canonical_json(checkpoint))).decode()
     return chain.canonical_json(structs.replace(checkpoint, signature=signature))
 
 
 def has_valid_signature(plain: Mapping[str, object], key: Ed25519PublicKey) -> bool:
-    """Of a checkpoint just as it was read, so that nothing in it goes unchecked."""
-    written = str(plain.get("signature"))
+    """Whether a checkpoint is signed by this key. Pass it just as it was read, so that no field goes unchecked."""
+    encoded = str(plain.get("signature"))
     try:
-        signature = b64decode(written)
+        signature = b64decode(encoded)
         key.verify(signature, chain.canonical_json({name: each for name, each in plain.items() if name != "signature"}))
     except (InvalidSignature, ValueError):
         return False
-    return b64encode(signature).decode() == written  # Base64 has spare bits, and other spellings decode alike
+    return b64encode(signature).decode() == encoded  # Base64 has spare bits, and other spellings decode alike
 
 
 def list_keys(connection: Connection, workspace: str) -> list[SigningKey]:
-    """Newest first."""
+    """List a workspace's signing keys, newest first."""
     rows = connection.execute(select(keys).filter_by(workspace=workspace).order_by(keys.c.created.desc()))
     return [SigningKey(row.id, row.created, row.sealed_private is not None) for row in rows]
 
 
 def load_public_keys(connection: Connection, vault: Vault, workspace: str | None = None) -> Keys:
-    """The public keys of a workspace, or of all, oldest first."""
+    """Load the public keys of a workspace, or of all workspaces, oldest first."""
     query = select(keys.c.sealed_public).filter_by(**{"workspace": workspace} if workspace else {})
     sealed = connection.scalars(query.order_by(keys.c.created))
-    return _by_id(decode_public_key(vault.decrypt(each)) for each in sealed if vault.can_decrypt(each))
+    return _index_by_key_id(decode_public_key(vault.decrypt(each)) for each in sealed if vault.can_decrypt(each))
 
 
 def to_pem(public: Keys) -> bytes:
@@ -152,8 +157,8 @@ def from_pem(content: bytes) -> Keys:
         found = [serialization.load_pem_public_key(block[block.find(b"-----") :] + _PEM_END) for block in blocks]
     except (ValueError, UnsupportedAlgorithm):
         found = []
-    if ours := _by_id(key for key in found if isinstance(key, Ed25519PublicKey)):
-        return ours
+    if usable := _index_by_key_id(key for key in found if isinstance(key, Ed25519PublicKey)):
+        return usable
     raise Invalid(FieldError("key", _("This is not an Ed25519 public key in PEM.")))
 
 
@@ -161,19 +166,21 @@ def key_id(key: Ed25519PublicKey) -> str:
     return sha256(key.public_bytes_raw()).hexdigest()[:16]
 
 
-def decode_public_key(written: str) -> Ed25519PublicKey:
-    return Ed25519PublicKey.from_public_bytes(b64decode(written))
+def decode_public_key(encoded: str) -> Ed25519PublicKey:
+    return Ed25519PublicKey.from_public_bytes(b64decode(encoded))
 
 
-def _written(key: Ed25519PublicKey) -> str:
+def _encode_public_key(key: Ed25519PublicKey) -> str:
     return b64encode(key.public_bytes_raw()).decode()
 
 
-def _by_id(found: Iterator[Ed25519PublicKey]) -> Keys:
+def _index_by_key_id(found: Iterator[Ed25519PublicKey]) -> Keys:
     return {key_id(key): key for key in found}
 
 
-def _store(connection: Connection, workspace: str, head: LogHead, key: Ed25519PrivateKey, **more: str) -> str:
-    checkpoint = sign_checkpoint(key, workspace, head, **more).decode()
+def _sign_and_store(
+    connection: Connection, workspace: str, head: LogHead, key: Ed25519PrivateKey, **fields: str
+) -> str:
+    checkpoint = sign_checkpoint(key, workspace, head, **fields).decode()
     connection.execute(insert(checkpoints).values(workspace=workspace, sequence=head.sequence, checkpoint=checkpoint))
     return checkpoint

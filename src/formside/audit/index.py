@@ -30,8 +30,8 @@ from formside.db.word_index import split_words
 
 BATCH = 200
 MAX_INDEXED = 200_000  # characters of the different words of one entry or turn
-LISTED = ("form", "agent", "provider", "model", "tool")  # the facets whose values are offered as choices
-_FACET = "§"  # in no word of a text
+LISTED_FACETS = ("form", "agent", "provider", "model", "tool")  # the facets whose values are offered as choices
+_FACET_PREFIX = "§"  # in no word of a text
 _SEQUENCE_BITS = 40
 _Id = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER makes it SQLite's rowid
 
@@ -95,7 +95,7 @@ choices = Table(
     Column("value", Text, primary_key=True),
 )
 
-BRIEF = select(*(column for column in entries.c if column is not entries.c.details))  # details can be long
+WITHOUT_DETAILS = select(*(column for column in entries.c if column is not entries.c.details))  # details can be long
 
 
 def initialize(connection: Connection, workspace: str) -> None:
@@ -104,42 +104,48 @@ def initialize(connection: Connection, workspace: str) -> None:
 
 
 def get_id_offset(connection: Connection, workspace: str) -> int:
-    """An entry's id is this plus its sequence."""
+    """Return the number to add to an entry's sequence to get its id in the index."""
     number: int = connection.execute(select(positions.c.number).filter_by(workspace=workspace)).scalar_one()
     return number << _SEQUENCE_BITS
 
 
 def facet_term(name: str, value: str) -> str:
-    return _FACET + sha256(f"{name}={value}".encode()).hexdigest()[:16]
+    return _FACET_PREFIX + sha256(f"{name}={value}".encode()).hexdigest()[:16]
 
 
 def list_lagging_workspaces(connection: Connection) -> list[str]:
-    """The workspaces with entries that are not in the index yet."""
+    """List the workspaces that have entries which are not in the index yet."""
     query = select(heads.c.workspace).join(positions, positions.c.workspace == heads.c.workspace)
     return list(connection.scalars(query.where(positions.c.sequence < heads.c.sequence)))
 
 
 def index_next_batch(connection: Connection, workspace: str, batch: int = BATCH) -> bool:
-    """Take in the next entries, and say whether more may be waiting."""
-    first, position = _lock(connection, workspace)
-    waiting = BRIEF.where(entries.c.workspace == workspace, entries.c.sequence.between(position + 1, position + batch))
+    """Index the next batch of entries, and return whether more may be waiting."""
+    id_offset, position = _lock_position(connection, workspace)
+    waiting = WITHOUT_DETAILS.where(
+        entries.c.workspace == workspace, entries.c.sequence.between(position + 1, position + batch)
+    )
     new = [log.read_entry(row) for row in connection.execute(waiting.order_by(entries.c.sequence))]
     if not new:
         return False
-    conversations = _turns_of(connection, first, {entry.reference for entry in new if entry.reference})
-    rows, touched = [], {}
+    conversations = _load_turns(connection, id_offset, {entry.reference for entry in new if entry.reference})
+    rows, changed_turns = [], {}
     for entry in new:
         words = split_words(" ".join(filter(None, [entry.action, entry.target, entry.actor, entry.tool, entry.text])))
-        if turn := _turn_for(entry, first, conversations):
-            _fold(turn, entry, words)
-            touched[turn.id] = turn
-        facets = [facet_term(*each) for each in _entry_facets(entry)]
-        rows.append({"id": first + entry.sequence, "turn": turn and turn.id, "words": _joined(facets, words)})
+        if turn := _find_or_start_turn(entry, id_offset, conversations):
+            _add_entry_to_turn(turn, entry, words)
+            changed_turns[turn.id] = turn
+        facets = [facet_term(*each) for each in _iter_entry_facets(entry)]
+        rows.append({"id": id_offset + entry.sequence, "turn": turn and turn.id, "words": _join_terms(facets, words)})
 
-    _insert(connection, entry_words, rows)
-    _insert(connection, turns, [structs.asdict(turn) for turn in touched.values() if turn.id > first + position])
-    _update(connection, turns, [structs.asdict(turn) for turn in touched.values() if turn.id <= first + position])
-    seen = {(name, value) for entry in new for name in LISTED if (value := getattr(entry, name))}
+    _insert_rows(connection, entry_words, rows)
+    _insert_rows(
+        connection, turns, [structs.asdict(turn) for turn in changed_turns.values() if turn.id > id_offset + position]
+    )
+    _update_rows(
+        connection, turns, [structs.asdict(turn) for turn in changed_turns.values() if turn.id <= id_offset + position]
+    )
+    seen = {(name, value) for entry in new for name in LISTED_FACETS if (value := getattr(entry, name))}
     insert_missing(
         connection, choices, [{"workspace": workspace, "facet": name, "value": value} for name, value in seen]
     )
@@ -149,40 +155,49 @@ def index_next_batch(connection: Connection, workspace: str, batch: int = BATCH)
 
 def remove_words(connection: Connection, workspace: str, sequences: Sequence[int]) -> None:
     """Drop the words of these entries and of their turns. The facets stay, as the facts in the log do."""
-    first, _position = _lock(connection, workspace)
-    ids = [first + sequence for sequence in sequences]
+    id_offset, _position = _lock_position(connection, workspace)
+    ids = [id_offset + sequence for sequence in sequences]
     their_turns = select(entry_words.c.turn).where(entry_words.c.id.in_(ids))
     for table, among in ((entry_words, entry_words.c.id.in_(ids)), (turns, turns.c.id.in_(their_turns))):
         found = connection.execute(select(table.c.id, table.c.words).where(among))
-        _update(connection, table, [{"id": row.id, "words": " ".join(_parted(row.words)[0])} for row in found])
+        _update_rows(
+            connection, table, [{"id": row.id, "words": " ".join(_split_terms(row.words)[0])} for row in found]
+        )
 
 
-def _lock(connection: Connection, workspace: str) -> tuple[int, int]:
-    """After the log's head, if both are needed."""
+def _lock_position(connection: Connection, workspace: str) -> tuple[int, int]:
+    """Lock a workspace's index, and return its id offset and the last sequence that it holds.
+
+    Where the log's head is locked too, lock that first.
+    """
     row = connection.execute(for_update(select(positions).filter_by(workspace=workspace))).one()
     return row.number << _SEQUENCE_BITS, row.sequence
 
 
-def _turns_of(connection: Connection, first: int, references: set[str]) -> dict[str, list[IndexedTurn]]:
+def _load_turns(connection: Connection, id_offset: int, references: set[str]) -> dict[str, list[IndexedTurn]]:
     found: dict[str, list[IndexedTurn]] = {reference: [] for reference in references}
     for row in connection.execute(select(turns).where(turns.c.reference.in_(references)).order_by(turns.c.id)):
-        if row.id >> _SEQUENCE_BITS == first >> _SEQUENCE_BITS:
+        if row.id >> _SEQUENCE_BITS == id_offset >> _SEQUENCE_BITS:
             found[row.reference].append(IndexedTurn(**row._asdict()))
     return found
 
 
-def _turn_for(entry: Entry, first: int, conversations: dict[str, list[IndexedTurn]]) -> IndexedTurn | None:
+def _find_or_start_turn(
+    entry: Entry, id_offset: int, conversations: dict[str, list[IndexedTurn]]
+) -> IndexedTurn | None:
     if not entry.reference:
         return None
     earlier = conversations[entry.reference]
     if entry.kind == "prompt":
         day = entry.time.toordinal()
-        earlier.append(IndexedTurn(id=first + entry.sequence, reference=entry.reference, number=entry.turn, day=day))
+        earlier.append(
+            IndexedTurn(id=id_offset + entry.sequence, reference=entry.reference, number=entry.turn, day=day)
+        )
     return next((turn for turn in reversed(earlier) if entry.turn in (None, turn.number)), None)
 
 
-def _fold(turn: IndexedTurn, entry: Entry, new_words: list[str]) -> None:
-    facets, words = _parted(turn.words)
+def _add_entry_to_turn(turn: IndexedTurn, entry: Entry, new_words: list[str]) -> None:
+    facets, words = _split_terms(turn.words)
     if entry.usage:
         turn.tokens += entry.usage.input_tokens + entry.usage.output_tokens
     match entry.kind, entry.outcome:
@@ -197,11 +212,11 @@ def _fold(turn: IndexedTurn, entry: Entry, new_words: list[str]) -> None:
         case "feedback", rating:
             facets = [each for each in facets if each != facet_term("feedback", turn.feedback or "")]
             turn.feedback = rating
-    turn.words = _joined([*facets, *(facet_term(*each) for each in _turn_facets(entry))], [*words, *new_words])
+    turn.words = _join_terms([*facets, *(facet_term(*each) for each in _iter_turn_facets(entry))], [*words, *new_words])
 
 
-def _turn_facets(entry: Entry) -> Iterator[tuple[str, str]]:
-    yield from ((name, value) for name in (*LISTED, "reference") if (value := getattr(entry, name)))
+def _iter_turn_facets(entry: Entry) -> Iterator[tuple[str, str]]:
+    yield from ((name, value) for name in (*LISTED_FACETS, "reference") if (value := getattr(entry, name)))
     match entry.kind, entry.outcome:
         case "response", str(outcome):
             yield "outcome", outcome
@@ -211,29 +226,29 @@ def _turn_facets(entry: Entry) -> Iterator[tuple[str, str]]:
             yield "feedback", rating
 
 
-def _entry_facets(entry: Entry) -> Iterator[tuple[str, str]]:
-    names = (*LISTED, "reference", "kind", "outcome")
+def _iter_entry_facets(entry: Entry) -> Iterator[tuple[str, str]]:
+    names = (*LISTED_FACETS, "reference", "kind", "outcome")
     yield from ((name, value) for name in names if (value := getattr(entry, name)))
     if not entry.reference:
         yield "kind", "staff"
 
 
-def _parted(joined: str) -> tuple[list[str], list[str]]:
+def _split_terms(joined: str) -> tuple[list[str], list[str]]:
     tokens = joined.split()
-    count = joined.count(_FACET)
+    count = joined.count(_FACET_PREFIX)
     return tokens[:count], tokens[count:]
 
 
-def _joined(facets: Iterable[str], words: Iterable[str]) -> str:
+def _join_terms(facets: Iterable[str], words: Iterable[str]) -> str:
     return " ".join(dict.fromkeys([*facets, *words]))[:MAX_INDEXED]
 
 
-def _insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+def _insert_rows(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
     if rows:  # RETURNING makes it one statement, and FTS5 writes a segment for each statement
         connection.execute(insert(table).returning(table.c.id), rows)
 
 
-def _update(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+def _update_rows(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
     if rows:
         by_id = update(table).where(table.c.id == bindparam("target"))
         connection.execute(by_id, [{"target": row.pop("id"), **row} for row in rows])

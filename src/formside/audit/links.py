@@ -24,16 +24,16 @@ links = Table(
 
 
 def add(connection: Connection, workspace: str, reference: str, *, user: str, case: str | None = None) -> None:
-    """With each audited prompt: its user's id, and the ref of the case that it is about."""
+    """Link a conversation to its user's id, and to the ref of its case. Call it with each audited prompt."""
     keys = {"user": user, "case": case}
     rows = [{"workspace": workspace, "reference": reference, "kind": kind, "key": key} for kind, key in keys.items()]
     insert_missing(connection, links, [row for row in rows if row["key"]])
 
 
 def add_submission(connection: Connection, workspace: str, submission: str, references: Iterable[str]) -> None:
-    """Of the conversations that were held on a submitted form, link those that were audited."""
-    if held := list(references):
-        audited = select(links.c.reference).filter_by(workspace=workspace).where(links.c.reference.in_(held))
+    """Link a submission to those of its form's conversations that were audited."""
+    if candidates := list(references):
+        audited = select(links.c.reference).filter_by(workspace=workspace).where(links.c.reference.in_(candidates))
         row = {"workspace": workspace, "kind": "submission", "key": submission}
         insert_missing(connection, links, [row | {"reference": each} for each in set(connection.scalars(audited))])
 

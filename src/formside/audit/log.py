@@ -126,8 +126,8 @@ entries = Table(
 
 _HEAD = select(heads.c.sequence, heads.c.hash, heads.c.time).where(heads.c.workspace == bindparam("key"))
 _LOCKED_HEAD = for_update(_HEAD)
-_ADD = insert(entries)
-_ADVANCE = update(heads).where(heads.c.workspace == bindparam("key"))
+_INSERT = insert(entries)
+_UPDATE_HEAD = update(heads).where(heads.c.workspace == bindparam("key"))
 _entry_decoder = msgspec.json.Decoder(Entry)
 
 
@@ -147,17 +147,20 @@ def record(connection: Connection, audited: AuditContext, note: ChatRecord) -> N
 
 
 def append(connection: Connection, workspace: str, **facts: Any) -> int:
-    """Add an entry with these fields, and give its number. The head stays locked until the transaction ends."""
+    """Add an entry with these fields, and return its number. The head stays locked until the transaction ends."""
     row = build_next_row(get_head(connection, workspace, lock=True), now(), **facts)
-    connection.execute(_ADD, {"workspace": workspace, **row})
-    connection.execute(_ADVANCE, {"key": workspace, **{name: row[name] for name in LogHead._fields}})
+    connection.execute(_INSERT, {"workspace": workspace, **row})
+    connection.execute(_UPDATE_HEAD, {"key": workspace, **{name: row[name] for name in LogHead._fields}})
     return int(row["sequence"])
 
 
 def build_next_row(
     last: LogHead, time: datetime, text: str | None = None, details: Mapping[str, str] = {}, **facts: Any
 ) -> dict[str, Any]:
-    """The row of the next entry. Its time never goes back, so a span of time is a span of entries."""
+    """Build the row of the entry that follows `last`.
+
+    Its time never goes back, so a span of time is a span of entries.
+    """
     texts: dict[str, Any] = {"text": storable.clean_text(text)} if text else {}
     if details:
         texts["details"] = {name: storable.clean_text(each) for name, each in details.items()}
@@ -184,10 +187,13 @@ def build_next_row(
 
 
 def read_entry(row: Row[*tuple[Any, ...]]) -> Entry:
-    """From a row of `entries`, which may lack `details`. A damaged one must not keep auditors from the rest."""
+    """Decode a row of `entries`, which may lack `details`.
+
+    A damaged row gives a placeholder entry, so that it does not keep auditors from the rest.
+    """
     details = row._mapping.get("details")
     try:
-        beside = {"text": row.text, "details": details and msgspec.json.decode(details), "erased_by": row.erased_by}
-        return structs.replace(_entry_decoder.decode(row.entry), **beside)
+        unhashed = {"text": row.text, "details": details and msgspec.json.decode(details), "erased_by": row.erased_by}
+        return structs.replace(_entry_decoder.decode(row.entry), **unhashed)
     except msgspec.DecodeError:
         return Entry(v=chain.VERSION, sequence=row.sequence, time=row.time, kind="config", action="entry.damaged")

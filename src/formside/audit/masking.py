@@ -20,8 +20,8 @@ _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\u
 
 def mask(text: str, known: Mapping[str, str]) -> str:
     """Replace each identifier with its label in brackets. `known` maps more of them to their labels."""
-    plain = _plain(text)
-    spans = [*_known(text, plain, known), *pii_patterns.find_identifiers(plain)]
+    normalized = _normalize(text)
+    spans = [*_find_known_values(text, normalized, known), *pii_patterns.find_identifiers(normalized)]
     parts, position = [], 0
     for start, end, label in sorted(spans, key=lambda span: (span.start, -span.end)):
         if start >= position:
@@ -30,41 +30,44 @@ def mask(text: str, known: Mapping[str, str]) -> str:
     return "".join(parts) + text[position:]
 
 
-def _plain(text: str) -> str:
-    """Of the same length, without what hides where a word begins: JSON's escapes, and scripts without spaces."""
+def _normalize(text: str) -> str:
+    """Replace what hides where a word begins: JSON's escapes, and scripts without spaces. The length stays the same."""
     text = _ESCAPE.sub("\n\n", text)
     if text.isascii():
         return text
     return _UNSPACED_SCRIPT.sub("、", _ODD_DASH.sub("-", _ODD_SPACE.sub(" ", text)))
 
 
-def _known(text: str, plain: str, known: Mapping[str, str]) -> Iterator[PiiSpan]:
-    """As whole words in any letter case. A name's words count singly too, but only as written: Will, and not will."""
-    folded = _folded(text) if known else ""
-    for secret, label in known.items():
-        for spelling in _spellings(secret.strip()):
-            yield from _whole_words(folded, plain, _folded(spelling), label)
-        for word in secret.replace(",", " ").split() if label == NAME else ():
-            for spelling in _spellings(word) if word[0].isupper() and len(word) > 1 else ():
-                yield from _whole_words(text, plain, spelling, NAME)
+def _find_known_values(text: str, normalized: str, known: Mapping[str, str]) -> Iterator[PiiSpan]:
+    """Find the known values, as whole words in any letter case.
+
+    A name's words count singly too, but only as written: Will, and not will.
+    """
+    folded = _fold_case(text) if known else ""
+    for value, label in known.items():
+        for spelling in _list_spellings(value.strip()):
+            yield from _find_whole_words(folded, normalized, _fold_case(spelling), label)
+        for word in value.replace(",", " ").split() if label == NAME else ():
+            for spelling in _list_spellings(word) if word[0].isupper() and len(word) > 1 else ():
+                yield from _find_whole_words(text, normalized, spelling, NAME)
 
 
-def _spellings(secret: str) -> set[str]:
-    """As it is, and as it is written inside JSON, which is what tools are given and give."""
-    if secret.isascii() and secret.isprintable() and '"' not in secret and "\\" not in secret:
-        return {secret} - {""}
-    return {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+def _list_spellings(value: str) -> set[str]:
+    """List a value as it is, and as it is escaped inside JSON, which is what tools take and return."""
+    if value.isascii() and value.isprintable() and '"' not in value and "\\" not in value:
+        return {value} - {""}
+    return {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
 
 
-def _folded(text: str) -> str:
-    """In lower case, and of the same length."""
+def _fold_case(text: str) -> str:
+    """Put text in lower case, without changing its length."""
     return text.replace("İ", "I").lower().replace("ς", "σ").replace("\u00a0", " ")
 
 
-def _whole_words(text: str, plain: str, secret: str, label: str) -> Iterator[PiiSpan]:
+def _find_whole_words(text: str, normalized: str, value: str, label: str) -> Iterator[PiiSpan]:
     end = 0
-    while (start := text.find(secret, end)) >= 0:
-        end = start + len(secret)
-        goes_on_before = plain[start - 1 : start].isalnum() and plain[start].isalnum()
-        if not (goes_on_before or (plain[end : end + 1].isalnum() and plain[end - 1].isalnum())):
+    while (start := text.find(value, end)) >= 0:
+        end = start + len(value)
+        goes_on_before = normalized[start - 1 : start].isalnum() and normalized[start].isalnum()
+        if not (goes_on_before or (normalized[end : end + 1].isalnum() and normalized[end - 1].isalnum())):
             yield PiiSpan(start, end, label)

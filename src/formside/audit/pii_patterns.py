@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_NEARBY = 48  # characters
+_LOOKBACK = 48  # characters
 
 
 class PiiSpan(NamedTuple):
@@ -19,42 +19,50 @@ class PiiSpan(NamedTuple):
 
 
 def find_identifiers(text: str) -> Iterator[PiiSpan]:
-    """Where two overlap, the earlier in this order is the surer."""
-    for find in (_emails, _ibans, _cards, _ipv4, _ipv6, _social_security_numbers, _phones):
+    """Yield the span of each identifier in a text. Where two overlap, the one that is yielded first is the surer."""
+    for find in (
+        _find_emails,
+        _find_ibans,
+        _find_cards,
+        _find_ipv4,
+        _find_ipv6,
+        _find_social_security_numbers,
+        _find_phones,
+    ):
         yield from find(text)
 
 
-def _before(text: str, start: int) -> str:
-    return text[max(start - _NEARBY, 0) : start].replace("_", " ")
+def _get_text_before(text: str, start: int) -> str:
+    return text[max(start - _LOOKBACK, 0) : start].replace("_", " ")
 
 
-def _words(alternatives: str, then: str) -> re.Pattern[str]:
-    """At the start of a word, or of a hump in camelCase."""
-    return re.compile(rf"(?=[a-z])(?:\b|(?-i:(?<=[a-z])(?=[A-Z])))(?:{alternatives}){then}", re.IGNORECASE)
+def _compile_keywords(alternatives: str, suffix: str) -> re.Pattern[str]:
+    """Compile a pattern for any of these keywords, at the start of a word or of a hump in camelCase."""
+    return re.compile(rf"(?=[a-z])(?:\b|(?-i:(?<=[a-z])(?=[A-Z])))(?:{alternatives}){suffix}", re.IGNORECASE)
 
 
-_NUMBERED = r"s?(?:[\W_]{0,3}(?:number|num|no|nr|nummer|id|code|ref|is|was)s?){0,3}"
-_AS_LABEL = rf"{_NUMBERED}[\W_]{{0,6}}\Z"
+_NUMBER_WORDS = r"s?(?:[\W_]{0,3}(?:number|num|no|nr|nummer|id|code|ref|is|was)s?){0,3}"
+_AS_LABEL = rf"{_NUMBER_WORDS}[\W_]{{0,6}}\Z"
 _OTHERS_LISTED = r"(?<=s):? (?:[A-Z#-]{0,5}+\d[\w/-]*+(?:,|,? and|,? or) )+"
-_BUSINESS = _words(
+_BUSINESS_LABEL = _compile_keywords(
     "invoice|inv|order|po|ref|reference|account|acct|case|ticket|claim|policy|contract|serial|tracking|shipment|batch"
     "|item|part|sku|ean|gtin|isbn|id|receipt|transaction|quote|note|vat|total|amount|balance|sum|price|memo"
     r"|document|booking|requisition|lot|cost.cent(?:re|er)|(?:customer|supplier|vendor|employee)(?=.?(?:no|nr)\b)"
     "|rechnung|bestellung|auftrag|beleg|factur[ae]|factuur|fattura|commande|pedido",
-    rf"{_NUMBERED}(?:(?:(?!, )[^\w?!]){{0,6}}|{_OTHERS_LISTED})\Z",  # a label does not reach into the next clause
+    rf"{_NUMBER_WORDS}(?:(?:(?!, )[^\w?!]){{0,6}}|{_OTHERS_LISTED})\Z",  # a label does not reach into the next clause
 )
 
 
-def _is_business(text: str, start: int) -> bool:
+def _is_business_number(text: str, start: int) -> bool:
     """Whether a number is said to be that of an invoice, an order or the like."""
-    return bool(_BUSINESS.search(_before(text, start)))
+    return bool(_BUSINESS_LABEL.search(_get_text_before(text, start)))
 
 
 _DOMAIN = re.compile(r"(?:@|%40)(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}")
 _MAILBOX_BACKWARDS = re.compile(r"[\w.%+'-]*[^\W_]")
 
 
-def _emails(text: str) -> Iterator[PiiSpan]:
+def _find_emails(text: str) -> Iterator[PiiSpan]:
     for domain in _DOMAIN.finditer(text):
         if mailbox := _MAILBOX_BACKWARDS.match(text[max(domain.start() - 64, 0) : domain.start()][::-1]):
             yield PiiSpan(domain.start() - mailbox.end(), domain.end(), "EMAIL")
@@ -89,14 +97,16 @@ _IBAN_REST = {
 _OTHER_IBAN_REST = re.compile(r"[A-Z]{0,4}\d{12,26}(?![^\W_])")  # more countries join, and some use it unregistered
 
 
-def _ibans(text: str) -> Iterator[PiiSpan]:
+def _find_ibans(text: str) -> Iterator[PiiSpan]:
     for check in _IBAN_START.finditer(text):
         start = check.start() - 2
         shape = _IBAN_REST.get(text[start : start + 2].upper(), _OTHER_IBAN_REST)
-        if (rest := shape.match(text, check.end())) and not (shape is _OTHER_IBAN_REST and _is_business(text, start)):
-            turned = filter(str.isalnum, rest[0] + text[start : check.end()])
-            is_sound = int("".join(str(int(each, 36)) for each in turned)) % 97 == 1
-            if is_sound or "iban" in _before(text, start).lower():  # a mistyped one gives as much away
+        if (rest := shape.match(text, check.end())) and not (
+            shape is _OTHER_IBAN_REST and _is_business_number(text, start)
+        ):
+            rearranged = filter(str.isalnum, rest[0] + text[start : check.end()])
+            passes_checksum = int("".join(str(int(each, 36)) for each in rearranged)) % 97 == 1
+            if passes_checksum or "iban" in _get_text_before(text, start).lower():  # a mistyped one gives as much away
                 yield PiiSpan(start, rest.end(), "IBAN")
 
 
@@ -106,14 +116,14 @@ _CARD = re.compile(
     r"(?=(\d{11,18}+|\d{3}( - |  |[ .-])(?:\d{6}\2\d{4,5}|\d{4}\2\d{4}(?:\2\d{1,4}+(?:\2\d{3}\b)?)?))"
     r"(?![^\W_]|\.\d))"
 )
-_ISSUED = re.compile(
+_ISSUED_CARD_NUMBER = re.compile(
     r"4(?:\d{12}|\d{15}|\d{18})|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(?:2131|1800)\d{11}"
     r"|(?:35|6\d|8[12])\d{14,17}|(?:5[06-8]|6[37])\d{10,17}|0604\d{8}"
 )
-_SAID_CARD = _words("card|cc|visa|mastercard|amex|maestro|pan|karte|carte|tarjeta", r"[^\d.?!]{0,24}\Z")
+_CARD_LABEL = _compile_keywords("card|cc|visa|mastercard|amex|maestro|pan|karte|carte|tarjeta", r"[^\d.?!]{0,24}\Z")
 
 
-def _cards(text: str) -> Iterator[PiiSpan]:
+def _find_cards(text: str) -> Iterator[PiiSpan]:
     for match in _CARD.finditer(text):
         start, written = match.start(), match[0] + match[1]
         groups = written.split(match[2]) if match[2] else [written]
@@ -125,41 +135,41 @@ def _cards(text: str) -> Iterator[PiiSpan]:
 
 def _is_card(text: str, start: int, digits: str, *, is_grouped: bool) -> bool:
     values = list(map(int, reversed(digits)))
-    is_sound = (sum(values[::2]) + sum(2 * value - 9 * (value > 4) for value in values[1::2])) % 10 == 0
-    is_usual = len(digits) in (15, 16)
-    if not (is_sound or (is_usual and is_grouped)):
+    passes_checksum = (sum(values[::2]) + sum(2 * value - 9 * (value > 4) for value in values[1::2])) % 10 == 0
+    has_usual_length = len(digits) in (15, 16)
+    if not (passes_checksum or (has_usual_length and is_grouped)):
         return False
     # One number in ten passes the checksum, so those of unusual length give way to what they are called.
-    is_card_like = is_sound and _ISSUED.fullmatch("".join(map(str, reversed(values))))
-    if is_card_like and is_usual:
+    is_card_like = passes_checksum and _ISSUED_CARD_NUMBER.fullmatch("".join(map(str, reversed(values))))
+    if is_card_like and has_usual_length:
         return True
-    is_suspect = is_card_like or _SAID_CARD.search(_before(text, start))
-    return bool(is_suspect) and not _is_business(text, start)
+    is_suspect = is_card_like or _CARD_LABEL.search(_get_text_before(text, start))
+    return bool(is_suspect) and not _is_business_number(text, start)
 
 
 _IPV4 = re.compile(r"\d(?<![^\W_]\d)(?<!\d\.\d)\d{0,2}(?:\.\d{1,3}){3}(?![^\W_]|\.\d)")
-_SAID_VERSION = _words("version|release|build|firmware|section|clause|chapter|paragraph", _AS_LABEL)
+_VERSION_LABEL = _compile_keywords("version|release|build|firmware|section|clause|chapter|paragraph", _AS_LABEL)
 _IPV6_TAIL = re.compile(r":[0-9A-Fa-f]{0,4}+:[0-9A-Fa-f:.]*+")
 _HEX_HEAD = re.compile(r"(?<![^\W_])[0-9A-Fa-f]{0,4}\Z")
 
 
-def _ipv4(text: str) -> Iterator[PiiSpan]:
+def _find_ipv4(text: str) -> Iterator[PiiSpan]:
     for match in _IPV4.finditer(text):
-        if _is_address(match[0]) and not _SAID_VERSION.search(_before(text, match.start())):
+        if _is_ip_address(match[0]) and not _VERSION_LABEL.search(_get_text_before(text, match.start())):
             yield PiiSpan(*match.span(), "IP")
 
 
-def _ipv6(text: str) -> Iterator[PiiSpan]:
+def _find_ipv6(text: str) -> Iterator[PiiSpan]:
     for tail in _IPV6_TAIL.finditer(text):
         head = _HEX_HEAD.search(text, max(tail.start() - 4, 0), tail.start())
         start = head.start() if head else tail.start() + 1  # after a label, as in IP:2001:db8::1
         written = text[start : tail.end()].rstrip(".")
         written = written if written.endswith("::") else written.rstrip(":")
-        if 7 <= len(written) <= 45 and any(map(str.isdigit, written)) and _is_address(written):
+        if 7 <= len(written) <= 45 and any(map(str.isdigit, written)) and _is_ip_address(written):
             yield PiiSpan(start, start + len(written), "IP")
 
 
-def _is_address(written: str) -> bool:
+def _is_ip_address(written: str) -> bool:
     try:
         ipaddress.ip_address(written)
     except ValueError:
@@ -168,27 +178,27 @@ def _is_address(written: str) -> bool:
 
 
 _SSN = re.compile(r"\d(?<![^\W_]\d)(?<![^\W_]-\d)\d\d([ .-]?)\d\d\1\d{4}(?![^\W_]|[.-]\d)")
-_SAID_SSN = _words("ssn|ss#|social.?security|social|itin", r"[^\d?!]{0,28}\Z")
-_SAID_PERSONS_ID = _words("tax|taxpayer|employee|national|personal|government|my", r".?id" + _AS_LABEL)
+_SSN_LABEL = _compile_keywords("ssn|ss#|social.?security|social|itin", r"[^\d?!]{0,28}\Z")
+_PERSONAL_ID_LABEL = _compile_keywords("tax|taxpayer|employee|national|personal|government|my", r".?id" + _AS_LABEL)
 
 
-def _social_security_numbers(text: str) -> Iterator[PiiSpan]:
+def _find_social_security_numbers(text: str) -> Iterator[PiiSpan]:
     for match in _SSN.finditer(text):
-        before = _before(text, match.start())
-        is_plain = match[1] == "-" and (_SAID_PERSONS_ID.search(before) or not _BUSINESS.search(before))
-        if is_plain or _SAID_SSN.search(before):
+        before = _get_text_before(text, match.start())
+        is_plain = match[1] == "-" and (_PERSONAL_ID_LABEL.search(before) or not _BUSINESS_LABEL.search(before))
+        if is_plain or _SSN_LABEL.search(before):
             yield PiiSpan(*match.span(), "SSN")
 
 
 _NUMBER = re.compile(r"\d(?:\d|[ ./-]\d| - \d| ?\(\d|\)[ ./-]?\d)*+(?P<extension> ?(?:x|ext\.? ?)\d{1,6}\b)?")
-_OPENING = re.compile(r"(?:\(?\+ ?\(?|\()?\Z")
-_AMERICAN = re.compile(
+_PHONE_PREFIX = re.compile(r"(?:\(?\+ ?\(?|\()?\Z")
+_AMERICAN_PHONE = re.compile(
     r"(?<![\d.-])(?:(?:00)?1[ .-])?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}(?:x\d+)?(?![.-]?\d)"
 )
-_NATIONAL = re.compile(  # but neither a ZIP+4 code, nor a counter that is padded with zeros, such as 0300012345
+_NATIONAL_PHONE = re.compile(  # but neither a ZIP+4 code, nor a counter that is padded with zeros, such as 0300012345
     r"(?!\d{5}-\d{4}$)(?:00?[1-9]\d*[ ./()-].*|0[1-9](?!\d*000)\d{8,9}|\(\d{2,5}\).*)"
 )
-_GROUPED = re.compile(  # in ways that no amount is
+_GROUPED_PHONE = re.compile(  # in ways that no amount is
     r"\d\d([ -])(?:\d\d\1){2,3}\d\d|\d{2,3}[ -]\d{2,3} \d\d \d\d|\d\d[ /-]\d{3,5}-\d{4}|\d{3} \d{3}[ -]\d{4}"
 )
 _DATE = re.compile(
@@ -203,32 +213,39 @@ _LIKELIER_NO_PHONE = re.compile(  # 20310309, 01/2031-12/2031, 09.00-17.00 and 2
 _DECIMAL = re.compile(r"^[^.]*\.\d\d?$|^\d{1,3}\.\d+$")
 _MONEY = r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|JPY|SEK|NOK|DKK|PLN|CZK|HUF|INR|CAD|AUD|kr|Ft|euros?|dollars?|pounds?)\b"
 _MONEY_BEFORE = re.compile(rf"(?:{_MONEY}) ?\Z")
-_COUNTED = r"(?:percent|(?:byte|character|word|token|row|record|unit|item|piece|user|customer|call|message)s)\b"
-_NO_PHONE_AFTER = re.compile(rf"[^\W_]|[,:]\d\d?\b|-[^\W\d_]{{1,3}}\b| ?(?:%|{_MONEY}|{_COUNTED})")
-_GLUED = re.compile(r"[^\W_][/-]?\Z|\d[,:]\Z")
-_PHONES = "(?:tele|cell|smart)?phone|tel|telefon|t[eé]l[eé](?:phone|fono)|mobile?|mob|cell|fax|handy|landline|hotline"
-_SAID_PHONE = _words(f"{_PHONES}|whatsapp|desk|office|home|work|direct|contact|ph|[mt](?=:)", _AS_LABEL)
-_PHONE_AFTER = re.compile(rf"[ (-]{{1,3}}(?:{_PHONES}|office|home|work)\b", re.IGNORECASE)
-_SAID_CALL = _words(
-    rf"{_PHONES}|(?:call(?:back|er)?|ring|diall?|text|sms|messag|whatsapp|voicemail|contact)(?:e?[sd]?|ing)\b(?!-off)"
+_COUNTED_UNITS = r"(?:percent|(?:byte|character|word|token|row|record|unit|item|piece|user|customer|call|message)s)\b"
+_NO_PHONE_AFTER = re.compile(rf"[^\W_]|[,:]\d\d?\b|-[^\W\d_]{{1,3}}\b| ?(?:%|{_MONEY}|{_COUNTED_UNITS})")
+_END_OF_CODE = re.compile(r"[^\W_][/-]?\Z|\d[,:]\Z")
+_PHONE_WORDS = (
+    "(?:tele|cell|smart)?phone|tel|telefon|t[eé]l[eé](?:phone|fono)|mobile?|mob|cell|fax|handy|landline|hotline"
+)
+_PHONE_LABEL = _compile_keywords(
+    f"{_PHONE_WORDS}|whatsapp|desk|office|home|work|direct|contact|ph|[mt](?=:)", _AS_LABEL
+)
+_PHONE_AFTER = re.compile(rf"[ (-]{{1,3}}(?:{_PHONE_WORDS}|office|home|work)\b", re.IGNORECASE)
+_CALL_PHRASE = _compile_keywords(
+    rf"{_PHONE_WORDS}|(?:call(?:back|er)?|ring|diall?|text|sms|messag|whatsapp|voicemail|contact)(?:e?[sd]?|ing)\b(?!-off)"
     r"|(?:reach|answer)(?=.*\b(?:on|at|via|under|me|us|him|her|them)\b)|(?:my|his|her|their|your) \w* ?number",
     r"(?!.*\b(?:about|regarding) \Z)[^\d.?!\n]{0,36}\Z",
 )
 
 
-def _phones(text: str) -> Iterator[PiiSpan]:
+def _find_phones(text: str) -> Iterator[PiiSpan]:
     for number in _NUMBER.finditer(text):
         if len(number[0]) < 7:
             continue
-        opening = _OPENING.search(text, max(number.start() - 4, 0), number.start())
+        opening = _PHONE_PREFIX.search(text, max(number.start() - 4, 0), number.start())
         start = opening.start() if opening else number.start()
         start += text[start] == "(" and ")" not in number[0]  # that bracket goes around the whole number
         end = number.start("extension") if number["extension"] else number.end()
         if _is_phone(text, start, text[start:end], number.end()):
             yield PiiSpan(start, number.end(), "PHONE")
         else:  # it may be one with other numbers beside it
-            for inner in _AMERICAN.finditer(text, start, number.end()):
-                if not (_is_business(text, inner.start()) or _GLUED.search(_before(text, inner.start())[-2:])):
+            for inner in _AMERICAN_PHONE.finditer(text, start, number.end()):
+                if not (
+                    _is_business_number(text, inner.start())
+                    or _END_OF_CODE.search(_get_text_before(text, inner.start())[-2:])
+                ):
                     yield PiiSpan(*inner.span(), "PHONE")
 
 
@@ -238,13 +255,15 @@ def _is_phone(text: str, start: int, written: str, end: int) -> bool:
         return False
     if "+" in written and digits >= 9:
         return True
-    before = _before(text, start)
+    before = _get_text_before(text, start)
     if _DATE.search(written) or _MONEY_BEFORE.search(before[-9:]):
         return False
-    if _SAID_PHONE.search(before):
+    if _PHONE_LABEL.search(before):
         return True
     if _LIKELIER_NO_PHONE.fullmatch(written):
         return False
-    is_national = 8 + ("(" not in written) <= digits and _NATIONAL.fullmatch(written)
-    is_likely = is_national or _GROUPED.fullmatch(written) or _PHONE_AFTER.match(text, end) or _SAID_CALL.search(before)
-    return bool(is_likely) and digits <= 15 and not (_GLUED.search(before[-2:]) or _BUSINESS.search(before))
+    is_national = 8 + ("(" not in written) <= digits and _NATIONAL_PHONE.fullmatch(written)
+    is_likely = (
+        is_national or _GROUPED_PHONE.fullmatch(written) or _PHONE_AFTER.match(text, end) or _CALL_PHRASE.search(before)
+    )
+    return bool(is_likely) and digits <= 15 and not (_END_OF_CODE.search(before[-2:]) or _BUSINESS_LABEL.search(before))

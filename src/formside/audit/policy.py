@@ -15,7 +15,7 @@ Days = Annotated[int, Meta(ge=1, le=36_500)]
 
 
 class Retention(JsonStruct, frozen=True):
-    """Without a number, for ever."""
+    """How many days audit texts and conversations are kept. Without a number, they are kept for ever."""
 
     audit_days: Days | None = None
     conversation_days: Days | None = None
@@ -46,15 +46,15 @@ def get_retention(connection: Connection, workspace: str) -> Retention:
     return found
 
 
-def set_retention(connection: Connection, actor: Actor, wanted: Retention) -> None:
-    if wanted != get_retention(connection, actor.workspace):
-        change(connection, actor.workspace, retention=wanted)
-        periods = f"auditDays: {wanted.audit_days or '∞'}, conversationDays: {wanted.conversation_days or '∞'}"
+def set_retention(connection: Connection, actor: Actor, retention: Retention) -> None:
+    if retention != get_retention(connection, actor.workspace):
+        change(connection, actor.workspace, retention=retention)
+        periods = f"auditDays: {retention.audit_days or '∞'}, conversationDays: {retention.conversation_days or '∞'}"
         admin_log.record_admin_action(connection, actor, "retention.changed", text=periods)
 
 
 def get_expired_sequence(connection: Connection, workspace: str) -> int:
-    """Locks the row, which comes before the log's head."""
+    """Return the last entry that retention has dealt with, and lock the policy. Lock it before the log's head."""
     return int(connection.execute(for_update(select(policies.c.expired).filter_by(workspace=workspace))).scalar_one())
 
 

@@ -18,7 +18,7 @@ from formside.problems import FieldError, Invalid
 
 MAX_WORDS = 20
 MAX_CHOICES = 500
-_NOTHING = index.facet_term("nothing", "")
+_MATCHES_NOTHING = index.facet_term("nothing", "")
 
 
 class AuditFilter(Struct, frozen=True):
@@ -30,11 +30,14 @@ class AuditFilter(Struct, frozen=True):
 
     @classmethod
     def parse(cls, given: Mapping[str, str | None]) -> Self:
-        """From `q`, `from`, `to` and facets. An end is a time or a day in UTC, and is included."""
+        """Build a filter from `q`, `from`, `to` and facets. Each end is a time or a day in UTC, and is included."""
         facets = {name: value.strip() for name, value in given.items() if value and value.strip()}
         if "reference" in facets:
             facets["reference"] = facets["reference"].upper()
-        since, until = _moment(facets.pop("from", ""), time.min, "from"), _moment(facets.pop("to", ""), time.max, "to")
+        since, until = (
+            _parse_time(facets.pop("from", ""), time.min, "from"),
+            _parse_time(facets.pop("to", ""), time.max, "to"),
+        )
         return cls(facets.pop("q", ""), facets, since, until)
 
     @property
@@ -43,7 +46,10 @@ class AuditFilter(Struct, frozen=True):
 
     @property
     def audit_details(self) -> dict[str, str]:
-        """For the entry that records a search. Not its words: they could bring back what was masked or erased."""
+        """The filter, for the entry that records a search.
+
+        Its words are only counted, since they could bring back what was masked or erased.
+        """
         ends = {name: end.isoformat() for name, end in (("from", self.since), ("to", self.until)) if end}
         facets = {name: value[: log.MAX_NAME] for name, value in self.facets.items()}
         return facets | ends | ({"words": str(len(self.words))} if self.text else {})
@@ -55,37 +61,42 @@ class TurnMatch(NamedTuple):
 
 
 def search_entries(
-    connection: Connection, workspace: str, wanted: AuditFilter, cursor: str | None, size: int = PAGE_SIZE
+    connection: Connection, workspace: str, audit_filter: AuditFilter, cursor: str | None, size: int = PAGE_SIZE
 ) -> ResultPage[Entry]:
-    """Newest first."""
-    found, following = _newest(connection, workspace, entry_words, wanted, cursor, size)
-    return ResultPage(_entries(connection, workspace, found), following)
+    """Find a page of the entries that match, newest first."""
+    found, next_cursor = _find_page(connection, workspace, entry_words, audit_filter, cursor, size)
+    return ResultPage(_load_entries(connection, workspace, found), next_cursor)
 
 
 def search_turns(
-    connection: Connection, workspace: str, wanted: AuditFilter, cursor: str | None, size: int = PAGE_SIZE
+    connection: Connection, workspace: str, audit_filter: AuditFilter, cursor: str | None, size: int = PAGE_SIZE
 ) -> ResultPage[TurnMatch]:
-    """The turns that match, newest first. Each word or filter may be met by another of a turn's entries."""
-    found, following = _newest(connection, workspace, turns, wanted, cursor, size)
-    base = index.get_id_offset(connection, workspace)
+    """Find a page of the turns that match, newest first.
+
+    Each word or filter may be met by another of a turn's entries.
+    """
+    found, next_cursor = _find_page(connection, workspace, turns, audit_filter, cursor, size)
+    id_offset = index.get_id_offset(connection, workspace)
     facts = select(*(each for each in turns.c if each is not turns.c.words))
-    rows = connection.execute(facts.where(turns.c.id.in_([base + each for each in found])))
-    by_sequence = {row.id - base: IndexedTurn(**row._asdict()) for row in rows}
-    prompts = connection.execute(index.BRIEF.where(entries.c.workspace == workspace, entries.c.sequence.in_(found)))
+    rows = connection.execute(facts.where(turns.c.id.in_([id_offset + each for each in found])))
+    by_sequence = {row.id - id_offset: IndexedTurn(**row._asdict()) for row in rows}
+    prompts = connection.execute(
+        index.WITHOUT_DETAILS.where(entries.c.workspace == workspace, entries.c.sequence.in_(found))
+    )
     newest_first = sorted(map(log.read_entry, prompts), key=lambda prompt: -prompt.sequence)
-    return ResultPage([TurnMatch(prompt, by_sequence[prompt.sequence]) for prompt in newest_first], following)
+    return ResultPage([TurnMatch(prompt, by_sequence[prompt.sequence]) for prompt in newest_first], next_cursor)
 
 
 def search_turn_entries(
-    connection: Connection, workspace: str, wanted: AuditFilter, cursor: str | None, size: int
+    connection: Connection, workspace: str, audit_filter: AuditFilter, cursor: str | None, size: int
 ) -> ResultPage[Entry]:
-    """All the entries of the turns that match: the newest turn first, and each in its own order."""
-    found, following = _newest(connection, workspace, turns, wanted, cursor, size)
-    base = index.get_id_offset(connection, workspace)
-    members = select(entry_words.c.id, entry_words.c.turn).where(entry_words.c.turn.in_([base + n for n in found]))
-    turn_of = {row.id - base: row.turn for row in connection.execute(members)}
-    whole = _entries(connection, workspace, list(turn_of))
-    return ResultPage(sorted(whole, key=lambda entry: (-turn_of[entry.sequence], entry.sequence)), following)
+    """Find all the entries of a page of matching turns: the newest turn first, and each in its own order."""
+    found, next_cursor = _find_page(connection, workspace, turns, audit_filter, cursor, size)
+    id_offset = index.get_id_offset(connection, workspace)
+    members = select(entry_words.c.id, entry_words.c.turn).where(entry_words.c.turn.in_([id_offset + n for n in found]))
+    turn_of = {row.id - id_offset: row.turn for row in connection.execute(members)}
+    whole = _load_entries(connection, workspace, list(turn_of))
+    return ResultPage(sorted(whole, key=lambda entry: (-turn_of[entry.sequence], entry.sequence)), next_cursor)
 
 
 def load_transcript(connection: Connection, workspace: str, reference: str) -> list[Entry]:
@@ -94,71 +105,81 @@ def load_transcript(connection: Connection, workspace: str, reference: str) -> l
 
 
 def load_first_entries(connection: Connection, workspace: str, references: Sequence[str]) -> list[Entry]:
-    """The first entry of each of these conversations, newest first."""
+    """Load the first entry of each of these conversations, newest first."""
     first = select(func.min(entries.c.sequence)).filter_by(workspace=workspace, reference=bindparam("reference"))
     found = (connection.scalar(first, {"reference": each}) for each in references)
-    return _entries(connection, workspace, list(filter(None, found)))
+    return _load_entries(connection, workspace, list(filter(None, found)))
 
 
 def find_reference(connection: Connection, workspace: str, text: str) -> str | None:
-    """The reference that this is, in whichever letter case it was typed."""
+    """Find the conversation reference that this text spells, in any letter case."""
     query = select(entries.c.reference).filter_by(workspace=workspace, reference=text.strip().upper()[:100])
     found: str | None = connection.scalar(query.limit(1))
     return found
 
 
 def list_facet_values(connection: Connection, workspace: str) -> dict[str, list[str]]:
-    """The values that the log has seen of each listed facet."""
+    """List the values that the log has seen of each listed facet."""
     known = select(index.choices.c.value).filter_by(workspace=workspace).order_by(index.choices.c.value)
-    return {name: list(connection.scalars(known.filter_by(facet=name).limit(MAX_CHOICES))) for name in index.LISTED}
+    return {
+        name: list(connection.scalars(known.filter_by(facet=name).limit(MAX_CHOICES))) for name in index.LISTED_FACETS
+    }
 
 
-def to_word_query(connection: Connection, workspace: str, wanted: AuditFilter) -> WordQuery:
-    """A filter in the terms of the index."""
-    facets = [index.facet_term(name, value) for name, value in wanted.facets.items()]
-    words = wanted.words
-    if wanted.text and (reference := find_reference(connection, workspace, wanted.text)):
+def to_word_query(connection: Connection, workspace: str, audit_filter: AuditFilter) -> WordQuery:
+    """Translate a filter into the terms and the range of ids that the index is searched by."""
+    facets = [index.facet_term(name, value) for name, value in audit_filter.facets.items()]
+    words = audit_filter.words
+    if audit_filter.text and (reference := find_reference(connection, workspace, audit_filter.text)):
         facets, words = [*facets, index.facet_term("reference", reference)], []
-    elif wanted.text and not words:
-        facets.append(_NOTHING)
+    elif audit_filter.text and not words:
+        facets.append(_MATCHES_NOTHING)
 
     first, last = 1, log.get_head(connection, workspace).sequence
-    if wanted.before:
-        last = min(last, wanted.before - 1)
+    if audit_filter.before:
+        last = min(last, audit_filter.before - 1)
     times = select(entries.c.sequence).filter_by(workspace=workspace).limit(1)
-    if wanted.since:
-        earlier = times.where(entries.c.time < wanted.since).order_by(entries.c.time.desc(), entries.c.sequence.desc())
+    if audit_filter.since:
+        earlier = times.where(entries.c.time < audit_filter.since).order_by(
+            entries.c.time.desc(), entries.c.sequence.desc()
+        )
         first = (connection.scalar(earlier) or 0) + 1
-    if wanted.until:
-        later = times.where(entries.c.time > wanted.until).order_by(entries.c.time, entries.c.sequence)
+    if audit_filter.until:
+        later = times.where(entries.c.time > audit_filter.until).order_by(entries.c.time, entries.c.sequence)
         last = min(last, (connection.scalar(later) or last + 1) - 1)
-    base = index.get_id_offset(connection, workspace)
+    id_offset = index.get_id_offset(connection, workspace)
     short = [word for word in words if len(word) < SHORTEST_PREFIX]
-    return WordQuery([*facets, *short], [word for word in words if word not in short], base + first, base + last)
+    return WordQuery(
+        [*facets, *short], [word for word in words if word not in short], id_offset + first, id_offset + last
+    )
 
 
-def _newest(
-    connection: Connection, workspace: str, table: Table, wanted: AuditFilter, cursor: str | None, size: int
+def _find_page(
+    connection: Connection, workspace: str, table: Table, audit_filter: AuditFilter, cursor: str | None, size: int
 ) -> tuple[list[int], str | None]:
-    """The sequences on one page, and the cursor of the next."""
+    """Find the sequences on one page, newest first, and the cursor of the next page."""
     if cursor:
-        following = max(parse_numeric_cursor(cursor), 1)
-        wanted = structs.replace(wanted, before=min(following, wanted.before or following))
-    base = index.get_id_offset(connection, workspace)
-    ids = word_index.find_newest(connection, table, to_word_query(connection, workspace, wanted), size + 1)
-    return [each - base for each in ids[:size]], str(ids[size - 1] - base) if len(ids) > size else None
+        next_cursor = max(parse_numeric_cursor(cursor), 1)
+        audit_filter = structs.replace(audit_filter, before=min(next_cursor, audit_filter.before or next_cursor))
+    id_offset = index.get_id_offset(connection, workspace)
+    ids = word_index.find_newest(connection, table, to_word_query(connection, workspace, audit_filter), size + 1)
+    return [each - id_offset for each in ids[:size]], str(ids[size - 1] - id_offset) if len(ids) > size else None
 
 
-def _entries(connection: Connection, workspace: str, sequences: list[int]) -> list[Entry]:
+def _load_entries(connection: Connection, workspace: str, sequences: list[int]) -> list[Entry]:
     query = select(entries).where(entries.c.workspace == workspace, entries.c.sequence.in_(sequences))
     return sorted(map(log.read_entry, connection.execute(query)), key=lambda entry: -entry.sequence)
 
 
-def _moment(text: str, of_day: time, path: str) -> datetime | None:
+def _parse_time(text: str, default_time: time, path: str) -> datetime | None:
     if not text:
         return None
     try:
-        moment = datetime.combine(date.fromisoformat(text), of_day) if len(text) <= 10 else datetime.fromisoformat(text)
+        moment = (
+            datetime.combine(date.fromisoformat(text), default_time)
+            if len(text) <= 10
+            else datetime.fromisoformat(text)
+        )
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise Invalid(

@@ -15,44 +15,51 @@ BATCH = 2000
 def find_entries_with_text(connection: Connection, workspace: str, references: Sequence[str]) -> list[int]:
     found: list[int] = []
     for start in range(0, len(references), BATCH):
-        query = _readable(workspace).where(entries.c.reference.in_(references[start : start + BATCH]))
+        query = _select_with_text(workspace).where(entries.c.reference.in_(references[start : start + BATCH]))
         found += connection.scalars(query)
     return sorted(found)
 
 
 def erase(connection: Connection, workspace: str, sequences: Sequence[int], **facts: Any) -> None:
-    """Adds the `erasure` entry that accounts for them. Choose them with the log's head locked."""
-    tally = chain.ErasureHash()
+    """Erase the texts of these entries, and add the `erasure` entry that accounts for them.
+
+    Choose them with the log's head locked.
+    """
+    erasure_hash = chain.ErasureHash()
     for sequence in sequences:
-        tally.add(sequence)
-    erasure = log.append(connection, workspace, kind="erasure", erased_hash=tally.hash if sequences else None, **facts)
-    emptied = (
+        erasure_hash.add(sequence)
+    erasure = log.append(
+        connection, workspace, kind="erasure", erased_hash=erasure_hash.hash if sequences else None, **facts
+    )
+    clear_texts = (
         update(entries).filter_by(workspace=workspace).values(erased_by=erasure, salt=None, text=None, details=None)
     )
     for start in range(0, len(sequences), BATCH):
         batch = sequences[start : start + BATCH]
-        connection.execute(emptied.where(entries.c.sequence.in_(batch)))
+        connection.execute(clear_texts.where(entries.c.sequence.in_(batch)))
         index.remove_words(connection, workspace, batch)
 
 
 def expire(connection: Connection, workspace: str, before: datetime) -> int:
-    """Erase the next batch of texts that are older than this, and give their number."""
+    """Erase the next batch of texts that are older than `before`, and return how many there were."""
     done = policy.get_expired_sequence(connection, workspace)
     old = select(entries.c.sequence).where(entries.c.workspace == workspace, entries.c.time < before)
     last = connection.scalar(old.order_by(entries.c.time.desc(), entries.c.sequence.desc()).limit(1)) or 0
     if last <= done:
         return 0
     log.get_head(connection, workspace, lock=True)
-    due = _readable(workspace).add_columns(entries.c.reference).where(entries.c.sequence.between(done + 1, last))
+    due = (
+        _select_with_text(workspace).add_columns(entries.c.reference).where(entries.c.sequence.between(done + 1, last))
+    )
     found = connection.execute(due.order_by(entries.c.sequence).limit(BATCH)).all()
     if found:
         counts = {"auditEntries": len(found)}
         erase(connection, workspace, [row.sequence for row in found], action="retention.applied", counts=counts)
-        has_text = exists(_readable(workspace).where(entries.c.reference == links.links.c.reference))
+        has_text = exists(_select_with_text(workspace).where(entries.c.reference == links.links.c.reference))
         links.remove(connection, workspace, {row.reference for row in found if row.reference}, ~has_text)
     policy.change(connection, workspace, expired=found[-1].sequence if len(found) == BATCH else last)
     return len(found)
 
 
-def _readable(workspace: str) -> Select[int]:
+def _select_with_text(workspace: str) -> Select[int]:
     return select(entries.c.sequence).where(entries.c.workspace == workspace, entries.c.salt.is_not(None))

@@ -31,29 +31,29 @@ class VerificationResult(NamedTuple):
     last: Checkpoint | None
 
 
-class _Erasure(NamedTuple):
+class _PendingErasure(NamedTuple):
     first: int
-    tally: chain.ErasureHash
+    covered: chain.ErasureHash
 
 
 class _Verifier:
     def __init__(
-        self, keys: Keys, witness: ExportLine | None = None, sequence: int = 0, hash: str = chain.GENESIS
+        self, keys: Keys, saved_checkpoint: ExportLine | None = None, sequence: int = 0, hash: str = chain.GENESIS
     ) -> None:
         self._keys = dict(keys)
-        self._retired: set[str] = set()
-        self._witness = witness
-        self._erasures: dict[int, _Erasure] = {}  # those that entries have named, and that are still to come
+        self._retired_key_ids: set[str] = set()
+        self._saved_checkpoint = saved_checkpoint
+        self._erasures: dict[int, _PendingErasure] = {}  # those that entries have named, and that are still to come
         self._is_from_the_start = sequence == 0
         self.sequence, self.hash = sequence, hash
         self.last: Checkpoint | None = None
 
-    def take(self, line: ExportLine) -> None:
+    def check_line(self, line: ExportLine) -> None:
         if self.last and self.last.lines is not None:
             raise VerificationError(
                 _("Something was added after entry %(number)d, where the export ends.", number=self.sequence)
             )
-        if _is_newer(line):
+        if _has_newer_format(line):
             message = _(
                 "Entry %(number)d cannot be verified: the log has format %(found)d there, and this release reads "
                 "format %(known)d. Either a newer Formside wrote it, or it has been changed.",
@@ -63,77 +63,88 @@ class _Verifier:
             )
             raise VerificationError(message)
         if line.get("kind") == "checkpoint":
-            self._checkpoint(line)
+            self._check_checkpoint(line)
         else:
-            self._entry(line)
+            self._check_entry(line)
 
     def finish(self, workspace: str) -> VerificationResult:
         for erasure in self._erasures.values():
-            raise _unaccounted(erasure.first)
-        if self._witness:
-            if self._witness["workspace"] != workspace:
+            raise _make_text_removed_error(erasure.first)
+        if self._saved_checkpoint:
+            if self._saved_checkpoint["workspace"] != workspace:
                 raise VerificationError(_("The given checkpoint is of another workspace."))
-            if self._witness["sequence"] > self.sequence:
+            if self._saved_checkpoint["sequence"] > self.sequence:
                 message = _(
                     "Entry %(number)d is missing: the log was rolled back from entry %(signed)d or later.",
                     number=self.sequence + 1,
-                    signed=self._witness["sequence"],
+                    signed=self._saved_checkpoint["sequence"],
                 )
                 raise VerificationError(message)
-            if not self._is_signed(self._witness):
+            if not self._is_signed(self._saved_checkpoint):
                 raise VerificationError(_("The given checkpoint is not signed by a key of this log."))
         return VerificationResult(self.sequence, self.last)
 
-    def _entry(self, line: ExportLine) -> None:
+    def _check_entry(self, line: ExportLine) -> None:
         number, found = self.sequence + 1, line.get("sequence")
         if found != number and isinstance(found, int):
             raise VerificationError(
                 _("Entry %(number)d is missing: entry %(found)d is in its place.", number=number, found=found)
             )
         stated = line.pop("hash", None)
-        beside: ExportLine = {name: line.pop(name) for name in ("text", "details", "salt", "erasedBy") if name in line}
+        unhashed: ExportLine = {
+            name: line.pop(name) for name in ("text", "details", "salt", "erasedBy") if name in line
+        }
         self.sequence, self.hash = number, chain.hash_entry(self.hash, chain.canonical_json(line))
         if stated != self.hash or found != number:
-            raise _changed(number)
-        self._texts(line.get("textHash"), beside)
+            raise _make_changed_error(number)
+        self._check_texts(line.get("textHash"), unhashed)
 
         erasure = self._erasures.pop(number, None)
         if erasure and "erasedHash" not in line:
-            raise _unaccounted(erasure.first)
-        if line.get("erasedHash") != (erasure and erasure.tally.hash) and self._is_from_the_start:
+            raise _make_text_removed_error(erasure.first)
+        if line.get("erasedHash") != (erasure and erasure.covered.hash) and self._is_from_the_start:
             raise VerificationError(
-                _("Entry %(number)d erased other entries than those that now name it.", number=number)
+                _(
+                    "Entry %(number)d erased other entries than those that are now marked as erased by it.",
+                    number=number,
+                )
             )
-        if self._witness and self._witness["sequence"] == number and self._witness["hash"] != self.hash:
+        if (
+            self._saved_checkpoint
+            and self._saved_checkpoint["sequence"] == number
+            and self._saved_checkpoint["hash"] != self.hash
+        ):
             message = _(
                 "Entry %(number)d is not the one in the given checkpoint. The log was rolled back or rewritten.",
                 number=number,
             )
             raise VerificationError(message)
 
-    def _texts(self, text_hash: object, beside: ExportLine) -> None:
+    def _check_texts(self, text_hash: object, unhashed: ExportLine) -> None:
         if text_hash is None:
-            is_sound = not beside
-        elif "salt" in beside:
-            salt = beside.pop("salt")
-            is_sound = isinstance(salt, str) and chain.hash_texts(salt, beside) == text_hash
+            is_intact = not unhashed
+        elif "salt" in unhashed:
+            salt = unhashed.pop("salt")
+            is_intact = isinstance(salt, str) and chain.hash_texts(salt, unhashed) == text_hash
         else:
-            erased_by = beside.pop("erasedBy", None)
-            if beside or not (isinstance(erased_by, int) and erased_by > self.sequence):
-                raise _unaccounted(self.sequence)
-            self._erasures.setdefault(erased_by, _Erasure(self.sequence, chain.ErasureHash())).tally.add(self.sequence)
+            erased_by = unhashed.pop("erasedBy", None)
+            if unhashed or not (isinstance(erased_by, int) and erased_by > self.sequence):
+                raise _make_text_removed_error(self.sequence)
+            self._erasures.setdefault(erased_by, _PendingErasure(self.sequence, chain.ErasureHash())).covered.add(
+                self.sequence
+            )
             return
-        if not is_sound:
+        if not is_intact:
             raise VerificationError(_("The text of entry %(number)d has been changed.", number=self.sequence))
 
-    def _checkpoint(self, line: ExportLine) -> None:
+    def _check_checkpoint(self, line: ExportLine) -> None:
         if str(line.get("keyId")) not in self._keys:
             raise VerificationError(
                 _("The checkpoint after entry %(number)d is signed by an unknown key.", number=self.sequence)
             )
-        if not self._is_signed(line) or line["keyId"] in self._retired:
+        if not self._is_signed(line) or line["keyId"] in self._retired_key_ids:
             raise VerificationError(
-                _("The checkpoint after entry %(number)d has a false signature.", number=self.sequence)
+                _("The checkpoint after entry %(number)d has an invalid signature.", number=self.sequence)
             )
         checkpoint = serialization.parse(line, Checkpoint)
         if checkpoint.sequence > self.sequence:
@@ -150,7 +161,7 @@ class _Verifier:
         if checkpoint.next_key:
             key = checkpoints.decode_public_key(checkpoint.next_key)
             self._keys[checkpoints.key_id(key)] = key
-            self._retired.add(checkpoint.key_id)
+            self._retired_key_ids.add(checkpoint.key_id)
         self.last = checkpoint
 
     def _is_signed(self, line: ExportLine) -> bool:
@@ -159,30 +170,30 @@ class _Verifier:
 
 
 def verify_database(
-    connection: Connection, workspace: str, keys: Keys, witness: ExportLine | None = None
+    connection: Connection, workspace: str, keys: Keys, saved_checkpoint: ExportLine | None = None
 ) -> VerificationResult:
-    verifier = _Verifier(keys, witness)
-    _take_rows(verifier, export.iter_rows(connection, workspace))
+    verifier = _Verifier(keys, saved_checkpoint)
+    _check_rows(verifier, export.iter_rows(connection, workspace))
     head = log.get_head(connection, workspace)
     if head.sequence > verifier.sequence:
         raise VerificationError(_("Entry %(number)d is missing.", number=verifier.sequence + 1))
     if (head.sequence, head.hash) != (verifier.sequence, verifier.hash):
-        raise _changed(min(head.sequence + 1, verifier.sequence))
+        raise _make_changed_error(min(head.sequence + 1, verifier.sequence))
     return verifier.finish(workspace)
 
 
-def verify_export(file: IO[bytes], keys: Keys, witness: ExportLine | None = None) -> VerificationResult:
-    verifier, count = _Verifier(keys, witness), 0
+def verify_export(file: IO[bytes], keys: Keys, saved_checkpoint: ExportLine | None = None) -> VerificationResult:
+    verifier, count = _Verifier(keys, saved_checkpoint), 0
     for position, raw in enumerate(iter(partial(file.readline, MAX_LINE), b""), 1):
         if raw := raw.removeprefix(b"\xef\xbb\xbf").strip():
-            if (line := _parsed(raw)) is None:
+            if (line := _parse_line(raw)) is None:
                 message = _(
                     "Line %(line)d, where entry %(number)d belongs, cannot be read.",
                     line=position,
                     number=verifier.sequence + 1,
                 )
                 raise VerificationError(message)
-            verifier.take(line)
+            verifier.check_line(line)
             count += 1
     if not verifier.last or verifier.last.lines is None:
         raise VerificationError(
@@ -199,7 +210,10 @@ def verify_export(file: IO[bytes], keys: Keys, witness: ExportLine | None = None
 
 
 def verify_entries(connection: Connection, workspace: str, keys: Keys, sequences: list[int]) -> datetime | None:
-    """Follow each of these entries to the next checkpoint. Gives the time of the last, or None if it is to come."""
+    """Verify the chain from each of these entries to the next checkpoint.
+
+    Returns the time of the last such checkpoint, or None if an entry has none after it yet.
+    """
     stored = checkpoints.checkpoints
     last: Checkpoint | None = None
     for sequence in sequences:
@@ -212,18 +226,18 @@ def verify_entries(connection: Connection, workspace: str, keys: Keys, sequences
         verifier = _Verifier(keys, sequence=sequence - 1, hash=before or chain.GENESIS)
         span = select(entries).where(entries.c.workspace == workspace, entries.c.sequence.between(sequence, end))
         with connection.execute(span.order_by(entries.c.sequence).execution_options(yield_per=200)) as rows:
-            _take_rows(verifier, rows)
+            _check_rows(verifier, rows)
         if not checkpoint:
             return None
-        verifier.take(export.to_export_line(checkpoint))
+        verifier.check_line(export.to_export_line(checkpoint))
         last = verifier.last
     return last.time if last else None
 
 
 def read_saved_checkpoint(content: bytes) -> ExportLine:
-    """A checkpoint that was saved earlier, which the log must still hold."""
+    """Parse a checkpoint that was saved earlier, which the log must still hold."""
     try:
-        if not _is_newer(plain := serialization.read_json(content)):
+        if not _has_newer_format(plain := serialization.read_json(content)):
             serialization.parse(plain, Checkpoint)
             return dict(plain)
         message = _("This checkpoint has format %(found)d, from a newer Formside: upgrade this one.", found=plain["v"])
@@ -232,43 +246,46 @@ def read_saved_checkpoint(content: bytes) -> ExportLine:
     raise Invalid(FieldError("checkpoint", message))
 
 
-def _is_newer(line: object) -> bool:
+def _has_newer_format(line: object) -> bool:
     return isinstance(line, dict) and isinstance(version := line.get("v"), int) and version > chain.VERSION
 
 
-def _take_rows(verifier: _Verifier, rows: Iterable[export.AnyRow]) -> None:
+def _check_rows(verifier: _Verifier, rows: Iterable[export.AnyRow]) -> None:
     for row in rows:
-        verifier.take(line := export.to_export_line(row))
+        verifier.check_line(line := export.to_export_line(row))
         # Searches go by these columns, so an entry could be hidden by changing one.
         if export.is_entry(row) and (row[1], msgspec.to_builtins(row[2]), row[3]) != (
             line["sequence"],
             line.get("time"),
             line.get("reference"),
         ):
-            raise _changed(verifier.sequence)
+            raise _make_changed_error(verifier.sequence)
 
 
-def _parsed(raw: bytes) -> ExportLine | None:
+def _parse_line(raw: bytes) -> ExportLine | None:
     try:
         line = msgspec.json.decode(raw, type=dict)
         if chain.canonical_json(line) != raw:  # it may only be spaced otherwise
-            json.loads(raw, object_pairs_hook=_refuse_repeats)
+            json.loads(raw, object_pairs_hook=_refuse_duplicate_keys)
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None
     return line
 
 
-def _refuse_repeats(pairs: list[tuple[str, object]]) -> None:
-    """Of a key that is there twice, we would check one value, and another program might show the other."""
+def _refuse_duplicate_keys(pairs: list[tuple[str, object]]) -> None:
+    """Raise `ValueError` if an object has a key twice.
+
+    We would check one value, and another program might show the other.
+    """
     if len(dict(pairs)) < len(pairs):
         raise ValueError
 
 
-def _changed(number: int) -> VerificationError:
+def _make_changed_error(number: int) -> VerificationError:
     return VerificationError(_("Entry %(number)d has been changed.", number=number))
 
 
-def _unaccounted(number: int) -> VerificationError:
+def _make_text_removed_error(number: int) -> VerificationError:
     return VerificationError(
         _("The text of entry %(number)d was removed, and no erasure accounts for it.", number=number)
     )

@@ -1,4 +1,4 @@
-"""A process describes itself and its activities, so that a model can make sense of a case."""
+"""Processes: each describes itself and its activities, so that a model can make sense of a case."""
 
 from typing import Annotated
 

@@ -71,11 +71,15 @@ readers = Table(
 
 def list_page(connection: Connection, user: User, cursor: str | None, search: str | None = None) -> ResultPage[Case]:
     words = (cases.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20])
-    return paginate(connection, _readable(user).where(*words), lambda row: row.stored, by=cases.c.key, cursor=cursor)
+    return paginate(
+        connection, _select_readable(user).where(*words), lambda row: row.stored, by=cases.c.key, cursor=cursor
+    )
 
 
 def find(connection: Connection, user: User, value: str, by: Literal["ref", "id"] = "ref") -> Case | None:
-    row = connection.execute(_readable(user).where((cases.c.key if by == "ref" else cases.c.id) == value)).first()
+    row = connection.execute(
+        _select_readable(user).where((cases.c.key if by == "ref" else cases.c.id) == value)
+    ).first()
     return row.stored if row else None
 
 
@@ -105,7 +109,7 @@ def remove(connection: Connection, user: User, case: Case) -> None:
     admin_log.record_admin_action(connection, user, "case.deleted", case.key)
 
 
-def _readable(user: User) -> Select[*tuple[Any, ...]]:
+def _select_readable(user: User) -> Select[*tuple[Any, ...]]:
     query = select(cases).where(cases.c.workspace == user.workspace)
     if user.may(Permission.CONTENT_MANAGE):
         return query

@@ -1,6 +1,6 @@
 """The one expression language, for dynamic settings, rules and actions.
 
-`syntax` parses, `checking` finds types before a definition is stored, and `evaluation` computes with decimals. An
+`syntax` parses, `type_checking` finds types before a definition is stored, and `evaluation` computes with decimals. An
 empty value is None. What an expression gives is data, and is never parsed again.
 """
 

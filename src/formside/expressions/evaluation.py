@@ -33,14 +33,14 @@ _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
 def evaluate(node: Node, value_of: Lookup) -> Value:
     try:
         with localcontext(_EXACT):
-            return cast("Value", _value(node, value_of))
+            return cast("Value", _evaluate_node(node, value_of))
     except (ArithmeticError, ValueError):
         raise ExpressionError(_("A number or date is out of range.")) from None
     except (TypeError, AttributeError):  # a global may have changed its type since the check
         raise ExpressionError(_("A value has the wrong type.")) from None
 
 
-def _value(node: Node, value_of: Lookup) -> Any:
+def _evaluate_node(node: Node, value_of: Lookup) -> Any:
     match node:
         case Name(reference):
             return value_of(reference)
@@ -49,31 +49,31 @@ def _value(node: Node, value_of: Lookup) -> Any:
         case Template(parts):
             text = ""
             for part in parts:
-                text = as_text(check_limits(text + as_text(_value(part, value_of))))
+                text = as_text(check_limits(text + as_text(_evaluate_node(part, value_of))))
             return text or None
         case Items(items):
-            return check_limits([_value(item, value_of) for item in items])
+            return check_limits([_evaluate_node(item, value_of) for item in items])
         case Prefix("not", (operand,)):
-            return not _value(operand, value_of)
+            return not _evaluate_node(operand, value_of)
         case Prefix(_, (operand,)):
-            return _binary("-", Decimal(0), _value(operand, value_of))
+            return _apply_operator("-", Decimal(0), _evaluate_node(operand, value_of))
         case Call("if", (condition, then, *otherwise)):  # only the chosen branch is computed
-            chosen = [then] if _value(condition, value_of) else otherwise
-            return _value(chosen[0], value_of) if chosen else None
+            chosen = [then] if _evaluate_node(condition, value_of) else otherwise
+            return _evaluate_node(chosen[0], value_of) if chosen else None
         case Call(name, arguments):
-            return _call(name, [_value(argument, value_of) for argument in arguments])
+            return _call_function(name, [_evaluate_node(argument, value_of) for argument in arguments])
         case Chain(("and", *_), operands):
-            return all(_value(operand, value_of) for operand in operands)
+            return all(_evaluate_node(operand, value_of) for operand in operands)
         case Chain(("or", *_), operands):
-            return any(_value(operand, value_of) for operand in operands)
+            return any(_evaluate_node(operand, value_of) for operand in operands)
         case Chain(symbols, (first, *rest)):
-            result = _value(first, value_of)
+            result = _evaluate_node(first, value_of)
             for symbol, operand in zip(symbols, rest, strict=True):
-                result = _binary(symbol, result, _value(operand, value_of))
+                result = _apply_operator(symbol, result, _evaluate_node(operand, value_of))
             return result
 
 
-def _binary(symbol: str, left: Any, right: Any) -> Value:
+def _apply_operator(symbol: str, left: Any, right: Any) -> Value:
     match symbol:
         case "==" | "!=":
             return bool(left == right) == (symbol == "==")
@@ -90,7 +90,7 @@ def _binary(symbol: str, left: Any, right: Any) -> Value:
     return check_limits(_ARITHMETIC[symbol](left, right))
 
 
-def _call(name: str, arguments: list[Any]) -> Value:
+def _call_function(name: str, arguments: list[Any]) -> Value:
     function = FUNCTIONS[name]
     given = [
         [item for item in each if item is not None] or None if isinstance(each, list) else each for each in arguments

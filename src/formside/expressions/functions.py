@@ -47,7 +47,7 @@ FUNCTIONS: dict[str, Function] = {}
 _TYPES: dict[object, Type] = {str: "string", Decimal: "number", bool: "boolean", date: "date", object: "any", T: "any"}
 
 
-def _parameter(name: str, annotation: Any, optional: bool = False) -> FunctionParameter:
+def _build_parameter(name: str, annotation: Any, optional: bool = False) -> FunctionParameter:
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     item = get_args(members[0])[0] if get_origin(members[0]) is list else None
     kind = ListOf(_TYPES[item]) if item else _TYPES[members[0]]
@@ -58,10 +58,12 @@ def function(name: str, summary: str) -> Callable[[F], F]:
     def register(compute: F) -> F:
         signature = inspect.signature(compute)
         parameters = tuple(
-            _parameter(each.name, each.annotation, each.default is not each.empty)
+            _build_parameter(each.name, each.annotation, each.default is not each.empty)
             for each in signature.parameters.values()
         )
-        FUNCTIONS[name] = Function(name, summary, parameters, _parameter("", signature.return_annotation), compute)
+        FUNCTIONS[name] = Function(
+            name, summary, parameters, _build_parameter("", signature.return_annotation), compute
+        )
         return compute
 
     return register

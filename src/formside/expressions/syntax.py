@@ -69,7 +69,7 @@ def parse(source: str) -> Node:
     if len(source) > MAX_LENGTH:
         raise ExpressionError(_("An expression can have up to %(limit)s characters.", limit=format_number(MAX_LENGTH)))
     try:
-        tree: Node = _parser().parse(source)  # type: ignore[assignment]  # the transformer's result
+        tree: Node = _load_parser().parse(source)  # type: ignore[assignment]  # the transformer's result
     except UnexpectedInput as error:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise ExpressionError(_("The expression ends too soon.")) from None
@@ -78,13 +78,13 @@ def parse(source: str) -> Node:
         raise ExpressionError(_("Unexpected “%(found)s” at character %(at)d.", found=found, at=at + 1)) from None
     level = [tree]
     for _depth in range(MAX_DEPTH):
-        if not (level := [operand for node in level for operand in _operands(node)]):
+        if not (level := [operand for node in level for operand in _get_operands(node)]):
             return tree
     raise ExpressionError(_("An expression can be nested up to %(limit)d deep.", limit=MAX_DEPTH))
 
 
 # Up to the first }} that is not inside quotes.
-_HOLE = re.compile(r"""\{\{((?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^"'}])*+)\}\}""", re.DOTALL)
+_PLACEHOLDER = re.compile(r"""\{\{((?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^"'}])*+)\}\}""", re.DOTALL)
 
 
 @lru_cache(maxsize=4096)
@@ -92,21 +92,21 @@ def parse_template(text: str) -> Template:
     parts: list[Node] = []
     position = 0
     while (start := text.find("{{", position)) >= 0:
-        if not (hole := _HOLE.match(text, start)):
+        if not (placeholder := _PLACEHOLDER.match(text, start)):
             raise ExpressionError(_("The {{ at character %(at)d has no closing }}.", at=start + 1))
-        parts += [Constant(text[position:start]), _shifted(parse(hole[1]), hole.start(1))]
-        position = hole.end()
+        parts += [Constant(text[position:start]), _shift_spans(parse(placeholder[1]), placeholder.start(1))]
+        position = placeholder.end()
     return Template((*parts, Constant(text[position:])))
 
 
 def walk_nodes(tree: Node) -> Iterator[Node]:
     yield tree
-    for operand in _operands(tree):
+    for operand in _get_operands(tree):
         yield from walk_nodes(operand)
 
 
 def find_names(tree: Node) -> Iterator[Name]:
-    """Every name that a tree reads, from left to right."""
+    """Yield every name that a tree reads, from left to right."""
     return (node for node in walk_nodes(tree) if isinstance(node, Name))
 
 
@@ -124,30 +124,30 @@ def rename(source: str, tree: Node, old: Reference, new: Reference) -> str:
     return source
 
 
-def _operands(node: Node) -> tuple[Node, ...]:
+def _get_operands(node: Node) -> tuple[Node, ...]:
     return () if isinstance(node, Constant | Name) else node.operands
 
 
-def _shifted(node: Node, by: int) -> Node:
+def _shift_spans(node: Node, by: int) -> Node:
     match node:
         case Constant():
             return node
         case Name(reference, (start, end)):
             return Name(reference, (start + by, end + by))
-    return replace(node, operands=tuple(_shifted(operand, by) for operand in node.operands))  # type: ignore[arg-type]
+    return replace(node, operands=tuple(_shift_spans(operand, by) for operand in node.operands))  # type: ignore[arg-type]
 
 
-def _unquoted(token: Token) -> str:
+def _unquote(token: Token) -> str:
     return re.sub(r"""\\([nt"'\\])""", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), token[1:-1])
 
 
 @v_args(inline=True)
-class _Builder(Transformer[Token, Node]):
+class _TreeBuilder(Transformer[Token, Node]):
     def number(self, digits: Token) -> Node:
         return Constant(check_limits(Decimal(digits)))
 
     def string(self, quoted: Token) -> Node:
-        return Constant(_unquoted(quoted))
+        return Constant(_unquote(quoted))
 
     def true(self) -> Node:
         return Constant(True)
@@ -165,7 +165,7 @@ class _Builder(Transformer[Token, Node]):
         return Call(str(function), arguments)
 
     def quoted_step(self, quoted: Token, close: Token) -> Token:
-        return close.update(value="." + _unquoted(quoted))
+        return close.update(value="." + _unquote(quoted))
 
     def name(self, root: Token, *steps: Token) -> Node:
         span = (root.start_pos or 0, (root, *steps)[-1].end_pos or 0)
@@ -185,5 +185,5 @@ class _Builder(Transformer[Token, Node]):
 
 
 @cache
-def _parser() -> Lark:
-    return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", lexer="basic", transformer=_Builder())
+def _load_parser() -> Lark:
+    return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", lexer="basic", transformer=_TreeBuilder())

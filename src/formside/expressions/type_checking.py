@@ -13,7 +13,10 @@ _ORDERED: tuple[Type, ...] = ("number", "string", "date", "any")
 
 
 def infer_type(node: Node, type_of: Callable[[Reference], Type]) -> Type:
-    """`type_of` gives the type of a name, or raises `ExpressionError`."""
+    """Find the type of an expression, or raise `ExpressionError`.
+
+    `type_of` gives the type of a name, or raises the same.
+    """
     match node:
         case Constant(value):
             return _CONSTANTS.get(type(value), "number")
@@ -24,27 +27,27 @@ def infer_type(node: Node, type_of: Callable[[Reference], Type]) -> Type:
         case Template():
             return "string"
         case Items():
-            return ListOf(_common(operands))
+            return ListOf(_unify_types(operands))
         case Call(function):
-            return _call(function, operands)
+            return _infer_call_type(function, operands)
         case Prefix(operator):
             wanted: Type = "boolean" if operator == "not" else "number"
-            _require(operands[0], wanted, operator)
+            _require_type(operands[0], wanted, operator)
             return wanted
         case Chain(operators):
             result = operands[0]
             for operator, operand in zip(operators, operands[1:], strict=True):
-                result = _binary(operator, result, operand)
+                result = _infer_operator_type(operator, result, operand)
             return result
 
 
-def _require(given: Type, wanted: Type, user: str) -> None:
+def _require_type(given: Type, wanted: Type, needed_by: str) -> None:
     if not is_assignable(given, wanted):
-        needs = {"user": user, "wanted": describe_type(wanted), "given": describe_type(given)}
+        needs = {"user": needed_by, "wanted": describe_type(wanted), "given": describe_type(given)}
         raise ExpressionError(_("“%(user)s” needs %(wanted)s, but is given %(given)s.", **needs))
 
 
-def _common(types: Iterable[Type]) -> Type:
+def _unify_types(types: Iterable[Type]) -> Type:
     common: Type = "any"
     for kind in types:
         if not is_assignable(kind, common):
@@ -52,34 +55,36 @@ def _common(types: Iterable[Type]) -> Type:
                 _("This mixes %(one)s with %(other)s.", one=describe_type(common), other=describe_type(kind))
             )
         if isinstance(kind, ListOf) and isinstance(common, ListOf):
-            common = ListOf(_common([kind.item, common.item]))
+            common = ListOf(_unify_types([kind.item, common.item]))
         elif kind != "any":
             common = kind
     return common
 
 
-def _binary(operator: str, left: Type, right: Type) -> Type:
+def _infer_operator_type(operator: str, left: Type, right: Type) -> Type:
     match operator:
         case "and" | "or":
-            _require(left, "boolean", operator)
-            _require(right, "boolean", operator)
+            _require_type(left, "boolean", operator)
+            _require_type(right, "boolean", operator)
         case "in":
-            _require(right, "string" if right == "string" and is_assignable(left, right) else ListOf(left), operator)
+            _require_type(
+                right, "string" if right == "string" and is_assignable(left, right) else ListOf(left), operator
+            )
         case "==" | "!=":
-            _common([left, right])
+            _unify_types([left, right])
         case "<" | "<=" | ">" | ">=":
-            if (compared := _common([left, right])) not in _ORDERED:
-                _require(compared, "number", operator)
+            if (compared := _unify_types([left, right])) not in _ORDERED:
+                _require_type(compared, "number", operator)
         case "+" if "string" in (left, right):
-            return _common([left, right])
+            return _unify_types([left, right])
         case _:
-            _require(left, "number", operator)
-            _require(right, "number", operator)
+            _require_type(left, "number", operator)
+            _require_type(right, "number", operator)
             return "number"
     return "boolean"
 
 
-def _call(name: str, arguments: list[Type]) -> Type:
+def _infer_call_type(name: str, arguments: list[Type]) -> Type:
     if not (function := FUNCTIONS.get(name)):
         message = _("There is no function “%(name)s”.", name=name)
         if close := get_close_matches(name, FUNCTIONS, n=1):
@@ -90,7 +95,7 @@ def _call(name: str, arguments: list[Type]) -> Type:
         raise ExpressionError(_("Write this as %(usage)s.", usage=function.usage))
     generic: list[Type] = []
     for parameter, given in zip(function.parameters, arguments, strict=False):
-        _require(given, parameter.type, name)
+        _require_type(given, parameter.type, name)
         if parameter.generic:
             generic.append(given.item if isinstance(given, ListOf) and isinstance(parameter.type, ListOf) else given)
-    return _common(generic) if function.result.generic else function.result.type
+    return _unify_types(generic) if function.result.generic else function.result.type

@@ -67,7 +67,7 @@ def check_limits(value: Value) -> Value:
 
 
 def from_json(raw: object, kind: Type) -> Value:
-    """The value that a piece of JSON stands for, where `kind` is wanted."""
+    """Convert a piece of JSON to a value of the type `kind`, or raise `ExpressionError`."""
     match kind, raw:
         case _, None | "":
             return None
@@ -100,7 +100,7 @@ def as_text(value: Value) -> str:
 
 
 def to_literal(value: Value) -> str:
-    """The expression that gives this value."""
+    """Write the expression that gives this value."""
     match value:
         case None:
             return "null"

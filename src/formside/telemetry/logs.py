@@ -26,56 +26,58 @@ _request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 def set_up(settings: Settings) -> None:
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines(as_json=not sys.stderr.isatty(), is_frank=level == logging.DEBUG))
+    handler.setFormatter(_LineFormatter(as_json=not sys.stderr.isatty(), verbose_tracebacks=level == logging.DEBUG))
     # Below a warning, libraries log addresses and bodies.
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     logging.getLogger("formside").setLevel(level)
 
 
 def begin_request(forwarded_id: bytes) -> bytes:
-    """Gives the request's id, which is the proxy's if it sent one."""
+    """Set the request id that log lines carry from here on, and return it. It is the proxy's, if that sent one."""
     request_id = forwarded_id.decode() if _FORWARDED_ID.fullmatch(forwarded_id) else secrets.token_hex(8)
     _request_id.set(request_id)
     return request_id.encode()
 
 
-class _Lines(logging.Formatter):
-    def __init__(self, *, as_json: bool, is_frank: bool) -> None:
+class _LineFormatter(logging.Formatter):
+    def __init__(self, *, as_json: bool, verbose_tracebacks: bool) -> None:
         super().__init__()
         self._as_json = as_json
-        self._is_frank = is_frank
+        self._verbose_tracebacks = verbose_tracebacks
 
     def format(self, record: logging.LogRecord) -> str:
         time, level = datetime.fromtimestamp(record.created, UTC), record.levelname.lower()
         facts = {**getattr(record, "facts", {}), "request": _request_id.get()}
         facts = {name: fact for name, fact in facts.items() if fact is not None}
         message = record.getMessage().encode(errors="replace").decode()
-        trace = "".join(self._trace(error)).rstrip() if record.exc_info and (error := record.exc_info[1]) else ""
+        trace = (
+            "".join(self._format_traceback(error)).rstrip() if record.exc_info and (error := record.exc_info[1]) else ""
+        )
         if self._as_json:
             line = {"time": time, "level": level, "logger": record.name, "message": message, **facts}
             return msgspec.json.encode(line | {"exception": trace} if trace else line).decode()
         pairs = "".join(f" {name}={fact}" for name, fact in facts.items())
         return f"{time.astimezone():%H:%M:%S} {level:<7} {message}{pairs}\n{trace}".rstrip()
 
-    def _trace(self, error: BaseException) -> Iterator[str]:
-        if self._is_frank:
+    def _format_traceback(self, error: BaseException) -> Iterator[str]:
+        if self._verbose_tracebacks:
             return (part.encode(errors="replace").decode() for part in traceback.format_exception(error))
-        return _discreet_trace(error, set())
+        return _format_redacted_traceback(error, set())
 
 
-def _discreet_trace(error: BaseException, seen: set[int]) -> Iterator[str]:
-    """Where it went wrong and how, but not in the exception's own words, which can quote a prompt or a key."""
+def _format_redacted_traceback(error: BaseException, seen: set[int]) -> Iterator[str]:
+    """Format a traceback without the exceptions' own messages, which can quote a prompt or a key."""
     seen.add(id(error))
-    earlier = error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__ or error.__context__]
-    for cause in earlier:
+    causes = error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__ or error.__context__]
+    for cause in causes:
         if cause and id(cause) not in seen:
-            yield from _discreet_trace(cause, seen)
+            yield from _format_redacted_traceback(cause, seen)
     yield "Traceback (most recent call last):\n"
     yield from traceback.format_tb(error.__traceback__)
-    yield ": ".join(filter(None, [type(error).__qualname__, _harmless_cause(error)])) + "\n"
+    yield ": ".join(filter(None, [type(error).__qualname__, _get_safe_message(error)])) + "\n"
 
 
-def _harmless_cause(error: BaseException) -> str | None:
+def _get_safe_message(error: BaseException) -> str | None:
     match error:
         case OperationalError() | ProgrammingError():
             return str(error.orig).partition("\n")[0]

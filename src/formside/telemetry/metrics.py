@@ -39,23 +39,26 @@ totals = Table(
     Column("total", Double, nullable=False),
 )
 
-_unshared: defaultdict[tuple[str, Labels], float] = defaultdict(float)  # only the event loop touches it
+_unflushed: defaultdict[tuple[str, Labels], float] = defaultdict(float)  # only the event loop touches it
 
 
 @dataclass(frozen=True)
 class Counter:
     name: str
-    meaning: str
+    description: str
     labels: Labels
 
     def add(self, *labels: str, amount: float = 1) -> None:
-        """A label must come from a short, fixed list: never from a user or a model."""
-        _unshared[self.name, labels] += amount
+        """Add to the count for these labels.
 
-    def family(self, stored: Totals) -> "Metric":
+        A label must come from a short, fixed list: never from a user or a model.
+        """
+        _unflushed[self.name, labels] += amount
+
+    def to_family(self, stored: Totals) -> "Metric":
         from prometheus_client.core import CounterMetricFamily
 
-        family = CounterMetricFamily(self.name, self.meaning, labels=self.labels)
+        family = CounterMetricFamily(self.name, self.description, labels=self.labels)
         for labels, total in stored.items():
             family.add_metric(labels, total)
         return family
@@ -64,37 +67,37 @@ class Counter:
 @dataclass(frozen=True)
 class Histogram:
     name: str
-    meaning: str
+    description: str
     labels: Labels
     bounds: tuple[float, ...]
 
     def observe(self, value: float, *labels: str) -> None:
-        _unshared[self.name, (*labels, self._bucket(value))] += 1
-        _unshared[self.name, (*labels, "sum")] += value
+        _unflushed[self.name, (*labels, self._find_bucket(value))] += 1
+        _unflushed[self.name, (*labels, "sum")] += value
 
-    def family(self, stored: Totals) -> "Metric":
+    def to_family(self, stored: Totals) -> "Metric":
         from prometheus_client.core import HistogramMetricFamily
 
-        family = HistogramMetricFamily(self.name, self.meaning, labels=self.labels)
+        family = HistogramMetricFamily(self.name, self.description, labels=self.labels)
         buckets = [*map(str, self.bounds), "+Inf"]
         for labels in dict.fromkeys(key[:-1] for key in stored):
             counts = accumulate(stored.get((*labels, bucket), 0) for bucket in buckets)
             family.add_metric(labels, list(zip(buckets, counts, strict=True)), stored[*labels, "sum"])
         return family
 
-    def _bucket(self, value: float) -> str:
+    def _find_bucket(self, value: float) -> str:
         place = bisect_left(self.bounds, value)
         return str(self.bounds[place]) if place < len(self.bounds) else "+Inf"
 
 
-_QUICK = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
-_SLOW = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
+_REQUEST_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
+_RUN_BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
 
 REQUESTS = Counter("formside_requests_total", "Requests that were answered.", ("method", "route", "status"))
-REQUEST_SECONDS = Histogram("formside_request_seconds", "Time until a response began.", ("route",), _QUICK)
+REQUEST_SECONDS = Histogram("formside_request_seconds", "Time until a response began.", ("route",), _REQUEST_BUCKETS)
 RUNS = Counter("formside_runs_total", "Answers that have ended.", ("state", "error"))
-RUN_SECONDS = Histogram("formside_run_seconds", "Time that a whole answer took.", (), _SLOW)
-FIRST_WORD_SECONDS = Histogram("formside_first_word_seconds", "Time until an answer's first word.", (), _SLOW)
+RUN_SECONDS = Histogram("formside_run_seconds", "Time that a whole answer took.", (), _RUN_BUCKETS)
+FIRST_WORD_SECONDS = Histogram("formside_first_word_seconds", "Time until an answer's first word.", (), _RUN_BUCKETS)
 TOKENS = Counter("formside_tokens_total", "Tokens that models read and wrote.", ("direction",))
 TOOL_CALLS = Counter("formside_tool_calls_total", "Tool calls that have ended.", ("state",))
 
@@ -102,7 +105,7 @@ ALL_METRICS = (REQUESTS, REQUEST_SECONDS, RUNS, RUN_SECONDS, FIRST_WORD_SECONDS,
 
 
 class MetricsFlusher:
-    """Shares this server's counts for as long as it is open."""
+    """Adds this server's counts to the database every few seconds, until it is closed."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -123,20 +126,20 @@ class MetricsFlusher:
 
 
 async def flush(db: Database) -> None:
-    taken = dict(_unshared)
-    _unshared.clear()
-    rows = [{"name": name, "labels": labels, "total": total} for (name, labels), total in taken.items()]
+    pending = dict(_unflushed)
+    _unflushed.clear()
+    rows = [{"name": name, "labels": labels, "total": total} for (name, labels), total in pending.items()]
     try:
         if rows:
             await db.write(increment, totals, rows)
     except Exception:
-        for key, amount in taken.items():
-            _unshared[key] += amount
+        for key, amount in pending.items():
+            _unflushed[key] += amount
         raise
 
 
 def render_prometheus(connection: Connection, gauges: Mapping[tuple[str, str], float]) -> bytes:
-    """All that has been shared, in Prometheus's text format. Each gauge comes by its name and meaning."""
+    """Render the stored totals in Prometheus's text format. `gauges` are keyed by name and description."""
     from prometheus_client import generate_latest
     from prometheus_client.core import GaugeMetricFamily
     from prometheus_client.registry import Collector
@@ -145,9 +148,9 @@ def render_prometheus(connection: Connection, gauges: Mapping[tuple[str, str], f
     for row in connection.execute(select(totals).order_by(*totals.primary_key)):
         stored[row.name][row.labels] = row.total
 
-    class Stored(Collector):
+    class StoredCollector(Collector):
         def collect(self) -> Iterator["Metric"]:
-            yield from (metric.family(stored[metric.name]) for metric in ALL_METRICS)
-            yield from (GaugeMetricFamily(name, meaning, value) for (name, meaning), value in gauges.items())
+            yield from (metric.to_family(stored[metric.name]) for metric in ALL_METRICS)
+            yield from (GaugeMetricFamily(name, description, value) for (name, description), value in gauges.items())
 
-    return generate_latest(Stored())
+    return generate_latest(StoredCollector())

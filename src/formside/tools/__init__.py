@@ -1,1 +1,1 @@
-"""What a model can call. `interface` says what a tool is, and `offers` what one chat may do with it."""
+"""What a model can call. `interface` says what a tool is, and `access` what one chat may do with it."""

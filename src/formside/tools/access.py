@@ -31,7 +31,10 @@ class NativeToolSource(Struct, frozen=True):
     key: str = "(native)"  # which no server can have
 
     def needs_approval(self, tool: Tool, *, holds_private: bool) -> bool:
-        """An address that the model makes up can carry away whatever the chat holds."""
+        """Whether a call must be approved: if the tool takes a URL, and the chat holds private data.
+
+        An address that the model makes up can carry away whatever the chat holds.
+        """
         return holds_private and "url" in tool.parameters
 
 
@@ -61,17 +64,17 @@ class AvailableTool(Struct, frozen=True):
         return structs.replace(self.tool, name=self.alias, schema=schema)
 
     def with_pinned_arguments(self, written: Mapping[str, Any]) -> dict[str, Any]:
-        """The model's arguments with the pinned ones, each as text where the tool wants text."""
+        """Add the pinned arguments to the model's, each as text where the tool wants text."""
 
-        def fitted(name: str, value: object) -> object:
+        def coerce(name: str, value: object) -> object:
             wanted = self.tool.parameters.get(name)
             wants_text = isinstance(wanted, dict) and wanted.get("type") == "string"
             return serialization.encode(value) if wants_text and isinstance(value, int | float) else value
 
-        return {**written, **{name: fitted(name, value) for name, value in self.pinned.items()}}
+        return {**written, **{name: coerce(name, value) for name, value in self.pinned.items()}}
 
     def validate_arguments(self, given: Mapping[str, Any]) -> None:
-        """Raises `ToolFailure`."""
+        """Raise `ToolFailure` if the arguments do not fit the tool."""
         if isinstance(self.server, NativeToolSource):
             native.validate_arguments(self.tool.name, given)
         else:
@@ -79,7 +82,10 @@ class AvailableTool(Struct, frozen=True):
 
 
 class ToolAccess(Struct, frozen=True, dict=True):
-    """What decides the tools of one run. Each of the three only narrows."""
+    """What decides the tools of one run: the designer's toolsets, the user's grants and the user's selection.
+
+    Each of the three can only narrow them.
+    """
 
     toolsets: Sequence[Toolset]
     user: User
@@ -91,23 +97,23 @@ class ToolAccess(Struct, frozen=True, dict=True):
 
     @cached_property
     def granted(self) -> list[AvailableTool]:
-        """What the designer offers and this user is granted, of the tools that each server is known to list."""
+        """The tools that the designer offers and this user is granted, of those that each server is known to list."""
         listed = [
             AvailableTool(tool.name, toolset.server, tool, toolset.pinned.get(tool.name, {}))
             for toolset in self.toolsets
             for tool in toolset.server.tools or ()
             if toolset.only is None or tool.name in toolset.only
         ]
-        namesakes = Counter([PROPOSE_TOOL, *(offer.tool.name for offer in listed)])
+        name_counts = Counter([PROPOSE_TOOL, *(offer.tool.name for offer in listed)])
         return [
-            structs.replace(offer, alias=_alias(offer, is_shared=namesakes[offer.tool.name] > 1))
+            structs.replace(offer, alias=_make_alias(offer, has_name_clash=name_counts[offer.tool.name] > 1))
             for offer in listed
             if _is_granted(offer, self.user)
         ]
 
     @cached_property
     def offers(self) -> dict[str, AvailableTool]:
-        """The selected ones, by alias."""
+        """The granted tools that the user has selected, by alias."""
         return {
             offer.alias: offer
             for offer in self.granted
@@ -116,16 +122,23 @@ class ToolAccess(Struct, frozen=True, dict=True):
 
 
 def _is_granted(offer: AvailableTool, user: User) -> bool:
-    """A tool's own grant replaces the one for every tool. With neither, it is open to members."""
+    """Whether a user may use a tool.
+
+    A tool's own grant replaces the one for every tool. With neither, it is open to members.
+    """
     groups = offer.server.grants.get(offer.tool.name, offer.server.grants.get(EVERY_TOOL))
     return not user.only_form if groups is None else not user.groups.isdisjoint(groups)
 
 
-def _alias(offer: AvailableTool, *, is_shared: bool) -> str:
-    """The real name where providers take it and it is clear. Otherwise one that depends only on server and name."""
-    if not is_shared and re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_ALIAS}}}", offer.tool.name):
+def _make_alias(offer: AvailableTool, *, has_name_clash: bool) -> str:
+    """Choose the name by which the model calls a tool.
+
+    It is the real name, if providers accept that and no other tool has it. Otherwise it depends only on the server's
+    key and that name.
+    """
+    if not has_name_clash and re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_ALIAS}}}", offer.tool.name):
         return offer.tool.name
-    whole = f"{offer.server.key}/{offer.tool.name}"
-    mark = "_" + hashlib.sha256(whole.encode()).hexdigest()[:8]
+    full_name = f"{offer.server.key}/{offer.tool.name}"
+    suffix = "_" + hashlib.sha256(full_name.encode()).hexdigest()[:8]
     readable = re.sub(r"[^A-Za-z0-9_-]", "_", f"{offer.server.key[:16]}_{offer.tool.name}")
-    return readable[: MAX_ALIAS - len(mark)] + mark
+    return readable[: MAX_ALIAS - len(suffix)] + suffix

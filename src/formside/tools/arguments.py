@@ -24,41 +24,47 @@ def read(written: str) -> dict[str, Any]:
 
 
 def check(arguments: Mapping[str, Any], schema: Mapping[str, Any], *, hidden: Mapping[str, Any]) -> None:
-    """A fault in a `hidden` argument is told without its name or value."""
+    """Raise `ToolFailure` if the arguments break a tool's JSON Schema.
+
+    An error in a `hidden` argument is reported without its name or value.
+    """
     from jsonschema import Draft202012Validator, validators  # late: most servers have no tools
     from referencing import Registry
 
     standard = validators.validator_for(schema, Draft202012Validator)
-    dialect = validators.extend(standard, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+    dialect = validators.extend(standard, {"pattern": _check_pattern})  # type: ignore[no-untyped-call]
     try:
         # With a registry of our own, which is empty, no remote reference is fetched.
-        checker = dialect(_exact(schema), registry=Registry())
-        errors = list(islice(checker.iter_errors(_exact(arguments)), MAX_ERRORS))
+        checker = dialect(_convert_floats(schema), registry=Registry())
+        errors = list(islice(checker.iter_errors(_convert_floats(arguments)), MAX_ERRORS))
     except Exception:  # a schema that cannot be followed leaves the checking to the tool's own server
         return
     if any(error.absolute_path and error.absolute_path[0] in hidden for error in errors):
         raise ToolFailure("A value that the form gives this tool is missing or not valid. The tool was not run.")
-    said = [
+    messages = [
         f"{error.json_path}: {error.message[:300]}"
         if error.absolute_path or error.validator in ("required", "additionalProperties")
         else f"they break the schema's `{error.validator}`"  # its message would quote them all
         for error in errors
     ]
-    if said:
-        raise ToolFailure(f"The arguments are not valid: {'; '.join(said)}. The tool was not run.")
+    if messages:
+        raise ToolFailure(f"The arguments are not valid: {'; '.join(messages)}. The tool was not run.")
 
 
-def _exact(value: object) -> Any:
-    """With decimals for floats, of which 1.15 is no multiple of 0.01. To a schema, 7.0 is an integer."""
+def _convert_floats(value: object) -> Any:
+    """Convert a value's floats to decimals, since as floats 1.15 is no multiple of 0.01.
 
-    def number(written: str) -> Decimal | int:
+    Whole ones become integers, as 7.0 is to a schema.
+    """
+
+    def parse_number(written: str) -> Decimal | int:
         return int(exact) if (exact := Decimal(written)) == exact.to_integral_value() else exact
 
-    return msgspec.json.Decoder(float_hook=number).decode(serialization.encode(value))
+    return msgspec.json.Decoder(float_hook=parse_number).decode(serialization.encode(value))
 
 
-def _pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Any]:
-    """In linear time, since both the pattern and the text are someone else's."""
+def _check_pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[Any]:
+    """Check a schema's `pattern` in linear time, since both the pattern and the text are someone else's."""
     from jsonschema import ValidationError
 
     if (

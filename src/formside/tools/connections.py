@@ -40,14 +40,19 @@ class McpConnections:
         self._db = db
         self._vault = vault
         self._sessions: dict[str, McpSession] = {}  # by revision
-        self._closings: set[asyncio.Task[None]] = set()  # waited for, and never cancelled
+        self._closing_tasks: set[asyncio.Task[None]] = set()  # waited for, and never cancelled
         self._background = BackgroundTasks()
-        self._background.start(self._sweep())
+        self._background.start(self._close_idle_sessions())
 
     async def list_tools(self, server: StoredServer) -> StoredServer:
-        """The server with the tools that it lists now. If that fails, it keeps its last ones, and says why."""
+        """Ask a server for its tools, and return it with them.
+
+        If that fails, it keeps its last ones, and `last_error` says why.
+        """
         try:
-            tools = await self._ask(server, lambda session: session.list_tools(), LIST_SECONDS, is_repeatable=True)
+            tools = await self._send_request(
+                server, lambda session: session.list_tools(), LIST_SECONDS, is_repeatable=True
+            )
         except ToolFailure as failure:
             return structs.replace(server, last_error=failure.cause)
         if tools != server.tools:
@@ -58,7 +63,7 @@ class McpConnections:
         return self._background.start(self.list_tools(server))
 
     async def list_tools_quickly(self, server: StoredServer) -> StoredServer:
-        """As `listed`, but with little patience once the server has answered or failed before."""
+        """Do as `list_tools`, but wait only briefly for a server that has answered or failed before."""
         listing, is_new = self.start_listing(server), server.tools is None and not server.last_error
         await asyncio.wait([listing], timeout=None if is_new else RELIST_SECONDS)
         if listing.done():
@@ -66,35 +71,42 @@ class McpConnections:
         return structs.replace(server, last_error=None) if server.tools else server  # slow, but perhaps not down
 
     async def refresh_tools(self, tool_access: ToolAccess) -> ToolAccess:
-        """Asking for each run follows a changing list whether or not its server announces changes."""
-        now = {
+        """Return the tool access with each server's current tools.
+
+        Asking for each run follows a changing list, whether or not its server announces changes.
+        """
+        refreshed = {
             server.revision: server
             for server in await asyncio.gather(*map(self.list_tools_quickly, tool_access.servers))
         }
         toolsets = [
-            structs.replace(each, server=now[each.server.revision]) if isinstance(each.server, StoredServer) else each
+            structs.replace(each, server=refreshed[each.server.revision])
+            if isinstance(each.server, StoredServer)
+            else each
             for each in tool_access.toolsets
         ]
         return structs.replace(tool_access, toolsets=toolsets)
 
     async def call(self, server: StoredServer, name: str, arguments: dict[str, object]) -> ToolResult:
-        """Raises `ToolFailure`."""
+        """Call a tool on a server, or raise `ToolFailure`."""
         limit = server.settings.timeout
-        return await self._ask(server, lambda session: session.call(name, arguments), limit, is_repeatable=False)
+        return await self._send_request(
+            server, lambda session: session.call(name, arguments), limit, is_repeatable=False
+        )
 
     async def get_authorisation(self, server: StoredServer) -> "Authorisation | None":
         await lazy_import.import_in_thread("formside.tools.mcp.oauth")
         from formside.tools.mcp import oauth
 
-        return oauth.create_authorisation(server, server.decrypt_secrets(self._vault), self._tokens(server))
+        return oauth.create_authorisation(server, server.decrypt_secrets(self._vault), self._make_token_store(server))
 
     async def aclose(self) -> None:
         await self._background.aclose()
         for revision in list(self._sessions):
-            self._close(revision)
-        await asyncio.gather(*self._closings, return_exceptions=True)
+            self._close_session(revision)
+        await asyncio.gather(*self._closing_tasks, return_exceptions=True)
 
-    async def _ask(
+    async def _send_request(
         self,
         server: StoredServer,
         request: Callable[["McpSession"], Awaitable[T]],
@@ -102,18 +114,20 @@ class McpConnections:
         *,
         is_repeatable: bool,
     ) -> T:
-        session = await self._session(server)
-        was_kept = session.has_connected
+        session = await self._ensure_session(server)
+        was_reused = session.has_connected
         try:
             async with asyncio.timeout(seconds):
                 try:
                     return await request(session)
                 except ToolFailure as failure:
-                    if not (isinstance(failure, SessionExpired) or (is_repeatable and was_kept and session.is_closed)):
+                    if not (
+                        isinstance(failure, SessionExpired) or (is_repeatable and was_reused and session.is_closed)
+                    ):
                         raise
-                return await request(session := await self._session(server))
+                return await request(session := await self._ensure_session(server))
         except TimeoutError:
-            if is_repeatable and was_kept and session.idle_seconds:  # not busy, but silent: start it afresh
+            if is_repeatable and was_reused and session.idle_seconds:  # not busy, but silent: start it afresh
                 session.close()
             cause = session.with_diagnostics(
                 _("The server did not answer within %(seconds)d seconds.", seconds=seconds)
@@ -124,27 +138,30 @@ class McpConnections:
         await self._db.write(servers.save_status, server.revision, last_error=failed.cause)
         raise failed
 
-    async def _session(self, server: StoredServer) -> "McpSession":
+    async def _ensure_session(self, server: StoredServer) -> "McpSession":
         await lazy_import.import_in_thread("formside.tools.mcp.session")
         from formside.tools.mcp.session import McpSession
 
         session = self._sessions.get(server.revision)
         if not session or session.is_closed:
-            self._close(server.revision)
-            session = McpSession(server, server.decrypt_secrets(self._vault), self._tokens(server))
+            self._close_session(server.revision)
+            session = McpSession(server, server.decrypt_secrets(self._vault), self._make_token_store(server))
             self._sessions[server.revision] = session
         return session
 
-    def _tokens(self, server: StoredServer) -> TokenStore:
+    def _make_token_store(self, server: StoredServer) -> TokenStore:
         return TokenStore(self._db, self._vault, server.revision)
 
-    def _close(self, revision: str) -> None:
+    def _close_session(self, revision: str) -> None:
         if session := self._sessions.pop(revision, None):
-            self._closings.add(closing := session.close())
-            closing.add_done_callback(self._closings.discard)
+            self._closing_tasks.add(closing := session.close())
+            closing.add_done_callback(self._closing_tasks.discard)
 
-    async def _sweep(self) -> None:
-        """Also closes the connection to a server that was changed or deleted, through this process or another."""
+    async def _close_idle_sessions(self) -> None:
+        """Keep closing the sessions that have been idle for long.
+
+        It also closes those whose server was changed or deleted, through this process or another.
+        """
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
             try:
@@ -156,4 +173,4 @@ class McpConnections:
             for revision in opened:
                 session = self._sessions.get(revision)
                 if session and session.idle_seconds > (IDLE_SECONDS if revision in current else 0):
-                    self._close(revision)
+                    self._close_session(revision)

@@ -19,7 +19,7 @@ values = Table(
 
 
 class TokenStore:
-    """The SDK's `OAuthStore`."""
+    """Stores one server's OAuth values in the database. It implements the SDK's `OAuthStore`."""
 
     def __init__(self, db: Database, vault: Vault, revision: str) -> None:
         self._db = db
@@ -27,12 +27,12 @@ class TokenStore:
         self._revision = revision
 
     async def get(self, key: object, /) -> str | None:
-        return await self._db.read(self._value, str(key))
+        return await self._db.read(self._read_value, str(key))
 
     async def compare_and_set(self, key: object, expected: str | None, value: str | None, ttl: int | None, /) -> bool:
         def change(connection: Connection) -> bool:
             owner = connection.scalar(for_update(select(servers.c.revision).filter_by(revision=self._revision)))
-            if not owner or self._value(connection, str(key)) != expected:
+            if not owner or self._read_value(connection, str(key)) != expected:
                 return False
             outdated = or_(values.c.key == str(key), values.c.expires < now())
             connection.execute(delete(values).where(values.c.revision == owner, outdated))
@@ -45,7 +45,7 @@ class TokenStore:
 
         return await self._db.write(change)
 
-    def _value(self, connection: Connection, key: str) -> str | None:
+    def _read_value(self, connection: Connection, key: str) -> str | None:
         unexpired = or_(values.c.expires.is_(None), values.c.expires > now())
         sealed = connection.scalar(select(values.c.sealed).filter_by(revision=self._revision, key=key).where(unexpired))
         return sealed and self._vault.decrypt(sealed)

@@ -49,7 +49,10 @@ class Command(_Server, frozen=True, kw_only=True, tag="command"):
 
 
 class OAuth(JsonStruct, frozen=True):
-    """Without a client, Formside registers itself with the server's authorisation server."""
+    """How to sign in to a server by OAuth.
+
+    Without a client, Formside registers itself with the server's authorisation server.
+    """
 
     issuer: Url | None = None
     client_id: Title | None = None

@@ -29,7 +29,7 @@ class StoredServer(Struct, frozen=True):
     settings: McpServer
     sealed_secrets: str
     allow_private: bool  # an operator chose its address
-    revision: str  # new whenever the way to it changes; connections and OAuth tokens belong to one
+    revision: str  # new whenever its address, command or secrets change; connections and OAuth tokens belong to one
     tools: tuple[Tool, ...] | None = None  # None until it has been reached
     last_error: str | None = None
 
@@ -69,12 +69,12 @@ servers = Table(
 def list_all(connection: Connection, workspace: str, keys: Collection[str] | None = None) -> dict[str, StoredServer]:
     query = select(servers).filter_by(workspace=workspace).order_by(servers.c.key)
     rows = connection.execute(query if keys is None else query.where(servers.c.key.in_(keys)))
-    return {row.key: _configured(row) for row in rows}
+    return {row.key: _from_row(row) for row in rows}
 
 
 def list_page(connection: Connection, workspace: str, cursor: str | None) -> ResultPage[McpServer]:
     query = select(servers).filter_by(workspace=workspace)
-    return paginate(connection, query, lambda row: _configured(row).public, by=servers.c.key, cursor=cursor)
+    return paginate(connection, query, lambda row: _from_row(row).public, by=servers.c.key, cursor=cursor)
 
 
 def find(connection: Connection, workspace: str, key: str) -> StoredServer | None:
@@ -94,21 +94,28 @@ def save(
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace, key)
     serialization.require_etag_match(if_match, before and before.public)
-    raise_if_errors(_faults(server))
+    raise_if_errors(_validate(server))
     previous = before.decrypt_secrets(vault) if before else Secrets()
     # A secret never follows to another host.
-    settings, secrets = _apart(server, previous if before and _host(before.settings) == _host(server) else Secrets())
-    if before and (_way_to(before.settings), previous) == (_way_to(settings), secrets):
+    settings, secrets = _split_secrets(
+        server, previous if before and _get_origin(before.settings) == _get_origin(server) else Secrets()
+    )
+    if before and (_get_connection_settings(before.settings), previous) == (
+        _get_connection_settings(settings),
+        secrets,
+    ):
         stored = structs.replace(before, settings=settings)
     else:
         same_address = before and isinstance(server, Http) and server.url == getattr(before.settings, "url", None)
         allow_private = user.is_operator or bool(before and same_address and before.allow_private)
         if not allow_private:
-            _refuse_what_only_operators_may(server)
+            _refuse_operator_settings(server)
         stored = StoredServer(key, settings, vault.encrypt(serialization.encode(secrets)), allow_private, new_id())
         connection.execute(delete(servers).filter_by(workspace=user.workspace, key=key))  # and with it, its tokens
     upsert(connection, servers, workspace=user.workspace, **structs.asdict(stored))
-    admin_log.record_change(connection, user, "mcp-server", key, before and _for_log(before), _for_log(stored))
+    admin_log.record_change(
+        connection, user, "mcp-server", key, before and _to_audited_settings(before), _to_audited_settings(stored)
+    )
     return stored
 
 
@@ -118,33 +125,33 @@ def remove(connection: Connection, user: User, key: str) -> None:
     admin_log.record_admin_action(connection, user, "mcp-server.deleted", key)
 
 
-def save_status(connection: Connection, revision: str, /, **seen: object) -> None:
-    """Keep a server's `tools` or its `last_error`."""
-    connection.execute(update(servers).filter_by(revision=revision).values(seen))
+def save_status(connection: Connection, revision: str, /, **status: object) -> None:
+    """Store a server's `tools` or its `last_error`."""
+    connection.execute(update(servers).filter_by(revision=revision).values(status))
 
 
 def filter_current_revisions(connection: Connection, revisions: Collection[str]) -> set[str]:
     return set(connection.scalars(select(servers.c.revision).where(servers.c.revision.in_(revisions))))
 
 
-def _configured(row: Row[*tuple[Any, ...]]) -> StoredServer:
+def _from_row(row: Row[*tuple[Any, ...]]) -> StoredServer:
     return StoredServer(*(getattr(row, name) for name in StoredServer.__struct_fields__))
 
 
-def _for_log(stored: StoredServer) -> object:
+def _to_audited_settings(stored: StoredServer) -> object:
     return serialization.to_plain(stored.settings) | {"secrets": stored.sealed_secrets}
 
 
-def _host(server: McpServer) -> object:
+def _get_origin(server: McpServer) -> object:
     return outbound.parse_origin(server.url) if isinstance(server, Http) else None
 
 
-def _way_to(server: McpServer) -> tuple[object, ...]:
+def _get_connection_settings(server: McpServer) -> tuple[object, ...]:
     return (server.url, server.oauth) if isinstance(server, Http) else (server.command, server.args)
 
 
-def _apart(server: McpServer, kept: Secrets) -> tuple[McpServer, Secrets]:
-    """The settings without their secrets, and the secrets."""
+def _split_secrets(server: McpServer, kept: Secrets) -> tuple[McpServer, Secrets]:
+    """Split a server into its settings and its secrets. A secret that is null or left out is taken from `kept`."""
     attribute = "env" if isinstance(server, Command) else "headers"
     given = kept.values if getattr(server, attribute) is UNSET else getattr(server, attribute)
     values = {name: kept.values.get(name) if value is None else value for name, value in given.items()}
@@ -156,7 +163,7 @@ def _apart(server: McpServer, kept: Secrets) -> tuple[McpServer, Secrets]:
     return settings, secrets
 
 
-def _faults(server: McpServer) -> Iterator[FieldError]:
+def _validate(server: McpServer) -> Iterator[FieldError]:
     if isinstance(server, Command):
         return
     oauth = server.oauth
@@ -169,7 +176,7 @@ def _faults(server: McpServer) -> Iterator[FieldError]:
         yield FieldError("oauth.clientId", _("This is required."))
 
 
-def _refuse_what_only_operators_may(server: McpServer) -> None:
+def _refuse_operator_settings(server: McpServer) -> None:
     if isinstance(server, Command):
         detail = _("Only an administrator of the default workspace may have the server run a command.")
         raise Forbidden(detail, errors=[FieldError("command", detail)])

@@ -14,7 +14,7 @@ from formside.settings import ASSETS_ROOT
 from formside.web.auth import ANYONE
 from formside.web.dependencies import PathParam
 
-_BRIEFLY = CacheControlHeader(max_age=300)
+_SHORT_CACHE = CacheControlHeader(max_age=300)
 
 _PARTS = {"window": "widget/*.js", "extras": "widget/extras/*.js"}
 
@@ -26,16 +26,20 @@ _FRAME_POLICIES = {
 }
 
 
-@get("/widget/catalogues/{language:str}/{part:str}", needs=ANYONE, cache_control=_BRIEFLY)
-async def catalogue(language: PathParam, part: PathParam) -> dict[str, str]:
-    """The translations of the text that one part of the widget uses."""
+@get("/widget/catalogues/{language:str}/{part:str}", needs=ANYONE, cache_control=_SHORT_CACHE)
+async def serve_catalogue(language: PathParam, part: PathParam) -> dict[str, str]:
+    """Serve the translations of the text that one part of the widget uses."""
     if part not in _PARTS or not (translations := load_catalogues().get(language)):
         return {}
-    return {text: shown for text in sorted(_texts_in(_PARTS[part])) if (shown := translations.gettext(text)) != text}
+    return {
+        text: translated
+        for text in sorted(_extract_texts(_PARTS[part]))
+        if (translated := translations.gettext(text)) != text
+    }
 
 
 @cache
-def _texts_in(scripts: str) -> set[str]:
+def _extract_texts(scripts: str) -> set[str]:
     return {
         str(found[1])
         for path in ASSETS_ROOT.glob(scripts)
@@ -43,18 +47,23 @@ def _texts_in(scripts: str) -> set[str]:
     }
 
 
-@get("/widget/frames/{name:str}", needs=ANYONE, cache_control=_BRIEFLY, include_in_schema=False)
-async def frame(name: PathParam) -> Response[str]:
+@get("/widget/frames/{name:str}", needs=ANYONE, cache_control=_SHORT_CACHE, include_in_schema=False)
+async def serve_frame(name: PathParam) -> Response[str]:
     if name not in _FRAME_POLICIES:
         raise NotFound(_("There is nothing at this address."))
     page = f'<!doctype html><script type="module" src="../sandbox/{name}.js"></script>'
     return Response(page, media_type="text/html", headers={"Content-Security-Policy": _FRAME_POLICIES[name]})
 
 
-def _folder(name: str) -> Router:
+def _create_folder_router(name: str) -> Router:
     return create_static_files_router(
-        f"/{name}", [ASSETS_ROOT / name], name=name, opt={"needs": ANYONE}, cache_control=_BRIEFLY
+        f"/{name}", [ASSETS_ROOT / name], name=name, opt={"needs": ANYONE}, cache_control=_SHORT_CACHE
     )
 
 
-ROUTES: list[ControllerRouterHandler] = [catalogue, frame, _folder("static"), _folder("widget")]
+ROUTES: list[ControllerRouterHandler] = [
+    serve_catalogue,
+    serve_frame,
+    _create_folder_router("static"),
+    _create_folder_router("widget"),
+]

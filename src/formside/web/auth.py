@@ -60,7 +60,7 @@ def read_credential(request: AnyConnection) -> Credential | None:
 
 async def guard(request: AnyConnection, handler: BaseRouteHandler) -> None:
     if request.scope["type"] == ScopeType.WEBSOCKET:
-        return  # it calls `admit` itself, as Litestar would turn a refusal into a bare 403
+        return  # it calls `authorize` itself, as Litestar would turn a refusal into a bare 403
     if request.scope.get("method") == "OPTIONS":
         return
     if handler.opt["needs"] != ANYONE:
@@ -70,12 +70,12 @@ async def guard(request: AnyConnection, handler: BaseRouteHandler) -> None:
 
 
 async def authorize(request: AnyConnection, needs: str) -> User:
-    given, source = read_credential(request), identify_caller(request)
-    if source.origin and given and (given.is_cookie or needs not in _OPEN_TO_OTHER_SITES):
-        raise _cross_site()
-    if given:
-        _check_csrf(request, given)
-    user: User | None = given and await request.app.state.db.read(given.authenticate, source.origin)
+    credential, caller = read_credential(request), identify_caller(request)
+    if caller.origin and credential and (credential.is_cookie or needs not in _OPEN_TO_OTHER_SITES):
+        raise _make_cross_site_error()
+    if credential:
+        _check_csrf(request, credential)
+    user: User | None = credential and await request.app.state.db.read(credential.authenticate, caller.origin)
     if not user:
         raise Unauthenticated(_("Sign in, or send a valid token as “Authorization: Bearer TOKEN”."))
     i18n.prefer_language(
@@ -85,21 +85,24 @@ async def authorize(request: AnyConnection, needs: str) -> User:
         user.require(needs)
     elif needs == MEMBERSHIP and user.only_form:
         raise Forbidden(_("This is for members of the workspace."))
-    return structs.replace(user, caller=source)
+    return structs.replace(user, caller=caller)
 
 
 def make_access_recheck(request: AnyConnection, permission: Permission) -> Callable[[Connection], User | None]:
-    """For a stream: gives its user, as long as the request would still be let in."""
-    given, origin = read_credential(request), identify_caller(request).origin
+    """Make a function with which a stream checks its access again.
 
-    def authorise(connection: Connection) -> User | None:
+    That returns the user, or None once the request would no longer be let in.
+    """
+    credential, origin = read_credential(request), identify_caller(request).origin
+
+    def recheck(connection: Connection) -> User | None:
         try:
-            user = given.authenticate(connection, origin) if given else None
+            user = credential.authenticate(connection, origin) if credential else None
         except Forbidden:
             return None
         return user if user and user.may(permission) else None
 
-    return authorise
+    return recheck
 
 
 def make_cookie(request: AnyConnection, name: str, secret: str, purpose: Purpose, path: str = "/") -> Cookie:
@@ -113,7 +116,10 @@ def identify_caller(request: AnyConnection) -> Caller:
 
 
 def client_address(request: AnyConnection) -> str:
-    """For rate limits. Whoever has an IPv6 address has its whole /64."""
+    """Return the address that rate limits count by.
+
+    For IPv6 it is the /64, since whoever has one address has all of those.
+    """
     host = request.client.host if request.client else ""
     if ":" not in host or "." in host:
         return host
@@ -124,7 +130,10 @@ def client_address(request: AnyConnection) -> str:
 
 
 def _is_from_our_pages(request: AnyConnection) -> bool | None:
-    """Browsers say where a request comes from, and a page cannot change that. None if this one does not say."""
+    """Whether the browser says that one of our own pages made the request, or None if it does not say.
+
+    A page cannot change the headers that say so.
+    """
     if site := request.headers.get("sec-fetch-site"):
         return site == "same-origin"
     if origin := request.headers.get("origin"):
@@ -132,14 +141,17 @@ def _is_from_our_pages(request: AnyConnection) -> bool | None:
     return None
 
 
-def _check_csrf(request: AnyConnection, given: Credential | None) -> None:
-    """A request that changes something with a cookie must say that it is ours."""
-    if request.scope.get("method") in ("GET", "HEAD") or (given and not given.is_cookie):
+def _check_csrf(request: AnyConnection, credential: Credential | None) -> None:
+    """Refuse a request that changes something and comes from another site, unless it has a bearer token.
+
+    With a cookie, the request must say that it is from our own pages.
+    """
+    if request.scope.get("method") in ("GET", "HEAD") or (credential and not credential.is_cookie):
         return
     is_ours = _is_from_our_pages(request)
-    if is_ours is False or (is_ours is None and given):
-        raise _cross_site()
+    if is_ours is False or (is_ours is None and credential):
+        raise _make_cross_site_error()
 
 
-def _cross_site() -> Forbidden:
+def _make_cross_site_error() -> Forbidden:
     return Forbidden(_("This request did not come from one of Formside’s own pages."), code="cross_site")

@@ -31,7 +31,7 @@ class ProblemDocument(JsonStruct, frozen=True, omit_defaults=True):
 
 
 def handle_exception(request: Request, error: Exception) -> Response[Any]:
-    problem = _as_problem(request, error)
+    problem = _to_problem(request, error)
     headers = dict(getattr(error, "headers", None) or {})
     if isinstance(problem, Throttled):
         headers["Retry-After"] = str(problem.retry_after)
@@ -45,23 +45,23 @@ def handle_exception(request: Request, error: Exception) -> Response[Any]:
             return Redirect("/sign-in?" + urlencode({"next": f"{path}?{query}" if query else path}), status_code=303)
         page = render("error.html", problem=problem, user=request.scope.get("user"), path=path)
         return Response(page, status_code=problem.status, media_type="text/html", headers=headers)
-    return Response(_document(problem), status_code=problem.status, media_type=_MEDIA_TYPE, headers=headers)
+    return Response(_encode_problem(problem), status_code=problem.status, media_type=_MEDIA_TYPE, headers=headers)
 
 
 async def refuse_handshake(socket: WebSocket[Any, Any, Any], problem: Problem) -> None:
     send: Any = socket.send  # Litestar's types lack this ASGI extension
     headers = [(b"content-type", _MEDIA_TYPE.encode())]
     await send({"type": "websocket.http.response.start", "status": problem.status, "headers": headers})
-    await send({"type": "websocket.http.response.body", "body": _document(problem)})
+    await send({"type": "websocket.http.response.body", "body": _encode_problem(problem)})
 
 
-def _document(problem: Problem) -> bytes:
+def _encode_problem(problem: Problem) -> bytes:
     title = HTTPStatus(problem.status).phrase
     document = ProblemDocument("about:blank", title, problem.status, problem.code, problem.detail, problem.errors)
     return serialization.encode(document).encode()
 
 
-def _as_problem(request: Request, error: Exception) -> Problem:
+def _to_problem(request: Request, error: Exception) -> Problem:
     match error:
         case Problem():
             return error

@@ -39,5 +39,5 @@ class FormFields(dict[str, list[str]]):
         return int(text) if text.removeprefix("-").isdecimal() and len(text) < 18 else None
 
     def with_prefix(self, prefix: str) -> "FormFields":
-        """The fields whose names begin with a prefix, without it."""
+        """Return the fields whose names begin with a prefix, with that taken off."""
         return FormFields({name.removeprefix(prefix): texts for name, texts in self.items() if name.startswith(prefix)})

@@ -35,14 +35,14 @@ def icon(name: str) -> Markup:
 
 
 def send_attributes(**fields: object) -> Markup:
-    """The attributes of a button that sends these fields through its live form."""
+    """Render the attributes of a button that sends these fields through its live form."""
     return Markup('type="button" data-send="%s"') % urlencode(
         {name: value for name, value in fields.items() if value is not None}
     )
 
 
 def format_time(time: datetime) -> Markup:
-    """In UTC. The browser rewrites it in its own time zone."""
+    """Render a `<time>` element in UTC. The browser rewrites it in its own time zone."""
     shown = format_datetime(time, "d MMM y HH:mm 'UTC'", locale=i18n.current_locale.get())
     return Markup('<time datetime="%s">%s</time>') % (time.isoformat(), shown)
 
@@ -75,6 +75,6 @@ async def render_page(request: Request, template: str, **context: Any) -> Html:
 
 
 def redirect(request: Request, location: str, *cookies: Cookie) -> Html:
-    """After a form has been accepted."""
+    """Send the browser to another page, through htmx if that made the request."""
     header, status = ("HX-Redirect", 200) if "hx-request" in request.headers else ("Location", 303)
     return Response("", status_code=status, media_type="text/html", headers={header: location}, cookies=cookies)

@@ -24,17 +24,17 @@ def refuse_if_used_by_form_or_agent(
     of_chat: Callable[[Chat], Collection[str]],
     of_agent: Callable[[Agent], Collection[str]],
 ) -> None:
-    """By a published form, itself or through an agent, or else by any agent."""
+    """Raise `Conflict` if a published form uses `key`, itself or through an agent, or else if any agent does."""
 
-    def uses(definition: Definition) -> bool:
-        behind = (
+    def is_used_by(definition: Definition) -> bool:
+        agents = (
             agent for chat in definition.chats for agent in resources.agents_of_providers(possible_providers(chat))
         )
-        return any(key in keys for keys in (*map(of_chat, definition.chats), *map(of_agent, behind)))
+        return any(key in keys for keys in (*map(of_chat, definition.chats), *map(of_agent, agents)))
 
     workspaces.lock(connection, user.workspace)
     resources = WorkspaceResources.load(connection, user.workspace)
-    refuse_if_used_by_form(connection, user.workspace, key, uses)
+    refuse_if_used_by_form(connection, user.workspace, key, is_used_by)
     if titles := [agent.title for agent in resources.agents.values() if key in of_agent(agent)]:
         raise Conflict(
             _("“%(key)s” is used by an agent: %(agents)s.", key=key, agents=", ".join(titles)), code="in_use"
@@ -42,10 +42,12 @@ def refuse_if_used_by_form_or_agent(
 
 
 def refuse_if_used_by_form(
-    connection: Connection, workspace: str, key: str, uses: Callable[[Definition], bool]
+    connection: Connection, workspace: str, key: str, is_used_by: Callable[[Definition], bool]
 ) -> None:
     workspaces.lock(connection, workspace)
     online = versions.list_online(connection, workspace) + form_states.list_older_versions_in_use(connection, workspace)
-    if users := {f"{definition.title} ({form.key})": None for form, _version, definition in online if uses(definition)}:
-        detail = _("“%(key)s” is used by a published form: %(forms)s.", key=key, forms=", ".join(users))
+    if forms := {
+        f"{definition.title} ({form.key})": None for form, _version, definition in online if is_used_by(definition)
+    }:
+        detail = _("“%(key)s” is used by a published form: %(forms)s.", key=key, forms=", ".join(forms))
         raise Conflict(detail, code="in_use")

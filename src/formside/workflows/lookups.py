@@ -25,13 +25,16 @@ class Lookup(JsonStruct, frozen=True, kw_only=True):
 
 
 def look_up(connection: Connection, actor: User, lookup: Lookup) -> list[str]:
-    """Its entry has the reason and a count. Who was meant, or which references, would tell every auditor."""
+    """Find the references of the conversations of a person, a case or a submission, and record the lookup.
+
+    The entry has only the reason and a count. Who was meant, or which references, would tell every auditor.
+    """
     by, key = require_exactly_one(
         user=lookup.user, embedUser=lookup.embed_user, case=lookup.case, submission=lookup.submission
     )
     known: dict[str, str] = {}
     if by == "case":
-        query = links.select_references(actor.workspace, "case", _ref(connection, actor.workspace, key))
+        query = links.select_references(actor.workspace, "case", _resolve_case_ref(connection, actor.workspace, key))
     elif by == "submission":
         query = links.select_references(actor.workspace, "submission", key)
     else:
@@ -61,7 +64,10 @@ def find_person(connection: Connection, workspace: str, by: str, key: str) -> Us
 
 
 def find_person_by_id(connection: Connection, workspace: str, user_id: str) -> User | None:
-    """Of a deleted account, only the id is left, for as long as the log has its texts."""
+    """Find a person by id, even a deleted one.
+
+    Of a deleted account only the id is left, for as long as the log has its texts.
+    """
     for found in users.list_where(connection, users.users.c.workspace == workspace, users.users.c.id == user_id):
         return found
     if connection.scalar(links.select_references(workspace, "user", user_id).limit(1)):
@@ -71,6 +77,6 @@ def find_person_by_id(connection: Connection, workspace: str, user_id: str) -> U
     return None
 
 
-def _ref(connection: Connection, workspace: str, ref_or_id: str) -> str:
+def _resolve_case_ref(connection: Connection, workspace: str, ref_or_id: str) -> str:
     by_id = select(cases.cases.c.key).filter_by(workspace=workspace, id=ref_or_id)
     return connection.scalar(by_id) or ref_or_id

@@ -17,7 +17,9 @@ from formside.db import metadata, owner_column, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Conflict, Forbidden
 
-SESSION = timedelta(hours=12)  # groups are read only at signing in, so this is how long they can be out of date
+SESSION_LIFETIME = timedelta(
+    hours=12
+)  # groups are read only at signing in, so this is how long they can be out of date
 
 identities = Table(
     "identities",
@@ -32,7 +34,7 @@ Claims = Mapping[str, Any]
 
 
 def list_connected_users(connection: Connection, workspace: str) -> set[str]:
-    """The ids of the members who can sign in through the workspace's provider."""
+    """List the ids of the members who can sign in through the workspace's provider."""
     if not (stored := issuers.find(connection, workspace)):
         return set()
     query = select(identities.c.user_id).filter_by(workspace=workspace, issuer=stored.discovery.issuer)
@@ -40,34 +42,36 @@ def list_connected_users(connection: Connection, workspace: str) -> set[str]:
 
 
 def sign_in(connection: Connection, workspace: str, claims: Claims, joining: User | None) -> str | None:
-    """Add or update the member whom the claims describe, and give a session. `joining` is signed in by a password.
+    """Add or update the member whom the claims describe, and return a session's secret.
 
-    Someone in no group gets None. It is no exception, since the groups that they have lost must stay lost.
+    `joining` is a member who signed in by password, and is connecting this identity to their account.
+
+    Someone in no group gets None. An exception would roll back the removal of the groups that they have lost.
     """
     workspaces.lock(connection, workspace)
     identity = {"workspace": workspace, "issuer": claims["iss"], "subject": claims["sub"]}
-    known = connection.scalar(select(identities.c.user_id).filter_by(**identity))
-    if joining and known not in (None, joining.id):
+    linked_user_id = connection.scalar(select(identities.c.user_id).filter_by(**identity))
+    if joining and linked_user_id not in (None, joining.id):
         raise Conflict(_("That identity belongs to another account here."), code="identity_taken")
     granted = (
         issuers.get(connection, workspace).issuer.map_groups(claims) & groups.list_all(connection, workspace).keys()
     )
-    if not (granted or known):
+    if not (granted or linked_user_id):
         return None
 
-    if user_id := known or (joining and joining.id):
-        user = _update(connection, users.get(connection, workspace, user_id), claims, granted)
+    if user_id := linked_user_id or (joining and joining.id):
+        user = _update_member(connection, users.get(connection, workspace, user_id), claims, granted)
     else:
-        user = _add(connection, workspace, claims, granted)
+        user = _add_member(connection, workspace, claims, granted)
     upsert(connection, identities, **identity, user_id=user.id)
     if not granted:
         tokens.revoke_all(connection, user.id, "session")
         return None
-    return tokens.issue(connection, "session", user.id, lifetime=SESSION)
+    return tokens.issue(connection, "session", user.id, lifetime=SESSION_LIFETIME)
 
 
-def _add(connection: Connection, workspace: str, claims: Claims, granted: set[str]) -> User:
-    username = _first(claims, "preferred_username", "email", "sub")
+def _add_member(connection: Connection, workspace: str, claims: Claims, granted: set[str]) -> User:
+    username = _get_first_claim(claims, "preferred_username", "email", "sub")
     if users.find_by_username(connection, workspace, username):
         detail = _(
             "There is already an account named “%(username)s”. If it is yours, sign in with its password, and connect "
@@ -75,24 +79,26 @@ def _add(connection: Connection, workspace: str, claims: Claims, granted: set[st
             username=username,
         )
         raise Conflict(detail, code="username_taken")
-    user = users.add(connection, workspace, Profile(_first(claims, "name") or username, username, tuple(granted)))
-    people_admin.record_person_change(connection, _actor(workspace), "added", user)
+    user = users.add(
+        connection, workspace, Profile(_get_first_claim(claims, "name") or username, username, tuple(granted))
+    )
+    people_admin.record_person_change(connection, _make_actor(workspace), "added", user)
     return user
 
 
-def _update(connection: Connection, before: User, claims: Claims, granted: set[str]) -> User:
+def _update_member(connection: Connection, before: User, claims: Claims, granted: set[str]) -> User:
     if not before.enabled:
         raise Forbidden(_("Your account is disabled. Ask an administrator."), code="disabled")
-    profile = Profile(_first(claims, "name") or before.name, before.username or "", tuple(granted))
+    profile = Profile(_get_first_claim(claims, "name") or before.name, before.username or "", tuple(granted))
     if (after := users.change(connection, before.workspace, before.id, profile)) != before:
-        people_admin.record_person_change(connection, _actor(before.workspace), "changed", after, before)
+        people_admin.record_person_change(connection, _make_actor(before.workspace), "changed", after, before)
     return after
 
 
-def _first(claims: Claims, *names: str) -> str:
+def _get_first_claim(claims: Claims, *names: str) -> str:
     texts = (claims[name].strip()[:200] for name in names if isinstance(claims.get(name), str))
     return next(filter(None, texts), "")
 
 
-def _actor(workspace: str) -> admin_log.SystemActor:
+def _make_actor(workspace: str) -> admin_log.SystemActor:
     return admin_log.SystemActor(workspace, "Single sign-on")

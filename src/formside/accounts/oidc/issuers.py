@@ -26,7 +26,7 @@ _AUDITED_AS = "single-sign-on"
 
 
 class Issuer(JsonStruct, frozen=True):
-    """What an administrator sets."""
+    """An identity provider's settings, as an administrator enters them."""
 
     title: Title
     url: WebAddress
@@ -36,7 +36,7 @@ class Issuer(JsonStruct, frozen=True):
     groups: dict[Key, Annotated[tuple[Title, ...], Meta(max_length=100)]] = {}  # the claim's values that give each
 
     def map_groups(self, claims: Mapping[str, Any]) -> set[str]:
-        claimed = claims.get(self.groups_claim) or reduce(_inside, self.groups_claim.split("."), claims)
+        claimed = claims.get(self.groups_claim) or reduce(_get_nested_claim, self.groups_claim.split("."), claims)
         values = [EVERYONE, *(claimed if isinstance(claimed, list) else [claimed])]
         return {key for key, wanted in self.groups.items() if any(each in values for each in wanted)}
 
@@ -75,7 +75,7 @@ def get(connection: Connection, workspace: str) -> StoredIssuer:
 
 
 def list_titles(connection: Connection) -> dict[str, str]:
-    """By workspace."""
+    """Map each workspace that has an identity provider to that provider's title."""
     return {row.workspace: row.issuer.title for row in connection.execute(select(issuers))}
 
 
@@ -85,16 +85,18 @@ async def prepare(vault: Vault, user: User, issuer: Issuer, secret: str, before:
         raise Invalid(FieldError("url", _("Enter an address that starts with https://.")))
     if not issuer.groups:
         raise Invalid(FieldError("", _("Fill in at least one group, or nobody could sign in.")))
-    same = before if before and before.issuer.url == issuer.url else None
-    allow_private = user.is_operator or bool(same and same.allow_private)
+    same_issuer = before if before and before.issuer.url == issuer.url else None
+    allow_private = user.is_operator or bool(same_issuer and same_issuer.allow_private)
     if not allow_private:
         outbound.refuse_private_urls({"url": issuer.url})
     try:
         discovery = await protocol.discover(issuer.url, allow_private=allow_private)
     except protocol.OidcError as failure:
         raise Invalid(FieldError("url", failure.detail)) from None
-    kept = same.sealed_secret if same and same.issuer.client_id == issuer.client_id else None
-    return StoredIssuer(issuer, discovery, vault.encrypt(secret) if secret else kept, allow_private)
+    kept_secret = (
+        same_issuer.sealed_secret if same_issuer and same_issuer.issuer.client_id == issuer.client_id else None
+    )
+    return StoredIssuer(issuer, discovery, vault.encrypt(secret) if secret else kept_secret, allow_private)
 
 
 def save(connection: Connection, user: User, stored: StoredIssuer) -> None:
@@ -102,7 +104,12 @@ def save(connection: Connection, user: User, stored: StoredIssuer) -> None:
     before = find(connection, user.workspace)
     upsert(connection, issuers, workspace=user.workspace, **structs.asdict(stored))
     admin_log.record_change(
-        connection, user, _AUDITED_AS, stored.issuer.url, before and _settings(before), _settings(stored)
+        connection,
+        user,
+        _AUDITED_AS,
+        stored.issuer.url,
+        before and _to_audited_settings(before),
+        _to_audited_settings(stored),
     )
 
 
@@ -112,9 +119,9 @@ def remove(connection: Connection, user: User) -> None:
     admin_log.record_change(connection, user, _AUDITED_AS, before.issuer.url, before, None)
 
 
-def _settings(stored: StoredIssuer) -> object:
+def _to_audited_settings(stored: StoredIssuer) -> object:
     return serialization.to_plain(stored.issuer) | {"clientSecret": stored.sealed_secret}
 
 
-def _inside(value: Any, name: str) -> Any:
+def _get_nested_claim(value: Any, name: str) -> Any:
     return value.get(name) if isinstance(value, Mapping) else None

@@ -30,7 +30,7 @@ class OidcError(Problem):
 
 
 class Discovery(Struct, frozen=True):
-    """What a provider says of itself."""
+    """A provider's discovery document: its endpoints, and how a client authenticates there."""
 
     issuer: str
     authorization_endpoint: str
@@ -41,7 +41,7 @@ class Discovery(Struct, frozen=True):
 
 
 class OidcClient(NamedTuple):
-    """Formside, as one provider knows it."""
+    """Formside's registration as a client of one provider."""
 
     provider: Discovery
     id: str
@@ -68,20 +68,25 @@ class _ErrorReply(Struct, frozen=True):
 
 
 def is_secure(url: str) -> bool:
-    """Plain HTTP is for a provider on the server's own machine or network."""
+    """Whether a URL uses HTTPS. Plain HTTP is accepted too, for a provider on the server's own machine or network."""
     origin = outbound.parse_origin(url)
     return bool(origin and (origin[0] == "https" or outbound.is_private_url(url)))
 
 
 async def discover(issuer: str, *, allow_private: bool) -> Discovery:
     async with outbound.create_client(allow_private=allow_private, max_reply=MAX_REPLY) as http:
-        found = await _fetch(http, Discovery, "GET", issuer.rstrip("/") + "/.well-known/openid-configuration")
-    if found.issuer.rstrip("/") != issuer.rstrip("/"):
-        raise OidcError(_("The identity provider says that its address is %(url)s.", url=found.issuer[:200]))
-    endpoints = found.authorization_endpoint, found.token_endpoint, found.jwks_uri, found.userinfo_endpoint or issuer
+        discovery = await _fetch_json(http, Discovery, "GET", issuer.rstrip("/") + "/.well-known/openid-configuration")
+    if discovery.issuer.rstrip("/") != issuer.rstrip("/"):
+        raise OidcError(_("The identity provider says that its address is %(url)s.", url=discovery.issuer[:200]))
+    endpoints = (
+        discovery.authorization_endpoint,
+        discovery.token_endpoint,
+        discovery.jwks_uri,
+        discovery.userinfo_endpoint or issuer,
+    )
     if not all(map(is_secure, endpoints)):
         raise OidcError(_("The identity provider names an address that does not start with https://."))
-    return found
+    return discovery
 
 
 def build_authorization_url(client: OidcClient, challenge: Challenge, scopes: str) -> str:
@@ -100,26 +105,30 @@ def build_authorization_url(client: OidcClient, challenge: Challenge, scopes: st
 
 
 async def fetch_claims(client: OidcClient, challenge: Challenge, code: str) -> dict[str, Any]:
-    """Those of the ID token, over those of the UserInfo endpoint: providers differ in where they put groups."""
+    """Exchange an authorisation code for the claims about the user.
+
+    The ID token's claims override those of the UserInfo endpoint. Both are read, since providers differ in where they
+    put groups.
+    """
     async with outbound.create_client(allow_private=client.allow_private, max_reply=MAX_REPLY) as http:
-        tokens = await _redeem(http, client, challenge, code)
-        keys = await _fetch(http, dict[str, Any], "GET", client.provider.jwks_uri)
-        signed = verify_id_token(tokens.id_token, keys, client, challenge)
+        tokens = await _exchange_code(http, client, challenge, code)
+        keys = await _fetch_json(http, dict[str, Any], "GET", client.provider.jwks_uri)
+        id_claims = verify_id_token(tokens.id_token, keys, client, challenge)
         if not (endpoint := client.provider.userinfo_endpoint):
-            return signed
+            return id_claims
         bearer = {"Authorization": f"Bearer {tokens.access_token}"}
-        more = await _fetch(http, dict[str, Any], "GET", endpoint, headers=bearer)
-    if more.get("sub") != signed["sub"]:
+        user_info = await _fetch_json(http, dict[str, Any], "GET", endpoint, headers=bearer)
+    if user_info.get("sub") != id_claims["sub"]:
         raise OidcError(_("The identity provider described another person than the one who signed in."))
-    return more | signed
+    return user_info | id_claims
 
 
 def verify_id_token(id_token: str, keys: dict[str, Any], client: OidcClient, challenge: Challenge) -> dict[str, Any]:
     try:
-        known, key_id = jwt.PyJWKSet.from_dict(keys), jwt.get_unverified_header(id_token).get("kid")
-        signed = jwt.decode(
+        key_set, key_id = jwt.PyJWKSet.from_dict(keys), jwt.get_unverified_header(id_token).get("kid")
+        claims = jwt.decode(
             id_token,
-            known[key_id] if key_id else known.keys[0],
+            key_set[key_id] if key_id else key_set.keys[0],
             _ALGORITHMS,
             audience=client.id,
             issuer=client.provider.issuer,
@@ -128,14 +137,14 @@ def verify_id_token(id_token: str, keys: dict[str, Any], client: OidcClient, cha
         )
     except (jwt.PyJWTError, KeyError) as error:
         raise OidcError(_("The identity provider’s token was not accepted: %(cause)s.", cause=error)) from None
-    if signed["nonce"] != challenge.nonce or signed.get("azp", client.id) != client.id:
+    if claims["nonce"] != challenge.nonce or claims.get("azp", client.id) != client.id:
         raise OidcError(_("The identity provider’s token was made for another sign-in."))
-    if not 0 < len(signed["sub"].strip()) <= _MAX_SUBJECT:
+    if not 0 < len(claims["sub"].strip()) <= _MAX_SUBJECT:
         raise OidcError(_("The identity provider’s token does not say who signed in."))
-    return dict(serialization.read_json(json.dumps(signed).encode()))  # which makes its texts fit to store
+    return dict(serialization.read_json(json.dumps(claims).encode()))  # which makes its texts fit to store
 
 
-async def _redeem(http: httpx2.AsyncClient, client: OidcClient, challenge: Challenge, code: str) -> _Tokens:
+async def _exchange_code(http: httpx2.AsyncClient, client: OidcClient, challenge: Challenge, code: str) -> _Tokens:
     grant = {
         "grant_type": "authorization_code",
         "code": code,
@@ -145,12 +154,12 @@ async def _redeem(http: httpx2.AsyncClient, client: OidcClient, challenge: Chall
     endpoint = client.provider.token_endpoint
     if client.secret and "client_secret_basic" in client.provider.token_endpoint_auth_methods_supported:
         basic = quote(client.id, safe=""), quote(client.secret, safe="")
-        return await _fetch(http, _Tokens, "POST", endpoint, data=grant, auth=basic)
+        return await _fetch_json(http, _Tokens, "POST", endpoint, data=grant, auth=basic)
     grant |= {"client_id": client.id} | ({"client_secret": client.secret} if client.secret else {})
-    return await _fetch(http, _Tokens, "POST", endpoint, data=grant)
+    return await _fetch_json(http, _Tokens, "POST", endpoint, data=grant)
 
 
-async def _fetch(http: httpx2.AsyncClient, shape: type[T], method: str, url: str, **options: Any) -> T:
+async def _fetch_json(http: httpx2.AsyncClient, shape: type[T], method: str, url: str, **options: Any) -> T:
     try:
         response = await http.request(method, url, timeout=TIMEOUT, **options)
     except httpx2.HTTPError as error:

@@ -16,7 +16,7 @@ PALEST_PRINT = 70  # print showing through from the back is paler
 
 
 def invert_if_dark(picture: Image.Image) -> Image.Image:
-    """Inverts a page such as a dark screenshot. Its light parts are thin strokes, unlike a receipt on a dark desk."""
+    """Invert a page such as a dark screenshot. Its light parts are thin strokes, unlike a receipt on a dark desk."""
     grey = np.asarray(picture.reduce(max(1, max(picture.size) // 700)))
     ground = int(np.median(grey[::4, ::4]))
     light = grey > ground + 70
@@ -29,8 +29,8 @@ def invert_if_dark(picture: Image.Image) -> Image.Image:
 def clean_scan(picture: Image.Image, line_height: float) -> Pixels:
     grey = np.array(picture)
     _invert_dark_bands(grey, line_height)
-    grey = _evened(grey, line_height)
-    grey[_rules(grey < INK + 30, line_height)] = 255
+    grey = _even_lighting(grey, line_height)
+    grey[_find_rules(grey < INK + 30, line_height)] = 255
     return grey
 
 
@@ -53,13 +53,13 @@ def _invert_dark_bands(grey: Pixels, line_height: float) -> None:
             levels[rim] = inverted[rim]
 
 
-def _evened(grey: Pixels, line_height: float) -> Pixels:
-    """Makes the paper of each neighbourhood white, and its print dark."""
+def _even_lighting(grey: Pixels, line_height: float) -> Pixels:
+    """Make the paper of each neighbourhood white, and its print dark."""
     step = max(1, round(line_height / 10))
     picture, unit = Image.fromarray(grey), line_height / step
     coarse = np.asarray(picture.reduce(step))
     paper = morphology.close_mask(coarse, unit, unit)
-    darkness = np.asarray(ImageChops.subtract(_enlarged(paper, step, picture.size), picture))
+    darkness = np.asarray(ImageChops.subtract(_enlarge(paper, step, picture.size), picture))
     sample = darkness[::7, ::7]
     grain = min(60, round(2.5 * float(np.median(sample))))
     darkest = morphology.dilate(morphology.dilate(darkness, step / 2, step / 2)[::step, ::step], unit, unit / 3)
@@ -67,18 +67,21 @@ def _evened(grey: Pixels, line_height: float) -> Pixels:
     needed = DARK_ENOUGH * 32 // np.clip(darkest.astype(np.int16) - grain, 40, DARK_ENOUGH)  # in 32nds
     gain = np.where(is_print, needed, 32).astype(np.uint8)
     stretched = (np.maximum(darkness, grain) - grain).astype(np.uint16)
-    stretched *= np.asarray(_enlarged(gain, step, picture.size))
+    stretched *= np.asarray(_enlarge(gain, step, picture.size))
     stretched >>= 5
     evened: Pixels = 255 - np.minimum(stretched, 255).astype(np.uint8)
     return evened
 
 
-def _enlarged(coarse: Pixels, step: int, size: tuple[int, int]) -> Image.Image:
+def _enlarge(coarse: Pixels, step: int, size: tuple[int, int]) -> Image.Image:
     return Image.fromarray(coarse).resize(size, Image.Resampling.NEAREST, (0, 0, size[0] / step, size[1] / step))
 
 
-def _rules(ink: Pixels, line_height: float) -> Pixels:
-    """Long, thin strokes. A short upright one is a rule only if it meets one across, or it may be a heading's stem."""
+def _find_rules(ink: Pixels, line_height: float) -> Pixels:
+    """Find the ruled lines: long, thin strokes.
+
+    A short upright one is a rule only if it meets one across, since it may be a letter's stem in a heading.
+    """
     across, upright = morphology.open_mask(ink, 2 * line_height, 0), morphology.open_mask(ink, 0, 0.9 * line_height)
     if not across.any() and not upright.any():
         return np.zeros_like(ink)

@@ -8,29 +8,29 @@ from formside.documents.reading.lines import TextLine
 
 
 def find_column_runs(stretches: list[Sides], size: float) -> Iterator[list[Sides]]:
-    """Each stretch of two sides, with the neighbours that carry on its columns."""
+    """Yield each stretch that has two sides, together with the neighbours that continue its columns."""
     taken = 0
     for index, stretch in enumerate(stretches):
         if index < taken or stretch.kind not in (LayoutKind.BLOCKS, LayoutKind.PROSE):
             continue
         first, end = index, index + 1
-        while further := _carries_on(stretches, first, end, size):
-            end = further
-        while first > taken and _heads(stretches[first - 1], stretches[first:end], size):
+        while extended_end := _find_extended_end(stretches, first, end, size):
+            end = extended_end
+        while first > taken and _is_top_of_run(stretches[first - 1], stretches[first:end], size):
             first -= 1
         yield stretches[first:end]
         taken = end
 
 
-def _carries_on(stretches: list[Sides], first: int, end: int, size: float) -> int | None:
-    """Where the run ends once it has taken in what comes next, if it should."""
+def _find_extended_end(stretches: list[Sides], first: int, end: int, size: float) -> int | None:
+    """Find where the run ends once it includes the stretches that continue it. None if the next ones do not."""
     if end == len(stretches):
         return None
     run, following = stretches[first:end], stretches[end]
     near = following.top - run[-1].bottom < 3 * size
     if not any(stretch.kind is LayoutKind.PROSE for stretch in run):
         if following.kind is LayoutKind.PROSE:
-            return end + 1 if _heads(run[-1], [following], size) else None
+            return end + 1 if _is_top_of_run(run[-1], [following], size) else None
         is_sidebar = following.kind is LayoutKind.ONE_SIDED or is_prose(run[-1].left)
         return end + 1 if near and is_sidebar and is_paragraph(following.left) else None
     for index in range(end, len(stretches)):
@@ -44,11 +44,11 @@ def _carries_on(stretches: list[Sides], first: int, end: int, size: float) -> in
             return index + 1
         if _is_table(stretch):
             break
-    return end + 1 if near and _has_running_text(following) and _in_line(following, run, size) else None
+    return end + 1 if near and _has_running_text(following) and _is_aligned_with_run(following, run, size) else None
 
 
 def _opens_an_article(stretches: list[Sides], size: float) -> bool:
-    """A headline too short to reach the gutter, under which both columns start afresh."""
+    """Whether a headline too short to reach the gutter is here, under which both columns start afresh."""
     left = [line for stretch in stretches for line in stretch.left]
     right = [line for stretch in stretches for line in stretch.right]
     text = [line for line in left if line.size < 1.3 * size]
@@ -56,7 +56,7 @@ def _opens_an_article(stretches: list[Sides], size: float) -> bool:
 
 
 def _is_table(stretch: Sides) -> bool:
-    """Across both columns."""
+    """Whether a stretch is a table that spans both columns."""
     is_substantial = len(stretch.left) > 2 or all(len(line.cells) > 1 and line.is_figure for line in stretch.right)
     return stretch.kind is LayoutKind.ROWS and is_substantial and not _has_running_text(stretch)
 
@@ -65,20 +65,20 @@ def _has_running_text(stretch: Sides) -> bool:
     return any(len(line.cells) == 1 and len(line.boxes) > 3 for line in stretch.right)
 
 
-def _heads(above: Sides, run: list[Sides], size: float) -> bool:
+def _is_top_of_run(above: Sides, run: list[Sides], size: float) -> bool:
     """Whether a stretch is the top of the columns under it, and not a header or something else of its own."""
     blank = (run[0].top - above.bottom) / size
     if not any(stretch.kind is LayoutKind.PROSE for stretch in run):
         headings = len(above.left) == len(above.right) == 1 and len(above.right[0].cells) <= len(run[0].right[0].cells)
-        return headings and blank < 2 and _in_line(above, run, size) and not above.right[0].is_figure
+        return headings and blank < 2 and _is_aligned_with_run(above, run, size) and not above.right[0].is_figure
     if above.kind is LayoutKind.ONE_SIDED and is_prose(above.right):
         return True  # the left column begins with a picture
     if not above.left and above.right[0].size > 1.3 * size:
         return False  # a centred title may be too short to reach the first gutter
-    return blank < 3 and not _is_table(above) and _in_line(above, run, size)
+    return blank < 3 and not _is_table(above) and _is_aligned_with_run(above, run, size)
 
 
-def _in_line(stretch: Sides, run: list[Sides], size: float) -> bool:
+def _is_aligned_with_run(stretch: Sides, run: list[Sides], size: float) -> bool:
     """Whether what it has on the right starts where the run's right side does, or is centred over it."""
     column: list[TextLine] = [line.cells[0] for other in run for line in other.right]
     # Not the extremes: where a further gutter is narrow, a few lines run into the next column.

@@ -18,10 +18,10 @@ from formside.documents.reading.line_heuristics import (
     is_numbered,
     is_prose,
 )
-from formside.documents.reading.lines import FAR, Box, TextLine, group_into_lines, is_mostly_true
+from formside.documents.reading.lines import FAR_GAP, Box, TextLine, group_into_lines, is_mostly_true
 
 BULLETS = tuple("•·▪■●○◦‣*–-")
-LOOSE = 1.65  # line spacing, in type sizes, from which lines look like rows
+ROW_SPACING = 1.65  # line spacing, in type sizes, from which lines look like rows
 
 
 class LayoutKind(Enum):
@@ -39,9 +39,9 @@ class Sides:
         self.left = group_into_lines([box for box in boxes if box.left < x])
         self.right = group_into_lines([box for box in boxes if box.left >= x])
         self.top, self.bottom = min(box.top for box in boxes), max(box.bottom for box in boxes)
-        self.kind = self._judge() if self.left and self.right else LayoutKind.ONE_SIDED
+        self.kind = self._classify() if self.left and self.right else LayoutKind.ONE_SIDED
 
-    def _judge(self) -> LayoutKind:
+    def _classify(self) -> LayoutKind:
         left, right = self.left, self.right
         before, after = [line.cells[-1] for line in left], [line.cells[0] for line in right]
         size = median(line.size for line in left + right)
@@ -49,7 +49,7 @@ class Sides:
         if is_numbered(left):
             return LayoutKind.PROSE if is_numbered(right) and len(right[0].cells) < 3 else LayoutKind.ROWS
         if is_prose(before) and is_prose(after) and not self._has_priced_rows():
-            return LayoutKind.PROSE if width > 1.4 * _space(before + after) else LayoutKind.ROWS
+            return LayoutKind.PROSE if width > 1.4 * _measure_word_space(before + after) else LayoutKind.ROWS
         if width < 1.3 * size:
             return LayoutKind.ROWS
         pairs = [(a, b) for a in left for b in right if a.is_level_with(b)]
@@ -66,13 +66,13 @@ class Sides:
         return LayoutKind.ROWS if self._level_lines_are_rows(pairs, size) else LayoutKind.BLOCKS
 
     def _are_labels_beside_a_block(self, pairs: list[tuple[TextLine, TextLine]]) -> bool:
-        """Labels on the left, with something else, such as an address, further left and out of step with them."""
+        """Whether the left has labels, and further left, out of step with them, a block such as an address."""
         edge = min(line.left for line in self.left)
         labels = [a.cells[-1] for a, _ in pairs if a.cells[-1].left > edge + 8 * a.size and not a.cells[-1].has_digit]
         return len(labels) >= max(2, len(self.right) - 1) and any(b.cells[0].is_figure for _, b in pairs)
 
     def _is_letterhead(self, size: float) -> bool:
-        """An address, with a title, a date or labels over their values beside it."""
+        """Whether this is an address, with a title, a date or labels over their values beside it."""
         if len(self.left) < 3 or any(len(line.cells) > 1 for line in self.left) or not is_address(self.left):
             return False
         first = self.right[0]
@@ -94,8 +94,11 @@ class Sides:
     def _has_priced_rows(self) -> bool:
         return is_mostly_true(len(line.cells) > 1 and line.cells[-1].is_figure for line in self.right)
 
-    def _stand_apart(self, size: float) -> bool:
-        """Two short stacks of about one width, too far apart for the eye to follow a row, such as two signatures."""
+    def _are_distant_stacks(self, size: float) -> bool:
+        """Whether the sides are two short stacks of about one width, such as two signatures.
+
+        They must be too far apart for the eye to follow a row.
+        """
         lines = self.left + self.right
         if len(lines) > 14 or any(len(line.cells) > 1 for line in lines):
             return False
@@ -103,7 +106,7 @@ class Sides:
             return False  # labels, and not names
         starts = [line.left for line in self.right]
         narrower, wider = sorted(max(line.width for line in side) for side in (self.left, self.right))
-        is_far = min(starts) - max(line.right for line in self.left) > FAR * size
+        is_far = min(starts) - max(line.right for line in self.left) > FAR_GAP * size
         return is_far and narrower > 0.55 * wider and max(starts) - min(starts) < size / 2
 
     def _level_lines_are_rows(self, pairs: list[tuple[TextLine, TextLine]], size: float) -> bool:
@@ -119,27 +122,27 @@ class Sides:
             return True
         spacing = min((b.middle - a.middle for a, b in pairwise(lines)), default=0) / size
         if is_mostly_true((is_labelled(line) for line in self.right), 0.5):
-            is_form = spacing > LOOSE and is_mostly_true(map(is_labelled, self.left))
+            is_form = spacing > ROW_SPACING and is_mostly_true(map(is_labelled, self.left))
             is_table = len(pairs) == len(self.left) == len(self.right) and not is_mostly_true(
                 ":" in b.text for b in after
             )
             return is_form or (is_table and not is_address(before))
-        if is_address(before) and (is_address(after) or spacing < LOOSE):
+        if is_address(before) and (is_address(after) or spacing < ROW_SPACING):
             return False
-        if is_address(after) and spacing < LOOSE and is_mostly_true(map(is_labelled, self.left)):
+        if is_address(after) and spacing < ROW_SPACING and is_mostly_true(map(is_labelled, self.left)):
             return False
-        if is_centred(before) and is_centred(after) and spacing < LOOSE:
+        if is_centred(before) and is_centred(after) and spacing < ROW_SPACING:
             return False  # such as the authors under a title
-        if spacing < LOOSE and self._stand_apart(size):
+        if spacing < ROW_SPACING and self._are_distant_stacks(size):
             return False
         if len(pairs) == len(self.right) and all(len(a.cells) > 1 for a, _ in pairs):
             return True  # a further column of rows whose text wraps
         if {a for a, _ in pairs}.issuperset(self.left[1:]) and not is_prose(before):
             return True  # every line on the left, bar a heading, leads to something
-        return spacing > LOOSE and not is_prose(before)
+        return spacing > ROW_SPACING and not is_prose(before)
 
 
-def _space(lines: Sequence[TextLine]) -> float:
+def _measure_word_space(lines: Sequence[TextLine]) -> float:
     gaps = sorted(b.left - a.right for line in lines for a, b in pairwise(line.boxes))
     return gaps[len(gaps) // 4] if gaps else 0
 

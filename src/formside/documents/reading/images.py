@@ -16,7 +16,7 @@ POINTS_PER_INCH = 72
 
 
 class PageRegion(NamedTuple):
-    """Of a page, in fractions."""
+    """A rectangle on a page, in fractions of the page's width and height."""
 
     left: float
     top: float
@@ -31,7 +31,7 @@ class PageRegion(NamedTuple):
 
 @contextmanager
 def open_pdf_page(path: Path, number: int) -> Iterator[pypdfium2.PdfPage]:
-    """The page with its filled-in fields and annotations made part of it, so that they are drawn and read."""
+    """Open a page with its filled-in fields and annotations made part of it, so that they are drawn and read."""
     with pypdfium2.PdfDocument(path) as pdf:
         pdf.init_forms()
         with closing(pdf[number]) as page:
@@ -55,13 +55,13 @@ def load_image_frame(path: Path, number: int, longest_side: int, *, grey: bool =
         image.seek(number)
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError(f"Page {number + 1} has more than {MAX_PIXELS} pixels")
-        stretch = _pixel_height(image)
+        stretch = _measure_pixel_height(image)
         size = image.size
         image.draft(None, (longest_side, longest_side))  # a JPEG can be decoded smaller
         ImageOps.exif_transpose(image, in_place=True)
         if (image.width > image.height) != (size[0] > size[1]):
             stretch = 1 / stretch
-        picture = _on_white(image, "L" if grey else "RGB")
+        picture = _flatten_on_white(image, "L" if grey else "RGB")
     width, height = picture.width, picture.height * stretch
     scale = min(1, min(longest_side, max(picture.size)) / max(width, height))
     picture = picture.resize(round_size(width * scale, height * scale), Image.Resampling.LANCZOS, reducing_gap=2)
@@ -70,12 +70,12 @@ def load_image_frame(path: Path, number: int, longest_side: int, *, grey: bool =
 
 
 def rotate(picture: Image.Image, degrees: float) -> Image.Image:
-    """Anticlockwise, on a sheet that grows to hold the corners."""
+    """Rotate a picture anticlockwise, on a white sheet that grows to hold the corners."""
     return picture.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
 
 
 def rotate_and_crop(picture: Image.Image, degrees: float, part: PageRegion) -> Image.Image:
-    """A part of what `turned` gives, without the cost of turning the rest."""
+    """Return one part of what `rotate` would give, without the cost of rotating the rest."""
     width, height = rotated_size(picture.width, picture.height, degrees)
     left, top = round(part.left * width), round(part.top * height)
     size = round_size(part.right * width - left, part.bottom * height - top)
@@ -100,16 +100,16 @@ def round_size(width: float, height: float) -> tuple[int, int]:
     return max(1, round(width)), max(1, round(height))
 
 
-def _pixel_height(image: Image.Image) -> float:
-    """In pixel widths. A fax has half as many dots to the inch down the page as across it."""
+def _measure_pixel_height(image: Image.Image) -> float:
+    """Return a pixel's height over its width. A fax has half as many dots to the inch down the page as across it."""
     across, down = (float(dots) for dots in image.info.get("dpi", (0, 0)))
     ratio = across / down if across > 0 and down > 0 else 1
     return ratio if 1.5 < max(ratio, 1 / ratio) < 4.5 else 1
 
 
-def _on_white(image: Image.Image, mode: str) -> Image.Image:
+def _flatten_on_white(image: Image.Image, mode: str) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        return _eight_bit(image).convert(mode)
+        return _convert_to_eight_bit(image).convert(mode)
     if image.mode == "LAB":
         image = image.getchannel("L") if mode == "L" else image.convert("RGB")
     if not image.has_transparency_data:
@@ -119,8 +119,8 @@ def _on_white(image: Image.Image, mode: str) -> Image.Image:
     return sheet
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips at 255, which leaves a 16-bit scan blank."""
+def _convert_to_eight_bit(image: Image.Image) -> Image.Image:
+    """Scale a deep image to 256 grey levels. Pillow's own conversion clips at 255, which leaves a 16-bit scan blank."""
     levels = np.nan_to_num(np.array(image, dtype=np.float32), copy=False, posinf=0, neginf=0)
     brightest = float(levels.max())
     white = 65535 if image.mode.startswith("I;16") and brightest > 4095 else brightest or 1

@@ -8,7 +8,7 @@ from formside.documents.reading.lines import TextLine, is_mostly_true
 
 
 def is_prose(lines: Sequence[TextLine]) -> bool:
-    """Lines that fill their measure and break in the middle of sentences."""
+    """Whether the lines fill their column's width and break in the middle of sentences."""
     if len(lines) < 3:
         return False
     measure = sorted(line.width for line in lines)[len(lines) * 3 // 4]
@@ -22,7 +22,7 @@ def is_prose(lines: Sequence[TextLine]) -> bool:
 
 
 def is_paragraph(lines: Sequence[TextLine]) -> bool:
-    """Two lines are enough at the foot of a column."""
+    """Whether the lines are prose, or the start of it. Two lines are enough, as at the foot of a column."""
     return is_prose(lines) or any(len(a.boxes) > 3 and b.text[0].islower() for a, b in pairwise(lines[:3]))
 
 
@@ -41,7 +41,7 @@ def is_labelled(line: TextLine) -> bool:
 
 
 def has_table_heading(lines: Sequence[TextLine]) -> bool:
-    """Three or more headings, of which one stands over a column of figures."""
+    """Whether the first line has three or more headings, of which one stands over a column of figures."""
     headings = lines[0].cells
     if len(headings) < 3 or any(cell.ends_in_colon or (cell.is_figure and cell.has_digit) for cell in headings):
         return False
@@ -58,7 +58,10 @@ def is_centred(cells: Sequence[TextLine]) -> bool:
 
 
 def is_address(cells: Sequence[TextLine]) -> bool:
-    """A name, then unlike lines, with a house number, a postcode or one email address. A table's cells are alike."""
+    """Whether the cells are a name, then lines with a house number, a postcode or one email address.
+
+    An address's lines differ in kind, where a table's cells are alike.
+    """
     is_numbered = any(cell.has_digit and not cell.is_figure for cell in cells[1:])
     has_email = len(cells) > 2 and sum("@" in cell.text for cell in cells) == 1
     return (is_numbered or has_email) and not cells[0].is_figure

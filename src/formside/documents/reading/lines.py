@@ -10,8 +10,8 @@ from typing import NamedTuple
 from formside.documents.reading.words import Word
 
 CELL_GAP = 1.2  # in type sizes: wider than a space, even in typewriter text
-FAR = 16  # in type sizes: too wide a gap for the eye to follow a row across, unless a column of figures leads it
-SMALLER = 0.88  # type under this share of another's size is smaller by design, and not by OCR's error
+FAR_GAP = 16  # in type sizes: too wide a gap for the eye to follow a row across, unless a column of figures leads it
+SMALLER_TYPE = 0.88  # type under this share of another's size is smaller by design, and not by OCR's error
 
 _AMOUNT = re.compile(r"\d[.,]\d\d(?![\d.,/-])|[$€£¥]")
 
@@ -38,7 +38,7 @@ class TextLine:
     def __init__(self, boxes: Iterable[Box]) -> None:
         self.boxes = sorted(boxes, key=lambda box: box.left)
         self.left, self.right = self.boxes[0].left, max(box.right for box in self.boxes)
-        self.size = type_size(self.boxes)
+        self.size = measure_type_size(self.boxes)
         self.middle = median(box.middle for box in self.boxes)
         self.top, self.bottom = self.middle - self.size / 2, self.middle + self.size / 2
         self.width, self.centre = self.right - self.left, (self.left + self.right) / 2
@@ -61,7 +61,10 @@ class TextLine:
 
     @cached_property
     def is_figure(self) -> bool:
-        """An amount, a date, a code or a mere mark, as opposed to words. A short unit or month may go with it."""
+        """Whether this is an amount, a date, a code or a mere mark, as opposed to words.
+
+        A short unit or month may go with it.
+        """
         letters, digits = sum(map(str.isalpha, self.text)), sum(map(str.isdigit, self.text))
         if digits and len(self.boxes) == 1:
             return True
@@ -88,7 +91,7 @@ class TextLine:
         return self.left < other.right and other.left < self.right
 
 
-def type_size(boxes: Iterable[Box]) -> float:
+def measure_type_size(boxes: Iterable[Box]) -> float:
     return median(box.height for box in boxes)
 
 
@@ -97,10 +100,10 @@ def collect_boxes(lines: Iterable[TextLine]) -> list[Box]:
 
 
 def group_into_lines(boxes: Sequence[Box]) -> list[TextLine]:
-    """From the top down."""
+    """Group words into lines, from the top down."""
     if not boxes:
         return []
-    size = type_size(boxes)
+    size = measure_type_size(boxes)
     guide, *rest = sorted(boxes, key=lambda box: box.middle)
     groups = [[guide]]
     for box in rest:

@@ -30,26 +30,25 @@ class Area(NamedTuple):
         return Area(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
     def expand_sideways(self, by: float) -> "Area":
-        """To the left and right only."""
         return self._replace(left=self.left - round(by), right=self.right + round(by))
 
 
 def dilate(pixels: Pixels, across: float, down: float) -> Pixels:
-    """Each pixel becomes the highest within that distance."""
-    return _spread(pixels, round(across), round(down), np.maximum)
+    """Set each pixel to the highest value within that distance."""
+    return _filter_window(pixels, round(across), round(down), np.maximum)
 
 
 def erode(pixels: Pixels, across: float, down: float) -> Pixels:
-    return _spread(pixels, round(across), round(down), np.minimum)
+    return _filter_window(pixels, round(across), round(down), np.minimum)
 
 
 def open_mask(pixels: Pixels, across: float, down: float) -> Pixels:
-    """Keeps only what has room for a rectangle of twice that width and height."""
+    """Keep only what has room for a rectangle of twice that width and height."""
     return dilate(erode(pixels, across, down), across, down)
 
 
 def close_mask(pixels: Pixels, across: float, down: float) -> Pixels:
-    """Fills the gaps that have no room for such a rectangle."""
+    """Fill the gaps that have no room for a rectangle of twice that width and height."""
     return erode(dilate(pixels, across, down), across, down)
 
 
@@ -59,7 +58,7 @@ def find_runs(flags: Pixels) -> list[tuple[int, int]]:
 
 
 def find_patches(mask: Pixels, left: int = 0, top: int = 0) -> Iterator[Area]:
-    """The parts of a mask that straight cuts can separate."""
+    """Yield the bounds of each part of a mask that straight cuts can separate."""
     for upper, lower in find_runs(mask.max(axis=1)):
         spans = find_runs(mask[upper:lower].max(axis=0))
         for start, end in spans:
@@ -69,7 +68,7 @@ def find_patches(mask: Pixels, left: int = 0, top: int = 0) -> Iterator[Area]:
                 yield from find_patches(mask[upper:lower, start:end], left + start, top + upper)
 
 
-def _spread(pixels: Pixels, across: int, down: int, choose: np.ufunc) -> Pixels:
+def _filter_window(pixels: Pixels, across: int, down: int, choose: np.ufunc) -> Pixels:
     pixels = np.pad(pixels, ((down, down), (across, across)), mode="edge")
     for reach in (down, across):
         span = 1

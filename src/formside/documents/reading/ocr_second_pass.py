@@ -15,54 +15,66 @@ from formside.documents.reading.cleaning import INK
 from formside.documents.reading.morphology import Area, Pixels
 from formside.documents.reading.tesseract import BLOCK, OcrWord, mean_confidence, recognise
 
-SURE = 60  # confidence
-MOST_LEFTOVERS = 120
+MIN_CONFIDENCE = 60  # confidence
+MAX_SCRAPS = 120
 
 
 def reread_missed_words(
-    grey: Pixels, seen: list[OcrWord], line_height: float, languages: Sequence[str]
+    grey: Pixels, words: list[OcrWord], line_height: float, languages: Sequence[str]
 ) -> list[OcrWord]:
     # A column of single digits is often taken for words on their side.
-    seen = [word for word in seen if word.is_level or (word.confidence > 80 and sum(map(str.isalpha, word.text)) > 3)]
-    doubtful = _doubtful(grey, seen, line_height)
-    settled = [word for word in seen if word not in doubtful]
-    scraps = list(islice(_unread(grey, settled, line_height), MOST_LEFTOVERS))
-    again = list(_read_together(grey, scraps, line_height, languages)) if scraps else []
-    better = [word for word in again if all(word.confidence > rival.confidence for rival in _rivals(word, doubtful))]
-    return settled + better + [word for word in doubtful if not _rivals(word, better)]
+    words = [word for word in words if word.is_level or (word.confidence > 80 and sum(map(str.isalpha, word.text)) > 3)]
+    doubtful = _find_doubtful_words(grey, words, line_height)
+    settled = [word for word in words if word not in doubtful]
+    scraps = list(islice(_find_unread_ink(grey, settled, line_height), MAX_SCRAPS))
+    reread = list(_read_on_one_sheet(grey, scraps, line_height, languages)) if scraps else []
+    better = [
+        word
+        for word in reread
+        if all(word.confidence > rival.confidence for rival in _find_overlapping(word, doubtful))
+    ]
+    return settled + better + [word for word in doubtful if not _find_overlapping(word, better)]
 
 
-def _rivals(word: OcrWord, others: list[OcrWord]) -> list[OcrWord]:
-    """Other readings of the same ink. The boxes of neighbours often overlap a little."""
+def _find_overlapping(word: OcrWord, others: list[OcrWord]) -> list[OcrWord]:
+    """Find the other readings of a word's ink.
+
+    A small overlap does not count, since neighbours' boxes often have one.
+    """
     return [other for other in others if word.ink.overlap_size(other.ink) > min(word.ink.size, other.ink.size) / 3]
 
 
-def _doubtful(grey: Pixels, seen: list[OcrWord], line_height: float) -> list[OcrWord]:
-    """Words that, taken with those beside them, were read badly or only in part, such as ".16" for "7.16"."""
-    stray = _ink_outside(grey, [word.ink for word in seen], line_height)
+def _find_doubtful_words(grey: Pixels, words: list[OcrWord], line_height: float) -> list[OcrWord]:
+    """Find the words that, with those beside them, were read badly or only in part, such as ".16" for "7.16"."""
+    stray = _find_ink_outside(grey, [word.ink for word in words], line_height)
 
     def is_weak(word: OcrWord) -> bool:
-        return word.confidence < SURE or word.ink.expand_sideways(line_height).crop(stray).sum() > line_height**2 / 20
+        return (
+            word.confidence < MIN_CONFIDENCE
+            or word.ink.expand_sideways(line_height).crop(stray).sum() > line_height**2 / 20
+        )
 
-    weak, doubtful = set(filter(is_weak, seen)), set()
+    weak, doubtful = set(filter(is_weak, words)), set()
     for word in weak:
-        line = (other for other in seen if abs(other.bottom - word.bottom) < line_height / 2)
+        line = (other for other in words if abs(other.bottom - word.bottom) < line_height / 2)
         phrase = [other for other in line if word.ink.expand_sideways(line_height).overlap_size(other.ink)]
-        if weak.issuperset(phrase) or mean_confidence(phrase) < SURE:
+        if weak.issuperset(phrase) or mean_confidence(phrase) < MIN_CONFIDENCE:
             doubtful.update(phrase)
-    return [word for word in seen if word in doubtful]
+    return [word for word in words if word in doubtful]
 
 
-def _ink_outside(grey: Pixels, areas: list[Area], line_height: float) -> Pixels:
+def _find_ink_outside(grey: Pixels, areas: list[Area], line_height: float) -> Pixels:
     ink = grey < INK
     for area in areas:
         area.expand(round(line_height / 6)).crop(ink)[:] = False
     return ink
 
 
-def _read_together(grey: Pixels, scraps: list[Area], line_height: float, languages: Sequence[str]) -> Iterator[OcrWord]:
+def _read_on_one_sheet(
+    grey: Pixels, scraps: list[Area], line_height: float, languages: Sequence[str]
+) -> Iterator[OcrWord]:
     unit = round(line_height)
-    places = _set_in_lines(scraps, unit)
+    places = _lay_out_scraps(scraps, unit)
     sheet = Image.new("L", (max(place.right for place in places) + unit, places[-1].bottom + unit), "white")
     # Tesseract misreads a digit that has a line to itself, so the first line opens with a number of our own.
     ImageDraw.Draw(sheet).text((5 * unit, 4 * unit), "20.50", 0, ImageFont.load_default(1.2 * unit), anchor="rs")
@@ -79,8 +91,11 @@ def _read_together(grey: Pixels, scraps: list[Area], line_height: float, languag
             yield word._replace(ink=ink, top=word.top + down, bottom=word.bottom + down)
 
 
-def _set_in_lines(scraps: list[Area], unit: int) -> list[Area]:
-    """Far enough apart not to be taken for one word. A phrase has a line to itself, or it would lose its spaces."""
+def _lay_out_scraps(scraps: list[Area], unit: int) -> list[Area]:
+    """Place the scraps in lines on a sheet, far enough apart not to be taken for one word.
+
+    A phrase has a line to itself, or it would lose its spaces.
+    """
     places, x, baseline = [], 7 * unit, 4 * unit
     for scrap in scraps:
         is_phrase = scrap.right - scrap.left > 5 * unit
@@ -91,10 +106,10 @@ def _set_in_lines(scraps: list[Area], unit: int) -> list[Area]:
     return places
 
 
-def _unread(grey: Pixels, seen: list[OcrWord], line_height: float) -> Iterator[Area]:
-    """Patches of ink, the size of a line of type, that no word accounts for."""
+def _find_unread_ink(grey: Pixels, words: list[OcrWord], line_height: float) -> Iterator[Area]:
+    """Find the patches of ink, the size of a line of type, that no word accounts for."""
     slack = 0.6 * line_height  # a word's box often misses its first or last letter
-    ink = _ink_outside(grey, [word.ink.expand_sideways(slack) for word in seen], line_height)
+    ink = _find_ink_outside(grey, [word.ink.expand_sideways(slack) for word in words], line_height)
     for patch in morphology.find_patches(morphology.close_mask(ink, line_height / 2, 0)):
         height, width = patch.bottom - patch.top, patch.right - patch.left
         if (

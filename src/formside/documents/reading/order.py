@@ -1,7 +1,7 @@
 """From word boxes to text in the order in which a person would read it aloud. Pure, and the same for OCR and PDFs.
 
-The page is split at its tallest gutter into what is above, left, right and below, and each part is split in turn.
-The gaps in a table, or between a label and its value, are not such gutters (`sides` tells them apart), so whatever
+The page is split at its tallest gutter into what is above, left, right and below, and each part is split in turn. The
+gaps in a table, or between a label and its value, are not such gutters (`gutter_sides` tells them apart), so whatever
 cannot be split is read line by line. Footnotes wait until their columns end, and sideways text until the page does.
 """
 
@@ -13,17 +13,17 @@ from typing import NamedTuple
 from formside.documents.reading.gutters import find_tallest_split
 from formside.documents.reading.labels import find_labelled_values
 from formside.documents.reading.lines import (
-    SMALLER,
+    SMALLER_TYPE,
     Box,
     TextLine,
     collect_boxes,
     group_into_lines,
     is_mostly_true,
-    type_size,
+    measure_type_size,
 )
 from formside.documents.reading.words import Word
 
-DEEPEST = 40  # splits within splits; only a page of noise comes near it
+MAX_DEPTH = 40  # splits within splits; only a page of noise comes near it
 
 
 class TextBlock(NamedTuple):
@@ -32,24 +32,27 @@ class TextBlock(NamedTuple):
 
 
 def sort_in_reading_order(words: Sequence[Word], aspect: float) -> tuple[str, list[Word]]:
-    """The text, and the same words in its order. `aspect` is the width of the page over its height."""
-    leftwards = is_mostly_true((_runs_leftwards(word) for word in words if word.text[:1].isalpha()), 0.5)
-    boxes = [_box(word, aspect, mirrored=leftwards) for word in words]
-    level, sideways = _level_and_sideways(boxes)
-    paragraphs = _read(level, DEEPEST) + [TextBlock([[box]]) for box in sideways]
-    spoken = [[_as_spoken(line, leftwards) for line in paragraph.lines] for paragraph in paragraphs]
-    text = "\n\n".join("\n".join(" ".join(word.text for word in line) for line in lines) for lines in spoken)
-    return text, [word for lines in spoken for line in lines for word in line]
+    """Return a page's text, and its words in the same order. `aspect` is the page's width over its height."""
+    right_to_left = is_mostly_true((_is_right_to_left(word) for word in words if word.text[:1].isalpha()), 0.5)
+    boxes = [_to_box(word, aspect, mirrored=right_to_left) for word in words]
+    level, sideways = _separate_sideways(boxes)
+    paragraphs = _read_blocks(level, MAX_DEPTH) + [TextBlock([[box]]) for box in sideways]
+    ordered = [[_order_by_direction(line, right_to_left) for line in paragraph.lines] for paragraph in paragraphs]
+    text = "\n\n".join("\n".join(" ".join(word.text for word in line) for line in lines) for lines in ordered)
+    return text, [word for lines in ordered for line in lines for word in line]
 
 
-def _box(word: Word, aspect: float, *, mirrored: bool) -> Box:
+def _to_box(word: Word, aspect: float, *, mirrored: bool) -> Box:
     left, right = (1 - word.right, 1 - word.left) if mirrored else (word.left, word.right)
     return Box(left * aspect, word.top, right * aspect, max(word.bottom, word.top + 1e-5), word)
 
 
-def _level_and_sideways(boxes: list[Box]) -> tuple[list[Box], list[Box]]:
-    """A note up the margin or a watermark would tie together all the lines that it passes."""
-    size = type_size(boxes) if boxes else 0
+def _separate_sideways(boxes: list[Box]) -> tuple[list[Box], list[Box]]:
+    """Split the boxes into level and sideways ones.
+
+    A note up the margin or a watermark would otherwise tie together all the lines that it passes.
+    """
+    size = measure_type_size(boxes) if boxes else 0
     level: list[Box] = []
     sideways: list[Box] = []
     for box in boxes:
@@ -59,42 +62,42 @@ def _level_and_sideways(boxes: list[Box]) -> tuple[list[Box], list[Box]]:
     return level, sideways
 
 
-def _read(boxes: list[Box], depth: int) -> list[TextBlock]:
+def _read_blocks(boxes: list[Box], depth: int) -> list[TextBlock]:
     split = find_tallest_split(boxes) if boxes and depth else None
     if not split:
-        return list(_paragraphs(_with_centred_figures(group_into_lines(boxes))))
+        return list(_group_into_paragraphs(_join_centred_figures(group_into_lines(boxes))))
     inside = {id(box) for box in split.left + split.right}
     outside = [box for box in boxes if id(box) not in inside]
     middle = (split.top + split.bottom) / 2
-    sides = _read(split.left, depth - 1), _read(split.right, depth - 1)
+    sides = _read_blocks(split.left, depth - 1), _read_blocks(split.right, depth - 1)
     if split.is_prose:
-        size = max(_body_size(split.left), _body_size(split.right))
-        columns = [paragraph for side in sides for paragraph in _with_footnotes_marked(side, size)]
+        size = max(_measure_body_size(split.left), _measure_body_size(split.right))
+        columns = [paragraph for side in sides for paragraph in _mark_footnotes(side, size)]
         columns.sort(key=lambda paragraph: paragraph.is_footnote)
     else:
         columns = sides[0] + sides[1]
-    above = _read([box for box in outside if box.middle < middle], depth - 1)
-    return above + columns + _read([box for box in outside if box.middle >= middle], depth - 1)
+    above = _read_blocks([box for box in outside if box.middle < middle], depth - 1)
+    return above + columns + _read_blocks([box for box in outside if box.middle >= middle], depth - 1)
 
 
-def _body_size(column: list[Box]) -> float:
-    """Taken from the top, as footnotes may have more words than the text above them."""
+def _measure_body_size(column: list[Box]) -> float:
+    """Measure a column's type size at its top, since footnotes may have more words than the text above them."""
     highest_first = sorted(column, key=lambda box: box.top)
-    return type_size(highest_first[: max(40, len(column) // 4)])
+    return measure_type_size(highest_first[: max(40, len(column) // 4)])
 
 
-def _with_footnotes_marked(column: list[TextBlock], body_size: float) -> list[TextBlock]:
-    """Footnotes are the small type at the foot of a column whose text is larger."""
+def _mark_footnotes(column: list[TextBlock], body_size: float) -> list[TextBlock]:
+    """Mark as footnotes the small type at the foot of a column whose text is larger."""
     end = len(column)
-    while end and type_size(box for line in column[end - 1].lines for box in line) < SMALLER * body_size:
+    while end and measure_type_size(box for line in column[end - 1].lines for box in line) < SMALLER_TYPE * body_size:
         end -= 1
     if not end:
         return column
     return column[:end] + [paragraph._replace(is_footnote=True) for paragraph in column[end:]]
 
 
-def _with_centred_figures(lines: list[TextLine]) -> list[TextLine]:
-    """Figures set halfway between the two lines of an item's description are read with the first."""
+def _join_centred_figures(lines: list[TextLine]) -> list[TextLine]:
+    """Join figures that are set halfway between the two lines of an item's description to the first line."""
     joined = lines[:1]
     for line in lines[1:]:
         above = joined[-1]
@@ -106,7 +109,7 @@ def _with_centred_figures(lines: list[TextLine]) -> list[TextLine]:
     return joined
 
 
-def _paragraphs(lines: list[TextLine]) -> Iterator[TextBlock]:
+def _group_into_paragraphs(lines: list[TextLine]) -> Iterator[TextBlock]:
     blanks = [lines[index + 1].top - lines[index].bottom for index in range(len(lines) - 1)]
     rows: list[list[Box]] = []
     index = 0
@@ -121,15 +124,15 @@ def _paragraphs(lines: list[TextLine]) -> Iterator[TextBlock]:
         yield TextBlock(rows)
 
 
-def _runs_leftwards(word: Word) -> bool:
+def _is_right_to_left(word: Word) -> bool:
     return any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in word.text)
 
 
-def _as_spoken(line: list[Box], leftwards: bool) -> list[Word]:
-    """Words of a script that runs against the page's direction are read from their other end."""
+def _order_by_direction(line: list[Box], right_to_left: bool) -> list[Word]:
+    """Return a line's words, reversing each run whose script goes against the page's direction."""
 
-    def against(word: Word) -> bool:
-        return any(map(str.isalpha, word.text)) and _runs_leftwards(word) != leftwards
+    def runs_against_page(word: Word) -> bool:
+        return any(map(str.isalpha, word.text)) and _is_right_to_left(word) != right_to_left
 
-    runs = groupby((box.word for box in line), against)
+    runs = groupby((box.word for box in line), runs_against_page)
     return [word for backwards, run in runs for word in list(run)[:: -1 if backwards else 1]]

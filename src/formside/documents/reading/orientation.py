@@ -15,8 +15,8 @@ from formside.documents.reading.morphology import Pixels
 
 WORKING_SIDE = 1500
 MARGIN = 30  # pixels at that size
-MOST_POINTS = 20_000
-LEAST_SKEW = 0.15  # degrees; turning by less only blurs
+MAX_POINTS = 20_000
+MIN_SKEW = 0.15  # degrees; turning by less only blurs
 
 
 class Orientation(NamedTuple):
@@ -26,12 +26,12 @@ class Orientation(NamedTuple):
 
 
 def detect_orientation(picture: Image.Image) -> Orientation | None:
-    """None for a blank page."""
+    """Guess a scan's rotation, line height and printed region. None for a blank page."""
     factor = max(1, round(max(picture.size) / WORKING_SIDE))
-    ink, marks = _ink_and_marks(np.asarray(picture.reduce(factor)))
+    ink, marks = _find_ink_and_marks(np.asarray(picture.reduce(factor)))
     if ink.sum() < 10:
         return None
-    skew = _skew(ink)
+    skew = _measure_skew(ink)
     if skew:
         ink, marks = (np.asarray(Image.fromarray(mask).rotate(skew, expand=True)) for mask in (ink, marks))
     reach = max(ink.shape) / 50
@@ -39,25 +39,25 @@ def detect_orientation(picture: Image.Image) -> Orientation | None:
         morphology.open_mask(ink, reach, 0) | morphology.open_mask(ink, 0, reach), 1, 1
     )  # rules are not text
     quarters = int(_is_on_its_side(ink))
-    lines = _line_profiles(np.rot90(ink, quarters))
+    lines = _find_line_profiles(np.rot90(ink, quarters))
     if not lines:
-        return Orientation(skew, max(picture.size) / 80, _extent(marks))
+        return Orientation(skew, max(picture.size) / 80, _find_printed_region(marks))
     # An upright page is far likelier than one upside down, but a page on its side lies either way.
-    if _top_heaviness(lines) < (0 if quarters else -0.1 - 1 / len(lines)):
+    if _measure_top_heaviness(lines) < (0 if quarters else -0.1 - 1 / len(lines)):
         quarters += 2
     turn = images.normalize_angle(skew + 90 * quarters)
-    return Orientation(turn, _height(lines) * factor, _extent(marks).rotate(quarters))
+    return Orientation(turn, _measure_line_height(lines) * factor, _find_printed_region(marks).rotate(quarters))
 
 
-def _ink_and_marks(grey: Pixels) -> tuple[Pixels, Pixels]:
-    """What is clearly, and what is even faintly, darker than the paper around it. Shadows are neither."""
+def _find_ink_and_marks(grey: Pixels) -> tuple[Pixels, Pixels]:
+    """Mask what is clearly, and what is even faintly, darker than the paper around it. Shadows are neither."""
     darkness = morphology.close_mask(grey, 7, 7) - grey
     noise = float(np.median(darkness[::4, ::4]))
     faint = max(25, 2.5 * noise)
     return darkness > max(faint, 0.35 * float(darkness.max())), darkness > faint
 
 
-def _extent(marks: Pixels) -> images.PageRegion:
+def _find_printed_region(marks: Pixels) -> images.PageRegion:
     height, width = marks.shape
     rows, columns = np.flatnonzero(marks.any(axis=1)).tolist(), np.flatnonzero(marks.any(axis=0)).tolist()
     left, top = max(0, min(columns, default=0) - MARGIN), max(0, min(rows, default=0) - MARGIN)
@@ -65,9 +65,9 @@ def _extent(marks: Pixels) -> images.PageRegion:
     return images.PageRegion(left / width, top / height, min(1, right / width), min(1, bottom / height))
 
 
-def _skew(ink: Pixels) -> float:
+def _measure_skew(ink: Pixels) -> float:
     ys, xs = np.nonzero(ink)
-    chosen = np.random.default_rng(0).integers(len(xs), size=min(len(xs), MOST_POINTS))
+    chosen = np.random.default_rng(0).integers(len(xs), size=min(len(xs), MAX_POINTS))
     # Off the pixel grid, or the grid itself would be sharpest at 0 and 45 degrees.
     x, y = np.array([xs[chosen], ys[chosen]]) + np.random.default_rng(1).random((2, len(chosen)))
 
@@ -80,12 +80,12 @@ def _skew(ink: Pixels) -> float:
     for reach, step, bin in ((45, 1, 5), (1, 0.2, 2), (0.2, 0.05, 1)):
         best = max((best + np.arange(-reach, reach + step / 2, step)).tolist(), key=lambda a: sharpness(a, bin))
     margin = 1.05 + 300 / len(xs)  # a word or two are sharp at any angle
-    return round(best, 2) if abs(best) >= LEAST_SKEW and sharpness(best, 2) > margin * sharpness(0, 2) else 0
+    return round(best, 2) if abs(best) >= MIN_SKEW and sharpness(best, 2) > margin * sharpness(0, 2) else 0
 
 
 def _is_on_its_side(ink: Pixels) -> bool:
     """Whether more runs together into long strokes down the page than across it, once small gaps are filled."""
-    letter = min(_height(_line_profiles(view)) for view in (ink, ink.T))
+    letter = min(_measure_line_height(_find_line_profiles(view)) for view in (ink, ink.T))
     gaps = (max(2, letter / 6), max(4, letter / 3))
     across, down = (
         sum(int(morphology.open_mask(morphology.close_mask(view, gap, 0), 8 * gap, 0).sum()) for gap in gaps)
@@ -94,20 +94,20 @@ def _is_on_its_side(ink: Pixels) -> bool:
     return down > 1.1 * across
 
 
-def _height(lines: list[Pixels]) -> float:
+def _measure_line_height(lines: list[Pixels]) -> float:
     return float(np.median([len(line) for line in lines] or [0]))
 
 
-def _line_profiles(ink: Pixels) -> list[Pixels]:
-    """The ink in each row of each line, in strips narrow enough to lie within one column."""
+def _find_line_profiles(ink: Pixels) -> list[Pixels]:
+    """Count the ink in each row of each line, in strips narrow enough to lie within one column."""
     width = max(100, ink.shape[1] // 10)
     strips = (ink[:, left : left + width].sum(axis=1) for left in range(0, ink.shape[1], width))
     lines = (strip[top:bottom] for strip in strips for top, bottom in morphology.find_runs(strip > 0))
     return [line for line in lines if len(line) > 4 and line.sum() > 5 * len(line)]
 
 
-def _top_heaviness(lines: list[Pixels]) -> float:
-    """From -1 to 1: the ink above the dense middle of the lines, against that below."""
+def _measure_top_heaviness(lines: list[Pixels]) -> float:
+    """Weigh the ink above the dense middle of the lines against that below, from -1 to 1."""
     above = below = 0
     for line in lines:
         dense = np.flatnonzero(line >= 0.45 * line.max())

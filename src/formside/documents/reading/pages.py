@@ -19,7 +19,7 @@ DOTS_PER_INCH = 300
 def read_page(path: Path, type: str, number: int, languages: Sequence[str]) -> ReadPage:
     found = find_words(path, type, number, languages)
     text, words = sort_in_reading_order(found.words, found.aspect)
-    return ReadPage(text, [_rounded(word) for word in words], found.turn)
+    return ReadPage(text, [_round_box(word) for word in words], found.turn)
 
 
 def find_words(path: Path, type: str, number: int, languages: Sequence[str]) -> FoundWords:
@@ -28,15 +28,15 @@ def find_words(path: Path, type: str, number: int, languages: Sequence[str]) -> 
     with images.open_pdf_page(path, number) as page:
         if found := text_layer.read_trusted_words(page):
             return found
-        picture = images.render_pdf_page(page, min(ocr.LONGEST_SIDE, _full_size(page.get_size())), grey=True)
+        picture = images.render_pdf_page(page, min(ocr.LONGEST_SIDE, _compute_longest_side(page.get_size())), grey=True)
     return ocr.recognise_words(picture, languages)
 
 
 def draw_page(path: Path, type: str, number: int, *, longest_side: int, turn: float = 0) -> Image.Image:
-    """The page in RGB, turned anticlockwise. It is never scaled up, which for a PDF means beyond 300 dpi."""
+    """Draw a page in RGB, turned anticlockwise. It is never scaled up, which for a PDF means beyond 300 dpi."""
     if type == PDF:
         with images.open_pdf_page(path, number) as page:
-            picture = images.render_pdf_page(page, min(longest_side, _full_size(page.get_size())))
+            picture = images.render_pdf_page(page, min(longest_side, _compute_longest_side(page.get_size())))
     else:
         picture = images.load_image_frame(path, number, longest_side)
     picture = images.rotate(picture, turn)
@@ -44,10 +44,10 @@ def draw_page(path: Path, type: str, number: int, *, longest_side: int, turn: fl
     return picture
 
 
-def _full_size(points: tuple[float, float]) -> int:
+def _compute_longest_side(points: tuple[float, float]) -> int:
     return max(1, round(max(points) * DOTS_PER_INCH / images.POINTS_PER_INCH))
 
 
-def _rounded(word: Word) -> Word:
-    """Finer than a pixel, and a quarter of the size in JSON."""
+def _round_box(word: Word) -> Word:
+    """Round a word's box to four decimals, which is finer than a pixel and a quarter of the size in JSON."""
     return Word(word.text, *(round(edge, 4) for edge in (word.left, word.top, word.right, word.bottom)))

@@ -29,35 +29,44 @@ def recognise(grey: Pixels, languages: Sequence[str], mode: int) -> list[OcrWord
     # The page is already black on white, so trying each doubtful line inverted would only cost time.
     config = f"--psm {mode} --dpi 300 -c tessedit_do_invert=0"
     hocr = pytesseract.image_to_pdf_or_hocr(picture, "+".join(languages) or None, config, extension="hocr")
-    return [word for line in ElementTree.fromstring(hocr).iterfind(".//{*}p/{*}span") for word in _words(line)]
+    return [word for line in ElementTree.fromstring(hocr).iterfind(".//{*}p/{*}span") for word in _parse_words(line)]
 
 
-def mean_confidence(seen: Sequence[OcrWord]) -> float:
-    """The mean confidence of a letter. Tesseract can read a page on its side, but its boxes are then of no use."""
-    letters = sum(len(word.text) for word in seen)
-    return sum(len(word.text) * word.confidence for word in seen if word.is_level) / max(1, letters)
+def mean_confidence(words: Sequence[OcrWord]) -> float:
+    """Average the confidence over the letters.
+
+    Words on their side count as 0: Tesseract can read them, but their boxes are of no use.
+    """
+    letters = sum(len(word.text) for word in words)
+    return sum(len(word.text) * word.confidence for word in words if word.is_level) / max(1, letters)
 
 
-def _words(line: ElementTree.Element) -> Iterator[OcrWord]:
-    facts = _facts(line)
-    line_left, line_top, _, line_bottom = facts["bbox"]
-    slope, offset = facts.get("baseline", (0, 0))
-    size = min(facts["x_size"][0], 1.3 * (line_bottom - line_top))  # capitals are sometimes taken for small letters
-    is_level = "textangle" not in facts and "baseline" in facts
-    words = [("".join(element.itertext()).strip(), _facts(element)) for element in line]
+def _parse_words(line: ElementTree.Element) -> Iterator[OcrWord]:
+    line_properties = _parse_properties(line)
+    line_left, line_top, _, line_bottom = line_properties["bbox"]
+    slope, offset = line_properties.get("baseline", (0, 0))
+    size = min(
+        line_properties["x_size"][0], 1.3 * (line_bottom - line_top)
+    )  # capitals are sometimes taken for small letters
+    is_level = "textangle" not in line_properties and "baseline" in line_properties
+    words = [("".join(element.itertext()).strip(), _parse_properties(element)) for element in line]
     # Two lines that are out of step may be taken for one, in type far too large for its capitals.
-    capitals = [own["bbox"][3] - own["bbox"][1] for text, own in words if text[:1].isupper() or text[:1].isdigit()]
+    capitals = [
+        properties["bbox"][3] - properties["bbox"][1]
+        for text, properties in words
+        if text[:1].isupper() or text[:1].isdigit()
+    ]
     is_one_line = not capitals or median(capitals) > 0.55 * size
-    for text, own in words:
-        ink = Area(*map(int, own["bbox"]))
+    for text, properties in words:
+        ink = Area(*map(int, properties["bbox"]))
         baseline = line_bottom + offset + slope * ((ink.left + ink.right) / 2 - line_left)
         top, bottom = baseline - 0.79 * size, baseline + 0.21 * size
         if not (is_level and is_one_line and top < (ink.top + ink.bottom) / 2 < bottom):
             top, bottom = sorted((max(ink.top, line_top), min(ink.bottom, line_bottom)))
         if text:
-            yield OcrWord(text, ink, top, bottom, own["x_wconf"][0], is_level)
+            yield OcrWord(text, ink, top, bottom, properties["x_wconf"][0], is_level)
 
 
-def _facts(element: ElementTree.Element) -> dict[str, list[float]]:
+def _parse_properties(element: ElementTree.Element) -> dict[str, list[float]]:
     parts = (part.split() for part in element.attrib["title"].split(";"))
     return {name: [float(value) for value in values] for name, *values in parts}

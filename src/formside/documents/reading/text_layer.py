@@ -23,7 +23,11 @@ LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0x
 
 
 class Glyph(NamedTuple):
-    """In points from the middle of the page as it is shown, y downwards, once turned by `angle` to lie level."""
+    """One character, and where it stands.
+
+    Lengths are in points from the middle of the page as it is shown, y downwards, once the character is turned by
+    `angle` to lie level.
+    """
 
     text: str
     angle: float
@@ -35,19 +39,19 @@ class Glyph(NamedTuple):
 
 
 def read_trusted_words(page: pypdfium2.PdfPage) -> FoundWords | None:
-    """None if the page has to be read from its picture."""
-    glyphs = list(_glyphs(page))
-    if not glyphs or _garbled("".join(" " * glyph.after_space + glyph.text for glyph in glyphs)):
+    """Read the words of a page's text layer. None if it is missing or unsound, so that the page needs OCR."""
+    glyphs = list(_read_glyphs(page))
+    if not glyphs or _is_garbled("".join(" " * glyph.after_space + glyph.text for glyph in glyphs)):
         return None
     turn = Counter(glyph.angle for glyph in glyphs).most_common(1)[0][0]
     width, height = rotated_size(page.get_width(), page.get_height(), turn)
-    words = [word for run in _runs(glyphs, turn) if (word := _word(run, turn, width, height))]
-    if not words or _mere_stamp(page, words):
+    words = [word for run in _group_into_runs(glyphs, turn) if (word := _build_word(run, turn, width, height))]
+    if not words or _is_stamp_on_scan(page, words):
         return None
     return FoundWords(words, width / height, turn)
 
 
-def _glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
+def _read_glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
     layer = page.get_textpage()
     left, bottom, right, top = page.get_bbox()
     middle, rotation = complex(left + right, -top - bottom) / 2, page.get_rotation()
@@ -55,7 +59,7 @@ def _glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
     after_space = after_break = False
     end = -math.inf
     for index in range(layer.count_chars()):
-        text = _character(layer, index)
+        text = _read_character(layer, index)
         if text.isspace():
             after_break |= text in "\r\n"
             after_space |= text not in "\r\n"
@@ -81,7 +85,7 @@ def _glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
         after_space = after_break = False
 
 
-def _character(layer: pypdfium2.PdfTextPage, index: int) -> str:
+def _read_character(layer: pypdfium2.PdfTextPage, index: int) -> str:
     code = raw.FPDFText_GetUnicode(layer, index)
     if code in (2, 0xAD, 0xFFFE) and (code == 0xAD or raw.FPDFText_IsHyphen(layer, index)):
         return "-"
@@ -96,10 +100,10 @@ def _character(layer: pypdfium2.PdfTextPage, index: int) -> str:
     return LIGATURES.get(code, chr(code))
 
 
-def _runs(glyphs: list[Glyph], turn: float) -> Iterator[list[Glyph]]:
+def _group_into_runs(glyphs: list[Glyph], turn: float) -> Iterator[list[Glyph]]:
     run = [glyphs[0]]
     for glyph in glyphs[1:]:
-        last, level = run[-1], _level(glyph, turn)
+        last, level = run[-1], _is_level(glyph, turn)
         gap = max(glyph.left - last.right, last.left - glyph.right)  # either way, for scripts that run leftwards
         if (
             abs(glyph.angle - last.angle) > 1
@@ -113,11 +117,11 @@ def _runs(glyphs: list[Glyph], turn: float) -> Iterator[list[Glyph]]:
     yield run
 
 
-def _level(glyph: Glyph, turn: float) -> bool:
+def _is_level(glyph: Glyph, turn: float) -> bool:
     return abs((glyph.angle - turn + 180) % 360 - 180) < 10
 
 
-def _word(run: list[Glyph], turn: float, width: float, height: float) -> Word | None:
+def _build_word(run: list[Glyph], turn: float, width: float, height: float) -> Word | None:
     text = "".join(" " * glyph.after_space + glyph.text for glyph in run).strip()
     size, baseline = max(glyph.size for glyph in run), run[0].baseline
     slant = math.radians(run[0].angle - turn)
@@ -132,8 +136,11 @@ def _word(run: list[Glyph], turn: float, width: float, height: float) -> Word | 
     return Word(text, left, top, right, bottom) if on_the_page and text.strip(UNKNOWN) else None
 
 
-def _garbled(text: str) -> bool:
-    """A font with no map to Unicode, or a wrong one, gives unknown characters, symbols or unpronounceable words."""
+def _is_garbled(text: str) -> bool:
+    """Whether text is full of unknown characters, symbols or unpronounceable words.
+
+    That is what a font gives if it has no map to Unicode, or a wrong one.
+    """
     marks = [mark for mark in text if not mark.isspace() and mark not in "._-–—=*·…"]
     if text.count(UNKNOWN) > 0.1 * len(marks):
         return True
@@ -145,15 +152,15 @@ def _garbled(text: str) -> bool:
     return len(latin) >= 10 and sum(set(word.lower()).isdisjoint("aeiouy") for word in latin) > 0.25 * len(latin)
 
 
-def _mere_stamp(page: pypdfium2.PdfPage, words: list[Word]) -> bool:
+def _is_stamp_on_scan(page: pypdfium2.PdfPage, words: list[Word]) -> bool:
     """Whether pictures fill the page, and the text is too little to be what they show."""
     if sum((word.right - word.left) * (word.bottom - word.top) for word in words) > 0.03:
         return False
-    pictured = 0.0
+    picture_area = 0.0
     for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
-        bounds, holder = picture.get_bounds(), picture.container
-        while holder:
-            bounds, holder = holder.get_matrix().on_rect(*bounds), holder.container
+        bounds, container = picture.get_bounds(), picture.container
+        while container:
+            bounds, container = container.get_matrix().on_rect(*bounds), container.container
         left, bottom, right, top = bounds
-        pictured += (right - left) * (top - bottom)
-    return bool(pictured > 0.3 * math.prod(page.get_size()))
+        picture_area += (right - left) * (top - bottom)
+    return bool(picture_area > 0.3 * math.prod(page.get_size()))

@@ -4,7 +4,10 @@ from msgspec import Struct
 
 
 class Word(Struct, frozen=True, array_like=True):
-    """The box is in fractions of the page as it was set right, and is as tall as the type, whatever the letters."""
+    """A word and its box.
+
+    The box is in fractions of the upright page, and is as tall as the type, whatever the letters.
+    """
 
     text: str
     left: float

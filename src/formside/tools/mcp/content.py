@@ -1,4 +1,4 @@
-"""The SDK's tools and results as ours."""
+"""Converts the SDK's tools and results to our own types."""
 
 import mimetypes
 from base64 import b64decode
@@ -16,7 +16,7 @@ MAX_DESCRIPTION = 4000
 def convert_tool(listed: types.Tool) -> Tool:
     hints = listed.annotations or types.ToolAnnotations()
     title, description = listed.title or hints.title or listed.name, (listed.description or "")[:MAX_DESCRIPTION]
-    fields = _storable([listed.name, title[:200], description, listed.input_schema])
+    fields = _make_storable([listed.name, title[:200], description, listed.input_schema])
     return Tool(*fields, is_read_only=hints.read_only_hint is True)  # type: ignore[misc]
 
 
@@ -29,19 +29,21 @@ def convert_result(called: types.CallToolResult) -> ToolResult:
                 texts.append(text)
             case types.ImageContent() | types.AudioContent():
                 name = f"{block.type}-{len(files) + 1}{mimetypes.guess_extension(block.mime_type) or ''}"
-                files.append(_file(name, block.mime_type, block.data))
-            case types.EmbeddedResource(resource=types.BlobResourceContents() as held):
-                files.append(_file(unquote(str(held.uri).rpartition("/")[2]), held.mime_type, held.blob))
+                files.append(_decode_file(name, block.mime_type, block.data))
+            case types.EmbeddedResource(resource=types.BlobResourceContents() as resource):
+                files.append(
+                    _decode_file(unquote(str(resource.uri).rpartition("/")[2]), resource.mime_type, resource.blob)
+                )
             case types.ResourceLink():
                 texts.append(f"{block.name}: {block.uri}")
     if not (texts or files) and called.structured_content is not None:
         texts.append(serialization.encode(called.structured_content))
-    return ToolResult(_storable("\n".join(texts)), called.is_error, tuple(files))
+    return ToolResult(_make_storable("\n".join(texts)), called.is_error, tuple(files))
 
 
-def _file(name: str, type: str | None, encoded: str) -> ToolFile:
-    return ToolFile(_storable(name[:200] or "file"), _storable((type or "")[:100]), b64decode(encoded))
+def _decode_file(name: str, type: str | None, encoded: str) -> ToolFile:
+    return ToolFile(_make_storable(name[:200] or "file"), _make_storable((type or "")[:100]), b64decode(encoded))
 
 
-def _storable(value: object) -> Any:
+def _make_storable(value: object) -> Any:
     return serialization.read_json(serialization.encode(value).encode())

@@ -30,12 +30,15 @@ class Authorisation:
         self.auth = app.auth(url, user_id=server.revision)
 
     async def start(self, callback: str, administrator: str) -> str:
-        """Gives the address at which to give consent. `callback` holds `{issuer_hash}`, which the SDK fills in."""
-        with _explained():
+        """Begin authorising, and return the address at which to give consent.
+
+        `callback` holds `{issuer_hash}`, which the SDK fills in.
+        """
+        with _translate_errors():
             return (await self.auth.start_authorization(session_id=administrator, redirect_uri=callback)).url
 
     async def finish(self, returned_to: str, administrator: str) -> None:
-        with _explained():
+        with _translate_errors():
             await self.auth.finish_authorization(returned_to, session_id=administrator)
 
     async def is_authorised(self) -> bool:
@@ -49,7 +52,7 @@ def create_authorisation(server: StoredServer, secrets: Secrets, store: TokenSto
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except PreRegistrationRequiredError as error:

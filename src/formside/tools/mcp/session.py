@@ -32,12 +32,12 @@ class McpSession:
     def __init__(self, server: StoredServer, secrets: Secrets, tokens: TokenStore) -> None:
         self._transport = Transport(server, secrets, tokens)
         self._client: Client | None = None
-        self._fault: BaseException | None = None
-        self._is_settled = asyncio.Event()
+        self._connection_error: BaseException | None = None
+        self._connect_finished = asyncio.Event()
         self._must_close = asyncio.Event()
-        self._users = 0
+        self._active_requests = 0
         self._last_used = time.monotonic()
-        self._keeper = asyncio.create_task(self._keep())
+        self._connection_task = asyncio.create_task(self._hold_connection())
 
     @property
     def is_closed(self) -> bool:
@@ -49,12 +49,12 @@ class McpSession:
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._users else time.monotonic() - self._last_used
+        return 0 if self._active_requests else time.monotonic() - self._last_used
 
     async def list_tools(self) -> tuple[Tool, ...]:
         found: dict[str, Tool] = {}
         cursors: list[str | None] = [None]
-        async with self._using() as client:
+        async with self._use_client() as client:
             while len(cursors) <= MAX_PAGES and len(found) < MAX_TOOLS:
                 page = await client.list_tools(cursor=cursors[-1])
                 found |= {tool.name: tool for tool in map(content.convert_tool, page.tools)}
@@ -64,55 +64,62 @@ class McpSession:
         return tuple(found.values())[:MAX_TOOLS]
 
     async def call(self, name: str, arguments: dict[str, object]) -> ToolResult:
-        async with self._using() as client:
+        async with self._use_client() as client:
             return content.convert_result(await client.call_tool(name, arguments))
 
     def close(self) -> asyncio.Task[None]:
-        """Gives the task that ends once the connection, and any process behind it, has."""
-        if not (self._is_settled.is_set() or self.is_closed):
-            self._keeper.cancel()
+        """Begin to close, and return the task that ends once the connection, and any process behind it, has."""
+        if not (self._connect_finished.is_set() or self.is_closed):
+            self._connection_task.cancel()
         self._must_close.set()
-        return self._keeper
+        return self._connection_task
 
     def with_diagnostics(self, cause: str) -> str:
         return f"{cause}\n{self._transport.diagnostics}".strip()
 
-    async def _keep(self) -> None:
+    async def _hold_connection(self) -> None:
         try:
             async with AsyncExitStack() as stack:
                 async with asyncio.timeout(CONNECT_SECONDS):
                     self._client = await self._transport.open(stack)
-                self._is_settled.set()
+                self._connect_finished.set()
                 await self._must_close.wait()
         except Exception as error:
-            self._fault = error
+            self._connection_error = error
         finally:
             self._must_close.set()
-            self._is_settled.set()
+            self._connect_finished.set()
 
     @asynccontextmanager
-    async def _using(self) -> AsyncIterator[Client]:
-        self._users += 1
+    async def _use_client(self) -> AsyncIterator[Client]:
+        self._active_requests += 1
         try:
-            await self._is_settled.wait()
+            await self._connect_finished.wait()
             if self.is_closed or not self._client:
                 raise ConnectionError
             yield self._client
         except Exception as error:
-            raise self._failure(self._fault or error) from None
+            raise self._to_tool_failure(self._connection_error or error) from None
         finally:
-            self._users -= 1
+            self._active_requests -= 1
             self._last_used = time.monotonic()
 
-    def _failure(self, error: BaseException) -> ToolFailure:
-        while inner := error.exceptions[0] if isinstance(error, BaseExceptionGroup) else _ours(error.__cause__):
+    def _to_tool_failure(self, error: BaseException) -> ToolFailure:
+        while (
+            inner := error.exceptions[0]
+            if isinstance(error, BaseExceptionGroup)
+            else _get_transport_error(error.__cause__)
+        ):
             error = inner
-        kind, told = ToolFailure, "The connection to the tool's server failed."
+        kind, for_model = ToolFailure, "The connection to the tool's server failed."
         match error:
             case SessionNotFoundError():
-                kind, cause = SessionExpired, _("The server has forgotten the connection.")
+                kind, cause = SessionExpired, _("The session with the server has expired.")
             case AuthorizationRequiredError():
-                told, cause = "The tool's server is not authorised.", _("An administrator must authorise this server.")
+                for_model, cause = (
+                    "The tool's server is not authorised.",
+                    _("An administrator must authorise this server."),
+                )
             case PrivateAddress():
                 cause = _("Only an administrator of the default workspace may use a private address.")
             case httpx2.ConnectError() | httpx2.ConnectTimeout():
@@ -122,8 +129,8 @@ class McpSession:
             case TimeoutError():
                 cause = _("The server did not answer within %(seconds)d seconds.", seconds=CONNECT_SECONDS)
             case MCPError() if self.has_connected and error.code != METHOD_NOT_FOUND:
-                said = storable.clean_text(error.message)[:1000]
-                return ToolFailure(f"The tool's server refused the call: {said}", self.with_diagnostics(said))
+                message = storable.clean_text(error.message)[:1000]
+                return ToolFailure(f"The tool's server refused the call: {message}", self.with_diagnostics(message))
             case ValueError() if self.has_connected:  # the connection is sound, and other calls may be using it
                 cause = _("The server did not answer as an MCP server does.")
                 return ToolFailure(
@@ -132,9 +139,9 @@ class McpSession:
             case _:
                 cause = _("The server did not answer as an MCP server does.")
         self.close()
-        return kind(told, self.with_diagnostics(cause))
+        return kind(for_model, self.with_diagnostics(cause))
 
 
-def _ours(cause: BaseException | None) -> BaseException | None:
-    """The SDK wraps what the transport raised."""
+def _get_transport_error(cause: BaseException | None) -> BaseException | None:
+    """Return an SDK error's cause if our transport raised it. The SDK wraps such errors in its own."""
     return cause if isinstance(cause, httpx2.RequestError | AuthorizationRequiredError) else None

@@ -25,7 +25,7 @@ MAX_REPLY = 32_000_000
 MAX_DIAGNOSTICS = 4000
 
 _WATCHDOG = (sys.executable, "-I", "-S", str(Path(__file__).with_name("process_watchdog.py")))
-_SPEAKS_ONLY_SSE = (400, 404, 405)  # how such a server answers a POST to its address
+_SSE_ONLY_STATUSES = (400, 404, 405)  # how a server with only SSE answers a POST to its address
 
 
 class Transport:
@@ -47,34 +47,34 @@ class Transport:
             case Command(command=command, args=args):
                 program, *arguments = *_WATCHDOG, str(os.getpid()), command, *args
                 parameters = StdioServerParameters(command=program, args=arguments, env=self._secrets.values)
-                stderr = stack.enter_context(self._capturing())
-                return await stack.enter_async_context(_client(stdio_client(parameters, stderr)))
+                stderr = stack.enter_context(self._capture_stderr())
+                return await stack.enter_async_context(_create_mcp_client(stdio_client(parameters, stderr)))
             case Http(url=url):
-                http = await stack.enter_async_context(self._http())
+                http = await stack.enter_async_context(self._create_http_client())
                 streamable = streamable_http_client(url, http_client=http, max_sse_event_size=MAX_REPLY)
                 try:
-                    return await stack.enter_async_context(_client(streamable))
+                    return await stack.enter_async_context(_create_mcp_client(streamable))
                 except* MCPError:
-                    if self._statuses.get("POST") not in _SPEAKS_ONLY_SSE:
+                    if self._statuses.get("POST") not in _SSE_ONLY_STATUSES:
                         raise
-                older = sse_client(url, httpx_client_factory=self._http, max_sse_event_size=MAX_REPLY)
-                return await stack.enter_async_context(_client(older, mode="legacy"))
+                sse = sse_client(url, httpx_client_factory=self._create_http_client, max_sse_event_size=MAX_REPLY)
+                return await stack.enter_async_context(_create_mcp_client(sse, mode="legacy"))
 
-    def _http(self, *_arguments: object, **_options: object) -> httpx2.AsyncClient:
-        async def note(response: httpx2.Response) -> None:
+    def _create_http_client(self, *_arguments: object, **_options: object) -> httpx2.AsyncClient:
+        async def record_status(response: httpx2.Response) -> None:
             self._statuses[response.request.method] = response.status_code
 
         client = outbound.create_client(allow_private=self._server.allow_private, max_reply=MAX_REPLY)
         client.headers.update(self._secrets.values)
         client.timeout = httpx2.Timeout(None, connect=10)  # each call has a limit of its own
-        client.event_hooks = {"response": [note]}
+        client.event_hooks = {"response": [record_status]}
         if self._authorisation:
             client.auth = self._authorisation.auth
         return client
 
     @contextmanager
-    def _capturing(self) -> Iterator[TextIO]:
-        """A pipe that is always drained, and whose end is kept."""
+    def _capture_stderr(self) -> Iterator[TextIO]:
+        """Open a pipe for a command's stderr. It is always drained, and the last bytes are kept as diagnostics."""
 
         def drain() -> None:
             self._stderr = (self._stderr + os.read(reading, 65_536))[-MAX_DIAGNOSTICS:]
@@ -88,6 +88,6 @@ class Transport:
                 loop.remove_reader(reading)
 
 
-def _client(streams: Any, mode: str = "auto") -> Client:
+def _create_mcp_client(streams: Any, mode: str = "auto") -> Client:
     about = Implementation(name="Formside", version=version("formside"))
     return Client(streams, mode=mode, client_info=about, cache=None, validate_tool_results=False)

@@ -22,13 +22,16 @@ MAX_TEXT = 30_000  # characters of a result
 logger = logging.getLogger(__name__)
 
 GROUPS = [module.GROUP for module in (navigation, knowledge, crawler, finance, weather, images, clock, interpreter)]
-_NATIVES = {native.tool.name: native for group in GROUPS for native in group.natives}
-TOOLS = {name: native.tool for name, native in _NATIVES.items()}
+_FUNCTIONS = {native.tool.name: native for group in GROUPS for native in group.functions}
+TOOLS = {name: native.tool for name, native in _FUNCTIONS.items()}
 
 
 def validate_arguments(name: str, arguments: Mapping[str, Any]) -> None:
-    """By the function's own signature, which forgives more than its schema does. Raises `ToolFailure`."""
-    _NATIVES[name].parse_arguments(arguments)
+    """Raise `ToolFailure` if the arguments do not fit a native tool.
+
+    They are checked by the function's own signature, which forgives more than its schema does.
+    """
+    _FUNCTIONS[name].parse_arguments(arguments)
 
 
 class NativeToolRunner:
@@ -39,11 +42,11 @@ class NativeToolRunner:
         self._sandbox = Sandbox()
 
     async def call(self, user: User, name: str, arguments: Mapping[str, Any]) -> ToolResult:
-        """Raises `ToolFailure`."""
+        """Run a native tool, or raise `ToolFailure`."""
         context = ToolContext(user, self._db, self._settings.services, self._web, self._sandbox)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                given = await _NATIVES[name].run(context, arguments)
+                result = await _FUNCTIONS[name].run(context, arguments)
         except TimeoutError:
             raise ToolFailure(f"The tool took over {TIMEOUT_SECONDS} seconds, and was stopped.") from None
         except Problem as problem:
@@ -53,9 +56,9 @@ class NativeToolRunner:
         except Exception as error:
             logger.exception("The tool %s failed", name)
             raise ToolFailure("The tool failed on the server.", type(error).__name__) from None
-        if isinstance(given, ToolResult):
-            return given
-        text = serialization.encode(given)
+        if isinstance(result, ToolResult):
+            return result
+        text = serialization.encode(result)
         return ToolResult(
             text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}\n[Cut off here. Ask for less at once.]"
         )

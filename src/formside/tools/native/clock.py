@@ -21,7 +21,7 @@ async def get_current_time(
     _context: ToolContext, timezone: Annotated[str, Meta(max_length=100, description="Such as Europe/London")] = "UTC"
 ) -> object:
     """Give the date and time now, in a time zone."""
-    zones, wanted = await asyncio.to_thread(_zones), timezone.strip().replace(" ", "_").lower() or "utc"
+    zones, wanted = await asyncio.to_thread(_load_zones), timezone.strip().replace(" ", "_").lower() or "utc"
     if wanted not in zones:
         close = dict.fromkeys(zones[name] for name in get_close_matches(wanted, zones))
         raise ToolFailure(
@@ -32,8 +32,11 @@ async def get_current_time(
 
 
 @cache
-def _zones() -> dict[str, str]:
-    """By their names in lower case, and by their cities. Not GMT+2 for Etc/GMT+2, which is two hours behind."""
+def _load_zones() -> dict[str, str]:
+    """Map lower-case zone names, and their cities, to the zones.
+
+    GMT+2 does not stand for Etc/GMT+2, which is two hours behind.
+    """
     names = sorted(available_timezones())
     cities = {name.rpartition("/")[2].lower(): name for name in names if not name.startswith("Etc/")}
     return cities | {name.lower(): name for name in names}

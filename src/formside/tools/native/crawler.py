@@ -26,7 +26,9 @@ MAX_LINKS = 100
 async def fetch_webpage(context: ToolContext, url: Url, start: Start = 0) -> object:
     """Read the main text of a public web page, without its menus and advertising."""
     page = await context.web.fetch(url)
-    title, text = await _parsed(context, _main_text, page) if page.is_html else ("", _decoded(page))
+    title, text = (
+        await _parse_in_worker(context, _extract_main_text, page) if page.is_html else ("", _decode_page(page))
+    )
     if not text.strip():
         raise ToolFailure("The page has no text. It may need JavaScript, which is not run.")
     return {"url": page.url, "title": title[:300], **slice_text(text, start)}
@@ -38,42 +40,42 @@ async def extract_links(
 ) -> object:
     """List the links on a public web page."""
     page = await context.web.fetch(url)
-    links = await _parsed(context, _links, page, fold(keyword)) if page.is_html else {}
+    links = await _parse_in_worker(context, _find_links, page, fold(keyword)) if page.is_html else {}
     listed = [{"text": text, "url": address} for address, text in list(links.items())[:MAX_LINKS]]
     return {"url": page.url, "total": len(links), "links": listed}
 
 
-async def _parsed(context: ToolContext, parse: Callable[..., T], *arguments: object) -> T:
+async def _parse_in_worker(context: ToolContext, parse: Callable[..., T], *arguments: object) -> T:
     try:
         return await context.web.parsers.run(parse, *arguments)
     except Problem as problem:
         raise ToolFailure("The page could not be read.", problem.detail) from None
 
 
-def _decoded(page: FetchedPage) -> str:
+def _decode_page(page: FetchedPage) -> str:
     return page.content.decode(page.charset or "utf-8-sig", errors="replace")
 
 
-def _tree(page: FetchedPage) -> Any:
-    """None if it is not HTML after all."""
+def _parse_html(page: FetchedPage) -> Any:
+    """Parse a page into an element tree. None if it is not HTML after all."""
     from trafilatura import load_html
 
-    return load_html(_decoded(page) if page.charset else page.content)
+    return load_html(_decode_page(page) if page.charset else page.content)
 
 
-def _main_text(page: FetchedPage) -> tuple[str, str]:
+def _extract_main_text(page: FetchedPage) -> tuple[str, str]:
     from trafilatura import extract
 
-    if (tree := _tree(page)) is None:
+    if (tree := _parse_html(page)) is None:
         return "", ""
     title = " ".join((tree.findtext(".//title") or "").split())
     return title, extract(tree, url=page.url, output_format="markdown", include_comments=False) or ""
 
 
-def _links(page: FetchedPage, keyword: str) -> dict[str, str]:
-    """Each address once, with the first text that it has."""
+def _find_links(page: FetchedPage, keyword: str) -> dict[str, str]:
+    """Map each address that a page links to, and that has the keyword, to the first text that it has."""
     links: dict[str, str] = {}
-    if (tree := _tree(page)) is None:
+    if (tree := _parse_html(page)) is None:
         return links
     base = urljoin(page.url, tree.xpath("string(//base/@href)"))
     for anchor in tree.iterfind(".//a[@href]"):

@@ -1,7 +1,8 @@
-"""A native tool is one typed function under `@GROUP.tool`. The model reads its docstring and its later parameters.
+"""Defines a native tool: one typed function under `@GROUP.tool`.
 
-An `async` function is given a `Context`. A plain one is a query: it is given a `Reader`, and runs whole on a database
-thread. It returns a `Result`, or anything that can be written as JSON.
+The model reads its docstring, and its parameters after the first. An `async` function is given a `ToolContext`. A plain
+one is a query: it is given a `QueryContext`, and runs whole on a database thread. It returns a `ToolResult`, or
+anything that can be written as JSON.
 """
 
 import inspect
@@ -22,7 +23,7 @@ from formside.tools.native.web import WebClient
 ToolFunction = TypeVar("ToolFunction", bound=Callable[..., object])
 Start = Annotated[int, Meta(ge=0, description="To read on, the nextStart of the last reply")]
 
-PART = 20_000  # characters of a long text
+TEXT_SLICE = 20_000  # characters of a long text
 
 
 class ToolContext(NamedTuple):
@@ -58,7 +59,10 @@ class NativeFunction(NamedTuple):
         return cls(Tool(name, title, description, schema, is_read_only=True), function, arguments)
 
     def parse_arguments(self, written: Mapping[str, Any]) -> dict[str, Any]:
-        """Models write null for what they mean to leave out, and numbers as text."""
+        """Convert a model's arguments to the function's, or raise `ToolFailure`.
+
+        It allows for models that write null for what they mean to leave out, and numbers as text.
+        """
         given = {name: value for name, value in written.items() if value is not None}
         try:
             return msgspec.structs.asdict(msgspec.convert(given, self.arguments, strict=False))
@@ -78,17 +82,17 @@ class ToolGroup:
     def __init__(self, id: str, title: str) -> None:
         self.id = id
         self.title = title
-        self.natives: list[NativeFunction] = []
+        self.functions: list[NativeFunction] = []
 
     def tool(self, function: ToolFunction) -> ToolFunction:
-        self.natives.append(NativeFunction.from_function(function))
+        self.functions.append(NativeFunction.from_function(function))
         return function
 
     @property
     def tools(self) -> list[Tool]:
-        return [native.tool for native in self.natives]
+        return [native.tool for native in self.functions]
 
 
 def slice_text(text: str, start: int) -> dict[str, object]:
-    more = {"nextStart": start + PART, "length": len(text)} if len(text) > start + PART else {}
-    return {"text": text[start : start + PART], **more}
+    more = {"nextStart": start + TEXT_SLICE, "length": len(text)} if len(text) > start + TEXT_SLICE else {}
+    return {"text": text[start : start + TEXT_SLICE], **more}

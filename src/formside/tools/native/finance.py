@@ -64,7 +64,7 @@ async def get_stock_quote(
     interval, steps = _RANGES[range]
     parameters: dict[str, str | float] = {"symbol": symbol.strip(), "interval": interval, "outputsize": steps + 1}
     url = f"{context.services.finance_url}/time_series"
-    series = await context.web.call_service(_SERVICE, url, _Series, parameters, **_key(context))
+    series = await context.web.call_service(_SERVICE, url, _Series, parameters, **_build_auth_header(context))
     if not series.values:
         raise ToolFailure(f"There are no prices for {symbol}.")
     latest, first, within = series.values[0], series.values[-1], series.values[:steps]
@@ -88,9 +88,11 @@ async def search_ticker(context: ToolContext, query: Annotated[str, Meta(min_len
     """Find the ticker of a company or fund by its name."""
     url = f"{context.services.finance_url}/symbol_search"
     return (
-        await context.web.call_service(_SERVICE, url, _Listings, {"symbol": query, "outputsize": 10}, **_key(context))
+        await context.web.call_service(
+            _SERVICE, url, _Listings, {"symbol": query, "outputsize": 10}, **_build_auth_header(context)
+        )
     ).data
 
 
-def _key(context: ToolContext) -> dict[str, str]:
+def _build_auth_header(context: ToolContext) -> dict[str, str]:
     return {"Authorization": f"apikey {key}"} if (key := context.services.finance_key) else {}

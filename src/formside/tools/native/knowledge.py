@@ -17,51 +17,51 @@ GROUP = ToolGroup("knowledge-base", N_("Knowledge Base"))
 
 AnySite = Annotated[str, Meta(description="Only this site; leave it out for all")]
 
-FILES_A_PAGE = 100
+FILES_PER_PAGE = 100
 
 
 @GROUP.tool
 def search_knowledge_base(
-    reader: QueryContext,
+    context: QueryContext,
     query: Annotated[str, Meta(min_length=1, max_length=2000, description="A question, or words")],
     max_results: sites.Rows = 5,
     site: AnySite = "",
 ) -> object:
     """Find the passages of the knowledge base that answer a question. Cite those that you use by their links."""
-    best = ranking.search_collections(reader.connection, _sites(reader, site), query, limit=max_results)
+    best = ranking.search_collections(context.connection, _list_sites(context, site), query, limit=max_results)
     return [{"site": match.collection, **sites.summarize_match(match), "link": match.path} for match in best]
 
 
 @GROUP.tool
 def list_knowledge_base_files(
-    reader: QueryContext, site: AnySite = "", page: Annotated[int, Meta(ge=1, le=10_000)] = 1
+    context: QueryContext, site: AnySite = "", page: Annotated[int, Meta(ge=1, le=10_000)] = 1
 ) -> object:
     """List the files and records of the knowledge base, 100 a page."""
     files: list[object] = []
-    total, skipped = 0, FILES_A_PAGE * (page - 1)
-    for each in _sites(reader, site):
-        room, offset = FILES_A_PAGE - len(files), max(skipped - total, 0)
-        listed = records.list_newest(reader.connection, each, limit=room, offset=offset)
+    total, skipped = 0, FILES_PER_PAGE * (page - 1)
+    for each in _list_sites(context, site):
+        room, offset = FILES_PER_PAGE - len(files), max(skipped - total, 0)
+        listed = records.list_newest(context.connection, each, limit=room, offset=offset)
         files += [{"site": each.key, "id": record.id, "name": record.title} for record in listed]
-        total += records.count(reader.connection, each)
+        total += records.count(context.connection, each)
     return {"total": total, "page": page, "files": files}
 
 
 @GROUP.tool
 def get_file_content(
-    reader: QueryContext,
+    context: QueryContext,
     name: Annotated[str, Meta(min_length=1, description="Its name or id")],
     site: AnySite = "",
     start: Start = 0,
 ) -> object:
     """Read a file or record of the knowledge base."""
-    searched, title = _sites(reader, site), record_rows.c.folded_title
+    searched, title = _list_sites(context, site), record_rows.c.folded_title
     exactly = or_(record_rows.c.key == name, title == words.fold(name))
     for named in (exactly, title.contains(words.fold(name), autoescape=True)):
         found = [
             (each, record)
             for each in searched
-            for record in records.list_newest(reader.connection, each, named, limit=9)
+            for record in records.list_newest(context.connection, each, named, limit=9)
         ]
         found = [(each, record) for each, record in found if record.id == name] or found
         if len(found) > 1:
@@ -69,7 +69,7 @@ def get_file_content(
             raise ToolFailure(f"Several files fit. Give the site and the id of one: {choices}.")
         if found:
             ((each, listed),) = found
-            record = records.get(reader.connection, each, str(listed.id))
+            record = records.get(context.connection, each, str(listed.id))
             if record.state != "ready":
                 raise ToolFailure(record.failure or "The file is still being read. Try again later.")
             return {"site": each.key, **sites.summarize_record(record), **slice_text(record.text, start)}
@@ -77,9 +77,9 @@ def get_file_content(
 
 
 @GROUP.tool
-def knowledge_base_stats(reader: QueryContext, site: AnySite = "") -> object:
+def knowledge_base_stats(context: QueryContext, site: AnySite = "") -> object:
     """Count the records, uploaded documents and passages of each site, and say when it last changed."""
-    sizes = {each.key: records.get_size(reader.connection, each) for each in _sites(reader, site)}
+    sizes = {each.key: records.get_size(context.connection, each) for each in _list_sites(context, site)}
     return {
         "records": sum(size.records for size in sizes.values()),
         "passages": sum(size.passages for size in sizes.values()),
@@ -87,5 +87,5 @@ def knowledge_base_stats(reader: QueryContext, site: AnySite = "") -> object:
     }
 
 
-def _sites(reader: QueryContext, key: str) -> list[Collection]:
-    return [sites.get_site(reader, key)] if key else collections.list_readable(reader.connection, reader.user)
+def _list_sites(context: QueryContext, key: str) -> list[Collection]:
+    return [sites.get_site(context, key)] if key else collections.list_readable(context.connection, context.user)

@@ -23,44 +23,44 @@ Filters = Annotated[
     Meta(max_length=20, description='By field: a value, a list of values, or a range as {"from": 1, "to": 9}'),
 ]
 
-SNIPPET = 300  # characters
+SNIPPET_LENGTH = 300  # characters
 
 
-def get_site(reader: QueryContext, key: str) -> Collection:
+def get_site(context: QueryContext, key: str) -> Collection:
     try:
-        return collections.get(reader.connection, reader.user, key)
+        return collections.get(context.connection, context.user, key)
     except NotFound:
-        keys = (each.key for each in collections.list_readable(reader.connection, reader.user))
-        raise ToolFailure(f"There is no site “{key[:80]}”. The sites are: {_some(keys)}.") from None
+        keys = (each.key for each in collections.list_readable(context.connection, context.user))
+        raise ToolFailure(f"There is no site “{key[:80]}”. The sites are: {_format_names(keys)}.") from None
 
 
-def get_fields(reader: QueryContext, site: Collection, names: Iterable[str]) -> dict[str, field_values.FieldType]:
-    """These fields, by their own names, whichever case they were written in."""
+def get_fields(context: QueryContext, site: Collection, names: Iterable[str]) -> dict[str, field_values.FieldType]:
+    """Map these fields to their types, under the site's own spelling of their names. The letter case may differ."""
     if not (names := list(names)):
         return {}
-    known = field_values.list_field_types(reader.connection, site.id)
+    known = field_values.list_field_types(context.connection, site.id)
     by_fold = {fold(name): name for name in known}
     found = [name if name in known else by_fold.get(fold(name)) for name in names]
     if None in found:
         unknown = names[found.index(None)]
-        raise ToolFailure(f"The site has no field “{unknown[:80]}”. Its fields are: {_some(known)}.")
+        raise ToolFailure(f"The site has no field “{unknown[:80]}”. Its fields are: {_format_names(known)}.")
     return {name: known[name] for name in found if name}
 
 
-def normalize_filters(reader: QueryContext, site: Collection, filters: Mapping[str, Any]) -> dict[str, Any]:
-    """Filters under the fields' own names, without those that a model left empty."""
+def normalize_filters(context: QueryContext, site: Collection, filters: Mapping[str, Any]) -> dict[str, Any]:
+    """Put filters under the fields' own names, and drop those that a model left empty."""
     given = {name: value for name, value in filters.items() if value not in (None, "", [], {})}
-    return dict(zip(get_fields(reader, site, given), given.values(), strict=False))
+    return dict(zip(get_fields(context, site, given), given.values(), strict=False))
 
 
 def build_conditions(
-    reader: QueryContext, site: Collection, query: str, filters: Mapping[str, Any]
+    context: QueryContext, site: Collection, query: str, filters: Mapping[str, Any]
 ) -> list[ColumnElement[bool]]:
-    """Conditions on records, for a query and filters that are already `spelled`."""
+    """Build the conditions on records for a query, and for filters that `normalize_filters` has given."""
     if not has_words(query):
         return field_values.build_conditions(records.c.id, site.id, filters)
     conditions = field_values.build_conditions(passages.c.record_id, site.id, filters)
-    return [records.c.id.in_(ranking.select_matching_records(reader.connection, site, query, *conditions))]
+    return [records.c.id.in_(ranking.select_matching_records(context.connection, site, query, *conditions))]
 
 
 def select_records(site: Collection, conditions: list[ColumnElement[bool]]) -> Select[int] | None:
@@ -72,7 +72,7 @@ def has_words(query: str) -> bool:
 
 
 def summarize_record(record: Record) -> dict[str, object]:
-    return {"id": record.id, "title": record.title, "text": record.text[:SNIPPET], "fields": record.fields}
+    return {"id": record.id, "title": record.title, "text": record.text[:SNIPPET_LENGTH], "fields": record.fields}
 
 
 def summarize_match(match: ranking.Match) -> dict[str, object]:
@@ -80,5 +80,5 @@ def summarize_match(match: ranking.Match) -> dict[str, object]:
     return {"id": match.record, "title": match.title, "text": match.text, "fields": match.fields, **page}
 
 
-def _some(names: Iterable[str]) -> str:
+def _format_names(names: Iterable[str]) -> str:
     return ", ".join(list(names)[:40]) or "none"

@@ -12,7 +12,7 @@ from formside.tools.native.definition import ToolContext, ToolGroup
 GROUP = ToolGroup("weather", N_("Weather"))
 
 _SERVICE = "The weather service"
-_NOW = {
+_CURRENT = {
     "temperature_2m": "temperature",
     "apparent_temperature": "feelsLike",
     "relative_humidity_2m": "humidity",
@@ -84,49 +84,54 @@ async def get_weather(
     parameters: dict[str, str | float] = {
         "latitude": place.latitude,
         "longitude": place.longitude,
-        "current": ",".join([*_NOW, "weather_code"]),
+        "current": ",".join([*_CURRENT, "weather_code"]),
         "daily": ",".join([*_DAILY, "weather_code"]),
         "forecast_days": days,
         "timezone": "auto",
     }
     url = f"{context.services.weather_url}/v1/forecast"
-    forecast = await context.web.call_service(_SERVICE, url, _Forecast, parameters | _key(context))
+    forecast = await context.web.call_service(_SERVICE, url, _Forecast, parameters | _build_key_parameter(context))
     each_day = [dict(zip(forecast.daily, day, strict=True)) for day in zip(*forecast.daily.values(), strict=False)]
     return {
-        "place": _named(place),
-        "otherPlacesOfThisName": [_named(other) for other in others[:3]],
+        "place": _format_place(place),
+        "otherPlacesOfThisName": [_format_place(other) for other in others[:3]],
         "timezone": forecast.timezone,
-        "now": _described(forecast.current, forecast.current_units, _NOW),
-        "days": [_described(day, forecast.daily_units, _DAILY) for day in each_day],
+        "now": _describe_weather(forecast.current, forecast.current_units, _CURRENT),
+        "days": [_describe_weather(day, forecast.daily_units, _DAILY) for day in each_day],
         "source": "Open-Meteo.com, CC BY 4.0",
     }
 
 
 async def _locate(context: ToolContext, location: str) -> tuple[_Place, list[_Place]]:
-    """The service is asked for the name alone. What follows a comma chooses among its answers."""
+    """Find the best place for a location, and the others of that name.
+
+    The service is asked for the name alone. What follows a comma chooses among its answers.
+    """
     name, *regions = [part.strip() for part in location.split(",")]
     url = f"{context.services.geocoding_url}/v1/search"
-    found = await context.web.call_service(_SERVICE, url, _Places, {"name": name, "count": 20, **_key(context)})
+    found = await context.web.call_service(
+        _SERVICE, url, _Places, {"name": name, "count": 20, **_build_key_parameter(context)}
+    )
     if not found.results:
         raise ToolFailure(f"No place named “{name}” was found. Try a town nearby.")
 
-    def misses(place: _Place) -> int:
+    def count_unmatched_regions(place: _Place) -> int:
         own = {fold(place.admin1), fold(place.country), fold(place.country_code)}
         return sum(fold(region) not in own for region in regions)
 
-    place, *others = sorted(found.results, key=misses)
+    place, *others = sorted(found.results, key=count_unmatched_regions)
     return place, [other for other in others if other.name == place.name]
 
 
-def _key(context: ToolContext) -> dict[str, str]:
+def _build_key_parameter(context: ToolContext) -> dict[str, str]:
     return {"apikey": key} if (key := context.services.weather_key) else {}
 
 
-def _named(place: _Place) -> str:
+def _format_place(place: _Place) -> str:
     return ", ".join(filter(None, [place.name, place.admin1, place.country]))
 
 
-def _described(values: dict[str, Any], units: dict[str, str], labels: dict[str, str]) -> dict[str, object]:
+def _describe_weather(values: dict[str, Any], units: dict[str, str], labels: dict[str, str]) -> dict[str, object]:
     known = (name for name in labels if values.get(name) is not None)
     return {
         "time": values.get("time"),

@@ -31,7 +31,7 @@ class FetchedPage(NamedTuple):
 
 
 class _ErrorReply(msgspec.Struct):
-    """How the services say no. Twelve Data does so under the status 200."""
+    """The body of a service's error. Twelve Data sends one under the status 200."""
 
     status: object = None
     code: object = None
@@ -43,29 +43,29 @@ class _ErrorReply(msgspec.Struct):
 class WebClient:
     def __init__(self) -> None:
         self.parsers = WorkerPool(2, seconds=TIMEOUT_SECONDS)  # a page could keep a parser busy for minutes
-        self._trusting = _client(allow_private=True)
-        self._wary = _client(allow_private=False)
+        self._service_client = _create_client(allow_private=True)
+        self._public_client = _create_client(allow_private=False)
 
     async def call_service(
         self, service: str, url: str, shape: type[T], parameters: Mapping[str, str | float], **headers: str
     ) -> T:
         async with (
-            _failures(service),
-            self._trusting.stream("GET", url, params=parameters, headers=headers) as response,
+            _limit_time_and_translate_errors(service),
+            self._service_client.stream("GET", url, params=parameters, headers=headers) as response,
         ):
-            content = await _body(response)
+            content = await _read_body(response)
         try:
             refusal = msgspec.json.decode(content, type=_ErrorReply)
         except msgspec.DecodeError:
             refusal = _ErrorReply()
         status = refusal.code if refusal.status == "error" else response.status_code
-        said = str(refusal.reason or refusal.message or refusal.detail)[:300]
+        message = str(refusal.reason or refusal.message or refusal.detail)[:300]
         if status in (401, 403):  # what it says could quote the key
             raise ToolFailure(f"{service} refused this server’s key or plan. An administrator must check it.")
         if status == 429:
             raise ToolFailure(f"{service} has had too many requests. Try again later.")
         if status != 200:
-            raise ToolFailure(f"{service} answered {status}. {said}".strip())
+            raise ToolFailure(f"{service} answered {status}. {message}".strip())
         try:
             return msgspec.json.decode(content, type=shape, strict=False)
         except msgspec.DecodeError as error:
@@ -73,30 +73,30 @@ class WebClient:
 
     async def fetch(self, url: str) -> FetchedPage:
         url = url.strip() if "://" in url else f"https://{url.strip()}"
-        async with _failures("The site"):
+        async with _limit_time_and_translate_errors("The site"):
             for _hop in range(1 + MAX_REDIRECTS):
                 if not outbound.parse_origin(url):
                     raise ToolFailure("Only http and https addresses, without a user name, can be fetched.")
-                async with self._wary.stream("GET", url) as response:
+                async with self._public_client.stream("GET", url) as response:
                     if not response.next_request:
-                        return await _page(response)
+                        return await _read_page(response)
                     url = str(response.next_request.url)
         raise ToolFailure(f"The address redirects more than {MAX_REDIRECTS} times.")
 
     async def aclose(self) -> None:
-        for each in (self._trusting, self._wary, self.parsers):
+        for each in (self._service_client, self._public_client, self.parsers):
             await each.aclose()
 
 
-def _client(*, allow_private: bool) -> httpx2.AsyncClient:
+def _create_client(*, allow_private: bool) -> httpx2.AsyncClient:
     client = outbound.create_client(allow_private=allow_private)
     client.headers.update(_HEADERS)
-    client.timeout = httpx2.Timeout(None)  # `_failures` limits the whole exchange
+    client.timeout = httpx2.Timeout(None)  # `_limit_time_and_translate_errors` limits the whole exchange
     return client
 
 
 @asynccontextmanager
-async def _failures(who: str) -> AsyncIterator[None]:
+async def _limit_time_and_translate_errors(who: str) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             yield
@@ -108,17 +108,17 @@ async def _failures(who: str) -> AsyncIterator[None]:
         raise ToolFailure(f"{who} cannot be reached.", f"{who}: {type(error).__name__}") from None
 
 
-async def _page(response: httpx2.Response) -> FetchedPage:
+async def _read_page(response: httpx2.Response) -> FetchedPage:
     type = response.headers.get("content-type", "text/html").partition(";")[0].strip().lower()
     if not response.is_success:
         raise ToolFailure(f"The site answered {response.status_code} {response.reason_phrase}.")
     if type not in _HTML + _TEXT:
         raise ToolFailure(f"This is not a web page or a text, but {type[:80]}.")
     charset = response.charset_encoding and response.encoding  # only one that Python knows
-    return FetchedPage(str(response.url), type in _HTML, await _body(response), charset)
+    return FetchedPage(str(response.url), type in _HTML, await _read_body(response), charset)
 
 
-async def _body(response: httpx2.Response) -> bytes:
+async def _read_body(response: httpx2.Response) -> bytes:
     if (content := await outbound.read_limited(response, MAX_BYTES)) is None:
         raise ToolFailure(f"The reply is over the limit of {MAX_BYTES // 1_000_000} MB.")
     return content

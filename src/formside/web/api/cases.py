@@ -16,13 +16,13 @@ MANAGE = Permission.CONTENT_MANAGE
 
 @get("/api/cases", needs=MEMBERSHIP)
 async def list_cases(db: Db, user: CurrentUser, q: QueryParam = None, cursor: QueryParam = None) -> ResultPage[Case]:
-    """Those that list a group of yours among their readers, or all with `content.manage`."""
+    """List the cases that have a group of yours among their readers, or all of them with `content.manage`."""
     return await db.read(store.list_page, user, cursor, q)
 
 
 @get("/api/cases/{key:str}", needs=MEMBERSHIP)
 async def read_case(db: Db, user: CurrentUser, key: PathParam) -> Case:
-    """For its readers, and with `content.manage`."""
+    """Read a case. You must be among its readers, or have `content.manage`."""
     return await db.read(store.get, user, key)
 
 

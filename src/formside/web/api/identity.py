@@ -24,13 +24,13 @@ class Token(JsonStruct, frozen=True):
 
 @post("/api/embed-tokens", needs=Permission.EMBED_ISSUE, request_max_body_size=1_000_000)
 async def issue_embed_token(db: Db, user: CurrentUser, payload: Injected[EmbedTokenRequest]) -> Token:
-    """A token for one end user of one form. Call it from the host site's server."""
+    """Issue a token for one end user of one form. Call it from the host site's server."""
     return Token(await db.write(embed_tokens.issue, user, payload))
 
 
 @post("/api/visitor-tokens", needs=ANYONE, checks_origin=True, request_max_body_size=1_000_000)
 async def admit_visitor(request: Request, db: Db, payload: Injected[Visit]) -> Token:
-    """A token for a new anonymous visitor of a public form. It serves only that form."""
+    """Issue a token for a new anonymous visitor of a public form. It serves only that form."""
     _visitor, token = await db.write(
         versions.admit_visitor, payload.workspace, payload.form, auth.identify_caller(request)
     )
@@ -44,7 +44,7 @@ async def read_preferences(db: Db, user: CurrentUser) -> Preferences:
 
 @patch("/api/preferences", needs=ANY_USER)
 async def change_preferences(db: Db, user: CurrentUser, payload: Injected[Choices]) -> Preferences:
-    """A key that is left out stays as it is, and null goes back to the default."""
+    """Change your preferences. A key that is left out stays as it is, and null goes back to the default."""
     return await db.write(preferences.change, user, payload)
 
 

@@ -24,7 +24,7 @@ from formside.web.auth import ANYONE
 from formside.web.dependencies import Request, body_type
 from formside.web.errors import ProblemDocument
 
-_PLACES = {PathParameter: "path", QueryParameter: "query", HeaderParameter: "header"}
+_PARAMETER_LOCATIONS = {PathParameter: "path", QueryParameter: "query", HeaderParameter: "header"}
 _COMPONENT = "#/components/schemas/"
 # A schema keeps the name that it was released with, whatever its class is called.
 _RELEASED_NAMES = {
@@ -40,24 +40,24 @@ _FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
 
 @get("/api/openapi.json", needs=ANYONE)
 async def describe_api(request: Request) -> dict[str, Any]:
-    return _document(request.app)
+    return _build_document(request.app)
 
 
 @cache
-def _document(app: Litestar) -> dict[str, Any]:
-    routes = list(_routes(app))
+def _build_document(app: Litestar) -> dict[str, Any]:
+    routes = list(_iter_routes(app))
     requests, replies = (
-        set(shapes) - {None} for shapes in zip(*(_shapes(each) for *_place, each in routes), strict=True)
+        set(types) - {None} for types in zip(*(_get_body_types(each) for *_place, each in routes), strict=True)
     )
     pages = {page: get_args(page)[0] for page in replies if get_origin(page) is ResultPage}
-    schemas, components = _described({ProblemDocument, Change, *requests, *replies, *pages.values()} - pages.keys())
-    schemas |= {page: _page(schemas[item]) for page, item in pages.items()}
-    for name in components.keys() - _described(requests)[1].keys():  # a later release may add to a reply
+    schemas, components = _build_schemas({ProblemDocument, Change, *requests, *replies, *pages.values()} - pages.keys())
+    schemas |= {page: _build_page_schema(schemas[item]) for page, item in pages.items()}
+    for name in components.keys() - _build_schemas(requests)[1].keys():  # a later release may add to a reply
         components[name].pop("additionalProperties", None)
-    components["Event"] = _event(schemas[Change])
+    components["Event"] = _build_event_schema(schemas[Change])
     paths: dict[str, dict[str, Any]] = {}
     for path, method, handler in routes:
-        paths.setdefault(path, {})[method] = _operation(handler, schemas)
+        paths.setdefault(path, {})[method] = _build_operation(handler, schemas)
     return {
         "openapi": "3.1.0",
         "info": {"title": "Formside", "version": version("formside")},
@@ -69,32 +69,32 @@ def _document(app: Litestar) -> dict[str, Any]:
     }
 
 
-def _described(shapes: set[Any]) -> tuple[dict[Any, Any], dict[str, Any]]:
-    """Each shape's schema, and the components that these refer to."""
-    ordered = sorted(shapes, key=repr)
+def _build_schemas(types: set[Any]) -> tuple[dict[Any, Any], dict[str, Any]]:
+    """Build each type's schema, and the components that these refer to."""
+    ordered = sorted(types, key=repr)
     schemas, components = msgspec.json.schema_components(ordered, ref_template=_COMPONENT + "{name}")
     renamed = {_RELEASED_NAMES.get(name, name): schema for name, schema in components.items()}
-    return _as_published(dict(zip(ordered, schemas, strict=True))), _as_published(renamed)
+    return _rewrite_for_publishing(dict(zip(ordered, schemas, strict=True))), _rewrite_for_publishing(renamed)
 
 
-def _page(item: Any) -> dict[str, Any]:
-    """Written out, since msgspec would name it after our modules."""
-    following = {"anyOf": [{"type": "string"}, {"type": "null"}]}
-    return _object(items={"type": "array", "items": item}, next=following)
+def _build_page_schema(item: Any) -> dict[str, Any]:
+    """Build the schema of a `ResultPage` by hand, since msgspec would name it after our modules."""
+    cursor = {"anyOf": [{"type": "string"}, {"type": "null"}]}
+    return _build_object_schema(items={"type": "array", "items": item}, next=cursor)
 
 
-def _event(change: Any) -> dict[str, Any]:
-    snapshot = {"allOf": [_object(type={"enum": ["snapshot"]}), {"$ref": _COMPONENT + "Snapshot"}]}
-    place = _object(sequence={"type": "integer"}, baseSequence={"type": "integer"})
-    of_run = {"allOf": [_object(run={"type": "string"}), {"anyOf": change["anyOf"]}]}
+def _build_event_schema(change: Any) -> dict[str, Any]:
+    snapshot = {"allOf": [_build_object_schema(type={"enum": ["snapshot"]}), {"$ref": _COMPONENT + "Snapshot"}]}
+    place = _build_object_schema(sequence={"type": "integer"}, baseSequence={"type": "integer"})
+    of_run = {"allOf": [_build_object_schema(run={"type": "string"}), {"anyOf": change["anyOf"]}]}
     return {"allOf": [place, {"anyOf": [of_run, snapshot]}]}
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def _build_object_schema(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _routes(app: Litestar) -> Iterator[tuple[str, str, HTTPRouteHandler]]:
+def _iter_routes(app: Litestar) -> Iterator[tuple[str, str, HTTPRouteHandler]]:
     for route in app.routes:
         if isinstance(route, HTTPRoute) and route.path.startswith(("/api/", "/healthz")):
             for handler in route.route_handlers:
@@ -102,8 +102,8 @@ def _routes(app: Litestar) -> Iterator[tuple[str, str, HTTPRouteHandler]]:
                     yield re.sub(r":\w+}", "}", route.path), method.lower(), handler
 
 
-def _shapes(handler: HTTPRouteHandler) -> tuple[Any, Any]:
-    """The types of the request and of the reply, where they are JSON."""
+def _get_body_types(handler: HTTPRouteHandler) -> tuple[Any, Any]:
+    """Return the types of a handler's request and reply, each None where it is not JSON."""
     reply = inspect.signature(handler.fn).return_annotation
     if inspect.isclass(container := get_origin(reply) or reply) and issubclass(container, Response):
         reply = next(iter(get_args(reply)), None)
@@ -111,8 +111,8 @@ def _shapes(handler: HTTPRouteHandler) -> tuple[Any, Any]:
     return dict if request is object else request, None if reply is bytes else reply
 
 
-def _operation(handler: HTTPRouteHandler, schemas: dict[Any, Any]) -> dict[str, Any]:
-    request, reply = _shapes(handler)
+def _build_operation(handler: HTTPRouteHandler, schemas: dict[Any, Any]) -> dict[str, Any]:
+    request, reply = _get_body_types(handler)
     needs = handler.opt["needs"]
     notes = [inspect.getdoc(handler.fn), f"Needs `{needs}`." if isinstance(needs, Permission) else None]
     success: dict[str, Any] = {"description": "Done"}
@@ -126,7 +126,7 @@ def _operation(handler: HTTPRouteHandler, schemas: dict[Any, Any]) -> dict[str, 
         "summary": handler.handler_name.replace("_", " ").capitalize(),
         "description": " ".join(filter(None, notes)),
         "security": [] if needs == ANYONE else [{"token": []}],
-        "parameters": list(_parameters(handler)),
+        "parameters": list(_describe_parameters(handler)),
         "responses": {str(handler.status_code): success, "default": problem},
     }
     if request:
@@ -137,9 +137,9 @@ def _operation(handler: HTTPRouteHandler, schemas: dict[Any, Any]) -> dict[str, 
     return operation
 
 
-def _parameters(handler: HTTPRouteHandler) -> Iterator[dict[str, Any]]:
+def _describe_parameters(handler: HTTPRouteHandler) -> Iterator[dict[str, Any]]:
     for name, parameter in handler.parsed_fn_signature.parameters.items():
-        if place := _PLACES.get(type(parameter.kwarg_definition)):  # type: ignore[arg-type]
+        if place := _PARAMETER_LOCATIONS.get(type(parameter.kwarg_definition)):  # type: ignore[arg-type]
             is_number = int in (parameter.annotation, *get_args(parameter.annotation))
             yield {
                 "name": getattr(parameter.kwarg_definition, "name", None) or name,
@@ -149,20 +149,20 @@ def _parameters(handler: HTTPRouteHandler) -> Iterator[dict[str, Any]]:
             }
 
 
-def _as_published(schema: Any) -> Any:
-    """The schema with decimals as numbers, and with the released names in its titles and references."""
+def _rewrite_for_publishing(schema: Any) -> Any:
+    """Rewrite a schema with decimals as numbers, and with the released names in its titles and references."""
     match schema:
         case {"format": "decimal"}:
             return {"type": "number"}
         case {"title": str(name)} if name in _RELEASED_NAMES:
-            return _as_published(schema | {"title": _RELEASED_NAMES[name]})
+            return _rewrite_for_publishing(schema | {"title": _RELEASED_NAMES[name]})
         case str() if schema.startswith(_COMPONENT):
             name = schema.removeprefix(_COMPONENT)
             return _COMPONENT + _RELEASED_NAMES.get(name, name)
         case dict():
-            return {key: _as_published(value) for key, value in schema.items()}
+            return {key: _rewrite_for_publishing(value) for key, value in schema.items()}
         case list():
-            return [_as_published(item) for item in schema]
+            return [_rewrite_for_publishing(item) for item in schema]
     return schema
 
 

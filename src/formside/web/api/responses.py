@@ -34,10 +34,10 @@ def wants_events(request: Request) -> bool:
 
 
 def content_disposition(kind: Literal["inline", "attachment"], name: str) -> dict[str, str]:
-    """For a file whose name someone chose."""
+    """Build the `Content-Disposition` header for a file whose name a user chose, and so needs escaping."""
     return {"Content-Disposition": f"{kind}; filename*=UTF-8''{quote(name, safe='')}"}
 
 
 def attachment_header(name: str) -> dict[str, str]:
-    """The header that makes a browser save a reply. `name` must be made of a key, which needs no escaping."""
+    """Build the header that makes a browser save a reply. `name` must be made of a key, which needs no escaping."""
     return {"Content-Disposition": f'attachment; filename="{name}"'}

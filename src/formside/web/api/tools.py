@@ -62,7 +62,10 @@ async def read_server(db: Db, user: CurrentUser, key: PathParam) -> McpServer:
 async def put_server(
     db: Db, vault: VaultDep, user: CurrentUser, key: PathParam, payload: Injected[McpServer], if_match: IfMatch = None
 ) -> McpServer:
-    """The values of `env` and `headers` are secret. One that is null is kept, unless the address has another origin."""
+    """Add or replace an MCP server.
+
+    The values of `env` and `headers` are secret. One that is null is kept, unless the address has another origin.
+    """
     return (await db.write(servers.save, vault, user, key, payload, if_match)).public
 
 
@@ -73,12 +76,12 @@ async def delete_server(db: Db, user: CurrentUser, key: PathParam) -> None:
 
 @get("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_READ)
 async def list_tools(db: Db, connections: ConnectionsDep, user: CurrentUser, conversation_id: PathParam) -> ToolMenu:
-    """Those that the chat offers and the user is granted."""
+    """List the tools that the chat offers and the user is granted."""
     tool_access = await connections.refresh_tools(await db.read(form_context.load_tool_access, user, conversation_id))
-    return ToolMenu(tool_access.selection, list(map(_on_offer, tool_access.granted)))
+    return ToolMenu(tool_access.selection, list(map(_describe_tool, tool_access.granted)))
 
 
-def _on_offer(offer: AvailableTool) -> ToolOnOffer:
+def _describe_tool(offer: AvailableTool) -> ToolOnOffer:
     tool, server = offer.tool, offer.server
     title, description = (
         translate_labels(tool) if isinstance(server, NativeToolSource) else (tool.title, tool.description)
@@ -88,7 +91,7 @@ def _on_offer(offer: AvailableTool) -> ToolOnOffer:
 
 @put("/api/conversations/{conversation_id:str}/tools", needs=Permission.CHAT_USE, status_code=204)
 async def select_tools(db: Db, user: CurrentUser, conversation_id: PathParam, payload: Injected[Selected]) -> None:
-    """It holds from the next answer on."""
+    """Choose the tools that a conversation may use. The choice holds from the next answer on."""
 
     def select(connection: Connection) -> None:
         conversations.change(
@@ -112,7 +115,7 @@ async def decide(
     response_class=Response,
 )
 async def read_file(db: Db, user: CurrentUser, conversation_id: PathParam, file_id: PathParam) -> Response[bytes]:
-    """A file that a tool gave."""
+    """Download a file that a tool gave."""
     file = await db.read(tool_files.get, user, conversation_id, file_id)
     return Response(file.content, media_type=file.type, headers=content_disposition("attachment", file.name))
 

@@ -20,8 +20,8 @@ from formside.workflows import sso_identities
 
 @get("/account", needs=MEMBERSHIP)
 async def account_page(request: Request, db: Db, user: CurrentUser) -> Html:
-    owned, chosen = await db.read(tokens.list_api_tokens, user.id), await db.read(preferences.get, user)
-    context = {"person": user, "tokens": owned, "preferences": chosen, "send_modes": workspaces.send_modes()}
+    api_tokens, chosen = await db.read(tokens.list_api_tokens, user.id), await db.read(preferences.get, user)
+    context = {"person": user, "tokens": api_tokens, "preferences": chosen, "send_modes": workspaces.send_modes()}
     context["issuer"] = (await db.read(issuers.list_titles)).get(user.workspace)
     context["is_connected"] = user.id in await db.read(sso_identities.list_connected_users, user.workspace)
     return await render_page(request, "account/account.html", **context)
@@ -56,8 +56,8 @@ async def change_tokens(request: Request, db: Db, user: CurrentUser, fields: Pos
         return person, people_admin.issue_token(connection, user, person, label)
 
     person, secret = await db.write(change)
-    owned = await db.read(tokens.list_api_tokens, person.id)
-    return await render_page(request, "account/tokens.html", person=person, tokens=owned, secret=secret)
+    api_tokens = await db.read(tokens.list_api_tokens, person.id)
+    return await render_page(request, "account/tokens.html", person=person, tokens=api_tokens, secret=secret)
 
 
 ROUTES = [account_page, change_password, change_tokens]

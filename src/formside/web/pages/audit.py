@@ -41,34 +41,34 @@ STAFF_FILTERS = ("q", "from", "to", "kind")
 @get("/audit", needs=READ)
 async def audit_page(request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields) -> Html:
     filters, cursor = fields.get_texts(*FILTERS), fields.get_text("cursor")
-    wanted = AuditFilter.parse(filters)
-    typed = await db.read(search.find_reference, user.workspace, filters["q"])
-    opened = fields.get_raw("open") if "open" in fields else filters["reference"] or typed or ""
+    audit_filter = AuditFilter.parse(filters)
+    searched_reference = await db.read(search.find_reference, user.workspace, filters["q"])
+    opened = fields.get_raw("open") if "open" in fields else filters["reference"] or searched_reference or ""
     reference = opened.strip().upper()[:100]
     action, more = ("conversation.read", {"conversation": reference}) if reference else ("log.searched", {})
-    wanted = await access_log.record_search(db, user, action, wanted, more)
+    audit_filter = await access_log.record_search(db, user, action, audit_filter, more)
 
     def load(connection: Connection) -> dict[str, Any]:
         transcript = search.load_transcript(connection, user.workspace, reference) if reference else []
         return {
-            "exchanges": search.search_turns(connection, user.workspace, wanted, cursor, ROWS),
+            "exchanges": search.search_turns(connection, user.workspace, audit_filter, cursor, ROWS),
             "choices": search.list_facet_values(connection, user.workspace),
-            "forms": _form_titles(connection, user.workspace),
-            "agents": _agent_titles(connection, user.workspace),
+            "forms": _load_form_titles(connection, user.workspace),
+            "agents": _load_agent_titles(connection, user.workspace),
             "providers": {key: each.title for key, each in providers.list_all(connection, user.workspace).items()},
             "servers": {key: each.title for key, each in servers.list_all(connection, user.workspace).items()},
             "verified": policy.get_last_verification(connection, user.workspace),
             "steps": audit_view.build_transcript(transcript),
-            **_proof_of(connection, vault, user, transcript),
+            **_verify_transcript(connection, vault, user, transcript),
         }
 
-    context = {"filters": filters, "words": wanted.words, "cursor": cursor, "reference": reference}
+    context = {"filters": filters, "words": audit_filter.words, "cursor": cursor, "reference": reference}
     return await render_page(request, "audit/audit.html", view=audit_view, **context, **await db.read(load))
 
 
 @get("/audit/figures", needs=READ)
 async def audit_figures(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
-    """A part of the page above, which loads later, since it counts all that matches."""
+    """Render the audit page's statistics. They load after the rest, since they count all that matches."""
     found = await db.read(stats.compute, user.workspace, AuditFilter.parse(fields.get_texts(*FILTERS)))
     return await render_page(request, "audit/figures.html", view=audit_view, figures=found)
 
@@ -76,10 +76,10 @@ async def audit_figures(request: Request, db: Db, user: CurrentUser, fields: Pos
 @get("/audit/staff", needs=READ)
 async def staff_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
     filters, cursor = fields.get_texts(*STAFF_FILTERS), fields.get_text("cursor")
-    wanted = await access_log.record_search(db, user, "log.searched", _of_staff(fields))
-    found = await db.read(search.search_entries, user.workspace, wanted, cursor, ROWS)
-    context = {"filters": filters, "words": wanted.words, "cursor": cursor, "found": found}
-    context["agents"] = await db.read(_agent_titles, user.workspace)
+    audit_filter = await access_log.record_search(db, user, "log.searched", _parse_staff_filter(fields))
+    found = await db.read(search.search_entries, user.workspace, audit_filter, cursor, ROWS)
+    context = {"filters": filters, "words": audit_filter.words, "cursor": cursor, "found": found}
+    context["agents"] = await db.read(_load_agent_titles, user.workspace)
     verified = await db.read(policy.get_last_verification, user.workspace)
     return await render_page(request, "audit/staff.html", view=audit_view, verified=verified, **context)
 
@@ -98,8 +98,8 @@ async def look_up(request: Request, db: Db, user: CurrentUser, fields: PostedFie
     def load(connection: Connection) -> dict[str, Any]:
         return {
             "openings": search.load_first_entries(connection, user.workspace, references) if user.may(READ) else [],
-            "forms": _form_titles(connection, user.workspace),
-            "agents": _agent_titles(connection, user.workspace),
+            "forms": _load_form_titles(connection, user.workspace),
+            "agents": _load_agent_titles(connection, user.workspace),
         }
 
     return await render_page(request, "audit/references.html", references=references, **await db.read(load))
@@ -110,7 +110,7 @@ async def export_results_as_csv(
     request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields
 ) -> Stream:
     header = csv_export.write_header(audit_view.COLUMNS)
-    chunks = await _results(request, db, vault, user, fields, header, audit_view.csv_lines)
+    chunks = await _stream_results(request, db, vault, user, fields, header, audit_view.format_csv_lines)
     return Stream(chunks, media_type="text/csv", headers=attachment_header("audit-results.csv"))
 
 
@@ -118,58 +118,58 @@ async def export_results_as_csv(
 async def export_results_as_json_lines(
     request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields
 ) -> Stream:
-    def lines(entries: Iterable[Entry]) -> str:
+    def format_lines(entries: Iterable[Entry]) -> str:
         return "".join(serialization.encode(entry) + "\n" for entry in entries)
 
-    chunks = await _results(request, db, vault, user, fields, "", lines)
+    chunks = await _stream_results(request, db, vault, user, fields, "", format_lines)
     return Stream(chunks, media_type=JSON_LINES, headers=attachment_header("audit-results.jsonl"))
 
 
-async def _results(
+async def _stream_results(
     request: Request,
     db: Database,
     vault: Vault,
     user: User,
     fields: FormFields,
     header: str,
-    lines: Callable[[Iterable[Entry]], str],
+    format_lines: Callable[[Iterable[Entry]], str],
 ) -> AsyncIterator[str]:
     is_staff = request.scope["path"].startswith("/audit/staff")
-    wanted = _of_staff(fields) if is_staff else AuditFilter.parse(fields.get_texts(*FILTERS))
-    wanted = await access_log.record_search(db, user, "results.exported", wanted)
+    audit_filter = _parse_staff_filter(fields) if is_staff else AuditFilter.parse(fields.get_texts(*FILTERS))
+    audit_filter = await access_log.record_search(db, user, "results.exported", audit_filter)
     await db.write(checkpoints.sign, vault, user.workspace)
 
-    def batch(connection: Connection, cursor: str | None) -> tuple[str, str | None]:
+    def load_batch(connection: Connection, cursor: str | None) -> tuple[str, str | None]:
         find: Callable[..., ResultPage[Entry]] = search.search_entries if is_staff else search.search_turn_entries
-        found = find(connection, user.workspace, wanted, cursor, EXPORT_BATCH)
-        return lines(found.items), found.next
+        found = find(connection, user.workspace, audit_filter, cursor, EXPORT_BATCH)
+        return format_lines(found.items), found.next
 
-    async def chunks() -> AsyncIterator[str]:
-        text, cursor = await db.read(batch, None)
+    async def iter_chunks() -> AsyncIterator[str]:
+        text, cursor = await db.read(load_batch, None)
         yield header + text
         while cursor:
-            text, cursor = await db.read(batch, cursor)
+            text, cursor = await db.read(load_batch, cursor)
             yield text
 
-    return chunks()
+    return iter_chunks()
 
 
-def _form_titles(connection: Connection, workspace: str) -> dict[str, str]:
+def _load_form_titles(connection: Connection, workspace: str) -> dict[str, str]:
     return {form.key: form.title for form in forms.list_all(connection, workspace)}
 
 
-def _agent_titles(connection: Connection, workspace: str) -> dict[str, str]:
+def _load_agent_titles(connection: Connection, workspace: str) -> dict[str, str]:
     return {agent_id: agent.title for agent_id, agent in agents.list_all(connection, workspace).items()}
 
 
-def _of_staff(fields: FormFields) -> AuditFilter:
+def _parse_staff_filter(fields: FormFields) -> AuditFilter:
     kind = fields.get_text("kind")
     return AuditFilter.parse(
         fields.get_texts(*STAFF_FILTERS) | {"kind": kind if kind in get_args(StaffKind) else "staff"}
     )
 
 
-def _proof_of(connection: Connection, vault: Vault, user: User, transcript: list[Entry]) -> dict[str, Any]:
+def _verify_transcript(connection: Connection, vault: Vault, user: User, transcript: list[Entry]) -> dict[str, Any]:
     keys = checkpoints.load_public_keys(connection, vault, user.workspace) if transcript else {}
     try:
         signed = verification.verify_entries(connection, user.workspace, keys, [entry.sequence for entry in transcript])

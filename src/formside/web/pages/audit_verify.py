@@ -34,16 +34,19 @@ async def proof_page(request: Request, db: Db, user: CurrentUser) -> Html:
 
 @post("/audit/verification", needs=READ)
 async def verify_log(request: Request, db: Db, vault: VaultDep, user: CurrentUser) -> Html:
-    checkpoint = await _chosen(request, "checkpoint")
-    witness = verification.read_saved_checkpoint(await checkpoint.read(MAX_SMALL_FILE)) if checkpoint else None
+    checkpoint = await _get_upload(request, "checkpoint")
+    saved_checkpoint = verification.read_saved_checkpoint(await checkpoint.read(MAX_SMALL_FILE)) if checkpoint else None
     return await render_page(
-        request, "audit/verdict.html", verified=await _verify(db, vault, user, witness), is_export=False
+        request,
+        "audit/verdict.html",
+        verified=await _verify_and_record(db, vault, user, saved_checkpoint),
+        is_export=False,
     )
 
 
 @post("/audit/export-verification", needs=READ, request_max_body_size=MAX_EXPORT)
 async def verify_export(request: Request, db: Db, vault: VaultDep, user: CurrentUser) -> Html:
-    if not (export := await _chosen(request, "export")):
+    if not (export := await _get_upload(request, "export")):
         raise Invalid(FieldError("export", _("Choose a file.")))
     keys = await db.read(checkpoints.load_public_keys, vault, user.workspace)
     try:
@@ -55,28 +58,30 @@ async def verify_export(request: Request, db: Db, vault: VaultDep, user: Current
     return await render_page(request, "audit/verdict.html", verified=verified, is_export=True)
 
 
-async def _verify(db: Database, vault: Vault, user: User, witness: ExportLine | None) -> LastVerification:
+async def _verify_and_record(
+    db: Database, vault: Vault, user: User, saved_checkpoint: ExportLine | None
+) -> LastVerification:
     def check(connection: Connection) -> LastVerification:
         keys = checkpoints.load_public_keys(connection, vault, user.workspace)
         try:
             return LastVerification(
-                now(), verification.verify_database(connection, user.workspace, keys, witness).sequence
+                now(), verification.verify_database(connection, user.workspace, keys, saved_checkpoint).sequence
             )
         except VerificationError as flaw:
             return LastVerification(now(), 0, flaw.detail)
 
-    def keep(connection: Connection) -> None:
+    def record(connection: Connection) -> None:
         policy.change(connection, user.workspace, verified=verified)
         admin_log.record_access(
             connection, user, "verification.failed" if verified.flaw else "log.verified", verified.flaw
         )
 
     verified = await db.read(check)
-    await db.write(keep)
+    await db.write(record)
     return verified
 
 
-async def _chosen(request: Request, name: str) -> UploadFile | None:
+async def _get_upload(request: Request, name: str) -> UploadFile | None:
     file = (await request.form()).get(name)
     return file if isinstance(file, UploadFile) and file.filename else None
 

@@ -16,9 +16,9 @@ from formside.db.word_index import SHORTEST_PREFIX, WORD, split_words
 from formside.i18n import N_, _, current_locale
 from formside.submissions import csv_export
 
-EXCERPT = 110
-_LEAD = 30  # characters before the first match
-_SEARCHED = 5000
+EXCERPT_LENGTH = 110
+_EXCERPT_LEAD = 30  # characters before the first match
+_MAX_SEARCHED = 5000
 
 COLUMNS = [
     *("sequence", "time", "kind", "form", "formVersion", "control", "agent", "reference", "provider", "model"),
@@ -38,7 +38,7 @@ OUTCOMES = {
     "tool_failed": (N_("Tool failed"), "warning"),
 }
 
-# An entry's action is one of these things and, after a dot, one of these deeds.
+# An entry's action is one of these nouns and, after a dot, one of these verbs.
 NOUNS = {
     "agent": N_("Agent"),
     "budget": N_("Budget"),
@@ -99,28 +99,28 @@ class TranscriptItem(NamedTuple):
 
 
 def build_transcript(transcript: Sequence[Entry]) -> list[TranscriptItem]:
-    found: list[TranscriptItem] = []
+    items: list[TranscriptItem] = []
     running: dict[tuple[str | None, str | None], list[int]] = {}
-    context, sent = None, _sent_by_turn(transcript)
+    context, sent = None, _collect_prompt_details(transcript)
     for entry in transcript:
         if entry.kind == "prompt":
             details = sent[entry.sequence]
-            found.append(TranscriptItem(entry, sent=details, is_context_new=details.get("context", context) != context))
+            items.append(TranscriptItem(entry, sent=details, is_context_new=details.get("context", context) != context))
             context = details.get("context", context)
             continue
         if entry.kind == "tool":
             same_tool = running.setdefault((entry.server, entry.tool), [])
             if entry.outcome == "started":
-                same_tool.append(len(found))
-            elif begun := [at for at in same_tool if _is_end_of(found[at].entry, entry)]:
+                same_tool.append(len(items))
+            elif begun := [at for at in same_tool if _is_end_of(items[at].entry, entry)]:
                 same_tool.remove(begun[0])
-                found[begun[0]] = TranscriptItem(entry, found[begun[0]].entry)
+                items[begun[0]] = TranscriptItem(entry, items[begun[0]].entry)
                 continue
-        found.append(TranscriptItem(entry))
-    return found
+        items.append(TranscriptItem(entry))
+    return items
 
 
-def chips(settings: str, providers: dict[str, str]) -> Iterator[str]:
+def describe_settings(settings: str, providers: dict[str, str]) -> Iterator[str]:
     try:
         plain = msgspec.json.decode(settings, type=dict)
     except msgspec.DecodeError:  # a number in it was masked
@@ -143,21 +143,21 @@ def chips(settings: str, providers: dict[str, str]) -> Iterator[str]:
         yield _("Earlier turns: %(count)s", count=plain["earlierTurns"])
 
 
-def action(code: str) -> str:
-    thing, _dot, deed = code.partition(".")
-    return f"{_(NOUNS[thing])} {_(VERBS[deed])}" if thing in NOUNS and deed in VERBS else code
+def describe_action(code: str) -> str:
+    noun, _dot, verb = code.partition(".")
+    return f"{_(NOUNS[noun])} {_(VERBS[verb])}" if noun in NOUNS and verb in VERBS else code
 
 
-def excerpt(text: str, words: Sequence[str]) -> Markup:
-    """The part around the first of the words that were searched for, with these marked."""
+def make_excerpt(text: str, words: Sequence[str]) -> Markup:
+    """Cut out the part of a text around the first word that was searched for, and mark those words in it."""
     beginnings = tuple(word for word in words if len(word) >= SHORTEST_PREFIX)
     hits = [
         word.span()
-        for word in (WORD.finditer(text, 0, _SEARCHED) if words else ())
+        for word in (WORD.finditer(text, 0, _MAX_SEARCHED) if words else ())
         if any(each in words or each.startswith(beginnings) for each in split_words(word[0]))
     ]
-    position = hits[0][0] - _LEAD if hits and hits[0][1] > EXCERPT > _LEAD < hits[0][0] else 0
-    end, shown = position + EXCERPT, Markup("…" if position else "")
+    position = hits[0][0] - _EXCERPT_LEAD if hits and hits[0][1] > EXCERPT_LENGTH > _EXCERPT_LEAD < hits[0][0] else 0
+    end, shown = position + EXCERPT_LENGTH, Markup("…" if position else "")
     for start, stop in hits:
         if stop <= end:
             shown += Markup("%s<mark>%s</mark>") % (text[position:start], text[start:stop])
@@ -165,37 +165,37 @@ def excerpt(text: str, words: Sequence[str]) -> Markup:
     return shown + escape(text[position:end] + ("…" if end < len(text) else ""))
 
 
-def rendered(text: str) -> Markup | None:
-    """An answer as its user saw it, unless that is just as it was written."""
+def render_answer(text: str) -> Markup | None:
+    """Render an answer as its user saw it. None if that is just as it was written."""
     html = markdown.to_html(text)
     return None if markdown.to_text(text) == text.strip() else Markup(html)
 
 
-def duration(milliseconds: float) -> str:
+def format_duration(milliseconds: float) -> str:
     if milliseconds < 1000:
         return _("%(count)d ms", count=milliseconds)
     return _("%(seconds)s s", seconds=format_decimal(round(milliseconds / 1000, 1), locale=current_locale.get()))
 
 
-def compact(number: int) -> str:
+def format_compact(number: int) -> str:
     return format_compact_decimal(number, locale=current_locale.get(), fraction_digits=1)
 
 
-def share(part: int, whole: int) -> str:
+def format_share(part: int, whole: int) -> str:
     return format_percent(part / whole, "#,##0.#%", locale=current_locale.get()) if whole else "–"
 
 
-def days(first: Any, last: Any) -> str:
+def format_days(first: Any, last: Any) -> str:
     return " – ".join(
         format_skeleton("yMMMd", day, locale=current_locale.get()) for day in dict.fromkeys([first, last])
     )
 
 
-def csv_lines(entries: Iterable[Entry]) -> str:
-    return csv_export.write_rows(COLUMNS, map(_cells, entries))
+def format_csv_lines(entries: Iterable[Entry]) -> str:
+    return csv_export.write_rows(COLUMNS, map(_to_csv_row, entries))
 
 
-def _cells(entry: Entry) -> dict[str, Any]:
+def _to_csv_row(entry: Entry) -> dict[str, Any]:
     if entry.text and _LIKE_A_NUMBER.fullmatch(entry.text):  # or a spreadsheet would round it, or make a date of it
         entry = structs.replace(entry, text="'" + entry.text)
     plain = serialization.to_plain(entry)
@@ -203,8 +203,11 @@ def _cells(entry: Entry) -> dict[str, Any]:
     return {**plain, **plain.get("usage", {}), **nested}
 
 
-def _sent_by_turn(transcript: Sequence[Entry]) -> dict[int, dict[str, str]]:
-    """By the prompt's sequence. Its response knows better where a document or a list of tools came later."""
+def _collect_prompt_details(transcript: Sequence[Entry]) -> dict[int, dict[str, str]]:
+    """Map each prompt's sequence to the details of what was sent with it.
+
+    The response's details win, since a document or a list of tools may have come after the prompt was logged.
+    """
     found: dict[int, dict[str, str]] = {}
     latest: dict[str, str] = {}
     for entry in transcript:

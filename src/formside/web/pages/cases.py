@@ -38,7 +38,7 @@ async def cases_page(request: Request, db: Db, user: CurrentUser, fields: Posted
 async def case_page(request: Request, db: Db, user: CurrentUser, ref: PathParam) -> Html:
     case = await db.read(store.get, user, ref)
     process = await db.read(processes.find, user.workspace, case.process)
-    return await render_page(request, "cases/case.html", case=case, process=process, written=format_value)
+    return await render_page(request, "cases/case.html", case=case, process=process, format_value=format_value)
 
 
 @get(["/new-case", "/cases/{ref:str}/edit"], needs=MANAGE)
@@ -53,7 +53,7 @@ async def case_editor(request: Request, db: Db, user: CurrentUser, ref: PathPara
         etag=serialization.etag(case),
         readers=readers,
         processes=known,
-        written=format_value,
+        format_value=format_value,
     )
 
 
@@ -69,8 +69,8 @@ async def save_case(request: Request, db: Db, user: CurrentUser, fields: PostedF
             "title": fields.get_text("title"),
             "status": fields.get_text("status") or None,
             "process": fields.get_text("process") or None,
-            "details": _pairs(fields, "details", before.details),
-            "variables": _pairs(fields, "variables", before.variables),
+            "details": _parse_pairs(fields, "details", before.details),
+            "variables": _parse_pairs(fields, "variables", before.variables),
             "readers": fields.get_list("readers"),
         }
         case = structs.replace(serialization.parse(entered, Case), history=before.history, notes=before.notes)
@@ -106,14 +106,14 @@ async def processes_page(request: Request, db: Db, user: CurrentUser) -> Html:
 async def process_editor(request: Request, db: Db, user: CurrentUser, key: PathParam = "") -> Html:
     process = await db.read(processes.get, user.workspace, key) if key else Process()
     return await render_page(
-        request, "cases/process.html", process=process, etag=serialization.etag(process), written=format_value
+        request, "cases/process.html", process=process, etag=serialization.etag(process), format_value=format_value
     )
 
 
 @post(["/new-process", "/processes/{key:str}"], needs=MANAGE)
 async def save_process(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam = "") -> Html:
     process = serialization.parse(
-        fields.get_texts("title", "description") | {"activities": _pairs(fields, "activities", {})}, Process
+        fields.get_texts("title", "description") | {"activities": _parse_pairs(fields, "activities", {})}, Process
     )
 
     def save(connection: Connection) -> None:
@@ -133,8 +133,8 @@ async def delete_process(request: Request, db: Db, user: CurrentUser, key: PathP
     return redirect(request, "/processes")
 
 
-def _pairs(fields: FormFields, name: str, before: Mapping[str, Any]) -> dict[str, Any]:
-    """Rows of a name and a value. A value that was not touched keeps its type."""
+def _parse_pairs(fields: FormFields, name: str, before: Mapping[str, Any]) -> dict[str, Any]:
+    """Read the posted rows of a name and a value. A value that was not touched keeps its type."""
     pairs: dict[str, Any] = {}
     for typed_name, text in zip(fields.get(f"{name}.name", []), fields.get(f"{name}.value", []), strict=False):
         if not (key := typed_name.strip()) and not text.strip():

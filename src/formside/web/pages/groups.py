@@ -29,7 +29,7 @@ async def new_group_page(request: Request) -> Html:
 
 @post("/admin/new-group", needs=MANAGE)
 async def add_group(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
-    await db.write(people_admin.save_group, user, _group(fields, fields.get_text("key")), is_new=True)
+    await db.write(people_admin.save_group, user, _parse_group(fields, fields.get_text("key")), is_new=True)
     return redirect(request, "/admin/groups#saved")
 
 
@@ -42,7 +42,7 @@ async def group_page(request: Request, db: Db, user: CurrentUser, key: PathParam
 
 @post("/admin/groups/{key:str}", needs=MANAGE)
 async def change_group(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    await db.write(people_admin.save_group, user, _group(fields, key), is_new=False)
+    await db.write(people_admin.save_group, user, _parse_group(fields, key), is_new=False)
     return redirect(request, "/admin/groups#saved")
 
 
@@ -52,7 +52,7 @@ async def delete_group(request: Request, db: Db, user: CurrentUser, key: PathPar
     return redirect(request, "/admin/groups")
 
 
-def _group(fields: FormFields, key: str) -> Group:
+def _parse_group(fields: FormFields, key: str) -> Group:
     return serialization.parse(
         {"key": key, "title": fields.get_text("title"), "permissions": fields.get_list("permissions")}, Group
     )

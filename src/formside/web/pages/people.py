@@ -29,9 +29,12 @@ class NewWorkspace(JsonStruct, frozen=True):
 
 @get("/admin/people", needs=MANAGE)
 async def people_page(request: Request, db: Db, user: CurrentUser) -> Html:
-    people, known = await db.read(users.list_members, user.workspace), await db.read(groups.list_all, user.workspace)
+    people, all_groups = (
+        await db.read(users.list_members, user.workspace),
+        await db.read(groups.list_all, user.workspace),
+    )
     connected = await db.read(sso_identities.list_connected_users, user.workspace)
-    return await render_page(request, "admin/people.html", people=people, groups=known, connected=connected)
+    return await render_page(request, "admin/people.html", people=people, groups=all_groups, connected=connected)
 
 
 @get("/admin/people/new", needs=MANAGE)
@@ -43,19 +46,22 @@ async def new_person_page(request: Request, db: Db, user: CurrentUser) -> Html:
 
 @post("/admin/people/new", needs=MANAGE)
 async def add_person(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
-    return await _invitation(request, db, await db.write(people_admin.add_person, user, _profile(fields)))
+    return await _issue_invitation(request, db, await db.write(people_admin.add_person, user, _parse_profile(fields)))
 
 
 @get("/admin/people/{user_id:str}", needs=MANAGE)
 async def person_page(request: Request, db: Db, user: CurrentUser, user_id: PathParam) -> Html:
     person = await db.read(users.get, user.workspace, user_id)
-    known, owned = await db.read(groups.list_all, user.workspace), await db.read(tokens.list_api_tokens, person.id)
-    return await render_page(request, "admin/person.html", person=person, groups=known, tokens=owned)
+    all_groups, api_tokens = (
+        await db.read(groups.list_all, user.workspace),
+        await db.read(tokens.list_api_tokens, person.id),
+    )
+    return await render_page(request, "admin/person.html", person=person, groups=all_groups, tokens=api_tokens)
 
 
 @post("/admin/people/{user_id:str}", needs=MANAGE)
 async def change_person(request: Request, db: Db, user: CurrentUser, fields: PostedFields, user_id: PathParam) -> Html:
-    await db.write(people_admin.change_person, user, user_id, _profile(fields))
+    await db.write(people_admin.change_person, user, user_id, _parse_profile(fields))
     return redirect(request, "/admin/people#saved")
 
 
@@ -63,7 +69,7 @@ async def change_person(request: Request, db: Db, user: CurrentUser, fields: Pos
 async def invite_person(request: Request, db: Db, user: CurrentUser, user_id: PathParam) -> Html:
     person = await db.read(users.get, user.workspace, user_id)
     await db.write(people_admin.record_person_change, user, "invited", person)
-    return await _invitation(request, db, person)
+    return await _issue_invitation(request, db, person)
 
 
 @post("/admin/people/{user_id:str}/delete", needs=MANAGE)
@@ -83,16 +89,16 @@ async def add_workspace(request: Request, db: Db, user: CurrentUser, fields: Pos
     _require_operator(user)
     new = serialization.parse(fields.get_texts("key", "title", "name", "username"), NewWorkspace)
 
-    def found(connection: Connection) -> User:
+    def create(connection: Connection) -> User:
         bootstrap.create_workspace(connection, new.key, new.title)
         administrator = users.add(connection, new.key, Profile(new.name, new.username, (ADMIN,)))
         admin_log.record_admin_action(connection, user, "workspace.added", new.key)
         return administrator
 
-    return await _invitation(request, db, await db.write(found))
+    return await _issue_invitation(request, db, await db.write(create))
 
 
-def _profile(fields: FormFields) -> Profile:
+def _parse_profile(fields: FormFields) -> Profile:
     entered = fields.get_texts("name", "username") | {
         "groups": fields.get_list("groups"),
         "enabled": fields.get_bool("enabled"),
@@ -105,7 +111,7 @@ def _require_operator(user: User) -> None:
         raise Forbidden(_("Only an administrator of the default workspace manages workspaces."))
 
 
-async def _invitation(request: Request, db: Db, person: User) -> Html:
+async def _issue_invitation(request: Request, db: Db, person: User) -> Html:
     secret = await db.write(tokens.issue, "invitation", person.id)
     return await render_page(request, "admin/invitation.html", person=person, link=f"/invitation/{secret}")
 

@@ -43,9 +43,9 @@ async def add_server(
     def add(connection: Connection) -> StoredServer:
         if servers.find(connection, user.workspace, key):
             raise Invalid(FieldError("key", _("Another server has this key.")))
-        return servers.save(connection, vault, user, key, _posted(fields))
+        return servers.save(connection, vault, user, key, _parse_server(fields))
 
-    return await _tested(request, db, connections, await db.write(add))
+    return await _test_and_redirect(request, db, connections, await db.write(add))
 
 
 @get("/admin/mcp-servers/{key:str}", needs=MANAGE)
@@ -72,8 +72,8 @@ async def change_server(
     fields: PostedFields,
     key: PathParam,
 ) -> Html:
-    saved = await db.write(servers.save, vault, user, key, _posted(fields), fields.get_text("etag") or None)
-    return await _tested(request, db, connections, saved)
+    saved = await db.write(servers.save, vault, user, key, _parse_server(fields), fields.get_text("etag") or None)
+    return await _test_and_redirect(request, db, connections, saved)
 
 
 @post("/admin/mcp-servers/{key:str}/delete", needs=MANAGE)
@@ -88,8 +88,8 @@ async def authorise_server(
 ) -> Html:
     if not (authorisation := await connections.get_authorisation(await db.read(servers.get, user.workspace, key))):
         raise NotFound(_("This server does not use OAuth."))
-    back = f"{request.url.scheme}://{request.url.netloc}/admin/mcp-servers/{key}/authorised/{{issuer_hash}}"
-    if not outbound.parse_origin(consent := await authorisation.start(back, user.id)):
+    callback = f"{request.url.scheme}://{request.url.netloc}/admin/mcp-servers/{key}/authorised/{{issuer_hash}}"
+    if not outbound.parse_origin(consent := await authorisation.start(callback, user.id)):
         raise Problem(_("The server did not give a web address to sign in at."), code="oauth_failed")
     return redirect(request, consent)
 
@@ -102,15 +102,15 @@ async def finish_authorising(
     if authorisation := await connections.get_authorisation(stored):
         await authorisation.finish(str(request.url), user.id)
         await db.write(admin_log.record_admin_action, user, "mcp-server.authorised", key)
-    return await _tested(request, db, connections, stored)
+    return await _test_and_redirect(request, db, connections, stored)
 
 
-async def _tested(request: Request, db: Database, connections: McpConnections, server: StoredServer) -> Html:
+async def _test_and_redirect(request: Request, db: Database, connections: McpConnections, server: StoredServer) -> Html:
     await db.write(servers.save_status, server.revision, last_error=(await connections.list_tools(server)).last_error)
     return redirect(request, f"/admin/mcp-servers/{server.key}#saved")
 
 
-def _posted(fields: FormFields) -> McpServer:
+def _parse_server(fields: FormFields) -> McpServer:
     entered: dict[str, object] = {
         **fields.get_texts("type", "title", "description", "approval"),
         "timeout": fields.get_int("timeout") or fields.get_text("timeout"),
@@ -118,19 +118,19 @@ def _posted(fields: FormFields) -> McpServer:
     }
     if entered["type"] == "command":
         args = [line.strip() for line in fields.get_text("args").splitlines() if line.strip()]
-        entered |= {"command": fields.get_text("command"), "args": args, "env": _secrets(fields, "env")}
+        entered |= {"command": fields.get_text("command"), "args": args, "env": _parse_secrets(fields, "env")}
     else:
         client = {
             name: text for name in ("issuer", "clientId", "clientSecret") if (text := fields.get_text(f"oauth.{name}"))
         }
         oauth = client if fields.get_text("signIn") == "oauth" else None
-        entered |= {"url": fields.get_text("url"), "headers": _secrets(fields, "headers"), "oauth": oauth}
+        entered |= {"url": fields.get_text("url"), "headers": _parse_secrets(fields, "headers"), "oauth": oauth}
     server: McpServer = serialization.parse(entered, McpServer)
     return server
 
 
-def _secrets(fields: FormFields, name: str) -> dict[str, str | None]:
-    """A value that is left empty is kept."""
+def _parse_secrets(fields: FormFields, name: str) -> dict[str, str | None]:
+    """Read the posted rows of a name and a secret. An empty value becomes None, which keeps the stored one."""
     rows = zip(fields.get(f"{name}.name", []), fields.get(f"{name}.value", []), strict=False)
     return {key.strip(): value.strip() or None for key, value in rows if key.strip() or value.strip()}
 

@@ -63,16 +63,16 @@ async def set_up(request: Request, db: Db, vault: VaultDep, fields: PostedFields
 
 @get("/invitation/{secret:str}", needs=ANYONE)
 async def invitation_page(request: Request, db: Db, secret: PathParam) -> Html:
-    return await render_page(request, "sign_in/invitation.html", invited=await db.read(_invited, secret))
+    return await render_page(request, "sign_in/invitation.html", invited=await db.read(_get_invited_user, secret))
 
 
 @post("/invitation/{secret:str}", needs=ANYONE)
 async def accept_invitation(request: Request, db: Db, fields: PostedFields, secret: PathParam) -> Html:
-    await db.read(_invited, secret)
+    await db.read(_get_invited_user, secret)
     password_hash = await passwords.hash_password(serialization.parse(fields.get_raw("password"), Password, "password"))
 
     def accept(connection: Connection) -> str:
-        return passwords.set_password(connection, _invited(connection, secret).id, password_hash)
+        return passwords.set_password(connection, _get_invited_user(connection, secret).id, password_hash)
 
     return redirect_signed_in(request, await db.write(accept), "/")
 
@@ -117,11 +117,11 @@ def redirect_signed_in(request: Request, session: str, location: str) -> Html:
 
 
 def safe_destination(fields: FormFields) -> str:
-    """Where to go once signed in: only ever a page of ours."""
+    """Return where to go once signed in: the `next` field if it is a path of ours, or else the home page."""
     return fields.get_text("next") if re.fullmatch(r"/(?![/\\])[!-~]{0,2000}", fields.get_text("next")) else "/"
 
 
-def _invited(connection: Connection, secret: str) -> User:
+def _get_invited_user(connection: Connection, secret: str) -> User:
     if user := tokens.authenticate(connection, secret, "invitation"):
         return user
     raise NotFound(

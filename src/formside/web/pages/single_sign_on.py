@@ -45,33 +45,33 @@ class PendingSignIn(Struct, frozen=True):
 
 @post(_PATH, needs=ANYONE)
 async def begin_sign_in(request: Request, db: Db, vault: VaultDep, fields: PostedFields) -> Html:
-    return await _begin(
+    return await _redirect_to_provider(
         request, db, vault, fields.get_text("workspace") or workspaces.DEFAULT_WORKSPACE, safe_destination(fields)
     )
 
 
 @post("/account/identity", needs=MEMBERSHIP)
 async def begin_connecting(request: Request, db: Db, vault: VaultDep, user: CurrentUser) -> Html:
-    return await _begin(request, db, vault, user.workspace, "/account#saved", user.id)
+    return await _redirect_to_provider(request, db, vault, user.workspace, "/account#saved", user.id)
 
 
 @get(_PATH + "/{workspace:str}", needs=ANYONE)
 async def finish_sign_in(request: Request, db: Db, vault: VaultDep, fields: PostedFields, workspace: PathParam) -> Html:
-    pending = _pending(request, vault, workspace, fields.get_text("state"))
+    pending = _read_pending_sign_in(request, vault, workspace, fields.get_text("state"))
     if error := fields.get_text("error"):
         # Only the provider knows the state, so a link from anyone else cannot put words on our page.
         cause = (fields.get_text("error_description") or error)[:300] if pending else ""
         raise OidcError(_("The identity provider did not sign you in. %(cause)s", cause=cause).strip())
     if not pending:
-        raise _not_ours()
-    joining = await _joining(request, db, pending)
+        raise _make_expired_error()
+    joining = await _get_joining_member(request, db, pending)
     await db.write(passwords.PER_ADDRESS.consume, auth.client_address(request))
     client = (await db.read(issuers.get, workspace)).create_client(vault)
     claims = await protocol.fetch_claims(client, pending.challenge, fields.get_text("code"))
     if not (session := await db.write(sso_identities.sign_in, workspace, claims, joining)):
         raise Forbidden(_("You are in no group that may use this workspace. Ask an administrator."), code="no_group")
     signed_in = auth.make_cookie(request, SESSION_COOKIE, session, "session")
-    return redirect(request, pending.destination, signed_in, _cookie(request, ""))
+    return redirect(request, pending.destination, signed_in, _make_pending_cookie(request, ""))
 
 
 @get("/admin/sign-in", needs=MANAGE)
@@ -79,7 +79,7 @@ async def issuer_page(request: Request, db: Db, user: CurrentUser) -> Html:
     context = {
         "stored": await db.read(issuers.find, user.workspace),
         "groups": await db.read(groups.list_all, user.workspace),
-        "redirect_uri": _redirect_uri(request, user.workspace),
+        "redirect_uri": _build_redirect_uri(request, user.workspace),
     }
     return await render_page(request, "admin/sign-in.html", **context)
 
@@ -87,7 +87,7 @@ async def issuer_page(request: Request, db: Db, user: CurrentUser) -> Html:
 @post("/admin/sign-in", needs=MANAGE)
 async def change_issuer(request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields) -> Html:
     before = await db.read(issuers.find, user.workspace)
-    stored = await issuers.prepare(vault, user, _posted(fields), fields.get_text("clientSecret"), before)
+    stored = await issuers.prepare(vault, user, _parse_issuer(fields), fields.get_text("clientSecret"), before)
     await db.write(issuers.save, user, stored)
     return redirect(request, "/admin/sign-in#saved")
 
@@ -98,16 +98,16 @@ async def delete_issuer(request: Request, db: Db, user: CurrentUser) -> Html:
     return redirect(request, "/admin/sign-in")
 
 
-async def _begin(
-    request: Request, db: Database, vault: Vault, workspace: str, then: str, joining: str | None = None
+async def _redirect_to_provider(
+    request: Request, db: Database, vault: Vault, workspace: str, destination: str, joining: str | None = None
 ) -> Html:
-    stored, challenge = await db.read(issuers.get, workspace), Challenge(_redirect_uri(request, workspace))
-    pending = PendingSignIn(workspace, challenge, then, joining, time.time() + SIGN_IN_TIMEOUT.total_seconds())
+    stored, challenge = await db.read(issuers.get, workspace), Challenge(_build_redirect_uri(request, workspace))
+    pending = PendingSignIn(workspace, challenge, destination, joining, time.time() + SIGN_IN_TIMEOUT.total_seconds())
     consent = protocol.build_authorization_url(stored.create_client(vault), challenge, stored.issuer.scopes)
-    return redirect(request, consent, _cookie(request, vault.encrypt(serialization.encode(pending))))
+    return redirect(request, consent, _make_pending_cookie(request, vault.encrypt(serialization.encode(pending))))
 
 
-def _pending(request: Request, vault: Vault, workspace: str, state: str) -> PendingSignIn | None:
+def _read_pending_sign_in(request: Request, vault: Vault, workspace: str, state: str) -> PendingSignIn | None:
     sealed = request.cookies.get(_COOKIE, "")
     if sealed.isascii() and vault.can_decrypt(sealed):
         pending = serialization.load(vault.decrypt(sealed), PendingSignIn)
@@ -116,31 +116,34 @@ def _pending(request: Request, vault: Vault, workspace: str, state: str) -> Pend
     return None
 
 
-async def _joining(request: Request, db: Database, pending: PendingSignIn) -> User | None:
+async def _get_joining_member(request: Request, db: Database, pending: PendingSignIn) -> User | None:
     if not pending.joining:
         return None
     user = await db.read(tokens.authenticate, request.cookies.get(SESSION_COOKIE, ""), "session")
     if not user or user.id != pending.joining:
-        raise _not_ours()
+        raise _make_expired_error()
     return user
 
 
-def _not_ours() -> OidcError:
+def _make_expired_error() -> OidcError:
     return OidcError(_("This sign-in has expired, or was begun in another browser. Try again."), code="sign_in_expired")
 
 
-def _redirect_uri(request: Request, workspace: str) -> str:
-    """Each workspace has its own, so that one's provider cannot pass off another's answer as its own."""
+def _build_redirect_uri(request: Request, workspace: str) -> str:
+    """Build the address to which the provider sends the browser back.
+
+    Each workspace has its own, so that one's provider cannot pass off another's answer as its own.
+    """
     return f"{request.url.scheme}://{request.url.netloc}{_PATH}/{workspace}"
 
 
-def _cookie(request: Request, sealed: str) -> Cookie:
+def _make_pending_cookie(request: Request, sealed: str) -> Cookie:
     cookie = auth.make_cookie(request, _COOKIE, sealed, "session", _PATH)
     cookie.max_age = int(SIGN_IN_TIMEOUT.total_seconds()) if sealed else 0
     return cookie
 
 
-def _posted(fields: FormFields) -> Issuer:
+def _parse_issuer(fields: FormFields) -> Issuer:
     typed = fields.with_prefix("groups.")
     values = {key: [line.strip() for line in typed.get_raw(key).splitlines() if line.strip()] for key in typed}
     entered = fields.get_texts("title", "url", "clientId", "scopes", "groupsClaim")

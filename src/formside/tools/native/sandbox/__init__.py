@@ -14,49 +14,54 @@ MAX_CONCURRENT = 2
 
 class EngineChoice(NamedTuple):
     engine: SandboxEngine
-    why: str = ""  # the better one was passed over
+    fallback_reason: str = ""  # why bubblewrap cannot be used
 
 
 class Sandbox:
     def __init__(self, limits: SandboxLimits = SandboxLimits(), engine: SandboxEngine | None = None) -> None:  # noqa: B008  (immutable)
         self._limits = limits
         self._choice = EngineChoice(engine) if engine else None
-        self._turns = asyncio.Semaphore(MAX_CONCURRENT)
+        self._slots = asyncio.Semaphore(MAX_CONCURRENT)
 
     async def choose_engine(self) -> EngineChoice:
         if not self._choice:
-            lack = await bubblewrap.probe()
-            self._choice = EngineChoice(monty.ENGINE, lack) if lack else EngineChoice(bubblewrap.ENGINE)
+            obstacle = await bubblewrap.probe()
+            self._choice = EngineChoice(monty.ENGINE, obstacle) if obstacle else EngineChoice(bubblewrap.ENGINE)
         return self._choice
 
     async def run(self, code: str) -> ToolResult:
-        """Code that fails gives a result too, so that the model can read the traceback."""
+        """Run code, and return its output and files.
+
+        Code that fails gives a result too, so that the model can read the traceback.
+        """
         limits = self._limits
-        async with self._turns:
+        async with self._slots:
             engine = (await self.choose_engine()).engine
             try:
                 async with asyncio.timeout(limits.seconds):
                     outcome = await engine.run(code, limits)
             except TimeoutError:
                 raise ToolFailure(f"The code ran for over {limits.seconds:g} seconds, and was stopped.") from None
-        files = [_file(name, content) for name, content in list(outcome.files.items())[: limits.files]]
-        said = [_shortened(storable.clean_text(outcome.output).rstrip(), limits.output)]
+        files = [_to_tool_file(name, content) for name, content in list(outcome.files.items())[: limits.files]]
+        paragraphs = [_shorten_output(storable.clean_text(outcome.output).rstrip(), limits.output)]
         if files:
-            said.append(f"The user can download: {', '.join(file.name for file in files)}")
+            paragraphs.append(f"The user can download: {', '.join(file.name for file in files)}")
         if len(outcome.files) > limits.files:
-            said.append(f"Only the first {limits.files} files were kept.")
+            paragraphs.append(f"Only the first {limits.files} files were kept.")
         if outcome.has_failed:
-            said.append(f"This sandbox runs {engine.abilities}.")
-        return ToolResult("\n\n".join(filter(None, said)) or "It printed nothing.", outcome.has_failed, tuple(files))
+            paragraphs.append(f"This sandbox runs {engine.abilities}.")
+        return ToolResult(
+            "\n\n".join(filter(None, paragraphs)) or "It printed nothing.", outcome.has_failed, tuple(files)
+        )
 
 
-def _file(path: str, content: bytes) -> ToolFile:
+def _to_tool_file(path: str, content: bytes) -> ToolFile:
     name = "".join(filter(str.isprintable, path.replace("/", "-").replace("\\", "-")))[-100:]
     return ToolFile(name, mimetypes.guess_type(name)[0] or "application/octet-stream", content)
 
 
-def _shortened(output: str, limit: int) -> str:
-    """The end is kept as well, since that is where a traceback is."""
+def _shorten_output(output: str, limit: int) -> str:
+    """Cut the middle out of long output. The end is kept, since that is where a traceback is."""
     if len(output) <= limit:
         return output
     return f"{output[: limit // 2]}\n[{len(output) - limit:,} characters left out]\n{output[-limit // 2 :]}"

@@ -15,7 +15,7 @@ from pathlib import Path
 
 
 def run(code: str) -> int:
-    """As a notebook does, it prints the value of a last expression."""
+    """Run the code, and return an exit status. As a notebook does, it prints the value of a last expression."""
     linecache.cache["main.py"] = (len(code), None, code.splitlines(keepends=True), "main.py")
     names: dict[str, object] = {"__name__": "__main__"}
     try:
@@ -35,15 +35,15 @@ def run(code: str) -> int:
     return 0
 
 
-def main(hatch: int, seconds: int, memory: int, written: int, most_files: int) -> int:
+def main(files_fd: int, seconds: int, memory: int, written: int, max_files: int) -> int:
     limits = {"CPU": seconds, "AS": memory, "FSIZE": 2 * written, "NOFILE": 64, "CORE": 0}
     for name, limit in limits.items():
         resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (limit, limit))
     sys.path.append("/packages")
     status = run(sys.stdin.read())
     folder = Path("/work")
-    paths = sorted(path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())[: most_files + 1]
-    with os.fdopen(hatch, "w") as out:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())[: max_files + 1]
+    with os.fdopen(files_fd, "w") as out:
         json.dump({str(path.relative_to(folder)): base64.b64encode(path.read_bytes()).decode() for path in paths}, out)
     return status
 

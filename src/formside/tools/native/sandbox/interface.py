@@ -1,4 +1,4 @@
-"""What the two sandboxes agree on."""
+"""The types that both sandbox engines share."""
 
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple

@@ -11,13 +11,13 @@ from formside.tools.native.sandbox.interface import SandboxEngine, SandboxLimits
 async def run(code: str, limits: SandboxLimits) -> SandboxResult:
     from pydantic_monty import AsyncMonty, MontyError, MontyRuntimeError, MontySyntaxError, MountDir
 
-    printed, flood, has_failed = io.StringIO(), asyncio.timeout(None), True
+    printed, output_cutoff, has_failed = io.StringIO(), asyncio.timeout(None), True
 
     def collect(_stream: str, text: str) -> None:
         if printed.tell() <= limits.written:
             printed.write(text)
-        elif not flood.expired():
-            flood.reschedule(0)  # an exception from here would not stop the code
+        elif not output_cutoff.expired():
+            output_cutoff.reschedule(0)  # an exception from here would not stop the code
 
     with (
         tempfile.TemporaryDirectory(prefix="formside-") as folder,
@@ -29,7 +29,7 @@ async def run(code: str, limits: SandboxLimits) -> SandboxResult:
                 pool.checkout(
                     limits={"max_memory": limits.memory, "max_feed_duration_secs": 2 * limits.seconds}
                 ) as box,
-                flood,
+                output_cutoff,
             ):
                 value = await box.feed_run(code, print_callback=collect, mount=mount)
             last, has_failed = "" if value is None else await asyncio.to_thread(repr, value), False
@@ -37,11 +37,11 @@ async def run(code: str, limits: SandboxLimits) -> SandboxResult:
             last = "The code printed too much, and was stopped."
         except MontyError as error:
             last = error.display() if isinstance(error, MontyRuntimeError | MontySyntaxError) else str(error)
-        files = await asyncio.to_thread(_files, Path(folder))
+        files = await asyncio.to_thread(_read_files, Path(folder))
     return SandboxResult(printed.getvalue() + last, has_failed, files)
 
 
-def _files(folder: Path) -> dict[str, bytes]:
+def _read_files(folder: Path) -> dict[str, bytes]:
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
