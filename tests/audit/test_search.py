@@ -7,7 +7,7 @@ import re
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from formside.audit import index, search
+from formside.audit import index, log, search, text_erasure
 from formside.audit.log import ChatRecord
 from support.audit import call, exchange, write
 from support.server import errors_of, unique
@@ -71,6 +71,18 @@ def test_an_old_match_is_found_behind_many_newer_entries(server, keeper, write):
             connection, keeper.user.workspace, search.AuditFilter("needle"), first.next, size=1
         )
     assert ([entry.text for entry in first.items + second.items], second.next) == (["Needles", "Needle"], None)
+
+
+def test_a_text_that_is_erased_between_splitting_and_indexing_is_not_indexed(server, keeper):
+    workspace = keeper.user.workspace
+    with server.db.writing() as connection:
+        kept, erased = (log.append(connection, workspace, kind="access", text=text) for text in ("Pin", "Pin needle"))
+        words_by_text = index.split_next_batch(connection, workspace)
+        text_erasure.erase(connection, workspace, [erased])
+        index.index_next_batch(connection, workspace, words_by_text=words_by_text)
+        found = search.search_entries(connection, workspace, search.AuditFilter("pin"), None).items
+    assert words_by_text["Pin needle"] == ["pin", "needle"]
+    assert [entry.sequence for entry in found] == [kept]
 
 
 def test_a_beginning_finds_its_words_however_many_they_are(keeper, write):

@@ -25,5 +25,7 @@ async def record_search(
 
 
 async def update_index(db: Database, workspace: str) -> None:
-    while await db.write(index.index_next_batch, workspace):  # in short transactions, between which chats can write
-        pass
+    has_more = True
+    while has_more:  # in short transactions, between which chats can write
+        words_by_text = await db.read(index.split_next_batch, workspace)
+        has_more = await db.write(index.index_next_batch, workspace, words_by_text=words_by_text)

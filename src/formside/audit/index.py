@@ -4,7 +4,7 @@ It is written after the log, so that no chat waits for it, and it catches up bef
 too, its facet, so that one look into the index answers any mixture of words and filters.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -119,19 +119,29 @@ def list_lagging_workspaces(connection: Connection) -> list[str]:
     return list(connection.scalars(query.where(positions.c.sequence < heads.c.sequence)))
 
 
-def index_next_batch(connection: Connection, workspace: str, batch: int = BATCH) -> bool:
+def split_next_batch(connection: Connection, workspace: str) -> dict[str, list[str]]:
+    """Split the texts of the next batch into their distinct words, so that `index_next_batch` need only write them.
+
+    They are keyed by the text itself, so the words of a text that is erased in between are never used.
+    """
+    position = connection.execute(select(positions.c.sequence).filter_by(workspace=workspace)).scalar_one()
+    texts = map(_get_searchable_text, _load_entries_after(connection, workspace, position, BATCH))
+    return {text: list(dict.fromkeys(split_words(text))) for text in texts}
+
+
+def index_next_batch(
+    connection: Connection, workspace: str, batch: int = BATCH, words_by_text: Mapping[str, list[str]] = {}
+) -> bool:
     """Index the next batch of entries, and return whether more may be waiting."""
     id_offset, position = _lock_position(connection, workspace)
-    waiting = WITHOUT_DETAILS.where(
-        entries.c.workspace == workspace, entries.c.sequence.between(position + 1, position + batch)
-    )
-    new = [log.read_entry(row) for row in connection.execute(waiting.order_by(entries.c.sequence))]
+    new = _load_entries_after(connection, workspace, position, batch)
     if not new:
         return False
     conversations = _load_turns(connection, id_offset, {entry.reference for entry in new if entry.reference})
     rows, changed_turns = [], {}
     for entry in new:
-        words = split_words(" ".join(filter(None, [entry.action, entry.target, entry.actor, entry.tool, entry.text])))
+        text = _get_searchable_text(entry)
+        words = words_by_text.get(text) or split_words(text)
         if turn := _find_or_start_turn(entry, id_offset, conversations):
             _add_entry_to_turn(turn, entry, words)
             changed_turns[turn.id] = turn
@@ -172,6 +182,15 @@ def _lock_position(connection: Connection, workspace: str) -> tuple[int, int]:
     """
     row = connection.execute(for_update(select(positions).filter_by(workspace=workspace))).one()
     return row.number << _SEQUENCE_BITS, row.sequence
+
+
+def _load_entries_after(connection: Connection, workspace: str, position: int, count: int) -> list[Entry]:
+    among = entries.c.workspace == workspace, entries.c.sequence.between(position + 1, position + count)
+    return list(map(log.read_entry, connection.execute(WITHOUT_DETAILS.where(*among).order_by(entries.c.sequence))))
+
+
+def _get_searchable_text(entry: Entry) -> str:
+    return " ".join(filter(None, [entry.action, entry.target, entry.actor, entry.tool, entry.text]))
 
 
 def _load_turns(connection: Connection, id_offset: int, references: set[str]) -> dict[str, list[IndexedTurn]]:

@@ -140,10 +140,18 @@ def get_head(connection: Connection, workspace: str, *, lock: bool = False) -> L
 
 
 def record(connection: Connection, audited: AuditContext, note: ChatRecord) -> None:
+    append(connection, audited.workspace, **mask_record(audited, note))
+
+
+def mask_record(audited: AuditContext, note: ChatRecord) -> dict[str, Any]:
+    """Mask a record's texts, and return its entry's fields for `append`.
+
+    A long text takes a while, so mask it before the write transaction opens.
+    """
     facts = {name: value for name, value in structs.asdict(note).items() if value is not None}
     facts["text"] = note.text and masking.mask(note.text, audited.known)
     facts["details"] = {name: masking.mask(text, audited.known) for name, text in note.details.items()}
-    append(connection, audited.workspace, **structs.asdict(audited.subject) | facts)
+    return structs.asdict(audited.subject) | facts
 
 
 def append(connection: Connection, workspace: str, **facts: Any) -> int:
