@@ -1,6 +1,6 @@
-"""The time of a designer edit and of a rule pass, through a real server on SQLite, and the weight of a form's page.
+"""The time of a designer edit, of a form event and of a submit beside a slow form, and the weight of a form's page.
 
-Each time is a whole HTTP round trip on loopback, so it is a little more than the server's own.
+Each time is a whole HTTP round trip to a real server on SQLite, so it is a little more than the server's own.
 """
 
 import gzip
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
@@ -65,6 +66,21 @@ def keystroke(html: str, turn: int) -> dict[str, str]:
     return {"filling": hidden(html, "filling"), "typed.net0": str(480 + turn)}
 
 
+def time_submits_beside_slow_form(server: Server, client: Client) -> str:
+    """Submit a small form again and again while a visitor opens one of 2,000 controls and 500 load actions."""
+    actions = [{"on": "load", "do": "set", "target": f"controls.name{n % 200}", "value": str(n)} for n in range(500)]
+    slow = client.publish(*map(section, range(200)), actions=actions, access="public")
+    small, times = client.publish({"kind": "text", "name": "note"}), []
+    with server.anonymous() as visitor, ThreadPoolExecutor(1) as pool:
+        opening = pool.submit(visitor.get, f"/f/default/{slow}")
+        while not opening.done():
+            started = time.perf_counter()
+            client.ok("POST", f"/api/forms/{small}/submissions", {})
+            times.append((time.perf_counter() - started) * 1000)
+        seconds = opening.result().raise_for_status().elapsed.total_seconds()
+    return f"opening took {seconds:.1f} s, and the slowest of {len(times)} submits {max(times):.0f} ms"
+
+
 def weight(client: Client, path: str) -> int:
     """The page and all that it loads, each gzipped. The chat is imported later, so it is not found here."""
     pending, sizes = [path], {}
@@ -82,11 +98,12 @@ def main() -> None:
         server = Server(Path(folder)).start()
         try:
             client = server.client("admin")
-            print("| Controls | Designer edit | Rule pass |\n|---|---|---|")
+            print("| Controls | Designer edit | Form event |\n|---|---|---|")
             for size in SIZES:
                 key = client.publish(*map(section, range(size // 10)))
-                edits, passes = timed(client, f"/design/{key}", edit), timed(client, f"/f/default/{key}", keystroke)
-                print(f"| {size:,} | {edits} | {passes} |")
+                edits, events = timed(client, f"/design/{key}", edit), timed(client, f"/f/default/{key}", keystroke)
+                print(f"| {size:,} | {edits} | {events} |")
+            print(f"\nBeside a slow form: {time_submits_beside_slow_form(server, client)}")
             with server.db.writing() as connection:
                 demo.install(connection, server.installation.vault)
             kilobytes = weight(client, "/f/default/expense-claim") / 1000

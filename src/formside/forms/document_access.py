@@ -31,7 +31,7 @@ def require_own_documents(connection: Connection, saver: User, saved: object, *,
         message = _("This names a document that is not yours. Upload the file, and use your copy.")
         raise_if_errors(
             FieldError(path, message)
-            for path, text in _texts(serialization.to_plain(saved), "")
+            for path, text in _walk_texts(serialization.to_plain(saved), "")
             if find_ids(text) & foreign
         )
 
@@ -59,7 +59,7 @@ def save_valid_form(
 
 
 def get_for_form(connection: Connection, user: User, definition: Definition, document_id: str) -> Document:
-    """A document that this user may use on this form."""
+    """Load a document, if this user may use it on this form."""
     found = documents.get_metadata(connection, [document_id], owner=user)
     if not found and (
         document_id in user.claims.documents
@@ -72,17 +72,17 @@ def get_for_form(connection: Connection, user: User, definition: Definition, doc
 
 
 def find_fixed_ids(user: User, definition: Definition, globals_: Mapping[str, Global]) -> set[str]:
-    """The documents that a definition names, itself or through a global. Those of its checks are for designers."""
+    """Find the documents that a definition names, itself or through a global. Those of its checks are for designers."""
     shared = definition if user.may(Permission.FORMS_DESIGN) else definition.without_checks
     return find_ids([shared, *(stored for key, stored in globals_.items() if ("globals", key) in definition.reads)])
 
 
-def _texts(plain: Any, path: str) -> Iterator[tuple[str, str]]:
+def _walk_texts(plain: Any, path: str) -> Iterator[tuple[str, str]]:
     if isinstance(plain, str):
         yield path.removesuffix(".expr"), plain
     elif isinstance(plain, dict):
         for key, value in plain.items():
-            yield from _texts(value, serialization.join_path(path, key))
+            yield from _walk_texts(value, serialization.join_path(path, key))
     elif isinstance(plain, list):
         for index, value in enumerate(plain):
-            yield from _texts(value, f"{path}[{index}]")
+            yield from _walk_texts(value, f"{path}[{index}]")

@@ -46,12 +46,14 @@ class EmbedTokenRequest(JsonStruct, frozen=True):
 
 
 def issue(connection: Connection, issuer: User, wanted: EmbedTokenRequest) -> str:
-    """A token gives no case and no document that its issuer could not use."""
+    """Issue a token for one user on one form. It gives no case or document that its issuer could not use."""
     form = store.get(connection, issuer.workspace, wanted.form)
     definition = (
         versions.get_definition(connection, form, form.version) if form.version else store.get_draft(connection, form)
     )
-    raise_if_errors([*_unfit_variables(definition, wanted.variables), *_out_of_reach(connection, issuer, wanted)])
+    raise_if_errors(
+        [*_validate_variables(definition, wanted.variables), *_validate_cases_and_documents(connection, issuer, wanted)]
+    )
     document_access.require_own_documents(connection, issuer, {"variables": wanted.variables})
     claims = Claims(
         groups=wanted.groups,
@@ -64,7 +66,7 @@ def issue(connection: Connection, issuer: User, wanted: EmbedTokenRequest) -> st
     return tokens.issue_for_form(connection, user_id, form.id, claims, timedelta(seconds=wanted.expires_in))
 
 
-def _unfit_variables(definition: Definition, variables: dict[str, Any]) -> Iterator[FieldError]:
+def _validate_variables(definition: Definition, variables: dict[str, Any]) -> Iterator[FieldError]:
     for name, value in variables.items():
         path = serialization.join_path("variables", name[:64])
         try:
@@ -75,7 +77,9 @@ def _unfit_variables(definition: Definition, variables: dict[str, Any]) -> Itera
             yield FieldError(path, str(error))
 
 
-def _out_of_reach(connection: Connection, issuer: User, wanted: EmbedTokenRequest) -> Iterator[FieldError]:
+def _validate_cases_and_documents(
+    connection: Connection, issuer: User, wanted: EmbedTokenRequest
+) -> Iterator[FieldError]:
     for index, ref in enumerate(wanted.cases):
         if not cases.find(connection, issuer, ref):
             yield FieldError(f"cases[{index}]", _("There is no such case, or you may not read it."))

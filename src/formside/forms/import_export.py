@@ -27,27 +27,27 @@ class _ExportedDocument(JsonStruct, frozen=True):
 
 
 def export_with_documents(connection: Connection, definition: Definition) -> dict[str, Any]:
-    """The export, with the documents of its checks. A check loses one that is gone, or for which there is no room."""
+    """Export a form with the documents of its checks. A check loses one that is gone, or that does not fit."""
     wanted, carried, room = documents.find_ids(definition.checks), {}, MAX_DOCUMENT_BYTES
     for id, document in sorted(documents.get_metadata(connection, wanted).items()):
         if len(content := documents.get_content(connection, document)) <= room:
             carried[id], room = _ExportedDocument(document.name, content), room - len(content)
-    file = export(_with_documents(definition, dict.fromkeys(wanted - carried.keys())))
+    file = export(_replace_document_ids(definition, dict.fromkeys(wanted - carried.keys())))
     return file | {"checkDocuments": carried} if carried else file
 
 
 async def import_with_documents(document_service: DocumentService, user: User, file: object) -> Definition:
-    """The documents that came with it become this user's."""
+    """Read an exported form, and store the documents that came with it as this user's."""
     given = file.pop("checkDocuments", {}) if isinstance(file, dict) else {}
     carried, definition = serialization.parse(given, dict[str, _ExportedDocument], "checkDocuments"), read(file)
     wanted = sorted(documents.find_ids(definition.checks) & carried.keys())
     copies = {id: (await document_service.add(user, carried[id].name, carried[id].content)).id for id in wanted}
-    return _with_documents(definition, copies)
+    return _replace_document_ids(definition, copies)
 
 
 def export(definition: Definition) -> dict[str, Any]:
     file = {"formatVersion": FORMAT_VERSION, **serialization.to_plain(definition)}
-    for chat in _chats(file):
+    for chat in _find_chats(file):
         chat["model"] = chat["model"] or DEFAULT_MODEL
     return file
 
@@ -56,7 +56,7 @@ def read(file: object) -> Definition:
     if isinstance(file, dict):
         version = file.pop("formatVersion", None)
         if version is None:  # from before chats had these two settings
-            for chat in _chats(file):
+            for chat in _find_chats(file):
                 chat.setdefault("model", DEFAULT_MODEL)
                 chat.setdefault("responseFormat", "none")
         elif version != FORMAT_VERSION or version is True:
@@ -67,14 +67,14 @@ def read(file: object) -> Definition:
     return serialization.parse(file, Definition)
 
 
-def _with_documents(definition: Definition, new_ids: Mapping[str, str | None]) -> Definition:
+def _replace_document_ids(definition: Definition, new_ids: Mapping[str, str | None]) -> Definition:
     checks = serialization.encode(definition.checks)
     for old, new in new_ids.items():
         checks = checks.replace(serialization.encode(old), serialization.encode(new))
     return structs.replace(definition, checks=serialization.load(checks, tuple[Check, ...]))
 
 
-def _chats(file: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _find_chats(file: dict[str, Any]) -> Iterator[dict[str, Any]]:
     pending = [file]
     while pending:
         holder = pending.pop()

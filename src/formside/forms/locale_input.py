@@ -18,12 +18,12 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
 def parse(text: str, kind: Type) -> Value:
-    """Raises `ExpressionError` for text that stands for no value of this type."""
+    """Read typed text as a value of this type. Raises `ExpressionError` if it stands for none."""
     if kind == "string" or not (text := text.strip()):
         return from_json(text, kind)
     if kind == "boolean":
         return from_json({"true": True, "false": False}.get(text.lower(), text), kind)
-    return from_json(_number(text) if kind == "number" else text, kind)
+    return from_json(_parse_number(text) if kind == "number" else text, kind)
 
 
 def format_value(value: Value) -> str:
@@ -31,7 +31,7 @@ def format_value(value: Value) -> str:
     return text.replace(".", get_decimal_symbol(current_locale.get())) if isinstance(value, Decimal) else text
 
 
-def _number(text: str) -> Decimal:
+def _parse_number(text: str) -> Decimal:
     if len(text) > _LONGEST_NUMBER:
         raise ExpressionError(_("A number can have up to %(limit)d digits.", limit=MAX_DIGITS))
     locale = current_locale.get()

@@ -36,7 +36,7 @@ _USER_BY_TOKEN = tokens.USER_BY_TOKEN.add_columns(_IS_LISTED.label("is_listed"))
 
 
 def normalize(address: str) -> str:
-    """As a browser sends it: in lower case, with no path and no default port."""
+    """Write an origin as a browser sends it: in lower case, with no path and no default port."""
     parts = urlsplit(address.strip().lower())
     return f"{parts.scheme}://{parts.netloc}".removesuffix(":443" if parts.scheme == "https" else ":80")
 
@@ -48,7 +48,7 @@ def replace(connection: Connection, form: Form, listed: Iterable[str]) -> None:
 
 
 def authenticate(connection: Connection, origin: str, secret: str, *purposes: Purpose) -> User | None:
-    """The user of a token that a page on another site sent."""
+    """Find the user of a token that a page on another site sent."""
     rows = connection.execute(_USER_BY_TOKEN, tokens.token_parameters(secret, purposes) | {"origin": origin}).all()
     if rows and not rows[0].is_listed:
         raise origin_refused_error(origin)

@@ -1,6 +1,6 @@
-"""A setting is a field annotated with `Setting`.
+"""Describes the settings of controls: a setting is a field annotated with `Setting`.
 
-That one annotation gives the property panel its widget, tells the check what type an expression there must have, and
+That one annotation gives the property panel its widget, tells validation what type an expression there must have, and
 lets a rename find it.
 """
 
@@ -43,6 +43,8 @@ Widget = Literal[
     "servers",
     "entries",
 ]
+WIDGET_BY_TYPE: dict[object, Widget] = {"string": "line", "number": "number", "date": "date", "boolean": "switch"}
+OPTIONAL_WIDGET_BY_TYPE: dict[object, Widget] = WIDGET_BY_TYPE | {"boolean": "yesNo"}  # where it may be left empty
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +99,7 @@ class SettingField:
         return holder is not None and self.setting.applies(holder)
 
     def parse_expression(self, owner: object) -> Node | None:
-        """The expression in this setting of `owner`, or None where it is a fixed value."""
+        """Parse the expression in this setting of `owner`, or give None where it is a fixed value."""
         value = self.get_value(owner)
         if isinstance(value, Expr):
             return expressions.parse(value.expr)
@@ -108,21 +110,23 @@ class SettingField:
 
 @dataclass(frozen=True)
 class KeyedField(SettingField):
-    """A value in a dictionary of the owner's, as a setting: so it is checked, renamed and edited as any other."""
+    """An entry of one of the owner's dictionaries, which is validated, renamed and edited like any setting."""
 
-    way: tuple[str | int, ...]  # attributes, positions and keys
+    steps: tuple[str | int, ...]  # attributes, positions and keys
 
     def get_value(self, owner: Any) -> Any:
-        for step in self.way:
-            owner = getattr(owner, str(step)) if isinstance(owner, JsonStruct) else _entry(owner, step)
+        for step in self.steps:
+            owner = getattr(owner, str(step)) if isinstance(owner, JsonStruct) else _get_entry(owner, step)
         match owner:
             case {"expr": str(source)} if len(owner) == 1:
                 return Expr(source)
         return owner
 
     def with_value(self, owner: S, value: object) -> S:
-        """The default, where it is None, removes the entry."""
-        return cast("S", _with(owner, self.way, serialization.to_plain(value), keep_empty=self.default is not None))
+        """Give a copy of `owner` with this entry set. Where the default is None, None removes the entry."""
+        return cast(
+            "S", _replace_at(owner, self.steps, serialization.to_plain(value), keep_empty=self.default is not None)
+        )
 
     def applies(self, owner: object) -> bool:
         return True
@@ -132,15 +136,15 @@ def any_value_setting(label: str) -> Setting:
     return Setting(label, gives="any", template=True)
 
 
-def _entry(holder: Any, step: str | int) -> Any:
+def _get_entry(holder: Any, step: str | int) -> Any:
     return holder.get(step) if isinstance(holder, dict) else holder[step]
 
 
-def _with(holder: Any, way: tuple[Any, ...], value: object, *, keep_empty: bool) -> Any:
-    step, *rest = way
+def _replace_at(holder: Any, steps: tuple[Any, ...], value: object, *, keep_empty: bool) -> Any:
+    step, *rest = steps
     if rest:
         inner = getattr(holder, step) if isinstance(holder, JsonStruct) else holder[step]
-        value = _with(inner, tuple(rest), value, keep_empty=keep_empty)
+        value = _replace_at(inner, tuple(rest), value, keep_empty=keep_empty)
     if isinstance(holder, JsonStruct):
         return structs.replace(holder, **{step: value})
     if isinstance(holder, tuple):
@@ -154,7 +158,7 @@ def setting_fields(owner: type[JsonStruct]) -> Mapping[str, SettingField]:
     for each in structs.fields(owner):
         notes = get_args(each.type) if get_origin(each.type) is Annotated else ()
         if setting := next((note for note in notes if isinstance(note, Setting)), None):
-            found[each.name] = SettingField(each.name, each.encode_name, _default(each), setting)
+            found[each.name] = SettingField(each.name, each.encode_name, _get_default(each), setting)
             for inner in setting_fields(setting.part).values() if setting.part else ():
                 attribute = f"{each.name}.{inner.attribute}"
                 found[attribute] = SettingField(
@@ -163,7 +167,7 @@ def setting_fields(owner: type[JsonStruct]) -> Mapping[str, SettingField]:
     return found
 
 
-def _default(field: structs.FieldInfo) -> Any:
+def _get_default(field: structs.FieldInfo) -> Any:
     return field.default if field.default_factory is NODEFAULT else field.default_factory()
 
 
@@ -173,7 +177,7 @@ def dynamic_fields_of(owner: type[JsonStruct]) -> tuple[SettingField, ...]:
 
 
 def dynamic_fields(owner: JsonStruct) -> tuple[SettingField, ...]:
-    """The settings that can hold an expression: those of the owner's kind, and any `own_fields` that only it has."""
+    """List the settings that can hold an expression: those of the owner's kind, and its `own_fields`."""
     return dynamic_fields_of(type(owner)) + getattr(owner, "own_fields", ())
 
 

@@ -1,4 +1,4 @@
-"""All of a workspace that a form can name."""
+"""The providers, agents, servers, globals and collections of a workspace, which a form can name."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
@@ -43,7 +43,7 @@ class WorkspaceResources(NamedTuple):
         server_keys: Iterable[str] = (),
         agent_id: str | None = None,
     ) -> Self:
-        """Only what one message can need, which for most is one query."""
+        """Load only what one message can need, which for most is one query."""
         resources = cls(providers.list_all(connection, workspace), {}, {})
         ids = {agent_id, *map(resources.agent_id, provider_keys)} - {None}
         reachable = (

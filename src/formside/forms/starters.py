@@ -18,16 +18,18 @@ STARTERS = ("expense-claim", "help-desk", "supplier-invoice")
 _FIXTURES = ASSETS_ROOT / "fixtures"
 _SAMPLE = "sampleInvoice"  # a variable of this name is given the sample document
 # The keys of what a form's users read. What is written for the model stays in English.
-_WORDED = {"title", "description", "confirmation", "label", "placeholder", "unit", "options", "text"}
-_WORDED |= {"header", "welcome", "inputHelp"}
+_TEXT_KEYS = {"title", "description", "confirmation", "label", "placeholder", "unit", "options", "text"}
+_TEXT_KEYS |= {"header", "welcome", "inputHelp"}
 
 
 def load_shipped_forms() -> dict[str, Definition]:
-    return {path.stem: import_export.read(_file(path.stem)) for path in sorted((_FIXTURES / "forms").glob("*.json"))}
+    return {
+        path.stem: import_export.read(_read_fixture(path.stem)) for path in sorted((_FIXTURES / "forms").glob("*.json"))
+    }
 
 
 def load_translated() -> dict[str, Definition]:
-    return {key: import_export.read(_reworded(_file(key), i18n.translate)) for key in STARTERS}
+    return {key: import_export.read(_map_texts(_read_fixture(key), i18n.translate)) for key in STARTERS}
 
 
 def add_sample_document(
@@ -44,22 +46,22 @@ def add_sample_document(
 
 
 def extract(file: IO[bytes], *_keywords: object, **_options: object) -> Iterator[tuple[int, None, str, list[str]]]:
-    """How Babel finds a starter's words."""
+    """List a starter's translatable texts. Babel calls this, as an extractor."""
     words: list[str] = []
-    _reworded(serialization.read_json(file.read()), words.append)
+    _map_texts(serialization.read_json(file.read()), words.append)
     return ((1, None, text, []) for text in words)
 
 
-def _file(key: str) -> Any:
+def _read_fixture(key: str) -> Any:
     return serialization.read_json((_FIXTURES / "forms" / f"{key}.json").read_bytes())
 
 
-def _reworded(value: Any, reword: Callable[[str], object], key: str = "") -> Any:
+def _map_texts(value: Any, change: Callable[[str], object], key: str = "") -> Any:
     match value:
-        case str() if key in _WORDED:
-            return reword(value)
+        case str() if key in _TEXT_KEYS:
+            return change(value)
         case list() if key != "checks":
-            return [_reworded(each, reword, key) for each in value]
+            return [_map_texts(each, change, key) for each in value]
         case dict():
-            return {name: _reworded(each, reword, name) for name, each in value.items()}
+            return {name: _map_texts(each, change, name) for name, each in value.items()}
     return value

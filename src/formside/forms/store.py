@@ -106,7 +106,7 @@ _LOCK_SHARED = _BY_KEY.with_only_columns(forms.c.id).with_for_update(read=True)
 
 @lru_cache(maxsize=128)
 def decode(stored: str) -> Definition:
-    """Cached, because a definition keeps the indexes that it has worked out."""
+    """Decode a stored definition. It is cached, because a definition keeps the indexes that it has worked out."""
     return serialization.load(stored, Definition)
 
 
@@ -189,7 +189,7 @@ def save_valid_draft(
 
 
 def add_revision(connection: Connection, form: Form, definition: Definition, topic: str | None = None) -> Form:
-    """Make a checked definition the draft of a locked form."""
+    """Make a validated definition the draft of a locked form."""
     mine = revisions.c.form_id == form.id
     current = connection.execute(select(revisions).where(mine, revisions.c.position == form.position)).one()
     if (encoded := serialization.encode(definition)) == current.definition:
@@ -205,14 +205,14 @@ def add_revision(connection: Connection, form: Form, definition: Definition, top
 
 
 def get_undo_range(connection: Connection, form: Form) -> range:
-    """The positions that undo and redo can reach."""
+    """Give the positions that undo and redo can reach."""
     span = select(func.min(revisions.c.position), func.max(revisions.c.position)).where(revisions.c.form_id == form.id)
     first, last = connection.execute(span).one()
     return range(first, last + 1)
 
 
 def undo_redo(connection: Connection, form: Form, steps: int) -> Form:
-    """Undo (-1) or redo (1), if there is anything to."""
+    """Undo (-1) or redo (1) one revision. At either end of the history, nothing changes."""
     if form.position + steps not in get_undo_range(connection, form):
         return form
     connection.execute(

@@ -1,5 +1,6 @@
 """Published versions, which never change, and which of them a user may open."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -144,13 +145,18 @@ def get_definition(connection: Connection, form: Form, number: int) -> Definitio
     return store.decode(connection.execute(_DEFINITION, {"form": form.id, "number": number}).scalar_one())
 
 
+def get_definitions(connection: Connection, form: Form, numbers: Collection[int]) -> dict[int, Definition]:
+    query = select(versions).where(versions.c.form_id == form.id, versions.c.number.in_(numbers))
+    return {row.number: store.decode(row.definition) for row in connection.execute(query)}
+
+
 def list_definitions(connection: Connection, form: Form) -> list[Definition]:
-    """Newest first."""
+    """List the definitions of all published versions, newest first."""
     return [get_definition(connection, form, number) for number in range(form.version or 0, 0, -1)]
 
 
 def list_online(connection: Connection, workspace: str) -> list[FormAtVersion]:
-    """The latest version of each form that is online."""
+    """List the latest version of each form that is online."""
     latest = and_(versions.c.form_id == forms.c.id, versions.c.number == forms.c.version)
     query = (
         select(forms, versions.c.definition)
@@ -164,7 +170,7 @@ def list_online(connection: Connection, workspace: str) -> list[FormAtVersion]:
 
 
 def open_for_user(connection: Connection, user: User, key: str, wanted: RequestedVersion = None) -> FormAtVersion:
-    """A form as this user may use it now."""
+    """Load a version or the draft of a form, if this user may use it now."""
     form = store.get(connection, user.workspace, key)
     if user.only_form not in (None, form.id):
         raise store.not_found_error(key)
@@ -199,7 +205,7 @@ def pin(connection: Connection, user: User, opened: FormAtVersion) -> None:
 
 
 def _require_online(form: Form) -> int:
-    """Gives the version that is online."""
+    """Give the number of the version that is online, or raise `NotFound`."""
     if form.version is None:
         raise NotFound(_("This form is not published yet."), code="form_unpublished")
     if not form.online:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from formside import serialization
-from formside.forms.controls import Repeat
 from formside.forms.design.copilot_access import find_row
 from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.forms.runtime.form_states import AcceptedProposal
@@ -21,15 +20,18 @@ class ValueProvenance(JsonStruct, frozen=True):
 
 
 def trace_provenance(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]) -> tuple[ValueProvenance, ...]:
-    """Of several proposals for one control, the one that was submitted counts, or else the latest."""
+    """Find which submitted values came from accepted proposals.
+
+    Of several proposals for one control, the one that was submitted counts, or else the latest.
+    """
     submitted = serialization.to_plain(evaluated.values())["controls"]
     found: dict[object, ValueProvenance] = {}
     for each in accepted:
         name = each.control
         if name not in submitted or not evaluated.control_state(name).visible:
             continue
-        if isinstance(each.value, dict) and isinstance(evaluated.definition.find(name), Repeat):
-            taken = {credit.row for credit in found.values() if credit.control == name}
+        if isinstance(each.value, dict) and name in evaluated.definition.repeats:
+            taken = {other.row for other in found.values() if other.control == name}
             free: list[dict[str, Any]] = [{} if at in taken else row for at, row in enumerate(submitted[name] or [])]
             row = find_row(each.value, free)
             found[name, len(found)] = ValueProvenance(name, row, each.verified, changed=row is None)

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -13,8 +13,6 @@ from formside.accounts.users import User
 from formside.db import Json, ResultPage, Timestamp, metadata, now, owner_column, paginate
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.expressions import as_text
-from formside.forms.controls import Input, Upload
 from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.forms.runtime.form_states import AcceptedProposal
 from formside.forms.store import Form, forms
@@ -82,7 +80,9 @@ def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]
     return SubmissionContent(
         values=serialization.to_plain(evaluated.values()),
         provenance=trace_provenance(evaluated, accepted),
-        search_texts=list(_list_search_texts(evaluated)),
+        search_texts=[
+            text for control, state in evaluated.visible_inputs() for text in control.list_search_texts(state.value)
+        ],
         document_ids={document_id for _path, document_id in evaluated.list_documents()},
     )
 
@@ -148,12 +148,6 @@ def remove_files(connection: Connection, form: Form) -> None:
 def holds_file(connection: Connection, workspace: str, document_id: str) -> bool:
     submitted = select(files).join(forms).where(files.c.document_id == document_id, forms.c.workspace == workspace)
     return connection.execute(submitted).first() is not None
-
-
-def _list_search_texts(evaluated: EvaluatedForm) -> Iterator[str]:
-    for state in evaluated.visible_states():
-        if isinstance(control := state.placed.control, Input) and not isinstance(control, Upload):
-            yield from dict.fromkeys([as_text(state.value), control.display(state.value)])
 
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Submission:

@@ -26,7 +26,7 @@ class ControlView:
     error: str | None = None
     inner: Markup = _NOTHING  # a container's controls, or a content's text
     rows: Sequence[tuple[str, Markup]] = ()  # a repeat's, each with its id
-    document: Document | None = None
+    documents: Sequence[Document] = ()  # those that its value holds
     extra: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
@@ -51,6 +51,6 @@ def field_id(name: str) -> str:
 
 @cache
 def load_macro(template: str, name: str) -> Callable[..., Markup]:
-    """Calling a macro costs a fraction of including its template, which counts at hundreds of controls."""
+    """Load a template's macro. Calling it costs a fraction of an include, which counts at hundreds of controls."""
     found: Callable[..., Markup] = getattr(templates.get_template(template).module, name)
     return found

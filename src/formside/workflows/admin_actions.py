@@ -86,7 +86,7 @@ def remove_server(connection: Connection, user: User, key: str) -> None:
 
 
 def remove_agent(connection: Connection, user: User, agent_id: str) -> None:
-    """The providers that stand for it go with it."""
+    """Delete an agent, with the providers that stand for it."""
     workspaces.lock(connection, user.workspace)
     resources = WorkspaceResources.load(connection, user.workspace)
     agents.get(connection, user.workspace, agent_id)

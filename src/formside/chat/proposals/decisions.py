@@ -15,11 +15,10 @@ from formside.chat.conversations import Conversation, runs
 from formside.chat.proposals.proposal import Decision, Proposal, build_audit_record
 from formside.chat.request import form_context
 from formside.db import for_update
-from formside.forms.controls import Repeat
 from formside.forms.design import copilot_access
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.runtime.form_states import AcceptedProposal
-from formside.i18n import _, ngettext
+from formside.i18n import _
 from formside.problems import Conflict, FieldError, Invalid, NotFound
 from formside.serialization import JsonStruct
 
@@ -43,45 +42,44 @@ class DecisionResult(JsonStruct, frozen=True):
 
 
 def decide(
-    connection: Connection, user: User, conversation_id: str, message_id: str, verdict: ProposalDecision
+    connection: Connection, user: User, conversation_id: str, message_id: str, request: ProposalDecision
 ) -> DecisionResult:
-    """A proposal that is already decided so is passed over, and so a repeated request adds no second row."""
+    """Accept, reject or undo proposals. One that is already in that state is skipped, so no row is added twice."""
     users.lock(connection, user)
     conversation = conversations.get(connection, user, conversation_id)
-    connection.execute(
-        for_update(select(conversations.conversations.c.id).filter_by(id=conversation.id))
-    )  # as a save does
+    # Lock the conversation, as saving a run does.
+    connection.execute(for_update(select(conversations.conversations.c.id).filter_by(id=conversation.id)))
     run = conversations.find_run_of_answer(connection, conversation, message_id)
     if not (run and run.proposals):
         raise NotFound(_("There is no such proposal."))
-    if not set(verdict.positions) <= set(range(len(run.proposals))):
+    if not set(request.positions) <= set(range(len(run.proposals))):
         raise Invalid(FieldError("positions", _("There is no such proposal.")))
 
     opened, _chat = form_context.load_chat_control(connection, user, conversation)
-    values = verdict.values or conversation.first_values
-    form = _Form(
+    values = request.values or conversation.first_values
+    form = _FormValues(
         form_context.evaluate_form(connection, user, opened, structs.replace(values, conversations={})), values
     )
     proposals, decided = list(run.proposals), []
-    for position in sorted(set(verdict.positions), reverse=verdict.decision == "undone"):
+    for position in sorted(set(request.positions), reverse=request.decision == "undone"):
         proposal = proposals[position]
-        if verdict.decision not in _MAY_BECOME[proposal.state]:
+        if request.decision not in _MAY_BECOME[proposal.state]:
             continue
-        if verdict.decision == "accepted":
+        if request.decision == "accepted":
             proposal = structs.replace(proposal, replaced=form.enter(proposal))
         elif proposal.state == "accepted":
-            form.take_back(proposal)
-        proposals[position] = structs.replace(proposal, state=verdict.decision)
+            form.undo(proposal)
+        proposals[position] = structs.replace(proposal, state=request.decision)
         decided.append(proposal)
     connection.execute(update(runs).filter_by(id=run.id).values(proposals=tuple(proposals)))
     if run.audited and decided:
         audited = structs.replace(run.audited, known=conversation.values_to_mask(user))
-        log.record(connection, audited, build_audit_record(verdict.decision, decided, among=proposals))
+        log.record(connection, audited, build_audit_record(request.decision, decided, among=proposals))
     return DecisionResult(tuple(proposals), form.changes)
 
 
 def list_accepted(connection: Connection, chats: Iterable[Conversation]) -> dict[str, list[AcceptedProposal]]:
-    """By conversation, oldest first."""
+    """List the accepted proposals of each conversation, oldest first."""
     found: dict[str, list[AcceptedProposal]] = {chat.id: [] for chat in chats}
     query = select(runs.c.conversation_id, runs.c.proposals).where(
         runs.c.conversation_id.in_(found), runs.c.proposals.is_not(None)
@@ -93,46 +91,46 @@ def list_accepted(connection: Connection, chats: Iterable[Conversation]) -> dict
     return found
 
 
-class _Form:
+class _FormValues:
     """The form's values as JSON, with the changes that a decision makes."""
 
     def __init__(self, evaluated: EvaluatedForm, values: Values) -> None:
-        self._sheet = evaluated
+        self._evaluated = evaluated
         self._given = values.controls
         self.changes: dict[str, Any] = {}
 
     def enter(self, proposal: Proposal) -> Any:
-        """Gives what it replaces."""
+        """Put a proposal into the form, and give the value that it replaces."""
         name = proposal.control
-        control = copilot_access.fillable_controls(self._sheet.definition).get(name)
-        if not control or isinstance(control, Repeat) != proposal.is_row:  # a draft can change under its preview
+        definition = self._evaluated.definition
+        repeat = definition.repeats.get(name)
+        # A draft can change under its preview.
+        if name not in copilot_access.fillable_controls(definition) or bool(repeat) != proposal.is_row:
             raise Conflict(_("The form no longer has “%(label)s”.", label=proposal.label))
-        if not isinstance(control, Repeat):
-            replaced, self.changes[name] = self._held(name), proposal.value
+        if not repeat:
+            replaced, self.changes[name] = self._current_value(name), proposal.value
             return replaced
-        if len(rows := copilot_access.drop_blank_rows(self._held(name) or [])) >= control.max_rows:
-            raise Conflict(
-                ngettext("There can be up to %(num)s row.", "There can be up to %(num)s rows.", control.max_rows)
-            )
+        if len(rows := copilot_access.drop_blank_rows(self._current_value(name) or [])) >= repeat.max_rows:
+            raise Conflict(repeat.describe_row_limit())
         self.changes[name] = [*rows, proposal.value]
         return None
 
-    def take_back(self, proposal: Proposal) -> None:
-        """What the user has typed over it since stays."""
+    def undo(self, proposal: Proposal) -> None:
+        """Take a proposal out of the form again, unless the user has typed over it."""
         name = proposal.control
-        if name not in self._sheet.definition.placed:
+        if name not in self._evaluated.definition.placed:
             return
-        held = self._held(name)
+        held = self._current_value(name)
         if not proposal.is_row:
             if held in (proposal.value, proposal.replaced):  # the second, where a site does not hand its values back
                 self.changes[name] = proposal.replaced
         elif (position := copilot_access.find_row(proposal.value, held or [])) is not None:
             self.changes[name] = [*held[:position], *held[position + 1 :]]
 
-    def _held(self, name: str) -> Any:
-        """A hidden control has no value in the sheet, but keeps what was typed."""
+    def _current_value(self, name: str) -> Any:
+        """Give a control's value. A hidden one has none after evaluation, but keeps what was typed."""
         if name in self.changes:
             return self.changes[name]
-        cell = self._sheet.control_state(name)
-        given = self._given.get(name) if not cell.visible else cell.given_rows or cell.value
+        state = self._evaluated.control_state(name)
+        given = self._given.get(name) if not state.visible else state.given_rows or state.value
         return serialization.to_plain(given)

@@ -12,26 +12,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate, islice
 from typing import Literal, NamedTuple, TypeAlias
 
-from formside.chat.proposals import booleans, dates, numbers
 from formside.documents.reading.words import Word
+from formside.forms.controls.base import Claim
+from formside.forms.free_text import booleans, dates, numbers
+from formside.forms.free_text.wording import PLAIN_PUNCTUATION, normalize_character, normalize_for_matching
 
 MAX_PLACES = 50  # at which one quote is tried, in one source
 
 Rectangle: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the page
 Origin = Literal["document", "message", "case"]
 Doubt = Literal["noQuote", "notInQuote", "ambiguous"]
-# What must be found: one of several wordings, or a value of another type.
-Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
 
-_ALIKE = str.maketrans("‘’‚`“”„‐‑‒–—−", "''''\"\"\"------")
 # What holds a number, a code or an address together. The point in "No.12" does not.
 _JOINT = re.compile(r"\d[,'’:/]\d|\w[-@]\w|\d\.\d|\w\.[^\W\d]")
-_DENIAL = re.compile(r"(?:\b(?:not|never|nem|nicht|non|pas)|n['’]t) +(?:(?:yet|been|be|fully) +)*\Z", re.IGNORECASE)
-_LONGEST_DENIAL = 30
+_NEGATION = re.compile(r"(?:\b(?:not|never|nem|nicht|non|pas)|n['’]t) +(?:(?:yet|been|be|fully) +)*\Z", re.IGNORECASE)
+_LONGEST_NEGATION = 30
 _COLUMN_GAP = 1.6  # in the widths of a letter
 
 
@@ -54,24 +53,24 @@ class EvidenceSource:
     words: Sequence[Word] = ()
 
     def find_spans(self, wording: str, within: Span | None = None) -> Iterator[Span]:
-        """Where it stands, whatever its spacing and letter case."""
-        if not (wanted := normalize_for_matching(wording)) or wanted not in self._squeezed:
+        """Find each place where a wording stands, whatever its spacing and letter case."""
+        if not (wanted := normalize_for_matching(wording)) or wanted not in self._normalized:
             return
         offsets = self._offsets
         at, end = (offsets[within.start], offsets[within.end]) if within else (0, offsets[-1])
-        while (at := self._squeezed.find(wanted, at, end)) >= 0:
+        while (at := self._normalized.find(wanted, at, end)) >= 0:
             span = Span(bisect_right(offsets, at) - 1, bisect_left(offsets, at + len(wanted)))
             if (offsets[span.start], offsets[span.end]) == (at, at + len(wanted)):  # not half of a ligature or an é
                 yield span
             at += 1
 
     def check_claim(self, claim: Claim, span: Span, times: int) -> Doubt | None:
-        """A number that several cells of a row claim must be written that many `times`."""
+        """Say why a span does not bear out a claim. A number that a row claims several `times` must recur as often."""
         match claim:
             case bool():
                 is_found = {is_yes for start, end, is_yes in self._answers if span.holds(start, end)} == {claim}
             case tuple():
-                is_found = self._says(claim, span)
+                is_found = self._has_wording(claim, span)
             case Decimal():
                 places = (span.holds(start, end) for start, end, readings in self._numbers if claim in readings)
                 is_found = sum(places) >= times
@@ -91,14 +90,16 @@ class EvidenceSource:
         lefts, tops, rights, bottoms = zip(*((w.left, w.top, w.right, w.bottom) for w in words), strict=True)
         return min(lefts), min(tops), max(rights), max(bottoms)
 
-    def _says(self, wordings: Iterable[str], span: Span) -> bool:
+    def _has_wording(self, wordings: Iterable[str], span: Span) -> bool:
         places = (place for wording in wordings for place in self.find_spans(wording, span))
         whole = (start for start, end in places if self._is_edge(start) and self._is_edge(end))
-        return any(not self._is_denied(start) for start in whole)
+        return any(not self._is_negated(start) for start in whole)
 
-    def _is_denied(self, at: int) -> bool:
-        """As in "not paid", or after an empty box."""
-        return bool(_DENIAL.search(self.text, max(at - _LONGEST_DENIAL, 0), at)) or booleans.is_unticked(self.text, at)
+    def _is_negated(self, at: int) -> bool:
+        """Whether the words here are negated, as in "not paid" or after an empty box."""
+        return bool(_NEGATION.search(self.text, max(at - _LONGEST_NEGATION, 0), at)) or booleans.is_unticked(
+            self.text, at
+        )
 
     def _is_edge(self, at: int) -> bool:
         """Whether a word or a number can begin or end here."""
@@ -109,13 +110,13 @@ class EvidenceSource:
         return not all(map(_is_letter, self.text[at - 1 : at + 1]))
 
     @cached_property
-    def _squeezed(self) -> str:
+    def _normalized(self) -> str:
         return normalize_for_matching(self.text)
 
     @cached_property
     def _offsets(self) -> list[int]:
-        """Where each character of the text begins once it is squeezed."""
-        return list(accumulate(map(len, map(_plain, self.text)), initial=0))
+        """Where each character of the text begins once it is normalized."""
+        return list(accumulate(map(len, map(normalize_character, self.text)), initial=0))
 
     @cached_property
     def _placed_words(self) -> list[tuple[Word, Span]]:
@@ -139,7 +140,7 @@ class EvidenceSource:
 
     @cached_property
     def _dates(self) -> list[dates.DateMatch]:
-        return list(dates.find_dates(self.text.translate(_ALIKE)))
+        return list(dates.find_dates(self.text.translate(PLAIN_PUNCTUATION)))
 
     @cached_property
     def _answers(self) -> list[booleans.BooleanMatch]:
@@ -153,7 +154,7 @@ class Evidence(NamedTuple):
 
 
 def find_evidence(claims: Sequence[Claim], quote: str, sources: Iterable[EvidenceSource]) -> Evidence:
-    """The first place of the quote from which all the claims follow; failing that, its first place at all."""
+    """Find the first place of the quote from which all the claims follow; failing that, its first place at all."""
     nearest = None
     counted = Counter((type(claim), claim) for claim in claims)  # with its type, since True == 1
     for source in sources:
@@ -166,18 +167,7 @@ def find_evidence(claims: Sequence[Claim], quote: str, sources: Iterable[Evidenc
     return nearest or Evidence("noQuote")
 
 
-def normalize_for_matching(text: str) -> str:
-    return "".join(map(_plain, text))
-
-
-@lru_cache(maxsize=8192)
-def _plain(character: str) -> str:
-    if character.isspace() or unicodedata.category(character) == "Cf":
-        return ""
-    return "".join(unicodedata.normalize("NFKD", character.translate(_ALIKE).casefold()).casefold().split())
-
-
 def _is_letter(character: str) -> bool:
-    """Of a script that puts spaces between its words."""
+    """Whether this is a letter of a script that puts spaces between its words."""
     is_wide = unicodedata.east_asian_width(character) == "W"
     return (character.isalnum() or bool(unicodedata.combining(character))) and not is_wide

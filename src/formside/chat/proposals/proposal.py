@@ -39,10 +39,13 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
 
 
 def build_audit_record(outcome: str, proposals: Iterable[Proposal], *, among: Iterable[Proposal]) -> ChatRecord:
-    """For the audit log. A personal value is not in the form yet, so the log's own masking would not know it."""
+    """Build the audit entry of some proposals, with personal values masked.
+
+    They are not in the form yet, so the log's own masking would not know them.
+    """
     personal = (each.value for each in among if each.is_personal)
-    cells = (cell for value in personal for cell in (value.values() if isinstance(value, dict) else [value]))
-    known = {str(cell): "PERSONAL" for cell in cells if not isinstance(cell, bool)}  # another's quote may hold one
+    parts = (part for value in personal for part in (value.values() if isinstance(value, dict) else [value]))
+    known = {str(part): "PERSONAL" for part in parts if not isinstance(part, bool)}  # another's quote may hold one
     listed = [
         {
             "control": each.control,

@@ -33,48 +33,51 @@ class Proposer:
         self.made: list[Proposal] = []
 
     async def call(self, prepared: PreparedRequest, arguments: str) -> ToolResult:
-        """Gives what the model is told."""
+        """Handle a call of the tool, and tell the model what became of each value."""
         if (offers := validation.parse_tool_call(arguments)) is None:
             return ToolResult(
                 'Error: The arguments must be {"values": [{"control", "value", "quote"}]}.', is_error=True
             )
-        reviewed = await self._propose(prepared, offers)
-        told = [
+        validated = await self._propose(prepared, offers)
+        lines = [
             f"{each.control}: " + (f"unverified, since {_DOUBTS[each.doubt]}" if each.doubt else "verified")
-            for each in reviewed.proposals
+            for each in validated.proposals
         ]
-        told += (f"{each.path}: refused. {each.message}" for each in reviewed.refusals)
-        if reviewed.proposals:
-            told.append("The user now sees these, and decides. The form has not changed yet.")
-        return ToolResult("\n".join(told) or "No value was proposed.")
+        lines += (f"{each.path}: refused. {each.message}" for each in validated.refusals)
+        if validated.proposals:
+            lines.append("The user now sees these, and decides. The form has not changed yet.")
+        return ToolResult("\n".join(lines) or "No value was proposed.")
 
     async def fill(self, prepared: PreparedRequest, answer: str, tell: Callable[[str, str], None]) -> None:
-        """No model reads a reply here, so it is the user who is told what was left out."""
-        brief = _brief(prepared)
+        """Handle the answer to Fill from document. No model reads a reply, so the user is told what was left out."""
+        form = _get_form_prompt(prepared)
         if (offers := validation.parse_answer(answer)) is None:
             raise Problem(_("The model’s answer could not be read as values. Try again."), code="fill_unreadable")
-        reviewed = await self._propose(prepared, offers)
-        for refusal in reviewed.refusals:
-            if control := brief.fillable.get(refusal.path):
-                left_out = {"label": brief.label(control), "cause": refusal.message}
+        validated = await self._propose(prepared, offers)
+        for refusal in validated.refusals:
+            if target := form.fillable.get(refusal.path):
+                left_out = {"label": target.label, "cause": refusal.message}
                 tell("proposal_refused", _("A value for %(label)s was left out. %(cause)s", **left_out))
-        if not reviewed.proposals:
+        if not validated.proposals:
             tell("nothing_proposed", _("Nothing for this form was found in the document."))
 
     async def _propose(self, prepared: PreparedRequest, offers: Sequence[RawProposal]) -> ValidatedProposals:
-        reviewed = await asyncio.to_thread(
-            validation.validate_proposals, _brief(prepared), offers, await self._sources(prepared)
+        validated = await asyncio.to_thread(
+            validation.validate_proposals, _get_form_prompt(prepared), offers, await self._load_sources(prepared)
         )
-        if new := tuple(each for each in reviewed.proposals if each not in self.made):  # models repeat themselves
+        if new := tuple(each for each in validated.proposals if each not in self.made):  # models repeat themselves
             self.made += new
             self._journal.add(Proposals(self._journal.message, new))
             self._journal.audit(build_audit_record("proposed", new, among=self.made))
-        if reviewed.refusals:
-            self._journal.audit(ChatRecord("proposal", "\n".join(map(str, reviewed.refusals)), outcome="refused"))
-        return reviewed
+        if validated.refusals:
+            self._journal.audit(ChatRecord("proposal", "\n".join(map(str, validated.refusals)), outcome="refused"))
+        return validated
 
-    async def _sources(self, prepared: PreparedRequest) -> Sequence[EvidenceSource]:
-        """A document that went as an image is read now, since the model's own reading is no evidence."""
+    async def _load_sources(self, prepared: PreparedRequest) -> Sequence[EvidenceSource]:
+        """Load the texts in which quotes are looked for.
+
+        A document that went as an image is read now, since the model's own reading is no evidence.
+        """
         context, turns = prepared.context, prepared.turns[::-1]
         pictures = (*prepared.pictures, *(picture for turn in turns for picture in turn.pictures))
         sources: list[EvidenceSource] = []
@@ -86,10 +89,10 @@ class Proposer:
                     EvidenceSource("document", page.text, document.id, number, page.words)
                     for number, page in enumerate(pages, 1)
                 )
-        said = [] if prepared.plan.fills else [prepared.prompt, *(turn.prompt for turn in turns)]
-        return [*sources, *(EvidenceSource("message", text) for text in said), EvidenceSource("case", context.case)]
+        messages = [] if prepared.plan.fills else [prepared.prompt, *(turn.prompt for turn in turns)]
+        return [*sources, *(EvidenceSource("message", text) for text in messages), EvidenceSource("case", context.case)]
 
 
-def _brief(prepared: PreparedRequest) -> FormPrompt:
+def _get_form_prompt(prepared: PreparedRequest) -> FormPrompt:
     assert prepared.plan.brief
     return prepared.plan.brief

@@ -4,8 +4,7 @@ from formside.forms.controls.base import Control, EditableInput, Input
 from formside.forms.controls.chat import Chat
 from formside.forms.controls.choices import Choice, Option
 from formside.forms.controls.static import Button
-from formside.forms.controls.tree import KINDS, MAX_ROWS, AnyControl, Container, Page, Repeat
-from formside.forms.controls.uploads import Upload
+from formside.forms.controls.tree import KINDS, MAX_ROWS, AnyControl, Container, Page, Repeat, ValueControl
 
 __all__ = [
     "KINDS",
@@ -21,5 +20,5 @@ __all__ = [
     "Option",
     "Page",
     "Repeat",
-    "Upload",
+    "ValueControl",
 ]

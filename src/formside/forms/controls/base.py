@@ -1,17 +1,33 @@
-"""What all controls share."""
+"""The base classes of controls. Each trait is a method or a class variable here, which a kind overrides."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Any, ClassVar
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Any, ClassVar, TypeAlias
 
-from formside.expressions import Type, Value, as_text
+from formside.expressions import Type, Value, as_text, from_json
 from formside.forms import locale_input
-from formside.forms.property_schema import Expr, Setting, ShortText, Widget, condition_setting, text_setting
+from formside.forms.property_schema import (
+    OPTIONAL_WIDGET_BY_TYPE,
+    Expr,
+    Setting,
+    ShortText,
+    Widget,
+    condition_setting,
+    text_setting,
+)
 from formside.i18n import N_
 from formside.problems import FieldError
 from formside.serialization import JsonStruct, Name
 
 # Gives the value of one of the control's own settings, by its attribute.
 Resolve = Callable[[str], Any]
+Schema: TypeAlias = dict[str, Any]  # JSON Schema
+# What a quote must hold to bear out a proposed value: one of several wordings, or a number, a date or a yes or no.
+Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
+
+_LONGEST_PHRASE = 100  # characters of a proposed text in which a value is looked for
 
 
 class Control(JsonStruct, frozen=True, kw_only=True, tag_field="kind"):
@@ -19,6 +35,9 @@ class Control(JsonStruct, frozen=True, kw_only=True, tag_field="kind"):
     icon: ClassVar[str] = "square"  # an id in static/vendor/lucide/icons.svg
     group: ClassVar[str]
     events: ClassVar[tuple[str, ...]] = ()  # on which actions can run
+    fits_in_repeat: ClassVar[bool] = True
+    holds_documents: ClassVar[bool] = False
+    is_default_source: ClassVar[bool] = False  # a chat that needs a document takes the form's only such control
 
     name: Annotated[Name, Setting(N_("Name"), help=N_("How expressions and exports refer to it."))]
     visible: Annotated[bool | Expr, condition_setting(N_("Visible"))] = True
@@ -29,12 +48,16 @@ class Control(JsonStruct, frozen=True, kw_only=True, tag_field="kind"):
 
     @classmethod
     def initial_settings(cls) -> dict[str, Any]:
-        """The settings of one that was just added."""
+        """Give the settings that a newly added control starts with."""
         return {}
 
     def validate_settings(self) -> Iterator[FieldError]:
-        """What is wrong with its settings, beyond their shape and their expressions."""
+        """Find what is wrong with its settings, beyond their shape and their expressions."""
         yield from ()
+
+    def value_setting(self, setting: Setting) -> Setting | None:
+        """Give `setting` the widget in which a designer enters a value for this control, if there is one."""
+        return None
 
 
 class Input(Control, frozen=True, kw_only=True):
@@ -43,6 +66,7 @@ class Input(Control, frozen=True, kw_only=True):
     group = N_("Input")
     events = ("change",)
     value_type: ClassVar[Type] = "string"
+    is_typed_in_locale: ClassVar[bool] = False  # what was typed is rewritten when the user changes language
 
     label: Annotated[ShortText, text_setting(N_("Label"))] = ""
     help: Annotated[ShortText | None, text_setting(N_("Help text"))] = None
@@ -69,25 +93,49 @@ class Input(Control, frozen=True, kw_only=True):
     def is_calculated(self) -> bool:
         return False
 
+    @property
+    def is_fillable(self) -> bool:
+        """Whether the Copilot can be allowed to fill it."""
+        return False
+
     def parse(self, typed: Sequence[str]) -> Value:
-        """The value of what a browser's field holds. Raises `ExpressionError` if it has none."""
+        """Read the texts that a browser posted. Raises `ExpressionError` if they stand for no value."""
         return locale_input.parse(typed[-1].strip() if typed else "", self.value_type)
 
     def format_input(self, value: Value) -> list[str]:
-        """What a browser's field holds for a value."""
+        """Write a value as the texts of a browser's field."""
         return [locale_input.format_value(value)]
 
     def display(self, value: Value) -> str:
-        """The value, for someone reading a submission."""
+        """Write a value for someone who reads a submission."""
         return as_text(value)
 
     def normalize(self, value: Value, *, computed: bool) -> Value:
-        """The value as it is kept."""
+        """Bring a value into the form in which it is stored."""
         return value
 
     def validate_value(self, value: Any, resolve: Resolve) -> str | None:
-        """Why this value, which is of the right type and not empty, is refused."""
+        """Say why a value is refused. It is of the right type, and not empty."""
         return None
+
+    def export(self, stored: Any) -> Any:
+        """Turn a submission's JSON value into the text or number of a CSV field."""
+        return stored
+
+    def list_search_texts(self, value: Value) -> list[str]:
+        """List the texts by which a search of the submissions finds this value."""
+        return list(dict.fromkeys([as_text(value), self.display(value)]))
+
+    def list_document_ids(self, value: Value) -> list[str]:
+        """List the documents that a value holds. They must be the user's own, and are kept with the submission."""
+        return []
+
+    def describe_for_model(self, value: Value) -> str:
+        """Write a value for a Copilot that may read this control."""
+        return as_text(value)
+
+    def value_setting(self, setting: Setting) -> Setting:
+        return replace(setting, widget=OPTIONAL_WIDGET_BY_TYPE.get(self.value_type, "line"))
 
 
 def default_setting(widget: Widget, **options: Any) -> Setting:
@@ -105,3 +153,38 @@ class EditableInput(Input, frozen=True, kw_only=True):
     @property
     def is_calculated(self) -> bool:
         return self.value is not None
+
+    @property
+    def is_fillable(self) -> bool:
+        return not self.is_calculated
+
+    @property
+    def is_settable(self) -> bool:
+        """Whether a value that is put into it can ever count."""
+        return not self.is_calculated and self.read_only is not True
+
+    @property
+    def proposal_schema(self) -> Schema:
+        """The JSON Schema of a value that the Copilot proposes."""
+        return {"type": self.value_type}
+
+    @property
+    def proposal_hints(self) -> list[str]:
+        """What the model is told about the value, after the label and the help text."""
+        return []
+
+    def parse_proposal(self, raw: object) -> Value:
+        """Read a value that a model proposed, which may be as the source wrote it. Raises `ExpressionError`."""
+        if isinstance(raw, str) and len(raw) <= _LONGEST_PHRASE and len(found := self.find_values(raw)) == 1:
+            raw = found[0]
+        elif self.value_type == "string" and type(raw) in (str, int, Decimal):
+            raw = str(raw).strip()
+        return self.normalize(from_json(raw, self.value_type), computed=False)
+
+    def find_values(self, phrase: str) -> list[Value]:
+        """List each value that a phrase, such as "3 May 2019" or "€1,250.50", could stand for."""
+        return []
+
+    def list_claims(self, value: Value) -> list[Claim]:
+        """List what a quote must hold for a proposed value to count as verified."""
+        return [value if isinstance(value, Decimal | date | bool) else (as_text(value),)]

@@ -90,6 +90,7 @@ class Knowledge(JsonStruct, frozen=True):
 class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     caption, icon, group = N_("Generative AI chat"), "sparkles", N_("AI")
     events = ("prompt", "response", "reset")
+    fits_in_repeat = False
 
     header: Annotated[ShortText | None, text_setting(N_("Header label"), placeholder=DEFAULT_HEADER)] = None
     knowledge: Annotated[
@@ -190,12 +191,12 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         return {tuple(target.split(".")) for target in self.outputs.values()}
 
     def with_renamed_reference(self, old: Reference, new: Reference) -> Self:
-        """With its mentions of one name changed."""
-        spelt = {".".join(old): ".".join(new)}
-        return structs.replace(self, outputs={name: spelt.get(each, each) for name, each in self.outputs.items()})
+        """Give a copy in which its mentions of one name are changed."""
+        renamed = {".".join(old): ".".join(new)}
+        return structs.replace(self, outputs={name: renamed.get(each, each) for name, each in self.outputs.items()})
 
     def keyed_field(self, key: str) -> KeyedField | None:
-        """The setting for an input, an output or a filter, whether or not it is set yet."""
+        """Give the setting for an input, an output or a filter, whether or not it is set yet."""
         match key.split(".", 2):
             case ["inputs", name]:
                 return KeyedField(key, key, None, any_value_setting(name), ("inputs", name))

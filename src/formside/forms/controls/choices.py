@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from formside.expressions import ListOf, Value, as_text, from_json
-from formside.forms.controls.base import EditableInput, Resolve, default_setting
+from formside.forms.controls.base import Claim, EditableInput, Resolve, Schema, default_setting
+from formside.forms.free_text.booleans import find_booleans
+from formside.forms.free_text.wording import normalize_for_matching
 from formside.forms.property_schema import Expr, Setting
 from formside.i18n import N_, _
 from formside.problems import FieldError
@@ -28,6 +31,9 @@ class Checkbox(EditableInput, frozen=True, kw_only=True, tag="checkbox"):
     def normalize(self, value: Value, *, computed: bool) -> Value:
         return bool(value)
 
+    def find_values(self, phrase: str) -> list[Value]:
+        return [match.is_yes for match in find_booleans(phrase)]
+
 
 class Option(JsonStruct, frozen=True):
     value: Title
@@ -47,7 +53,7 @@ class Choice(EditableInput, frozen=True, kw_only=True):
 
     @property
     def labels(self) -> dict[str, str]:
-        """What is shown for each value."""
+        """The label of each option, by its value."""
         return dict((each, each) if isinstance(each, str) else (each.value, each.label) for each in self.options)
 
     def validate_settings(self) -> Iterator[FieldError]:
@@ -59,12 +65,36 @@ class Choice(EditableInput, frozen=True, kw_only=True):
         return from_json(typed[-1] if typed else None, "string")
 
     def display(self, value: Value) -> str:
-        chosen = map(as_text, value if isinstance(value, list) else [value])
+        chosen = map(as_text, _as_list(value))
         return ", ".join(self.labels.get(each, each) for each in chosen)
 
     def validate_value(self, value: Any, resolve: Resolve) -> str | None:
-        chosen = value if isinstance(value, list) else [value]
-        return None if set(chosen) <= self.labels.keys() else _("Choose from the listed options.")
+        return None if set(_as_list(value)) <= self.labels.keys() else _("Choose from the listed options.")
+
+    def value_setting(self, setting: Setting) -> Setting:
+        return replace(setting, widget="choice", choices={"": ""} | self.labels)
+
+    @property
+    def proposal_schema(self) -> Schema:
+        return {"type": "string", "enum": list(self.labels)}
+
+    @property
+    def proposal_hints(self) -> list[str]:
+        listed = (value if value == label else f"{value} = {label}" for value, label in self.labels.items())
+        return [f"options: {', '.join(listed)}"]
+
+    def parse_proposal(self, raw: object) -> Value:
+        """Read the options that a model named, by their values or by their labels."""
+        labels = self.labels
+        by_wording = {normalize_for_matching(label): value for value, label in labels.items()}
+        by_wording |= {normalize_for_matching(value): value for value in labels}
+        texts = map(str, _as_list(raw))
+        chosen = [text if text in labels else by_wording.get(normalize_for_matching(text), text) for text in texts]
+        is_single = self.value_type == "string" and len(chosen) == 1
+        return self.normalize(from_json(chosen[0] if is_single else chosen, self.value_type), computed=False)
+
+    def list_claims(self, value: Value) -> list[Claim]:
+        return [(each, self.labels[each]) for each in _as_list(value)]
 
 
 class Dropdown(Choice, frozen=True, kw_only=True, tag="dropdown"):
@@ -92,3 +122,14 @@ class Checklist(Choice, frozen=True, kw_only=True, tag="checklist"):
 
     def normalize(self, value: Value, *, computed: bool) -> Value:
         return list(dict.fromkeys(filter(None, self.format_input(value)))) or None
+
+    def value_setting(self, setting: Setting) -> Setting:
+        return replace(setting, widget="keys", choices=self.labels)
+
+    @property
+    def proposal_schema(self) -> Schema:
+        return {"type": "array", "items": super().proposal_schema}
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from babel.dates import format_date
 from msgspec import Meta
 
 from formside import outbound, safe_regex
 from formside.expressions import Value, from_json
-from formside.forms.controls.base import EditableInput, Resolve, default_setting
+from formside.forms.controls.base import EditableInput, Resolve, Schema, default_setting
+from formside.forms.free_text.dates import find_dates
+from formside.forms.free_text.numbers import find_numbers
 from formside.forms.property_schema import Expr, LongText, Setting, ShortText, text_setting
 from formside.i18n import N_, _, current_locale, ngettext
 from formside.problems import FieldError
@@ -80,7 +82,10 @@ class LongTextBox(_TextInput, frozen=True, kw_only=True, tag="longText"):
 
 
 class _RangeInput(EditableInput, frozen=True, kw_only=True):
-    """Subclasses declare `min` and `max`."""
+    """An input whose value must lie between two bounds. Subclasses declare `min` and `max`."""
+
+    too_low: ClassVar[str] = N_("Enter %(least)s or more.")
+    too_high: ClassVar[str] = N_("Enter %(most)s or less.")
 
     def validate_settings(self) -> Iterator[FieldError]:
         fixed = [bound for name in ("min", "max") if not isinstance(bound := getattr(self, name), Expr | None)]
@@ -88,18 +93,16 @@ class _RangeInput(EditableInput, frozen=True, kw_only=True):
             yield FieldError("max", _("The maximum is below the minimum."))
 
     def validate_value(self, value: Any, resolve: Resolve) -> str | None:
-        is_date = isinstance(value, date)
         if (least := resolve("min")) is not None and value < least:
-            message = N_("Enter %(least)s or later.") if is_date else N_("Enter %(least)s or more.")
-            return _(message, least=self.display(least))
+            return _(self.too_low, least=self.display(least))
         if (most := resolve("max")) is not None and value > most:
-            message = N_("Enter %(most)s or earlier.") if is_date else N_("Enter %(most)s or less.")
-            return _(message, most=self.display(most))
+            return _(self.too_high, most=self.display(most))
         return None
 
 
 class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
     caption, icon, value_type = N_("Number"), "hash", "number"
+    is_typed_in_locale = True
 
     min: Annotated[Decimal | Expr | None, Setting(N_("Minimum"), "number", "number")] = None
     max: Annotated[Decimal | Expr | None, Setting(N_("Maximum"), "number", "number")] = None
@@ -118,25 +121,33 @@ class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
         if not (computed and isinstance(value, Decimal)):
             return value
         if self.decimals is not None:
-            return from_json(_rounded(value, self.decimals), "number")
-        rounded = _rounded(value, MAX_DECIMALS)  # a quotient has more digits than anyone wants to read
+            return from_json(_round(value, self.decimals), "number")
+        rounded = _round(value, MAX_DECIMALS)  # a quotient has more digits than anyone wants to read
         return value if rounded == value else from_json(Decimal(f"{rounded:f}".rstrip("0")), "number")
 
     def validate_value(self, value: Decimal, resolve: Resolve) -> str | None:
-        if self.decimals is not None and value != _rounded(value, self.decimals):
+        if self.decimals is not None and value != _round(value, self.decimals):
             if self.decimals == 0:
                 return _("Enter a whole number.")
             return ngettext("Use at most %(num)s decimal.", "Use at most %(num)s decimals.", self.decimals)
         return super().validate_value(value, resolve)
 
+    @property
+    def proposal_hints(self) -> list[str]:
+        return [self.unit] if self.unit else []
 
-def _rounded(value: Decimal, decimals: int) -> Decimal:
+    def find_values(self, phrase: str) -> list[Value]:
+        return [number for match in find_numbers(phrase, ".") for number in match.readings]
+
+
+def _round(value: Decimal, decimals: int) -> Decimal:
     context = Context(prec=100, rounding=ROUND_HALF_UP)
     return context.plus(context.quantize(value, Decimal(1).scaleb(-decimals)))  # plus turns -0 into 0
 
 
 class Date(_RangeInput, frozen=True, kw_only=True, tag="date"):
     caption, icon, value_type = N_("Date"), "calendar", "date"
+    too_low, too_high = N_("Enter %(least)s or later."), N_("Enter %(most)s or earlier.")
 
     min: Annotated[date | Expr | None, Setting(N_("Earliest"), "date", "date")] = None
     max: Annotated[date | Expr | None, Setting(N_("Latest"), "date", "date")] = None
@@ -144,3 +155,14 @@ class Date(_RangeInput, frozen=True, kw_only=True, tag="date"):
 
     def display(self, value: Value) -> str:
         return format_date(value, "long", current_locale.get()) if isinstance(value, date) else ""
+
+    @property
+    def proposal_schema(self) -> Schema:
+        return {"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}$"}
+
+    @property
+    def proposal_hints(self) -> list[str]:
+        return ["as YYYY-MM-DD"]
+
+    def find_values(self, phrase: str) -> list[Value]:
+        return [day for match in find_dates(phrase) for day in match.readings]

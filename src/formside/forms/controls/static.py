@@ -24,5 +24,6 @@ class Content(Control, frozen=True, kw_only=True, tag="content"):
 class Button(Control, frozen=True, kw_only=True, tag="button"):
     caption, icon, group = N_("Button"), "mouse-pointer-click", N_("Other")
     events = ("click",)
+    fits_in_repeat = False
 
     label: Annotated[ShortText, property_schema.text_setting(N_("Label"))] = ""

@@ -27,8 +27,10 @@ class ServerUse(JsonStruct, frozen=True):
         return structs.replace(self, pinned=self.pinned | {tool: self.pinned.get(tool, {}) | {argument: value}})
 
     def without_pin(self, tool: str, argument: str) -> "ServerUse":
-        left = {name: value for name, value in self.pinned.get(tool, {}).items() if name != argument}
-        return structs.replace(self, pinned={name: pins for name, pins in (self.pinned | {tool: left}).items() if pins})
+        remaining = {name: value for name, value in self.pinned.get(tool, {}).items() if name != argument}
+        return structs.replace(
+            self, pinned={name: pins for name, pins in (self.pinned | {tool: remaining}).items() if pins}
+        )
 
 
 @dataclass(frozen=True)
@@ -49,5 +51,5 @@ def list_pins(uses: tuple[ServerUse, ...]) -> Iterator[Pin]:
         for tool, arguments in use.pinned.items():
             for argument in arguments:
                 key = f"mcpServers[{position}].pinned.{tool}.{argument}"
-                way = ("mcp_servers", position, "pinned", tool, argument)
-                yield Pin(key, key, "", any_value_setting(argument), way, use.server, tool, argument)
+                steps = ("mcp_servers", position, "pinned", tool, argument)
+                yield Pin(key, key, "", any_value_setting(argument), steps, use.server, tool, argument)

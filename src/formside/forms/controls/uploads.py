@@ -1,15 +1,37 @@
 """Controls whose value is a document."""
 
+from dataclasses import replace
+
+from formside.expressions import Value, as_text
 from formside.forms.controls.base import Input
+from formside.forms.property_schema import Setting
 from formside.i18n import N_
 
 
 class Upload(Input, frozen=True, kw_only=True):
-    """Its value is the id of a document."""
+    """An input whose value is the id of a document."""
+
+    holds_documents = True
+
+    def list_document_ids(self, value: Value) -> list[str]:
+        return [as_text(value)] if value else []
+
+    def display(self, value: Value) -> str:
+        return ""  # its documents are shown as thumbnails
+
+    def list_search_texts(self, value: Value) -> list[str]:
+        return []
+
+    def describe_for_model(self, value: Value) -> str:
+        return "(a file)"
+
+    def value_setting(self, setting: Setting) -> Setting:
+        return replace(setting, widget="document")
 
 
 class Capture(Upload, frozen=True, kw_only=True, tag="capture"):
     caption, icon = N_("Capture"), "camera"
+    is_default_source = True
 
 
 class Signature(Upload, frozen=True, kw_only=True, tag="signature"):

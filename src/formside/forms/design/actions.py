@@ -10,25 +10,25 @@ from formside.problems import FieldError
 
 _BAD_TARGET = {
     "set": N_("An action can set a writable variable, or a control that is not calculated, read-only or in a repeat."),
-    "send": N_("A prompt can be sent only to a chat."),
-    "reset": N_("Only a chat can be reset."),
-    "goTo": N_("Only a page can be gone to."),
+    "send": N_("“Send a prompt” needs a chat as its target."),
+    "reset": N_("“Reset a chat” needs a chat as its target."),
+    "goTo": N_("“Go to a page” needs a page as its target."),
 }
 
 
 def list_triggers(definition: Definition, event: str) -> dict[str, str]:
-    """The controls that raise an event, each with its label."""
+    """List the controls that raise an event, each with its label."""
     return {
         name: label_of(placed.control) for name, placed in definition.placed.items() if event in placed.control.events
     }
 
 
 def list_targets(definition: Definition, verb: str) -> dict[str, str]:
-    """What a verb can act on, each with its label."""
+    """List what a verb can act on, each with its label."""
 
     def accepts(control: AnyControl) -> bool:
         if verb == "set":
-            return isinstance(control, EditableInput) and not control.is_calculated and control.read_only is not True
+            return isinstance(control, EditableInput) and control.is_settable
         return isinstance(control, Page if verb == "goTo" else Chat)
 
     outside_repeats = (placed.control for placed in definition.outline if not placed.repeat)
@@ -53,10 +53,10 @@ def validate(definition: Definition) -> Iterator[FieldError]:
             message = _("There is no control “%(name)s” that has this event.", name=action.control)
             yield FieldError(f"actions[{index}].control", message)
         if action.target and action.target not in allowed[action.do]:
-            yield FieldError(f"actions[{index}].target", _why_not(action, action.target, allowed[action.do]))
+            yield FieldError(f"actions[{index}].target", _explain_bad_target(action, action.target, allowed[action.do]))
 
 
-def _why_not(action: Action, target: str, allowed: Container[str]) -> str:
+def _explain_bad_target(action: Action, target: str, allowed: Container[str]) -> str:
     if meant := next((each for each in (f"controls.{target}", f"variables.{target}") if each in allowed), None):
         return f"{target}: " + _("Did you mean %(name)s?", name=meant)
     return f"{target}: {_(_BAD_TARGET[action.do])}"
@@ -73,7 +73,7 @@ def find_unfinished(definition: Definition) -> Iterator[FieldError]:
 
 
 def find_loops(definition: Definition) -> Iterator[FieldError]:
-    """Follow each action to the events that it can raise, through calculations too, and refuse a circle."""
+    """Follow each action to the events that it can raise, through calculations too, and refuse a cycle."""
     causes: dict[str | int, set[str | int]] = {}  # actions by index; everything else by what changes or happens
     for use in definition.uses:
         if use.decides:
@@ -84,29 +84,29 @@ def find_loops(definition: Definition) -> Iterator[FieldError]:
             causes.setdefault(f"controls.{placed.repeat}", set()).add(f"controls.{name}")
     for index, action in enumerate(definition.actions):
         # Tidying a value when it changes is no loop: an action runs at most once for each thing that the user does.
-        causes[index] = set() if _tidies_itself(action) else {_cause(action)}
-        for effect in _effects(action):
+        causes[index] = set() if _sets_own_trigger(action) else {_trigger_of(action)}
+        for effect in _list_effects(action):
             causes.setdefault(effect, set()).add(index)
     try:
         TopologicalSorter(causes).prepare()
     except CycleError as error:
-        circle = sorted({node for node in error.args[1] if isinstance(node, int)})
-        numbers = ", ".join(str(index + 1) for index in circle)
-        for index in circle:
+        cycle = sorted({node for node in error.args[1] if isinstance(node, int)})
+        numbers = ", ".join(str(index + 1) for index in cycle)
+        for index in cycle:
             yield FieldError(
                 f"actions[{index}].target", _("These actions would loop for ever: %(numbers)s.", numbers=numbers)
             )
 
 
-def _tidies_itself(action: Action) -> bool:
-    return action.on == "change" and action.do == "set" and action.target == _cause(action)
+def _sets_own_trigger(action: Action) -> bool:
+    return action.on == "change" and action.do == "set" and action.target == _trigger_of(action)
 
 
-def _cause(action: Action) -> str:
+def _trigger_of(action: Action) -> str:
     return f"controls.{action.control}" + ("" if action.on == "change" else f" {action.on}")
 
 
-def _effects(action: Action) -> list[str]:
+def _list_effects(action: Action) -> list[str]:
     properties = [".prompt", ".response", ".conversation"]
     endings = {"set": [""], "send": [" prompt", " response", *properties], "reset": [" reset", *properties], "goTo": []}
     return [action.target + ending for ending in endings[action.do]] if action.target else []

@@ -3,42 +3,27 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from formside.forms.controls import EditableInput, Input, Repeat
-from formside.forms.design.definition import Definition, walk
+from formside.forms.controls import Input, ValueControl
+from formside.forms.design.definition import Definition
 from formside.i18n import _
 from formside.problems import FieldError
 
 
-def readable_controls(definition: Definition) -> dict[str, Input | Repeat]:
-    outside_rows = (placed.control for placed in definition.outline if not placed.repeat)
-    return {control.name: control for control in outside_rows if isinstance(control, Input | Repeat)}
+def readable_controls(definition: Definition) -> dict[str, ValueControl]:
+    return definition.submitted_controls
 
 
-def fillable_controls(definition: Definition) -> dict[str, EditableInput | Repeat]:
-    return {
-        name: control
-        for name, control in readable_controls(definition).items()
-        if isinstance(control, Repeat) or (isinstance(control, EditableInput) and not control.is_calculated)
-    }
-
-
-def fillable_columns(repeat: Repeat) -> list[EditableInput]:
-    """What can be filled in a row."""
-    inside = (placed.control for placed in walk(repeat.controls))
-    return [
-        each
-        for each in inside
-        if isinstance(each, EditableInput) and not each.is_calculated and each.read_only is not True
-    ]
+def fillable_controls(definition: Definition) -> dict[str, ValueControl]:
+    return {name: control for name, control in definition.submitted_controls.items() if control.is_fillable}
 
 
 def drop_blank_rows(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Without the blank rows, which proposed ones replace."""
-    return [row for row in rows if any(state is not None and state is not False for state in row.values())]
+    """Leave out the blank rows, which proposed ones replace."""
+    return [row for row in rows if any(value is not None and value is not False for value in row.values())]
 
 
 def find_row(row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> int | None:
-    """The last of the rows that has all this one's values."""
+    """Find the last of the rows that has all this one's values."""
     same = [at for at, each in enumerate(rows) if all(each.get(name) == value for name, value in row.items())]
     return same[-1] if same else None
 
@@ -49,13 +34,15 @@ def validate(definition: Definition) -> Iterator[FieldError]:
             known = allowed(definition) if names else {}
             for index, name in enumerate(names):
                 if name not in known:
-                    yield FieldError(f"{definition.placed[chat.name].path}.{key}[{index}]", _why_not(definition, name))
+                    yield FieldError(
+                        f"{definition.placed[chat.name].path}.{key}[{index}]", _explain_refusal(definition, name)
+                    )
 
 
-def _why_not(definition: Definition, name: str) -> str:
+def _explain_refusal(definition: Definition, name: str) -> str:
     placed = definition.placed.get(name)
     if not (placed and isinstance(placed.control, Input)):
         return _("The form has no input “%(name)s”.", name=name)
     if placed.repeat:
-        return _("“%(name)s” cannot be in a repeat while the Copilot reads or fills it on its own.", name=name)
-    return _("“%(name)s” cannot be calculated, or a file, while the Copilot may fill it.", name=name)
+        return _("“%(name)s” is in a repeat. Let the Copilot read or fill the whole repeat instead.", name=name)
+    return _("The Copilot cannot fill “%(name)s” if it is calculated or holds a file.", name=name)

@@ -10,7 +10,7 @@ from msgspec import Meta, structs
 
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
-from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat
+from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat, ValueControl
 from formside.forms.design.saved_checks import MAX_CHECKS, Check
 from formside.forms.property_schema import (
     Expr,
@@ -36,7 +36,7 @@ EVENTS = {
 VERBS = {"set": N_("Set a value"), "send": N_("Send a prompt"), "reset": N_("Reset a chat"), "goTo": N_("Go to a page")}
 _ACCESS = {"members": N_("Members of this workspace"), "public": N_("Anyone with the link")}
 
-_HOLE = re.compile(r"\{\{[^{}]*\}\}")
+_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}")
 
 MAX_ORIGINS = 100
 Origin = Annotated[
@@ -128,7 +128,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
 
     @cached_property
     def without_checks(self) -> "Definition":
-        """What its users meet."""
+        """The definition without its saved checks, which only designers see."""
         return structs.replace(self, checks=()) if self.checks else self
 
     @cached_property
@@ -141,6 +141,20 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return {placed.control.name: placed for placed in self.outline}
 
     @cached_property
+    def value_controls(self) -> dict[str, ValueControl]:
+        """The inputs and the repeats, by name."""
+        return {name: each.control for name, each in self.placed.items() if isinstance(each.control, ValueControl)}
+
+    @cached_property
+    def submitted_controls(self) -> dict[str, ValueControl]:
+        """The inputs and repeats whose names are the keys of a submission: those that are not inside a repeat."""
+        return {name: control for name, control in self.value_controls.items() if not self.placed[name].repeat}
+
+    @cached_property
+    def repeats(self) -> dict[str, Repeat]:
+        return {name: control for name, control in self.value_controls.items() if isinstance(control, Repeat)}
+
+    @cached_property
     def chats(self) -> list[Chat]:
         return [placed.control for placed in self.outline if isinstance(placed.control, Chat)]
 
@@ -150,11 +164,11 @@ class Definition(JsonStruct, frozen=True, dict=True):
 
     @cached_property
     def uses(self) -> list[ExpressionUse]:
-        found = list(_uses(self, "", None))
+        found = list(_find_uses(self, "", None))
         for placed in self.outline:
-            found += _uses(placed.control, placed.path + ".", placed.repeat)
+            found += _find_uses(placed.control, placed.path + ".", placed.repeat)
         for index, action in enumerate(self.actions):
-            found += _uses(action, f"actions[{index}].", None)
+            found += _find_uses(action, f"actions[{index}].", None)
         return found
 
     @cached_property
@@ -181,7 +195,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return [self.placed[name] for name in TopologicalSorter(self.dependencies).static_order()]
 
     def source_controls(self, reference: Reference) -> list[str]:
-        """The controls whose values make up the value of a name."""
+        """List the controls whose values make up the value of a name."""
         match reference:
             case ("controls", name) if name in self.placed:
                 return [each.control.name for each in walk([self.placed[name].control])]
@@ -211,17 +225,17 @@ def walk(
 
 
 def label_of(control: Control) -> str:
-    """What to call a control where its expressions cannot be computed."""
+    """Give a control's label without computing its expressions, or else its name."""
     label = getattr(control, "label", None) or getattr(control, "header", None)
-    words = _HOLE.sub("…", label) if isinstance(label, str) else ""
+    words = _PLACEHOLDER.sub("…", label) if isinstance(label, str) else ""
     return words if words.strip("… ") else control.name
 
 
-def _uses(owner: "AnyControl | Action | Definition", path: str, repeat: str | None) -> Iterator[ExpressionUse]:
+def _find_uses(owner: "AnyControl | Action | Definition", path: str, repeat: str | None) -> Iterator[ExpressionUse]:
     for field in dynamic_fields(owner):
         try:
             if tree := field.parse_expression(owner):
                 reads = tuple(name.reference for name in expressions.find_names(tree))
                 yield ExpressionUse(owner, path + field.key, field, repeat, reads)
-        except ExpressionError:  # the check reports it
+        except ExpressionError:  # validation reports it
             yield ExpressionUse(owner, path + field.key, field, repeat, ())

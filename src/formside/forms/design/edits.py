@@ -11,7 +11,7 @@ from msgspec import structs
 
 from formside import expressions, serialization
 from formside.expressions import Reference
-from formside.forms.controls import KINDS, AnyControl, Chat, Container, Input, Page, Repeat
+from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page, ValueControl
 from formside.forms.design.definition import Action, Definition, Variable, label_of, walk
 from formside.forms.design.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.design.validation import validate_placement
@@ -48,12 +48,12 @@ def make_unique_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def plain_words(text: str) -> list[str]:
-    """To make a name or a key of."""
+    """Split a text into lower-case ASCII words, of which a name or a key can be made."""
     return re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower())
 
 
-def derive_name(definition: Definition, before: Input | Repeat, after: Input | Repeat) -> str:
-    """A name that the designer has not chosen follows the label."""
+def derive_name(definition: Definition, before: ValueControl, after: ValueControl) -> str:
+    """Give a control the name that its new label suggests, unless the designer has chosen its name."""
     if before.name.rstrip(digits) not in (before.kind, _name_from_label(before).rstrip(digits)):
         return before.name
     return make_unique_name(_name_from_label(after), definition.placed.keys() - {before.name})
@@ -63,7 +63,7 @@ def insert(definition: Definition, control: AnyControl, slot: Slot) -> Definitio
     if reason := _find_obstacle(definition, control, slot):
         raise Invalid(FieldError("", reason))
     at = max(slot.position, 0)
-    return _with_children(definition, slot.parent, lambda children: (*children[:at], control, *children[at:]))
+    return _edit_children(definition, slot.parent, lambda children: (*children[:at], control, *children[at:]))
 
 
 def is_first_page(definition: Definition, control: AnyControl) -> bool:
@@ -92,20 +92,20 @@ def add(definition: Definition, control: AnyControl, beside: str | None) -> Defi
 
 
 def move(definition: Definition, name: str, slot: Slot) -> Definition:
-    """`slot` counts positions with the control already taken out."""
-    return insert(_without(definition, name), get(definition, name), slot)
+    """Move a control. `slot` counts positions with the control already taken out."""
+    return insert(_take_out(definition, name), get(definition, name), slot)
 
 
 def move_by_one(definition: Definition, name: str, direction: int) -> Definition:
     """Move a control to the next place up (-1) or down (1) where it can stand, into and out of containers."""
-    control, rest, here = get(definition, name), _without(definition, name), find_slot(definition, name)
-    slots = list(_slots(rest.controls, None))[::direction]
+    control, rest, here = get(definition, name), _take_out(definition, name), find_slot(definition, name)
+    slots = list(_list_slots(rest.controls, None))[::direction]
     onward = (slot for slot in slots[slots.index(here) + 1 :] if not _find_obstacle(rest, control, slot))
     return insert(rest, control, next(onward, here))
 
 
 def duplicate(definition: Definition, name: str) -> tuple[Definition, str]:
-    """Gives the copy's name too. Within the copy, references lead to the copied controls."""
+    """Copy a control, and give the copy's name too. Within the copy, references lead to the copied controls."""
     copy = Definition(title=definition.title, controls=(get(definition, name),))
     taken = set(definition.placed)
     for old in list(copy.placed):
@@ -116,22 +116,25 @@ def duplicate(definition: Definition, name: str) -> tuple[Definition, str]:
 
 
 def remove(definition: Definition, name: str) -> Definition:
-    """The actions that it starts go with it, and chats and checks forget it. Any other use stands in the way."""
-    going = {placed.control.name for placed in walk([get(definition, name)])}
-    actions = tuple(action for action in definition.actions if action.control not in going)
-    rest = structs.replace(_without(definition, name), actions=actions)
-    _refuse_if_used(rest, name, {("controls", each) for each in going})
-    return _rename_in_lists(rest, {("controls", each): None for each in going})
+    """Delete a control with the actions that it starts, and take it out of chats and checks.
+
+    Raises `Conflict` if it is used anywhere else.
+    """
+    removed = {placed.control.name for placed in walk([get(definition, name)])}
+    actions = tuple(action for action in definition.actions if action.control not in removed)
+    rest = structs.replace(_take_out(definition, name), actions=actions)
+    _refuse_if_used(rest, name, {("controls", each) for each in removed})
+    return _rename_in_lists(rest, {("controls", each): None for each in removed})
 
 
 def change(definition: Definition, name: str, control: AnyControl) -> Definition:
     """Replace a control's settings. If its name changes, so does every use of it."""
     parent, at = find_slot(definition, name)
-    changed = _with_children(definition, parent, lambda children: (*children[:at], control, *children[at + 1 :]))
+    changed = _edit_children(definition, parent, lambda children: (*children[:at], control, *children[at + 1 :]))
     if control.name == name:
         return changed
     if control.name in definition.placed:
-        raise Invalid(_taken(definition.placed[name].path, control.name))
+        raise Invalid(_name_taken_error(definition.placed[name].path, control.name))
     return _rename_reference(changed, ("controls", name), ("controls", control.name))
 
 
@@ -142,18 +145,18 @@ def add_variable(definition: Definition) -> Definition:
 
 def change_variable(definition: Definition, index: int, variable: Variable) -> Definition:
     old = definition.variables[index].name
-    changed = structs.replace(definition, variables=_replaced(definition.variables, index, variable))
+    changed = structs.replace(definition, variables=_splice(definition.variables, index, variable))
     if variable.name == old:
         return changed
     if variable.name in definition.variable:
-        raise Invalid(_taken(f"variables[{index}]", variable.name))
+        raise Invalid(_name_taken_error(f"variables[{index}]", variable.name))
     return _rename_reference(changed, ("variables", old), ("variables", variable.name))
 
 
 def remove_variable(definition: Definition, index: int) -> Definition:
     name = definition.variables[index].name
     _refuse_if_used(definition, name, {("variables", name)})
-    rest = structs.replace(definition, variables=_replaced(definition.variables, index))
+    rest = structs.replace(definition, variables=_splice(definition.variables, index))
     return _rename_in_lists(rest, {("variables", name): None})
 
 
@@ -166,7 +169,7 @@ def add_action(definition: Definition, control: str | None) -> Definition:
 
 
 def change_action(definition: Definition, index: int, action: Action) -> Definition:
-    return structs.replace(definition, actions=_replaced(definition.actions, index, action))
+    return structs.replace(definition, actions=_splice(definition.actions, index, action))
 
 
 def move_action(definition: Definition, index: int, direction: int) -> Definition:
@@ -176,7 +179,7 @@ def move_action(definition: Definition, index: int, direction: int) -> Definitio
 
 
 def remove_action(definition: Definition, index: int) -> Definition:
-    return structs.replace(definition, actions=_replaced(definition.actions, index))
+    return structs.replace(definition, actions=_splice(definition.actions, index))
 
 
 def add_check(definition: Definition, check: Check) -> Definition:
@@ -186,7 +189,7 @@ def add_check(definition: Definition, check: Check) -> Definition:
 
 
 def change_check(definition: Definition, index: int, check: Check) -> Definition:
-    return structs.replace(definition, checks=_replaced(definition.checks, index, check))
+    return structs.replace(definition, checks=_splice(definition.checks, index, check))
 
 
 def with_expectations(definition: Definition, index: int, expect: Sequence[Expectation]) -> Definition:
@@ -196,7 +199,7 @@ def with_expectations(definition: Definition, index: int, expect: Sequence[Expec
 
 
 def remove_check(definition: Definition, index: int) -> Definition:
-    return structs.replace(definition, checks=_replaced(definition.checks, index))
+    return structs.replace(definition, checks=_splice(definition.checks, index))
 
 
 def get(definition: Definition, name: str) -> AnyControl:
@@ -211,25 +214,25 @@ def find_slot(definition: Definition, name: str) -> Slot:
     return Slot(placed.parent, int(re.findall(r"\d+", placed.path)[-1]))
 
 
-def _name_from_label(control: Input | Repeat) -> str:
+def _name_from_label(control: ValueControl) -> str:
     words = plain_words(control.label.partition("{{")[0]) if isinstance(control.label, str) else []
     name = "".join(word.capitalize() for word in words[:_WORDS_IN_A_NAME]).lstrip(digits)[:58]
     return name[:1].lower() + name[1:] or control.kind
 
 
-def _taken(path: str, name: str) -> FieldError:
+def _name_taken_error(path: str, name: str) -> FieldError:
     return FieldError(f"{path}.name", _("The name “%(name)s” is already in use.", name=name))
 
 
-def _replaced(items: tuple[S, ...], index: int, *new: S) -> tuple[S, ...]:
+def _splice(items: tuple[S, ...], index: int, *new: S) -> tuple[S, ...]:
     return (*items[:index], *new, *items[index + 1 :])
 
 
-def _slots(controls: Sequence[AnyControl], parent: str | None) -> Iterator[Slot]:
+def _list_slots(controls: Sequence[AnyControl], parent: str | None) -> Iterator[Slot]:
     for position, control in enumerate(controls):
         yield Slot(parent, position)
         if isinstance(control, Container):
-            yield from _slots(control.controls, control.name)
+            yield from _list_slots(control.controls, control.name)
     yield Slot(parent, len(controls))
 
 
@@ -244,12 +247,12 @@ def _find_obstacle(definition: Definition, control: AnyControl, slot: Slot) -> s
     return next(filter(None, reasons), None)
 
 
-def _without(definition: Definition, name: str) -> Definition:
+def _take_out(definition: Definition, name: str) -> Definition:
     parent, position = find_slot(definition, name)
-    return _with_children(definition, parent, lambda children: _replaced(children, position))
+    return _edit_children(definition, parent, lambda children: _splice(children, position))
 
 
-def _with_children(definition: Definition, parent: str | None, edit: Callable[[Controls], Controls]) -> Definition:
+def _edit_children(definition: Definition, parent: str | None, edit: Callable[[Controls], Controls]) -> Definition:
     if parent is None:
         return structs.replace(definition, controls=edit(definition.controls))
     container = get(definition, parent)

@@ -1,10 +1,10 @@
-"""What a draft may hold while it is being designed, but a published form may not."""
+"""Finds what blocks publishing: all that a draft may hold while it is designed, but a published form may not."""
 
 from collections.abc import Container, Iterator, Mapping
 
 from formside import expressions
 from formside.expressions import Chain, Constant, Name, Reference
-from formside.forms.controls import AnyControl, Chat, Choice, Input, Repeat
+from formside.forms.controls import AnyControl, Chat, Choice
 from formside.forms.controls.choices import Checklist
 from formside.forms.design import actions, validation
 from formside.forms.design.definition import Definition, label_of
@@ -17,18 +17,18 @@ from formside.providers.store import StoredProvider
 
 
 def validate_for_publishing(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
-    # A draft was sound when it was saved, but a global that it reads may have gone since.
+    # A draft was valid when it was saved, but a global that it reads may have gone since.
     return validation.validate_definition(definition, resources.globals) + find_unfinished(definition, resources)
 
 
 def find_unfinished(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
-    found = [*actions.find_unfinished(definition), *_missing_options(definition)]
+    found = [*actions.find_unfinished(definition), *_find_missing_options(definition)]
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Chat):
             wrong = [
-                *_chat_problems(definition, control, resources.providers),
-                *_tool_problems(control, resources.servers),
-                *_link_problems(definition, control, resources),
+                *_validate_chat(definition, control, resources.providers),
+                *_validate_tools(control, resources.servers),
+                *_validate_collection_and_agent(definition, control, resources),
             ]
             found += (FieldError(f"{path}.{key}", text) for key, text in wrong)
         elif isinstance(control, Choice) and not control.options:
@@ -37,7 +37,7 @@ def find_unfinished(definition: Definition, resources: WorkspaceResources) -> li
 
 
 def list_warnings(definition: Definition, resources: WorkspaceResources) -> list[str]:
-    """What does not block publishing, but may surprise."""
+    """List what does not block publishing, but may surprise."""
     uses = [use for chat in definition.chats for use in chat.mcp_servers or ()]
     found = []
     if uses or any(resources.agents_of_providers(possible_providers(chat)) for chat in definition.chats):
@@ -55,7 +55,7 @@ def possible_providers(chat: Chat) -> tuple[str, ...]:
     return chat.allowed_providers if isinstance(chat.provider, Expr) else (chat.provider,)
 
 
-def _chat_problems(
+def _validate_chat(
     definition: Definition, chat: Chat, providers: Mapping[str, StoredProvider]
 ) -> Iterator[tuple[str, str]]:
     is_dynamic = isinstance(chat.provider, Expr)
@@ -71,11 +71,11 @@ def _chat_problems(
     if chat.case and not chat.case.value:
         yield "case.value", _("Say which case to include.")
     reads = [each for use in definition.uses if use.owner is chat and use.field.key == "model" for each in use.reads]
-    if not chat.allowed_models and _users_influence(definition, reads):
+    if not chat.allowed_models and _can_users_influence(definition, reads):
         yield "allowedModels", _("Users can influence this model, so list the models that they may reach.")
 
 
-def _tool_problems(chat: Chat, servers: Container[str]) -> Iterator[tuple[str, str]]:
+def _validate_tools(chat: Chat, servers: Container[str]) -> Iterator[tuple[str, str]]:
     for position, use in enumerate(chat.mcp_servers or ()):
         if use.server not in servers:
             yield f"mcpServers[{position}].server", _("There is no MCP server “%(key)s”.", key=use.server)
@@ -84,7 +84,9 @@ def _tool_problems(chat: Chat, servers: Container[str]) -> Iterator[tuple[str, s
             yield pin.key, _("This needs a document: set the chat’s source to Text or Image.")
 
 
-def _link_problems(definition: Definition, chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
+def _validate_collection_and_agent(
+    definition: Definition, chat: Chat, resources: WorkspaceResources
+) -> Iterator[tuple[str, str]]:
     if chat.knowledge and chat.knowledge.collection not in resources.collections:
         yield "knowledge.collection", _("Choose a collection.")
     agents, scope = resources.agents_of_providers(possible_providers(chat)), Scope(definition, {})
@@ -102,9 +104,9 @@ def _link_problems(definition: Definition, chat: Chat, resources: WorkspaceResou
             yield f"outputs.{name}", _("This gives %(given)s, but the setting needs %(wanted)s.", **types)
 
 
-def _missing_options(definition: Definition) -> Iterator[FieldError]:
-    """Renaming an option must not quietly leave a default, an action or a rule with its old text."""
-    for path, control, value in _options_named(definition):
+def _find_missing_options(definition: Definition) -> Iterator[FieldError]:
+    """Find each default, action or rule that names an option which is gone, as after renaming it."""
+    for path, control, value in _list_named_options(definition):
         for text in value if isinstance(value, tuple) else [value]:
             if (
                 isinstance(control, Choice)
@@ -118,7 +120,7 @@ def _missing_options(definition: Definition) -> Iterator[FieldError]:
                 )
 
 
-def _options_named(definition: Definition) -> Iterator[tuple[str, AnyControl | None, object]]:
+def _list_named_options(definition: Definition) -> Iterator[tuple[str, AnyControl | None, object]]:
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Choice):
             yield f"{path}.default", control, control.default
@@ -136,7 +138,7 @@ def _options_named(definition: Definition) -> Iterator[tuple[str, AnyControl | N
                         yield use.path, checklist, value
 
 
-def _users_influence(definition: Definition, references: list[Reference]) -> bool:
+def _can_users_influence(definition: Definition, references: list[Reference]) -> bool:
     pending, seen = list(references), set(references)
     while pending:
         match pending.pop():
@@ -145,12 +147,8 @@ def _users_influence(definition: Definition, references: list[Reference]) -> boo
             case ("controls", _chat, _property):
                 return True
             case ("controls", name) if placed := definition.placed.get(name):
-                control = placed.control
-                if (
-                    placed.repeat
-                    or isinstance(control, Repeat)
-                    or (isinstance(control, Input) and not control.is_calculated)
-                ):
+                control = definition.value_controls.get(name)
+                if placed.repeat or (control and not control.is_calculated):
                     return True
                 deciding = {name, *(ancestor.name for ancestor in placed.ancestors)}
                 further = {each for use in definition.uses if use.decides in deciding for each in use.reads} - seen

@@ -65,18 +65,18 @@ class Check(JsonStruct, frozen=True, omit_defaults=True):
 
     @property
     def question(self) -> str:
-        """Stands for all that it asks. An answer to it can be judged again when only the expectations change."""
+        """A hash of all that it asks, so that an answer can be judged again when only the expectations change."""
         return serialization.etag(structs.replace(self, name="", expect=()))
 
     def keyed_field(self, key: str) -> KeyedField | None:
-        """The setting for a control's or a variable's value, whether or not it is set yet."""
+        """Give the setting for a control's or a variable's value, whether or not it is set yet."""
         space, _dot, name = key.partition(".")
         return KeyedField(key, key, None, Setting(name), (space, name)) if space in ("controls", "variables") else None
 
     def with_renamed_references(
         self, control: Callable[[str], str | None], variable: Callable[[str], str | None]
     ) -> "Check | None":
-        """Under the names that controls and variables now have. What has none any more is left out."""
+        """Give a copy that uses the present names of controls and variables, without those that are gone."""
 
         def renamed(value: Any) -> Any:
             if isinstance(value, dict):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from formside import expressions
 from formside.expressions import ExpressionError, ListOf, Node, Reference, Type
-from formside.forms.controls import Chat, Input, Repeat
+from formside.forms.controls import Chat, Input, ValueControl
 from formside.forms.controls.chat import PROPERTIES
 from formside.forms.design.definition import Action, Definition, label_of
 from formside.forms.globals import Global
@@ -39,13 +39,13 @@ class Scope:
 
     @cached_property
     def sources(self) -> dict[Reference, ValueSource]:
-        return {source.reference: source for source in self._every_source()}
+        return {source.reference: source for source in self._list_sources()}
 
     def infer_type(self, tree: Node, repeat: str | None) -> Type:
-        return expressions.infer_type(tree, lambda reference: self._source(reference).type_within(repeat))
+        return expressions.infer_type(tree, lambda reference: self._get_source(reference).type_within(repeat))
 
     def expected_type(self, owner: object, setting: Setting) -> Type:
-        """The type that an expression in this setting must have."""
+        """Give the type that an expression in this setting must have."""
         if setting.gives != "own":
             return setting.gives or "any"
         if isinstance(owner, Action):
@@ -53,7 +53,7 @@ class Scope:
             return "string" if owner.do == "send" else target.type if target else "any"
         return owner.value_type if isinstance(owner, Input) else "any"
 
-    def _source(self, reference: Reference) -> ValueSource:
+    def _get_source(self, reference: Reference) -> ValueSource:
         if reference in self.sources:
             return self.sources[reference]
         name = expressions.format_reference(reference)
@@ -66,13 +66,11 @@ class Scope:
                 message += " " + _("Did you mean %(name)s?", name=close[0])
         raise ExpressionError(message)
 
-    def _every_source(self) -> Iterator[ValueSource]:
+    def _list_sources(self) -> Iterator[ValueSource]:
         for control, _path, _ancestors, repeat in self.definition.outline:
             reference = ("controls", control.name)
-            if isinstance(control, Input):
+            if isinstance(control, ValueControl):
                 yield ValueSource(reference, label_of(control), control.value_type, repeat)
-            elif isinstance(control, Repeat):
-                yield ValueSource(reference, label_of(control), ListOf("row"))
             elif isinstance(control, Chat):
                 for name, label in PROPERTIES.items():
                     yield ValueSource((*reference, name), f"{label_of(control)}: {_(label)}", "string")

@@ -1,11 +1,11 @@
-"""Everything that can be wrong with a definition whose shape is right: limits, names, types and cycles."""
+"""Validates a definition whose shape is right: limits, names, types and cycles."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from formside import safe_regex
 from formside.expressions import ExpressionError, describe_type, from_json, is_assignable
-from formside.forms.controls import AnyControl, Button, Chat, Control, Page, Repeat
+from formside.forms.controls import AnyControl, Chat, Control, Page, Repeat
 from formside.forms.design import actions, copilot_access
 from formside.forms.design.definition import Action, Definition, ExpressionUse, PlacedControl
 from formside.forms.design.scope import Scope
@@ -25,44 +25,44 @@ def validate_definition(definition: Definition, globals_: Mapping[str, Global]) 
             FieldError("controls", _("A form can have up to %(limit)s controls.", limit=format_number(MAX_CONTROLS)))
         ]
     controls = (each.control for each in definition.outline)
-    if sum(map(_expression_length, [definition, *definition.actions, *controls])) > MAX_CODE:
+    if sum(map(_measure_expressions, [definition, *definition.actions, *controls])) > MAX_CODE:
         limit = format_number(MAX_CODE)
         return [
             FieldError("controls", _("A form’s expressions can have up to %(limit)s characters together.", limit=limit))
         ]
     scope = Scope(definition, globals_)
     found = [
-        *_duplicate_name_errors((placed.control.name, placed.path) for placed in definition.outline),
-        *_duplicate_name_errors(
+        *_find_duplicate_names((placed.control.name, placed.path) for placed in definition.outline),
+        *_find_duplicate_names(
             (variable.name, f"variables[{index}]") for index, variable in enumerate(definition.variables)
         ),
-        *_variable_faults(definition),
-        *(error for placed in definition.outline for error in _control_faults(placed, scope)),
-        *(error for use in definition.uses for error in _expression_faults(use, scope)),
+        *_validate_variables(definition),
+        *(error for placed in definition.outline for error in _validate_control(placed, scope)),
+        *(error for use in definition.uses for error in _validate_expression(use, scope)),
         *actions.validate(definition),
-        *_output_faults(definition),
+        *_validate_outputs(definition),
         *copilot_access.validate(definition),
-        *_check_faults(definition),
-        *_cycle_errors(definition),
+        *_validate_checks(definition),
+        *_find_cycles(definition),
     ]
     for index, action in enumerate(definition.actions):
-        found += _literal_faults(action, f"actions[{index}]", scope)
+        found += _validate_fixed_values(action, f"actions[{index}]", scope)
     return found or list(actions.find_loops(definition) if definition.actions else ())
 
 
 def validate_placement(control: AnyControl, ancestors: tuple[Control, ...]) -> str | None:
-    """Why a control cannot stand inside these containers."""
+    """Say why a control cannot stand inside these containers, if it cannot."""
     if len(ancestors) > MAX_NESTING:
         return _("Controls can be nested up to %(limit)d deep.", limit=MAX_NESTING)
     if isinstance(control, Page) and ancestors:
         return _("A page cannot be inside another control.")
-    if isinstance(control, Repeat | Chat | Button) and any(isinstance(each, Repeat) for each in ancestors):
+    if not control.fits_in_repeat and any(isinstance(each, Repeat) for each in ancestors):
         return _("A repeat cannot hold a chat, a button or another repeat.")
     return None
 
 
-def _expression_length(owner: Definition | Action | AnyControl) -> int:
-    """Found without parsing, which is what the limit is there to bound."""
+def _measure_expressions(owner: Definition | Action | AnyControl) -> int:
+    """Count the characters of an owner's expressions. It does not parse, since the limit is there to bound that."""
     length = 0
     for field in dynamic_fields(owner):
         if isinstance(value := field.get_value(owner), Expr):
@@ -72,7 +72,7 @@ def _expression_length(owner: Definition | Action | AnyControl) -> int:
     return length
 
 
-def _duplicate_name_errors(named: Iterable[tuple[str, str]]) -> Iterator[FieldError]:
+def _find_duplicate_names(named: Iterable[tuple[str, str]]) -> Iterator[FieldError]:
     seen = set()
     for name, path in named:
         if name in seen:
@@ -80,7 +80,7 @@ def _duplicate_name_errors(named: Iterable[tuple[str, str]]) -> Iterator[FieldEr
         seen.add(name)
 
 
-def _variable_faults(definition: Definition) -> Iterator[FieldError]:
+def _validate_variables(definition: Definition) -> Iterator[FieldError]:
     for index, variable in enumerate(definition.variables):
         try:
             from_json(variable.default, variable.type)
@@ -88,7 +88,7 @@ def _variable_faults(definition: Definition) -> Iterator[FieldError]:
             yield FieldError(f"variables[{index}].default", str(error))
 
 
-def _output_faults(definition: Definition) -> Iterator[FieldError]:
+def _validate_outputs(definition: Definition) -> Iterator[FieldError]:
     for chat in definition.chats:
         for name, target in chat.outputs.items():
             if target not in actions.list_targets(definition, "set"):
@@ -96,8 +96,8 @@ def _output_faults(definition: Definition) -> Iterator[FieldError]:
                 yield FieldError(f"{definition.placed[chat.name].path}.outputs.{name}", message)
 
 
-def _check_faults(definition: Definition) -> Iterator[FieldError]:
-    """Only the names. A value that no longer fits its control fails the check, and blocks no edit."""
+def _validate_checks(definition: Definition) -> Iterator[FieldError]:
+    """Validate the names in saved checks. A value that no longer fits fails its check, and blocks no edit."""
     for index, check in enumerate(definition.checks):
         here = f"checks[{index}]"
         if not isinstance(definition.find(check.chat), Chat):
@@ -117,16 +117,16 @@ def _check_faults(definition: Definition) -> Iterator[FieldError]:
             yield FieldError(f"{here}.variables.{name[:64]}", _("The form has no such variable."))
 
 
-def _control_faults(placed: PlacedControl, scope: Scope) -> list[FieldError]:
+def _validate_control(placed: PlacedControl, scope: Scope) -> list[FieldError]:
     if reason := validate_placement(placed.control, placed.ancestors):
         return [FieldError(placed.path, reason)]
-    return list(_literal_faults(placed.control, placed.path, scope)) or [
+    return list(_validate_fixed_values(placed.control, placed.path, scope)) or [
         FieldError(f"{placed.path}.{error.path}", error.message) for error in placed.control.validate_settings()
     ]
 
 
-def _literal_faults(owner: AnyControl | Action, path: str, scope: Scope) -> Iterator[FieldError]:
-    """Shapes let through numbers such as NaN, and any value for an action."""
+def _validate_fixed_values(owner: AnyControl | Action, path: str, scope: Scope) -> Iterator[FieldError]:
+    """Validate the fixed values of settings. Decoding lets through NaN, and any value for an action."""
     for field in dynamic_fields(owner):
         value = field.get_value(owner)
         if value is None or isinstance(value, Expr) or field.setting.gives in ("string", "boolean"):
@@ -139,7 +139,7 @@ def _literal_faults(owner: AnyControl | Action, path: str, scope: Scope) -> Iter
                 yield FieldError(f"{path}.{field.key}", str(error))
 
 
-def _expression_faults(use: ExpressionUse, scope: Scope) -> Iterator[FieldError]:
+def _validate_expression(use: ExpressionUse, scope: Scope) -> Iterator[FieldError]:
     try:
         tree = use.field.parse_expression(use.owner)
         given, wanted = (
@@ -154,7 +154,7 @@ def _expression_faults(use: ExpressionUse, scope: Scope) -> Iterator[FieldError]
             yield FieldError(use.path, _("This gives %(given)s, but the setting needs %(wanted)s.", **types))
 
 
-def _cycle_errors(definition: Definition) -> Iterator[FieldError]:
+def _find_cycles(definition: Definition) -> Iterator[FieldError]:
     try:
         TopologicalSorter(definition.dependencies).prepare()
     except CycleError as error:

@@ -1,6 +1,6 @@
-"""A form's rules applied to one set of values, as a spreadsheet would.
+"""Applies a form's rules to one set of values: visibility, calculations, defaults and validation.
 
-This is the only judge. The page, a submission and a chat's settings all read a `Sheet`, so they cannot disagree.
+The page, a submission and a chat's settings all read an `EvaluatedForm`, so they cannot disagree.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Value, as_text, from_json
-from formside.forms.controls import EditableInput, Input, Repeat, Upload
-from formside.forms.design.definition import Definition, PlacedControl, walk
+from formside.forms.controls import EditableInput, Input, Repeat
+from formside.forms.design.definition import Definition, PlacedControl
 from formside.forms.globals import Global
 from formside.forms.property_schema import setting_fields
-from formside.i18n import _, ngettext
+from formside.i18n import _
 from formside.problems import FieldError
 from formside.serialization import JsonStruct
 
 
 class Values(JsonStruct, frozen=True):
-    """What a browser sends."""
+    """The values of a form, as a browser or a client of the API sends them."""
 
     controls: dict[str, Any] = {}
     variables: dict[str, Any] = {}
@@ -43,7 +43,7 @@ class RepeatRow(NamedTuple):
 
 @dataclass(slots=True)
 class ControlState:
-    """One control, in one row if it is in a repeat."""
+    """What the rules made of one control. A control in a repeat has a state for each row."""
 
     placed: PlacedControl
     row: RepeatRow | None
@@ -76,27 +76,30 @@ class EvaluatedForm:
                 self._apply_rules(placed, row)
 
     def with_controls(self, controls: Mapping[str, Any]) -> "EvaluatedForm":
-        """As it would be if these were entered too."""
+        """Evaluate the form again, with these values entered too."""
         return EvaluatedForm(self.definition, Values({**self._given, **controls}, self._given_variables), self.context)
 
     def control_state(self, name: str, row: RepeatRow | None = None) -> ControlState:
         return self._states[name, row]
 
     def visible_states(self) -> Iterator[ControlState]:
-        """The visible cells, in reading order."""
+        """List the state of each visible control, in reading order."""
         for placed in self.definition.outline:
             if not placed.repeat and (state := self.control_state(placed.control.name)).visible:
                 yield state
-                if isinstance(placed.control, Repeat):
-                    names = [each.control.name for each in walk(placed.control.controls)]
-                    inside = (self.control_state(name, row) for row in self.rows(placed.control.name) for name in names)
+                if repeat := self.definition.repeats.get(placed.control.name):
+                    names = [each.name for each in repeat.descendants]
+                    inside = (self.control_state(name, row) for row in self.rows(repeat.name) for name in names)
                     yield from (state for state in inside if state.visible)
+
+    def visible_inputs(self) -> Iterator[tuple[Input, ControlState]]:
+        return ((each.placed.control, each) for each in self.visible_states() if isinstance(each.placed.control, Input))
 
     def rows(self, repeat: str) -> list[RepeatRow]:
         return [RepeatRow(repeat, number) for number in range(len(self.control_state(repeat).given_rows))]
 
     def resolve(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> Any:
-        """The value of a setting. Raises `ExpressionError`."""
+        """Compute the value of a setting. Raises `ExpressionError`."""
         setting = setting_fields(type(owner))[attribute]
         if not (tree := setting.parse_expression(owner)):
             return setting.get_value(owner)
@@ -110,8 +113,8 @@ class EvaluatedForm:
         match reference:
             case ("controls", name):
                 placed = self.definition.placed[name]
-                if isinstance(placed.control, Repeat) or (placed.repeat and (not row or row.repeat != placed.repeat)):
-                    return self._list(placed)
+                if name in self.definition.repeats or (placed.repeat and (not row or row.repeat != placed.repeat)):
+                    return self._collect_rows(placed)
                 state = self._states[name, row if placed.repeat else None]
                 if state.failed:
                     raise ExpressionError(state.failed)
@@ -127,14 +130,14 @@ class EvaluatedForm:
         raise ExpressionError(_("There is no “%(name)s”.", name=expressions.format_reference(reference)))
 
     def find_malformed(self) -> list[FieldError]:
-        """What should never have been sent: wrong types, unknown names, and variables that are not writable."""
+        """Find what should never have been sent: wrong types, unknown names, and variables that are not writable."""
         return [
             *self._refused,
             *(FieldError(state.path, state.malformed) for state in self.visible_states() if state.malformed),
         ]
 
     def validate(self) -> list[FieldError]:
-        """All that stands in the way of a submission."""
+        """Find all that stands in the way of a submission."""
         return [
             *self._refused,
             *(
@@ -150,8 +153,8 @@ class EvaluatedForm:
             return state.malformed
         if state.failed:
             return _("This cannot be worked out. %(cause)s", cause=state.failed)
-        if isinstance(control, Repeat) and len(state.given_rows) < control.min_rows:
-            return _("Add rows: there must be at least %(least)d.", least=control.min_rows)
+        if (repeat := self.definition.repeats.get(control.name)) and len(state.given_rows) < repeat.min_rows:
+            return _("Add rows: there must be at least %(least)d.", least=repeat.min_rows)
         return self._validate_input(state, control) if isinstance(control, Input) else None
 
     def _validate_input(self, state: ControlState, control: Input) -> str | None:
@@ -171,22 +174,26 @@ class EvaluatedForm:
         return None
 
     def values(self) -> dict[str, dict[str, Value]]:
-        """What a submission stores."""
+        """Give the values of the controls and the variables, as a submission stores them."""
         controls = {
-            name: self._list(placed) if isinstance(placed.control, Repeat) else self.control_state(name).value
-            for name, placed in self.definition.placed.items()
-            if isinstance(placed.control, Input | Repeat) and not placed.repeat
+            name: self._collect_rows(self.definition.placed[name])
+            if name in self.definition.repeats
+            else self.control_state(name).value
+            for name in self.definition.submitted_controls
         }
         return {"controls": controls, "variables": self._variables}
 
     def list_documents(self) -> list[tuple[str, str]]:
         """List the id of each document that the values hold, after its control's path."""
-        filled = (state for state in self.visible_states() if isinstance(state.placed.control, Upload) and state.value)
-        return [(state.path, as_text(state.value)) for state in filled]
+        return [
+            (state.path, each)
+            for control, state in self.visible_inputs()
+            for each in control.list_document_ids(state.value)
+        ]
 
     def personal_values(self) -> list[str]:
-        """The values that are marked as personal data."""
-        marked = [state.value for state in self.visible_states() if getattr(state.placed.control, "personal", False)]
+        """List the values that are marked as personal data."""
+        marked = [state.value for control, state in self.visible_inputs() if control.personal]
         marked += [self._variables[variable.name] for variable in self.definition.variables if variable.personal]
         return [as_text(value) for value in marked if not isinstance(value, bool | None)]
 
@@ -202,10 +209,10 @@ class EvaluatedForm:
         try:
             state.visible = True  # so that a rule which fails shows its error
             state.visible = bool(self.resolve(control, "visible", row))
-            if state.visible and isinstance(control, Repeat):
-                self._read_rows(state, control, given.get(control.name))
-            elif state.visible and isinstance(control, Input):
+            if state.visible and isinstance(control, Input):
                 self._read_value(state, control, given)
+            elif state.visible and (repeat := self.definition.repeats.get(control.name)):
+                self._read_rows(state, repeat, given.get(repeat.name))
         except ExpressionError as error:
             state.failed = str(error)
 
@@ -225,9 +232,7 @@ class EvaluatedForm:
 
     def _read_rows(self, state: ControlState, repeat: Repeat, rows: object) -> None:
         if isinstance(rows, list) and len(rows) > repeat.max_rows:
-            state.malformed = ngettext(
-                "There can be up to %(num)s row.", "There can be up to %(num)s rows.", repeat.max_rows
-            )
+            state.malformed = repeat.describe_row_limit()
         elif isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
             state.given_rows = rows
             for number, row in enumerate(rows):
@@ -235,12 +240,12 @@ class EvaluatedForm:
         elif rows is not None:
             state.malformed = _("Expected a list of rows, each an object.")
 
-    def _list(self, placed: PlacedControl) -> Value:
-        """A repeat's rows, or one control's values in all the rows."""
+    def _collect_rows(self, placed: PlacedControl) -> Value:
+        """Give a repeat's rows, or one control's values in all the rows."""
         control = placed.control
         if control.name not in self._lists:
-            if isinstance(control, Repeat):
-                names = [each.control.name for each in walk(control.controls) if isinstance(each.control, Input)]
+            if repeat := self.definition.repeats.get(control.name):
+                names = [each.name for each in repeat.columns]
                 items: list[Value] = [
                     {name: self.control_state(name, row).value for name in names} for row in self.rows(control.name)
                 ]
@@ -252,10 +257,10 @@ class EvaluatedForm:
     def _read_variables(self, given: Mapping[str, Any]) -> dict[str, Value]:
         declared = self.definition.variable
         values = {name: from_json(variable.default, variable.type) for name, variable in declared.items()}
-        vouched = {name: raw for name, raw in self.context.variables.items() if name in declared}
-        for name, raw in {**given, **vouched}.items():
+        from_token = {name: raw for name, raw in self.context.variables.items() if name in declared}
+        for name, raw in {**given, **from_token}.items():
             try:
-                if name not in vouched and (name not in declared or not declared[name].writable):
+                if name not in from_token and (name not in declared or not declared[name].writable):
                     raise ExpressionError(_("The form has no writable variable of this name."))
                 values[name] = from_json(raw, declared[name].type)
             except ExpressionError as error:
@@ -264,6 +269,5 @@ class EvaluatedForm:
 
     def _refuse_unknown_names(self, given: Mapping[str, Any], repeat: str | None, path: str) -> None:
         for name in given:
-            placed = self.definition.placed.get(name)
-            if not (placed and isinstance(placed.control, Input | Repeat) and placed.repeat == repeat):
+            if name not in self.definition.value_controls or self.definition.placed[name].repeat != repeat:
                 self._refused.append(FieldError(f"{path}.{name}", _("The form has no input of this name here.")))

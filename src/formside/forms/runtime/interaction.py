@@ -11,9 +11,8 @@ from babel import Locale
 from formside import i18n, serialization
 from formside.expressions import ExpressionError, Value, as_text, from_json
 from formside.forms.controls import Chat, EditableInput, Input, Page, Repeat
-from formside.forms.controls.inputs import Number
 from formside.forms.design import actions
-from formside.forms.design.definition import Action, Definition, label_of, walk
+from formside.forms.design.definition import Action, Definition, label_of
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, ExpressionContext, RepeatRow, Values
 from formside.forms.runtime.form_states import FormState
 from formside.i18n import _
@@ -36,10 +35,10 @@ class FormRuntime:
         self.failures: list[str] = []  # of actions
         self.context = context
         self._evaluated: EvaluatedForm | None = None
-        for placed in definition.outline:
-            if isinstance(repeat := placed.control, Repeat) and repeat.name not in form_state.typed:
+        for repeat in definition.repeats.values():
+            if repeat.name not in form_state.typed:
                 first_rows = min(max(repeat.min_rows, 1), repeat.max_rows)
-                form_state.typed[repeat.name] = [_row_id() for _row in range(first_rows)]
+                form_state.typed[repeat.name] = [_new_row_id() for _row in range(first_rows)]
 
     @property
     def evaluated(self) -> EvaluatedForm:
@@ -50,7 +49,7 @@ class FormRuntime:
                 for name, raw in self.form_state.variables.items()
                 if name in declared and declared[name].writable
             }
-            values = Values(controls=self._read(None, None), variables=variables)
+            values = Values(controls=self._parse_typed(None, None), variables=variables)
             self._evaluated = EvaluatedForm(self.definition, values, self.context)
         return self._evaluated
 
@@ -58,7 +57,7 @@ class FormRuntime:
         return f"{name}@{self.form_state.typed[row.repeat][row.number]}" if row else name
 
     def shown_texts(self, state: ControlState) -> list[str]:
-        """What a field shows: the user's own text, where there is any."""
+        """Give the texts that a field shows: the user's own, where there are any."""
         control = state.placed.control
         typed = self.form_state.typed.get(self.field_name(control.name, state.row))
         return (
@@ -68,10 +67,10 @@ class FormRuntime:
         )
 
     def values_for_chats(self) -> dict[str, Any]:
-        """The `values` of a chat message: only what a browser may set, and nothing half typed."""
-        sound = _without_errors(self._read(None, None))
+        """Build the `values` of a chat message: only what a browser may set, and nothing half typed."""
+        parsed = _without_errors(self._parse_typed(None, None))
         return {
-            "controls": sound,
+            "controls": parsed,
             "variables": self.form_state.variables,
             "conversations": self.form_state.conversations,
         }
@@ -88,15 +87,14 @@ class FormRuntime:
     def enter_values(self, controls: Mapping[str, Any]) -> None:
         """Enter whole values, as if they had been typed."""
         for name, raw in controls.items():
-            control = self.definition.find(name)
-            if isinstance(control, Repeat) and isinstance(raw, list):
-                self._put_rows(control, [row for row in raw if isinstance(row, dict)][: control.max_rows])
+            if (repeat := self.definition.repeats.get(name)) and isinstance(raw, list):
+                self._replace_rows(repeat, [row for row in raw if isinstance(row, dict)][: repeat.max_rows])
             else:
-                self._put(name, raw)
+                self._enter_value(name, raw)
         self.form_state.begun = True
         self._evaluated = None
 
-    def _put(self, field: str, raw: object) -> None:
+    def _enter_value(self, field: str, raw: object) -> None:
         control = self.definition.find(field.partition("@")[0])
         if isinstance(control, EditableInput) and self._is_input(field):
             try:
@@ -104,32 +102,34 @@ class FormRuntime:
             except ExpressionError as error:
                 self.failures.append(f"{label_of(control)}: {error}")
 
-    def _put_rows(self, repeat: Repeat, rows: list[dict[str, Any]]) -> None:
-        """A row that is there already keeps its fields, and so whatever is half typed in them."""
+    def _replace_rows(self, repeat: Repeat, rows: list[dict[str, Any]]) -> None:
+        """Replace a repeat's rows. One that is there already keeps its fields, and whatever is half typed in them."""
         ids = self.form_state.typed[repeat.name]
-        unclaimed = {row_id: serialization.to_plain(_without_errors(self._read(repeat, row_id))) for row_id in ids}
+        unclaimed = {
+            row_id: serialization.to_plain(_without_errors(self._parse_typed(repeat, row_id))) for row_id in ids
+        }
         for row in rows:
             if same := next((row_id for row_id, held in unclaimed.items() if held == row), None):
                 del unclaimed[same]
                 continue
-            ids.append(row_id := _row_id())
+            ids.append(row_id := _new_row_id())
             for name, raw in row.items():
-                self._put(f"{name}@{row_id}", raw)
+                self._enter_value(f"{name}@{row_id}", raw)
         for row_id in unclaimed:
             self.remove_row(repeat.name, row_id)
         if not ids:
             self.add_row(repeat.name)
 
     def add_row(self, name: str) -> str | None:
-        repeat = self.definition.find(name)
-        if not isinstance(repeat, Repeat) or len(self.form_state.typed[name]) >= repeat.max_rows:
+        repeat = self.definition.repeats.get(name)
+        if not repeat or len(self.form_state.typed[name]) >= repeat.max_rows:
             return None
-        self.form_state.typed[name].append(row_id := _row_id())
+        self.form_state.typed[name].append(row_id := _new_row_id())
         self._evaluated = None
         return row_id
 
     def remove_row(self, name: str, row_id: str) -> None:
-        if isinstance(self.definition.find(name), Repeat) and row_id in self.form_state.typed[name]:
+        if name in self.definition.repeats and row_id in self.form_state.typed[name]:
             self.form_state.typed[name].remove(row_id)
             self.form_state.typed = {
                 key: texts for key, texts in self.form_state.typed.items() if not key.endswith(f"@{row_id}")
@@ -157,15 +157,15 @@ class FormRuntime:
             self.form_state.page = pages[min(max(pages.index(page) + steps, 0), len(pages) - 1)].name
 
     def reveal_errors(self, *, whole_form: bool) -> list[ControlState]:
-        """Show the errors of this page, or of all, and give the cells that have one."""
+        """Show the errors of this page, or of all, and list the controls that have one."""
         here = page.name if (page := self.page) else None
-        cells = (state for state in self.evaluated.visible_states() if whole_form or state.placed.page == here)
-        faulty = [state for state in cells if self.evaluated.validate_control(state)]
-        self.form_state.left |= {self.field_name(state.placed.control.name, state.row) for state in faulty}
-        return faulty
+        states = (state for state in self.evaluated.visible_states() if whole_form or state.placed.page == here)
+        invalid = [state for state in states if self.evaluated.validate_control(state)]
+        self.form_state.left |= {self.field_name(state.placed.control.name, state.row) for state in invalid}
+        return invalid
 
     def list_shown_errors(self) -> list[ControlState]:
-        """The cells whose errors show."""
+        """List the controls whose errors are shown."""
         left = (
             state
             for state in self.evaluated.visible_states()
@@ -178,25 +178,26 @@ class FormRuntime:
     def run_actions(self, event: str | None = None, control: str | None = None) -> None:
         """Run the actions of an event, then those of each value that has changed. Each runs at most once."""
         if control and (
-            not self._exists(control) or (event == "click" and not self.evaluated.control_state(control).visible)
+            not self._is_outside_repeats(control)
+            or (event == "click" and not self.evaluated.control_state(control).visible)
         ):
             return
         waiting = deque([(event, control)] if event else [])
-        spent: set[int] = set()
-        waiting += self._changes()
+        have_run: set[int] = set()
+        waiting += self._detect_changes()
         while waiting:
             trigger = waiting.popleft()
             for index, action in enumerate(self.definition.actions):
-                if (action.on, action.control) == trigger and index not in spent:
-                    spent.add(index)
+                if (action.on, action.control) == trigger and index not in have_run:
+                    have_run.add(index)
                     try:
-                        self._run(action)
+                        self._run_action(action)
                     except ExpressionError as error:
                         self.failures.append(_("An action failed. %(cause)s", cause=error))
-            waiting += self._changes()
+            waiting += self._detect_changes()
 
     def set_value(self, target: str, value: object) -> None:
-        """A control or a variable, as the user could. Raises `ExpressionError`."""
+        """Set a control or a variable, as the user could. Raises `ExpressionError`."""
         space, _dot, name = target.partition(".")
         if space == "variables":
             self.form_state.variables[name] = serialization.to_plain(
@@ -217,21 +218,21 @@ class FormRuntime:
             except ExpressionError as error:
                 self.failures.append(_("The output “%(name)s” set nothing. %(cause)s", name=name, cause=error))
 
-    def _changes(self) -> list[tuple[str, str]]:
+    def _detect_changes(self) -> list[tuple[str, str]]:
         changed = []
         for name in dict.fromkeys(action.control for action in self.definition.actions if action.on == "change"):
             if name is None:
                 continue
             try:
-                mark = serialization.etag(self.evaluated.value_of(("controls", name)))
+                fingerprint = serialization.etag(self.evaluated.value_of(("controls", name)))
             except ExpressionError:
                 continue
-            if self.form_state.watched.setdefault(name, mark) != mark:
-                self.form_state.watched[name] = mark
+            if self.form_state.watched.setdefault(name, fingerprint) != fingerprint:
+                self.form_state.watched[name] = fingerprint
                 changed.append(("change", name))
         return changed
 
-    def _run(self, action: Action) -> None:
+    def _run_action(self, action: Action) -> None:
         if not action.target or not self.evaluated.resolve(action, "when"):
             return
         name = action.target_reference[1]
@@ -248,7 +249,7 @@ class FormRuntime:
                 self.form_state.page = name
         self._evaluated = None
 
-    def _exists(self, name: str) -> bool:
+    def _is_outside_repeats(self, name: str) -> bool:
         return name in self.definition.placed and not self.definition.placed[name].repeat
 
     def _is_input(self, field: str) -> bool:
@@ -258,24 +259,24 @@ class FormRuntime:
             return False
         return row_id in self.form_state.typed[placed.repeat] if placed.repeat else not row_id
 
-    def _read(self, repeat: Repeat | None, row_id: str | None) -> dict[str, Any]:
-        """The values of what was typed: in one row of a repeat, or outside them all."""
+    def _parse_typed(self, repeat: Repeat | None, row_id: str | None) -> dict[str, Any]:
+        """Parse what was typed: in one row of a repeat, or outside them all."""
         given: dict[str, Any] = {}
-        for control, _path, _ancestors, within in walk(repeat.controls) if repeat else self.definition.outline:
+        for control in repeat.columns if repeat else self.definition.submitted_controls.values():
             typed = self.form_state.typed.get(f"{control.name}@{row_id}" if repeat else control.name)
-            if within or typed is None:
+            if typed is None:
                 continue
-            if isinstance(control, Repeat):
-                given[control.name] = [self._read(control, each) for each in typed]
-            elif isinstance(control, Input):
-                given[control.name] = _value_or_error(control, typed)
+            if isinstance(control, Input):
+                given[control.name] = _parse_or_error(control, typed)
+            else:
+                given[control.name] = [self._parse_typed(control, each) for each in typed]
         return given
 
 
 def change_locale(definition: Definition, form_state: FormState, locale: Locale) -> None:
     """Rewrite the typed numbers as another locale writes them, so that each keeps its value."""
     for field, texts in form_state.typed.items():
-        if isinstance(control := definition.find(field.partition("@")[0]), Number):
+        if isinstance(control := definition.find(field.partition("@")[0]), Input) and control.is_typed_in_locale:
             with suppress(ExpressionError):
                 i18n.use_number_locale(form_state.locale)
                 value = control.parse(texts)
@@ -284,11 +285,11 @@ def change_locale(definition: Definition, form_state: FormState, locale: Locale)
     form_state.locale = str(locale)
 
 
-def _row_id() -> str:
+def _new_row_id() -> str:
     return secrets.token_hex(4)
 
 
-def _value_or_error(control: Input, typed: list[str]) -> Value | ExpressionError:
+def _parse_or_error(control: Input, typed: list[str]) -> Value | ExpressionError:
     try:
         return control.parse(typed)
     except ExpressionError as error:

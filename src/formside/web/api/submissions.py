@@ -79,10 +79,11 @@ async def export_submissions_as_csv(db: Db, user: CurrentUser, key: PathParam, q
 
     async def lines() -> AsyncIterator[str]:
         yield csv_export.write_header(names)
-        async for batch in _batches(db, form, q):
-            yield csv_export.write_submissions(names, batch)
+        async for batch in _read_batches(db, form, q):
+            definitions = await db.read(versions.get_definitions, form, {each.version for each in batch})
+            yield csv_export.write_submissions(names, batch, definitions)
 
-    return Stream(lines(), media_type="text/csv", headers=await _headers(db, form, q, "csv"))
+    return Stream(lines(), media_type="text/csv", headers=await _build_export_headers(db, form, q, "csv"))
 
 
 @get("/api/forms/{key:str}/submissions.json", needs=READ)
@@ -93,15 +94,15 @@ async def export_submissions_as_json(db: Db, user: CurrentUser, key: PathParam, 
     async def array() -> AsyncIterator[str]:
         yield "["
         separator = "\n"
-        async for batch in _batches(db, form, q):
+        async for batch in _read_batches(db, form, q):
             yield separator + ",\n".join(map(serialization.encode, batch))
             separator = ",\n"
         yield "\n]\n"
 
-    return Stream(array(), media_type="application/json", headers=await _headers(db, form, q, "json"))
+    return Stream(array(), media_type="application/json", headers=await _build_export_headers(db, form, q, "json"))
 
 
-async def _headers(db: Database, form: Form, search: str | None, extension: str) -> dict[str, str]:
+async def _build_export_headers(db: Database, form: Form, search: str | None, extension: str) -> dict[str, str]:
     # A submission never changes, so the newest ones and the count, which an erasure lowers, stand for them all.
     newest, counts = (
         await db.read(submissions.list_page, form, None, search),
@@ -111,7 +112,7 @@ async def _headers(db: Database, form: Form, search: str | None, extension: str)
     return attachment_header(f"{form.key}-submissions.{extension}") | {"ETag": etag}
 
 
-async def _batches(db: Database, form: Form, search: str | None) -> AsyncIterator[list[Submission]]:
+async def _read_batches(db: Database, form: Form, search: str | None) -> AsyncIterator[list[Submission]]:
     page = await db.read(submissions.list_page, form, None, search)
     yield page.items
     while page.next:

@@ -25,19 +25,21 @@ class Canvas:
     flagged: set[str]  # the controls that have a problem
 
     def draw(self, controls: Sequence[AnyControl]) -> Markup:
-        return Markup("".join(map(self._framed, controls)))
+        return Markup("".join(map(self._draw_control, controls)))
 
-    def _framed(self, control: AnyControl) -> str:
+    def _draw_control(self, control: AnyControl) -> str:
         state = control.name == self.selected, control.name in self.flagged, str(i18n.current_locale.get())
         if isinstance(control, Container):
-            return _frame(structs.replace(control, controls=()), *state).replace(_INSIDE, self.draw(control.controls))
-        return _frame(control, *state)
+            return _draw_frame(structs.replace(control, controls=()), *state).replace(
+                _INSIDE, self.draw(control.controls)
+            )
+        return _draw_frame(control, *state)
 
 
 @lru_cache(maxsize=8192)
-def _frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: str) -> str:
-    """Cached, since an edit changes one control of hundreds."""
-    view = ControlView(control, control.name, partial(_text, control), is_design=True)
+def _draw_frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: str) -> str:
+    """Draw one control in its frame. It is cached, since an edit changes one control of hundreds."""
+    view = ControlView(control, control.name, partial(_draw_setting, control), is_design=True)
     if isinstance(control, Input):
         view.required, view.read_only = control.required is True, control.is_calculated or control.read_only is True
     if isinstance(control, EditableInput) and not _is_dynamic(control, "default"):
@@ -46,7 +48,9 @@ def _frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: st
     if isinstance(control, Content):
         view.inner = markdown_with_chips(control.text)
     rules = {
-        name: _text(control, name) for name in ("value", "default", "visible", "required") if _is_dynamic(control, name)
+        name: _draw_setting(control, name)
+        for name in ("value", "default", "visible", "required")
+        if _is_dynamic(control, name)
     }
     inside = _INSIDE if isinstance(control, Container) else None
     return str(
@@ -59,5 +63,5 @@ def _is_dynamic(control: AnyControl, attribute: str) -> bool:
     return isinstance(value, Expr) or (isinstance(value, str) and "{{" in value)
 
 
-def _text(control: AnyControl, attribute: str) -> Markup:
+def _draw_setting(control: AnyControl, attribute: str) -> Markup:
     return with_chips(getattr(control, attribute, None))

@@ -8,7 +8,7 @@ from formside import serialization
 from formside.accounts.users import User
 from formside.chat.request.prepare import UnattendedOptions
 from formside.checks import assertions, suite_runs
-from formside.forms.controls import Chat, Input, Repeat, Upload
+from formside.forms.controls import Chat, Input
 from formside.forms.design import copilot_access
 from formside.forms.design.definition import label_of
 from formside.forms.property_schema import KeyedField
@@ -35,29 +35,31 @@ class ChecksTab:
 
     @property
     def rows(self) -> dict[str, int]:
-        """How many the selected check has in each repeat, by its label."""
+        """The number of rows that the selected check has in each repeat, by the repeat's label."""
         given = self.selected.controls.items() if self.selected else ()
-        held = ((self._definition.find(name), rows) for name, rows in given if isinstance(rows, list))
-        return {label_of(control): len(rows) for control, rows in held if isinstance(control, Repeat)}
+        repeats = self._definition.repeats
+        return {
+            label_of(repeats[name]): len(rows) for name, rows in given if name in repeats and isinstance(rows, list)
+        }
 
     def values(self, *, uploads: bool) -> list[KeyedField]:
-        """The settings for the selected check's documents, or for its other values."""
+        """List the settings for the selected check's documents, or for its other values."""
         fields = (
             self.selected.keyed_field(key)
-            for key, is_upload in self._inputs()
+            for key, is_upload in self._list_inputs()
             if self.selected and is_upload == uploads
         )
         return list(filter(None, fields))
 
-    def _inputs(self) -> Iterator[tuple[str, bool]]:
-        """What a user could set, where the check has a value for it, or its chat or an expression reads it."""
+    def _list_inputs(self) -> Iterator[tuple[str, bool]]:
+        """List what a user could set, where the check has a value for it, or its chat or an expression reads it."""
         assert self.selected
         definition, chat = self._definition, self._definition.find(self.selected.chat)
         wanted = {*self.selected.controls, *((*chat.read, *chat.fill) if isinstance(chat, Chat) else ())}
         for name, control in copilot_access.readable_controls(definition).items():
             is_typed = isinstance(control, Input) and not control.is_calculated
             if is_typed and (name in wanted or ("controls", name) in definition.reads):
-                yield f"controls.{name}", isinstance(control, Upload)
+                yield f"controls.{name}", control.holds_documents
         yield from ((f"variables.{each.name}", False) for each in definition.variables if each.writable)
 
 
@@ -71,7 +73,7 @@ def run_command(
     if "position" in fields:
         checks = (checks[require_index(checks, fields.get_int("position"))],)
     if do == "compare-checks":
-        provider, model = (serialization.parse(text, ShortString, name) for name, text in screen.rival.items())
+        provider, model = (serialization.parse(text, ShortString, name) for name, text in screen.compare_with.items())
         if not (provider or model):
             raise Conflict(_("Choose a provider, or enter a model."))
         override = UnattendedOptions(provider or None, model or None)

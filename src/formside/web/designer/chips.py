@@ -7,7 +7,7 @@ from markupsafe import Markup, escape
 from formside import markdown
 from formside.forms.property_schema import Expr
 
-_HOLE = re.compile(r"\{\{(.{0,2000}?)\}\}", re.DOTALL)
+_PLACEHOLDER = re.compile(r"\{\{(.{0,2000}?)\}\}", re.DOTALL)
 _STAND_IN = re.compile(r"(?P<tag><[^>]*>)|\ue000(?P<position>\d+)\ue000")  # in a tag, as in a link's address, it stays
 
 
@@ -22,7 +22,7 @@ def render_chip(source: str) -> Markup:
 def markdown_with_chips(value: str | Expr) -> Markup:
     if isinstance(value, Expr):
         return Markup("<p>%s</p>") % render_chip(value.expr)
-    parts = _HOLE.split(value.replace("\ue000", ""))
+    parts = _PLACEHOLDER.split(value.replace("\ue000", ""))
     source = "".join(f"\ue000{index}\ue000" if index % 2 else part for index, part in enumerate(parts))
     return Markup(
         _STAND_IN.sub(
@@ -34,5 +34,5 @@ def markdown_with_chips(value: str | Expr) -> Markup:
 def with_chips(value: object) -> Markup:
     if isinstance(value, Expr):
         return render_chip(value.expr)
-    parts = _HOLE.split(value) if isinstance(value, str) else []
+    parts = _PLACEHOLDER.split(value) if isinstance(value, str) else []
     return Markup("").join(render_chip(part) if index % 2 else escape(part) for index, part in enumerate(parts))

@@ -26,7 +26,7 @@ class DesignerScreen:
     dialog: str = ""  # of the selected chat: "*" for its servers, or a server's key for its tools
     version: int | None = None  # a published one, read-only
     check: int = 0  # the position of the one that is being edited
-    rival: dict[str, str] = field(default_factory=dict)  # the provider and the model to compare with
+    compare_with: dict[str, str] = field(default_factory=dict)  # a provider and a model
     # For this response only:
     focus: str | None = None
     announcement: str = ""
@@ -47,7 +47,7 @@ class DesignerScreen:
             dialog=fields.get_text("dialog"),
             version=fields.get_int("version"),
             check=fields.get_int("check") or 0,
-            rival=fields.with_prefix("rival.").get_texts("provider", "model"),
+            compare_with=fields.with_prefix("rival.").get_texts("provider", "model"),
             focus=fields.get_text("focus") or None,
         )
 
@@ -62,20 +62,20 @@ def run(command: str, definition: Definition, screen: DesignerScreen, fields: Fo
         case "add":
             control = edits.new_control(definition, fields.get_text("kind"))
             if "parent" in fields and not edits.is_first_page(definition, control):
-                definition = edits.insert(definition, control, _dropped(definition, fields, control.name))
+                definition = edits.insert(definition, control, _find_drop_slot(definition, fields, control.name))
             else:
                 definition = edits.add(definition, control, screen.selected)
-            screen.select(control.name, _("Added: %(where)s", where=_place(definition, control.name)))
+            screen.select(control.name, _("Added: %(where)s", where=_describe_place(definition, control.name)))
             screen.panel = "settings"
         case "move":
-            definition = edits.move(definition, name, _dropped(definition, fields, name))
-            screen.select(name, _("Moved: %(where)s", where=_place(definition, name)))
+            definition = edits.move(definition, name, _find_drop_slot(definition, fields, name))
+            screen.select(name, _("Moved: %(where)s", where=_describe_place(definition, name)))
         case "step":
             definition = edits.move_by_one(definition, name, direction)
-            screen.select(name, _("Moved: %(where)s", where=_place(definition, name)))
+            screen.select(name, _("Moved: %(where)s", where=_describe_place(definition, name)))
         case "duplicate":
             definition, name = edits.duplicate(definition, name)
-            screen.select(name, _("Added: %(where)s", where=_place(definition, name)))
+            screen.select(name, _("Added: %(where)s", where=_describe_place(definition, name)))
             screen.focus = f"select-{name}"
         case "remove":
             screen.announcement = _("Deleted: %(label)s", label=label_of(edits.get(definition, name)))
@@ -122,8 +122,8 @@ def _new_check(definition: Definition) -> Check:
     return Check(_("Check %(number)d", number=len(definition.checks) + 1), definition.chats[0].name)
 
 
-def _dropped(definition: Definition, fields: FormFields, name: str) -> Slot:
-    """The slot in `parent` that comes `before` another control, or at the end."""
+def _find_drop_slot(definition: Definition, fields: FormFields, name: str) -> Slot:
+    """Find the slot in `parent` that comes `before` another control, or at the end."""
     parent = fields.get_text("parent") or None
     others = [each.control.name for each in definition.outline if each.parent == parent and each.control.name != name]
     return Slot(parent, others.index(fields.get_text("before")) if fields.get_text("before") in others else len(others))
@@ -131,11 +131,11 @@ def _dropped(definition: Definition, fields: FormFields, name: str) -> Slot:
 
 def require_index(items: Sequence[object], position: int | None) -> int:
     if position is None or not 0 <= position < len(items):
-        raise NotFound(_("That is no longer there."))
+        raise NotFound(_("This item has been deleted. Reload the page."))
     return position
 
 
-def _place(definition: Definition, name: str) -> str:
+def _describe_place(definition: Definition, name: str) -> str:
     placed = definition.placed[name]
     parent = placed.ancestors[-1] if placed.ancestors else definition
     return _(

@@ -53,13 +53,13 @@ def operators_for(kind: Type | None) -> dict[str, ConditionOperator]:
 
 
 def with_valid_operator(simple: SimpleCondition, kind: Type | None) -> SimpleCondition:
-    """With a test that the subject has: the one that was picked may be from the subject before."""
+    """Replace an operator that the subject's type lacks: it may have been picked for the subject before."""
     offered = operators_for(kind)
     return simple if simple.test in offered else simple._replace(test=next(iter(offered), ""))
 
 
 def to_source(simple: SimpleCondition, types: Mapping[str, Type]) -> str:
-    """Raises `ExpressionError` while a picker is still open."""
+    """Write a condition as an expression. Raises `ExpressionError` while a picker is still empty."""
     if not operators_for(kind := types.get(simple.subject)) or kind is None:
         raise ExpressionError(_("Choose what it depends on."))
     test = OPERATORS[with_valid_operator(simple, kind).test]
@@ -85,12 +85,12 @@ def from_tree(tree: Node) -> SimpleCondition | None:
             return SimpleCondition(expressions.format_reference(subject), "filled")
         case Chain(("in",), (Constant(str() as operand), Name(subject))):
             return SimpleCondition(expressions.format_reference(subject), "in", operand)
-        case Chain((test,), (Name(subject), value)) if test in _ORDERED and (operand := _typed(value)):
+        case Chain((test,), (Name(subject), value)) if test in _ORDERED and (operand := _format_operand(value)):
             return SimpleCondition(expressions.format_reference(subject), test, operand)
     return None
 
 
-def _typed(operand: Node) -> str:
+def _format_operand(operand: Node) -> str:
     match operand:
         case Constant(value) | Call("date", (Constant(value),)):
             return locale_input.format_value(value)

@@ -1,4 +1,4 @@
-"""The draft that a request is working on, with all that its checks need."""
+"""The draft that a request is working on, with all that validating it needs."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -68,7 +68,7 @@ class Draft:
         }
 
     def apply_edit(self, definition: Definition) -> "Draft":
-        """Refuses an edit that adds a fault. Older ones, from a global that has gone, can be mended one by one."""
+        """Give the edited draft, unless it adds an error. Older ones, as from a deleted global, can stay for now."""
         after = replace(self, definition=definition)
         if after.validation_errors:
             added = Counter(error.message for error in after.validation_errors) - Counter(
@@ -78,7 +78,7 @@ class Draft:
         return after
 
     def locate(self, path: str) -> tuple[str, str]:
-        """The path of the owner that a fault belongs to, and the key of the setting."""
+        """Find the path of the owner that an error belongs to, and the key of the setting."""
         owner = path
         while owner not in self.owners:
             owner = owner.rpartition(".")[0]
@@ -89,7 +89,7 @@ class Draft:
         return self.definition.placed[owner.name].repeat if isinstance(owner, Control) else None
 
     def describe(self, path: str) -> str:
-        """What to call an owner."""
+        """Name an owner, as a message does."""
         match owner := self.owners[path]:
             case Definition():
                 return _("The form")

@@ -63,7 +63,7 @@ def inspect(
             part.kind,
             _(PART_NAMES[part.kind]),
             list(dict.fromkeys(shorten(expressions.format_reference(each)) for each in reads.get(part.kind, ()))),
-            _costs(prepared) if part.kind == "tools" else part.text,
+            _describe_tool_tokens(prepared) if part.kind == "tools" else part.text,
             part.tokens,
         )
         for part in prepared.parts
@@ -72,7 +72,7 @@ def inspect(
     return Inspection(chat, prepared, lines, body, unread=unread)
 
 
-def _costs(prepared: PreparedRequest) -> str:
+def _describe_tool_tokens(prepared: PreparedRequest) -> str:
     return "\n".join(
         _("%(tool)s: %(tokens)d tokens", tool=tool.name, tokens=estimate_tool_tokens(tool)) for tool in prepared.tools
     )

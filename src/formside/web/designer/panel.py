@@ -100,27 +100,27 @@ class PropertyPanel:
                 if rows := [self.keyed_row(path, field) for field in inside if field]:
                     yield PanelRow(join_path(path, each.key), each.setting, rows=rows)
             elif setting := setting_for(self._draft, owner, each):
-                yield self._row(owner, each, PanelRow(join_path(path, each.key), setting))
+                yield self._fill_row(owner, each, PanelRow(join_path(path, each.key), setting))
 
     def keyed_row(self, path: str, field: SettingField) -> PanelRow:
         owner = self._draft.owners[path]
         setting = setting_for(self._draft, owner, field) or field.setting
-        return self._row(owner, field, PanelRow(join_path(path, field.key), setting))
+        return self._fill_row(owner, field, PanelRow(join_path(path, field.key), setting))
 
-    def _row(self, owner: Owner, found: SettingField, row: PanelRow) -> PanelRow:
+    def _fill_row(self, owner: Owner, found: SettingField, row: PanelRow) -> PanelRow:
         value = found.get_value(owner)
         parts = self._typed.parts.get(row.path, FormFields())  # echoed as typed, so that the caret stays put
         row.is_unsaved = row.path in self._typed.unsaved
         row.error = self._typed.unsaved.get(row.path) or self._problems.get(row.path)
         row.is_on = parts.get_bool("on") if "on" in parts else value is not None or not row.setting.switch
-        row.texts = parts.get("", []) if "" in parts else _texts(value, row.setting)
-        row.seed = expressions.to_literal(_literal(value))
+        row.texts = parts.get("", []) if "" in parts else _format_value(value, row.setting)
+        row.seed = expressions.to_literal(_to_expression_value(value))
         if parts.get_text("expr"):
             row.expr = parts.get_raw("expr")
         elif isinstance(value, Expr) and not (row.is_unsaved and "" in parts):
             row.expr = parts.get_raw("expr") if row.is_unsaved and "expr" in parts else value.expr
         if row.setting.widget == "condition":
-            self._condition(owner, found, row, parts)
+            self._fill_condition(owner, found, row, parts)
         if not row.is_unsaved and (tree := found.parse_expression(owner)):
             row.chips = with_chips(value)
             row.result = self._sample.show(tree, self._draft.repeat_of(owner)) if row.expr else None
@@ -128,7 +128,7 @@ class PropertyPanel:
                 row.result = document.name or _("File")
         return row
 
-    def _condition(self, owner: Owner, found: SettingField, row: PanelRow, parts: FormFields) -> None:
+    def _fill_condition(self, owner: Owner, found: SettingField, row: PanelRow, parts: FormFields) -> None:
         value, types = found.get_value(owner), subject_types(self._draft, owner)
         simple = conditions.from_tree(tree) if (tree := found.parse_expression(owner)) else None
         if simple and simple.test not in conditions.operators_for(types.get(simple.subject)):
@@ -155,18 +155,18 @@ class PropertyPanel:
         )
 
 
-def _literal(value: Any) -> expressions.Value:
+def _to_expression_value(value: Any) -> expressions.Value:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Decimal(str(value))
     return value if isinstance(value, str | bool | Decimal | date) else None
 
 
-def _texts(value: object, setting: Setting) -> list[str]:
+def _format_value(value: object, setting: Setting) -> list[str]:
     if setting.widget == "servers":
         return ["" if value is None else "true"]
     if setting.part:
         return [str(getattr(value, "kind", "true")).removeprefix("none") if value else ""]
     if not isinstance(value, tuple | list):
-        return [locale_input.format_value(_literal(value))]
+        return [locale_input.format_value(_to_expression_value(value))]
     lines = [f"{each.value} = {each.label}" if isinstance(each, Option) else str(each) for each in value]
     return ["\n".join(lines)] if setting.widget == "lines" else lines

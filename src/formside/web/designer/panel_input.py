@@ -27,7 +27,7 @@ _CHILDREN = ("controls", "variables", "actions")
 
 @dataclass
 class PanelInput:
-    """By the path of each setting."""
+    """What was typed into the panel, by the path of each setting."""
 
     parts: dict[str, FormFields] = field(default_factory=dict)  # the plain value is the part ""
     unsaved: dict[str, str] = field(default_factory=dict)  # with the reason
@@ -39,26 +39,26 @@ def apply_panel_input(draft: Draft, fields: FormFields) -> tuple[Draft, PanelInp
         path, _colon, part = name.partition(":")
         typed.parts.setdefault(path, FormFields())[part] = texts
     try:  # together first, as a new minimum may only make sense with its new maximum
-        return _with(draft, typed.parts), typed
+        return _apply_settings(draft, typed.parts), typed
     except Invalid:
         pass
     for path, parts in typed.parts.items():
         try:
-            draft = _with(draft, {path: parts})
+            draft = _apply_settings(draft, {path: parts})
         except Invalid as refusal:
-            typed.unsaved[path] = _reason(draft, path, refusal.errors)
+            typed.unsaved[path] = _explain_refusal(draft, path, refusal.errors)
     return draft, typed
 
 
 def subject_types(draft: Draft, owner: Owner) -> dict[str, Type]:
-    """What a condition of this owner can be about."""
+    """Give the type of each name that a condition of this owner can be about."""
     repeat = draft.repeat_of(owner)
     return {
         expressions.format_reference(each.reference): each.type_within(repeat) for each in draft.scope.sources.values()
     }
 
 
-def _with(draft: Draft, typed: dict[str, FormFields]) -> Draft:
+def _apply_settings(draft: Draft, typed: dict[str, FormFields]) -> Draft:
     current = draft
     # A new name, which a label can bring, goes last, to rewrite the expressions that were typed with the old one.
     for path, parts in sorted(typed.items(), key=lambda item: (item[0].endswith(".name"), item[0].endswith(".label"))):
@@ -67,20 +67,20 @@ def _with(draft: Draft, typed: dict[str, FormFields]) -> Draft:
         found = find_field(owner, key)
         if found and (setting := setting_for(current, owner, found)):
             try:
-                value = _read(current, owner, found, setting, parts)
+                value = _read_setting(current, owner, found, setting, parts)
             except ExpressionError as error:
                 raise Invalid(FieldError(path, str(error))) from None
             parsed = (
                 found.with_value(owner, value)
                 if isinstance(found, KeyedField)
-                else _parsed(owner, owner_path, key, value)
+                else _set_and_parse(owner, owner_path, key, value)
             )
             changed = reset_dependent_settings(current, owner, parsed)
-            current = replace(draft, definition=_replaced(current, owner_path, changed))
+            current = replace(draft, definition=_replace_owner(current, owner_path, changed))
     return draft if current is draft else draft.apply_edit(current.definition)
 
 
-def _parsed(owner: Owner, path: str, key: str, value: object) -> Owner:
+def _set_and_parse(owner: Owner, path: str, key: str, value: object) -> Owner:
     children = {name: getattr(owner, name) for name in _CHILDREN if isinstance(getattr(owner, name, None), tuple)}
     plain = serialization.to_plain(structs.replace(owner, **dict.fromkeys(children, ())))
     part, _dot, name = key.rpartition(".")
@@ -88,7 +88,7 @@ def _parsed(owner: Owner, path: str, key: str, value: object) -> Owner:
     return structs.replace(serialization.parse(plain, type(owner), path), **children)
 
 
-def _replaced(draft: Draft, path: str, changed: Owner) -> Definition:
+def _replace_owner(draft: Draft, path: str, changed: Owner) -> Definition:
     match changed:
         case Definition():
             return changed
@@ -107,13 +107,13 @@ def _replaced(draft: Draft, path: str, changed: Owner) -> Definition:
     return edits.change(draft.definition, name, changed)
 
 
-def _read(draft: Draft, owner: Owner, found: SettingField, setting: Setting, parts: FormFields) -> Any:
-    """The JSON value of a setting's fields."""
+def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Setting, parts: FormFields) -> Any:
+    """Read a setting's posted fields as its JSON value."""
     blank = "" if found.default is NODEFAULT else serialization.to_plain(found.default)
     if setting.switch and not parts.get_bool("on"):
         return None
     if setting.widget == "condition":
-        return _condition(draft, owner, found, parts)
+        return _read_condition(draft, owner, found, parts)
     if setting.widget == "servers" and isinstance(owner, Chat):
         return serialization.to_plain(toolsets.parse_posted(owner.mcp_servers, parts))
     if setting.part:  # a switch, or a choice of its kind
@@ -134,7 +134,7 @@ def _read(draft: Draft, owner: Owner, found: SettingField, setting: Setting, par
             return parts.get_list("")
         case "lines":
             lines = filter(None, map(str.strip, parts.get_raw("").split("\n")))
-            return [_option(line) if isinstance(owner, Choice) else line for line in lines]
+            return [_parse_option(line) if isinstance(owner, Choice) else line for line in lines]
         case "number":
             number = locale_input.parse(parts.get_text(""), "number")
             if isinstance(number, Decimal):
@@ -148,7 +148,7 @@ def _read(draft: Draft, owner: Owner, found: SettingField, setting: Setting, par
     return text if text or setting.switch else blank
 
 
-def _condition(draft: Draft, owner: Owner, found: SettingField, parts: FormFields) -> Any:
+def _read_condition(draft: Draft, owner: Owner, found: SettingField, parts: FormFields) -> Any:
     match parts.get_text("mode"):
         case "simple":
             simple = conditions.SimpleCondition(
@@ -168,12 +168,12 @@ def _condition(draft: Draft, owner: Owner, found: SettingField, parts: FormField
             return mode == "always"
 
 
-def _option(line: str) -> object:
+def _parse_option(line: str) -> object:
     value, equals, label = line.partition(" = ")
     return {"value": value.strip(), "label": label.strip()} if equals else line
 
 
-def _reason(draft: Draft, path: str, errors: list[FieldError]) -> str:
+def _explain_refusal(draft: Draft, path: str, errors: list[FieldError]) -> str:
     for error in errors:
         if not error.path or join_path(*draft.locate(error.path)) == path or path.endswith(".name"):
             return error.message

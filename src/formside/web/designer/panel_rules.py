@@ -1,38 +1,43 @@
-"""Where a setting's widget depends on the rest of the form, or on the workspace."""
+"""Adapts the settings whose widgets depend on the rest of the form, or on the workspace."""
 
 from dataclasses import replace
 
 from msgspec import structs
 
-from formside.forms.controls import Chat, Choice, Control, Input, Repeat, Upload
+from formside.forms.controls import Chat, Choice, ValueControl
 from formside.forms.controls.toolsets import Pin
-from formside.forms.controls.uploads import Capture
 from formside.forms.design import actions, copilot_access, edits
 from formside.forms.design.definition import Action, Variable, label_of
 from formside.forms.design.publishing import possible_providers
 from formside.forms.design.saved_checks import Check, Expectation
-from formside.forms.property_schema import Expr, KeyedField, Setting, SettingField, Widget, setting_fields
+from formside.forms.property_schema import (
+    OPTIONAL_WIDGET_BY_TYPE,
+    WIDGET_BY_TYPE,
+    Expr,
+    KeyedField,
+    Setting,
+    SettingField,
+    setting_fields,
+)
 from formside.i18n import N_, _
 from formside.providers.builtin import CATALOGUE, VISION_MODEL
 from formside.providers.types import DEFAULT_MODEL, Custom
 from formside.web.designer.draft import Draft, Owner
 
-_WIDGETS: dict[object, Widget] = {"string": "line", "number": "number", "date": "date", "boolean": "switch"}
-_OPTIONAL_WIDGETS: dict[object, Widget] = _WIDGETS | {"boolean": "yesNo"}
 _NOT_FOR_CUSTOM = ("case", "responseFormat", "mcpServers", "showToolProgress")
 
 
 def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | None:
-    """The setting as this owner's panel shows it, with its choices translated, or None where it does not apply."""
+    """Adapt a setting to this owner's panel and translate its choices, or give None where it does not apply."""
     setting, value = field.setting, field.get_value(owner)
     if not field.applies(owner) and (setting.keeps or value == field.default):
         return None
     setting = replace(setting, choices={choice: _(label) for choice, label in setting.choices.items()})
     match owner, field.attribute:
         case Chat(), _ if isinstance(field, Pin):
-            return _pin(draft, field)
+            return _adapt_pin(draft, field)
         case Chat() as chat, _ if isinstance(field, KeyedField):
-            return _entry(draft, chat, field)
+            return _adapt_entry(draft, chat, field)
         case Chat(), "knowledge.collection":
             titles = {key: each.title for key, each in draft.resources.collections.items()}
             return replace(setting, choices={"": _("Choose…")} | titles)
@@ -52,15 +57,15 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
         case Chat(), "style":  # always there, so only its settings show
             return None
         case Chat() as chat, "model":
-            return _model(draft, chat, setting)
+            return _adapt_model_setting(draft, chat, setting)
         case Check() as check, _:
-            return _of_check(draft, check, field, setting)
+            return _adapt_check_setting(draft, check, field, setting)
         case Expectation() as expectation, _:
-            return _of_expectation(draft, expectation, field, setting)
+            return _adapt_expectation_setting(draft, expectation, field, setting)
         case Choice() as choice, "default":
             return replace(setting, choices=({"": _("None")} if setting.widget == "choice" else {}) | choice.labels)
         case Variable() as variable, "default":
-            return replace(setting, widget=_WIDGETS[variable.type])
+            return replace(setting, widget=WIDGET_BY_TYPE[variable.type])
         case Action() as action, "control":
             return replace(setting, choices={"": _("Choose…")} | actions.list_triggers(draft.definition, action.on))
         case Action() as action, "target":
@@ -72,7 +77,7 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
                 return replace(
                     setting, widget="choice" if wanted == "string" else "keys", choices=choices, template=False
                 )
-            return replace(setting, widget=_WIDGETS.get(wanted, "expression"), template=wanted == "string")
+            return replace(setting, widget=WIDGET_BY_TYPE.get(wanted, "expression"), template=wanted == "string")
     return setting
 
 
@@ -98,24 +103,22 @@ def reset_dependent_settings(draft: Draft, before: Owner, after: Owner) -> Owner
         )
     for name in stale - changed - {name for name, each in fields.items() if each.setting.keeps}:
         after = fields[name].with_value(after, fields[name].default)
-    if isinstance(before, Input | Repeat) and isinstance(after, Input | Repeat) and "label" in changed:
+    if isinstance(before, ValueControl) and isinstance(after, ValueControl) and "label" in changed:
         is_known = draft.published and before.name in draft.published.placed  # to submissions and other programs
         name = before.name if is_known else edits.derive_name(draft.definition, before, after)
         return structs.replace(after, name=name)
     if (document := fields.get("source.document")) and document.applies(after) and not document.applies(before):
-        return document.with_value(after, _sole_capture(draft))
+        return document.with_value(after, _find_default_source(draft))
     return after
 
 
-def _sole_capture(draft: Draft) -> Expr | None:
-    names = [
-        name for name, each in copilot_access.readable_controls(draft.definition).items() if isinstance(each, Capture)
-    ]
+def _find_default_source(draft: Draft) -> Expr | None:
+    names = [name for name, each in draft.definition.submitted_controls.items() if each.is_default_source]
     return Expr(f"controls.{names[0]}") if len(names) == 1 else None
 
 
 def list_entries(draft: Draft, chat: Chat, key: str) -> dict[str, str]:
-    """The names and types of a chat's inputs, outputs or filters: those that there can be, and any others it has."""
+    """List the names and types of a chat's inputs, outputs or filters: the possible ones, and any others it has."""
     if key == "knowledge.filters":
         known = draft.resources.fields.get(chat.knowledge.collection or "", {}) if chat.knowledge else {}
         return dict.fromkeys(chat.knowledge.filters if chat.knowledge else (), "string") | dict(known)
@@ -125,26 +128,26 @@ def list_entries(draft: Draft, chat: Chat, key: str) -> dict[str, str]:
     return dict.fromkeys(getattr(chat, key), "string") | {each.name: each.type for each in declared}
 
 
-def _entry(draft: Draft, chat: Chat, field: KeyedField) -> Setting:
-    name = str(field.way[-1])
+def _adapt_entry(draft: Draft, chat: Chat, field: KeyedField) -> Setting:
+    name = str(field.steps[-1])
     wanted = list_entries(draft, chat, field.key.removesuffix(f".{name}")).get(name, "string")
-    if field.way[0] == "knowledge":
+    if field.steps[0] == "knowledge":
         setting = replace(field.setting, placeholder=N_("Any"))
     else:
         declared = (
             each
             for agent in draft.resources.agents_of_providers(possible_providers(chat))
-            for each in getattr(agent, str(field.way[0]))
+            for each in getattr(agent, str(field.steps[0]))
         )
         setting = replace(field.setting, help=next((each.description for each in declared if each.name == name), ""))
-    if field.way[0] != "outputs":
-        return replace(setting, widget=_OPTIONAL_WIDGETS[wanted], template=wanted == "string")
+    if field.steps[0] != "outputs":
+        return replace(setting, widget=OPTIONAL_WIDGET_BY_TYPE[wanted], template=wanted == "string")
     targets = actions.list_targets(draft.definition, "set").items()
     fitting = {key: label for key, label in targets if draft.scope.sources[tuple(key.split("."))].type == wanted}
     return replace(setting, choices={"": _("Sets nothing")} | fitting)
 
 
-def _of_check(draft: Draft, check: Check, field: SettingField, setting: Setting) -> Setting | None:
+def _adapt_check_setting(draft: Draft, check: Check, field: SettingField, setting: Setting) -> Setting | None:
     definition, chat = draft.definition, draft.definition.find(check.chat)
     source = chat.source if isinstance(chat, Chat) else None
     match field.key.split("."):
@@ -152,11 +155,11 @@ def _of_check(draft: Draft, check: Check, field: SettingField, setting: Setting)
             chats = {each.name: label_of(each) for each in definition.chats}
             return replace(setting, choices=chats) if len(chats) > 1 else None
         case ["controls", name] if control := definition.find(name):
-            return _for_value(control, replace(setting, label=label_of(control)))
+            return control.value_setting(replace(setting, label=label_of(control)))
         case ["variables", name] if name in definition.variable:
             is_document = source and source.document == Expr(field.key)
             return replace(
-                setting, widget="document" if is_document else _OPTIONAL_WIDGETS[definition.variable[name].type]
+                setting, widget="document" if is_document else OPTIONAL_WIDGET_BY_TYPE[definition.variable[name].type]
             )
     applies = {
         "fill": isinstance(chat, Chat) and chat.fill and source,
@@ -166,7 +169,9 @@ def _of_check(draft: Draft, check: Check, field: SettingField, setting: Setting)
     return setting if field.get_value(check) or applies.get(field.key, True) else None
 
 
-def _of_expectation(draft: Draft, expectation: Expectation, field: SettingField, setting: Setting) -> Setting | None:
+def _adapt_expectation_setting(
+    draft: Draft, expectation: Expectation, field: SettingField, setting: Setting
+) -> Setting | None:
     match field.key, expectation.kind:
         case "text", "matches":
             return replace(setting, label=N_("Regular expression"))
@@ -178,32 +183,17 @@ def _of_expectation(draft: Draft, expectation: Expectation, field: SettingField,
             return replace(setting, choices={"": _("Choose…")} | labels)
         case "value", _:
             control = draft.definition.find(expectation.control)
-            return _for_value(control, setting) if control else None
+            return control.value_setting(setting) if control else None
     return setting
 
 
-def _for_value(control: Control, setting: Setting) -> Setting | None:
-    """The widget for a control's value. A repeat has none: its rows come from a preview."""
-    kind = getattr(control, "value_type", None)
-    match control:
-        case Repeat():
-            return None
-        case Upload():
-            return replace(setting, widget="document")
-        case Choice() if kind == "string":
-            return replace(setting, widget="choice", choices={"": ""} | control.labels)
-        case Choice():
-            return replace(setting, widget="keys", choices=control.labels)
-    return replace(setting, widget=_OPTIONAL_WIDGETS.get(kind, "line"))
-
-
-def _pin(draft: Draft, pin: Pin) -> Setting:
-    """By the type that the tool's schema gives the argument."""
+def _adapt_pin(draft: Draft, pin: Pin) -> Setting:
+    """Choose a pinned argument's widget by the type that the tool's schema gives it."""
     server = draft.resources.servers.get(pin.server)
     tool = next((tool for tool in (server and server.tools) or () if tool.name == pin.tool), None)
     schema = tool.parameters.get(pin.argument) if tool else None
     wanted = str(schema.get("type", "string")).replace("integer", "number") if isinstance(schema, dict) else "string"
-    widget = _WIDGETS.get(wanted, "expression")
+    widget = WIDGET_BY_TYPE.get(wanted, "expression")
     return replace(pin.setting, label=N_("Value"), widget=widget, template=widget == "line")
 
 
@@ -220,7 +210,7 @@ def provider_choices(draft: Draft) -> dict[str, str]:
     return {each.key: label(each.title, each.provider.label, each.provider.enabled) for each in by_title}
 
 
-def _model(draft: Draft, chat: Chat, setting: Setting) -> Setting | None:
+def _adapt_model_setting(draft: Draft, chat: Chat, setting: Setting) -> Setting | None:
     if isinstance(chat.provider, Expr):
         return replace(setting, help=N_("Enter “default” for each provider’s own."))
     if not (stored := draft.resources.providers.get(chat.provider)):

@@ -11,7 +11,7 @@ from formside.db.optimistic import retry_if_outdated
 from formside.documents.service import DocumentService
 from formside.expressions import FUNCTIONS, is_assignable
 from formside.forms import store, versions
-from formside.forms.controls import Chat, Upload
+from formside.forms.controls import Chat
 from formside.forms.property_schema import find_field
 from formside.tools import servers
 from formside.tools.connections import McpConnections
@@ -140,9 +140,8 @@ async def _draw(
 
 def _may_hold_a_document(draft: Draft, reference: expressions.Reference) -> bool:
     space, name, *_rest = reference
-    return space in ("variables", "globals") or (
-        space == "controls" and isinstance(draft.definition.find(name), Upload)
-    )
+    control = draft.definition.find(name) if space == "controls" else None
+    return control.holds_documents if control else space in ("variables", "globals")
 
 
 ROUTES = [designer_page, edit, suggest_names]

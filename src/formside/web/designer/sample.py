@@ -9,10 +9,11 @@ from typing import NamedTuple
 from formside import serialization
 from formside.accounts.users import User
 from formside.documents.store import find_ids
-from formside.expressions import ExpressionError, Node, Type, from_json
+from formside.expressions import ExpressionError, Node, from_json
 from formside.forms import locale_input
-from formside.forms.controls import Choice, Input, Repeat, Upload
+from formside.forms.controls import Input
 from formside.forms.design.definition import label_of
+from formside.forms.property_schema import OPTIONAL_WIDGET_BY_TYPE, Setting, Widget
 from formside.forms.runtime.evaluation import ExpressionContext, Values
 from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime
@@ -27,11 +28,10 @@ ROW = "sample"
 class SampleInput(NamedTuple):
     name: str
     label: str
-    type: Type
+    widget: Widget
     text: str
     placeholder: str = ""
     choices: dict[str, str] = {}
-    is_upload: bool = False
 
 
 class SampleValues:
@@ -53,8 +53,8 @@ class SampleValues:
         return find_ids(self._typed)
 
     def inputs(self) -> list[SampleInput]:
-        """What a user could set, and some expression or chat reads."""
-        return list(islice(self._inputs(), MAX_INPUTS))
+        """List what a user could set, and some expression or chat reads."""
+        return list(islice(self._list_inputs(), MAX_INPUTS))
 
     def show(self, tree: Node, repeat: str | None) -> str:
         evaluated = self._runtime.evaluated
@@ -65,39 +65,36 @@ class SampleValues:
             return str(error)
         return _("empty") if value is None else locale_input.format_value(value)[:200]
 
-    def _inputs(self) -> Iterator[SampleInput]:
+    def _list_inputs(self) -> Iterator[SampleInput]:
         shared = (("controls", name) for chat in self._definition.chats for name in (*chat.read, *chat.fill))
         reads = {*self._definition.reads, *shared}
         for name, variable in self._definition.variable.items():
             if variable.writable and ("variables", name) in reads:
                 default = locale_input.format_value(from_json(variable.default, variable.type))
                 yield SampleInput(
-                    f"variables.{name}", name, variable.type, self._typed.get_raw(f"variables.{name}"), default
+                    f"variables.{name}",
+                    name,
+                    OPTIONAL_WIDGET_BY_TYPE[variable.type],
+                    self._typed.get_raw(f"variables.{name}"),
+                    default,
                 )
         for name, placed in self._definition.placed.items():
             control = placed.control
             if ("controls", name) in reads and isinstance(control, Input) and not control.is_calculated:
-                choices = control.labels if isinstance(control, Choice) else {}
-                text = self._typed.get_raw(f"controls.{name}")
-                yield SampleInput(
-                    f"controls.{name}",
-                    label_of(control),
-                    control.value_type,
-                    text,
-                    choices=choices,
-                    is_upload=isinstance(control, Upload),
-                )
+                key, setting = f"controls.{name}", control.value_setting(Setting(label_of(control)))
+                choices = {value: label for value, label in setting.choices.items() if value}
+                yield SampleInput(key, setting.label, setting.widget, self._typed.get_raw(key), choices=choices)
 
     @cached_property
     def _runtime(self) -> FormRuntime:
-        filling = FormState(version=None, locale="")
+        form_state = FormState(version=None, locale="")
         for name, placed in self._definition.placed.items():
-            if isinstance(placed.control, Repeat):
-                filling.typed[name] = [ROW][: placed.control.max_rows]
+            if repeat := self._definition.repeats.get(name):
+                form_state.typed[name] = [ROW][: repeat.max_rows]
             elif texts := self._typed.get(f"controls.{name}"):
-                filling.typed[f"{name}@{ROW}" if placed.repeat else name] = texts
+                form_state.typed[f"{name}@{ROW}" if placed.repeat else name] = texts
         for name, variable in self._definition.variable.items():
             if variable.writable and (text := self._typed.get_raw(f"variables.{name}")):
                 with suppress(ExpressionError):  # half typed
-                    filling.variables[name] = locale_input.parse(text, variable.type)
-        return FormRuntime(self._definition, filling, self._context)
+                    form_state.variables[name] = locale_input.parse(text, variable.type)
+        return FormRuntime(self._definition, form_state, self._context)

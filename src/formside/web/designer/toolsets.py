@@ -45,7 +45,9 @@ class ServerView(NamedTuple):
 
 def build_server_views(chat: Chat, servers: Mapping[str, StoredServer]) -> dict[str, ServerView]:
     return {
-        use.server: ServerView(use.server, server := servers.get(use.server), use, list(_lines(chat, use, server)))
+        use.server: ServerView(
+            use.server, server := servers.get(use.server), use, list(_list_tool_views(chat, use, server))
+        )
         for use in chat.mcp_servers or ()
     }
 
@@ -58,32 +60,34 @@ def parse_posted(before: tuple[ServerUse, ...] | None, parts: FormFields) -> tup
         uses = {key: uses.get(key) or ServerUse(key) for key in parts.get_list("use")}
     if use := uses.get(parts.get_text("server")):
         ticked = tuple(parts.get_list("tools")) if parts.get_bool("override") else None
-        uses[use.server] = _with_pins(structs.replace(use, tools=ticked), parts)
+        uses[use.server] = _apply_pins(structs.replace(use, tools=ticked), parts)
     return tuple(uses.values())
 
 
-def _with_pins(use: ServerUse, parts: FormFields) -> ServerUse:
+def _apply_pins(use: ServerUse, parts: FormFields) -> ServerUse:
     for choice in parts.get_list("pin"):
         tool, argument, source = serialization.parse(serialization.read_json(choice.encode()), tuple[str, str, str])
         if source == BY_MODEL:
             use = use.without_pin(tool, argument)
-        elif source != _source(use, tool, argument):
+        elif source != _get_argument_source(use, tool, argument):
             use = use.with_pin(tool, argument, "" if source == BY_VALUE else {"document": source})
     return use
 
 
-def _lines(chat: Chat, use: ServerUse, server: StoredServer | None) -> Iterator[ToolView]:
+def _list_tool_views(chat: Chat, use: ServerUse, server: StoredServer | None) -> Iterator[ToolView]:
     listed = {tool.name: tool for tool in (server and server.tools) or ()}
     pins = {(pin.tool, pin.argument): pin for pin in chat.pins if pin.server == use.server}
     for name in dict.fromkeys([*listed, *(use.tools or ()), *use.pinned]):
         tool, pinned = listed.get(name), use.pinned.get(name, {})
         names = dict.fromkeys([*(tool.parameters if tool else ()), *pinned])
-        arguments = [ArgumentView(each, _source(use, name, each), pins.get((name, each))) for each in names]
+        arguments = [
+            ArgumentView(each, _get_argument_source(use, name, each), pins.get((name, each))) for each in names
+        ]
         tokens = estimate_tool_tokens(AvailableTool(name, server, tool, pinned).for_model) if server and tool else 0
         yield ToolView(name, tool, bool(tool) if use.tools is None else name in use.tools, tokens, arguments)
 
 
-def _source(use: ServerUse, tool: str, argument: str) -> str:
+def _get_argument_source(use: ServerUse, tool: str, argument: str) -> str:
     match use.pinned.get(tool, {}).get(argument, ...):
         case {"document": str(part)}:
             return part

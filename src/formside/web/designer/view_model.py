@@ -58,7 +58,7 @@ def build_context(
     definition = draft.definition
     placed = definition.placed.get(screen.selected or "")
     screen.selected = placed.control.name if placed else None
-    links = list(_links(draft))
+    links = list(_list_problem_links(draft))
     chats = [each.control for each in ([placed] if placed else definition.outline) if isinstance(each.control, Chat)]
     inspection = None
     if chats and screen.tab == "design" and not draft.validation_errors:
@@ -68,8 +68,10 @@ def build_context(
     if not (selected_chat and screen.tab == "design" and screen.dialog in ("*", *used)):
         screen.dialog = ""
     screen.check = min(max(screen.check, 0), max(len(definition.checks) - 1, 0))
-    board = checks.ChecksTab(connection, form, draft, screen) if screen.tab == "checks" or screen.notice else None
-    shown = _documents(connection, user, [definition.variables, selected_chat, board and board.selected], sample)
+    checks_tab = checks.ChecksTab(connection, form, draft, screen) if screen.tab == "checks" or screen.notice else None
+    shown = _load_documents(
+        connection, user, [definition.variables, selected_chat, checks_tab and checks_tab.selected], sample
+    )
     return {
         "form": form,
         "definition": definition,
@@ -81,7 +83,7 @@ def build_context(
         "problems": links,
         "inspection": inspection,
         "panel": PropertyPanel(draft, typed, sample, shown),
-        "board": board,
+        "checks_tab": checks_tab,
         "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
         "history": store.get_undo_range(connection, form),
         "is_published": form.online and draft.published and draft.published.without_checks == definition.without_checks,
@@ -102,12 +104,12 @@ def build_context(
     }
 
 
-def _documents(connection: Connection, user: User, settings: object, sample: SampleValues) -> dict[str, Document]:
+def _load_documents(connection: Connection, user: User, settings: object, sample: SampleValues) -> dict[str, Document]:
     fixed = documents.get_metadata(connection, documents.find_ids(settings))
     return fixed | documents.get_metadata(connection, sample.document_ids, owner=user)
 
 
-def _links(draft: Draft) -> Iterator[ProblemLink]:
+def _list_problem_links(draft: Draft) -> Iterator[ProblemLink]:
     for error in draft.publishing_errors:
         path, key = draft.locate(error.path)
         owner = draft.owners[path]

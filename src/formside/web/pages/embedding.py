@@ -26,7 +26,7 @@ DESIGN = Permission.FORMS_DESIGN
 
 @get("/design/{key:str}/embed", needs=DESIGN)
 async def embed_dialog(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    return await render_page(request, "designer/embed.html", **await db.read(_steps, user, key, fields))
+    return await render_page(request, "designer/embed.html", **await db.read(_build_dialog_context, user, key, fields))
 
 
 @post("/design/{key:str}/embed", needs=DESIGN)
@@ -34,7 +34,7 @@ async def change_origins(request: Request, db: Db, user: CurrentUser, fields: Po
     typed = re.findall(r"[^\s,;]+", fields.get_text("allowedOrigins"))
     if len(typed) > MAX_ORIGINS:
         raise Invalid(FieldError("allowedOrigins", _("There can be at most %(limit)s of these.", limit=MAX_ORIGINS)))
-    allowed = tuple(dict.fromkeys(map(_origin, typed)))
+    allowed = tuple(dict.fromkeys(map(_parse_origin, typed)))
 
     def change(connection: Connection) -> None:
         workspaces.lock(connection, user.workspace)
@@ -43,28 +43,28 @@ async def change_origins(request: Request, db: Db, user: CurrentUser, fields: Po
         store.add_revision(connection, form, draft)
 
     await db.write(change)
-    context = await db.read(_steps, user, key, fields) | {"is_saved": True}
+    context = await db.read(_build_dialog_context, user, key, fields) | {"is_saved": True}
     return await render_page(request, "designer/embed-steps.html", **context)
 
 
 @get("/sample-site/{key:str}", needs=MEMBERSHIP)
 async def sample_site(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    definition = await db.read(_published, user, key)
-    if not (chats := _chats(definition)):
+    definition = await db.read(_load_published, user, key)
+    if not (chats := _chat_labels(definition)):
         raise NotFound(_("This form has no chat yet"))
     recipe = EmbedSnippet(
-        "https://forms.example.com", user.workspace, key, _one_of(fields, "control", chats), "floating"
+        "https://forms.example.com", user.workspace, key, _get_choice(fields, "control", chats), "floating"
     )
     return await render_page(request, "sample-site.html", recipe=recipe, definition=definition)
 
 
-def _published(connection: Connection, user: User, key: str) -> Definition:
+def _load_published(connection: Connection, user: User, key: str) -> Definition:
     user.require(Permission.CHAT_USE)
     return versions.open_for_user(connection, user, key).definition
 
 
-def _origin(typed: str) -> str:
-    """People paste the address of a page, or leave out the scheme."""
+def _parse_origin(typed: str) -> str:
+    """Read a typed origin. People paste the address of a page, or leave out the scheme."""
     try:
         origin: str = serialization.parse(origins.normalize(typed if "://" in typed else f"https://{typed}"), Origin)
     except (Invalid, ValueError):
@@ -73,10 +73,10 @@ def _origin(typed: str) -> str:
     return origin
 
 
-def _steps(connection: Connection, user: User, key: str, fields: FormFields) -> dict[str, Any]:
+def _build_dialog_context(connection: Connection, user: User, key: str, fields: FormFields) -> dict[str, Any]:
     form = store.get(connection, user.workspace, key)
     draft = store.get_draft(connection, form)
-    chats = _chats(draft)
+    chats = _chat_labels(draft)
     displays = {"": _("As designed"), "inline": _("Inline"), "floating": _("Floating"), "page": _("Full page")}
     audiences = {"visitors": _("Anonymous visitors")} if draft.access == "public" else {}
     audiences["own"] = _("The site’s own users")
@@ -84,9 +84,9 @@ def _steps(connection: Connection, user: User, key: str, fields: FormFields) -> 
         server=fields.get_text("server"),
         workspace=form.workspace,
         form=form.key,
-        control=_one_of(fields, "control", chats),
-        display=_one_of(fields, "display", displays),
-        is_anonymous=_one_of(fields, "users", audiences) == "visitors",
+        control=_get_choice(fields, "control", chats),
+        display=_get_choice(fields, "display", displays),
+        is_anonymous=_get_choice(fields, "users", audiences) == "visitors",
     )
     online = versions.get_definition(connection, form, form.version) if form.version and form.online else None
     return {
@@ -95,21 +95,21 @@ def _steps(connection: Connection, user: User, key: str, fields: FormFields) -> 
         "displays": displays,
         "audiences": audiences,
         "origins": draft.allowed_origins,
-        "is_online": bool(online and recipe.control in _chats(online)),
-        "is_live": online and _embedded_part(online) == _embedded_part(draft),
+        "is_online": bool(online and recipe.control in _chat_labels(online)),
+        "is_live": online and _embedding_settings(online) == _embedding_settings(draft),
         "is_saved": False,
     }
 
 
-def _embedded_part(definition: Definition) -> object:
-    return definition.allowed_origins, definition.access, _chats(definition).keys()
+def _embedding_settings(definition: Definition) -> object:
+    return definition.allowed_origins, definition.access, _chat_labels(definition).keys()
 
 
-def _chats(definition: Definition) -> dict[str, str]:
+def _chat_labels(definition: Definition) -> dict[str, str]:
     return {chat.name: label_of(chat) for chat in definition.chats}
 
 
-def _one_of(fields: FormFields, name: str, choices: dict[str, str]) -> str:
+def _get_choice(fields: FormFields, name: str, choices: dict[str, str]) -> str:
     return fields.get_text(name) if fields.get_text(name) in choices else next(iter(choices), "")
 
 

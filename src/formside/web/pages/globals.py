@@ -34,7 +34,7 @@ async def add_global(request: Request, db: Db, user: CurrentUser, fields: Posted
     def add(connection: Connection) -> None:
         if global_variables.find(connection, user.workspace, key):
             raise Invalid(FieldError("key", _("Another global has this name.")))
-        admin_actions.save_global(connection, user, key, _posted(fields))
+        admin_actions.save_global(connection, user, key, _parse_global(fields))
 
     await db.write(add)
     return redirect(request, "/globals#saved")
@@ -42,7 +42,7 @@ async def add_global(request: Request, db: Db, user: CurrentUser, fields: Posted
 
 @post("/globals/{key:str}", needs=DESIGN)
 async def change_global(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    await db.write(admin_actions.save_global, user, key, _posted(fields))
+    await db.write(admin_actions.save_global, user, key, _parse_global(fields))
     return redirect(request, "/globals#saved")
 
 
@@ -52,7 +52,7 @@ async def delete_global(request: Request, db: Db, user: CurrentUser, key: PathPa
     return redirect(request, "/globals")
 
 
-def _posted(fields: FormFields) -> Global:
+def _parse_global(fields: FormFields) -> Global:
     kind = serialization.parse({"type": fields.get_text("type")}, Global).type
     try:
         return Global(kind, serialization.to_plain(locale_input.parse(fields.get_raw("value"), kind)))

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from formside.accounts.permissions import Permission
 from formside.expressions import from_json
 from formside.forms import locale_input, store, versions
-from formside.forms.controls import AnyControl, Container, Input, Repeat, Upload
+from formside.forms.controls import AnyControl, Container, Input, Repeat
 from formside.forms.design.definition import Definition, label_of
 from formside.submissions import store as submissions
 from formside.submissions.store import Submission
@@ -24,7 +24,7 @@ class SubmittedValue(NamedTuple):
     name: str
     label: str
     text: str = ""
-    document: str | None = None
+    document_ids: Sequence[str] = ()
     rows: Sequence[Sequence["SubmittedValue"]] | None = None  # of a repeat
 
 
@@ -33,16 +33,17 @@ async def submissions_page(request: Request, db: Db, user: CurrentUser, fields: 
     def load(connection: Connection) -> dict[str, Any]:
         form = store.get(connection, user.workspace, key)
         found = submissions.list_page(connection, form, fields.get_text("cursor"), fields.get_text("q"))
-        numbers = {form.version, *(each.version for each in found.items)}
-        controls = {number: versions.get_definition(connection, form, number).controls for number in numbers if number}
+        definitions = versions.get_definitions(
+            connection, form, {form.version or 0, *(each.version for each in found.items)}
+        )
 
         def texts(submission: Submission) -> dict[str, str]:
-            return {
-                each.name: each.text for each in _answers(controls[submission.version], submission.values["controls"])
-            }
+            answers = _list_answers(definitions[submission.version].controls, submission.values["controls"])
+            return {each.name: each.text for each in answers}
 
-        latest = _answers(controls.get(form.version or 0, ()), {})
-        columns = [each for each in latest if each.rows is None and each.document is None][:TABLE_COLUMNS]
+        latest = definitions[form.version].submitted_controls.values() if form.version else ()
+        inputs = (each for each in latest if isinstance(each, Input) and not each.holds_documents)
+        columns = [SubmittedValue(each.name, label_of(each)) for each in inputs][:TABLE_COLUMNS]
         return {"form": form, "found": found, "columns": columns, "texts": texts}
 
     return await render_page(
@@ -62,13 +63,13 @@ async def submission_page(
         form = store.get(connection, user.workspace, key)
         submission = submissions.get(connection, form, submission_id)
         definition = versions.get_definition(connection, form, submission.version)
-        answers = list(_answers(definition.controls, submission.values["controls"]))
+        answers = list(_list_answers(definition.controls, submission.values["controls"]))
         return {
             "form": form,
             "submission": submission,
             "answers": answers,
-            "variables": dict(_set_variables(definition, submission)),
-            "credits": {
+            "variables": dict(_list_changed_variables(definition, submission)),
+            "provenance": {
                 name: [each for each in submission.copilot if each.control == name] for name in definition.placed
             },
             "files": submissions.list_files(connection, form, submission),
@@ -77,25 +78,24 @@ async def submission_page(
     return await render_page(request, "submissions/detail.html", **await db.read(load))
 
 
-def _set_variables(definition: Definition, submission: Submission) -> Iterator[tuple[str, str]]:
-    """One that kept its default says nothing about this submission."""
+def _list_changed_variables(definition: Definition, submission: Submission) -> Iterator[tuple[str, str]]:
+    """List the variables that differ from their defaults, each with its value as text."""
     for each in definition.variables:
         value = from_json(submission.values["variables"].get(each.name), each.type)
         if value != from_json(each.default, each.type):
             yield each.name, locale_input.format_value(value)
 
 
-def _answers(controls: Sequence[AnyControl], values: Mapping[str, Any]) -> Iterator[SubmittedValue]:
+def _list_answers(controls: Sequence[AnyControl], values: Mapping[str, Any]) -> Iterator[SubmittedValue]:
     for control in controls:
         name, label, stored = control.name, label_of(control), values.get(control.name)
         if isinstance(control, Repeat):
-            yield SubmittedValue(name, label, rows=[list(_answers(control.controls, row)) for row in stored or ()])
+            yield SubmittedValue(name, label, rows=[list(_list_answers(control.controls, row)) for row in stored or ()])
         elif isinstance(control, Container):
-            yield from _answers(control.controls, values)
-        elif isinstance(control, Upload):
-            yield SubmittedValue(name, label, document=stored or "")
+            yield from _list_answers(control.controls, values)
         elif isinstance(control, Input):
-            yield SubmittedValue(name, label, control.display(from_json(stored, control.value_type)))
+            value = from_json(stored, control.value_type)
+            yield SubmittedValue(name, label, control.display(value), control.list_document_ids(value))
 
 
 ROUTES = [submissions_page, submission_page]

@@ -1,4 +1,4 @@
-"""The published form, and the preview of a draft. Each keystroke or click is one pass of the rules, on the server."""
+"""The published form, and the preview of a draft. The server applies the rules after each keystroke or click."""
 
 from formside.web.pages.published_form.routes import ROUTES
 

@@ -31,20 +31,22 @@ class FormView:
         return any(isinstance(placed.control, Input) for placed in self.runtime.definition.outline)
 
     def fields(self) -> Markup:
-        return self._draw_all([each for each in self.runtime.definition.controls if not isinstance(each, Chat)], None)
+        return self._draw_controls(
+            [each for each in self.runtime.definition.controls if not isinstance(each, Chat)], None
+        )
 
     def chats(self) -> Markup:
-        """Those at the top level stand beside the form, on every page."""
-        return self._draw_all([each for each in self.runtime.definition.controls if isinstance(each, Chat)], None)
+        """Draw the top-level chats, which stand beside the form on every page."""
+        return self._draw_controls([each for each in self.runtime.definition.controls if isinstance(each, Chat)], None)
 
     def floating_chats(self) -> Markup:
-        """Wherever they were put, they stay on every page."""
-        return self._draw_cells(
-            self._evaluated.control_state(chat.name) for chat in self.runtime.definition.chats if _floats(chat)
+        """Draw the floating chats, which stay on every page wherever they were put."""
+        return self._draw_states(
+            self._evaluated.control_state(chat.name) for chat in self.runtime.definition.chats if _is_floating(chat)
         )
 
     def summary(self) -> list[dict[str, Any]]:
-        cells = self.runtime.list_shown_errors() if self.runtime.form_state.has_summary else []
+        states = self.runtime.list_shown_errors() if self.runtime.form_state.has_summary else []
         return [
             {
                 "id": field_id(self.runtime.field_name(state.placed.control.name, state.row)),
@@ -53,14 +55,14 @@ class FormView:
                 "page": state.placed.page,
                 "message": self._evaluated.validate_control(state),
             }
-            for state in cells
+            for state in states
         ]
 
     def text(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> str:
-        return as_text(self._resolved(owner, attribute, row))
+        return as_text(self._resolve_or_none(owner, attribute, row))
 
     def markdown(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> Markup:
-        """The designer's own text is Markdown. The values in it stay text."""
+        """Render a setting as Markdown. The values that its expressions give stay plain text."""
         tree = setting_fields(type(owner))[attribute].parse_expression(owner) or Constant(
             getattr(owner, attribute) or ""
         )
@@ -75,21 +77,21 @@ class FormView:
                     continue
         return Markup(markdown.to_html(source))
 
-    def _resolved(self, owner: JsonStruct, attribute: str, row: RepeatRow | None) -> Any:
+    def _resolve_or_none(self, owner: JsonStruct, attribute: str, row: RepeatRow | None) -> Any:
         try:
             return self._evaluated.resolve(owner, attribute, row) if hasattr(owner, attribute) else None
         except ExpressionError:  # where it matters to a submission, the field shows the cause
             return None
 
-    def _draw_all(self, controls: Sequence[AnyControl], row: RepeatRow | None) -> Markup:
-        return self._draw_cells(
-            self._evaluated.control_state(control.name, row) for control in controls if not _floats(control)
+    def _draw_controls(self, controls: Sequence[AnyControl], row: RepeatRow | None) -> Markup:
+        return self._draw_states(
+            self._evaluated.control_state(control.name, row) for control in controls if not _is_floating(control)
         )
 
-    def _draw_cells(self, cells: Iterable[ControlState]) -> Markup:
-        return Markup("".join(self._view(state).draw() for state in cells if state.visible))
+    def _draw_states(self, states: Iterable[ControlState]) -> Markup:
+        return Markup("".join(self._build_view(state).draw() for state in states if state.visible))
 
-    def _view(self, state: ControlState) -> ControlView:
+    def _build_view(self, state: ControlState) -> ControlView:
         control, row, runtime = state.placed.control, state.row, self.runtime
         view = ControlView(
             control, runtime.field_name(control.name, row), partial(self.text, control, row=row), extra=self._extra
@@ -98,13 +100,14 @@ class FormView:
             view.error = self._evaluated.validate_control(state)
         if isinstance(control, Input):
             view.values, view.read_only = runtime.shown_texts(state), state.read_only
-            view.required = bool(self._resolved(control, "required", row))
-            view.document = self._documents.get(view.value)
+            view.required = bool(self._resolve_or_none(control, "required", row))
+            held = control.list_document_ids(state.value)
+            view.documents = [self._documents[each] for each in held if each in self._documents]
         elif isinstance(control, Repeat):
             rows = zip(runtime.form_state.typed[control.name], self._evaluated.rows(control.name), strict=False)
-            view.rows = [(row_id, self._draw_all(control.controls, each)) for row_id, each in rows]
+            view.rows = [(row_id, self._draw_controls(control.controls, each)) for row_id, each in rows]
         elif isinstance(control, Container):
-            view.inner = self._draw_all(control.controls, row)
+            view.inner = self._draw_controls(control.controls, row)
             view.extra = {"is_elsewhere": isinstance(control, Page) and control is not self.page}
         elif isinstance(control, Content):
             view.inner = self.markdown(control, "text", row)
@@ -113,5 +116,5 @@ class FormView:
         return view
 
 
-def _floats(control: AnyControl) -> bool:
+def _is_floating(control: AnyControl) -> bool:
     return isinstance(control, Chat) and control.style.display == "floating"

@@ -46,15 +46,15 @@ class NumberMatch(NamedTuple):
 
 
 def detect_decimal_mark(text: str) -> str:
-    """1,250 could be either. The text's other numbers settle it, or else the user's locale."""
-    telling = {next(iter(marks)) for found in _CLUSTER.finditer(text) if len(marks := _by_mark(found[0])) == 1}
-    return telling.pop() if len(telling) == 1 else "," if get_decimal_symbol(current_locale.get()) == "," else "."
+    """Find a text's decimal mark, which 1,250 leaves open: by its other numbers, or else by the user's locale."""
+    decisive = {next(iter(marks)) for found in _CLUSTER.finditer(text) if len(marks := _read_by_mark(found[0])) == 1}
+    return decisive.pop() if len(decisive) == 1 else "," if get_decimal_symbol(current_locale.get()) == "," else "."
 
 
 def find_numbers(text: str, mark: str) -> Iterator[NumberMatch]:
     for found in _CLUSTER.finditer(text):
         before = text[max(found.start() - _LOOK_BACK, 0) : found.start()]
-        if _ends_a_code(before) or _GOES_ON.match(text, found.end()) or not (by_mark := _by_mark(found[0])):
+        if _ends_a_code(before) or _GOES_ON.match(text, found.end()) or not (by_mark := _read_by_mark(found[0])):
             continue
         number = by_mark.get(mark, next(iter(by_mark.values())))
         if power := next((power for power, scale in _SCALES.items() if scale.match(text, found.end())), 0):
@@ -74,8 +74,8 @@ def _ends_a_code(before: str) -> bool:
     return bool(_JOINED_BEFORE.search(before))
 
 
-def _by_mark(cluster: str) -> dict[str, Decimal]:
-    """Its value under each decimal mark that makes sense of it."""
+def _read_by_mark(cluster: str) -> dict[str, Decimal]:
+    """Read digits under each decimal mark that makes sense of it."""
     matches = {mark: form.fullmatch(cluster) for mark, form in _BY_DECIMAL_MARK.items() if len(cluster) <= _LONGEST}
     return {
         mark: Decimal("".join(filter(str.isdecimal, found["whole"])) + "." + (found["fraction"] or ""))

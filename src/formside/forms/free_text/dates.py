@@ -42,11 +42,11 @@ class DateMatch(NamedTuple):
 def find_dates(text: str) -> Iterator[DateMatch]:
     for form in _FORMS:
         for found in form.finditer(text):
-            if readings := set(_readings(found.groupdict())):
+            if readings := set(_list_readings(found.groupdict())):
                 yield DateMatch(*found.span(), readings)
 
 
-def _readings(parts: dict[str, str]) -> Iterator[date]:
+def _list_readings(parts: dict[str, str]) -> Iterator[date]:
     year = int(parts["year"])
     if len(parts["year"]) == 2:
         year += 2000 if year <= _LAST_SHORT_YEAR else 1900
@@ -54,7 +54,7 @@ def _readings(parts: dict[str, str]) -> Iterator[date]:
         pair = int(parts["either"]), int(parts["other"])
         orders = [pair, pair[::-1]]
     else:
-        named = _months(str(current_locale.get())).get(parts.get("name", "").casefold(), set())
+        named = _load_month_names(str(current_locale.get())).get(parts.get("name", "").casefold(), set())
         orders = [(month, int(parts["day"])) for month in ({int(parts["month"])} if "month" in parts else named)]
     for month, day in orders:
         with suppress(ValueError):
@@ -62,7 +62,7 @@ def _readings(parts: dict[str, str]) -> Iterator[date]:
 
 
 @cache
-def _months(users_locale: str) -> dict[str, set[int]]:
+def _load_month_names(users_locale: str) -> dict[str, set[int]]:
     months = defaultdict(set)
     for locale, width, context in product(
         (*LANGUAGES, users_locale), ("wide", "abbreviated"), ("format", "stand-alone")

@@ -1,0 +1,154 @@
+"""The two things that a proposal can do: set a control's value, or add a row to a repeat.
+
+What differs from one kind of input to the next is said by the control itself.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from formside import serialization
+from formside.expressions import ExpressionError, Value, as_text
+from formside.forms.controls import EditableInput, Repeat, ValueControl
+from formside.forms.controls.base import Schema
+from formside.forms.design import copilot_access
+from formside.forms.design.definition import label_of
+from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
+from formside.i18n import _
+
+MAX_ROWS = 50  # shown to the model, or asked for at once
+
+
+class ValueTarget:
+    def __init__(self, control: EditableInput, evaluated: EvaluatedForm) -> None:
+        self.control = control
+        self.label = resolve_label(evaluated, control)
+        self._evaluated = evaluated
+
+    @property
+    def description(self) -> str:
+        hints = [resolve_text(self._evaluated, self.control, "help"), *self.control.proposal_hints]
+        return f"{self.label} ({'; '.join(filter(None, hints))})" if any(hints) else self.label
+
+    @property
+    def schema(self) -> Schema:
+        return self.control.proposal_schema | {"description": self.description}
+
+    def wrap_schema(self, proposal: Schema) -> Schema:
+        """Give the schema of this control's place in an answer that covers the whole form."""
+        return nullable(proposal)
+
+    def split(self, raw: object) -> list[object]:
+        return [raw]
+
+    def parse(self, raw: object) -> Value:
+        """Read what the model wrote. Raises `ExpressionError`."""
+        return None if raw is None else self.control.parse_proposal(raw)
+
+    def identify(self, value: Value, quote: str) -> str:
+        """Give a key under which a later proposal replaces an earlier one."""
+        return self.control.name
+
+    def enter(self, value: Value, controls: dict[str, Any]) -> RepeatRow | None:
+        """Put a value among the form's `controls`, and give the row that it became."""
+        controls[self.control.name] = value
+        return None
+
+    def list_parts(self, value: Any) -> Iterator[tuple[EditableInput, Value]]:
+        yield self.control, value
+
+    def display(self, value: Value) -> str:
+        """Write a value with all the decimals that the control has, unless that would round it."""
+        padded = self.control.normalize(value, computed=True)
+        return self.control.display(padded if padded == value else value)
+
+    def display_replaced(self) -> str:
+        return self.display(self._evaluated.control_state(self.control.name).value)
+
+    def holds(self, value: Value) -> bool:
+        return self._evaluated.control_state(self.control.name).value == value
+
+
+class RowTarget:
+    def __init__(self, repeat: Repeat, evaluated: EvaluatedForm) -> None:
+        self.label = resolve_label(evaluated, repeat)
+        self._repeat = repeat
+        self._rows = evaluated.control_state(repeat.name).given_rows
+        self._columns = {each.name: ValueTarget(each, evaluated) for each in repeat.fillable_columns}
+
+    @property
+    def description(self) -> str:
+        columns = "; ".join(f"{name}: {column.description}" for name, column in self._columns.items())
+        return f"{self.label}, one entry for each row, whose value has: {columns}"
+
+    @property
+    def schema(self) -> Schema:
+        columns = {name: nullable(column.schema) for name, column in self._columns.items()}
+        return closed_object(columns) | {"description": f"One row to add to: {self.label}"}
+
+    def wrap_schema(self, proposal: Schema) -> Schema:
+        return {"type": "array", "items": proposal, "maxItems": min(self._repeat.max_rows, MAX_ROWS)}
+
+    def split(self, raw: object) -> list[object]:
+        return raw if isinstance(raw, list) else [raw]
+
+    def parse(self, raw: object) -> Value:
+        if not isinstance(raw, dict | None) or (raw and raw.keys() - self._columns.keys()):
+            raise ExpressionError(_("Expected a row with some of these: %(names)s.", names=", ".join(self._columns)))
+        row = {name: column.parse((raw or {}).get(name)) for name, column in self._columns.items()}
+        return {name: value for name, value in row.items() if value is not None} or None
+
+    def identify(self, value: Value, quote: str) -> str:
+        """Only a row that is proposed twice, with the same quote, counts once."""
+        return serialization.encode([self._repeat.name, value, quote])
+
+    def enter(self, value: Value, controls: dict[str, Any]) -> RepeatRow | None:
+        """Raises `ExpressionError` if the repeat is full."""
+        rows = controls.setdefault(self._repeat.name, copilot_access.drop_blank_rows(self._rows))
+        if len(rows) == self._repeat.max_rows:
+            raise ExpressionError(self._repeat.describe_row_limit())
+        rows.append(value)
+        return RepeatRow(self._repeat.name, len(rows) - 1)
+
+    def list_parts(self, value: Any) -> Iterator[tuple[EditableInput, Value]]:
+        return ((column.control, value[name]) for name, column in self._columns.items() if name in value)
+
+    def display(self, value: Any) -> str:
+        filled = ((column, value[name]) for name, column in self._columns.items() if name in value)
+        return " · ".join(f"{column.label}: {column.display(each)}" for column, each in filled)
+
+    def display_replaced(self) -> str:
+        return ""
+
+    def holds(self, value: Value) -> bool:
+        return copilot_access.find_row(serialization.to_plain(value), serialization.to_plain(self._rows)) is not None
+
+
+FillTarget: TypeAlias = ValueTarget | RowTarget
+
+
+def make_target(control: ValueControl, evaluated: EvaluatedForm) -> FillTarget:
+    if isinstance(control, Repeat):
+        return RowTarget(control, evaluated)
+    assert isinstance(control, EditableInput)
+    return ValueTarget(control, evaluated)
+
+
+def resolve_label(evaluated: EvaluatedForm, control: ValueControl) -> str:
+    return resolve_text(evaluated, control, "label") or label_of(control)
+
+
+def resolve_text(evaluated: EvaluatedForm, control: ValueControl, attribute: str) -> str:
+    """Give a setting's text, or nothing if the control lacks it or it cannot be computed."""
+    with suppress(ExpressionError):
+        return as_text(evaluated.resolve(control, attribute)) if hasattr(control, attribute) else ""
+    return ""
+
+
+def closed_object(properties: dict[str, Schema]) -> Schema:
+    """Build an object's schema with no optional or further properties, as strict providers demand."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def nullable(schema: Schema) -> Schema:
+    return {"anyOf": [schema, {"type": "null"}]}

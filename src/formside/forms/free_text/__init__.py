@@ -1,0 +1,1 @@
+"""Finds numbers, dates, answers of yes or no, and wordings in text that a person or a model wrote."""
