@@ -10,7 +10,6 @@ from formside.agents.definition import Agent
 from formside.forms import globals as global_variables
 from formside.forms.globals import Global
 from formside.providers import store as providers
-from formside.providers.types import AgentProvider
 from formside.search import collections, field_values
 from formside.search.collections import Collection
 from formside.tools import servers
@@ -60,7 +59,7 @@ class WorkspaceResources(NamedTuple):
 
     def agent_id(self, provider_key: str) -> str | None:
         found = self.providers.get(provider_key)
-        return found.provider.agent if found and isinstance(found.provider, AgentProvider) else None
+        return found.provider.agent_id if found else None
 
     def agents_of_providers(self, provider_keys: Iterable[str]) -> list[Agent]:
         return [self.agents[id] for id in map(self.agent_id, provider_keys) if id and id in self.agents]

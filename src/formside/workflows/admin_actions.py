@@ -25,7 +25,7 @@ from formside.forms.versions import PublishableDraft
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
-from formside.providers.types import AgentProvider, Provider
+from formside.providers.types import Provider
 from formside.search import collections
 from formside.serialization import Key
 from formside.submissions import store as submissions
@@ -65,7 +65,7 @@ def save_provider(
     connection: Connection, vault: Vault, user: User, key: str, provider: Provider, if_match: str | None = None
 ) -> providers.StoredProvider:
     workspaces.lock(connection, user.workspace)
-    if isinstance(provider, AgentProvider) and provider.agent not in agents.list_all(connection, user.workspace):
+    if provider.agent_id and provider.agent_id not in agents.list_all(connection, user.workspace):
         raise Invalid(FieldError("agent", _("There is no such agent.")))
     return providers.save(connection, vault, user, key, provider, if_match)
 

@@ -18,7 +18,6 @@ from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import NotFound, raise_if_errors
-from formside.providers.types import Custom
 from formside.tools.access import ToolAccess
 
 
@@ -46,9 +45,7 @@ def load_resources(connection: Connection, user: User, chat: Chat) -> WorkspaceR
     resources = WorkspaceResources.load_for_chat(
         connection, user.workspace, keys, [use.server for use in chat.mcp_servers or ()]
     )
-    calls_tools = any(
-        not isinstance(resources.providers[key].provider, Custom) for key in keys if key in resources.providers
-    )
+    calls_tools = any(resources.providers[key].provider.calls_tools for key in keys if key in resources.providers)
     return resources if calls_tools else resources._replace(servers={})
 
 

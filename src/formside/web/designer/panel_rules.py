@@ -21,10 +21,8 @@ from formside.forms.property_schema import (
 )
 from formside.i18n import N_, _
 from formside.providers.builtin import CATALOGUE, VISION_MODEL
-from formside.providers.types import DEFAULT_MODEL, Custom
+from formside.providers.types import DEFAULT_MODEL
 from formside.web.designer.draft import Draft, Owner
-
-_NOT_FOR_CUSTOM = ("case", "responseFormat", "mcpServers", "showToolProgress")
 
 
 def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | None:
@@ -41,10 +39,6 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
         case Chat(), "knowledge.collection":
             titles = {key: each.title for key, each in draft.resources.collections.items()}
             return replace(setting, choices={"": _("Choose…")} | titles)
-        case Chat() as chat, "response_format" if isinstance(chat.provider, str) and draft.resources.agent_id(
-            chat.provider
-        ):
-            return None
         case Chat(), "read" | "fill":
             shared = (copilot_access.readable_controls if field.key == "read" else copilot_access.fillable_controls)(
                 draft.definition
@@ -52,7 +46,7 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
             return replace(setting, choices={name: label_of(each) for name, each in shared.items()}) if shared else None
         case Chat(), "provider" | "allowed_providers":
             return replace(setting, choices=provider_choices(draft))
-        case Chat() as chat, _ if _is_custom(draft, chat) and field.key.startswith(_NOT_FOR_CUSTOM):
+        case Chat() as chat, _ if not _provider_takes(draft, chat, field.key):
             return None
         case Chat(), "style":  # always there, so only its settings show
             return None
@@ -197,9 +191,18 @@ def _adapt_pin(draft: Draft, pin: Pin) -> Setting:
     return replace(pin.setting, label=N_("Value"), widget=widget, template=widget == "line")
 
 
-def _is_custom(draft: Draft, chat: Chat) -> bool:
+def _provider_takes(draft: Draft, chat: Chat, key: str) -> bool:
+    """Whether the chat's provider has a use for a setting. One that an expression picks may have."""
     stored = draft.resources.providers.get(chat.provider) if isinstance(chat.provider, str) else None
-    return bool(stored and isinstance(stored.provider, Custom))
+    if not stored:
+        return True
+    takes = {
+        "case": stored.provider.takes_case_data,
+        "responseFormat": stored.provider.takes_response_format,
+        "mcpServers": stored.provider.calls_tools,
+        "showToolProgress": stored.provider.calls_tools,
+    }
+    return takes.get(key.partition(".")[0], True)
 
 
 def provider_choices(draft: Draft) -> dict[str, str]:
@@ -221,5 +224,5 @@ def _adapt_model_setting(draft: Draft, chat: Chat, setting: Setting) -> Setting 
             choices = {DEFAULT_MODEL: _("Default")} | {name: name for name in (*CATALOGUE, VISION_MODEL)}
             return replace(setting, widget="choice", choices=choices, help=starter)
         case "text":
-            return replace(setting, label=N_("Override model"), placeholder=getattr(stored.provider, "model", "") or "")
+            return replace(setting, label=N_("Override model"), placeholder=stored.provider.model or "")
     return None
