@@ -53,7 +53,7 @@ class WorkspaceResources(NamedTuple):
 
     @property
     def validated_parts(self) -> object:
-        """All that decides whether a form can be published."""
+        """The parts that `publishing.validate_for_publishing` reads, for comparing with a later load."""
         agent_ids = {key: self.agent_id(key) for key in self.providers}
         return self.globals, agent_ids, self.agents, set(self.servers), set(self.collections)
 

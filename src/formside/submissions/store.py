@@ -90,7 +90,7 @@ def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]
 def add(
     connection: Connection, user: User, opened: FormAtVersion, content: SubmissionContent, client_id: str | None
 ) -> Submission:
-    """Insert a submission's rows. Everything else submits through `workflows.submit`."""
+    """Insert a submission's rows. Only `workflows.submit` calls this."""
     assert opened.version is not None
     submission = Submission(
         id=f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}",

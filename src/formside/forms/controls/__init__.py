@@ -1,4 +1,7 @@
-"""The kinds of control. A new one is a tagged Struct, a line in `tree.AnyControl` and a template."""
+"""The kinds of control. A new one is a tagged Struct, a line in `tree.AnyControl` and a template.
+
+Code outside this package asks a control for a trait, such as `list_document_ids`. `base` has each, with its default.
+"""
 
 from formside.forms.controls.base import Control, EditableInput, Input
 from formside.forms.controls.chat import Chat

@@ -76,7 +76,7 @@ def discard(connection: Connection, form: Form, user: User, *, is_preview: bool)
 
 
 def list_older_versions_in_use(connection: Connection, workspace: str) -> list[FormAtVersion]:
-    """The replaced versions of online forms that someone has been filling in lately."""
+    """List the replaced versions of online forms that someone has been filling in lately."""
     recent = (
         select(forms.c.key, forms.c.version, form_states.c.filling)
         .join(form_states)

@@ -1,6 +1,6 @@
 """Loads a half-filled form, applies what its user did, and saves or submits it.
 
-The rules run in a read transaction, which gives a `_Result`. A short write then stores it, unless it is outdated.
+The rules run in a read transaction. A short write then stores their result, unless it is outdated.
 """
 
 from collections.abc import Callable
