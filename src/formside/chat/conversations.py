@@ -60,6 +60,8 @@ _UNMISTAKABLE = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # a reference is read out over
 class Conversation(Struct, frozen=True):
     id: str
     form: str | None
+    form_version: int | None  # the latest that is published
+    is_form_online: bool | None
     version: int | None  # a preview follows the draft
     control: str | None
     agent_id: str | None  # in place of a form's control
@@ -148,8 +150,9 @@ events = Table(
     Column("json", Text, nullable=False),
 )
 
+_COLUMNS = dict(conversations.c.items(), form=forms.c.key, form_version=forms.c.version, is_form_online=forms.c.online)
 _OWN = (
-    select(*(forms.c.key if name == "form" else conversations.c[name] for name in Conversation.__struct_fields__))
+    select(*(_COLUMNS[name] for name in Conversation.__struct_fields__))
     .outerjoin_from(conversations, forms)
     .where(conversations.c.id == bindparam("id"), conversations.c.user_id == bindparam("user"))
 )

@@ -1,17 +1,20 @@
 """Starting a conversation, with a form's control or with an agent, and what its window shows before any message."""
 
 from msgspec import structs
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from formside import serialization
-from formside.accounts import workspaces
+from formside.accounts import users, workspaces
 from formside.accounts.users import User
 from formside.agents import store as agents
 from formside.agents.definition import Agent
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.request import form_context, plan
+from formside.db import Database, for_update
+from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.expressions import as_text
+from formside.forms import store as forms
 from formside.forms import versions
 from formside.forms.controls import Chat
 from formside.forms.controls.chat import DEFAULT_HEADER
@@ -21,7 +24,7 @@ from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import Values
 from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _
-from formside.problems import FieldError, TooLarge, raise_if_errors
+from formside.problems import FieldError, Forbidden, TooLarge, raise_if_errors
 from formside.serialization import JsonStruct
 
 MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
@@ -46,31 +49,49 @@ class Opening(JsonStruct, frozen=True, kw_only=True):
     avatar_url: str | None = None
 
 
-def start_with_control(
-    connection: Connection, user: User, form: str, version: RequestedVersion, control: str, values: Values
+async def start_with_control(
+    db: Database, user: User, form: str, version: RequestedVersion, control: str, values: Values
 ) -> Opening:
-    _refuse_large(values)
-    versions.check_visitor_write_limit(connection, user)
-    opened = versions.pin_version(connection, user, form, version)
-    chat = form_context.get_chat_control(opened, control)
-    opening = _of_control(connection, user, opened, chat, values)
-    conversation = conversations.add(
-        connection,
-        user,
-        form_id=opened.form.id,
-        version=opened.version,
-        control=chat.name,
-        is_markdown=opening.response_format == "html",
-        persists=chat.persist,
-        first_values=values,
-    )
-    return _completed(connection, user, opening, conversation)
+    """Start a conversation with a form's chat. The form is evaluated before the write."""
+
+    def prepare(connection: Connection) -> tuple[FormAtVersion, Chat, Opening]:
+        _refuse_large(values)
+        opened = versions.open_for_user(connection, user, form, version)
+        chat = form_context.get_chat_control(opened, control)
+        return opened, chat, _of_control(connection, user, opened, chat, values)
+
+    def store(connection: Connection, opened: FormAtVersion, chat: Chat, opening: Opening) -> Opening:
+        _lock_user(connection, user)
+        forms.lock_shared(connection, user.workspace, form)
+        now, before = forms.get(connection, user.workspace, form), opened.form
+        if (now.id, now.version, now.online) != (before.id, before.version, before.online):
+            raise Outdated
+        versions.check_visitor_write_limit(connection, user)
+        versions.pin(connection, user, opened)
+        conversation = conversations.add(
+            connection,
+            user,
+            form_id=opened.form.id,
+            version=opened.version,
+            control=chat.name,
+            is_markdown=opening.response_format == "html",
+            persists=chat.persist,
+            first_values=values,
+        )
+        return _completed(connection, user, opening, conversation)
+
+    async def attempt() -> Opening:
+        return await db.write(store, *await db.read(prepare))
+
+    return await retry_if_outdated(attempt)
 
 
 def start_with_agent(
     connection: Connection, user: User, agent_id: str, provider: str | None, values: Values, *, is_listed: bool = True
 ) -> Opening:
+    """Start a conversation with an agent. It has no form to evaluate, so one short write does it all."""
     _refuse_large(values)
+    _lock_user(connection, user)
     if user.only_form:
         raise agents.not_found_error()
     resources = WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=agent_id)
@@ -145,6 +166,11 @@ def _completed(connection: Connection, user: User, opening: Opening, conversatio
         reference=conversation.reference if opening.audited else None,
         learn_more=workspaces.get(connection, user.workspace).responsible_ai_url or "/responsible-ai",
     )
+
+
+def _lock_user(connection: Connection, user: User) -> None:
+    if not connection.scalar(for_update(select(users.users.c.id).filter_by(id=user.id))):
+        raise Forbidden(_("Your account has been deleted."))
 
 
 def _hello(user: User) -> str:

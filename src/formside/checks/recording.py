@@ -9,10 +9,13 @@ from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.events import Message
 from formside.chat.request import form_context
-from formside.forms import document_access
+from formside.db import Database
+from formside.db.optimistic import Outdated, retry_if_outdated
+from formside.forms import document_access, store
 from formside.forms.design import edits
 from formside.forms.design.saved_checks import MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.runtime.evaluation import Values
+from formside.forms.store import Form, ValidDraft
 from formside.i18n import _
 from formside.problems import Conflict
 from formside.tools.interface import PROPOSE_TOOL
@@ -20,9 +23,29 @@ from formside.tools.interface import PROPOSE_TOOL
 _NAME_LENGTH = 60
 
 
-def record_check(connection: Connection, user: User, conversation_id: str, values: Values | None) -> int:
-    """Gives the new check's position. It expects the tools and the verified values of the last answer."""
-    workspaces.lock(connection, user.workspace)
+async def record_check(db: Database, user: User, conversation_id: str, values: Values | None) -> int:
+    """Add a preview's conversation to the checks of its form's draft, and give the new check's position.
+
+    The check expects the tools and the verified values of the last answer.
+    """
+
+    def save(connection: Connection, form: Form, draft: ValidDraft) -> int:
+        workspaces.lock(connection, user.workspace)
+        conversations.get(connection, user, conversation_id)  # an erased conversation must not live on as a check
+        if store.find(connection, user.workspace, form.key, lock=True) != form:
+            raise Outdated
+        document_access.save_valid_form(connection, user, form.key, draft)
+        return len(draft.definition.checks) - 1
+
+    async def attempt() -> int:
+        return await db.write(save, *await db.read(_build_draft, user, conversation_id, values))
+
+    return await retry_if_outdated(attempt)
+
+
+def _build_draft(
+    connection: Connection, user: User, conversation_id: str, values: Values | None
+) -> tuple[Form, ValidDraft]:
     conversation = conversations.get(connection, user, conversation_id)
     if not conversation.form or conversation.version:
         raise Conflict(_("Only a preview of the draft can become a check."))
@@ -45,11 +68,8 @@ def record_check(connection: Connection, user: User, conversation_id: str, value
         variables=values.variables,
     )
     check = structs.replace(check, expect=_as_it_went(messages[-1]))
-    definition = edits.add_check(
-        opened.definition, serialization.parse(serialization.to_plain(check), Check)
-    )  # for its limits
-    document_access.save_form(connection, user, opened.form.key, definition)
-    return len(definition.checks) - 1
+    check = serialization.parse(serialization.to_plain(check), Check)  # which applies its limits
+    return opened.form, store.validate_draft(connection, user.workspace, edits.add_check(opened.definition, check))
 
 
 def _as_it_went(answer: Message) -> tuple[Expectation, ...]:

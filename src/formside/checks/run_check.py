@@ -29,7 +29,7 @@ async def run_check(
     draft = serialization.etag((await db.read(store.get_draft_by_key, user.workspace, form)).without_checks)
     try:
         prompts, values = _prompts(check), Values(check.controls, check.variables)
-        conversation = (await db.write(start.start_with_control, user, form, "draft", check.chat, values)).id
+        conversation = (await start.start_with_control(db, user, form, "draft", check.chat, values)).id
         try:
             for prompt in prompts:
                 response = await _answered(runner, user, conversation, prompt, override)

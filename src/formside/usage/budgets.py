@@ -41,18 +41,18 @@ _USED = select(func.sum(usage_totals.c.input_tokens + usage_totals.c.output_toke
     usage_totals.c.day == bindparam("day"),
     or_(budgets.c.form == WHOLE_WORKSPACE, budgets.c.form == usage_totals.c.form),
 )
-_EXHAUSTED = select(budgets.c.form).where(
+_IS_EXHAUSTED = select(budgets.c.form, budgets.c.tokens <= _USED.scalar_subquery()).where(
     budgets.c.workspace == bindparam("workspace"),
     or_(budgets.c.form == WHOLE_WORKSPACE, budgets.c.form == bindparam("form")),
-    budgets.c.tokens <= _USED.scalar_subquery(),
 )
 
 
-def check(connection: Connection, workspace: str, form: str | None) -> None:
+def check(connection: Connection, workspace: str, form: str | None) -> bool:
+    """Raise `OverBudget` if the workspace or the form has used up today's budget. Give whether either has a budget."""
     moment = now()
-    exhausted = connection.scalars(_EXHAUSTED, {"workspace": workspace, "form": form, "day": moment.toordinal()}).all()
-    if not exhausted:
-        return
+    rows = connection.execute(_IS_EXHAUSTED, {"workspace": workspace, "form": form, "day": moment.toordinal()}).all()
+    if not (exhausted := [key for key, is_exhausted in rows if is_exhausted]):
+        return bool(rows)
     if WHOLE_WORKSPACE in exhausted:
         detail = _("This workspace has used up today’s budget for chats. Try again after midnight UTC.")
     else:

@@ -5,7 +5,7 @@ from sqlalchemy import insert
 
 from formside.accounts.rate_limits import MessageLimits
 from formside.audit.log import ChatRecord
-from formside.chat import conversations, start
+from formside.chat import conversations
 from formside.chat.events import RunChange, ToolUse
 from formside.chat.run import admission, saves
 from formside.chat.run import store as runs
@@ -36,8 +36,10 @@ def user(db):
 
 def journal_for(db, user, committer):
     with db.writing() as connection:
-        opened = start.start_with_control(connection, user, "form", None, "copilot", Values())
-        started = admission.start_run(connection, user, opened.id, runs.Prompt("Hi"), NO_LIMIT)
+        chat = {"form_id": store.get(connection, "default", "form").id, "version": 1, "control": "copilot"}
+        added = conversations.add(connection, user, **chat, is_markdown=True, persists=False, first_values=Values())
+        pending = admission.prepare_run(connection, user, added.id, runs.Prompt("Hi"))
+        started = admission.start_run(connection, user, pending, NO_LIMIT)
     return RunJournal(committer, started.run, started.events[-1].sequence)
 
 

@@ -61,7 +61,8 @@ def prepare_request(
     opened, chat = form_context.load_chat_control(connection, user, conversation)
     if instead.provider or instead.model:
         chat = structs.replace(chat, provider=instead.provider or chat.provider, model=instead.model)
-    values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
+    if any(reference[:2] == ("controls", chat.name) for reference in opened.definition.reads):
+        values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
     return prepare_for_control(connection, user, opened, chat, values, prompt, history, conversation.selection)
 
 

@@ -1,4 +1,8 @@
-"""Admits a message: checks its limits and budget, and stores its run before anything is sent to a provider."""
+"""Admits a message: checks its limits and budget, and stores its run before anything is sent to a provider.
+
+`prepare_run` does the costly part in a read transaction, so that no other writer waits for it. `start_run` then only
+checks that the conversation is as it was, counts the message, and writes.
+"""
 
 from typing import NamedTuple
 
@@ -8,8 +12,8 @@ from sqlalchemy import Connection
 from formside.accounts import users
 from formside.accounts.rate_limits import MessageLimits
 from formside.accounts.users import User
-from formside.audit import links, log
-from formside.audit.log import AuditContext, AuditSubject, ChatRecord
+from formside.audit import links, log, masking
+from formside.audit.log import AuditContext, AuditSubject
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.events import Event
@@ -18,12 +22,33 @@ from formside.chat.request.prepare import UnattendedOptions, prepare_request
 from formside.chat.run import store as runs
 from formside.chat.run.saves import Run
 from formside.chat.run.store import Prompt
+from formside.db import Database
+from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.forms import store as forms
 from formside.i18n import _
 from formside.problems import Conflict
 from formside.usage import budgets
 
 MAX_PERSONAL = 2000
+
+
+class _PromptEntry(NamedTuple):
+    """A prompt's entry for the audit log, with its texts masked."""
+
+    context: AuditContext
+    personal: tuple[str, ...]  # the conversation's values to mask, with this turn's
+    text: str
+    details: dict[str, str]
+
+
+class PendingRun(NamedTuple):
+    """A run that is prepared, and not stored yet."""
+
+    conversation: Conversation  # as it was read
+    prompt: Prompt
+    prepared: PreparedRequest
+    has_budget: bool
+    audit_entry: _PromptEntry | None
 
 
 class StartedRun(NamedTuple):
@@ -33,45 +58,76 @@ class StartedRun(NamedTuple):
     prepared: PreparedRequest
 
 
-def start_run(
-    connection: Connection,
+async def admit(
+    db: Database,
     user: User,
     conversation_id: str,
     prompt: Prompt,
     limits: MessageLimits,
     unattended: UnattendedOptions | None = None,
 ) -> StartedRun | Run:
-    """Gives only the earlier run, if the prompt's `client_id` has been seen before."""
-    users.lock(connection, user)
+    """Prepare and store a message's run. If the prompt's `client_id` has been seen before, give that earlier run."""
+
+    async def attempt() -> StartedRun | Run:
+        pending = await db.read(prepare_run, user, conversation_id, prompt, unattended)
+        return pending if isinstance(pending, Run) else await db.write(start_run, user, pending, limits)
+
+    return await retry_if_outdated(attempt)
+
+
+def prepare_run(
+    connection: Connection,
+    user: User,
+    conversation_id: str,
+    prompt: Prompt,
+    unattended: UnattendedOptions | None = None,
+) -> PendingRun | Run:
+    """Build a message's request and its audit entry, unless the message is a repeat or would be refused."""
     conversation = conversations.get(connection, user, conversation_id)
-    if conversation.form:
-        forms.lock_shared(connection, user.workspace, conversation.form)
     if earlier := runs.find(connection, conversation, prompt.client_id):
         return earlier
     if conversation.active_run:
         raise Conflict(_("An answer is still being written. Wait for it, or stop it."), code="run_active")
-    budgets.check(connection, user.workspace, conversation.form)
-    limits.consume(connection, user, conversation.form)
+    has_budget = budgets.check(connection, user.workspace, conversation.form)
 
     prepared = prepare_request(connection, user, conversation, prompt, unattended)
+    entry = _build_audit_entry(user, conversation, prompt, prepared, unattended) if prepared.plan.is_audited else None
+    return PendingRun(conversation, prompt, prepared, has_budget, entry)
 
-    audited = None
-    if prepared.plan.is_audited:
-        personal = tuple(dict.fromkeys([*prepared.plan.personal, *conversation.personal]))
-        conversation = structs.replace(conversation, personal=personal[:MAX_PERSONAL])
-        audited = AuditContext(user.workspace, _subject(conversation, prepared), conversation.values_to_mask(user))
-    run, events = runs.add(connection, conversation, prompt, prepared.context, audited)
-    if audited:
-        details = prepared.audit_details()
-        if unattended and unattended.history:  # the log has no entries of its own for these turns
-            details["history"] = "\n\n".join(f"{each.prompt}\n\n{each.answer}" for each in unattended.history)
+
+def start_run(connection: Connection, user: User, pending: PendingRun, limits: MessageLimits) -> StartedRun:
+    """Count a prepared message, and store its run. Raises `Outdated` if it must be prepared again."""
+    conversation, prompt, prepared, has_budget, entry = pending
+    if connection.dialect.name != "sqlite":  # where a write already holds every row
+        users.lock(connection, user)
+        if conversation.form:
+            forms.lock_shared(connection, user.workspace, conversation.form)
+    # Every run moves the sequence, so an equal conversation has no active run, and none with this `client_id`.
+    # It also holds its form's version and state, and is deleted with its user, form or agent.
+    if conversations.find(connection, user, conversation.id) != conversation:
+        raise Outdated
+    if has_budget:
+        budgets.check(connection, user.workspace, conversation.form)
+    limits.consume(connection, user, conversation.form)
+
+    if entry:
+        conversation = structs.replace(conversation, personal=entry.personal)
+    run, events = runs.add(connection, conversation, prompt, prepared.context, entry.context if entry else None)
+    if entry:
         links.add(connection, user.workspace, conversation.reference, user=user.id, case=prepared.context.case_ref)
-        log.record(connection, audited, ChatRecord("prompt", prompt.text, details))
+        subject = structs.asdict(entry.context.subject)
+        log.append(connection, user.workspace, **subject, kind="prompt", text=entry.text, details=entry.details)
     return StartedRun(conversation, run, events, prepared)
 
 
-def _subject(conversation: Conversation, prepared: PreparedRequest) -> AuditSubject:
-    return AuditSubject(
+def _build_audit_entry(
+    user: User,
+    conversation: Conversation,
+    prompt: Prompt,
+    prepared: PreparedRequest,
+    unattended: UnattendedOptions | None,
+) -> _PromptEntry:
+    subject = AuditSubject(
         form=conversation.form,
         form_version=conversation.version,
         control=conversation.control,
@@ -80,4 +136,15 @@ def _subject(conversation: Conversation, prepared: PreparedRequest) -> AuditSubj
         turn=conversation.sequence,
         provider=prepared.plan.provider.key,
         model=prepared.model_name,
+    )
+    personal = tuple(dict.fromkeys([*prepared.plan.personal, *conversation.personal]))[:MAX_PERSONAL]
+    to_mask = structs.replace(conversation, personal=personal).values_to_mask(user)
+    details = prepared.audit_details()
+    if unattended and unattended.history:  # the log has no entries of its own for these turns
+        details["history"] = "\n\n".join(f"{each.prompt}\n\n{each.answer}" for each in unattended.history)
+    return _PromptEntry(
+        AuditContext(user.workspace, subject, to_mask),
+        personal,
+        masking.mask(prompt.text, to_mask),
+        {name: masking.mask(text, to_mask) for name, text in details.items()},
     )

@@ -29,6 +29,7 @@ from formside.usage import token_usage
 from formside.usage.token_usage import UsageKey
 
 HEARTBEAT_SECONDS = 2
+MAX_ADMISSIONS = 4  # messages that are being prepared or stored at once
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class ChatRunner:
         self._max_runs = max_runs
         self._starting = 0
         # A crowd of new messages waits here, and not in the database's queue ahead of the running answers.
-        self._turnstile = asyncio.Semaphore(2 if self._db.is_sqlite else 4)
+        self._turnstile = asyncio.Semaphore(MAX_ADMISSIONS)
         self._running: dict[str, _Running] = {}  # by run
         self._beat = asyncio.Event()
         self._background: list[asyncio.Task[None]] = []
@@ -87,9 +88,7 @@ class ChatRunner:
         self._starting += 1
         try:
             async with self._turnstile:
-                started = await self._db.write(
-                    admission.start_run, user, conversation_id, prompt, self._limits, unattended
-                )
+                started = await admission.admit(self._db, user, conversation_id, prompt, self._limits, unattended)
         finally:
             self._starting -= 1
         if isinstance(started, Run):

@@ -62,7 +62,7 @@ async def start_conversation(db: Db, user: CurrentUser, payload: Injected[NewCon
     """A designer can ask for the version `draft`."""
     match payload:
         case NewConversation(form=str(form), control=str(control), agent=None, provider=None):
-            return await db.write(start.start_with_control, user, form, payload.version, control, payload.values)
+            return await start.start_with_control(db, user, form, payload.version, control, payload.values)
         case NewConversation(agent=str(agent), form=None, control=None, version=None):
             return await db.write(start.start_with_agent, user, agent, payload.provider, payload.values)
     raise Invalid(
@@ -171,7 +171,7 @@ async def save_as_check(
     db: Db, user: CurrentUser, conversation_id: PathParam, payload: Injected[NewCheck]
 ) -> SavedCheck:
     """Adds a preview's conversation to the checks of its form's draft."""
-    return SavedCheck(await db.write(recording.record_check, user, conversation_id, payload.values))
+    return SavedCheck(await recording.record_check(db, user, conversation_id, payload.values))
 
 
 @delete("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_USE)
