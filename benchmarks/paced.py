@@ -23,7 +23,7 @@ def words(prompt: str) -> list[str]:
 
 @contextmanager
 def running() -> Iterator[str]:
-    """Gives its URL."""
+    """Run the provider, and give its URL."""
     with subprocess.Popen([sys.executable, __file__], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield next(process.stdout).strip()

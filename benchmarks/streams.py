@@ -49,7 +49,7 @@ def chat_form(server: Server, provider_url: str, **provider: object) -> str:
 
 
 def formside_caller(server: Server, form: str) -> Caller:
-    """A user of its own, with a conversation."""
+    """Make a new user, with a conversation."""
     with server.client("member") as client:
         return Caller(
             f"{server.url}{client.converse(form).path}/messages",
@@ -60,11 +60,11 @@ def formside_caller(server: Server, form: str) -> Caller:
 
 
 def measure(pid: int, callers: Sequence[Caller], chunks: int, gap: int, *, answers: int = 1, spread: bool) -> Cost:
-    """The callers begin together, or `spread` over the length of one answer. Each then asks again at once."""
+    """Measure the callers' answers. They begin together, or `spread` over one answer, and ask again at once."""
 
     async def converse(session: aiohttp.ClientSession, number: int, caller: Caller) -> list[tuple[float, float]]:
         await asyncio.sleep(spread * chunks * gap / 1000 * number / len(callers))
-        return [await _ask(session, caller, f"{_tag()} {chunks} {gap}") for _ in range(answers)]
+        return [await _ask(session, caller, f"{_make_tag()} {chunks} {gap}") for _ in range(answers)]
 
     async def load() -> list[tuple[float, float]]:
         connector, timeout = (
@@ -82,7 +82,7 @@ def measure(pid: int, callers: Sequence[Caller], chunks: int, gap: int, *, answe
     )
 
 
-def _tag() -> str:
+def _make_tag() -> str:
     return "".join(random.choices(string.ascii_lowercase, k=7))
 
 
@@ -98,17 +98,17 @@ async def _ask(session: aiohttp.ClientSession, caller: Caller, prompt: str) -> t
     return first, time.perf_counter() - began
 
 
-def _family(pid: int) -> list[Path]:
+def _list_process_tree(pid: int) -> list[Path]:
     children = (child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split())
-    return [Path(f"/proc/{pid}"), *(each for child in children for each in _family(int(child)))]
+    return [Path(f"/proc/{pid}"), *(each for child in children for each in _list_process_tree(int(child)))]
 
 
 def cpu_seconds(pid: int) -> float:
-    """With its child processes, as is `megabytes`."""
-    times = ((process / "stat").read_text().rpartition(")")[2].split()[11:13] for process in _family(pid))
+    """Read the CPU time of a process and its children."""
+    times = ((process / "stat").read_text().rpartition(")")[2].split()[11:13] for process in _list_process_tree(pid))
     return sum(int(user) + int(system) for user, system in times) / os.sysconf("SC_CLK_TCK")
 
 
 def megabytes(pid: int) -> int:
-    sizes = (re.findall(r"VmRSS:\s+(\d+)", (process / "status").read_text())[0] for process in _family(pid))
+    sizes = (re.findall(r"VmRSS:\s+(\d+)", (process / "status").read_text())[0] for process in _list_process_tree(pid))
     return sum(map(int, sizes)) * 1024 // 1_000_000

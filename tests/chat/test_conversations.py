@@ -87,7 +87,7 @@ def test_text_that_arrives_together_is_merged(chat, provider):
 
 def test_many_runs_at_once_each_get_their_own_text(member, chat_form, provider):
     form = chat_form()
-    crowd = range(read_batching.CROWD + 4)  # so that they are read in rounds
+    crowd = range(read_batching.MAX_UNBATCHED_STREAMS + 4)  # so that they are read at intervals
     chats, gate = [member.converse(form) for _ in crowd], threading.Event()
     provider.will(*([delta(content="> "), gate, delta(content=f"{n} "), 0.01, *says(*[f"{n} "] * 99)] for n in crowd))
     for chat in chats:

@@ -28,7 +28,7 @@ class Parameter(JsonStruct, frozen=True):
 
 
 class Link(Struct, frozen=True):
-    """To a provider or a server. Clients send the whole of what they link to, so other keys are ignored."""
+    """A link to a provider or an MCP server. Clients send the whole of what they link to, so other keys are ignored."""
 
     id: Key
 
@@ -63,12 +63,12 @@ class Agent(JsonStruct, frozen=True, kw_only=True):
 
     @property
     def own_avatar(self) -> str | None:
-        """A client may store any address, but pages load pictures only from this server."""
+        """The avatar's URL, if it is on this server. A client may store any address, but pages load no other."""
         return self.avatar_url if (self.avatar_url or "").startswith(f"/api/ai-agent/{self.id}/avatar") else None
 
     @property
     def reads(self) -> set[Reference]:
-        return {name.reference for name in expressions.find_names(self._prompt())}
+        return {name.reference for name in expressions.find_names(self._parse_prompt())}
 
     def as_stored(self, agent_id: str) -> "Agent":
         return structs.replace(
@@ -76,9 +76,11 @@ class Agent(JsonStruct, frozen=True, kw_only=True):
         )
 
     def render_prompt(self, variables: Mapping[str, Value], user: Mapping[str, Value]) -> str:
-        """Raises `ExpressionError`."""
-        spaces = {"variables": variables, "user": user}
-        return as_text(expressions.evaluate(self._prompt(), lambda name: check_limits(spaces[name[0]].get(name[1]))))
+        """Fill in the system prompt's template. Raises `ExpressionError`."""
+        namespaces = {"variables": variables, "user": user}
+        return as_text(
+            expressions.evaluate(self._parse_prompt(), lambda name: check_limits(namespaces[name[0]].get(name[1])))
+        )
 
     def validate(self) -> Iterator[FieldError]:
         # A misspelt grant would leave its tool open to every member.
@@ -94,14 +96,14 @@ class Agent(JsonStruct, frozen=True, kw_only=True):
                     )
                 taken.add(variable.name)
         try:
-            expressions.infer_type(self._prompt(), self._type_of)
+            expressions.infer_type(self._parse_prompt(), self._get_type)
         except ExpressionError as error:
             yield FieldError("systemPrompt", str(error))
 
-    def _prompt(self) -> expressions.Node:
+    def _parse_prompt(self) -> expressions.Node:
         return expressions.parse_template((self.system_prompt or "").strip() or DEFAULT_PROMPT)
 
-    def _type_of(self, reference: Reference) -> Type:
+    def _get_type(self, reference: Reference) -> Type:
         types: dict[Reference, Type] = {("user", "name"): "string", ("user", "id"): "string"}
         types |= {("variables", name): "string" for name in BUILT_IN_INPUTS}
         types |= {("variables", variable.name): variable.type for variable in self.inputs}

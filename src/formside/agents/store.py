@@ -32,7 +32,7 @@ _cache: dict[str, tuple[set[str], Mapping[str, Agent]]] = {}
 
 
 def list_all(connection: Connection, workspace: str) -> Mapping[str, Agent]:
-    """By id, in order of title."""
+    """List a workspace's agents by id, in order of title."""
     revisions, cached = _cache.get(workspace, (set(), {}))
     if revisions != set(connection.scalars(_REVISIONS, {"workspace": workspace})):
         rows = connection.execute(select(agents.c.id, agents.c.revision, agents.c.agent).filter_by(workspace=workspace))
@@ -53,11 +53,11 @@ def not_found_error() -> NotFound:
 
 
 def save(connection: Connection, user: User, agent_id: str | None, agent: Agent, if_match: str | None = None) -> Agent:
-    """Without an id, it is a new one."""
+    """Check and store an agent. Without an id, it is a new one."""
     workspaces.lock(connection, user.workspace)
     before = get(connection, user.workspace, agent_id) if agent_id else None
     serialization.require_etag_match(if_match, before)
-    raise_if_errors([*agent.validate(), *_broken_links(connection, user.workspace, agent)])
+    raise_if_errors([*agent.validate(), *_find_broken_links(connection, user.workspace, agent)])
     agent = agent.as_stored(agent_id := agent_id or new_id())
     stale_avatar = {"avatar": None} if not before or before.avatar_url != agent.avatar_url else {}
     upsert(connection, agents, id=agent_id, workspace=user.workspace, revision=new_id(), agent=agent, **stale_avatar)
@@ -84,7 +84,7 @@ def get_avatar(connection: Connection, workspace: str, agent_id: str) -> bytes:
     raise not_found_error()
 
 
-def _broken_links(connection: Connection, workspace: str, agent: Agent) -> Iterator[FieldError]:
+def _find_broken_links(connection: Connection, workspace: str, agent: Agent) -> Iterator[FieldError]:
     stored = providers.list_all(connection, workspace)
     for index, link in enumerate(agent.llm_instances):
         if link.id not in stored:

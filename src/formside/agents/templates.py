@@ -1,4 +1,4 @@
-"""What a new agent can start from."""
+"""The templates that a new agent can start from."""
 
 from typing import NamedTuple
 

@@ -1,6 +1,6 @@
-"""The way of a message, from its route to the provider.
+"""Conversations, and the way of a message from its route to the provider and back.
 
-`runner` hands it to `turn`, which takes three steps and stores it: `plan` resolves the settings, `material` looks up
-what they name, and `assemble` fits it all to the context window. Then `loop` asks the provider. On the way back,
-`journal` commits the answer, and `delivery` sends out what is committed.
+`run.runner` hands a message to `run.admission`, which has `request.prepare` build its request and then stores its run.
+`run.loop` calls the provider and the tools. On the way back, `run.journal` commits the answer, and `run.delivery` sends
+out what is committed.
 """

@@ -1,4 +1,4 @@
-"""Stored conversations. A run is one turn: a prompt and its answer."""
+"""Stored conversations, with their runs and events. A run answers one prompt, and its row holds both."""
 
 import secrets
 from collections import defaultdict
@@ -54,7 +54,7 @@ from formside.tools.access import ToolSelection
 REPLAY_PAGE = 500
 _HISTORY_PAGE = 50
 _ANSWER_PARTS = ("text", "reasoning", "notices", "tools", "sources", "proposals", "outputs", "targets", "feedback")
-_UNMISTAKABLE = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # a reference is read out over the phone
+_REFERENCE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # no look-alikes: a reference is read out over the phone
 
 
 class Conversation(Struct, frozen=True):
@@ -79,7 +79,7 @@ class Conversation(Struct, frozen=True):
     active_run: str | None
 
     def values_to_mask(self, user: User) -> dict[str, str]:
-        """What the audit log must not show, each with its label."""
+        """Give the values that the audit log must not show, each with its label."""
         return dict.fromkeys(self.personal, "PERSONAL") | user.identifiers
 
 
@@ -151,12 +151,12 @@ events = Table(
 )
 
 _COLUMNS = dict(conversations.c.items(), form=forms.c.key, form_version=forms.c.version, is_form_online=forms.c.online)
-_OWN = (
+_OWN_CONVERSATION = (
     select(*(_COLUMNS[name] for name in Conversation.__struct_fields__))
     .outerjoin_from(conversations, forms)
     .where(conversations.c.id == bindparam("id"), conversations.c.user_id == bindparam("user"))
 )
-_ANSWERED = (
+_ANSWERED_TURNS = (
     select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures, runs.c.steps)
     .where(runs.c.conversation_id == bindparam("id"), runs.c.base_sequence < bindparam("before"))
     # However a run ended, the model must know what its tools have done.
@@ -170,21 +170,21 @@ _REPLAY = (
     .order_by(events.c.sequence)
     .limit(REPLAY_PAGE)
 )
-_WANTED = (
+_CURSORS = (
     func.unnest(bindparam("ids", type_=ARRAY(Text)), bindparam("cursors", type_=ARRAY(BigInteger)))
     .table_valued("id", "cursor")
     .render_derived()
 )
 _NEW_EVENTS = (
     select(events.c.conversation_id, *(events.c[name] for name in Event._fields))
-    .join(_WANTED, events.c.conversation_id == _WANTED.c.id)
-    .where(events.c.sequence.between(_WANTED.c.cursor + 1, _WANTED.c.cursor + REPLAY_PAGE))
+    .join(_CURSORS, events.c.conversation_id == _CURSORS.c.id)
+    .where(events.c.sequence.between(_CURSORS.c.cursor + 1, _CURSORS.c.cursor + REPLAY_PAGE))
     .order_by(events.c.sequence)
 )
 
 
 def add(connection: Connection, user: User, /, **columns: object) -> Conversation:
-    reference = "-".join("".join(secrets.choice(_UNMISTAKABLE) for _n in range(5)) for _half in range(2))
+    reference = "-".join("".join(secrets.choice(_REFERENCE_ALPHABET) for _n in range(5)) for _half in range(2))
     row = {"id": (conversation_id := new_id()), "user_id": user.id, "reference": reference, "used": now()}
     empty = {"documents": (), "personal": (), "selection": "all", "allowed": (), "sequence": 0}
     connection.execute(insert(conversations), row | empty | columns)
@@ -192,7 +192,7 @@ def add(connection: Connection, user: User, /, **columns: object) -> Conversatio
 
 
 def find(connection: Connection, user: User, conversation_id: str) -> Conversation | None:
-    query = _OWN.where(conversations.c.form_id == user.only_form) if user.only_form else _OWN
+    query = _OWN_CONVERSATION.where(conversations.c.form_id == user.only_form) if user.only_form else _OWN_CONVERSATION
     row = connection.execute(query, {"id": conversation_id, "user": user.id}).first()
     return Conversation(*row) if row else None
 
@@ -210,14 +210,14 @@ def change(connection: Connection, conversation: Conversation, /, **columns: obj
 def find_run_of_answer(
     connection: Connection, conversation: Conversation, message_id: str
 ) -> Row[*tuple[Any, ...]] | None:
-    """What a user can give a verdict on, with the run's `id` and what auditing it takes."""
+    """Find the run that wrote an answer: its id, feedback, proposals and audit context."""
     run_id = message_id.partition("-")[0]
     query = select(*runs.c["id", "feedback", "proposals", "audited"]).filter_by(conversation_id=conversation.id)
     return connection.execute(query.filter_by(id=run_id)).first() if message_id == answer_id(run_id) else None
 
 
 def load_snapshot(connection: Connection, conversation: Conversation) -> Snapshot:
-    rows = _runs_of(connection, conversation)
+    rows = _list_runs(connection, conversation)
     messages = []
     for run in rows:
         parts = {name: part for name in _ANSWER_PARTS if (part := getattr(run, name))}
@@ -225,14 +225,14 @@ def load_snapshot(connection: Connection, conversation: Conversation) -> Snapsho
         messages.append(Message(id=answer_id(run.id), role="assistant", state=run.state, **parts))
     last = RunStatus(id=rows[-1].id, state=rows[-1].state, error=rows[-1].error) if rows else None
     turns = [Turn(run.prompt, run.text) for run in rows]
-    shown = _properties(conversation, turns, as_html=conversation.is_markdown)
+    shown = _build_properties(conversation, turns, as_html=conversation.is_markdown)
     return Snapshot(sequence=conversation.sequence, run=last, messages=messages, properties=shown)
 
 
 def load_plain_properties(connection: Connection, conversation: Conversation) -> dict[str, str]:
-    """The chat's properties as a text control or a prompt gets them."""
-    turns = [Turn(run.prompt, run.text) for run in _runs_of(connection, conversation)]
-    return _properties(conversation, turns, as_html=False)
+    """Load the chat's properties as a text control or a prompt gets them."""
+    turns = [Turn(run.prompt, run.text) for run in _list_runs(connection, conversation)]
+    return _build_properties(conversation, turns, as_html=False)
 
 
 def load_last_outputs(connection: Connection, user: User, conversation_id: str) -> dict[str, Any]:
@@ -243,10 +243,10 @@ def load_last_outputs(connection: Connection, user: User, conversation_id: str) 
 
 
 def iter_history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:
-    """The answered turns, newest first. They are read as they are needed, so a long past costs nothing."""
+    """Yield the answered turns, newest first. They are read as they are needed, so a long past costs nothing."""
     before = conversation.sequence
     while before:
-        rows = connection.execute(_ANSWERED, {"id": conversation.id, "before": before}).all()
+        rows = connection.execute(_ANSWERED_TURNS, {"id": conversation.id, "before": before}).all()
         yield from (Turn(prompt, text, pictures, steps or ()) for _sequence, prompt, text, pictures, steps in rows)
         before = rows[-1].base_sequence if len(rows) == _HISTORY_PAGE else 0
 
@@ -256,7 +256,7 @@ def load_events(connection: Connection, conversation: Conversation, after: int) 
 
 
 def load_new_events(connection: Connection, cursors: Mapping[str, int]) -> dict[str, list[Event]]:
-    """The events after a cursor, for many conversations in one query. For PostgreSQL, which alone has other servers."""
+    """Load the events after a cursor, for many conversations in one query. It runs only on PostgreSQL."""
     found = defaultdict(list)
     for conversation_id, *event in connection.execute(
         _NEW_EVENTS, {"ids": list(cursors), "cursors": list(cursors.values())}
@@ -265,17 +265,17 @@ def load_new_events(connection: Connection, cursors: Mapping[str, int]) -> dict[
     return found
 
 
-def _runs_of(connection: Connection, conversation: Conversation) -> list[Any]:
+def _list_runs(connection: Connection, conversation: Conversation) -> list[Any]:
     shown = select(*(column for column in runs.c if column.name not in ("steps", "audited", "sent")))
     return list(connection.execute(shown.filter_by(conversation_id=conversation.id).order_by(runs.c.base_sequence)))
 
 
-def _properties(conversation: Conversation, turns: list[Turn], *, as_html: bool) -> dict[str, str]:
+def _build_properties(conversation: Conversation, turns: list[Turn], *, as_html: bool) -> dict[str, str]:
     answer: Callable[[str], str] = (
         markdown.to_html if as_html else markdown.to_text if conversation.is_markdown else str
     )
     prompt: Callable[[str], str] = markdown.to_paragraph if as_html else str
     response = next((answer(turn.answer) for turn in reversed(turns) if turn.answer), "")
-    said = (text for turn in turns for text in (prompt(turn.prompt), answer(turn.answer)) if text)
-    whole = ("\n" if as_html else "\n\n").join(said) if conversation.persists else response
+    texts = (text for turn in turns for text in (prompt(turn.prompt), answer(turn.answer)) if text)
+    whole = ("\n" if as_html else "\n\n").join(texts) if conversation.persists else response
     return {"prompt": turns[-1].prompt if turns else "", "response": response, "conversation": whole}

@@ -135,7 +135,7 @@ class Outputs(_Change, frozen=True, tag="outputs"):
 
 
 class RunChange(_Change, frozen=True, tag="run"):
-    """The end of a run gives its answer the same state."""
+    """A run has started or ended. Its answer takes the same state."""
 
     state: RunState
     error: StatusMessage | None = None
@@ -182,5 +182,5 @@ def answer_id(run: str) -> str:
 
 
 def escape_line_breaks(json: str) -> str:
-    """JSON allows these three as they are, but many clients split a stream at them."""
+    """Escape Unicode's three other line breaks. JSON allows them, but many clients split a stream at them."""
     return json.replace("\u2028", r"\u2028").replace("\u2029", r"\u2029").replace("\x85", r"\u0085")

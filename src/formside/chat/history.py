@@ -20,7 +20,7 @@ class ConversationSummary(NamedTuple):
 
 
 def search(connection: Connection, user: User, agent_id: str, words: str) -> list[ConversationSummary]:
-    """The latest of those whose title or messages hold every word."""
+    """Find the latest conversations whose title or messages hold every word."""
     query = select(*(conversations.c[name] for name in ConversationSummary._fields)).filter_by(
         user_id=user.id, agent_id=agent_id
     )
@@ -30,8 +30,8 @@ def search(connection: Connection, user: User, agent_id: str, words: str) -> lis
             func.lower(column).contains(word, autoescape=True)
             for column in (conversations.c.title, runs.c.prompt, runs.c.text)
         )
-        said = select(runs.c.id).where(runs.c.conversation_id == conversations.c.id, or_(in_prompt, in_answer))
-        query = query.where(or_(in_title, said.exists()))
+        matching_runs = select(runs.c.id).where(runs.c.conversation_id == conversations.c.id, or_(in_prompt, in_answer))
+        query = query.where(or_(in_title, matching_runs.exists()))
     return list(
         map(
             ConversationSummary._make, connection.execute(query.order_by(conversations.c.used.desc()).limit(MAX_LISTED))

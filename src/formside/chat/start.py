@@ -55,10 +55,10 @@ async def start_with_control(
     """Start a conversation with a form's chat. The form is evaluated before the write."""
 
     def prepare(connection: Connection) -> tuple[FormAtVersion, Chat, Opening]:
-        _refuse_large(values)
+        _refuse_large_values(values)
         opened = versions.open_for_user(connection, user, form, version)
         chat = form_context.get_chat_control(opened, control)
-        return opened, chat, _of_control(connection, user, opened, chat, values)
+        return opened, chat, _build_control_opening(connection, user, opened, chat, values)
 
     def store(connection: Connection, opened: FormAtVersion, chat: Chat, opening: Opening) -> Opening:
         _lock_user(connection, user)
@@ -78,7 +78,7 @@ async def start_with_control(
             persists=chat.persist,
             first_values=values,
         )
-        return _completed(connection, user, opening, conversation)
+        return _complete_opening(connection, user, opening, conversation)
 
     async def attempt() -> Opening:
         return await db.write(store, *await db.read(prepare))
@@ -90,7 +90,7 @@ def start_with_agent(
     connection: Connection, user: User, agent_id: str, provider: str | None, values: Values, *, is_listed: bool = True
 ) -> Opening:
     """Start a conversation with an agent. It has no form to evaluate, so one short write does it all."""
-    _refuse_large(values)
+    _refuse_large_values(values)
     _lock_user(connection, user)
     if user.only_form:
         raise agents.not_found_error()
@@ -100,24 +100,28 @@ def start_with_agent(
     raise_if_errors(
         FieldError(f"variables.{name}", _("The agent has no input “%(name)s”.", name=name)) for name in unknown
     )
-    opening = _of_agent(user, resources.agents[agent_id])
-    about = {"agent_id": agent_id, "provider": provider, "title": "" if is_listed else None}
-    conversation = conversations.add(connection, user, **about, is_markdown=True, persists=True, first_values=values)
-    return _completed(connection, user, opening, conversation)
+    opening = _build_agent_opening(user, resources.agents[agent_id])
+    columns = {"agent_id": agent_id, "provider": provider, "title": "" if is_listed else None}
+    conversation = conversations.add(connection, user, **columns, is_markdown=True, persists=True, first_values=values)
+    return _complete_opening(connection, user, opening, conversation)
 
 
 def reopen(connection: Connection, user: User, conversation_id: str) -> Opening:
     conversation = conversations.get(connection, user, conversation_id)
     values = structs.replace(conversation.first_values, conversations={})  # those may have been cleared since
     if conversation.agent_id:
-        opening = _of_agent(user, agents.get(connection, user.workspace, conversation.agent_id))
+        opening = _build_agent_opening(user, agents.get(connection, user.workspace, conversation.agent_id))
     else:
-        opening = _of_control(connection, user, *form_context.load_chat_control(connection, user, conversation), values)
-    return _completed(connection, user, opening, conversation)
+        opening = _build_control_opening(
+            connection, user, *form_context.load_chat_control(connection, user, conversation), values
+        )
+    return _complete_opening(connection, user, opening, conversation)
 
 
-def _of_control(connection: Connection, user: User, opened: FormAtVersion, chat: Chat, values: Values) -> Opening:
-    def text(attribute: str, default: str) -> str:
+def _build_control_opening(
+    connection: Connection, user: User, opened: FormAtVersion, chat: Chat, values: Values
+) -> Opening:
+    def resolve_text(attribute: str, default: str) -> str:
         return (
             default if getattr(chat, attribute) is None else as_text(plan.resolve_setting(chat, evaluated, attribute))
         )
@@ -129,9 +133,9 @@ def _of_control(connection: Connection, user: User, opened: FormAtVersion, chat:
     possible = [resources.providers[key].provider for key in possible_providers(chat) if key in resources.providers]
     has_no_format = bool(possible) and not any(each.takes_response_format for each in possible)
     return Opening(
-        header=text("header", "") or _(DEFAULT_HEADER),
-        welcome=text("welcome", _hello(user)),
-        input_help=text("input_help", _("Ask a question")),
+        header=resolve_text("header", "") or _(DEFAULT_HEADER),
+        welcome=resolve_text("welcome", _format_greeting(user)),
+        input_help=resolve_text("input_help", _("Ask a question")),
         audited=chat.audit or any(agent.audit for agent in resources.agents.values()),
         response_format="html" if has_no_format else chat.response_format,
         takes_images=bool(chat.source and chat.source.kind == "inlineImage"),
@@ -143,11 +147,11 @@ def _of_control(connection: Connection, user: User, opened: FormAtVersion, chat:
     )
 
 
-def _of_agent(user: User, agent: Agent) -> Opening:
-    """It needs no provider, so a chat can still be read when its own has gone."""
+def _build_agent_opening(user: User, agent: Agent) -> Opening:
+    """Describe an agent's chat window. This needs no provider, so a chat can be read after its own has gone."""
     return Opening(
         header=agent.title,
-        welcome=_hello(user),
+        welcome=_format_greeting(user),
         input_help=_("Ask a question"),
         audited=agent.audit,
         takes_images=True,
@@ -159,7 +163,7 @@ def _of_agent(user: User, agent: Agent) -> Opening:
     )
 
 
-def _completed(connection: Connection, user: User, opening: Opening, conversation: Conversation) -> Opening:
+def _complete_opening(connection: Connection, user: User, opening: Opening, conversation: Conversation) -> Opening:
     return structs.replace(
         opening,
         id=conversation.id,
@@ -173,12 +177,12 @@ def _lock_user(connection: Connection, user: User) -> None:
         raise Forbidden(_("Your account has been deleted."))
 
 
-def _hello(user: User) -> str:
+def _format_greeting(user: User) -> str:
     if user.name:
         return _("Hello %(name)s, how can I help you today?", name=user.name)
     return _("Hello, how can I help you today?")
 
 
-def _refuse_large(values: Values) -> None:
+def _refuse_large_values(values: Values) -> None:
     if len(serialization.encode(values)) > MAX_FIRST_VALUES:
         raise TooLarge(_("This is over the limit of %(limit)d MB.", limit=MAX_FIRST_VALUES // 1_000_000))

@@ -1,4 +1,4 @@
-"""A turn as the model remembers it: the prompt, each round of tool calls, and the answer."""
+"""A turn as the model remembers it: the prompt, each step of tool calls, and the answer."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,11 +11,13 @@ BETWEEN_STEPS = "\n\n"  # in the answer's text
 
 
 class ToolStep(Struct, frozen=True):
+    """One reply of the model that calls tools, with their results."""
+
     asked: ModelMessage
     results: dict[str, str] = {}  # by the provider's id for the call
 
     def messages(self) -> Iterator[ModelMessage]:
-        """Providers refuse a call that has no result, so one that was cut off gets one."""
+        """Yield the calls and their results. Providers refuse a call without one, so a stopped call gets a note."""
         yield self.asked
         for call in self.asked.calls:
             result = self.results.get(call.id, "The call was stopped before it gave a result.")
@@ -24,12 +26,12 @@ class ToolStep(Struct, frozen=True):
 
 class Turn(NamedTuple):
     prompt: str
-    answer: str  # with what was said at each step
+    answer: str  # with the text of each step
     pictures: tuple[Picture, ...] = ()
     steps: tuple[ToolStep, ...] = ()
 
     def messages(self, *, with_steps: bool) -> Iterator[ModelMessage]:
-        """Some providers refuse earlier calls in a request that offers no tools."""
+        """Yield the turn as messages. Some providers refuse its steps in a request that offers no tools."""
         if self.prompt:  # a program's own history can begin with the assistant
             yield ModelMessage("user", self.prompt, self.pictures)
         answer = self.answer

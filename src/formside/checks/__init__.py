@@ -1,6 +1,6 @@
 """Runs a form's saved checks against its draft.
 
-A `trial` has one real conversation, and gives its outcome. That is what `outcomes` stores. `judging` holds it to the
-expectations only when it is shown, so they can be edited without asking the model again. A `round` is the trials of
-one press of Run, and `recording` makes a check of a preview.
+`run_check` has one real conversation, and gives an outcome, which `outcomes` stores. `assertions` compares it with the
+expectations only when it is shown, so they can be edited without asking the model again. `suite_runs` runs the checks
+of one press of Run, and `recording` makes a check of a preview.
 """

@@ -1,4 +1,4 @@
-"""Holds an outcome to a check's expectations."""
+"""Compares an outcome with a check's expectations."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -56,7 +56,7 @@ def evaluate_check(check: Check, outcome: CheckOutcome) -> CheckResult:
 
 
 def list_publish_warnings(latest: Sequence[CheckResult]) -> Iterator[str]:
-    """What someone who publishes should know."""
+    """Yield a warning about checks that failed, were not run, or are older than the draft."""
     if failed := [each.check.name for each in latest if each.outcome and not each.has_passed]:
         yield _("These checks failed: %(names)s.", names=", ".join(failed))
     if waiting := [each.check.name for each in latest if not each.outcome]:
@@ -74,31 +74,33 @@ def _evaluate_expectation(expectation: Expectation, outcome: CheckOutcome) -> Ex
                 f"{label}: {format_number(limit)}", outcome.tokens <= limit, format_number(outcome.tokens)
             )
         case "proposes" if control := expectation.control:
-            wanted, made = expectation.value, [each for each in outcome.proposals if each.control == control]
-            called = made[0].label if made else control
-            said = called if wanted is None else f"{called} = {as_text(wanted)}"
-            found = "; ".join(each.shown for each in made) or _("Nothing")
-            return ExpectationResult(f"{label}: {said}", any(_is_wanted(each.value, wanted) for each in made), found)
+            wanted, proposals = expectation.value, [each for each in outcome.proposals if each.control == control]
+            control_label = proposals[0].label if proposals else control
+            expected = control_label if wanted is None else f"{control_label} = {as_text(wanted)}"
+            found = "; ".join(each.shown for each in proposals) or _("Nothing")
+            return ExpectationResult(
+                f"{label}: {expected}", any(_matches_expected(each.value, wanted) for each in proposals), found
+            )
         case "calls" | "avoids" if text:
             is_met = (text in outcome.tools) == (kind == "calls")
             return ExpectationResult(f"{label}: {text}", is_met, ", ".join(outcome.tools) or _("No tool"))
         case "contains" | "lacks" if text:
             return ExpectationResult(
-                f"{label}: {text}", (_loose(text) in _loose(outcome.answer)) == (kind == "contains")
+                f"{label}: {text}", (_normalize(text) in _normalize(outcome.answer)) == (kind == "contains")
             )
         case "matches" if text:
             return ExpectationResult(f"{label}: {text}", bool(safe_regex.compile_pattern(text).search(outcome.answer)))
     return ExpectationResult(label, is_met=False, found=_("This expectation is not finished."))
 
 
-def _is_wanted(value: Any, wanted: Any) -> bool:
-    """A checklist's order does not matter, nor do the cells of a row that the expectation leaves out."""
+def _matches_expected(value: Any, wanted: Any) -> bool:
+    """Compare a proposed value with the expected one, ignoring a checklist's order and cells that are left out."""
     if isinstance(value, dict) and isinstance(wanted, dict):
-        return all(_is_wanted(value.get(name), cell) for name, cell in wanted.items())
+        return all(_matches_expected(value.get(name), cell) for name, cell in wanted.items())
     if isinstance(value, list) and isinstance(wanted, list):
         return set(map(str, value)) == set(map(str, wanted))
     return wanted is None or bool(value == wanted)
 
 
-def _loose(text: str) -> str:
+def _normalize(text: str) -> str:
     return " ".join(text.casefold().split())

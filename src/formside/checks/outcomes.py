@@ -1,4 +1,4 @@
-"""What each check's conversation last came to: with the form's own model, and with one other to compare."""
+"""The latest outcome of each check: with the form's own model, and with one other to compare."""
 
 from datetime import datetime
 
@@ -37,7 +37,7 @@ outcomes = Table(
 
 
 def save(connection: Connection, form: Form, check: Check, outcome: CheckOutcome, is_comparison: bool) -> None:
-    """Those of checks that have since been changed or deleted go."""
+    """Store a check's outcome, and delete those of checks that have since been changed or deleted."""
     form = store.get(connection, form.workspace, form.key, lock=True)
     upsert(connection, outcomes, form_id=form.id, question=check.question, is_comparison=is_comparison, outcome=outcome)
     current = [each.question for each in store.get_draft(connection, form).checks]
@@ -45,7 +45,7 @@ def save(connection: Connection, form: Form, check: Check, outcome: CheckOutcome
 
 
 def list_latest(connection: Connection, form: Form, *, is_comparison: bool) -> dict[str, CheckOutcome]:
-    """By question."""
+    """List the latest outcomes, by question."""
     query = select(outcomes).filter_by(form_id=form.id, is_comparison=is_comparison)
     return {row.question: row.outcome for row in connection.execute(query)}
 

@@ -67,12 +67,12 @@ def _build_draft(
         controls={name: value for name, value in values.controls.items() if value is not None},
         variables=values.variables,
     )
-    check = structs.replace(check, expect=_as_it_went(messages[-1]))
+    check = structs.replace(check, expect=_derive_expectations(messages[-1]))
     check = serialization.parse(serialization.to_plain(check), Check)  # which applies its limits
     return opened.form, store.validate_draft(connection, user.workspace, edits.add_check(opened.definition, check))
 
 
-def _as_it_went(answer: Message) -> tuple[Expectation, ...]:
+def _derive_expectations(answer: Message) -> tuple[Expectation, ...]:
     tools = dict.fromkeys(use.name for use in answer.tools if use.server and use.name != PROPOSE_TOOL)
     called = (Expectation("calls", name) for name in tools)
     found = (

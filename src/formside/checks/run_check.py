@@ -1,4 +1,4 @@
-"""One check's conversation with the draft, through the same runner as any other."""
+"""Runs one check as a conversation with the draft, through the same runner as any other."""
 
 import asyncio
 
@@ -19,7 +19,7 @@ from formside.forms.runtime.evaluation import Values
 from formside.i18n import _
 from formside.problems import Problem, Throttled
 
-_PASSING = ("model_preparing", "document_reading")  # notices that are true only for a while
+_TRANSIENT_NOTICES = ("model_preparing", "document_reading")  # notices that are true only for a while
 
 
 async def run_check(
@@ -28,21 +28,21 @@ async def run_check(
     db = runner.services.db
     draft = serialization.etag((await db.read(store.get_draft_by_key, user.workspace, form)).without_checks)
     try:
-        prompts, values = _prompts(check), Values(check.controls, check.variables)
+        prompts, values = _build_prompts(check), Values(check.controls, check.variables)
         conversation = (await start.start_with_control(db, user, form, "draft", check.chat, values)).id
         try:
             for prompt in prompts:
-                response = await _answered(runner, user, conversation, prompt, override)
+                response = await _send_and_wait(runner, user, conversation, prompt, override)
                 if response.error:
                     break
-            return await db.read(_observed, user, conversation, draft, response)
+            return await db.read(_load_outcome, user, conversation, draft, response)
         finally:
             await runner.clear(user, conversation)
     except Problem as problem:
         return CheckOutcome(draft=draft, time=now(), error=problem.detail)
 
 
-def _prompts(check: Check) -> list[Prompt]:
+def _build_prompts(check: Check) -> list[Prompt]:
     if not (check.fill or check.prompt.strip()):
         raise Problem(_("Write the check’s prompt first."))
     text = _("Fill in the form from the document") if check.fill else check.prompt
@@ -50,20 +50,20 @@ def _prompts(check: Check) -> list[Prompt]:
     return [*(Prompt(text) for text in check.earlier if text.strip()), last]
 
 
-async def _answered(
+async def _send_and_wait(
     runner: ChatRunner, user: User, conversation: str, prompt: Prompt, override: UnattendedOptions
 ) -> ChatRecord:
-    """It waits out the limit on messages, but not a budget."""
+    """Send a prompt, and wait for its answer. It waits out the limit on messages, but not a budget."""
     while True:
         try:
             return await runner.wait_for_response(await runner.send(user, conversation, prompt, override))
-        except Throttled as refusal:
-            if refusal.code != Throttled.code:
+        except Throttled as error:
+            if error.code != Throttled.code:
                 raise
-            await asyncio.sleep(refusal.retry_after)
+            await asyncio.sleep(error.retry_after)
 
 
-def _observed(
+def _load_outcome(
     connection: Connection, user: User, conversation_id: str, draft: str, response: ChatRecord
 ) -> CheckOutcome:
     snapshot = conversations.load_snapshot(connection, conversations.get(connection, user, conversation_id))
@@ -75,7 +75,7 @@ def _observed(
         error=None if answer.state == "complete" else failure,
         model=response.model,
         answer=answer.text,
-        notices=tuple(each.detail for each in answer.notices if each.code not in _PASSING),
+        notices=tuple(each.detail for each in answer.notices if each.code not in _TRANSIENT_NOTICES),
         tools=tuple(dict.fromkeys(use.name for use in answer.tools)),
         denied=tuple(dict.fromkeys(use.name for use in answer.tools if use.state == "denied")),
         proposals=answer.proposals,

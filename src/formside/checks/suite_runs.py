@@ -1,4 +1,4 @@
-"""The trials of one press of Run, one after another. A form has one round at a time.
+"""Runs the checks of one press of Run, one after another. A form has one such suite run at a time.
 
 Its progress is in the database, under a lease, so any server can show it or stop it.
 """
@@ -46,7 +46,7 @@ class SuiteProgress(JsonStruct, frozen=True):
 
     @property
     def waiting(self) -> tuple[str, ...]:
-        """The first is being asked."""
+        """The questions that have no outcome yet. The first is being asked."""
         return self.questions[self.done :]
 
 
@@ -71,28 +71,28 @@ async def run_suite(
 
 
 class SuiteRunner:
-    """Those that this server runs in the background, for the designer."""
+    """Runs suites in the background of this server, for the designer."""
 
     def __init__(self, runner: ChatRunner) -> None:
         self._runner = runner
         self._db = runner.services.db
         self._background = BackgroundTasks()
 
-    def start(self, begun: SuiteRun) -> None:
-        results = run_suite(self._runner, begun.user, begun.form, begun.checks, begun.override)
-        self._background.start(self._keep(begun.id, results))
+    def start(self, suite_run: SuiteRun) -> None:
+        results = run_suite(self._runner, suite_run.user, suite_run.form, suite_run.checks, suite_run.override)
+        self._background.start(self._run_under_lease(suite_run.id, results))
 
     async def aclose(self) -> None:
         await self._background.aclose()
 
-    async def _keep(self, round_id: str, results: AsyncIterator[CheckResult]) -> None:
+    async def _run_under_lease(self, suite_run_id: str, results: AsyncIterator[CheckResult]) -> None:
         async def work() -> None:
             async for _result in results:
-                await self._db.write(_renew, round_id, steps=1)
+                await self._db.write(_renew_lease, suite_run_id, finished=1)
 
         working = asyncio.create_task(work())
         try:
-            while not working.done() and await self._db.write(_renew, round_id):
+            while not working.done() and await self._db.write(_renew_lease, suite_run_id):
                 await asyncio.wait([working], timeout=HEARTBEAT_SECONDS)
         finally:
             working.cancel()
@@ -101,7 +101,7 @@ class SuiteRunner:
                     await working
             except Exception:
                 logger.exception("A form's checks could not be run")
-            await self._db.write(stop, id=round_id)
+            await self._db.write(stop, id=suite_run_id)
 
 
 def get_progress(connection: Connection, form: Form) -> SuiteProgress | None:
@@ -112,27 +112,27 @@ def get_progress(connection: Connection, form: Form) -> SuiteProgress | None:
 
 
 def stop(connection: Connection, /, **which: str) -> None:
-    """By `form_id` or by `id`."""
+    """Stop a suite run, named by `form_id` or by `id`."""
     connection.execute(delete(suite_runs).filter_by(**which))
 
 
 def begin(
     connection: Connection, user: User, form: Form, checks: Sequence[Check], override: UnattendedOptions
 ) -> SuiteRun:
-    """For a locked form. `Rounds.start` takes it from here, once this is committed."""
+    """Store a new suite run for a locked form. Pass it to `SuiteRunner.start` once this is committed."""
     if get_progress(connection, form):
         raise Conflict(_("The checks are already running."))
     if override.provider or override.model:
         outcomes.remove_comparison(connection, form)
     first = SuiteProgress(tuple(check.question for check in checks))
-    upsert(connection, suite_runs, form_id=form.id, id=(round_id := new_id()), progress=first, lease=now() + LEASE)
-    return SuiteRun(round_id, user, form, checks, override)
+    upsert(connection, suite_runs, form_id=form.id, id=(suite_run_id := new_id()), progress=first, lease=now() + LEASE)
+    return SuiteRun(suite_run_id, user, form, checks, override)
 
 
-def _renew(connection: Connection, round_id: str, steps: int = 0) -> bool:
-    """Gives whether it should go on."""
-    mine = update(suite_runs).filter_by(id=round_id)
-    so_far = connection.scalar(mine.values(lease=now() + LEASE).returning(suite_runs.c.progress))
-    if so_far and steps:
-        connection.execute(mine.values(progress=structs.replace(so_far, done=so_far.done + steps)))
-    return so_far is not None
+def _renew_lease(connection: Connection, suite_run_id: str, finished: int = 0) -> bool:
+    """Extend the lease and count the finished checks. Gives whether the suite run should go on."""
+    update_run = update(suite_runs).filter_by(id=suite_run_id)
+    progress = connection.scalar(update_run.values(lease=now() + LEASE).returning(suite_runs.c.progress))
+    if progress and finished:
+        connection.execute(update_run.values(progress=structs.replace(progress, done=progress.done + finished)))
+    return progress is not None

@@ -36,19 +36,19 @@ _INSTALLER = User(
 )
 
 
-class _Casework(JsonStruct, frozen=True):
+class _CaseFixtures(JsonStruct, frozen=True):
     processes: dict[str, Process]
     cases: dict[str, Case]
 
 
 def install(connection: Connection, vault: Vault) -> None:
-    """Add whatever is not there. What someone has changed stays as it is."""
+    """Add the parts of the demo that are missing. What someone has changed stays as it is."""
     workspaces.lock(connection, DEFAULT_WORKSPACE)
-    casework = serialization.parse(serialization.read_json((_FIXTURES / "cases.json").read_bytes()), _Casework)
-    for key, process in casework.processes.items():
+    fixtures = serialization.parse(serialization.read_json((_FIXTURES / "cases.json").read_bytes()), _CaseFixtures)
+    for key, process in fixtures.processes.items():
         if not processes.find(connection, DEFAULT_WORKSPACE, key):
             processes.save(connection, _INSTALLER, key, process)
-    for ref, case in casework.cases.items():
+    for ref, case in fixtures.cases.items():
         if not cases.find(connection, _INSTALLER, ref):
             cases.save(connection, _INSTALLER, ref, case)
     if not servers.find(connection, DEFAULT_WORKSPACE, "order-desk"):
@@ -57,7 +57,7 @@ def install(connection: Connection, vault: Vault) -> None:
     if not collections.find(connection, DEFAULT_WORKSPACE, "policies"):
         _add_policies(connection)
     if not agents.list_all(connection, DEFAULT_WORKSPACE):
-        agents.save(connection, _INSTALLER, None, _policy_agent())
+        agents.save(connection, _INSTALLER, None, _build_policy_agent())
     for key, definition in starters.load_shipped_forms().items():
         if not store.find(connection, DEFAULT_WORKSPACE, key):
             store.save_draft(
@@ -69,8 +69,8 @@ def install(connection: Connection, vault: Vault) -> None:
             versions.publish(connection, DEFAULT_WORKSPACE, key, _INSTALLER.name)
 
 
-def _policy_agent() -> Agent:
-    """With two tools only, since the built-in model is slow to read about more."""
+def _build_policy_agent() -> Agent:
+    """Build the demo's agent. It has only two tools, since the built-in model is slow to read about more."""
     return Agent(
         title="Policy guide",
         description="Looks up the company policies.",

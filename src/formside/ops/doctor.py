@@ -34,8 +34,8 @@ async def diagnose(settings: Settings) -> AsyncIterator[Diagnosis]:
             yield Diagnosis(
                 True, subject, f"{make_url(settings.database_url)} is empty, ready for `serve` or `restore`"
             )
-            yield _try_tesseract(workspaces.DEFAULT_WORKSPACE, Workspace(title="Formside"))
-            yield await _try_sandbox()
+            yield _check_tesseract(workspaces.DEFAULT_WORKSPACE, Workspace(title="Formside"))
+            yield await _check_sandbox()
             return
         db = installation.open_database(settings)
         yield Diagnosis(True, subject, f"{db.url} is up to date")
@@ -47,26 +47,28 @@ async def diagnose(settings: Settings) -> AsyncIterator[Diagnosis]:
         return
     with closing(db), db.reading() as connection:
         known = workspaces.list_all(connection)
-        every = [(key, each) for key in known for each in providers.list_all(connection, key).values()]
+        all_providers = [(key, each) for key in known for each in providers.list_all(connection, key).values()]
     for key, each in known.items():
-        yield _try_tesseract(key, each)
-    yield await _try_sandbox()
+        yield _check_tesseract(key, each)
+    yield await _check_sandbox()
     async with (
         aclosing(BuiltinModels(settings.models)) as models,
         aclosing(ProviderGateway(vault, models, settings.provider_timeout)) as gateway,
     ):
-        for workspace, stored in every:
+        for workspace, stored in all_providers:
             # An agent answers through other providers, which are tried themselves.
             if stored.provider.enabled and not stored.provider.agent_id:
-                yield await _try_provider(gateway, models, workspace, stored)
+                yield await _check_provider(gateway, models, workspace, stored)
 
 
-def _try_tesseract(key: str, workspace: Workspace) -> Diagnosis:
-    lack = worker_tasks.describe_missing_ocr(workspace.ocr_languages)
-    return Diagnosis(not lack, f"reading scans in {key}", lack or f"Tesseract has {', '.join(workspace.ocr_languages)}")
+def _check_tesseract(key: str, workspace: Workspace) -> Diagnosis:
+    missing = worker_tasks.describe_missing_ocr(workspace.ocr_languages)
+    return Diagnosis(
+        not missing, f"reading scans in {key}", missing or f"Tesseract has {', '.join(workspace.ocr_languages)}"
+    )
 
 
-async def _try_sandbox() -> Diagnosis:
+async def _check_sandbox() -> Diagnosis:
     sandbox = Sandbox()
     engine, why = await sandbox.choose_engine()
     try:
@@ -77,7 +79,7 @@ async def _try_sandbox() -> Diagnosis:
     return Diagnosis(not result.is_error, "code sandbox", f"{detail} ({why})" if why else detail)
 
 
-async def _try_provider(
+async def _check_provider(
     gateway: ProviderGateway, models: BuiltinModels, workspace: str, stored: StoredProvider
 ) -> Diagnosis:
     model = stored.provider.local_model

@@ -1,4 +1,4 @@
-"""The OpenAI SDK, held to one request. It takes half a second to import, so `gateway` does so on first use."""
+"""Posts one request through the OpenAI SDK, which takes half a second to import: `gateway` does so on first use."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ CONNECT_TIMEOUT = 10
 
 
 class OpenAIClient(openai.AsyncOpenAI):
-    """Without the SDK's retries, and without the keys and headers that it takes from OPENAI_* variables."""
+    """The SDK's client without its retries, and without the keys and headers that it takes from OPENAI_* variables."""
 
     def __init__(self, *, allow_private: bool) -> None:
         super().__init__(
@@ -27,12 +27,12 @@ class OpenAIClient(openai.AsyncOpenAI):
     def default_headers(self) -> dict[str, str | openai.Omit]:
         return {"Content-Type": "application/json", "User-Agent": "Formside"}
 
-    async def send(self, url: httpx2.URL, headers: dict[str, str], body: Any, patience: float) -> httpx2.Response:
-        """Gives the reply unread. Raises `Refusal`, or what the transport raised."""
+    async def send(self, url: httpx2.URL, headers: dict[str, str], body: Any, idle_seconds: float) -> httpx2.Response:
+        """Post a body, and give the response unread. Raises `ProviderHTTPError`, or what the transport raised."""
         options: openai.RequestOptions = {
             "headers": {"Authorization": openai.omit, **headers},
             "params": dict(url.params),
-            "timeout": httpx2.Timeout(patience, connect=CONNECT_TIMEOUT),
+            "timeout": httpx2.Timeout(idle_seconds, connect=CONNECT_TIMEOUT),
         }
         try:
             address = str(url.copy_with(query=None))

@@ -26,26 +26,26 @@ class ProviderHTTPError(Exception):
     def __init__(self, error: object, status: int | None = None, retry_after: str = "") -> None:
         self.status = status
         self.retry_after = retry_after
-        fields = _fields(error)
+        fields = _extract_fields(error)
         self.message = str(fields.get("message") or fields.get("detail") or "")
         self.codes = [str(fields.get(name) or "") for name in ("code", "type", "param")]
         self.full_text = " ".join([*self.codes, self.message])
 
 
-def from_http_error(refusal: ProviderHTTPError, api_key: str | None) -> ProviderError:
-    status = refusal.status
+def from_http_error(error: ProviderHTTPError, api_key: str | None) -> ProviderError:
+    status = error.status
     if status in (401, 403):  # these messages quote part of the key, so they are not passed on
         detail = _("The provider refused the API key. Ask an administrator to check the provider’s settings.")
         return ProviderError("provider_key_refused", detail)
-    if CONTENT_FILTER in refusal.codes:
+    if CONTENT_FILTER in error.codes:
         return ProviderError(CONTENT_FILTER, _("The provider’s content filter blocked this. Try other words."))
 
     retry_after = None
     if status and (status in (408, 409, 429) or status >= 500):
-        retry_after = _retry_after(refusal.retry_after)
+        retry_after = _parse_retry_after(error.retry_after)
     if status == 429:
         code, detail = "provider_busy", _("The provider is busy, or its quota is used up. Try again later.")
-    elif status in (400, 413, 422, None) and _TOO_LONG.search(refusal.full_text):
+    elif status in (400, 413, 422, None) and _TOO_LONG.search(error.full_text):
         code, detail = TOO_LONG, _("The request is too long for the model. Shorten it, or start a new chat.")
     elif status == 404:
         code, detail = "provider_not_found", _("The provider has no such model or address. Tell the form’s owner.")
@@ -55,9 +55,9 @@ def from_http_error(refusal: ProviderHTTPError, api_key: str | None) -> Provider
         code, detail = "provider_failed", _("The provider failed (HTTP %(status)d). Try again.", status=status)
     else:
         code, detail = "provider_failed", _("The provider failed while answering. Try again.")
-    if said := storable.clean_text(refusal.message):
-        said = said.replace(api_key, "…") if api_key else said
-        detail += " " + _("It said: %(message)s", message=said[:300])
+    if message := storable.clean_text(error.message):
+        message = message.replace(api_key, "…") if api_key else message
+        detail += " " + _("It said: %(message)s", message=message[:300])
     return ProviderError(code, detail, retry_after=retry_after)
 
 
@@ -79,11 +79,11 @@ def from_transport_error(error: httpx2.RequestError, timeout: float) -> Provider
     return ProviderError("provider_cut_off", _("The connection to the provider broke. Try again."), retry_after=0)
 
 
-def _fields(error: object) -> dict[str, object]:
-    """Of whatever a server put under `error`."""
+def _extract_fields(error: object) -> dict[str, object]:
+    """Find the fields of an error, whatever shape the server gave it."""
     match error:
         case [inner, *_] | {"error": inner}:  # Gemini wraps it in a list
-            return _fields(inner)
+            return _extract_fields(inner)
         case dict():
             return error
         case str() if not error.lstrip().startswith("<"):  # a gateway's HTML page explains nothing
@@ -91,7 +91,7 @@ def _fields(error: object) -> dict[str, object]:
     return {}
 
 
-def _retry_after(header: str) -> float:
+def _parse_retry_after(header: str) -> float:
     with suppress(ValueError):
         return max(0, float(header))
     with suppress(ValueError, TypeError):

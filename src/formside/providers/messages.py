@@ -47,7 +47,7 @@ class ModelRequest(Struct, frozen=True):
     context: str = ""  # goes with the prompt, never with the instructions
     document: Document | None = None  # the chat's source
     tools: tuple[Tool, ...] = ()
-    schema: dict[str, Any] | None = None  # the answer is held to this JSON Schema
+    schema: dict[str, Any] | None = None  # the JSON Schema that the answer must follow
 
     @property
     def pictures(self) -> list[Picture]:
@@ -76,7 +76,7 @@ class ToolCallStarted(Struct, frozen=True):
 
 
 class ToolCalls(Struct, frozen=True):
-    """The whole calls, in the order in which they began. They come only once the stream is known to be whole."""
+    """A reply's tool calls, in the order in which they began. They come only once the stream is complete."""
 
     calls: tuple[ToolCall, ...]
     echo: dict[str, Any]

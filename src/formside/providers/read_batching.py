@@ -1,18 +1,18 @@
-"""Waking up for a chunk costs far more than reading it. So a crowd of streams is read in rounds."""
+"""Has many open streams read together, at intervals, since waking up for a chunk costs far more than reading it."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-CROWD = 20  # streams
+MAX_UNBATCHED_STREAMS = 20
 READS_PER_SECOND = 400
-LONGEST_ROUND = 0.3  # seconds
+MAX_INTERVAL = 0.3  # seconds
 
 
 class ReadBatcher:
     def __init__(self) -> None:
         self._streams = 0
-        self._next_round = 0.0
+        self._next_read = 0.0
 
     @contextmanager
     def track_stream(self) -> Iterator[None]:
@@ -23,9 +23,9 @@ class ReadBatcher:
             self._streams -= 1
 
     def delay(self) -> float:
-        """The seconds until the next round."""
-        if self._streams <= CROWD:
+        """Give the seconds until the streams are next read."""
+        if self._streams <= MAX_UNBATCHED_STREAMS:
             return 0
-        if self._next_round <= (now := time.monotonic()):
-            self._next_round = now + min(self._streams / READS_PER_SECOND, LONGEST_ROUND)
-        return self._next_round - now
+        if self._next_read <= (now := time.monotonic()):
+            self._next_read = now + min(self._streams / READS_PER_SECOND, MAX_INTERVAL)
+        return self._next_read - now

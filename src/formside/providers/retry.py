@@ -10,7 +10,7 @@ MAX_RETRY_AFTER = 30
 
 
 def choose_retry_delay(error: ProviderError, retries: int) -> float | None:
-    """How many seconds to wait, given the retries so far. None means that the call is not tried again."""
+    """Choose the seconds to wait, given the retries so far. None means that the call is not tried again."""
     if error.retry_after is None or error.retry_after > MAX_RETRY_AFTER or retries >= len(RETRY_DELAYS):
         return None
     return max(RETRY_DELAYS[retries], error.retry_after)

@@ -51,7 +51,7 @@ _ALL = select(providers).filter_by(workspace=bindparam("workspace")).order_by(pr
 
 
 def add_builtin(connection: Connection, workspace: str) -> None:
-    _write(connection, workspace, StoredProvider(BUILTIN_KEY, Builtin()))
+    _upsert(connection, workspace, StoredProvider(BUILTIN_KEY, Builtin()))
 
 
 def list_all(connection: Connection, workspace: str) -> dict[str, StoredProvider]:
@@ -112,7 +112,7 @@ def save(
     before = find(connection, user.workspace, key)
     serialization.require_etag_match(if_match, before and before.public)
     stored = prepare(connection, vault, user, key, provider)
-    _write(connection, user.workspace, stored)
+    _upsert(connection, user.workspace, stored)
     admin_log.record_change(
         connection, user, "provider", key, before and _describe_for_audit(before), _describe_for_audit(stored)
     )
@@ -130,7 +130,7 @@ def _describe_for_audit(stored: StoredProvider) -> object:
     return serialization.to_plain(stored.provider) | {"apiKey": stored.sealed_api_key}
 
 
-def _write(connection: Connection, workspace: str, stored: StoredProvider) -> None:
+def _upsert(connection: Connection, workspace: str, stored: StoredProvider) -> None:
     upsert(connection, providers, workspace=workspace, **structs.asdict(stored))
 
 

@@ -66,7 +66,7 @@ def list_all(connection: Connection, workspace: str) -> dict[str, int]:
 
 
 def change(connection: Connection, user: User, wanted: Mapping[str, int | None]) -> None:
-    """By form. None lifts a budget."""
+    """Set budgets, by the key of their form. None lifts one."""
     workspaces.lock(connection, user.workspace)
     before = list_all(connection, user.workspace)
     for form, tokens in wanted.items():

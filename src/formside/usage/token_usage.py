@@ -28,7 +28,7 @@ class UsageKey(NamedTuple):
 
 
 class UsageRecord(NamedTuple):
-    """A row of `spending`."""
+    """A row of `usage_totals`."""
 
     workspace: str
     day: int
@@ -80,9 +80,9 @@ usage_totals = Table(
 _MAX_TOKENS = 10**9  # a provider can report any number
 
 
-def make_usage_record(account: UsageKey, state: str, response: ChatRecord) -> UsageRecord | None:
-    """Put a run's end in the log and the metrics. Gives what to `count`, unless no model was reached."""
-    model = storable.clean_text(response.model or account.model or "")[:MAX_NAME]
+def make_usage_record(key: UsageKey, state: str, response: ChatRecord) -> UsageRecord | None:
+    """Put a run's end in the log and the metrics, and give its record for `add_records` if a model was reached."""
+    model = storable.clean_text(response.model or key.model or "")[:MAX_NAME]
     reported = (response.usage.input_tokens, response.usage.output_tokens) if response.usage else (0, 0)
     read, written = (min(max(tokens, 0), _MAX_TOKENS) for tokens in reported)
 
@@ -93,36 +93,34 @@ def make_usage_record(account: UsageKey, state: str, response: ChatRecord) -> Us
     metrics.TOKENS.add("input", amount=read)
     metrics.TOKENS.add("output", amount=written)
     facts = {"state": state, "error": response.error, "milliseconds": response.milliseconds, "tokens": read + written}
-    logger.info("Run ended", extra={"facts": account._asdict() | facts})
+    logger.info("Run ended", extra={"facts": key._asdict() | facts})
 
     if not response.usage:
         return None
-    return UsageRecord(
-        account.workspace, now().toordinal(), account.form or "", account.agent or "", model, 1, read, written
-    )
+    return UsageRecord(key.workspace, now().toordinal(), key.form or "", key.agent or "", model, 1, read, written)
 
 
-def add_records(connection: Connection, spent: Iterable[UsageRecord | None]) -> None:
-    increment(connection, usage_totals, (each._asdict() for each in spent if each))
+def add_records(connection: Connection, records: Iterable[UsageRecord | None]) -> None:
+    increment(connection, usage_totals, (each._asdict() for each in records if each))
 
 
 def build_report(connection: Connection, workspace: str, period: int) -> UsageReport:
-    """For so many days, up to today."""
+    """Sum the usage of the last `period` days, today included."""
     first = now().toordinal() - period + 1
     recent = select(usage_totals).where(
         usage_totals.c.workspace == workspace, usage_totals.c.day.between(first, first + period - 1)
     )
     whole = UsageSeries([0] * period)
     forms, agents, models = (defaultdict[str, UsageSeries](lambda: UsageSeries([0] * period)) for _each in range(3))
-    for spent in map(UsageRecord._make, connection.execute(recent)):
-        for series in (whole, forms[spent.form] if spent.form else agents[spent.agent], models[spent.model]):
-            series.daily[spent.day - first] += spent.input_tokens + spent.output_tokens
-            series.answers += spent.answers
-            series.input_tokens += spent.input_tokens
-            series.output_tokens += spent.output_tokens
+    for record in map(UsageRecord._make, connection.execute(recent)):
+        for series in (whole, forms[record.form] if record.form else agents[record.agent], models[record.model]):
+            series.daily[record.day - first] += record.input_tokens + record.output_tokens
+            series.answers += record.answers
+            series.input_tokens += record.input_tokens
+            series.output_tokens += record.output_tokens
     days = [date.fromordinal(first + offset) for offset in range(period)]
-    return UsageReport(days, whole, *map(_largest_first, (forms, agents, models)))
+    return UsageReport(days, whole, *map(_sort_largest_first, (forms, agents, models)))
 
 
-def _largest_first(parts: dict[str, UsageSeries]) -> dict[str, UsageSeries]:
+def _sort_largest_first(parts: dict[str, UsageSeries]) -> dict[str, UsageSeries]:
     return dict(sorted(parts.items(), key=lambda part: (-part[1].tokens, part[0])))

@@ -1,4 +1,4 @@
-"""Fits a plan, the material, the history and a prompt into the model's context window. No I/O.
+"""Fits a plan, its context, the history and a prompt into the model's context window. No I/O.
 
 The document comes before the history. If even that does not fit, its best passages share the room with recent turns.
 """
@@ -24,7 +24,7 @@ from formside.tools.interface import Tool
 BYTES_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
 TOKENS_PER_PICTURE = 800
-TOKENS_FOR_MARKS = 40  # around the material
+TOKENS_FOR_TAGS = 40  # around each part of the context
 ROOM_FOR_ANSWER = 1024  # or a quarter of a small window
 
 PART_NAMES: dict[PartKind, str] = {
@@ -52,7 +52,7 @@ class RequestPart(Struct, frozen=True):
 
 
 class Excerpt(Struct, frozen=True):
-    """As much of a document as is sent."""
+    """The part of a document's text that is sent."""
 
     text: str = ""
     only_pages: tuple[int, ...] = ()  # where it is not the whole
@@ -69,13 +69,13 @@ class PreparedRequest(Struct, frozen=True):
 
     @property
     def pictures(self) -> tuple[Picture, ...]:
-        """Those of the latest message."""
+        """The pictures of the latest message."""
         return self.context.shown + self.context.attached
 
     @property
     def tools(self) -> tuple[Tool, ...]:
         offered = tuple(offer.for_model for offer in self.context.tool_access.offers.values())
-        return (*offered, own) if (own := self.plan.form_tool) else offered
+        return (*offered, form_tool) if (form_tool := self.plan.form_tool) else offered
 
     @property
     def model(self) -> str | None:
@@ -111,8 +111,8 @@ class PreparedRequest(Struct, frozen=True):
                 RequestPart("tools", ", ".join(tool.name for tool in tools), sum(map(estimate_tool_tokens, tools)))
             )
         if self.turns:
-            text = "\n".join(said for turn in self.turns for said in (turn.prompt, turn.answer))
-            parts.append(RequestPart("history", text, sum(map(_turn_tokens, self.turns))))
+            text = "\n".join(each for turn in self.turns for each in (turn.prompt, turn.answer))
+            parts.append(RequestPart("history", text, sum(map(_estimate_turn_tokens, self.turns))))
         context: dict[PartKind, str] = {
             "form": self.plan.form_values,
             "case": self.context.case,
@@ -120,13 +120,13 @@ class PreparedRequest(Struct, frozen=True):
             "source": self.excerpt.text,
         }
         parts += [
-            RequestPart(kind, text, estimate_tokens(text) + TOKENS_FOR_MARKS) for kind, text in context.items() if text
+            RequestPart(kind, text, estimate_tokens(text) + TOKENS_FOR_TAGS) for kind, text in context.items() if text
         ]
         if self.pictures:
             names = ", ".join(f"{each.document.name} ({each.type})" for each in self.pictures)
             parts.append(RequestPart("images", names, TOKENS_PER_PICTURE * len(self.pictures)))
         if self.steps:
-            parts.append(RequestPart("steps", "", sum(map(_step_tokens, self.steps))))
+            parts.append(RequestPart("steps", "", sum(map(_estimate_step_tokens, self.steps))))
         return [*parts, RequestPart("prompt", self.prompt, estimate_tokens(self.prompt) + TOKENS_PER_MESSAGE)]
 
     @property
@@ -136,9 +136,10 @@ class PreparedRequest(Struct, frozen=True):
     @property
     def holds_private(self) -> bool:
         """Whether the model has been given anything besides what the user and the designer wrote."""
-        has = self.context
+        context = self.context
         earlier = any(turn.steps or turn.pictures for turn in self.turns)
-        return bool(earlier or self.steps or self.pictures or has.to_read or has.case or has.matches or self.plan.brief)
+        looked_up = context.to_read or context.case or context.matches
+        return bool(earlier or looked_up or self.steps or self.pictures or self.plan.brief)
 
     @property
     def limit(self) -> int:
@@ -147,11 +148,11 @@ class PreparedRequest(Struct, frozen=True):
 
     @property
     def spare_tokens(self) -> int:
-        """What would be left with no history and no document text."""
+        """The tokens that would be left with no history and no document text."""
         return self.limit - PreparedRequest(self.plan, self.context, self.prompt, self.steps).tokens
 
     def audit_details(self) -> dict[str, str]:
-        """The resolved settings, and all that is sent besides the conversation itself."""
+        """Describe the request for the audit log: its settings, and all that is sent besides the conversation."""
         request = self.request
         settings = {
             "provider": self.plan.provider.key,
@@ -170,14 +171,14 @@ class PreparedRequest(Struct, frozen=True):
         return {"settings": serialization.encode(settings), "context": context}
 
     def rebuild(self, step: ToolStep | None = None, **context: object) -> "PreparedRequest":
-        """With one more step, or with material that has become known since."""
+        """Assemble the request again, with one more step or with context that has become known since."""
         steps = (*self.steps, step) if step else self.steps
         again = assemble(self.plan, structs.replace(self.context, **context), reversed(self.turns), self.prompt, steps)
         return structs.replace(again, dropped_turns=again.dropped_turns or self.dropped_turns)
 
     def shrink(self) -> "PreparedRequest":
-        """For when the provider counts more tokens than we did."""
-        excerpt = _best_passages(self.context, self.prompt, estimate_tokens(self.excerpt.text) // 2)
+        """Halve the history and the document, for when the provider counts more tokens than we did."""
+        excerpt = _pick_best_passages(self.context, self.prompt, estimate_tokens(self.excerpt.text) // 2)
         turns = self.turns[math.ceil(len(self.turns) / 2) :]
         dropped_turns = self.dropped_turns or bool(self.turns)
         return structs.replace(
@@ -196,37 +197,37 @@ def estimate_tool_tokens(tool: Tool) -> int:
 def assemble(
     plan: Plan, context: PromptContext, newest_first: Iterable[Turn], prompt: str, steps: tuple[ToolStep, ...] = ()
 ) -> PreparedRequest:
-    bare = PreparedRequest(plan, context, prompt, steps)
-    limit = bare.limit
-    while context.matches[1:] and bare.tokens > limit * 3 // 4:  # the weakest go first
+    minimal = PreparedRequest(plan, context, prompt, steps)
+    limit = minimal.limit
+    while context.matches[1:] and minimal.tokens > limit * 3 // 4:  # the weakest go first
         context = structs.replace(context, matches=context.matches[:-1])
-        bare = PreparedRequest(plan, context, prompt, steps)
-    if (room := limit - bare.tokens) < 0:
-        raise _too_large(max(bare.parts, key=lambda part: part.tokens), limit)
+        minimal = PreparedRequest(plan, context, prompt, steps)
+    if (room := limit - minimal.tokens) < 0:
+        raise _too_large_error(max(minimal.parts, key=lambda part: part.tokens), limit)
 
-    excerpt = Excerpt(_with_page_numbers(context, enumerate(context.pages, 1), numbered=len(context.pages) > 1))
-    if not excerpt.text or (needed := estimate_tokens(excerpt.text) + TOKENS_FOR_MARKS) <= room:
-        turns, dropped = _recent(newest_first, room - (needed if excerpt.text else 0))
+    excerpt = Excerpt(_join_pages(context, enumerate(context.pages, 1), numbered=len(context.pages) > 1))
+    if not excerpt.text or (needed := estimate_tokens(excerpt.text) + TOKENS_FOR_TAGS) <= room:
+        turns, dropped = _take_recent_turns(newest_first, room - (needed if excerpt.text else 0))
     else:
-        turns, dropped = _recent(newest_first, room // 4)
-        room -= sum(map(_turn_tokens, turns)) + TOKENS_FOR_MARKS
-        if not (best := _best_passages(context, prompt, room)).text:
-            raise _too_large(RequestPart("source", excerpt.text, needed), limit)
+        turns, dropped = _take_recent_turns(newest_first, room // 4)
+        room -= sum(map(_estimate_turn_tokens, turns)) + TOKENS_FOR_TAGS
+        if not (best := _pick_best_passages(context, prompt, room)).text:
+            raise _too_large_error(RequestPart("source", excerpt.text, needed), limit)
         excerpt = best
     return PreparedRequest(plan, context, prompt, steps, excerpt, turns, dropped)
 
 
-def _recent(newest_first: Iterable[Turn], room: int) -> tuple[tuple[Turn, ...], bool]:
-    """The turns that fit, oldest first, and whether any were left out."""
+def _take_recent_turns(newest_first: Iterable[Turn], room: int) -> tuple[tuple[Turn, ...], bool]:
+    """Take the turns that fit, oldest first, and say whether any were left out."""
     kept = []
     for turn in newest_first:
-        if (room := room - _turn_tokens(turn)) < 0:
+        if (room := room - _estimate_turn_tokens(turn)) < 0:
             break
         kept.append(turn)
     return tuple(reversed(kept)), room < 0
 
 
-def _best_passages(context: PromptContext, question: str, room: int) -> Excerpt:
+def _pick_best_passages(context: PromptContext, question: str, room: int) -> Excerpt:
     chosen = []
     for passage in passages.rank(passages.split(context.pages), question):
         if (room := room - estimate_tokens(f"[{context.page_name(passage.page)}]\n{passage.text}\n\n")) < 0:
@@ -235,25 +236,25 @@ def _best_passages(context: PromptContext, question: str, room: int) -> Excerpt:
     by_page = [
         (page, "\n".join(each.text for each in same)) for page, same in groupby(sorted(chosen), lambda each: each.page)
     ]
-    return Excerpt(_with_page_numbers(context, by_page, numbered=True), tuple(page for page, _text in by_page))
+    return Excerpt(_join_pages(context, by_page, numbered=True), tuple(page for page, _text in by_page))
 
 
-def _with_page_numbers(context: PromptContext, pages: Iterable[tuple[int, str]], *, numbered: bool) -> str:
+def _join_pages(context: PromptContext, pages: Iterable[tuple[int, str]], *, numbered: bool) -> str:
     return "\n\n".join(
         f"[{context.page_name(number)}]\n{text}" if numbered else text for number, text in pages if text.strip()
     )
 
 
-def _turn_tokens(turn: Turn) -> int:
-    said = estimate_tokens(turn.prompt) + estimate_tokens(turn.answer) + 2 * TOKENS_PER_MESSAGE
-    return said + TOKENS_PER_PICTURE * len(turn.pictures) + sum(map(_step_tokens, turn.steps))
+def _estimate_turn_tokens(turn: Turn) -> int:
+    text_tokens = estimate_tokens(turn.prompt) + estimate_tokens(turn.answer) + 2 * TOKENS_PER_MESSAGE
+    return text_tokens + TOKENS_PER_PICTURE * len(turn.pictures) + sum(map(_estimate_step_tokens, turn.steps))
 
 
-def _step_tokens(step: ToolStep) -> int:
+def _estimate_step_tokens(step: ToolStep) -> int:
     return estimate_tokens(serialization.encode(step)) + TOKENS_PER_MESSAGE * (1 + len(step.asked.calls))
 
 
-def _too_large(largest: RequestPart, limit: int) -> Invalid:
+def _too_large_error(largest: RequestPart, limit: int) -> Invalid:
     message = _(
         "This is too long for the model’s context window, which has room for %(limit)s tokens. "
         "The largest part is: %(part)s, at about %(tokens)s.",

@@ -68,7 +68,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     document: str | None = None
     case: str | None = None
     search: SearchPlan | None = None
-    # The agent's own prompt is written last, since it can read the material.
+    # The agent's own prompt is written last, since it can read the documents.
     agent: Agent | None = None
     inputs: Mapping[str, Value] = {}
     targets: Mapping[str, str] = {}  # what each output sets
@@ -77,12 +77,15 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     @property
     def form_values(self) -> str:
-        """Not when it fills, since a small model would copy them."""
+        """The form's values as the model reads them. A fill has none, since a small model would copy them."""
         return self.brief.values if self.brief and not self.fills else ""
 
     @property
     def form_tool(self) -> Tool | None:
-        """A tool on offer spoils a starter model's plain answers, so it goes without where it has the button."""
+        """The tool that proposes values, if the model is offered it.
+
+        A tool spoils a starter model's plain answers, so that gets none where the chat has Fill from document.
+        """
         provider = self.provider.provider
         if not self.brief or self.fills or not provider.calls_tools:
             return None
@@ -104,8 +107,8 @@ class DocumentPart(Struct, frozen=True):
 def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceResources) -> Plan:
     if not evaluated.control_state(chat.name).visible:
         raise unresolved_error(chat, "visible", _("The chat is hidden for these values."))
-    provider = _provider(chat, evaluated, resources.providers)
-    entries = _entries(chat, evaluated)
+    provider = _resolve_provider(chat, evaluated, resources.providers)
+    entries = _resolve_entries(chat, evaluated)
     system: dict[PartKind, str] = {
         "instructions": as_text(resolve_setting(chat, evaluated, "instructions")),
         "responseProfile": as_text(resolve_setting(chat, evaluated, "response_profile")),
@@ -117,24 +120,24 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         inputs = {name: entries[f"inputs.{name}"] for name in chat.inputs}
         base = resolve_agent(resources, agent_id, None, inputs, path=f"controls.{chat.name}.inputs")
     else:
-        base = Plan(provider=provider, model=_model(chat, evaluated, provider))
+        base = Plan(provider=provider, model=_resolve_model(chat, evaluated, provider))
     return structs.replace(
         base,
-        seed=_seed(chat, evaluated),
+        seed=_resolve_seed(chat, evaluated),
         system={kind: text for kind, text in system.items() if text.strip()},
         toolsets=resolve_toolsets(resources, base.agent, chat, entries) if provider.provider.calls_tools else (),
         is_audited=base.is_audited or chat.audit,
         personal=tuple(evaluated.personal_values()),
-        document=_identifier(chat, evaluated, "source.document") if chat.source and chat.source.has_document else None,
-        case=_identifier(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
-        search=_search(chat, entries),
+        document=_resolve_id(chat, evaluated, "source.document") if chat.source and chat.source.has_document else None,
+        case=_resolve_id(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
+        search=_resolve_search(chat, entries),
         targets=chat.outputs,
         brief=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,
     )
 
 
 def plan_fill_request(plan: Plan) -> tuple[Plan, str]:
-    """The plan for Fill from document, and its prompt. What shapes an answer in words is left out."""
+    """Derive the plan and the prompt of Fill from document. Settings that shape a written answer are left out."""
     if not (plan.brief and plan.brief.fillable):
         raise nothing_to_fill_error()
     system: dict[PartKind, str] = {kind: text for kind, text in plan.system.items() if kind == "instructions"}
@@ -149,7 +152,7 @@ def nothing_to_fill_error() -> Invalid:
 def resolve_agent(
     resources: WorkspaceResources, agent_id: str, provider_key: str | None, inputs: Mapping[str, object], path: str
 ) -> Plan:
-    """Without a provider, the agent's first."""
+    """Plan a chat with an agent. Without `provider_key`, it uses the agent's first provider."""
     if not (agent := resources.agents.get(agent_id)):
         raise agents.not_found_error()
     if not agent.enabled:
@@ -188,7 +191,7 @@ def with_agent_prompt(plan: Plan, built_in: Mapping[str, Value], user: Mapping[s
 def resolve_toolsets(
     resources: WorkspaceResources, agent: Agent | None, chat: Chat | None = None, entries: Mapping[str, object] = {}
 ) -> tuple[Toolset, ...]:
-    """Where a control lists a server of its agent's, the control's override and pins hold."""
+    """List the tools of an agent and a control. Where both name a server, the control's choices and pins hold."""
     uses = {key: ServerUse(key) for key in (agent.server_keys if agent else ())}
     uses |= {use.server: use for use in (chat and chat.mcp_servers) or ()}
     pinned: dict[str, dict[str, dict[str, object]]] = {key: {} for key in uses}
@@ -219,12 +222,12 @@ def resolve_setting(chat: Chat, evaluated: EvaluatedForm, attribute: str) -> Any
         raise unresolved_error(chat, attribute, str(error)) from None
 
 
-def _identifier(chat: Chat, evaluated: EvaluatedForm, attribute: str) -> str | None:
+def _resolve_id(chat: Chat, evaluated: EvaluatedForm, attribute: str) -> str | None:
     return as_text(resolve_setting(chat, evaluated, attribute)).strip() or None
 
 
-def _entries(chat: Chat, evaluated: EvaluatedForm) -> dict[str, object]:
-    """The value of each pinned argument, input and filter, by its key."""
+def _resolve_entries(chat: Chat, evaluated: EvaluatedForm) -> dict[str, object]:
+    """Resolve each pinned argument, input and filter, by its key."""
     values = {}
     for field in chat.own_fields:
         try:
@@ -236,14 +239,14 @@ def _entries(chat: Chat, evaluated: EvaluatedForm) -> dict[str, object]:
     return values
 
 
-def _search(chat: Chat, entries: Mapping[str, object]) -> SearchPlan | None:
+def _resolve_search(chat: Chat, entries: Mapping[str, object]) -> SearchPlan | None:
     if not chat.knowledge:
         return None
     filters = {name: entries[f"knowledge.filters.{name}"] for name in chat.knowledge.filters}
     return SearchPlan(chat.knowledge.collection or "", chat.knowledge.max_matches, filters)
 
 
-def _provider(chat: Chat, evaluated: EvaluatedForm, providers: Mapping[str, StoredProvider]) -> StoredProvider:
+def _resolve_provider(chat: Chat, evaluated: EvaluatedForm, providers: Mapping[str, StoredProvider]) -> StoredProvider:
     key = as_text(resolve_setting(chat, evaluated, "provider"))
     if not key:
         raise unresolved_error(chat, "provider", _("The value that names the provider is empty."))
@@ -256,7 +259,7 @@ def _provider(chat: Chat, evaluated: EvaluatedForm, providers: Mapping[str, Stor
     return providers[key]
 
 
-def _model(chat: Chat, evaluated: EvaluatedForm, stored: StoredProvider) -> str | None:
+def _resolve_model(chat: Chat, evaluated: EvaluatedForm, stored: StoredProvider) -> str | None:
     if stored.provider.model_setting is None:
         return None
     chosen = as_text(resolve_setting(chat, evaluated, "model")) or DEFAULT_MODEL
@@ -265,7 +268,7 @@ def _model(chat: Chat, evaluated: EvaluatedForm, stored: StoredProvider) -> str 
     return None if chosen == DEFAULT_MODEL else chosen
 
 
-def _seed(chat: Chat, evaluated: EvaluatedForm) -> int | None:
+def _resolve_seed(chat: Chat, evaluated: EvaluatedForm) -> int | None:
     if not resolve_setting(chat, evaluated, "use_seed"):
         return None
     seed = Decimal(resolve_setting(chat, evaluated, "seed") or 0)

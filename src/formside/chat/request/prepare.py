@@ -28,7 +28,7 @@ from formside.tools.access import ToolAccess, ToolSelection
 
 
 class UnattendedOptions(Struct, frozen=True):
-    """A run that nobody watches, so a tool that needs permission is denied."""
+    """Settings of a run that nobody watches. In such a run, a tool that needs permission is denied."""
 
     provider: str | None = None  # in place of the control's
     model: str | None = None
@@ -42,9 +42,11 @@ def prepare_request(
     prompt: Prompt,
     unattended: UnattendedOptions | None = None,
 ) -> PreparedRequest:
-    values, instead = prompt.values or conversation.first_values, unattended or UnattendedOptions()
+    values, overrides = prompt.values or conversation.first_values, unattended or UnattendedOptions()
     history = (
-        conversations.iter_history(connection, conversation) if instead.history is None else reversed(instead.history)
+        conversations.iter_history(connection, conversation)
+        if overrides.history is None
+        else reversed(overrides.history)
     )
     if conversation.agent_id:
         if prompt.fill:
@@ -54,13 +56,13 @@ def prepare_request(
             resources, conversation.agent_id, conversation.provider, values.variables, "variables"
         )
         tool_access = ToolAccess(resolved.toolsets, user, conversation.selection)
-        gathered = prompt_context.load_for_agent(
+        context = prompt_context.load_for_agent(
             connection, tool_access, resolved, conversation.documents, prompt.attachments
         )
-        return _fitted(connection, resolved, gathered, history, prompt.text)
+        return _assemble_with_agent_prompt(connection, resolved, context, history, prompt.text)
     opened, chat = form_context.load_chat_control(connection, user, conversation)
-    if instead.provider or instead.model:
-        chat = structs.replace(chat, provider=instead.provider or chat.provider, model=instead.model)
+    if overrides.provider or overrides.model:
+        chat = structs.replace(chat, provider=overrides.provider or chat.provider, model=overrides.model)
     if any(reference[:2] == ("controls", chat.name) for reference in opened.definition.reads):
         values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
     return prepare_for_control(connection, user, opened, chat, values, prompt, history, conversation.selection)
@@ -84,18 +86,20 @@ def prepare_for_control(
     if prompt.fill:
         resolved, text = plan.plan_fill_request(resolved)
     tool_access = ToolAccess(resolved.toolsets, user, selection)
-    gathered = prompt_context.load_for_control(
+    context = prompt_context.load_for_control(
         connection, tool_access, opened.definition, chat, resolved, text, prompt.attachments
     )
-    if prompt.fill and not (gathered.document or gathered.attached):
+    if prompt.fill and not (context.document or context.attached):
         raise Invalid(FieldError("fill", _("Add the document first.")), code="no_document")
-    return _fitted(connection, resolved, gathered, [EXAMPLE] if prompt.fill else history if chat.persist else (), text)
+    return _assemble_with_agent_prompt(
+        connection, resolved, context, [EXAMPLE] if prompt.fill else history if chat.persist else (), text
+    )
 
 
-def _fitted(
-    connection: Connection, resolved: Plan, gathered: PromptContext, history: Iterable[Turn], text: str
+def _assemble_with_agent_prompt(
+    connection: Connection, resolved: Plan, context: PromptContext, history: Iterable[Turn], text: str
 ) -> PreparedRequest:
     if resolved.agent:
-        built_in = prompt_context.load_built_in_inputs(connection, resolved.agent, gathered, text)
-        resolved = plan.with_agent_prompt(resolved, built_in, gathered.tool_access.user.for_expressions)
-    return assemble(resolved, gathered, history, text)
+        built_in = prompt_context.load_built_in_inputs(connection, resolved.agent, context, text)
+        resolved = plan.with_agent_prompt(resolved, built_in, context.tool_access.user.for_expressions)
+    return assemble(resolved, context, history, text)

@@ -50,7 +50,7 @@ class PromptContext(Struct, frozen=True, kw_only=True):
         )
 
     def page_name(self, number: int) -> str:
-        """Pages count from 1, through all the documents."""
+        """Name a page for the model. Pages count from 1, through all the documents."""
         for document in self.to_read if self.to_read[1:] else ():
             if number <= document.pages:
                 return f"{document.name}, page {number}"
@@ -115,8 +115,11 @@ def load_for_control(
 def load_for_agent(
     connection: Connection, tool_access: ToolAccess, plan: Plan, earlier: Sequence[str], attachments: Sequence[str]
 ) -> PromptContext:
-    """An image goes as one, where the model can see. Any other file is read, and stays for the later turns."""
-    new = _own(connection, tool_access.user, attachments)
+    """Look up the files that are attached to a chat with an agent.
+
+    An image is sent as a picture if the model takes them. Any other file is sent as text, in later turns too.
+    """
+    new = _get_own_documents(connection, tool_access.user, attachments)
     attached = tuple(
         Picture.from_document(each) for each in new if plan.takes_pictures and _is_image(each) and each.pages == 1
     )
@@ -143,7 +146,7 @@ def load_built_in_inputs(connection: Connection, agent: Agent, context: PromptCo
 
 
 def wrap_in_tag(tag: str, text: str) -> str:
-    """Text in it cannot close the tag, and so cannot pass for something else."""
+    """Put text between tags, escaped so that it cannot close them and pass for something else."""
     return f"<{tag}>\n{_OUR_TAGS.sub('&lt;', text)}\n</{tag}>"
 
 
@@ -151,7 +154,7 @@ def with_preface(blocks: Sequence[str]) -> str:
     return "\n\n".join([_PREFACE, *blocks]) if blocks else ""
 
 
-def _own(connection: Connection, user: User, ids: Sequence[str]) -> list[Document]:
+def _get_own_documents(connection: Connection, user: User, ids: Sequence[str]) -> list[Document]:
     found = documents.get_metadata(connection, ids, owner=user)
     if set(ids) - found.keys():
         raise documents.not_found_error()

@@ -1,1 +1,1 @@
-"""Runs a request, and streams what comes back."""
+"""Runs: admits a message, calls the provider and the tools, and stores and streams the answer."""

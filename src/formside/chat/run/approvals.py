@@ -1,6 +1,6 @@
 """The user's permission for a tool call.
 
-A decision is stored with the run, by whichever server hears it. The first one stands, and time running out is one.
+A decision is stored with the run, by whichever server hears it. The first one stands, and a timeout counts as one.
 """
 
 import asyncio
@@ -32,20 +32,20 @@ class Approvals:
 
     async def decide(self, user: User, conversation_id: str, call_id: str, decision: ApprovalDecision) -> None:
         await self._db.write(_decide, user, conversation_id, call_id, decision)
-        if heard := self._waiting.get(call_id):
-            heard.set()
+        if arrived := self._waiting.get(call_id):
+            arrived.set()
 
     async def wait_for_decision(self, run: Run, call_id: str) -> str:
-        heard = self._waiting[call_id] = asyncio.Event()
+        arrived = self._waiting[call_id] = asyncio.Event()
         try:
             async with asyncio.timeout(self._seconds):
                 while True:
-                    heard.clear()
+                    arrived.clear()
                     with suppress(Unavailable):  # the question outlasts a restart of the database
                         if decided := await self._db.read(_get_decision, run, call_id):
                             return decided
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(heard.wait(), POLL_SECONDS)
+                        await asyncio.wait_for(arrived.wait(), POLL_SECONDS)
         except TimeoutError:
             await self._db.write(_store_decision, run.conversation, call_id, EXPIRED)
             return await self._db.read(_get_decision, run, call_id) or EXPIRED
@@ -68,9 +68,9 @@ def _decide(connection: Connection, user: User, conversation_id: str, call_id: s
 
 
 def _store_decision(connection: Connection, conversation_id: str, call_id: str, decision: str) -> bool:
-    """Gives whether the call was still waiting."""
-    held = for_update(select(conversations.c.active_run, conversations.c.allowed).filter_by(id=conversation_id))
-    run_id, allowed = connection.execute(held).first() or (None, ())
+    """Store and audit a decision if its call is still waiting, and give whether it was."""
+    locked = for_update(select(conversations.c.active_run, conversations.c.allowed).filter_by(id=conversation_id))
+    run_id, allowed = connection.execute(locked).first() or (None, ())
     run = connection.execute(select(runs.c.tools, runs.c.decisions, runs.c.audited).filter_by(id=run_id)).first()
     tools, decisions, audited = run or (None, None, None)
     use = next((use for use in tools or () if (use.call_id, use.state) == (call_id, "awaitingApproval")), None)
@@ -81,6 +81,6 @@ def _store_decision(connection: Connection, conversation_id: str, call_id: str, 
         allowed = tuple({*allowed, (use.server, use.name)})
         connection.execute(update(conversations).filter_by(id=conversation_id).values(allowed=allowed))
     if audited:
-        note = ChatRecord("approval", use.arguments_text, outcome=decision, tool=use.name, server=use.server)
-        log.record(connection, audited, note)
+        record = ChatRecord("approval", use.arguments_text, outcome=decision, tool=use.name, server=use.server)
+        log.record(connection, audited, record)
     return True

@@ -1,6 +1,6 @@
 """Sends committed events to the clients that follow a conversation.
 
-Events that are handed over in memory, or fetched on another server's hint, are only a short cut. The database is the
+Events that are handed over in memory, or fetched on another server's NOTIFY, are only a short cut. The database is the
 truth: a follower reads it whenever it sees a gap, and every few seconds, which is also when it checks that its user may
 still read.
 """
@@ -42,8 +42,8 @@ class EventDelivery:
         self._db = db
         self._followers: dict[str, set[_Follower]] = {}
         self._is_closed = False
-        self._hinted: set[str] = set()
-        self._has_hints = asyncio.Event()
+        self._notified: set[str] = set()
+        self._has_notifications = asyncio.Event()
 
     def publish(self, conversation_id: str, events: list[Event]) -> None:
         for follower in self._followers.get(conversation_id, ()):
@@ -55,15 +55,15 @@ class EventDelivery:
             follower.recheck()
 
     def on_notify(self, conversation_ids: Iterable[str]) -> None:
-        """Another server has stored events of these."""
-        self._hinted |= self._followers.keys() & conversation_ids
-        if self._hinted:
-            self._has_hints.set()
+        """Note that another server has stored events of these conversations."""
+        self._notified |= self._followers.keys() & conversation_ids
+        if self._notified:
+            self._has_notifications.set()
 
     async def fetch_notified(self) -> None:
-        while await self._has_hints.wait():
-            self._has_hints.clear()
-            followed, self._hinted = self._hinted & self._followers.keys(), set()
+        while await self._has_notifications.wait():
+            self._has_notifications.clear()
+            followed, self._notified = self._notified & self._followers.keys(), set()
             cursors = {id: max(follower.cursor for follower in self._followers[id]) for id in followed}
             with suppress(Unavailable):
                 for conversation_id, events in (await self._db.read(conversations.load_new_events, cursors)).items():
@@ -76,7 +76,7 @@ class EventDelivery:
             self.recheck(conversation_id)
 
     async def follow(self, conversation_id: str, cursor: int, authorise: Authorise) -> AsyncGenerator[list[Event]]:
-        """Batches of the events after `cursor`, with no gap and no repeat. An empty batch is a heartbeat."""
+        """Yield batches of the events after `cursor`, with no gap and no repeat. An empty batch is a heartbeat."""
         follower, loop = _Follower(cursor), asyncio.get_running_loop()
         self._followers.setdefault(conversation_id, set()).add(follower)
         timer = loop.call_later(RECHECK_SECONDS, follower.recheck)
@@ -86,7 +86,7 @@ class EventDelivery:
                 is_far_behind = len(follower.backlog) == MAX_BACKLOG
                 batch: list[Event] | None = [event for event in follower.backlog if event.sequence > follower.cursor]
                 follower.backlog.clear()
-                if follower.must_read or is_far_behind or (batch and not _continues(batch, follower.cursor)):
+                if follower.must_read or is_far_behind or (batch and not _is_contiguous(batch, follower.cursor)):
                     follower.must_read, batch = False, []
                     with suppress(Unavailable):  # the stream outlasts a restart of the database
                         batch = await self._db.read(
@@ -110,7 +110,7 @@ class EventDelivery:
                 del self._followers[conversation_id]
 
 
-def _continues(batch: list[Event], cursor: int) -> bool:
+def _is_contiguous(batch: list[Event], cursor: int) -> bool:
     return all(event.sequence == expected for expected, event in enumerate(batch, cursor + 1))
 
 

@@ -1,6 +1,6 @@
 """Commits what runs produce, and only then lets it be delivered.
 
-A run writes to its `Journal` and never waits. One `Committer` stores the pending changes of all runs in one
+A run writes to its `RunJournal` and never waits. One `GroupCommitter` stores the pending changes of all runs in one
 transaction, so each run has at most one save in flight, and text that arrives meanwhile is merged.
 """
 
@@ -37,10 +37,10 @@ class RunJournal:
         self.message = answer_id(run.id)
         self._sequence = sequence
         self._changes: list[Change] = []
-        self._notes: list[ChatRecord] = []
+        self._records: list[ChatRecord] = []
         self._steps: tuple[ToolStep, ...] | None = None
         self._sent: dict[str, str] | None = None
-        self._spent: UsageRecord | None = None
+        self._usage: UsageRecord | None = None
         self._tools: dict[str, ToolUse] = {}
         self._parts_begun: set[str] = set()
         self._is_lost = False
@@ -52,7 +52,7 @@ class RunJournal:
             text = last.text + text
             self._changes.pop()
         self._changes.append(Append(message_id=self.message, part=part, text=text))
-        self._ask_for_save(at_once=part not in self._parts_begun)
+        self._schedule_save(at_once=part not in self._parts_begun)
         self._parts_begun.add(part)
 
     def add_notice(self, code: str, detail: str) -> None:
@@ -60,7 +60,7 @@ class RunJournal:
 
     def add(self, change: Change) -> None:
         self._changes.append(change)
-        self._ask_for_save()
+        self._schedule_save()
 
     def update_tool(self, use: ToolUse, **changed: object) -> ToolUse:
         use = self._tools[use.call_id] = structs.replace(use, **changed)
@@ -69,16 +69,16 @@ class RunJournal:
 
     def set_steps(self, steps: tuple[ToolStep, ...]) -> None:
         self._steps = steps
-        self._ask_for_save()
+        self._schedule_save()
 
     def set_sent_details(self, details: dict[str, str]) -> None:
-        """They go into the audit log with the response, however the run ends."""
+        """Keep what was sent to the provider. It goes into the audit log with the response, however the run ends."""
         self._sent = details
-        self._ask_for_save()
+        self._schedule_save()
 
-    def audit(self, note: ChatRecord) -> None:
-        self._notes.append(note)
-        self._ask_for_save()
+    def audit(self, record: ChatRecord) -> None:
+        self._records.append(record)
+        self._schedule_save()
 
     async def flush(self) -> None:
         """Wait until all so far is stored. Nothing that follows runs if it cannot be."""
@@ -86,34 +86,34 @@ class RunJournal:
         if self._is_lost:
             raise asyncio.CancelledError
 
-    async def end(self, ending: RunChange, response: ChatRecord, spent: UsageRecord | None = None) -> bool:
-        """Gives whether the end was stored."""
-        changes, notes = saves.build_final_changes(self.run, self._tools.values(), ending, response)
+    async def end(self, ending: RunChange, response: ChatRecord, usage: UsageRecord | None = None) -> bool:
+        """Store the end of the run, and give whether that succeeded."""
+        changes, records = saves.build_final_changes(self.run, self._tools.values(), ending, response)
         self._changes += changes
-        self._notes += notes
-        self._spent = spent
-        self._ask_for_save()
+        self._records += records
+        self._usage = usage
+        self._schedule_save()
         await self._all_saved.wait()
         return not self._is_lost
 
     def take_pending(self) -> RunSave:
         events = number_events(self._changes, self.run.id, self._sequence)
-        save = RunSave(new_id(), self.run, self._changes, events, self._notes, self._steps, self._sent, self._spent)
+        save = RunSave(new_id(), self.run, self._changes, events, self._records, self._steps, self._sent, self._usage)
         self._sequence += len(self._changes)
-        self._changes, self._notes, self._steps, self._sent, self._spent = [], [], None, None, None
+        self._changes, self._records, self._steps, self._sent, self._usage = [], [], None, None, None
         return save
 
     def mark_saved(self) -> None:
-        if not (self._changes or self._notes or self._steps or self._sent):
+        if not (self._changes or self._records or self._steps or self._sent):
             self._all_saved.set()
 
     def mark_lost(self) -> None:
-        """The run was ended from outside, or cannot be stored. Nothing more of it is saved."""
+        """Stop saving a run that was ended from outside, or that cannot be stored."""
         self._is_lost = True
         self._all_saved.set()
         self.on_lost()
 
-    def _ask_for_save(self, *, at_once: bool = True) -> None:
+    def _schedule_save(self, *, at_once: bool = True) -> None:
         if not self._is_lost:
             self._all_saved.clear()
             self._committer.schedule(self, at_once=at_once)
@@ -126,7 +126,7 @@ class GroupCommitter:
         self._urgent: set[RunJournal] = set()
         self._merging: set[RunJournal] = set()
         self._due = asyncio.Event()
-        self._is_timed = False
+        self._has_timer = False
 
     def schedule(self, journal: RunJournal, *, at_once: bool) -> None:
         if at_once:
@@ -134,8 +134,8 @@ class GroupCommitter:
             self._due.set()
             return
         self._merging.add(journal)
-        if not self._is_timed:
-            self._is_timed = True
+        if not self._has_timer:
+            self._has_timer = True
             asyncio.get_running_loop().call_later(MERGE_SECONDS, self._end_merging)
 
     async def run(self) -> None:
@@ -148,22 +148,22 @@ class GroupCommitter:
 
     def _end_merging(self) -> None:
         self._urgent |= self._merging
-        self._is_timed = False
+        self._has_timer = False
         self._due.set()
 
-    async def _commit(self, taken: dict[RunJournal, RunSave]) -> None:
+    async def _commit(self, pending: dict[RunJournal, RunSave]) -> None:
         try:
-            stored = await self._store(list(taken.values()))
+            stored = await self._store(list(pending.values()))
         except Unavailable:
             stored = set()
         except Exception:
-            if len(taken) > 1:  # one bad run must not fail its neighbours
-                for journal, save in taken.items():
+            if len(pending) > 1:  # one bad run must not fail its neighbours
+                for journal, save in pending.items():
                     await self._commit({journal: save})
                 return
             logger.exception("A run could not be saved")
             stored = set()
-        for journal, save in taken.items():
+        for journal, save in pending.items():
             if save.run.id in stored:
                 self._delivery.publish(save.run.conversation, save.events)
                 journal.mark_saved()

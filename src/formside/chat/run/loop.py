@@ -1,4 +1,4 @@
-"""One answer: waits for its material, then asks the provider and runs its tools in turn, until it has answered."""
+"""Produces one answer: waits for its documents, then calls the provider and its tools until the model is done."""
 
 import asyncio
 import math
@@ -38,7 +38,7 @@ from formside.providers.retry import choose_retry_delay
 MAX_STEPS = 10
 MAX_ANSWER_BYTES = 2_000_000
 
-_CUT_SHORT = {
+_CUT_SHORT_NOTICES = {
     "length": N_("The answer was cut short at the length limit."),
     CONTENT_FILTER: N_("The provider’s content filter cut the answer short."),
 }
@@ -75,15 +75,18 @@ class AgentLoop:
         self._journal = journal
         self._prepared = self._as_audited = prepared
         self._executor = executor
-        self._began = time.monotonic()
-        self._first_word: int | None = None
+        self._started_at = time.monotonic()
+        self._first_word_milliseconds: int | None = None
         self._model: str | None = None
         self._replies: list[_Reply] = []
-        self._told: set[object] = set()
+        self._notices_sent: set[object] = set()
 
     async def run(self) -> None:
-        """Raises `ProviderError`, or a `Problem` with the material. What was written by then stays."""
-        await self._list_tools()
+        """Write the answer to the journal.
+
+        Raises `ProviderError`, or a `Problem` with a document or the request's size. What was written by then stays.
+        """
+        await self._refresh_tools()
         await self._read_documents()
         if self._prepared.plan.fills:
             reply = await self._call_provider(lambda prepared: prepared.request)
@@ -99,27 +102,27 @@ class AgentLoop:
             step = await self._executor.run(self._prepared, asked, reply.uses)
             self._prepared = await asyncio.to_thread(self._prepared.rebuild, step)
         await self._postprocess("".join(reply.texts))
-        if reply.finish in _CUT_SHORT:
-            self._notify(reply.finish, _(_CUT_SHORT[reply.finish]))
+        if reply.finish in _CUT_SHORT_NOTICES:
+            self._notify(reply.finish, _(_CUT_SHORT_NOTICES[reply.finish]))
         elif not (self._executor.proposer.made or any(each.size for each in self._replies if each.is_shown)):
             self._notify("empty_answer", _("The model gave an empty answer."))
 
     def summarize(self, state: RunState, error: StatusMessage | None) -> ChatRecord:
-        """How it went, once the run has come to `state`."""
+        """Build the audit record of the response, for a run that has ended in `state`."""
         reason = error.code if error else next((each.finish for each in reversed(self._replies) if each.is_shown), "")
         usages = [reply.usage for reply in self._replies if reply.reported or reply.has_begun or state == "complete"]
         return ChatRecord(
             "response",
-            outcome=reason if reason in _CUT_SHORT else state,
+            outcome=reason if reason in _CUT_SHORT_NOTICES else state,
             error=error.code if error else None,
             model=self._model,
-            usage=_total(usages) if usages else None,
-            milliseconds=self._milliseconds(),
-            first_word_milliseconds=self._first_word,
+            usage=_sum_usage(usages) if usages else None,
+            milliseconds=self._elapsed_milliseconds(),
+            first_word_milliseconds=self._first_word_milliseconds,
         )
 
-    def _milliseconds(self) -> int:
-        return round((time.monotonic() - self._began) * 1000)
+    def _elapsed_milliseconds(self) -> int:
+        return round((time.monotonic() - self._started_at) * 1000)
 
     async def _postprocess(self, answer: str) -> None:
         plan, message = self._prepared.plan, self._journal.message
@@ -133,23 +136,30 @@ class AgentLoop:
             reply = await self._call_provider(
                 lambda prepared: postprocess.build_outputs_request(outputs, prepared, answer)
             )
-            values, refusals = postprocess.read_outputs(outputs, "".join(reply.texts))
+            values, problems = postprocess.read_outputs(outputs, "".join(reply.texts))
         except ProviderError as error:
-            values, refusals = {}, [_("The agent’s outputs set nothing. %(cause)s", cause=error.detail)]
-        for refusal in refusals:
-            self._notify("output_refused", refusal)
+            values, problems = {}, [_("The agent’s outputs set nothing. %(cause)s", cause=error.detail)]
+        for problem in problems:
+            self._notify("output_refused", problem)
         if values:
             self._journal.add(Outputs(message, values, dict(plan.targets)))
 
-    async def _call_provider(self, aside: Callable[[PreparedRequest], ModelRequest] | None = None) -> _Reply:
-        """Call the provider, and retry if it fails before its first word. An `aside`'s reply is not shown."""
+    async def _call_provider(
+        self, build_hidden_request: Callable[[PreparedRequest], ModelRequest] | None = None
+    ) -> _Reply:
+        """Call the provider, and retry if it fails before its first word.
+
+        `build_hidden_request` replaces the chat's own request with one whose reply the user is not shown.
+        """
         retries, may_shorten = 0, True
         while True:
             self._notify_of_trimming()
             await self._update_sent_details()
-            self._replies.append(reply := _Reply(self._prepared.tokens, is_shown=not aside))
+            self._replies.append(reply := _Reply(self._prepared.tokens, is_shown=not build_hidden_request))
             try:
-                await self._stream(aside(self._prepared) if aside else self._prepared.request, reply)
+                await self._stream(
+                    build_hidden_request(self._prepared) if build_hidden_request else self._prepared.request, reply
+                )
                 return reply
             except ProviderError as error:
                 if reply.has_begun:
@@ -166,14 +176,14 @@ class AgentLoop:
                 await asyncio.sleep(wait)
 
     async def _update_sent_details(self) -> None:
-        """A document's text and a server's tools can become known after the prompt was audited."""
+        """Audit a document's text and a server's tools, where they became known after the prompt was audited."""
         now, before = self._prepared, self._as_audited
         if now is not before and now.plan.is_audited and (now.excerpt, now.tools) != (before.excerpt, before.tools):
             self._as_audited = now
             self._journal.set_sent_details(now.audit_details())
             await self._journal.flush()
 
-    async def _list_tools(self) -> None:
+    async def _refresh_tools(self) -> None:
         tool_access = self._prepared.context.tool_access
         if tool_access.servers and tool_access.selection:
             tool_access = await self._services.connections.refresh_tools(tool_access)
@@ -182,11 +192,14 @@ class AgentLoop:
                 self._notify("tools_unavailable", _("The tools of %(server)s cannot be reached.", server=server.title))
 
     async def _read_documents(self) -> None:
-        """A form's source must have text. An attached file stays with its chat, so it must not fail every answer."""
+        """Wait for the text of the documents, and put it into the request.
+
+        A form's source must have text. An attached file stays with its chat, so it must not fail every later answer.
+        """
         context, pages = self._prepared.context, list[str]()
         for document in context.to_read:
             try:
-                pages += await self._texts(document)
+                pages += await self._read_page_texts(document)
             except Problem as problem:
                 if context.document or isinstance(problem, Unavailable):
                     raise
@@ -195,7 +208,7 @@ class AgentLoop:
         if any(map(str.strip, pages)):
             self._prepared = await asyncio.to_thread(self._prepared.rebuild, pages=pages)
 
-    async def _texts(self, document: Document) -> list[str]:
+    async def _read_page_texts(self, document: Document) -> list[str]:
         texts = await self._services.document_service.read_text(
             document, on_wait=lambda: self._notify("document_reading", _("Reading the document…"))
         )
@@ -203,8 +216,8 @@ class AgentLoop:
             raise Problem(_("No text was found in the document. Upload a clearer scan."), code="document_empty")
         return texts
 
-    async def _with_pictures(self, request: ModelRequest) -> ModelRequest:
-        async def drawn(picture: Picture) -> Picture:
+    async def _render_pictures(self, request: ModelRequest) -> ModelRequest:
+        async def render(picture: Picture) -> Picture:
             side = self._prepared.plan.provider.provider.longest_side
             return structs.replace(
                 picture,
@@ -214,7 +227,7 @@ class AgentLoop:
         if not request.pictures:
             return request
         messages = [
-            structs.replace(message, pictures=tuple([await drawn(each) for each in message.pictures]))
+            structs.replace(message, pictures=tuple([await render(each) for each in message.pictures]))
             for message in request.messages
         ]
         return structs.replace(request, messages=tuple(messages))
@@ -222,18 +235,20 @@ class AgentLoop:
     async def _stream(self, request: ModelRequest, reply: _Reply) -> None:
         *earlier, _this = self._replies
         room = MAX_ANSWER_BYTES - sum(each.size for each in earlier)
-        gap = BETWEEN_STEPS if any(each.texts for each in earlier) else ""
+        separator = BETWEEN_STEPS if any(each.texts for each in earlier) else ""
         stream = self._services.gateway.stream(
-            self._prepared.plan.provider, await self._with_pictures(request), self._notify_of_progress
+            self._prepared.plan.provider, await self._render_pictures(request), self._notify_of_progress
         )
         async with aclosing(stream):
-            async for signal in stream:
-                match signal:
+            async for event in stream:
+                match event:
                     case Delta(part, text):
                         if reply.is_shown:
-                            self._journal.append(part, gap + text if part == "text" and not reply.texts else text)
+                            self._journal.append(part, separator + text if part == "text" and not reply.texts else text)
                         if part == "text":
-                            self._first_word = self._first_word or self._milliseconds()
+                            self._first_word_milliseconds = (
+                                self._first_word_milliseconds or self._elapsed_milliseconds()
+                            )
                             reply.texts.append(text)
                         reply.size += len(text.encode())
                         if reply.size > room:
@@ -242,17 +257,17 @@ class AgentLoop:
                     case ToolCallStarted(name) if reply.is_shown:
                         reply.uses.append(self._executor.announce(name, self._prepared))
                     case ToolCalls():
-                        reply.calls = signal
+                        reply.calls = event
                     case ModelName(name):
                         self._model = name
                     case Finish(reason):
                         reply.finish = reason
                     case Usage():
-                        reply.reported = signal
+                        reply.reported = event
 
-    def _notify(self, code: str, detail: str, *, unless_told: object = None) -> None:
-        if (mark := unless_told or (code, detail)) not in self._told:
-            self._told.add(mark)
+    def _notify(self, code: str, detail: str, *, once_per: object = None) -> None:
+        if (key := once_per or (code, detail)) not in self._notices_sent:
+            self._notices_sent.add(key)
             self._journal.add_notice(code, detail)
 
     def _notify_of_trimming(self) -> None:
@@ -269,11 +284,11 @@ class AgentLoop:
     def _notify_of_progress(self, progress: ModelProgress) -> None:
         if progress.stage in ("downloading", "converting"):
             self._notify(
-                "model_preparing", progress.describe(), unless_told=(progress.stage, (progress.percent or 0) // 10)
+                "model_preparing", progress.describe(), once_per=(progress.stage, (progress.percent or 0) // 10)
             )
 
 
-def _total(usages: list[Usage]) -> Usage:
+def _sum_usage(usages: list[Usage]) -> Usage:
     return Usage(
         sum(each.input_tokens for each in usages),
         sum(each.output_tokens for each in usages),

@@ -1,4 +1,4 @@
-"""What is drawn from a finished answer: the passages that it cites, and an agent's outputs. No I/O."""
+"""Extracts from a finished answer the passages that it cites, and an agent's outputs. No I/O."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _FENCE = re.compile(r"\A\s*```(?:json)?|```\s*\Z")
 
 
 def find_citations(answer: str, matches: Sequence[Match]) -> tuple[Citation, ...]:
-    """Those that it cites. A small model cites none, and then all that it was given count."""
+    """Find the passages that an answer cites. If it cites none, as with a small model, all that it was given count."""
     cited = {int(number) for numbers in _CITATION.findall(answer) for number in numbers.split(",")}
     given = [
         Citation(number, match.collection, match.record, match.title, match.page, match.text)
@@ -31,7 +31,7 @@ def find_citations(answer: str, matches: Sequence[Match]) -> tuple[Citation, ...
 
 
 def build_outputs_request(outputs: Sequence[Parameter], prepared: PreparedRequest, answer: str) -> ModelRequest:
-    """The same conversation, its tools' results as plain text, and a last question."""
+    """Build the request for an agent's outputs: the conversation, its tools' results as text, and a last question."""
     request = prepared.request
     wanted = "\n".join(f"- {each.name} ({each.type}) {each.description}".rstrip() for each in outputs)
     results = [f"A tool gave: {text}" for step in prepared.steps for text in step.results.values()]
@@ -46,7 +46,7 @@ def build_outputs_request(outputs: Sequence[Parameter], prepared: PreparedReques
     )
     schema = {
         "type": "object",
-        "properties": {each.name: _schema(each) for each in outputs},
+        "properties": {each.name: _build_output_schema(each) for each in outputs},
         "required": [each.name for each in outputs],
         "additionalProperties": False,
     }
@@ -54,21 +54,21 @@ def build_outputs_request(outputs: Sequence[Parameter], prepared: PreparedReques
 
 
 def read_outputs(outputs: Sequence[Parameter], written: str) -> tuple[dict[str, Any], list[str]]:
-    """The values that fit their types, and what to say of the others. An unknown value sets nothing."""
+    """Parse an agent's outputs: the values that fit their types, and a message for each other. Null sets nothing."""
     try:
         given = serialization.parse(serialization.read_json(_FENCE.sub("", written).encode()), dict[str, Any])
     except Invalid:
         return {}, [_("The agent’s outputs could not be read, so they set nothing.")]
-    values, refusals = {}, []
+    values, problems = {}, []
     for output in outputs:
         try:
             if (value := from_json(given.get(output.name), output.type)) is not None:
                 values[output.name] = serialization.to_plain(value)
         except ExpressionError as error:
-            refusals.append(_("The output “%(name)s” set nothing. %(cause)s", name=output.name, cause=error))
-    return values, refusals
+            problems.append(_("The output “%(name)s” set nothing. %(cause)s", name=output.name, cause=error))
+    return values, problems
 
 
-def _schema(output: Parameter) -> dict[str, Any]:
+def _build_output_schema(output: Parameter) -> dict[str, Any]:
     kind = {"type": ["string", "null"], "format": "date"} if output.type == "date" else {"type": [output.type, "null"]}
     return kind | ({"description": output.description} if output.description else {})

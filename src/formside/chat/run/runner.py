@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class _Running:
+class _ActiveRun:
     run: Run
     writing: asyncio.Task[None]
     ending: asyncio.Task[ChatRecord] = field(init=False)
@@ -58,9 +58,9 @@ class ChatRunner:
         self._max_runs = max_runs
         self._starting = 0
         # A crowd of new messages waits here, and not in the database's queue ahead of the running answers.
-        self._turnstile = asyncio.Semaphore(MAX_ADMISSIONS)
-        self._running: dict[str, _Running] = {}  # by run
-        self._beat = asyncio.Event()
+        self._admissions = asyncio.Semaphore(MAX_ADMISSIONS)
+        self._running: dict[str, _ActiveRun] = {}  # by run
+        self._heartbeat_due = asyncio.Event()
         self._background: list[asyncio.Task[None]] = []
 
     @property
@@ -74,8 +74,8 @@ class ChatRunner:
     async def open(self, *, is_server: bool = True) -> None:
         # SQLite has one server, so whatever was running when this one starts has lost its own.
         await self._interrupt_abandoned(now() + timedelta(days=1) if is_server and self._db.is_sqlite else now())
-        chores = self._committer.run(), self._keep_leases(), self.delivery.fetch_notified()
-        self._background = list(map(asyncio.create_task, (*chores, notify.listen(self._db, self._on_notify))))
+        loops = self._committer.run(), self._keep_leases(), self.delivery.fetch_notified()
+        self._background = list(map(asyncio.create_task, (*loops, notify.listen(self._db, self._on_notify))))
 
     async def send(
         self, user: User, conversation_id: str, prompt: Prompt, unattended: UnattendedOptions | None = None
@@ -87,7 +87,7 @@ class ChatRunner:
             )
         self._starting += 1
         try:
-            async with self._turnstile:
+            async with self._admissions:
                 started = await admission.admit(self._db, user, conversation_id, prompt, self._limits, unattended)
         finally:
             self._starting -= 1
@@ -97,16 +97,16 @@ class ChatRunner:
         self.delivery.publish(conversation.id, events)
         journal = RunJournal(self._committer, run, events[-1].sequence)
         executor = ToolExecutor(self.services, journal, conversation.allowed, may_ask=unattended is None)
-        account = UsageKey(user.workspace, conversation.form, conversation.agent_id, prepared.model_name)
-        self._launch(journal, AgentLoop(self.services, journal, prepared, executor), account)
+        usage_key = UsageKey(user.workspace, conversation.form, conversation.agent_id, prepared.model_name)
+        self._launch(journal, AgentLoop(self.services, journal, prepared, executor), usage_key)
         return run
 
     async def wait_for_response(self, run: Run) -> ChatRecord:
-        """How a run that was just sent ends: its model, tokens and time."""
+        """Wait for the end of a run that was just sent, and give its model, tokens and time."""
         return await asyncio.shield(self._running[run.id].ending)
 
     async def cancel(self, user: User, conversation_id: str) -> None:
-        """Returns once the run has ended. Another server that has it finds out by a hint, or its next save."""
+        """Stop the active run, and wait for its end. Another server that has it learns by NOTIFY, or its next save."""
         conversation = await self._db.read(conversations.get, user, conversation_id)
         if running := self._running.get(conversation.active_run or ""):
             running.stop("cancelled")
@@ -127,13 +127,15 @@ class ChatRunner:
         for task in self._background:
             task.cancel()
 
-    def _launch(self, journal: RunJournal, answer: AgentLoop, account: UsageKey) -> None:
-        running = self._running[journal.run.id] = _Running(journal.run, asyncio.create_task(answer.run()))
-        running.ending = asyncio.create_task(self._end(running, answer, journal, account))
+    def _launch(self, journal: RunJournal, loop: AgentLoop, usage_key: UsageKey) -> None:
+        running = self._running[journal.run.id] = _ActiveRun(journal.run, asyncio.create_task(loop.run()))
+        running.ending = asyncio.create_task(self._finish(running, loop, journal, usage_key))
         running.ending.add_done_callback(lambda _task: self._running.pop(running.run.id))
         journal.on_lost = running.writing.cancel
 
-    async def _end(self, running: _Running, answer: AgentLoop, journal: RunJournal, account: UsageKey) -> ChatRecord:
+    async def _finish(
+        self, running: _ActiveRun, loop: AgentLoop, journal: RunJournal, usage_key: UsageKey
+    ) -> ChatRecord:
         state: RunState = "complete"
         error = None
         try:
@@ -149,28 +151,28 @@ class ChatRunner:
                 "failed",
                 StatusMessage(code="internal", detail=_("Something went wrong on the server. Try again.")),
             )
-        response = answer.summarize(state, error)
-        spent = token_usage.make_usage_record(account, state, response)
-        if not await journal.end(RunChange(state=state, error=error), response, spent):
+        response = loop.summarize(state, error)
+        usage = token_usage.make_usage_record(usage_key, state, response)
+        if not await journal.end(RunChange(state=state, error=error), response, usage):
             with suppress(Unavailable):  # it was ended from outside, but only this server knows what it cost
-                await self._db.write(token_usage.add_records, [spent])
+                await self._db.write(token_usage.add_records, [usage])
         return response
 
     def _on_notify(self, conversation_ids: list[str]) -> None:
         self.delivery.on_notify(conversation_ids)
         if {running.run.conversation for running in self._running.values()}.intersection(conversation_ids):
-            self._beat.set()  # another server writes to a run of ours only to end it
+            self._heartbeat_due.set()  # another server writes to a run of ours only to end it
 
     async def _keep_leases(self) -> None:
         last_outage = now() - runs.LEASE
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._beat.wait(), HEARTBEAT_SECONDS)
-            self._beat.clear()
+                await asyncio.wait_for(self._heartbeat_due.wait(), HEARTBEAT_SECONDS)
+            self._heartbeat_due.clear()
             try:
-                if mine := [running.run for running in self._running.values()]:
-                    still_held = await self._db.write(runs.renew_leases, mine)
-                    for run in mine:
+                if own_runs := [running.run for running in self._running.values()]:
+                    still_held = await self._db.write(runs.renew_leases, own_runs)
+                    for run in own_runs:
                         if run.id not in still_held and run.id in self._running:
                             self._running[run.id].stop("cancelled")
                 if now() - last_outage >= runs.LEASE:  # the other servers could not renew theirs either

@@ -40,29 +40,29 @@ class RunSave(NamedTuple):
     run: Run
     changes: list[Change]
     events: list[Event]
-    notes: list[ChatRecord]  # a response gets its text when it is stored
+    records: list[ChatRecord]  # a response gets its text when it is stored
     steps: tuple[ToolStep, ...] | None = None  # all of them, if they have changed
     sent: dict[str, str] | None = None
-    spent: UsageRecord | None = None  # with the run's end
+    usage: UsageRecord | None = None  # with the run's end
 
     @property
     def is_only_text(self) -> bool:
-        return not (self.notes or self.steps or self.sent) and all(
+        return not (self.records or self.steps or self.sent) and all(
             isinstance(change, Append) for change in self.changes
         )
 
 
 ADD_EVENTS = insert(events)
-CONVERSATION = update(conversations).where(conversations.c.id == bindparam("target"))
-_ADVANCE = CONVERSATION.values(sequence=conversations.c.sequence + bindparam("more"))
-_RUN = update(runs).where(runs.c.id == bindparam("target"))
-_APPEND = _RUN.values(
+UPDATE_CONVERSATION = update(conversations).where(conversations.c.id == bindparam("target"))
+_ADVANCE = UPDATE_CONVERSATION.values(sequence=conversations.c.sequence + bindparam("more"))
+_UPDATE_RUN = update(runs).where(runs.c.id == bindparam("target"))
+_APPEND = _UPDATE_RUN.values(
     text=runs.c.text + bindparam("more_text"), reasoning=runs.c.reasoning + bindparam("more_reasoning")
 )
-_SO_FAR = select(*runs.c["text", "reasoning", "notices", "tools", "proposals", "outputs", "audited", "sent"]).where(
+_STORED_RUN = select(*runs.c["text", "reasoning", "notices", "tools", "proposals", "outputs", "audited", "sent"]).where(
     runs.c.id == bindparam("target")
 )
-_HELD = for_update(
+_LOCK_CONVERSATIONS = for_update(
     select(conversations.c.active_run, conversations.c.last_save)
     .where(conversations.c.id.in_(bindparam("ids", expanding=True)))
     .order_by(conversations.c.id)
@@ -70,47 +70,49 @@ _HELD = for_update(
 
 
 def commit(connection: Connection, saves: list[RunSave]) -> set[str]:
-    """Gives the runs whose saves are stored: those that were still allowed to write."""
-    held = connection.execute(_HELD, {"ids": [save.run.conversation for save in saves]}).all()
-    active, last_saves = {row.active_run for row in held}, {row.last_save for row in held}
+    """Store the saves of the runs that are still allowed to write, and give the ids of those runs."""
+    locked = connection.execute(_LOCK_CONVERSATIONS, {"ids": [save.run.conversation for save in saves]}).all()
+    active, last_saves = {row.active_run for row in locked}, {row.last_save for row in locked}
     stored = {save.run.id for save in saves if save.run.id in active or save.id in last_saves}
     if saves := [save for save in saves if save.run.id in active and save.id not in last_saves]:
         advanced = [{"target": save.run.conversation, "more": len(save.events), "last_save": save.id} for save in saves]
         connection.execute(_ADVANCE, advanced)
     if changed := [save for save in saves if save.events]:
         connection.execute(ADD_EVENTS, [row for save in changed for row in event_rows(save.run, save.events)])
-        connection.execute(_APPEND, [_appended(save) for save in changed])
+        connection.execute(_APPEND, [_build_append_row(save) for save in changed])
         notify.send(connection, [save.run.conversation for save in changed])
-    to_audit = [entry for save in saves if not save.is_only_text for entry in _commit_rare(connection, save)]
-    for audited, note in sorted(to_audit, key=lambda entry: entry[0].workspace):  # the order in which heads are locked
-        log.record(connection, audited, note)
-    token_usage.add_records(connection, (save.spent for save in saves))
+    to_audit = [entry for save in saves if not save.is_only_text for entry in _commit_details(connection, save)]
+    for audited, record in sorted(
+        to_audit, key=lambda entry: entry[0].workspace
+    ):  # the order in which heads are locked
+        log.record(connection, audited, record)
+    token_usage.add_records(connection, (save.usage for save in saves))
     return stored
 
 
 def build_final_changes(
     run: Run, tools: Iterable[ToolUse], ending: RunChange, response: ChatRecord
 ) -> tuple[list[Change], list[ChatRecord]]:
-    """The last changes and notes of a run. No call stays open: one that was waiting for the user is denied."""
+    """Build a run's last changes and audit records. No call stays open: one that awaits the user is denied."""
     changes: list[Change] = []
-    notes = []
+    records = []
     for use in tools:
         if use.state in ("preparing", "awaitingApproval", "running"):
             was_asking = use.state == "awaitingApproval"
             changes.append(
                 ToolChange.from_use(run.id, structs.replace(use, state="denied" if was_asking else "failed"))
             )
-            notes.append(
+            records.append(
                 ChatRecord("tool", outcome="denied" if was_asking else "cancelled", tool=use.name, server=use.server)
             )
-    return [*changes, ending], [*notes, response]
+    return [*changes, ending], [*records, response]
 
 
 def event_rows(run: Run, numbered: list[Event]) -> list[dict[str, object]]:
     return [{"conversation_id": run.conversation, **event._asdict()} for event in numbered]
 
 
-def _appended(save: RunSave) -> dict[str, str]:
+def _build_append_row(save: RunSave) -> dict[str, str]:
     row = {"target": save.run.id, "more_text": "", "more_reasoning": ""}
     for change in save.changes:
         if isinstance(change, Append):
@@ -118,9 +120,9 @@ def _appended(save: RunSave) -> dict[str, str]:
     return row
 
 
-def _commit_rare(connection: Connection, save: RunSave) -> list[tuple[AuditContext, ChatRecord]]:
-    """Gives what is left to audit."""
-    so_far = connection.execute(_SO_FAR, {"target": save.run.id}).one()
+def _commit_details(connection: Connection, save: RunSave) -> list[tuple[AuditContext, ChatRecord]]:
+    """Store all of a save besides its text, and give the records that are still to be audited."""
+    so_far = connection.execute(_STORED_RUN, {"target": save.run.id}).one()
     text, reasoning, notices, tools, proposals, outputs, audited, sent = so_far
     columns: dict[str, object] = {"steps": save.steps} if save.steps else {}
     if save.sent:
@@ -140,12 +142,17 @@ def _commit_rare(connection: Connection, save: RunSave) -> list[tuple[AuditConte
             case RunChange(state=state, error=error):
                 columns |= {"state": state, "error": error, "sent": None}
                 columns["audited"] = audited and structs.replace(audited, known={})
-                connection.execute(CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None})
+                connection.execute(
+                    UPDATE_CONVERSATION, {"target": save.run.conversation, "active_run": None, "lease": None}
+                )
     if columns:
-        connection.execute(_RUN, {"target": save.run.id, **columns})
+        connection.execute(_UPDATE_RUN, {"target": save.run.id, **columns})
     shown = (sent or {}) | ({"reasoning": reasoning} if reasoning else {})
     shown |= {"outputs": serialization.encode(outputs)} if outputs else {}
     return [
-        (audited, structs.replace(note, text=text, details=note.details | shown) if note.kind == "response" else note)
-        for note in (save.notes if audited else ())
+        (
+            audited,
+            structs.replace(record, text=text, details=record.details | shown) if record.kind == "response" else record,
+        )
+        for record in (save.records if audited else ())
     ]

@@ -1,4 +1,4 @@
-"""All that a run can reach outside itself."""
+"""The services that a run uses."""
 
 from typing import NamedTuple
 

@@ -26,7 +26,7 @@ from formside.chat.events import (
 from formside.chat.history import as_title
 from formside.chat.request.prompt_context import PromptContext
 from formside.chat.run import saves
-from formside.chat.run.saves import ADD_EVENTS, CONVERSATION, Run, RunSave, event_rows
+from formside.chat.run.saves import ADD_EVENTS, UPDATE_CONVERSATION, Run, RunSave, event_rows
 from formside.db import for_update, new_id, notify, now
 from formside.forms.runtime.evaluation import Values
 from formside.i18n import N_, _
@@ -37,7 +37,7 @@ MAX_ATTACHMENTS = 4
 LEASE = timedelta(seconds=6)
 
 _ADD_RUN = insert(runs).values(state="running", text="", reasoning="")
-_SAME = select(runs.c.id, runs.c.base_sequence).where(
+_BY_CLIENT_ID = select(runs.c.id, runs.c.base_sequence).where(
     runs.c.conversation_id == bindparam("conversation"), runs.c.client_id == bindparam("client")
 )
 
@@ -83,20 +83,24 @@ def add(
         changed["documents"] = tuple(document.id for document in context.to_read)
     if conversation.title == "":
         changed["title"] = as_title(prompt.text)
-    connection.execute(CONVERSATION, {"target": conversation.id, "personal": conversation.personal, **changed})
+    connection.execute(UPDATE_CONVERSATION, {"target": conversation.id, "personal": conversation.personal, **changed})
     notify.send(connection, [conversation.id])
     return run, first_events
 
 
 def find(connection: Connection, conversation: Conversation, client_id: str | None) -> Run | None:
-    row = client_id and connection.execute(_SAME, {"conversation": conversation.id, "client": client_id}).first()
+    row = (
+        client_id and connection.execute(_BY_CLIENT_ID, {"conversation": conversation.id, "client": client_id}).first()
+    )
     return Run(row.id, conversation.id, row.base_sequence) if row else None
 
 
-def renew_leases(connection: Connection, mine: Collection[Run]) -> set[str]:
+def renew_leases(connection: Connection, own_runs: Collection[Run]) -> set[str]:
     """Extend the leases of this server's runs. Gives those that have not been ended from outside."""
-    held = select(conversations.c.id).where(conversations.c.id.in_([run.conversation for run in mine]))
-    held = for_update(held.where(conversations.c.active_run.in_([run.id for run in mine])).order_by(conversations.c.id))
+    held = select(conversations.c.id).where(conversations.c.id.in_([run.conversation for run in own_runs]))
+    held = for_update(
+        held.where(conversations.c.active_run.in_([run.id for run in own_runs])).order_by(conversations.c.id)
+    )
     renewal = update(conversations).where(conversations.c.id.in_(held)).values(lease=now() + LEASE)
     return set(connection.scalars(renewal.returning(conversations.c.active_run)))
 
@@ -115,12 +119,12 @@ def cancel_all(connection: Connection, **owner: str) -> None:
 
 
 def list_abandoned(connection: Connection, lapsed_by: datetime) -> list[str]:
-    """The conversations whose run has lost its server."""
+    """List the conversations whose run has lost its server."""
     return list(connection.scalars(select(conversations.c.id).where(conversations.c.lease < lapsed_by)))
 
 
 def interrupt(connection: Connection, conversation_id: str, lapsed_by: datetime) -> list[Event]:
-    """Unless, since it was found abandoned, its lease has been renewed or its next run has begun."""
+    """End an abandoned run, unless its lease has been renewed or the next run has begun since it was found."""
     lapsed = select(conversations.c.id).filter_by(id=conversation_id).where(conversations.c.lease < lapsed_by)
     return force_end(connection, conversation_id, "interrupted") if connection.scalar(for_update(lapsed)) else []
 
@@ -134,9 +138,9 @@ def force_end(connection: Connection, conversation_id: str, state: RunState) -> 
     ending = RunChange(state=state, error=interrupted_message() if state == "interrupted" else None)
     response = ChatRecord("response", outcome=state, error=ending.error.code if ending.error else None)
     tools = connection.scalar(select(runs.c.tools).filter_by(id=run.id))
-    changes, notes = saves.build_final_changes(run, tools or (), ending, response)
+    changes, records = saves.build_final_changes(run, tools or (), ending, response)
     last_events = number_events(changes, run.id, row.sequence)
-    saves.commit(connection, [RunSave(new_id(), run, changes, last_events, notes)])
+    saves.commit(connection, [RunSave(new_id(), run, changes, last_events, records)])
     return last_events
 
 

@@ -63,38 +63,38 @@ class ToolExecutor:
         """Make a step's calls together. Half of the room that is left goes to their results."""
         share = prepared.spare_tokens * BYTES_PER_TOKEN // (2 * len(uses))
         room = max(MIN_RESULT, min(MAX_RESULT, share))
-        step = ToolStep(structs.replace(asked, calls=tuple(map(_repeatable, asked.calls))), {})
+        step = ToolStep(structs.replace(asked, calls=tuple(map(_repair_arguments, asked.calls))), {})
 
-        async def run(call: ToolCall, use: ToolUse) -> None:
+        async def run_call(call: ToolCall, use: ToolUse) -> None:
             if call.name == PROPOSE_TOOL and prepared.plan.form_tool:
-                step.results[call.id] = _cut(await self._propose(call, use, prepared), room)
+                step.results[call.id] = _truncate(await self._propose(call, use, prepared), room)
             else:
-                step.results[call.id] = await self._call(call, use, prepared, room)
-            remember()
+                step.results[call.id] = await self._call_tool(call, use, prepared, room)
+            save_progress()
 
-        def remember() -> None:
+        def save_progress() -> None:
             self._journal.set_steps((*prepared.steps, ToolStep(step.asked, dict(step.results))))
 
-        remember()
-        async with asyncio.TaskGroup() as together:
+        save_progress()
+        async with asyncio.TaskGroup() as tasks:
             for call, use in zip(asked.calls, uses, strict=True):
-                together.create_task(run(call, use))
+                tasks.create_task(run_call(call, use))
         await self._journal.flush()
         return step
 
-    async def _call(self, call: ToolCall, use: ToolUse, prepared: PreparedRequest, room: int) -> str:
-        """Gives what the model is told."""
-        context, shown, began = prepared.context, call.arguments, None
+    async def _call_tool(self, call: ToolCall, use: ToolUse, prepared: PreparedRequest, room: int) -> str:
+        """Check, approve, audit and make one call, and give the text that the model gets back."""
+        context, shown, started_at = prepared.context, call.arguments, None
         state: ToolState
         try:
             if not (offer := context.tool_access.offers.get(call.name)):
                 raise ToolFailure("There is no such tool in this chat.")
             given = offer.with_pinned_arguments(arguments.read(call.arguments))
-            sent, described = await self._with_document(given, context)
+            sent, described = await self._fill_document_arguments(given, context)
             shown = serialization.encode(described)
             await asyncio.to_thread(offer.validate_arguments, sent)
-            asks = offer.server.needs_approval(offer.tool, holds_private=prepared.holds_private)
-            if asks and (offer.server.key, offer.tool.name) not in self._allowed:
+            needs_approval = offer.server.needs_approval(offer.tool, holds_private=prepared.holds_private)
+            if needs_approval and (offer.server.key, offer.tool.name) not in self._allowed:
                 if not self._may_ask:
                     raise ToolDenied("Permission was denied: this tool needs it, and nobody is here to give it.")
                 text = serialization.encode_indented(described)
@@ -103,7 +103,7 @@ class ToolExecutor:
             use = self._journal.update_tool(use, state="running")
             self._journal.audit(ChatRecord("tool", shown, outcome="started", tool=use.name, server=use.server))
             await self._journal.flush()
-            began = time.monotonic()
+            started_at = time.monotonic()
             if isinstance(offer.server, NativeToolSource):
                 result = await self._services.natives.call(context.tool_access.user, offer.tool.name, sent)
             else:
@@ -114,28 +114,30 @@ class ToolExecutor:
                 ToolResult(str(failure), is_error=True),
                 "denied" if isinstance(failure, ToolDenied) else "failed",
             )
-        took = None if began is None else round((time.monotonic() - began) * 1000)
+        milliseconds = None if started_at is None else round((time.monotonic() - started_at) * 1000)
 
         conversation = self._journal.run.conversation
         attached = [
             await self._services.db.write(tool_files.add, conversation, file) for file in result.files[:MAX_FILES]
         ]
-        told = "\n".join([_cut(result.text, room), *(f"[Shown to the user: {each.name}]" for each in attached)]).strip()
-        told = f"Error: {told}" if result.is_error else told or "Done. The tool gave no text."
+        for_model = "\n".join(
+            [_truncate(result.text, room), *(f"[Shown to the user: {each.name}]" for each in attached)]
+        ).strip()
+        for_model = f"Error: {for_model}" if result.is_error else for_model or "Done. The tool gave no text."
         self._journal.update_tool(use, state=state, attachments=tuple(attached))
         details = {"arguments": shown}
         self._journal.audit(
-            ChatRecord("tool", told, details, state, tool=use.name, server=use.server, milliseconds=took)
+            ChatRecord("tool", for_model, details, state, tool=use.name, server=use.server, milliseconds=milliseconds)
         )
         metrics.TOOL_CALLS.add(state)
         offered = use.name if call.name in context.tool_access.offers else None  # a made-up name is the model's text
-        facts = {"tool": offered, "server": use.server, "state": state, "milliseconds": took}
+        facts = {"tool": offered, "server": use.server, "state": state, "milliseconds": milliseconds}
         logger.info("Tool call ended", extra={"facts": facts | {"characters": len(result.text)}})
         logger.debug("Tool %r was given %s", use.name, shown)
-        return told
+        return for_model
 
     async def _propose(self, call: ToolCall, use: ToolUse, prepared: PreparedRequest) -> str:
-        """It changes nothing, so it needs no approval. Its values are checked, and audited, one by one."""
+        """Run the tool that proposes values. It changes nothing, so it needs no approval; each value is audited."""
         use = self._journal.update_tool(use, state="running")
         result = await self.proposer.call(prepared, call.arguments)
         self._journal.update_tool(use, state="failed" if result.is_error else "complete")
@@ -151,10 +153,10 @@ class ToolExecutor:
         if decision == "conversation":
             self._allowed.add((offer.server.key, offer.tool.name))
 
-    async def _with_document(
+    async def _fill_document_arguments(
         self, given: dict[str, Any], context: PromptContext
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The arguments to send, and the same for people to read, where a document's content is only named."""
+        """Give the arguments to send, and a copy for people to read, in which a document's content is only named."""
         sent, described, document = dict(given), dict(given), context.document
         for name, value in given.items():
             if isinstance(value, DocumentPart):
@@ -165,15 +167,15 @@ class ToolExecutor:
         return sent, described
 
 
-def _repeatable(call: ToolCall) -> ToolCall:
-    """Providers refuse a request that holds arguments which are not JSON, even their own."""
+def _repair_arguments(call: ToolCall) -> ToolCall:
+    """Replace arguments that are not JSON with `{}`. Providers refuse a request that holds any, even their own."""
     try:
         return call if arguments.read(call.arguments) else structs.replace(call, arguments="{}")
     except ToolFailure:
         return structs.replace(call, arguments="{}")
 
 
-def _cut(text: str, room: int) -> str:
+def _truncate(text: str, room: int) -> str:
     whole = text.encode()
     if len(whole) <= room:
         return text

@@ -17,7 +17,7 @@ CONTEXT_WINDOW = 8192
 
 
 def display_name(model: str) -> str:
-    """The path of a model's file is the server's own business."""
+    """Give a model's name without its folder, which users must not see."""
     return Path(model).name.removesuffix(".gguf")
 
 
@@ -26,7 +26,7 @@ def model_path(model: str, folder: Path) -> Path:
 
 
 def projector_path(model: str, folder: Path) -> Path | None:
-    """The second file of a model that sees."""
+    """Give the path of a vision model's second file, its projector."""
     return folder / f"{model}-projector-Q8_0.gguf" if model == VISION_MODEL else None
 
 

@@ -79,7 +79,7 @@ def _end_with_parent() -> None:
 
 
 def _end_with_parent_at_once() -> None:
-    """No Python thread runs while llama.cpp loads a model, so have the kernel send a fatal SIGIO when input closes."""
+    """Have the kernel send a fatal SIGIO when input closes, since no Python thread runs while llama.cpp loads."""
     if sys.platform == "linux":
         import fcntl
 

@@ -1,4 +1,4 @@
-"""From the Llama in a SmolLM2 or SmolVLM checkpoint to a language model in a Q8_0 GGUF file."""
+"""Converts the Llama in a SmolLM2 or SmolVLM checkpoint to a language model in a Q8_0 GGUF file."""
 
 import json
 from collections.abc import Callable

@@ -21,7 +21,7 @@ SMALL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
 def download(model: str, *, on_percent: Callable[[int], None]) -> Path:
-    """The folder that holds the model's checkpoint."""
+    """Download a model's checkpoint unless it is cached, and give its folder."""
     repository = f"{PUBLISHER}/{model}"
     cached = [try_to_load_from_cache(repository, file) for file in (WEIGHTS, *SMALL_FILES)]
     if all(isinstance(path, str) for path in cached):
@@ -34,7 +34,7 @@ def download(model: str, *, on_percent: Callable[[int], None]) -> Path:
         get_hf_file_metadata(hf_hub_url(repository, WEIGHTS))
         for file in SMALL_FILES:
             hf_hub_download(repository, file)
-        return Path(hf_hub_download(repository, WEIGHTS, tqdm_class=_reporting_bar(on_percent))).parent
+        return Path(hf_hub_download(repository, WEIGHTS, tqdm_class=_make_progress_bar(on_percent))).parent
     except OfflineModeIsEnabled as error:
         raise ModelFailed(f"Cannot download {model} while HF_HUB_OFFLINE is set.") from error
     except HfHubHTTPError as error:
@@ -45,8 +45,8 @@ def download(model: str, *, on_percent: Callable[[int], None]) -> Path:
         raise ModelFailed(f"Cannot reach {hub} to download {model} ({reason}). {advice}") from error
 
 
-def _reporting_bar(on_percent: Callable[[int], None]) -> type[tqdm]:
-    """A progress bar class, which is the only way that the hub's client tells how far it is."""
+def _make_progress_bar(on_percent: Callable[[int], None]) -> type[tqdm]:
+    """Make a progress bar class, which is the only way that the hub's client tells how far it is."""
 
     class Bar(tqdm):
         def __init__(self, *, total: int, **_appearance: Any) -> None:

@@ -30,12 +30,12 @@ def install(model: str, folder: Path, *, on_progress: Callable[[Stage, int], Non
     with FileLock(file.with_suffix(".lock")):
         for parts_done, (target, convert_part) in enumerate(parts):
             if not target.exists():  # another server may have held the lock, and done the work
-                with _whole_or_absent(target) as draft:
+                with _write_atomically(target) as draft:
                     convert_part(checkpoint, draft, name=model, on_percent=partial(report, parts_done))
 
 
 @contextmanager
-def _whole_or_absent(file: Path) -> Iterator[Path]:
+def _write_atomically(file: Path) -> Iterator[Path]:
     draft = file.with_suffix(".partial")
     try:
         yield draft

@@ -1,4 +1,4 @@
-"""From the vision half of a SmolVLM checkpoint to a projector: the GGUF file that turns a picture into tokens."""
+"""Converts the vision half of a SmolVLM checkpoint to a projector: the GGUF file that turns a picture into tokens."""
 
 import json
 from collections.abc import Callable

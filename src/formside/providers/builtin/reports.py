@@ -49,4 +49,4 @@ class ChildReport(Struct, frozen=True):
 
 
 class ModelFailed(Exception):
-    """Its text is the cause: one line that someone can act on."""
+    """A model could not be started. The text is the cause, in one line that someone can act on."""

@@ -47,7 +47,7 @@ def serve(file: Path, *, projector: Path | None, name: str, api_key: str) -> xll
     # Threads meet many times for each token written, so one that shares its core holds up the rest.
     # Reading a prompt comes in long stretches, and gains from every core.
     # Pictures are encoded on the writing threads. More would be quicker when idle, and far slower when busy.
-    cores = _usable_cores()
+    cores = _count_usable_cores()
     params.cpuparams.n_threads = min(max(cores // 2, 1), MAX_THREADS)
     params.cpuparams_batch.n_threads = min(cores, MAX_THREADS)
 
@@ -67,7 +67,7 @@ def _check_is_gguf(file: Path) -> None:
             raise ModelFailed(f"{file} is not a GGUF file.")
 
 
-def _usable_cores() -> int:
+def _count_usable_cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

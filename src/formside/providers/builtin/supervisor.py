@@ -36,7 +36,7 @@ class BuiltinModels:
         return ModelProgress("stopped" if is_on_disk(model, self._folder) else "absent")
 
     def start(self, model: str) -> None:
-        """Begin in the background, unless the model is under way or ready. Call it from the event loop."""
+        """Start a model in the background, unless it is starting or ready. Call it from the event loop."""
         if model not in self._children or self.progress(model).stage == "failed":
             self._children[model] = _Child(model, self._folder)
 
@@ -45,7 +45,7 @@ class BuiltinModels:
     ) -> ModelEndpoint:
         """Start the model and wait until it is ready. `on_progress` hears each step of the wait, if there is one."""
         self.start(model)
-        return await self._children[model].until_ready(on_progress)
+        return await self._children[model].wait_until_ready(on_progress)
 
     async def aclose(self) -> None:
         children, self._children = self._children, {}
@@ -62,7 +62,7 @@ class _Child:
         # An empty context keeps the language of the first request out of the log.
         self._task = asyncio.create_task(self._run(model, folder), context=Context())
 
-    async def until_ready(self, on_progress: Callable[[ModelProgress], None] | None) -> ModelEndpoint:
+    async def wait_until_ready(self, on_progress: Callable[[ModelProgress], None] | None) -> ModelEndpoint:
         reports: asyncio.Queue[ChildReport] = asyncio.Queue()
         self._waiters.add(reports)
         try:
@@ -85,14 +85,14 @@ class _Child:
     async def _run(self, model: str, folder: Path) -> None:
         self._log(self.latest.progress)
         try:
-            cause = await self._follow(await _spawn(model, folder))
+            cause = await self._relay_reports(await _spawn(model, folder))
         except OSError as error:
             cause = f"Cannot start the model's process: {error}"
         failure = ModelProgress("failed", cause=cause)
         self._log(failure)
         self._publish(ChildReport(failure))
 
-    async def _follow(self, process: Process) -> str:
+    async def _relay_reports(self, process: Process) -> str:
         """Pass on reports until the process ends, and say why it did."""
         assert process.stdout
         try:
@@ -103,9 +103,9 @@ class _Child:
                 if report != self.latest:
                     self._log(report.progress)
                     self._publish(report)
-            return _cause_of_death(await process.wait())
+            return _describe_exit(await process.wait())
         finally:
-            await _end(process)
+            await _stop_process(process)
 
     def _publish(self, report: ChildReport) -> None:
         self.latest = report
@@ -135,7 +135,7 @@ async def _spawn(model: str, folder: Path) -> Process:
     )
 
 
-async def _end(process: Process) -> None:
+async def _stop_process(process: Process) -> None:
     assert process.stdin
     process.stdin.close()
     try:
@@ -145,7 +145,7 @@ async def _end(process: Process) -> None:
         await process.wait()
 
 
-def _cause_of_death(status: int) -> str:
+def _describe_exit(status: int) -> str:
     if status >= 0:
         return f"The model's process ended unexpectedly, with status {status}."
     if -status == signal.SIGKILL:

@@ -40,7 +40,7 @@ def write_file(
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     for key, tensor in tensors.items():
-        stored_as = _storage_type(key, tensor)
+        stored_as = _choose_storage_type(key, tensor)
         size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, stored_as))
         writer.add_tensor_info(key, tensor.shape, np.dtype(np.float32), size, raw_dtype=stored_as)
     writer.write_header_to_file()
@@ -49,16 +49,18 @@ def write_file(
 
     done, total = 0, sum(tensor.data_range.size for tensor in tensors.values())
     for key, tensor in tensors.items():
-        writer.write_tensor_data(gguf.quantize(rearrange(key, _weights(tensor)), _storage_type(key, tensor)))
+        writer.write_tensor_data(
+            gguf.quantize(rearrange(key, _read_weights(tensor)), _choose_storage_type(key, tensor))
+        )
         done += tensor.data_range.size
         on_percent(100 * done // total)
 
 
-def _storage_type(key: str, tensor: LocalTensor) -> GGMLQuantizationType:
+def _choose_storage_type(key: str, tensor: LocalTensor) -> GGMLQuantizationType:
     # llama.cpp wants norms, biases, convolutions and positions at full precision.
     is_quantisable = len(tensor.shape) == 2 and "position_embd" not in key
     return GGMLQuantizationType.Q8_0 if is_quantisable else GGMLQuantizationType.F32
 
 
-def _weights(tensor: LocalTensor) -> Weights:
+def _read_weights(tensor: LocalTensor) -> Weights:
     return gguf.dequantize(tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1), GGMLQuantizationType[tensor.dtype])

@@ -161,5 +161,5 @@ async def _parse_stream(events: AsyncIterable[httpx2.ServerSentEvent]) -> AsyncI
             raise ProviderHTTPError(chunk.error)
     if not is_finished:
         raise ProviderError("provider_cut_off", _("The provider stopped before the answer was complete. Try again."))
-    if calls := accumulator.calls():
+    if calls := accumulator.build_calls():
         yield ToolCalls(calls, {field: "".join(texts) for field, texts in reasoning_by_field.items()})

@@ -34,25 +34,27 @@ class _PartialCall:
     arguments: list[str] = field(default_factory=list)
     echo: dict[str, Any] = field(default_factory=dict)
 
-    def is_continued_by(self, piece: ToolCallDelta, name: str | None) -> bool:
-        if piece.index not in (None, self.index):
+    def is_continued_by(self, delta: ToolCallDelta, name: str | None) -> bool:
+        if delta.index not in (None, self.index):
             return False
-        if piece.id and self.id and (name or piece.index is None):
-            return piece.id == self.id
-        return not (name and self.name) or (name == self.name and piece.index is not None)
+        if delta.id and self.id and (name or delta.index is None):
+            return delta.id == self.id
+        return not (name and self.name) or (name == self.name and delta.index is not None)
 
 
 class ToolCallAccumulator:
     def __init__(self) -> None:
-        self._growing: list[_PartialCall] = []
+        self._partial_calls: list[_PartialCall] = []
         self._named: list[_PartialCall] = []
         self._length = 0
 
-    def add(self, piece: ToolCallDelta) -> ToolCallStarted | None:
-        function = piece.function or _Function()
-        call = next((each for each in reversed(self._growing) if each.is_continued_by(piece, function.name)), None)
+    def add(self, delta: ToolCallDelta) -> ToolCallStarted | None:
+        function = delta.function or _Function()
+        call = next(
+            (each for each in reversed(self._partial_calls) if each.is_continued_by(delta, function.name)), None
+        )
         if not call:
-            self._growing.append(call := _PartialCall(piece.index, piece.id))
+            self._partial_calls.append(call := _PartialCall(delta.index, delta.id))
         text = (
             serialization.encode(function.arguments)
             if isinstance(function.arguments, dict)
@@ -60,18 +62,18 @@ class ToolCallAccumulator:
         )
         call.arguments.append(text)
         self._length += len(text)
-        if len(self._growing) > MAX_CALLS or self._length > MAX_ARGUMENTS:
+        if len(self._partial_calls) > MAX_CALLS or self._length > MAX_ARGUMENTS:
             detail = _("The model asked for more than %(calls)d tools, or 1 MB of arguments, at once.", calls=MAX_CALLS)
             raise ProviderError("too_many_calls", detail)
-        if piece.extra_content is not None:
-            call.echo = {"extra_content": piece.extra_content}
+        if delta.extra_content is not None:
+            call.echo = {"extra_content": delta.extra_content}
         if call.name or not function.name:
             return None
         call.name = function.name
         self._named.append(call)
         return ToolCallStarted(call.name)
 
-    def calls(self) -> tuple[ToolCall, ...]:
+    def build_calls(self) -> tuple[ToolCall, ...]:
         calls: dict[str, ToolCall] = {}
         for each in self._named:
             call_id = each.id if each.id and each.id not in calls else f"call_{secrets.token_hex(8)}"

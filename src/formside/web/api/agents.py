@@ -91,7 +91,7 @@ async def put_agent(
 
 @delete("/api/ai-agent/{agent_id:str}", needs=MANAGE, status_code=200)
 async def delete_agent(db: Db, user: CurrentUser, agent_id: PathParam) -> bool:
-    """Its chats go with it."""
+    """Deletes an agent, and everyone's chats with it."""
     await db.write(admin_actions.remove_agent, user, agent_id)
     return True
 
@@ -118,10 +118,10 @@ async def context_info(
     agent_id: PathParam,
     provider: Annotated[str | None, QueryParameter(name="llmInstanceId")] = None,
 ) -> ContextInfo:
-    """Only the built-in model says how large its own window is."""
+    """Gives the size of the context window. Only the built-in model reports its own."""
     user.require(Permission.CHAT_USE)
     resources = await db.read(WorkspaceResources.load_for_chat, user.workspace, agent_id=agent_id)
-    with _own_paths():
+    with _rename_error_paths():
         chosen = plan.resolve_agent(resources, agent_id, provider, {}, "variables").provider.provider
     return ContextInfo(chosen.context_window, "provider" if chosen.knows_context_window else "config")
 
@@ -130,44 +130,44 @@ async def context_info(
 async def chat_once(
     request: Request, db: Db, runner: RunnerDep, user: CurrentUser, agent_id: PathParam, payload: Injected[Exchange]
 ) -> Stream:
-    """Keeps no conversation, and denies any tool that needs permission."""
-    *history, last = _turns(payload.messages)
+    """Streams one answer to the messages. It keeps no conversation, and denies any tool that needs permission."""
+    *history, last = _group_into_turns(payload.messages)
     last_content = f"messages[{len(payload.messages) - 1}].content"
-    with _own_paths(text=last_content):
+    with _rename_error_paths(text=last_content):
         prompt = serialization.parse({"text": last.prompt}, Prompt)
         opened = await db.write(
             start.start_with_agent, user, agent_id, payload.llm_instance_id, Values(), is_listed=False
         )
 
-    async def forget() -> None:
+    async def delete_conversation() -> None:
         with suppress(Problem):  # it has gone with its agent or its user, or housekeeping will take it
             await runner.clear(user, opened.id)
 
     try:
-        with _own_paths(text=last_content):
+        with _rename_error_paths(text=last_content):
             await runner.send(user, opened.id, prompt, UnattendedOptions(history=history))
     except BaseException:
-        await forget()
+        await delete_conversation()
         raise
 
-    async def frames() -> AsyncIterator[str]:
+    async def encode_frames() -> AsyncIterator[str]:
         batches = runner.delivery.follow(opened.id, 0, auth.make_access_recheck(request, Permission.CHAT_USE))
         try:
             async with aclosing(batches):
-                async for kind, content in _translated(batches):
-                    said = escape_line_breaks(
+                async for kind, content in _translate_events(batches):
+                    data = escape_line_breaks(
                         serialization.encode({"role": "assistant", "type": kind, "content": content})
                     )
-                    yield f"data: {said}\n\n" if content else ": waiting\n\n"
+                    yield f"data: {data}\n\n" if content else ": waiting\n\n"
         finally:
-            await asyncio.shield(forget())
+            await asyncio.shield(delete_conversation())
 
-    return event_response(frames())
+    return event_response(encode_frames())
 
 
 @contextmanager
-def _own_paths(**paths: str) -> Iterator[None]:
-    """A fault names a field of these routes, and not of the conversation behind them."""
+def _rename_error_paths(**paths: str) -> Iterator[None]:
+    """Make errors name the fields of these routes, and not those of the conversation behind them."""
     paths["provider"] = "llmInstanceId"
     try:
         yield
@@ -176,16 +176,16 @@ def _own_paths(**paths: str) -> Iterator[None]:
         raise Invalid(*errors, code=invalid.code) from None
 
 
-def _turns(messages: Sequence[Said]) -> list[Turn]:
+def _group_into_turns(messages: Sequence[Said]) -> list[Turn]:
     if not messages or messages[-1].role != "user":
         raise Invalid(FieldError("messages", _("The last message must be the user’s.")))
-    said = ["\n\n".join(each.content for each in same) for _role, same in groupby(messages, lambda each: each.role)]
-    said = [""] * (messages[0].role == "assistant") + said + [""]
-    return list(map(Turn, said[::2], said[1::2]))
+    texts = ["\n\n".join(each.content for each in same) for _role, same in groupby(messages, lambda each: each.role)]
+    texts = [""] * (messages[0].role == "assistant") + texts + [""]
+    return list(map(Turn, texts[::2], texts[1::2]))
 
 
-async def _translated(batches: AsyncIterator[list[Event]]) -> AsyncIterator[tuple[str, str]]:
-    """The type and content of each of this route's own events."""
+async def _translate_events(batches: AsyncIterator[list[Event]]) -> AsyncIterator[tuple[str, str]]:
+    """Turn a conversation's events into this route's own, each a type and its content."""
     sent, run = 0, dict[str, Any]()
     async for batch in batches:
         text = ""

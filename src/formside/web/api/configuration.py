@@ -26,7 +26,7 @@ async def read_provider(db: Db, user: CurrentUser, key: PathParam) -> Provider:
 async def put_provider(
     db: Db, vault: VaultDep, user: CurrentUser, key: PathParam, payload: Injected[Provider], if_match: IfMatch = None
 ) -> Provider:
-    """Without `apiKey`, the stored key is kept, unless the address has another origin."""
+    """Adds or replaces a provider. Without `apiKey`, the stored key is kept, unless the address has another origin."""
     return (await db.write(admin_actions.save_provider, vault, user, key, payload, if_match)).public
 
 

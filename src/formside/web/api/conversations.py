@@ -1,4 +1,4 @@
-"""Chatting."""
+"""Conversations: starting one, sending it messages, and following its events."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
@@ -30,7 +30,7 @@ from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, Requ
 
 
 class NewConversation(JsonStruct, frozen=True):
-    """With a form's control, or with an agent."""
+    """Names either a form's chat control or an agent."""
 
     form: str | None = None
     control: str | None = None
@@ -59,7 +59,7 @@ class Accepted(JsonStruct, frozen=True):
 
 @post("/api/conversations", needs=Permission.CHAT_USE)
 async def start_conversation(db: Db, user: CurrentUser, payload: Injected[NewConversation]) -> Opening:
-    """A designer can ask for the version `draft`."""
+    """Starts a conversation. A designer can ask for the version `draft`."""
     match payload:
         case NewConversation(form=str(form), control=str(control), agent=None, provider=None):
             return await start.start_with_control(db, user, form, payload.version, control, payload.values)
@@ -80,13 +80,13 @@ async def read_conversation(db: Db, user: CurrentUser, conversation_id: PathPara
 
 @get("/api/conversations/{conversation_id:str}/opening", needs=Permission.CHAT_READ)
 async def read_opening(db: Db, user: CurrentUser, conversation_id: PathParam) -> Opening:
-    """What starting it gave, for a window that opens it again."""
+    """Gives the same reply as starting the conversation did, for a window that opens it again."""
     return await db.read(start.reopen, user, conversation_id)
 
 
 @get("/api/conversations/{conversation_id:str}/context", needs=Permission.CHAT_READ)
 async def measure_context(db: Db, user: CurrentUser, conversation_id: PathParam) -> ContextUse:
-    """About how much of the model's context window the next request would fill, before its prompt."""
+    """Estimates how much of the model's context window the next request would fill, before its prompt."""
 
     def measure(connection: Connection) -> ContextUse:
         prepared = prepare.prepare_request(
@@ -105,7 +105,7 @@ async def measure_context(db: Db, user: CurrentUser, conversation_id: PathParam)
 async def send_message(
     request: Request, runner: RunnerDep, user: CurrentUser, conversation_id: PathParam, payload: Injected[Prompt]
 ) -> Response[Accepted]:
-    """With `Accept: text/event-stream`, the reply is the run's events, up to its end."""
+    """Sends a message. With `Accept: text/event-stream`, the reply is the run's events, up to its end."""
     if wants_events(request):
         user.require(Permission.CHAT_READ)
     run = await runner.send(user, conversation_id, payload)
@@ -114,7 +114,7 @@ async def send_message(
     batches = runner.delivery.follow(
         conversation_id, run.base_sequence, auth.make_access_recheck(request, Permission.CHAT_READ)
     )
-    return _event_stream(batches, one_run=True)  # type: ignore[return-value]
+    return _stream_events(batches, one_run=True)  # type: ignore[return-value]
 
 
 @get(
@@ -129,10 +129,10 @@ async def follow_conversation(
     cursor: Annotated[int, QueryParameter(ge=0)] = 0,
     last_event_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0)] = None,
 ) -> Stream:
-    """All events after the cursor, then live ones."""
+    """Streams all events after the cursor, then live ones."""
     await db.read(conversations.get, user, conversation_id)
     after = cursor if last_event_id is None else last_event_id
-    return _event_stream(
+    return _stream_events(
         runner.delivery.follow(conversation_id, after, auth.make_access_recheck(request, Permission.CHAT_READ)),
         one_run=False,
     )
@@ -176,12 +176,12 @@ async def save_as_check(
 
 @delete("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_USE)
 async def clear_conversation(runner: RunnerDep, user: CurrentUser, conversation_id: PathParam) -> None:
-    """Audit entries stay."""
+    """Deletes a conversation. Its audit entries stay."""
     await runner.clear(user, conversation_id)
 
 
-def _event_stream(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> Stream:
-    async def frames() -> AsyncIterator[str]:
+def _stream_events(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> Stream:
+    async def encode_frames() -> AsyncIterator[str]:
         async with aclosing(batches):
             async for batch in batches:
                 ends = [index for index, event in enumerate(batch) if one_run and event.is_last]
@@ -190,7 +190,7 @@ def _event_stream(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> Str
                 if ends:
                     return
 
-    return event_response(frames())
+    return event_response(encode_frames())
 
 
 ROUTES = [

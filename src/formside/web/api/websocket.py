@@ -26,7 +26,7 @@ async def follow_over_socket(
     try:
         user = await auth.authorize(socket, Permission.CHAT_READ)
         await db.read(conversations.get, user, conversation_id)
-        cursor = _cursor(socket.query_params.get("cursor", "0"))
+        cursor = _parse_cursor(socket.query_params.get("cursor", "0"))
     except Problem as problem:
         await errors.refuse_handshake(socket, problem)
         return
@@ -34,19 +34,19 @@ async def follow_over_socket(
     await socket.accept(PROTOCOL if PROTOCOL in socket.scope["subprotocols"] else None)
     batches = runner.delivery.follow(conversation_id, cursor, auth.make_access_recheck(socket, Permission.CHAT_READ))
     async with asyncio.TaskGroup() as tasks:
-        sending = tasks.create_task(_send(socket, batches))
+        sending = tasks.create_task(_send_events(socket, batches))
         while (await socket.receive())["type"] != "websocket.disconnect":  # a client has nothing to say
             pass
         sending.cancel()
 
 
-def _cursor(text: str) -> int:
+def _parse_cursor(text: str) -> int:
     if not text.isdecimal() or len(text) > 18:
         raise Invalid(FieldError("cursor", _("Expected %(expected)s.", expected=_("a whole number"))))
     return int(text)
 
 
-async def _send(socket: WebSocket[Any, Any, Any], batches: AsyncGenerator[list[Event]]) -> None:
+async def _send_events(socket: WebSocket[Any, Any, Any], batches: AsyncGenerator[list[Event]]) -> None:
     with suppress(WebSocketDisconnect, OSError):
         async with aclosing(batches):
             async for batch in batches:

@@ -36,7 +36,7 @@ async def agents_page(request: Request, db: Db, user: CurrentUser) -> Html:
 
 @get("/admin/new-agent", needs=MANAGE)
 async def new_agent_page(request: Request, db: Db, user: CurrentUser) -> Html:
-    usable = await db.read(_providers, user.workspace)
+    usable = await db.read(_list_usable_providers, user.workspace)
     titles = {key: each.title for key, each in usable.items()}
     suggested = min(usable, key=lambda key: bool(usable[key].provider.local_model))  # a vendor's, if there is one
     return await render_page(
@@ -55,7 +55,7 @@ async def start_agent(request: Request, db: Db, user: CurrentUser, fields: Poste
 
 @get("/admin/agents/{agent_id:str}", needs=MANAGE)
 async def agent_page(request: Request, db: Db, user: CurrentUser, agent_id: PathParam) -> Html:
-    usable = await db.read(_providers, user.workspace)
+    usable = await db.read(_list_usable_providers, user.workspace)
     return await render_page(
         request,
         "admin/agent.html",
@@ -75,7 +75,7 @@ async def agent_page(request: Request, db: Db, user: CurrentUser, agent_id: Path
 @post("/admin/agents/{agent_id:str}", needs=MANAGE)
 async def change_agent(request: Request, db: Db, user: CurrentUser, fields: PostedFields, agent_id: PathParam) -> Html:
     stored = await db.read(store.get, user.workspace, agent_id)
-    await db.write(store.save, user, agent_id, _posted(fields, stored), fields.get_text("etag") or None)
+    await db.write(store.save, user, agent_id, _parse_agent(fields, stored), fields.get_text("etag") or None)
     return redirect(request, f"/admin/agents/{agent_id}#saved")
 
 
@@ -91,21 +91,21 @@ async def upload_avatar(
 ) -> Html:
     _name, content = await read_uploaded_file(request)
     await db.write(store.set_avatar, user, agent_id, await document_service.render_thumbnail(content, AVATAR_PIXELS))
-    return await _avatar_field(request, db, agent_id)
+    return await _render_avatar_field(request, db, agent_id)
 
 
 @post("/admin/agents/{agent_id:str}/avatar/delete", needs=MANAGE)
 async def remove_avatar(request: Request, db: Db, user: CurrentUser, agent_id: PathParam) -> Html:
     await db.write(store.set_avatar, user, agent_id, None)
-    return await _avatar_field(request, db, agent_id)
+    return await _render_avatar_field(request, db, agent_id)
 
 
-async def _avatar_field(request: Request, db: Database, agent_id: str) -> Html:
+async def _render_avatar_field(request: Request, db: Database, agent_id: str) -> Html:
     agent = await db.read(store.get, request.user.workspace, agent_id)
     return await render_page(request, "admin/avatar-field.html", agent=agent)
 
 
-def _providers(connection: Connection, workspace: str) -> dict[str, StoredProvider]:
+def _list_usable_providers(connection: Connection, workspace: str) -> dict[str, StoredProvider]:
     return {key: each for key, each in providers.list_all(connection, workspace).items() if each.provider.serves_agents}
 
 
@@ -113,7 +113,7 @@ def _describe_model(provider: Provider) -> str:
     return provider.deployment_name or provider.format_model_name(provider.model or "")
 
 
-def _posted(fields: FormFields, stored: Agent) -> Agent:
+def _parse_agent(fields: FormFields, stored: Agent) -> Agent:
     first = fields.get_text("firstProvider")
     entered = {
         **fields.get_texts("title", "description", "systemPrompt"),
@@ -123,14 +123,14 @@ def _posted(fields: FormFields, stored: Agent) -> Agent:
         "nativeTools": fields.get_list("nativeTools"),
         "llmInstances": [{"id": key} for key in sorted(fields.get_list("llmInstances"), key=first.__ne__)],
         "mcpServers": [{"id": key} for key in fields.get_list("mcpServers")],
-        "inputs": _variables(fields.with_prefix("inputs.")),
-        "outputs": _variables(fields.with_prefix("outputs.")),
+        "inputs": _parse_parameters(fields.with_prefix("inputs.")),
+        "outputs": _parse_parameters(fields.with_prefix("outputs.")),
         "grants": parse_grants(fields),
     }
     return serialization.parse(entered, Agent)
 
 
-def _variables(rows: FormFields) -> list[dict[str, str]]:
+def _parse_parameters(rows: FormFields) -> list[dict[str, str]]:
     columns = (rows.get(name, []) for name in ("name", "type", "description"))
     return [
         {"name": name.strip(), "type": type or "string", "description": description.strip()}

@@ -18,20 +18,20 @@ from formside.web.rendering import Html, redirect, render_page
 
 @get("/chat", needs=auth.MEMBERSHIP)
 async def first_chat_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
-    return await render_page(request, "chat/page.html", **await db.read(_shown, user, "", fields))
+    return await render_page(request, "chat/page.html", **await db.read(_load_page_context, user, "", fields))
 
 
 @get("/chat/{agent_id:str}", needs=auth.MEMBERSHIP)
 async def chat_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields, agent_id: PathParam) -> Html:
     template = "chat/earlier.html" if "hx-request" in request.headers else "chat/page.html"
-    return await render_page(request, template, **await db.read(_shown, user, agent_id, fields))
+    return await render_page(request, template, **await db.read(_load_page_context, user, agent_id, fields))
 
 
 @get("/chat/{agent_id:str}/floating", needs=auth.MEMBERSHIP)
 async def floating_assistant(
     request: Request, db: Db, user: CurrentUser, fields: PostedFields, agent_id: PathParam
 ) -> Html:
-    return await render_page(request, "chat/floating.html", **await db.read(_shown, user, agent_id, fields))
+    return await render_page(request, "chat/floating.html", **await db.read(_load_page_context, user, agent_id, fields))
 
 
 @post("/chat/{agent_id:str}/{conversation_id:str}/title", needs=Permission.CHAT_USE)
@@ -39,7 +39,7 @@ async def rename_chat(
     request: Request, db: Db, user: CurrentUser, fields: PostedFields, agent_id: PathParam, conversation_id: PathParam
 ) -> Html:
     await db.write(history.rename, user, conversation_id, fields.get_text("title"))
-    return await render_page(request, "chat/earlier.html", **await db.read(_shown, user, agent_id, fields))
+    return await render_page(request, "chat/earlier.html", **await db.read(_load_page_context, user, agent_id, fields))
 
 
 @post("/chat/{agent_id:str}/{conversation_id:str}/delete", needs=Permission.CHAT_USE)
@@ -55,10 +55,10 @@ async def delete_chat(
     await runner.clear(user, conversation_id)
     if fields.get_text("conversation") == conversation_id:
         return redirect(request, f"/chat/{quote(agent_id)}")
-    return await render_page(request, "chat/earlier.html", **await db.read(_shown, user, agent_id, fields))
+    return await render_page(request, "chat/earlier.html", **await db.read(_load_page_context, user, agent_id, fields))
 
 
-def _shown(connection: Connection, user: User, agent_id: str, fields: FormFields) -> dict[str, object]:
+def _load_page_context(connection: Connection, user: User, agent_id: str, fields: FormFields) -> dict[str, object]:
     user.require(Permission.CHAT_READ)
     enabled = {id: agent for id, agent in agents.list_all(connection, user.workspace).items() if agent.enabled}
     if not (chosen := agent_id or next(iter(enabled), None)):

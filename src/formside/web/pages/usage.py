@@ -18,7 +18,7 @@ from formside.web.rendering import Html, redirect, render_page
 MANAGE = Permission.AI_MANAGE
 PERIODS = (7, 30, 90)  # in days
 
-_BUDGET = "tokens."  # with a form's key after it, a field's name
+_BUDGET_PREFIX = "tokens."  # with a form's key after it, a field's name
 
 
 @get("/admin/usage", needs=MANAGE)
@@ -26,7 +26,7 @@ async def usage_page(request: Request, db: Db, user: CurrentUser, fields: Posted
     period = next((days for days in PERIODS if days == fields.get_int("days")), 30)
     report = await db.read(token_usage.build_report, user.workspace, period)
     context = {
-        "days": [_short(day) for day in report.days],
+        "days": [_format_day(day) for day in report.days],
         "forms": {form.key: form.title for form in await db.read(forms.list_all, user.workspace)},
         "agents": {key: agent.title for key, agent in (await db.read(agents.list_all, user.workspace)).items()},
         "limits": await db.read(budgets.list_all, user.workspace),
@@ -48,20 +48,20 @@ async def budgets_page(request: Request, db: Db, user: CurrentUser) -> Html:
 @post("/admin/usage/budgets", needs=MANAGE)
 async def change_budgets(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
     keys = [WHOLE_WORKSPACE, *(form.key for form in await db.read(forms.list_all, user.workspace))]
-    entered = {name: _number(fields.get_text(name)) for key in keys if (name := _BUDGET + key) in fields}
+    entered = {name: _parse_number(fields.get_text(name)) for key in keys if (name := _BUDGET_PREFIX + key) in fields}
     wanted = serialization.parse(entered, dict[str, Tokens | None])
-    await db.write(budgets.change, user, {name.removeprefix(_BUDGET): tokens for name, tokens in wanted.items()})
+    await db.write(budgets.change, user, {name.removeprefix(_BUDGET_PREFIX): tokens for name, tokens in wanted.items()})
     return redirect(request, "/admin/usage/budgets#saved")
 
 
-def _number(typed: str) -> int | str | None:
-    """With or without marks between the thousands. Anything else stays text, and is refused as that."""
+def _parse_number(typed: str) -> int | str | None:
+    """Parse a whole number, with or without thousands separators. Anything else stays text, to be refused."""
     if not re.fullmatch(r"\d{1,18}|\d{1,3}([\s,.'’]\d{3}){1,5}", typed):
         return typed or None
     return int(re.sub(r"\D", "", typed))
 
 
-def _short(day: date) -> str:
+def _format_day(day: date) -> str:
     return format_skeleton("MMMd", day, locale=i18n.current_locale.get())
 
 
