@@ -4,7 +4,7 @@
 checks that the conversation is as it was, counts the message, and writes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 from sqlalchemy import Connection
@@ -12,8 +12,8 @@ from sqlalchemy import Connection
 from formside.accounts import users
 from formside.accounts.rate_limits import MessageLimits
 from formside.accounts.users import User
-from formside.audit import links, log, masking
-from formside.audit.log import AuditContext, AuditSubject
+from formside.audit import links, log
+from formside.audit.log import AuditContext, AuditSubject, ChatRecord
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.events import Event
@@ -37,8 +37,7 @@ class _PromptEntry(NamedTuple):
 
     context: AuditContext
     personal: tuple[str, ...]  # the conversation's values to mask, with this turn's
-    text: str
-    details: dict[str, str]
+    fields: dict[str, Any]
 
 
 class PendingRun(NamedTuple):
@@ -115,8 +114,7 @@ def start_run(connection: Connection, user: User, pending: PendingRun, limits: M
     run, events = runs.add(connection, conversation, prompt, prepared.context, entry.context if entry else None)
     if entry:
         links.add(connection, user.workspace, conversation.reference, user=user.id, case=prepared.context.case_ref)
-        subject = structs.asdict(entry.context.subject)
-        log.append(connection, user.workspace, **subject, kind="prompt", text=entry.text, details=entry.details)
+        log.append(connection, user.workspace, **entry.fields)
     return StartedRun(conversation, run, events, prepared)
 
 
@@ -138,13 +136,10 @@ def _build_audit_entry(
         model=prepared.model_name,
     )
     personal = tuple(dict.fromkeys([*prepared.plan.personal, *conversation.personal]))[:MAX_PERSONAL]
-    to_mask = structs.replace(conversation, personal=personal).values_to_mask(user)
+    context = AuditContext(
+        user.workspace, subject, structs.replace(conversation, personal=personal).values_to_mask(user)
+    )
     details = prepared.audit_details()
     if unattended and unattended.history:  # the log has no entries of its own for these turns
         details["history"] = "\n\n".join(f"{each.prompt}\n\n{each.answer}" for each in unattended.history)
-    return _PromptEntry(
-        AuditContext(user.workspace, subject, to_mask),
-        personal,
-        masking.mask(prompt.text, to_mask),
-        {name: masking.mask(text, to_mask) for name, text in details.items()},
-    )
+    return _PromptEntry(context, personal, log.mask_record(context, ChatRecord("prompt", prompt.text, details)))
