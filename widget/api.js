@@ -1,47 +1,47 @@
-// Requests to the server that this script came from, as one user.
+// The API client: sends requests with the user's token, and renews it when it expires.
 
-import { recall, remember } from "./storage.js";
-import { language } from "./text.js";
+import { language } from "./i18n.js";
+import { readStored, writeStored } from "./storage.js";
 
-export const API = new URL("../api/", import.meta.url);
+export const API_URL = new URL("../api/", import.meta.url);
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor({ status = 0, code = "unreachable", detail, errors }, retryAfter) {
     super(errors?.[0].message ?? detail ?? "The server cannot be reached.");
     Object.assign(this, { status, code, detail, retryAfter });
   }
 
-  get mayPass() {
+  get isRetryable() {
     return this.status === 0 || this.status >= 500;
   }
 }
 
-export class Client {
+export class ApiClient {
   #host;
-  #given; // by the host's `getToken`, in place of the attribute that was `#spent`
-  #spent;
-  #renewing;
+  #hostToken; // from `getToken`; it replaces the attribute's `#expiredToken`
+  #expiredToken;
+  #renewal;
 
   constructor(host) {
     this.#host = host;
   }
 
   async token() {
-    const own = this.#host.getAttribute("token");
-    if (own && own !== this.#spent) return own;
+    const attribute = this.#host.getAttribute("token");
+    if (attribute && attribute !== this.#expiredToken) return attribute;
     if (this.#host.hasAttribute("signed-in")) return null;
-    return (this.#host.getToken ? this.#given : recall(this.#visitorKey)) ?? this.#renew();
+    return (this.#host.getToken ? this.#hostToken : readStored(this.#visitorKey)) ?? this.#renewToken();
   }
 
   async request(method, path, body, signal) {
     const token = await this.token();
     try {
       return await send(token, method, path, body, signal);
-    } catch (problem) {
+    } catch (error) {
       const canRenew = this.#host.getToken || (token && !this.#host.getAttribute("token"));
-      if (problem.status !== 401 || !canRenew) throw problem;
+      if (error.status !== 401 || !canRenew) throw error;
       const current = await this.token();
-      return send(current === token ? await this.#renew() : current, method, path, body, signal);
+      return send(current === token ? await this.#renewToken() : current, method, path, body, signal);
     }
   }
 
@@ -49,35 +49,35 @@ export class Client {
     return (await this.request(...request)).json();
   }
 
-  get #visit() {
+  get #formRef() {
     return { workspace: this.#host.getAttribute("workspace") ?? "default", form: this.#host.getAttribute("form") };
   }
 
   get #visitorKey() {
-    return `formside:visitor:${API}:${Object.values(this.#visit)}`;
+    return `formside:visitor:${API_URL}:${Object.values(this.#formRef)}`;
   }
 
-  #renew() {
-    return (this.#renewing ??= this.#newToken().finally(() => (this.#renewing = null)));
+  #renewToken() {
+    return (this.#renewal ??= this.#fetchToken().finally(() => (this.#renewal = null)));
   }
 
-  async #newToken() {
+  async #fetchToken() {
     if (!this.#host.getToken) {
-      const response = await send(null, "POST", "visitor-tokens", this.#visit).catch((problem) => {
-        if (problem.code === "not_found") problem.detail += " A form that is only for members needs a token.";
-        throw problem;
+      const response = await send(null, "POST", "visitor-tokens", this.#formRef).catch((error) => {
+        if (error.code === "not_found") error.detail += " A form that is only for members needs a token.";
+        throw error;
       });
       const { token } = await response.json();
-      remember(this.#visitorKey, token);
+      writeStored(this.#visitorKey, token);
       return token;
     }
     try {
-      this.#given = await this.#host.getToken();
+      this.#hostToken = await this.#host.getToken();
     } catch (cause) {
-      throw new Refusal({ code: "no_token", detail: `getToken failed: ${cause}` });
+      throw new ApiError({ code: "no_token", detail: `getToken failed: ${cause}` });
     }
-    this.#spent = this.#host.getAttribute("token");
-    return this.#given;
+    this.#expiredToken = this.#host.getAttribute("token");
+    return this.#hostToken;
   }
 }
 
@@ -88,7 +88,7 @@ async function send(token, method, path, body, signal) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  const response = await fetch(API + path, { method, headers, signal, body }).catch(() => null);
+  const response = await fetch(API_URL + path, { method, headers, signal, body }).catch(() => null);
   if (response?.ok) return response;
-  throw new Refusal((await response?.json().catch(() => null)) ?? {}, Number(response?.headers.get("Retry-After")));
+  throw new ApiError((await response?.json().catch(() => null)) ?? {}, Number(response?.headers.get("Retry-After")));
 }

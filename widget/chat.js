@@ -1,114 +1,115 @@
-// The window's parts, joined to one session. A module that is loaded later is given this object.
+// Connects the frame, transcript and composer to one session. Extras are given this object.
 
 import { Composer } from "./composer.js";
 import { button, element, icon } from "./dom.js";
-import { FITTINGS } from "./extras.js";
-import { Frame } from "./frame.js";
+import { WINDOW_EXTRAS } from "./extras.js";
+import { t } from "./i18n.js";
 import { Session } from "./session.js";
-import { t } from "./text.js";
 import { Transcript } from "./transcript.js";
+import { WindowFrame } from "./window-frame.js";
 
 export class Chat {
   #note = element("p", { className: "note" });
   #offline = element("p", { className: "offline", ariaLive: "polite" });
-  #trouble = element("div", { className: "trouble", role: "alert" });
-  #news = element("div", { className: "unseen", role: "status" });
-  #fitted = new Set();
-  #shown;
-  #problem;
+  #errorBox = element("div", { className: "trouble", role: "alert" });
+  #announcer = element("div", { className: "unseen", role: "status" });
+  #mounted = new Set();
+  #appliedSettings;
+  #error;
 
   constructor(host) {
     this.host = host;
     const session = (this.session = new Session(host));
     this.transcript = new Transcript(this);
     this.composer = new Composer(this);
-    this.frame = new Frame(host, { onReset: () => host.reset(), focus: () => this.composer.focus() });
-    this.frame.window.append(this.#note, this.transcript.element, this.#offline, this.#trouble, this.composer.element, this.#news);
-    session.addEventListener("change", () => this.draw());
-    session.addEventListener("conversation", ({ detail }) => this.raise("conversation", detail));
-    session.addEventListener("prompt", ({ detail: { text } }) => this.raise("prompt", { text }));
-    session.addEventListener("end", ({ detail }) => this.#ended(detail));
-    session.addEventListener("trouble", ({ detail }) => this.complain(detail, () => this.open()));
+    this.frame = new WindowFrame(host, { onReset: () => host.reset(), focus: () => this.composer.focus() });
+    this.frame.window.append(this.#note, this.transcript.element, this.#offline, this.#errorBox, this.composer.element, this.#announcer);
+    session.addEventListener("change", () => this.render());
+    session.addEventListener("conversation", ({ detail }) => this.emit("conversation", detail));
+    session.addEventListener("prompt", ({ detail: { text } }) => this.emit("prompt", { text }));
+    session.addEventListener("end", ({ detail }) => this.#onAnswerEnd(detail));
+    session.addEventListener("error", ({ detail }) => this.showError(detail, () => this.open()));
   }
 
   open() {
     return this.attempt(() => this.session.open());
   }
 
-  /** Gives whether the server took it. */
-  async send(prompt, again = () => this.send(prompt)) {
+  /** Sends a prompt, and returns whether the server accepted it. */
+  async send(prompt, retry = () => this.send(prompt)) {
     if (!prompt.text.trim()) return false;
     this.announce("");
-    this.transcript.toEnd();
-    return this.attempt(() => this.session.send(prompt), again);
+    this.transcript.scrollToEnd();
+    return this.attempt(() => this.session.send(prompt), retry);
   }
 
-  /** For a button that is about to go away. */
-  sendInstead(text, attachments = [], fill = false) {
+  /** Sends a prompt, and moves the focus off the button, which will be removed. */
+  sendFromButton(text, attachments = [], fill = false) {
     this.composer.focus();
     if (!this.session.isSending) this.send({ text, attachments, fill });
   }
 
-  async attempt(work, again = () => this.attempt(work)) {
-    this.complain(null);
+  /** Runs `action` and shows any error. Returns whether it succeeded. */
+  async attempt(action, retry = () => this.attempt(action)) {
+    this.showError(null);
     try {
-      await work();
+      await action();
       return true;
-    } catch (problem) {
-      this.complain(problem, again);
+    } catch (error) {
+      this.showError(error, retry);
       return false;
     }
   }
 
-  async complain(problem, again) {
-    this.#problem = problem;
-    if (this.#trouble.matches(":focus-within")) this.composer.focus();
-    this.#trouble.replaceChildren();
-    if (!problem) return;
-    console.error(`Formside: ${problem.code ?? problem.name}: ${problem.detail ?? problem.message}`);
-    const remarks = problem.code !== "unreachable" && (await import("./extras/remarks.js").catch(() => {}));
-    if (problem !== this.#problem) return;
-    const says = remarks ? remarks.explain(problem) : t("The server cannot be reached.");
-    this.#trouble.append(element("p", { className: "error" }, element("span", { says }), again ? button(t("Try again"), again) : ""));
+  async showError(error, retry) {
+    this.#error = error;
+    if (this.#errorBox.matches(":focus-within")) this.composer.focus();
+    this.#errorBox.replaceChildren();
+    if (!error) return;
+    console.error(`Formside: ${error.code ?? error.name}: ${error.detail ?? error.message}`);
+    const errors = error.code !== "unreachable" && (await import("./extras/errors.js").catch(() => {}));
+    if (error !== this.#error) return;
+    const content = errors ? errors.describeError(error) : t("The server cannot be reached.");
+    this.#errorBox.append(element("p", { className: "error" }, element("span", { content }), retry ? button(t("Try again"), retry) : ""));
     this.transcript.stopLoading();
   }
 
   announce(text) {
-    this.#news.textContent = text;
+    this.#announcer.textContent = text;
   }
 
-  raise(name, detail = {}) {
+  emit(name, detail = {}) {
     this.host.dispatchEvent(new CustomEvent(`formside-${name}`, { bubbles: true, composed: true, detail }));
   }
 
-  draw() {
-    const { opening, isCutOff } = this.session;
-    const isOffline = isCutOff || !navigator.onLine;
-    if (isOffline !== this.#offline.hasChildNodes()) this.#offline.replaceChildren(...(isOffline ? [element("span", { says: t("You are offline. Reconnecting…") })] : []));
-    this.composer.draw();
+  render() {
+    const { opening, isDisconnected } = this.session;
+    const isOffline = isDisconnected || !navigator.onLine;
+    if (isOffline !== this.#offline.hasChildNodes()) this.#offline.replaceChildren(...(isOffline ? [element("span", { content: t("You are offline. Reconnecting…") })] : []));
+    this.composer.render();
     if (!opening) return;
-    if (this.#shown !== JSON.stringify(opening)) this.#dress(opening);
-    this.transcript.draw();
+    if (this.#appliedSettings !== JSON.stringify(opening)) this.#applySettings(opening);
+    this.transcript.render();
   }
 
-  #dress(opening) {
-    this.#shown = JSON.stringify(opening);
-    this.frame.dress(opening);
+  #applySettings(opening) {
+    this.#appliedSettings = JSON.stringify(opening);
+    this.frame.applySettings(opening);
     const reference = element("b", {}, opening.reference);
     const audited = opening.audited ? [icon("shield"), " ", t("This conversation is being audited (%(reference)s).", { reference }), " "] : [];
-    const more = element("a", { href: new URL(opening.learnMore, import.meta.url), target: "_blank", rel: "noopener", says: t("Learn more") });
-    this.#note.replaceChildren(element("span", {}, ...audited, t("Answers are generated by AI."), " ", more));
-    for (const fitting of FITTINGS) {
-      if (this.#fitted.has(fitting) || !fitting.needs(opening, this.host)) continue;
-      this.#fitted.add(fitting);
-      fitting.load().then(({ mount }) => mount(this));
+    const learnMore = element("a", { href: new URL(opening.learnMore, import.meta.url), target: "_blank", rel: "noopener", content: t("Learn more") });
+    this.#note.replaceChildren(element("span", {}, ...audited, t("Answers are generated by AI."), " ", learnMore));
+    for (const extra of WINDOW_EXTRAS) {
+      if (this.#mounted.has(extra) || !extra.needs(opening, this.host)) continue;
+      this.#mounted.add(extra);
+      extra.load().then(({ mount }) => mount(this));
     }
   }
 
-  #ended(answer) {
+  #onAnswerEnd(answer) {
     if (answer.state !== "complete") return;
     this.announce(this.transcript.textOf(answer));
-    if (Object.keys(answer.outputs).length) this.raise("outputs", { values: answer.outputs, targets: answer.targets });
-    this.raise("response", { text: answer.text });
+    if (Object.keys(answer.outputs).length) this.emit("outputs", { values: answer.outputs, targets: answer.targets });
+    this.emit("response", { text: answer.text });
   }
 }

@@ -1,26 +1,26 @@
-// Where a message is written.
+// The message box, with its Send and Stop buttons.
 
-import { assign, element, iconButton } from "./dom.js";
-import { t } from "./text.js";
+import { element, iconButton, setProps } from "./dom.js";
+import { t } from "./i18n.js";
 
 export class Composer {
   #chat;
-  #field = element("textarea", { rows: 1, ariaLabel: t("Message"), onkeydown: (event) => this.#key(event), oninput: () => this.#typed() });
+  #field = element("textarea", { rows: 1, ariaLabel: t("Message"), onkeydown: (event) => this.#onKeyDown(event), oninput: () => this.#onInput() });
   #hint = element("p", { id: "hint" });
-  #keys = iconButton("keyboard", t("Enter key"), async () => (await import("./extras/enter-menu.js")).toggle(this.#keys, this.#chat));
-  #send = iconButton("up", t("Send"), () => this.send(), "filled");
-  #stop = iconButton("stop", t("Stop"), () => this.#cancel(), "filled");
-  /** Files that wait here, or a promise of them: `ids()` gives null if one was refused. */
+  #sendModeButton = iconButton("keyboard", t("Enter key"), async () => (await import("./extras/send-mode-menu.js")).toggleSendModeMenu(this.#sendModeButton, this.#chat));
+  #sendButton = iconButton("up", t("Send"), () => this.send(), "filled");
+  #stopButton = iconButton("stop", t("Stop"), () => this.#cancel(), "filled");
+  /** The files to send, or a promise of them. `ids()` returns null if an upload failed. */
   attachments = { ids: () => [], clear() {} };
   buttons = element("div", { className: "buttons" });
-  element = element("div", { className: "foot" }, element("div", { className: "composer" }, this.#field, this.buttons, this.#keys, this.#send, this.#stop), this.#hint);
+  element = element("div", { className: "foot" }, element("div", { className: "composer" }, this.#field, this.buttons, this.#sendModeButton, this.#sendButton, this.#stopButton), this.#hint);
 
   constructor(chat) {
     this.#chat = chat;
     this.#field.setAttribute("aria-describedby", "hint");
-    this.#keys.ariaExpanded = "false";
+    this.#sendModeButton.ariaExpanded = "false";
     chat.session.addEventListener("draft", () => this.#showDraft());
-    this.draw();
+    this.render();
   }
 
   get #enterSends() {
@@ -32,26 +32,26 @@ export class Composer {
     this.#field.focus();
   }
 
-  draw() {
+  render() {
     const { opening, preferences, isRunning } = this.#chat.session;
-    if ((isRunning ? this.#send : this.#stop).matches(":focus")) this.focus();
-    this.#send.hidden = isRunning;
-    this.#stop.hidden = !isRunning;
-    this.#keys.hidden = !preferences.mayChooseSendMode;
-    assign(this.#field, { placeholder: opening?.inputHelp ?? "" });
-    assign(this.#hint, this.#enterSends
-      ? { className: "unseen", says: t("Enter sends. Shift+Enter starts a new line.") }
-      : { className: "hint", says: t("%(keys)s sends.", { keys: /Mac|iP/.test(navigator.platform) ? "Cmd+Enter" : "Ctrl+Enter" }) });
+    if ((isRunning ? this.#sendButton : this.#stopButton).matches(":focus")) this.focus();
+    this.#sendButton.hidden = isRunning;
+    this.#stopButton.hidden = !isRunning;
+    this.#sendModeButton.hidden = !preferences.mayChooseSendMode;
+    setProps(this.#field, { placeholder: opening?.inputHelp ?? "" });
+    setProps(this.#hint, this.#enterSends
+      ? { className: "unseen", content: t("Enter sends. Shift+Enter starts a new line.") }
+      : { className: "hint", content: t("%(keys)s sends.", { keys: /Mac|iP/.test(navigator.platform) ? "Cmd+Enter" : "Ctrl+Enter" }) });
   }
 
   async send() {
     const { session } = this.#chat;
     const text = this.#field.value;
-    const waiting = await this.attachments;
-    const attachments = await waiting.ids();
+    const pending = await this.attachments;
+    const attachments = await pending.ids();
     if (session.isSending || session.isRunning || !attachments) return;
     if (!(await this.#chat.send({ text, attachments }, () => this.send()))) return;
-    waiting.clear();
+    pending.clear();
     if (session.draft.startsWith(text)) session.draft = session.draft.slice(text.length);
     this.#showDraft();
   }
@@ -61,18 +61,18 @@ export class Composer {
     this.#chat.attempt(() => session.client.request("POST", `${session.path}/cancel`));
   }
 
-  #typed() {
+  #onInput() {
     this.#chat.session.draft = this.#field.value;
-    this.draw();
+    this.render();
   }
 
   #showDraft() {
     if (this.#field.value !== this.#chat.session.draft) this.#field.value = this.#chat.session.draft;
-    this.draw();
+    this.render();
   }
 
   // Safari confirms an input method's candidate with an Enter that only its keyCode gives away.
-  #key(event) {
+  #onKeyDown(event) {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
     if (!(event.ctrlKey || event.metaKey || this.#enterSends)) return;
     event.preventDefault();

@@ -1,6 +1,8 @@
-import { Phrase } from "./text.js";
+// Builds elements, icons and buttons.
 
-// Lucide's: see vendor/lucide/LICENSE. A module that is loaded later adds its own.
+import { Translatable } from "./i18n.js";
+
+// From Lucide: see vendor/lucide/LICENSE. Extras add their own.
 export const ICONS = {
   sparkles: "M11 2.8a1 1 0 0 1 2 0l1 5.6a2 2 0 0 0 1.6 1.6l5.6 1a1 1 0 0 1 0 2l-5.6 1a2 2 0 0 0-1.6 1.6l-1 5.6a1 1 0 0 1-2 0l-1-5.6a2 2 0 0 0-1.6-1.6l-5.6-1a1 1 0 0 1 0-2l5.6-1a2 2 0 0 0 1.6-1.6zM20 2v4M22 4h-4",
   message: "M21 15a2 2 0 0 1-2 2H7l-4 4V5a2 2 0 0 1 2-2h14a2 2 0 0 1 2 2z",
@@ -17,27 +19,27 @@ export const ICONS = {
   keyboard: "M4 4h16a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2V6a2 2 0 0 1 2-2M7 16h10M7 8h.01M12 8h.01M17 8h.01M9 12h.01M15 12h.01",
 };
 
-const phrases = new WeakMap(); // each node's, by property
+const translatables = new WeakMap(); // each node's, by property
 
 export function element(tag, properties = {}, ...children) {
-  const made = assign(document.createElement(tag), properties);
-  made.append(...children.map((child) => (child instanceof Phrase ? assign(document.createElement("span"), { says: child }) : child)));
-  return made;
+  const node = setProps(document.createElement(tag), properties);
+  node.append(...children.map((child) => (child instanceof Translatable ? setProps(document.createElement("span"), { content: child }) : child)));
+  return node;
 }
 
-/** A phrase that is assigned here follows the language. `says` puts one in as the node's content. */
-export function assign(node, properties) {
+/** Sets properties; `content` sets the children. A Translatable is kept for `retranslate`. */
+export function setProps(node, properties) {
   for (const [name, value] of Object.entries(properties)) {
-    if (value instanceof Phrase) phrases.set(node, { ...phrases.get(node), [name]: value });
-    else delete phrases.get(node)?.[name];
-    if (name === "says") node.replaceChildren(...(value.parts ?? [value]));
+    if (value instanceof Translatable) translatables.set(node, { ...translatables.get(node), [name]: value });
+    else delete translatables.get(node)?.[name];
+    if (name === "content") node.replaceChildren(...(value.parts ?? [value]));
     else node[name] = value;
   }
   return node;
 }
 
 export function retranslate(root) {
-  for (const node of root.querySelectorAll("*")) assign(node, phrases.get(node) ?? {});
+  for (const node of root.querySelectorAll("*")) setProps(node, translatables.get(node) ?? {});
 }
 
 export function icon(name) {
@@ -49,7 +51,7 @@ export function icon(name) {
   return svg;
 }
 
-export const button = (says, onclick, className = "") => element("button", { type: "button", className, says, onclick });
+export const button = (content, onclick, className = "") => element("button", { type: "button", className, content, onclick });
 
 export const iconButton = (name, label, onclick, className = "") =>
   element("button", { type: "button", className: `icon ${className}`, ariaLabel: label, title: label, onclick }, icon(name));

@@ -1,33 +1,33 @@
-// What is loaded only when a chat or a message needs it. Such a module takes `t` from extras/text.js.
+// Lists the modules that load only when a chat or a message needs them. They import `t` from extras/i18n.js.
 
 /**
- * The parts under a message's text, in their order. `needs(message, isLast)` gives the data that a part shows, or
- * something falsy. Whenever that changes, the module's `draw(box, message, chat)` is called, always with the same box.
+ * The parts under a message's text, in order. `needs(message, isLast)` returns the data that a part shows, or
+ * something falsy. Whenever that changes, the module's `render(box, message, chat)` is called, always with the same box.
  */
-export const PARTS = [
+export const MESSAGE_EXTRAS = [
   { needs: ({ attachments }) => attachments.length, load: () => import("./extras/attachments.js") },
-  { needs: ({ tools, state }) => tools.length && [tools, state], load: () => import("./extras/tools.js") },
+  { needs: ({ tools, state }) => tools.length && [tools, state], load: () => import("./extras/tool-calls.js") },
   { needs: ({ sources, state }) => state !== "running" && sources.length, load: () => import("./extras/sources.js") },
   { needs: ({ proposals }) => proposals.length && proposals.map(({ state }) => state), load: () => import("./extras/proposals.js") },
   {
     needs: ({ notices, state, text }, isLast) => (notices.length || !/running|complete/.test(state)) && [notices, state, !text, isLast],
-    load: () => import("./extras/remarks.js"),
+    load: () => import("./extras/errors.js"),
   },
   {
     needs: ({ role, state, text, feedback }, isLast) => role === "assistant" && state !== "running" && text && [feedback, isLast],
-    load: () => import("./extras/actions.js"),
+    load: () => import("./extras/answer-actions.js"),
   },
 ];
 
-const fromButtons = (name) => async () => ({ mount: (await import("./buttons.js"))[name] });
+const fromButtons = (name) => async () => ({ mount: (await import("./composer-buttons.js"))[name] });
 
 /** Additions to the window. If `needs(opening, host)`, the module's `mount(chat)` is called once. */
-export const FITTINGS = [
-  { needs: ({ takesImages }) => takesImages, load: fromButtons("attachButton") },
-  { needs: ({ hasTools }) => hasTools, load: fromButtons("toolButton") },
+export const WINDOW_EXTRAS = [
+  { needs: ({ takesImages }) => takesImages, load: fromButtons("addAttachButton") },
+  { needs: ({ hasTools }) => hasTools, load: fromButtons("addToolButton") },
   { needs: ({ avatarUrl }) => avatarUrl, load: () => import("./extras/avatar.js") },
-  { needs: (_opening, host) => host.hasAttribute("agent"), load: () => import("./extras/meter.js") },
-  { needs: ({ canFill }) => canFill, load: fromButtons("fillButton") },
+  { needs: (_opening, host) => host.hasAttribute("agent"), load: () => import("./extras/context-meter.js") },
+  { needs: ({ canFill }) => canFill, load: fromButtons("addFillButton") },
   { needs: (_opening, host) => host.getAttribute("version") === "draft", load: () => import("./extras/save-check.js") },
   { needs: (_opening, host) => host.hasAttribute("properties"), load: () => import("./extras/properties.js") },
 ];

@@ -2,8 +2,8 @@
 
 import { Chat } from "./chat.js";
 import { retranslate } from "./dom.js";
+import { language, languageEvents, setLanguage } from "./i18n.js";
 import { styles } from "./styles.js";
-import { language, languages, useLanguage } from "./text.js";
 
 // The host's own scripts can set `values` and `getToken` until the page is ready.
 const pageReady = new Promise((resolve) => {
@@ -15,13 +15,13 @@ class FormsideChat extends HTMLElement {
   static observedAttributes = ["display", "lang", "token"];
   #chat;
   #opened;
-  #connection;
+  #listeners;
 
   get conversation() {
     return this.#chat?.session.opening?.id;
   }
 
-  /** Resolves to whether the server took the prompt. */
+  /** Sends a prompt, and returns whether the server accepted it. */
   async send(text) {
     await this.#opened;
     this.#chat.frame.open();
@@ -30,38 +30,38 @@ class FormsideChat extends HTMLElement {
 
   async reset() {
     await this.#opened;
-    if (await this.#chat.attempt(() => this.#chat.session.clear())) this.#chat.raise("reset");
+    if (await this.#chat.attempt(() => this.#chat.session.clear())) this.#chat.emit("reset");
   }
 
   connectedCallback() {
-    const chat = (this.#chat ??= this.#build());
-    const { signal } = (this.#connection = new AbortController());
-    const catchUp = () => (chat.session.opening ? chat.session.rejoin().catch(() => {}) : chat.open());
-    languages.addEventListener("change", () => (this.#translate(), chat.session.opening && catchUp()), { signal });
-    addEventListener("offline", () => chat.draw(), { signal });
-    addEventListener("online", () => (chat.draw(), catchUp()), { signal });
+    const chat = (this.#chat ??= this.#createChat());
+    const { signal } = (this.#listeners = new AbortController());
+    const catchUp = () => (chat.session.opening ? chat.session.resume().catch(() => {}) : chat.open());
+    languageEvents.addEventListener("change", () => (this.#translate(), chat.session.opening && catchUp()), { signal });
+    addEventListener("offline", () => chat.render(), { signal });
+    addEventListener("online", () => (chat.render(), catchUp()), { signal });
     document.addEventListener("visibilitychange", () => document.hidden || catchUp(), { signal });
-    const pageLanguage = new MutationObserver(() => this.#speak(document.documentElement.lang));
-    pageLanguage.observe(document.documentElement, { attributeFilter: ["lang"] });
-    signal.onabort = () => pageLanguage.disconnect();
-    chat.frame.place(true);
+    const langObserver = new MutationObserver(() => this.#updateLanguage(document.documentElement.lang));
+    langObserver.observe(document.documentElement, { attributeFilter: ["lang"] });
+    signal.onabort = () => langObserver.disconnect();
+    chat.frame.updateLayout(true);
     this.#translate();
-    this.#opened = Promise.all([this.#speak(), pageReady]).then(() => chat.open());
+    this.#opened = Promise.all([this.#updateLanguage(), pageReady]).then(() => chat.open());
   }
 
   disconnectedCallback() {
-    this.#connection.abort();
-    this.#chat.session.hangUp();
+    this.#listeners.abort();
+    this.#chat.session.stopStreaming();
   }
 
-  attributeChangedCallback(name, before, now) {
-    if (!this.#chat || before === now) return;
-    if (name === "display") this.#chat.frame.place();
-    if (name === "lang") this.#speak();
+  attributeChangedCallback(name, oldValue, newValue) {
+    if (!this.#chat || oldValue === newValue) return;
+    if (name === "display") this.#chat.frame.updateLayout();
+    if (name === "lang") this.#updateLanguage();
     if (name === "token") this.#opened = this.#opened.then(() => this.#chat.open());
   }
 
-  #build() {
+  #createChat() {
     const chat = new Chat(this);
     const root = this.attachShadow({ mode: "open" });
     root.adoptedStyleSheets = [styles];
@@ -69,8 +69,8 @@ class FormsideChat extends HTMLElement {
     return chat;
   }
 
-  #speak(tag = this.#chat.session.preferences.language) {
-    return useLanguage(this.lang || tag || this.closest("[lang]")?.lang || navigator.language);
+  #updateLanguage(tag = this.#chat.session.preferences.language) {
+    return setLanguage(this.lang || tag || this.closest("[lang]")?.lang || navigator.language);
   }
 
   #translate() {

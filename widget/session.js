@@ -1,38 +1,38 @@
-// One conversation: opening it or finding it again, sending, and following an answer to its end.
+// One conversation: opens or resumes it, sends prompts, and streams answers.
 // The views of one chat, in any tab, keep its id and draft under one key, and tell each other of changes.
 // An agent has many conversations. A view that names one stays on it, and the others show the one that was used last.
 
-import { API, Client } from "./api.js";
-import { apply, emptyState } from "./state.js";
-import { recall, remember } from "./storage.js";
-import { listen } from "./stream.js";
-import { useLanguage } from "./text.js";
+import { API_URL, ApiClient } from "./api.js";
+import { setLanguage } from "./i18n.js";
+import { applyEvent, emptyState } from "./state.js";
+import { readStored, writeStored } from "./storage.js";
+import { streamEvents } from "./stream.js";
 
-const pause = (failures) => new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** failures, 5000)));
+const backOff = (failures) => new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** failures, 5000)));
 
-let turn = Promise.resolve(); // views open one at a time, so that two of one chat begin one conversation
+let openQueue = Promise.resolve(); // views open one at a time, so that two of one chat share a conversation
 
-/** Raises `conversation`, `change`, `draft`, `prompt`, `end` and `trouble`. */
+/** Emits `conversation`, `change`, `draft`, `prompt`, `end` and `error`. */
 export class Session extends EventTarget {
-  opening = null;
+  opening = null; // the conversation's id and settings
   preferences = {};
   state = emptyState();
   isSending = false;
-  isCutOff = false;
-  saving = Promise.resolve(); // settings, in their order: a prompt waits for them
+  isDisconnected = false;
+  pendingSaves = Promise.resolve(); // of settings; a prompt waits for them
   #host;
-  #place;
-  #isFixed;
-  #key;
-  #others;
-  #kept = {}; // { id, scope, draft, unsent, awaited }
-  #awaited; // the run that this view started, until its end has been raised
-  #following;
+  #target;
+  #isPinned;
+  #storageKey;
+  #channel;
+  #stored = {}; // { id, scope, draft, unsent, awaited }
+  #awaitedRun; // the run that this view started, until its end is emitted
+  #stream;
 
   constructor(host) {
     super();
     this.#host = host;
-    this.client = new Client(host);
+    this.client = new ApiClient(host);
   }
 
   get path() {
@@ -40,182 +40,182 @@ export class Session extends EventTarget {
   }
 
   get draft() {
-    return this.#kept.draft ?? "";
+    return this.#stored.draft ?? "";
   }
 
   set draft(draft) {
-    this.#keep({ draft }, "draft");
+    this.#store({ draft }, "draft");
   }
 
   get isRunning() {
-    return this.state.run?.state === "running" || Boolean(this.#awaited && !this.#answerOf(this.#awaited));
+    return this.state.run?.state === "running" || Boolean(this.#awaitedRun && !this.#answerOf(this.#awaitedRun));
   }
 
   open() {
-    if (!this.#place) this.#readAttributes();
-    return (turn = turn.catch(() => {}).then(async () => (await this.rejoin()) || this.#begin(Boolean(this.opening) && !this.isSending)));
+    if (!this.#target) this.#readAttributes();
+    return (openQueue = openQueue.catch(() => {}).then(async () => (await this.resume()) || this.#createConversation(Boolean(this.opening) && !this.isSending)));
   }
 
-  /** Show the conversation that is kept, if it is this user's. */
-  async rejoin(kept = this.#isFixed ? this.#kept : recall(this.#key)) {
-    const read = (path) => this.client.json("GET", path).catch(unlessGone);
+  /** Shows the stored conversation if it is this user's, and returns whether it did. */
+  async resume(stored = this.#isPinned ? this.#stored : readStored(this.#storageKey)) {
+    const read = (path) => this.client.json("GET", path).catch(ignoreNotFound);
     const before = this.preferences.language;
     this.preferences = await read("preferences");
     const { language } = this.preferences;
-    if (language && language !== before) await useLanguage(this.#host.lang || language);
-    if (!kept?.id || kept.scope !== this.#kept.scope) return false;
-    const [snapshot, opening] = await Promise.all([`conversations/${kept.id}`, `conversations/${kept.id}/opening`].map(read));
+    if (language && language !== before) await setLanguage(this.#host.lang || language);
+    if (!stored?.id || stored.scope !== this.#stored.scope) return false;
+    const [snapshot, opening] = await Promise.all([`conversations/${stored.id}`, `conversations/${stored.id}/opening`].map(read));
     if (!snapshot || !opening) return false;
     const isSame = opening.id === this.opening?.id;
-    if (!this.opening) this.#awaited = kept.awaited; // it may have ended while the page was closed
-    if (!isSame) this.#kept = { ...kept, draft: (!this.opening && this.draft) || kept.draft };
-    if (!isSame && this.#isFixed) this.#keep({});
+    if (!this.opening) this.#awaitedRun = stored.awaited; // it may have ended while the page was closed
+    if (!isSame) this.#stored = { ...stored, draft: (!this.opening && this.draft) || stored.draft };
+    if (!isSame && this.#isPinned) this.#store({});
     this.#show(opening, isSame && snapshot.sequence < this.state.sequence ? this.state : snapshot);
     return true;
   }
 
-  /** The same prompt keeps its clientId until the server has taken it, so no retry can send it twice. */
+  /** Sends a prompt. It keeps its clientId until the server accepts it, so no retry sends it twice. */
   async send(prompt) {
     this.isSending = true;
     try {
       if (!this.opening) await this.open();
-      await this.saving;
-      const mark = JSON.stringify(prompt);
-      const clientId = this.#kept.unsent?.mark === mark ? this.#kept.unsent.clientId : crypto.getRandomValues(new Uint32Array(4)).join("-");
-      this.#keep({ unsent: { mark, clientId } }, "draft");
+      await this.pendingSaves;
+      const fingerprint = JSON.stringify(prompt);
+      const clientId = this.#stored.unsent?.mark === fingerprint ? this.#stored.unsent.clientId : crypto.getRandomValues(new Uint32Array(4)).join("-");
+      this.#store({ unsent: { mark: fingerprint, clientId } }, "draft");
       const post = async () => this.#post({ ...prompt, clientId, values: await this.values() });
-      const { run } = (await post().catch(unlessGone)) ?? (await this.open().then(post));
-      this.#awaited = run;
-      this.#keep({ unsent: null, awaited: run });
-      this.#raise("prompt", prompt);
+      const { run } = (await post().catch(ignoreNotFound)) ?? (await this.open().then(post));
+      this.#awaitedRun = run;
+      this.#store({ unsent: null, awaited: run });
+      this.#emit("prompt", prompt);
     } finally {
       this.isSending = false;
-      this.#changed();
+      this.#onChange();
     }
   }
 
-  /** Those that the page around the chat holds now. */
+  /** Returns the form's values from the host page. */
   async values() {
     const { values } = this.#host;
     return typeof values === "function" ? values() : values;
   }
 
   async clear() {
-    if (this.opening && !this.#place.agent) await this.client.request("DELETE", this.path).catch(unlessGone);
-    await this.#begin();
+    if (this.opening && !this.#target.agent) await this.client.request("DELETE", this.path).catch(ignoreNotFound);
+    await this.#createConversation();
   }
 
-  /** After a change that no event tells of. */
-  tellOthers() {
-    this.#others.postMessage(["all"]);
+  /** Makes the other views reload, after a change that has no event. */
+  notifyOtherViews() {
+    this.#channel.postMessage(["all"]);
   }
 
-  hangUp() {
-    this.#following?.abort();
-    this.#following = null;
+  stopStreaming() {
+    this.#stream?.abort();
+    this.#stream = null;
   }
 
   // Not when the element is made, since a framework may put it in the page before it sets its attributes.
   #readAttributes() {
-    const given = Object.fromEntries([...this.#host.attributes].map(({ name, value }) => [name, value || undefined]));
-    const { workspace = "default", form, control, version, scope, agent, provider, conversation } = given;
-    this.#place = { form, control, version: Number(version) || version, agent, provider };
-    this.#key = `formside:${[API, workspace, agent ?? form, control, version === "draft", !scope]}`;
-    this.#isFixed = Boolean(conversation);
-    const last = recall(this.#key);
-    Object.assign(this.#kept, conversation && last?.id === conversation ? last : { scope, id: conversation === "new" ? null : conversation });
-    this.#others = new BroadcastChannel(this.#key);
-    this.#others.onmessage = ({ data }) => this.#host.isConnected && this.#hear(data);
+    const attributes = Object.fromEntries([...this.#host.attributes].map(({ name, value }) => [name, value || undefined]));
+    const { workspace = "default", form, control, version, scope, agent, provider, conversation } = attributes;
+    this.#target = { form, control, version: Number(version) || version, agent, provider };
+    this.#storageKey = `formside:${[API_URL, workspace, agent ?? form, control, version === "draft", !scope]}`;
+    this.#isPinned = Boolean(conversation);
+    const last = readStored(this.#storageKey);
+    Object.assign(this.#stored, conversation && last?.id === conversation ? last : { scope, id: conversation === "new" ? null : conversation });
+    this.#channel = new BroadcastChannel(this.#storageKey);
+    this.#channel.onmessage = ({ data }) => this.#host.isConnected && this.#onBroadcast(data);
   }
 
   async #post(body, failures = 0) {
-    this.#follow(); // at the same time, so that the first word waits for no handshake
+    this.#startStreaming(); // at the same time, so that the first word waits for no handshake
     try {
       return await this.client.json("POST", `${this.path}/messages`, body);
-    } catch (problem) {
-      if (problem.status || failures === 2) throw problem;
-      await pause(failures);
+    } catch (error) {
+      if (error.status || failures === 2) throw error;
+      await backOff(failures);
       return this.#post(body, failures + 1);
     }
   }
 
-  async #begin(mayBeAnotherUser) {
-    const opening = await this.client.json("POST", "conversations", { ...this.#place, values: { ...(await this.values()), conversations: {} } });
-    this.#keep({ id: opening.id, unsent: null, awaited: null, draft: mayBeAnotherUser ? "" : this.draft });
+  async #createConversation(mayBeAnotherUser) {
+    const opening = await this.client.json("POST", "conversations", { ...this.#target, values: { ...(await this.values()), conversations: {} } });
+    this.#store({ id: opening.id, unsent: null, awaited: null, draft: mayBeAnotherUser ? "" : this.draft });
     this.#show(opening, emptyState());
   }
 
-  #keep(changes, what = "all") {
-    Object.assign(this.#kept, changes);
-    if (!this.#kept.id) return;
-    remember(this.#key, this.#kept);
-    this.#others.postMessage([what, this.#kept]);
+  #store(changes, topic = "all") {
+    Object.assign(this.#stored, changes);
+    if (!this.#stored.id) return;
+    writeStored(this.#storageKey, this.#stored);
+    this.#channel.postMessage([topic, this.#stored]);
   }
 
-  #hear([what, kept]) {
-    if (kept && kept.id === this.#kept.id) {
-      this.#kept = kept;
-      this.#raise("draft");
-    } else if (kept && this.#isFixed) return;
-    if (what === "all" && this.opening) this.rejoin(kept).catch(() => {});
+  #onBroadcast([topic, stored]) {
+    if (stored && stored.id === this.#stored.id) {
+      this.#stored = stored;
+      this.#emit("draft");
+    } else if (stored && this.#isPinned) return;
+    if (topic === "all" && this.opening) this.resume(stored).catch(() => {});
   }
 
   #show(opening, state) {
     const isNew = opening.id !== this.opening?.id;
     if (this.opening && isNew) {
-      this.hangUp();
-      this.#awaited = null;
+      this.stopStreaming();
+      this.#awaitedRun = null;
     }
     Object.assign(this, { opening, state });
-    if (isNew) this.#raise("conversation", { id: opening.id });
-    this.#raise("draft");
-    this.#changed();
+    if (isNew) this.#emit("conversation", { id: opening.id });
+    this.#emit("draft");
+    this.#onChange();
   }
 
   #answerOf(run) {
     return this.state.messages.findLast(({ id, role }) => role === "assistant" && id.startsWith(run));
   }
 
-  // It listens only while an answer is coming, so an idle page costs the server nothing.
-  #changed() {
-    if (this.isRunning) this.#follow();
-    else if (!this.isSending) this.hangUp();
-    this.isCutOff &&= Boolean(this.#following);
-    this.#raise("change");
-    if (!this.#awaited || this.isRunning) return;
-    const answer = this.#answerOf(this.#awaited);
-    this.#awaited = null;
-    this.#keep({ awaited: null }, "draft");
-    this.#raise("end", answer);
+  // It streams only while an answer is coming, so an idle page costs the server nothing.
+  #onChange() {
+    if (this.isRunning) this.#startStreaming();
+    else if (!this.isSending) this.stopStreaming();
+    this.isDisconnected &&= Boolean(this.#stream);
+    this.#emit("change");
+    if (!this.#awaitedRun || this.isRunning) return;
+    const answer = this.#answerOf(this.#awaitedRun);
+    this.#awaitedRun = null;
+    this.#store({ awaited: null }, "draft");
+    this.#emit("end", answer);
   }
 
-  async #follow() {
-    if (this.#following) return;
-    const { signal } = (this.#following = new AbortController());
-    for (let failures = 0; !signal.aborted; await pause(failures++)) {
+  async #startStreaming() {
+    if (this.#stream) return;
+    const { signal } = (this.#stream = new AbortController());
+    for (let failures = 0; !signal.aborted; await backOff(failures++)) {
       try {
-        await listen(this.client, this.path, this.state.sequence, signal, (events) => {
-          const follows = events.every((event) => apply(this.state, event));
-          this.isCutOff = false;
+        await streamEvents(this.client, this.path, this.state.sequence, signal, (events) => {
+          const isInOrder = events.every((event) => applyEvent(this.state, event));
+          this.isDisconnected = false;
           failures = 0;
-          this.#changed();
-          return follows;
+          this.#onChange();
+          return isInOrder;
         });
-      } catch (problem) {
+      } catch (error) {
         if (signal.aborted) return;
-        this.isCutOff = problem.mayPass;
-        if (!problem.mayPass) this.hangUp();
-        if (!problem.mayPass && !this.isSending) this.#raise("trouble", problem);
-        this.#raise("change");
+        this.isDisconnected = error.isRetryable;
+        if (!error.isRetryable) this.stopStreaming();
+        if (!error.isRetryable && !this.isSending) this.#emit("error", error);
+        this.#emit("change");
       }
     }
   }
 
-  #raise(type, detail) {
+  #emit(type, detail) {
     this.dispatchEvent(new CustomEvent(type, { detail }));
   }
 }
 
-function unlessGone(problem) {
-  if (problem.code !== "conversation_not_found") throw problem;
+function ignoreNotFound(error) {
+  if (error.code !== "conversation_not_found") throw error;
 }

@@ -1,9 +1,9 @@
-// A conversation as the events so far make it.
+// Builds a conversation's state from its events.
 
 export const emptyState = () => ({ sequence: 0, run: null, messages: [] });
 
-/** Changes `state`. Gives false for an event that does not follow from it. */
-export function apply(state, { type, run, sequence, baseSequence, messageId, ...change }) {
+/** Updates `state` in place. Returns false if the event is out of order. */
+export function applyEvent(state, { type, run, sequence, baseSequence, messageId, ...change }) {
   if (type !== "snapshot" && baseSequence !== state.sequence) return false;
   const message = state.messages.findLast(({ id }) => id === messageId);
   switch (type) {
@@ -11,13 +11,13 @@ export function apply(state, { type, run, sequence, baseSequence, messageId, ...
       Object.assign(state, { run, messages: change.messages });
       break;
     case "message":
-      put(state.messages, change.message, "id");
+      upsert(state.messages, change.message, "id");
       break;
     case "append":
       message[change.part] += change.text;
       break;
     case "tool":
-      put(message.tools, change, "callId");
+      upsert(message.tools, change, "callId");
       break;
     case "notice":
       message.notices.push(change);
@@ -39,7 +39,7 @@ export function apply(state, { type, run, sequence, baseSequence, messageId, ...
   return true;
 }
 
-function put(list, item, key) {
+function upsert(list, item, key) {
   const index = list.findIndex((each) => each[key] === item[key]);
   list[index < 0 ? list.length : index] = item;
 }

@@ -1,8 +1,8 @@
-// What outlasts a reload. Where the browser blocks storage, it lasts as long as the page.
+// Stores JSON in localStorage, or in memory where that is blocked.
 
 const inMemory = {};
 
-export function recall(key) {
+export function readStored(key) {
   try {
     return JSON.parse(localStorage.getItem(key)) ?? inMemory[key];
   } catch {
@@ -10,7 +10,7 @@ export function recall(key) {
   }
 }
 
-export function remember(key, value) {
+export function writeStored(key, value) {
   try {
     localStorage.setItem(key, JSON.stringify(value));
   } catch {

@@ -1,4 +1,5 @@
-// A constructed style sheet, which needs no unsafe-inline. It inherits nothing and uses no rem, so no host can reach it.
+// The window's CSS, in a constructed style sheet, which needs no unsafe-inline.
+// It inherits nothing and uses no rem, so no host can reach it.
 
 export const styles = new CSSStyleSheet();
 

@@ -1,12 +1,13 @@
-// The floating assistant: the Chat page's conversation with one agent, on the other pages. The browser keeps which agent.
+// Shows the floating assistant: the Chat page's conversation with one agent, on the other pages.
+// The chosen agent is kept in localStorage.
 
-const KEY = "formside:assistant";
-const choice = document.getElementById("floats");
-const agent = localStorage.getItem(KEY);
+const STORAGE_KEY = "formside:assistant";
+const checkbox = document.getElementById("floats");
+const agent = localStorage.getItem(STORAGE_KEY);
 
-if (choice) {
-  choice.checked = choice.value === agent;
-  choice.addEventListener("change", () => localStorage.setItem(KEY, choice.checked ? choice.value : ""));
+if (checkbox) {
+  checkbox.checked = checkbox.value === agent;
+  checkbox.addEventListener("change", () => localStorage.setItem(STORAGE_KEY, checkbox.checked ? checkbox.value : ""));
 } else if (agent) {
   const response = await fetch(`/chat/${agent}/floating`).catch(() => null);
   if (response?.ok) {

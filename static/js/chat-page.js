@@ -1,33 +1,33 @@
 // Keeps the address, the provider and the list of earlier chats in step with the open chat.
 
 const chat = document.querySelector("formside-chat");
-const finder = document.getElementById("find-chat");
-const starter = document.getElementById("new-chat");
+const searchForm = document.getElementById("find-chat");
+const newChatForm = document.getElementById("new-chat");
 
-function follow() {
-  if (finder.elements.conversation.value === chat.conversation) return;
-  const address = new URL(location);
-  address.searchParams.set("conversation", chat.conversation);
-  history.replaceState(null, "", address);
-  finder.elements.conversation.value = chat.conversation;
-  finder.requestSubmit();
+function syncConversation() {
+  if (searchForm.elements.conversation.value === chat.conversation) return;
+  const url = new URL(location);
+  url.searchParams.set("conversation", chat.conversation);
+  history.replaceState(null, "", url);
+  searchForm.elements.conversation.value = chat.conversation;
+  searchForm.requestSubmit();
 }
 
-function offerRenaming(row, isOffered) {
+function toggleRenameForm(row, isShown) {
   const form = row.querySelector("form");
   form.reset();
-  form.hidden = !isOffered;
-  if (isOffered) form.elements.title.select();
-  (isOffered ? form.elements.title : row.querySelector("[data-rename]")).focus();
+  form.hidden = !isShown;
+  if (isShown) form.elements.title.select();
+  (isShown ? form.elements.title : row.querySelector("[data-rename]")).focus();
 }
 
-chat?.addEventListener("formside-conversation", follow);
-chat?.addEventListener("formside-prompt", () => finder.requestSubmit());
+chat?.addEventListener("formside-conversation", syncConversation);
+chat?.addEventListener("formside-prompt", () => searchForm.requestSubmit());
 document.addEventListener("htmx:after:swap", () => {
-  if (starter.elements.provider) starter.elements.provider.value = document.getElementById("earlier").dataset.provider;
+  if (newChatForm.elements.provider) newChatForm.elements.provider.value = document.getElementById("earlier").dataset.provider;
 });
-starter.addEventListener("change", () => starter.requestSubmit());
-document.addEventListener("click", ({ target }) => target.closest("[data-rename]") && offerRenaming(target.closest("li"), true));
+newChatForm.addEventListener("change", () => newChatForm.requestSubmit());
+document.addEventListener("click", ({ target }) => target.closest("[data-rename]") && toggleRenameForm(target.closest("li"), true));
 document.addEventListener("keydown", ({ key, target }) => {
-  if (key === "Escape" && target.closest(".earlier__rename")) offerRenaming(target.closest("li"), false);
+  if (key === "Escape" && target.closest(".earlier__rename")) toggleRenameForm(target.closest("li"), false);
 });

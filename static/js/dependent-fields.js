@@ -1,7 +1,9 @@
+// Fills in and shows fields according to another field's value.
+//
 // <select data-fills> copies its option's data into the fields of the same names.
 // <fieldset data-shown-for="NAME=a,b"> shows while that field holds one of those values.
 
-function update(form, changed) {
+function updateDependentFields(form, changed) {
   const fills = changed?.matches("[data-fills]") ? changed.selectedOptions[0].dataset : {};
   for (const [name, value] of Object.entries(fills)) {
     for (const field of form.querySelectorAll(`[name="${name}"]`)) field.value = value;
@@ -13,6 +15,6 @@ function update(form, changed) {
 }
 
 for (const form of document.forms) {
-  update(form, form.querySelector("[data-fills]"));
-  form.addEventListener("change", ({ target }) => update(form, target));
+  updateDependentFields(form, form.querySelector("[data-fills]"));
+  form.addEventListener("change", ({ target }) => updateDependentFields(form, target));
 }

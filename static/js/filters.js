@@ -1,18 +1,18 @@
-// A form of filters applies a choice at once, and keeps only the filters that are set in its address.
+// Submits a filter form as soon as a choice changes, and leaves empty filters out of the URL.
 
-let isBrowsing = false; // arrow keys change a closed list at each step, so they wait for Enter
+let isUsingKeyboard = false; // arrow keys change a closed list at each step, so they wait for Enter
 
-document.addEventListener("pointerdown", () => (isBrowsing = false));
+document.addEventListener("pointerdown", () => (isUsingKeyboard = false));
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") closePopups(null);
   if (!event.target.matches("[data-filters] select")) return;
-  isBrowsing = event.key !== "Enter";
-  if (!isBrowsing) event.target.form.requestSubmit();
+  isUsingKeyboard = event.key !== "Enter";
+  if (!isUsingKeyboard) event.target.form.requestSubmit();
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-filters] select") && !isBrowsing) target.form.requestSubmit();
+  if (target.matches("[data-filters] select") && !isUsingKeyboard) target.form.requestSubmit();
 });
 
 document.addEventListener("formdata", ({ target, formData }) => {
@@ -22,9 +22,9 @@ document.addEventListener("formdata", ({ target, formData }) => {
 
 document.addEventListener("click", ({ target }) => closePopups(target.closest(".popup")));
 
-function closePopups(kept) {
+function closePopups(except) {
   for (const popup of document.querySelectorAll(".popup[open]")) {
-    if (popup === kept) continue;
+    if (popup === except) continue;
     if (popup.contains(document.activeElement)) popup.firstElementChild.focus();
     popup.open = false;
   }

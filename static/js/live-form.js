@@ -5,46 +5,48 @@
 // Fields whose names agree up to a colon travel together. A button with `data-send` adds its own fields.
 
 import htmx from "../vendor/htmx/htmx.esm.min.js";
-import { announce, messages, problemOf, toast } from "./feedback.js";
+import { announce, messages, parseProblem, showToast } from "./toast.js";
 
-const TYPING_PAUSE = 200;
+const DEBOUNCE_DELAY = 200;
 const RETRY_DELAY = 3000;
-const LEFT_IN_A_HURRY = "formside:left-in-a-hurry";
+const UNSENT_EDITS_KEY = "formside:left-in-a-hurry";
 
 const groupOf = (field) => field.name.split(":")[0];
-const isTickable = (field) => field.type === "checkbox" || field.type === "radio";
+const isCheckable = (field) => field.type === "checkbox" || field.type === "radio";
 
+/** Emits `command`, `sending`, `rendered` and `failed`. */
 export class LiveForm extends EventTarget {
-  #edited = new Set(); // groups
-  #held = new Map(); // the state of each edited field
+  #editedGroups = new Set();
+  #editedValues = new Map(); // by field
   #queue = Promise.resolve();
-  #waiting = 0;
+  #pendingRequests = 0;
   #timer;
   #pointerUp = Promise.resolve();
 
   constructor(form) {
     super();
     this.form = form;
-    form.addEventListener("input", ({ target }) => target.name && this.edit(target));
+    form.addEventListener("input", ({ target }) => target.name && this.markEdited(target));
     form.addEventListener("submit", (event) => event.preventDefault());
-    form.addEventListener("click", (event) => this.#click(event));
-    form.addEventListener("pointerdown", ({ target }) => target.closest("button, label, a") && this.#holdStill());
-    document.addEventListener("visibilitychange", () => document.hidden && this.settled());
-    addEventListener("beforeunload", (event) => (form.dataset.state === "failed" ? event.preventDefault() : this.#leave()));
-    addEventListener("pagehide", () => this.#leave());
-    if (sessionStorage.getItem(LEFT_IN_A_HURRY) === this.#address) this.#sendAfter(TYPING_PAUSE);
-    sessionStorage.removeItem(LEFT_IN_A_HURRY);
+    form.addEventListener("click", (event) => this.#onClick(event));
+    form.addEventListener("pointerdown", ({ target }) => target.closest("button, label, a") && this.#deferRenderUntilPointerUp());
+    document.addEventListener("visibilitychange", () => document.hidden && this.flush());
+    addEventListener("beforeunload", (event) => (form.dataset.state === "failed" ? event.preventDefault() : this.#sendBeforeUnload()));
+    addEventListener("pagehide", () => this.#sendBeforeUnload());
+    if (sessionStorage.getItem(UNSENT_EDITS_KEY) === this.#url) this.#sendAfter(DEBOUNCE_DELAY);
+    sessionStorage.removeItem(UNSENT_EDITS_KEY);
   }
 
   get isIdle() {
-    return !this.#edited.size && !this.#waiting;
+    return !this.#editedGroups.size && !this.#pendingRequests;
   }
 
+  /** What the last response asks the page to do, such as move the focus or show a toast. */
   get effects() {
     return document.getElementById("effects").dataset;
   }
 
-  get #address() {
+  get #url() {
     return this.form.getAttribute("action");
   }
 
@@ -52,40 +54,41 @@ export class LiveForm extends EventTarget {
     return [...this.form.querySelectorAll(":is(input, select, textarea)[name]")];
   }
 
-  /** Note that a field has changed, and send it once the typing pauses. */
-  edit(field) {
-    this.#edited.add(groupOf(field));
+  /** Marks a field as changed, and sends it once the typing pauses. */
+  markEdited(field) {
+    this.#editedGroups.add(groupOf(field));
     for (const each of this.form.querySelectorAll(`[name="${CSS.escape(field.name)}"]`)) {
-      this.#held.set(each, isTickable(each) ? each.checked : each.value);
+      this.#editedValues.set(each, isCheckable(each) ? each.checked : each.value);
     }
     this.form.dataset.state = "busy";
-    this.#sendAfter(field.type === "text" || field.type === "textarea" ? TYPING_PAUSE : 0);
+    this.#sendAfter(field.type === "text" || field.type === "textarea" ? DEBOUNCE_DELAY : 0);
   }
 
-  /** Send the edits now, with a command's fields. */
+  /** Sends the edits now, with a command's fields. */
   send(command = "") {
     clearTimeout(this.#timer);
-    this.#waiting++;
+    this.#pendingRequests++;
     this.form.dataset.state = "busy";
     this.#queue = this.#queue
-      .then(() => this.#exchange(new URLSearchParams(command)))
+      .then(() => this.#post(new URLSearchParams(command)))
       .catch(reportError)
       .finally(() => {
-        this.#waiting--;
+        this.#pendingRequests--;
         if (this.isIdle) delete this.form.dataset.state;
       });
     return this.#queue;
   }
 
-  settled() {
-    return this.#edited.size ? this.send() : this.#queue;
+  /** Sends any unsent edits, and resolves when the queued requests have finished. */
+  flush() {
+    return this.#editedGroups.size ? this.send() : this.#queue;
   }
 
   // On a reload, the next page can be drawn before these last edits arrive. So it asks to be drawn again.
-  #leave() {
+  #sendBeforeUnload() {
     if (this.isIdle) return;
-    sessionStorage.setItem(LEFT_IN_A_HURRY, this.#address);
-    if (this.#edited.size && navigator.sendBeacon(this.#address, this.#body())) this.#edited.clear();
+    sessionStorage.setItem(UNSENT_EDITS_KEY, this.#url);
+    if (this.#editedGroups.size && navigator.sendBeacon(this.#url, this.#buildBody())) this.#editedGroups.clear();
   }
 
   #sendAfter(delay) {
@@ -93,12 +96,12 @@ export class LiveForm extends EventTarget {
     this.#timer = setTimeout(() => this.send(), delay);
   }
 
-  async #click(event) {
+  async #onClick(event) {
     const button = event.target.closest("[data-send]");
     const link = event.target.closest("a[href]:not([target])");
     if (link && !this.isIdle) {
       event.preventDefault();
-      await this.settled();
+      await this.flush();
       location.assign(link.href);
     }
     if (!button) return;
@@ -111,18 +114,18 @@ export class LiveForm extends EventTarget {
   }
 
   // A redraw between the press and the release could move a button from under the pointer.
-  #holdStill() {
+  #deferRenderUntilPointerUp() {
     this.#pointerUp = new Promise((resolve) => {
       const options = { once: true, capture: true };
       for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => setTimeout(resolve), options);
     });
   }
 
-  #body(command = []) {
+  #buildBody(command = []) {
     const body = new URLSearchParams();
     for (const field of this.#fields) {
-      if (!("always" in field.dataset || this.#edited.has(groupOf(field)))) continue;
-      if (!isTickable(field)) body.append(field.name, field.validity.badInput ? "incomplete" : field.value);
+      if (!("always" in field.dataset || this.#editedGroups.has(groupOf(field)))) continue;
+      if (!isCheckable(field)) body.append(field.name, field.validity.badInput ? "incomplete" : field.value);
       else if (field.checked) body.append(field.name, field.value);
       else if (!body.has(field.name)) body.append(field.name, "");
     }
@@ -131,53 +134,53 @@ export class LiveForm extends EventTarget {
     return body;
   }
 
-  async #exchange(command) {
-    if ("closed" in this.effects) return this.#edited.clear();
-    const body = this.#body(command);
-    const sent = this.#edited;
-    this.#edited = new Set();
+  async #post(command) {
+    if ("closed" in this.effects) return this.#editedGroups.clear();
+    const body = this.#buildBody(command);
+    const sent = this.#editedGroups;
+    this.#editedGroups = new Set();
     let response, text;
     try {
-      response = await fetch(this.#address, { method: "POST", body, headers: { "HX-Request": "true" } });
+      response = await fetch(this.#url, { method: "POST", body, headers: { "HX-Request": "true" } });
       text = await response.text();
     } catch {
       response = null;
     }
     if (response?.headers.has("HX-Redirect")) return location.assign(response.headers.get("HX-Redirect"));
-    if (response?.ok) return this.#draw(text);
+    if (response?.ok) return this.#render(text);
 
-    for (const group of sent) this.#edited.add(group);
+    for (const group of sent) this.#editedGroups.add(group);
     this.form.dataset.state = "failed";
-    const problem = response ? problemOf(text) : { detail: messages.offline };
-    if (this.dispatchEvent(new CustomEvent("refused", { cancelable: true, detail: problem }))) toast(problem.detail);
-    const mayPassNextTime = !response || response.status >= 500 || command.size;
-    if (this.#edited.size && mayPassNextTime) this.#sendAfter(RETRY_DELAY);
+    const problem = response ? parseProblem(text) : { detail: messages.offline };
+    if (this.dispatchEvent(new CustomEvent("failed", { cancelable: true, detail: problem }))) showToast(problem.detail);
+    const isRetryable = !response || response.status >= 500 || command.size;
+    if (this.#editedGroups.size && isRetryable) this.#sendAfter(RETRY_DELAY);
   }
 
-  async #draw(text) {
+  async #render(text) {
     await this.#pointerUp;
     const focused = document.activeElement;
     await htmx.swap({ text, target: this.form, sourceElement: this.form, swap: "innerMorph" });
-    for (const field of this.#fields) this.#restore(field);
-    if (!this.#edited.size) this.#held.clear();
+    for (const field of this.#fields) this.#restoreField(field);
+    if (!this.#editedGroups.size) this.#editedValues.clear();
 
-    const { focus, announce: news, toast: warning } = this.effects;
-    const wasDropped = focused.id && document.activeElement === document.body;
-    const place = document.getElementById(focus || (wasDropped ? focused.id : ""));
-    const target = place?.matches("fieldset, div:not([tabindex])") ? place.querySelector(":is(input, select, textarea, button, a):not([type=hidden])") : place;
+    const { focus, announce: announcement, toast: warning } = this.effects;
+    const lostFocus = focused.id && document.activeElement === document.body;
+    const container = document.getElementById(focus || (lostFocus ? focused.id : ""));
+    const target = container?.matches("fieldset, div:not([tabindex])") ? container.querySelector(":is(input, select, textarea, button, a):not([type=hidden])") : container;
     target?.focus();
     if (focus) target?.select?.(); // as Tab would, so that typing replaces a name that was made up
-    if (news) announce(news);
-    if (warning) toast(warning);
-    this.dispatchEvent(new Event("drawn"));
+    if (announcement) announce(announcement);
+    if (warning) showToast(warning);
+    this.dispatchEvent(new Event("rendered"));
   }
 
   // Morphing sets attributes. What a field shows is a property, which stops following them once it has been touched.
-  #restore(field) {
-    const property = isTickable(field) ? "checked" : "value";
-    let wanted = isTickable(field) ? field.defaultChecked : field.defaultValue;
-    if (field.options) wanted = (field.querySelector("[selected]") ?? field.options[0])?.value;
-    if (this.#edited.has(groupOf(field))) wanted = this.#held.get(field) ?? field[property];
-    if (field[property] !== wanted && !field.validity.badInput) field[property] = wanted;
+  #restoreField(field) {
+    const property = isCheckable(field) ? "checked" : "value";
+    let value = isCheckable(field) ? field.defaultChecked : field.defaultValue;
+    if (field.options) value = (field.querySelector("[selected]") ?? field.options[0])?.value;
+    if (this.#editedGroups.has(groupOf(field))) value = this.#editedValues.get(field) ?? field[property];
+    if (field[property] !== value && !field.validity.badInput) field[property] = value;
   }
 }

@@ -1,20 +1,22 @@
-import "./copying.js";
-import "./dependent-fields.js";
-import "./documents.js";
-import "./filters.js";
-import "./pairs.js";
-import "./refusals.js";
-import "./ticks.js";
-import "./times.js";
-import { messages, toast } from "./feedback.js";
+// The entry script of ordinary pages: loads their shared behaviours, and confirms a save with a toast.
 
-function confirmSave() {
+import "./copy-button.js";
+import "./dependent-fields.js";
+import "./document-viewer.js";
+import "./filters.js";
+import "./name-value-rows.js";
+import "./form-errors.js";
+import "./checkboxes.js";
+import "./local-time.js";
+import { messages, showToast } from "./toast.js";
+
+function showSavedToast() {
   if (location.hash !== "#saved") return;
   history.replaceState(null, "", location.pathname);
-  toast(messages.saved);
+  showToast(messages.saved);
 }
 
-confirmSave();
+showSavedToast();
 // On a phone, a row of tabs can be wider than the screen.
 for (const tab of document.querySelectorAll(".page > .tabs [aria-current]")) {
   tab.parentElement.scrollLeft = tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2;

@@ -1,13 +1,13 @@
 // Saves a user's preference as soon as it is chosen. A new language reaches every open page with no reload: the page is
 // fetched again and only its words are copied over, so whatever was typed, attached or opened stays.
 
-import { messages, problemOf, toast } from "./feedback.js";
+import { messages, parseProblem, showToast } from "./toast.js";
 
-const WORDED = ["aria-label", "title", "placeholder", "alt", "hx-confirm"];
-const OWN_WORDS = "#live, formside-chat, textarea, time, [data-refusal]"; // these redraw themselves, or hold the user's text
+const TRANSLATED_ATTRIBUTES = ["aria-label", "title", "placeholder", "alt", "hx-confirm"];
+const SKIPPED_ELEMENTS = "#live, formside-chat, textarea, time, [data-refusal]"; // these redraw themselves, or hold the user's text
 
-const tabs = new BroadcastChannel("formside:language");
-tabs.onmessage = reword;
+const channel = new BroadcastChannel("formside:language");
+channel.onmessage = retranslatePage;
 
 document.addEventListener("change", async ({ target }) => {
   const name = target.dataset.preference;
@@ -16,17 +16,17 @@ document.addEventListener("change", async ({ target }) => {
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   const body = JSON.stringify({ [name]: target.value || null });
   const response = await fetch("/api/preferences", { method: "PATCH", headers, body }).catch(() => null);
-  if (!response?.ok) return toast(response ? problemOf(await response.text()).detail : messages.offline);
-  if (name !== "language") return toast(messages.saved);
-  tabs.postMessage(null);
-  await reword();
+  if (!response?.ok) return showToast(response ? parseProblem(await response.text()).detail : messages.offline);
+  if (name !== "language") return showToast(messages.saved);
+  channel.postMessage(null);
+  await retranslatePage();
 });
 
-async function reword() {
+async function retranslatePage() {
   const response = await fetch(location.href, { headers: { "Formside-Redraw": "true" } }).catch(() => null);
   if (!response?.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-  copyWords(fresh.body, document.body);
+  copyText(fresh.body, document.body);
   for (const picker of fresh.querySelectorAll("[data-preference]")) document.getElementById(picker.id).value = picker.value;
   document.title = fresh.title;
   Object.assign(document.documentElement.dataset, fresh.documentElement.dataset);
@@ -34,11 +34,11 @@ async function reword() {
   document.dispatchEvent(new Event("language"));
 }
 
-function copyWords(fresh, shown) {
+function copyText(fresh, shown) {
   for (const { name, value } of fresh.attributes) {
-    if (WORDED.includes(name) || (name.startsWith("data-") && name !== "data-token")) shown.setAttribute(name, value);
+    if (TRANSLATED_ATTRIBUTES.includes(name) || (name.startsWith("data-") && name !== "data-token")) shown.setAttribute(name, value);
   }
-  if (shown.matches(OWN_WORDS)) return;
+  if (shown.matches(SKIPPED_ELEMENTS)) return;
   const isProse = [fresh, shown].every((node) => !node.querySelector(":not(a, b, code, em, strong, svg, time, use), [id]"));
   if (isProse && !shown.querySelector(":focus")) return shown.replaceChildren(...fresh.childNodes); // another language orders its words differently
 
@@ -48,6 +48,6 @@ function copyWords(fresh, shown) {
   const [freshKinds, shownKinds] = [fresh, shown].map((node) => Map.groupBy(node.children, kindOf));
   for (const [kind, nodes] of shownKinds) {
     // Where the page has gained or lost one of a kind since it was drawn, they cannot be paired.
-    if (freshKinds.get(kind)?.length === nodes.length) nodes.forEach((node, index) => copyWords(freshKinds.get(kind)[index], node));
+    if (freshKinds.get(kind)?.length === nodes.length) nodes.forEach((node, index) => copyText(freshKinds.get(kind)[index], node));
   }
 }

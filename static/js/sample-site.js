@@ -1,17 +1,17 @@
-// What a host page can do with <formside-chat>.
+// The sample site's script, which shows how a host page uses <formside-chat>.
 
 const chat = document.querySelector("formside-chat");
-const onClick = (id, act) => document.getElementById(id).addEventListener("click", ({ currentTarget }) => act(currentTarget));
+const onClick = (id, handler) => document.getElementById(id).addEventListener("click", ({ currentTarget }) => handler(currentTarget));
 
-function toggle(button) {
+function togglePressed(button) {
   button.ariaPressed = button.ariaPressed !== "true";
   return button.ariaPressed === "true";
 }
 
 onClick("ask", (button) => chat.send(button.dataset.prompt));
 onClick("clear", () => chat.reset());
-onClick("dark", (button) => chat.setAttribute("scheme", toggle(button) ? "dark" : "light"));
-onClick("themed", (button) => chat.classList.toggle("themed", toggle(button)));
+onClick("dark", (button) => chat.setAttribute("scheme", togglePressed(button) ? "dark" : "light"));
+onClick("themed", (button) => chat.classList.toggle("themed", togglePressed(button)));
 
 for (const type of ["formside-prompt", "formside-response", "formside-reset"]) {
   chat.addEventListener(type, ({ detail }) => document.getElementById("events").append(`${type} ${JSON.stringify(detail)}\n`));

@@ -2,31 +2,31 @@
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const panelOf = (tab) => document.getElementById(tab.getAttribute("aria-controls"));
-const memory = `tab:${location.pathname}`;
+const storageKey = `tab:${location.pathname}`;
 
-function open(chosen) {
+function selectTab(chosen) {
   for (const tab of tabs) {
     tab.ariaSelected = String(tab === chosen);
     tab.tabIndex = tab === chosen ? 0 : -1;
     panelOf(tab).hidden = tab !== chosen;
   }
-  sessionStorage.setItem(memory, chosen.id);
+  sessionStorage.setItem(storageKey, chosen.id);
 }
 
-export function reveal(field) {
+export function showTabOf(field) {
   const tab = tabs.find((tab) => panelOf(tab).contains(field));
-  if (tab) open(tab);
+  if (tab) selectTab(tab);
 }
 
 for (const [index, tab] of tabs.entries()) {
-  tab.addEventListener("click", () => open(tab));
+  tab.addEventListener("click", () => selectTab(tab));
   tab.addEventListener("keydown", (event) => {
-    const wanted = { ArrowLeft: index - 1, ArrowRight: (index + 1) % tabs.length, Home: 0, End: -1 }[event.key];
-    if (wanted === undefined) return;
+    const nextIndex = { ArrowLeft: index - 1, ArrowRight: (index + 1) % tabs.length, Home: 0, End: -1 }[event.key];
+    if (nextIndex === undefined) return;
     event.preventDefault();
-    open(tabs.at(wanted));
-    tabs.at(wanted).focus();
+    selectTab(tabs.at(nextIndex));
+    tabs.at(nextIndex).focus();
   });
 }
 
-if (tabs.length) open(tabs.find((tab) => tab.id === sessionStorage.getItem(memory)) ?? tabs[0]);
+if (tabs.length) selectTab(tabs.find((tab) => tab.id === sessionStorage.getItem(storageKey)) ?? tabs[0]);

@@ -103,9 +103,9 @@ def test_any_cursor_gives_the_same_state_as_the_snapshot(visit, member, tool_for
     page, snapshot = visit("/responsible-ai"), conversation.snapshot()
     del snapshot["properties"]
     replay = """async (events) => {
-        const { apply, emptyState } = await import("/widget/state.js");
+        const { applyEvent, emptyState } = await import("/widget/state.js");
         const state = emptyState();
-        for (const event of events) if (!apply(state, event)) return event;
+        for (const event of events) if (!applyEvent(state, event)) return event;
         return JSON.parse(JSON.stringify(state));
     }"""
 

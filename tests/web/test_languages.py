@@ -110,7 +110,7 @@ def test_a_message_agrees_with_its_count(admin, decimals, header, message):
 
 def test_the_widgets_extras_use_their_own_catalogue():
     extras = (ASSETS_ROOT / "widget" / "extras").glob("*.js")
-    assert [path.name for path in extras if 'from "../text.js"' in path.read_text(encoding="utf-8")] == ["text.js"]
+    assert [path.name for path in extras if 'from "../i18n.js"' in path.read_text(encoding="utf-8")] == ["i18n.js"]
 
 
 def test_another_language_is_one_more_catalogue(tmp_path, monkeypatch):

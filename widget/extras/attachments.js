@@ -1,9 +1,9 @@
-// Files that go with a prompt. Each is uploaded as soon as it is chosen, pasted or dropped.
+// Uploads and shows a prompt's attachments. Each is uploaded as soon as it is chosen, pasted or dropped.
 
 import { element, icon, iconButton, ICONS } from "../dom.js";
 import { addStyles } from "../styles.js";
-import { picture } from "./files.js";
-import { t } from "./text.js";
+import { imageCanvas } from "./files.js";
+import { t } from "./i18n.js";
 
 const MAX_FILES = 4;
 
@@ -20,24 +20,24 @@ addStyles(`
 `);
 
 function thumbnail(client, { id, type, name }) {
-  if (type?.startsWith("image/")) return picture(client, `documents/${id}/pages/1?size=320`, name);
-  return element("span", { className: "document", title: name }, icon("file"), element("span", { says: name }));
+  if (type?.startsWith("image/")) return imageCanvas(client, `documents/${id}/pages/1?size=320`, name);
+  return element("span", { className: "document", title: name }, icon("file"), element("span", { content: name }));
 }
 
-export async function draw(box, { attachments }, { session: { client } }) {
+export async function render(box, { attachments }, { session: { client } }) {
   const files = await Promise.all(attachments.map((id) => client.json("GET", `documents/${id}`).catch(() => ({ name: t("A file") }))));
   box.replaceChildren(element("p", { className: "row pictures" }, ...files.map((file) => thumbnail(client, file))));
 }
 
-const waiting = new WeakMap(); // by chat
+const instances = new WeakMap(); // by chat
 
-export function attach(chat, files) {
-  if (!waiting.has(chat)) waiting.set(chat, new Attachments(chat));
-  waiting.get(chat).add(files);
-  return waiting.get(chat);
+export function attachFiles(chat, files) {
+  if (!instances.has(chat)) instances.set(chat, new PendingAttachments(chat));
+  instances.get(chat).add(files);
+  return instances.get(chat);
 }
 
-class Attachments {
+class PendingAttachments {
   #element = element("div", { className: "row pictures waiting" });
   #uploads = new Map(); // a promise of the id, by the box that shows it
   #chat;
@@ -48,16 +48,16 @@ class Attachments {
   }
 
   add(files) {
-    this.#chat.complain(null);
+    this.#chat.showError(null);
     for (const file of files) {
-      if (this.#uploads.size === MAX_FILES) return this.#chat.complain(new Error(t("A message can have up to 4 files.")));
+      if (this.#uploads.size === MAX_FILES) return this.#chat.showError(new Error(t("A message can have up to 4 files.")));
       const box = element("div", {}, element("progress", { ariaLabel: t("Please wait") }), iconButton("close", t("Remove %(name)s", { name: file.name }), () => this.#remove(box), "filled"));
       this.#element.append(box);
       this.#uploads.set(box, this.#upload(file, box));
     }
   }
 
-  /** Their ids, once they are stored. If one was refused, there are none to send. */
+  /** Waits for the uploads and returns their document ids, or null if one failed. */
   async ids() {
     const ids = await Promise.all(this.#uploads.values());
     return ids.includes(null) ? null : ids;
@@ -76,9 +76,9 @@ class Attachments {
       if (!opening.takesFiles && !stored.type.startsWith("image/")) throw new Error(t("Attach an image, not a PDF."));
       box.firstChild.replaceWith(thumbnail(client, stored));
       return stored.id;
-    } catch (problem) {
+    } catch (error) {
       this.#remove(box);
-      this.#chat.complain(problem);
+      this.#chat.showError(error);
       return null;
     }
   }

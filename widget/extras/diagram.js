@@ -1,37 +1,37 @@
-// A D2 block becomes a picture. One that cannot be drawn stays code.
+// Renders a D2 code block as a diagram. If that fails, it stays code.
 
-import { assign, element } from "../dom.js";
-import { offer, sandbox } from "./showing.js";
-import { t } from "./text.js";
+import { element, setProps } from "../dom.js";
+import { addViewToggle, sandboxFrame } from "./code-view.js";
+import { t } from "./i18n.js";
 
-const MAX_SOURCE = 20_000;
-const PATIENCE = 90_000; // the first diagram waits for D2 itself, which is 7 MB
+const MAX_SOURCE_LENGTH = 20_000;
+const RENDER_TIMEOUT = 90_000; // the first diagram waits for D2 itself, which is 7 MB
 
 let frame;
-let loaded;
+let frameLoaded;
 let queue = Promise.resolve(); // D2 draws one at a time
 
-export async function enrich(block) {
-  const status = block.appendChild(element("p", { className: "notice", says: t("Drawing the diagram…") }));
+export async function addView(block) {
+  const status = block.appendChild(element("p", { className: "notice", content: t("Drawing the diagram…") }));
   try {
-    if (block.source.length > MAX_SOURCE) throw new Error(`It has over ${MAX_SOURCE} characters.`);
-    const svg = await (queue = queue.catch(() => {}).then(() => draw(block)));
+    if (block.source.length > MAX_SOURCE_LENGTH) throw new Error(`Its source is longer than ${MAX_SOURCE_LENGTH} characters.`);
+    const svg = await (queue = queue.catch(() => {}).then(() => renderSvg(block)));
     // Not a blob's address, which has the host's origin if someone opens it in a tab.
-    const image = element("img", { alt: t("Diagram. Its code says the same in words."), src: `data:image/svg+xml,${encodeURIComponent(svg)}` });
+    const image = element("img", { alt: t("Diagram. Its code describes it as text."), src: `data:image/svg+xml,${encodeURIComponent(svg)}` });
     await image.decode();
     status.remove();
-    offer(block, image, t("Show the diagram")).click();
-  } catch (problem) {
-    console.warn(`Formside: a diagram was not drawn: ${problem.message}`);
-    assign(status, { says: t("This diagram could not be drawn.") });
+    addViewToggle(block, image, t("Show the diagram")).click();
+  } catch (error) {
+    console.warn(`Formside: a diagram was not drawn: ${error.message}`);
+    setProps(status, { content: t("This diagram could not be drawn.") });
   }
 }
 
-function draw(block) {
-  if (!block.isConnected) return Promise.reject(new Error("Its conversation has gone."));
+function renderSvg(block) {
+  if (!block.isConnected) return Promise.reject(new Error("Its conversation is no longer shown."));
   if (!frame?.isConnected) {
-    frame = block.getRootNode().appendChild(assign(sandbox("diagram", "D2"), { hidden: true }));
-    loaded = new Promise((resolve, reject) => {
+    frame = block.getRootNode().appendChild(setProps(sandboxFrame("diagram", "D2"), { hidden: true }));
+    frameLoaded = new Promise((resolve, reject) => {
       frame.onload = () => setTimeout(resolve, 100); // a frame that was blocked loads too, as an error page
       document.addEventListener("securitypolicyviolation", ({ effectiveDirective, blockedURI }) => {
         if (effectiveDirective === "frame-src" && frame.src.startsWith(blockedURI)) reject(new Error("The page’s frame-src does not allow D2."));
@@ -40,12 +40,12 @@ function draw(block) {
   }
   return new Promise((resolve, reject) => {
     const { port1, port2 } = new MessageChannel();
-    const timer = setTimeout(() => (frame.remove(), reject(new Error("D2 took too long."))), PATIENCE);
+    const timer = setTimeout(() => (frame.remove(), reject(new Error("D2 took too long."))), RENDER_TIMEOUT);
     port1.onmessage = ({ data: { svg, error } }) => {
       clearTimeout(timer);
       if (svg) resolve(svg);
       else reject(new Error(error));
     };
-    loaded.then(() => frame.contentWindow.postMessage(block.source, "*", [port2]), (blocked) => (clearTimeout(timer), reject(blocked)));
+    frameLoaded.then(() => frame.contentWindow.postMessage(block.source, "*", [port2]), (blocked) => (clearTimeout(timer), reject(blocked)));
   });
 }

@@ -1,8 +1,8 @@
-// Files that need the token to be read. A picture is drawn on a canvas, which a host's img-src cannot block.
+// Shows and downloads files that need the user's token. An image is drawn on a canvas, which a host's img-src cannot block.
 
-import { assign, button, element, icon, ICONS } from "../dom.js";
+import { button, element, icon, ICONS, setProps } from "../dom.js";
 import { addStyles } from "../styles.js";
-import { t } from "./text.js";
+import { t } from "./i18n.js";
 
 ICONS.download = "M12 15V3M21 15v4a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2v-4M7 10l5 5 5-5";
 
@@ -13,27 +13,27 @@ canvas { display: block; max-width: 100%; max-height: 240px; object-fit: contain
 .file button { display: flex; align-items: center; gap: 8px; text-align: start; }
 `);
 
-const content = async (client, path) => (await client.request("GET", path)).blob();
+const fetchBlob = async (client, path) => (await client.request("GET", path)).blob();
 
-export function picture(client, path, name) {
+export function imageCanvas(client, path, name) {
   const canvas = element("canvas", { role: "img", ariaLabel: name, width: 72, height: 72 });
-  content(client, path)
+  fetchBlob(client, path)
     .then(createImageBitmap)
     .then((bitmap) => Object.assign(canvas, { width: bitmap.width, height: bitmap.height }).getContext("2d").drawImage(bitmap, 0, 0))
     .catch(() => (canvas.hidden = true));
   return canvas;
 }
 
-export function file(chat, { id, name, kind }) {
+export function fileDownload(chat, { id, name, kind }) {
   const { client } = chat.session;
   const path = `${chat.session.path}/files/${id}`;
   async function save() {
     // Without its type, so that opening the link's address can never run it as a page of the host site.
-    const href = URL.createObjectURL(new Blob([await content(client, path)], { type: "application/octet-stream" }));
+    const href = URL.createObjectURL(new Blob([await fetchBlob(client, path)], { type: "application/octet-stream" }));
     element("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
-  const download = assign(button(name, () => chat.attempt(save)), { ariaLabel: t("Download %(name)s", { name }) });
+  const download = setProps(button(name, () => chat.attempt(save)), { ariaLabel: t("Download %(name)s", { name }) });
   download.prepend(icon("download"));
-  return element("div", { className: "file" }, kind === "image" ? picture(client, path, name) : "", download);
+  return element("div", { className: "file" }, kind === "image" ? imageCanvas(client, path, name) : "", download);
 }

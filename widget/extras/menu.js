@@ -1,4 +1,4 @@
-// A small panel above the composer. It closes on Escape, and when the focus or a click goes elsewhere.
+// A pop-up menu above the composer. It closes on Escape, and when the focus or a click goes elsewhere.
 
 import { element } from "../dom.js";
 import { addStyles } from "../styles.js";
@@ -16,21 +16,21 @@ addStyles(`
 
 const closers = new WeakMap(); // by the button that opened it
 
-/** Gives the box for its content, or nothing if this closed it. */
+/** Opens the menu and returns the element for its content. If it is open, closes it and returns nothing. */
 export function toggleMenu(opener, title) {
   if (closers.has(opener)) return closers.get(opener)();
   const content = element("div");
-  const menu = element("div", { className: "menu", role: "group", ariaLabel: title, tabIndex: -1 }, element("h3", { says: title }), content);
-  const listening = new AbortController();
+  const menu = element("div", { className: "menu", role: "group", ariaLabel: title, tabIndex: -1 }, element("h3", { content: title }), content);
+  const listeners = new AbortController();
   function close() {
-    listening.abort();
+    listeners.abort();
     closers.delete(opener);
     opener.ariaExpanded = "false";
     if (menu.matches(":focus-within")) opener.focus();
     menu.remove();
   }
   const closeIfOutside = (event) => event.composedPath().some((node) => node === menu || node === opener) || close();
-  const options = { signal: listening.signal };
+  const options = { signal: listeners.signal };
   document.addEventListener("pointerdown", closeIfOutside, options);
   for (const root of [document, opener.getRootNode()]) root.addEventListener("focusin", closeIfOutside, options);
   for (const each of [menu, opener]) {
@@ -48,6 +48,6 @@ export function toggleMenu(opener, title) {
   return content;
 }
 
-export function option(input, label, help) {
-  return element("label", {}, input, element("span", {}, label, help ? element("small", { says: help }) : ""));
+export function menuOption(input, label, help) {
+  return element("label", {}, input, element("span", {}, label, help ? element("small", { content: help }) : ""));
 }

@@ -1,8 +1,8 @@
-// Buttons that show what a form's actions read from this chat.
+// Buttons that show the chat's `prompt` and `conversation` properties, which a form's actions can read.
 
-import { assign, button, element } from "../dom.js";
+import { button, element, setProps } from "../dom.js";
 import { addStyles } from "../styles.js";
-import { t } from "./text.js";
+import { t } from "./i18n.js";
 
 addStyles(`
 .property { max-height: 140px; white-space: pre-wrap; }
@@ -12,15 +12,15 @@ addStyles(`
 
 export function mount(chat) {
   const { session } = chat;
-  const shown = element("pre", { className: "property", hidden: true, tabIndex: 0 });
+  const output = element("pre", { className: "property", hidden: true, tabIndex: 0 });
   const buttons = Object.entries({ prompt: t("Prompt"), conversation: t("Conversation") }).map(([name, label]) => {
     async function toggle({ currentTarget }) {
       const wasShown = currentTarget.ariaPressed === "true";
       for (const each of buttons) each.ariaPressed = each === currentTarget && !wasShown;
-      if (!wasShown) await chat.attempt(async () => assign(shown, { says: (await session.client.json("GET", session.path)).properties[name] || t("Empty") }));
-      shown.hidden = wasShown;
+      if (!wasShown) await chat.attempt(async () => setProps(output, { content: (await session.client.json("GET", session.path)).properties[name] || t("Empty") }));
+      output.hidden = wasShown;
     }
-    return assign(button(label, toggle), { ariaPressed: "false" });
+    return setProps(button(label, toggle), { ariaPressed: "false" });
   });
-  chat.composer.element.prepend(shown, element("div", { className: "row properties" }, ...buttons));
+  chat.composer.element.prepend(output, element("div", { className: "row properties" }, ...buttons));
 }

@@ -1,8 +1,9 @@
-// The card of the values that the Copilot proposes. The server keeps each decision, and says what it sets.
+// The card on which the user accepts, dismisses or undoes proposed values.
+// The server stores each decision, and returns the values to put in the form.
 
-import { assign, button, element, icon, ICONS } from "../dom.js";
+import { button, element, icon, ICONS, setProps } from "../dom.js";
 import { addStyles } from "../styles.js";
-import { t } from "./text.js";
+import { t } from "./i18n.js";
 import { pageView } from "./page-view.js";
 
 ICONS.check = "M20 6 9 17l-5-5";
@@ -36,30 +37,30 @@ button.evidence:is(:hover, [aria-expanded=true]) q { color: var(--link); text-de
 .proposal.is-row > label { grid-template-columns: minmax(0, 1fr); }
 `);
 
-const drawn = new WeakMap(); // by box
+const instances = new WeakMap(); // by box
 
-export function draw(box, message, chat) {
-  if (!drawn.has(box)) drawn.set(box, new Card(box, message.id, chat));
-  drawn.get(box).show();
+export function render(box, message, chat) {
+  if (!instances.has(box)) instances.set(box, new ProposalCard(box, message.id, chat));
+  instances.get(box).update();
 }
 
-const isOpen = ({ state }) => state === "proposed" || state === "undone";
+const isUndecided = ({ state }) => state === "proposed" || state === "undone";
 
-function verdict({ verified, origin, page, doubt, quote }) {
+function describeVerification({ verified, origin, page, doubt, quote }) {
   if (verified) return { document: t("Page %(page)s", { page }), message: t("Your message"), case: t("The case") }[origin];
   if (doubt === "ambiguous") return t("Unverified: the date is ambiguous");
   if (doubt === "notInQuote") return t("Unverified: not in the quote");
   return quote ? t("Unverified: quote not found") : t("Unverified: no quote");
 }
 
-class Card {
+class ProposalCard {
   #list = element("ul");
   #hint = element("small");
-  #accept = button("", () => this.#decide("accepted", (each, at) => isOpen(each) && this.#ticked.get(at)), "filled");
-  #dismiss = button(t("Dismiss"), () => this.#decide("rejected", isOpen));
-  #undo = button(t("Undo all"), () => this.#decide("undone", ({ state }) => state !== "proposed" && state !== "undone"));
-  #ticked = new Map(); // by position
-  #opened; // { at, view }: the quote that is shown on its page
+  #acceptButton = button("", () => this.#decide("accepted", (each, index) => isUndecided(each) && this.#checked.get(index)), "filled");
+  #dismissButton = button(t("Dismiss"), () => this.#decide("rejected", isUndecided));
+  #undoButton = button(t("Undo all"), () => this.#decide("undone", ({ state }) => state !== "proposed" && state !== "undone"));
+  #checked = new Map(); // by position
+  #openEvidence; // { index, view }: the quote that is shown on its page
   #isBusy = false;
   #messageId;
   #chat;
@@ -68,8 +69,8 @@ class Card {
     this.#messageId = messageId;
     this.#chat = chat;
     const title = t("Suggested values");
-    const head = element("div", { className: "row" }, element("h3", { says: title }), this.#hint);
-    const foot = element("div", { className: "row" }, this.#accept, this.#dismiss, this.#undo);
+    const head = element("div", { className: "row" }, element("h3", { content: title }), this.#hint);
+    const foot = element("div", { className: "row" }, this.#acceptButton, this.#dismissButton, this.#undoButton);
     box.append(element("div", { className: "proposals", role: "group", ariaLabel: title }, head, this.#list, foot));
   }
 
@@ -77,86 +78,86 @@ class Card {
     return this.#chat.session.state.messages.find(({ id }) => id === this.#messageId);
   }
 
-  show() {
+  update() {
     const proposals = this.#message?.proposals ?? [];
-    proposals.forEach((proposal, at) => {
-      if (!this.#ticked.has(at)) this.#ticked.set(at, proposal.verified && !proposal.isHeld);
-      const item = this.#list.children[at] ?? this.#list.appendChild(element("li"));
-      if (item.state !== proposal.state) this.#fill(item, proposal, at);
+    proposals.forEach((proposal, index) => {
+      if (!this.#checked.has(index)) this.#checked.set(index, proposal.verified && !proposal.isHeld);
+      const item = this.#list.children[index] ?? this.#list.appendChild(element("li"));
+      if (item.state !== proposal.state) this.#renderItem(item, proposal, index);
     });
-    const count = proposals.filter((each, at) => isOpen(each) && this.#ticked.get(at)).length;
+    const count = proposals.filter((each, index) => isUndecided(each) && this.#checked.get(index)).length;
     const accepted = proposals.filter(({ state }) => state === "accepted").length;
-    const hadFocus = [this.#accept, this.#dismiss, this.#undo].find((each) => each.matches(":focus"));
-    assign(this.#accept, { says: count ? t("Accept %(count)s", { count }) : t("Accept"), ariaDisabled: !count, hidden: !proposals.some(isOpen) });
-    this.#dismiss.hidden = this.#accept.hidden;
-    this.#undo.hidden = proposals.every(isOpen);
-    assign(this.#hint, { says: accepted ? t("Accepted: %(count)s", { count: accepted }) : t("Nothing changes until you accept") });
-    if (hadFocus?.hidden) (this.#undo.hidden ? this.#accept : this.#undo).focus();
+    const hadFocus = [this.#acceptButton, this.#dismissButton, this.#undoButton].find((each) => each.matches(":focus"));
+    setProps(this.#acceptButton, { content: count ? t("Accept %(count)s", { count }) : t("Accept"), ariaDisabled: !count, hidden: !proposals.some(isUndecided) });
+    this.#dismissButton.hidden = this.#acceptButton.hidden;
+    this.#undoButton.hidden = proposals.every(isUndecided);
+    setProps(this.#hint, { content: accepted ? t("Accepted: %(count)s", { count: accepted }) : t("Nothing changes until you accept") });
+    if (hadFocus?.hidden) (this.#undoButton.hidden ? this.#acceptButton : this.#undoButton).focus();
   }
 
-  #fill(item, proposal, at) {
+  #renderItem(item, proposal, index) {
     const { label, shown, shownBefore, isHeld, state } = proposal;
-    const id = `${this.#messageId}-${at}`;
-    const single = (says, ariaLabel, decision) => assign(button(says, () => this.#decide(decision, (_each, other) => other === at), "single"), { ariaLabel });
-    const onchange = ({ target }) => (this.#ticked.set(at, target.checked), this.show());
-    const [mark, action] = isOpen(proposal)
-      ? [element("input", { type: "checkbox", id, checked: this.#ticked.get(at), onchange }), single(t("Accept"), t("Accept %(label)s", { label }), "accepted")]
-      : [icon(state === "accepted" ? "check" : "close"), single(t("Undo"), t("Undo %(label)s", { label }), "undone")];
-    const before = shownBefore && !isHeld ? [element("del", {}, element("span", { className: "unseen", says: t("Was:") }), shownBefore), " "] : [];
-    const after = isHeld ? [" ", element("small", { says: t("Already in the form") })] : [];
+    const id = `${this.#messageId}-${index}`;
+    const itemButton = (content, ariaLabel, decision) => setProps(button(content, () => this.#decide(decision, (_each, other) => other === index), "single"), { ariaLabel });
+    const onchange = ({ target }) => (this.#checked.set(index, target.checked), this.update());
+    const [mark, action] = isUndecided(proposal)
+      ? [element("input", { type: "checkbox", id, checked: this.#checked.get(index), onchange }), itemButton(t("Accept"), t("Accept %(label)s", { label }), "accepted")]
+      : [icon(state === "accepted" ? "check" : "close"), itemButton(t("Undo"), t("Undo %(label)s", { label }), "undone")];
+    const before = shownBefore && !isHeld ? [element("del", {}, element("span", { className: "unseen", content: t("Was:") }), shownBefore), " "] : [];
+    const after = isHeld ? [" ", element("small", { content: t("Already in the form") })] : [];
     const outcome = { accepted: t("Accepted"), rejected: t("Dismissed") }[state];
-    const change = element("span", {}, ...before, element("ins", {}, shown), ...after, outcome ? element("span", { className: "unseen", says: outcome }) : "");
+    const change = element("span", {}, ...before, element("ins", {}, shown), ...after, outcome ? element("span", { className: "unseen", content: outcome }) : "");
     const hadFocus = item.matches(":focus-within");
-    const evidence = item.querySelector(".evidence") ?? this.#evidence(proposal, at);
+    const evidence = item.querySelector(".evidence") ?? this.#renderEvidence(proposal, index);
     const isRow = proposal.value.constructor === Object;
     item.replaceChildren(mark, element("label", { htmlFor: id }, element("span", {}, label), change), action, evidence, ...item.querySelectorAll(".page"));
     Object.assign(item, { state, className: `proposal ${state} ${isRow ? "is-row" : ""}` });
-    if (isOpen(proposal)) mark.setAttribute("aria-describedby", (evidence.lastChild.id = `${id}-verdict`));
+    if (isUndecided(proposal)) mark.setAttribute("aria-describedby", (evidence.lastChild.id = `${id}-verdict`));
     if (hadFocus) action.focus();
   }
 
-  #evidence(proposal, at) {
-    const parts = [proposal.quote ? element("q", {}, proposal.quote) : "", element("span", { className: `verdict ${proposal.verified ? "found" : ""}`, says: verdict(proposal) })];
+  #renderEvidence(proposal, index) {
+    const parts = [proposal.quote ? element("q", {}, proposal.quote) : "", element("span", { className: `verdict ${proposal.verified ? "found" : ""}`, content: describeVerification(proposal) })];
     if (!proposal.box) return element("p", { className: "evidence" }, ...parts);
-    return element("button", { type: "button", className: "evidence", title: t("Show it on the page"), ariaExpanded: "false", onclick: () => this.#toggle(at) }, ...parts);
+    return element("button", { type: "button", className: "evidence", title: t("Show it on the page"), ariaExpanded: "false", onclick: () => this.#toggleEvidence(index) }, ...parts);
   }
 
-  #toggle(at) {
-    const wasOpen = this.#opened?.at === at && this.#opened.view.isConnected;
-    this.#opened?.view.remove();
-    this.#opened = null;
-    [...this.#list.children].forEach((item, other) => item.querySelector("button.evidence")?.setAttribute("aria-expanded", other === at && !wasOpen));
+  #toggleEvidence(index) {
+    const wasOpen = this.#openEvidence?.index === index && this.#openEvidence.view.isConnected;
+    this.#openEvidence?.view.remove();
+    this.#openEvidence = null;
+    [...this.#list.children].forEach((item, other) => item.querySelector("button.evidence")?.setAttribute("aria-expanded", other === index && !wasOpen));
     if (wasOpen) return;
     const { proposals } = this.#message;
-    const { document, page, box } = proposals[at];
-    const view = pageView(this.#chat.session.client, proposals[at], proposals.filter((each) => each.verified && each.document === document && each.page === page));
-    this.#opened = { at, view };
+    const { document, page, box } = proposals[index];
+    const view = pageView(this.#chat.session.client, proposals[index], proposals.filter((each) => each.verified && each.document === document && each.page === page));
+    this.#openEvidence = { index, view };
     // The page around the chat may have a better place for it.
-    const asked = new CustomEvent("formside-evidence", { bubbles: true, composed: true, cancelable: true, detail: { document, page, box, view } });
-    if (this.#chat.host.dispatchEvent(asked)) this.#list.children[at].append(view);
+    const event = new CustomEvent("formside-evidence", { bubbles: true, composed: true, cancelable: true, detail: { document, page, box, view } });
+    if (this.#chat.host.dispatchEvent(event)) this.#list.children[index].append(view);
     requestAnimationFrame(() => view.scrollIntoView({ block: "nearest" }));
   }
 
   async #decide(decision, isChosen) {
     const { session, host } = this.#chat;
-    const positions = this.#message.proposals.flatMap((each, at) => (isChosen(each, at) ? [at] : []));
+    const positions = this.#message.proposals.flatMap((each, index) => (isChosen(each, index) ? [index] : []));
     if (this.#isBusy || !positions.length) return;
     this.#isBusy = true;
     await this.#chat.attempt(async () => {
       const body = { decision, positions, values: await session.values() };
       const reply = await session.client.request("POST", `${session.path}/messages/${this.#messageId}/proposals`, body);
-      const { proposals, values } = JSON.parse(await reply.text(), keepDigits);
-      for (const at of positions) this.#message.proposals[at] = proposals[at];
-      this.show();
-      session.tellOthers();
+      const { proposals, values } = JSON.parse(await reply.text(), keepLongNumbers);
+      for (const index of positions) this.#message.proposals[index] = proposals[index];
+      this.update();
+      session.notifyOtherViews();
       if (!Object.keys(values).length) return;
       if (typeof host.values !== "function") host.values = { ...host.values, controls: { ...host.values?.controls, ...values } };
-      this.#chat.raise("proposal", { decision, values });
-      this.#chat.announce(decision === "accepted" ? t("The form has been filled in.") : t("The form has its earlier values again."));
+      this.#chat.emit("proposal", { decision, values });
+      this.#chat.announce(decision === "accepted" ? t("The form has been filled in.") : t("The form’s previous values have been restored."));
     });
     this.#isBusy = false;
   }
 }
 
-// A JavaScript number holds 15 digits.
-const keepDigits = (_key, value, context) => (typeof value === "number" && context?.source.length > 16 ? JSON.rawJSON(context.source) : value);
+/** A JSON reviver that keeps long numbers exact, since a JavaScript number holds only 15 digits. */
+const keepLongNumbers = (_key, value, context) => (typeof value === "number" && context?.source.length > 16 ? JSON.rawJSON(context.source) : value);

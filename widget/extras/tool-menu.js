@@ -1,49 +1,49 @@
-// The user's choice of tools: all, some or none. The server keeps it with the conversation.
+// The menu that chooses which tools the chat may use. The server stores the choice with the conversation.
 
 import { element } from "../dom.js";
-import { option, toggleMenu } from "./menu.js";
-import { t } from "./text.js";
+import { t } from "./i18n.js";
+import { menuOption, toggleMenu } from "./menu.js";
 
-const notice = (says) => element("p", { className: "notice", says });
+const notice = (content) => element("p", { className: "notice", content });
 
-export async function toggle(opener, chat) {
+export async function toggleToolMenu(opener, chat) {
   const box = toggleMenu(opener, t("Tools"));
   if (!box) return;
   const { session } = chat;
   box.append(notice(t("Please wait")));
   const isLoaded = await chat.attempt(async () => {
-    await session.saving;
+    await session.pendingSaves;
     const { items, selection } = await session.client.json("GET", `${session.path}/tools`);
-    box.replaceChildren(...(items.length ? choices(items, selection, chat) : [notice(t("No tools are available to you in this chat."))]));
+    box.replaceChildren(...(items.length ? renderOptions(items, selection, chat) : [notice(t("No tools are available to you in this chat."))]));
   }, null);
   if (!isLoaded && box.isConnected) opener.click();
 }
 
-function* choices(items, selection, chat) {
+function* renderOptions(items, selection, chat) {
   const { session } = chat;
-  const boxes = items.map(({ name }) => element("input", { type: "checkbox", value: name, checked: selection === "all" || selection.includes(name), onchange: save }));
+  const checkboxes = items.map(({ name }) => element("input", { type: "checkbox", value: name, checked: selection === "all" || selection.includes(name), onchange: save }));
   const all = element("input", { type: "checkbox" });
   all.onchange = () => {
-    for (const box of boxes) box.checked = all.checked;
+    for (const box of checkboxes) box.checked = all.checked;
     save();
   };
 
-  function ticked() {
-    const names = boxes.filter((box) => box.checked).map((box) => box.value);
-    all.checked = names.length === boxes.length;
+  function readSelection() {
+    const names = checkboxes.filter((box) => box.checked).map((box) => box.value);
+    all.checked = names.length === checkboxes.length;
     all.indeterminate = names.length > 0 && !all.checked;
     return all.checked ? "all" : names;
   }
 
   function save() {
-    const body = { selection: ticked() };
-    session.saving = session.saving.then(() => chat.attempt(() => session.client.request("PUT", `${session.path}/tools`, body)));
+    const body = { selection: readSelection() };
+    session.pendingSaves = session.pendingSaves.then(() => chat.attempt(() => session.client.request("PUT", `${session.path}/tools`, body)));
   }
 
-  ticked();
-  yield option(all, t("All tools"), t("A change applies from the next answer."));
+  readSelection();
+  yield menuOption(all, t("All tools"), t("A change applies from the next answer."));
   for (const [index, { name, title, description, server, serverTitle }] of items.entries()) {
     if (server !== items[index - 1]?.server) yield element("h4", {}, serverTitle);
-    yield option(boxes[index], title || name, description);
+    yield menuOption(checkboxes[index], title || name, description);
   }
 }

@@ -1,4 +1,5 @@
-// Runs in a sandboxed frame. The HTML goes in a second frame, which runs no script, and which this one's policy keeps
+// Shows the preview of an HTML code block.
+// It runs in a sandboxed frame. The HTML goes in a second frame, which runs no script, and which this one's policy keeps
 // from loading anything or going anywhere.
 
 onmessage = ({ source, data: { html, title } }) => {

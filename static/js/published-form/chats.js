@@ -1,18 +1,18 @@
-// Joins the page's chats to its form: they get its values, and raise the events that actions run on.
+// Connects the page's chats to its form: they read its values, and their events trigger its actions.
 
-export function connectChats(live) {
-  const chats = () => live.form.querySelectorAll("formside-chat");
+export function setUpChats(liveForm) {
+  const findChats = () => liveForm.form.querySelectorAll("formside-chat");
 
-  async function values() {
-    await live.settled();
-    const conversations = Object.fromEntries([...chats()].filter((chat) => chat.conversation).map(nameAndId));
-    return { ...JSON.parse(live.effects.values, keepDigits), conversations };
+  async function readValues() {
+    await liveForm.flush();
+    const conversations = Object.fromEntries([...findChats()].filter((chat) => chat.conversation).map(nameAndId));
+    return { ...JSON.parse(liveForm.effects.values, keepLongNumbers), conversations };
   }
 
-  async function update() {
-    const commands = JSON.parse(live.effects.commands);
-    if (!chats().length) return;
-    for (const chat of chats()) chat.values = values;
+  async function syncChats() {
+    const commands = JSON.parse(liveForm.effects.commands);
+    if (!findChats().length) return;
+    for (const chat of findChats()) chat.values = readValues;
     await import("/widget/formside-chat.js");
     for (const { do: verb, chat: name, text } of commands) {
       const chat = document.getElementById(`field-${name}`);
@@ -21,16 +21,16 @@ export function connectChats(live) {
   }
 
   for (const type of ["prompt", "response", "reset"]) {
-    live.form.addEventListener(`formside-${type}`, ({ target }) => live.send({ do: type, control: target.getAttribute("control") }));
+    liveForm.form.addEventListener(`formside-${type}`, ({ target }) => liveForm.send({ do: type, control: target.getAttribute("control") }));
   }
-  live.addEventListener("sending", ({ detail: body }) => {
-    for (const [name, id] of [...chats()].map(nameAndId)) if (id) body.append(`conversations.${name}`, id);
+  liveForm.addEventListener("sending", ({ detail: body }) => {
+    for (const [name, id] of [...findChats()].map(nameAndId)) if (id) body.append(`conversations.${name}`, id);
   });
-  live.addEventListener("drawn", update);
-  update();
+  liveForm.addEventListener("rendered", syncChats);
+  syncChats();
 }
 
 const nameAndId = (chat) => [chat.getAttribute("control"), chat.conversation];
 
-// A JavaScript number would round a long one.
-const keepDigits = (_key, value, context) => (typeof value === "number" && context ? JSON.rawJSON(context.source) : value);
+/** A JSON reviver that keeps numbers as written, since JavaScript would round a long one. */
+const keepLongNumbers = (_key, value, context) => (typeof value === "number" && context ? JSON.rawJSON(context.source) : value);

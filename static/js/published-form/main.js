@@ -1,39 +1,41 @@
+// The published form's entry script: sets up its live form, and tells the server which fields the user has left.
+
 import { LiveForm } from "../live-form.js";
-import { connectUploads } from "../upload.js";
-import { connectChats } from "./chats.js";
-import { connectProposals } from "./proposals.js";
-import { connectSignatures } from "./signature.js";
+import { setUpUploads } from "../upload.js";
+import { setUpChats } from "./chats.js";
+import { setUpProposals } from "./proposals.js";
+import { setUpSignatures } from "./signature.js";
 
-const live = new LiveForm(document.getElementById("live"));
-const left = new Set(); // fields that the user is done with, whose errors may now show
+const liveForm = new LiveForm(document.getElementById("live"));
+const touched = new Set(); // fields that the user is done with, whose errors may now show
 
-function leave({ target }) {
+function markTouched({ target }) {
   if (!target.name) return;
-  left.add(target.name);
-  live.edit(target);
+  touched.add(target.name);
+  liveForm.markEdited(target);
 }
 
 // A date raises a change at each digit of its year, and none while it is half typed.
-live.form.addEventListener("change", (event) => event.target.type !== "date" && leave(event));
-live.form.addEventListener("focusout", (event) => {
+liveForm.form.addEventListener("change", (event) => event.target.type !== "date" && markTouched(event));
+liveForm.form.addEventListener("focusout", (event) => {
   const { type, value, validity } = event.target;
-  if (type === "date" && (value || validity.badInput)) leave(event);
+  if (type === "date" && (value || validity.badInput)) markTouched(event);
 });
 
-live.addEventListener("sending", ({ detail: body }) => {
-  for (const name of left) body.append("left", name);
-  left.clear();
+liveForm.addEventListener("sending", ({ detail: body }) => {
+  for (const name of touched) body.append("left", name);
+  touched.clear();
 });
 
-live.form.addEventListener("keydown", (event) => {
+liveForm.form.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.isComposing || !event.target.matches("input[name]")) return;
   event.preventDefault();
-  live.form.querySelector("[data-default]")?.click();
+  liveForm.form.querySelector("[data-default]")?.click();
 });
 
-document.addEventListener("language", () => live.send({ do: "language" }));
+document.addEventListener("language", () => liveForm.send({ do: "language" }));
 
-connectUploads(live);
-connectSignatures(live);
-connectChats(live);
-connectProposals(live);
+setUpUploads(liveForm);
+setUpSignatures(liveForm);
+setUpChats(liveForm);
+setUpProposals(liveForm);

@@ -2,11 +2,11 @@
 
 const SIDE_BY_SIDE = matchMedia("(width > 900px)");
 
-export function connectProposals(live) {
-  live.form.addEventListener("formside-proposal", ({ detail }) => live.send({ do: "proposal", proposed: JSON.stringify(detail.values) }));
+export function setUpProposals(liveForm) {
+  liveForm.form.addEventListener("formside-proposal", ({ detail }) => liveForm.send({ do: "proposal", proposed: JSON.stringify(detail.values) }));
 
-  live.form.addEventListener("formside-evidence", (event) => {
-    const thumbnail = live.form.querySelector(`document-thumbnail[document="${event.detail.document}"]`);
+  liveForm.form.addEventListener("formside-evidence", (event) => {
+    const thumbnail = liveForm.form.querySelector(`document-thumbnail[document="${event.detail.document}"]`);
     const isCovered = event.target.shadowRoot.querySelector(":modal");
     if (!thumbnail?.checkVisibility() || !SIDE_BY_SIDE.matches || isCovered) return;
     event.preventDefault();

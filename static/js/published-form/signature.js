@@ -1,57 +1,57 @@
-// A signature is drawn, or typed for those who use a keyboard. Either way it is stored as a picture.
+// The signature pad. A signature is drawn, or typed by those who use a keyboard, and is stored as an image.
 
 import { upload } from "../upload.js";
 
-const inked = new WeakSet(); // pads with a signature that is not stored yet
+const unsavedPads = new WeakSet(); // pads with a signature that is not stored yet
 
-export function connectSignatures(live) {
-  const { form } = live;
+export function setUpSignatures(liveForm) {
+  const { form } = liveForm;
   const padOf = (element) => element.closest(".signature");
 
-  function keep(pad) {
-    if (!inked.delete(pad)) return pad.querySelector("input").focus();
+  function saveSignature(pad) {
+    if (!unsavedPads.delete(pad)) return pad.querySelector("input").focus();
     const picture = new Promise((resolve) => pad.querySelector("canvas").toBlob(resolve));
     const file = picture.then((blob) => new File([blob], "signature.png"));
-    upload(live, pad.closest("[data-upload]"), file).then((isStored) => isStored || inked.add(pad));
+    upload(liveForm, pad.closest("[data-upload]"), file).then((isStored) => isStored || unsavedPads.add(pad));
   }
 
   form.addEventListener("pointerdown", (event) => {
-    if (event.target.matches(".signature canvas") && !event.target.closest(":disabled")) draw(event);
+    if (event.target.matches(".signature canvas") && !event.target.closest(":disabled")) startStroke(event);
   });
-  form.addEventListener("input", ({ target }) => padOf(target) && write(padOf(target), target.value));
-  form.addEventListener("keydown", ({ target, key }) => key === "Enter" && target.matches(".signature input") && keep(padOf(target)));
+  form.addEventListener("input", ({ target }) => padOf(target) && drawTypedName(padOf(target), target.value));
+  form.addEventListener("keydown", ({ target, key }) => key === "Enter" && target.matches(".signature input") && saveSignature(padOf(target)));
   form.addEventListener("click", ({ target }) => {
-    if (target.dataset.signature === "keep") keep(padOf(target));
-    if (target.dataset.signature === "clear") write(padOf(target), (padOf(target).querySelector("input").value = ""));
+    if (target.dataset.signature === "keep") saveSignature(padOf(target));
+    if (target.dataset.signature === "clear") drawTypedName(padOf(target), (padOf(target).querySelector("input").value = ""));
   });
-  // Someone who has signed and goes on to something else has not forgotten to sign.
+  // Leaving a signed pad saves it, so that a signature is not lost for want of a click.
   for (const type of ["pointerdown", "focusin"]) {
-    const keepOthers = ({ target }) => form.querySelectorAll(".signature").forEach((pad) => !pad.contains(target) && inked.has(pad) && keep(pad));
-    document.addEventListener(type, keepOthers, { capture: true });
+    const saveOthers = ({ target }) => form.querySelectorAll(".signature").forEach((pad) => !pad.contains(target) && unsavedPads.has(pad) && saveSignature(pad));
+    document.addEventListener(type, saveOthers, { capture: true });
   }
 }
 
-function draw(start) {
+function startStroke(start) {
   const canvas = start.target;
-  const pen = Object.assign(canvas.getContext("2d"), { lineWidth: 4, lineCap: "round", lineJoin: "round" });
+  const context = Object.assign(canvas.getContext("2d"), { lineWidth: 4, lineCap: "round", lineJoin: "round" });
   const scale = canvas.width / canvas.clientWidth;
-  const follow = ({ offsetX, offsetY }) => {
-    pen.lineTo(offsetX * scale, offsetY * scale);
-    pen.stroke();
+  const extendStroke = ({ offsetX, offsetY }) => {
+    context.lineTo(offsetX * scale, offsetY * scale);
+    context.stroke();
   };
-  inked.add(canvas.closest(".signature"));
-  pen.beginPath();
-  follow(start);
+  unsavedPads.add(canvas.closest(".signature"));
+  context.beginPath();
+  extendStroke(start);
   canvas.setPointerCapture(start.pointerId);
-  canvas.onpointermove = follow;
+  canvas.onpointermove = extendStroke;
   canvas.onlostpointercapture = () => (canvas.onpointermove = null);
 }
 
-function write(pad, name) {
+function drawTypedName(pad, name) {
   const canvas = pad.querySelector("canvas");
-  const pen = Object.assign(canvas.getContext("2d"), { font: "italic 96px Georgia, serif", textBaseline: "middle" });
-  pen.clearRect(0, 0, canvas.width, canvas.height);
-  pen.fillText(name, 40, canvas.height / 2, canvas.width - 80);
-  if (name.trim()) inked.add(pad);
-  else inked.delete(pad);
+  const context = Object.assign(canvas.getContext("2d"), { font: "italic 96px Georgia, serif", textBaseline: "middle" });
+  context.clearRect(0, 0, canvas.width, canvas.height);
+  context.fillText(name, 40, canvas.height / 2, canvas.width - 80);
+  if (name.trim()) unsavedPads.add(pad);
+  else unsavedPads.delete(pad);
 }

@@ -1,10 +1,10 @@
-// A code block that is whole: its copy button, its colours, and what else it can be shown as.
+// Adds a copy button, syntax highlighting and any other view (diagram or preview) to a finished code block.
 
 import { element } from "../dom.js";
 import { addStyles } from "../styles.js";
 import { tokenizer } from "../vendor/speed-highlight/tokenize.js";
-import { copyButton } from "./copying.js";
-import { t } from "./text.js";
+import { copyButton } from "./copy-button.js";
+import { t } from "./i18n.js";
 
 addStyles(`
 .code { position: relative; }
@@ -18,11 +18,11 @@ addStyles(`
 :is(.token-class, .token-esc) { color: light-dark(#7d4e00, #f2c572); }
 `);
 
-const MAX_HIGHLIGHTED = 50_000;
+const MAX_HIGHLIGHT_LENGTH = 50_000;
 
-const ENRICHED = new Map([
+const VIEWERS = new Map([
   ["d2", () => import("./diagram.js")],
-  ["html", () => import("./preview.js")],
+  ["html", () => import("./html-preview.js")],
 ]);
 
 // Each vendored grammar, with its other names.
@@ -33,25 +33,25 @@ const GRAMMARS = {
   ts: "typescript tsx", xml: "svg", yaml: "yml",
 };
 
-export async function finish(block) {
+export async function enhanceCodeBlock(block) {
   block.append(copyButton(t("Copy the code"), block.source));
   const language = block.dataset.language.split(" ")[0].toLowerCase();
-  ENRICHED.get(language)?.().then(({ enrich }) => enrich(block));
-  if (!language || block.source.length > MAX_HIGHLIGHTED) return;
-  const coloured = new DocumentFragment();
-  const tokens = tokenizer(block.source, language, (text, type) => text && coloured.append(type ? element("span", { className: `token-${type}` }, text) : text));
-  for (let step = tokens.next(); !step.done; ) step = tokens.next(await grammar(step.value));
-  await unselected(block);
-  block.querySelector("code").replaceChildren(coloured);
+  VIEWERS.get(language)?.().then(({ addView }) => addView(block));
+  if (!language || block.source.length > MAX_HIGHLIGHT_LENGTH) return;
+  const highlighted = new DocumentFragment();
+  const tokens = tokenizer(block.source, language, (text, type) => text && highlighted.append(type ? element("span", { className: `token-${type}` }, text) : text));
+  for (let step = tokens.next(); !step.done; ) step = tokens.next(await loadGrammar(step.value));
+  await waitUntilUnselected(block);
+  block.querySelector("code").replaceChildren(highlighted);
 }
 
-async function grammar(language) {
+async function loadGrammar(language) {
   const name = Object.keys(GRAMMARS).find((each) => each === language || GRAMMARS[each].split(" ").includes(language));
   return name && import(`../vendor/speed-highlight/languages/${name}.js`).then((module) => module.default, () => {});
 }
 
-/** Colouring replaces the text, so it waits while some of it is selected. */
-async function unselected(block) {
+/** Waits until none of the block is selected, since highlighting replaces its text. */
+async function waitUntilUnselected(block) {
   const selection = () => block.getRootNode().getSelection?.() ?? getSelection();
   while (selection().type === "Range" && selection().containsNode(block, true)) {
     await new Promise((resolve) => document.addEventListener("selectionchange", resolve, { once: true }));

@@ -1,8 +1,8 @@
-// Errors and notices, put into words by their code, so that they follow the language whenever they were stored.
+// Shows errors and notices. Their text is chosen by code, so that stored ones follow the current language too.
 
 import { button, element } from "../dom.js";
 import { addStyles } from "../styles.js";
-import { language, t } from "./text.js";
+import { language, t } from "./i18n.js";
 
 addStyles(`.error small { display: block; font-size: 12px; color: var(--text); }`);
 
@@ -11,7 +11,7 @@ const SIGNED_OUT = t("Your session has ended. Reload the page to go on.");
 const MISCONFIGURED = t("The Copilot is not set up correctly. Tell whoever runs this site.");
 const FAILED = t("The AI service did not finish the answer.");
 
-const BY_CODE = {
+const ERRORS = {
   unauthenticated: SIGNED_OUT,
   no_token: SIGNED_OUT,
   origin_refused: t("This chat is not available on this site."),
@@ -55,42 +55,42 @@ const NOTICES = {
   empty_answer: t("The model gave an empty answer."),
   history_dropped: t("The oldest messages were left out, to fit the model’s memory."),
   step_limit: t("The answer was stopped, since it called tools too many times."),
-  document_empty: BY_CODE.document_empty,
+  document_empty: ERRORS.document_empty,
   no_passages: t("Nothing in the knowledge base matches this question."),
   document_reading: t("Reading the document…"),
 };
-const PROGRESS = ["model_preparing", "document_reading"]; // true only for a while
+const PROGRESS_CODES = ["model_preparing", "document_reading"]; // shown only until the next notice, or the answer
 
-/** A refusal with a code that is not listed came in the user's language, and names its cause. */
-export function explain({ code, message, retryAfter }) {
-  if (code !== "rate_limited") return BY_CODE[code] ?? message;
-  const moment = new Date(Date.now() + retryAfter * 1000);
-  const time = { toString: () => moment.toLocaleTimeString(navigator.language.startsWith(language) ? undefined : language) };
+/** Returns the text to show for an error. For an unlisted code that is the server's message, already translated. */
+export function describeError({ code, message, retryAfter }) {
+  if (code !== "rate_limited") return ERRORS[code] ?? message;
+  const retryAt = new Date(Date.now() + retryAfter * 1000);
+  const time = { toString: () => retryAt.toLocaleTimeString(navigator.language.startsWith(language) ? undefined : language) };
   return t("There have been too many requests. Try again in %(seconds)s s, at %(time)s.", { seconds: retryAfter, time });
 }
 
-export function draw(box, message, chat) {
+export function render(box, message, chat) {
   if (box.matches(":focus-within")) chat.composer.focus();
-  box.replaceChildren(...remarks(message, chat));
+  box.replaceChildren(...renderNotices(message, chat));
 }
 
-function* remarks(message, chat) {
+function* renderNotices(message, chat) {
   const { messages, run } = chat.session.state;
-  const notice = (says) => element("p", { className: "notice", says });
+  const notice = (content) => element("p", { className: "notice", content });
   const current = message.state === "running" && !message.text && message.notices.at(-1);
   for (const each of message.notices) {
-    if (!PROGRESS.includes(each.code) || each === current) yield notice(NOTICES[each.code] ?? each.detail);
+    if (!PROGRESS_CODES.includes(each.code) || each === current) yield notice(NOTICES[each.code] ?? each.detail);
   }
   if (message.state === "cancelled") yield notice(t("Stopped."));
   if (message.state !== "failed" && message.state !== "interrupted") return;
   if (message.id !== messages.at(-1).id || !run.error) return yield notice(t("This answer failed."));
 
-  const says = BY_CODE[run.error.code] ?? t("This answer failed.");
+  const content = ERRORS[run.error.code] ?? t("This answer failed.");
   // A provider's own words are for members. Another site's users cannot act on them, and its developer has the console.
-  const isTechnical = [MISCONFIGURED, FAILED].includes(says);
+  const isTechnical = [MISCONFIGURED, FAILED].includes(content);
   if (isTechnical) console.error(`Formside: ${run.error.code}: ${run.error.detail}`);
-  const isShown = isTechnical ? chat.host.hasAttribute("signed-in") : !BY_CODE[run.error.code];
+  const isShown = isTechnical ? chat.host.hasAttribute("signed-in") : !ERRORS[run.error.code];
   const cause = isShown ? element("small", {}, run.error.detail) : "";
   const { text, attachments, fill } = messages.at(-2);
-  yield element("p", { className: "error", role: "alert" }, element("span", {}, says, cause), button(t("Try again"), () => chat.sendInstead(text, attachments, fill)));
+  yield element("p", { className: "error", role: "alert" }, element("span", {}, content, cause), button(t("Try again"), () => chat.sendFromButton(text, attachments, fill)));
 }

@@ -1,25 +1,25 @@
 // The Embed dialog. It is outside the live form, and asks for a redraw when it has changed the draft.
 
 import htmx from "../../vendor/htmx/htmx.esm.min.js";
-import "../copying.js";
-import { messages, problemOf, toast } from "../feedback.js";
+import "../copy-button.js";
+import { messages, parseProblem, showToast } from "../toast.js";
 
-export function connectEmbedding(live) {
+export function setUpEmbedDialog(liveForm) {
   const dialog = document.body.appendChild(Object.assign(document.createElement("dialog"), { className: "embed" }));
   dialog.setAttribute("aria-labelledby", "embed-title");
 
-  async function open() {
-    await live.settled();
+  async function openDialog() {
+    await liveForm.flush();
     // Behind a proxy, only the browser knows the address that people use.
     const query = new URLSearchParams({ server: location.origin, control: document.getElementById("state-selected").value });
-    const response = await fetch(`${live.form.getAttribute("action")}/embed?${query}`).catch(() => null);
-    if (!response?.ok) return toast(response ? problemOf(await response.text()).detail : messages.offline);
+    const response = await fetch(`${liveForm.form.getAttribute("action")}/embed?${query}`).catch(() => null);
+    if (!response?.ok) return showToast(response ? parseProblem(await response.text()).detail : messages.offline);
     await htmx.swap({ text: await response.text(), target: dialog, sourceElement: dialog, swap: "innerHTML" });
     dialog.showModal();
   }
 
-  live.form.addEventListener("click", ({ target }) => target.closest("#embed") && open());
+  liveForm.form.addEventListener("click", ({ target }) => target.closest("#embed") && openDialog());
   dialog.addEventListener("click", ({ target }) => target.closest("[data-close]") && dialog.close());
   dialog.addEventListener("keydown", (event) => event.stopPropagation()); // the canvas's keys are not for here
-  dialog.addEventListener("close", () => live.send());
+  dialog.addEventListener("close", () => liveForm.send());
 }

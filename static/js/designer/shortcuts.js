@@ -1,13 +1,13 @@
-// The designer's shortcuts. In a text box, every key is the box's own, so Ctrl+Z there undoes the typing.
+// The designer's keyboard shortcuts. They are off in a text box, so Ctrl+Z there undoes the typing.
 
-export function connectKeys(live) {
+export function setUpShortcuts(liveForm) {
   document.addEventListener("keydown", (event) => {
     const isTyping = event.target.matches("textarea, input:not([type=checkbox])");
     const isReadOnly = document.getElementById("state-version").value;
     const command = !isTyping && !isReadOnly && commandFor(event);
     if (!command) return;
     event.preventDefault();
-    if (live.dispatchEvent(new CustomEvent("command", { cancelable: true, detail: event.target }))) live.send(command);
+    if (liveForm.dispatchEvent(new CustomEvent("command", { cancelable: true, detail: event.target }))) liveForm.send(command);
   });
 }
 

@@ -1,9 +1,9 @@
-// An answer's tool calls: their progress, the permission prompt, and the files that they gave.
+// Shows an answer's tool calls: their progress, the permission prompt, and the files that they returned.
 
 import { button, element, icon, ICONS } from "../dom.js";
 import { addStyles } from "../styles.js";
-import { file } from "./files.js";
-import { t } from "./text.js";
+import { fileDownload } from "./files.js";
+import { t } from "./i18n.js";
 
 ICONS.key = "M2.6 17.4a2 2 0 0 0-.6 1.4V21a1 1 0 0 0 1 1h3a1 1 0 0 0 1-1v-1a1 1 0 0 1 1-1h1a1 1 0 0 0 1-1v-1a1 1 0 0 1 1-1h.2a2 2 0 0 0 1.4-.6l.8-.8a6.5 6.5 0 1 0-4-4zM16.5 7.5h.01";
 ICONS.spinner = "M21 12a9 9 0 1 1-6.2-8.6";
@@ -34,42 +34,42 @@ const OUTCOMES = {
 
 const strong = (text) => element("strong", {}, text);
 
-export function draw(box, message, chat) {
+export function render(box, message, chat) {
   message.tools.forEach((call, index) => {
     const view = box.children[index] ?? box.appendChild(element("div", { className: "tool" }));
-    const mark = JSON.stringify(call);
-    if (view.mark === mark) return;
-    view.mark = mark;
+    const json = JSON.stringify(call);
+    if (view.renderedJson === json) return;
+    view.renderedJson = json;
     if (view.matches(":focus-within")) chat.composer.focus();
-    view.replaceChildren(...status(call, chat), ...(call.attachments ?? []).map((each) => file(chat, each)));
+    view.replaceChildren(...renderStatus(call, chat), ...(call.attachments ?? []).map((each) => fileDownload(chat, each)));
   });
 }
 
-function* status(call, chat) {
-  if (call.state === "awaitingApproval") return yield approval(call, chat);
+function* renderStatus(call, chat) {
+  if (call.state === "awaitingApproval") return yield renderApproval(call, chat);
   const progress = chat.session.opening.showToolProgress && PROGRESS[call.state];
   const phrase = progress || OUTCOMES[call.state];
   if (phrase) yield element("p", { className: `notice ${call.state}` }, icon(progress ? "spinner" : "close"), phrase(strong(call.name)));
 }
 
-function approval({ callId, name, server, serverTitle, argumentsText = "{}" }, chat) {
+function renderApproval({ callId, name, server, serverTitle, argumentsText = "{}" }, chat) {
   const { session } = chat;
   const title = t("Tool Permission Required");
   const names = { tool: strong(name), server: strong(serverTitle ?? server) };
   const hasArguments = argumentsText !== "{}";
-  const says = hasArguments ? t("Run %(tool)s on %(server)s with these arguments?", names) : t("Run %(tool)s on %(server)s?", names);
+  const content = hasArguments ? t("Run %(tool)s on %(server)s with these arguments?", names) : t("Run %(tool)s on %(server)s?", names);
   const decide = (decision) => () =>
     chat.attempt(() =>
-      session.client.request("POST", `${session.path}/approvals/${callId}`, { decision }).catch((problem) => {
-        if (problem.code !== "approval_closed") throw problem; // else its event is on the way
+      session.client.request("POST", `${session.path}/approvals/${callId}`, { decision }).catch((error) => {
+        if (error.code !== "approval_closed") throw error; // if it is closed, an event will update the card
       }),
     );
   const card = element(
     "div",
     { className: "approval", role: "group", ariaLabel: title },
     element("h3", {}, icon("key"), title),
-    element("p", { says }),
-    hasArguments ? element("pre", { tabIndex: 0 }, revealed(argumentsText)) : "",
+    element("p", { content }),
+    hasArguments ? element("pre", { tabIndex: 0 }, escapeInvisible(argumentsText)) : "",
     element(
       "div",
       { className: "row" },
@@ -82,8 +82,8 @@ function approval({ callId, name, server, serverTitle, argumentsText = "{}" }, c
   return card;
 }
 
-/** The server's own text, since parsing it would round long numbers. Characters that hide or reorder text are escaped. */
-function revealed(json) {
-  const escaped = (unit) => `\\u${unit.charCodeAt().toString(16).padStart(4, "0")}`;
-  return json.replace(/\p{Cf}/gu, (hidden) => hidden.split("").map(escaped).join(""));
+/** Escapes the characters that hide or reorder text. The JSON is not parsed, since that would round long numbers. */
+function escapeInvisible(json) {
+  const escapeUnit = (unit) => `\\u${unit.charCodeAt().toString(16).padStart(4, "0")}`;
+  return json.replace(/\p{Cf}/gu, (hidden) => hidden.split("").map(escapeUnit).join(""));
 }

@@ -1,8 +1,9 @@
-// Code that can be shown as what it makes. That is made in a frame which has no origin, and can reach no other host.
+// Switches a code block between its code and a rendered view.
+// The view is made in a sandboxed frame, which has no origin and can reach no other host.
 
-import { assign, button, element } from "../dom.js";
+import { button, element, setProps } from "../dom.js";
 import { addStyles } from "../styles.js";
-import { t } from "./text.js";
+import { t } from "./i18n.js";
 
 addStyles(`
 .code > :is(img, iframe) { display: block; width: 100%; background: #fff; border: 1px solid var(--border); border-radius: 7px; color-scheme: light; }
@@ -13,19 +14,19 @@ addStyles(`
 .code:has(> pre[hidden]) > .icon { display: none; }
 `);
 
-export function sandbox(name, title) {
+export function sandboxFrame(name, title) {
   return element("iframe", { sandbox: "allow-scripts", title, src: new URL(`../frames/${name}`, import.meta.url) });
 }
 
-/** Adds a button that puts `view` in place of the code, and back. */
-export function offer(block, view, label) {
+/** Adds a button that switches between the code and `view`, and returns it. */
+export function addViewToggle(block, view, label) {
   const code = block.querySelector("pre");
-  const switcher = button(label, toggle, "switch");
+  const toggleButton = button(label, toggle, "switch");
   function toggle() {
     code.hidden = !code.hidden;
     if (code.hidden) code.after(view);
     else view.remove();
-    assign(switcher, { says: code.hidden ? t("Show the code") : label });
+    setProps(toggleButton, { content: code.hidden ? t("Show the code") : label });
   }
-  return block.appendChild(switcher);
+  return block.appendChild(toggleButton);
 }

@@ -1,5 +1,7 @@
-import { assign, element, icon, iconButton, ICONS } from "../dom.js";
-import { t } from "./text.js";
+// A button that copies text to the clipboard.
+
+import { element, icon, iconButton, ICONS, setProps } from "../dom.js";
+import { t } from "./i18n.js";
 
 ICONS.copy = "M10 8h10a2 2 0 0 1 2 2v10a2 2 0 0 1-2 2H10a2 2 0 0 1-2-2V10a2 2 0 0 1 2-2M4 16a2 2 0 0 1-2-2V4a2 2 0 0 1 2-2h10a2 2 0 0 1 2 2";
 ICONS.check = "M20 6 9 17l-5-5";
@@ -9,10 +11,10 @@ export function copyButton(label, text) {
     // A host without HTTPS has no clipboard object.
     const isCopied = await (navigator.clipboard?.writeText(text).then(() => true, () => false) ?? copyBySelecting(text, button));
     if (!isCopied) return;
-    show("check", t("Copied"));
-    setTimeout(() => show("copy", label), 2000);
+    setIcon("check", t("Copied"));
+    setTimeout(() => setIcon("copy", label), 2000);
   });
-  const show = (name, says) => assign(button, { ariaLabel: says, title: says }).replaceChildren(icon(name));
+  const setIcon = (name, title) => setProps(button, { ariaLabel: title, title: title }).replaceChildren(icon(name));
   return button;
 }
 

@@ -1,4 +1,4 @@
-// Rows of a name and a value. There is always an empty one at the end.
+// Keeps an empty row at the end of a list of names and values.
 
 document.addEventListener("input", ({ target }) => {
   const row = target.closest(".pairs__row");

@@ -1,9 +1,9 @@
-// The buttons under a finished answer: copy, thumbs with a comment, and answering again.
+// The buttons under a finished answer: copy, rate with a comment, and answer again.
 
-import { assign, button, element, iconButton, ICONS } from "../dom.js";
+import { button, element, iconButton, ICONS, setProps } from "../dom.js";
 import { addStyles } from "../styles.js";
-import { copyButton } from "./copying.js";
-import { t } from "./text.js";
+import { copyButton } from "./copy-button.js";
+import { t } from "./i18n.js";
 
 ICONS.good = "M7 10v12M15 5.9 14 10h5.8a2 2 0 0 1 1.9 2.6l-2.3 8a2 2 0 0 1-1.9 1.4H4a2 2 0 0 1-2-2v-8a2 2 0 0 1 2-2h2.8a2 2 0 0 0 1.8-1.1L12 2a3.1 3.1 0 0 1 3 3.9";
 ICONS.bad = "M17 14V2M9 18.1 10 14H4.2a2 2 0 0 1-1.9-2.6l2.3-8A2 2 0 0 1 6.5 2H20a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2h-2.8a2 2 0 0 0-1.8 1.1L12 22a3.1 3.1 0 0 1-3-3.9";
@@ -20,38 +20,38 @@ addStyles(`
 
 const MAX_COMMENT = 2000;
 
-const drawn = new WeakMap(); // by box
+const instances = new WeakMap(); // by box
 
-export function draw(box, message, chat) {
-  if (!drawn.has(box)) drawn.set(box, new Actions(box, message, chat));
-  drawn.get(box).show(message);
+export function render(box, message, chat) {
+  if (!instances.has(box)) instances.set(box, new AnswerActions(box, message, chat));
+  instances.get(box).update(message);
 }
 
-class Actions {
+class AnswerActions {
   #thumbs = {
     up: iconButton("good", t("Good answer"), () => this.#rate("up")),
     down: iconButton("bad", t("Bad answer"), () => this.#rate("down")),
   };
-  #again = iconButton("again", t("Answer again"), () => this.#retry());
-  #below = element("div", { className: "part" });
+  #retryButton = iconButton("again", t("Answer again"), () => this.#retry());
+  #commentBox = element("div", { className: "part" });
   #message;
   #chat;
 
   constructor(box, message, chat) {
     this.#chat = chat;
     const copy = copyButton(t("Copy the answer"), message.text);
-    box.append(element("div", { className: "actions" }, copy, this.#thumbs.up, this.#thumbs.down, this.#again), this.#below);
+    box.append(element("div", { className: "actions" }, copy, this.#thumbs.up, this.#thumbs.down, this.#retryButton), this.#commentBox);
   }
 
-  show(message) {
+  update(message) {
     this.#message = message;
     for (const [rating, thumb] of Object.entries(this.#thumbs)) thumb.ariaPressed = message.feedback?.rating === rating;
-    this.#again.hidden = message.id !== this.#chat.session.state.messages.at(-1)?.id;
+    this.#retryButton.hidden = message.id !== this.#chat.session.state.messages.at(-1)?.id;
   }
 
   #retry() {
     const { text, attachments } = this.#chat.session.state.messages.at(-2);
-    this.#chat.sendInstead(text, attachments);
+    this.#chat.sendFromButton(text, attachments);
   }
 
   async #rate(rating) {
@@ -59,16 +59,16 @@ class Actions {
     if (feedback?.rating !== rating && !(await this.#save({ rating }))) return;
     const label = t("Add a comment, if you like");
     const field = element("textarea", { ariaLabel: label, placeholder: label, maxLength: MAX_COMMENT, value: this.#message.feedback.comment ?? "" });
-    const close = (...instead) => {
+    const close = (...replacement) => {
       this.#thumbs[rating].focus();
-      this.#below.replaceChildren(...instead);
+      this.#commentBox.replaceChildren(...replacement);
     };
     const submit = async () => {
       const comment = field.value.trim();
-      if (!comment || (await this.#save({ rating, comment }))) close(element("p", { className: "notice", role: "alert", says: t("Thank you for your feedback.") }));
+      if (!comment || (await this.#save({ rating, comment }))) close(element("p", { className: "notice", role: "alert", content: t("Thank you for your feedback.") }));
     };
     const form = element("div", { className: "comment" }, field, element("div", { className: "row" }, button(t("Save the comment"), submit), button(t("Cancel"), () => close())));
-    this.#below.replaceChildren(assign(form, {
+    this.#commentBox.replaceChildren(setProps(form, {
       onkeydown(event) {
         if (event.key !== "Escape") return;
         event.preventDefault();
@@ -83,8 +83,8 @@ class Actions {
     const { session } = this.#chat;
     return this.#chat.attempt(async () => {
       await session.client.request("PUT", `${session.path}/messages/${this.#message.id}/feedback`, feedback);
-      this.show(Object.assign(session.state.messages.find(({ id }) => id === this.#message.id), { feedback }));
-      session.tellOthers();
+      this.update(Object.assign(session.state.messages.find(({ id }) => id === this.#message.id), { feedback }));
+      session.notifyOtherViews();
     });
   }
 }

@@ -1,6 +1,6 @@
-// A token or link that is shown once, with a button that copies it.
+// The copy button beside a token, link or snippet.
 
-import { messages, toast } from "./feedback.js";
+import { messages, showToast } from "./toast.js";
 
 document.addEventListener("htmx:after:swap", () => {
   // Behind a proxy, only the browser knows the address that people use.
@@ -13,6 +13,6 @@ document.addEventListener("click", async ({ target }) => {
   field.select(); // all that can be done without HTTPS
   if (navigator.clipboard) {
     await navigator.clipboard.writeText(field.value);
-    toast(messages.copied);
+    showToast(messages.copied);
   }
 });

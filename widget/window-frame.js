@@ -1,0 +1,86 @@
+// The window's header and layout: inline, floating or full screen. The last two are in the top layer, which
+// no style of the host can clip or cover.
+
+import { element, icon, iconButton, setProps } from "./dom.js";
+import { t } from "./i18n.js";
+
+const phoneQuery = matchMedia("(max-width: 600px), (max-height: 480px)");
+
+export class WindowFrame {
+  #host;
+  #states;
+  #focus;
+  #style = {};
+  #isOpen = false;
+  #isExpanded = false;
+  #mode;
+  #title = element("h2", { content: t("Copilot") });
+  #expandButton = iconButton("expand", t("Full page"), () => this.#setState(true, true, this.#shrinkButton));
+  #shrinkButton = iconButton("shrink", t("Leave the full page"), () => this.#setState(true, false, this.#expandButton));
+  #closeButton = iconButton("close", t("Close"), () => this.#setState(false, false, this.#launcher));
+  #launcher = iconButton("sparkles", t("Open the Copilot"), () => this.open(), "launcher filled");
+  #dialog = element("dialog", { popover: "manual", ariaLabel: t("Copilot") });
+  #header = element("div", { className: "head filled" }, icon("sparkles"), this.#title);
+  window = element("section", { className: "window" }, this.#header);
+  element = element("div", { className: "root" }, this.#launcher, this.#dialog);
+
+  constructor(host, { onReset, focus }) {
+    this.#host = host;
+    this.#states = host.attachInternals().states;
+    this.#focus = focus;
+    this.#launcher.popover = "manual";
+    this.#launcher.ariaHasPopup = "dialog";
+    this.#header.append(this.#expandButton, this.#shrinkButton, iconButton("reset", t("New chat"), onReset), this.#closeButton);
+    this.#dialog.onkeydown = this.#dialog.oncancel = (event) => {
+      if (event.type !== "cancel" && (event.key !== "Escape" || event.isComposing)) return;
+      event.preventDefault();
+      (this.#shrinkButton.hidden ? this.#closeButton : this.#shrinkButton).click();
+    };
+    phoneQuery.addEventListener("change", () => this.updateLayout());
+  }
+
+  applySettings({ header, style }) {
+    this.#style = style;
+    setProps(this.#title, { content: header });
+    for (const parent of [this.#header, this.#launcher]) parent.firstChild.replaceWith(icon(style.icon));
+    for (const name of ["header", "user", "answer"]) this.element.style.setProperty(`--designed-${name}`, style[`${name}Color`]);
+    this.element.classList.toggle("bubbles", Boolean(style.answerColor || getComputedStyle(this.#host).getPropertyValue("--formside-answer")));
+    this.updateLayout();
+  }
+
+  open() {
+    if (this.#mode !== "closed") return;
+    this.#setState(true, false);
+    this.#focus();
+  }
+
+  updateLayout(force) {
+    const isFloating = (this.#host.getAttribute("display") ?? this.#style.display) === "floating";
+    const isFull = this.#isExpanded || (isFloating && phoneQuery.matches);
+    const mode = isFloating && !this.#isOpen ? "closed" : isFull ? "full" : isFloating ? "floating" : "inline";
+    this.#states.clear();
+    for (const state of [isFloating ? "floating" : "inline", this.#style.size ?? "medium"]) this.#states.add(state);
+    this.#expandButton.hidden = isFull || this.#host.getAttribute("display") === "page";
+    this.#shrinkButton.hidden = !this.#isExpanded;
+    this.#closeButton.hidden = !isFloating;
+    if (!this.#host.isConnected || (mode === this.#mode && !force)) return;
+
+    const focused = this.#host.shadowRoot.activeElement;
+    this.#mode = this.#dialog.className = mode;
+    this.#dialog.close();
+    this.#dialog.togglePopover(false);
+    const parent = mode === "inline" ? this.element : this.#dialog;
+    if (this.window.parentNode !== parent) parent.append(this.window);
+    if (mode === "full") this.#dialog.showModal();
+    if (mode === "floating") this.#dialog.showPopover();
+    this.#launcher.togglePopover(mode === "closed");
+    focused?.focus(); // turning a phone must not move it
+  }
+
+  #setState(isOpen, isExpanded, focused) {
+    this.#isOpen = isOpen;
+    this.#isExpanded = isExpanded;
+    this.updateLayout();
+    focused?.focus();
+  }
+}
