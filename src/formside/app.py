@@ -1,4 +1,4 @@
-"""Wires the parts together."""
+"""Builds the Litestar application: its routes, middleware and services."""
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
@@ -10,13 +10,11 @@ from litestar.datastructures import State
 from formside.accounts.workspaces import DEFAULT_WORKSPACE
 from formside.checks.suite_runs import SuiteRunner
 from formside.ops.installation import Installation
-from formside.ops.services import open_runner
+from formside.ops.services import open_services
 from formside.providers import store as providers
-from formside.search.indexer import Indexer
 from formside.telemetry import metrics
 from formside.web import api, assets, auth, dependencies, designer, errors, pages
 from formside.web.middleware import add_request_middleware
-from formside.workflows.housekeeping import Housekeeping
 
 
 def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar:
@@ -24,17 +22,11 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
 
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
-        async with (
-            aclosing(metrics.MetricsFlusher(db)),
-            open_runner(installation, is_server=True) as (runner, models),
-            aclosing(Housekeeping(db, vault)) as housekeeping,
-            aclosing(Indexer(db, runner.services.document_service)) as indexer,
-        ):
-            app.state.update(runner.services._asdict(), runner=runner, models=models)
-            app.state.update(housekeeping=housekeeping, indexer=indexer, suite_runner=SuiteRunner(runner))
-            await indexer.resume()
+        async with aclosing(metrics.MetricsFlusher(db)), open_services(installation, is_server=True) as services:
+            app.state.update(services._asdict() | services.runner.services._asdict())
+            app.state.update(suite_runner=SuiteRunner(services.runner))
             if warm_up:
-                models.start(await db.read(providers.get_builtin_model, DEFAULT_WORKSPACE))
+                services.models.start(await db.read(providers.get_builtin_model, DEFAULT_WORKSPACE))
             yield
         db.close()
 

@@ -182,7 +182,7 @@ def test_reading_that_a_restart_cut_short_goes_on(own_server):
         content = text_pdf("Umbrellas are lent")
         document = documents.add(connection, "default", user.id, "a.pdf", identify(content), content)
         waiting = Record(document=document.id, state="reading")
-        indexing.store(connection, collection, [indexing.prepare(collection, "a", waiting)])
+        indexing.save(connection, user, collection, indexing.prepare(collection, "a", waiting), None, None, owned=False)
     admin = own_server.start().client("admin")
     assert eventually(lambda: found(admin, "lent", "umbrella")) == ["a"]
 

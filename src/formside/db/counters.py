@@ -5,17 +5,18 @@ from functools import cache
 from operator import itemgetter
 
 from sqlalchemy import Connection, Executable, Table
-from sqlalchemy.dialects import postgresql, sqlite
+
+from formside.db.schema import dialect_insert
 
 
 def increment(connection: Connection, table: Table, rows: Iterable[Mapping[str, object]]) -> None:
     """Add each row's numbers to those under its primary key. Do it last: the rows stay locked, in one fixed order."""
     if ordered := sorted(rows, key=itemgetter(*table.primary_key.columns.keys())):
-        connection.execute(_adding(connection.dialect.name, table), ordered)
+        connection.execute(_build_increment(connection.dialect.name, table), ordered)
 
 
 @cache
-def _adding(dialect: str, table: Table) -> Executable:
-    insert: sqlite.Insert | postgresql.Insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+def _build_increment(dialect: str, table: Table) -> Executable:
+    insert = dialect_insert(dialect, table)
     sums = {column.name: column + insert.excluded[column.name] for column in table.c if not column.primary_key}
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=sums)

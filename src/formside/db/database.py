@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import logging
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ T = TypeVar("T")
 
 THREADS = 8
 START_LOCK = 0x466F726D
+SIGNALLED_CHANNELS = "signalled_channels"  # in `Connection.info`, for `notify.signal`
 _BUSY_TIMEOUT = "busy_timeout = 30000"
 _PRAGMAS = (_BUSY_TIMEOUT, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 _FULL_TEXT_INDEXES = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5(%'"
@@ -47,6 +49,7 @@ class Database:
         self._readers = ThreadPoolExecutor(THREADS, "db-read")
         # SQLite takes one writer at a time: queueing here spares its sleep-and-retry.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else THREADS, "db-write")
+        self.watchers: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)  # by channel: see `notify`
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def run() -> T:
@@ -74,10 +77,15 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
+        signalled: set[str] = set()
         with self._engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.info[SIGNALLED_CHANNELS] = signalled
             yield connection
+        for channel in signalled:
+            for wake in list(self.watchers[channel]):
+                wake()
 
     async def scrub(self, *, rewrite: bool) -> None:
         """Take what has been deleted out of SQLite's files. Writers wait meanwhile.

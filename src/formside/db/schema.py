@@ -90,19 +90,23 @@ def for_update(query: Q) -> Q:
     return query.with_for_update(key_share=True)  # FOR NO KEY UPDATE, which lets rows that refer to these be added
 
 
+def dialect_insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """Begin an INSERT that can take an ON CONFLICT clause."""
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
 def upsert(connection: Connection, table: Table, **row: object) -> None:
     """Insert a row, or replace the one that has its primary key."""
-    insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table).values(row)
+    insert = dialect_insert(connection.dialect.name, table).values(row)
     connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))
 
 
 def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     """Insert those of the rows whose primary key is not there yet."""
     if rows:
-        connection.execute(_ignoring_conflicts(connection.dialect.name, table), rows)
+        connection.execute(_build_insert_missing(connection.dialect.name, table), rows)
 
 
 @cache
-def _ignoring_conflicts(dialect: str, table: Table) -> Executable:
-    insert: sqlite.Insert | postgresql.Insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
-    return insert.on_conflict_do_nothing()
+def _build_insert_missing(dialect: str, table: Table) -> Executable:
+    return dialect_insert(dialect, table).on_conflict_do_nothing()

@@ -1,12 +1,13 @@
-"""Takes documents in, reads each once in the background, and draws their pages."""
+"""Accepts uploads, reads each one's text in a job, and renders pages as images."""
 
 import asyncio
-import logging
 import os
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+
+from sqlalchemy import Connection
 
 from formside.accounts import workspaces
 from formside.accounts.users import User
@@ -14,100 +15,127 @@ from formside.db import Database
 from formside.documents import file_type, store, worker_tasks
 from formside.documents.store import Document
 from formside.documents.workers import PAGE_SECONDS, WorkerPool, unreadable_file_error
-from formside.i18n import _
+from formside.i18n import N_, _
+from formside.jobs.background import BackgroundTasks
+from formside.jobs.queue import Job, JobKind
+from formside.jobs.worker import JobError, JobWorker
 from formside.problems import NotFound, Problem
 
 QUICK_SECONDS = 30
-HELPERS = 2
-OPEN_DOCUMENTS = 8  # they take turns page by page, so a long one does not hold up the others
+QUICK_WORKERS = 2
 
-logger = logging.getLogger(__name__)
+# The running jobs share the reading processes page by page, so a long document does not hold up the others.
+READ_DOCUMENT = JobKind("documents.read", N_("Reading a document"), concurrency=8)
 
 
 class DocumentService:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, job_worker: JobWorker) -> None:
         self._db = db
-        self._readers = WorkerPool(min(max((os.cpu_count() or 1) // 2, 1), 4), seconds=PAGE_SECONDS)
-        self._helpers = WorkerPool(HELPERS, seconds=QUICK_SECONDS)  # apart, so that an upload never waits for a scan
-        self._drawing = asyncio.Semaphore(HELPERS)  # or each request in the queue would hold a copy of its file
-        self._open = asyncio.Semaphore(OPEN_DOCUMENTS)
-        self._reading: dict[str, asyncio.Task[Problem | None]] = {}
+        self._job_worker = job_worker
+        self._reading_pool = WorkerPool(min(max((os.cpu_count() or 1) // 2, 1), 4), seconds=PAGE_SECONDS)
+        self._quick_pool = WorkerPool(QUICK_WORKERS, seconds=QUICK_SECONDS)  # so that an upload never waits for a scan
+        self._render_slots = asyncio.Semaphore(QUICK_WORKERS)  # or each waiting request would hold a copy of its file
+        self._background = BackgroundTasks()
+        job_worker.register(READ_DOCUMENT, self._read_pages)
 
     async def add(self, user: User, name: str, content: bytes) -> Document:
-        identified = await self._helpers.run(file_type.identify, content)
-        document = await self._db.write(store.add, user.workspace, user.id, name, identified, content)
-        self.start_reading(document)
-        return document
+        """Check and store an upload, together with the job that reads it."""
+        identified = await self._quick_pool.run(file_type.identify, content)
 
-    def start_reading(self, document: Document) -> asyncio.Task[Problem | None]:
-        if document.id not in self._reading:
-            task = self._reading[document.id] = asyncio.create_task(self._read(document))
-            task.add_done_callback(lambda _task: self._reading.pop(document.id))
-        return self._reading[document.id]
+        def save(connection: Connection) -> Document:
+            document = store.add(connection, user.workspace, user.id, name, identified, content)
+            enqueue_reading(connection, document)
+            return document
+
+        return await self._db.write(save)
+
+    def start_reading(self, document: Document) -> None:
+        """Ask for a document to be read ahead of need, without waiting. If this is lost, `read_text` asks again."""
+
+        async def enqueue() -> None:
+            with suppress(Problem):
+                await self._db.write(enqueue_reading, document)
+
+        self._background.start(enqueue())
 
     async def read_text(self, document: Document, on_wait: Callable[[], None]) -> list[str]:
-        """Each page's text. Reading that a restart cut short goes on from here. Raises `Problem`."""
+        """Return each page's text, waiting for the document to be read if need be. Raises `Problem` if it cannot be."""
         if (texts := await self._db.read(store.get_page_texts, document)) is not None:
             return texts
         on_wait()
-        if problem := await asyncio.shield(self.start_reading(document)):
-            raise problem
-        return await self._db.read(store.get_page_texts, document) or []
+        await self._db.write(enqueue_reading, document)
+        await self._job_worker.wait(READ_DOCUMENT.name, document.id)
+        if (texts := await self._db.read(store.get_page_texts, document)) is not None:
+            return texts
+        if missing := await self.describe_missing_ocr(await self._db.read(_get_ocr_languages, document)):
+            raise Problem(missing, code=worker_tasks.OCR_UNAVAILABLE)
+        raise unreadable_file_error(_("The file could not be read."))
 
     async def render_page(
         self, document: Document, page: int, as_type: str, longest_side: int, turn: float = 0
     ) -> bytes:
-        """`page` counts from 1."""
+        """Render a page as an image. Pages count from 1."""
         if not 1 <= page <= document.pages:
             raise NotFound(_("The document has no page %(number)d.", number=page))
-        async with self._drawing, _on_disk(await self._db.read(store.get_content, document)) as path:
-            return await self._helpers.run(
+        async with self._render_slots, _temporary_file(await self._db.read(store.get_content, document)) as path:
+            return await self._quick_pool.run(
                 worker_tasks.render_page_image, path, document.type, page - 1, as_type, longest_side, turn
             )
 
     async def render_thumbnail(self, content: bytes, longest_side: int) -> bytes:
-        """A PNG of a file that is not kept."""
-        identified = await self._helpers.run(file_type.identify, content)
-        async with _on_disk(content) as path:
-            return await self._helpers.run(
+        """Render the first page of a file as a PNG, without storing the file."""
+        identified = await self._quick_pool.run(file_type.identify, content)
+        async with _temporary_file(content) as path:
+            return await self._quick_pool.run(
                 worker_tasks.render_page_image, path, identified.type, 0, "image/png", longest_side, 0
             )
 
     async def list_ocr_languages(self) -> list[str] | None:
-        return await self._helpers.run(worker_tasks.list_ocr_languages)
+        return await self._quick_pool.run(worker_tasks.list_ocr_languages)
 
     async def describe_missing_ocr(self, languages: Sequence[str]) -> str | None:
-        return await self._helpers.run(worker_tasks.describe_missing_ocr, languages)
+        return await self._quick_pool.run(worker_tasks.describe_missing_ocr, languages)
 
     async def aclose(self) -> None:
-        for task in self._reading.values():
-            task.cancel()
-        await asyncio.gather(*self._reading.values(), return_exceptions=True)
-        await self._readers.aclose()
-        await self._helpers.aclose()
+        await self._background.aclose()
+        await self._reading_pool.aclose()
+        await self._quick_pool.aclose()
 
-    async def _read(self, document: Document) -> Problem | None:
+    async def _read_pages(self, job: Job) -> None:
+        """Read and store the pages that are still unread, so a job that was cut short goes on where it stopped."""
+        document = (await self._db.read(store.get_metadata, [job.key])).get(job.key)
+        if not document or not (unread := await self._db.read(store.list_unread_pages, document)):
+            return
         try:
-            async with self._open, _on_disk(await self._db.read(store.get_content, document)) as path:
-                workspace = await self._db.read(store.get_workspace, document)
-                languages = (await self._db.read(workspaces.get, workspace)).ocr_languages
-                for number in await self._db.read(store.list_unread_pages, document):
-                    page = await self._readers.run(
+            languages = await self._db.read(_get_ocr_languages, document)
+            async with _temporary_file(await self._db.read(store.get_content, document)) as path:
+                for number in unread:
+                    page = await self._reading_pool.run(
                         worker_tasks.read_document_page, path, document.type, number, languages
                     )
                     await self._db.write(store.add_page, document, number, page)
+        except NotFound:
+            return  # it was deleted meanwhile
         except Problem as problem:
-            if problem.code == "unreadable_file":  # a missing program is not the file's fault, so it is tried again
-                await self._db.write(store.mark_unreadable, document, problem.reason)
-            return problem
-        except Exception:
-            logger.exception("A document could not be read")
-            return unreadable_file_error(_("The file could not be read."))
-        return None
+            if problem.code == worker_tasks.OCR_UNAVAILABLE:  # not the file's fault, so it is retried
+                raise JobError(
+                    N_("Tesseract or one of its languages is missing. The Settings page says which.")
+                ) from None
+            if problem.code != "unreadable_file":
+                raise
+            await self._db.write(store.mark_unreadable, document, problem.reason)
+
+
+def enqueue_reading(connection: Connection, document: Document) -> None:
+    store.enqueue_job(connection, READ_DOCUMENT, document.id)
+
+
+def _get_ocr_languages(connection: Connection, document: Document) -> Sequence[str]:
+    return workspaces.get(connection, store.get_workspace(connection, document)).ocr_languages
 
 
 @asynccontextmanager
-async def _on_disk(content: bytes) -> AsyncIterator[Path]:
+async def _temporary_file(content: bytes) -> AsyncIterator[Path]:
     with tempfile.TemporaryDirectory(prefix="formside-") as folder:
         await asyncio.to_thread((path := Path(folder, "document")).write_bytes, content)
         del content  # a long document is not held in memory while it is read

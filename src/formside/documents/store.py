@@ -28,6 +28,8 @@ from formside.documents.file_type import FileType
 from formside.documents.reading.words import ReadPage, Word
 from formside.documents.workers import unreadable_file_error
 from formside.i18n import _
+from formside.jobs import queue
+from formside.jobs.queue import JobKind
 from formside.problems import NotFound
 from formside.serialization import JsonStruct
 
@@ -102,17 +104,25 @@ def not_found_error() -> NotFound:
 
 
 def get_content(connection: Connection, document: Document) -> bytes:
-    stored: bytes = _column(connection, document, "content")
+    stored: bytes = _get_column(connection, document, "content")
     return stored
 
 
 def get_workspace(connection: Connection, document: Document) -> str:
-    return str(_column(connection, document, "workspace"))
+    return str(_get_column(connection, document, "workspace"))
+
+
+def enqueue_job(connection: Connection, kind: JobKind, document_id: str) -> None:
+    """Enqueue a job about a document. The job is deleted with the document."""
+    query = select(documents.c.workspace).filter_by(id=document_id)
+    if not (workspace := connection.scalar(query.with_for_update(read=True, key_share=True))):  # holds off a delete
+        raise _deleted_error()
+    queue.enqueue(connection, kind, document_id, workspace=workspace, document_id=document_id)
 
 
 def get_page_texts(connection: Connection, document: Document) -> list[str] | None:
     """Each page's text, or None until all are read."""
-    if failure := _column(connection, document, "failure"):
+    if failure := _get_column(connection, document, "failure"):
         raise unreadable_file_error(failure)
     read = connection.scalars(select(pages.c.text).filter_by(document_id=document.id).order_by(pages.c.number)).all()
     return list(read) if len(read) == document.pages else None
@@ -131,12 +141,15 @@ def get_rotation(connection: Connection, document: Document, page: int) -> float
 
 
 def list_unread_pages(connection: Connection, document: Document) -> list[int]:
+    """List the pages that are left to read, from 0. An unreadable document has none."""
+    if connection.scalar(select(documents.c.failure).filter_by(id=document.id)):
+        return []
     read = set(connection.scalars(select(pages.c.number).filter_by(document_id=document.id)))
     return [number for number in range(document.pages) if number not in read]
 
 
 def add_page(connection: Connection, document: Document, number: int, page: ReadPage) -> None:
-    _column(connection, document, "id")  # it may have been deleted while it was being read
+    _get_column(connection, document, "id")  # it may have been deleted while it was being read
     row = {"turn": page.turn, "text": storable.clean_text(page.text), "words": page.words}
     upsert(connection, pages, document_id=document.id, number=number, **row)
 
@@ -153,7 +166,11 @@ def remove(connection: Connection, ids: SelectBase) -> None:
     connection.execute(delete(documents).where(documents.c.id.in_(ids)))
 
 
-def _column(connection: Connection, document: Document, name: str) -> Any:
+def _get_column(connection: Connection, document: Document, name: str) -> Any:
     if row := connection.execute(select(documents.c[name]).filter_by(id=document.id)).first():
         return row[0]
-    raise NotFound(_("The document has been deleted."), code="document_not_found")
+    raise _deleted_error()
+
+
+def _deleted_error() -> NotFound:
+    return NotFound(_("The document has been deleted."), code="document_not_found")

@@ -1,4 +1,4 @@
-"""Tasks that outlive the request that began them."""
+"""Tasks that outlive their request, but not their process. Work that must happen belongs in `queue`."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class BackgroundTasks:
-    """Holds them, since the event loop does not, and ends them with their owner."""
+    """Keeps tasks alive, which the event loop does not, and cancels them when it is closed."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()

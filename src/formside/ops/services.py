@@ -1,38 +1,61 @@
-"""The runner with all its means, as both the server and `formside check` need it."""
+"""Starts and stops the long-lived services, for the server and for `formside check`."""
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from typing import NamedTuple
 
 from formside.accounts.rate_limits import MessageLimits
 from formside.chat.run.approvals import Approvals
 from formside.chat.run.runner import ChatRunner
 from formside.chat.run.services import RunServices
 from formside.documents.service import DocumentService
+from formside.jobs.worker import JobWorker
 from formside.ops.installation import Installation
 from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import ProviderGateway
+from formside.search.indexer import Indexer
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
+from formside.workflows import housekeeping
+
+
+class Services(NamedTuple):
+    runner: ChatRunner
+    models: BuiltinModels
+    indexer: Indexer
+    job_worker: JobWorker
+
+
+@asynccontextmanager
+async def open_services(installation: Installation, *, is_server: bool) -> AsyncIterator[Services]:
+    settings, db, vault = installation
+    job_worker = JobWorker(db, is_server=is_server)
+    async with (
+        aclosing(BuiltinModels(settings.models)) as models,
+        aclosing(ProviderGateway(vault, models, settings.provider_timeout)) as gateway,
+        aclosing(DocumentService(db, job_worker)) as document_service,
+        aclosing(McpConnections(db, vault)) as connections,
+        aclosing(NativeToolRunner(db, settings)) as natives,
+        aclosing(job_worker),  # last, so that jobs stop before the services that they use
+    ):
+        indexer = Indexer(db, document_service, job_worker)
+        housekeeping.register_jobs(job_worker, db, vault)
+        await job_worker.start()
+        run_services = RunServices(
+            db, gateway, document_service, connections, natives, Approvals(db, settings.approval_timeout)
+        )
+        runner = ChatRunner(run_services, MessageLimits(settings), settings.max_runs)
+        await runner.open(is_server=is_server)
+        try:
+            yield Services(runner, models, indexer, job_worker)
+        finally:
+            await runner.close()
 
 
 @asynccontextmanager
 async def open_runner(
     installation: Installation, *, is_server: bool
 ) -> AsyncIterator[tuple[ChatRunner, BuiltinModels]]:
-    settings, db, vault = installation
-    async with (
-        aclosing(BuiltinModels(settings.models)) as models,
-        aclosing(ProviderGateway(vault, models, settings.provider_timeout)) as gateway,
-        aclosing(DocumentService(db)) as document_service,
-        aclosing(McpConnections(db, vault)) as connections,
-        aclosing(NativeToolRunner(db, settings)) as natives,
-    ):
-        services = RunServices(
-            db, gateway, document_service, connections, natives, Approvals(db, settings.approval_timeout)
-        )
-        runner = ChatRunner(services, MessageLimits(settings), settings.max_runs)
-        await runner.open(is_server=is_server)
-        try:
-            yield runner, models
-        finally:
-            await runner.close()
+    """Open the services for a caller that only chats."""
+    async with open_services(installation, is_server=is_server) as services:
+        yield services.runner, services.models

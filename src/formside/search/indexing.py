@@ -14,7 +14,8 @@ from formside.audit import admin_log
 from formside.db import now
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.i18n import _, format_number
+from formside.i18n import N_, _, format_number
+from formside.jobs.queue import JobKind
 from formside.problems import FieldError, Invalid, NotFound, raise_if_errors
 from formside.search import collections, field_values, records, tables, words
 from formside.search.collections import Collection
@@ -23,6 +24,9 @@ from formside.search.records import MAX_TEXT, Record
 from formside.serialization import Key
 
 PAGE_BREAK = "\f"
+
+# A job mostly waits for its document to be read, so more run at once than are read at once.
+INDEX_DOCUMENT = JobKind("search.index", N_("Adding a document to a collection"), concurrency=16)
 
 _rows = tables.records
 
@@ -72,23 +76,37 @@ def validate_record(connection: Connection, user: User, collection: Collection, 
     return structs.replace(record, title=title, text="", state="reading")
 
 
+def check_etag(connection: Connection, collection: Collection, key: str, if_match: str) -> Record | None:
+    """Return the stored record, or raise `Stale` if it does not have this ETag."""
+    serialization.require_etag_match(if_match, stored := records.find(connection, collection, key))
+    return stored
+
+
 def save(
     connection: Connection,
     user: User,
     collection: Collection,
     prepared: PreparedRecord,
     if_match: str | None,
+    matched: Record | None,
     *,
     owned: bool,
 ) -> Record:
-    """`owned` says that its document was uploaded for it alone, and is to go when it does."""
+    """Store a record, with the job that indexes its document.
+
+    `matched` is what `check_etag` returned. `owned` says that the document was uploaded for this record alone, and is
+    to be deleted with it.
+    """
     collections.lock(connection, collection)
     before = records.find(connection, collection, prepared.key)
-    serialization.require_etag_match(if_match, before)
+    if not matched or before != matched:  # so a long text is hashed here only if it has just been changed
+        serialization.require_etag_match(if_match, before)
     if document := prepared.record.document:
         _document(connection, document)  # it may have been deleted since it was checked
         if owned:
             documents.clear_owner(connection, document)
+        if prepared.record.state == "reading":
+            documents.enqueue_job(connection, INDEX_DOCUMENT, document)
     store(connection, collection, [prepared], owned=owned or _owns_document(connection, collection, prepared))
     admin_log.record_admin_action(
         connection, user, "record.changed" if before else "record.added", collection.key, prepared.key
@@ -129,12 +147,6 @@ def store(
         ]
         if parts:
             connection.execute(insert(table), parts)
-
-
-def list_pending_documents(connection: Connection) -> list[Document]:
-    """The documents that records are waiting for."""
-    waiting = connection.scalars(select(_rows.c.document_id).filter_by(state="reading")).all()
-    return list(documents.get_metadata(connection, waiting).values())
 
 
 def list_waiting_records(connection: Connection, document_id: str) -> list[tuple[Collection, Record]]:

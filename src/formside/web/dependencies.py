@@ -14,13 +14,13 @@ from formside.chat.run.runner import ChatRunner
 from formside.checks.suite_runs import SuiteRunner
 from formside.db import Database
 from formside.documents.service import DocumentService
+from formside.jobs.worker import JobWorker
 from formside.providers.builtin import BuiltinModels
 from formside.providers.gateway import ProviderGateway
 from formside.search.indexer import Indexer
 from formside.tools.connections import McpConnections
 from formside.vault import Vault
 from formside.web.form_fields import FormFields
-from formside.workflows.housekeeping import Housekeeping
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ VaultDep: TypeAlias = Injected[Vault]
 ConnectionsDep: TypeAlias = Injected[McpConnections]
 GatewayDep: TypeAlias = Injected[ProviderGateway]
 IndexerDep: TypeAlias = Injected[Indexer]
-HousekeepingDep: TypeAlias = Injected[Housekeeping]
+JobWorkerDep: TypeAlias = Injected[JobWorker]
 DocumentServiceDep: TypeAlias = Injected[DocumentService]
 ModelsDep: TypeAlias = Injected[BuiltinModels]
 SuiteRunnerDep: TypeAlias = Injected[SuiteRunner]
@@ -84,7 +84,7 @@ DEPENDENCIES = {
             "vault",
             "connections",
             "gateway",
-            "housekeeping",
+            "job_worker",
             "indexer",
             "document_service",
             "models",

@@ -1,71 +1,59 @@
-"""What a server does by itself from time to time. Several servers can do it side by side."""
+"""The jobs that keep a server in order: indexing and signing the audit log, retention, and scrubbing SQLite's files."""
 
-import asyncio
-import logging
-from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from functools import partial
 
 from formside.accounts import workspaces
 from formside.audit import access_log, checkpoints, index
 from formside.db import Database, now
+from formside.i18n import N_
+from formside.jobs import queue
+from formside.jobs.queue import Job, JobKind
+from formside.jobs.worker import JobWorker
 from formside.vault import Vault
 from formside.workflows import retention
 
-logger = logging.getLogger(__name__)
+INDEX_AUDIT_LOG = JobKind(
+    "audit.index", N_("Indexing the audit log"), every=timedelta(seconds=5), has_work=index.list_lagging_workspaces
+)
+SIGN_AUDIT_LOG = JobKind("audit.sign", N_("Signing the audit log"), every=timedelta(minutes=1))
+APPLY_RETENTION = JobKind("retention.apply", N_("Deleting expired data"), every=timedelta(minutes=10))
+TRUNCATE_WAL = JobKind("database.truncate_wal", N_("Emptying the database’s write-ahead log"))
 
-INDEX_SECONDS = 5
-CHECKPOINT_SECONDS = 60
-RETENTION_SECONDS = 600
-
-
-class Housekeeping:
-    def __init__(self, db: Database, vault: Vault) -> None:
-        self._db = db
-        self._vault = vault
-        self._is_journal_stale = False
-        self._tasks = [
-            asyncio.create_task(_every(INDEX_SECONDS, self._index)),
-            asyncio.create_task(_every(INDEX_SECONDS, self._empty_journal)),
-            asyncio.create_task(_every(CHECKPOINT_SECONDS, self._sign)),
-            asyncio.create_task(_every(RETENTION_SECONDS, self._retain)),
-        ]
-
-    async def scrub(self, *, rewrite: bool) -> None:
-        """After something was deleted that must not stay in the database's files."""
-        await self._db.scrub(rewrite=rewrite)
-        self._is_journal_stale = True
-        await self._empty_journal()
-
-    async def aclose(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.wait(self._tasks)
-
-    async def _index(self) -> None:
-        for workspace in await self._db.read(index.list_lagging_workspaces):
-            await access_log.update_index(self._db, workspace)
-
-    async def _empty_journal(self) -> None:
-        if self._is_journal_stale:
-            self._is_journal_stale = not await self._db.truncate_wal()
-
-    async def _sign(self) -> None:
-        for workspace in await self._db.read(checkpoints.list_unsigned_workspaces):
-            await self._db.write(checkpoints.sign, self._vault, workspace)
-
-    async def _retain(self) -> None:
-        await self._db.write(retention.remove_orphaned_conversations, now())
-        while visitors := await self._db.read(retention.list_idle_visitors, now()):
-            await self._db.write(retention.remove_users, visitors)
-        keys = await self._db.read(workspaces.list_all)
-        if any([await retention.apply(self._db, workspace, now()) for workspace in keys]):
-            await self.scrub(rewrite=False)
+_WAL_RETRY = timedelta(seconds=5)
 
 
-async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
-    await asyncio.sleep(1)  # starting comes first
-    while True:
-        try:
-            await chore()
-        except Exception:
-            logger.warning("Housekeeping failed, and is tried again in %d seconds", seconds, exc_info=True)
-        await asyncio.sleep(seconds)
+def register_jobs(worker: JobWorker, db: Database, vault: Vault) -> None:
+    worker.register(INDEX_AUDIT_LOG, partial(_index_audit_log, db))
+    worker.register(SIGN_AUDIT_LOG, partial(_sign_audit_log, db, vault))
+    worker.register(APPLY_RETENTION, partial(_apply_retention, db))
+    worker.register(TRUNCATE_WAL, partial(_truncate_wal, db))
+
+
+async def scrub(db: Database, *, rewrite: bool) -> None:
+    """Remove the traces of deleted rows from SQLite's files. If a long read holds the log, a job empties it later."""
+    await db.scrub(rewrite=rewrite)
+    if not await db.truncate_wal():
+        await db.write(queue.enqueue, TRUNCATE_WAL)
+
+
+async def _index_audit_log(db: Database, _job: Job) -> None:
+    for workspace in await db.read(index.list_lagging_workspaces):
+        await access_log.update_index(db, workspace)
+
+
+async def _sign_audit_log(db: Database, vault: Vault, _job: Job) -> None:
+    for workspace in await db.read(checkpoints.list_unsigned_workspaces):
+        await db.write(checkpoints.sign, vault, workspace)
+
+
+async def _apply_retention(db: Database, _job: Job) -> None:
+    await db.write(retention.remove_orphaned_conversations, now())
+    while visitors := await db.read(retention.list_idle_visitors, now()):
+        await db.write(retention.remove_users, visitors)
+    if any([await retention.apply(db, workspace, now()) for workspace in await db.read(workspaces.list_all)]):
+        await scrub(db, rewrite=False)
+
+
+async def _truncate_wal(db: Database, _job: Job) -> timedelta | None:
+    return None if await db.truncate_wal() else _WAL_RETRY

@@ -16,8 +16,8 @@ from formside.audit.log import Entry
 from formside.db import ResultPage
 from formside.serialization import JsonStruct
 from formside.web.api.responses import JsonResponse, attachment_header
-from formside.web.dependencies import CurrentUser, Db, HousekeepingDep, Injected, QueryParam, VaultDep
-from formside.workflows import erasure, lookups
+from formside.web.dependencies import CurrentUser, Db, Injected, QueryParam, VaultDep
+from formside.workflows import erasure, housekeeping, lookups
 from formside.workflows.erasure import Counts, Erasure
 from formside.workflows.lookups import Lookup
 
@@ -89,12 +89,12 @@ async def look_up_conversations(db: Db, user: CurrentUser, payload: Injected[Loo
 
 
 @post("/api/erasures", needs=Permission.DATA_ERASE, status_code=200)
-async def erase_person(db: Db, housekeeping: HousekeepingDep, user: CurrentUser, payload: Injected[Erasure]) -> Counts:
+async def erase_person(db: Db, user: CurrentUser, payload: Injected[Erasure]) -> Counts:
     """Give one of `user`, `embedUser` and `reference`. With `preview`, it only counts."""
     if payload.preview:
         return await db.read(erasure.preview, user, payload)
     counts = await db.write(erasure.erase, user, payload)
-    await housekeeping.scrub(rewrite=True)
+    await housekeeping.scrub(db, rewrite=True)
     return counts
 
 

@@ -8,10 +8,10 @@ from formside.audit import checkpoints, policy
 from formside.audit.policy import Retention
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
-from formside.web.dependencies import CurrentUser, Db, HousekeepingDep, PostedFields, Request, VaultDep
+from formside.web.dependencies import CurrentUser, Db, PostedFields, Request, VaultDep
 from formside.web.form_fields import FormFields
 from formside.web.rendering import Html, redirect, render_page
-from formside.workflows import erasure
+from formside.workflows import erasure, housekeeping
 from formside.workflows.erasure import Erasure
 
 ERASE = Permission.DATA_ERASE
@@ -24,14 +24,12 @@ async def erasure_page(request: Request, fields: PostedFields) -> Html:
 
 
 @post("/admin/erasure", needs=ERASE)
-async def erase(
-    request: Request, db: Db, housekeeping: HousekeepingDep, user: CurrentUser, fields: PostedFields
-) -> Html:
+async def erase(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
     """The preview carries the request that it counted, so that is the one that is confirmed."""
     wanted = serialization.parse(parse_subject(fields), Erasure)
     if is_confirmed := fields.get_bool("confirmed"):
         counts = await db.write(erasure.erase, user, wanted, with_account=fields.get_bool("account"))
-        await housekeeping.scrub(rewrite=True)
+        await housekeeping.scrub(db, rewrite=True)
     else:
         counts = await db.read(erasure.preview, user, wanted)
     asked = fields.get_texts("by", "key", "reason")
