@@ -84,7 +84,7 @@ def _build_greeting(db: Database, host: str, port: int) -> str:
 
 
 def _supervise(count: int, settings: Settings, listener: socket.socket, greeting: str) -> None:
-    """Replaces a worker that dies, and passes SIGTERM on."""
+    """Run the worker processes: replace one that dies, and pass SIGTERM on."""
 
     def start(greeting: str = "") -> BaseProcess:
         worker = multiprocessing.get_context("spawn").Process(target=_run_worker, args=(settings, listener, greeting))
@@ -120,7 +120,7 @@ class _Server(uvicorn.Server):
     def __init__(self, installation: Installation, greeting: str, *, warm_up: bool = False) -> None:
         self._app = create_app(installation, warm_up=warm_up)
         self._greeting = greeting
-        self._patience = installation.settings.drain_seconds
+        self._drain_seconds = installation.settings.drain_seconds
         proxies = installation.settings.trusted_proxies
         options = uvicorn.Config(
             self._app,
@@ -144,14 +144,14 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if sig == signal.SIGINT:  # someone at a terminal does not want to wait
-            self._patience = 0
+            self._drain_seconds = 0
         super().handle_exit(sig, frame)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Requests are still served while the answers end, since one may be waiting for its user's permission."""
+        """Let running answers end, then stop. Requests are served meanwhile, since an answer may await an approval."""
         runner, began = self._app.state.runner, time.monotonic()
         runner.is_draining = True
-        while runner.load and time.monotonic() < began + self._patience:  # noqa: ASYNC110
+        while runner.load and time.monotonic() < began + self._drain_seconds:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         await self._app.state.suite_runner.aclose()
         await runner.close()  # uvicorn waits for open streams, and this is what ends them

@@ -97,7 +97,7 @@ def test_a_sample_tells_of_common_words_and_rare_ones_are_counted(server, admin,
     key = add_collection(admin, {})
     lines = [json.dumps({"title": f"Part {number} {'bolt' if number % 2 else 'nut'}"}) for number in range(600)]
     admin.ok("POST", f"/api/collections/{key}/imports", files={"file": ("parts.jsonl", "\n".join(lines).encode())})
-    monkeypatch.setattr(idf, "SAMPLE", 200)
+    monkeypatch.setattr(idf, "SAMPLE_SIZE", 200)
     with server.db.reading() as connection:
         parts = collections.get(connection, admin.user, key)
         known = idf.count_terms(connection, parts, parts.terms(["part", "bolt", "17", "washer"]))

@@ -67,7 +67,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """A transaction whose queries all see the same moment."""
+        """Open a transaction whose queries all see the same moment."""
         with self._engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
@@ -77,6 +77,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
+        """Open a transaction that commits at its end. On SQLite, it holds up all other writers, so keep it short."""
         signalled: set[str] = set()
         with self._engine.begin() as connection:
             if self.is_sqlite:
@@ -105,7 +106,7 @@ class Database:
             await _run_in_thread(self._writers, run)
 
     async def truncate_wal(self) -> bool:
-        """SQLite's write-ahead log holds old pages. It cannot be emptied during a long read, such as an export."""
+        """Empty SQLite's write-ahead log, which holds old pages. Returns False if a long read prevents it."""
 
         def run() -> bool:
             with self._engine.connect() as connection:
@@ -118,7 +119,7 @@ class Database:
         return not self.is_sqlite or await _run_in_thread(self._writers, run)
 
     async def vacuum_analyze(self, *tables: Table) -> None:
-        """After a bulk load. PostgreSQL would go on planning for the tables as they were, until its own next round."""
+        """Refresh PostgreSQL's statistics after a bulk load, or it would plan for the tables as they were."""
 
         def run() -> None:
             with self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
@@ -128,7 +129,7 @@ class Database:
             await _run_in_thread(self._writers, run)
 
     def acquire_startup_lock(self, connection: Connection) -> None:
-        """Wait for other servers that are starting. On SQLite, a write already does."""
+        """Wait for other servers that are starting. On SQLite, the write transaction is the lock."""
         if not self.is_sqlite:
             connection.execute(select(func.pg_advisory_xact_lock(START_LOCK)))
 

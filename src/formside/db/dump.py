@@ -1,4 +1,4 @@
-"""Every row of a database, in a form that either database takes.
+"""Dumps and loads every row of a database, in a form that either database takes.
 
 The tables are read from the database and not from `metadata`, so this also works on the schema of an earlier release.
 """
@@ -18,7 +18,7 @@ _FETCH_ROWS = 100
 
 
 def reflect_tables(connection: Connection) -> list[Table]:
-    """Each comes after those that it refers to. Full-text indexes are left out: they fill themselves."""
+    """List the tables, each after those that it refers to. Full-text indexes are left out: they fill themselves."""
     found = MetaData()
     with warnings.catch_warnings(action="ignore", category=SAWarning):  # about indexes that it cannot describe
         found.reflect(connection, only=lambda name, _found: is_modelled(name) and name != "alembic_version")
@@ -30,7 +30,7 @@ def stored_columns(table: Table) -> list[str]:
 
 
 def dump_batches(connection: Connection, table: Table) -> Iterator[bytes]:
-    """The rows as MessagePack, in lists of about `BATCH_BYTES`."""
+    """Yield the rows as MessagePack, in lists of about `BATCH_BYTES`."""
     has_files = any(isinstance(column.type, LargeBinary) for column in table.c)
     query = select(*(table.c[name] for name in stored_columns(table)))
     batch: list[msgspec.Raw] = []
@@ -46,16 +46,16 @@ def dump_batches(connection: Connection, table: Table) -> Iterator[bytes]:
 
 
 def load_batch(connection: Connection, table: Table, names: Sequence[str], batch: bytes) -> None:
-    kinds: Any = tuple(table.c[name].type.python_type | None for name in names)
-    rows = msgspec.msgpack.decode(batch, type=list[tuple[kinds]])
+    column_types: Any = tuple(table.c[name].type.python_type | None for name in names)
+    rows = msgspec.msgpack.decode(batch, type=list[tuple[column_types]])
     connection.execute(insert(table), [dict(zip(names, row, strict=True)) for row in rows])
 
 
 def finish_load(connection: Connection, table: Table) -> None:
-    """After the last batch. PostgreSQL's counters and statistics know nothing of rows that came with their ids."""
+    """Update PostgreSQL's id sequence and statistics after the last batch, since the rows came with their ids."""
     if connection.dialect.name == "sqlite":
         return
     name = connection.dialect.identifier_preparer.format_table(table)
-    if (counted := table.autoincrement_column) is not None:
-        connection.execute(select(func.setval(func.pg_get_serial_sequence(name, counted.name), func.max(counted))))
+    if (id_column := table.autoincrement_column) is not None:
+        connection.execute(select(func.setval(func.pg_get_serial_sequence(name, id_column.name), func.max(id_column))))
     connection.exec_driver_sql(f"ANALYZE {name}")

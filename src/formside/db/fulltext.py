@@ -11,16 +11,16 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Select, column, func, literal_column, select, table
 
-_AS_THEY_ARE: ColumnElement[Any] = literal_column("'simple'")
+_NO_STEMMING: ColumnElement[Any] = literal_column("'simple'")
 
 
 def is_modelled(name: str | None, *_place: object) -> bool:
-    """Alembic's `include_name`."""
+    """Say whether a table or index belongs in `metadata`. It serves as Alembic's `include_name`."""
     return "fulltext" not in (name or "")
 
 
 def creation(connection: Connection, owner: str, words: str) -> list[str]:
-    """The statements for a migration. The table needs an integer `id`, and its rows must never be updated."""
+    """Return the SQL that creates the index. The table needs an integer `id`, and its rows must never be updated."""
     index = f"{owner}_fulltext"
     if connection.dialect.name == "sqlite":
         return [
@@ -48,54 +48,54 @@ class FullText:
         self._vector: ColumnElement[Any] = literal_column(f"{key.table.name}.fulltext")
 
     def matching_keys(self, words: Collection[str], *, every: bool = False) -> Select[int]:
-        """The keys of the rows with any of the words, or with every one. Conditions on the table can be added."""
+        """Select the keys of the rows with any of the words, or every one. Conditions on the table can be added."""
         if self._is_sqlite:
-            return self._matching(_joined(words, " AND " if every else " OR "))
-        return select(self._key).where(self._vector.bool_op("@@")(_tsquery(words, " & " if every else " | ")))
+            return self._select_fts5_matches(_join_quoted(words, " AND " if every else " OR "))
+        return select(self._key).where(self._vector.bool_op("@@")(_build_tsquery(words, " & " if every else " | ")))
 
     def keys_with_word(self, word: str) -> Select[int]:
-        """The same for one word, from the index alone where the database can."""
+        """Select the keys of the rows with one word, from the index alone where the database can."""
         if self._is_sqlite:
             return select(self._index.c.rowid).where(literal_column(self._name).match(f'"{word}"'))
         return self.matching_keys([word])
 
     def keys_with_prefix(self, start: str) -> Select[int]:
-        """The keys of the rows with a word that begins so."""
+        """Select the keys of the rows with a word that has this prefix."""
         if self._is_sqlite:
-            return self._matching(f'"{start}"*')
-        return select(self._key).where(self._vector.bool_op("@@")(func.to_tsquery(_AS_THEY_ARE, f"'{start}':*")))
+            return self._select_fts5_matches(f'"{start}"*')
+        return select(self._key).where(self._vector.bool_op("@@")(func.to_tsquery(_NO_STEMMING, f"'{start}':*")))
 
     def scored_keys(
         self, words: Collection[str], weights: Mapping[str, float], *, every: bool = False
     ) -> Select[int, float]:
-        """The same rows, each with a `score` for all the words in `weights`.
+        """Select what `matching_keys` does, each with a `score` for all the words in `weights`.
 
         FTS5's BM25 weighs words by itself. PostgreSQL's ranking knows nothing of other rows, so it is told.
         """
         if self._is_sqlite:
             others = [word for word in weights if word not in words]
             # BM25 counts only the words that the query names. The second half names the others, and excludes nothing.
-            wanted = _joined(words, " AND " if every else " OR ")
-            query = self._matching(f"({wanted}) AND ({_joined(weights, ' OR ')})" if others else wanted)
+            wanted = _join_quoted(words, " AND " if every else " OR ")
+            query = self._select_fts5_matches(f"({wanted}) AND ({_join_quoted(weights, ' OR ')})" if others else wanted)
             return query.add_columns((-func.bm25(literal_column(self._name))).label("score"))
-        ranks = (weight * func.ts_rank(self._vector, _tsquery([word], ""), 1) for word, weight in weights.items())
+        ranks = (weight * func.ts_rank(self._vector, _build_tsquery([word], ""), 1) for word, weight in weights.items())
         return self.matching_keys(words, every=every).add_columns(reduce(add, ranks).label("score"))
 
     def table_conditions(self, *where: ColumnElement[bool]) -> Sequence[ColumnElement[bool]]:
-        """Conditions on the table, for those queries. SQLite would read each matching row to test it."""
+        """Adapt conditions on the table to these queries, so that SQLite need not read each match to test it."""
         if not (self._is_sqlite and where):
             return where
         return [(self._index.c.rowid + literal_column("0")).in_(select(self._key).where(*where).correlate(None))]
 
-    def _matching(self, query: str) -> Select[int]:
+    def _select_fts5_matches(self, query: str) -> Select[int]:
         # With `+ 0`, SQLite cannot start from the table and then search the index once for each of its rows.
         joined = self._index.join(self._key.table, self._key == self._index.c.rowid + literal_column("0"))
         return select(self._key).select_from(joined).where(literal_column(self._name).match(query))
 
 
-def _joined(words: Collection[str], operator: str) -> str:
+def _join_quoted(words: Collection[str], operator: str) -> str:
     return operator.join(f'"{word}"' for word in words)
 
 
-def _tsquery(words: Collection[str], operator: str) -> ColumnElement[Any]:
-    return func.to_tsquery(_AS_THEY_ARE, operator.join(f"'{word}'" for word in words))
+def _build_tsquery(words: Collection[str], operator: str) -> ColumnElement[Any]:
+    return func.to_tsquery(_NO_STEMMING, operator.join(f"'{word}'" for word in words))

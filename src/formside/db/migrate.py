@@ -1,4 +1,4 @@
-"""The versions of the schema."""
+"""Migrates the schema with Alembic."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,12 +15,12 @@ SCRIPTS = Path(__file__).with_name("migrations")
 
 
 def current_revisions(connection: Connection) -> tuple[str, ...]:
-    """Nothing, if the database is not Formside's."""
+    """Return the schema's revisions, of which there are none if the database is not Formside's."""
     return MigrationContext.configure(connection).get_current_heads()
 
 
 def begin_schema_change(connection: Connection) -> None:
-    """The first step of a transaction that changes the schema.
+    """Switch off SQLite's foreign keys, as the first step of a transaction that changes the schema.
 
     SQLite alters a table by dropping it and building another, and foreign keys would delete the rows that refer to it.
     """

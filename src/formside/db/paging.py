@@ -33,8 +33,8 @@ def paginate(
         last = parse_numeric_cursor(cursor) if isinstance(by.type, Integer) else cursor
         query = query.where(by < last if descending else by > last)
     rows = connection.execute(query.order_by(by.desc() if descending else by).limit(size + 1)).all()
-    following = str(rows[size - 1]._mapping[by]) if len(rows) > size else None
-    return ResultPage(items=[item(row) for row in rows[:size]], next=following)
+    next_cursor = str(rows[size - 1]._mapping[by]) if len(rows) > size else None
+    return ResultPage(items=[item(row) for row in rows[:size]], next=next_cursor)
 
 
 def parse_numeric_cursor(cursor: str) -> int:

@@ -1,4 +1,4 @@
-"""What every feature's tables are made of."""
+"""The column types, columns and statements that all features' tables share."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -74,7 +74,7 @@ class Json(TypeDecorator[Any]):
 
 
 def owner_column(name: str, owner: str, **options: Any) -> Column[str]:
-    """A column that names the row's owner. The row is deleted with it."""
+    """Define a column that names the row's owner. The row is deleted with it."""
     return Column(name, Text, ForeignKey(owner, ondelete="CASCADE"), **{"nullable": False, **options})
 
 

@@ -1,1 +1,1 @@
-"""Files that people upload: told by their bytes, and kept in the database."""
+"""Files that people upload: identifying them, storing them in the database, and reading their text."""

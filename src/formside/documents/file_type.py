@@ -24,43 +24,43 @@ class FileType(NamedTuple):
 
 def identify(content: bytes) -> FileType:
     if not content:
-        raise _refusal("empty_file", _("The file is empty."))
+        raise _file_error("empty_file", _("The file is empty."))
     if len(content) > MAX_BYTES:
         raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_BYTES // 1_000_000))
     if content[4:8] == b"ftyp" and content[8:12] in (b"heic", b"heix", b"hevc", b"mif1", b"msf1"):
-        raise _refusal("unsupported_file", _("This is a HEIC photo. Save it as JPEG or PNG, and upload that."))
+        raise _file_error("unsupported_file", _("This is a HEIC photo. Save it as JPEG or PNG, and upload that."))
     if _IMAGE_START.match(content):
-        return _image(content)
+        return _identify_image(content)
     if _PDF_START.match(content):
-        return _pdf(content)
-    raise _refusal("unsupported_file", _("Upload a PDF, or a PNG, JPEG, TIFF, GIF or WebP image."))
+        return _identify_pdf(content)
+    raise _file_error("unsupported_file", _("Upload a PDF, or a PNG, JPEG, TIFF, GIF or WebP image."))
 
 
-def _limit_pages(pages: int) -> None:
+def _check_page_count(pages: int) -> None:
     if pages > MAX_PAGES:
         raise TooLarge(_("A document can have up to %(limit)d pages.", limit=MAX_PAGES))
 
 
-def _pdf(content: bytes) -> FileType:
+def _identify_pdf(content: bytes) -> FileType:
     import pypdfium2
 
     # PDFium mends what it can, and would pass off the first half of a file as the whole.
     _before, end, after = content.rpartition(b"%%EOF")
     if not end or re.search(rb"\d \d+ obj\b", after):
-        raise _damaged()
+        raise _damaged_file_error()
     try:
         with pypdfium2.PdfDocument(content) as pdf:
-            _limit_pages(len(pdf))
+            _check_page_count(len(pdf))
             return FileType("application/pdf", len(pdf))
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
-            raise _refusal(
+            raise _file_error(
                 "protected_file", _("This PDF is protected by a password. Upload a copy without one.")
             ) from None
-        raise _damaged() from None
+        raise _damaged_file_error() from None
 
 
-def _image(content: bytes) -> FileType:
+def _identify_image(content: bytes) -> FileType:
     from PIL import Image
 
     Image.MAX_IMAGE_PIXELS = None  # checked below, against our own limit
@@ -70,7 +70,7 @@ def _image(content: bytes) -> FileType:
             with suppress(EOFError):  # after the last page. Counting them all first could take minutes
                 while not pages or image.format == "TIFF":
                     image.seek(pages)
-                    _limit_pages(pages := pages + 1)
+                    _check_page_count(pages := pages + 1)
                     if image.width * image.height > MAX_PIXELS:
                         raise TooLarge(
                             _("An image can have up to %(limit)d megapixels.", limit=MAX_PIXELS // 1_000_000)
@@ -80,12 +80,12 @@ def _image(content: bytes) -> FileType:
             # Phones save JPEGs with a second, hidden picture, which Pillow calls MPO.
             return FileType(Image.MIME["JPEG" if image.format == "MPO" else str(image.format)], pages)
     except (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError):
-        raise _damaged() from None
+        raise _damaged_file_error() from None
 
 
-def _damaged() -> Invalid:
-    return _refusal("damaged_file", _("The file is damaged or cut off."))
+def _damaged_file_error() -> Invalid:
+    return _file_error("damaged_file", _("The file is damaged or cut off."))
 
 
-def _refusal(code: str, message: str) -> Invalid:
+def _file_error(code: str, message: str) -> Invalid:
     return Invalid(FieldError("file", message), code=code)

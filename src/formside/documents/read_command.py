@@ -1,4 +1,4 @@
-"""Reads a file that is in no library. It is apart so that `formside read` need not load the database's code."""
+"""`formside read`: reads a file from the disk. It is apart so that the command need not load the database's code."""
 
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from formside.documents.workers import PAGE_SECONDS, WorkerPool
 
 
 async def read_file(path: Path, languages: Sequence[str]) -> AsyncIterator[str]:
-    """Each page's text, by the same way as an upload's."""
+    """Yield each page's text, read just as an upload is."""
     workers = WorkerPool(1, seconds=PAGE_SECONDS)
     try:
         with path.open("rb") as file:

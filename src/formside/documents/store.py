@@ -69,7 +69,7 @@ pages = Table(
     Column("words", Json(list[Word]), nullable=False),
 )
 
-_DESCRIPTION = select(documents.c.id, documents.c.type, documents.c.pages, documents.c.name)
+_SELECT_METADATA = select(documents.c.id, documents.c.type, documents.c.pages, documents.c.name)
 
 
 def find_ids(value: object) -> set[str]:
@@ -77,7 +77,7 @@ def find_ids(value: object) -> set[str]:
 
 
 def shorten_name(name: str) -> str:
-    """The end is kept, for its suffix."""
+    """Cut a file's name to its last 200 printable characters, which keeps its suffix."""
     return "".join(filter(str.isprintable, name))[-200:]
 
 
@@ -92,10 +92,10 @@ def add(
 
 
 def get_metadata(connection: Connection, ids: Collection[str], *, owner: User | None = None) -> dict[str, Document]:
-    """Those of these documents that exist, and that are the owner's if one is given."""
+    """Describe those of these documents that exist, and that are the owner's if one is given."""
     if not ids:
         return {}
-    query = _DESCRIPTION.where(documents.c.id.in_(ids), *([documents.c.owner == owner.id] if owner else []))
+    query = _SELECT_METADATA.where(documents.c.id.in_(ids), *([documents.c.owner == owner.id] if owner else []))
     return {row.id: Document(**row._asdict()) for row in connection.execute(query)}
 
 
@@ -121,7 +121,7 @@ def enqueue_job(connection: Connection, kind: JobKind, document_id: str) -> None
 
 
 def get_page_texts(connection: Connection, document: Document) -> list[str] | None:
-    """Each page's text, or None until all are read."""
+    """Return each page's text, or None until all are read. Raises `Invalid` if the file is unreadable."""
     if failure := _get_column(connection, document, "failure"):
         raise unreadable_file_error(failure)
     read = connection.scalars(select(pages.c.text).filter_by(document_id=document.id).order_by(pages.c.number)).all()
@@ -129,13 +129,13 @@ def get_page_texts(connection: Connection, document: Document) -> list[str] | No
 
 
 def get_pages(connection: Connection, document: Document) -> list[ReadPage]:
-    """With the place of each word."""
+    """Return the pages that have been read, with the position of each word."""
     query = select(pages.c.text, pages.c.words, pages.c.turn).filter_by(document_id=document.id)
     return list(starmap(ReadPage, connection.execute(query.order_by(pages.c.number))))
 
 
 def get_rotation(connection: Connection, document: Document, page: int) -> float:
-    """The degrees by which reading set a page right, or 0 until it is read. `page` counts from 1."""
+    """Return the degrees by which reading turned a page upright, or 0 until it is read. `page` counts from 1."""
     query = select(pages.c.turn).filter_by(document_id=document.id, number=page - 1)
     return (connection.scalar(query) or 0) if 1 <= page <= document.pages else 0
 

@@ -1,4 +1,4 @@
-"""What a worker can be asked for. The imports are late, so that only the workers pay for them."""
+"""The functions that run in a `WorkerPool`. The imports are late, so that only the workers pay for them."""
 
 from collections.abc import Sequence
 from io import BytesIO
@@ -19,13 +19,13 @@ def read_document_page(path: Path, type: str, number: int, languages: Sequence[s
     try:
         return read_page(path, type, number, languages)
     except (TesseractError, TesseractNotFoundError):
-        if lack := describe_missing_ocr(languages):
-            raise Problem(lack, code=OCR_UNAVAILABLE) from None
+        if missing := describe_missing_ocr(languages):
+            raise Problem(missing, code=OCR_UNAVAILABLE) from None
         raise
 
 
 def render_page_image(path: Path, type: str, number: int, as_type: str, longest_side: int, turn: float) -> bytes:
-    """A page as a picture: upright, and without metadata."""
+    """Render a page as an image, upright and without metadata."""
     from formside.documents.reading.pages import draw_page
 
     picture, file = draw_page(path, type, number, longest_side=longest_side, turn=turn), BytesIO()
@@ -34,7 +34,7 @@ def render_page_image(path: Path, type: str, number: int, as_type: str, longest_
 
 
 def list_ocr_languages() -> list[str] | None:
-    """None without Tesseract."""
+    """List Tesseract's languages, or return None if it is not installed."""
     import pytesseract
 
     try:
@@ -44,7 +44,7 @@ def list_ocr_languages() -> list[str] | None:
 
 
 def describe_missing_ocr(languages: Sequence[str]) -> str | None:
-    """What the server must be given to read scans in these languages."""
+    """Say what the server lacks for reading scans in these languages, if anything."""
     if (installed := list_ocr_languages()) is None:
         return _("Scans cannot be read, since Tesseract is not installed on the server.")
     if missing := [language for language in languages if language not in installed]:

@@ -1,4 +1,4 @@
-"""Child processes for work on files that nobody has vouched for. One that crashes or stalls is replaced.
+"""A pool of child processes for work on untrusted files. One that crashes or stalls is replaced.
 
 Run as a program, this is the child: it takes pickled calls until its input closes, so it ends with its parent.
 """
@@ -22,27 +22,27 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 PAGE_SECONDS = 120
-_LENGTH = 4  # bytes, before each message
+_LENGTH_BYTES = 4  # bytes, before each message
 
 
 class WorkerPool:
     def __init__(self, count: int, *, seconds: float) -> None:
-        self._turns = asyncio.Semaphore(count)
+        self._slots = asyncio.Semaphore(count)
         self._seconds = seconds
         self._idle: list[asyncio.subprocess.Process] = []
 
-    async def run(self, job: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a module's function in a child. Any failure there is a `Problem` here."""
-        async with self._turns:
+        async with self._slots:
             self._idle = [child for child in self._idle if child.returncode is None]
             child = self._idle.pop() if self._idle else await _spawn()
             try:
                 async with asyncio.timeout(self._seconds):
-                    result = await _call(
-                        child, (i18n.current_language(), str(i18n.current_locale.get()), job, args, kwargs)
+                    result = await _call_in_child(
+                        child, (i18n.current_language(), str(i18n.current_locale.get()), function, args, kwargs)
                     )
             except BaseException as error:
-                await _end(child)
+                await _kill(child)
                 if isinstance(error, TimeoutError):
                     raise unreadable_file_error(
                         _("The file took over %(seconds)d seconds to read.", seconds=self._seconds)
@@ -58,7 +58,7 @@ class WorkerPool:
 
     async def aclose(self) -> None:
         while self._idle:
-            await _end(self._idle.pop())
+            await _kill(self._idle.pop())
 
 
 def unreadable_file_error(message: str) -> Invalid:
@@ -75,15 +75,15 @@ async def _spawn() -> asyncio.subprocess.Process:
     )
 
 
-async def _call(child: asyncio.subprocess.Process, call: object) -> Any:
+async def _call_in_child(child: asyncio.subprocess.Process, call: object) -> Any:
     assert child.stdin
     assert child.stdout
     child.stdin.write(pickle.dumps(call))
     await child.stdin.drain()
-    return pickle.loads(await child.stdout.readexactly(int.from_bytes(await child.stdout.readexactly(_LENGTH))))
+    return pickle.loads(await child.stdout.readexactly(int.from_bytes(await child.stdout.readexactly(_LENGTH_BYTES))))
 
 
-async def _end(child: asyncio.subprocess.Process) -> None:
+async def _kill(child: asyncio.subprocess.Process) -> None:
     with suppress(ProcessLookupError):
         os.killpg(child.pid, signal.SIGKILL)  # its Tesseract too
     await child.wait()
@@ -93,16 +93,16 @@ def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
     while True:
-        language, locale, job, args, kwargs = pickle.load(sys.stdin.buffer)
+        language, locale, function, args, kwargs = pickle.load(sys.stdin.buffer)
         i18n.use_language(language, Locale.parse(locale))
         try:
-            result = job(*args, **kwargs)
+            result = function(*args, **kwargs)
         except Problem as problem:
             result = problem
         except Exception as error:
             result = unreadable_file_error(_("The file could not be read (%(kind)s).", kind=type(error).__name__))
         reply = pickle.dumps(result)
-        replies.write(len(reply).to_bytes(_LENGTH) + reply)
+        replies.write(len(reply).to_bytes(_LENGTH_BYTES) + reply)
         replies.flush()
 
 

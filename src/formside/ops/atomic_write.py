@@ -10,7 +10,7 @@ from typing import IO
 
 @contextmanager
 def open_atomically(file: Path) -> Iterator[IO[bytes]]:
-    """An earlier file stays until the new one is whole, and on the disk. Only its owner can read it."""
+    """Open a file that replaces any earlier one only once it is whole and on the disk. Only its owner can read it."""
     with TemporaryDirectory(prefix=f".{file.name}.", dir=file.parent) as folder:
         partial = Path(folder, file.name)
         partial.touch(mode=0o600)

@@ -1,4 +1,4 @@
-"""All of an installation's data in one file, which either database can take.
+"""Backup and restore: all of an installation's data in one file, which either database can take.
 
 The file is a ZIP archive of a manifest and each table's rows. The manifest names the schema's version, so a later
 release builds that schema, fills it, and migrates it as it would any database.
@@ -27,7 +27,7 @@ FORMAT = 1
 
 
 class TableManifest(Struct, frozen=True):
-    """A table. Its batches are the members NAME/0, NAME/1 and so on."""
+    """A table's entry in the manifest. Its batches are the members NAME/0, NAME/1 and so on."""
 
     columns: list[str]
     batches: int
@@ -48,9 +48,9 @@ class Manifest(ManifestHeader, frozen=True):
 
 
 def write(settings: Settings, file: Path) -> None:
-    """The database as it is at one moment. It is only read: a server can go on, and nothing is migrated."""
+    """Back up the database as it is at one moment. It is only read: a server can go on, and nothing is migrated."""
     installation.require_data(settings)
-    with _failing_as(f"Nothing was written to {file}"), closing(Database(settings.database_url)) as db:
+    with _explain_errors(f"Nothing was written to {file}"), closing(Database(settings.database_url)) as db:
         if file.exists() and not _is_replaceable(file):
             raise Problem(f"{file} exists and is not a backup, so it was not replaced.")
         with db.reading() as connection, atomic_write.open_atomically(file) as output:
@@ -58,16 +58,21 @@ def write(settings: Settings, file: Path) -> None:
             fingerprint = connection.scalar(select(installation.secret_key_fingerprints))
             with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1) as archive:
                 tables = {
-                    str(table.name): _store(connection, table, archive) for table in dump.reflect_tables(connection)
+                    str(table.name): _dump_table(connection, table, archive)
+                    for table in dump.reflect_tables(connection)
                 }
                 manifest = Manifest(FORMAT, version("formside"), now(), schema, fingerprint, tables)
                 archive.writestr(MANIFEST, msgspec.json.encode(manifest))
 
 
 def restore(settings: Settings, file: Path) -> Manifest:
-    """Into an empty database, in one transaction."""
-    with _failing_as("Nothing was restored"), ZipFile(file) as archive, closing(Database(settings.database_url)) as db:
-        manifest = _manifest(_member(archive, MANIFEST))
+    """Restore a backup into an empty database, in one transaction."""
+    with (
+        _explain_errors("Nothing was restored"),
+        ZipFile(file) as archive,
+        closing(Database(settings.database_url)) as db,
+    ):
+        manifest = _parse_manifest(_read_member(archive, MANIFEST))
         installation.create_data_files(settings, db)
         with db.writing() as connection:
             migrate.begin_schema_change(connection)
@@ -78,22 +83,22 @@ def restore(settings: Settings, file: Path) -> Manifest:
                     "Set FORMSIDE_DATA to a new folder, or FORMSIDE_DATABASE_URL to a new database."
                 )
             migrate.upgrade(connection, manifest.revisions)
-            _fill(connection, manifest, archive)
+            _load_tables(connection, manifest, archive)
             migrate.upgrade(connection)
     return manifest
 
 
-def _manifest(content: bytes) -> Manifest:
-    label = msgspec.json.decode(content, type=ManifestHeader)
-    if label.format > FORMAT:
+def _parse_manifest(content: bytes) -> Manifest:
+    header = msgspec.json.decode(content, type=ManifestHeader)
+    if header.format > FORMAT:
         raise Problem(
-            f"The backup is in format {label.format}, from Formside {label.release}. "
+            f"The backup is in format {header.format}, from Formside {header.release}. "
             f"This release reads format {FORMAT}: upgrade it."
         )
     return msgspec.json.decode(content, type=Manifest)
 
 
-def _store(connection: Connection, table: Table, archive: ZipFile) -> TableManifest:
+def _dump_table(connection: Connection, table: Table, archive: ZipFile) -> TableManifest:
     count = 0
     for batch in dump.dump_batches(connection, table):
         archive.writestr(f"{table.name}/{count}", batch)
@@ -101,17 +106,17 @@ def _store(connection: Connection, table: Table, archive: ZipFile) -> TableManif
     return TableManifest(dump.stored_columns(table), count)
 
 
-def _fill(connection: Connection, manifest: Manifest, archive: ZipFile) -> None:
+def _load_tables(connection: Connection, manifest: Manifest, archive: ZipFile) -> None:
     for table in dump.reflect_tables(connection):
         stored = manifest.tables.get(table.name)
         if not stored or set(stored.columns) != set(dump.stored_columns(table)):
             raise BadZipFile(f"its table {table.name} is not the one that its schema has")
         for number in range(stored.batches):
-            dump.load_batch(connection, table, stored.columns, _member(archive, f"{table.name}/{number}"))
+            dump.load_batch(connection, table, stored.columns, _read_member(archive, f"{table.name}/{number}"))
         dump.finish_load(connection, table)
 
 
-def _member(archive: ZipFile, name: str) -> bytes:
+def _read_member(archive: ZipFile, name: str) -> bytes:
     try:
         return archive.read(name)
     except KeyError:
@@ -119,7 +124,7 @@ def _member(archive: ZipFile, name: str) -> bytes:
 
 
 def _is_replaceable(file: Path) -> bool:
-    """A slip of the hand must not cost the database or the secret key."""
+    """Say whether a file is empty or a backup, so that a mistyped path cannot overwrite the database or the key."""
     if not file.is_file():
         return False
     if not is_zipfile(file):
@@ -129,7 +134,7 @@ def _is_replaceable(file: Path) -> bool:
 
 
 @contextmanager
-def _failing_as(outcome: str) -> Iterator[None]:
+def _explain_errors(outcome: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -28,7 +28,7 @@ def create_workspace(connection: Connection, key: str, title: str) -> None:
 
 
 def ensure_user(connection: Connection, workspace: str, name: str, role: str) -> User:
-    """The user of this name, in this role's group. Whatever is missing is created."""
+    """Return the user of this name, in this role's group. The workspace and the user are created if missing."""
     serialization.parse(workspace, Key, "workspace")
     name = serialization.parse(name.strip(), Title, "name")
     workspaces.lock(connection, DEFAULT_WORKSPACE)
@@ -41,7 +41,7 @@ def ensure_user(connection: Connection, workspace: str, name: str, role: str) ->
 
 
 def issue_setup_secret(connection: Connection) -> str | None:
-    """The secret of a link that creates the administrator, while there is none."""
+    """Issue the secret of the link that creates the first administrator, or return None if there is one."""
     return None if users.list_administrators(connection, DEFAULT_WORKSPACE) else tokens.issue(connection, "setup", None)
 
 
@@ -55,7 +55,7 @@ def check_setup_secret(connection: Connection, secret: str) -> None:
 def create_first_administrator(
     connection: Connection, secret: str, name: str, username: str, password_hash: str
 ) -> tuple[User, str]:
-    """Create the administrator. Gives a session too."""
+    """Create the first administrator, and return them with a session's secret."""
     workspaces.lock(connection, DEFAULT_WORKSPACE)
     check_setup_secret(connection, secret)
     tokens.revoke_all(connection, None, "setup")

@@ -32,7 +32,7 @@ def open_installation(settings: Settings) -> Installation:
 
 
 def open_existing(settings: Settings, workspace: str) -> Installation:
-    """For a command that only looks: a new, empty installation would answer as if all were well."""
+    """Open an installation, but never create one: an empty one would answer a command as if all were well."""
     require_data(settings)
     installation = open_installation(settings)
     with installation.db.reading() as connection:
@@ -42,8 +42,8 @@ def open_existing(settings: Settings, workspace: str) -> Installation:
 
 
 def has_data(settings: Settings) -> bool:
-    with closing(Database(settings.database_url)) as db, _opening(settings, db):
-        if db.is_sqlite and not _file_of(db).exists():
+    with closing(Database(settings.database_url)) as db, _explain_open_errors(settings, db):
+        if db.is_sqlite and not _sqlite_path(db).exists():
             return False
         with db.reading() as connection:
             return bool(migrate.current_revisions(connection))
@@ -59,7 +59,7 @@ def require_data(settings: Settings) -> None:
 
 def open_database(settings: Settings) -> Database:
     db = Database(settings.database_url)
-    with _opening(settings, db):
+    with _explain_open_errors(settings, db):
         create_data_files(settings, db)
         with FileLock(settings.data / "start.lock"):  # two first starts cannot both switch SQLite to WAL
             db.migrate()
@@ -67,34 +67,34 @@ def open_database(settings: Settings) -> Database:
 
 
 def create_data_files(settings: Settings, db: Database) -> None:
-    """Only the owner can read the data, even in a folder that was there before."""
+    """Create the data folder and SQLite's file, which only their owner can read, even in an existing folder."""
     settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if db.is_sqlite and not _file_of(db).exists():
-        _file_of(db).touch(mode=0o600)
+    if db.is_sqlite and not _sqlite_path(db).exists():
+        _sqlite_path(db).touch(mode=0o600)
 
 
 def open_vault(settings: Settings, db: Database) -> Vault:
-    """A wrong key stops the start, before anything can be encrypted under it."""
+    """Load the secret key, or create it. A wrong key stops the start, before anything can be encrypted under it."""
     with db.writing() as connection:
         db.acquire_startup_lock(connection)
         known = connection.scalar(select(secret_key_fingerprints))
-        key = settings.secret_key or _stored_key(settings.key_file, create=known is None)
+        key = settings.secret_key or _read_key_file(settings.key_file, create=known is None)
         if not key or known not in (None, Vault(key).fingerprint):
             raise Problem(
                 "The secret key is not the one that this database was set up with. "
                 f"Set FORMSIDE_SECRET_KEY to that key, or put it back in {settings.key_file}."
             )
         if known is None:
-            _first_start(connection, Vault(key))
+            _initialize_database(connection, Vault(key))
     return Vault(key)
 
 
 def has_key(settings: Settings, fingerprint: str | None) -> bool:
-    key = settings.secret_key or _stored_key(settings.key_file, create=False)
+    key = settings.secret_key or _read_key_file(settings.key_file, create=False)
     return bool(key and Vault(key).fingerprint == fingerprint)
 
 
-def _stored_key(path: Path, *, create: bool) -> str | None:
+def _read_key_file(path: Path, *, create: bool) -> str | None:
     try:
         if create and not path.exists():
             with atomic_write.open_atomically(path) as file:
@@ -104,12 +104,12 @@ def _stored_key(path: Path, *, create: bool) -> str | None:
         raise Problem(f"The secret key in {path} cannot be used: {error.strerror}.") from None
 
 
-def _file_of(db: Database) -> Path:
+def _sqlite_path(db: Database) -> Path:
     return Path(db.url.database or "")
 
 
 @contextmanager
-def _opening(settings: Settings, db: Database) -> Iterator[None]:
+def _explain_open_errors(settings: Settings, db: Database) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -118,6 +118,6 @@ def _opening(settings: Settings, db: Database) -> Iterator[None]:
         raise Problem(f"The database {db.url} cannot be opened: {str(error.orig).splitlines()[0]}") from None
 
 
-def _first_start(connection: Connection, vault: Vault) -> None:
+def _initialize_database(connection: Connection, vault: Vault) -> None:
     connection.execute(insert(secret_key_fingerprints).values(fingerprint=vault.fingerprint))
     bootstrap.create_workspace(connection, workspaces.DEFAULT_WORKSPACE, "Formside")

@@ -1,6 +1,6 @@
 """Collections. Readership is part of every query, so one that someone may not read does not exist for them.
 
-All else in this package starts from a `Collection`, and `get` and `readable` are how a user comes by one.
+All else in this package starts from a `Collection`, which a user gets from `get` or `list_readable`.
 """
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -36,7 +36,7 @@ class Collection(JsonStruct, frozen=True):
     key: str = ""
 
     def terms(self, stems: list[str]) -> list[str]:
-        """Stems as they are indexed. With a mark of its own, a small collection is not slowed by a large one."""
+        """Turn stems into index terms. Each collection has a prefix, so a small one is not slowed by a large one."""
         mark = f"k{self.id[:4]}"
         return [mark + stem for stem in stems]
 
@@ -60,41 +60,41 @@ readers = Table(
 
 
 def list_all(connection: Connection, workspace: str) -> dict[str, Collection]:
-    """Whoever may read them."""
+    """List a workspace's collections, without checking who may read them."""
     query = select(collections).filter_by(workspace=workspace).order_by(collections.c.key)
     return {row.key: row.stored for row in connection.execute(query)}
 
 
 def find(connection: Connection, workspace: str, key: str) -> Collection | None:
-    """Whoever may read it."""
+    """Find a collection, without checking who may read it."""
     found: Collection | None = connection.scalar(select(collections.c.stored).filter_by(workspace=workspace, key=key))
     return found
 
 
 def list_readable(connection: Connection, user: User) -> list[Collection]:
-    return [row.stored for row in connection.execute(_readable(user).order_by(collections.c.key))]
+    return [row.stored for row in connection.execute(_select_readable(user).order_by(collections.c.key))]
 
 
 def list_page(connection: Connection, user: User, cursor: str | None) -> ResultPage[Collection]:
-    return paginate(connection, _readable(user), lambda row: row.stored, by=collections.c.key, cursor=cursor)
+    return paginate(connection, _select_readable(user), lambda row: row.stored, by=collections.c.key, cursor=cursor)
 
 
 def get(connection: Connection, user: User, key: str) -> Collection:
-    if not (row := connection.execute(_readable(user).where(collections.c.key == key)).first()):
-        raise _missing()
+    if not (row := connection.execute(_select_readable(user).where(collections.c.key == key)).first()):
+        raise _not_found_error()
     collection: Collection = row.stored
     return collection
 
 
 def lock(connection: Connection, collection: Collection) -> None:
-    """Hold it against other writers, provided that it is still as it was read."""
+    """Lock a collection against other writers. Raises if it was deleted or its language changed since it was read."""
     if not (current := connection.scalar(for_update(select(collections.c.stored).filter_by(id=collection.id)))):
-        raise _missing()
+        raise _not_found_error()
     if current.language != collection.language:
         raise Conflict(_("The collection’s language was changed meanwhile. Try again."))
 
 
-def _missing() -> NotFound:
+def _not_found_error() -> NotFound:
     return NotFound(_("There is no such collection, or you may not read it."), code="collection_not_found")
 
 
@@ -125,7 +125,7 @@ def _has_records(connection: Connection, collection: Collection) -> bool:
     return bool(connection.scalar(select(select(records).filter_by(collection_id=collection.id).exists())))
 
 
-def _readable(user: User) -> Select[*tuple[Any, ...]]:
+def _select_readable(user: User) -> Select[*tuple[Any, ...]]:
     query = select(collections).where(collections.c.workspace == user.workspace)
     if user.may(Permission.CONTENT_MANAGE):
         return query

@@ -19,7 +19,7 @@ FieldType = Literal["string", "number", "boolean", "date"]
 
 MAX_LENGTH = 2000
 MAX_ITEMS = 100
-_COMPARED = 200  # characters, so that a value fits in an index
+_COMPARED_LENGTH = 200  # characters, so that a value fits in an index
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d\S*)?")
 
 
@@ -38,8 +38,8 @@ class ValueCount(JsonStruct, frozen=True):
 
 def validate(fields: Mapping[str, object]) -> Iterator[FieldError]:
     for name, given in fields.items():
-        items = _items(given)
-        if len(items) > MAX_ITEMS or not all(_is_value(item) for item in items):
+        items = _as_list(given)
+        if len(items) > MAX_ITEMS or not all(_is_storable(item) for item in items):
             message = _(
                 "Use a text of up to %(length)s characters, a number, true or false, or a list of up to %(items)d.",
                 length=format_number(MAX_LENGTH),
@@ -49,12 +49,12 @@ def validate(fields: Mapping[str, object]) -> Iterator[FieldError]:
 
 
 def to_field_values(given: object) -> list[FieldValue]:
-    """What a field holds, each value once."""
-    return list({value.folded: value for value in map(_value, _items(given)) if value.folded}.values())
+    """Convert what a field holds to its distinct, typed values."""
+    return list({value.folded: value for value in map(_to_field_value, _as_list(given)) if value.folded}.values())
 
 
 def list_field_types(connection: Connection, collection_id: str) -> dict[str, FieldType]:
-    """A field whose values differ in type counts as text."""
+    """Return each field's type. A field whose values differ in type counts as text."""
     query = select(table.c.name, table.c.type).filter_by(collection_id=collection_id).distinct()
     found: dict[str, FieldType] = {}
     for name, type in sorted(connection.execute(query)):
@@ -65,8 +65,9 @@ def list_field_types(connection: Connection, collection_id: str) -> dict[str, Fi
 def build_conditions(
     record_id: ColumnElement[Any], collection_id: str, filters: Mapping[str, object]
 ) -> list[ColumnElement[bool]]:
-    """Each filter is a value, a list of which any may match, or a range as `{"from": ..., "to": ...}`.
+    """Turn filters on fields into SQL conditions on a record's id.
 
+    Each filter is a value, a list of which any may match, or a range as `{"from": ..., "to": ...}`.
     Case and accents make no difference. An empty filter matches no record: it must never widen a search.
     """
     own = table.alias()
@@ -74,7 +75,7 @@ def build_conditions(
     for name, wanted in filters.items():
         query = select(own.c.record_id).where(own.c.collection_id == collection_id, own.c.name == name)
         if isinstance(wanted, Mapping):
-            query = query.where(*_within(own.c.rank, name, wanted))
+            query = query.where(*_build_range_conditions(own.c.rank, name, wanted))
         else:
             query = query.where(own.c.folded.in_([value.folded for value in to_field_values(wanted)]))
         found.append(record_id.in_(query))
@@ -84,12 +85,12 @@ def build_conditions(
 def count_values(
     connection: Connection, collection_id: str, among: Select[int] | None, *where: ColumnElement[bool], limit: int
 ) -> list[ValueCount]:
-    """Each field's commonest values among these records, or among all. Fields come in order of name."""
+    """Count each field's commonest values among these records, or among all. Fields come in order of name."""
     records = func.count().label("records")
     place = func.row_number().over(partition_by=table.c.name, order_by=(records.desc(), table.c.folded)).label("place")
     counted = (
         select(table.c.name, func.min(table.c.text).label("text"), records, place)
-        .where(_of(collection_id, among), *where)
+        .where(_in_scope(collection_id, among), *where)
         .group_by(table.c.name, table.c.folded)
         .subquery()
     )
@@ -100,10 +101,10 @@ def count_values(
 def compute_statistics(
     connection: Connection, type: FieldType, collection_id: str, among: Select[int] | None, *where: ColumnElement[bool]
 ) -> dict[str, object]:
-    """Of numbers or dates. They are added as decimals, so that amounts of money come out exact."""
+    """Summarize a field of numbers or dates. Numbers are added as decimals, so that amounts of money are exact."""
     if type not in ("number", "date"):
         return {}
-    texts = connection.scalars(select(table.c.text).where(_of(collection_id, among), *where)).all()
+    texts = connection.scalars(select(table.c.text).where(_in_scope(collection_id, among), *where)).all()
     if type == "date" or not texts:
         return {"least": min(texts, default=None), "most": max(texts, default=None)}
     numbers = [Decimal(text) for text in texts]
@@ -111,15 +112,17 @@ def compute_statistics(
     return {"least": min(numbers), "most": max(numbers), "sum": total, "mean": mean}
 
 
-def _of(collection_id: str, among: Select[int] | None) -> ColumnElement[bool]:
+def _in_scope(collection_id: str, among: Select[int] | None) -> ColumnElement[bool]:
     return table.c.collection_id == collection_id if among is None else table.c.record_id.in_(among)
 
 
-def _within(rank: ColumnElement[Any], name: str, ends: Mapping[object, object]) -> Iterator[ColumnElement[bool]]:
+def _build_range_conditions(
+    rank: ColumnElement[Any], name: str, ends: Mapping[object, object]
+) -> Iterator[ColumnElement[bool]]:
     if not ends:
         yield false()
     for end, given in ends.items():
-        limit = _value(given).rank
+        limit = _to_field_value(given).rank
         if limit is None and isinstance(given, str):
             with suppress(ArithmeticError, ValueError):
                 limit = float(Decimal(given))
@@ -128,24 +131,24 @@ def _within(rank: ColumnElement[Any], name: str, ends: Mapping[object, object]) 
         yield rank >= limit if end == "from" else rank <= limit
 
 
-def _items(given: object) -> list[object]:
+def _as_list(given: object) -> list[object]:
     return [item for item in (given if isinstance(given, list | tuple) else [given]) if item is not None]
 
 
-def _is_value(item: object) -> bool:
+def _is_storable(item: object) -> bool:
     if isinstance(item, int | Decimal):
         return abs(Decimal(item).adjusted()) < 100
     return isinstance(item, str) and len(item) <= MAX_LENGTH
 
 
-def _value(item: object) -> FieldValue:
+def _to_field_value(item: object) -> FieldValue:
     if isinstance(item, bool):
         return FieldValue("boolean", str(item).lower(), str(item).lower(), None)
-    if isinstance(item, int | float | Decimal) and _is_value(number := Decimal(str(item))):
+    if isinstance(item, int | float | Decimal) and _is_storable(number := Decimal(str(item))):
         text = f"{number:f}".rstrip("0").removesuffix(".") if "." in f"{number:f}" else f"{number:f}"
         return FieldValue("number", text, text, float(number))
     text = str(item).strip()
     with suppress(ValueError):
         if _DAY.fullmatch(text):
-            return FieldValue("date", text, fold(text)[:_COMPARED], date.fromisoformat(text[:10]).toordinal())
-    return FieldValue("string", text, fold(text)[:_COMPARED], None)
+            return FieldValue("date", text, fold(text)[:_COMPARED_LENGTH], date.fromisoformat(text[:10]).toordinal())
+    return FieldValue("string", text, fold(text)[:_COMPARED_LENGTH], None)

@@ -1,4 +1,4 @@
-"""How many of a collection's passages have a word.
+"""Estimates how many of a collection's passages have a word, for weighing it.
 
 Counting a common word takes as long as the collection is large. So a sample tells of the common ones, and of the
 collection's size, and only the rare ones are counted.
@@ -15,9 +15,9 @@ from formside.db.fulltext import FullText
 from formside.search.collections import Collection
 from formside.search.tables import passages
 
-SAMPLE = 500
-TRUSTED = 5  # passages of the sample, from which a word is not counted
-MOST_COUNTED = 2000
+SAMPLE_SIZE = 500
+ENOUGH_IN_SAMPLE = 5  # passages of the sample, from which a word is not counted
+MAX_COUNTED = 2000
 
 
 class TermFrequencies(NamedTuple):
@@ -30,17 +30,17 @@ class TermFrequencies(NamedTuple):
 
 def count_terms(connection: Connection, collection: Collection, terms: Sequence[str]) -> TermFrequencies:
     own = select(passages.c.lot, passages.c.terms).filter_by(collection_id=collection.id)
-    sample = connection.execute(own.order_by(passages.c.lot).limit(SAMPLE)).all()
-    share = sample[-1].lot if len(sample) == SAMPLE else 1
+    sample = connection.execute(own.order_by(passages.c.lot).limit(SAMPLE_SIZE)).all()
+    share = sample[-1].lot if len(sample) == SAMPLE_SIZE else 1
     wanted, index = set(terms), FullText(connection, passages.c.id)
     seen = Counter(term for row in sample for term in wanted.intersection(row.terms.split()))
 
     def count(term: str) -> int:
-        if share == 1 or seen[term] >= TRUSTED:
+        if share == 1 or seen[term] >= ENOUGH_IN_SAMPLE:
             return round(seen[term] / share)
         return (
             connection.scalar(
-                select(func.count()).select_from(index.keys_with_word(term).limit(MOST_COUNTED).subquery())
+                select(func.count()).select_from(index.keys_with_word(term).limit(MAX_COUNTED).subquery())
             )
             or 0
         )

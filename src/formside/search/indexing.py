@@ -28,7 +28,7 @@ PAGE_BREAK = "\f"
 # A job mostly waits for its document to be read, so more run at once than are read at once.
 INDEX_DOCUMENT = JobKind("search.index", N_("Adding a document to a collection"), concurrency=16)
 
-_rows = tables.records
+_record_table = tables.records
 
 
 class PreparedRecord(NamedTuple):
@@ -40,34 +40,36 @@ class PreparedRecord(NamedTuple):
 
 def prepare(collection: Collection, key: str, record: Record) -> PreparedRecord:
     title = record.title.strip() or record.text.strip().partition("\n")[0][:80]
-    held = [(name, value) for name, given in record.fields.items() for value in field_values.to_field_values(given)]
-    cut = [(each.page, each.text) for each in split(record.text.split(PAGE_BREAK))]
+    values = [(name, value) for name, given in record.fields.items() for value in field_values.to_field_values(given)]
+    page_passages = [(each.page, each.text) for each in split(record.text.split(PAGE_BREAK))]
     is_paged = bool(record.document) or PAGE_BREAK in record.text
     # The title counts twice in each passage. The fields count once, in the first, which even a record without text has.
-    about = [f"{title} {title} " + " ".join(value.text for _name, value in held), f"{title} {title}"]
-    lots = random.Random(key)
+    context = [f"{title} {title} " + " ".join(value.text for _name, value in values), f"{title} {title}"]
+    sampler = random.Random(key)
     rows = [
         {
-            "lot": lots.random(),
+            "lot": sampler.random(),
             "page": page if is_paged else None,
             "text": text,
-            "terms": " ".join(collection.terms(words.stem_words(f"{text} {about[position > 0]}", collection.language))),
+            "terms": " ".join(
+                collection.terms(words.stem_words(f"{text} {context[position > 0]}", collection.language))
+            ),
         }
-        for position, (page, text) in enumerate(cut or [(1, "")])
+        for position, (page, text) in enumerate(page_passages or [(1, "")])
     ]
-    held_rows = [{"name": name, **value._asdict()} for name, value in held]
-    return PreparedRecord(key, structs.replace(record, title=title), held_rows, rows)
+    value_rows = [{"name": name, **value._asdict()} for name, value in values]
+    return PreparedRecord(key, structs.replace(record, title=title), value_rows, rows)
 
 
 def validate_record(connection: Connection, user: User, collection: Collection, key: str, record: Record) -> Record:
-    """What a user sent, as it is to be stored. One with a new document is `reading`, until `finish`."""
+    """Check a record, and return it as it is to be stored. One with a new document is `reading` until `mark_ready`."""
     serialization.parse(key, Key, "id")
     raise_if_errors(record.validate())
     if not record.document:
         return structs.replace(record, state="ready")
     before = records.find(connection, collection, key)
     kept = before if before and before.document == record.document else None
-    document = _document(connection, record.document, None if kept else user)
+    document = _require_document(connection, record.document, None if kept else user)
     title = record.title or document.name or key
     if record.text and not kept:
         raise Invalid(FieldError("text", _("Give either a text or a document.")))
@@ -102,7 +104,7 @@ def save(
     if not matched or before != matched:  # so a long text is hashed here only if it has just been changed
         serialization.require_etag_match(if_match, before)
     if document := prepared.record.document:
-        _document(connection, document)  # it may have been deleted since it was checked
+        _require_document(connection, document)  # it may have been deleted since it was checked
         if owned:
             documents.clear_owner(connection, document)
         if prepared.record.state == "reading":
@@ -119,10 +121,10 @@ def store(
 ) -> None:
     """Add records, or replace those with the same ids."""
     collections.lock(connection, collection)
-    replaced = _rows.c.collection_id == collection.id, _rows.c.key.in_([each.key for each in batch])
+    replaced = _record_table.c.collection_id == collection.id, _record_table.c.key.in_([each.key for each in batch])
     kept = [each.record.document for each in batch if each.record.document]
-    tables.drop_files(connection, *replaced, _rows.c.document_id.not_in(kept))
-    connection.execute(delete(_rows).where(*replaced))
+    tables.drop_files(connection, *replaced, _record_table.c.document_id.not_in(kept))
+    connection.execute(delete(_record_table).where(*replaced))
     rows = [
         {
             "collection_id": collection.id,
@@ -138,7 +140,9 @@ def store(
         }
         for key, record, *_parts in batch
     ]
-    ids: dict[str, int] = dict(connection.execute(insert(_rows).returning(_rows.c.key, _rows.c.id), rows).all())
+    ids: dict[str, int] = dict(
+        connection.execute(insert(_record_table).returning(_record_table.c.key, _record_table.c.id), rows).all()
+    )
     for table, part in ((tables.record_values, "values"), (tables.passages, "passages")):
         parts = [
             {"record_id": ids[each.key], "collection_id": collection.id, **row}
@@ -150,8 +154,12 @@ def store(
 
 
 def list_waiting_records(connection: Connection, document_id: str) -> list[tuple[Collection, Record]]:
-    holders = select(collections.collections.c.stored, _rows.c.key).join_from(_rows, collections.collections)
-    found = connection.execute(holders.where(_rows.c.document_id == document_id, _rows.c.state == "reading")).all()
+    with_collections = select(collections.collections.c.stored, _record_table.c.key).join_from(
+        _record_table, collections.collections
+    )
+    found = connection.execute(
+        with_collections.where(_record_table.c.document_id == document_id, _record_table.c.state == "reading")
+    ).all()
     return [(collection, records.get(connection, collection, key)) for collection, key in found]
 
 
@@ -166,20 +174,20 @@ def with_pages(record: Record, pages: Sequence[str]) -> Record:
     return structs.replace(record, text=text, state="ready")
 
 
-def mark_ready(connection: Connection, collection: Collection, waiting: Record, read: PreparedRecord) -> None:
-    """Unless the record was changed or deleted while its document was being read."""
+def mark_ready(connection: Connection, collection: Collection, waiting: Record, prepared: PreparedRecord) -> None:
+    """Store a record with its document's text, unless the record was changed or deleted meanwhile."""
     with suppress(NotFound):
         collections.lock(connection, collection)
-        if records.find(connection, collection, read.key) == waiting:
-            store(connection, collection, [read], owned=_owns_document(connection, collection, read))
+        if records.find(connection, collection, prepared.key) == waiting:
+            store(connection, collection, [prepared], owned=_owns_document(connection, collection, prepared))
 
 
 def mark_failed(connection: Connection, document_id: str, cause: str) -> None:
-    waiting = update(_rows).filter_by(document_id=document_id, state="reading")
+    waiting = update(_record_table).filter_by(document_id=document_id, state="reading")
     connection.execute(waiting.values(state="failed", failure=cause))
 
 
-def _document(connection: Connection, document_id: str, owner: User | None = None) -> Document:
+def _require_document(connection: Connection, document_id: str, owner: User | None = None) -> Document:
     if found := documents.get_metadata(connection, [document_id], owner=owner):
         return found[document_id]
     raise Invalid(FieldError("document", _("There is no such document, or it is not yours.")))
@@ -187,4 +195,4 @@ def _document(connection: Connection, document_id: str, owner: User | None = Non
 
 def _owns_document(connection: Connection, collection: Collection, prepared: PreparedRecord) -> bool:
     same = {"collection_id": collection.id, "key": prepared.key, "document_id": prepared.record.document}
-    return bool(connection.scalar(select(_rows.c.owns_document).filter_by(**same)))
+    return bool(connection.scalar(select(_record_table.c.owns_document).filter_by(**same)))

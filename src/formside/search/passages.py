@@ -19,12 +19,12 @@ class PagePassage(NamedTuple):
 
 
 def split(pages: Sequence[str]) -> list[PagePassage]:
-    cut = ((number, text) for number, page in enumerate(pages, 1) for text in _cut(page))
+    cut = ((number, text) for number, page in enumerate(pages, 1) for text in _split_page(page))
     return [PagePassage(position, *passage) for position, passage in enumerate(cut)]
 
 
 def rank(passages: Sequence[PagePassage], question: str) -> list[PagePassage]:
-    """The best match first. Those that match nothing follow, in reading order."""
+    """Order passages by how well they match. Those that match nothing come last, in reading order."""
     stemmed = (" ".join(words.stem_words(each.text, LANGUAGE)) for each in passages)
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE passages USING fts5(text, tokenize=ascii)")
@@ -35,8 +35,8 @@ def rank(passages: Sequence[PagePassage], question: str) -> list[PagePassage]:
     return [passages[row] for row in order]
 
 
-def _cut(page: str) -> Iterator[str]:
-    """Between lines where it can, so that a table's row stays whole."""
+def _split_page(page: str) -> Iterator[str]:
+    """Cut a page into passages, between lines where possible, so that a table's row stays whole."""
     passage = ""
     for line in page.splitlines():
         for piece in textwrap.wrap(line, PASSAGE_LENGTH) if len(line) > PASSAGE_LENGTH else [line]:

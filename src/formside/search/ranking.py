@@ -38,7 +38,7 @@ class Match(JsonStruct, frozen=True):
 
     @property
     def path(self) -> str:
-        """Where a member can read it in its place."""
+        """The address of the passage on its record's page."""
         return f"/collections/{self.collection}/records/{self.record}#passage-{self.passage}"
 
 
@@ -51,7 +51,7 @@ def search_collection(
     filters: Mapping[str, object],
     limit: int,
 ) -> list[Match]:
-    """The best first. `values.conditions` says what a filter can be."""
+    """Find the passages that best answer a question. `field_values.build_conditions` says what a filter can be."""
     collection = collections.get(connection, user, collection_key)
     stems = words.stem_question(question, collection.language)
     return rank_passages(
@@ -72,18 +72,20 @@ def rank_passages(
     one_a_record: bool = False,
     every: bool = False,
 ) -> list[Match]:
-    """With `every`, a passage must have all the stems."""
+    """Find the passages that best match these stems. With `every`, a passage must have all the stems."""
     index, asked = FullText(connection, passages.c.id), collection.terms(stems)
-    known = idf.count_terms(connection, collection, asked)
-    if not known.holders:
+    frequencies = idf.count_terms(connection, collection, asked)
+    if not frequencies.holders:
         return []
-    terms, fitting = list(known.holders), bisect(list(accumulate(known.holders.values())), CANDIDATES)
-    weights = {term: known.weight(term) for term in terms[: fitting + COMMON_WORDS]}
+    terms, rare_count = list(frequencies.holders), bisect(list(accumulate(frequencies.holders.values())), CANDIDATES)
+    weights = {term: frequencies.weight(term) for term in terms[: rare_count + COMMON_WORDS]}
     within = passages.c.collection_id == collection.id, *index.table_conditions(*where)
-    if where and _are_few(connection, *where):
-        fitting = len(weights)
+    if where and _can_score_all(connection, *where):
+        rare_count = len(weights)
     found: dict[int, tuple[int, float]] = {}
-    for chosen, needs_all in [(asked, True)] if every else _ways_to_choose(terms[:fitting], list(weights)[fitting:]):
+    for chosen, needs_all in (
+        [(asked, True)] if every else _plan_candidate_queries(terms[:rare_count], list(weights)[rare_count:])
+    ):
         scored = index.scored_keys(chosen, weights, every=needs_all).add_columns(passages.c.record_id)
         candidates = scored.where(*within).limit(CANDIDATES).subquery()
         ranking = select(candidates).order_by(candidates.c.score.desc(), candidates.c.id)
@@ -91,44 +93,44 @@ def rank_passages(
             found.setdefault(record if one_a_record else passage, (passage, score))
         if len(found) >= limit:
             break
-    return _described(connection, collection, list(found.values())[:limit])
+    return _load_matches(connection, collection, list(found.values())[:limit])
 
 
 def search_collections(
     connection: Connection, searched: Sequence[Collection], question: str, *, limit: int
 ) -> list[Match]:
-    """Scores from different collections cannot be compared, so their best passages are ranked again, together."""
+    """Search several collections. Their scores cannot be compared, so their best passages are ranked again."""
     found = [
         rank_passages(connection, each, words.stem_question(question, each.language), limit=limit) for each in searched
     ]
-    in_turns = [match for turn in zip_longest(*found) for match in turn if match]
+    interleaved = [match for turn in zip_longest(*found) for match in turn if match]
     if sum(map(bool, found)) > 1:
         languages = {each.key: each.language for each in searched}
-        held = {
+        matched = {
             match.passage: set(words.stem_words(f"{match.title} {match.text}", languages[match.collection]))
             & set(words.stem_question(question, languages[match.collection]))
-            for match in in_turns
+            for match in interleaved
         }
-        counts = Counter(stem for stems in held.values() for stem in stems)
-        in_turns.sort(
+        counts = Counter(stem for stems in matched.values() for stem in stems)
+        interleaved.sort(
             key=lambda match: (
-                -sum(idf.inverse_frequency(counts[stem], len(held)) for stem in sorted(held[match.passage]))
+                -sum(idf.inverse_frequency(counts[stem], len(matched)) for stem in sorted(matched[match.passage]))
             )
         )
-    return in_turns[:limit]
+    return interleaved[:limit]
 
 
 def rank_records(
     connection: Connection, collection: Collection, query: str, *where: ColumnElement[bool], limit: int
 ) -> list[Match]:
-    """The best passage of each of the best `records_about` the query."""
+    """Find the records that best match a query, and return the best passage of each."""
     stems = words.stem_question(query, collection.language)
     rank = partial(rank_passages, connection, collection, stems, *where, limit=limit, one_a_record=True)
     return rank(every=True) or rank()
 
 
 def complete_word(connection: Connection, collection: Collection, beginning: str) -> list[str]:
-    """Words that begin so, the commonest first, from a sample of the passages."""
+    """List the words with this beginning, the commonest first, from a sample of the passages."""
     if not (stems := words.stem_words(beginning, collection.language)):
         return []
     holders = FullText(connection, passages.c.id).keys_with_prefix(collection.terms(stems)[0])
@@ -140,40 +142,44 @@ def complete_word(connection: Connection, collection: Collection, beginning: str
 def select_matching_records(
     connection: Connection, collection: Collection, query: str, *where: ColumnElement[bool]
 ) -> Select[int]:
-    """The ids of the records with a passage that has every word of the query, or failing that, any of them."""
+    """Select the ids of the records with a passage that has every word of the query, or failing that, any of them."""
     index = FullText(connection, passages.c.id)
     if not (terms := collection.terms(words.stem_question(query, collection.language))):
         return select(passages.c.record_id).where(false())
 
-    def having(*, every: bool) -> Select[int]:
+    def select_matching(*, every: bool) -> Select[int]:
         own = index.matching_keys(terms, every=every).where(
             passages.c.collection_id == collection.id, *index.table_conditions(*where)
         )
         return own.with_only_columns(passages.c.record_id).correlate(None)
 
-    strictly = having(every=True)
-    return strictly if connection.execute(strictly.limit(1)).first() else having(every=False)
+    strictly = select_matching(every=True)
+    return strictly if connection.execute(strictly.limit(1)).first() else select_matching(every=False)
 
 
 def find_distinctive_terms(connection: Connection, collection: Collection, text: str, limit: int) -> list[str]:
-    """The stems that set a text apart: frequent in it, and rare in the collection."""
+    """Find the stems that set a text apart: frequent in it, and rare in the collection."""
     counts = Counter(words.stem_words(text[:20_000], collection.language))
     frequent = sorted(words.stem_keywords(text[:20_000], collection.language), key=counts.__getitem__, reverse=True)[
         :60
     ]
     stems = dict(zip(collection.terms(frequent), frequent, strict=True))
-    known = idf.count_terms(connection, collection, list(stems))
-    scores = {stems[term]: counts[stems[term]] * known.weight(term) for term, held in known.holders.items() if held > 1}
+    frequencies = idf.count_terms(connection, collection, list(stems))
+    scores = {
+        stems[term]: counts[stems[term]] * frequencies.weight(term)
+        for term, count in frequencies.holders.items()
+        if count > 1
+    }
     return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
 
 
-def _are_few(connection: Connection, *where: ColumnElement[bool]) -> bool:
-    """Whether all the passages that pass a filter can be scored."""
+def _can_score_all(connection: Connection, *where: ColumnElement[bool]) -> bool:
+    """Say whether so few passages pass a filter that all can be scored."""
     return not connection.execute(select(passages.c.id).where(*where).offset(CANDIDATES).limit(1)).first()
 
 
-def _ways_to_choose(rare: list[str], common: list[str]) -> Iterator[tuple[list[str], bool]]:
-    """Words, and whether a candidate needs every one. A later way serves only if those before it found too few."""
+def _plan_candidate_queries(rare: list[str], common: list[str]) -> Iterator[tuple[list[str], bool]]:
+    """Yield each query's words, and whether a candidate needs them all. A later one runs only if too few were found."""
     if rare:
         yield rare, False
     if common:
@@ -182,7 +188,7 @@ def _ways_to_choose(rare: list[str], common: list[str]) -> Iterator[tuple[list[s
         yield common, False
 
 
-def _described(connection: Connection, collection: Collection, scores: Sequence[tuple[int, float]]) -> list[Match]:
+def _load_matches(connection: Connection, collection: Collection, scores: Sequence[tuple[int, float]]) -> list[Match]:
     record = record_rows.c
     query = select(passages.c.id, record.key, record.title, passages.c.text, passages.c.page, record.fields)
     wanted = query.join_from(passages, record_rows).where(passages.c.id.in_([passage for passage, _score in scores]))

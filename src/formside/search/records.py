@@ -1,4 +1,4 @@
-"""Records: a text or a document, with typed fields. `saving` stores them."""
+"""Records: a text or a document, with typed fields. `indexing` stores them."""
 
 import hashlib
 import re
@@ -56,7 +56,7 @@ class CollectionSize(NamedTuple):
 
 
 def make_key(name: str, content: str = "") -> str:
-    """An id that a person can recognise, and that is the same whenever the name and content are."""
+    """Make an id that a person can recognise, and that is the same whenever the name and content are."""
     if not content and re.fullmatch(serialization.KEY_PATTERN, name):
         return name
     readable = "-".join(re.findall(r"[a-z0-9]+", words.fold(name[:200])))[:40].rstrip("-")
@@ -65,7 +65,7 @@ def make_key(name: str, content: str = "") -> str:
 
 def find(connection: Connection, collection: Collection, key: str) -> Record | None:
     row = connection.execute(select(records).filter_by(collection_id=collection.id, key=key)).first()
-    return _record(row) if row else None
+    return _from_row(row) if row else None
 
 
 def get(connection: Connection, collection: Collection, key: str) -> Record:
@@ -76,16 +76,16 @@ def get(connection: Connection, collection: Collection, key: str) -> Record:
 
 def list_page(connection: Connection, collection: Collection, cursor: str | None) -> ResultPage[Record]:
     query = select(records).filter_by(collection_id=collection.id)
-    return paginate(connection, query, _record, by=records.c.key, cursor=cursor)
+    return paginate(connection, query, _from_row, by=records.c.key, cursor=cursor)
 
 
 def list_newest(
     connection: Connection, collection: Collection, *where: ColumnElement[bool], limit: int, offset: int = 0
 ) -> list[Record]:
-    """The newest first, and with only the start of each text."""
-    query = _BRIEFLY.where(records.c.collection_id == collection.id, *where)
+    """List records, the newest first, with only the start of each text."""
+    query = _SELECT_WITH_EXCERPT.where(records.c.collection_id == collection.id, *where)
     newest = query.order_by(records.c.updated.desc(), records.c.id.desc()).limit(limit).offset(offset)
-    return [_record(row) for row in connection.execute(newest)]
+    return [_from_row(row) for row in connection.execute(newest)]
 
 
 def count(connection: Connection, collection: Collection, *where: ColumnElement[bool]) -> int:
@@ -94,9 +94,9 @@ def count(connection: Connection, collection: Collection, *where: ColumnElement[
 
 def get_size(connection: Connection, collection: Collection) -> CollectionSize:
     own = select(func.count(), func.count(records.c.document_id), func.max(records.c.updated))
-    held, with_document, updated = connection.execute(own.where(records.c.collection_id == collection.id)).one()
-    cut = connection.scalar(select(func.count()).where(passages.c.collection_id == collection.id))
-    return CollectionSize(held, with_document, cut or 0, updated)
+    record_count, with_document, updated = connection.execute(own.where(records.c.collection_id == collection.id)).one()
+    passage_count = connection.scalar(select(func.count()).where(passages.c.collection_id == collection.id))
+    return CollectionSize(record_count, with_document, passage_count or 0, updated)
 
 
 def list_passages(connection: Connection, collection: Collection, key: str) -> list[StoredPassage]:
@@ -115,11 +115,11 @@ def remove(connection: Connection, user: User, collection_key: str, key: str) ->
     admin_log.record_admin_action(connection, user, "record.deleted", collection_key, key)
 
 
-_BRIEFLY = select(
+_SELECT_WITH_EXCERPT = select(
     *(column for column in records.c if column.name != "text"), func.substr(records.c.text, 1, 300).label("text")
 )
 
 
-def _record(row: Row[*tuple[Any, ...]]) -> Record:
+def _from_row(row: Row[*tuple[Any, ...]]) -> Record:
     failure = row.failure or UNSET
     return Record(row.title, row.text, row.fields, row.document_id, row.key, row.updated, row.state, failure)

@@ -42,7 +42,7 @@ _WORD = re.compile(rf"([{_UNSPACED}]+)|(?:{_LETTER}[\u0300-\u036f]*){{1,40}}(?:[
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 # What a question is phrased with. They are rare in manuals, so their rarity would count for too much.
-_PHRASING = re.compile(
+_STOP_WORDS = re.compile(
     r"""a|about|after|all|also|am|an|and|any|anyone|are|as|at|be|been|before|but|by|can|cannot|could|did|do|does|for
     |from|get|got|had|has|have|he|hello|her|here|hi|his|how|i|if|in|into|is|it|its|just|know|let|many|me|might|much|must
     |my|need|no|not|of|on|or|our|please|shall|she|should|so|some|tell|than|thanks|that|the|their|them|then|there|these
@@ -52,11 +52,11 @@ _PHRASING = re.compile(
 )
 _ACRONYMS = ("IT", "US", "WHO")
 
-_stemming = threading.Lock()  # a stemmer has state
+_stemmer_lock = threading.Lock()  # a stemmer has state
 
 
 def fold(text: str) -> str:
-    """For comparing what people type: ` CAFÉ` is `cafe`."""
+    """Drop case, accents and extra spaces, for comparing what people type: ` CAFÉ` is `cafe`."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return " ".join(unicodedata.normalize("NFC", bare).casefold().split())
 
@@ -66,26 +66,26 @@ def split_words(text: str) -> list[str]:
 
 
 def stem_words(text: str, language: str) -> list[str]:
-    return [stem for word in _WORD.finditer(text) for stem in _stems(word[0], bool(word[1]), language)]
+    return [stem for word in _WORD.finditer(text) for stem in _stem_word(word[0], bool(word[1]), language)]
 
 
 def stem_question(question: str, language: str) -> list[str]:
-    """The stems to search for. A long message tends to end with its question."""
+    """Return the stems to search for. Of a long message it takes the end, where the question tends to be."""
     return stem_keywords(question[-10_000:], language)[-MAX_QUESTION_WORDS:]
 
 
 def stem_keywords(text: str, language: str) -> list[str]:
-    """The stems that carry the meaning, each once."""
+    """Return the distinct stems of a text, without its stop words."""
     words = [word[0] for word in _WORD.finditer(text)]
-    telling = [word for word in words if language != "en" or not _PHRASING.fullmatch(word) or word in _ACRONYMS]
-    return list(dict.fromkeys(stem_words(" ".join(telling or words), language)))
+    keywords = [word for word in words if language != "en" or not _STOP_WORDS.fullmatch(word) or word in _ACRONYMS]
+    return list(dict.fromkeys(stem_words(" ".join(keywords or words), language)))
 
 
 def highlight(text: str, wanted: Collection[str], language: str) -> Iterator[tuple[str, bool]]:
-    """The text in pieces, each with whether it is a word with one of these stems."""
+    """Yield the text in pieces, each with whether it is a word with one of these stems."""
     end = 0
     for word in _WORD.finditer(text):
-        if any(stem in wanted for stem in _stems(word[0], bool(word[1]), language)):
+        if any(stem in wanted for stem in _stem_word(word[0], bool(word[1]), language)):
             yield text[end : word.start()], False
             yield word[0], True
             end = word.end()
@@ -93,14 +93,14 @@ def highlight(text: str, wanted: Collection[str], language: str) -> Iterator[tup
 
 
 @lru_cache(100_000)
-def _stems(word: str, is_unspaced: bool, language: str) -> tuple[str, ...]:
+def _stem_word(word: str, is_unspaced: bool, language: str) -> tuple[str, ...]:
     if is_unspaced:
         return tuple(word[start : start + 2] for start in range(max(len(word) - 1, 1)))
-    with _stemming:
-        stem = _stemmer(language).stemWord(unicodedata.normalize("NFKC", word).lower().replace("’", "'"))
+    with _stemmer_lock:
+        stem = _get_stemmer(language).stemWord(unicodedata.normalize("NFKC", word).lower().replace("’", "'"))
     return tuple(re.findall(r"[^\W_]+", fold(stem)))
 
 
 @lru_cache
-def _stemmer(language: str) -> Stemmer.Stemmer:
+def _get_stemmer(language: str) -> Stemmer.Stemmer:
     return Stemmer.Stemmer(LANGUAGES[language], 0)

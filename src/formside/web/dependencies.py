@@ -48,25 +48,25 @@ IfMatch: TypeAlias = Annotated[str | None, HeaderParameter(name="If-Match")]
 
 
 def body_type(handler: Any) -> Any:
-    """The type of a route's `payload` parameter, if it has one."""
+    """Return the type of a route's `payload` parameter, if it has one."""
     parameter = handler.parsed_fn_signature.parameters.get("payload")
     return parameter and parameter.annotation
 
 
-async def _payload(request: Request) -> Any:
+async def _provide_payload(request: Request) -> Any:
     plain, shape = serialization.read_json(await request.body()), body_type(request.route_handler)
     return plain if shape is object else serialization.parse(plain, shape)
 
 
-async def _fields(request: Request) -> FormFields:
+async def _provide_fields(request: Request) -> FormFields:
     return FormFields.parse(await request.body() if request.method == "POST" else request.scope["query_string"])
 
 
-async def _user(request: Request) -> User:
+async def _provide_user(request: Request) -> User:
     return request.user
 
 
-def _from_state(name: str) -> Callable[[State], Awaitable[Any]]:
+def _make_state_provider(name: str) -> Callable[[State], Awaitable[Any]]:
     async def provide(state: State) -> Any:
         return state[name]
 
@@ -74,11 +74,11 @@ def _from_state(name: str) -> Callable[[State], Awaitable[Any]]:
 
 
 DEPENDENCIES = {
-    "user": Provide(_user),
-    "payload": Provide(_payload),
-    "fields": Provide(_fields),
+    "user": Provide(_provide_user),
+    "payload": Provide(_provide_payload),
+    "fields": Provide(_provide_fields),
     **{
-        name: Provide(_from_state(name))
+        name: Provide(_make_state_provider(name))
         for name in (
             "db",
             "vault",

@@ -10,7 +10,7 @@ from formside.web.dependencies import Request
 
 
 async def read_uploaded_file(request: Request) -> tuple[str, bytes]:
-    """The name and content of the multipart field `file`."""
+    """Return the name and content of the multipart field `file`."""
     with suppress(UnicodeDecodeError):  # a part without a file name is taken for text
         if isinstance(file := (await request.form()).get("file"), UploadFile):
             return file.filename, await file.read()

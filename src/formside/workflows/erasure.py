@@ -36,30 +36,32 @@ class Counts(JsonStruct, frozen=True):
 
 
 def preview(connection: Connection, actor: User, erasure: Erasure) -> Counts:
-    person = _person(connection, actor.workspace, erasure)
-    return _counts(
+    person = _find_subject(connection, actor.workspace, erasure)
+    return _count_data(
         connection,
         person,
-        text_erasure.find_entries_with_text(connection, person.workspace, _references(connection, person)),
+        text_erasure.find_entries_with_text(connection, person.workspace, _list_references(connection, person)),
     )
 
 
 def erase(connection: Connection, actor: User, erasure: Erasure, *, with_account: bool = False) -> Counts:
     workspace = actor.workspace
     workspaces.lock(connection, workspace)
-    person = _person(connection, workspace, erasure)
+    person = _find_subject(connection, workspace, erasure)
     users.lock(connection, person)
-    connection.execute(for_update(_conversations(person).order_by(conversations.c.id))).all()
+    connection.execute(for_update(_select_conversations(person).order_by(conversations.c.id))).all()
     runs.cancel_all(connection, user_id=person.id)  # which writes their last entries
     log.get_head(connection, workspace, lock=True)
 
-    references = _references(connection, person)
+    references = _list_references(connection, person)
     sequences = text_erasure.find_entries_with_text(connection, workspace, references)
-    counts = _counts(connection, person, sequences)
+    counts = _count_data(connection, person, sequences)
     for table in (conversations, submissions, form_states):
         connection.execute(delete(table).filter_by(user_id=person.id))
-    connection.execute(delete(records).where(records.c.document_id.in_(_documents(person))))  # they hold its text
-    documents.remove(connection, _documents(person))
+    connection.execute(
+        delete(records).where(records.c.document_id.in_(_select_documents(person)))
+    )  # they hold its text
+    documents.remove(connection, _select_documents(person))
     links.remove(connection, workspace, links.select_references(workspace, "user", person.id))
     if with_account:
         users.remove(connection, workspace, person.id)
@@ -74,7 +76,7 @@ def erase(connection: Connection, actor: User, erasure: Erasure, *, with_account
     return counts
 
 
-def _person(connection: Connection, workspace: str, erasure: Erasure) -> User:
+def _find_subject(connection: Connection, workspace: str, erasure: Erasure) -> User:
     by, key = lookups.require_exactly_one(user=erasure.user, embedUser=erasure.embed_user, reference=erasure.reference)
     if by != "reference":
         return lookups.find_person(connection, workspace, by, key)
@@ -86,23 +88,25 @@ def _person(connection: Connection, workspace: str, erasure: Erasure) -> User:
     raise NotFound(_("No conversation has this reference, or it has been erased."), code="reference_not_found")
 
 
-def _references(connection: Connection, person: User) -> list[str]:
-    """Of the conversations that they have now, and of the audited ones that they have cleared."""
-    held = select(conversations.c.reference).filter_by(user_id=person.id)
-    return list(connection.scalars(held.union(links.select_references(person.workspace, "user", person.id))))
+def _list_references(connection: Connection, person: User) -> list[str]:
+    """List the references of a person's conversations, and of the audited ones that they have cleared."""
+    current = select(conversations.c.reference).filter_by(user_id=person.id)
+    return list(connection.scalars(current.union(links.select_references(person.workspace, "user", person.id))))
 
 
-def _counts(connection: Connection, person: User, sequences: list[int]) -> Counts:
+def _count_data(connection: Connection, person: User, sequences: list[int]) -> Counts:
     def count(query: Select[str]) -> int:
         return connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
     submitted = select(submissions.c.id).filter_by(user_id=person.id)
-    return Counts(count(_conversations(person)), count(_documents(person)), count(submitted), len(sequences))
+    return Counts(
+        count(_select_conversations(person)), count(_select_documents(person)), count(submitted), len(sequences)
+    )
 
 
-def _conversations(person: User) -> Select[str]:
+def _select_conversations(person: User) -> Select[str]:
     return select(conversations.c.id).filter_by(user_id=person.id)
 
 
-def _documents(person: User) -> Select[str]:
+def _select_documents(person: User) -> Select[str]:
     return select(documents.documents.c.id).filter_by(owner=person.id)

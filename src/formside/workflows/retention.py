@@ -19,7 +19,7 @@ UNUSED_AFTER = timedelta(days=1)
 
 
 async def apply(db: Database, workspace: str, today: datetime) -> bool:
-    """Says whether anything went. Periods end at midnight in UTC, so that is so at most once a day."""
+    """Delete what is past the workspace's periods, which end at midnight in UTC, and say whether there was any."""
     periods = await db.read(policy.get_retention, workspace)
     midnight = datetime.combine(today.date(), time.min, UTC)
     has_deleted = False
@@ -30,19 +30,19 @@ async def apply(db: Database, workspace: str, today: datetime) -> bool:
 
 
 def remove_orphaned_conversations(connection: Connection, moment: datetime) -> None:
-    """Chats with agents that no page lists: those in which nothing was said, and those of a chat route that died."""
+    """Delete the chats with agents that no page lists: empty ones, and those of a chat request that died."""
     unused = (conversations.c.sequence == 0) & (conversations.c.used < moment - UNUSED_AFTER)
-    left = conversations.c.title.is_(None) & (conversations.c.used < moment - ORPHANED_AFTER)
-    strays = select(conversations.c.id).where(
-        conversations.c.agent_id.is_not(None), conversations.c.active_run.is_(None), unused | left
+    abandoned = conversations.c.title.is_(None) & (conversations.c.used < moment - ORPHANED_AFTER)
+    orphans = select(conversations.c.id).where(
+        conversations.c.agent_id.is_not(None), conversations.c.active_run.is_(None), unused | abandoned
     )
     connection.execute(
-        delete(conversations).where(conversations.c.id.in_(for_update(strays.order_by(conversations.c.id))))
+        delete(conversations).where(conversations.c.id.in_(for_update(orphans.order_by(conversations.c.id))))
     )
 
 
 def list_idle_visitors(connection: Connection, moment: datetime) -> list[str]:
-    """Some of the visitors who cannot come back, and who said, uploaded and submitted nothing. Crawlers are such."""
+    """List a batch of visitors, such as crawlers, who cannot come back and said, uploaded and submitted nothing."""
     traces = (
         exists().where(tokens.c.user_id == users.c.id, tokens.c.expires > moment),
         exists().where(conversations.c.user_id == users.c.id, conversations.c.sequence > 0),

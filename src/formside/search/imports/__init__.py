@@ -45,17 +45,17 @@ class ImportOptions(JsonStruct, frozen=True):
 
 
 def read(content: bytes, options: ImportOptions) -> dict[str, Record]:
-    """By id."""
+    """Parse and check a whole file, and return its records by id."""
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise file_error(_("This is a workbook or an archive. Save it as CSV UTF-8, and use that."))
     text = _FENCE.sub(r"\1", decode(content, options.encoding))
-    lines = _json_lines(text, options) if _JSON_START.match(text) else _csv_lines(text, options)
+    lines = _read_json_lines(text, options) if _JSON_START.match(text) else _read_csv(text, options)
     found: dict[str, Record] = {}
     first_seen: dict[str, int] = {}
     errors: list[FieldError] = []
     for number, given in lines:
         try:
-            key, record = _record(given)
+            key, record = _parse_record(given)
             if found.setdefault(key, record) != record:
                 raise Invalid(FieldError("id", _("Line %(number)d has this id too.", number=first_seen[key])))
             first_seen.setdefault(key, number)
@@ -83,10 +83,10 @@ def decode(content: bytes, encoding: str | None = None) -> str:
     return storable.clean_text(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _record(given: dict[str, Any]) -> tuple[str, Record]:
+def _parse_record(given: dict[str, Any]) -> tuple[str, Record]:
     key = given.pop("id", None)
-    if isinstance(key, str) and key and (fit := records.make_key(key)) != key:  # such as “HR 7/2031”
-        given["fields"]["id"], key = key, fit
+    if isinstance(key, str) and key and (valid_key := records.make_key(key)) != key:  # such as “HR 7/2031”
+        given["fields"]["id"], key = key, valid_key
     record = serialization.parse(given, Record)
     raise_if_errors(record.validate())
     if key in (None, ""):  # so that importing the same file again adds nothing
@@ -94,8 +94,8 @@ def _record(given: dict[str, Any]) -> tuple[str, Record]:
     return serialization.parse(key, Key, "id"), record
 
 
-def _parts(names: Iterable[str], options: ImportOptions) -> dict[str, str]:
-    """Which of these names holds the id, the title and the text."""
+def _find_part_columns(names: Iterable[str], options: ImportOptions) -> dict[str, str]:
+    """Find which of these names holds the id, the title and the text."""
     by_fold = {fold(name): name for name in names}
     parts = {
         part: by_fold[fold(chosen)] for part, chosen in options.columns.items() if chosen and fold(chosen) in by_fold
@@ -107,17 +107,17 @@ def _parts(names: Iterable[str], options: ImportOptions) -> dict[str, str]:
     return parts
 
 
-def _arranged(given: Mapping[str, Any], parts: Mapping[str, str]) -> dict[str, Any]:
+def _arrange_as_record(given: Mapping[str, Any], parts: Mapping[str, str]) -> dict[str, Any]:
     fields = {name: value for name, value in given.items() if name not in parts.values() and value not in (None, "")}
     own = {part: given[name] for part, name in parts.items() if given[name] is not None}
     return {part: str(value) if type(value) is int else value for part, value in own.items()} | {"fields": fields}
 
 
-def _csv_lines(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
+def _read_csv(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
     chosen = [name for name in options.columns.values() if name]
     known = {fold(name) for names in (chosen, *_USUAL_NAMES.values()) for name in names}
     table = csv_table.read(text, known)
-    parts = _parts(table.names, options)
+    parts = _find_part_columns(table.names, options)
     columns = ", ".join(table.names)
     raise_if_errors(
         FieldError(f"{part}Column", _("The file has no such column. It has: %(columns)s.", columns=columns))
@@ -129,28 +129,28 @@ def _csv_lines(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[
         raise Invalid(FieldError("titleColumn", message))
     typed = [name for name in table.names if name not in parts.values()]
     for number, row in column_types.convert_rows(table, typed, {"decimals": options.decimals, "dates": options.dates}):
-        yield NumberedLine(number, _arranged(row, parts))
+        yield NumberedLine(number, _arrange_as_record(row, parts))
 
 
-def _json_lines(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
-    for number, given in _json_values(text):
+def _read_json_lines(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
+    for number, given in _split_json_values(text):
         if not isinstance(given, dict):
             raise Invalid(line_error(number, _("Expected %(expected)s.", expected=_("an object"))))
         nested = given.pop("fields") if isinstance(given.get("fields"), dict) else {}
-        arranged = _arranged(flat := _flattened(given), _parts(flat, options))
+        arranged = _arrange_as_record(flat := _flatten(given), _find_part_columns(flat, options))
         yield NumberedLine(number, arranged | {"fields": arranged["fields"] | nested})
 
 
-def _flattened(given: Mapping[str, Any]) -> dict[str, Any]:
-    """By one level: `{"metadata": {"page": 7}}` gives `metadata.page`."""
+def _flatten(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Flatten an object by one level: `{"metadata": {"page": 7}}` gives `metadata.page`."""
     flat: dict[str, Any] = {}
     for name, value in given.items():
         flat |= {f"{name}.{inner}": held for inner, held in value.items()} if isinstance(value, dict) else {name: value}
     return flat
 
 
-def _json_values(text: str) -> Iterator[NumberedLine[Any]]:
-    """Values one after another, however they are laid out, or the items of one array."""
+def _split_json_values(text: str) -> Iterator[NumberedLine[Any]]:
+    """Yield JSON values that follow one another, however they are laid out, or the items of one array."""
     decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _name: None)
     text = storable.clean_json(text.encode()).decode().rstrip()
     is_array = text.lstrip().startswith("[") and text.endswith("]")

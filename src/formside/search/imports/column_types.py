@@ -18,7 +18,7 @@ from formside.search.imports.csv_table import CsvTable, NumberedLine, line_error
 
 Readings = dict[str, Any]  # by convention
 
-_NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "nan", "#div/0!", "#value!", "#ref!"}
+_EMPTY_CELLS = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "nan", "#div/0!", "#value!", "#ref!"}
 _UNIT = re.compile(r"\s?([$€£¥₹%])\s?")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NUMBERS = {
@@ -34,7 +34,7 @@ _DAY_LIKE = re.compile(r"(?=.*(\d{4}|/|[a-z]{3}))(?P<day>\w{1,9}[-/., ]+\w{1,9}[
 _TIME = re.compile(r"(?:T|,? )(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?(?: ?([AP])M)?(Z|[-+]\d\d:?\d\d)?$", re.IGNORECASE)
 
 
-class _Column(NamedTuple):
+class _TypedColumn(NamedTuple):
     option: str
     readings: dict[str, Readings]  # by cell
     conventions: set[str]  # under which every cell has one
@@ -44,28 +44,34 @@ class _Column(NamedTuple):
 def convert_rows(
     sheet: CsvTable, names: Sequence[str], options: Mapping[str, str | None]
 ) -> Iterator[NumberedLine[dict[str, Any]]]:
-    columns = {name: column for name in names if (column := _column(sheet, name))}
-    values = {name: _settled(sheet, name, columns, options) for name in columns}
+    columns = {name: column for name in names if (column := _detect_column_type(sheet, name))}
+    values = {name: _resolve_readings(sheet, name, columns, options) for name in columns}
     units = {f"{name} unit": column.unit for name, column in columns.items() if column.unit}
     for number, row in sheet.rows:
         yield NumberedLine(number, units | row | {name: of_cell.get(row[name]) for name, of_cell in values.items()})
 
 
-def _column(sheet: CsvTable, name: str) -> _Column | None:
-    """None for text, which amounts in several currencies are too."""
-    cells = dict.fromkeys(row[name] for _number, row in sheet.rows if row[name].lower() not in _NOTHING)
+def _detect_column_type(sheet: CsvTable, name: str) -> _TypedColumn | None:
+    """Detect a column's type. Returns None for text, which includes amounts in several currencies."""
+    cells = dict.fromkeys(row[name] for _number, row in sheet.rows if row[name].lower() not in _EMPTY_CELLS)
     if not cells or max(map(len, cells)) >= 60 or len(units := set(_UNIT.findall("|".join(cells)))) > 1:
         return None
     bare = {cell: _UNIT.sub("", cell.translate(_FULL_WIDTH), 1) for cell in cells}
-    readers: dict[str, Callable[[str], Readings]] = {"truth": _truth, "decimals": _number, "dates": _day}
+    readers: dict[str, Callable[[str], Readings]] = {
+        "truth": _read_boolean,
+        "decimals": _read_number,
+        "dates": _read_datetime,
+    }
     for option, read in readers.items():
         if all(map(read, bare.values())):
             readings = {cell: read(bare[cell]) for cell in cells}
-            return _Column(option, readings, set.intersection(*map(set, readings.values())), "".join(units))
+            return _TypedColumn(option, readings, set.intersection(*map(set, readings.values())), "".join(units))
     return None
 
 
-def _settled(sheet: CsvTable, name: str, columns: Mapping[str, _Column], options: Mapping[str, str | None]) -> Readings:
+def _resolve_readings(
+    sheet: CsvTable, name: str, columns: Mapping[str, _TypedColumn], options: Mapping[str, str | None]
+) -> Readings:
     option, readings, conventions, _unit = columns[name]
     elsewhere = {each for other in columns.values() if len(other.conventions) == 1 for each in other.conventions}
     # Whoever separates with commas writes decimals with a point.
@@ -88,12 +94,12 @@ def _settled(sheet: CsvTable, name: str, columns: Mapping[str, _Column], options
     return {cell: next(possible[each] for each in chosen or possible) for cell, possible in readings.items()}
 
 
-def _truth(cell: str) -> Readings:
+def _read_boolean(cell: str) -> Readings:
     return {"any": cell.lower() == "true"} if cell.lower() in ("true", "false") else {}
 
 
-def _number(cell: str) -> Readings:
-    """A plus sign or a leading zero marks a telephone number or a code, which stays text."""
+def _read_number(cell: str) -> Readings:
+    """Read a cell as a number. A plus sign or a leading zero marks a telephone number or a code, which stays text."""
     negative = re.fullmatch(r"[-−](.+)|\((.+)\)|(.+)-", cell)
     digits, sign = ("".join(negative.groups("")), "-") if negative else (cell, "")
     return {
@@ -103,16 +109,16 @@ def _number(cell: str) -> Readings:
     }
 
 
-def _day(cell: str) -> Readings:
+def _read_datetime(cell: str) -> Readings:
     if not (time := _TIME.search(cell)):
-        return _days(cell)
+        return _read_date(cell)
     hour = int(time[1]) % 12 + 12 * (time[4].upper() == "P") if time[4] else int(time[1])
     clock = f"T{hour:02}:{time[2]}{time[3] or ':00'}{time[5] or ''}".removesuffix("T00:00:00")
-    return {convention: day + clock for convention, day in _days(cell[: time.start()]).items()}
+    return {convention: day + clock for convention, day in _read_date(cell[: time.start()]).items()}
 
 
 @lru_cache(10_000)
-def _days(text: str) -> Readings:
+def _read_date(text: str) -> Readings:
     found: Readings = {}
     if like := _DAY_LIKE.fullmatch(text):
         spaced = re.sub(r"[-/., ]+", " ", like["day"])

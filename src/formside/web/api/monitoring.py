@@ -1,4 +1,4 @@
-"""What a load balancer and Prometheus ask."""
+"""The health check for a load balancer, and the metrics for Prometheus."""
 
 import hmac
 
@@ -34,14 +34,14 @@ async def read_metrics(request: Request, db: Db) -> Response[bytes]:
     if not _is_scraper(request) and not (await auth.authorize(request, MEMBERSHIP)).is_operator:
         raise Forbidden(_("Only an administrator of the default workspace reads the metrics."))
 
-    def exposition(connection: Connection) -> bytes:
+    def render(connection: Connection) -> bytes:
         active = connection.execute(_ACTIVE_RUNS).scalar_one()
         return metrics.render_prometheus(
             connection, {("formside_active_runs", "Answers that are being written."): active}
         )
 
     await metrics.flush(db)
-    return Response(await db.read(exposition), media_type=metrics.MEDIA_TYPE)
+    return Response(await db.read(render), media_type=metrics.MEDIA_TYPE)
 
 
 def _is_scraper(request: Request) -> bool:

@@ -33,15 +33,15 @@ FACETS, FACET_VALUES = 6, 30
 
 @get("/collections", needs=MEMBERSHIP)
 async def collections_page(request: Request, db: Db, user: CurrentUser) -> Html:
-    def counted(connection: Connection) -> list[tuple[Collection, int]]:
+    def list_with_counts(connection: Connection) -> list[tuple[Collection, int]]:
         return [(each, records.count(connection, each)) for each in collections.list_readable(connection, user)]
 
-    return await render_page(request, "collections/list.html", found=await db.read(counted))
+    return await render_page(request, "collections/list.html", found=await db.read(list_with_counts))
 
 
 @get("/collections/{key:str}", needs=MEMBERSHIP)
 async def collection_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    return await render_page(request, "collections/collection.html", **await db.read(_contents, user, key, fields))
+    return await render_page(request, "collections/collection.html", **await db.read(_load_contents, user, key, fields))
 
 
 @get("/collections/{key:str}/add", needs=MANAGE)
@@ -85,26 +85,26 @@ async def delete_collection(request: Request, db: Db, user: CurrentUser, key: Pa
     return redirect(request, "/collections")
 
 
-def _contents(connection: Connection, user: User, key: str, fields: FormFields) -> dict[str, Any]:
-    """With a question, the passages that a chat would be given. Without one, the records."""
+def _load_contents(connection: Connection, user: User, key: str, fields: FormFields) -> dict[str, Any]:
+    """Load a collection's page: the passages that a chat would get for the question, or without one, the records."""
     collection, question = collections.get(connection, user, key), fields.get_text("q")
     filters = {name: texts[-1] for name, texts in fields.with_prefix("fields.").items() if texts[-1]}
     number = min(max(fields.get_int("page") or 1, 1), 1_000_000)
-    narrowing = field_values.build_conditions(record_rows.c.id, collection.id, filters)
-    shown: dict[str, Any] = {"collection": collection, "q": question, "filters": filters}
-    shown["facets"] = _facets(connection, collection, filters)
+    conditions = field_values.build_conditions(record_rows.c.id, collection.id, filters)
+    context: dict[str, Any] = {"collection": collection, "q": question, "filters": filters}
+    context["facets"] = _list_facets(connection, collection, filters)
     if question:
         stems = words.stem_question(question, collection.language)
         marked = partial(words.highlight, wanted=stems, language=collection.language)
         matches = ranking.search_collection(connection, user, key, question, filters=filters, limit=MATCHES)
-        return shown | {"matches": matches, "marked": marked}
-    total = records.count(connection, collection, *narrowing)
-    listed = records.list_newest(connection, collection, *narrowing, limit=PAGE_SIZE, offset=PAGE_SIZE * (number - 1))
-    return shown | {"records": listed, "total": total, "number": number, "has_more": total > PAGE_SIZE * number}
+        return context | {"matches": matches, "marked": marked}
+    total = records.count(connection, collection, *conditions)
+    listed = records.list_newest(connection, collection, *conditions, limit=PAGE_SIZE, offset=PAGE_SIZE * (number - 1))
+    return context | {"records": listed, "total": total, "number": number, "has_more": total > PAGE_SIZE * number}
 
 
-def _facets(connection: Connection, collection: Collection, filters: Mapping[str, str]) -> dict[str, list[str]]:
-    """The fields with few enough values to choose from, and those that are chosen."""
+def _list_facets(connection: Connection, collection: Collection, filters: Mapping[str, str]) -> dict[str, list[str]]:
+    """List the fields with few enough values to choose from, and those that are filtered by."""
     counts = field_values.count_values(connection, collection.id, None, limit=FACET_VALUES + 1)
     by_field = {name: sorted(count.value for count in own) for name, own in groupby(counts, lambda count: count.field)}
     few = [(name, texts) for name, texts in by_field.items() if 1 < len(texts) <= FACET_VALUES][:FACETS]

@@ -25,7 +25,7 @@ async def erasure_page(request: Request, fields: PostedFields) -> Html:
 
 @post("/admin/erasure", needs=ERASE)
 async def erase(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
-    """The preview carries the request that it counted, so that is the one that is confirmed."""
+    """Preview an erasure, or carry it out. The preview holds the request that it counted, for confirming."""
     wanted = serialization.parse(parse_subject(fields), Erasure)
     if is_confirmed := fields.get_bool("confirmed"):
         counts = await db.write(erasure.erase, user, wanted, with_account=fields.get_bool("account"))

@@ -66,7 +66,7 @@ async def record_editor(request: Request, db: Db, user: CurrentUser, key: PathPa
     collection = await db.read(collections.get, user, key)
     if record_id:
         record = await db.read(records.get, collection, record_id)
-        rows = [(name, *_as_row(value)) for name, value in record.fields.items()]
+        rows = [(name, *_format_field(value)) for name, value in record.fields.items()]
     else:
         record, known = Record(), await db.read(field_values.list_field_types, collection.id)
         rows = [(name, type if type in _TYPES else "", "") for name, type in list(known.items())[:20]]
@@ -89,7 +89,7 @@ async def save_record(
     collection = await db.read(collections.get, user, key)
     before = await db.read(records.get, collection, record_id) if record_id else Record()
     entered = fields.get_texts("title", "text") | {
-        "fields": _fields(fields, before.fields),
+        "fields": _parse_fields(fields, before.fields),
         "document": before.document,
     }
     if_match = fields.get_text("etag") if record_id else None
@@ -103,17 +103,17 @@ async def delete_record(request: Request, db: Db, user: CurrentUser, key: PathPa
     return redirect(request, f"/collections/{key}")
 
 
-def _as_row(given: Any) -> tuple[str, str]:
-    """Its kind and its text."""
-    held = field_values.to_field_values(given)
-    if isinstance(given, list) or not held:
-        return "list" if held else "", "\n".join(value.text for value in held)
-    text = locale_input.format_value(Decimal(given)) if held[0].type == "number" else held[0].text
-    return held[0].type if held[0].type in _TYPES else "", text
+def _format_field(given: Any) -> tuple[str, str]:
+    """Return a field's kind and text, as the editor shows them."""
+    values = field_values.to_field_values(given)
+    if isinstance(given, list) or not values:
+        return "list" if values else "", "\n".join(value.text for value in values)
+    text = locale_input.format_value(Decimal(given)) if values[0].type == "number" else values[0].text
+    return values[0].type if values[0].type in _TYPES else "", text
 
 
-def _fields(fields: FormFields, before: Mapping[str, Any]) -> dict[str, Any]:
-    """A value that was not touched stays exactly as it was."""
+def _parse_fields(fields: FormFields, before: Mapping[str, Any]) -> dict[str, Any]:
+    """Parse the editor's rows of fields. A value that was not touched stays exactly as it was."""
     found: dict[str, Any] = {}
     for row in zip(*(fields.get(f"fields.{part}", []) for part in ("name", "kind", "value")), strict=False):
         name, kind, text = (each.strip() for each in row)
@@ -122,12 +122,14 @@ def _fields(fields: FormFields, before: Mapping[str, Any]) -> dict[str, Any]:
         if not name or name in found:
             raise Invalid(FieldError("fields.name", _("Give each row a name of its own.")))
         found[name] = (
-            before[name] if name in before and _as_row(before[name]) == (kind, text) else _read(name, kind, text)
+            before[name]
+            if name in before and _format_field(before[name]) == (kind, text)
+            else _parse_value(name, kind, text)
         )
     return found
 
 
-def _read(name: str, kind: str, text: str) -> object:
+def _parse_value(name: str, kind: str, text: str) -> object:
     if kind not in _TYPES:
         return [line.strip() for line in text.splitlines() if line.strip()] if kind == "list" else text
     try:

@@ -31,7 +31,7 @@ async def settings_page(
     )
     languages = sorted({*workspace.ocr_languages, *(await document_service.list_ocr_languages() or ())} - {"osd"})
     context = {"workspace": workspace, "model": model, "catalogue": CATALOGUE, "progress": models.progress(model)}
-    context |= {"languages": {code: _language_name(code) for code in languages}, "send_modes": send_modes()}
+    context |= {"languages": {code: _get_language_name(code) for code in languages}, "send_modes": send_modes()}
     return await render_page(
         request,
         "admin/settings.html",
@@ -74,7 +74,7 @@ async def model_progress(request: Request, db: Db, models: ModelsDep, user: Curr
     return await render_page(request, "model-progress.html", progress=progress)
 
 
-def _language_name(code: str) -> str:
+def _get_language_name(code: str) -> str:
     try:
         return Locale.parse(code).get_language_name(current_language()) or code
     except (ValueError, UnknownLocaleError):  # Tesseract also has scripts and variants
