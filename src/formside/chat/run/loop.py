@@ -95,7 +95,7 @@ class AgentLoop:
         while (reply := await self._call_provider()).calls and reply.finish != CONTENT_FILTER:
             if len(self._prepared.steps) == MAX_STEPS:
                 self._notify(
-                    "step_limit", _("The answer was stopped after %(limit)d rounds of tools.", limit=MAX_STEPS)
+                    "step_limit", _("The answer was stopped after %(limit)d steps of tool calls.", limit=MAX_STEPS)
                 )
                 return
             asked = ModelMessage("assistant", "".join(reply.texts), calls=reply.calls.calls, echo=reply.calls.echo)
