@@ -36,11 +36,6 @@ def require_own_documents(connection: Connection, saver: User, saved: object, *,
         )
 
 
-def save_form(connection: Connection, saver: User, key: str, definition: Definition) -> None:
-    """Validate and save a user's draft in one transaction."""
-    save_valid_form(connection, saver, key, store.validate_draft(connection, saver.workspace, definition))
-
-
 def save_valid_form(
     connection: Connection,
     saver: User,
