@@ -1,20 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test quick setup lint lock catalogue release screenshots benchmark
+.PHONY: run test quick setup compile lint lock catalogue release screenshots benchmark
 
-run: setup
+run: compile
 	@sh scripts/install-programs.sh tesseract-ocr
 	$(BIN)/formside serve --demo
 
-test: setup
+test: compile
 	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql nginx bubblewrap npm curl jq
 	$(BIN)/pytest -n 3 --dist loadfile --durations 20
 
-quick: lint
+quick: lint compile
 	$(BIN)/pytest -n 3 --dist loadfile -q -m "not (browser or postgresql or model)"
 
 setup: .venv/installed
+
+# Tests start many servers. Where Python is told to write no bytecode, each would compile the changed source again.
+compile: setup
+	@$(BIN)/python -m compileall -q src
 
 .venv/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
@@ -22,7 +26,6 @@ setup: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.txt uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirements requirements.txt --editable .
-	$(BIN)/python -m compileall -q src
 	touch $@
 
 lint: setup

@@ -22,10 +22,10 @@ from platformdirs import user_cache_path
 from formside.providers.builtin import CONTEXT_WINDOW, BuiltinModels, ModelFailed, ModelProgress
 from formside.providers.builtin.reports import Stage
 from support import eventually
+from support.models import MODELS
 
 MODEL = "SmolLM2-135M-Instruct"
-FOLDER = user_cache_path("formside") / "models"
-FILE = FOLDER / f"{MODEL}-Q8_0.gguf"
+FILE = MODELS / f"{MODEL}-Q8_0.gguf"
 CAPITAL = "What is the capital of France?"
 
 # A web server in miniature. It says when its model reaches a stage, and then waits to be ended.
@@ -55,7 +55,7 @@ needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds processes
 @pytest.fixture(scope="module")
 def served():
     with asyncio.Runner() as runner:
-        models = BuiltinModels(FOLDER)
+        models = BuiltinModels(MODELS)
         yield runner.run(models.wait_until_ready(MODEL))
         runner.run(models.aclose())
 
@@ -263,7 +263,7 @@ def test_a_converted_model_needs_no_hub_and_a_cancelled_waiter_leaves_it_startin
     hub(HangsUp)
 
     async def scenario():
-        async with aclosing(BuiltinModels(FOLDER)) as models:
+        async with aclosing(BuiltinModels(MODELS)) as models:
             impatient, patient = (asyncio.create_task(models.wait_until_ready(MODEL)) for _ in range(2))
             await asyncio.sleep(0)
             impatient.cancel()
@@ -274,7 +274,7 @@ def test_a_converted_model_needs_no_hub_and_a_cancelled_waiter_leaves_it_startin
 
 def test_closing_releases_those_who_wait(converted):
     async def scenario():
-        models = BuiltinModels(FOLDER)
+        models = BuiltinModels(MODELS)
         waiter = asyncio.create_task(models.wait_until_ready(MODEL))
         await asyncio.sleep(0)
         await models.aclose()
@@ -289,7 +289,7 @@ def test_closing_releases_those_who_wait(converted):
 def test_a_child_that_dies_is_reported_and_then_restarted(converted, run):
     async def scenario():
         others = children_of(os.getpid())
-        async with aclosing(BuiltinModels(FOLDER)) as models:
+        async with aclosing(BuiltinModels(MODELS)) as models:
             served = await models.wait_until_ready(MODEL)
             (child,) = children_of(os.getpid()) - others
             assert served.api_key not in await asyncio.to_thread(Path(f"/proc/{child}/cmdline").read_text)
@@ -340,7 +340,7 @@ def test_killing_the_parent_ends_a_conversion_and_leaves_no_piece_of_it(tmp_path
 @needs_proc
 @pytest.mark.parametrize("stage", ["loading", "ready"])
 def test_killing_the_parent_ends_the_server(converted, stage):
-    with parent_at(stage, FOLDER) as (parent, child):
+    with parent_at(stage, MODELS) as (parent, child):
         while stage == "loading" and FILE.name not in Path(f"/proc/{child}/maps").read_text():
             time.sleep(0.01)
         parent.kill()
@@ -349,7 +349,7 @@ def test_killing_the_parent_ends_the_server(converted, stage):
 
 @needs_proc
 def test_ctrl_c_ends_the_child_without_a_word(converted):
-    with parent_at("ready", FOLDER) as (parent, child):
+    with parent_at("ready", MODELS) as (parent, child):
         os.killpg(parent.pid, signal.SIGINT)
         assert parent.communicate() == (b"", b"")
         wait_until_ended(child)

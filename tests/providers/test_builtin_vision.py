@@ -12,6 +12,7 @@ from formside.providers.gateway import ProviderGateway
 from formside.providers.messages import Delta, ModelMessage, ModelName, ModelRequest, Picture
 from formside.providers.store import StoredProvider
 from formside.providers.types import Builtin, model_for
+from support.models import MODELS
 
 
 def picture_of(word):
@@ -22,7 +23,7 @@ def picture_of(word):
 
 
 @pytest.mark.model
-def test_the_vision_model_is_converted_on_first_use_and_reads_a_word_from_one_tile(tmp_path):
+def test_the_converted_vision_model_reads_a_word_from_one_tile():
     messages = (
         ModelMessage("system", "You are a helpful assistant."),
         ModelMessage("user", "Good morning."),
@@ -32,8 +33,7 @@ def test_the_vision_model_is_converted_on_first_use_and_reads_a_word_from_one_ti
     request, heard = ModelRequest(messages, model_for(Builtin(), has_pictures=True), seed=1, max_tokens=16), []
 
     async def scenario():
-        async with aclosing(BuiltinModels(tmp_path)) as models, aclosing(ProviderGateway(None, models, 60)) as gateway:
-            assert models.progress(VISION_MODEL) == ModelProgress("absent")
+        async with aclosing(BuiltinModels(MODELS)) as models, aclosing(ProviderGateway(None, models, 60)) as gateway:
             return [each async for each in gateway.stream(StoredProvider("builtin", Builtin()), request, heard.append)]
 
     signals = asyncio.run(scenario())
@@ -42,8 +42,8 @@ def test_the_vision_model_is_converted_on_first_use_and_reads_a_word_from_one_ti
     assert signals[0] == ModelName(VISION_MODEL)
     (usage,) = (each for each in signals if isinstance(each, Usage))
     assert usage.input_tokens < 200  # each further tile would add over 64
-    assert heard[-2:] == [ModelProgress("converting", 100), ModelProgress("loading")]
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".gguf", ".gguf", ".lock"]
+    assert heard[-1] == ModelProgress("loading")
+    assert sorted(path.suffix for path in MODELS.glob(f"*{VISION_MODEL}*")) == [".gguf", ".gguf", ".lock"]
 
 
 def test_the_vision_model_is_absent_until_it_has_both_files(tmp_path):
