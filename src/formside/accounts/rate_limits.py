@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Column, Connection, Index, Table, Text, bindparam, delete, insert, select
+from sqlalchemy import Column, Connection, Index, Table, Text, bindparam, delete, func, insert, select
 
 from formside.accounts.users import User
 from formside.db import Timestamp, metadata, now
@@ -31,6 +31,7 @@ _NTH_LATEST = (
 )
 _DELETE_EXPIRED = delete(attempts).where(attempts.c.expires < bindparam("by"))
 _INSERT = insert(attempts)
+_LOCK_BUCKET = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("bucket", type_=Text), 0)))
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class RateLimit:
     window: timedelta
     describe: Callable[[int], str]  # says what the limit is, given its count
 
-    def consume(self, connection: Connection, who: str) -> None:
-        """Count one attempt, or raise `Throttled`."""
+    def check(self, connection: Connection, who: str) -> None:
+        """Raise `Throttled` if one more attempt would be over the limit. It only reads."""
         if not self.count:
             return
         bucket, moment = self._hash_bucket(who), now()
@@ -49,8 +50,18 @@ class RateLimit:
             seconds = math.ceil((free_at - moment).total_seconds())
             advice = _("Try again in %(seconds)d s.", seconds=seconds)
             raise Throttled(f"{self.describe(self.count)} {advice}", retry_after=seconds)
-        connection.execute(_DELETE_EXPIRED, {"by": moment - timedelta(hours=1)})
-        connection.execute(_INSERT, {"bucket": bucket, "expires": moment + self.window})
+
+    def consume(self, connection: Connection, who: str) -> None:
+        """Count one attempt, or raise `Throttled`."""
+        _consume_all(connection, [(self, who)])
+
+    def lock(self, connection: Connection, who: str) -> None:
+        """Make attempts that count against the same `who` take turns. On SQLite, a write already does."""
+        if self.count and connection.dialect.name != "sqlite":
+            connection.execute(_LOCK_BUCKET, {"bucket": self._hash_bucket(who)})
+
+    def build_row(self, who: str) -> dict[str, object]:
+        return {"bucket": self._hash_bucket(who), "expires": now() + self.window}
 
     def reset(self, connection: Connection, who: str) -> None:
         connection.execute(delete(attempts).where(attempts.c.bucket == self._hash_bucket(who)))
@@ -58,6 +69,14 @@ class RateLimit:
     def _hash_bucket(self, who: str) -> str:
         # Hashed, because people type passwords into the user name box.
         return hashlib.sha256(f"{self.name}:{who}".encode()).hexdigest()
+
+
+def _consume_all(connection: Connection, limits: list[tuple[RateLimit, str]]) -> None:
+    for limit, who in limits:
+        limit.check(connection, who)
+    if rows := [limit.build_row(who) for limit, who in limits if limit.count]:
+        connection.execute(_DELETE_EXPIRED, {"by": now() - timedelta(hours=1)})
+        connection.execute(_INSERT, rows)
 
 
 _MINUTE = timedelta(minutes=1)
@@ -92,10 +111,19 @@ class MessageLimits:
             ),
         )
 
+    def check(self, connection: Connection, user: User, form: str | None) -> None:
+        """Raise `Throttled` if one more message would be over a limit. It only reads."""
+        for limit, who in [(self._user, user.id), *self._list_shared(user, form)]:
+            limit.check(connection, who)
+
     def consume(self, connection: Connection, user: User, form: str | None) -> None:
-        """Count one message, or raise `Throttled`. A refusal ends the transaction, so it counts against nothing."""
-        self._user.consume(connection, user.id)
-        if user.is_visitor:  # who can become a new user at will
-            self._address.consume(connection, user.caller.address)
-        if form:
-            self._form.consume(connection, f"{user.workspace}/{form}")
+        """Count one message of a locked user, or raise `Throttled`. A refused message counts against nothing."""
+        shared = self._list_shared(user, form)
+        for limit, who in shared:
+            limit.lock(connection, who)
+        _consume_all(connection, [(self._user, user.id), *shared])
+
+    def _list_shared(self, user: User, form: str | None) -> list[tuple[RateLimit, str]]:
+        """List the limits that this user shares with others. A visitor can become a new user at will."""
+        by_address = [(self._address, user.caller.address)] if user.is_visitor else []
+        return by_address + ([(self._form, f"{user.workspace}/{form}")] if form else [])

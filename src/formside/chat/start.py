@@ -56,6 +56,8 @@ async def start_with_control(
 
     def prepare(connection: Connection) -> tuple[FormAtVersion, Chat, Opening]:
         _refuse_large_values(values)
+        if user.only_form:
+            versions.VISITOR_WRITES.check(connection, user.id)
         opened = versions.open_for_user(connection, user, form, version)
         chat = form_context.get_chat_control(opened, control)
         return opened, chat, _build_control_opening(connection, user, opened, chat, values)

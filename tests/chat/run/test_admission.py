@@ -120,6 +120,19 @@ def test_a_users_limit_is_exact_for_messages_at_once(server, member, form, send,
     assert count_runs(server, *chats) == 2
 
 
+def test_a_forms_limit_is_exact_for_several_users_at_once(server, form, send, race):
+    chats = [server.client("member").converse(form) for _ in range(5)]
+    assert race(*(lambda chat=chat: send(chat, limits(form=2)) for chat in chats)).count("rate_limited") == 3
+
+
+@pytest.mark.parametrize("limit", ["user", "form"])
+def test_a_message_over_a_limit_is_refused_before_it_is_prepared(member, form, send, during_evaluation, limit):
+    first, second, one = member.converse(form), member.converse(form), limits(**{limit: 1})
+    send(first, one)
+    evaluations = during_evaluation(lambda _number: None)
+    assert (send(second, one), evaluations) == ("rate_limited", [])
+
+
 def test_a_budget_used_up_meanwhile_refuses_the_message_and_the_next_is_not_prepared(
     server, admin, member, form, send, meanwhile
 ):

@@ -68,7 +68,7 @@ async def admit(
     """Prepare and store a message's run. If the prompt's `client_id` has been seen before, give that earlier run."""
 
     async def attempt() -> StartedRun | Run:
-        pending = await db.read(prepare_run, user, conversation_id, prompt, unattended)
+        pending = await db.read(prepare_run, user, conversation_id, prompt, limits, unattended)
         return pending if isinstance(pending, Run) else await db.write(start_run, user, pending, limits)
 
     return await retry_if_outdated(attempt)
@@ -79,6 +79,7 @@ def prepare_run(
     user: User,
     conversation_id: str,
     prompt: Prompt,
+    limits: MessageLimits,
     unattended: UnattendedOptions | None = None,
 ) -> PendingRun | Run:
     """Build a message's request and its audit entry, unless the message is a repeat or would be refused."""
@@ -88,6 +89,7 @@ def prepare_run(
     if conversation.active_run:
         raise Conflict(_("An answer is still being written. Wait for it, or stop it."), code="run_active")
     has_budget = budgets.check(connection, user.workspace, conversation.form)
+    limits.check(connection, user, conversation.form)
 
     prepared = prepare_request(connection, user, conversation, prompt, unattended)
     entry = _build_audit_entry(user, conversation, prompt, prepared, unattended) if prepared.plan.is_audited else None
