@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any
 
 from msgspec import Meta, structs
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Row, select, update
 
 from formside import serialization
 from formside.accounts import users
@@ -14,10 +14,13 @@ from formside.chat import conversations
 from formside.chat.conversations import Conversation, runs
 from formside.chat.proposals.proposal import Decision, Proposal, build_audit_record
 from formside.chat.request import form_context
-from formside.db import for_update
+from formside.db import Database, for_update
+from formside.db.optimistic import retry_if_outdated
 from formside.forms.design import copilot_access
+from formside.forms.runtime.context import require_unchanged
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.runtime.form_states import AcceptedProposal
+from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import Conflict, FieldError, Invalid, NotFound
 from formside.serialization import JsonStruct
@@ -41,25 +44,56 @@ class DecisionResult(JsonStruct, frozen=True):
     values: dict[str, Any]  # the controls to set
 
 
-def decide(
-    connection: Connection, user: User, conversation_id: str, message_id: str, request: ProposalDecision
+async def decide(
+    db: Database, user: User, conversation_id: str, message_id: str, request: ProposalDecision
 ) -> DecisionResult:
     """Accept, reject or undo proposals. One that is already in that state is skipped, so no row is added twice."""
-    users.lock(connection, user)
-    conversation = conversations.get(connection, user, conversation_id)
-    # Lock the conversation, as saving a run does.
-    connection.execute(for_update(select(conversations.conversations.c.id).filter_by(id=conversation.id)))
+
+    def evaluate(connection: Connection) -> tuple[FormAtVersion, EvaluatedForm]:
+        conversation = conversations.get(connection, user, conversation_id)
+        _get_run(connection, conversation, message_id, request)  # its refusals come first
+        opened, _chat = form_context.load_chat_control(connection, user, conversation)
+        values = structs.replace(request.values or conversation.first_values, conversations={})
+        return opened, form_context.evaluate_form(connection, user, opened, values)
+
+    async def attempt() -> DecisionResult:
+        opened, evaluated = await db.read(evaluate)
+        return await db.write(
+            _store_decision, user, conversation_id, message_id, request, opened=opened, evaluated=evaluated
+        )
+
+    return await retry_if_outdated(attempt)
+
+
+def _get_run(
+    connection: Connection, conversation: Conversation, message_id: str, request: ProposalDecision
+) -> Row[*tuple[Any, ...]]:
     run = conversations.find_run_of_answer(connection, conversation, message_id)
     if not (run and run.proposals):
         raise NotFound(_("There is no such proposal."))
     if not set(request.positions) <= set(range(len(run.proposals))):
         raise Invalid(FieldError("positions", _("There is no such proposal.")))
+    return run
 
-    opened, _chat = form_context.load_chat_control(connection, user, conversation)
-    values = request.values or conversation.first_values
-    form = _FormValues(
-        form_context.evaluate_form(connection, user, opened, structs.replace(values, conversations={})), values
-    )
+
+def _store_decision(
+    connection: Connection,
+    user: User,
+    conversation_id: str,
+    message_id: str,
+    request: ProposalDecision,
+    *,
+    opened: FormAtVersion,
+    evaluated: EvaluatedForm,
+) -> DecisionResult:
+    users.lock(connection, user)
+    require_unchanged(connection, user, opened, evaluated.context)
+    conversation = conversations.get(connection, user, conversation_id)
+    # Lock the conversation, as saving a run does.
+    connection.execute(for_update(select(conversations.conversations.c.id).filter_by(id=conversation.id)))
+    run = _get_run(connection, conversation, message_id, request)
+
+    form = _FormValues(evaluated, request.values or conversation.first_values)
     proposals, decided = list(run.proposals), []
     for position in sorted(set(request.positions), reverse=request.decision == "undone"):
         proposal = proposals[position]

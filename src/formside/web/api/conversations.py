@@ -163,7 +163,7 @@ async def decide_on_proposals(
     db: Db, user: CurrentUser, conversation_id: PathParam, message_id: PathParam, payload: Injected[ProposalDecision]
 ) -> DecisionResult:
     """Accepts, dismisses or undoes some of an answer's proposals. The reply has the controls to set."""
-    return await db.write(decisions.decide, user, conversation_id, message_id, payload)
+    return await decisions.decide(db, user, conversation_id, message_id, payload)
 
 
 @post("/api/conversations/{conversation_id:str}/checks", needs=Permission.FORMS_DESIGN)
