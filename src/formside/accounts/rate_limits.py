@@ -53,6 +53,7 @@ class RateLimit:
 
     def consume(self, connection: Connection, who: str) -> None:
         """Count one attempt, or raise `Throttled`."""
+        self.lock(connection, who)
         _consume_all(connection, [(self, who)])
 
     def lock(self, connection: Connection, who: str) -> None:

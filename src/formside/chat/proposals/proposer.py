@@ -94,5 +94,5 @@ class Proposer:
 
 
 def _get_form_prompt(prepared: PreparedRequest) -> FormPrompt:
-    assert prepared.plan.brief
-    return prepared.plan.brief
+    assert prepared.plan.form_prompt
+    return prepared.plan.form_prompt

@@ -98,7 +98,7 @@ class PreparedRequest(Struct, frozen=True):
         texts["form-values"] = plan.form_values
         context = with_preface([wrap_in_tag(tag, text) for tag, text in texts.items() if text])
         limit = plan.provider.provider.max_tokens
-        schema = plan.brief.whole_schema if plan.brief and plan.fills else None
+        schema = plan.form_prompt.whole_schema if plan.form_prompt and plan.fills else None
         return ModelRequest(
             tuple(messages), self.model, plan.seed, limit, context, self.context.document, tools, schema
         )
@@ -139,7 +139,7 @@ class PreparedRequest(Struct, frozen=True):
         context = self.context
         earlier = any(turn.steps or turn.pictures for turn in self.turns)
         looked_up = context.to_read or context.case or context.matches
-        return bool(earlier or looked_up or self.steps or self.pictures or self.plan.brief)
+        return bool(earlier or looked_up or self.steps or self.pictures or self.plan.form_prompt)
 
     @property
     def limit(self) -> int:

@@ -72,13 +72,13 @@ class Plan(Struct, frozen=True, kw_only=True):
     agent: Agent | None = None
     inputs: Mapping[str, Value] = {}
     targets: Mapping[str, str] = {}  # what each output sets
-    brief: FormPrompt | None = None  # where it may read or fill controls
+    form_prompt: FormPrompt | None = None  # where it may read or fill controls
     fills: bool = False  # it is one request for all that it may fill, and no conversation
 
     @property
     def form_values(self) -> str:
         """The form's values as the model reads them. A fill has none, since a small model would copy them."""
-        return self.brief.values if self.brief and not self.fills else ""
+        return self.form_prompt.values if self.form_prompt and not self.fills else ""
 
     @property
     def form_tool(self) -> Tool | None:
@@ -87,10 +87,10 @@ class Plan(Struct, frozen=True, kw_only=True):
         A tool spoils a starter model's plain answers, so that gets none where the chat has Fill from document.
         """
         provider = self.provider.provider
-        if not self.brief or self.fills or not provider.calls_tools:
+        if not self.form_prompt or self.fills or not provider.calls_tools:
             return None
         is_starter = provider.is_starter_model(self.model)
-        return None if is_starter and self.brief.chat.fills_from_document else self.brief.tool
+        return None if is_starter and self.form_prompt.chat.fills_from_document else self.form_prompt.tool
 
     @property
     def takes_pictures(self) -> bool:
@@ -132,17 +132,17 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         case=_resolve_id(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
         search=_resolve_search(chat, entries),
         targets=chat.outputs,
-        brief=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,
+        form_prompt=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,
     )
 
 
 def plan_fill_request(plan: Plan) -> tuple[Plan, str]:
     """Derive the plan and the prompt of Fill from document. Settings that shape a written answer are left out."""
-    if not (plan.brief and plan.brief.fillable):
+    if not (plan.form_prompt and plan.form_prompt.fillable):
         raise nothing_to_fill_error()
     system: dict[PartKind, str] = {kind: text for kind, text in plan.system.items() if kind == "instructions"}
     system["responseFormat"] = "Answer in JSON."
-    return structs.replace(plan, fills=True, system=system, toolsets=(), search=None), plan.brief.task
+    return structs.replace(plan, fills=True, system=system, toolsets=(), search=None), plan.form_prompt.task
 
 
 def nothing_to_fill_error() -> Invalid:
