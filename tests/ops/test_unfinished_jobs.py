@@ -47,10 +47,10 @@ def test_a_waiting_job_is_in_the_backup(own_server, tmp_path):
     assert eventually(lambda: count_read_pages(own_server)) == 1
 
 
-@pytest.mark.parametrize("through_backup", [False, True])
+@pytest.mark.parametrize(
+    ("own_server", "through_backup"), [("sqlite", False), ("postgresql", True)], indirect=["own_server"]
+)
 def test_what_the_first_release_left_half_read_is_finished(own_server, tmp_path, through_backup):
-    if not through_backup and "FORMSIDE_DATABASE_URL" in own_server.environment:
-        pytest.skip("the kept database is SQLite's")
     old = tmp_path / ("old" if through_backup else "data")
     unpack(HERE / "1.0.0", old)
     with closing(sqlite3.connect(old / "formside.db")) as database, database:
