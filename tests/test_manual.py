@@ -17,6 +17,7 @@ from formside import cli
 from formside.expressions import FUNCTIONS
 from formside.forms.controls import KINDS, Chat
 from formside.forms.controls.base import Control
+from formside.settings import ASSETS_ROOT
 from releases import promised_names
 from support import manual, missing
 from support.manual import PAGES
@@ -76,6 +77,15 @@ def test_every_link_leads_somewhere(page):
         headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else []
         assert anchor in ("", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)), file
     assert page == "README" or f"{PAGES[page].name})" in manual.text("README")
+
+
+@pytest.mark.parametrize("page", ["architecture", "CONTRIBUTING"])
+def test_every_file_that_is_named_exists(page):
+    folders = [ASSETS_ROOT / name for name in ("src", "tests", "static", "templates", "widget")]
+    files = "\n".join(path.as_posix() for folder in folders for path in folder.rglob("*"))
+    named = re.findall(r"`([a-z_/-]+\.(?:py|js|html))`", manual.text(page))
+    assert named
+    assert [name for name in named if f"/{name}\n" not in f"{files}\n"] == []
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -17,7 +17,6 @@ from typing import get_args
 import httpx2
 import pytest
 import uvloop
-from platformdirs import user_cache_path
 
 from formside.providers.builtin import CONTEXT_WINDOW, BuiltinModels, ModelFailed, ModelProgress
 from formside.providers.builtin.reports import Stage

@@ -4,7 +4,7 @@ import re
 
 from formside.settings import ASSETS_ROOT
 
-PAGES = {path.stem: path for path in (ASSETS_ROOT / "README.md", *sorted((ASSETS_ROOT / "docs").rglob("*.md")))}
+PAGES = {path.stem: path for path in (*sorted(ASSETS_ROOT.glob("*.md")), *sorted((ASSETS_ROOT / "docs").rglob("*.md")))}
 
 
 def text(page):

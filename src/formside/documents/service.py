@@ -4,7 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -16,7 +16,6 @@ from formside.documents import file_type, store, worker_tasks
 from formside.documents.store import Document
 from formside.documents.workers import PAGE_SECONDS, WorkerPool, unreadable_file_error
 from formside.i18n import N_, _
-from formside.jobs.background import BackgroundTasks
 from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobError, JobWorker
 from formside.problems import NotFound, Problem
@@ -35,7 +34,6 @@ class DocumentService:
         self._reading_pool = WorkerPool(min(max((os.cpu_count() or 1) // 2, 1), 4), seconds=PAGE_SECONDS)
         self._quick_pool = WorkerPool(QUICK_WORKERS, seconds=QUICK_SECONDS)  # so that an upload never waits for a scan
         self._render_slots = asyncio.Semaphore(QUICK_WORKERS)  # or each waiting request would hold a copy of its file
-        self._background = BackgroundTasks()
         job_worker.register(READ_DOCUMENT, self._read_pages)
 
     async def add(self, user: User, name: str, content: bytes) -> Document:
@@ -48,15 +46,6 @@ class DocumentService:
             return document
 
         return await self._db.write(save)
-
-    def start_reading(self, document: Document) -> None:
-        """Ask for a document to be read ahead of need, without waiting. If this is lost, `read_text` asks again."""
-
-        async def enqueue() -> None:
-            with suppress(Problem):
-                await self._db.write(enqueue_reading, document)
-
-        self._background.start(enqueue())
 
     async def read_text(self, document: Document, on_wait: Callable[[], None]) -> list[str]:
         """Return each page's text, waiting for the document to be read if need be. Raises `Problem` if it cannot be."""
@@ -97,7 +86,6 @@ class DocumentService:
         return await self._quick_pool.run(worker_tasks.describe_missing_ocr, languages)
 
     async def aclose(self) -> None:
-        await self._background.aclose()
         await self._reading_pool.aclose()
         await self._quick_pool.aclose()
 

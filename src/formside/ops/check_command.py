@@ -13,7 +13,7 @@ from formside.checks import suite_runs
 from formside.checks.assertions import CheckResult
 from formside.forms import store
 from formside.ops.installation import Installation
-from formside.ops.services import open_runner
+from formside.ops.services import open_services
 from formside.problems import Problem
 
 
@@ -23,8 +23,8 @@ async def run(
     db = installation.db
     form = await db.read(store.get, workspace, key)
     user, draft = await db.read(_find_designer, workspace, username), await db.read(store.get_draft, form)
-    async with open_runner(installation, is_server=False) as (runner, _models):
-        async for result in suite_runs.run_suite(runner, user, form, draft.checks, override):
+    async with open_services(installation, is_server=False) as services:
+        async for result in suite_runs.run_suite(services.runner, user, form, draft.checks, override):
             yield result
 
 

@@ -50,12 +50,3 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
             yield Services(runner, models, indexer, job_worker)
         finally:
             await runner.close()
-
-
-@asynccontextmanager
-async def open_runner(
-    installation: Installation, *, is_server: bool
-) -> AsyncIterator[tuple[ChatRunner, BuiltinModels]]:
-    """Open the services for a caller that only chats."""
-    async with open_services(installation, is_server=is_server) as services:
-        yield services.runner, services.models

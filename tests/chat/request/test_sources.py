@@ -33,8 +33,6 @@ def scan(*lines):
 def with_text(server, client, *texts):
     """A document whose pages have been read as these texts."""
     document = client.upload(RED)
-    with server.db.writing() as connection:
-        connection.execute(update(documents).filter_by(id=document).values(pages=len(texts)))
 
     def is_read():
         with server.db.reading() as connection:
@@ -43,6 +41,7 @@ def with_text(server, client, *texts):
     require_tesseract()
     eventually(is_read)
     with server.db.writing() as connection:
+        connection.execute(update(documents).filter_by(id=document).values(pages=len(texts)))
         connection.execute(delete(pages).filter_by(document_id=document))
         rows = [{"number": number, "text": text} for number, text in enumerate(texts)]
         connection.execute(insert(pages).values(document_id=document, turn=0, words=[]), rows)

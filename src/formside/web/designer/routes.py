@@ -7,8 +7,9 @@ from sqlalchemy import Connection
 
 from formside import expressions
 from formside.accounts.permissions import Permission
+from formside.db import Database
 from formside.db.optimistic import retry_if_outdated
-from formside.documents.service import DocumentService
+from formside.documents.service import enqueue_reading
 from formside.expressions import FUNCTIONS, is_assignable
 from formside.forms import store, versions
 from formside.forms.controls import Chat
@@ -19,7 +20,6 @@ from formside.web.dependencies import (
     ConnectionsDep,
     CurrentUser,
     Db,
-    DocumentServiceDep,
     GatewayDep,
     PathParam,
     PostedFields,
@@ -42,7 +42,6 @@ async def designer_page(
     request: Request,
     db: Db,
     gateway: GatewayDep,
-    document_service: DocumentServiceDep,
     connections: ConnectionsDep,
     user: CurrentUser,
     fields: PostedFields,
@@ -56,7 +55,7 @@ async def designer_page(
             connection, gateway, user, form, draft, screen, panel_input.PanelInput(), SampleValues(draft, user, fields)
         )
 
-    return await _draw(request, document_service, connections, "designer/page.html", await db.read(load))
+    return await _draw(request, db, connections, "designer/page.html", await db.read(load))
 
 
 @post("/design/{key:str}", needs=DESIGN)
@@ -64,7 +63,6 @@ async def edit(
     request: Request,
     db: Db,
     gateway: GatewayDep,
-    document_service: DocumentServiceDep,
     connections: ConnectionsDep,
     suite_runner: SuiteRunnerDep,
     user: CurrentUser,
@@ -91,7 +89,7 @@ async def edit(
     done = await retry_if_outdated(attempt, queue=(user.workspace, key))
     if done.screen.suite_run:
         suite_runner.start(done.screen.suite_run)
-    return await _draw(request, document_service, connections, "designer/screen.html", await db.read(load, done))
+    return await _draw(request, db, connections, "designer/screen.html", await db.read(load, done))
 
 
 @get("/design/{key:str}/names", needs=DESIGN)
@@ -125,13 +123,13 @@ async def suggest_names(request: Request, db: Db, user: CurrentUser, fields: Pos
 
 async def _draw(
     request: Request,
-    document_service: DocumentService,
+    db: Database,
     connections: McpConnections,
     template: str,
     context: dict[str, Any],
 ) -> Html:
     if context["inspection"] and context["inspection"].unread:
-        document_service.start_reading(context["inspection"].unread)
+        await db.write(enqueue_reading, context["inspection"].unread)
     for shown in context["toolsets"].values():
         if shown.server and shown.server.tools is None and not shown.server.last_error:
             connections.start_listing(shown.server)
