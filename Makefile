@@ -12,7 +12,7 @@ test: compile
 	$(BIN)/pytest -n 3 --dist loadfile --durations 20
 
 quick: lint compile
-	$(BIN)/pytest -n 3 --dist loadfile -q -m "not (browser or postgresql or model)"
+	$(BIN)/pytest -n 3 --dist loadfile -q -m "not (browser or postgresql or model or slow)"
 
 setup: .venv/installed
 

@@ -12,6 +12,8 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgresql"]
+# These start programs of their own, test after test.
+SLOW = ("tests/ops/", "tests/generated/", "tests/tools/test_servers.py", "tests/documents/reading/test_reading.py")
 MODEL_DEADLINE = 1200  # seconds, since the first use of a model downloads it
 
 
@@ -28,6 +30,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
         if "postgres" in item.fixturenames or "postgresql" in parameters:
             item.add_marker("postgresql")
+        if "own_server" in item.fixturenames or item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
         if item.get_closest_marker("model"):
             item.add_marker(pytest.mark.timeout(MODEL_DEADLINE))
 
