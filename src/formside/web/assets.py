@@ -1,21 +1,29 @@
-"""Files that need no token."""
+"""Files that need no token.
+
+A browser checks each script again before it uses its copy, so that a page never mixes the modules of two releases.
+"""
 
 from functools import cache
+from pathlib import Path
 
+import rjsmin
 from babel.messages.extract import extract_from_file
 from litestar import Response, Router, get
 from litestar.datastructures import CacheControlHeader
+from litestar.response.base import ASGIResponse
 from litestar.static_files import create_static_files_router
 from litestar.types import ControllerRouterHandler
 
+from formside import serialization
 from formside.i18n import _, load_catalogues
 from formside.problems import NotFound
 from formside.settings import ASSETS_ROOT
 from formside.web.auth import ANYONE
-from formside.web.dependencies import PathParam
+from formside.web.dependencies import PathParam, Request
 
 _SHORT_CACHE = CacheControlHeader(max_age=300)
 
+_FOLDERS = ("static", "widget")
 _PARTS = {"window": "widget/*.js", "extras": "widget/extras/*.js"}
 
 # What an answer's code is drawn in. Any site may frame these: they have no origin, and can reach no other host.
@@ -55,15 +63,45 @@ async def serve_frame(name: PathParam) -> Response[str]:
     return Response(page, media_type="text/html", headers={"Content-Security-Policy": _FRAME_POLICIES[name]})
 
 
-def _create_folder_router(name: str) -> Router:
-    return create_static_files_router(
-        f"/{name}", [ASSETS_ROOT / name], name=name, opt={"needs": ANYONE}, cache_control=_SHORT_CACHE
+async def _serve_script(request: Request) -> ASGIResponse | None:
+    """Serve a script from memory. Any other file is left to the folder's router."""
+    if request.method != "GET" or not (path := _find_scripts().get(request.scope["path"])):
+        return None
+    source, etag = _load_script(path)
+    is_unchanged = etag in request.headers.get("If-None-Match", "")
+    return ASGIResponse(
+        body=b"" if is_unchanged else source,
+        status_code=304 if is_unchanged else 200,
+        media_type="text/javascript",
+        headers={"Cache-Control": "no-cache", "ETag": etag},
     )
 
 
-ROUTES: list[ControllerRouterHandler] = [
-    serve_catalogue,
-    serve_frame,
-    _create_folder_router("static"),
-    _create_folder_router("widget"),
-]
+@cache
+def _find_scripts() -> dict[str, Path]:
+    """Find every script, by its address."""
+    paths = (path for folder in _FOLDERS for path in (ASSETS_ROOT / folder).rglob("*.js"))
+    return {f"/{path.relative_to(ASSETS_ROOT).as_posix()}": path for path in paths}
+
+
+@cache
+def _load_script(path: Path) -> tuple[str, str]:
+    """Give a script and its ETag. The chat window's own modules are minified, since other sites load them."""
+    source = path.read_text("utf-8")
+    if any(path.match(part) for part in _PARTS.values()):
+        source = rjsmin.jsmin(source)
+    return source, serialization.etag(source)
+
+
+def _create_folder_router(name: str) -> Router:
+    return create_static_files_router(
+        f"/{name}",
+        [ASSETS_ROOT / name],
+        name=name,
+        opt={"needs": ANYONE},
+        cache_control=_SHORT_CACHE,
+        before_request=_serve_script,
+    )
+
+
+ROUTES: list[ControllerRouterHandler] = [serve_catalogue, serve_frame, *map(_create_folder_router, _FOLDERS)]
