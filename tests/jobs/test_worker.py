@@ -130,6 +130,14 @@ def test_a_failed_job_is_retried_until_it_succeeds_and_its_cause_quotes_nobody(d
     assert (seen[2][0], "unexpected error" in seen[2][1], "Ada" in seen[2][1], stored(db)) == (2, True, False, [])
 
 
+def test_a_recurring_job_that_keeps_failing_keeps_its_schedule(db):
+    with db.writing() as connection:
+        queue.enqueue(connection, GREET)
+        [job] = queue.claim(connection, "worker", GREET, 1)
+        queue.record_failure(connection, job._replace(failures=20), "No.", every=timedelta(minutes=1))
+        assert queue.find(connection, GREET.name, "").due <= now() + timedelta(minutes=1)
+
+
 def test_the_wait_doubles_after_each_failure_up_to_an_hour(db):
     assert [queue.retry_delay(count).total_seconds() for count in (1, 2, 3, 11, 10_000)] == [5, 10, 20, 3600, 3600]
     with db.writing() as connection:

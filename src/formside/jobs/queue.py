@@ -157,8 +157,10 @@ def record_success(connection: Connection, job: Job, again_after: timedelta | No
     _reschedule(connection, job, again_after or timedelta(), failures=0, cause=None)
 
 
-def record_failure(connection: Connection, job: Job, cause: str) -> None:
-    _reschedule(connection, job, retry_delay(job.failures + 1), failures=job.failures + 1, cause=cause)
+def record_failure(connection: Connection, job: Job, cause: str, every: timedelta | None = None) -> None:
+    """Put a job off until its next try. A recurring job never waits longer than it does after a success."""
+    delay = min(retry_delay(job.failures + 1), every or LONGEST_RETRY)
+    _reschedule(connection, job, delay, failures=job.failures + 1, cause=cause)
 
 
 def retry_delay(failures: int) -> timedelta:

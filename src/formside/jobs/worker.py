@@ -137,7 +137,7 @@ class JobWorker:
                 facts = {"kind": job.kind, "job": job.id, "failures": job.failures + 1, "cause": cause}
                 is_expected = isinstance(error, JobError | Unavailable)
                 logger.warning("A job failed, and will be retried", exc_info=not is_expected, extra={"facts": facts})
-                await self._db.write(queue.record_failure, job, cause)
+                await self._db.write(queue.record_failure, job, cause, kind.every)
             else:
                 await self._db.write(queue.record_success, job, kind.every if again_after is None else again_after)
 
