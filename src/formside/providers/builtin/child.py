@@ -1,6 +1,6 @@
 """The process that gets one model ready and serves it: `python -m formside.providers.builtin.child MODEL FOLDER`.
 
-It writes a `Report` a line to standard output. It lives until its standard input closes, which the system sees to
+It writes a `ChildReport` a line to standard output. It lives until its standard input closes, which the system sees to
 however the parent ends. Each stage imports its own libraries, so that a model on disk starts sooner.
 """
 
