@@ -29,7 +29,7 @@ from formside.accounts.permissions import ADMIN, MEMBER, Permission
 from formside.accounts.workspaces import SendMode
 from formside.db import for_update, metadata, new_id, owner_column, workspace_column
 from formside.i18n import _
-from formside.problems import Conflict, FieldError, Forbidden, Invalid, NotFound, raise_if_errors
+from formside.problems import Conflict, FieldError, Forbidden, Invalid, NotFound, Unauthenticated, raise_if_errors
 from formside.serialization import JsonStruct, Key, Title
 
 
@@ -234,11 +234,17 @@ def remove(connection: Connection, workspace: str, user_id: str) -> None:
 
 
 def lock(connection: Connection, user: User) -> None:
-    """Lock a user's row until the transaction ends.
+    """Lock the calling user's row until the transaction ends. Raises `Unauthenticated` if they have just been deleted.
 
     Their requests then run one at a time, so a request that is sent twice at once takes effect once.
     """
-    connection.execute(_LOCK, {"id": user.id})
+    if not lock_if_present(connection, user):
+        raise Unauthenticated(_("Your account has been deleted."))
+
+
+def lock_if_present(connection: Connection, user: User) -> bool:
+    """Lock a user's row until the transaction ends, and give whether there is one."""
+    return bool(connection.scalar(_LOCK, {"id": user.id}))
 
 
 def _save_profile(connection: Connection, workspace: str, user_id: str, profile: Profile) -> User:

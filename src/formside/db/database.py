@@ -11,18 +11,22 @@ from contextlib import contextmanager
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from formside.db import migrate
 from formside.i18n import _
-from formside.problems import Problem, Unavailable
+from formside.problems import NotFound, Problem, Unavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 THREADS = 8
+COMPUTE_THREADS = 4
+WRITE_ATTEMPTS = 4
 START_LOCK = 0x466F726D
 SIGNALLED_CHANNELS = "signalled_channels"  # in `Connection.info`, for `notify.signal`
+_DEADLOCK = "40P01"
+_FOREIGN_KEY_VIOLATIONS = ("23503", "SQLITE_CONSTRAINT_FOREIGNKEY")
 _BUSY_TIMEOUT = "busy_timeout = 30000"
 _PRAGMAS = (_BUSY_TIMEOUT, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 _FULL_TEXT_INDEXES = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5(%'"
@@ -38,30 +42,47 @@ class Database:
             raise Problem("FORMSIDE_DATABASE_URL is not a database URL.") from None
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         if self.is_sqlite:
-            self._engine = create_engine(self.url.set(drivername="sqlite"), pool_size=THREADS + 1)
+            self._engine = create_engine(self.url.set(drivername="sqlite"), pool_size=THREADS + COMPUTE_THREADS + 1)
             event.listen(self._engine, "connect", _prepare_sqlite)
         elif self.url.get_backend_name() in ("postgres", "postgresql"):
             url_with_driver = self.url.set(drivername="postgresql+psycopg")
-            self._engine = create_engine(url_with_driver, pool_size=2 * THREADS, pool_pre_ping=True)
+            self._engine = create_engine(url_with_driver, pool_size=2 * THREADS + COMPUTE_THREADS, pool_pre_ping=True)
         else:
             raise Problem("FORMSIDE_DATABASE_URL must begin with sqlite: or postgresql:.")
         self._engine.hide_parameters = True  # errors are logged, and parameters hold what people typed
         self._readers = ThreadPoolExecutor(THREADS, "db-read")
+        self._computers = ThreadPoolExecutor(COMPUTE_THREADS, "db-compute")
         # SQLite takes one writer at a time: queueing here spares its sleep-and-retry.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else THREADS, "db-write")
         self.watchers: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)  # by channel: see `notify`
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        def run() -> T:
-            with self.reading() as connection:
-                return query(connection, *args, **kwargs)
+        return await _run_in_thread(self._readers, lambda: self._run_query(query, *args, **kwargs))
 
-        return await _run_in_thread(self._readers, run)
+    async def compute(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a read that can take long, such as evaluating a form. It has other threads, so no `read` waits."""
+        return await _run_in_thread(self._computers, lambda: self._run_query(query, *args, **kwargs))
+
+    def _run_query(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with self.reading() as connection:
+            return query(connection, *args, **kwargs)
 
     async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a change in a transaction of its own. It runs again if it loses a race, so it must do nothing else.
+
+        After a deadlock, or a deletion of a row that it refers to, it then sees what the winner did, and can refuse in
+        its own words. If it still refers to the deleted row, this raises `NotFound`.
+        """
+
         def run() -> T:
-            with self.writing() as connection:
-                return change(connection, *args, **kwargs)
+            attempts = 0
+            while True:
+                attempts += 1
+                try:
+                    with self.writing() as connection:
+                        return change(connection, *args, **kwargs)
+                except DBAPIError as error:
+                    _raise_unless_retryable(error, is_last=attempts == WRITE_ATTEMPTS)
 
         return await _run_in_thread(self._writers, run)
 
@@ -142,7 +163,16 @@ class Database:
     def close(self) -> None:
         self._writers.shutdown()
         self._readers.shutdown()
+        self._computers.shutdown()
         self._engine.dispose()
+
+
+def _raise_unless_retryable(error: DBAPIError, *, is_last: bool) -> None:
+    code = getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorname", None)
+    if is_last and code in _FOREIGN_KEY_VIOLATIONS:
+        raise NotFound(_("Something that this needs has just been deleted. Nothing was saved.")) from error
+    if is_last or code not in (_DEADLOCK, *_FOREIGN_KEY_VIOLATIONS):
+        raise error
 
 
 async def _run_in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:

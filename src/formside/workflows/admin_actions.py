@@ -55,7 +55,7 @@ def delete_form(connection: Connection, user: User, key: str) -> None:
 
 def delete_person(connection: Connection, user: User, user_id: str) -> None:
     workspaces.lock(connection, user.workspace)
-    users.lock(connection, person := users.get(connection, user.workspace, user_id))
+    users.lock_if_present(connection, person := users.get(connection, user.workspace, user_id))
     runs.cancel_all(connection, user_id=user_id)
     users.remove(connection, user.workspace, user_id)
     people_admin.record_person_change(connection, user, "deleted", person)

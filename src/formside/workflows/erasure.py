@@ -48,7 +48,7 @@ def erase(connection: Connection, actor: User, erasure: Erasure, *, with_account
     workspace = actor.workspace
     workspaces.lock(connection, workspace)
     person = _find_subject(connection, workspace, erasure)
-    users.lock(connection, person)
+    users.lock_if_present(connection, person)  # a deleted account can still have texts in the log
     connection.execute(for_update(_select_conversations(person).order_by(conversations.c.id))).all()
     runs.cancel_all(connection, user_id=person.id)  # which writes their last entries
     log.get_head(connection, workspace, lock=True)

@@ -52,7 +52,7 @@ async def submit(db: Db, user: CurrentUser, key: PathParam, payload: Injected[Ne
         return workflow.prepare_submission(connection, user, opened, evaluated, values.conversations, accepted)
 
     async def attempt() -> Submission:
-        if isinstance(prepared := await db.read(prepare), Submission):
+        if isinstance(prepared := await db.compute(prepare), Submission):
             return prepared
         return await db.write(workflow.submit, user, prepared, payload.client_id)
 
