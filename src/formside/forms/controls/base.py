@@ -98,6 +98,11 @@ class Input(Control, frozen=True, kw_only=True):
         """Whether the Copilot can be allowed to fill it."""
         return False
 
+    @property
+    def is_rewritten_when_left(self) -> bool:
+        """Whether what was typed gives way to the value as it will be stored, once the user leaves the field."""
+        return False
+
     def parse(self, typed: Sequence[str]) -> Value:
         """Read the texts that a browser posted. Raises `ExpressionError` if they stand for no value."""
         return locale_input.parse(typed[-1].strip() if typed else "", self.value_type)

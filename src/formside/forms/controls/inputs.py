@@ -1,7 +1,6 @@
 """Controls that people type into."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Annotated, Any, ClassVar, Literal
@@ -10,7 +9,8 @@ from babel.dates import format_date
 from msgspec import Meta
 
 from formside import outbound, safe_regex
-from formside.expressions import Value, from_json
+from formside.expressions import ExpressionError, Value, from_json
+from formside.forms.controls import text_formats
 from formside.forms.controls.base import EditableInput, Resolve, Schema, default_setting
 from formside.forms.free_text.dates import find_dates
 from formside.forms.free_text.numbers import find_numbers
@@ -23,6 +23,12 @@ MAX_LENGTH = 100_000
 MAX_DECIMALS = 10
 
 _FORMATS = {"plain": N_("Plain"), "email": N_("E-mail"), "phone": N_("Phone"), "url": N_("Web address")}
+_TIDY_BY_FORMAT = {
+    "email": text_formats.tidy_email,
+    "phone": text_formats.tidy_phone,
+    "url": text_formats.remove_invisible,
+}
+_HALF_TYPED = "incomplete"  # what the page sends for a date with a part missing
 
 
 class _TextInput(EditableInput, frozen=True, kw_only=True):
@@ -35,7 +41,7 @@ class _TextInput(EditableInput, frozen=True, kw_only=True):
         return value if isinstance(value, str) and value.strip() else None
 
     def validate_value(self, value: str, resolve: Resolve) -> str | None:
-        if len(value) > (limit := self.max_length or MAX_LENGTH):
+        if len(value.replace("\r\n", "\n")) > (limit := self.max_length or MAX_LENGTH):
             return ngettext("Use at most %(num)s character.", "Use at most %(num)s characters.", limit)
         return None
 
@@ -60,15 +66,23 @@ class Text(_TextInput, frozen=True, kw_only=True, tag="text"):
         if reason := safe_regex.validate_pattern(self.pattern or ""):
             yield FieldError("pattern", reason)
 
+    @property
+    def is_rewritten_when_left(self) -> bool:
+        return self.format != "plain"
+
+    def normalize(self, value: Value, *, computed: bool) -> Value:
+        tidy = _TIDY_BY_FORMAT.get(self.format)
+        return super().normalize(tidy(value) if tidy and isinstance(value, str) else value, computed=computed)
+
     def validate_value(self, value: str, resolve: Resolve) -> str | None:
         if too_long := super().validate_value(value, resolve):
             return too_long
         if self.pattern and not safe_regex.compile_pattern(self.pattern).fullmatch(value):
             return str(resolve("validation_message") or _("This is not in the expected format."))
         match self.format:
-            case "email" if not re.fullmatch(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+", value):
+            case "email" if not text_formats.is_email(value):
                 return _("Enter an e-mail address, such as name@example.com.")
-            case "phone" if not re.fullmatch(r"\(?\+?(?:[ ()./-]*+[0-9]){6,15}\)?", value):
+            case "phone" if not text_formats.is_phone(value):
                 return _("Enter a phone number, such as +44 20 7946 0000.")
             case "url" if not outbound.parse_origin(value):
                 return _("Enter a web address, such as https://example.com.")
@@ -113,6 +127,15 @@ class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
     unit: Annotated[ShortString | None, Setting(N_("Unit"))] = None
     default: Annotated[Decimal | Expr | None, default_setting("number")] = None
 
+    @property
+    def is_rewritten_when_left(self) -> bool:
+        return bool(self.decimals)
+
+    def format_input(self, value: Value) -> list[str]:
+        """Write a number with all the decimals that the control has, unless that would round it."""
+        padded = _round(value, self.decimals) if isinstance(value, Decimal) and self.decimals is not None else value
+        return super().format_input(padded if padded == value else value)
+
     def display(self, value: Value) -> str:
         written = self.format_input(value)[0]
         return f"{written} {self.unit}" if written and self.unit else written
@@ -152,6 +175,11 @@ class Date(_RangeInput, frozen=True, kw_only=True, tag="date"):
     min: Annotated[date | Expr | None, Setting(N_("Earliest"), "date", "date")] = None
     max: Annotated[date | Expr | None, Setting(N_("Latest"), "date", "date")] = None
     default: Annotated[date | Expr | None, default_setting("date")] = None
+
+    def parse(self, typed: Sequence[str]) -> Value:
+        if _HALF_TYPED in typed:
+            raise ExpressionError(_("Finish this date, or clear it."))
+        return super().parse(typed)
 
     def display(self, value: Value) -> str:
         return format_date(value, "long", current_locale.get()) if isinstance(value, date) else ""
