@@ -7,6 +7,8 @@
 import htmx from "../vendor/htmx/htmx.esm.min.js";
 import { announce, messages, parseProblem, showToast } from "./toast.js";
 
+export const INCOMPLETE = "incomplete"; // sent for a date or a number that the browser cannot read
+
 const DEBOUNCE_DELAY = 200;
 const RETRY_DELAY = 3000;
 const UNSENT_EDITS_KEY = "formside:left-in-a-hurry";
@@ -41,6 +43,11 @@ export class LiveForm extends EventTarget {
     return !this.#editedGroups.size && !this.#pendingRequests;
   }
 
+  /** Whether the form has been submitted, and takes no more requests. */
+  get isClosed() {
+    return "closed" in this.effects;
+  }
+
   /** What the last response asks the page to do, such as move the focus or show a toast. */
   get effects() {
     return document.getElementById("effects").dataset;
@@ -64,7 +71,7 @@ export class LiveForm extends EventTarget {
     this.#sendAfter(field.type === "text" || field.type === "textarea" ? DEBOUNCE_DELAY : 0);
   }
 
-  /** Sends the edits now, with a command's fields. */
+  /** Sends the edits now, with a command's fields. Resolves to the problem, if the request fails. */
   send(command = "") {
     clearTimeout(this.#timer);
     this.#pendingRequests++;
@@ -125,7 +132,7 @@ export class LiveForm extends EventTarget {
     const body = new URLSearchParams();
     for (const field of this.#fields) {
       if (!("always" in field.dataset || this.#editedGroups.has(groupOf(field)))) continue;
-      if (!isCheckable(field)) body.append(field.name, field.validity.badInput ? "incomplete" : field.value);
+      if (!isCheckable(field)) body.append(field.name, field.validity.badInput ? INCOMPLETE : field.value);
       else if (field.checked) body.append(field.name, field.value);
       else if (!body.has(field.name)) body.append(field.name, "");
     }
@@ -135,7 +142,7 @@ export class LiveForm extends EventTarget {
   }
 
   async #post(command) {
-    if ("closed" in this.effects) return this.#editedGroups.clear();
+    if (this.isClosed) return this.#editedGroups.clear();
     const body = this.#buildBody(command);
     const sent = this.#editedGroups;
     this.#editedGroups = new Set();
@@ -155,6 +162,7 @@ export class LiveForm extends EventTarget {
     if (this.dispatchEvent(new CustomEvent("failed", { cancelable: true, detail: problem }))) showToast(problem.detail);
     const isRetryable = !response || response.status >= 500 || command.size;
     if (this.#editedGroups.size && isRetryable) this.#sendAfter(RETRY_DELAY);
+    return problem;
   }
 
   async #render(text) {

@@ -3,8 +3,11 @@
 import { authHeaders } from "./document-viewer.js";
 import { messages, parseProblem } from "./toast.js";
 
-const pendingUploads = new Set();
+export const pendingUploads = new Set();
 const latestRequests = new WeakMap(); // each box's request
+const statuses = new Map(); // by field name: the progress bar or the failure, which a redraw would take away
+
+const fieldOf = (box) => box.querySelector("[type=hidden]");
 
 export function setUpUploads(liveForm) {
   const { form } = liveForm;
@@ -15,7 +18,14 @@ export function setUpUploads(liveForm) {
     upload(liveForm, boxOf(target), target.files[0]);
     target.value = "";
   });
-  form.addEventListener("click", ({ target }) => target.matches("[data-upload-remove]") && setDocumentId(liveForm, boxOf(target), ""));
+  form.addEventListener("click", ({ target }) => {
+    if (target.matches("[data-upload-remove]")) setDocumentId(liveForm, boxOf(target), "");
+    if (!target.matches("[data-upload-dismiss]")) return;
+    const box = boxOf(target);
+    showStatus(box, null);
+    box.dispatchEvent(new Event("dismissed", { bubbles: true }));
+    focusInside(box);
+  });
   form.addEventListener("dragover", (event) => event.target.closest(".upload__drop") && event.preventDefault());
   form.addEventListener("drop", (event) => {
     if (!event.target.closest(".upload__drop") || !event.dataTransfer.files[0]) return;
@@ -23,12 +33,23 @@ export function setUpUploads(liveForm) {
     upload(liveForm, boxOf(event.target), event.dataTransfer.files[0]);
   });
 
-  // Continue and Submit wait for the uploads, so that none is left out of a submission.
-  liveForm.addEventListener("command", (event) => {
-    if (!pendingUploads.size || !("default" in event.detail.dataset)) return;
-    event.preventDefault();
-    Promise.all(pendingUploads).then((stored) => stored.every(Boolean) && event.detail.click());
+  liveForm.addEventListener("rendered", () => {
+    for (const box of form.querySelectorAll("[data-upload]")) {
+      const status = statuses.get(fieldOf(box).name);
+      if (!status || box.contains(status)) continue;
+      status.role = null; // it has been announced
+      box.append(status);
+    }
   });
+  addEventListener("beforeunload", (event) => pendingUploads.size && event.preventDefault());
+}
+
+/** Shows an element under a box until it is replaced, or nothing for null. */
+export function showStatus(box, status) {
+  const { name } = fieldOf(box);
+  statuses.get(name)?.remove();
+  statuses.set(name, status);
+  if (status) box.append(Object.assign(status, { id: `${name}-status` })); // with an id, no redraw morphs it into something else
 }
 
 /** Uploads `file`, which may be a promise, and resolves to whether it was stored. */
@@ -47,29 +68,40 @@ async function postFile(liveForm, box, file) {
   latestRequests.set(box, request);
   request.open("POST", "/api/documents");
   for (const header of Object.entries(authHeaders())) request.setRequestHeader(...header);
-  box.querySelector(".field__error")?.remove();
-  request.upload.onprogress = ({ loaded, total }) => box.append(Object.assign(progress, { max: total, value: loaded }));
+  showStatus(box, progress);
+  request.upload.onprogress = ({ loaded, total }) => Object.assign(progress, { max: total, value: loaded });
   await new Promise((resolve) => {
     request.onloadend = resolve;
     request.send(body);
   });
-  progress.remove();
   if (latestRequests.get(box) !== request) return true;
   if (request.status === 201) {
+    showStatus(box, null);
     await setDocumentId(liveForm, box, JSON.parse(request.responseText).id);
     return true;
   }
   const problem = request.status ? parseProblem(request.responseText) : { detail: messages.offline };
-  const textContent = problem.errors?.[0].message ?? problem.detail;
-  await liveForm.flush(); // or the next redraw would take the message away at once
-  box.append(Object.assign(document.createElement("p"), { className: "field__error", role: "alert", textContent }));
+  showStatus(box, renderFailure(problem.errors?.[0].message ?? problem.detail, box.dataset.upload));
   return false;
 }
 
+function renderFailure(message, dismissLabel) {
+  const failure = Object.assign(document.createElement("div"), { className: "upload__failure", role: "alert" });
+  failure.append(Object.assign(document.createElement("p"), { className: "field__error", textContent: message }));
+  if (dismissLabel) {
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "button", textContent: dismissLabel });
+    button.dataset.uploadDismiss = "";
+    failure.append(button);
+  }
+  return failure;
+}
+
 function setDocumentId(liveForm, box, id) {
-  const field = box.querySelector("[type=hidden]");
+  const field = fieldOf(box);
   const hasFocus = box.contains(document.activeElement);
   field.value = id;
   for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
-  return liveForm.flush().then(() => hasFocus && box.querySelector("input:not([type=hidden]), button.thumbnail")?.focus());
+  return liveForm.flush().then(() => hasFocus && focusInside(box));
 }
+
+const focusInside = (box) => box.querySelector("input:not([type=hidden]), button.thumbnail")?.focus();

@@ -5,11 +5,16 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from support import eventually
-from support.browser import settle
+from support.browser import PHONE, button, overflows, settle, violations
 
 NET = {"kind": "number", "name": "net", "label": "Net"}
 GROSS = {"kind": "number", "name": "gross", "label": "Gross", "value": {"expr": "controls.net * 2"}}
 COLOUR = {"kind": "text", "name": "colour", "label": "Colour"}
+NO_PICTURE = {"name": "a.png", "mimeType": "image/png", "buffer": b"not a picture"}
+
+
+def note(number):
+    return {"kind": "content", "name": f"note{number}", "text": f"Note {number}"}
 
 
 @pytest.fixture
@@ -110,7 +115,7 @@ def test_removing_the_first_row_leaves_the_second(fill):
 def test_text_is_kept_when_another_page_is_clicked_with_the_caret_still_in_it(fill):
     page = fill(
         *(
-            {"kind": "page", "name": f"p{n}", "label": f"Part {n}", "controls": [COLOUR] if n == 1 else []}
+            {"kind": "page", "name": f"p{n}", "label": f"Part {n}", "controls": [COLOUR if n == 1 else note(n)]}
             for n in (1, 2, 3)
         )
     )
@@ -143,9 +148,7 @@ def test_a_visitor_uploads_signs_and_has_entries_of_their_own(fill, visit):
         access="public",
     )
     page.get_by_label("Colour").fill("mine")
-    page.get_by_label("Drop a file").set_input_files(
-        {"name": "a.png", "mimeType": "image/png", "buffer": b"not a picture"}
-    )
+    page.get_by_label("Drop a file").set_input_files(NO_PICTURE)
     expect(page.get_by_role("group", name="Scan")).to_contain_text("Upload a PDF")
     Image.new("RGB", (30, 20)).save(picture := io.BytesIO(), "PNG")
     page.get_by_label("Drop a file").set_input_files(
@@ -242,3 +245,87 @@ def test_an_answer_that_ends_while_the_user_is_away_still_runs_its_actions(fill,
     eventually(lambda: admin.ok("GET", "/api/audit", params={"form": page.key, "kind": "response"})["items"])
     page.goto(f"/f/default/{page.key}")
     expect(page.get_by_label("Colour")).to_have_value("Half and the rest")
+
+
+def test_a_click_on_submit_that_also_leaves_a_field_stops_at_a_value_changed_in_another_tab(fill):
+    page = fill(NET, COLOUR, {"kind": "radio", "name": "size", "label": "Size", "options": ["S", "M"], "default": "S"})
+    page.get_by_label("Net").fill("100")
+    page.get_by_label("Net").blur()
+    settle(page)
+    other = page.context.new_page()
+    other.goto(page.url)
+    other.get_by_label("Net").fill("9999")
+    settle(other)
+    page.clock.install(time=0)
+    page.clock.pause_at(60)  # so that no pause in the typing sends it first
+    page.get_by_label("Colour").fill("אדום, red")
+    button(page, "Submit").dblclick()
+    page.clock.resume()
+    expect(page.locator("#changes")).to_be_focused()
+    expect(page.locator("#changes")).to_contain_text("was 100, is now 9999")
+    page.set_viewport_size(PHONE)
+    assert (page.stored(), violations(page), overflows(page)) == ([], [], False)
+    assert page.get_by_label("Colour").evaluate("box => box.matches(':dir(rtl)')")
+    button(page, "Clear the choice").click()
+    expect(page.get_by_role("radio", name="S")).not_to_be_checked()
+    assert submit(page) == {"net": 9999, "colour": "אדום, red", "size": None}
+
+
+@pytest.mark.parametrize("unsaved", ["signature", "upload"])
+def test_leaving_with_a_signature_or_a_file_that_is_not_stored_yet_asks_first(fill, unsaved):
+    page = fill({"kind": "capture", "name": "scan"}, {"kind": "signature", "name": "sign"})
+    if unsaved == "signature":
+        page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 20, "y": 20})
+    else:
+        page.route("**/api/documents", lambda _route: None)
+        page.get_by_role("heading").click()  # a browser asks only once the page has been used
+        page.get_by_label("Drop a file").set_input_files(NO_PICTURE)
+    with page.expect_event("dialog") as asked:
+        page.evaluate("setTimeout(() => location.reload())")
+    assert asked.value.type == "beforeunload"
+    asked.value.dismiss()
+
+
+def test_a_failed_upload_stays_and_stops_the_submit_until_it_is_dealt_with(fill):
+    first = {"kind": "page", "name": "first", "controls": [{"kind": "capture", "name": "scan"}, NET, GROSS]}
+    page = fill(first, {"kind": "page", "name": "second", "label": "Second", "controls": [COLOUR]})
+    page.get_by_label("Drop a file").set_input_files(NO_PICTURE)
+    expect(page.get_by_text("Upload a PDF")).to_be_visible()
+    page.get_by_label("Net").fill("2")
+    expect(page.get_by_label("Gross")).to_have_value("4")
+    expect(page.get_by_text("Upload a PDF")).to_be_visible()
+    page.get_by_role("button", name="Second").click()
+    button(page, "Submit").click()
+    expect(button(page, "Go on without it")).to_be_focused()
+    page.keyboard.press("Enter")
+    button(page, "Continue").click()
+    assert submit(page)["scan"] is None
+
+
+def test_a_date_follows_its_default_after_a_visit_and_a_half_typed_one_can_be_cleared(fill):
+    start, end, other = ({"kind": "date", "name": name.lower(), "label": name} for name in ("Start", "End", "Other"))
+    page = fill(start, end | {"default": {"expr": "addDays(controls.start, 7)"}}, other)
+    page.get_by_label("Start").fill("2031-03-01")
+    expect(page.get_by_label("End")).to_have_value("2031-03-08")
+    page.get_by_label("End").focus()
+    page.get_by_label("Other").press_sequentially("1")
+    page.get_by_label("Start").fill("2031-04-01")
+    expect(page.get_by_label("End")).to_have_value("2031-04-08")
+    expect(page.get_by_label("Other")).to_have_accessible_description("Finish this date, or clear it.")
+    assert page.get_by_label("Other").evaluate("date => date.validity.badInput")
+    page.get_by_label("Other").press("Backspace")
+    page.get_by_label("End").press("Backspace")
+    button(page, "Submit").click()
+    expect(page.locator("#error-summary li")).to_have_text(["End: Finish this date, or clear it."])
+    page.get_by_label("End").press_sequentially("05")  # its month: the day and the year have stayed
+    assert submit(page) == {"start": "2031-04-01", "end": "2031-05-08", "other": None}
+
+
+def test_the_browsers_back_and_forward_go_through_the_steps(fill):
+    page = fill(*({"kind": "page", "name": f"p{number}", "controls": [note(number)]} for number in (1, 2, 3)))
+    for step in (2, 3):
+        button(page, "Continue").click()
+        expect(page.get_by_text(f"Note {step}")).to_be_visible()
+    for go, step in ((page.go_back, 2), (page.go_back, 1), (page.go_forward, 2)):
+        go()
+        expect(page.get_by_text(f"Note {step}")).to_be_visible()

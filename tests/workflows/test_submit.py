@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -9,12 +10,14 @@ import pytest
 from PIL import Image
 from sqlalchemy import delete
 
+from formside.accounts import users
+from formside.db.database import THREADS
 from formside.db.optimistic import MAX_ATTEMPTS, Outdated
 from formside.documents.store import documents
 from formside.forms import store, versions
 from formside.forms.design import validation
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
-from formside.problems import Conflict, Invalid, NotFound, Stale, Unavailable
+from formside.problems import Conflict, Invalid, NotFound, Stale, Unauthenticated, Unavailable
 from formside.serialization import etag
 from formside.web.api import forms as forms_api
 from formside.web.api import submissions as submissions_api
@@ -95,6 +98,47 @@ def test_another_user_submits_while_a_form_is_being_evaluated(server, admin, mem
     with while_evaluating(submit_another):
         submit(server, member, form, a="api")
     assert [each["a"] for each in submitted(admin, form)] == ["api", "other", "page", "other", "other", "other"]
+
+
+@pytest.mark.parametrize("through", ["page", "api"])
+def test_slow_forms_leave_the_threads_of_other_reads_free(server, admin, member, through):
+    forms, may_go_on = [admin.publish(TEXTS[0]) for _each in range(THREADS)], threading.Event()
+
+    def start(form):
+        if through == "page":
+            return session.open_form(server.db, FormSession(member.user, form), False)
+        return submissions_api.submit.fn(server.db, member.user, form, NewSubmission())
+
+    async def read_meanwhile():
+        slow = asyncio.gather(*map(start, forms))
+        await asyncio.sleep(0)  # so that they are all queued first
+        try:
+            return await asyncio.wait_for(server.db.read(store.get, "default", forms[0]), 60)
+        finally:
+            may_go_on.set()
+            await slow
+
+    with while_evaluating(*[may_go_on.wait] * THREADS):
+        assert asyncio.run(read_meanwhile()).key == forms[0]
+
+
+@pytest.mark.parametrize("through", ["typing", "page", "api"])
+def test_a_user_who_is_deleted_meanwhile_is_told_so(server, admin, member, through):
+    form = admin.publish(TEXTS[0])
+    state = state_id(member, form)
+    act = {
+        "typing": lambda: handle_event(server, member, form, state, **{"typed.a": "late"}),
+        "page": lambda: handle_event(server, member, form, state, do="submit"),
+        "api": lambda: submit(server, member, form),
+    }[through]
+
+    def remove():
+        with server.db.writing() as connection:
+            users.remove(connection, "default", member.user.id)
+
+    with while_evaluating(remove), pytest.raises(Unauthenticated, match="account has been deleted"):
+        act()
+    assert submitted(admin, form) == []
 
 
 def test_an_event_that_another_server_overtakes_is_applied_on_top_of_it(server, admin, member):

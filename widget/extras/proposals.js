@@ -37,6 +37,8 @@ button.evidence:is(:hover, [aria-expanded=true]) q { color: var(--link); text-de
 .proposal.is-row > label { grid-template-columns: minmax(0, 1fr); }
 `);
 
+const DOUBLE_CLICK_TIME = 500; // ms
+
 const instances = new WeakMap(); // by box
 
 export function render(box, message, chat) {
@@ -45,6 +47,8 @@ export function render(box, message, chat) {
 }
 
 const isUndecided = ({ state }) => state === "proposed" || state === "undone";
+
+const describeState = ({ state, isHeld, isBlocked }) => [state, isHeld, isBlocked].join();
 
 function describeVerification({ verified, origin, page, doubt, quote }) {
   if (verified) return { document: t("Page %(page)s", { page }), message: t("Your message"), case: t("The case") }[origin];
@@ -62,6 +66,7 @@ class ProposalCard {
   #checked = new Map(); // by position
   #openEvidence; // { index, view }: the quote that is shown on its page
   #isBusy = false;
+  #clientId = String(Math.random()); // by which the server knows a decision that is sent again
   #messageId;
   #chat;
 
@@ -83,12 +88,13 @@ class ProposalCard {
     proposals.forEach((proposal, index) => {
       if (!this.#checked.has(index)) this.#checked.set(index, proposal.verified && !proposal.isHeld);
       const item = this.#list.children[index] ?? this.#list.appendChild(element("li"));
-      if (item.state !== proposal.state) this.#renderItem(item, proposal, index);
+      if (item.drawn !== describeState(proposal)) this.#renderItem(item, proposal, index);
     });
     const count = proposals.filter((each, index) => isUndecided(each) && this.#checked.get(index)).length;
     const accepted = proposals.filter(({ state }) => state === "accepted").length;
     const hadFocus = [this.#acceptButton, this.#dismissButton, this.#undoButton].find((each) => each.matches(":focus"));
-    setProps(this.#acceptButton, { content: count ? t("Accept %(count)s", { count }) : t("Accept"), ariaDisabled: !count, hidden: !proposals.some(isUndecided) });
+    setProps(this.#acceptButton, { content: count ? t("Accept %(count)s", { count }) : t("Accept"), ariaDisabled: !count || this.#isBusy, hidden: !proposals.some(isUndecided) });
+    for (const each of [this.#dismissButton, this.#undoButton, ...this.#list.querySelectorAll(".single")]) each.ariaDisabled = this.#isBusy;
     this.#dismissButton.hidden = this.#acceptButton.hidden;
     this.#undoButton.hidden = proposals.every(isUndecided);
     setProps(this.#hint, { content: accepted ? t("Accepted: %(count)s", { count: accepted }) : t("Nothing changes until you accept") });
@@ -96,7 +102,7 @@ class ProposalCard {
   }
 
   #renderItem(item, proposal, index) {
-    const { label, shown, shownBefore, isHeld, state } = proposal;
+    const { label, shown, shownBefore, isHeld, isBlocked, state } = proposal;
     const id = `${this.#messageId}-${index}`;
     const itemButton = (content, ariaLabel, decision) => setProps(button(content, () => this.#decide(decision, (_each, other) => other === index), "single"), { ariaLabel });
     const onchange = ({ target }) => (this.#checked.set(index, target.checked), this.update());
@@ -104,14 +110,15 @@ class ProposalCard {
       ? [element("input", { type: "checkbox", id, checked: this.#checked.get(index), onchange }), itemButton(t("Accept"), t("Accept %(label)s", { label }), "accepted")]
       : [icon(state === "accepted" ? "check" : "close"), itemButton(t("Undo"), t("Undo %(label)s", { label }), "undone")];
     const before = shownBefore && !isHeld ? [element("del", {}, element("span", { className: "unseen", content: t("Was:") }), shownBefore), " "] : [];
-    const after = isHeld ? [" ", element("small", { content: t("Already in the form") })] : [];
+    const note = isBlocked ? t("Not filled in: it is hidden or read-only now") : isHeld && t("Already in the form");
+    const after = note ? [" ", element("small", { content: note })] : [];
     const outcome = { accepted: t("Accepted"), rejected: t("Dismissed") }[state];
     const change = element("span", {}, ...before, element("ins", {}, shown), ...after, outcome ? element("span", { className: "unseen", content: outcome }) : "");
     const hadFocus = item.matches(":focus-within");
     const evidence = item.querySelector(".evidence") ?? this.#renderEvidence(proposal, index);
     const isRow = proposal.value.constructor === Object;
     item.replaceChildren(mark, element("label", { htmlFor: id }, element("span", {}, label), change), action, evidence, ...item.querySelectorAll(".page"));
-    Object.assign(item, { state, className: `proposal ${state} ${isRow ? "is-row" : ""}` });
+    Object.assign(item, { drawn: describeState(proposal), className: `proposal ${state} ${isRow ? "is-row" : ""}` });
     if (isUndecided(proposal)) mark.setAttribute("aria-describedby", (evidence.lastChild.id = `${id}-verdict`));
     if (hadFocus) action.focus();
   }
@@ -139,23 +146,51 @@ class ProposalCard {
   }
 
   async #decide(decision, isChosen) {
-    const { session, host } = this.#chat;
     const positions = this.#message.proposals.flatMap((each, index) => (isChosen(each, index) ? [index] : []));
     if (this.#isBusy || !positions.length) return;
-    this.#isBusy = true;
-    await this.#chat.attempt(async () => {
-      const body = { decision, positions, values: await session.values() };
-      const reply = await session.client.request("POST", `${session.path}/messages/${this.#messageId}/proposals`, body);
-      const { proposals, values } = JSON.parse(await reply.text(), keepLongNumbers);
-      for (const index of positions) this.#message.proposals[index] = proposals[index];
-      this.update();
-      session.notifyOtherViews();
-      if (!Object.keys(values).length) return;
-      if (typeof host.values !== "function") host.values = { ...host.values, controls: { ...host.values?.controls, ...values } };
+    this.#setBusy(true);
+    // Undo takes the place of Accept, where the second click of a double click would land.
+    const doubleClickOver = new Promise((resolve) => setTimeout(resolve, DOUBLE_CLICK_TIME));
+    if (await this.#chat.attempt(() => this.#apply(decision, positions))) await doubleClickOver;
+    this.#setBusy(false);
+  }
+
+  #setBusy(isBusy) {
+    this.#isBusy = isBusy;
+    this.update();
+  }
+
+  async #apply(decision, positions) {
+    const { session, host } = this.#chat;
+    const { proposals, values, defaults } = JSON.parse(await this.#send(decision, positions), keepLongNumbers);
+    for (const index of positions) this.#message.proposals[index] = proposals[index];
+    const leftOut = decision === "accepted" ? positions.filter((index) => isUndecided(proposals[index])) : [];
+    for (const index of leftOut) {
+      this.#checked.set(index, false);
+      this.#renderItem(this.#list.children[index], proposals[index], index);
+    }
+    this.update();
+    session.notifyOtherViews();
+    if (Object.keys(values).length) {
+      if (typeof host.values !== "function") {
+        const controls = { ...host.values?.controls, ...values };
+        for (const name of defaults) delete controls[name];
+        host.values = { ...host.values, controls };
+      }
       this.#chat.emit("proposal", { decision, values });
       this.#chat.announce(decision === "accepted" ? t("The form has been filled in.") : t("The form’s previous values have been restored."));
-    });
-    this.#isBusy = false;
+    }
+    if (leftOut.length) this.#chat.announce(t("Not filled in: %(labels)s", { labels: leftOut.map((index) => proposals[index].label).join(", ") }));
+  }
+
+  /** Resolves to the server's reply, as text. Formside's own form takes the decision over, by setting `reply`. */
+  async #send(decision, positions) {
+    const { session } = this.#chat;
+    const offer = { message: this.#messageId, decision, positions };
+    this.#chat.emit("decision", offer);
+    if (offer.reply) return offer.reply;
+    const body = { decision, positions, clientId: this.#clientId, values: await session.values() };
+    return (await session.client.request("POST", `${session.path}/messages/${this.#messageId}/proposals`, body)).text();
   }
 }
 

@@ -126,8 +126,18 @@ def check_visitor_write_limit(connection: Connection, user: User) -> None:
     """Count a visitor's upload or new conversation, and refuse it over the limit or once the form is offline."""
     if user.only_form:
         users.lock(connection, user)
-        open_for_user(connection, user, connection.scalar(select(forms.c.key).filter_by(id=user.only_form)) or "")
+        if not (key := connection.scalar(select(forms.c.key).filter_by(id=user.only_form))):
+            raise deleted_error()
+        open_for_user(connection, user, key)
         VISITOR_WRITES.consume(connection, user.id)
+
+
+def deleted_error() -> NotFound:
+    return NotFound(_("This form has been deleted, with all that was entered in it."))
+
+
+def members_only_error(*, code: str | None = None) -> NotFound:
+    return NotFound(_("This form is no longer open to visitors."), code=code)
 
 
 def is_public(connection: Connection, form: Form) -> bool:
@@ -181,7 +191,7 @@ def open_for_user(connection: Connection, user: User, key: str, wanted: Requeste
         return FormAtVersion(form, None, draft)
     latest = get_definition(connection, form, _require_online(form))
     if user.is_visitor and latest.access != "public":
-        raise store.not_found_error(key)
+        raise members_only_error()
     origins.require_allowed(latest, user.caller.origin)
     if wanted is None or wanted == form.version:
         return FormAtVersion(form, form.version, latest)
@@ -189,13 +199,6 @@ def open_for_user(connection: Connection, user: User, key: str, wanted: Requeste
     if connection.execute(select(pinned_versions).filter_by(form_id=form.id, user_id=user.id, version=wanted)).first():
         return older
     raise Conflict(_("Version %(number)d has been replaced. Start again.", number=wanted), code="version_replaced")
-
-
-def pin_version(connection: Connection, user: User, key: str, wanted: RequestedVersion = None) -> FormAtVersion:
-    """Open a form, and let this user keep to that version after the next is published."""
-    opened = open_for_user(connection, user, key, wanted)
-    pin(connection, user, opened)
-    return opened
 
 
 def pin(connection: Connection, user: User, opened: FormAtVersion) -> None:

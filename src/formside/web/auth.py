@@ -77,7 +77,7 @@ async def authorize(request: AnyConnection, needs: str) -> User:
         _check_csrf(request, credential)
     user: User | None = credential and await request.app.state.db.read(credential.authenticate, caller.origin)
     if not user:
-        raise Unauthenticated(_("Sign in, or send a valid token as “Authorization: Bearer TOKEN”."))
+        raise _make_unauthenticated_error(request)
     i18n.prefer_language(
         request.headers.get("formside-language", "")[:35] or user.language
     )  # the widget says which it shows
@@ -151,6 +151,14 @@ def _check_csrf(request: AnyConnection, credential: Credential | None) -> None:
     is_ours = _is_from_our_pages(request)
     if is_ours is False or (is_ours is None and credential):
         raise _make_cross_site_error()
+
+
+def _make_unauthenticated_error(request: AnyConnection) -> Unauthenticated:
+    """Tell a program about tokens, and a person about their session. Our pages call the API too."""
+    is_browser = request.headers.get("user-agent", "").startswith("Mozilla/")  # as every browser's does
+    if is_browser or SESSION_COOKIE in request.cookies or not request.scope["path"].startswith("/api/"):
+        return Unauthenticated(_("Your session has ended. Reload the page to go on."))
+    return Unauthenticated(_("Sign in, or send a valid token as “Authorization: Bearer TOKEN”."))
 
 
 def _make_cross_site_error() -> Forbidden:

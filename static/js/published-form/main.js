@@ -1,25 +1,20 @@
 // The published form's entry script: sets up its live form, and tells the server which fields the user has left.
 
 import { LiveForm } from "../live-form.js";
-import { setUpUploads } from "../upload.js";
 import { setUpChats } from "./chats.js";
+import { setUpDates } from "./dates.js";
 import { setUpProposals } from "./proposals.js";
 import { setUpSignatures } from "./signature.js";
+import { setUpSteps } from "./steps.js";
+import { setUpFormUploads } from "./uploads.js";
 
 const liveForm = new LiveForm(document.getElementById("live"));
 const touched = new Set(); // fields that the user is done with, whose errors may now show
 
-function markTouched({ target }) {
-  if (!target.name) return;
+liveForm.form.addEventListener("change", ({ target }) => {
+  if (!target.name || target.type === "date") return; // a date raises a change at each digit of its year
   touched.add(target.name);
   liveForm.markEdited(target);
-}
-
-// A date raises a change at each digit of its year, and none while it is half typed.
-liveForm.form.addEventListener("change", (event) => event.target.type !== "date" && markTouched(event));
-liveForm.form.addEventListener("focusout", (event) => {
-  const { type, value, validity } = event.target;
-  if (type === "date" && (value || validity.badInput)) markTouched(event);
 });
 
 liveForm.addEventListener("sending", ({ detail: body }) => {
@@ -35,7 +30,9 @@ liveForm.form.addEventListener("keydown", (event) => {
 
 document.addEventListener("language", () => liveForm.send({ do: "language" }));
 
-setUpUploads(liveForm);
+setUpDates(liveForm, (date) => touched.add(date.name));
+setUpSteps(liveForm);
+setUpFormUploads(liveForm);
 setUpSignatures(liveForm);
 setUpChats(liveForm);
 setUpProposals(liveForm);

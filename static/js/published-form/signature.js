@@ -1,6 +1,6 @@
 // The signature pad. A signature is drawn, or typed by those who use a keyboard, and is stored as an image.
 
-import { upload } from "../upload.js";
+import { showStatus, upload } from "../upload.js";
 
 const unsavedPads = new WeakSet(); // pads with a signature that is not stored yet
 
@@ -22,13 +22,21 @@ export function setUpSignatures(liveForm) {
   form.addEventListener("keydown", ({ target, key }) => key === "Enter" && target.matches(".signature input") && saveSignature(padOf(target)));
   form.addEventListener("click", ({ target }) => {
     if (target.dataset.signature === "keep") saveSignature(padOf(target));
-    if (target.dataset.signature === "clear") drawTypedName(padOf(target), (padOf(target).querySelector("input").value = ""));
+    if (target.dataset.signature === "clear") clearPad(padOf(target));
   });
+  // A signature whose upload failed is tried again when the pad is left, unless the user has gone on without it.
+  form.addEventListener("dismissed", ({ target }) => target.querySelectorAll(".signature").forEach(clearPad));
   // Leaving a signed pad saves it, so that a signature is not lost for want of a click.
-  for (const type of ["pointerdown", "focusin"]) {
-    const saveOthers = ({ target }) => form.querySelectorAll(".signature").forEach((pad) => !pad.contains(target) && unsavedPads.has(pad) && saveSignature(pad));
-    document.addEventListener(type, saveOthers, { capture: true });
-  }
+  const findUnsaved = () => [...form.querySelectorAll(".signature")].filter((pad) => unsavedPads.has(pad));
+  const saveOthers = ({ target }) => findUnsaved().forEach((pad) => pad.closest("[data-upload]").contains(target) || saveSignature(pad));
+  for (const type of ["pointerdown", "focusin"]) document.addEventListener(type, saveOthers, { capture: true });
+  document.addEventListener("visibilitychange", () => document.hidden && findUnsaved().forEach(saveSignature));
+  addEventListener("beforeunload", (event) => findUnsaved().length && event.preventDefault());
+}
+
+function clearPad(pad) {
+  drawTypedName(pad, (pad.querySelector("input").value = ""));
+  showStatus(pad.closest("[data-upload]"), null);
 }
 
 function startStroke(start) {

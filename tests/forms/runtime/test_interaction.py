@@ -23,8 +23,10 @@ CONTROLS = [
         {"kind": "number", "name": "n"},
         {"kind": "button", "name": "go"},
     ]},
-    {"kind": "page", "name": "two", "visible": {"expr": "controls.a != 'skip'"}},
-    {"kind": "page", "name": "three"},
+    {"kind": "page", "name": "two", "visible": {"expr": "controls.a != 'skip'"}, "controls": [
+        {"kind": "text", "name": "c"},
+    ]},
+    {"kind": "page", "name": "three", "controls": [{"kind": "text", "name": "d"}]},
     {"kind": "chat", "name": "copilot", "outputs": {"total": "controls.n", "mood": "variables.free"}},
 ]  # fmt: skip
 VARIABLES = [{"name": "free", "writable": True}, {"name": "fixed"}]

@@ -153,17 +153,23 @@ class Evidence(NamedTuple):
     box: Rectangle | None = None
 
 
-def find_evidence(claims: Sequence[Claim], quote: str, sources: Iterable[EvidenceSource]) -> Evidence:
-    """Find the first place of the quote from which all the claims follow; failing that, its first place at all."""
+def find_evidence(claims: Sequence[Claim], quote: str, sources: Iterable[EvidenceSource], skip: int = 0) -> Evidence:
+    """Find the first place of the quote from which all the claims follow; failing that, its first place at all.
+
+    The first `skip` such places are passed over, since a row that is proposed twice must be there twice.
+    """
     nearest = None
     counted = Counter((type(claim), claim) for claim in claims)  # with its type, since True == 1
     for source in sources:
         for span in islice(source.find_spans(quote), MAX_PLACES):
             doubts = (source.check_claim(claim, span, times) for (_type, claim), times in counted.items())
             doubt = next(filter(None, doubts), None)
-            if claims and not doubt:
+            if doubt or not claims:
+                nearest = nearest or Evidence(doubt or "notInQuote", source, source.find_box(span))
+            elif skip:
+                skip -= 1
+            else:
                 return Evidence(None, source, source.find_box(span))
-            nearest = nearest or Evidence(doubt or "notInQuote", source, source.find_box(span))
     return nearest or Evidence("noQuote")
 
 

@@ -7,6 +7,7 @@ from formside import serialization
 from formside.audit import masking
 from formside.audit.log import ChatRecord
 from formside.chat.proposals.evidence import Doubt, Origin, Rectangle
+from formside.forms.runtime.form_states import AcceptedProposal
 from formside.serialization import JsonStruct
 
 Decision = Literal["accepted", "rejected", "undone"]
@@ -23,19 +24,30 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
     box: Rectangle | None = None
     origin: Origin | None = None  # where the quote is
     document: str | None = None
+    document_control: str | None = None  # that held the document, if the form did
     doubt: Doubt | None = None
     # For the card.
     label: str
     shown: str
     shown_before: str = ""
     is_held: bool = False  # the form already had it
+    is_blocked: bool = False  # it was last left undecided, since its control was hidden or read-only
     is_personal: bool = False
     state: Literal["proposed"] | Decision = "proposed"
     replaced: Any = None  # what the control held when this was accepted
+    replaced_default: bool = False  # that was its default, which it follows again after an undo
+    client_id: str | None = None  # of the decision that last changed the form with it
 
     @property
     def is_row(self) -> bool:
         return isinstance(self.value, dict)
+
+    def count_in(self, proposals: Iterable["Proposal"]) -> int:
+        """Count the proposals of the same value for the same control."""
+        return sum((each.control, each.value) == (self.control, self.value) for each in proposals)
+
+    def to_accepted(self) -> AcceptedProposal:
+        return AcceptedProposal(self.control, self.value, self.verified, self.document, self.document_control)
 
 
 def build_audit_record(outcome: str, proposals: Iterable[Proposal], *, among: Iterable[Proposal]) -> ChatRecord:

@@ -65,7 +65,9 @@ class Proposer:
         validated = await asyncio.to_thread(
             validation.validate_proposals, _get_form_prompt(prepared), offers, await self._load_sources(prepared)
         )
-        if new := tuple(each for each in validated.proposals if each not in self.made):  # models repeat themselves
+        found = validated.proposals
+        # Models repeat their calls. Within one call, a row that comes twice is meant twice.
+        if new := tuple(each for at, each in enumerate(found) if found[:at].count(each) >= self.made.count(each)):
             self.made += new
             self._journal.add(Proposals(self._journal.message, new))
             self._journal.audit(build_audit_record("proposed", new, among=self.made))

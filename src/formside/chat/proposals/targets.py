@@ -13,7 +13,7 @@ from formside.forms.controls import EditableInput, Repeat, ValueControl
 from formside.forms.controls.base import Schema
 from formside.forms.design import copilot_access
 from formside.forms.design.definition import label_of
-from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
+from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, RepeatRow
 from formside.i18n import _
 
 MAX_ROWS = 50  # shown to the model, or asked for at once
@@ -45,7 +45,7 @@ class ValueTarget:
         """Read what the model wrote. Raises `ExpressionError`."""
         return None if raw is None else self.control.parse_proposal(raw)
 
-    def identify(self, value: Value, quote: str) -> str:
+    def identify(self, position: int) -> str | int:
         """Give a key under which a later proposal replaces an earlier one."""
         return self.control.name
 
@@ -58,15 +58,14 @@ class ValueTarget:
         yield self.control, value
 
     def display(self, value: Value) -> str:
-        """Write a value with all the decimals that the control has, unless that would round it."""
-        padded = self.control.normalize(value, computed=True)
-        return self.control.display(padded if padded == value else value)
+        return self.control.display(value)
 
     def display_replaced(self) -> str:
         return self.display(self._evaluated.control_state(self.control.name).value)
 
-    def holds(self, value: Value) -> bool:
-        return self._evaluated.control_state(self.control.name).value == value
+    def count_held(self, value: Value) -> int:
+        """Count how often the form has this value already."""
+        return int(self._evaluated.control_state(self.control.name).value == value)
 
 
 class RowTarget:
@@ -98,9 +97,9 @@ class RowTarget:
         row = {name: column.parse((raw or {}).get(name)) for name, column in self._columns.items()}
         return {name: value for name, value in row.items() if value is not None} or None
 
-    def identify(self, value: Value, quote: str) -> str:
-        """Only a row that is proposed twice, with the same quote, counts once."""
-        return serialization.encode([self._repeat.name, value, quote])
+    def identify(self, position: int) -> str | int:
+        """No row replaces another, since an invoice can have the same line twice."""
+        return position
 
     def enter(self, value: Value, controls: dict[str, Any]) -> RepeatRow | None:
         """Raises `ExpressionError` if the repeat is full."""
@@ -120,8 +119,8 @@ class RowTarget:
     def display_replaced(self) -> str:
         return ""
 
-    def holds(self, value: Value) -> bool:
-        return copilot_access.find_row(serialization.to_plain(value), serialization.to_plain(self._rows)) is not None
+    def count_held(self, value: Value) -> int:
+        return copilot_access.count_rows(serialization.to_plain(value), serialization.to_plain(self._rows))
 
 
 FillTarget: TypeAlias = ValueTarget | RowTarget
@@ -132,6 +131,12 @@ def make_target(control: ValueControl, evaluated: EvaluatedForm) -> FillTarget:
         return RowTarget(control, evaluated)
     assert isinstance(control, EditableInput)
     return ValueTarget(control, evaluated)
+
+
+def list_states(evaluated: EvaluatedForm, name: str, value: Any, row: RepeatRow | None) -> list[ControlState]:
+    """List the states of the controls that a proposed value was entered into."""
+    own = evaluated.control_state(name)
+    return [evaluated.control_state(column, row) for column in value] if row and own.visible else [own]
 
 
 def resolve_label(evaluated: EvaluatedForm, control: ValueControl) -> str:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from formside import serialization
-from formside.chat.proposals import evidence
+from formside.chat.proposals import evidence, targets
 from formside.chat.proposals.evidence import EvidenceSource
 from formside.chat.proposals.prompt import FormPrompt
 from formside.chat.proposals.proposal import Proposal
@@ -56,7 +56,8 @@ def validate_proposals(
     while errors := _find_broken_rules(form, parsed):  # a refused value may have allowed another
         refusals += (FieldError(parsed[index].control, error) for index, error in errors.items())
         parsed = [each for index, each in enumerate(parsed) if index not in errors]
-    return ValidatedProposals([_check_evidence(form, each, sources) for each in parsed], refusals)
+    proposals = [_check_evidence(form, each, parsed[:index], sources) for index, each in enumerate(parsed)]
+    return ValidatedProposals(proposals, refusals)
 
 
 def _find_json_object(written: str) -> dict[str, Any] | None:
@@ -80,7 +81,7 @@ def _as_list(value: object) -> list[Any]:
 
 def _parse_values(form: FormPrompt, offers: Sequence[RawProposal]) -> tuple[list[RawProposal], list[FieldError]]:
     """Give each proposal a value of its control's type, or refuse it."""
-    parsed: dict[str, RawProposal] = {}
+    parsed: dict[str | int, RawProposal] = {}
     refusals = []
     for name, raw, whole_quote in offers:
         if not (target := form.fillable.get(name)):
@@ -92,7 +93,7 @@ def _parse_values(form: FormPrompt, offers: Sequence[RawProposal]) -> tuple[list
                 return list(parsed.values()), [*refusals, FieldError(name, _("There are too many values at once."))]
             try:
                 if (value := target.parse(each)) is not None:
-                    parsed[target.identify(value, quote)] = RawProposal(name, value, quote)
+                    parsed[target.identify(len(parsed))] = RawProposal(name, value, quote)
             except ExpressionError as error:
                 refusals.append(FieldError(name, str(error)))
     return list(parsed.values()), refusals
@@ -116,20 +117,23 @@ def _find_broken_rules(form: FormPrompt, parsed: Sequence[RawProposal]) -> dict[
 
 
 def _list_errors(evaluated: EvaluatedForm, offer: RawProposal, row: RepeatRow | None) -> Iterator[str]:
-    own = evaluated.control_state(offer.control)
-    for state in [evaluated.control_state(name, row) for name in offer.value] if row and own.visible else [own]:
-        if not state.visible or state.read_only:
+    for state in targets.list_states(evaluated, offer.control, offer.value, row):
+        if not state.is_editable:
             yield _("This cannot be filled in while it is hidden or read-only.")
         elif error := evaluated.validate_control(state):
             yield error
 
 
-def _check_evidence(form: FormPrompt, offer: RawProposal, sources: Sequence[EvidenceSource]) -> Proposal:
+def _check_evidence(
+    form: FormPrompt, offer: RawProposal, earlier: Sequence[RawProposal], sources: Sequence[EvidenceSource]
+) -> Proposal:
     name, value, quote = offer
     target = form.fillable[name]
     parts = list(target.list_parts(value))
     claims = [claim for control, part in parts for claim in control.list_claims(part)]
-    doubt, source, box = evidence.find_evidence(claims, quote, sources)
+    doubt, source, box = evidence.find_evidence(claims, quote, sources, skip=earlier.count(offer))
+    document = source.document if source else None
+    copies = sum((each.control, each.value) == (name, value) for each in earlier)
     return Proposal(
         control=name,
         value=serialization.to_plain(value),
@@ -138,11 +142,12 @@ def _check_evidence(form: FormPrompt, offer: RawProposal, sources: Sequence[Evid
         page=source.page if source else None,
         box=box,
         origin=source.origin if source else None,
-        document=source.document if source else None,
+        document=document,
+        document_control=form.evaluated.find_holder(document) if document else None,
         doubt=doubt,
         label=target.label,
         shown=target.display(value),
         shown_before=target.display_replaced(),
-        is_held=target.holds(value),
+        is_held=target.count_held(value) > copies,
         is_personal=any(control.personal for control, _part in parts),
     )

@@ -24,8 +24,13 @@ def drop_blank_rows(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def find_row(row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> int | None:
     """Find the last of the rows that has all this one's values."""
-    same = [at for at, each in enumerate(rows) if all(each.get(name) == value for name, value in row.items())]
+    same = [at for at, each in enumerate(rows) if _has_values(each, row)]
     return same[-1] if same else None
+
+
+def count_rows(row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> int:
+    """Count the rows that have all this one's values."""
+    return sum(_has_values(each, row) for each in rows)
 
 
 def validate(definition: Definition) -> Iterator[FieldError]:
@@ -37,6 +42,10 @@ def validate(definition: Definition) -> Iterator[FieldError]:
                     yield FieldError(
                         f"{definition.placed[chat.name].path}.{key}[{index}]", _explain_refusal(definition, name)
                     )
+
+
+def _has_values(row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+    return all(row.get(name) == value for name, value in values.items())
 
 
 def _explain_refusal(definition: Definition, name: str) -> str:

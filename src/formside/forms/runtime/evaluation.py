@@ -3,7 +3,7 @@
 The page, a submission and a chat's settings all read an `EvaluatedForm`, so they cannot disagree.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from formside.forms.controls import EditableInput, Input, Repeat
 from formside.forms.design.definition import Definition, PlacedControl
 from formside.forms.globals import Global
 from formside.forms.property_schema import setting_fields
-from formside.i18n import _
+from formside.i18n import _, ngettext
 from formside.problems import FieldError
 from formside.serialization import JsonStruct
 
@@ -55,16 +55,23 @@ class ControlState:
     given_rows: list[dict[str, Any]] = field(default_factory=list)
 
     @property
+    def is_editable(self) -> bool:
+        return self.visible and not self.read_only
+
+    @property
     def path(self) -> str:
         name = self.placed.control.name
         return f"controls.{self.row.repeat}[{self.row.number}].{name}" if self.row else f"controls.{name}"
 
 
 class EvaluatedForm:
-    def __init__(self, definition: Definition, values: Values, context: ExpressionContext) -> None:
+    def __init__(
+        self, definition: Definition, values: Values, context: ExpressionContext, blank_rows: Collection[RepeatRow] = ()
+    ) -> None:
         self.definition = definition
         self.context = context
-        self._given = values.controls
+        self.given = values.controls
+        self.blank_rows = blank_rows  # a page shows them, but they are not checked, counted or stored
         self._given_variables = values.variables
         self._refused: list[FieldError] = []
         self._states: dict[tuple[str, RepeatRow | None], ControlState] = {}
@@ -77,7 +84,13 @@ class EvaluatedForm:
 
     def with_controls(self, controls: Mapping[str, Any]) -> "EvaluatedForm":
         """Evaluate the form again, with these values entered too."""
-        return EvaluatedForm(self.definition, Values({**self._given, **controls}, self._given_variables), self.context)
+        return EvaluatedForm(self.definition, Values({**self.given, **controls}, self._given_variables), self.context)
+
+    def without_blank_rows(self) -> "EvaluatedForm":
+        """Evaluate the form as its page means it: a row in which all that can be typed into is empty does not count."""
+        blank = {row for name in self.definition.repeats for row in self.rows(name) if self._is_blank(row)}
+        values = Values(self.given, self._given_variables)
+        return EvaluatedForm(self.definition, values, self.context, blank) if blank else self
 
     def control_state(self, name: str, row: RepeatRow | None = None) -> ControlState:
         return self._states[name, row]
@@ -89,7 +102,7 @@ class EvaluatedForm:
                 yield state
                 if repeat := self.definition.repeats.get(placed.control.name):
                     names = [each.name for each in repeat.descendants]
-                    inside = (self.control_state(name, row) for row in self.rows(repeat.name) for name in names)
+                    inside = (self.control_state(name, row) for row in self.filled_rows(repeat.name) for name in names)
                     yield from (state for state in inside if state.visible)
 
     def visible_inputs(self) -> Iterator[tuple[Input, ControlState]]:
@@ -97,6 +110,9 @@ class EvaluatedForm:
 
     def rows(self, repeat: str) -> list[RepeatRow]:
         return [RepeatRow(repeat, number) for number in range(len(self.control_state(repeat).given_rows))]
+
+    def filled_rows(self, repeat: str) -> list[RepeatRow]:
+        return [row for row in self.rows(repeat) if row not in self.blank_rows]
 
     def resolve(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> Any:
         """Compute the value of a setting. Raises `ExpressionError`."""
@@ -149,12 +165,16 @@ class EvaluatedForm:
 
     def validate_control(self, state: ControlState) -> str | None:
         control = state.placed.control
+        if state.row in self.blank_rows:
+            return None
         if state.malformed:
             return state.malformed
         if state.failed:
             return _("This cannot be worked out. %(cause)s", cause=state.failed)
         if (repeat := self.definition.repeats.get(control.name)) and len(state.given_rows) < repeat.min_rows:
             return _("Add rows: there must be at least %(least)d.", least=repeat.min_rows)
+        if repeat and len(self.filled_rows(repeat.name)) < repeat.min_rows:
+            return ngettext("Fill in at least %(num)s row.", "Fill in at least %(num)s rows.", repeat.min_rows)
         return self._validate_input(state, control) if isinstance(control, Input) else None
 
     def _validate_input(self, state: ControlState, control: Input) -> str | None:
@@ -191,6 +211,13 @@ class EvaluatedForm:
             for each in control.list_document_ids(state.value)
         ]
 
+    def find_holder(self, document_id: str) -> str | None:
+        """Find the control that holds a document or, if that is in a repeat, the repeat."""
+        holders = (
+            state for control, state in self.visible_inputs() if document_id in control.list_document_ids(state.value)
+        )
+        return next((state.placed.repeat or state.placed.control.name for state in holders), None)
+
     def personal_values(self) -> list[str]:
         """List the values that are marked as personal data."""
         marked = [state.value for control, state in self.visible_inputs() if control.personal]
@@ -205,7 +232,7 @@ class EvaluatedForm:
             and not self.control_state(placed.parent, None if placed.parent == placed.repeat else row).visible
         ):
             return
-        given = self.control_state(row.repeat).given_rows[row.number] if row else self._given
+        given = self.control_state(row.repeat).given_rows[row.number] if row else self.given
         try:
             state.visible = True  # so that a rule which fails shows its error
             state.visible = bool(self.resolve(control, "visible", row))
@@ -240,17 +267,23 @@ class EvaluatedForm:
         elif rows is not None:
             state.malformed = _("Expected a list of rows, each an object.")
 
+    def _is_blank(self, row: RepeatRow) -> bool:
+        cells = (self.control_state(each.name, row) for each in self.definition.repeats[row.repeat].columns)
+        editable = [state for state in cells if state.is_editable]
+        return bool(editable) and not any(
+            state.malformed or (state.value is not None and state.value is not False) for state in editable
+        )
+
     def _collect_rows(self, placed: PlacedControl) -> Value:
         """Give a repeat's rows, or one control's values in all the rows."""
         control = placed.control
         if control.name not in self._lists:
+            rows = self.filled_rows(placed.repeat or control.name)
             if repeat := self.definition.repeats.get(control.name):
                 names = [each.name for each in repeat.columns]
-                items: list[Value] = [
-                    {name: self.control_state(name, row).value for name in names} for row in self.rows(control.name)
-                ]
+                items: list[Value] = [{name: self.control_state(name, row).value for name in names} for row in rows]
             else:
-                items = [self.control_state(control.name, row).value for row in self.rows(placed.repeat or "")]
+                items = [self.control_state(control.name, row).value for row in rows]
             self._lists[control.name] = items or None
         return self._lists[control.name]
 

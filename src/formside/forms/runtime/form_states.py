@@ -22,6 +22,10 @@ class AcceptedProposal(JsonStruct, frozen=True):
     control: str
     value: Any  # for a repeat, one row
     verified: bool
+    document: str | None = None  # in which it was found
+    document_control: str | None = None  # that held the document, if the form did
+    row_id: str | None = None  # of the row that it became on a page
+    row: int | None = None  # where that row is among the submitted ones
 
 
 class FormState(Struct, kw_only=True):

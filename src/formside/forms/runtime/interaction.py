@@ -10,12 +10,13 @@ from babel import Locale
 
 from formside import i18n, serialization
 from formside.expressions import ExpressionError, Value, as_text, from_json
-from formside.forms.controls import Chat, EditableInput, Input, Page, Repeat
-from formside.forms.design import actions
+from formside.forms.controls import AnyControl, Chat, Container, EditableInput, Input, Page, Repeat
+from formside.forms.design import actions, copilot_access
 from formside.forms.design.definition import Action, Definition, label_of
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, ExpressionContext, RepeatRow, Values
 from formside.forms.runtime.form_states import FormState
 from formside.i18n import _
+from formside.problems import Conflict
 from formside.serialization import JsonStruct
 
 
@@ -50,7 +51,7 @@ class FormRuntime:
                 if name in declared and declared[name].writable
             }
             values = Values(controls=self._parse_typed(None, None), variables=variables)
-            self._evaluated = EvaluatedForm(self.definition, values, self.context)
+            self._evaluated = EvaluatedForm(self.definition, values, self.context).without_blank_rows()
         return self._evaluated
 
     def field_name(self, name: str, row: RepeatRow | None = None) -> str:
@@ -69,6 +70,8 @@ class FormRuntime:
     def values_for_chats(self) -> dict[str, Any]:
         """Build the `values` of a chat message: only what a browser may set, and nothing half typed."""
         parsed = _without_errors(self._parse_typed(None, None))
+        for row in sorted(self.evaluated.blank_rows, reverse=True):
+            del parsed[row.repeat][row.number]
         return {
             "controls": parsed,
             "variables": self.form_state.variables,
@@ -78,10 +81,27 @@ class FormRuntime:
     # Typing
 
     def enter_text(self, typed: Mapping[str, list[str]], left: Iterable[str]) -> None:
-        accepted = {field: texts for field, texts in typed.items() if self._is_input(field)}
+        accepted = {field: texts for field, texts in typed.items() if self.is_input(field)}
         self.form_state.typed |= accepted
-        self.form_state.left |= set(filter(self._is_input, left))
         self.form_state.begun |= bool(accepted)
+        for field in filter(self.is_input, left):
+            self.form_state.left.add(field)
+            self._rewrite(field)
+        if accepted:
+            self._evaluated = None
+
+    def _rewrite(self, field: str) -> None:
+        """Show what was typed as it will be stored, such as 399 as 399.00."""
+        control, typed = self.definition.find(field.partition("@")[0]), self.form_state.typed.get(field)
+        if typed and isinstance(control, Input) and control.is_rewritten_when_left:
+            with suppress(ExpressionError):
+                self.form_state.typed[field] = control.format_input(
+                    control.normalize(control.parse(typed), computed=False)
+                )
+                self._evaluated = None
+
+    def restore_default(self, name: str) -> None:
+        self.form_state.typed.pop(name, None)
         self._evaluated = None
 
     def enter_values(self, controls: Mapping[str, Any]) -> None:
@@ -96,7 +116,7 @@ class FormRuntime:
 
     def _enter_value(self, field: str, raw: object) -> None:
         control = self.definition.find(field.partition("@")[0])
-        if isinstance(control, EditableInput) and self._is_input(field):
+        if isinstance(control, EditableInput) and self.is_input(field):
             try:
                 self.form_state.typed[field] = control.format_input(from_json(raw, control.value_type))
             except ExpressionError as error:
@@ -105,9 +125,7 @@ class FormRuntime:
     def _replace_rows(self, repeat: Repeat, rows: list[dict[str, Any]]) -> None:
         """Replace a repeat's rows. One that is there already keeps its fields, and whatever is half typed in them."""
         ids = self.form_state.typed[repeat.name]
-        unclaimed = {
-            row_id: serialization.to_plain(_without_errors(self._parse_typed(repeat, row_id))) for row_id in ids
-        }
+        unclaimed = self.read_rows(repeat)
         for row in rows:
             if same := next((row_id for row_id, held in unclaimed.items() if held == row), None):
                 del unclaimed[same]
@@ -119,6 +137,23 @@ class FormRuntime:
             self.remove_row(repeat.name, row_id)
         if not ids:
             self.add_row(repeat.name)
+
+    def read_rows(self, repeat: Repeat) -> dict[str, dict[str, Any]]:
+        """Give what was typed into each row as JSON, by the row's id."""
+        return {
+            row_id: serialization.to_plain(_without_errors(self._parse_typed(repeat, row_id)))
+            for row_id in self.form_state.typed[repeat.name]
+        }
+
+    def append_row(self, repeat: Repeat, values: Mapping[str, Any]) -> str:
+        """Add a row with these values, in place of the rows that nothing was typed into. Gives its id."""
+        for row_id in list(self.form_state.typed[repeat.name]):
+            if not copilot_access.drop_blank_rows([self._parse_typed(repeat, row_id)]):
+                self.remove_row(repeat.name, row_id)
+        if not (added := self.add_row(repeat.name)):
+            raise Conflict(repeat.describe_row_limit())
+        self.enter_values({f"{name}@{added}": raw for name, raw in values.items()})
+        return added
 
     def add_row(self, name: str) -> str | None:
         repeat = self.definition.repeats.get(name)
@@ -140,16 +175,22 @@ class FormRuntime:
 
     @property
     def pages(self) -> list[Page]:
-        return [
-            each
-            for each in self.definition.controls
-            if isinstance(each, Page) and self.evaluated.control_state(each.name).visible
-        ]
+        """The steps of the form: the pages that have something to show."""
+        return [each for each in self.definition.controls if isinstance(each, Page) and self._has_content(each)]
 
     @property
     def page(self) -> Page | None:
-        pages = self.pages
-        return next((page for page in pages if page.name == self.form_state.page), pages[0] if pages else None)
+        """The page that the user is on or, if that has nothing to show any more, the next one."""
+        pages, names = self.pages, [each.name for each in self.definition.controls]
+        onward = names[names.index(self.form_state.page) :] if self.form_state.page in names else names
+        return next((page for page in pages if page.name in onward), pages[-1] if pages else None)
+
+    def _has_content(self, control: AnyControl) -> bool:
+        state = self.evaluated.control_state(control.name)
+        if isinstance(control, Container) and not isinstance(control, Repeat) and not state.failed:
+            return any(map(self._has_content, control.controls))
+        is_on_every_page = isinstance(control, Chat) and control.style.display == "floating"
+        return state.visible and not is_on_every_page
 
     def turn_page(self, steps: int) -> None:
         if page := self.page:
@@ -252,7 +293,7 @@ class FormRuntime:
     def _is_outside_repeats(self, name: str) -> bool:
         return name in self.definition.placed and not self.definition.placed[name].repeat
 
-    def _is_input(self, field: str) -> bool:
+    def is_input(self, field: str) -> bool:
         name, _at, row_id = field.partition("@")
         placed = self.definition.placed.get(name)
         if not placed or not isinstance(placed.control, Input):

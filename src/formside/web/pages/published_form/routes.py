@@ -32,16 +32,14 @@ async def form_page(request: Request, db: Db, workspace: PathParam, key: PathPar
         session = FormSession(visitor, key, token=token)
     i18n.prefer_language(session.user.language)
     response = await _draw(request, "published_form/page.html", await open_form(db, session, _is_redraw(request)))
-    if session.token:
-        response.set_cookie(auth.make_cookie(request, VISITOR_COOKIE, session.token, "visitor", session.address))
-    return response
+    return _remember_visitor(request, session, response)
 
 
 @post("/f/{workspace:str}/{key:str}", needs=ANYONE)
 async def fill_in(request: Request, db: Db, fields: PostedFields, workspace: PathParam, key: PathParam) -> Html:
-    session = await db.read(_get_session, request, workspace, key)
+    session = await db.read(_get_session, request, workspace, key, fields.get_text("visitor"))
     i18n.prefer_language(session.user.language)
-    return await _respond(request, db, session, fields)
+    return _remember_visitor(request, session, await _respond(request, db, session, fields))
 
 
 @get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
@@ -65,21 +63,37 @@ def _is_public(connection: Connection, workspace: str, key: str) -> bool:
     return bool(form and versions.is_public(connection, form))
 
 
-def _get_session(connection: Connection, request: Request, workspace: str, key: str) -> FormSession:
-    """Identify a member of the workspace, or a visitor who has been admitted to this form."""
-    credential = auth.read_credential(request)
+def _get_session(
+    connection: Connection, request: Request, workspace: str, key: str, page_token: str = ""
+) -> FormSession:
+    """Identify a member of the workspace, or a visitor who has been admitted to this form.
+
+    A visitor's page sends its own token, since two tabs that are first opened at once are admitted apart.
+    """
+    credential = None if page_token else auth.read_credential(request)
     member = credential.authenticate(connection) if credential else None
     if member and member.workspace == workspace:
         member.require(Permission.FORMS_SUBMIT)
         return FormSession(member, key)
-    form = store.find(connection, workspace, key)
-    token = request.cookies.get(VISITOR_COOKIE, "")
-    visitor = tokens.authenticate(connection, token, "visitor")
-    if form and visitor and visitor.only_form == form.id and versions.is_public(connection, form):
+    token = page_token or request.cookies.get(VISITOR_COOKIE, "")
+    if (visitor := tokens.authenticate(connection, token, "visitor")) and visitor.workspace == workspace:
+        form = store.find(connection, workspace, key)
+        if not form or visitor.only_form != form.id:
+            raise versions.deleted_error()
+        if not versions.is_public(connection, form):
+            raise versions.members_only_error(code="members_only")
         return FormSession(visitor, key, token=token)
     if member:
         raise store.not_found_error(key)
-    raise Unauthenticated(_("Your session has ended. Reload the page to go on; what you entered is kept."))
+    if page_token:
+        raise Unauthenticated(_("Your visit has ended. Reload the page to start again."))
+    raise Unauthenticated(_("Your session has ended. Sign in again to go on; what you entered is kept."))
+
+
+def _remember_visitor(request: Request, session: FormSession, response: Html) -> Html:
+    if session.token:
+        response.set_cookie(auth.make_cookie(request, VISITOR_COOKIE, session.token, "visitor", session.address))
+    return response
 
 
 async def _respond(request: Request, db: Db, session: FormSession, fields: FormFields) -> Html:

@@ -5,9 +5,8 @@ The rules run in a read transaction. A short write then stores their result, unl
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 from babel import Locale
@@ -18,12 +17,13 @@ from formside.accounts import users, workspaces
 from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.proposals import decisions
+from formside.chat.proposals.decisions import PlannedDecision
 from formside.chat.request import form_context
 from formside.db import Database
 from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.documents import store as documents
 from formside.forms import store, versions
-from formside.forms.runtime import form_states
+from formside.forms.runtime import accepted_proposals, form_states
 from formside.forms.runtime.context import load_expression_context, require_unchanged
 from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime, change_locale
@@ -34,6 +34,8 @@ from formside.problems import Conflict
 from formside.submissions import store as submissions
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
+from formside.web.pages.published_form.proposals import apply_decision
+from formside.web.pages.published_form.staleness import SeenPage
 from formside.web.pages.published_form.view import FormView
 from formside.workflows.submit import PreparedSubmission, prepare_submission, submit
 
@@ -57,6 +59,8 @@ class PageUpdate:
 
     focus: str | None = None
     is_submitted: bool = False
+    seen: SeenPage = field(default_factory=SeenPage)
+    decision: PlannedDecision | None = None  # on proposals, whose card waits for the outcome
 
 
 class _Result(NamedTuple):
@@ -68,6 +72,7 @@ class _Result(NamedTuple):
     template_context: dict[str, Any]
     must_write: bool = True
     submission: PreparedSubmission | None = None
+    decision: PlannedDecision | None = None
 
 
 async def open_form(db: Database, session: FormSession, is_redraw: bool) -> dict[str, Any]:
@@ -91,7 +96,7 @@ async def _compute_and_store(
     db: Database, session: FormSession, compute: Callable[[Connection], _Result]
 ) -> dict[str, Any]:
     async def attempt() -> dict[str, Any]:
-        result = await db.read(compute)
+        result = await db.compute(compute)
         if result.must_write:
             await db.write(_store, session, result)
         return result.template_context
@@ -111,6 +116,8 @@ def _store(connection: Connection, session: FormSession, result: _Result) -> Non
     if result.submission:
         form_states.discard(connection, form, user, is_preview=session.is_preview)
         return
+    if result.decision:
+        decisions.store_decision(connection, user, result.decision)
     if not result.stored or result.stored.id != form_state.id:
         versions.pin(connection, user, result.opened)
     form_states.save(connection, form, user, form_state)
@@ -133,7 +140,7 @@ def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Res
         runtime = _load_runtime(connection, user, opened, FormState(version=opened.version, locale=str(locale)))
         runtime.run_actions("load")
         must_write = True
-    context = _build_template_context(connection, session, opened, runtime, PageUpdate())
+    context = _build_template_context(connection, session, opened, runtime, PageUpdate(seen=SeenPage().redraw(runtime)))
     return _Result(opened, runtime, stored, context, must_write)
 
 
@@ -145,11 +152,17 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     opened = versions.open_for_user(connection, user, session.key, form_state.version or "draft")
     form_state.conversations |= {name: ids[-1] for name, ids in fields.with_prefix("conversations.").items()}
     runtime = _load_runtime(connection, user, opened, form_state)
-    runtime.enter_text(fields.with_prefix("typed."), (name.removeprefix("typed.") for name in fields.get_list("left")))
+    typed, decision = fields.with_prefix("typed."), None
+    if seen := SeenPage.read(fields):
+        form_state.page = seen.page  # another tab may be on another step
+        seen = seen.compare(runtime, typed)
+    runtime.enter_text(typed, (name.removeprefix("typed.") for name in fields.get_list("left")))
     match event:
         case "response" if conversation_id := form_state.conversations.get(control):
             runtime.apply_outputs(control, conversations.load_last_outputs(connection, user, conversation_id))
-        case "proposal":
+        case "decide":
+            decision = apply_decision(connection, user, runtime, fields)
+        case "proposal":  # from a page that 1.0.0 drew, which decides through the API and then sends the values
             proposed = serialization.read_json(fields.get_raw("proposed").encode())
             runtime.enter_values(serialization.parse(proposed, dict[str, Any]))
             chats = form_context.find_own_conversations(connection, user, opened, form_state.conversations)
@@ -158,12 +171,15 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
             change_locale(opened.definition, form_state, locale)
             runtime = _load_runtime(connection, user, opened, form_state)
     update = _run_event(runtime, fields)
+    update.seen, update.decision = (seen or SeenPage()).redraw(runtime), decision
+    if update.is_submitted and update.seen.outdated and fields.get_int("notices") != update.seen.notices:
+        update.is_submitted, update.focus = False, "changes"
     submission = None
     if update.is_submitted:
-        accepted = chain(*form_state.accepted.values())
+        accepted = accepted_proposals.list_for_submission(runtime)
         submission = prepare_submission(connection, user, opened, runtime.evaluated, form_state.conversations, accepted)
     context = _build_template_context(connection, session, opened, runtime, update)
-    return _Result(opened, runtime, stored, context, submission=submission)
+    return _Result(opened, runtime, stored, context, submission=submission, decision=decision)
 
 
 def _get_form_state(connection: Connection, session: FormSession, fields: FormFields) -> tuple[Form, FormState]:
@@ -193,6 +209,10 @@ def _run_event(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
         case "remove-row":
             runtime.remove_row(control, fields.get_text("row"))
             update.focus = field_id(f"{control}@add")
+            runtime.run_actions()
+        case "clear":
+            runtime.enter_text({control: []}, [control])
+            update.focus = field_id(control)
             runtime.run_actions()
         case "back":
             runtime.turn_page(-1)

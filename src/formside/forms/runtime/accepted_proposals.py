@@ -1,0 +1,53 @@
+"""Puts accepted proposals into a half-filled form, and keeps track of them until it is submitted.
+
+A proposed row is followed by its id, so it keeps its mark when it is edited, and takes it along when it is removed.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from msgspec import structs
+
+from formside.forms.design.copilot_access import find_row
+from formside.forms.runtime.form_states import AcceptedProposal
+from formside.forms.runtime.interaction import FormRuntime
+
+
+def accept(runtime: FormRuntime, conversation_id: str, proposal: AcceptedProposal) -> None:
+    if repeat := runtime.definition.repeats.get(proposal.control):
+        proposal = structs.replace(proposal, row_id=runtime.append_row(repeat, proposal.value))
+    else:
+        runtime.enter_values({proposal.control: proposal.value})
+    runtime.form_state.accepted.setdefault(conversation_id, []).append(proposal)
+
+
+def take_back(runtime: FormRuntime, conversation_id: str, proposal: AcceptedProposal) -> None:
+    """Forget an accepted proposal, and remove its row. A row that the user has edited stays, with its mark."""
+    accepted = runtime.form_state.accepted.get(conversation_id, [])
+    repeat = runtime.definition.repeats.get(proposal.control)
+    for each in reversed(accepted):
+        if (each.control, each.value) != (proposal.control, proposal.value):
+            continue
+        if repeat:
+            rows = {key: row for key, row in runtime.read_rows(repeat).items() if each.row_id in (key, None)}
+            if (position := find_row(each.value, list(rows.values()))) is None:
+                continue
+            runtime.remove_row(repeat.name, list(rows)[position])
+            if not runtime.form_state.typed[repeat.name]:
+                runtime.add_row(repeat.name)
+        accepted.remove(each)
+        return
+
+
+def list_for_submission(runtime: FormRuntime) -> Iterator[AcceptedProposal]:
+    """List the accepted proposals that are still in the form, each row with its position among those submitted."""
+    positions = {
+        runtime.form_state.typed[name][row.number]: position
+        for name in runtime.definition.repeats
+        for position, row in enumerate(runtime.evaluated.filled_rows(name))
+    }
+    for each in chain(*runtime.form_state.accepted.values()):
+        if each.row_id is None:
+            yield each
+        elif each.row_id in positions:
+            yield structs.replace(each, row=positions[each.row_id])

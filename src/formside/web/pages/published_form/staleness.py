@@ -1,0 +1,112 @@
+"""Keeps a page from submitting values that it has not shown.
+
+A value can change behind a page: in another tab, or with a global that it is calculated from. So each page is drawn
+with a record of what it shows, and sends that back with every event.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+from msgspec import structs
+
+from formside import serialization
+from formside.expressions import ExpressionError, Value, from_json
+from formside.forms.controls import Input
+from formside.forms.design.definition import Definition, label_of
+from formside.forms.runtime.interaction import FormRuntime
+from formside.serialization import JsonStruct
+from formside.web.form_fields import FormFields
+
+_LONGEST_TEXT = 80  # characters; a longer one is recorded by its beginning and its hash
+_BEFORE_HASH = "\n#"
+
+
+class ValueChange(NamedTuple):
+    control: Input
+    label: str
+    row: int | None  # from 1
+    was: str
+    now: str
+
+
+class SeenPage(JsonStruct, frozen=True):
+    """What a page shows. Values are by field, and an empty one is left out."""
+
+    page: str | None = None
+    values: dict[str, Any] = {}
+    outdated: dict[str, Any] = {}  # the values that it showed before they changed behind it
+    notices: int = 0  # how often it has been told of a change. A Submit button says how many it was drawn with
+
+    @classmethod
+    def read(cls, fields: FormFields) -> Self | None:
+        posted = fields.get_raw("seen")
+        return serialization.parse(serialization.read_json(posted.encode()), cls, "seen") if posted else None
+
+    def compare(self, runtime: FormRuntime, typed: FormFields) -> Self:
+        """Note what has changed behind the page. Call it before `typed`, the page's own edits, are entered."""
+        current = _record_values(runtime)
+        edited = set(filter(runtime.is_input, typed))
+        # What was typed into a row that another tab has removed.
+        shown = self.values | {field: text for field in typed.keys() - edited if (text := typed.get_text(field))}
+        changed = {
+            field: shown.get(field)
+            for field in {**shown, **current}
+            if field not in edited and shown.get(field) != current.get(field)
+        }
+        outdated = {field: was for field, was in (changed | self.outdated).items() if field not in edited}
+        return structs.replace(self, outdated=outdated, notices=self.notices + bool(changed))
+
+    def redraw(self, runtime: FormRuntime) -> Self:
+        """Give the record for the page that is drawn next."""
+        values, page = _record_values(runtime), runtime.page
+        outdated = {field: was for field, was in self.outdated.items() if was != values.get(field)}
+        return structs.replace(self, page=page.name if page else None, values=values, outdated=outdated)
+
+    def list_changes(self, runtime: FormRuntime) -> Iterator[ValueChange]:
+        for field, was in self.outdated.items():
+            name, _at, row_id = field.partition("@")
+            if isinstance(control := runtime.definition.find(name), Input):
+                rows = runtime.form_state.typed.get(runtime.definition.placed[name].repeat or "", [])
+                row = rows.index(row_id) + 1 if row_id in rows else None
+                now = self.values.get(field)
+                yield ValueChange(control, label_of(control), row, _display(control, was), _display(control, now))
+
+
+def _record_values(runtime: FormRuntime) -> dict[str, Any]:
+    """Record the values that would be submitted, except those that follow a chat, which the user watches change."""
+    following = _find_chat_followers(runtime.definition)
+    values: dict[str, Value] = {}
+    for control, state in runtime.evaluated.visible_inputs():
+        field = runtime.field_name(control.name, state.row)
+        is_computed = state.read_only or field not in runtime.form_state.typed
+        if state.value is not None and state.value is not False and not (is_computed and control.name in following):
+            values[field] = _abbreviate(state.value)
+    return dict(serialization.to_plain(values))
+
+
+def _find_chat_followers(definition: Definition) -> set[str]:
+    """Find the controls whose value or visibility is worked out from a chat's text."""
+
+    def reads_chat(references: Iterable[tuple[str, ...]]) -> bool:
+        return any(each[:2] == ("controls", chat.name) for each in references for chat in definition.chats)
+
+    following = {use.decides for use in definition.uses if use.decides and reads_chat(use.reads)}
+    for placed in definition.order if following else ():
+        if definition.dependencies[placed.control.name] & following:
+            following.add(placed.control.name)
+    return following
+
+
+def _abbreviate(value: Value) -> Value:
+    if isinstance(value, str) and len(value) > _LONGEST_TEXT:
+        return f"{value[:_LONGEST_TEXT]}…{_BEFORE_HASH}{serialization.etag(value)}"
+    return value
+
+
+def _display(control: Input, recorded: Any) -> str:
+    if isinstance(recorded, str) and len(recorded) > _LONGEST_TEXT:
+        return recorded.rpartition(_BEFORE_HASH)[0] or recorded
+    with suppress(ExpressionError):  # text that was typed and never read
+        return control.display(control.normalize(from_json(recorded, control.value_type), computed=False))
+    return str(recorded)
