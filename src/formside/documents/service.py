@@ -49,16 +49,20 @@ class DocumentService:
 
     async def read_text(self, document: Document, on_wait: Callable[[], None]) -> list[str]:
         """Return each page's text, waiting for the document to be read if need be. Raises `Problem` if it cannot be."""
+        if (texts := await self.wait_for_text(document, on_wait)) is not None:
+            return texts
+        if missing := await self.describe_missing_ocr(await self._db.read(_get_ocr_languages, document)):
+            raise Problem(missing, code=worker_tasks.OCR_UNAVAILABLE)
+        raise unreadable_file_error(_("The file could not be read."))
+
+    async def wait_for_text(self, document: Document, on_wait: Callable[[], None] = lambda: None) -> list[str] | None:
+        """Return each page's text, or None if reading failed and will be retried. An unreadable file is `Invalid`."""
         if (texts := await self._db.read(store.get_page_texts, document)) is not None:
             return texts
         on_wait()
         await self._db.write(enqueue_reading, document)
         await self._job_worker.wait(READ_DOCUMENT.name, document.id)
-        if (texts := await self._db.read(store.get_page_texts, document)) is not None:
-            return texts
-        if missing := await self.describe_missing_ocr(await self._db.read(_get_ocr_languages, document)):
-            raise Problem(missing, code=worker_tasks.OCR_UNAVAILABLE)
-        raise unreadable_file_error(_("The file could not be read."))
+        return await self._db.read(store.get_page_texts, document)
 
     async def render_page(
         self, document: Document, page: int, as_type: str, longest_side: int, turn: float = 0

@@ -162,7 +162,7 @@ def clear_owner(connection: Connection, document_id: str) -> None:
     connection.execute(update(documents).filter_by(id=document_id).values(owner=None))
 
 
-def remove(connection: Connection, ids: SelectBase) -> None:
+def remove(connection: Connection, ids: SelectBase | Collection[str]) -> None:
     connection.execute(delete(documents).where(documents.c.id.in_(ids)))
 
 

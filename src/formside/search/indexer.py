@@ -5,15 +5,18 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePath
 
+from msgspec import structs
+
 from formside import serialization
 from formside.accounts.users import User
 from formside.audit import admin_log
 from formside.db import Database
 from formside.documents import store as documents
 from formside.documents.service import DocumentService
-from formside.i18n import _
+from formside.documents.store import Document
+from formside.i18n import N_, _
 from formside.jobs.queue import Job
-from formside.jobs.worker import JobWorker
+from formside.jobs.worker import JobError, JobWorker
 from formside.problems import FieldError, Invalid, Problem, Unavailable
 from formside.search import collections, imports, indexing, records, tables
 from formside.search.collections import Collection
@@ -38,28 +41,31 @@ class Indexer:
         """Save a record, and wait briefly for its document. A long document is still `reading` when this returns."""
         collection = await self._db.read(collections.get, user, collection_key)
         saved = await self._save(user, collection, key, record, if_match, owned=False)
-        if saved.state != "reading" or not saved.document:
-            return saved
-        with suppress(TimeoutError):
-            await asyncio.wait_for(
-                self._job_worker.wait(indexing.INDEX_DOCUMENT.name, saved.document), SAVE_WAIT_SECONDS
-            )
-        return await self._db.read(records.get, collection, key)
+        return await self._wait_for_text(collection, key, saved)
 
     async def add_file(self, user: User, collection_key: str, name: str, content: bytes) -> Record:
-        """Add a file as a record. It replaces an earlier file of the same name, and keeps that one's fields."""
+        """Add a file as a record. It replaces an earlier file of the same name, and keeps that one's fields.
+
+        A document that would replace one is read first, however long that takes, and is refused if it has no text.
+        """
         collection = await self._db.read(collections.get, user, collection_key)
         name = documents.shorten_name(name)
         key = records.make_key(name)
-        before = await self._db.read(records.find, collection, key) or Record(title=name)
         if PurePath(name).suffix.lower() in _TEXT_FILES:
             if not (text := imports.decode(content)).strip():
                 raise Invalid(FieldError("file", _("The file is empty.")), code="empty_file")
-            record = serialization.parse({"title": before.title, "text": text, "fields": before.fields}, Record)
-            return await self._save(user, collection, key, record, None, owned=False)
-        document = await self._document_service.add(user, name, content)
-        record = Record(title=before.title, fields=before.fields, document=document.id)
-        return await self._save(user, collection, key, record, None, owned=True)
+            record = serialization.parse({"text": text}, Record)
+        else:
+            document = await self._document_service.add(user, name, content)
+            if await self._db.read(records.find, collection, key):
+                await self._require_text(document)
+            record = Record(document=document.id)
+        before = await self._db.read(records.find, collection, key)
+        record = structs.replace(record, title=before.title if before else name, fields=before.fields if before else {})
+        saved = await self._save(user, collection, key, record, None, owned=bool(record.document))
+        if not before:
+            return structs.replace(saved, replaced=False)
+        return structs.replace(await self._wait_for_text(collection, key, saved), replaced=True)
 
     async def add_records(self, user: User, collection: Collection, added: Mapping[str, Record]) -> AsyncIterator[int]:
         """Store an import in batches, yielding how many records are stored so far."""
@@ -81,12 +87,32 @@ class Indexer:
         matched = await self._db.read(indexing.check_etag, collection, key, if_match) if if_match else None
         return await self._db.write(indexing.save, user, collection, prepared, if_match, matched, owned=owned)
 
+    async def _wait_for_text(self, collection: Collection, key: str, saved: Record) -> Record:
+        if saved.state != "reading" or not saved.document:
+            return saved
+        with suppress(TimeoutError):
+            await asyncio.wait_for(
+                self._job_worker.wait(indexing.INDEX_DOCUMENT.name, saved.document), SAVE_WAIT_SECONDS
+            )
+        return await self._db.read(records.get, collection, key)
+
+    async def _require_text(self, document: Document) -> None:
+        """Wait until a new document is read. If it cannot be a record's text, delete it and raise `Invalid`."""
+        try:
+            indexing.with_pages(Record(), await self._document_service.read_text(document, lambda: None))
+        except Problem as problem:
+            await self._db.write(documents.remove, [document.id])
+            message = _("%(cause)s The earlier file is kept.", cause=problem.reason)
+            raise Invalid(FieldError("file", message), code="unreadable_file") from None
+
     async def _index_document(self, job: Job) -> None:
-        """Give a document's text to the records that are waiting for it."""
+        """Give a document's text to the records that are waiting for it. They fail only if the file is at fault."""
         if not (document := (await self._db.read(documents.get_metadata, [job.key])).get(job.key)):
             return
         try:
-            pages = await self._document_service.read_text(document, lambda: None)
+            if (pages := await self._document_service.wait_for_text(document)) is None:
+                await self._db.write(indexing.mark_delayed, document.id)
+                raise JobError(N_("The document has not been read yet. A retry of this job reads it too."))
             for collection, waiting in await self._db.read(indexing.list_waiting_records, document.id):
                 record = indexing.with_pages(waiting, pages)
                 prepared = await asyncio.to_thread(indexing.prepare, collection, str(record.id), record)

@@ -182,6 +182,13 @@ def mark_ready(connection: Connection, collection: Collection, waiting: Record, 
             store(connection, collection, [prepared], owned=_owns_document(connection, collection, prepared))
 
 
+def mark_delayed(connection: Connection, document_id: str) -> None:
+    """Say on the waiting records why they still wait."""
+    cause = _("The server cannot read this file just now, and will try again. Administration, Jobs says why.")
+    waiting = update(_record_table).filter_by(document_id=document_id, state="reading")
+    connection.execute(waiting.values(failure=cause))
+
+
 def mark_failed(connection: Connection, document_id: str, cause: str) -> None:
     waiting = update(_record_table).filter_by(document_id=document_id, state="reading")
     connection.execute(waiting.values(state="failed", failure=cause))

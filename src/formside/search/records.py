@@ -35,6 +35,7 @@ class Record(JsonStruct, frozen=True):
     updated: datetime | UnsetType = UNSET
     state: State | UnsetType = UNSET
     failure: str | UnsetType = UNSET
+    replaced: bool | UnsetType = UNSET  # whether an uploaded file took the place of another
 
     def validate(self) -> Iterator[FieldError]:
         if not (self.title.strip() or self.text.strip() or self.document):
@@ -72,6 +73,11 @@ def get(connection: Connection, collection: Collection, key: str) -> Record:
     if found := find(connection, collection, key):
         return found
     raise NotFound(_("The collection has no record “%(id)s”.", id=key), code="record_not_found")
+
+
+def list_titles(connection: Connection, collection: Collection) -> dict[str, str]:
+    query = select(records.c.key, records.c.title).filter_by(collection_id=collection.id)
+    return {row.key: row.title for row in connection.execute(query)}
 
 
 def list_page(connection: Connection, collection: Collection, cursor: str | None) -> ResultPage[Record]:
