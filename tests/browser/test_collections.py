@@ -25,12 +25,13 @@ def test_a_collection_is_made_filled_and_searched(visit, admin, member):
     expect(page.locator("#files li")).to_contain_text(["Added", "Upload a PDF"])
 
     page.get_by_label("CSV or JSON Lines file").set_input_files(file("a.csv", b"title;fee\nLocker;1.250\nKey;5\n"))
-    page.get_by_role("button", name="Import").click()
+    page.get_by_role("button", name="Preview").click()
     expect(page.get_by_text("Line 2: “1.250” under “fee” could be 1.250 or 1250.")).to_be_visible()
     assert violations(page) == []
     page.get_by_label("Numbers").select_option(label="1.234,5")
+    page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name="Import").click()
-    expect(page.get_by_text("Records stored: 2 of 2.")).to_be_visible()
+    expect(page.get_by_role("heading", name="Imported")).to_be_visible()
     page.get_by_role("link", name="See the records").click()
     expect(page.get_by_text("fee: 1250")).to_be_visible()
     expect(page.get_by_text("Bicycles are kept")).to_be_visible()

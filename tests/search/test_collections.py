@@ -5,12 +5,14 @@ from msgspec import structs
 
 from formside.documents import store as documents
 from formside.documents.file_type import identify
+from formside.jobs import queue
 from formside.ops import bootstrap
 from formside.problems import NotFound
 from formside.search import collections, field_values, idf, indexing, passages, ranking, records
 from formside.search.records import Record
-from support import eventually
+from support import eventually, require_tesseract
 from support.knowledge import HANDBOOK, add_collection, found, search, text_pdf
+from support.pages import scanned_invoice
 from support.server import errors_of, events_in, unique
 
 
@@ -203,8 +205,10 @@ def test_an_import_reports_its_progress_and_can_be_repeated(admin):
     lines = "\n".join(json.dumps({"title": f"Part {number}", "size": number}) for number in range(300))
     path, files = f"/api/collections/{key}/imports", {"file": ("parts.jsonl", lines.encode())}
     streamed = admin.post(path, files=files, headers={"Accept": "text/event-stream"})
-    assert list(events_in(streamed.text.splitlines())) == [{"stored": 250, "total": 300}, {"stored": 300, "total": 300}]
-    assert admin.ok("POST", path, files=files) == {"stored": 300, "total": 300}
+    first, last = events_in(streamed.text.splitlines())
+    assert (first, last["stored"], last["report"]["added"]) == ({"stored": 250, "total": 300}, 300, 300)
+    again = admin.ok("POST", path, files=files)
+    assert (again["stored"], again["total"], again["report"]["replaced"]) == (300, 300, 300)
     assert [match["fields"] for match in search(admin, key, "part", **{"fields.size": "17"})] == [{"size": 17}]
 
 
@@ -215,3 +219,51 @@ def test_a_refused_import_stores_nothing_until_its_question_is_answered(admin):
     assert admin.ok("GET", f"/api/collections/{key}/records")["items"] == []
     admin.ok("POST", path, files=files, params={"dates": "dayFirst"})
     assert admin.ok("GET", f"/api/collections/{key}/records/a")["fields"] == {"due": "2031-02-01"}
+
+
+def test_a_preview_stores_nothing_and_names_what_would_be_replaced(admin):
+    key = add_collection(admin, {"1": {"title": "Chair"}})
+    path, files = f"/api/collections/{key}/imports", {"file": ("a.csv", b"Stock\nid,title\n1,Lamp\n2,Desk\n")}
+    preview = admin.ok("POST", path, files=files, params={"preview": "true", "headerLine": 2})
+    report = preview["report"]
+    assert (preview["stored"], report["columns"], report["sample"][0]["title"]) == (0, ["id", "title"], "Lamp")
+    assert report["rows"] == [
+        {"line": 1, "outcome": "leftOut", "reason": "It is above the header: “Stock”."},
+        {"line": 3, "outcome": "replaced", "id": "1", "reason": "It has the id of “Chair”."},
+        {"line": 4, "outcome": "added", "id": "2"},
+    ]
+    admin.ok("PUT", f"/api/collections/{key}/records/2", {"title": "Added meanwhile"})
+    assert admin.post(path, files=files, headers={"If-Match": report["revision"]}).status_code == 412
+    assert admin.ok("GET", f"/api/collections/{key}/records/1")["title"] == "Chair"
+
+
+def test_an_unreadable_file_does_not_replace_a_good_one(server, admin):
+    key = add_collection(admin, {})
+    path = f"/api/collections/{key}/files"
+    good = admin.ok("POST", path, files={"file": ("menu.pdf", text_pdf("Soup of the day"))})
+    refused = admin.post(path, files={"file": ("menu.pdf", text_pdf(""))})
+    assert "The earlier file is kept." in errors_of(refused)["file"]
+    assert eventually(lambda: found(admin, key, "soup")) == ["menu.pdf"]
+    assert admin.ok("GET", f"/api/collections/{key}/records/menu.pdf")["document"] == good["document"]
+    better = admin.ok("POST", path, files={"file": ("menu.pdf", text_pdf("Pie of the day"))})
+    assert (good["replaced"], better["replaced"], better["state"]) == (False, True, "ready")
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_a_record_waits_for_a_reading_that_will_be_retried(server):
+    require_tesseract()
+    admin = server.client("admin", workspace=unique("w"))
+    settings = {"title": "T", "catalogued": "SmolLM2-135M-Instruct"}
+    admin.post("/admin/settings", data=settings | {"ocrLanguages": "zzz"})
+    key = add_collection(admin, {})
+    document = admin.upload(scanned_invoice())
+    waiting = admin.ok("PUT", path := f"/api/collections/{key}/records/scan", {"document": document})
+    assert waiting["state"] == "reading"
+    assert "will try again" in eventually(lambda: admin.ok("GET", path).get("failure"), 60)
+
+    admin.post("/admin/settings", data=settings | {"ocrLanguages": "eng"})
+    with server.db.reading() as connection:
+        job = queue.find(connection, indexing.INDEX_DOCUMENT.name, document)
+    admin.post(f"/admin/jobs/{job.id}/retry")
+    assert eventually(lambda: found(admin, key, "total"), 120) == ["scan"]
+    assert "failure" not in admin.ok("GET", path)

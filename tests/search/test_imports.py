@@ -1,14 +1,17 @@
+import json
 from decimal import Decimal
 
 import pytest
 
 from formside.problems import Invalid
 from formside.search import imports
+from formside.search.imports.report import build_report
 
 CLEAN = """id,title,price,since
 a,Café chair,1249.5,2031-03-19
 b,"Lamp, brass",-7.25,2029-01-02
 """
+WIDE = [f"f{number}" for number in range(101)]
 AS_SAVED = {
     "by Excel, in UTF-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "by Excel, as Unicode text": CLEAN.replace(",", "\t").replace("\t brass", ", brass").encode("utf-16"),
@@ -26,8 +29,12 @@ AS_SAVED = {
 }
 
 
-def read(content, **options):
+def parse(content, **options):
     return imports.read(content if isinstance(content, bytes) else content.encode(), imports.ImportOptions(**options))
+
+
+def read(content, **options):
+    return parse(content, **options).records
 
 
 def fields(*cells, **options):
@@ -62,6 +69,59 @@ def test_a_cell_without_a_value_leaves_its_column_a_number():
 
 def test_a_last_record_that_is_about_totals_is_kept():
     assert len(read("title,text\nNet,Before tax\nTotal,With 20% tax\n")) == 2
+
+
+@pytest.mark.parametrize("last", ["Sum 41,1996", "Sum,1996", "Total,1996"])
+def test_a_last_row_that_does_not_add_up_is_no_total(last):
+    assert len(read(f"name,formed\nBlur,1988\nMuse,1994\n{last}")) == 3
+
+
+def test_a_total_that_does_not_add_up_is_pointed_out():
+    last = build_report(parse("name,price\nTea,2.004\nJam,3.5\nTotal,5.5"), {}).rows[-1]
+    assert (last.outcome, last.reason) == ("added", "It is named like a total, but has no column’s sum.")
+
+
+@pytest.mark.parametrize("cell", ["Content", "Title", "a;name"])
+def test_a_cell_with_a_usual_name_does_not_make_its_row_the_header(cell):
+    content = f"Course,Category,Hours\nLaw,Basics,2\nBlogs,{cell},3\nTax,Money,4\n"
+    with pytest.raises(Invalid, match="The file has: Course, Category, Hours"):
+        read(content)
+    assert [record.title for record in read(content, title_column="Course").values()] == ["Law", "Blogs", "Tax"]
+
+
+def test_the_header_can_be_below_a_wide_note_or_be_named_by_its_line():
+    assert read(f"Printed by,Ada,today\n{CLEAN}") == read(CLEAN)
+    assert read(f"Article,,Details,Dates\n{CLEAN}") == read(CLEAN)
+    assert read(f"Name,Ada,Subject,Prices\n{CLEAN}", header_line=2) == read(CLEAN)
+
+
+def test_identical_rows_without_ids_are_all_kept():
+    assert len(read("title,price\nTea,2\nTea,2\nTea,2\n")) == 3
+
+
+def test_every_row_that_is_left_out_has_its_reason():
+    parsed = parse("Prices\nid,title,price\na,Tea,2\nid,title,price\nb,Jam,3\nb,Jam,3\nTotal,,8\n")
+    assert parsed.lines == {"a": 3, "b": 5}
+    assert sorted(parsed.left_out) == [
+        (1, "It is above the header: “Prices”."),
+        (4, "It repeats the header."),
+        (6, "It repeats line 5, with the same id."),
+        (7, "It is the total of “price”."),
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"title,{','.join(WIDE)}\nNarrow,1\nWide,{','.join(WIDE)}",
+        f"title,text\nNarrow,1\nWide,{','.join(WIDE)}",
+        f'{{"title": "Narrow"}}\n\n{json.dumps({"title": "Wide", **dict.fromkeys(WIDE, 1)})}',
+    ],
+    ids=["named", "unnamed", "json"],
+)
+def test_a_row_with_too_many_fields_is_refused_and_not_skipped(content):
+    with pytest.raises(Invalid, match="Line 3"):
+        read(content)
 
 
 def test_an_id_that_is_no_key_gets_one_and_stays_as_a_field():

@@ -86,4 +86,6 @@ def _add_policies(connection: Connection) -> None:
     described = Collection("Company policies", "Leave, travel, expenses and IT, at a made-up company.", readers=staff)
     policies = collections.save(connection, _INSTALLER, "policies", described)
     read = imports.read((_FIXTURES / "policies.jsonl").read_bytes(), imports.ImportOptions())
-    indexing.store(connection, policies, [indexing.prepare(policies, key, record) for key, record in read.items()])
+    indexing.store(
+        connection, policies, [indexing.prepare(policies, key, record) for key, record in read.records.items()]
+    )

@@ -2,16 +2,20 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from formside import serialization, storable
 from formside.i18n import _, format_number
 from formside.problems import MAX_ERRORS, FieldError, Invalid, TooLarge, raise_if_errors
 from formside.search import records
 from formside.search.imports import column_types, csv_table
-from formside.search.imports.csv_table import NumberedLine, file_error, line_error
+from formside.search.imports.csv_table import CsvTable, NumberedLine, file_error, line_error
+from formside.search.imports.report import ParsedFile
 from formside.search.records import Record
 from formside.search.words import fold
 from formside.serialization import JsonStruct, Key
@@ -30,8 +34,9 @@ _USUAL_NAMES = {
 
 
 class ImportOptions(JsonStruct, frozen=True):
-    """What a file cannot say about itself. Each is needed only if a refusal asks for it."""
+    """What a file cannot say about itself. Each is needed only if a refusal or a preview calls for it."""
 
+    header_line: Annotated[int, Meta(ge=1)] | None = None
     id_column: str | None = None
     title_column: str | None = None
     text_column: str | None = None
@@ -44,31 +49,42 @@ class ImportOptions(JsonStruct, frozen=True):
         return {"id": self.id_column, "title": self.title_column, "text": self.text_column}
 
 
-def read(content: bytes, options: ImportOptions) -> dict[str, Record]:
-    """Parse and check a whole file, and return its records by id."""
+def read(content: bytes, options: ImportOptions) -> ParsedFile:
+    """Parse and check a whole file. Each row gives a record, is left out with a reason, or has the file refused."""
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise file_error(_("This is a workbook or an archive. Save it as CSV UTF-8, and use that."))
     text = _FENCE.sub(r"\1", decode(content, options.encoding))
-    lines = _read_json_lines(text, options) if _JSON_START.match(text) else _read_csv(text, options)
-    found: dict[str, Record] = {}
-    first_seen: dict[str, int] = {}
+    if _JSON_START.match(text):
+        return _collect_records(_read_json_lines(text, options), ParsedFile({}, {}, [], None))
+    chosen = [name for name in options.columns.values() if name]
+    known = {fold(name) for names in (chosen, *_USUAL_NAMES.values()) for name in names}
+    table = column_types.leave_out_total(csv_table.read(text, known, options.header_line))
+    return _collect_records(_read_table(table, options), ParsedFile({}, {}, table.left_out, table.header))
+
+
+def _collect_records(rows: Iterable[NumberedLine[dict[str, Any]]], parsed: ParsedFile) -> ParsedFile:
+    copies: Counter[str] = Counter()
     errors: list[FieldError] = []
-    for number, given in lines:
+    for number, given in rows:
         try:
-            key, record = _parse_record(given)
-            if found.setdefault(key, record) != record:
-                raise Invalid(FieldError("id", _("Line %(number)d has this id too.", number=first_seen[key])))
-            first_seen.setdefault(key, number)
+            key, record = _parse_record(given, copies)
+            if key not in parsed.records:
+                parsed.records[key], parsed.lines[key] = record, number
+            elif parsed.records[key] == record:
+                reason = _("It repeats line %(number)d, with the same id.", number=parsed.lines[key])
+                parsed.left_out.append(NumberedLine(number, reason))
+            else:
+                raise Invalid(FieldError("id", _("Line %(number)d has this id too.", number=parsed.lines[key])))
         except Invalid as invalid:
             errors += (line_error(number, str(error)) for error in invalid.errors)
         if len(errors) >= MAX_ERRORS:
             break
-        if len(found) > MAX_RECORDS:
+        if len(parsed.records) > MAX_RECORDS:
             raise TooLarge(_("A file can have up to %(limit)s records.", limit=format_number(MAX_RECORDS)))
     raise_if_errors(errors)
-    if not found:
+    if not parsed.records:
         raise file_error(_("The file has no records."))
-    return found
+    return parsed
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
@@ -83,14 +99,16 @@ def decode(content: bytes, encoding: str | None = None) -> str:
     return storable.clean_text(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _parse_record(given: dict[str, Any]) -> tuple[str, Record]:
+def _parse_record(given: dict[str, Any], copies: Counter[str]) -> tuple[str, Record]:
+    """Parse a row. Without an id it gets one from its content, and from how many `copies` of it came before."""
     key = given.pop("id", None)
     if isinstance(key, str) and key and (valid_key := records.make_key(key)) != key:  # such as “HR 7/2031”
         given["fields"]["id"], key = key, valid_key
     record = serialization.parse(given, Record)
     raise_if_errors(record.validate())
     if key in (None, ""):  # so that importing the same file again adds nothing
-        return records.make_key(record.title, serialization.encode(record)), record
+        copies[key := records.make_key(record.title, serialization.encode(record))] += 1
+        return key if copies[key] == 1 else f"{key}-{copies[key]}", record
     return serialization.parse(key, Key, "id"), record
 
 
@@ -113,12 +131,9 @@ def _arrange_as_record(given: Mapping[str, Any], parts: Mapping[str, str]) -> di
     return {part: str(value) if type(value) is int else value for part, value in own.items()} | {"fields": fields}
 
 
-def _read_csv(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
-    chosen = [name for name in options.columns.values() if name]
-    known = {fold(name) for names in (chosen, *_USUAL_NAMES.values()) for name in names}
-    table = csv_table.read(text, known)
-    parts = _find_part_columns(table.names, options)
-    columns = ", ".join(table.names)
+def _read_table(table: CsvTable, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
+    names = table.header.content
+    parts, columns = _find_part_columns(names, options), ", ".join(names)
     raise_if_errors(
         FieldError(f"{part}Column", _("The file has no such column. It has: %(columns)s.", columns=columns))
         for part, name in options.columns.items()
@@ -127,7 +142,7 @@ def _read_csv(text: str, options: ImportOptions) -> Iterator[NumberedLine[dict[s
     if not parts.keys() & {"title", "text"}:
         message = _("Say which column holds the title. The file has: %(columns)s.", columns=columns)
         raise Invalid(FieldError("titleColumn", message))
-    typed = [name for name in table.names if name not in parts.values()]
+    typed = [name for name in names if name not in parts.values()]
     for number, row in column_types.convert_rows(table, typed, {"decimals": options.decimals, "dates": options.dates}):
         yield NumberedLine(number, _arrange_as_record(row, parts))
 

@@ -18,8 +18,10 @@ from formside.search.imports.csv_table import CsvTable, NumberedLine, line_error
 
 Readings = dict[str, Any]  # by convention
 
+_LONGEST_VALUE = 60
 _EMPTY_CELLS = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "nan", "#div/0!", "#value!", "#ref!"}
 _UNIT = re.compile(r"\s?([$€£¥₹%])\s?")
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NUMBERS = {
     name: re.compile(
@@ -51,12 +53,38 @@ def convert_rows(
         yield NumberedLine(number, units | row | {name: of_cell.get(row[name]) for name, of_cell in values.items()})
 
 
+def leave_out_total(sheet: CsvTable) -> CsvTable:
+    """Leave out the last row if it is named as a total, and has the sum of a column."""
+    if len(sheet.rows) < 2:
+        return sheet
+    *above, (number, last) = sheet.rows
+    if is_named_total(next(filter(None, last.values()), "")):
+        for name, cell in last.items():
+            for convention, total in _read_amount(cell).items():
+                if total == sum(_read_amount(row[name]).get(convention, 0) for _number, row in above):
+                    reason = _("It is the total of “%(column)s”.", column=name)
+                    return sheet._replace(rows=above, left_out=[*sheet.left_out, NumberedLine(number, reason)])
+    return sheet
+
+
+def is_named_total(cell: str) -> bool:
+    return bool(_TOTAL.fullmatch(cell))
+
+
+def _read_amount(cell: str) -> Readings:
+    return _read_number(_strip_unit(cell)) if len(cell) < _LONGEST_VALUE else {}
+
+
+def _strip_unit(cell: str) -> str:
+    return _UNIT.sub("", cell.translate(_FULL_WIDTH), 1)
+
+
 def _detect_column_type(sheet: CsvTable, name: str) -> _TypedColumn | None:
     """Detect a column's type. Returns None for text, which includes amounts in several currencies."""
     cells = dict.fromkeys(row[name] for _number, row in sheet.rows if row[name].lower() not in _EMPTY_CELLS)
-    if not cells or max(map(len, cells)) >= 60 or len(units := set(_UNIT.findall("|".join(cells)))) > 1:
+    if not cells or max(map(len, cells)) >= _LONGEST_VALUE or len(units := set(_UNIT.findall("|".join(cells)))) > 1:
         return None
-    bare = {cell: _UNIT.sub("", cell.translate(_FULL_WIDTH), 1) for cell in cells}
+    bare = {cell: _strip_unit(cell) for cell in cells}
     readers: dict[str, Callable[[str], Readings]] = {
         "truth": _read_boolean,
         "decimals": _read_number,

@@ -1,4 +1,4 @@
-"""The table in a CSV file, as spreadsheets save it: with any usual separator, a heading above, and a total below."""
+"""The table in a CSV file, as spreadsheets save it: with any usual separator, and perhaps a heading above."""
 
 import csv
 import io
@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
+from statistics import median_high
 from typing import Generic, NamedTuple, TypeVar
 
 from formside.i18n import _
@@ -18,7 +19,6 @@ T = TypeVar("T")
 
 _SEPARATORS = ",;\t|"
 _FIRST_ROWS = 30  # in which the separator and the header are looked for
-_TOTALS = re.compile(r"((grand )?totals?|sum)[:\s][\W\d]*\d\W*", re.IGNORECASE)
 
 csv.field_size_limit(MAX_TEXT)
 
@@ -30,8 +30,9 @@ class NumberedLine(NamedTuple, Generic[T]):
 
 class CsvTable(NamedTuple):
     separator: str
-    names: list[str]
+    header: NumberedLine[list[str]]
     rows: list[NumberedLine[dict[str, str]]]
+    left_out: list[NumberedLine[str]]  # with the reasons
 
 
 def line_error(number: int, message: str) -> FieldError:
@@ -42,22 +43,34 @@ def file_error(message: str) -> Invalid:
     return Invalid(FieldError("file", message))
 
 
-def read(text: str, known: Collection[str]) -> CsvTable:
-    """Find and read the table in a CSV text. `known` has folded names that mark a row as the header."""
+def read(text: str, known: Collection[str], header_line: int | None = None) -> CsvTable:
+    """Find and read the table in a CSV text. `known` has the folded names that a header is likely to have."""
     stated = re.match(r'"?sep=(.)"?\n', text)  # Excel's own way to say it
     text = text[stated.end() - 1 :] if stated else text
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda each: _score_separator(text, each, known))
     rows = list(_read_rows(text, separator))
     if not rows:
         raise file_error(_("The file has no records."))
-    header = _find_header(rows[:_FIRST_ROWS], known)
+    header = _get_row(rows, header_line) if header_line else _find_header(rows[:_FIRST_ROWS], known)
     names = [" ".join(name.split()) for name in header.content]
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise Invalid(line_error(header.number, _("Two columns are named “%(name)s”.", name=twice[0])))
-    body = [row for row in rows if row.number > header.number and row.content != header.content]
-    if body[1:] and _TOTALS.fullmatch(" ".join(body[-1].content).strip()):
-        body.pop()
-    return CsvTable(separator, [name for name in names if name], [_name_cells(row, names) for row in body])
+    body, left_out = [], []
+    for row in rows:
+        if row.number < header.number:
+            reason = _("It is above the header: “%(text)s”.", text=" ".join(row.content).strip()[:80])
+            left_out.append(NumberedLine(row.number, reason))
+        elif row.content != header.content:
+            body.append(_name_cells(row, names))
+        elif row is not header:
+            left_out.append(NumberedLine(row.number, _("It repeats the header.")))
+    return CsvTable(separator, NumberedLine(header.number, [name for name in names if name]), body, left_out)
+
+
+def _get_row(rows: list[NumberedLine[list[str]]], number: int) -> NumberedLine[list[str]]:
+    if found := next((row for row in rows if row.number == number), None):
+        return found
+    raise Invalid(FieldError("headerLine", _("No row begins on this line.")))
 
 
 def _read_rows(text: str, separator: str) -> Iterator[NumberedLine[list[str]]]:
@@ -75,20 +88,26 @@ def _read_rows(text: str, separator: str) -> Iterator[NumberedLine[list[str]]]:
 
 def _score_separator(text: str, separator: str, known: Collection[str]) -> tuple[bool, int, int]:
     """Score how well a separator makes a table of the first rows."""
-    rows: list[list[str]] = []
+    rows: list[NumberedLine[list[str]]] = []
     with suppress(Invalid):
-        rows.extend(row for _number, row in islice(_read_rows(text[:1_000_000], separator), _FIRST_ROWS))
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    width, count = max(widths.items(), key=lambda item: item[1], default=(0, 0))
-    return any(_has_known_name(row, known) for row in rows if len(row) > 1), count, width
+        rows.extend(islice(_read_rows(text[:1_000_000], separator), _FIRST_ROWS))
+    if not (widths := Counter(len(row) for _number, row in rows if len(row) > 1)):
+        return False, 0, 0
+    (width, count), header = widths.most_common(1)[0], _find_header(rows, known).content
+    return len(header) > 1 and _has_known_name(header, known), count, width
 
 
 def _find_header(rows: list[NumberedLine[list[str]]], known: Collection[str]) -> NumberedLine[list[str]]:
-    """Find the row of column names. A heading or a note above it fills fewer cells."""
-    widest = max(_count_filled(row) for _number, row in rows)
-    wide = [row for row in rows if _count_filled(row.content) > widest / 2]
-    named = [row for row in rows if _has_known_name(row.content, known)]
-    return next((row for row in wide if row in named), named[0] if named else wide[0])
+    """Find the row of column names: the first that is not a heading or a note, which fill fewer cells.
+
+    A later row with a known name is taken instead only if the first cannot be its header.
+    """
+    usual = median_high([filled for _number, row in rows if (filled := _count_filled(row)) > 1] or [1])
+    first = next(row for row in rows if _count_filled(row.content) > usual / 2)
+    if _has_known_name(first.content, known):
+        return first
+    rivals = (row for row in rows if row.number < first.number or _has_unnamed_cell(row.content, first.content))
+    return next((row for row in rivals if _has_known_name(row.content, known)), first)
 
 
 def _name_cells(row: NumberedLine[list[str]], names: list[str]) -> NumberedLine[dict[str, str]]:
@@ -111,3 +130,8 @@ def _has_known_name(row: list[str], known: Collection[str]) -> bool:
 
 def _count_filled(row: list[str]) -> int:
     return sum(map(bool, row))
+
+
+def _has_unnamed_cell(row: list[str], names: list[str]) -> bool:
+    """Say whether a row has a cell under no name. The first cell is left aside, since it may be a row number."""
+    return any(cell and not name for cell, name in zip_longest(row[1:], names[1:]))

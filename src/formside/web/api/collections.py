@@ -10,9 +10,11 @@ from litestar.params import QueryParameter
 from formside import serialization
 from formside.accounts.permissions import Permission
 from formside.db import ResultPage
-from formside.problems import Problem
+from formside.i18n import _
+from formside.problems import Problem, Stale
 from formside.search import collections, imports, ranking, records
 from formside.search.collections import Collection
+from formside.search.imports.report import ImportReport, build_report
 from formside.search.ranking import Match
 from formside.search.records import Record
 from formside.serialization import JsonStruct
@@ -42,6 +44,7 @@ class Imported(JsonStruct, frozen=True, omit_defaults=True):
     stored: int
     total: int
     failure: str | None = None  # only in a stream, which has no other way to say it
+    report: ImportReport | None = None  # in a stream, only in the last event
 
 
 @get("/api/collections", needs=MEMBERSHIP)
@@ -117,7 +120,7 @@ async def search_collection(
 
 @post("/api/collections/{key:str}/files", needs=MANAGE, upload=True, request_max_body_size=_LARGEST_REQUEST)
 async def add_file(request: Request, indexer: IndexerDep, user: CurrentUser, key: PathParam) -> Record:
-    """A document, or a text or Markdown file, as a record named after it."""
+    """A document, or a text or Markdown file, as a record named after it. An unreadable one replaces nothing."""
     return await indexer.add_file(user, key, *await read_uploaded_file(request))
 
 
@@ -129,31 +132,51 @@ async def add_file(request: Request, indexer: IndexerDep, user: CurrentUser, key
     status_code=200,
 )
 async def import_records(
-    request: Request, db: Db, indexer: IndexerDep, user: CurrentUser, key: PathParam
+    request: Request,
+    db: Db,
+    indexer: IndexerDep,
+    user: CurrentUser,
+    key: PathParam,
+    preview: Annotated[bool, QueryParameter()] = False,
+    if_match: IfMatch = None,
 ) -> Response[Imported]:
     """From CSV or JSON Lines. With `Accept: text/event-stream`, an event tells of each batch that is stored.
 
-    The query can have `idColumn`, `titleColumn`, `textColumn`, `encoding`, `decimals` and `dates`.
+    The query can have `headerLine`, `idColumn`, `titleColumn`, `textColumn`, `encoding`, `decimals` and `dates`.
+    `preview` gives the report and stores nothing. `If-Match` takes that report's `revision`.
     """
     collection = await db.read(collections.get, user, key)
-    fields = FormFields.parse(request.scope["query_string"])
-    options = serialization.parse({name: fields.get_text(name) or None for name in fields}, imports.ImportOptions)
+    options = _parse_import_options(FormFields.parse(request.scope["query_string"]))
     _name, content = await read_uploaded_file(request)
-    added = await asyncio.to_thread(imports.read, content, options)
+    parsed = await asyncio.to_thread(imports.read, content, options)
+    report = await asyncio.to_thread(build_report, parsed, await db.read(records.list_titles, collection))
+    total = len(parsed.records)
+    if preview:
+        return JsonResponse(Imported(0, total, report=report))
+    if if_match not in (None, report.revision):
+        raise Stale(_("The collection has changed since the preview. Nothing was stored. Preview the file again."))
 
     async def events() -> AsyncIterator[str]:
         stored = 0
         try:
-            async for stored in indexer.add_records(user, collection, added):
-                yield f"data: {serialization.encode(Imported(stored, len(added)))}\n\n"
+            async for stored in indexer.add_records(user, collection, parsed.records):
+                progress = Imported(stored, total, report=report if stored == total else None)
+                yield f"data: {serialization.encode(progress)}\n\n"
         except Problem as problem:
-            yield f"data: {serialization.encode(Imported(stored, len(added), problem.detail))}\n\n"
+            yield f"data: {serialization.encode(Imported(stored, total, problem.detail))}\n\n"
 
     if wants_events(request):
         return event_response(events())  # type: ignore[return-value]
-    async for _stored in indexer.add_records(user, collection, added):
+    async for _stored in indexer.add_records(user, collection, parsed.records):
         pass
-    return JsonResponse(Imported(len(added), len(added)))
+    return JsonResponse(Imported(total, total, report=report))
+
+
+def _parse_import_options(fields: FormFields) -> imports.ImportOptions:
+    given: dict[str, object] = {name: fields.get_text(name) or None for name in fields if name != "preview"}
+    if (line := fields.get_int("headerLine")) is not None:
+        given["headerLine"] = line
+    return serialization.parse(given, imports.ImportOptions)
 
 
 ROUTES = [
