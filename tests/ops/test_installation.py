@@ -15,12 +15,14 @@ from formside import (
 from formside.agents import store as agents
 from formside.agents.definition import Agent, Link
 from formside.db import fulltext, metadata
+from formside.jobs import queue
 from formside.ops import bootstrap
 from formside.providers import store as providers
 from formside.providers.types import Provider
 from formside.settings import ASSETS_ROOT
 from support import require_tesseract
 from support.commands import formside, on
+from support.jobs import mark_failing
 from support.provider import Refusal
 from support.server import SMALL_MODEL, Server, unique
 
@@ -95,14 +97,24 @@ def test_doctor_checks_each_part_and_fails_with_one(tmp_path, provider):
         agent = agents.save(connection, admin, None, Agent(title="Triage", llm_instances=(Link("main"),)))
     configure(server, "triage", {"type": "agent", "agent": agent.id})  # which answers through "main"
     well = on(server, "doctor")
-    assert (well.exit_code, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 6)
+    assert (well.exit_code, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 7)
     assert re.search(r"code sandbox: (bubblewrap|Monty) runs ", well.stdout)
 
     configure(server, "builtin", {"type": "builtin", "model": SMALL_MODEL, "enabled": False})
     provider.will(Refusal(401))
     ill = on(server, "doctor")
     assert (ill.exit_code, "built-in" in ill.stdout) == (1, False)
-    assert "FAIL  provider main of default: The provider refused the API key" in ill.stdout
+    assert "FAIL  provider main of default: The provider refused the API key. Check the key." in ill.stdout
+
+
+def test_doctor_reports_jobs_that_keep_failing(tmp_path):
+    server = Server(tmp_path)
+    with server.db.writing() as connection:
+        queue.enqueue(connection, kind := queue.JobKind("test.sweep", "Sweeping"))
+        mark_failing(connection, kind)
+    result = on(server, "doctor")
+    assert result.exit_code == 1
+    assert "FAIL  background jobs of default: 1 failing; the worst, test.sweep, has failed 3 times" in result.stdout
 
 
 def test_a_wheel_serves_the_demo_outside_the_checkout(tmp_path):

@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, closing
 from typing import NamedTuple
 
-from sqlalchemy import make_url
+from sqlalchemy import Connection, make_url
 
 from formside.accounts import workspaces
 from formside.accounts.workspaces import Workspace
 from formside.documents import worker_tasks
+from formside.jobs import queue
 from formside.ops import installation
 from formside.problems import Problem
 from formside.providers import store as providers
@@ -19,6 +20,7 @@ from formside.providers.store import StoredProvider
 from formside.settings import Settings
 from formside.tools.interface import ToolFailure
 from formside.tools.native.sandbox import Sandbox
+from formside.workflows import provider_advice
 
 
 class Diagnosis(NamedTuple):
@@ -48,6 +50,9 @@ async def diagnose(settings: Settings) -> AsyncIterator[Diagnosis]:
     with closing(db), db.reading() as connection:
         known = workspaces.list_all(connection)
         all_providers = [(key, each) for key in known for each in providers.list_all(connection, key).values()]
+        job_diagnoses = [_check_jobs(connection, key) for key in known]
+    for diagnosis in job_diagnoses:
+        yield diagnosis
     for key, each in known.items():
         yield _check_tesseract(key, each)
     yield await _check_sandbox()
@@ -59,6 +64,17 @@ async def diagnose(settings: Settings) -> AsyncIterator[Diagnosis]:
             # An agent answers through other providers, which are tried themselves.
             if stored.provider.enabled and not stored.provider.agent_id:
                 yield await _check_provider(gateway, models, workspace, stored)
+
+
+def _check_jobs(connection: Connection, workspace: str) -> Diagnosis:
+    is_default, subject = workspace == workspaces.DEFAULT_WORKSPACE, f"background jobs of {workspace}"
+    worst, total = queue.list_failing(connection, workspace, with_server_wide=is_default, limit=1)
+    if not worst:
+        return Diagnosis(True, subject, "none keeps failing")
+    job = worst[0]
+    return Diagnosis(
+        False, subject, f"{total} failing; the worst, {job.kind}, has failed {job.failures} times: {job.cause}"
+    )
 
 
 def _check_tesseract(key: str, workspace: Workspace) -> Diagnosis:
@@ -89,4 +105,6 @@ async def _check_provider(
     try:
         return Diagnosis(True, subject, f"{await gateway.probe(stored)} answers")
     except ProviderError as error:
-        return Diagnosis(False, subject, (model and models.progress(model).cause) or error.detail)
+        return Diagnosis(
+            False, subject, (model and models.progress(model).cause) or provider_advice.describe_failure(error)
+        )
