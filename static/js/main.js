@@ -8,6 +8,8 @@ import "./name-value-rows.js";
 import "./form-errors.js";
 import "./checkboxes.js";
 import "./local-time.js";
+import "./old-results.js";
+import "./unsaved-changes.js"; // after the scripts that fill in fields
 import { messages, showToast } from "./toast.js";
 
 function showSavedToast() {
@@ -23,3 +25,5 @@ for (const tab of document.querySelectorAll(".page > .tabs [aria-current]")) {
 }
 // Saving on the page that it leads back to changes only the hash, which loads nothing.
 addEventListener("hashchange", () => location.hash === "#saved" && location.reload());
+// The hash stays if the user turned that reload down, to keep other changes.
+document.addEventListener("htmx:before:request", () => location.hash === "#saved" && history.replaceState(null, "", location.pathname));

@@ -233,7 +233,7 @@ def test_oauth_is_authorised_once_and_refreshes_itself(admin, provider, chat_wit
         key = admin.add_server(guarded.settings, oauth={})
         (chat := chat_with(key)).ask()
         page = f"/admin/mcp-servers/{key}"
-        assert "must authorise" in admin.get(page).text
+        assert "must be authorised" in admin.get(page).text
 
         consent = admin.post(f"{page}/authorise").headers["Location"]
         with type(admin)(consent) as browser:

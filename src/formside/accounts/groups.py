@@ -45,6 +45,11 @@ def list_all(connection: Connection, workspace: str) -> dict[str, Group]:
     }
 
 
+def find_untranslated(connection: Connection, workspace: str, key: str) -> Group | None:
+    row = connection.execute(select(groups).filter_by(workspace=workspace, key=key)).first()
+    return Group(key, row.title, row.permissions) if row else None
+
+
 def add(connection: Connection, workspace: str, group: Group) -> None:
     if group.key in list_all(connection, workspace):
         raise Invalid(FieldError("key", _("Another group has this key.")))

@@ -80,6 +80,10 @@ class User(Struct, frozen=True, kw_only=True):
         return bool(self.only_form) and self.external_id is None
 
     @property
+    def profile(self) -> Profile:
+        return Profile(self.name, self.username or "", tuple(sorted(self.groups)), self.enabled)
+
+    @property
     def for_expressions(self) -> dict[str, str]:
         return {"name": self.name, "id": self.external_id or self.id}
 

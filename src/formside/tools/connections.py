@@ -55,8 +55,8 @@ class McpConnections:
             )
         except ToolFailure as failure:
             return structs.replace(server, last_error=failure.cause)
-        if tools != server.tools:
-            await self._db.write(servers.save_status, server.revision, tools=tools)
+        if tools != server.tools or server.last_error:
+            await self._db.write(servers.save_status, server.revision, tools=tools, last_error=None)
         return structs.replace(server, tools=tools, last_error=None)
 
     def start_listing(self, server: StoredServer) -> asyncio.Task[StoredServer]:

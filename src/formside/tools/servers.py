@@ -1,6 +1,6 @@
 """A workspace's MCP servers, each with its secrets encrypted, and with what it last listed or said went wrong."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from msgspec import UNSET, Struct, structs
@@ -88,8 +88,16 @@ def get(connection: Connection, workspace: str, key: str) -> StoredServer:
 
 
 def save(
-    connection: Connection, vault: Vault, user: User, key: str, server: McpServer, if_match: str | None = None
+    connection: Connection,
+    vault: Vault,
+    user: User,
+    key: str,
+    server: McpServer,
+    if_match: str | None = None,
+    *,
+    stored_as: Mapping[str, str] = {},
 ) -> StoredServer:
+    """Check and store a server. `stored_as` has the old names of renamed headers or variables, by their new ones."""
     serialization.parse(key, Key, "key")
     workspaces.lock(connection, user.workspace)
     before = find(connection, user.workspace, key)
@@ -98,7 +106,7 @@ def save(
     previous = before.decrypt_secrets(vault) if before else Secrets()
     # A secret never follows to another host.
     settings, secrets = _split_secrets(
-        server, previous if before and _get_origin(before.settings) == _get_origin(server) else Secrets()
+        server, previous if before and _get_origin(before.settings) == _get_origin(server) else Secrets(), stored_as
     )
     if before and (_get_connection_settings(before.settings), previous) == (
         _get_connection_settings(settings),
@@ -150,11 +158,13 @@ def _get_connection_settings(server: McpServer) -> tuple[object, ...]:
     return (server.url, server.oauth) if isinstance(server, Http) else (server.command, server.args)
 
 
-def _split_secrets(server: McpServer, kept: Secrets) -> tuple[McpServer, Secrets]:
+def _split_secrets(server: McpServer, kept: Secrets, stored_as: Mapping[str, str]) -> tuple[McpServer, Secrets]:
     """Split a server into its settings and its secrets. A secret that is null or left out is taken from `kept`."""
     attribute = "env" if isinstance(server, Command) else "headers"
     given = kept.values if getattr(server, attribute) is UNSET else getattr(server, attribute)
-    values = {name: kept.values.get(name) if value is None else value for name, value in given.items()}
+    values = {
+        name: kept.values.get(stored_as.get(name, name)) if value is None else value for name, value in given.items()
+    }
     secrets = Secrets({name: value for name, value in values.items() if value is not None})
     settings = structs.replace(server, key=UNSET, **{attribute: dict.fromkeys(secrets.values)})
     if isinstance(settings, Http) and settings.oauth and settings.oauth.client_id:

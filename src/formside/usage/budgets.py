@@ -62,7 +62,8 @@ def check(connection: Connection, workspace: str, form: str | None) -> bool:
 
 
 def list_all(connection: Connection, workspace: str) -> dict[str, int]:
-    return {row.form: row.tokens for row in connection.execute(select(budgets).filter_by(workspace=workspace))}
+    query = select(budgets).filter_by(workspace=workspace).order_by(budgets.c.form)
+    return {row.form: row.tokens for row in connection.execute(query)}
 
 
 def change(connection: Connection, user: User, wanted: Mapping[str, int | None]) -> None:

@@ -17,6 +17,11 @@ from formside.i18n import _
 from formside.problems import Conflict
 
 
+def list_versions_in_use(connection: Connection, workspace: str) -> list[versions.FormAtVersion]:
+    """List the versions that are online, and the older ones that someone is still filling in."""
+    return versions.list_online(connection, workspace) + form_states.list_older_versions_in_use(connection, workspace)
+
+
 def refuse_if_used_by_form_or_agent(
     connection: Connection,
     user: User,
@@ -45,7 +50,7 @@ def refuse_if_used_by_form(
     connection: Connection, workspace: str, key: str, is_used_by: Callable[[Definition], bool]
 ) -> None:
     workspaces.lock(connection, workspace)
-    online = versions.list_online(connection, workspace) + form_states.list_older_versions_in_use(connection, workspace)
+    online = list_versions_in_use(connection, workspace)
     if forms := {
         f"{definition.title} ({form.key})": None for form, _version, definition in online if is_used_by(definition)
     }:

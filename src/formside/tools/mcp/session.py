@@ -118,7 +118,7 @@ class McpSession:
             case AuthorizationRequiredError():
                 for_model, cause = (
                     "The tool's server is not authorised.",
-                    _("An administrator must authorise this server."),
+                    _("This server must be authorised first."),
                 )
             case PrivateAddress():
                 cause = _("Only an administrator of the default workspace may use a private address.")

@@ -1,6 +1,7 @@
 """Adding and changing agents."""
 
 from litestar import get, post
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import serialization
@@ -20,6 +21,7 @@ from formside.tools import servers
 from formside.tools.native import GROUPS
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.pages.grants import list_grantable_groups, parse_grants
 from formside.web.rendering import Html, redirect, render_page
 from formside.web.uploads import read_uploaded_file
@@ -56,10 +58,12 @@ async def start_agent(request: Request, db: Db, user: CurrentUser, fields: Poste
 @get("/admin/agents/{agent_id:str}", needs=MANAGE)
 async def agent_page(request: Request, db: Db, user: CurrentUser, agent_id: PathParam) -> Html:
     usable = await db.read(_list_usable_providers, user.workspace)
+    agent = await db.read(store.get, user.workspace, agent_id)
     return await render_page(
         request,
         "admin/agent.html",
-        agent=await db.read(store.get, user.workspace, agent_id),
+        agent=agent,
+        drawn_from=_without_avatar(agent),
         providers=usable,
         models={key: _describe_model(each.provider) for key, each in usable.items()},
         servers=await db.read(servers.list_all, user.workspace),
@@ -74,8 +78,18 @@ async def agent_page(request: Request, db: Db, user: CurrentUser, agent_id: Path
 
 @post("/admin/agents/{agent_id:str}", needs=MANAGE)
 async def change_agent(request: Request, db: Db, user: CurrentUser, fields: PostedFields, agent_id: PathParam) -> Html:
-    stored = await db.read(store.get, user.workspace, agent_id)
-    await db.write(store.save, user, agent_id, _parse_agent(fields, stored), fields.get_text("etag") or None)
+    agent = _parse_agent(fields)
+    if warning := await editing.warn_of_breakages(request, db, fields, agent_id, agent):
+        return warning
+
+    def load(connection: Connection) -> Agent:
+        return _without_avatar(store.get(connection, user.workspace, agent_id))
+
+    def save(connection: Connection) -> None:
+        avatar_url = store.get(connection, user.workspace, agent_id).avatar_url
+        store.save(connection, user, agent_id, structs.replace(agent, avatar_url=avatar_url))
+
+    await editing.save_unless_stale(db, user, fields, load=load, save=save)
     return redirect(request, f"/admin/agents/{agent_id}#saved")
 
 
@@ -113,11 +127,15 @@ def _describe_model(provider: Provider) -> str:
     return provider.deployment_name or provider.format_model_name(provider.model or "")
 
 
-def _parse_agent(fields: FormFields, stored: Agent) -> Agent:
+def _without_avatar(agent: Agent) -> Agent:
+    """Leave out the avatar, which is saved by itself while the editor stays open."""
+    return structs.replace(agent, avatar_url=None)
+
+
+def _parse_agent(fields: FormFields) -> Agent:
     first = fields.get_text("firstProvider")
     entered = {
         **fields.get_texts("title", "description", "systemPrompt"),
-        "avatarUrl": stored.avatar_url,
         "enabled": fields.get_bool("enabled"),
         "audit": fields.get_bool("audit"),
         "nativeTools": fields.get_list("nativeTools"),

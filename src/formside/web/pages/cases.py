@@ -21,6 +21,7 @@ from formside.problems import FieldError, Invalid
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.pages.grants import list_grantable_groups
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import admin_actions
@@ -50,7 +51,6 @@ async def case_editor(request: Request, db: Db, user: CurrentUser, ref: PathPara
         request,
         "cases/edit.html",
         case=case,
-        etag=serialization.etag(case),
         readers=readers,
         processes=known,
         format_value=format_value,
@@ -74,9 +74,11 @@ async def save_case(request: Request, db: Db, user: CurrentUser, fields: PostedF
             "readers": fields.get_list("readers"),
         }
         case = structs.replace(serialization.parse(entered, Case), history=before.history, notes=before.notes)
-        store.save(connection, user, key, case, fields.get_text("etag") if ref else None)
+        store.save(connection, user, key, case)
 
-    await db.write(save)
+    await editing.save_unless_stale(
+        db, user, fields, load=lambda connection: store.get(connection, user, ref), save=save
+    )
     return redirect(request, f"/cases/{key}#saved")
 
 
@@ -105,9 +107,7 @@ async def processes_page(request: Request, db: Db, user: CurrentUser) -> Html:
 @get(["/new-process", "/processes/{key:str}"], needs=MANAGE)
 async def process_editor(request: Request, db: Db, user: CurrentUser, key: PathParam = "") -> Html:
     process = await db.read(processes.get, user.workspace, key) if key else Process()
-    return await render_page(
-        request, "cases/process.html", process=process, etag=serialization.etag(process), format_value=format_value
-    )
+    return await render_page(request, "cases/process.html", process=process, format_value=format_value)
 
 
 @post(["/new-process", "/processes/{key:str}"], needs=MANAGE)
@@ -119,11 +119,11 @@ async def save_process(request: Request, db: Db, user: CurrentUser, fields: Post
     def save(connection: Connection) -> None:
         if not key and processes.find(connection, user.workspace, fields.get_text("key")):
             raise Invalid(FieldError("key", _("Another process has this key.")))
-        processes.save(
-            connection, user, key or fields.get_text("key"), process, fields.get_text("etag") if key else None
-        )
+        processes.save(connection, user, key or fields.get_text("key"), process)
 
-    await db.write(save)
+    await editing.save_unless_stale(
+        db, user, fields, load=lambda connection: processes.get(connection, user.workspace, key), save=save
+    )
     return redirect(request, "/processes#saved")
 
 
@@ -154,6 +154,8 @@ def _change_entries(connection: Connection, user: User, ref: str, part: str, fie
             for index, entry in enumerate(entries)
             if f"{index}{serialization.etag(entry)}" != fields.get_text("remove")
         ]
+        if len(entries) == len(getattr(case, part)):
+            raise editing.stale_error()
     elif not fields.get_text("text"):
         raise Invalid(FieldError("text", _("This is required.")))
     elif part == "history":

@@ -21,6 +21,7 @@ from formside.search.tables import records as record_rows
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.pages.grants import list_grantable_groups
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import admin_actions
@@ -69,13 +70,17 @@ async def save_collection(
     others = [each.strip() for each in fields.get_text("otherReaders").split(",") if each.strip()]
     entered = fields.get_texts("title", "description", "language") | {"readers": fields.get_list("readers") + others}
     collection, chosen = serialization.parse(entered, Collection), key or fields.get_text("key")
+    if warning := await editing.warn_of_breakages(request, db, fields, chosen, collection):
+        return warning
 
     def save(connection: Connection) -> None:
         if not key and collections.find(connection, user.workspace, chosen):
             raise Invalid(FieldError("key", _("Another collection has this key.")))
-        collections.save(connection, user, chosen, collection, fields.get_text("etag") if key else None)
+        collections.save(connection, user, chosen, collection)
 
-    await db.write(save)
+    await editing.save_unless_stale(
+        db, user, fields, load=lambda connection: collections.get(connection, user, key), save=save
+    )
     return redirect(request, f"/collections/{chosen}#saved")
 
 

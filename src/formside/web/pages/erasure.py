@@ -10,6 +10,7 @@ from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.web.dependencies import CurrentUser, Db, PostedFields, Request, VaultDep
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import erasure, housekeeping
 from formside.workflows.erasure import Erasure
@@ -49,7 +50,14 @@ async def retention_page(request: Request, db: Db, user: CurrentUser) -> Html:
 async def change_retention(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
     typed = {name: text for name, text in fields.get_texts("auditDays", "conversationDays").items() if text}
     entered = {name: text if (days := fields.get_int(name)) is None else days for name, text in typed.items()}
-    await db.write(policy.set_retention, user, serialization.parse(entered, Retention))
+    periods = serialization.parse(entered, Retention)
+    await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: policy.get_retention(connection, user.workspace),
+        save=lambda connection: policy.set_retention(connection, user, periods),
+    )
     return redirect(request, "/admin/retention#saved")
 
 

@@ -15,6 +15,7 @@ from formside.problems import FieldError, Invalid
 from formside.serialization import Key
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import admin_actions
 
@@ -42,7 +43,16 @@ async def add_global(request: Request, db: Db, user: CurrentUser, fields: Posted
 
 @post("/globals/{key:str}", needs=DESIGN)
 async def change_global(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    await db.write(admin_actions.save_global, user, key, _parse_global(fields))
+    variable = _parse_global(fields)
+    if warning := await editing.warn_of_breakages(request, db, fields, key, variable):
+        return warning
+    await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: global_variables.get(connection, user.workspace, key),
+        save=lambda connection: admin_actions.save_global(connection, user, key, variable),
+    )
     return redirect(request, "/globals#saved")
 
 

@@ -10,6 +10,7 @@ from formside.i18n import _
 from formside.problems import NotFound
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.PEOPLE_MANAGE
@@ -37,12 +38,22 @@ async def add_group(request: Request, db: Db, user: CurrentUser, fields: PostedF
 async def group_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
     if not (group := (await db.read(groups.list_all, user.workspace)).get(key)):
         raise NotFound(_("There is no group “%(key)s”.", key=key))
-    return await render_page(request, "admin/group.html", group=group, permissions=DESCRIPTIONS, roles=ROLES)
+    stored = await db.read(groups.find_untranslated, user.workspace, key)
+    return await render_page(
+        request, "admin/group.html", group=group, drawn_from=stored, permissions=DESCRIPTIONS, roles=ROLES
+    )
 
 
 @post("/admin/groups/{key:str}", needs=MANAGE)
 async def change_group(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    await db.write(people_admin.save_group, user, _parse_group(fields, key), is_new=False)
+    group = _parse_group(fields, key)
+    await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: groups.find_untranslated(connection, user.workspace, key),
+        save=lambda connection: people_admin.save_group(connection, user, group, is_new=False),
+    )
     return redirect(request, "/admin/groups#saved")
 
 

@@ -14,6 +14,7 @@ from formside.problems import Forbidden
 from formside.serialization import JsonStruct, Key, Title
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import admin_actions, sso_identities
 
@@ -61,7 +62,14 @@ async def person_page(request: Request, db: Db, user: CurrentUser, user_id: Path
 
 @post("/admin/people/{user_id:str}", needs=MANAGE)
 async def change_person(request: Request, db: Db, user: CurrentUser, fields: PostedFields, user_id: PathParam) -> Html:
-    await db.write(people_admin.change_person, user, user_id, _parse_profile(fields))
+    profile = _parse_profile(fields)
+    await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: users.get(connection, user.workspace, user_id).profile,
+        save=lambda connection: people_admin.change_person(connection, user, user_id, profile),
+    )
     return redirect(request, "/admin/people#saved")
 
 

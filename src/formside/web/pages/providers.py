@@ -16,8 +16,9 @@ from formside.providers.types import PRESETS, PROVIDER_TYPES, Provider
 from formside.serialization import Key
 from formside.web.dependencies import CurrentUser, Db, GatewayDep, ModelsDep, PathParam, PostedFields, Request, VaultDep
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
-from formside.workflows import admin_actions
+from formside.workflows import admin_actions, provider_advice
 
 MANAGE = Permission.AI_MANAGE
 
@@ -54,18 +55,23 @@ async def add_provider(request: Request, db: Db, vault: VaultDep, user: CurrentU
 @get("/admin/providers/{key:str}", needs=MANAGE)
 async def provider_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
     stored = await db.read(store.get, user.workspace, key)
-    etag, choices = serialization.etag(stored.public), await db.read(agents.list_all, user.workspace)
-    return await render_page(
-        request, "admin/provider.html", stored=stored, etag=etag, types=PROVIDER_TYPES, agents=choices
-    )
+    choices = await db.read(agents.list_all, user.workspace)
+    return await render_page(request, "admin/provider.html", stored=stored, types=PROVIDER_TYPES, agents=choices)
 
 
 @post("/admin/providers/{key:str}", needs=MANAGE)
 async def change_provider(
     request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields, key: PathParam
 ) -> Html:
-    await db.write(
-        admin_actions.save_provider, vault, user, key, parse_provider(fields), fields.get_text("etag") or None
+    provider = parse_provider(fields)
+    if warning := await editing.warn_of_breakages(request, db, fields, key, store.StoredProvider(key, provider)):
+        return warning
+    await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: store.get(connection, user.workspace, key).public,
+        save=lambda connection: admin_actions.save_provider(connection, vault, user, key, provider),
     )
     return redirect(request, "/admin/providers#saved")
 
@@ -90,7 +96,7 @@ async def test_provider(
     try:
         return await render_page(request, "admin/provider-test.html", model=await gateway.probe(stored), failure=None)
     except ProviderError as error:
-        return await render_page(request, "admin/provider-test.html", failure=error.detail)
+        return await render_page(request, "admin/provider-test.html", failure=provider_advice.describe_failure(error))
 
 
 def parse_provider(fields: FormFields) -> Provider:

@@ -6,17 +6,19 @@ from sqlalchemy import Connection
 from formside import outbound, serialization
 from formside.accounts import groups
 from formside.accounts.permissions import Permission
+from formside.accounts.users import User
 from formside.audit import admin_log
-from formside.db import Database
 from formside.i18n import _
-from formside.problems import FieldError, Invalid, NotFound, Problem
+from formside.problems import FieldError, Invalid, NotFound, Problem, raise_if_errors
 from formside.serialization import Key
 from formside.tools import servers
 from formside.tools.connections import McpConnections
-from formside.tools.server_types import APPROVALS, McpServer
+from formside.tools.server_types import APPROVALS, Command, McpServer
 from formside.tools.servers import StoredServer
+from formside.vault import Vault
 from formside.web.dependencies import ConnectionsDep, CurrentUser, Db, PathParam, PostedFields, Request, VaultDep
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.pages.grants import list_grantable_groups, parse_grants
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import admin_actions
@@ -43,9 +45,9 @@ async def add_server(
     def add(connection: Connection) -> StoredServer:
         if servers.find(connection, user.workspace, key):
             raise Invalid(FieldError("key", _("Another server has this key.")))
-        return servers.save(connection, vault, user, key, _parse_server(fields))
+        return _save_server(connection, vault, user, key, fields)
 
-    return await _test_and_redirect(request, db, connections, await db.write(add))
+    return await _test_and_redirect(request, connections, await db.write(add))
 
 
 @get("/admin/mcp-servers/{key:str}", needs=MANAGE)
@@ -72,8 +74,14 @@ async def change_server(
     fields: PostedFields,
     key: PathParam,
 ) -> Html:
-    saved = await db.write(servers.save, vault, user, key, _parse_server(fields), fields.get_text("etag") or None)
-    return await _test_and_redirect(request, db, connections, saved)
+    saved = await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: servers.get(connection, user.workspace, key).public,
+        save=lambda connection: _save_server(connection, vault, user, key, fields),
+    )
+    return await _test_and_redirect(request, connections, saved)
 
 
 @post("/admin/mcp-servers/{key:str}/delete", needs=MANAGE)
@@ -102,12 +110,28 @@ async def finish_authorising(
     if authorisation := await connections.get_authorisation(stored):
         await authorisation.finish(str(request.url), user.id)
         await db.write(admin_log.record_admin_action, user, "mcp-server.authorised", key)
-    return await _test_and_redirect(request, db, connections, stored)
+    return await _test_and_redirect(request, connections, stored)
 
 
-async def _test_and_redirect(request: Request, db: Database, connections: McpConnections, server: StoredServer) -> Html:
-    await db.write(servers.save_status, server.revision, last_error=(await connections.list_tools(server)).last_error)
+async def _test_and_redirect(request: Request, connections: McpConnections, server: StoredServer) -> Html:
+    await connections.list_tools(server)  # which stores how it went
     return redirect(request, f"/admin/mcp-servers/{server.key}#saved")
+
+
+def _save_server(connection: Connection, vault: Vault, user: User, key: str, fields: FormFields) -> StoredServer:
+    """Save the editor's fields. A row that would be dropped for want of a value is refused instead."""
+    server = _parse_server(fields)
+    part = "env" if isinstance(server, Command) else "headers"
+    names = [name.strip() for name in fields.get(f"{part}.name", [])]
+    stored_as = {name: old for name, old in zip(names, fields.get(f"{part}.storedAs", []), strict=False) if old}
+    saved = servers.save(connection, vault, user, key, server, stored_as=stored_as)
+    message = _("Enter this value. A stored one is not sent to another host.")
+    raise_if_errors(
+        FieldError(f"{part}[{row}].value", message)
+        for row, name in enumerate(names)
+        if name and name not in getattr(saved.settings, part)
+    )
+    return saved
 
 
 def _parse_server(fields: FormFields) -> McpServer:
@@ -132,7 +156,10 @@ def _parse_server(fields: FormFields) -> McpServer:
 def _parse_secrets(fields: FormFields, name: str) -> dict[str, str | None]:
     """Read the posted rows of a name and a secret. An empty value becomes None, which keeps the stored one."""
     rows = zip(fields.get(f"{name}.name", []), fields.get(f"{name}.value", []), strict=False)
-    return {key.strip(): value.strip() or None for key, value in rows if key.strip() or value.strip()}
+    filled = [(key.strip(), value.strip() or None) for key, value in rows if key.strip() or value.strip()]
+    if len(dict(filled)) < len(filled):
+        raise Invalid(FieldError(f"{name}.name", _("Give each row a name of its own.")))
+    return dict(filled)
 
 
 ROUTES = [

@@ -16,6 +16,7 @@ from formside.providers.builtin import CATALOGUE
 from formside.providers.types import BUILTIN_KEY
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, ModelsDep, PostedFields, Request, VaultDep
+from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.AI_MANAGE
@@ -25,10 +26,7 @@ MANAGE = Permission.AI_MANAGE
 async def settings_page(
     request: Request, db: Db, document_service: DocumentServiceDep, models: ModelsDep, user: CurrentUser
 ) -> Html:
-    workspace, model = (
-        await db.read(workspaces.get, user.workspace),
-        await db.read(providers.get_builtin_model, user.workspace),
-    )
+    workspace, model = await db.read(_load_settings, user.workspace)
     languages = sorted({*workspace.ocr_languages, *(await document_service.list_ocr_languages() or ())} - {"osd"})
     context = {"workspace": workspace, "model": model, "catalogue": CATALOGUE, "progress": models.progress(model)}
     context |= {"languages": {code: _get_language_name(code) for code in languages}, "send_modes": send_modes()}
@@ -57,7 +55,9 @@ async def change_settings(request: Request, db: Db, vault: VaultDep, user: Curre
         model = fields.get_text("catalogued") or fields.get_text("model")
         providers.save(connection, vault, user, BUILTIN_KEY, structs.replace(builtin, model=model))
 
-    await db.write(change)
+    await editing.save_unless_stale(
+        db, user, fields, load=lambda connection: _load_settings(connection, user.workspace), save=change
+    )
     return redirect(request, "/admin/settings#saved")
 
 
@@ -72,6 +72,10 @@ async def start_model(request: Request, db: Db, models: ModelsDep, user: Current
 async def model_progress(request: Request, db: Db, models: ModelsDep, user: CurrentUser) -> Html:
     progress = models.progress(await db.read(providers.get_builtin_model, user.workspace))
     return await render_page(request, "model-progress.html", progress=progress)
+
+
+def _load_settings(connection: Connection, workspace: str) -> tuple[Workspace, str]:
+    return workspaces.get(connection, workspace), providers.get_builtin_model(connection, workspace)
 
 
 def _get_language_name(code: str) -> str:

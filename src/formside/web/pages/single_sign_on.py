@@ -22,6 +22,7 @@ from formside.web import auth
 from formside.web.auth import ANYONE, MEMBERSHIP, SESSION_COOKIE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request, VaultDep
 from formside.web.form_fields import FormFields
+from formside.web.pages import editing
 from formside.web.pages.sign_in import safe_destination
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import sso_identities
@@ -88,7 +89,13 @@ async def issuer_page(request: Request, db: Db, user: CurrentUser) -> Html:
 async def change_issuer(request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields) -> Html:
     before = await db.read(issuers.find, user.workspace)
     stored = await issuers.prepare(vault, user, _parse_issuer(fields), fields.get_text("clientSecret"), before)
-    await db.write(issuers.save, user, stored)
+    await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: found.issuer if (found := issuers.find(connection, user.workspace)) else {},
+        save=lambda connection: issuers.save(connection, user, stored),
+    )
     return redirect(request, "/admin/sign-in#saved")
 
 

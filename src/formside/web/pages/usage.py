@@ -13,6 +13,7 @@ from formside.forms import store as forms
 from formside.usage import budgets, token_usage
 from formside.usage.budgets import WHOLE_WORKSPACE, Tokens
 from formside.web.dependencies import CurrentUser, Db, PostedFields, Request
+from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.AI_MANAGE
@@ -50,7 +51,14 @@ async def change_budgets(request: Request, db: Db, user: CurrentUser, fields: Po
     keys = [WHOLE_WORKSPACE, *(form.key for form in await db.read(forms.list_all, user.workspace))]
     entered = {name: _parse_number(fields.get_text(name)) for key in keys if (name := _BUDGET_PREFIX + key) in fields}
     wanted = serialization.parse(entered, dict[str, Tokens | None])
-    await db.write(budgets.change, user, {name.removeprefix(_BUDGET_PREFIX): tokens for name, tokens in wanted.items()})
+    by_form = {name.removeprefix(_BUDGET_PREFIX): tokens for name, tokens in wanted.items()}
+    await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: budgets.list_all(connection, user.workspace),
+        save=lambda connection: budgets.change(connection, user, by_form),
+    )
     return redirect(request, "/admin/usage/budgets#saved")
 
 
