@@ -8,6 +8,10 @@ function togglePressed(button) {
   return button.ariaPressed === "true";
 }
 
+// Behind a proxy, only the browser knows the address that people use.
+const snippet = document.getElementById("snippet");
+snippet.textContent = snippet.textContent.replace(snippet.dataset.server, location.origin);
+
 onClick("ask", (button) => chat.send(button.dataset.prompt));
 onClick("clear", () => chat.reset());
 onClick("dark", (button) => chat.setAttribute("scheme", togglePressed(button) ? "dark" : "light"));

@@ -18,8 +18,25 @@ export function setUpEmbedDialog(liveForm) {
     dialog.showModal();
   }
 
+  function findUnsavedOrigins() {
+    const field = dialog.open && dialog.querySelector("#allowed-origins");
+    return field && field.value.trim() !== field.defaultValue ? field : null;
+  }
+
+  function closeDialog(event) {
+    event.preventDefault();
+    const field = findUnsavedOrigins();
+    if (!field || confirm(field.dataset.discardQuestion)) dialog.close();
+  }
+
   liveForm.form.addEventListener("click", ({ target }) => target.closest("#embed") && openDialog());
-  dialog.addEventListener("click", ({ target }) => target.closest("[data-close]") && dialog.close());
-  dialog.addEventListener("keydown", (event) => event.stopPropagation()); // the canvas's keys are not for here
+  dialog.addEventListener("click", (event) => event.target.closest("[data-close]") && closeDialog(event));
+  dialog.addEventListener("cancel", closeDialog);
+  dialog.addEventListener("keydown", (event) => {
+    event.stopPropagation(); // the canvas's keys are not for here
+    if (event.key === "Escape") closeDialog(event); // a browser does not let a second `cancel` be refused
+  });
+  dialog.addEventListener("input", ({ target }) => target.id === "allowed-origins" && dialog.querySelector(".badge--good")?.remove());
+  addEventListener("beforeunload", (event) => findUnsavedOrigins() && event.preventDefault());
   dialog.addEventListener("close", () => liveForm.send());
 }

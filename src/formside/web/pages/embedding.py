@@ -1,8 +1,10 @@
 """The designer's Embed dialog, and a sample of a site that hosts a chat."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
+import httpx2
 from litestar import get, post
 from msgspec import structs
 from sqlalchemy import Connection
@@ -23,6 +25,8 @@ from formside.web.rendering import Html, render_page
 
 DESIGN = Permission.FORMS_DESIGN
 
+_BETWEEN_ORIGINS = re.compile(r"[\n,;]|\s(?=https?://)")
+
 
 @get("/design/{key:str}/embed", needs=DESIGN)
 async def embed_dialog(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
@@ -31,7 +35,7 @@ async def embed_dialog(request: Request, db: Db, user: CurrentUser, fields: Post
 
 @post("/design/{key:str}/embed", needs=DESIGN)
 async def change_origins(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    typed = re.findall(r"[^\s,;]+", fields.get_text("allowedOrigins"))
+    typed = [each for part in _BETWEEN_ORIGINS.split(fields.get_text("allowedOrigins")) if (each := part.strip())]
     if len(typed) > MAX_ORIGINS:
         raise Invalid(FieldError("allowedOrigins", _("There can be at most %(limit)s of these.", limit=MAX_ORIGINS)))
     allowed = tuple(dict.fromkeys(map(_parse_origin, typed)))
@@ -39,8 +43,10 @@ async def change_origins(request: Request, db: Db, user: CurrentUser, fields: Po
     def change(connection: Connection) -> None:
         workspaces.lock(connection, user.workspace)
         form = store.get(connection, user.workspace, key, lock=True)
-        draft = structs.replace(store.get_draft(connection, form), allowed_origins=allowed)
-        store.add_revision(connection, form, draft)
+        draft = store.get_draft(connection, form)
+        if draft.allowed_origins != allowed:
+            serialization.require_etag_match(fields.get_text("originsEtag") or None, draft.allowed_origins)
+            store.add_revision(connection, form, structs.replace(draft, allowed_origins=allowed))
 
     await db.write(change)
     context = await db.read(_build_dialog_context, user, key, fields) | {"is_saved": True}
@@ -53,7 +59,12 @@ async def sample_site(request: Request, db: Db, user: CurrentUser, fields: Poste
     if not (chats := _chat_labels(definition)):
         raise NotFound(_("This form has no chat yet"))
     recipe = EmbedSnippet(
-        "https://forms.example.com", user.workspace, key, _get_choice(fields, "control", chats), "floating"
+        server=str(request.base_url).rstrip("/"),
+        workspace=user.workspace,
+        form=key,
+        control=_get_choice(fields, "control", chats),
+        display="floating",
+        is_anonymous=definition.access == "public",
     )
     return await render_page(request, "sample-site.html", recipe=recipe, definition=definition)
 
@@ -65,12 +76,14 @@ def _load_published(connection: Connection, user: User, key: str) -> Definition:
 
 def _parse_origin(typed: str) -> str:
     """Read a typed origin. People paste the address of a page, or leave out the scheme."""
-    try:
-        origin: str = serialization.parse(origins.normalize(typed if "://" in typed else f"https://{typed}"), Origin)
-    except (Invalid, ValueError):
-        message = _("“%(text)s” is not a site’s address. Write it in full, with no wildcard.", text=typed[:100])
-        raise Invalid(FieldError("allowedOrigins", message)) from None
-    return origin
+    with suppress(Invalid, ValueError, httpx2.InvalidURL):
+        url = httpx2.URL(typed if "://" in typed else f"https://{typed}")  # it writes accents as a browser sends them
+        is_only_a_word = "://" not in typed and "." not in url.host and url.host not in ("localhost", "::1")
+        if not (is_only_a_word or url.userinfo or re.search(r"\s", typed)):
+            origin: str = serialization.parse(origins.normalize(f"{url.scheme}://{url.netloc.decode()}"), Origin)
+            return origin
+    message = _("“%(text)s” is not a site’s address. Write it in full, with no wildcard.", text=typed[:100])
+    raise Invalid(FieldError("allowedOrigins", message))
 
 
 def _build_dialog_context(connection: Connection, user: User, key: str, fields: FormFields) -> dict[str, Any]:
@@ -95,6 +108,7 @@ def _build_dialog_context(connection: Connection, user: User, key: str, fields: 
         "displays": displays,
         "audiences": audiences,
         "origins": draft.allowed_origins,
+        "origins_etag": serialization.etag(draft.allowed_origins),
         "is_online": bool(online and recipe.control in _chat_labels(online)),
         "is_live": online and _embedding_settings(online) == _embedding_settings(draft),
         "is_saved": False,
