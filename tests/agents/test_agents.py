@@ -128,7 +128,7 @@ def test_the_caller_picks_among_the_agents_providers(admin, member, provider, ag
 
     chat = talk_to(member, helper, provider=second)
     admin.ok("PUT", f"/api/ai-agent/{helper['id']}", helper | {"llmInstances": [{"id": first}]})
-    assert member.ok("GET", f"{chat.path}/opening") == chat.opening
+    assert member.ok("GET", f"{chat.path}/opening") == chat.opening | {"provider": None}
     assert "Start a new chat" in errors_of(chat.post())["provider"]
 
 

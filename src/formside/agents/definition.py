@@ -10,6 +10,7 @@ from formside.expressions import ExpressionError, Reference, Scalar, Type, Value
 from formside.expressions.values import check_limits
 from formside.i18n import _
 from formside.problems import FieldError
+from formside.providers.store import StoredProvider
 from formside.serialization import JsonStruct, Key, Name, Paragraph, ShortString, Title
 from formside.tools import native
 from formside.tools.server_types import EVERY_TOOL, Grants
@@ -69,6 +70,11 @@ class Agent(JsonStruct, frozen=True, kw_only=True):
     @property
     def reads(self) -> set[Reference]:
         return {name.reference for name in expressions.find_names(self._parse_prompt())}
+
+    def select_usable_providers(self, providers: Mapping[str, StoredProvider]) -> dict[str, StoredProvider]:
+        """Select those of the agent's providers that can answer now, in the agent's order."""
+        linked = (providers[key] for key in self.provider_keys if key in providers)
+        return {each.key: each for each in linked if each.provider.enabled and each.provider.serves_agents}
 
     def as_stored(self, agent_id: str) -> "Agent":
         return structs.replace(

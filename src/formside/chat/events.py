@@ -38,6 +38,8 @@ class ToolUse(JsonStruct, frozen=True, kw_only=True, omit_defaults=True):
     arguments: dict[str, Any] | None = None
     arguments_text: str | None = None
     attachments: tuple[Attachment, ...] = ()
+    # Of a failed call that gave no result. One that was stopped during the call may have run.
+    stopped: Literal["beforeCall", "duringCall"] | None = None
 
 
 class Citation(JsonStruct, frozen=True):

@@ -25,6 +25,7 @@ from formside.forms.runtime.evaluation import Values
 from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _
 from formside.problems import FieldError, Forbidden, TooLarge, raise_if_errors
+from formside.providers import store as providers
 from formside.serialization import JsonStruct
 
 MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
@@ -47,6 +48,8 @@ class Opening(JsonStruct, frozen=True, kw_only=True):
     show_tool_progress: bool
     style: Style = Style()
     avatar_url: str | None = None
+    has_newer_version: bool = False  # than the one that this conversation keeps
+    provider: str | None = None  # the one that was chosen of an agent's, while it can be used
 
 
 async def start_with_control(
@@ -102,7 +105,7 @@ def start_with_agent(
     raise_if_errors(
         FieldError(f"variables.{name}", _("The agent has no input “%(name)s”.", name=name)) for name in unknown
     )
-    opening = _build_agent_opening(user, resources.agents[agent_id])
+    opening = _build_agent_opening(user, resources.agents[agent_id], provider)
     columns = {"agent_id": agent_id, "provider": provider, "title": "" if is_listed else None}
     conversation = conversations.add(connection, user, **columns, is_markdown=True, persists=True, first_values=values)
     return _complete_opening(connection, user, opening, conversation)
@@ -112,7 +115,9 @@ def reopen(connection: Connection, user: User, conversation_id: str) -> Opening:
     conversation = conversations.get(connection, user, conversation_id)
     values = structs.replace(conversation.first_values, conversations={})  # those may have been cleared since
     if conversation.agent_id:
-        opening = _build_agent_opening(user, agents.get(connection, user.workspace, conversation.agent_id))
+        agent = agents.get(connection, user.workspace, conversation.agent_id)
+        usable = agent.select_usable_providers(providers.list_all(connection, user.workspace))
+        opening = _build_agent_opening(user, agent, conversation.provider if conversation.provider in usable else None)
     else:
         opening = _build_control_opening(
             connection, user, *form_context.load_chat_control(connection, user, conversation), values
@@ -134,11 +139,12 @@ def _build_control_opening(
     )
     possible = [resources.providers[key].provider for key in possible_providers(chat) if key in resources.providers]
     has_no_format = bool(possible) and not any(each.takes_response_format for each in possible)
+    safeguards = form_context.load_safeguards(connection, user, opened, chat)
     return Opening(
         header=resolve_text("header", "") or _(DEFAULT_HEADER),
         welcome=resolve_text("welcome", _format_greeting(user)),
         input_help=resolve_text("input_help", _("Ask a question")),
-        audited=chat.audit or any(agent.audit for agent in resources.agents.values()),
+        audited=form_context.may_be_audited(resources, chat) or bool(safeguards and safeguards.is_audited),
         response_format="html" if has_no_format else chat.response_format,
         takes_images=bool(chat.source and chat.source.kind == "inlineImage"),
         can_fill=chat.fills_from_document,
@@ -146,10 +152,11 @@ def _build_control_opening(
         has_tools=bool(resources.servers) or any(agent.tool_names for agent in resources.agents.values()),
         show_tool_progress=chat.show_tool_progress,
         style=chat.style,
+        has_newer_version=safeguards is not None,
     )
 
 
-def _build_agent_opening(user: User, agent: Agent) -> Opening:
+def _build_agent_opening(user: User, agent: Agent, provider: str | None) -> Opening:
     """Describe an agent's chat window. This needs no provider, so a chat can be read after its own has gone."""
     return Opening(
         header=agent.title,
@@ -162,6 +169,7 @@ def _build_agent_opening(user: User, agent: Agent) -> Opening:
         show_tool_progress=True,
         style=Style(icon="bot"),
         avatar_url=agent.own_avatar,
+        provider=provider,
     )
 
 

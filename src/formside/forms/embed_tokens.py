@@ -1,5 +1,6 @@
 """Tokens for the users of another site. That site's server vouches for who they are and what they may see."""
 
+import math
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from formside import serialization
 from formside.accounts import tokens, users
 from formside.accounts.users import Claims, User
 from formside.cases import store as cases
+from formside.db import now
 from formside.documents import store as documents
 from formside.expressions import ExpressionError, from_json
 from formside.forms import document_access, store, versions
@@ -27,6 +29,8 @@ LanguageTag = Annotated[
         description=N_("Write a language such as en or hu."),
     ),
 ]
+
+_WITH_EXPIRY = tokens.USER_BY_TOKEN.add_columns(tokens.tokens.c.expires.label("token_expires"))
 
 
 class EndUser(JsonStruct, frozen=True):
@@ -64,6 +68,12 @@ def issue(connection: Connection, issuer: User, wanted: EmbedTokenRequest) -> st
     )
     user_id = users.upsert_embedded(connection, issuer.workspace, wanted.user.id, wanted.user.name)
     return tokens.issue_for_form(connection, user_id, form.id, claims, timedelta(seconds=wanted.expires_in))
+
+
+def find_seconds_left(connection: Connection, secret: str) -> int | None:
+    """Find how long an embed token still serves. Any other secret gives None."""
+    row = connection.execute(_WITH_EXPIRY, tokens.token_parameters(secret, ["embed"])).first()
+    return max(1, math.ceil((row.token_expires - now()).total_seconds())) if row else None
 
 
 def _validate_variables(definition: Definition, variables: dict[str, Any]) -> Iterator[FieldError]:

@@ -8,6 +8,7 @@ from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.request import plan
+from formside.chat.request.safeguards import Safeguards
 from formside.forms import versions
 from formside.forms.controls import Chat
 from formside.forms.design.definition import Definition
@@ -18,25 +19,53 @@ from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import NotFound, raise_if_errors
-from formside.tools.access import ToolAccess
+from formside.tools.access import ToolAccess, Toolset
 
 
 def load_tool_access(connection: Connection, user: User, conversation_id: str) -> ToolAccess:
     """Load all the tools that a run could have, whatever the values, for the composer's menu."""
     conversation = conversations.get(connection, user, conversation_id)
-    chat = None if conversation.agent_id else load_chat_control(connection, user, conversation)[1]
-    resources = (
-        load_resources(connection, user, chat)
-        if chat
-        else WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=conversation.agent_id)
+    by_server = {toolset.server.key: toolset for toolset in load_possible_toolsets(connection, user, conversation)}
+    return ToolAccess(tuple(by_server.values()), user, conversation.selection)
+
+
+def load_possible_toolsets(connection: Connection, user: User, conversation: Conversation) -> tuple[Toolset, ...]:
+    if conversation.agent_id:
+        return _list_toolsets(
+            WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=conversation.agent_id)
+        )
+    opened, chat = load_chat_control(connection, user, conversation)
+    toolsets = _list_toolsets(load_resources(connection, user, chat), chat)
+    safeguards = load_safeguards(connection, user, opened, chat)
+    return safeguards.narrow(toolsets) if safeguards else toolsets
+
+
+def load_safeguards(connection: Connection, user: User, opened: FormAtVersion, chat: Chat) -> Safeguards | None:
+    """Load what the latest version decides for a chat, if `opened` is an older one.
+
+    If no chat has that name any more, it may have been renamed, so all the latest version's chats count.
+    """
+    if opened.version in (None, opened.form.version):
+        return None
+    latest = versions.open_for_user(connection, user, opened.form.key).definition
+    successors = [each for each in latest.chats if each.name == chat.name] or latest.chats
+    loaded = [(load_resources(connection, user, each), each) for each in successors]
+    return Safeguards(
+        is_audited=any(may_be_audited(resources, each) for resources, each in loaded),
+        toolsets=tuple(toolset for resources, each in loaded for toolset in _list_toolsets(resources, each)),
+        latest=latest,
     )
-    possible = (
+
+
+def may_be_audited(resources: WorkspaceResources, chat: Chat) -> bool:
+    return chat.audit or any(agent.audit for agent in resources.agents.values())
+
+
+def _list_toolsets(resources: WorkspaceResources, chat: Chat | None = None) -> tuple[Toolset, ...]:
+    return tuple(
         toolset
         for agent in resources.agents.values() or [None]
         for toolset in plan.resolve_toolsets(resources, agent, chat)
-    )
-    return ToolAccess(
-        tuple({toolset.server.key: toolset for toolset in possible}.values()), user, conversation.selection
     )
 
 

@@ -67,6 +67,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     # As the values name them. Whether this user may use them is not known yet.
     document: str | None = None
     case: str | None = None
+    expects_case: bool = False  # the control includes case data, even if the values name no case
     search: SearchPlan | None = None
     # The agent's own prompt is written last, since it can read the documents.
     agent: Agent | None = None
@@ -130,6 +131,7 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         personal=tuple(evaluated.personal_values()),
         document=_resolve_id(chat, evaluated, "source.document") if chat.source and chat.source.has_document else None,
         case=_resolve_id(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
+        expects_case=chat.case is not None,
         search=_resolve_search(chat, entries),
         targets=chat.outputs,
         form_prompt=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,
@@ -152,15 +154,15 @@ def nothing_to_fill_error() -> Invalid:
 def resolve_agent(
     resources: WorkspaceResources, agent_id: str, provider_key: str | None, inputs: Mapping[str, object], path: str
 ) -> Plan:
-    """Plan a chat with an agent. Without `provider_key`, it uses the agent's first provider."""
+    """Plan a chat with an agent. Without `provider_key`, it uses the first of the agent's that is enabled."""
     if not (agent := resources.agents.get(agent_id)):
         raise agents.not_found_error()
     if not agent.enabled:
         raise NotFound(_("The agent “%(title)s” is disabled.", title=agent.title), code="agent_disabled")
-    if not (key := provider_key or next(iter(agent.provider_keys), None)):
+    if not (provider_key or agent.provider_keys):
         raise Invalid(FieldError("provider", _("The agent has no provider yet.")), code="unresolved")
-    provider = resources.providers.get(key) if key in agent.provider_keys else None
-    if not (provider and provider.provider.enabled and provider.provider.serves_agents):
+    usable = agent.select_usable_providers(resources.providers)
+    if not (provider := usable.get(provider_key or next(iter(usable), ""))):
         message = _("This chat’s provider is disabled, or is not one of the agent’s. Start a new chat with another.")
         raise Invalid(FieldError("provider", message), code="unresolved")
     typed = {}

@@ -83,6 +83,8 @@ def prepare_for_control(
         plan.resolve_control(chat, evaluated, form_context.load_resources(connection, user, chat)),
         prompt.text,
     )
+    if safeguards := form_context.load_safeguards(connection, user, opened, chat):
+        resolved = safeguards.apply(resolved, evaluated)
     if prompt.fill:
         resolved, text = plan.plan_fill_request(resolved)
     tool_access = ToolAccess(resolved.toolsets, user, selection)

@@ -92,6 +92,9 @@ def prepare_run(
     limits.check(connection, user, conversation.form)
 
     prepared = prepare_request(connection, user, conversation, prompt, unattended)
+    if prepared.plan.is_audited and prompt.refuse_if_audited:
+        detail = _("This conversation is now being audited. Your message has not been sent yet.")
+        raise Conflict(detail, code="audit_started")
     entry = _build_audit_entry(user, conversation, prompt, prepared, unattended) if prepared.plan.is_audited else None
     return PendingRun(conversation, prompt, prepared, has_budget, entry)
 

@@ -31,9 +31,9 @@ class Approvals:
         self._waiting: dict[str, asyncio.Event] = {}  # by call
 
     async def decide(self, user: User, conversation_id: str, call_id: str, decision: ApprovalDecision) -> None:
-        await self._db.write(_decide, user, conversation_id, call_id, decision)
-        if arrived := self._waiting.get(call_id):
-            arrived.set()
+        for decided in await self._db.write(_decide, user, conversation_id, call_id, decision):
+            if arrived := self._waiting.get(decided):
+                arrived.set()
 
     async def wait_for_decision(self, run: Run, call_id: str) -> str:
         arrived = self._waiting[call_id] = asyncio.Event()
@@ -57,30 +57,41 @@ def _get_decision(connection: Connection, run: Run, call_id: str) -> str | None:
     return (connection.scalar(select(runs.c.decisions).filter_by(id=run.id)) or {}).get(call_id)
 
 
-def _decide(connection: Connection, user: User, conversation_id: str, call_id: str, decision: ApprovalDecision) -> None:
+def _decide(
+    connection: Connection, user: User, conversation_id: str, call_id: str, decision: ApprovalDecision
+) -> list[str]:
     conversation = stored.get(connection, user, conversation_id)
-    if _store_decision(connection, conversation.id, call_id, decision):
-        return
+    if decided := _store_decision(connection, conversation.id, call_id, decision):
+        return decided
     every_run = select(runs.c.tools).filter_by(conversation_id=conversation.id).where(runs.c.tools.is_not(None))
     if any(use.call_id == call_id for tools in connection.scalars(every_run) for use in tools):
         raise Conflict(_("This request for permission is no longer open."), code="approval_closed")
     raise NotFound(_("There is no such tool call."))
 
 
-def _store_decision(connection: Connection, conversation_id: str, call_id: str, decision: str) -> bool:
-    """Store and audit a decision if its call is still waiting, and give whether it was."""
+def _store_decision(connection: Connection, conversation_id: str, call_id: str, decision: str) -> list[str]:
+    """Store and audit a decision if its call is still waiting, and give the ids of the calls that it decides.
+
+    Allowing a tool for the conversation also decides its other calls that are waiting.
+    """
     locked = for_update(select(conversations.c.active_run, conversations.c.allowed).filter_by(id=conversation_id))
     run_id, allowed = connection.execute(locked).first() or (None, ())
     run = connection.execute(select(runs.c.tools, runs.c.decisions, runs.c.audited).filter_by(id=run_id)).first()
-    tools, decisions, audited = run or (None, None, None)
-    use = next((use for use in tools or () if (use.call_id, use.state) == (call_id, "awaitingApproval")), None)
-    if not use or call_id in (decisions or {}):
-        return False
-    connection.execute(update(runs).filter_by(id=run_id).values(decisions=(decisions or {}) | {call_id: decision}))
+    if not run:
+        return []
+    decisions, audited = run.decisions or {}, run.audited
+    waiting = [use for use in run.tools or () if use.state == "awaitingApproval" and use.call_id not in decisions]
+    if not (decided := [use for use in waiting if use.call_id == call_id]):
+        return []
     if decision == "conversation":
-        allowed = tuple({*allowed, (use.server, use.name)})
-        connection.execute(update(conversations).filter_by(id=conversation_id).values(allowed=allowed))
-    if audited:
+        tool = decided[0].server, decided[0].name
+        decided = [use for use in waiting if (use.server, use.name) == tool]
+        connection.execute(update(conversations).filter_by(id=conversation_id).values(allowed=tuple({*allowed, tool})))
+    call_ids = [use.call_id for use in decided]
+    connection.execute(
+        update(runs).filter_by(id=run_id).values(decisions=decisions | dict.fromkeys(call_ids, decision))
+    )
+    for use in decided if audited else ():
         record = ChatRecord("approval", use.arguments_text, outcome=decision, tool=use.name, server=use.server)
         log.record(connection, audited, record)
-    return True
+    return call_ids

@@ -88,6 +88,7 @@ class AgentLoop:
         """
         await self._refresh_tools()
         await self._read_documents()
+        self._notify_of_omissions()
         if self._prepared.plan.fills:
             reply = await self._call_provider(lambda prepared: prepared.request)
             await self._executor.proposer.fill(self._prepared, "".join(reply.texts), self._notify)
@@ -126,9 +127,10 @@ class AgentLoop:
 
     async def _postprocess(self, answer: str) -> None:
         plan, message = self._prepared.plan, self._journal.message
-        if matches := self._prepared.context.matches:
-            self._journal.add(Sources(message, postprocess.find_citations(answer, matches)))
-        elif plan.search:
+        matches = self._prepared.context.matches
+        if cited := postprocess.find_citations(answer, matches):
+            self._journal.add(Sources(message, cited))
+        elif plan.search and not matches:
             self._notify("no_passages", _("Nothing in the knowledge base matches this question."))
         if not (outputs := plan.agent.outputs if plan.agent else ()):
             return
@@ -269,6 +271,12 @@ class AgentLoop:
         if (key := once_per or (code, detail)) not in self._notices_sent:
             self._notices_sent.add(key)
             self._journal.add_notice(code, detail)
+
+    def _notify_of_omissions(self) -> None:
+        if any(picture.document.pages > 1 for picture in self._prepared.pictures):
+            self._notify("first_page_only", _("Only page 1 of the document was sent, as an image."))
+        if self._prepared.plan.expects_case and not self._prepared.context.case_ref:
+            self._notify("no_case", _("No case was sent with this question."))
 
     def _notify_of_trimming(self) -> None:
         if self._prepared.dropped_turns and not self._prepared.plan.fills:

@@ -21,13 +21,12 @@ _FENCE = re.compile(r"\A\s*```(?:json)?|```\s*\Z")
 
 
 def find_citations(answer: str, matches: Sequence[Match]) -> tuple[Citation, ...]:
-    """Find the passages that an answer cites. If it cites none, as with a small model, all that it was given count."""
     cited = {int(number) for numbers in _CITATION.findall(answer) for number in numbers.split(",")}
-    given = [
+    return tuple(
         Citation(number, match.collection, match.record, match.title, match.page, match.text)
         for number, match in enumerate(matches, 1)
-    ]
-    return tuple([source for source in given if source.number in cited] or given)
+        if number in cited
+    )
 
 
 def build_outputs_request(outputs: Sequence[Parameter], prepared: PreparedRequest, answer: str) -> ModelRequest:

@@ -52,6 +52,13 @@ class RunSave(NamedTuple):
         )
 
 
+# How a call ends if its run ends first, by its state.
+_UNFINISHED_CALLS = {
+    "preparing": {"state": "failed", "stopped": "beforeCall"},
+    "awaitingApproval": {"state": "denied"},
+    "running": {"state": "failed", "stopped": "duringCall"},
+}
+
 ADD_EVENTS = insert(events)
 UPDATE_CONVERSATION = update(conversations).where(conversations.c.id == bindparam("target"))
 _ADVANCE = UPDATE_CONVERSATION.values(sequence=conversations.c.sequence + bindparam("more"))
@@ -97,11 +104,9 @@ def build_final_changes(
     changes: list[Change] = []
     records = []
     for use in tools:
-        if use.state in ("preparing", "awaitingApproval", "running"):
+        if use.state in _UNFINISHED_CALLS:
             was_asking = use.state == "awaitingApproval"
-            changes.append(
-                ToolChange.from_use(run.id, structs.replace(use, state="denied" if was_asking else "failed"))
-            )
+            changes.append(ToolChange.from_use(run.id, structs.replace(use, **_UNFINISHED_CALLS[use.state])))
             records.append(
                 ChatRecord("tool", outcome="denied" if was_asking else "cancelled", tool=use.name, server=use.server)
             )

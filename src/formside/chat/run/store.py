@@ -48,6 +48,7 @@ class Prompt(JsonStruct, frozen=True):
     attachments: Annotated[tuple[str, ...], Meta(max_length=MAX_ATTACHMENTS)] = ()
     client_id: Title | None = None
     fill: bool = False  # Fill from document: the text is only shown
+    refuse_if_audited: bool = False  # from a window that shows no audit notice
 
 
 def add(

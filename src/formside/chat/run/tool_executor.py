@@ -8,12 +8,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from msgspec import structs
+from sqlalchemy import Connection
 
 from formside import serialization
+from formside.accounts.users import User
 from formside.audit.log import ChatRecord
-from formside.chat import tool_files
+from formside.chat import conversations, tool_files
 from formside.chat.events import ToolState, ToolUse
 from formside.chat.proposals.proposer import Proposer
+from formside.chat.request import form_context
 from formside.chat.request.assemble import BYTES_PER_TOKEN, PreparedRequest
 from formside.chat.request.plan import DocumentPart
 from formside.chat.request.prompt_context import PromptContext
@@ -27,7 +30,7 @@ from formside.i18n import _
 from formside.providers.messages import ModelMessage, ToolCall
 from formside.telemetry import metrics
 from formside.tools import arguments
-from formside.tools.access import AvailableTool, NativeToolSource
+from formside.tools.access import AvailableTool, NativeToolSource, ToolAccess
 from formside.tools.interface import PROPOSE_TOOL, ToolFailure, ToolResult
 
 MAX_RESULT = 40_000  # bytes
@@ -100,6 +103,7 @@ class ToolExecutor:
                 text = serialization.encode_indented(described)
                 use = self._journal.update_tool(use, state="awaitingApproval", arguments=described, arguments_text=text)
                 await self._wait_for_approval(use, offer)
+                await self._services.db.read(self._require_still_offered, context.tool_access.user, offer)
             use = self._journal.update_tool(use, state="running")
             self._journal.audit(ChatRecord("tool", shown, outcome="started", tool=use.name, server=use.server))
             await self._journal.flush()
@@ -110,6 +114,8 @@ class ToolExecutor:
                 result = await self._services.connections.call(offer.server, offer.tool.name, sent)
             state = "failed" if result.is_error else "complete"
         except ToolFailure as failure:
+            if started_at and offer and not isinstance(offer.server, NativeToolSource):  # its server gave no answer
+                use = structs.replace(use, stopped="duringCall")
             result, state = (
                 ToolResult(str(failure), is_error=True),
                 "denied" if isinstance(failure, ToolDenied) else "failed",
@@ -152,6 +158,13 @@ class ToolExecutor:
             raise ToolDenied("The user denied permission. The tool was not run.")
         if decision == "conversation":
             self._allowed.add((offer.server.key, offer.tool.name))
+
+    def _require_still_offered(self, connection: Connection, user: User, offer: AvailableTool) -> None:
+        """Deny a call whose tool was taken out of the chat while the user was being asked."""
+        conversation = conversations.get(connection, user, self._journal.run.conversation)
+        granted = ToolAccess(form_context.load_possible_toolsets(connection, user, conversation), user).granted
+        if not any((each.server.key, each.tool.name) == (offer.server.key, offer.tool.name) for each in granted):
+            raise ToolDenied("This tool has been removed from the chat. It was not run.")
 
     async def _fill_document_arguments(
         self, given: dict[str, Any], context: PromptContext

@@ -9,7 +9,9 @@ from litestar.params import HeaderParameter, QueryParameter
 from litestar.response import Stream
 from sqlalchemy import Connection
 
+from formside.accounts import preferences
 from formside.accounts.permissions import Permission
+from formside.accounts.preferences import Preferences
 from formside.chat import conversations, feedback, start
 from formside.chat.events import Event, Feedback, Snapshot
 from formside.chat.proposals import decisions
@@ -19,6 +21,7 @@ from formside.chat.run.store import Prompt
 from formside.chat.start import Opening
 from formside.checks import recording
 from formside.documents import store as documents
+from formside.forms import embed_tokens
 from formside.forms.runtime.evaluation import Values
 from formside.forms.versions import RequestedVersion
 from formside.i18n import _
@@ -55,6 +58,24 @@ class SavedCheck(JsonStruct, frozen=True):
 
 class Accepted(JsonStruct, frozen=True):
     run: str
+
+
+class ChatUser(JsonStruct, frozen=True):
+    id: str
+    expires_in: int | None  # seconds, of an embed token
+    preferences: Preferences
+
+
+@get("/api/chat-user", needs=auth.ANY_USER)
+async def read_chat_user(request: Request, db: Db, user: CurrentUser) -> ChatUser:
+    """Says whose token this is, so that a chat window can tell a renewed token from another user's."""
+    credential = auth.read_credential(request)
+
+    def describe(connection: Connection) -> ChatUser:
+        seconds_left = embed_tokens.find_seconds_left(connection, credential.secret) if credential else None
+        return ChatUser(user.id, seconds_left, preferences.get(connection, user))
+
+    return await db.read(describe)
 
 
 @post("/api/conversations", needs=Permission.CHAT_USE)
@@ -194,6 +215,7 @@ def _stream_events(batches: AsyncGenerator[list[Event]], *, one_run: bool) -> St
 
 
 ROUTES = [
+    read_chat_user,
     start_conversation,
     read_conversation,
     read_opening,

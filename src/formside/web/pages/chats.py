@@ -66,7 +66,7 @@ def _load_page_context(connection: Connection, user: User, agent_id: str, fields
     if not (agent := enabled.get(chosen)):
         raise agents.not_found_error()
     stored = providers.list_all(connection, user.workspace)
-    usable = {key: stored[key].title for key in agent.provider_keys if stored[key].provider.enabled}
+    usable = {key: each.title for key, each in agent.select_usable_providers(stored).items()}
     found = conversations.find(connection, user, fields.get_text("conversation"))
     conversation = found if found and found.agent_id == chosen else None
     wanted = conversation.provider if conversation else fields.get_text("provider")
