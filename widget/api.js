@@ -1,94 +1,79 @@
-// The API client: sends requests with the user's token, and renews it when it expires.
+// The API client of one user. It learns whose each token is before it uses it, so it never sends anything as someone else.
 
-import { language } from "./i18n.js";
-import { readStored, writeStored } from "./storage.js";
-
-export const API_URL = new URL("../api/", import.meta.url);
-
-export class ApiError extends Error {
-  constructor({ status = 0, code = "unreachable", detail, errors }, retryAfter) {
-    super(errors?.[0].message ?? detail ?? "The server cannot be reached.");
-    Object.assign(this, { status, code, detail, retryAfter });
-  }
-
-  get isRetryable() {
-    return this.status === 0 || this.status >= 500;
-  }
-}
+import { ApiError, send } from "./http.js";
 
 export class ApiClient {
-  #host;
-  #hostToken; // from `getToken`; it replaces the attribute's `#expiredToken`
-  #expiredToken;
-  #renewal;
+  language = "en";
+  user; // { id, expiresIn, preferences }, once the server has said
+  #tokens;
+  #signal;
+  #onUserGone;
+  #checked; // { token, done }
+  #isVisitor;
 
-  constructor(host) {
-    this.#host = host;
+  /** `onUserGone(isReplaced)` is called if the user's token has ended, or is another user's. It must abort `signal`. */
+  constructor(tokens, signal, onUserGone) {
+    this.#tokens = tokens;
+    this.#signal = signal;
+    this.#onUserGone = onUserGone;
   }
 
-  async token() {
-    const attribute = this.#host.getAttribute("token");
-    if (attribute && attribute !== this.#expiredToken) return attribute;
-    if (this.#host.hasAttribute("signed-in")) return null;
-    return (this.#host.getToken ? this.#hostToken : readStored(this.#visitorKey)) ?? this.#renewToken();
+  token() {
+    return this.#withToken((token) => token);
   }
 
-  async request(method, path, body, signal) {
-    const token = await this.token();
-    try {
-      return await send(token, method, path, body, signal);
-    } catch (error) {
-      const canRenew = this.#host.getToken || (token && !this.#host.getAttribute("token"));
-      if (error.status !== 401 || !canRenew) throw error;
-      const current = await this.token();
-      return send(current === token ? await this.#renewToken() : current, method, path, body, signal);
-    }
+  /** Asks again who the user is. A token can have ended, and another tab can have changed a member's cookie. */
+  identify() {
+    this.#checked = null;
+    return this.#withToken(() => this.user);
+  }
+
+  request(...request) {
+    return this.#withToken((token) => send({ token, language: this.language }, ...request));
   }
 
   async json(...request) {
     return (await this.request(...request)).json();
   }
 
-  get #formRef() {
-    return { workspace: this.#host.getAttribute("workspace") ?? "default", form: this.#host.getAttribute("form") };
-  }
-
-  get #visitorKey() {
-    return `formside:visitor:${API_URL}:${Object.values(this.#formRef)}`;
-  }
-
-  #renewToken() {
-    return (this.#renewal ??= this.#fetchToken().finally(() => (this.#renewal = null)));
-  }
-
-  async #fetchToken() {
-    if (!this.#host.getToken) {
-      const response = await send(null, "POST", "visitor-tokens", this.#formRef).catch((error) => {
-        if (error.code === "not_found") error.detail += " A form that is only for members needs a token.";
-        throw error;
-      });
-      const { token } = await response.json();
-      writeStored(this.#visitorKey, token);
-      return token;
-    }
+  async #withToken(action) {
+    const attempt = async (token) => (await this.#check(token), action(token));
     try {
-      this.#hostToken = await this.#host.getToken();
-    } catch (cause) {
-      throw new ApiError({ code: "no_token", detail: `getToken failed: ${cause}` });
+      this.#refuseIfEnded();
+      const token = await this.#tokens.get(this.language);
+      return await attempt(token).catch(async (error) => {
+        if (error.status !== 401 || this.#signal.aborted) throw error;
+        const current = await this.#tokens.get(this.language);
+        if (current !== token) return attempt(current);
+        if (!this.#tokens.canRenew) throw error;
+        return attempt(await this.#tokens.renew(this.language));
+      });
+    } catch (error) {
+      if (this.user && !this.#signal.aborted && (error.status === 401 || error.code === "no_token")) this.#onUserGone(false);
+      throw error;
     }
-    this.#expiredToken = this.#host.getAttribute("token");
-    return this.#hostToken;
   }
-}
 
-async function send(token, method, path, body, signal) {
-  const headers = { "Formside-Language": language };
-  if (token) headers.Authorization = `Bearer ${token}`;
-  if (body && !(body instanceof FormData)) {
-    headers["Content-Type"] = "application/json";
-    body = JSON.stringify(body);
+  async #check(token) {
+    if (!this.#checked || this.#checked.token !== token) this.#checked = { token, done: this.#loadUser(token) };
+    await this.#checked.done.catch((error) => {
+      this.#checked = null;
+      throw error;
+    });
+    this.#refuseIfEnded();
   }
-  const response = await fetch(API_URL + path, { method, headers, signal, body }).catch(() => null);
-  if (response?.ok) return response;
-  throw new ApiError((await response?.json().catch(() => null)) ?? {}, Number(response?.headers.get("Retry-After")));
+
+  async #loadUser(token) {
+    const isVisitor = this.#tokens.isForVisitor;
+    const user = await (await send({ token, language: this.language }, "GET", "chat-user")).json();
+    this.#refuseIfEnded();
+    // A visitor whose token has ended gets a new id, but is the same person.
+    if (this.user && this.user.id !== user.id && !(isVisitor && this.#isVisitor)) return this.#onUserGone(true);
+    this.user = user;
+    this.#isVisitor = isVisitor;
+  }
+
+  #refuseIfEnded() {
+    if (this.#signal.aborted) throw new ApiError({ status: 401, code: "unauthenticated", detail: "This user has left." });
+  }
 }

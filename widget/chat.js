@@ -1,29 +1,41 @@
-// Connects the frame, transcript and composer to one session. Extras are given this object.
+// Connects the frame, transcript and composer to one user's session. Extras are given this object.
 
+import { ApiClient } from "./api.js";
 import { Composer } from "./composer.js";
-import { button, element, icon } from "./dom.js";
+import { button, element, icon, keepTranslated, retranslate, setProps } from "./dom.js";
 import { WINDOW_EXTRAS } from "./extras.js";
-import { t } from "./i18n.js";
+import { inLanguage, loadLanguage, t } from "./i18n.js";
 import { Session } from "./session.js";
 import { Transcript } from "./transcript.js";
 import { WindowFrame } from "./window-frame.js";
 
+const MAX_DELAY = 2 ** 31 - 1; // of setTimeout
+
 export class Chat {
+  #lifetime = new AbortController();
+  /** Aborted when the user has gone. */
+  signal = this.#lifetime.signal;
   #note = element("p", { className: "note" });
+  #newerVersion = element("p", { className: "newer", hidden: true }, t("This chat has a newer version."), button(t("Start a new chat"), () => this.host.reset()));
   #offline = element("p", { className: "offline", ariaLive: "polite" });
   #errorBox = element("div", { className: "trouble", role: "alert" });
   #announcer = element("div", { className: "unseen", role: "status" });
   #mounted = new Set();
   #appliedSettings;
   #error;
+  #languageRequest;
+  #expiryTimer;
 
-  constructor(host) {
+  constructor(host, { tokens, states, layout, onUserGone }) {
     this.host = host;
-    const session = (this.session = new Session(host));
+    const { signal } = this;
+    const session = (this.session = new Session(host, new ApiClient(tokens, signal, onUserGone), signal, (user) => this.#onIdentified(user)));
     this.transcript = new Transcript(this);
     this.composer = new Composer(this);
-    this.frame = new WindowFrame(host, { onReset: () => host.reset(), focus: () => this.composer.focus() });
-    this.frame.window.append(this.#note, this.transcript.element, this.#offline, this.#errorBox, this.composer.element, this.#announcer);
+    this.frame = new WindowFrame(host, { states, layout, signal, onReset: () => host.reset(), focus: () => this.composer.focus() });
+    this.frame.window.append(this.#note, this.#newerVersion, this.transcript.element, this.#offline, this.#errorBox, this.composer.element, this.#announcer);
+    this.#showIn("en");
+    keepTranslated(this.frame.element);
     session.addEventListener("change", () => this.render());
     session.addEventListener("conversation", ({ detail }) => this.emit("conversation", detail));
     session.addEventListener("prompt", ({ detail: { text } }) => this.emit("prompt", { text }));
@@ -33,6 +45,30 @@ export class Chat {
 
   open() {
     return this.attempt(() => this.session.open());
+  }
+
+  catchUp() {
+    return this.session.opening ? this.session.resume().catch(() => {}) : this.open();
+  }
+
+  end(dropsDraft) {
+    if (dropsDraft) this.session.dropDraft();
+    clearTimeout(this.#expiryTimer);
+    this.#lifetime.abort();
+  }
+
+  async updateLanguage(tag = this.session.preferences.language) {
+    const { host, session } = this;
+    const request = (this.#languageRequest = loadLanguage(host.lang || tag || host.closest("[lang]")?.lang || navigator.language));
+    const code = await request;
+    if (!code || request !== this.#languageRequest || code === session.client.language) return;
+    this.#showIn(code);
+    if (session.opening) this.catchUp(); // for the texts that the server writes
+  }
+
+  /** Returns a Translatable as a string, in this window's language. */
+  translate(text) {
+    return inLanguage(this.session.client.language, () => String(text));
   }
 
   /** Sends a prompt, and returns whether the server accepted it. */
@@ -65,24 +101,26 @@ export class Chat {
     this.#error = error;
     if (this.#errorBox.matches(":focus-within")) this.composer.focus();
     this.#errorBox.replaceChildren();
-    if (!error) return;
+    if (!error || this.signal.aborted) return;
     console.error(`Formside: ${error.code ?? error.name}: ${error.detail ?? error.message}`);
     const errors = error.code !== "unreachable" && (await import("./extras/errors.js").catch(() => {}));
     if (error !== this.#error) return;
     const content = errors ? errors.describeError(error) : t("The server cannot be reached.");
     this.#errorBox.append(element("p", { className: "error" }, element("span", { content }), retry ? button(t("Try again"), retry) : ""));
     this.transcript.stopLoading();
+    this.frame.stopLoading();
   }
 
   announce(text) {
-    this.#announcer.textContent = text;
+    setProps(this.#announcer, { content: text });
   }
 
   emit(name, detail = {}) {
-    this.host.dispatchEvent(new CustomEvent(`formside-${name}`, { bubbles: true, composed: true, detail }));
+    if (!this.signal.aborted) this.host.dispatchEvent(new CustomEvent(`formside-${name}`, { bubbles: true, composed: true, detail }));
   }
 
   render() {
+    if (this.signal.aborted) return;
     const { opening, isDisconnected } = this.session;
     const isOffline = isDisconnected || !navigator.onLine;
     if (isOffline !== this.#offline.hasChildNodes()) this.#offline.replaceChildren(...(isOffline ? [element("span", { content: t("You are offline. Reconnecting…") })] : []));
@@ -92,9 +130,23 @@ export class Chat {
     this.transcript.render();
   }
 
+  #showIn(code) {
+    this.session.client.language = this.frame.element.lang = code;
+    for (const part of [this.frame.element, this.frame.window]) retranslate(part, code);
+  }
+
+  async #onIdentified({ expiresIn, preferences }) {
+    clearTimeout(this.#expiryTimer);
+    if (expiresIn) this.#expiryTimer = setTimeout(() => this.host.isConnected && this.catchUp(), Math.min(expiresIn * 1000, MAX_DELAY));
+    const before = this.session.preferences.language;
+    this.session.preferences = preferences;
+    if (preferences.language && preferences.language !== before) await this.updateLanguage();
+  }
+
   #applySettings(opening) {
     this.#appliedSettings = JSON.stringify(opening);
     this.frame.applySettings(opening);
+    this.#newerVersion.hidden = !this.session.isOutdated;
     const reference = element("b", {}, opening.reference);
     const audited = opening.audited ? [icon("shield"), " ", t("This conversation is being audited (%(reference)s).", { reference }), " "] : [];
     const learnMore = element("a", { href: new URL(opening.learnMore, import.meta.url), target: "_blank", rel: "noopener", content: t("Learn more") });
@@ -107,7 +159,7 @@ export class Chat {
   }
 
   #onAnswerEnd(answer) {
-    if (answer.state !== "complete") return;
+    if (answer.state !== "complete" || this.signal.aborted) return;
     this.announce(this.transcript.textOf(answer));
     if (Object.keys(answer.outputs).length) this.emit("outputs", { values: answer.outputs, targets: answer.targets });
     this.emit("response", { text: answer.text });

@@ -30,9 +30,9 @@ export function addAttachButton(chat) {
     host.addEventListener(type, (event) => {
       const { files, types } = event.clipboardData ?? event.dataTransfer;
       if (!types.includes("Files")) return;
-      event.preventDefault();
+      if (type !== "paste" || !types.includes("text/plain")) event.preventDefault(); // text that comes with a picture is pasted too
       if (type !== "dragover") addFiles(files);
-    });
+    }, { signal: chat.signal });
   }
 }
 
@@ -43,7 +43,7 @@ export function addToolButton(chat) {
 
 export function addFillButton(chat) {
   const prompt = t("Fill in the form from the document");
-  addShortcut(chat, "sparkles", t("Fill from document"), () => chat.session.isSending || chat.send({ text: String(prompt), fill: true }));
+  addShortcut(chat, "sparkles", t("Fill from document"), () => chat.session.isSending || chat.send({ text: chat.translate(prompt), fill: true }));
 }
 
 /** Adds a button above the composer. It is disabled while an answer is being written. */

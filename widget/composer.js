@@ -5,7 +5,7 @@ import { t } from "./i18n.js";
 
 export class Composer {
   #chat;
-  #field = element("textarea", { rows: 1, ariaLabel: t("Message"), onkeydown: (event) => this.#onKeyDown(event), oninput: () => this.#onInput() });
+  #field = element("textarea", { rows: 1, dir: "auto", ariaLabel: t("Message"), onkeydown: (event) => this.#onKeyDown(event), oninput: () => this.#onInput() });
   #hint = element("p", { id: "hint" });
   #sendModeButton = iconButton("keyboard", t("Enter key"), async () => (await import("./extras/send-mode-menu.js")).toggleSendModeMenu(this.#sendModeButton, this.#chat));
   #sendButton = iconButton("up", t("Send"), () => this.send(), "filled");
@@ -50,7 +50,8 @@ export class Composer {
     const pending = await this.attachments;
     const attachments = await pending.ids();
     if (session.isSending || session.isRunning || !attachments) return;
-    if (!(await this.#chat.send({ text, attachments }, () => this.send()))) return;
+    const prompt = attachments.length && !text.trim() ? this.#chat.translate(t("Describe what I have attached.")) : text;
+    if (!(await this.#chat.send({ text: prompt, attachments }, () => this.send()))) return;
     pending.clear();
     if (session.draft.startsWith(text)) session.draft = session.draft.slice(text.length);
     this.#showDraft();
@@ -62,7 +63,9 @@ export class Composer {
   }
 
   #onInput() {
-    this.#chat.session.draft = this.#field.value;
+    const { session } = this.#chat;
+    if (!session.draft) session.refresh(); // so that a new audit notice shows while they write
+    session.draft = this.#field.value;
     this.render();
   }
 

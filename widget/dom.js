@@ -1,6 +1,6 @@
 // Builds elements, icons and buttons.
 
-import { Translatable } from "./i18n.js";
+import { inLanguage, language, Translatable } from "./i18n.js";
 
 // From Lucide: see vendor/lucide/LICENSE. Extras add their own.
 export const ICONS = {
@@ -20,6 +20,7 @@ export const ICONS = {
 };
 
 const translatables = new WeakMap(); // each node's, by property
+const languages = new WeakMap(); // the one that each node was translated into
 
 export function element(tag, properties = {}, ...children) {
   const node = setProps(document.createElement(tag), properties);
@@ -29,17 +30,31 @@ export function element(tag, properties = {}, ...children) {
 
 /** Sets properties; `content` sets the children. A Translatable is kept for `retranslate`. */
 export function setProps(node, properties) {
+  const code = languages.get(node) ?? language;
   for (const [name, value] of Object.entries(properties)) {
-    if (value instanceof Translatable) translatables.set(node, { ...translatables.get(node), [name]: value });
-    else delete translatables.get(node)?.[name];
-    if (name === "content") node.replaceChildren(...(value.parts ?? [value]));
-    else node[name] = value;
+    if (value instanceof Translatable) {
+      translatables.set(node, { ...translatables.get(node), [name]: value });
+      languages.set(node, code);
+    } else delete translatables.get(node)?.[name];
+    inLanguage(code, () => (name === "content" ? node.replaceChildren(...(value.parts ?? [value])) : (node[name] = value)));
   }
   return node;
 }
 
-export function retranslate(root) {
-  for (const node of root.querySelectorAll("*")) setProps(node, translatables.get(node) ?? {});
+/** Puts an element, and all that is in it, into a language. */
+export function retranslate(root, code) {
+  for (const node of [root, ...root.querySelectorAll("*")]) {
+    if (languages.get(node) === code) continue;
+    languages.set(node, code);
+    setProps(node, translatables.get(node) ?? {});
+  }
+}
+
+/** Puts whatever is added to `root` into its `lang`, before it is drawn. A node is made before it has a window. */
+export function keepTranslated(root) {
+  new MutationObserver((changes) => {
+    for (const node of changes.flatMap(({ addedNodes }) => [...addedNodes])) if (node instanceof Element) retranslate(node, root.lang);
+  }).observe(root, { childList: true, subtree: true });
 }
 
 export function icon(name) {

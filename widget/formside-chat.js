@@ -1,9 +1,9 @@
 // <formside-chat form="KEY" control="NAME">: the Copilot's window. See docs/embedding.md.
 
 import { Chat } from "./chat.js";
-import { retranslate } from "./dom.js";
-import { language, languageEvents, setLanguage } from "./i18n.js";
+import { ignoreDoubleClicks } from "./double-click.js";
 import { styles } from "./styles.js";
+import { TokenSource } from "./tokens.js";
 
 // The host's own scripts can set `values` and `getToken` until the page is ready.
 const pageReady = new Promise((resolve) => {
@@ -13,7 +13,9 @@ const pageReady = new Promise((resolve) => {
 
 class FormsideChat extends HTMLElement {
   static observedAttributes = ["display", "lang", "token"];
-  #chat;
+  #tokens = new TokenSource(this);
+  #states = this.attachInternals().states;
+  #chat; // of the present user
   #opened;
   #listeners;
 
@@ -23,30 +25,30 @@ class FormsideChat extends HTMLElement {
 
   /** Sends a prompt, and returns whether the server accepted it. */
   async send(text) {
-    await this.#opened;
-    this.#chat.frame.open();
-    return this.#chat.send({ text, attachments: [] });
+    const chat = await this.#whenOpened();
+    chat.frame.open();
+    return chat.send({ text, attachments: [] });
   }
 
   async reset() {
-    await this.#opened;
-    if (await this.#chat.attempt(() => this.#chat.session.clear())) this.#chat.emit("reset");
+    const chat = await this.#whenOpened();
+    if (await chat.attempt(() => chat.session.clear())) chat.emit("reset");
   }
 
   connectedCallback() {
-    const chat = (this.#chat ??= this.#createChat());
+    if (!this.shadowRoot) {
+      this.attachShadow({ mode: "open" }).adoptedStyleSheets = [styles];
+      ignoreDoubleClicks(this.shadowRoot);
+      this.#createChat();
+    }
     const { signal } = (this.#listeners = new AbortController());
-    const catchUp = () => (chat.session.opening ? chat.session.resume().catch(() => {}) : chat.open());
-    languageEvents.addEventListener("change", () => (this.#translate(), chat.session.opening && catchUp()), { signal });
-    addEventListener("offline", () => chat.render(), { signal });
-    addEventListener("online", () => (chat.render(), catchUp()), { signal });
-    document.addEventListener("visibilitychange", () => document.hidden || catchUp(), { signal });
-    const langObserver = new MutationObserver(() => this.#updateLanguage(document.documentElement.lang));
+    addEventListener("offline", () => this.#chat.render(), { signal });
+    addEventListener("online", () => (this.#chat.render(), this.#chat.catchUp()), { signal });
+    document.addEventListener("visibilitychange", () => document.hidden || this.#chat.catchUp(), { signal });
+    const langObserver = new MutationObserver(() => this.#chat.updateLanguage(document.documentElement.lang));
     langObserver.observe(document.documentElement, { attributeFilter: ["lang"] });
     signal.onabort = () => langObserver.disconnect();
-    chat.frame.updateLayout(true);
-    this.#translate();
-    this.#opened = Promise.all([this.#updateLanguage(), pageReady]).then(() => chat.open());
+    this.#open();
   }
 
   disconnectedCallback() {
@@ -57,25 +59,42 @@ class FormsideChat extends HTMLElement {
   attributeChangedCallback(name, oldValue, newValue) {
     if (!this.#chat || oldValue === newValue) return;
     if (name === "display") this.#chat.frame.updateLayout();
-    if (name === "lang") this.#updateLanguage();
-    if (name === "token") this.#opened = this.#opened.then(() => this.#chat.open());
+    if (name === "lang") this.#chat.updateLanguage();
+    if (name === "token") this.#onTokenChange(oldValue, newValue);
+  }
+
+  /** Keeps the window only if the server says that the new token is the same user's. */
+  #onTokenChange(oldToken, newToken) {
+    const chat = this.#chat;
+    this.#tokens.forget();
+    if (oldToken && !newToken) return this.#replaceChat(true);
+    if (oldToken && !chat.session.client.user) return this.#replaceChat(false);
+    this.#opened = this.#opened.then(async () => (await chat.open()) || chat !== this.#chat || this.#replaceChat(false));
+  }
+
+  /** Starts again with a new window, so that nothing of the last user is left in it. */
+  #replaceChat(dropsDraft) {
+    this.#chat.end(dropsDraft);
+    this.#createChat();
+    if (this.isConnected) this.#open();
   }
 
   #createChat() {
-    const chat = new Chat(this);
-    const root = this.attachShadow({ mode: "open" });
-    root.adoptedStyleSheets = [styles];
-    root.append(chat.frame.element);
-    return chat;
+    const layout = this.#chat?.frame.layout;
+    this.#chat = new Chat(this, { tokens: this.#tokens, states: this.#states, layout, onUserGone: (isReplaced) => this.#replaceChat(isReplaced) });
+    this.shadowRoot.replaceChildren(this.#chat.frame.element);
   }
 
-  #updateLanguage(tag = this.#chat.session.preferences.language) {
-    return setLanguage(this.lang || tag || this.closest("[lang]")?.lang || navigator.language);
+  #open() {
+    const chat = this.#chat;
+    chat.frame.updateLayout(true);
+    this.#opened = Promise.all([chat.updateLanguage(), pageReady]).then(() => chat.open());
   }
 
-  #translate() {
-    this.#chat.frame.element.lang = language;
-    retranslate(this.shadowRoot);
+  /** Waits until the present user's chat has opened, and returns it. The user can change meanwhile. */
+  async #whenOpened() {
+    for (let awaited; awaited !== this.#opened; ) await (awaited = this.#opened);
+    return this.#chat;
   }
 }
 

@@ -1,10 +1,11 @@
-// Translates interface text. A result of `t` is translated when it is shown, and again when the language changes.
+// Translates interface text. A result of `t` is translated when it is shown, in the language of the window that shows it.
 
-let catalogue = {};
-let requested = "en";
+const catalogues = new Map(); // by language
+const requests = new Map(); // by address
 const parts = ["window"];
+
+/** The language being written: that of `inLanguage`, or else the one that was loaded last. */
 export let language = "en";
-export const languageEvents = new EventTarget();
 
 export class Translatable {
   constructor(text, values) {
@@ -13,7 +14,7 @@ export class Translatable {
 
   /** The translation, as a list of text and values. A value can be a node. */
   get parts() {
-    return (catalogue[this.text] ?? this.text).split(/%\((\w+)\)s/).map((part, index) => (index % 2 ? this.values[part] : part));
+    return (catalogues.get(language)?.[this.text] ?? this.text).split(/%\((\w+)\)s/).map((part, index) => (index % 2 ? this.values[part] : part));
   }
 
   toString() {
@@ -23,27 +24,36 @@ export class Translatable {
 
 export const t = (text, values) => new Translatable(text, values);
 
-export async function setLanguage(tag) {
+/** Calls `write`, with all that it translates in the given language. */
+export function inLanguage(code, write) {
+  const outer = language;
+  language = code;
+  try {
+    return write();
+  } finally {
+    language = outer;
+  }
+}
+
+/** Loads a language. Returns its code, English if it has no catalogue, or null if the server was not reached. */
+export async function loadLanguage(tag) {
   const code = tag.split("-")[0].toLowerCase();
-  if (code === requested && code === language) return;
-  requested = code;
-  const loaded = await Promise.all(parts.map((part) => fetchCatalogue(code, part)));
-  if (loaded.includes(null) || code !== requested) return;
-  const previous = language;
-  catalogue = Object.assign(code === previous ? catalogue : {}, ...loaded);
-  language = Object.keys(catalogue).length ? code : "en";
-  if (language !== previous) languageEvents.dispatchEvent(new Event("change"));
+  if (code === "en") return (language = code);
+  if (!catalogues.has(code)) catalogues.set(code, {});
+  if ((await Promise.all(parts.map((part) => loadCatalogue(code, part)))).includes(null)) return null;
+  return (language = Object.keys(catalogues.get(code)).length ? code : "en");
 }
 
-export async function addCatalogue(part) {
+export function addCatalogue(part) {
   parts.push(part);
-  const code = requested;
-  const loaded = await fetchCatalogue(code, part);
-  if (code === requested) Object.assign(catalogue, loaded);
+  return Promise.all([...catalogues.keys()].map((code) => loadCatalogue(code, part)));
 }
 
-async function fetchCatalogue(name, part) {
-  if (name === "en") return {};
-  const response = await fetch(new URL(`catalogues/${encodeURIComponent(name)}/${part}`, import.meta.url)).catch(() => null);
-  return response?.ok ? response.json() : null;
+async function loadCatalogue(code, part) {
+  const { href } = new URL(`catalogues/${encodeURIComponent(code)}/${part}`, import.meta.url);
+  if (!requests.has(href)) requests.set(href, fetch(href).then((response) => (response.ok ? response.json() : null)).catch(() => null));
+  const loaded = await requests.get(href);
+  if (loaded) Object.assign(catalogues.get(code), loaded);
+  else requests.delete(href);
+  return loaded;
 }

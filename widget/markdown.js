@@ -14,7 +14,7 @@ export function renderMarkdown(container, text, isStreaming) {
   const [first, start] = (isStreaming && stableBlocks.get(container)) || [0, 0];
   const tokens = lex(text.slice(start));
   const blocks = tokens.filter(({ type }) => type !== "space" && type !== "def");
-  patchChildren(container, blocks.map((block) => element("div", {}, ...renderTokens([block]))), first);
+  patchChildren(container, blocks.map((block) => element("div", { dir: "auto" }, ...renderTokens([block]))), first);
 
   const done = tokens.slice(0, Math.max(tokens.indexOf(blocks.at(-2)), 0)).map(({ raw }) => raw).join("");
   if (done && text.startsWith(done, start)) stableBlocks.set(container, [first + blocks.length - 2, start + done.length]);
@@ -42,8 +42,12 @@ export function patchChildren(parent, nodes, first = 0) {
 }
 
 function lex(text) {
+  const lexer = new Lexer({ gfm: true, breaks: true });
+  // Only ~~ strikes: one tilde is a range, as in 5~10.
+  const del = lexer.tokenizer.del.bind(lexer.tokenizer);
+  lexer.tokenizer.del = (source, ...rest) => source.startsWith("~~") && del(source, ...rest);
   try {
-    return Lexer.lex(text, { gfm: true, breaks: true });
+    return lexer.lex(text);
   } catch {
     return [{ type: "code", text }]; // nested too deeply
   }
@@ -61,12 +65,12 @@ function renderTokens(tokens = []) {
       case "checkbox":
         return token.checked ? "☑ " : "☐ ";
       case "code": {
-        const code = element("div", { className: "code", source: token.text }, element("pre", { tabIndex: 0 }, element("code", {}, token.text)));
+        const code = element("div", { className: "code", dir: "ltr", source: token.text }, element("pre", { tabIndex: 0 }, element("code", {}, token.text)));
         code.dataset.language = token.lang ?? "";
         return code;
       }
       case "codespan":
-        return element("code", {}, token.text);
+        return element("code", { dir: "ltr" }, token.text);
       case "table":
         return element("div", { className: "table", tabIndex: 0 }, element("table", {}, tableRow("th", token.header), ...token.rows.map((cells) => tableRow("td", cells))));
       case "link":

@@ -1,9 +1,9 @@
 // One conversation: opens or resumes it, sends prompts, and streams answers.
 // The views of one chat, in any tab, keep its id and draft under one key, and tell each other of changes.
 // An agent has many conversations. A view that names one stays on it, and the others show the one that was used last.
+// That key holds the latest user's. Of any earlier user, only the id of their conversation is kept, under a key of their own.
 
-import { API_URL, ApiClient } from "./api.js";
-import { setLanguage } from "./i18n.js";
+import { API_URL } from "./http.js";
 import { applyEvent, emptyState } from "./state.js";
 import { readStored, writeStored } from "./storage.js";
 import { streamEvents } from "./stream.js";
@@ -21,18 +21,25 @@ export class Session extends EventTarget {
   isDisconnected = false;
   pendingSaves = Promise.resolve(); // of settings; a prompt waits for them
   #host;
+  #signal;
+  #onIdentified;
   #target;
   #isPinned;
   #storageKey;
   #channel;
-  #stored = {}; // { id, scope, draft, unsent, awaited }
+  #stored = {}; // { user, id, scope, draft, unsent, awaited }
   #awaitedRun; // the run that this view started, until its end is emitted
   #stream;
+  #refreshing;
 
-  constructor(host) {
+  /** `onIdentified(user)` is awaited whenever the server has said who the user is. */
+  constructor(host, client, signal, onIdentified) {
     super();
     this.#host = host;
-    this.client = new ApiClient(host);
+    this.client = client;
+    this.#signal = signal;
+    this.#onIdentified = onIdentified;
+    signal.addEventListener("abort", () => (this.stopStreaming(), this.#channel?.close()));
   }
 
   get path() {
@@ -51,27 +58,42 @@ export class Session extends EventTarget {
     return this.state.run?.state === "running" || Boolean(this.#awaitedRun && !this.#answerOf(this.#awaitedRun));
   }
 
+  /** Whether a new chat would use a newer version of the form. A half-filled form names the version that it keeps. */
+  get isOutdated() {
+    return Boolean(this.opening?.hasNewerVersion && !this.#target.version);
+  }
+
   open() {
+    if (this.#signal.aborted) return;
     if (!this.#target) this.#readAttributes();
-    return (openQueue = openQueue.catch(() => {}).then(async () => (await this.resume()) || this.#createConversation(Boolean(this.opening) && !this.isSending)));
+    return this.#inTurn(async () => ((await this.resume()) ? this.#replaceIfOutdated() : this.#createConversation()));
   }
 
   /** Shows the stored conversation if it is this user's, and returns whether it did. */
-  async resume(stored = this.#isPinned ? this.#stored : readStored(this.#storageKey)) {
+  async resume(told) {
     const read = (path) => this.client.json("GET", path).catch(ignoreNotFound);
-    const before = this.preferences.language;
-    this.preferences = await read("preferences");
-    const { language } = this.preferences;
-    if (language && language !== before) await setLanguage(this.#host.lang || language);
+    await this.#onIdentified(await this.client.identify());
+    const last = this.#readLast();
+    if (!this.opening && !this.draft && last?.user) this.#stored.draft = last.draft; // it follows its user to another chat
+    const stored = told ?? (this.#isPinned && last?.id !== this.#stored.id ? this.#stored : last);
     if (!stored?.id || stored.scope !== this.#stored.scope) return false;
     const [snapshot, opening] = await Promise.all([`conversations/${stored.id}`, `conversations/${stored.id}/opening`].map(read));
     if (!snapshot || !opening) return false;
     const isSame = opening.id === this.opening?.id;
     if (!this.opening) this.#awaitedRun = stored.awaited; // it may have ended while the page was closed
     if (!isSame) this.#stored = { ...stored, draft: (!this.opening && this.draft) || stored.draft };
-    if (!isSame && this.#isPinned) this.#store({});
+    if (!isSame && (this.#isPinned || !stored.user)) this.#store({});
     this.#show(opening, isSame && snapshot.sequence < this.state.sequence ? this.state : snapshot);
     return true;
+  }
+
+  /** Reads the settings again, for the audit notice and the version. If that fails, sending will say why. */
+  refresh() {
+    return (this.#refreshing ??= this.#inTurn(async () => {
+      const opening = this.opening && (await this.client.json("GET", `${this.path}/opening`));
+      if (opening && opening.id === this.opening.id) this.#show(opening, this.state);
+      await this.#replaceIfOutdated();
+    }).catch(() => {}).finally(() => (this.#refreshing = null)));
   }
 
   /** Sends a prompt. It keeps its clientId until the server accepts it, so no retry sends it twice. */
@@ -79,15 +101,20 @@ export class Session extends EventTarget {
     this.isSending = true;
     try {
       if (!this.opening) await this.open();
-      await this.pendingSaves;
+      await Promise.all([this.pendingSaves, this.#refreshing]);
+      const refuseIfAudited = !this.opening.audited; // the user must have seen the notice first
+      if (!this.state.messages.length && this.#target.form && !this.#target.version) await this.refresh();
       const fingerprint = JSON.stringify(prompt);
       const clientId = this.#stored.unsent?.mark === fingerprint ? this.#stored.unsent.clientId : crypto.getRandomValues(new Uint32Array(4)).join("-");
       this.#store({ unsent: { mark: fingerprint, clientId } }, "draft");
-      const post = async () => this.#post({ ...prompt, clientId, values: await this.values() });
+      const post = async () => this.#post({ ...prompt, clientId, refuseIfAudited, values: await this.values() });
       const { run } = (await post().catch(ignoreNotFound)) ?? (await this.open().then(post));
       this.#awaitedRun = run;
       this.#store({ unsent: null, awaited: run });
       this.#emit("prompt", prompt);
+    } catch (error) {
+      if (error.code === "audit_started") await this.refresh();
+      throw error;
     } finally {
       this.isSending = false;
       this.#onChange();
@@ -105,9 +132,13 @@ export class Session extends EventTarget {
     await this.#createConversation();
   }
 
+  dropDraft() {
+    this.#store({ draft: "", unsent: null }, "draft");
+  }
+
   /** Makes the other views reload, after a change that has no event. */
   notifyOtherViews() {
-    this.#channel.postMessage(["all"]);
+    if (!this.#signal.aborted) this.#channel.postMessage(["all"]);
   }
 
   stopStreaming() {
@@ -122,10 +153,29 @@ export class Session extends EventTarget {
     this.#target = { form, control, version: Number(version) || version, agent, provider };
     this.#storageKey = `formside:${[API_URL, workspace, agent ?? form, control, version === "draft", !scope]}`;
     this.#isPinned = Boolean(conversation);
-    const last = readStored(this.#storageKey);
-    Object.assign(this.#stored, conversation && last?.id === conversation ? last : { scope, id: conversation === "new" ? null : conversation });
+    Object.assign(this.#stored, { scope, id: conversation === "new" ? null : conversation });
     this.#channel = new BroadcastChannel(this.#storageKey);
     this.#channel.onmessage = ({ data }) => this.#host.isConnected && this.#onBroadcast(data);
+  }
+
+  /** Reads what this user's views of the chat stored last. */
+  #readLast() {
+    const { id } = this.client.user;
+    const latest = readStored(this.#storageKey);
+    const own = (latest?.user ?? id) === id ? latest : readStored(`${this.#storageKey}:${id}`);
+    return own?.scope === this.#stored.scope ? own : undefined;
+  }
+
+  #inTurn(action) {
+    return (openQueue = openQueue.catch(() => {}).then(action));
+  }
+
+  /** Gives up a conversation that has not begun, so that the first message goes to the latest version. */
+  async #replaceIfOutdated() {
+    if (!this.isOutdated || this.state.messages.length) return;
+    const { id } = this.opening;
+    await this.resume(); // another view may have replaced it, or begun it
+    if (this.opening.id === id && !this.state.messages.length) await this.#createConversation();
   }
 
   async #post(body, failures = 0) {
@@ -139,20 +189,24 @@ export class Session extends EventTarget {
     }
   }
 
-  async #createConversation(mayBeAnotherUser) {
-    const opening = await this.client.json("POST", "conversations", { ...this.#target, values: { ...(await this.values()), conversations: {} } });
-    this.#store({ id: opening.id, unsent: null, awaited: null, draft: mayBeAnotherUser ? "" : this.draft });
+  async #createConversation() {
+    const target = this.opening ? { ...this.#target, provider: this.opening.provider } : this.#target;
+    const opening = await this.client.json("POST", "conversations", { ...target, values: { ...(await this.values()), conversations: {} } });
+    this.#store({ id: opening.id, unsent: null, awaited: null });
     this.#show(opening, emptyState());
   }
 
   #store(changes, topic = "all") {
-    Object.assign(this.#stored, changes);
-    if (!this.#stored.id) return;
+    const user = this.client.user?.id;
+    const { id, scope } = Object.assign(this.#stored, changes, { user });
+    if (!id || !user || this.#signal.aborted) return;
     writeStored(this.#storageKey, this.#stored);
+    if (topic === "all") writeStored(`${this.#storageKey}:${user}`, { id, scope });
     this.#channel.postMessage([topic, this.#stored]);
   }
 
   #onBroadcast([topic, stored]) {
+    if (stored && stored.user !== this.client.user?.id) return;
     if (stored && stored.id === this.#stored.id) {
       this.#stored = stored;
       this.#emit("draft");
@@ -190,7 +244,7 @@ export class Session extends EventTarget {
   }
 
   async #startStreaming() {
-    if (this.#stream) return;
+    if (this.#stream || this.#signal.aborted) return;
     const { signal } = (this.#stream = new AbortController());
     for (let failures = 0; !signal.aborted; await backOff(failures++)) {
       try {

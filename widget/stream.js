@@ -1,6 +1,6 @@
 // Streams a conversation's events over a WebSocket, or as server-sent events where that cannot connect.
 
-import { API_URL } from "./api.js";
+import { API_URL } from "./http.js";
 
 const HANDSHAKE_TIMEOUT = 3000;
 const IDLE_TIMEOUT = 20_000; // a connection can die without closing

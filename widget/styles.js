@@ -11,6 +11,8 @@ addStyles(`
 :host(:state(medium)) { --size: 400px; }
 :host(:state(large)) { height: 680px; --size: 480px; }
 :host(:state(floating)) { display: contents !important; }
+:host(:state(unplaced)) { height: 0; }
+:host(:state(unplaced)) .root { display: none; }
 :host([hidden]) { display: none !important; }
 :host([display=page]) { height: 100dvh; --formside-radius: 0; }
 :host([scheme=light]) .root { color-scheme: light; }
@@ -47,8 +49,9 @@ dialog { max-width: none; max-height: none; padding: 0; margin: 0; overflow: vis
 .head { --fill: var(--formside-header, var(--accent)); display: flex; align-items: center; gap: 2px; padding: 6px 8px 6px 16px; }
 .head h2 { flex: 1; margin-left: 7px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .head .icon { color: inherit; outline-color: currentColor; }
-.note, .list, .foot, .trouble, .offline { padding-inline: max(16px, 50% - 380px); }
+.note, .newer, .list, .foot, .trouble, .offline { padding-inline: max(16px, 50% - 380px); }
 .note { padding-block: 6px; font-size: 12px; color: var(--muted); border-bottom: 1px solid var(--border); :is(a, b) { font-weight: 500; white-space: nowrap; } svg { width: 14px; } }
+.newer { display: flex; align-items: center; justify-content: space-between; gap: 8px; padding-block: 6px; font-size: 13px; background: var(--shade); button { padding-block: 2px; font-size: 13px; } }
 
 .transcript { position: relative; flex: 1; min-height: 0; }
 .scroller { height: 100%; overflow-y: auto; outline-offset: -2px; scrollbar-width: thin; }
@@ -56,17 +59,18 @@ dialog { max-width: none; max-height: none; padding: 0; margin: 0; overflow: vis
 .jump { position: absolute; inset: auto calc(50% - 16px) 8px auto; background: var(--surface); border: 1px solid var(--edge); border-radius: 50%; }
 .message, .part { display: flex; flex-direction: column; gap: 8px; }
 .plain { white-space: pre-wrap; }
+.plain, .text :is(p, li, th, td), summary { unicode-bidi: plaintext; }
 .bubbles .text { --fill: var(--formside-answer, var(--designed-answer)); padding: 8px 14px; border-radius: 14px 14px 14px 4px; }
 .user { align-items: end; .text { --fill: var(--formside-user, var(--designed-user, light-dark(#e6f2f1, #1f3d3e))); max-width: 85%; padding: 8px 14px; border-radius: 14px 14px 4px; } }
 .root:not(.bubbles) .text a { color: var(--link); }
 .text > * + *, li > * + * { margin-top: 8px; }
-ul, ol { padding-left: 22px; }
+ul, ol { padding-inline-start: 22px; }
 details, .notice, .hint, .offline { font-size: 13px; color: var(--muted); }
 summary { width: fit-content; padding-block: 3px; cursor: pointer; }
 code, pre { font: 13px/1.5 ui-monospace, Menlo, Consolas, monospace; color: var(--text); background: var(--shade); border-radius: 7px; }
 :not(pre) > code { padding: 1px 4px; }
 pre { padding: 10px 12px; overflow-x: auto; }
-blockquote, details p { padding-left: 12px; border-left: 3px solid var(--border); }
+blockquote, details p { padding-inline-start: 12px; border-inline-start: 3px solid var(--border); }
 .table { overflow-x: auto; overflow-wrap: normal; }
 table { font: inherit; color: inherit; border-collapse: collapse; }
 th, td { padding: 4px 10px; text-align: start; border: 1px solid var(--border); }

@@ -1,6 +1,6 @@
 // The list of messages. Only what has changed is rendered again.
 
-import { button, element, iconButton } from "./dom.js";
+import { button, element, iconButton, setProps } from "./dom.js";
 import { MESSAGE_EXTRAS } from "./extras.js";
 import { t } from "./i18n.js";
 import { patchChildren, renderMarkdown } from "./markdown.js";
@@ -9,7 +9,7 @@ export class Transcript {
   #list = element("div", { className: "list" }, loadingDots());
   #scroller = element("div", { className: "scroller", role: "region", tabIndex: 0, ariaLabel: t("Conversation") }, this.#list);
   #jumpButton = iconButton("down", t("Jump to the end"), () => this.scrollToEnd(), "jump");
-  #welcome = element("p", { className: "text plain" });
+  #welcome = element("p", { className: "text plain", dir: "auto" });
   #suggestions = element("div", { className: "suggestions" });
   #views = new Map(); // by message id
   #conversation;
@@ -35,7 +35,7 @@ export class Transcript {
     if (this.#conversation !== opening.id) {
       this.#conversation = opening.id;
       this.#views.clear();
-      this.#suggestions.replaceChildren(...opening.suggestions.map((text) => button(text, () => this.#chat.sendFromButton(text))));
+      this.#suggestions.replaceChildren(...opening.suggestions.map((text) => setProps(button(text, () => this.#chat.sendFromButton(text)), { dir: "auto" })));
       this.#list.replaceChildren(this.#welcome, this.#suggestions);
     }
     patchChildren(this.#welcome, [new Text(opening.welcome)]);
@@ -78,8 +78,8 @@ export class Transcript {
   #addMessage({ id, role }) {
     const isMarkdown = role === "assistant" && this.#chat.session.opening.responseFormat === "html";
     const view = { isMarkdown, rendered: {}, dots: loadingDots(), parts: MESSAGE_EXTRAS.map(() => element("div", { className: "part" })) };
-    view.body = element("div", { className: isMarkdown ? "text" : "text plain" });
-    view.reasoningText = element("p", { className: "plain" });
+    view.body = element("div", isMarkdown ? { className: "text" } : { className: "text plain", dir: "auto" });
+    view.reasoningText = element("p", { className: "plain", dir: "auto" });
     view.reasoning = element("details", {}, element("summary", { content: t("Reasoning") }), view.reasoningText);
     const speaker = element("span", { className: "unseen", content: role === "user" ? t("You:") : t("Copilot:") });
     this.#list.append(element("div", { className: `message ${role}` }, speaker, view.reasoning, view.body, ...view.parts, view.dots));

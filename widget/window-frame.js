@@ -10,11 +10,11 @@ export class WindowFrame {
   #host;
   #states;
   #focus;
-  #style = {};
-  #isOpen = false;
-  #isExpanded = false;
+  #style; // as designed, once the server has said
+  #isOpen;
+  #isExpanded;
   #mode;
-  #title = element("h2", { content: t("Copilot") });
+  #title = element("h2", { dir: "auto", content: t("Copilot") });
   #expandButton = iconButton("expand", t("Full page"), () => this.#setState(true, true, this.#shrinkButton));
   #shrinkButton = iconButton("shrink", t("Leave the full page"), () => this.#setState(true, false, this.#expandButton));
   #closeButton = iconButton("close", t("Close"), () => this.#setState(false, false, this.#launcher));
@@ -24,9 +24,10 @@ export class WindowFrame {
   window = element("section", { className: "window" }, this.#header);
   element = element("div", { className: "root" }, this.#launcher, this.#dialog);
 
-  constructor(host, { onReset, focus }) {
+  constructor(host, { states, layout = {}, signal, onReset, focus }) {
     this.#host = host;
-    this.#states = host.attachInternals().states;
+    this.#states = states;
+    ({ style: this.#style, isOpen: this.#isOpen, isExpanded: this.#isExpanded } = layout);
     this.#focus = focus;
     this.#launcher.popover = "manual";
     this.#launcher.ariaHasPopup = "dialog";
@@ -36,7 +37,18 @@ export class WindowFrame {
       event.preventDefault();
       (this.#shrinkButton.hidden ? this.#closeButton : this.#shrinkButton).click();
     };
-    phoneQuery.addEventListener("change", () => this.updateLayout());
+    phoneQuery.addEventListener("change", () => this.updateLayout(), { signal });
+  }
+
+  /** What a frame that takes this one's place needs, to stay where it is. */
+  get layout() {
+    return { style: this.#style, isOpen: this.#isOpen, isExpanded: this.#isExpanded };
+  }
+
+  /** Shows the window although its design is not known, so that an error can be read. */
+  stopLoading() {
+    this.#style ??= {};
+    this.updateLayout();
   }
 
   applySettings({ header, style }) {
@@ -55,16 +67,19 @@ export class WindowFrame {
   }
 
   updateLayout(force) {
-    const isFloating = (this.#host.getAttribute("display") ?? this.#style.display) === "floating";
+    const display = this.#host.getAttribute("display") ?? (this.#style ? this.#style.display : "unknown");
+    const isFloating = display === "floating";
     const isFull = this.#isExpanded || (isFloating && phoneQuery.matches);
     const mode = isFloating && !this.#isOpen ? "closed" : isFull ? "full" : isFloating ? "floating" : "inline";
     this.#states.clear();
-    for (const state of [isFloating ? "floating" : "inline", this.#style.size ?? "medium"]) this.#states.add(state);
+    for (const state of [isFloating ? "floating" : "inline", this.#style?.size ?? "medium"]) this.#states.add(state);
+    if (display === "unknown") this.#states.add("unplaced"); // it may turn out to float, so it takes no room yet
     this.#expandButton.hidden = isFull || this.#host.getAttribute("display") === "page";
     this.#shrinkButton.hidden = !this.#isExpanded;
     this.#closeButton.hidden = !isFloating;
-    if (!this.#host.isConnected || (mode === this.#mode && !force)) return;
+    if (!this.element.isConnected || (mode === this.#mode && !force)) return;
 
+    this.window.querySelector("dialog")?.close(); // an enlarged diagram would be left open, behind the window
     const focused = this.#host.shadowRoot.activeElement;
     this.#mode = this.#dialog.className = mode;
     this.#dialog.close();

@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from formside.agents import store as agents
-from support.browser import ask, button, violations
+from support.browser import PHONE, ask, button, violations
 from support.knowledge import add_collection, text_pdf
 from support.provider import delta, says
 from support.server import unique
@@ -82,9 +82,11 @@ def test_a_citation_opens_its_passage_which_links_to_its_record(visit, admin, me
     expect(popup.value.get_by_role("heading", level=1)).to_have_text("Trains")
 
 
-def test_d2_draws_a_diagram_and_an_invalid_one_stays_code(visit, member, chat_form, provider):
-    page = visit(f"/f/default/{chat_form()}", member)
-    provider.will(says("```d2\nclaim -> manager: approves\n```\n\n```d2\nclaim -> {\n```"))
+def test_d2_draws_a_diagram_that_can_be_enlarged_and_an_invalid_one_stays_code(visit, member, chat_form, provider):
+    page = visit(f"/f/default/{chat_form(style={'display': 'floating'})}", member)
+    wide = f"direction: right\nclaim -> manager: approves\nmanager -> {' -> '.join('abcdefghij')}"
+    provider.will(says(f"```d2\n{wide}\n```\n\n```d2\nclaim -> {{\n```"))
+    button(page, "Open the Copilot").click()
     ask(page)
     drawn, invalid = page.locator(".code").first, page.locator(".code").last
     expect(drawn.get_by_role("img", name="Diagram")).to_be_visible(timeout=90_000)
@@ -92,6 +94,14 @@ def test_d2_draws_a_diagram_and_an_invalid_one_stays_code(visit, member, chat_fo
     expect(invalid).to_contain_text("could not be drawn")
     expect(invalid.get_by_text("claim -> {")).to_be_visible()
     assert page.frames[-1].evaluate("origin") == "null"
+
+    enlarge, enlarged = button(page, "Enlarge the diagram"), page.locator(".enlarged img")
+    for leave in (lambda: page.keyboard.press("Escape"), lambda: page.set_viewport_size(PHONE)):
+        enlarge.click()
+        assert enlarged.bounding_box()["width"] == enlarged.evaluate("image => image.naturalWidth") > 1440
+        leave()
+        expect(enlarged).to_have_count(0)
+        expect(enlarge).to_be_focused()
     button(page, "Show the code").click()
     expect(drawn.get_by_text("claim -> manager")).to_be_visible()
 

@@ -58,7 +58,7 @@ class AnswerActions {
     const { feedback } = this.#message;
     if (feedback?.rating !== rating && !(await this.#save({ rating }))) return;
     const label = t("Add a comment, if you like");
-    const field = element("textarea", { ariaLabel: label, placeholder: label, maxLength: MAX_COMMENT, value: this.#message.feedback.comment ?? "" });
+    const field = element("textarea", { dir: "auto", ariaLabel: label, placeholder: label, maxLength: MAX_COMMENT, value: this.#message.feedback.comment ?? "" });
     const close = (...replacement) => {
       this.#thumbs[rating].focus();
       this.#commentBox.replaceChildren(...replacement);

@@ -50,7 +50,7 @@ class PendingAttachments {
   add(files) {
     this.#chat.showError(null);
     for (const file of files) {
-      if (this.#uploads.size === MAX_FILES) return this.#chat.showError(new Error(t("A message can have up to 4 files.")));
+      if (this.#uploads.size === MAX_FILES) return this.#chat.showError(new Error(this.#chat.translate(t("A message can have up to 4 files."))));
       const box = element("div", {}, element("progress", { ariaLabel: t("Please wait") }), iconButton("close", t("Remove %(name)s", { name: file.name }), () => this.#remove(box), "filled"));
       this.#element.append(box);
       this.#uploads.set(box, this.#upload(file, box));
@@ -73,7 +73,7 @@ class PendingAttachments {
     body.append("file", file);
     try {
       const stored = await client.json("POST", "documents", body);
-      if (!opening.takesFiles && !stored.type.startsWith("image/")) throw new Error(t("Attach an image, not a PDF."));
+      if (!opening.takesFiles && !stored.type.startsWith("image/")) throw new Error(this.#chat.translate(t("Attach an image, not a PDF.")));
       box.firstChild.replaceWith(thumbnail(client, stored));
       return stored.id;
     } catch (error) {

@@ -1,8 +1,18 @@
 // Renders a D2 code block as a diagram. If that fails, it stays code.
 
-import { element, setProps } from "../dom.js";
+import { button, element, iconButton, setProps } from "../dom.js";
+import { addStyles } from "../styles.js";
 import { addViewToggle, sandboxFrame } from "./code-view.js";
 import { t } from "./i18n.js";
+
+addStyles(`
+.code > .enlarge { margin-left: 6px; }
+.code:not(:has(> img)) > .enlarge { display: none; }
+.enlarged { width: 100%; height: 100dvh; background: #fff; }
+.enlarged > div { display: grid; height: 100%; overflow: auto; outline-offset: -2px; }
+.enlarged img { margin: auto; }
+.enlarged > .icon { position: absolute; top: 12px; right: 24px; }
+`);
 
 const MAX_SOURCE_LENGTH = 20_000;
 const RENDER_TIMEOUT = 90_000; // the first diagram waits for D2 itself, which is 7 MB
@@ -21,10 +31,20 @@ export async function addView(block) {
     await image.decode();
     status.remove();
     addViewToggle(block, image, t("Show the diagram")).click();
+    block.append(button(t("Enlarge the diagram"), () => enlarge(block, image), "switch enlarge"));
   } catch (error) {
     console.warn(`Formside: a diagram was not drawn: ${error.message}`);
     setProps(status, { content: t("This diagram could not be drawn.") });
   }
+}
+
+/** Shows a diagram at its full size, over the whole page. */
+function enlarge(block, image) {
+  const view = element("div", { role: "region", tabIndex: 0, ariaLabel: image.alt }, image.cloneNode());
+  const dialog = element("dialog", { className: "enlarged", ariaLabel: image.alt }, view, iconButton("close", t("Close"), () => dialog.close(), "filled"));
+  dialog.onkeydown = (event) => event.stopPropagation(); // Escape leaves the window around it open
+  dialog.onclose = () => dialog.remove();
+  block.appendChild(dialog).showModal();
 }
 
 function renderSvg(block) {

@@ -22,6 +22,7 @@ const ERRORS = {
   form_withdrawn: t("This form has been withdrawn."),
   version_replaced: t("This form has a newer version. Start a new chat."),
   conversation_not_found: t("This conversation has been cleared."),
+  audit_started: t("This conversation is now being audited. Your message has not been sent yet."),
   run_active: t("An answer is still being written. Wait for it, or stop it."),
   agent_not_found: UNAVAILABLE,
   agent_disabled: UNAVAILABLE,
@@ -57,6 +58,8 @@ const NOTICES = {
   step_limit: t("The answer was stopped, since it called tools too many times."),
   document_empty: ERRORS.document_empty,
   no_passages: t("Nothing in the knowledge base matches this question."),
+  first_page_only: t("Only page 1 of the document was sent, as an image."),
+  no_case: t("No case was sent with this question."),
   document_reading: t("Reading the document…"),
 };
 const PROGRESS_CODES = ["model_preparing", "document_reading"]; // shown only until the next notice, or the answer

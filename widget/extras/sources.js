@@ -31,7 +31,7 @@ function renderPassage({ number, collection, record, title, page, text }, isMemb
     "details",
     {},
     element("summary", {}, `${number}. `, page ? t("%(title)s, page %(page)s", { title, page }) : title),
-    element("blockquote", { className: "plain" }, text, isMember ? element("a", { href, target: "_blank", content: t("Open the record") }) : ""),
+    element("blockquote", { className: "plain", dir: "auto" }, text, isMember ? element("a", { href, target: "_blank", content: t("Open the record") }) : ""),
   );
 }
 

@@ -30,6 +30,8 @@ const PROGRESS = {
 const OUTCOMES = {
   failed: (tool) => t("%(tool)s failed.", { tool }),
   denied: (tool) => t("%(tool)s was not allowed to run.", { tool }),
+  beforeCall: (tool) => t("%(tool)s was not run.", { tool }),
+  duringCall: (tool) => t("%(tool)s gave no result, but it may have run.", { tool }),
 };
 
 const strong = (text) => element("strong", {}, text);
@@ -48,8 +50,9 @@ export function render(box, message, chat) {
 function* renderStatus(call, chat) {
   if (call.state === "awaitingApproval") return yield renderApproval(call, chat);
   const progress = chat.session.opening.showToolProgress && PROGRESS[call.state];
-  const phrase = progress || OUTCOMES[call.state];
-  if (phrase) yield element("p", { className: `notice ${call.state}` }, icon(progress ? "spinner" : "close"), phrase(strong(call.name)));
+  const outcome = call.stopped ?? call.state;
+  const phrase = progress || OUTCOMES[outcome];
+  if (phrase) yield element("p", { className: `notice ${outcome}` }, icon(progress ? "spinner" : outcome === "duringCall" ? "help" : "close"), phrase(strong(call.name)));
 }
 
 function renderApproval({ callId, name, server, serverTitle, argumentsText = "{}" }, chat) {

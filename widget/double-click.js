@@ -1,0 +1,17 @@
+// A double click counts once. Its first click can put another button under the pointer: Stop for Send, or the next Allow.
+
+const INTERVAL = 500; // milliseconds
+const DISTANCE = 6; // pixels
+
+/** Drops a click that follows another at once and in the same place, but lands on a different button. */
+export function ignoreDoubleClicks(root) {
+  let last;
+  root.addEventListener("click", (event) => {
+    const { target, detail, timeStamp, clientX, clientY } = event;
+    if (!detail) return; // by keyboard
+    const button = target.closest("button");
+    const isSecond = last?.button && timeStamp - last.timeStamp < INTERVAL && Math.hypot(clientX - last.clientX, clientY - last.clientY) < DISTANCE;
+    if (isSecond && button && button !== last.button) event.stopPropagation();
+    else last = { button, timeStamp, clientX, clientY };
+  }, { capture: true });
+}
