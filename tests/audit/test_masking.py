@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from formside.audit.masking import mask
+from formside.audit.pii.finder import find_personal_data
 
 MASKED = {
     "CARD": [
@@ -19,6 +21,22 @@ MASKED = {
         "<6759649826438453> and",
         '{"pan":<4012888888881881>}',
         "卡号<4111111111111111>。",
+        "It is <4111  1111 1111 1111>.",
+        "<4111 1111\n1111 1111>\n12/29",
+        "<41111111 11111111>",
+        "On 12/03 <41111111 11111111> 123",
+        "<4111\t1111\t1111\t1111>",
+        "<4111/1111/1111/1111>",
+        "<4111 (1111) 1111 1111>",
+        "<4111, 1111, 1111, 1111>",
+        "<41 11 11 11 11 11 11 11>",
+        "<4 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1>",
+        "<411111111\r\n      1111111>",
+        '{"note":"<4111 1111\\n1111\\u00a01111>"}',
+        "<４１１１\u3000１１１１\u200b１１１１—１１１１>",
+        "card<4111111111111111>",
+        "no<4111111111111111>exp 12/29",
+        "Try <3056930 9025904>",
     ],
     "IBAN": [
         "To <DE89 3704 0044 0532 0130 00> by Friday",
@@ -26,6 +44,8 @@ MASKED = {
         "<FR14 2004 1010 0505 0001 3M02 606>.",
         "<BE68 5390 0754 7034> from",
         "To <IR062960000000100324200001>.",
+        "<DE89  3704\t0044\r\n0532/0130.00>",
+        "IBAN<DE89370400440532013000>",
         "IBAN: <DE88 3704 0044 0532 0130 00>",
     ],
     "EMAIL": [
@@ -35,10 +55,18 @@ MASKED = {
         "?to=<ann%40example.com>&x=1",
     ],
     "IP": ["From <203.0.113.7>.", "<10.0.0.1>:8080", "[<2001:db8::8a2e:370:7334>]", "IP:<2001:db8::1>: refused"],
-    "SSN": ["It is <078-05-1120>.", "SSN <078051120>", "social security no. <078 05 1120>", "Tax ID <078-05-1120>"],
+    "SSN": [
+        "It is <078-05-1120>.",
+        "SSN <078051120>",
+        "social security no. <078 05 1120>",
+        "Tax ID <078-05-1120>",
+        "SSN <078 - 05  1120>",
+    ],
     "PHONE": [
         "<+44 20 7946 0958>",
         "(<+36301234567>)",
+        "<+44  20\t7946\n0958>\n12 High Street",
+        "Call <020  7946\n0958>.",
         "Try <(212) 555-0142 ext. 12> today",
         "Albany 12210 <617-555-0199>",
         "<030 1234567>, Berlin",
@@ -83,7 +111,53 @@ READABLE = [
     "Contact hours are 09.00-17.00 in the period 01/2031 - 12/2031.",
     "Payment 0300012345 cleared with voucher 0190000417.",
     "2 12 100.00 1200.00 19 228.00",
+    "Orders 41111111 11111111 are late.",
+    "41,111.11 111,111.11 1",
+    "From 25.03.2031 - 26.04.2035",
+    "10000001\n41111111\n11111111\n10000002",
 ]
+
+
+NAMES = {
+    "Margaret Okafor-Hale": [
+        "<Margaret Okafor-Hale> wrote. Mrs <Okafor> agrees. Signed <MARGARET>",
+        "<margaret okafor>, or <hale>, <margaret>",
+        "<M. Okafor>'s claim is in <okafor>_2031.pdf and <MargaretOkafor>.doc",
+        "<Margarets> Antrag, the <Okafors>, <Mar\u00adgaret>",
+        "Inhale the margarine.",
+    ],
+    "Anne-Marie O'Neill": ["<Anne O’Neill>, <o`neill>, <ONeill>, <annemarie>", "Plan A or O, at 5 o'clock, annex 2"],
+    "Kovács Péter": [
+        "<Kovacs Peter>, <KOVÁCS>, <Pe\u0301ter>",
+        "<Péternek>, <péterrel>, <Kováccsal>, <Kovácsné>, <Péteréknél>, <Kovács Pétert>",
+        "Petersburg",
+    ],
+    "Jürgen Weiß": ["<Juergen Weiss> und <jurgen>", "Ich weiß es nicht."],
+    "Ida Adams": ["Give <ida> a call. <Adams> I know, and <I. Adams>."],
+    "Lena Mueller": ["Frau <Müller>"],
+    "Łukasz Kowalski": ["<Lukasz>, dla <Łukasza Kowalskiego>"],
+    "Анна Иванова": ["для <Анны Ивановой>"],
+    "محمد علي": ["أنا <محمد>"],
+    "राम शर्मा": ["<शर्मा> जी, रोम"],
+    "山田 太郎": ["<山田>さんと<山田太郎>"],
+    "Tom van der Berg": ["<tom van der berg> has a van.", "OFFICE\\<tom>", "Der Antrag"],
+    "Tim Long": ["Time is short, and it takes long. How long, <tim>? Ask Mr <Long>."],
+    "Don Price": ["Don't raise the price, <Don>."],
+    "May Chen": ["May I pay on 3 May, or in May? You may. Ask <May>."],
+    "Will Smith": [
+        "Will my laptop arrive? <Will> needs it. <Smith> will call.",
+        "<will smith>, <SMITH WILL>, <Will>'s and <smith>'s",
+        "WHEN WILL IT COME? Signed <WILL>",
+    ],
+    "will": [
+        "When will my laptop arrive? Will it be late? Thanks, will do.",
+        "I am <will>. Ask <Will> or @<will>.\nthanks, <will>",
+        '{"user": "<will>"}',
+    ],
+    "admin": ["Ask an admin. I am logged in as <admin>."],
+    "ann.lee@example.com": ["<Ann> gave an example: <ann.lee@example.com>"],
+    "jsmith42": ["<JSmith42> is not jsmith421."],
+}
 
 
 @pytest.mark.parametrize(("label", "marked"), [(label, each) for label, texts in MASKED.items() for each in texts])
@@ -106,7 +180,7 @@ def test_only_whole_words_are_masked(text, masked):
     assert mask(text, {"ann": "USER", "Ann Lee": "NAME", "a.b": "ID", "": "NAME"}) == masked
 
 
-def test_the_words_of_a_name_are_masked_as_they_are_written():
+def test_a_name_is_masked_in_any_script():
     assert mask("Hi Will, Mr İnan will call.", {"Will İnan": "NAME"}) == "Hi [NAME], Mr [NAME] will call."
     assert mask("我是王伟。Ms McKay", {"王伟": "NAME", "Jo McKay": "NAME"}) == "我是[NAME]。Ms [NAME]"
 
@@ -121,3 +195,27 @@ def test_what_is_known_is_masked_inside_json_too(ensure_ascii):
 @given(st.text("0123456789٣²４ .-:/()+@\\nxDEa€", max_size=60))
 def test_a_card_is_masked_whatever_stands_around_it(noise):
     assert "4111111111111111" not in mask(f"{noise} 4111111111111111 {noise}", {noise: "PERSONAL"})
+
+
+@pytest.mark.parametrize(("name", "marked"), [(name, each) for name, texts in NAMES.items() for each in texts])
+def test_a_name_is_masked_however_it_is_written_but_not_as_an_ordinary_word(name, marked):
+    assert mask(re.sub("[<>]", "", marked), {name: "NAME"}) == re.sub("<.*?>", "[NAME]", marked)
+
+
+@given(st.lists(st.sampled_from(["", "", " ", "   ", "\t", "\r\n", "_", " – ", "\\n"]), min_size=15, max_size=15))
+def test_a_card_is_masked_whatever_its_gaps(gaps):
+    written = "".join(digit + gap for digit, gap in zip("4012888888881881", [*gaps, ""], strict=True))
+    assert mask(f"Use {written} today", {}) == "Use [CARD] today"
+
+
+def test_spans_point_into_the_text_as_it_was_written():
+    text = "Gruß, Zo\\u00eb Stra\u00adße: 4111\u200b1111 1111 1111 ☺"
+    found = [(text[start:end], kind) for start, end, kind in find_personal_data(text, {"Zoë Strasse": "NAME"})]
+    assert found == [("Zo\\u00eb Stra\u00adße", "NAME"), ("4111\u200b1111 1111 1111", "CARD")]
+
+
+@given(st.text(max_size=30), st.text(max_size=8))
+def test_spans_are_in_order_and_apart_for_any_text_and_name(noise, name):
+    text = f"{noise}{name} {name}{noise}"
+    edges = [edge for span in find_personal_data(text, {name: "NAME", noise: "ID"}) for edge in span[:2]]
+    assert [0, *edges, len(text)] == sorted([0, *edges, len(text)])
