@@ -9,10 +9,9 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct, structs
 
-from formside import serialization
 from formside.accounts.users import User
 from formside.serialization import Title
-from formside.tools import arguments, native
+from formside.tools import arguments, native, pins
 from formside.tools.interface import PROPOSE_TOOL, Tool
 from formside.tools.server_types import EVERY_TOOL, Grants
 from formside.tools.servers import StoredServer
@@ -64,14 +63,8 @@ class AvailableTool(Struct, frozen=True):
         return structs.replace(self.tool, name=self.alias, schema=schema)
 
     def with_pinned_arguments(self, written: Mapping[str, Any]) -> dict[str, Any]:
-        """Add the pinned arguments to the model's, each as text where the tool wants text."""
-
-        def coerce(name: str, value: object) -> object:
-            wanted = self.tool.parameters.get(name)
-            wants_text = isinstance(wanted, dict) and wanted.get("type") == "string"
-            return serialization.encode(value) if wants_text and isinstance(value, int | float) else value
-
-        return {**written, **{name: coerce(name, value) for name, value in self.pinned.items()}}
+        """Add the pinned arguments to the model's, each in the type that the tool wants."""
+        return {**written, **{name: pins.fit_value(self.tool, name, value) for name, value in self.pinned.items()}}
 
     def validate_arguments(self, given: Mapping[str, Any]) -> None:
         """Raise `ToolFailure` if the arguments do not fit the tool."""
@@ -97,7 +90,10 @@ class ToolAccess(Struct, frozen=True, dict=True):
 
     @cached_property
     def granted(self) -> list[AvailableTool]:
-        """The tools that the designer offers and this user is granted, of those that each server is known to list."""
+        """The tools that the designer offers and this user is granted, of those that each server is known to list.
+
+        A tool is withheld if one of its pins no longer binds.
+        """
         listed = [
             AvailableTool(tool.name, toolset.server, tool, toolset.pinned.get(tool.name, {}))
             for toolset in self.toolsets
@@ -108,7 +104,7 @@ class ToolAccess(Struct, frozen=True, dict=True):
         return [
             structs.replace(offer, alias=_make_alias(offer, has_name_clash=name_counts[offer.tool.name] > 1))
             for offer in listed
-            if _is_granted(offer, self.user)
+            if _is_granted(offer, self.user) and all(pins.can_bind(offer.tool, name) for name in offer.pinned)
         ]
 
     @cached_property

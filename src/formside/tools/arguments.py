@@ -28,17 +28,7 @@ def check(arguments: Mapping[str, Any], schema: Mapping[str, Any], *, hidden: Ma
 
     An error in a `hidden` argument is reported without its name or value.
     """
-    from jsonschema import Draft202012Validator, validators  # late: most servers have no tools
-    from referencing import Registry
-
-    standard = validators.validator_for(schema, Draft202012Validator)
-    dialect = validators.extend(standard, {"pattern": _check_pattern})  # type: ignore[no-untyped-call]
-    try:
-        # With a registry of our own, which is empty, no remote reference is fetched.
-        checker = dialect(_convert_floats(schema), registry=Registry())
-        errors = list(islice(checker.iter_errors(_convert_floats(arguments)), MAX_ERRORS))
-    except Exception:  # a schema that cannot be followed leaves the checking to the tool's own server
-        return
+    errors = _find_errors(arguments, schema)
     if any(error.absolute_path and error.absolute_path[0] in hidden for error in errors):
         raise ToolFailure("A value that the form gives this tool is missing or not valid. The tool was not run.")
     messages = [
@@ -49,6 +39,25 @@ def check(arguments: Mapping[str, Any], schema: Mapping[str, Any], *, hidden: Ma
     ]
     if messages:
         raise ToolFailure(f"The arguments are not valid: {'; '.join(messages)}. The tool was not run.")
+
+
+def accepts(schema: Mapping[str, Any], name: str, value: object) -> bool:
+    """Whether one argument fits a tool's JSON Schema, whatever the others are."""
+    return not any(error.absolute_path for error in _find_errors({name: value}, {**schema, "required": []}))
+
+
+def _find_errors(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> list[Any]:
+    from jsonschema import Draft202012Validator, validators  # late: most servers have no tools
+    from referencing import Registry
+
+    standard = validators.validator_for(schema, Draft202012Validator)
+    dialect = validators.extend(standard, {"pattern": _check_pattern})  # type: ignore[no-untyped-call]
+    try:
+        # With a registry of our own, which is empty, no remote reference is fetched.
+        checker = dialect(_convert_floats(schema), registry=Registry())
+        return list(islice(checker.iter_errors(_convert_floats(arguments)), MAX_ERRORS))
+    except Exception:  # a schema that cannot be followed leaves the checking to the tool's own server
+        return []
 
 
 def _convert_floats(value: object) -> Any:
