@@ -52,6 +52,31 @@ def test_the_keyboard_moves_copies_and_deletes_and_says_so(design):
     assert designer.order() == ["b", "c", "a"]
 
 
+def test_delete_straight_after_duplicate_removes_the_copy(design):
+    designer, held = design(*texts("a", "b")), []
+    page = designer.page
+    page.route("**/design/*", lambda route: held.append(route), times=1)
+    page.locator("#select-a").focus()
+    for key in ("Control+d", "Control+d", "Delete"):
+        page.keyboard.press(key)
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()
+    settle(page)
+    assert designer.order() == ["a", "a2", "b"]
+
+
+def test_the_focus_keeps_its_place_through_delete_undo_and_redo(design):
+    designer = design(*texts("a", "b", "c"))
+    page = designer.page
+    page.locator("#select-b").focus()
+    steps = [("Delete", "c"), ("Control+z", "b"), ("Control+y", "c"), ("Control+d", "c2"), ("Control+z", "c")]
+    for key, focused in (*steps, ("Delete", "a"), ("Delete", "form")):
+        page.keyboard.press(key)
+        settle(page)
+        expect(page.locator(f"#select-{focused}")).to_be_focused()
+
+
 def test_undo_and_redo_survive_a_reload_and_leave_a_text_box_its_own_undo(design):
     designer = design()
     page = designer.page
@@ -159,6 +184,7 @@ def test_the_inspector_shows_exactly_what_the_preview_sends(design, admin, provi
     }
     designer = design(NET, chat)
     page = designer.page
+    designer.select("copilot")
     page.get_by_text("Sample values", exact=True).click()
     designer.set(page.locator("#inspector"), Net="12.5", Sample_prompt="Why?")
     page.reload()

@@ -59,6 +59,30 @@ def test_a_designer_pins_an_argument_and_is_warned_of_a_tool_that_has_gone(desig
     expect(page.get_by_text("Embedded users and visitors get only the tools")).to_be_visible()
 
 
+def test_ticks_and_pins_come_back_with_what_was_switched_off(design, admin, desk):
+    key = admin.add_server(desk.settings, title=(title := unique("Desk")))
+    uses = [{"server": key, "tools": ["find_order"], "pinned": {"find_order": {"number": 2**60 + 1}}}]
+    designer = design({"kind": "chat", "name": "copilot", "mcpServers": uses})
+    dialog = designer.page.get_by_role("dialog")
+    designer.select("copilot")
+    designer.panel.get_by_role("button", name=title).click()
+    designer.set(dialog, Override_tools=False)
+    assert designer.stored()["controls"][0]["mcpServers"][0]["tools"] is None
+    designer.set(dialog, Override_tools=True)
+    designer.press("Done")
+
+    designer.set(Use_MCP_servers=False)
+    assert designer.stored()["controls"][0]["mcpServers"] is None
+    designer.page.reload()
+    designer.set(Use_MCP_servers=True)
+
+    designer.press("Choose servers")
+    for is_used in (False, True):
+        dialog.get_by_label(title).set_checked(is_used)
+        settle(designer.page)
+        assert designer.stored()["controls"][0]["mcpServers"] == (uses if is_used else [])
+
+
 def test_a_write_is_denied_then_allowed_and_both_are_audited(visit, design, admin, provider, tmp_path):
     admin.add_server(filesystem_command(tmp_path), title=(title := unique("Files")))
     designer = design({"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "audit": True})

@@ -12,6 +12,7 @@ from formside.forms.design import edits
 from formside.forms.design.definition import Definition
 from formside.forms.design.saved_checks import Check
 from support import eventually, pages
+from support.designer import Screen
 from support.provider import calls, says
 from support.server import errors_of, unique
 
@@ -57,6 +58,67 @@ def test_each_kind_of_expectation(expectation, is_met):
     answer = "The total\n is 342.50"
     outcome = CheckOutcome(draft="", time=now(), answer=answer, tools=("find_order",), proposals=(row,), tokens=120)
     assert evaluate_check(serialization.parse(check("One", expectation), Check), outcome).has_passed is is_met
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "is_met"),
+    [
+        ("contains", "total is 342.50 EUR", True),
+        ("contains", "is **342.50**", True),
+        ("contains", "refunds", False),
+        ("contains", "---", False),
+        ("lacks", "is 342.50", False),
+        ("matches", r"is \d+", True),
+        ("matches", r"\*\*\d+", True),
+    ],
+)
+def test_an_answer_is_judged_as_a_user_reads_it(kind, text, is_met):
+    outcome = CheckOutcome(draft="", time=now(), answer="The [total](https://example.com/refunds) is **342.50** EUR")
+    assert (
+        evaluate_check(serialization.parse(check("One", {"kind": kind, "text": text}), Check), outcome).has_passed
+        is is_met
+    )
+
+
+def test_a_check_with_no_expectation_does_not_pass_and_an_outcome_of_the_first_release_is_read():
+    outcome = serialization.load('{"draft": "", "time": "2026-01-01T00:00:00Z", "answer": "Fine."}', CheckOutcome)
+    result = evaluate_check(serialization.parse(check("One"), Check), outcome)
+    assert (result.has_passed, result.findings[0].expected) == (False, "At least one expectation")
+
+
+@on_one_database
+@pytest.mark.parametrize("changed", ["global", "provider"])
+def test_checks_are_out_of_date_once_what_they_depend_on_has_changed(admin, provider, changed):
+    admin.ok("PUT", path := f"/api/globals/{(name := unique('tone'))}", {"type": "string", "value": "Be kind."})
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
+    chat["instructions"] = {"expr": f"globals.{name}"}
+    screen = Screen(admin, chat, checks=[check("One", {"kind": "contains", "text": "Fine"})])
+    screen.send(do="run-checks", tab="checks")
+    eventually(lambda: "Checks passed: 1 of 1" in screen.send())
+    admin.ok("PUT", f"/api/globals/{unique('unread')}", {"type": "string"})
+    assert "Checks passed: 1 of 1" in screen.send()
+
+    if changed == "global":
+        admin.ok("PUT", path, {"type": "string", "value": "Be rude."})
+    else:
+        admin.ok("PUT", f"/api/providers/{chat['provider']}", {"type": "openai", "url": provider.url, "model": "other"})
+    warning = "The checks have not been run with the present globals, providers and agents."
+    for command, heading in (("publish", "Before you publish"), ("publish-anyway", "Version 1 is published")):
+        page = screen.send(do=command)
+        assert (heading in page, warning in page, "Checks passed" in page) == (True, True, False)
+    assert screen.publish() == [warning]
+
+
+@on_one_database
+def test_a_check_starts_from_what_the_form_sets_on_loading(admin, provider):
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
+    chat["instructions"] = "{{ controls.a }}, {{ controls.b }}, {{ controls.c }}."
+    actions = [{"on": "load", "do": "set", "target": f"controls.{name}", "value": "loaded"} for name in "abc"]
+    checks = [check("One", controls={"b": "given", "c": None})]
+    screen = Screen(admin, chat, *({"kind": "text", "name": name} for name in "abc"), actions=actions, checks=checks)
+    screen.send(do="run-checks")
+    eventually(lambda: provider.requests)
+    assert provider.system.startswith("loaded, given, .")
 
 
 def test_checks_and_chats_follow_a_control_that_is_renamed_or_deleted():
@@ -148,10 +210,10 @@ def test_a_preview_becomes_a_check_whose_document_travels_and_stays_private(serv
 
 def test_a_form_has_one_round_of_checks_at_a_time(admin, provider):
     chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
-    form = admin.draft(chat, checks=[check("One"), check("Two", prompt="Hello")])
+    form = admin.draft(chat, checks=[check("One", {"kind": "contains", "text": "Half"}), check("Two", prompt="Hello")])
     run = {"do": "run-checks", "tab": "checks", "etag": admin.get(f"/api/forms/{form}").headers["ETag"]}
     gate = provider.will_pause()
     assert "Checks run: 0 of 2" in admin.post(f"/design/{form}", data=run).text
     assert admin.post(f"/design/{form}", data=run).status_code == 409
     gate.set()
-    eventually(lambda: "Checks passed: 2 of 2" in admin.get(f"/design/{form}?tab=checks").text)
+    eventually(lambda: "Checks passed: 1 of 2" in admin.get(f"/design/{form}?tab=checks").text)

@@ -152,7 +152,7 @@ def test_a_submissions_page_shows_labels_and_only_the_variables_that_were_set(ad
     form = admin.publish({"kind": "text", "name": "why", "label": "Why {{ variables.kept }}?"}, variables=variables)
     submission = admin.ok("POST", f"/api/forms/{form}/submissions", {"values": {"variables": {"rate": 7.25}}})
     page = admin.get(f"/submissions/{form}/{submission['id']}", headers={"Accept-Language": "hu"}).text
-    assert re.sub(r"<[^>]*>", " ", page.partition("<dl")[2].partition("</dl>")[0].partition(">")[2]).split() == [
+    assert re.sub(r"<[^>]*>", " ", page.partition("<dl")[2].rpartition("</dl>")[0].partition(">")[2]).split() == [
         *("Why", "…?", "Üres"),
         *("rate", "7,25"),
     ]

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from formside import safe_regex, serialization
+from formside import markdown, safe_regex, serialization
 from formside.checks import outcomes
 from formside.checks.outcomes import CheckOutcome
 from formside.expressions import as_text
 from formside.forms.design.definition import Definition
 from formside.forms.design.saved_checks import KINDS, Check, Expectation
+from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form
 from formside.i18n import _, format_number
 
@@ -26,6 +27,7 @@ class CheckResult(NamedTuple):
     outcome: CheckOutcome | None = None  # until it has been run
     findings: Sequence[ExpectationResult] = ()
     is_stale: bool = False  # the draft has changed since
+    has_stale_resources: bool = False  # a global, a provider or an agent has
 
     @property
     def has_passed(self) -> bool:
@@ -33,36 +35,45 @@ class CheckResult(NamedTuple):
 
 
 def load_results(
-    connection: Connection, form: Form, draft: Definition, *, is_comparison: bool = False
+    connection: Connection, form: Form, draft: Definition, resources: WorkspaceResources, *, is_comparison: bool = False
 ) -> list[CheckResult]:
     if not draft.checks:
         return []
-    latest, etag = (
-        outcomes.list_latest(connection, form, is_comparison=is_comparison),
-        serialization.etag(draft.without_checks),
-    )
-    return [
-        evaluate_check(check, outcome)._replace(is_stale=outcome.draft != etag)
-        if (outcome := latest.get(check.question))
-        else CheckResult(check)
-        for check in draft.checks
-    ]
+    latest = outcomes.list_latest(connection, form, is_comparison=is_comparison)
+    etag, resources_hash = serialization.etag(draft.without_checks), outcomes.hash_resources(draft, resources)
+
+    def judge(check: Check) -> CheckResult:
+        if not (outcome := latest.get(check.question)):
+            return CheckResult(check)
+        if outcome.draft != etag:
+            return evaluate_check(check, outcome)._replace(is_stale=True)
+        return evaluate_check(check, outcome)._replace(has_stale_resources=outcome.resources != resources_hash)
+
+    return list(map(judge, draft.checks))
 
 
 def evaluate_check(check: Check, outcome: CheckOutcome) -> CheckResult:
-    return CheckResult(
-        check, outcome, [] if outcome.error else [_evaluate_expectation(each, outcome) for each in check.expect]
-    )
+    if outcome.error:
+        return CheckResult(check, outcome)
+    findings = [_evaluate_expectation(each, outcome) for each in check.expect]
+    nothing = ExpectationResult(_("At least one expectation"), is_met=False, found=_("Nothing"))
+    return CheckResult(check, outcome, findings or [nothing])
 
 
 def list_publish_warnings(latest: Sequence[CheckResult]) -> Iterator[str]:
-    """Yield a warning about checks that failed, were not run, or are older than the draft."""
+    """Yield a warning about checks that failed, were not run, or are out of date."""
     if failed := [each.check.name for each in latest if each.outcome and not each.has_passed]:
         yield _("These checks failed: %(names)s.", names=", ".join(failed))
     if waiting := [each.check.name for each in latest if not each.outcome]:
         yield _("These checks have not been run: %(names)s.", names=", ".join(waiting))
+    yield from list_stale_warnings(latest)
+
+
+def list_stale_warnings(latest: Sequence[CheckResult]) -> Iterator[str]:
     if any(each.is_stale for each in latest):
         yield _("The draft has changed since its checks were run.")
+    if any(each.has_stale_resources for each in latest):
+        yield _("The checks have not been run with the present globals, providers and agents.")
 
 
 def _evaluate_expectation(expectation: Expectation, outcome: CheckOutcome) -> ExpectationResult:
@@ -85,12 +96,17 @@ def _evaluate_expectation(expectation: Expectation, outcome: CheckOutcome) -> Ex
             is_met = (text in outcome.tools) == (kind == "calls")
             return ExpectationResult(f"{label}: {text}", is_met, ", ".join(outcome.tools) or _("No tool"))
         case "contains" | "lacks" if text:
-            return ExpectationResult(
-                f"{label}: {text}", (_normalize(text) in _normalize(outcome.answer)) == (kind == "contains")
-            )
+            return ExpectationResult(f"{label}: {text}", _contains(outcome, text) == (kind == "contains"))
         case "matches" if text:
-            return ExpectationResult(f"{label}: {text}", bool(safe_regex.compile_pattern(text).search(outcome.answer)))
+            is_met = any(map(safe_regex.compile_pattern(text).search, (outcome.shown_answer, outcome.answer)))
+            return ExpectationResult(f"{label}: {text}", is_met)
     return ExpectationResult(label, is_met=False, found=_("This expectation is not finished."))
+
+
+def _contains(outcome: CheckOutcome, text: str) -> bool:
+    """Look for a text in the answer as it is shown. The text may itself be written in Markdown."""
+    shown, wordings = _normalize(outcome.shown_answer), (text, markdown.to_text(text) if outcome.is_markdown else "")
+    return any(_normalize(each) in shown for each in wordings if each)
 
 
 def _matches_expected(value: Any, wanted: Any) -> bool:

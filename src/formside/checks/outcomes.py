@@ -4,26 +4,37 @@ from datetime import datetime
 
 from sqlalchemy import Boolean, Column, Connection, Table, Text, delete, select
 
+from formside import markdown, serialization
 from formside.chat.proposals.proposal import Proposal
 from formside.db import Json, metadata, owner_column, upsert
 from formside.forms import store
+from formside.forms.design.definition import Definition
+from formside.forms.design.publishing import possible_providers
 from formside.forms.design.saved_checks import Check
+from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form
 from formside.serialization import JsonStruct
 
 
 class CheckOutcome(JsonStruct, frozen=True, kw_only=True):
     draft: str  # the ETag of the definition that answered, without its checks
+    resources: str | None = None  # from `hash_resources`; release 1.0.0 stored none
     time: datetime
     error: str | None = None
     model: str | None = None
     answer: str = ""
+    is_markdown: bool = True
     notices: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()  # that the model called, whether or not they ran
     denied: tuple[str, ...] = ()
     proposals: tuple[Proposal, ...] = ()
     tokens: int = 0
     milliseconds: int = 0
+
+    @property
+    def shown_answer(self) -> str:
+        """The answer as a user reads it, without the marks of Markdown."""
+        return markdown.to_text(self.answer) if self.is_markdown else self.answer
 
 
 outcomes = Table(
@@ -34,6 +45,15 @@ outcomes = Table(
     Column("is_comparison", Boolean, primary_key=True),
     Column("outcome", Json(CheckOutcome), nullable=False),
 )
+
+
+def hash_resources(draft: Definition, resources: WorkspaceResources) -> str:
+    """Hash the globals, agents and providers that a draft's answers depend on."""
+    keys = {key for chat in draft.chats for key in possible_providers(chat)}
+    agents = resources.agents_of_providers(sorted(keys))
+    keys.update(key for agent in agents for key in agent.provider_keys)
+    providers = [resources.providers[key].provider for key in sorted(keys & resources.providers.keys())]
+    return serialization.etag([[resources.globals.get(key) for key in sorted(draft.global_keys)], agents, providers])
 
 
 def save(connection: Connection, form: Form, check: Check, outcome: CheckOutcome, is_comparison: bool) -> None:

@@ -64,7 +64,7 @@ def _build_draft(
         prompt="" if prompt.fill else prompt.text,
         image=next(iter(prompt.attachments), None),
         earlier=tuple(each.text for each in earlier if not each.fill),
-        controls={name: value for name, value in values.controls.items() if value is not None},
+        controls=values.controls,  # with those that were emptied, or their defaults would come back
         variables=values.variables,
     )
     check = structs.replace(check, expect=_derive_expectations(messages[-1]))

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import serialization
@@ -11,11 +12,17 @@ from formside.chat import conversations, start
 from formside.chat.request.prepare import UnattendedOptions
 from formside.chat.run.runner import ChatRunner
 from formside.chat.run.store import Prompt
+from formside.checks import outcomes
 from formside.checks.outcomes import CheckOutcome
 from formside.db import now
 from formside.forms import store
+from formside.forms.design.definition import Definition
 from formside.forms.design.saved_checks import Check
+from formside.forms.resources import WorkspaceResources
+from formside.forms.runtime.context import load_expression_context
 from formside.forms.runtime.evaluation import Values
+from formside.forms.runtime.form_states import FormState
+from formside.forms.runtime.interaction import FormRuntime
 from formside.i18n import _
 from formside.problems import Problem, Throttled
 
@@ -26,20 +33,32 @@ async def run_check(
     runner: ChatRunner, user: User, form: str, check: Check, override: UnattendedOptions
 ) -> CheckOutcome:
     db = runner.services.db
-    draft = serialization.etag((await db.read(store.get_draft_by_key, user.workspace, form)).without_checks)
+    draft = await db.read(store.get_draft_by_key, user.workspace, form)
+    resources = outcomes.hash_resources(draft, await db.read(WorkspaceResources.load, user.workspace))
+    blank = CheckOutcome(draft=serialization.etag(draft.without_checks), resources=resources, time=now())
     try:
-        prompts, values = _build_prompts(check), Values(check.controls, check.variables)
+        prompts, values = _build_prompts(check), await db.read(_load_values, user, draft, check)
         conversation = (await start.start_with_control(db, user, form, "draft", check.chat, values)).id
         try:
             for prompt in prompts:
                 response = await _send_and_wait(runner, user, conversation, prompt, override)
                 if response.error:
                     break
-            return await db.read(_load_outcome, user, conversation, draft, response)
+            return await db.read(_load_outcome, user, conversation, blank, response)
         finally:
             await runner.clear(user, conversation)
     except Problem as problem:
-        return CheckOutcome(draft=draft, time=now(), error=problem.detail)
+        return structs.replace(blank, error=problem.detail)
+
+
+def _load_values(connection: Connection, user: User, draft: Definition, check: Check) -> Values:
+    """Give the check's values, over those that the form's actions set when it loads."""
+    context = load_expression_context(connection, user, draft, {})
+    runtime = FormRuntime(draft, FormState(version=None, locale=""), context)
+    runtime.run_actions("load")
+    loaded = serialization.parse(serialization.to_plain(runtime.values_for_chats()), Values)
+    controls = {name: value for name, value in loaded.controls.items() if name not in draft.repeats}
+    return Values(controls | check.controls, loaded.variables | check.variables)
 
 
 def _build_prompts(check: Check) -> list[Prompt]:
@@ -64,17 +83,19 @@ async def _send_and_wait(
 
 
 def _load_outcome(
-    connection: Connection, user: User, conversation_id: str, draft: str, response: ChatRecord
+    connection: Connection, user: User, conversation_id: str, blank: CheckOutcome, response: ChatRecord
 ) -> CheckOutcome:
-    snapshot = conversations.load_snapshot(connection, conversations.get(connection, user, conversation_id))
+    conversation = conversations.get(connection, user, conversation_id)
+    snapshot = conversations.load_snapshot(connection, conversation)
     answer, run, usage = snapshot.messages[-1], snapshot.run, response.usage
     failure = run.error.detail if run and run.error else _("The answer was stopped.")
-    return CheckOutcome(
-        draft=draft,
+    return structs.replace(
+        blank,
         time=now(),
         error=None if answer.state == "complete" else failure,
         model=response.model,
         answer=answer.text,
+        is_markdown=conversation.is_markdown,
         notices=tuple(each.detail for each in answer.notices if each.code not in _TRANSIENT_NOTICES),
         tools=tuple(dict.fromkeys(use.name for use in answer.tools)),
         denied=tuple(dict.fromkeys(use.name for use in answer.tools if use.state == "denied")),

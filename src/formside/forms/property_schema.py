@@ -149,7 +149,9 @@ def _replace_at(holder: Any, steps: tuple[Any, ...], value: object, *, keep_empt
         return structs.replace(holder, **{step: value})
     if isinstance(holder, tuple):
         return (*holder[:step], value, *holder[step + 1 :])
-    return {key: each for key, each in (holder | {step: value}).items() if keep_empty or each is not None}
+    return {
+        key: each for key, each in (holder | {step: value}).items() if keep_empty or key != step or each is not None
+    }
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Stored forms. A draft is a position in a list of revisions, so undo and redo only move it."""
+"""Stored forms. A draft is a position in a list of revisions, which `undo` moves."""
 
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -202,24 +202,6 @@ def add_revision(connection: Connection, form: Form, definition: Definition, top
         insert(revisions), {"form_id": form.id, "position": position, "topic": topic, "definition": encoded}
     )
     return change(connection, form, position=position, title=definition.title, updated=now())
-
-
-def get_undo_range(connection: Connection, form: Form) -> range:
-    """Give the positions that undo and redo can reach."""
-    span = select(func.min(revisions.c.position), func.max(revisions.c.position)).where(revisions.c.form_id == form.id)
-    first, last = connection.execute(span).one()
-    return range(first, last + 1)
-
-
-def undo_redo(connection: Connection, form: Form, steps: int) -> Form:
-    """Undo (-1) or redo (1) one revision. At either end of the history, nothing changes."""
-    if form.position + steps not in get_undo_range(connection, form):
-        return form
-    connection.execute(
-        update(revisions).where(revisions.c.form_id == form.id, revisions.c.topic.is_not(None)).values(topic=None)
-    )
-    form = change(connection, form, position=form.position + steps)
-    return change(connection, form, title=get_draft(connection, form).title, updated=now())
 
 
 def change(connection: Connection, form: Form, **columns: object) -> Form:

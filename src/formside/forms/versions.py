@@ -160,11 +160,6 @@ def get_definitions(connection: Connection, form: Form, numbers: Collection[int]
     return {row.number: store.decode(row.definition) for row in connection.execute(query)}
 
 
-def list_definitions(connection: Connection, form: Form) -> list[Definition]:
-    """List the definitions of all published versions, newest first."""
-    return [get_definition(connection, form, number) for number in range(form.version or 0, 0, -1)]
-
-
 def list_online(connection: Connection, workspace: str) -> list[FormAtVersion]:
     """List the latest version of each form that is online."""
     latest = and_(versions.c.form_id == forms.c.id, versions.c.number == forms.c.version)

@@ -36,7 +36,7 @@ def format_result(result: CheckResult) -> str:
     if not result.has_passed:
         unmet = (each for each in result.findings if not each.is_met)
         details = [f"Expected: {each.expected}" + (f" (found: {each.found})" if each.found else "") for each in unmet]
-        details += filter(None, [outcome.error, outcome.answer and f"Answer: {outcome.answer}"])
+        details += filter(None, [outcome.error, outcome.answer and f"Answer: {outcome.shown_answer}"])
         lines += (textwrap.indent(each, " " * 6) for each in details)
     return "\n".join(lines)
 

@@ -8,27 +8,25 @@ from typing import Any
 
 from formside.expressions import as_text
 from formside.forms.design.definition import Definition
+from formside.submissions.columns import SubmissionColumns
 from formside.submissions.store import Submission
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def list_columns(definitions: Iterable[Definition]) -> list[str]:
-    """List the column names of all versions. Pass them newest first, so that the order follows today's form."""
-    controls, variables = [], []
-    for definition in definitions:
-        controls += list(definition.submitted_controls)
-        variables += [f"variables.{name}" for name in definition.variable]
-    about = ["submission.id", "submission.time", "submission.version", "submission.submitter"]
-    return list(dict.fromkeys(about + controls + variables))
+def list_headings(columns: SubmissionColumns) -> list[str]:
+    return ["submission.id", "submission.time", "submission.version", "submission.submitter", *columns.headings]
 
 
 def write_header(names: list[str]) -> str:
     return "\ufeff" + _write_csv([names])  # the mark tells Excel that this is UTF-8
 
 
-def write_submissions(names: list[str], submissions: Iterable[Submission], versions: Mapping[int, Definition]) -> str:
-    return write_rows(names, (_flatten(each, versions[each.version]) for each in submissions))
+def write_submissions(
+    columns: SubmissionColumns, submissions: Iterable[Submission], versions: Mapping[int, Definition]
+) -> str:
+    records = (columns.arrange(each.version, _flatten(each, versions[each.version])) for each in submissions)
+    return write_rows(list_headings(columns), records)
 
 
 def write_rows(names: list[str], records: Iterable[dict[str, Any]]) -> str:

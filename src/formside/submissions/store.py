@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ class Submission(JsonStruct, frozen=True):
     submitter: str | None  # a visitor has no name
     values: dict[str, dict[str, Any]]
     copilot: tuple[ValueProvenance, ...]  # the values that came from it
+    hidden: tuple[str, ...] | None = None  # the paths of the controls that were not asked; 1.0.0 did not store them
 
 
 class SubmissionContent(NamedTuple):
@@ -39,6 +40,7 @@ class SubmissionContent(NamedTuple):
     provenance: tuple[ValueProvenance, ...]
     search_texts: list[str]
     document_ids: set[str]
+    hidden: tuple[str, ...]
 
 
 submissions = Table(
@@ -54,6 +56,7 @@ submissions = Table(
     Column("content", Json(dict[str, dict[str, Any]]), nullable=False),
     Column("copilot", Json(tuple[ValueProvenance, ...])),
     Column("words", Text, nullable=False),  # the values in lower case, for the search
+    Column("hidden", Json(tuple[str, ...])),
     UniqueConstraint("form_id", "user_id", "client_id"),
 )
 
@@ -84,7 +87,15 @@ def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]
             text for control, state in evaluated.visible_inputs() for text in control.list_search_texts(state.value)
         ],
         document_ids={document_id for _path, document_id in evaluated.list_documents()},
+        hidden=tuple(_list_hidden(evaluated)),
     )
+
+
+def _list_hidden(evaluated: EvaluatedForm) -> Iterator[str]:
+    for name in evaluated.definition.value_controls:
+        repeat = evaluated.definition.placed[name].repeat
+        states = (evaluated.control_state(name, row) for row in (evaluated.rows(repeat) if repeat else [None]))
+        yield from (state.path for state in states if not state.visible)
 
 
 def add(
@@ -99,8 +110,9 @@ def add(
         submitter=user.name or None,
         values=content.values,
         copilot=content.provenance,
+        hidden=content.hidden,
     )
-    row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter", "copilot")}
+    row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter", "copilot", "hidden")}
     row |= {"form_id": opened.form.id, "user_id": user.id, "client_id": client_id, "content": submission.values}
     connection.execute(insert(submissions), row | {"words": " ".join([user.name, *content.search_texts]).lower()})
     for document_id in content.document_ids:
@@ -151,4 +163,4 @@ def holds_file(connection: Connection, workspace: str, document_id: str) -> bool
 
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Submission:
-    return Submission(row.id, row.version, row.time, row.submitter, row.content, row.copilot or ())
+    return Submission(row.id, row.version, row.time, row.submitter, row.content, row.copilot or (), row.hidden)

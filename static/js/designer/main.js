@@ -9,6 +9,8 @@ import { setUpChatColours } from "./chat-colours.js";
 import { setUpDragAndDrop } from "./drag-and-drop.js";
 import { setUpEmbedDialog } from "./embed-dialog.js";
 import { setUpExpressionPicker } from "./expression-picker.js";
+import { setUpFocus } from "./focus.js";
+import { setUpKeptTools } from "./kept-tools.js";
 import { setUpOptionalTexts } from "./optional-texts.js";
 import { setUpSampleValues } from "./sample-values.js";
 import { setUpShortcuts } from "./shortcuts.js";
@@ -26,6 +28,8 @@ setUpExpressionPicker(liveForm);
 setUpSampleValues(liveForm);
 setUpChatColours(liveForm);
 setUpOptionalTexts(liveForm);
+setUpKeptTools(liveForm);
+setUpFocus(liveForm);
 setUpUploads(liveForm);
 document.addEventListener("language", () => liveForm.send());
 
@@ -60,7 +64,7 @@ liveForm.form.addEventListener("input", ({ target }) => {
 let lastSelected;
 liveForm.addEventListener("rendered", () => {
   const state = (name) => document.getElementById(`state-${name}`).value;
-  const params = ["tab", "selected", "panel", "inspector", "version", "check"].map((name) => [name, state(name)]).filter(([, value]) => value);
+  const params = ["tab", "selected", "panel", "inspector", "inspected", "version", "check"].map((name) => [name, state(name)]).filter(([, value]) => value);
   history.replaceState(null, "", `?${new URLSearchParams(params)}`);
   if (lastSelected !== state("selected")) document.getElementById(`select-${state("selected")}`)?.scrollIntoView({ block: "nearest" });
   lastSelected = state("selected");

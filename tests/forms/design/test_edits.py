@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from formside import serialization
-from formside.forms import store
+from formside.forms import store, undo
 from formside.forms.controls import KINDS
 from formside.forms.design import edits, validation
 from formside.forms.design.definition import Definition
@@ -29,7 +29,9 @@ def renamed(definition, old, new):
 def test_a_rename_rewrites_every_use():
     after = renamed(renamed(CLAIM, "copilot", "helper"), "total", "grand")
     assert validation.validate_definition(after, {}) == []
-    assert not [name for name in ("controls.copilot", "controls.total") if name in serialization.encode(after)]
+    assert after.ids == {"controls.grand": "controls.total"}
+    written = serialization.encode(structs.replace(after, ids={}))
+    assert not [name for name in ("controls.copilot", "controls.total") if name in written]
     assert (after.actions[0].target, after.actions[1].value.expr) == ("controls.helper", "controls.helper.response")
     assert renamed(after, "ask", "draft").actions[0].control == "draft"
 
@@ -113,9 +115,9 @@ def test_any_edits_undo_to_their_start_and_redo_to_their_end(server, steps):
                     stored = store.add_revision(connection, stored, after)
         for direction, expected in ((-1, states[-2::-1]), (1, states[1:])):
             for state in expected:
-                stored = store.undo_redo(connection, stored, direction)
+                stored = undo.undo_redo(connection, stored, direction)
                 assert store.get_draft(connection, stored) == state
-            assert store.undo_redo(connection, stored, direction) == stored
+            assert undo.undo_redo(connection, stored, direction) == stored
 
 
 def test_typing_in_one_setting_undoes_as_one_step(server):
@@ -124,4 +126,4 @@ def test_typing_in_one_setting_undoes_as_one_step(server):
         stored = store.get(connection, "default", key)
         for title in ("Tr", "Tri", "Trip"):
             stored = store.add_revision(connection, stored, Definition(title), topic="title")
-        assert store.undo_redo(connection, stored, -1).title == "T"
+        assert undo.undo_redo(connection, stored, -1).title == "T"

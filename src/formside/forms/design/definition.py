@@ -6,7 +6,7 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Annotated, Any, Literal, NamedTuple
 
-from msgspec import Meta, structs
+from msgspec import UNSET, Meta, UnsetType, structs
 
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
@@ -125,6 +125,8 @@ class Definition(JsonStruct, frozen=True, dict=True):
     controls: tuple[AnyControl, ...] = ()
     actions: Annotated[tuple[Action, ...], Meta(max_length=500)] = ()
     checks: Annotated[tuple[Check, ...], Meta(max_length=MAX_CHECKS)] = ()
+    # What identifies a control or a variable from version to version, by its reference, such as controls.age.
+    ids: Annotated[dict[ShortString, Title], Meta(max_length=5000)] | UnsetType = UNSET
 
     @cached_property
     def without_checks(self) -> "Definition":
@@ -193,6 +195,15 @@ class Definition(JsonStruct, frozen=True, dict=True):
     def order(self) -> list[PlacedControl]:
         """The controls in an order in which they can be computed."""
         return [self.placed[name] for name in TopologicalSorter(self.dependencies).static_order()]
+
+    @cached_property
+    def value_ids(self) -> dict[str, str]:
+        """The id of each input, repeat and variable, by its reference. Where `ids` has none, it is the reference."""
+        references = [
+            *(f"controls.{name}" for name in self.value_controls),
+            *(f"variables.{name}" for name in self.variable),
+        ]
+        return {each: (self.ids or {}).get(each, each) for each in references}
 
     def source_controls(self, reference: Reference) -> list[str]:
         """List the controls whose values make up the value of a name."""

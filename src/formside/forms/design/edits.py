@@ -1,13 +1,14 @@
 """The designer's edits. Each is a pure function from a definition to a definition."""
 
 import re
+import secrets
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import count
 from string import digits
 from typing import NamedTuple, TypeVar
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from formside import expressions, serialization
 from formside.expressions import Reference
@@ -33,11 +34,11 @@ class Slot(NamedTuple):
     position: int
 
 
-def new_control(definition: Definition, kind: str) -> AnyControl:
+def new_control(definition: Definition, kind: str, reserved: Collection[str] = ()) -> AnyControl:
     if kind not in KINDS:
         raise NotFound(_("There is no such kind of control."))
     struct = KINDS[kind]
-    name = make_unique_name("copilot" if struct is Chat else kind, definition.placed)
+    name = make_unique_name("copilot" if struct is Chat else kind, {*definition.placed, *reserved})
     label = {"label": _(struct.caption)} if "label" in setting_fields(struct) else {}
     return serialization.parse({"kind": kind, "name": name, **label, **struct.initial_settings()}, struct)
 
@@ -52,11 +53,12 @@ def plain_words(text: str) -> list[str]:
     return re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower())
 
 
-def derive_name(definition: Definition, before: ValueControl, after: ValueControl) -> str:
-    """Give a control the name that its new label suggests, unless the designer has chosen its name."""
-    if before.name.rstrip(digits) not in (before.kind, _name_from_label(before).rstrip(digits)):
+def derive_name(definition: Definition, before: ValueControl, after: ValueControl, reserved: Collection[str]) -> str:
+    """Give a control the name that its new label suggests, unless its name was chosen or is reserved."""
+    is_chosen = before.name.rstrip(digits) not in (before.kind, _name_from_label(before).rstrip(digits))
+    if is_chosen or before.name in reserved:
         return before.name
-    return make_unique_name(_name_from_label(after), definition.placed.keys() - {before.name})
+    return make_unique_name(_name_from_label(after), {*definition.placed, *reserved} - {before.name})
 
 
 def insert(definition: Definition, control: AnyControl, slot: Slot) -> Definition:
@@ -96,18 +98,25 @@ def move(definition: Definition, name: str, slot: Slot) -> Definition:
     return insert(_take_out(definition, name), get(definition, name), slot)
 
 
-def move_by_one(definition: Definition, name: str, direction: int) -> Definition:
+def move_by_one(
+    definition: Definition, name: str, direction: int, is_valid: Callable[[Definition], bool] = lambda _moved: True
+) -> Definition:
     """Move a control to the next place up (-1) or down (1) where it can stand, into and out of containers."""
     control, rest, here = get(definition, name), _take_out(definition, name), find_slot(definition, name)
     slots = list(_list_slots(rest.controls, None))[::direction]
-    onward = (slot for slot in slots[slots.index(here) + 1 :] if not _find_obstacle(rest, control, slot))
-    return insert(rest, control, next(onward, here))
+    refusing: set[str | None] = set()  # whether it can stand depends on the container, and not on the position
+    for slot in slots[slots.index(here) + 1 :]:
+        if slot.parent not in refusing and not _find_obstacle(rest, control, slot):
+            if is_valid(moved := insert(rest, control, slot)):
+                return moved
+            refusing.add(slot.parent)
+    return definition
 
 
-def duplicate(definition: Definition, name: str) -> tuple[Definition, str]:
+def duplicate(definition: Definition, name: str, reserved: Collection[str] = ()) -> tuple[Definition, str]:
     """Copy a control, and give the copy's name too. Within the copy, references lead to the copied controls."""
     copy = Definition(title=definition.title, controls=(get(definition, name),))
-    taken = set(definition.placed)
+    taken = {*definition.placed, *reserved}
     for old in list(copy.placed):
         taken.add(new := make_unique_name(old, taken))
         copy = change(copy, old, structs.replace(get(copy, old), name=new))
@@ -138,8 +147,8 @@ def change(definition: Definition, name: str, control: AnyControl) -> Definition
     return _rename_reference(changed, ("controls", name), ("controls", control.name))
 
 
-def add_variable(definition: Definition) -> Definition:
-    variable = Variable(name=make_unique_name("variable", definition.variable))
+def add_variable(definition: Definition, reserved: Collection[str] = ()) -> Definition:
+    variable = Variable(name=make_unique_name("variable", {*definition.variable, *reserved}))
     return structs.replace(definition, variables=(*definition.variables, variable))
 
 
@@ -214,6 +223,30 @@ def find_slot(definition: Definition, name: str) -> Slot:
     return Slot(placed.parent, int(re.findall(r"\d+", placed.path)[-1]))
 
 
+def find_neighbour(definition: Definition, name: str, remaining: Definition) -> str | None:
+    """Find the control that stands in for a deleted one: the next that remains, or else the one before."""
+    names = list(definition.placed)
+    at = names.index(name)
+    return next((each for each in (*names[at:], *reversed(names[:at])) if each in remaining.placed), None)
+
+
+def assign_new_ids(before: Definition, after: Definition) -> Definition:
+    """Give an id to each control and variable that has been added, to tell it from any that has had its name."""
+    added = {each: secrets.token_hex(4) for each in after.value_ids if each not in before.value_ids}
+    return structs.replace(after, ids=(after.ids or {}) | added) if added else after
+
+
+def _move_ids(definition: Definition, names: Mapping[Reference, str | None]) -> Definition:
+    """Keep the ids of renamed controls and variables, and drop those of deleted ones."""
+    ids = dict(definition.ids or {})
+    for (space, old), new in names.items():
+        id = ids.pop(f"{space}.{old}", f"{space}.{old}")
+        if new:
+            ids[f"{space}.{new}"] = id
+    needed = {reference: id for reference, id in ids.items() if reference in definition.value_ids and id != reference}
+    return structs.replace(definition, ids=needed or UNSET)
+
+
 def _name_from_label(control: ValueControl) -> str:
     words = plain_words(control.label.partition("{{")[0]) if isinstance(control.label, str) else []
     name = "".join(word.capitalize() for word in words[:_WORDS_IN_A_NAME]).lstrip(digits)[:58]
@@ -279,7 +312,7 @@ def _refuse_if_used(definition: Definition, name: str, references: set[Reference
 
 
 def _rename_in_lists(definition: Definition, names: Mapping[Reference, str | None]) -> Definition:
-    """Rename, or for None strike out, the names that chats and checks list outside any expression."""
+    """Rename, or for None strike out, the names that chats, checks and ids list outside any expression."""
 
     def control(name: str) -> str | None:
         return names.get(("controls", name), name)
@@ -291,7 +324,7 @@ def _rename_in_lists(definition: Definition, names: Mapping[Reference, str | Non
         read, fill = (tuple(filter(None, map(control, listed))) for listed in (chat.read, chat.fill))
         definition = change(definition, chat.name, structs.replace(chat, read=read, fill=fill))
     checks = (check.with_renamed_references(control, variable) for check in definition.checks)
-    return structs.replace(definition, checks=tuple(filter(None, checks)))
+    return _move_ids(structs.replace(definition, checks=tuple(filter(None, checks))), names)
 
 
 def _rename_reference(definition: Definition, old: Reference, new: Reference) -> Definition:

@@ -1,19 +1,35 @@
-"""Finds what blocks publishing: all that a draft may hold while it is designed, but a published form may not."""
+"""Finds what blocks publishing: all that a draft may hold while it is designed, but a published form may not.
+
+It also finds warnings: what would fail for the form's users, but may be mended outside the form. They block nothing.
+"""
 
 from collections.abc import Container, Iterator, Mapping
 
-from formside import expressions
-from formside.expressions import Chain, Constant, Name, Reference
+from formside import expressions, serialization
+from formside.accounts.groups import EMBEDDED, VISITORS
+from formside.agents.definition import Agent
+from formside.expressions import Chain, Constant, ExpressionError, Name, Reference
 from formside.forms.controls import AnyControl, Chat, Choice
 from formside.forms.controls.choices import Checklist
+from formside.forms.controls.toolsets import Pin, ServerUse
 from formside.forms.design import actions, validation
 from formside.forms.design.definition import Definition, label_of
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import Expr
 from formside.forms.resources import WorkspaceResources
-from formside.i18n import _
+from formside.i18n import N_, _
 from formside.problems import FieldError
 from formside.providers.store import StoredProvider
+from formside.providers.types import DEFAULT_MODEL
+from formside.tools import arguments, pins
+from formside.tools.interface import Tool
+from formside.tools.servers import StoredServer
+
+_NOT_READERS = {
+    "member": N_("Members may not read the collection “%(title)s”, so the chat fails for them."),
+    VISITORS: N_("Visitors may not read the collection “%(title)s”, so the chat fails for them."),
+    EMBEDDED: N_("Embedded users may not read the collection “%(title)s”, so the chat fails for them."),
+}
 
 
 def validate_for_publishing(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
@@ -36,19 +52,25 @@ def find_unfinished(definition: Definition, resources: WorkspaceResources) -> li
     return found
 
 
+def find_warnings(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
+    return [
+        FieldError(f"{definition.placed[chat.name].path}.{key}", message)
+        for chat in definition.chats
+        for key, message in (
+            *_warn_of_providers(chat, resources),
+            *_warn_of_agents(chat, resources),
+            *_warn_of_collection(definition, chat, resources),
+            *_warn_of_servers(chat, resources),
+        )
+    ]
+
+
 def list_warnings(definition: Definition, resources: WorkspaceResources) -> list[str]:
-    """List what does not block publishing, but may surprise."""
-    uses = [use for chat in definition.chats for use in chat.mcp_servers or ()]
-    found = []
-    if uses or any(resources.agents_of_providers(possible_providers(chat)) for chat in definition.chats):
-        found.append(_("Embedded users and visitors get only the tools that are granted to a group of theirs."))
-    for use in uses:
-        if (server := resources.servers.get(use.server)) and server.tools is not None:
-            gone = set(use.tools or ()) - {tool.name for tool in server.tools}
-            found += (
-                _("%(server)s no longer lists “%(tool)s”.", server=server.title, tool=name) for name in sorted(gone)
-            )
-    return found
+    """List what to tell someone who has published: the warnings, and a reminder where the form has tools."""
+    messages = [each.message for each in find_warnings(definition, resources)]
+    if any(chat.mcp_servers or resources.agents_of_providers(possible_providers(chat)) for chat in definition.chats):
+        messages.insert(0, _("Embedded users and visitors get only the tools that are granted to a group of theirs."))
+    return list(dict.fromkeys(messages))
 
 
 def possible_providers(chat: Chat) -> tuple[str, ...]:
@@ -155,3 +177,69 @@ def _can_users_influence(definition: Definition, references: list[Reference]) ->
                 pending += further
                 seen |= further
     return False
+
+
+def _warn_of_providers(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
+    takes_images = chat.source and chat.source.kind in ("image", "inlineImage")
+    for stored in filter(None, map(resources.providers.get, possible_providers(chat))):
+        if not stored.provider.enabled:
+            yield "provider", _("The provider “%(key)s” is disabled.", key=stored.title)
+        names_model = stored.provider.model_setting and chat.model not in (None, "", DEFAULT_MODEL)
+        agent = resources.agents.get(stored.provider.agent_id or "")
+        answering = _find_enabled_provider(agent, resources) if agent else stored
+        if takes_images and answering and not (names_model or answering.provider.takes_pictures):
+            title = answering.title
+            yield "source", _("The provider “%(title)s” has no vision model, so it cannot take images.", title=title)
+
+
+def _warn_of_agents(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
+    for agent in resources.agents_of_providers(possible_providers(chat)):
+        if not agent.enabled:
+            yield "provider", _("The agent “%(title)s” is disabled.", title=agent.title)
+        elif not _find_enabled_provider(agent, resources):
+            yield "provider", _("The agent “%(title)s” has no enabled provider.", title=agent.title)
+
+
+def _find_enabled_provider(agent: Agent, resources: WorkspaceResources) -> StoredProvider | None:
+    candidates = filter(None, map(resources.providers.get, agent.provider_keys))
+    return next((each for each in candidates if each.provider.enabled), None)
+
+
+def _warn_of_collection(definition: Definition, chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
+    if chat.knowledge and (collection := resources.collections.get(chat.knowledge.collection or "")):
+        uses_form = {"member": True, VISITORS: definition.access == "public", EMBEDDED: definition.allowed_origins}
+        for group, message in _NOT_READERS.items():
+            if uses_form[group] and group not in collection.readers:
+                yield "knowledge.collection", _(message, title=collection.title)
+
+
+def _warn_of_servers(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
+    for use in chat.mcp_servers or ():
+        if (server := resources.servers.get(use.server)) and server.tools is not None:
+            yield from _warn_of_tools(chat, use, server)
+
+
+def _warn_of_tools(chat: Chat, use: ServerUse, server: StoredServer) -> Iterator[tuple[str, str]]:
+    listed = {tool.name: tool for tool in server.tools or ()}
+    chosen = set(use.pinned if use.tools is None else use.tools)
+    for name in sorted(chosen - listed.keys()):
+        yield "mcpServers", _("%(server)s no longer lists “%(tool)s”.", server=server.title, tool=name)
+    for pin in chat.pins:
+        is_offered = pin.server == use.server and pin.tool in chosen and pin.tool in listed
+        if is_offered and (message := _warn_of_pin(chat, pin, listed[pin.tool])):
+            yield pin.key, message
+
+
+def _warn_of_pin(chat: Chat, pin: Pin, tool: Tool) -> str | None:
+    names = {"tool": pin.tool, "argument": pin.argument}
+    if not pins.can_bind(tool, pin.argument):
+        return _("“%(tool)s” is withheld from the chat: it no longer has the pinned argument “%(argument)s”.", **names)
+    try:
+        if pin.document_part(chat) or pin.parse_expression(chat):
+            return None
+    except ExpressionError:  # validation reports it
+        return None
+    value = pins.fit_value(tool, pin.argument, serialization.to_builtins(pin.get_value(chat)))
+    if not arguments.accepts(tool.schema, pin.argument, value):
+        return _("“%(tool)s” does not accept the value pinned to “%(argument)s”, so every call fails.", **names)
+    return None

@@ -59,7 +59,8 @@ async def publish_form(db: Db, user: CurrentUser, key: PathParam, if_match: IfMa
     def prepare(connection: Connection) -> tuple[PublishableDraft, list[str]]:
         draft = versions.prepare_publishing(connection, user.workspace, key, if_match)
         warnings = publishing.list_warnings(draft.definition, draft.resources)
-        warnings += assertions.list_publish_warnings(assertions.load_results(connection, draft.form, draft.definition))
+        results = assertions.load_results(connection, draft.form, draft.definition, draft.resources)
+        warnings += assertions.list_publish_warnings(results)
         return draft, warnings
 
     async def attempt() -> Published:

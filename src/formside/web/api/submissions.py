@@ -20,6 +20,7 @@ from formside.forms.store import Form
 from formside.serialization import JsonStruct, Title
 from formside.submissions import csv_export
 from formside.submissions import store as submissions
+from formside.submissions.columns import SubmissionColumns
 from formside.submissions.store import Submission
 from formside.web.api.responses import attachment_header
 from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, QueryParam
@@ -75,13 +76,13 @@ async def read_submission(db: Db, user: CurrentUser, key: PathParam, submission_
 @get("/api/forms/{key:str}/submissions.csv", needs=READ, media_type="text/csv")
 async def export_submissions_as_csv(db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None) -> Stream:
     form = await db.read(store.get, user.workspace, key)
-    names = csv_export.list_columns(await db.read(versions.list_definitions, form))
+    columns = SubmissionColumns(await db.read(versions.get_definitions, form, range(1, (form.version or 0) + 1)))
 
     async def lines() -> AsyncIterator[str]:
-        yield csv_export.write_header(names)
+        yield csv_export.write_header(csv_export.list_headings(columns))
         async for batch in _read_batches(db, form, q):
             definitions = await db.read(versions.get_definitions, form, {each.version for each in batch})
-            yield csv_export.write_submissions(names, batch, definitions)
+            yield csv_export.write_submissions(columns, batch, definitions)
 
     return Stream(lines(), media_type="text/csv", headers=await _build_export_headers(db, form, q, "csv"))
 

@@ -28,7 +28,8 @@ class Canvas:
         return Markup("".join(map(self._draw_control, controls)))
 
     def _draw_control(self, control: AnyControl) -> str:
-        state = control.name == self.selected, control.name in self.flagged, str(i18n.current_locale.get())
+        language_and_locale = i18n.current_language(), i18n.locale_tag()
+        state = control.name == self.selected, control.name in self.flagged, language_and_locale
         if isinstance(control, Container):
             return _draw_frame(structs.replace(control, controls=()), *state).replace(
                 _INSIDE, self.draw(control.controls)
@@ -37,8 +38,11 @@ class Canvas:
 
 
 @lru_cache(maxsize=8192)
-def _draw_frame(control: AnyControl, is_selected: bool, is_flagged: bool, _locale: str) -> str:
-    """Draw one control in its frame. It is cached, since an edit changes one control of hundreds."""
+def _draw_frame(control: AnyControl, is_selected: bool, is_flagged: bool, _language_and_locale: tuple[str, str]) -> str:
+    """Draw one control in its frame. It is cached, since an edit changes one control of hundreds.
+
+    The last argument is only part of the cache's key.
+    """
     view = ControlView(control, control.name, partial(_draw_setting, control), is_design=True)
     if isinstance(control, Input):
         view.required, view.read_only = control.required is True, control.is_calculated or control.read_only is True

@@ -25,10 +25,11 @@ from formside.web.form_fields import FormFields
 class ChecksTab:
     def __init__(self, connection: Connection, form: Form, draft: Draft, screen: DesignerScreen) -> None:
         self._definition = definition = draft.definition
-        self.results = assertions.load_results(connection, form, definition)
-        self.compared = assertions.load_results(connection, form, definition, is_comparison=True)
+        self.results = assertions.load_results(connection, form, definition, draft.resources)
+        self.compared = assertions.load_results(connection, form, definition, draft.resources, is_comparison=True)
         self.passed = sum(each.has_passed for each in self.results)
-        self.is_stale = any(each.is_stale for each in self.results)
+        self.warnings = list(assertions.list_publish_warnings(self.results))
+        self.stale_warnings = list(assertions.list_stale_warnings(self.results))
         self.progress = suite_runs.get_progress(connection, form)
         self.providers = provider_choices(draft)
         self.selected = definition.checks[screen.check] if definition.checks else None

@@ -10,6 +10,7 @@ from formside.forms.design.edits import Slot
 from formside.forms.design.saved_checks import Check, Expectation
 from formside.i18n import _
 from formside.problems import Conflict, NotFound
+from formside.web.designer.draft import Draft
 from formside.web.designer.panel import setting_id
 from formside.web.form_fields import FormFields
 
@@ -22,6 +23,7 @@ class DesignerScreen:
     side: str = "controls"
     panel: str = "settings"
     inspector: str = "parts"
+    inspected: str = "prompt"  # or the request of Fill from document
     selected: str | None = None
     dialog: str = ""  # of the selected chat: "*" for its servers, or a server's key for its tools
     version: int | None = None  # a published one, read-only
@@ -43,6 +45,7 @@ class DesignerScreen:
             side=one_of("side", "controls", "outline"),
             panel=one_of("panel", "settings", "style", "rules", "events"),
             inspector=one_of("inspector", "parts", "sample", "json", "folded"),
+            inspected=one_of("inspected", "prompt", "fill"),
             selected=fields.get_text("selected") or None,
             dialog=fields.get_text("dialog"),
             version=fields.get_int("version"),
@@ -55,12 +58,13 @@ class DesignerScreen:
         self.selected, self.announcement = name, announcement
 
 
-def run(command: str, definition: Definition, screen: DesignerScreen, fields: FormFields) -> Definition:
+def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields) -> Definition:
+    definition, reserved = draft.definition, draft.published_names
     name = fields.get_text("name") or screen.selected or ""
     position, direction = fields.get_int("position"), -1 if fields.get_text("direction") == "up" else 1
     match command:
         case "add":
-            control = edits.new_control(definition, fields.get_text("kind"))
+            control = edits.new_control(definition, fields.get_text("kind"), reserved.controls)
             if "parent" in fields and not edits.is_first_page(definition, control):
                 definition = edits.insert(definition, control, _find_drop_slot(definition, fields, control.name))
             else:
@@ -71,18 +75,21 @@ def run(command: str, definition: Definition, screen: DesignerScreen, fields: Fo
             definition = edits.move(definition, name, _find_drop_slot(definition, fields, name))
             screen.select(name, _("Moved: %(where)s", where=_describe_place(definition, name)))
         case "step":
-            definition = edits.move_by_one(definition, name, direction)
-            screen.select(name, _("Moved: %(where)s", where=_describe_place(definition, name)))
+            definition = edits.move_by_one(definition, name, direction, draft.allows)
+            moved = _("Moved: %(where)s", where=_describe_place(definition, name))
+            screen.select(name, _("It cannot move any further.") if definition is draft.definition else moved)
         case "duplicate":
-            definition, name = edits.duplicate(definition, name)
+            definition, name = edits.duplicate(definition, name, reserved.controls)
             screen.select(name, _("Added: %(where)s", where=_describe_place(definition, name)))
             screen.focus = f"select-{name}"
         case "remove":
             screen.announcement = _("Deleted: %(label)s", label=label_of(edits.get(definition, name)))
-            definition, screen.selected, screen.focus = edits.remove(definition, name), None, "select-form"
+            definition = edits.remove(definition, name)
+            screen.selected = edits.find_neighbour(draft.definition, name, definition)
+            screen.focus = f"select-{screen.selected or 'form'}"
         case "add-variable":
             screen.focus = setting_id(f"variables[{len(definition.variables)}].name")
-            definition, screen.tab = edits.add_variable(definition), "variables"
+            definition, screen.tab = edits.add_variable(definition, reserved.variables), "variables"
         case "remove-variable":
             definition, screen.focus = (
                 edits.remove_variable(definition, require_index(definition.variables, position)),
@@ -113,7 +120,7 @@ def run(command: str, definition: Definition, screen: DesignerScreen, fields: Fo
             expect = list(definition.checks[require_index(definition.checks, screen.check)].expect)
             del expect[require_index(expect, position)]
             definition, screen.focus = edits.with_expectations(definition, screen.check, expect), "add-expectation"
-    return definition
+    return edits.assign_new_ids(draft.definition, definition)
 
 
 def _new_check(definition: Definition) -> Check:

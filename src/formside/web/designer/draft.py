@@ -14,6 +14,7 @@ from formside.forms.design.definition import Action, Definition, Variable, label
 from formside.forms.design.saved_checks import Check, Expectation
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import find_field
+from formside.forms.published_names import PublishedNames
 from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form
 from formside.i18n import _
@@ -27,6 +28,7 @@ class Draft:
     definition: Definition
     resources: WorkspaceResources
     published: Definition | None  # the latest version
+    published_names: PublishedNames
 
     @classmethod
     def load(cls, connection: Connection, form: Form, definition: Definition | None = None) -> Self:
@@ -35,6 +37,7 @@ class Draft:
             definition or store.get_draft(connection, form),
             WorkspaceResources.load(connection, form.workspace),
             published,
+            PublishedNames.load(connection, form),
         )
 
     @cached_property
@@ -49,6 +52,15 @@ class Draft:
     def publishing_errors(self) -> list[FieldError]:
         """All that blocks publishing."""
         return [*self.validation_errors, *publishing.find_unfinished(self.definition, self.resources)]
+
+    @cached_property
+    def warnings(self) -> list[FieldError]:
+        return publishing.find_warnings(self.definition, self.resources)
+
+    @property
+    def is_published(self) -> bool:
+        """Whether users would notice no difference from the latest version."""
+        return self.published is not None and self.published.without_checks == self.definition.without_checks
 
     @cached_property
     def owners(self) -> dict[str, Owner]:
@@ -70,12 +82,18 @@ class Draft:
     def apply_edit(self, definition: Definition) -> "Draft":
         """Give the edited draft, unless it adds an error. Older ones, as from a deleted global, can stay for now."""
         after = replace(self, definition=definition)
-        if after.validation_errors:
-            added = Counter(error.message for error in after.validation_errors) - Counter(
-                error.message for error in self.validation_errors
-            )
-            raise_if_errors(error for error in after.validation_errors if error.message in added)
+        raise_if_errors(self._list_added_errors(after))
         return after
+
+    def allows(self, definition: Definition) -> bool:
+        """Whether `apply_edit` would take this definition."""
+        return not self._list_added_errors(replace(self, definition=definition))
+
+    def _list_added_errors(self, after: "Draft") -> list[FieldError]:
+        if not after.validation_errors:
+            return []
+        old, new = (Counter(error.message for error in each.validation_errors) for each in (self, after))
+        return [error for error in after.validation_errors if new[error.message] > old[error.message]]
 
     def locate(self, path: str) -> tuple[str, str]:
         """Find the path of the owner that an error belongs to, and the key of the setting."""

@@ -10,8 +10,9 @@ from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.checks import assertions
 from formside.db.optimistic import Outdated
-from formside.forms import document_access, store, versions
+from formside.forms import document_access, store, undo, versions
 from formside.forms import globals as global_variables
+from formside.forms.design import edits
 from formside.forms.design.definition import Definition
 from formside.forms.store import Form
 from formside.forms.versions import PublishableDraft
@@ -94,6 +95,7 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
         case "publish":
             publishable = PublishableDraft(edit.form, edit.draft.definition, edit.draft.resources)
             edit.form = admin_actions.publish_form(connection, user, publishable)
+            edit.draft = replace(edit.draft, published=publishable.definition)
         case "withdraw":
             edit.form = admin_actions.withdraw_form(connection, user, edit.form.key)
         case str(command):
@@ -105,13 +107,9 @@ def _plan_command(connection: Connection, edit: DesignerEdit, command: str, fiel
     match command:
         case "undo" | "redo" | "withdraw" | "run-checks" | "compare-checks" | "stop-checks":
             edit.write_command = command
-        case "publish" if not draft.publishing_errors and any(
-            assertions.list_publish_warnings(assertions.load_results(connection, form, draft.definition))
-        ):
-            screen.notice = screen.focus = "doubts"
         case "publish" | "publish-anyway" if not draft.publishing_errors:
-            edit.write_command = "publish"
-            screen.notice = screen.focus = "published"
+            screen.notice = screen.focus = _choose_publish_notice(connection, edit, is_sure=command != "publish")
+            edit.write_command = "publish" if screen.notice == "published" else None
         case "publish" | "publish-anyway" | "problems":
             screen.notice = screen.focus = "problems"
         case "restore":
@@ -120,7 +118,7 @@ def _plan_command(connection: Connection, edit: DesignerEdit, command: str, fiel
             edit.revisions.append(NewRevision(restored))
             screen.tab, screen.version, screen.announcement = "design", None, _("Restored as the draft")
         case _:
-            edited = commands.run(command, draft.definition, screen, fields)
+            edited = commands.run(command, draft, screen, fields)
             try:
                 edit.draft = draft.apply_edit(edited)
             except Invalid as refusal:
@@ -129,13 +127,31 @@ def _plan_command(connection: Connection, edit: DesignerEdit, command: str, fiel
             edit.revisions.append(NewRevision(edited))
 
 
+def _choose_publish_notice(connection: Connection, edit: DesignerEdit, *, is_sure: bool) -> str:
+    if edit.form.online and edit.draft.is_published:
+        return "unchanged"
+    results = assertions.load_results(connection, edit.form, edit.draft.definition, edit.draft.resources)
+    return "warnings" if not is_sure and any(assertions.list_publish_warnings(results)) else "published"
+
+
 def _undo_redo(connection: Connection, edit: DesignerEdit, *, is_undo: bool) -> None:
     before, screen = edit.draft, edit.screen
-    edit.form = store.undo_redo(connection, edit.form, -1 if is_undo else 1)
+    edit.form = undo.undo_redo(connection, edit.form, -1 if is_undo else 1)
     edit.draft = after = replace(before, definition=store.get_draft(connection, edit.form))
-    if screen.selected not in after.definition.placed and len(before.owners) == len(after.owners):
-        screen.selected = _follow_rename(before, after, screen.selected)
+    screen.selected = _follow_undo(before, after, screen.selected)
     screen.announcement = _("Undone") if is_undo else _("Redone")
+
+
+def _follow_undo(before: Draft, after: Draft, selected: str | None) -> str | None:
+    """Choose what to select: a control that has come back, or else what is left in the place of the selected one."""
+    old, new = before.definition.placed, after.definition.placed
+    if len(new) > len(old):
+        return next(name for name in new if name not in old)
+    if selected is None or selected in new or selected not in old:
+        return selected
+    if len(new) == len(old):
+        return _follow_rename(before, after, selected)
+    return edits.find_neighbour(before.definition, selected, after.definition)
 
 
 def _follow_rename(before: Draft, after: Draft, name: str | None) -> str | None:

@@ -44,10 +44,12 @@ def inspect(
     opened: FormAtVersion,
     chat: Chat,
     sample: SampleValues,
+    *,
+    is_fill: bool,
 ) -> Inspection:
-    prompt = sample.prompt or _("What can you help me with?")
+    prompt = Prompt(sample.prompt or _("What can you help me with?"), fill=is_fill and chat.fills_from_document)
     try:
-        prepared = prepare.prepare_for_control(connection, user, opened, chat, sample.values, Prompt(prompt))
+        prepared = prepare.prepare_for_control(connection, user, opened, chat, sample.values, prompt)
         unread = next(iter(prepared.context.to_read), None)
         if unread and (pages := documents.get_page_texts(connection, unread)) is not None:
             if not any(map(str.strip, pages)):

@@ -53,6 +53,7 @@ class PanelRow:
     chips: Markup | None = None
     result: str | None = None  # for the sample values
     error: str | None = None
+    warnings: list[str] = field(default_factory=list)
     is_unsaved: bool = False
     rows: list["PanelRow"] = field(default_factory=list)  # of its entries
 
@@ -112,6 +113,7 @@ class PropertyPanel:
         parts = self._typed.parts.get(row.path, FormFields())  # echoed as typed, so that the caret stays put
         row.is_unsaved = row.path in self._typed.unsaved
         row.error = self._typed.unsaved.get(row.path) or self._problems.get(row.path)
+        row.warnings = [each.message for each in self._draft.warnings if each.path == row.path]
         row.is_on = parts.get_bool("on") if "on" in parts else value is not None or not row.setting.switch
         row.texts = parts.get("", []) if "" in parts else _format_value(value, row.setting)
         row.seed = expressions.to_literal(_to_expression_value(value))

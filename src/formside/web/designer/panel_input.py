@@ -10,6 +10,7 @@ from formside import expressions, serialization
 from formside.expressions import ExpressionError, Type
 from formside.forms import locale_input
 from formside.forms.controls import Chat, Choice
+from formside.forms.controls.toolsets import Pin
 from formside.forms.design import edits
 from formside.forms.design.definition import Action, Definition, Variable
 from formside.forms.design.saved_checks import Check, Expectation
@@ -70,6 +71,8 @@ def _apply_settings(draft: Draft, typed: dict[str, FormFields]) -> Draft:
                 value = _read_setting(current, owner, found, setting, parts)
             except ExpressionError as error:
                 raise Invalid(FieldError(path, str(error))) from None
+            if isinstance(found, Pin):
+                value = toolsets.fit_pin(current.resources.servers, found, value)
             parsed = (
                 found.with_value(owner, value)
                 if isinstance(found, KeyedField)
@@ -115,7 +118,7 @@ def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Sett
     if setting.widget == "condition":
         return _read_condition(draft, owner, found, parts)
     if setting.widget == "servers" and isinstance(owner, Chat):
-        return serialization.to_plain(toolsets.parse_posted(owner.mcp_servers, parts))
+        return serialization.to_plain(toolsets.parse_posted(owner.mcp_servers, parts, draft.resources.servers))
     if setting.part:  # a switch, or a choice of its kind
         kind = {"kind": parts.get_text("")} if "kind" in setting.part.__struct_fields__ else {}
         return (serialization.to_plain(found.get_value(owner)) or {}) | kind if parts.get_text("") else None

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from formside import serialization
 from formside.forms.controls import Chat, Choice, ValueControl
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import actions, copilot_access, edits
@@ -22,6 +23,8 @@ from formside.forms.property_schema import (
 from formside.i18n import N_, _
 from formside.providers.builtin import CATALOGUE, VISION_MODEL
 from formside.providers.types import DEFAULT_MODEL
+from formside.tools import pins
+from formside.web.designer import toolsets
 from formside.web.designer.draft import Draft, Owner
 
 
@@ -98,8 +101,7 @@ def reset_dependent_settings(draft: Draft, before: Owner, after: Owner) -> Owner
     for name in stale - changed - {name for name, each in fields.items() if each.setting.keeps}:
         after = fields[name].with_value(after, fields[name].default)
     if isinstance(before, ValueControl) and isinstance(after, ValueControl) and "label" in changed:
-        is_known = draft.published and before.name in draft.published.placed  # to submissions and other programs
-        name = before.name if is_known else edits.derive_name(draft.definition, before, after)
+        name = edits.derive_name(draft.definition, before, after, draft.published_names.controls)
         return structs.replace(after, name=name)
     if (document := fields.get("source.document")) and document.applies(after) and not document.applies(before):
         return document.with_value(after, _find_default_source(draft))
@@ -183,12 +185,18 @@ def _adapt_expectation_setting(
 
 def _adapt_pin(draft: Draft, pin: Pin) -> Setting:
     """Choose a pinned argument's widget by the type that the tool's schema gives it."""
-    server = draft.resources.servers.get(pin.server)
-    tool = next((tool for tool in (server and server.tools) or () if tool.name == pin.tool), None)
-    schema = tool.parameters.get(pin.argument) if tool else None
-    wanted = str(schema.get("type", "string")).replace("integer", "number") if isinstance(schema, dict) else "string"
-    widget = WIDGET_BY_TYPE.get(wanted, "expression")
-    return replace(pin.setting, label=N_("Value"), widget=widget, template=widget == "line")
+    setting = replace(pin.setting, label=N_("Value"))
+    if not (tool := toolsets.find_tool(draft.resources.servers, pin.server, pin.tool)):
+        return setting
+    shape = pins.describe_argument(tool, pin.argument)
+    is_optional = "null" in shape.types
+    if shape.choices:
+        texts = (each if isinstance(each, str) else serialization.encode(each) for each in shape.choices)
+        choices = {"": _("Not set") if is_optional else _("Choose…")} | {text: text for text in texts}
+        return replace(setting, widget="choice", choices=choices, template=False)
+    widgets = OPTIONAL_WIDGET_BY_TYPE if is_optional else WIDGET_BY_TYPE
+    widget = widgets.get(shape.only_type or "string", "expression")
+    return replace(setting, widget=widget, template=widget == "line")
 
 
 def _provider_takes(draft: Draft, chat: Chat, key: str) -> bool:

@@ -87,14 +87,20 @@ class SampleValues:
 
     @cached_property
     def _runtime(self) -> FormRuntime:
+        """The form as a user would have it who had opened it, and then entered the sample values."""
         form_state = FormState(version=None, locale="")
-        for name, placed in self._definition.placed.items():
-            if repeat := self._definition.repeats.get(name):
-                form_state.typed[name] = [ROW][: repeat.max_rows]
-            elif texts := self._typed.get(f"controls.{name}"):
-                form_state.typed[f"{name}@{ROW}" if placed.repeat else name] = texts
+        form_state.typed |= {name: [ROW][: repeat.max_rows] for name, repeat in self._definition.repeats.items()}
+        runtime = FormRuntime(self._definition, form_state, self._context)
+        runtime.run_actions("load")
         for name, variable in self._definition.variable.items():
             if variable.writable and (text := self._typed.get_raw(f"variables.{name}")):
                 with suppress(ExpressionError):  # half typed
                     form_state.variables[name] = locale_input.parse(text, variable.type)
-        return FormRuntime(self._definition, form_state, self._context)
+        typed = {
+            f"{name}@{ROW}" if placed.repeat else name: texts
+            for name, placed in self._definition.placed.items()
+            if (texts := self._typed.get(f"controls.{name}"))
+        }
+        runtime.enter_text(typed, left=())
+        runtime.run_actions()
+        return runtime

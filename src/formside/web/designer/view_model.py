@@ -10,7 +10,7 @@ from formside.accounts.users import User
 from formside.cases import processes
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.forms import store, versions
+from formside.forms import undo, versions
 from formside.forms.controls import KINDS, Chat, Control
 from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
 from formside.forms.design import publishing
@@ -19,6 +19,7 @@ from formside.forms.property_schema import find_field
 from formside.forms.store import Form
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
+from formside.problems import FieldError
 from formside.providers.gateway import ProviderGateway
 from formside.serialization import join_path
 from formside.web.designer import checks, toolsets
@@ -58,12 +59,12 @@ def build_context(
     definition = draft.definition
     placed = definition.placed.get(screen.selected or "")
     screen.selected = placed.control.name if placed else None
-    links = list(_list_problem_links(draft))
-    chats = [each.control for each in ([placed] if placed else definition.outline) if isinstance(each.control, Chat)]
+    links = list(_list_links(draft, draft.publishing_errors))
+    selected_chat = placed.control if placed and isinstance(placed.control, Chat) else None
     inspection = None
-    if chats and screen.tab == "design" and not draft.validation_errors:
-        inspection = inspect(connection, gateway, user, FormAtVersion(form, None, definition), chats[0], sample)
-    selected_chat = chats[0] if chats and placed else None
+    if selected_chat and screen.tab == "design" and not draft.validation_errors:
+        opened, is_fill = FormAtVersion(form, None, definition), screen.inspected == "fill"
+        inspection = inspect(connection, gateway, user, opened, selected_chat, sample, is_fill=is_fill)
     used = toolsets.build_server_views(selected_chat, draft.resources.servers) if selected_chat else {}
     if not (selected_chat and screen.tab == "design" and screen.dialog in ("*", *used)):
         screen.dialog = ""
@@ -81,12 +82,13 @@ def build_context(
         "typed": typed,
         "sample": sample,
         "problems": links,
+        "warnings": list(_list_links(draft, draft.warnings)),
         "inspection": inspection,
         "panel": PropertyPanel(draft, typed, sample, shown),
         "checks_tab": checks_tab,
         "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
-        "history": store.get_undo_range(connection, form),
-        "is_published": form.online and draft.published and draft.published.without_checks == definition.without_checks,
+        "history": undo.get_undo_range(connection, form),
+        "is_published": form.online and draft.is_published,
         "versions": versions.list_all(connection, form) if screen.tab == "versions" else [],
         "has_provider": any(each.provider.enabled for each in draft.resources.providers.values()),
         "documents": shown,
@@ -94,7 +96,7 @@ def build_context(
         "servers": draft.resources.servers,
         "toolsets": used,
         "document_parts": DOCUMENT_PARTS,
-        "warnings": publishing.list_warnings(definition, draft.resources) if screen.notice == "published" else [],
+        "publish_messages": publishing.list_warnings(definition, draft.resources) if screen.notice else [],
         "palette": PALETTE,
         "events": EVENTS,
         "verbs": VERBS,
@@ -109,8 +111,8 @@ def _load_documents(connection: Connection, user: User, settings: object, sample
     return fixed | documents.get_metadata(connection, sample.document_ids, owner=user)
 
 
-def _list_problem_links(draft: Draft) -> Iterator[ProblemLink]:
-    for error in draft.publishing_errors:
+def _list_links(draft: Draft, errors: list[FieldError]) -> Iterator[ProblemLink]:
+    for error in errors:
         path, key = draft.locate(error.path)
         owner = draft.owners[path]
         setting = found.setting if (found := find_field(owner, key)) else None

@@ -1,6 +1,7 @@
 """Reading a form's submissions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from litestar import get
@@ -9,9 +10,10 @@ from sqlalchemy import Connection
 from formside.accounts.permissions import Permission
 from formside.expressions import from_json
 from formside.forms import locale_input, store, versions
-from formside.forms.controls import AnyControl, Container, Input, Repeat
-from formside.forms.design.definition import Definition, label_of
+from formside.forms.controls import AnyControl, Input, Repeat, ValueControl
+from formside.forms.design.definition import Definition, label_of, walk
 from formside.submissions import store as submissions
+from formside.submissions.columns import SubmissionColumns
 from formside.submissions.store import Submission
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.rendering import Html, render_page
@@ -26,6 +28,8 @@ class SubmittedValue(NamedTuple):
     text: str = ""
     document_ids: Sequence[str] = ()
     rows: Sequence[Sequence["SubmittedValue"]] | None = None  # of a repeat
+    headings: tuple[str, ...] = ()  # the titles of the page and the sections that it is in
+    was_asked: bool | None = True  # None if it may have been hidden, which an older submission does not say
 
 
 @get("/submissions/{key:str}", needs=READ)
@@ -33,17 +37,15 @@ async def submissions_page(request: Request, db: Db, user: CurrentUser, fields: 
     def load(connection: Connection) -> dict[str, Any]:
         form = store.get(connection, user.workspace, key)
         found = submissions.list_page(connection, form, fields.get_text("cursor"), fields.get_text("q"))
-        definitions = versions.get_definitions(
-            connection, form, {form.version or 0, *(each.version for each in found.items)}
-        )
+        numbers = [form.version or 0, *(each.version for each in found.items)]
+        definitions = versions.get_definitions(connection, form, range(min(numbers), max(numbers) + 1))
+        all_columns = SubmissionColumns(definitions)
 
         def texts(submission: Submission) -> dict[str, str]:
-            answers = _list_answers(definitions[submission.version].controls, submission.values["controls"])
-            return {each.name: each.text for each in answers}
+            answers = _list_answers(definitions[submission.version].controls, submission.values["controls"], ())
+            return all_columns.arrange(submission.version, {each.name: each.text for each in answers})
 
-        latest = definitions[form.version].submitted_controls.values() if form.version else ()
-        inputs = (each for each in latest if isinstance(each, Input) and not each.holds_documents)
-        columns = [SubmittedValue(each.name, label_of(each)) for each in inputs][:TABLE_COLUMNS]
+        columns = _list_table_columns(definitions[max(definitions)]) if definitions else []
         return {"form": form, "found": found, "columns": columns, "texts": texts}
 
     return await render_page(
@@ -63,11 +65,13 @@ async def submission_page(
         form = store.get(connection, user.workspace, key)
         submission = submissions.get(connection, form, submission_id)
         definition = versions.get_definition(connection, form, submission.version)
-        answers = list(_list_answers(definition.controls, submission.values["controls"]))
+        hidden = None if submission.hidden is None else set(submission.hidden)
+        answers = _list_answers(definition.controls, submission.values["controls"], hidden)
+        asked = (each for each in answers if each.was_asked is not False)
         return {
             "form": form,
             "submission": submission,
-            "answers": answers,
+            "groups": [(headings, list(group)) for headings, group in groupby(asked, lambda each: each.headings)],
             "variables": dict(_list_changed_variables(definition, submission)),
             "provenance": {
                 name: [each for each in submission.copilot if each.control == name] for name in definition.placed
@@ -86,16 +90,36 @@ def _list_changed_variables(definition: Definition, submission: Submission) -> I
             yield each.name, locale_input.format_value(value)
 
 
-def _list_answers(controls: Sequence[AnyControl], values: Mapping[str, Any]) -> Iterator[SubmittedValue]:
-    for control in controls:
-        name, label, stored = control.name, label_of(control), values.get(control.name)
+def _list_table_columns(definition: Definition) -> list[SubmittedValue]:
+    inputs = {
+        name for name, each in definition.value_controls.items() if isinstance(each, Input) and not each.holds_documents
+    }
+    return [each for each in _list_answers(definition.controls, {}, ()) if each.name in inputs][:TABLE_COLUMNS]
+
+
+def _list_answers(
+    controls: Sequence[AnyControl], values: Mapping[str, Any], hidden: Collection[str] | None, path: str = "controls"
+) -> Iterator[SubmittedValue]:
+    """List the answers of a submission, or of one row. `hidden` is None where the submission does not have it."""
+    for control, _path, ancestors, repeat in walk(controls):
+        if repeat or not isinstance(control, ValueControl):
+            continue
+        here, stored = f"{path}.{control.name}", values.get(control.name)
+        is_certain = stored is not None or all(each.visible is True for each in (control, *ancestors))
+        answer = SubmittedValue(
+            control.name,
+            label_of(control),
+            headings=tuple(label_of(each) for each in ancestors if getattr(each, "label", None)),
+            was_asked=(is_certain or None) if hidden is None else here not in hidden,
+        )
         if isinstance(control, Repeat):
-            yield SubmittedValue(name, label, rows=[list(_list_answers(control.controls, row)) for row in stored or ()])
-        elif isinstance(control, Container):
-            yield from _list_answers(control.controls, values)
-        elif isinstance(control, Input):
+            rows = enumerate(stored or ())
+            yield answer._replace(
+                rows=[list(_list_answers(control.controls, row, hidden, f"{here}[{at}]")) for at, row in rows]
+            )
+        else:
             value = from_json(stored, control.value_type)
-            yield SubmittedValue(name, label, control.display(value), control.list_document_ids(value))
+            yield answer._replace(text=control.display(value), document_ids=control.list_document_ids(value))
 
 
 ROUTES = [submissions_page, submission_page]

@@ -1,0 +1,54 @@
+"""The columns of a form's submissions. A control or a variable keeps its column when it is renamed."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from formside.forms.design.definition import Definition
+
+T = TypeVar("T")
+
+
+class SubmissionColumns:
+    """Gives each value of each version a column, which is headed by the newest name that it has had.
+
+    A value shares a column with the one in a later version that has its id, or failing that, its name.
+    """
+
+    def __init__(self, definitions: Mapping[int, Definition]) -> None:
+        self._headings: dict[tuple[int, str], str] = {}
+        self._by_id: dict[str, str] = {}
+        self._by_name: dict[str, str] = {}
+        self._used: dict[str, None] = {}  # in order
+        newest_first = sorted(definitions.items(), reverse=True)
+        for version, definition in newest_first:
+            self._add(version, {name: f"controls.{name}" for name in definition.submitted_controls}, definition)
+        for version, definition in newest_first:
+            self._add(version, {f"variables.{name}": f"variables.{name}" for name in definition.variable}, definition)
+
+    @property
+    def headings(self) -> list[str]:
+        """The controls' and then the variables', in the order of today's form."""
+        return list(self._used)
+
+    def arrange(self, version: int, values: Mapping[str, T]) -> dict[str, T]:
+        """Key the values of a submission by their columns' headings, in place of their names in its version."""
+        return {self._headings.get((version, name), name): value for name, value in values.items()}
+
+    def _add(self, version: int, references: Mapping[str, str], definition: Definition) -> None:
+        """Place one version's values, given as their references by name. No two of them share a column."""
+        ids = {name: definition.value_ids[reference] for name, reference in references.items()}
+        # Where two values claim one column, the one whose id is written out wins.
+        names = sorted(ids, key=lambda name: ids[name] == references[name])
+        candidates = [(name, self._by_id.get(ids[name])) for name in names]
+        candidates += [(name, self._by_name.get(name)) for name in names]
+        found: dict[str, str] = {}
+        taken = set()
+        for name, heading in candidates:
+            if heading and name not in found and heading not in taken:
+                found[name] = heading
+                taken.add(heading)
+        for name in ids:
+            heading = found.get(name) or (f"{name} (version {version})" if name in self._used else name)
+            self._headings[version, name] = self._by_name[name] = heading
+            self._used[heading] = None
+        self._by_id |= {ids[name]: self._headings[version, name] for name in reversed(names)}
