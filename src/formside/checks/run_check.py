@@ -37,7 +37,7 @@ async def run_check(
     resources = outcomes.hash_resources(draft, await db.read(WorkspaceResources.load, user.workspace))
     blank = CheckOutcome(draft=serialization.etag(draft.without_checks), resources=resources, time=now())
     try:
-        prompts, values = _build_prompts(check), await db.read(_load_values, user, draft, check)
+        prompts, values = _build_prompts(check), await db.compute(_load_values, user, draft, check)
         conversation = (await start.start_with_control(db, user, form, "draft", check.chat, values)).id
         try:
             for prompt in prompts:

@@ -55,7 +55,7 @@ async def designer_page(
             connection, gateway, user, form, draft, screen, panel_input.PanelInput(), SampleValues(draft, user, fields)
         )
 
-    return await _draw(request, db, connections, "designer/page.html", await db.read(load))
+    return await _draw(request, db, connections, "designer/page.html", await db.compute(load))
 
 
 @post("/design/{key:str}", needs=DESIGN)
@@ -89,7 +89,7 @@ async def edit(
     done = await retry_if_outdated(attempt, queue=(user.workspace, key))
     if done.screen.suite_run:
         suite_runner.start(done.screen.suite_run)
-    return await _draw(request, db, connections, "designer/screen.html", await db.read(load, done))
+    return await _draw(request, db, connections, "designer/screen.html", await db.compute(load, done))
 
 
 @get("/design/{key:str}/names", needs=DESIGN)
