@@ -85,8 +85,8 @@ def test_images_with_no_vision_model_are_a_warning(admin, provider, source):
 
 
 def test_a_disabled_provider_is_a_warning(admin, provider):
-    chat = CHAT | {"provider": admin.add_provider(provider, title="Old", enabled=False)}
-    assert_warns(Screen(admin, chat), "The provider “Old” is disabled.")
+    chat = CHAT | {"provider": admin.add_provider(provider, enabled=False)}
+    assert_warns(Screen(admin, chat), f"The provider “{chat['provider']}” is disabled.")
 
 
 def test_an_agent_with_no_enabled_provider_is_a_warning(admin, provider):

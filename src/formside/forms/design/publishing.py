@@ -181,9 +181,11 @@ def _can_users_influence(definition: Definition, references: list[Reference]) ->
 
 def _warn_of_providers(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
     takes_images = chat.source and chat.source.kind in ("image", "inlineImage")
-    for stored in filter(None, map(resources.providers.get, possible_providers(chat))):
+    for key in possible_providers(chat):
+        if not (stored := resources.providers.get(key)):
+            continue
         if not stored.provider.enabled:
-            yield "provider", _("The provider “%(key)s” is disabled.", key=stored.title)
+            yield "provider", _("The provider “%(key)s” is disabled.", key=key)
         names_model = stored.provider.model_setting and chat.model not in (None, "", DEFAULT_MODEL)
         agent = resources.agents.get(stored.provider.agent_id or "")
         answering = _find_enabled_provider(agent, resources) if agent else stored
@@ -202,7 +204,7 @@ def _warn_of_agents(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple
 
 def _find_enabled_provider(agent: Agent, resources: WorkspaceResources) -> StoredProvider | None:
     candidates = filter(None, map(resources.providers.get, agent.provider_keys))
-    return next((each for each in candidates if each.provider.enabled), None)
+    return next((each for each in candidates if each.provider.enabled and each.provider.serves_agents), None)
 
 
 def _warn_of_collection(definition: Definition, chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
