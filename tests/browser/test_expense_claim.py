@@ -91,7 +91,7 @@ def test_a_claim_is_built_filled_in_by_keyboard_on_a_phone_and_exported(visit, a
         office.get_by_role("link", name="Export CSV").click()
     [row] = csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines(keepends=True))
     assert (row["costs"], row["total"], row["summary"]) == (
-        "amount: 450.50\namount: 70",
+        "amount: 450.50\namount: 70.00",
         "520.50",
         "A trade fair in Whitby.",
     )
