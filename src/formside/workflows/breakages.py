@@ -54,19 +54,8 @@ def _list_new_faults(definition: Definition, before: WorkspaceResources, after: 
 
 def _list_faults(definition: Definition, resources: WorkspaceResources) -> Iterator[str]:
     yield from (error.message for error in publishing.validate_for_publishing(definition, resources))
-    yield from publishing.list_warnings(definition, resources)
+    yield from (warning.message for warning in publishing.find_warnings(definition, resources))
     yield from _list_providers_out_of_reach(definition, resources)
-    for chat in definition.chats:
-        keys = [key for key in publishing.possible_providers(chat) if key in resources.providers]
-        for key in keys:
-            if not resources.providers[key].provider.enabled:
-                yield _("The provider “%(key)s” is disabled.", key=key)
-        for agent in resources.agents_of_providers(keys):
-            own = [resources.providers[key].provider for key in agent.provider_keys if key in resources.providers]
-            if not agent.enabled:
-                yield _("The agent “%(title)s” is disabled.", title=agent.title)
-            elif not any(provider.enabled and provider.serves_agents for provider in own):
-                yield _("The agent “%(title)s” has no enabled provider.", title=agent.title)
 
 
 def _list_providers_out_of_reach(definition: Definition, resources: WorkspaceResources) -> Iterator[str]:
