@@ -65,14 +65,12 @@ def assert_warns(screen, *messages):
 
 def test_a_collection_that_the_forms_users_may_not_read_is_a_warning(admin):
     admin.ok("PUT", path := f"/api/collections/{(key := unique('rules'))}", {"title": "Rules"})
-    chat, message = (
-        CHAT | {"knowledge": {"collection": key}},
-        " may not read the collection “Rules”, so the chat fails for them.",
-    )
-    assert_warns(Screen(admin, chat), "Members" + message)
+    chat = CHAT | {"knowledge": {"collection": key}}
+    assert_warns(Screen(admin, chat), "Not all members may read the collection “Rules”, so the chat fails for some.")
     admin.ok("PUT", path, {"title": "Rules", "readers": ["member"]})
     assert_warns(Screen(admin, chat))
     outside = Screen(admin, chat, access="public", allowedOrigins=["https://example.com"])
+    message = " may not read the collection “Rules”, so the chat fails for them."
     assert_warns(outside, "Visitors" + message, "Embedded users" + message)
 
 

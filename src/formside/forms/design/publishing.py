@@ -26,7 +26,7 @@ from formside.tools.interface import Tool
 from formside.tools.servers import StoredServer
 
 _NOT_READERS = {
-    "member": N_("Members may not read the collection “%(title)s”, so the chat fails for them."),
+    "member": N_("Not all members may read the collection “%(title)s”, so the chat fails for some."),
     VISITORS: N_("Visitors may not read the collection “%(title)s”, so the chat fails for them."),
     EMBEDDED: N_("Embedded users may not read the collection “%(title)s”, so the chat fails for them."),
 }
