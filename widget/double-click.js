@@ -11,7 +11,17 @@ export function ignoreDoubleClicks(root) {
     if (!detail) return; // by keyboard
     const button = target.closest("button");
     const isSecond = last?.button && timeStamp - last.timeStamp < INTERVAL && Math.hypot(clientX - last.clientX, clientY - last.clientY) < DISTANCE;
-    if (isSecond && button && button !== last.button) event.stopPropagation();
-    else last = { button, timeStamp, clientX, clientY };
+    if (isSecond && button && button !== last.button) return event.stopPropagation();
+    last = { button, timeStamp, clientX, clientY };
+    if (button) holdBackOtherButtons(root, last);
   }, { capture: true });
+}
+
+/** Until a double click is over, a button that comes under the pointer does not respond to it, and so does not look ready. */
+function holdBackOtherButtons(root, click) {
+  const timeLeft = click.timeStamp + INTERVAL - performance.now();
+  if (timeLeft <= 0) return;
+  const under = root.elementFromPoint(click.clientX, click.clientY)?.closest("button");
+  if (under && under !== click.button) under.animate({ pointerEvents: ["none", "none"] }, timeLeft);
+  requestAnimationFrame(() => holdBackOtherButtons(root, click));
 }
