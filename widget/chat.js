@@ -21,13 +21,15 @@ export class Chat {
   #errorBox = element("div", { className: "trouble", role: "alert" });
   #announcer = element("div", { className: "unseen", role: "status" });
   #mounted = new Set();
+  #accepted;
   #appliedSettings;
   #error;
   #languageRequest;
   #expiryTimer;
 
-  constructor(host, { tokens, states, layout, onUserGone }) {
+  constructor(host, { tokens, accepted, states, layout, onUserGone }) {
     this.host = host;
+    this.#accepted = accepted;
     const { signal } = this;
     const session = (this.session = new Session(host, new ApiClient(tokens, signal, onUserGone), signal, (user) => this.#onIdentified(user)));
     this.transcript = new Transcript(this);
@@ -135,7 +137,8 @@ export class Chat {
     for (const part of [this.frame.element, this.frame.window]) retranslate(part, code);
   }
 
-  async #onIdentified({ expiresIn, preferences }) {
+  async #onIdentified({ id, expiresIn, preferences }) {
+    this.#accepted.keepOnlyFor(id);
     clearTimeout(this.#expiryTimer);
     if (expiresIn) this.#expiryTimer = setTimeout(() => this.host.isConnected && this.catchUp(), Math.min(expiresIn * 1000, MAX_DELAY));
     const before = this.session.preferences.language;

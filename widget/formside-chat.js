@@ -1,5 +1,6 @@
 // <formside-chat form="KEY" control="NAME">: the Copilot's window. See docs/embedding.md.
 
+import { AcceptedValues } from "./accepted-values.js";
 import { Chat } from "./chat.js";
 import { ignoreDoubleClicks } from "./double-click.js";
 import { styles } from "./styles.js";
@@ -14,6 +15,7 @@ const pageReady = new Promise((resolve) => {
 class FormsideChat extends HTMLElement {
   static observedAttributes = ["display", "lang", "token"];
   #tokens = new TokenSource(this);
+  #accepted = new AcceptedValues(this);
   #states = this.attachInternals().states;
   #chat; // of the present user
   #opened;
@@ -81,7 +83,7 @@ class FormsideChat extends HTMLElement {
 
   #createChat() {
     const layout = this.#chat?.frame.layout;
-    this.#chat = new Chat(this, { tokens: this.#tokens, states: this.#states, layout, onUserGone: (isReplaced) => this.#replaceChat(isReplaced) });
+    this.#chat = new Chat(this, { tokens: this.#tokens, accepted: this.#accepted, states: this.#states, layout, onUserGone: (isReplaced) => this.#replaceChat(isReplaced) });
     this.shadowRoot.replaceChildren(this.#chat.frame.element);
   }
 

@@ -133,7 +133,10 @@ export class Session extends EventTarget {
   }
 
   dropDraft() {
-    this.#store({ draft: "", unsent: null }, "draft");
+    const dropped = { draft: "", unsent: null };
+    if (this.client.user) return this.#store(dropped, "draft");
+    const left = readStored(this.#storageKey); // by a user whose token had already expired
+    if (left) writeStored(this.#storageKey, { ...left, ...dropped });
   }
 
   /** Makes the other views reload, after a change that has no event. */

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import ask, button
-from support.provider import says
+from support.provider import calls, says
 from support.server import unique
 
 PICTURE = Path(__file__).parents[2] / "docs" / "filling.png"
@@ -16,7 +16,9 @@ PICTURE = Path(__file__).parents[2] / "docs" / "filling.png"
 @pytest.fixture
 def form(admin, provider, site):
     chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider, visionModel="eyes")}
-    return admin.publish(chat | {"source": {"kind": "inlineImage"}}, allowedOrigins=[site.url])
+    chat |= {"source": {"kind": "inlineImage"}, "fill": ["town"]}
+    controls = ({"kind": "text", "name": name} for name in ("town", "shop"))
+    return admin.publish(*controls, chat, allowedOrigins=[site.url])
 
 
 @pytest.fixture
@@ -75,7 +77,7 @@ def test_a_renewed_token_keeps_everything_and_another_users_nothing(embed, token
     assert "Secret" not in read_window(page) + read_storage(page)
     ask(page, "His question")
     expect(page.get_by_role("status")).to_have_text("Fine.")
-    assert provider.body["messages"][-1]["content"] == "His question"
+    assert ("Secret" in str(provider.body), "image_url" in str(provider.body)) == (False, False)
 
     for name, question in (("Ada", "Secret question"), ("Bob", "His question")):
         set_token(page, token(name))
@@ -101,6 +103,24 @@ def test_an_expired_token_empties_the_window_until_its_user_is_back(embed, token
     set_token(page, token("Ada"))
     expect(page.locator(".assistant > .text")).to_have_text("Secret answer")
     expect(page.get_by_label("Message")).to_have_value("Secret draft")
+
+    set_token(page, token("Ada", expiresIn=1))
+    expect(page.get_by_text("Your session has ended.")).to_be_visible()
+    set_token(page, None)
+    assert "Secret" not in read_storage(page)
+
+
+def test_what_one_user_accepted_does_not_go_with_the_next_ones_message(embed, token, provider):
+    page = embed(token("Ada"), "chat.values = { controls: { shop: 'Corner' } };")
+    provider.will(calls("propose_values", values=[{"control": "town", "value": "Secretville", "quote": "Secretville"}]))
+    ask(page, "I live in Secretville")
+    button(page, "Accept 1").click()
+    expect(page.get_by_role("status")).to_have_text("The form has been filled in.")
+    for name, is_sent in (("Ada", True), ("Bob", False)):
+        set_token(page, token(name))
+        with page.expect_request("**/messages") as sent:
+            page.evaluate("chat.send('Hello?')")
+        assert ("Secretville" in sent.value.post_data, "Corner" in sent.value.post_data) == (is_sent, True)
 
 
 def test_get_token_is_asked_again_when_the_page_has_another_user(embed, token):
