@@ -101,7 +101,7 @@ def test_erasure_leaves_nothing_of_the_person_and_all_of_the_others(server, admi
     assert server.client("admin", workspace=unique("other")).post("/api/erasures", json=request).status_code == 404
     assert admin.ok("POST", "/api/erasures", request) == counts
 
-    assert marker.encode() not in stored_bytes(server)
+    eventually(lambda: marker.encode() not in stored_bytes(server))
     assert {member.get(path).status_code for path in (chat.path, f"/api/documents/{document}/content")} == {404}
     assert admin.ok("GET", f"/api/forms/{form}/submissions")["items"] == []
     assert admin.ok("GET", "/api/audit", params={"q": marker})["items"] == []
@@ -140,7 +140,7 @@ def test_a_chat_with_an_agent_is_masked_found_and_erased_with_its_tools_approval
     assert page.count("Repeat it") == 2
 
     assert admin.ok("POST", "/api/erasures", {"user": member.user.id} | REASON)["auditEntries"] == 6
-    assert marker.encode() not in stored_bytes(server)
+    eventually(lambda: marker.encode() not in stored_bytes(server))
     assert marker not in verified_export(admin)
 
 
@@ -155,7 +155,7 @@ def test_the_text_of_an_erased_document_leaves_the_collections_too(server, admin
 
     admin.ok("POST", "/api/erasures", {"user": author.user.id} | REASON)
     assert [record["id"] for record in admin.ok("GET", f"{path}/records")["items"]] == ["note"]
-    assert marker.encode() not in stored_bytes(server)
+    eventually(lambda: marker.encode() not in stored_bytes(server))
 
 
 def test_an_embedded_user_is_erased_in_the_middle_of_an_answer(server, admin, officer, chat_form, provider):

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     delete,
+    func,
     insert,
     select,
     update,
@@ -57,6 +58,7 @@ documents = Table(
     Column("created", Timestamp, nullable=False),
     Column("failure", Text),  # why it cannot be read
     Column("content", LargeBinary, nullable=False),
+    Column("size", Integer, nullable=False, server_default="0"),  # in bytes
 )
 
 pages = Table(
@@ -87,7 +89,7 @@ def add(
     name = shorten_name(name)
     document = Document(id=f"doc_{new_id()}", type=identified.type, pages=identified.pages, name=name)
     row = {"id": document.id, "name": name, "workspace": workspace, "owner": owner, "created": now()}
-    connection.execute(insert(documents).values(**row, **identified._asdict(), content=content))
+    connection.execute(insert(documents).values(**row, **identified._asdict(), content=content, size=len(content)))
     return document
 
 
@@ -97,6 +99,12 @@ def get_metadata(connection: Connection, ids: Collection[str], *, owner: User | 
         return {}
     query = _SELECT_METADATA.where(documents.c.id.in_(ids), *([documents.c.owner == owner.id] if owner else []))
     return {row.id: Document(**row._asdict()) for row in connection.execute(query)}
+
+
+def count_bytes(connection: Connection, workspace: str, *, owners: SelectBase | Collection[str] | None = None) -> int:
+    """Add up the sizes of a workspace's documents, or of those that these users uploaded."""
+    query = select(func.sum(documents.c.size)).where(documents.c.workspace == workspace)
+    return connection.scalar(query if owners is None else query.where(documents.c.owner.in_(owners))) or 0
 
 
 def not_found_error() -> NotFound:

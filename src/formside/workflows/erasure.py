@@ -12,6 +12,7 @@ from formside.db import for_update
 from formside.documents import store as documents
 from formside.forms.runtime.form_states import form_states
 from formside.i18n import _
+from formside.jobs import scrub
 from formside.problems import NotFound
 from formside.search.tables import records
 from formside.serialization import JsonStruct, Title
@@ -73,6 +74,7 @@ def erase(connection: Connection, actor: User, erasure: Erasure, *, with_account
         "counts": serialization.to_plain(counts),
     }
     text_erasure.erase(connection, workspace, sequences, text=reason, **facts)
+    scrub.enqueue(connection)
     return counts
 
 

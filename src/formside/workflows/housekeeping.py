@@ -7,7 +7,7 @@ from formside.accounts import workspaces
 from formside.audit import access_log, checkpoints, index
 from formside.db import Database, now
 from formside.i18n import N_
-from formside.jobs import queue
+from formside.jobs import queue, scrub
 from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobWorker
 from formside.vault import Vault
@@ -27,14 +27,8 @@ def register_jobs(worker: JobWorker, db: Database, vault: Vault) -> None:
     worker.register(INDEX_AUDIT_LOG, partial(_index_audit_log, db))
     worker.register(SIGN_AUDIT_LOG, partial(_sign_audit_log, db, vault))
     worker.register(APPLY_RETENTION, partial(_apply_retention, db))
+    worker.register(scrub.SCRUB, partial(_scrub, db))
     worker.register(TRUNCATE_WAL, partial(_truncate_wal, db))
-
-
-async def scrub(db: Database, *, rewrite: bool) -> None:
-    """Remove the traces of deleted rows from SQLite's files. If a long read holds the log, a job empties it later."""
-    await db.scrub(rewrite=rewrite)
-    if not await db.truncate_wal():
-        await db.write(queue.enqueue, TRUNCATE_WAL)
 
 
 async def _index_audit_log(db: Database, _job: Job) -> None:
@@ -52,7 +46,13 @@ async def _apply_retention(db: Database, _job: Job) -> None:
     while visitors := await db.read(retention.list_idle_visitors, now()):
         await db.write(retention.remove_users, visitors)
     if any([await retention.apply(db, workspace, now()) for workspace in await db.read(workspaces.list_all)]):
-        await scrub(db, rewrite=False)
+        await db.write(scrub.enqueue)
+
+
+async def _scrub(db: Database, _job: Job) -> None:
+    await db.scrub(rewrite=True)
+    if not await db.truncate_wal():
+        await db.write(queue.enqueue, TRUNCATE_WAL)
 
 
 async def _truncate_wal(db: Database, _job: Job) -> timedelta | None:

@@ -17,7 +17,7 @@ from formside.db import ResultPage
 from formside.serialization import JsonStruct
 from formside.web.api.responses import JsonResponse, attachment_header
 from formside.web.dependencies import CurrentUser, Db, Injected, QueryParam, VaultDep
-from formside.workflows import erasure, housekeeping, lookups
+from formside.workflows import erasure, lookups
 from formside.workflows.erasure import Counts, Erasure
 from formside.workflows.lookups import Lookup
 
@@ -93,9 +93,7 @@ async def erase_person(db: Db, user: CurrentUser, payload: Injected[Erasure]) ->
     """Give one of `user`, `embedUser` and `reference`. With `preview`, it only counts."""
     if payload.preview:
         return await db.read(erasure.preview, user, payload)
-    counts = await db.write(erasure.erase, user, payload)
-    await housekeeping.scrub(db, rewrite=True)
-    return counts
+    return await db.write(erasure.erase, user, payload)
 
 
 ROUTES = [list_audit_entries, export_audit_log, read_checkpoint, read_public_keys, look_up_conversations, erase_person]

@@ -12,7 +12,7 @@ from formside.web.dependencies import CurrentUser, Db, PostedFields, Request, Va
 from formside.web.form_fields import FormFields
 from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
-from formside.workflows import erasure, housekeeping
+from formside.workflows import erasure
 from formside.workflows.erasure import Erasure
 
 ERASE = Permission.DATA_ERASE
@@ -30,7 +30,6 @@ async def erase(request: Request, db: Db, user: CurrentUser, fields: PostedField
     wanted = serialization.parse(parse_subject(fields), Erasure)
     if is_confirmed := fields.get_bool("confirmed"):
         counts = await db.write(erasure.erase, user, wanted, with_account=fields.get_bool("account"))
-        await housekeeping.scrub(db, rewrite=True)
     else:
         counts = await db.read(erasure.preview, user, wanted)
     asked = fields.get_texts("by", "key", "reason")
