@@ -8,12 +8,11 @@ from sqlalchemy import Column, Connection, Integer, Table, Text, and_, bindparam
 
 from formside import serialization
 from formside.accounts import tokens, users, workspaces
-from formside.accounts.permissions import Permission
 from formside.accounts.rate_limits import RateLimit
 from formside.accounts.users import Caller, User
 from formside.db import Timestamp, metadata, now, owner_column, upsert
 from formside.db.optimistic import Outdated
-from formside.forms import origins, store
+from formside.forms import access, origins, store
 from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
 from formside.forms.resources import WorkspaceResources
@@ -180,7 +179,7 @@ def open_for_user(connection: Connection, user: User, key: str, wanted: Requeste
     if user.only_form not in (None, form.id):
         raise store.not_found_error(key)
     if wanted == "draft":
-        user.require(Permission.FORMS_DESIGN)
+        access.require_editor(connection, user, form)
         draft = store.get_draft(connection, form)
         origins.require_allowed(draft, user.caller.origin)
         return FormAtVersion(form, None, draft)
