@@ -115,10 +115,13 @@ def test_a_designer_saves_a_preview_as_a_check_runs_it_and_publishes(design, adm
     for label in ("Supplier", "Invoice number", "Date", "Order"):
         designer.set(page.get_by_role("group", name="May fill in"), **{label: True})
     page.get_by_role("link", name="Preview").click()
+    expect(page.get_by_role("button", name="Save as check")).to_be_disabled()
     fill_from_invoice(page, provider)
+    field(page, "Order").fill("Typed since")
     press(page, "Save as check")
     page.get_by_role("link", name="Open the check").click()
     expect(designer.panel.get_by_text("invoice.pdf")).to_be_visible()
+    assert "Typed since" not in designer.stored()["checks"][0]["controls"].values()
 
     designer.press("Add a check")
     designer.set(Name="Greets", Prompt="Hello")

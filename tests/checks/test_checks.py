@@ -187,6 +187,17 @@ def test_a_tool_that_needs_approval_is_never_run_in_a_check(server, admin, provi
     assert "nobody is here to give it" in provider.results[0]
 
 
+def test_a_saved_check_has_the_values_that_its_prompt_was_sent_with(admin, provider):
+    form = admin.draft(*CONTROLS, CHAT | {"provider": admin.add_provider(provider)})
+    preview = admin.converse(form, version="draft", values={"controls": {"total": 1}})
+    for sent in ({"total": 2}, {"total": None}):
+        preview.ask("Hello", values={"controls": sent})
+        admin.ok("POST", f"{preview.path}/checks", {})
+    admin.ok("POST", f"{preview.path}/checks", {"values": {"controls": {"total": 3}}})
+    saved = [each["controls"] for each in admin.ok("GET", f"/api/forms/{form}")["checks"]]
+    assert saved == [{"total": 2}, {"total": None}, {"total": 3}]
+
+
 @on_one_database
 def test_a_preview_becomes_a_check_whose_document_travels_and_stays_private(server, admin, member, provider):
     form, scan = admin.draft(*CONTROLS, CHAT | {"provider": admin.add_provider(provider)}), upload(admin)

@@ -15,7 +15,7 @@ export function mount(chat) {
     savedRun = session.state.run.id;
     session.dispatchEvent(new Event("change"));
     const isSaved = await chat.attempt(async () => {
-      const { position } = await session.client.json("POST", `${session.path}/checks`, { values: await session.values() });
+      const { position } = await session.client.json("POST", `${session.path}/checks`, {});
       const href = new URL(`../../design/${host.getAttribute("form")}?tab=checks&check=${position}`, import.meta.url);
       status.replaceChildren(element("a", { href, content: t("Saved. Open the check") }));
     }, null);

@@ -1,12 +1,13 @@
 """Makes a check of a preview's conversation."""
 
 from msgspec import structs
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.chat import conversations
+from formside.chat.conversations import Conversation, runs
 from formside.chat.events import Message
 from formside.chat.request import form_context
 from formside.db import Database
@@ -56,7 +57,7 @@ def _build_draft(
     *earlier, prompt = messages[::2] if chat.persist and not messages[-2].fill else messages[-2:-1]
     if prompt.attachments[1:] or any(each.attachments for each in earlier):
         raise Conflict(_("A check can have one image, with its last prompt."))
-    values = values or conversation.first_values
+    values = values or _load_last_values(connection, conversation)
     check = Check(
         name=" ".join(prompt.text.split())[:_NAME_LENGTH],
         chat=chat.name,
@@ -70,6 +71,12 @@ def _build_draft(
     check = structs.replace(check, expect=_derive_expectations(messages[-1]))
     check = serialization.parse(serialization.to_plain(check), Check)  # which applies its limits
     return opened.form, store.validate_draft(connection, user.workspace, edits.add_check(opened.definition, check))
+
+
+def _load_last_values(connection: Connection, conversation: Conversation) -> Values:
+    """Give the values that the last prompt was sent with. The form may hold others by now, such as accepted ones."""
+    query = select(runs.c.preview_values).filter_by(conversation_id=conversation.id)
+    return connection.scalar(query.order_by(runs.c.base_sequence.desc()).limit(1)) or conversation.first_values
 
 
 def _derive_expectations(answer: Message) -> tuple[Expectation, ...]:

@@ -75,6 +75,7 @@ def add(
         "attachments": attachments,
         "pictures": context.attached,
         "fill": prompt.fill,
+        "preview_values": prompt.values if conversation.form and not conversation.version else None,
         "audited": audited,
     }
     connection.execute(_ADD_RUN, row)

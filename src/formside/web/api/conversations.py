@@ -49,7 +49,7 @@ class ContextUse(JsonStruct, frozen=True):
 
 
 class NewCheck(JsonStruct, frozen=True):
-    values: Values | None = None  # without them, those that the conversation began with
+    values: Values | None = None  # without them, those that the last prompt was sent with
 
 
 class SavedCheck(JsonStruct, frozen=True):
