@@ -1,6 +1,7 @@
 """The names that a form's versions have used. Submissions are stored under them, so a new control is given none."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from msgspec import Struct
@@ -26,11 +27,18 @@ class PublishedNames(NamedTuple):
     @classmethod
     def load(cls, connection: Connection, form: Form) -> Self:
         stored = connection.scalars(select(versions.c.definition).filter_by(form_id=form.id))
-        definitions = [serialization.load(each, _Named) for each in stored]
+        names = list(map(_read_names, stored))
         return cls(
-            frozenset(name for each in definitions for name in _list_names(each.controls)),
-            frozenset(name for each in definitions for name in _list_names(each.variables)),
+            frozenset().union(*(each.controls for each in names)),
+            frozenset().union(*(each.variables for each in names)),
         )
+
+
+@lru_cache(maxsize=256)
+def _read_names(stored: str) -> PublishedNames:
+    """Read one version's names. It is cached, since each of the designer's requests needs those of all versions."""
+    named = serialization.load(stored, _Named)
+    return PublishedNames(frozenset(_list_names(named.controls)), frozenset(_list_names(named.variables)))
 
 
 def _list_names(items: Sequence[_Named]) -> Iterator[str]:
