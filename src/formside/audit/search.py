@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table, bindparam, func, select
 from formside.audit import index, log
 from formside.audit.index import IndexedTurn, entry_words, turns
 from formside.audit.log import Entry, entries
+from formside.audit.references import normalize_reference
 from formside.db import ResultPage, word_index
 from formside.db.paging import PAGE_SIZE, parse_numeric_cursor
 from formside.db.word_index import SHORTEST_PREFIX, WordQuery, split_words
@@ -33,7 +34,7 @@ class AuditFilter(Struct, frozen=True):
         """Build a filter from `q`, `from`, `to` and facets. Each end is a time or a day in UTC, and is included."""
         facets = {name: value.strip() for name, value in given.items() if value and value.strip()}
         if "reference" in facets:
-            facets["reference"] = facets["reference"].upper()
+            facets["reference"] = normalize_reference(facets["reference"])
         since, until = (
             _parse_time(facets.pop("from", ""), time.min, "from"),
             _parse_time(facets.pop("to", ""), time.max, "to"),
@@ -112,8 +113,8 @@ def load_first_entries(connection: Connection, workspace: str, references: Seque
 
 
 def find_reference(connection: Connection, workspace: str, text: str) -> str | None:
-    """Find the conversation reference that this text spells, in any letter case."""
-    query = select(entries.c.reference).filter_by(workspace=workspace, reference=text.strip().upper()[:100])
+    """Find the conversation reference that this text spells."""
+    query = select(entries.c.reference).filter_by(workspace=workspace, reference=normalize_reference(text))
     found: str | None = connection.scalar(query.limit(1))
     return found
 

@@ -1,6 +1,5 @@
 """Stored conversations, with their runs and events. A run answers one prompt, and its row holds both."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -29,6 +28,7 @@ from sqlalchemy import (
 from formside import markdown
 from formside.accounts.users import User
 from formside.audit.log import AuditContext
+from formside.audit.references import generate_reference
 from formside.chat.events import (
     Citation,
     Event,
@@ -54,7 +54,6 @@ from formside.tools.access import ToolSelection
 REPLAY_PAGE = 500
 _HISTORY_PAGE = 50
 _ANSWER_PARTS = ("text", "reasoning", "notices", "tools", "sources", "proposals", "outputs", "targets", "feedback")
-_REFERENCE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # no look-alikes: a reference is read out over the phone
 
 
 class Conversation(Struct, frozen=True):
@@ -185,8 +184,7 @@ _NEW_EVENTS = (
 
 
 def add(connection: Connection, user: User, /, **columns: object) -> Conversation:
-    reference = "-".join("".join(secrets.choice(_REFERENCE_ALPHABET) for _n in range(5)) for _half in range(2))
-    row = {"id": (conversation_id := new_id()), "user_id": user.id, "reference": reference, "used": now()}
+    row = {"id": (conversation_id := new_id()), "user_id": user.id, "reference": generate_reference(), "used": now()}
     empty = {"documents": (), "personal": (), "selection": "all", "allowed": (), "sequence": 0}
     connection.execute(insert(conversations), row | empty | columns)
     return get(connection, user, conversation_id)

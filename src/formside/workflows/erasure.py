@@ -6,6 +6,7 @@ from formside import serialization
 from formside.accounts import users, workspaces
 from formside.accounts.users import User
 from formside.audit import admin_log, links, log, masking, text_erasure
+from formside.audit.references import normalize_reference
 from formside.chat.conversations import conversations
 from formside.chat.run import store as runs
 from formside.db import for_update
@@ -82,9 +83,10 @@ def _find_subject(connection: Connection, workspace: str, erasure: Erasure) -> U
     by, key = lookups.require_exactly_one(user=erasure.user, embedUser=erasure.embed_user, reference=erasure.reference)
     if by != "reference":
         return lookups.find_person(connection, workspace, by, key)
+    reference = normalize_reference(key)
     owner = select(conversations.c.user_id).join(users.users, users.users.c.id == conversations.c.user_id)
-    owner = owner.where(conversations.c.reference == key.upper(), users.users.c.workspace == workspace)
-    user_id = links.find_user_id(connection, workspace, key.upper()) or connection.scalar(owner)
+    owner = owner.where(conversations.c.reference == reference, users.users.c.workspace == workspace)
+    user_id = links.find_user_id(connection, workspace, reference) or connection.scalar(owner)
     if person := user_id and lookups.find_person_by_id(connection, workspace, user_id):
         return person
     raise NotFound(_("No conversation has this reference, or it has been erased."), code="reference_not_found")

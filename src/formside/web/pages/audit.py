@@ -13,6 +13,7 @@ from formside.accounts.users import User
 from formside.agents import store as agents
 from formside.audit import access_log, checkpoints, policy, search, stats, verification
 from formside.audit.log import Entry, StaffKind
+from formside.audit.references import normalize_reference
 from formside.audit.search import AuditFilter
 from formside.audit.verification import VerificationError
 from formside.db import Database, ResultPage
@@ -44,7 +45,7 @@ async def audit_page(request: Request, db: Db, vault: VaultDep, user: CurrentUse
     audit_filter = AuditFilter.parse(filters)
     searched_reference = await db.read(search.find_reference, user.workspace, filters["q"])
     opened = fields.get_raw("open") if "open" in fields else filters["reference"] or searched_reference or ""
-    reference = opened.strip().upper()[:100]
+    reference = normalize_reference(opened)
     action, more = ("conversation.read", {"conversation": reference}) if reference else ("log.searched", {})
     audit_filter = await access_log.record_search(db, user, action, audit_filter, more)
 
