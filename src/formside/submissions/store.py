@@ -6,7 +6,20 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, Connection, ForeignKey, Integer, Row, Table, Text, UniqueConstraint, func, insert, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    ForeignKey,
+    Index,
+    Integer,
+    Row,
+    Table,
+    Text,
+    UniqueConstraint,
+    func,
+    insert,
+    select,
+)
 
 from formside import serialization
 from formside.accounts.users import User
@@ -41,6 +54,7 @@ class SubmissionContent(NamedTuple):
     search_texts: list[str]
     document_ids: set[str]
     hidden: tuple[str, ...]
+    size: int  # of the values as JSON, in bytes
 
 
 submissions = Table(
@@ -57,7 +71,9 @@ submissions = Table(
     Column("copilot", Json(tuple[ValueProvenance, ...])),
     Column("words", Text, nullable=False),  # the values in lower case, for the search
     Column("hidden", Json(tuple[str, ...])),
+    Column("size", Integer, nullable=False, server_default="0"),  # of the content, in bytes
     UniqueConstraint("form_id", "user_id", "client_id"),
+    Index(None, "form_id", "size"),  # so that adding up the sizes reads no content
 )
 
 files = Table(
@@ -80,14 +96,16 @@ def find_by_client_id(connection: Connection, form: Form, user: User, client_id:
 
 
 def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]) -> SubmissionContent:
+    values = serialization.to_plain(evaluated.values())
     return SubmissionContent(
-        values=serialization.to_plain(evaluated.values()),
+        values=values,
         provenance=trace_provenance(evaluated, accepted),
         search_texts=[
             text for control, state in evaluated.visible_inputs() for text in control.list_search_texts(state.value)
         ],
         document_ids={document_id for _path, document_id in evaluated.list_documents()},
         hidden=tuple(_list_hidden(evaluated)),
+        size=len(serialization.encode(values).encode()),
     )
 
 
@@ -114,7 +132,8 @@ def add(
     )
     row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter", "copilot", "hidden")}
     row |= {"form_id": opened.form.id, "user_id": user.id, "client_id": client_id, "content": submission.values}
-    connection.execute(insert(submissions), row | {"words": " ".join([user.name, *content.search_texts]).lower()})
+    row |= {"size": content.size, "words": " ".join([user.name, *content.search_texts]).lower()}
+    connection.execute(insert(submissions), row)
     for document_id in content.document_ids:
         connection.execute(
             insert(files).values(document_id=document_id, submission_id=submission.id, form_id=opened.form.id)
@@ -125,10 +144,12 @@ def add(
 def list_page(
     connection: Connection, form: Form, cursor: str | None, search: str | None = None
 ) -> ResultPage[Submission]:
-    """List a form's submissions, newest first."""
+    """List a form's submissions, newest first. A page of large ones has fewer."""
     words = (submissions.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20])
     query = select(submissions).where(submissions.c.form_id == form.id, *words)
-    return paginate(connection, query, _from_row, by=submissions.c.id, cursor=cursor, descending=True)
+    return paginate(
+        connection, query, _from_row, by=submissions.c.id, cursor=cursor, descending=True, weight=submissions.c.size
+    )
 
 
 def count_by_form(connection: Connection, workspace: str) -> dict[str, int]:
@@ -136,6 +157,11 @@ def count_by_form(connection: Connection, workspace: str) -> dict[str, int]:
         select(forms.c.id, func.count()).join(submissions).where(forms.c.workspace == workspace).group_by(forms.c.id)
     )
     return {form_id: count for form_id, count in connection.execute(query)}  # noqa: C416  (a row is no tuple to mypy)
+
+
+def count_bytes(connection: Connection, workspace: str) -> int:
+    query = select(func.sum(submissions.c.size)).join(forms).where(forms.c.workspace == workspace)
+    return connection.scalar(query) or 0
 
 
 def get(connection: Connection, form: Form, submission_id: str) -> Submission:
