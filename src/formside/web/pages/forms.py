@@ -22,6 +22,7 @@ from formside.serialization import Title
 from formside.submissions import store as submissions
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, ModelsDep, PathParam, PostedFields, Request
+from formside.web.list_pages import select_page
 from formside.web.rendering import Html, redirect, render_page
 from formside.web.uploads import read_uploaded_file
 from formside.workflows import admin_actions
@@ -30,14 +31,14 @@ DESIGN = Permission.FORMS_DESIGN
 
 
 @get("/", needs=MEMBERSHIP)
-async def forms_page(request: Request, db: Db, models: ModelsDep, user: CurrentUser) -> Html:
+async def forms_page(request: Request, db: Db, models: ModelsDep, user: CurrentUser, fields: PostedFields) -> Html:
     def load(connection: Connection) -> dict[str, Any]:
         if not (user.may(DESIGN) or user.may(Permission.SUBMISSIONS_READ)):
-            return {
-                "online": versions.list_online(connection, user.workspace) if user.may(Permission.FORMS_SUBMIT) else []
-            }
+            online = versions.list_online(connection, user.workspace) if user.may(Permission.FORMS_SUBMIT) else []
+            return {"online": select_page(online, fields, lambda each: each.definition.title)}
+        forms = store.list_all(connection, user.workspace)
         return {
-            "forms": store.list_all(connection, user.workspace),
+            "forms": select_page(forms, fields, lambda form: f"{form.title} {form.key}"),
             "counts": submissions.count_by_form(connection, user.workspace),
         }
 
