@@ -70,13 +70,13 @@ def token(name: str, role: str, workspace: str) -> None:
 @_workspace_option
 def invite(name: str, workspace: str) -> None:
     """Print the path of a one-time link at which NAME sets a password."""
-    from formside.accounts import tokens, users
+    from formside.accounts import passwords, users
     from formside.audit import admin_log
 
     with _open_installation(workspace).db.writing() as connection:
         if not (user := users.find_by_username(connection, workspace, name)):
             raise Problem(f"The workspace {workspace} has no user {name}.")
-        secret = tokens.issue(connection, "invitation", user.id)
+        secret = passwords.issue_link(connection, user)
         admin_log.record_admin_action(connection, admin_log.SystemActor(workspace), "person.invited")
     click.echo(f"/invitation/{secret}")
 

@@ -14,33 +14,9 @@ from formside.ops.installation import Installation
 from formside.settings import Settings
 from formside.web import auth
 from support.server import errors_of, unique
-
-PASSWORD = "correct horse"
+from support.sign_in import PASSWORD, browser, sign_in, with_password
 
 on_one_database = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
-
-
-def browser(server):
-    client = server.anonymous()
-    client.headers["Origin"] = server.url
-    return client
-
-
-def with_password(server, role="member", workspace="default"):
-    user = server.client(role, workspace=workspace).user
-    with server.db.writing() as connection:
-        link = f"/invitation/{tokens.issue(connection, 'invitation', user.id)}"
-    client = browser(server)
-    assert client.post(link, data={"password": PASSWORD}).status_code == 303
-    assert client.get(link).status_code == 404
-    client.user = user
-    return client
-
-
-def sign_in(server, user, password=PASSWORD, **more):
-    return browser(server).post(
-        "/sign-in", data={"workspace": user.workspace, "username": user.name.upper(), "password": password, **more}
-    )
 
 
 @cache
@@ -75,6 +51,8 @@ def test_no_route_fails_on_an_empty_request(admin):
 def test_the_first_start_prints_a_link_that_works_once(own_server, provider):
     link = re.search(r"/setup/\S+", own_server.start().output)[0]
     client = browser(own_server)
+    first_page = client.get("/", headers={"Accept": "text/html"}, follow_redirects=True).text
+    assert ("Open the set-up link" in first_page, link in first_page) == (True, False)
     form = {
         "name": "Ada",
         "username": "ada",
@@ -88,6 +66,7 @@ def test_the_first_start_prints_a_link_that_works_once(own_server, provider):
     assert client.post(link, data=form | {"url": provider.url}).status_code == 303
     assert client.ok("GET", "/api/providers/other")["url"] == provider.url
     assert browser(own_server).post(link, data=form | {"username": "eve"}).status_code == 404
+    assert "set-up-hint" not in client.get("/sign-in").text
     assert 'href="/sign-in"' in client.get(link, headers={"Accept": "text/html"}).text
     assert client.ok("GET", "/api/audit?kind=config")["items"][-1]["action"] == "person.added"
 

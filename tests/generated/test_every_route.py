@@ -33,7 +33,7 @@ FOR_STAFF = (
     r"(/api)?/(admin|audit|design|embed-tokens|erasures|form-imports|globals|mcp-servers|processes|providers)\b.*"
     r"|/submissions.*"
 )
-FOR_OPERATORS = {"/metrics", "/admin/workspaces"}
+FOR_OPERATORS = {"/metrics", "/admin/workspaces", "/admin/workspaces/invitation"}
 PERSONAL = r".*\{(conversation_id|document_id)\}.*"
 NOT_IN_THE_WORLD = ("{file_id}", "/avatar")
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from formside.accounts import groups, tokens, users, workspaces
+from formside.accounts import groups, passwords, tokens, users, workspaces
 from formside.accounts.groups import Group
 from formside.accounts.permissions import MEMBER
 from formside.accounts.users import Profile, User
@@ -26,6 +26,24 @@ def change_person(connection: Connection, actor: User, user_id: str, profile: Pr
     before = users.get(connection, actor.workspace, user_id)
     if (after := users.change(connection, actor.workspace, user_id, profile)) != before:
         record_person_change(connection, actor, "changed", after, before)
+    if after.enabled != before.enabled:  # on enabling too, since 1.0.0 kept those of a disabled person
+        tokens.revoke_all(connection, user_id, "session", "invitation")
+
+
+def invite_person(connection: Connection, actor: User, person: User) -> str:
+    """Issue the secret of a person's password link."""
+    secret = passwords.issue_link(connection, person)
+    record_person_change(connection, actor, "invited", person)
+    return secret
+
+
+def change_own_password(connection: Connection, user: User, password_hash: str, *, revoke_tokens: bool) -> str:
+    """Set a user's password, and return a new session's secret."""
+    session = passwords.set_password(connection, user, password_hash)
+    if revoke_tokens and tokens.list_api_tokens(connection, user.id):
+        tokens.revoke_all(connection, user.id, "api")
+        _record_token_change(connection, user, "revoked", user)
+    return session
 
 
 def record_person_change(

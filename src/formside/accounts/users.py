@@ -55,7 +55,7 @@ class Claims(JsonStruct, frozen=True, omit_defaults=True):
 class Caller(NamedTuple):
     """Where a request comes from."""
 
-    address: str = ""
+    address: str = ""  # as a keyed hash
     origin: str | None = None  # of a page on another site
 
 
@@ -177,7 +177,8 @@ def list_members(connection: Connection, workspace: str) -> list[User]:
 
 
 def list_administrators(connection: Connection, workspace: str) -> list[User]:
-    return [user for user in list_members(connection, workspace) if user.enabled and ADMIN in user.groups]
+    in_group = select(memberships.c.user_id).filter_by(workspace=workspace, group_key=ADMIN).correlate(None)
+    return list_where(connection, users.c.id.in_(in_group), users.c.enabled)
 
 
 def get(connection: Connection, workspace: str, user_id: str) -> User:

@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta
-from sqlalchemy import Column, Connection, Table, Text, insert, select, update
+from sqlalchemy import Column, Connection, Table, Text, func, insert, select, update
 
 from formside.db import Json, for_update, metadata
 from formside.i18n import N_, _
+from formside.problems import FieldError, Invalid
 from formside.serialization import JsonStruct, Key, Title
 
 DEFAULT_WORKSPACE = "default"
@@ -49,6 +50,16 @@ def change(connection: Connection, key: str, workspace: Workspace) -> None:
 def find(connection: Connection, key: str) -> Workspace | None:
     found: Workspace | None = connection.scalar(select(workspaces.c.settings).where(workspaces.c.key == key))
     return found
+
+
+def resolve_key(connection: Connection, typed: str) -> str:
+    """Give the key of the workspace that someone typed, in any letter case. Nothing stands for the default one."""
+    wanted = typed or DEFAULT_WORKSPACE
+    alike = select(workspaces.c.key).where(func.lower(workspaces.c.key) == wanted.lower())
+    key: str | None = connection.scalar(alike.order_by(workspaces.c.key != wanted, workspaces.c.key))  # exact first
+    if key is None:
+        raise Invalid(FieldError("workspace", _("There is no such workspace. Ask its administrator for its key.")))
+    return key
 
 
 def get(connection: Connection, key: str) -> Workspace:

@@ -61,4 +61,4 @@ def create_first_administrator(
     tokens.revoke_all(connection, None, "setup")
     user = users.add(connection, DEFAULT_WORKSPACE, Profile(name=name, username=username, groups=(ADMIN,)))
     people_admin.record_person_change(connection, user, "added", user)
-    return user, passwords.set_password(connection, user.id, password_hash)
+    return user, passwords.set_password(connection, user, password_hash)

@@ -37,8 +37,9 @@ async def change_password(request: Request, db: Db, user: CurrentUser, fields: P
         password=fields.get_raw("current"),
         address=auth.client_address(request),
     )
-    session = await db.write(passwords.set_password, user.id, await passwords.hash_password(password))
-    return redirect_signed_in(request, session, "/account#saved")
+    password_hash, revoke_tokens = await passwords.hash_password(password), fields.get_bool("revokeTokens")
+    session = await db.write(people_admin.change_own_password, user, password_hash, revoke_tokens=revoke_tokens)
+    return redirect_signed_in(request, user.workspace, session, "/account#saved")
 
 
 @post("/people/{user_id:str}/tokens", needs=MEMBERSHIP)

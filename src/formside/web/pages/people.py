@@ -4,16 +4,17 @@ from litestar import get, post
 from sqlalchemy import Connection
 
 from formside import serialization
-from formside.accounts import groups, people_admin, tokens, users, workspaces
+from formside.accounts import groups, passwords, people_admin, tokens, users, workspaces
 from formside.accounts.permissions import ADMIN, Permission
 from formside.accounts.users import Profile, User
 from formside.audit import admin_log
 from formside.i18n import _
 from formside.ops import bootstrap
-from formside.problems import Forbidden
+from formside.problems import Conflict, Forbidden
 from formside.serialization import JsonStruct, Key, Title
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
+from formside.web.list_pages import select_page
 from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import admin_actions, sso_identities
@@ -29,11 +30,10 @@ class NewWorkspace(JsonStruct, frozen=True):
 
 
 @get("/admin/people", needs=MANAGE)
-async def people_page(request: Request, db: Db, user: CurrentUser) -> Html:
-    people, all_groups = (
-        await db.read(users.list_members, user.workspace),
-        await db.read(groups.list_all, user.workspace),
-    )
+async def people_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    members = await db.read(users.list_members, user.workspace)
+    people = select_page(members, fields, lambda person: f"{person.name} {person.username}")
+    all_groups = await db.read(groups.list_all, user.workspace)
     connected = await db.read(sso_identities.list_connected_users, user.workspace)
     return await render_page(request, "admin/people.html", people=people, groups=all_groups, connected=connected)
 
@@ -47,7 +47,10 @@ async def new_person_page(request: Request, db: Db, user: CurrentUser) -> Html:
 
 @post("/admin/people/new", needs=MANAGE)
 async def add_person(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
-    return await _issue_invitation(request, db, await db.write(people_admin.add_person, user, _parse_profile(fields)))
+    person = await db.write(people_admin.add_person, user, _parse_profile(fields))
+    if not person.enabled:  # no link would work
+        return redirect(request, f"/admin/people/{person.id}#saved")
+    return await _show_link(request, person, await db.write(passwords.issue_link, person))
 
 
 @get("/admin/people/{user_id:str}", needs=MANAGE)
@@ -76,8 +79,7 @@ async def change_person(request: Request, db: Db, user: CurrentUser, fields: Pos
 @post("/admin/people/{user_id:str}/invitation", needs=MANAGE)
 async def invite_person(request: Request, db: Db, user: CurrentUser, user_id: PathParam) -> Html:
     person = await db.read(users.get, user.workspace, user_id)
-    await db.write(people_admin.record_person_change, user, "invited", person)
-    return await _issue_invitation(request, db, person)
+    return await _show_link(request, person, await db.write(people_admin.invite_person, user, person))
 
 
 @post("/admin/people/{user_id:str}/delete", needs=MANAGE)
@@ -89,7 +91,9 @@ async def delete_person(request: Request, db: Db, user: CurrentUser, user_id: Pa
 @get("/admin/workspaces", needs=MANAGE)
 async def workspaces_page(request: Request, db: Db, user: CurrentUser) -> Html:
     _require_operator(user)
-    return await render_page(request, "admin/workspaces.html", workspaces=await db.read(workspaces.list_all))
+    known = await db.read(workspaces.list_all)
+    invited = await db.read(lambda connection: {key: _find_invited_administrator(connection, key) for key in known})
+    return await render_page(request, "admin/workspaces.html", workspaces=known, invited=invited)
 
 
 @post("/admin/workspaces", needs=MANAGE)
@@ -103,7 +107,34 @@ async def add_workspace(request: Request, db: Db, user: CurrentUser, fields: Pos
         admin_log.record_admin_action(connection, user, "workspace.added", new.key)
         return administrator
 
-    return await _issue_invitation(request, db, await db.write(create))
+    administrator = await db.write(create)
+    return await _show_link(request, administrator, await db.write(passwords.issue_link, administrator))
+
+
+@post("/admin/workspaces/invitation", needs=MANAGE)
+async def replace_invitation(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    """Give a new link for a workspace that no administrator can sign in to. One that is in use is not taken over."""
+    _require_operator(user)
+
+    def invite(connection: Connection) -> tuple[User, str]:
+        key = workspaces.resolve_key(connection, fields.get_text("workspace"))
+        if not (administrator := _find_invited_administrator(connection, key)):
+            detail = _("An administrator of this workspace can sign in by now, and gives out its links.")
+            raise Conflict(detail, code="invitation_accepted")
+        secret = passwords.issue_link(connection, administrator)
+        admin_log.record_admin_action(connection, user, "workspace.invited", key)
+        people_admin.record_person_change(connection, admin_log.SystemActor(key, "Operator"), "invited", administrator)
+        return administrator, secret
+
+    return await _show_link(request, *await db.write(invite))
+
+
+def _find_invited_administrator(connection: Connection, workspace: str) -> User | None:
+    """Find a workspace's first administrator, as long as none has a password or single sign-on."""
+    administrators = users.list_administrators(connection, workspace)
+    connected = sso_identities.list_connected_users(connection, workspace)
+    can_sign_in = any(each.has_password or each.id in connected for each in administrators)
+    return None if can_sign_in else next(iter(administrators), None)
 
 
 def _parse_profile(fields: FormFields) -> Profile:
@@ -119,8 +150,7 @@ def _require_operator(user: User) -> None:
         raise Forbidden(_("Only an administrator of the default workspace manages workspaces."))
 
 
-async def _issue_invitation(request: Request, db: Db, person: User) -> Html:
-    secret = await db.write(tokens.issue, "invitation", person.id)
+async def _show_link(request: Request, person: User, secret: str) -> Html:
     return await render_page(request, "admin/invitation.html", person=person, link=f"/invitation/{secret}")
 
 
@@ -134,4 +164,5 @@ ROUTES = [
     delete_person,
     workspaces_page,
     add_workspace,
+    replace_invitation,
 ]

@@ -23,7 +23,7 @@ from formside.web.auth import ANYONE, MEMBERSHIP, SESSION_COOKIE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request, VaultDep
 from formside.web.form_fields import FormFields
 from formside.web.pages import editing
-from formside.web.pages.sign_in import safe_destination
+from formside.web.pages.sign_in import redirect_signed_in, safe_destination
 from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import sso_identities
 
@@ -46,9 +46,8 @@ class PendingSignIn(Struct, frozen=True):
 
 @post(_PATH, needs=ANYONE)
 async def begin_sign_in(request: Request, db: Db, vault: VaultDep, fields: PostedFields) -> Html:
-    return await _redirect_to_provider(
-        request, db, vault, fields.get_text("workspace") or workspaces.DEFAULT_WORKSPACE, safe_destination(fields)
-    )
+    workspace = await db.read(workspaces.resolve_key, fields.get_text("workspace"))
+    return await _redirect_to_provider(request, db, vault, workspace, safe_destination(fields))
 
 
 @post("/account/identity", needs=MEMBERSHIP)
@@ -71,8 +70,7 @@ async def finish_sign_in(request: Request, db: Db, vault: VaultDep, fields: Post
     claims = await protocol.fetch_claims(client, pending.challenge, fields.get_text("code"))
     if not (session := await db.write(sso_identities.sign_in, workspace, claims, joining)):
         raise Forbidden(_("You are in no group that may use this workspace. Ask an administrator."), code="no_group")
-    signed_in = auth.make_cookie(request, SESSION_COOKIE, session, "session")
-    return redirect(request, pending.destination, signed_in, _make_pending_cookie(request, ""))
+    return redirect_signed_in(request, workspace, session, pending.destination, _make_pending_cookie(request, ""))
 
 
 @get("/admin/sign-in", needs=MANAGE)
