@@ -40,13 +40,10 @@ def parse_tool_call(arguments: str) -> list[RawProposal] | None:
 
 
 def parse_answer(answer: str) -> list[RawProposal] | None:
-    """Read an answer in the whole form's schema or in the tool's, or give None if it holds no JSON object."""
+    """Read an answer in the whole form's schema, in the tool's, or as flat values. None if it holds no JSON object."""
     if (given := _find_json_object(answer)) is None:
         return None
-    places = ((name, each) for name, found in given.items() for each in _as_list(found))
-    return parse_tool_call(answer) or [
-        _read_offer(name, each) for name, each in places if isinstance(each, dict) and "value" in each
-    ]
+    return parse_tool_call(answer) or [offer for name, found in given.items() for offer in _read_place(name, found)]
 
 
 def validate_proposals(
@@ -68,6 +65,16 @@ def _find_json_object(written: str) -> dict[str, Any] | None:
         )
     except Invalid:
         return None
+
+
+def _read_place(name: str, found: object) -> Iterator[RawProposal]:
+    """Read what an answer has for one control. A value that comes without a quote stands as its own."""
+    if isinstance(found, list) and not any(isinstance(each, dict) for each in found):
+        found = {"value": found or None}  # a checklist's options, and not a repeat's rows
+    for each in _as_list(found):
+        is_quoted = isinstance(each, dict) and ("value" in each or each.keys() == {"quote"})
+        if each is not None:
+            yield _read_offer(name, each if is_quoted else {"value": each, "quote": each})
 
 
 def _read_offer(control: object, given: dict[str, Any]) -> RawProposal:
