@@ -1,9 +1,13 @@
+from contextlib import closing
+
+import pytest
 from playwright.sync_api import expect
 
 from formside.ops import demo
-from support.browser import faults_at_both_widths
+from support.browser import button, faults_at_both_widths, violations
 from support.provider import Refusal
 from support.server import unique
+from support.vendors import KEY, VENDORS, Reply
 
 
 def test_a_provider_is_added_from_a_preset_tested_and_saved(visit, admin, provider):
@@ -24,6 +28,40 @@ def test_a_provider_is_added_from_a_preset_tested_and_saved(visit, admin, provid
     page.get_by_role("button", name="Test").click()
     expect(page.locator("#test-result")).to_contain_text("answered")
     assert provider.requests[-1].headers["Authorization"] == "Bearer sk-typed"
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_a_model_is_picked_from_the_vendors_list_and_what_it_lacks_is_saved(visit, admin, provider):
+    spare, page = admin.add_provider(provider), visit("/admin/new-provider", admin)
+    with closing(VENDORS["anthropic"]()) as vendor:
+        page.get_by_label("Vendor").select_option("Anthropic")
+        for label, text in {"Identifier": (key := unique("claude")), "URL": vendor.origin, "API key": KEY}.items():
+            page.get_by_label(label, exact=True).fill(text)
+        button(page, "List its models").click()
+        page.get_by_label("Pick the standard one").select_option("large")
+        page.get_by_label("Falls back on").select_option(spare)
+        vendor.will(Reply("OK"), Reply("Sunny."), Reply('{"city": "Oslo"}'), Reply("Red."))
+        button(page, "Test").click()
+        expect(page.get_by_label("Call tools")).to_be_checked()
+        assert violations(page) == []
+        button(page, "Save").click()
+        page.wait_for_url("**/admin/providers*")
+    saved = admin.ok("GET", f"/api/providers/{key}")
+    assert [saved[name] for name in ("type", "model", "fallback", "lacks")] == ["anthropic", "large", spare, ["tools"]]
+
+    page.goto("/admin/new-provider")
+    with closing(VENDORS["azure-chat"]()) as vendor:
+        page.get_by_label("Vendor").select_option("Azure OpenAI")
+        page.get_by_label("Protocol").select_option("Chat Completions")
+        page.get_by_label("Signs in with").select_option("Microsoft Entra ID")
+        entered = {"Identifier": (key := unique("azure")), "Endpoint": vendor.origin, "Deployment": "standard"}
+        entered |= {"Tenant ID": "contoso.example", "Client ID": "app-1", "Client secret": KEY}
+        for label, text in (entered | {"Authority": vendor.origin}).items():
+            page.get_by_label(label, exact=True).fill(text)
+        button(page, "Save").click()
+        page.locator(f"a[href$={key}]").click()
+        button(page, "Test").click()
+        expect(page.locator("#test-result")).to_contain_text("real-model answered")
 
 
 def test_a_workspace_is_founded_and_its_administrator_invites_someone(visit, admin):

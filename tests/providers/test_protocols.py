@@ -1,8 +1,10 @@
 import asyncio
 from contextlib import aclosing
+from typing import get_args
 
 import httpx2
 import pytest
+from msgspec import structs
 
 from formside.providers.gateway import ProviderGateway
 from formside.providers.messages import Delta, ModelMessage, ModelRequest
@@ -14,7 +16,9 @@ from formside.providers.types import PROVIDER_TYPES, OpenAICompatible
 
 @pytest.mark.parametrize("provider_type", PROVIDER_TYPES.values())
 def test_a_type_of_provider_speaks_a_registered_protocol_or_is_answered_by_an_agent(provider_type):
-    assert (provider_type.protocol in PROTOCOLS) != ("agent" in provider_type.list_own_settings())
+    setting = next((field for field in structs.fields(provider_type) if field.name == "protocol"), None)
+    protocols = get_args(setting.type) if setting else [provider_type.protocol]
+    assert (set(protocols) <= PROTOCOLS.keys()) != ("agent" in provider_type.list_own_settings())
 
 
 class StatusProtocol(ProviderProtocol):
@@ -24,7 +28,7 @@ class StatusProtocol(ProviderProtocol):
     def build_url(self, address):
         return httpx2.URL(f"{address}/chat/completions")
 
-    def build_body(self, request, unsupported):
+    def build_body(self, request, quirks):
         return {"messages": [], "question": request.messages[-1].content}
 
     async def read_reply(self, response):

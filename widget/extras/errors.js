@@ -40,6 +40,7 @@ const ERRORS = {
   provider_busy: t("The provider is busy, or its quota is used up. Try again later."),
   provider_key_refused: MISCONFIGURED,
   provider_not_found: MISCONFIGURED,
+  provider_needs_responses: MISCONFIGURED,
   private_address: MISCONFIGURED,
   provider_refused: FAILED,
   provider_failed: FAILED,
@@ -60,6 +61,8 @@ const NOTICES = {
   no_passages: t("Nothing in the knowledge base matches this question."),
   first_page_only: t("Only page 1 of the document was sent, as an image."),
   no_case: t("No case was sent with this question."),
+  fallback: t("The usual model did not answer, so another was asked."),
+  seed_ignored: t("The provider takes no seed, so its answers can vary."),
   document_reading: t("Reading the document…"),
 };
 const PROGRESS_CODES = ["model_preparing", "document_reading"]; // shown only until the next notice, or the answer

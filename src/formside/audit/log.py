@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, UnsetType, structs
 from sqlalchemy import BigInteger, Column, Connection, Index, Row, Table, Text, bindparam, insert, select, update
 
 from formside import storable
@@ -27,6 +27,8 @@ class Usage(JsonStruct, frozen=True):
     input_tokens: int
     output_tokens: int
     estimated: bool = False
+    cached_tokens: int | UnsetType = UNSET  # those of the input that the vendor had cached
+    reasoning_tokens: int | UnsetType = UNSET  # those of the output that were reasoning
 
 
 class AuditSubject(JsonStruct, frozen=True, kw_only=True, omit_defaults=True):
@@ -76,6 +78,7 @@ class ChatRecord(Struct, frozen=True):
     details: dict[str, str] = {}  # more texts, such as the context that was sent
     outcome: str | None = None
     error: str | None = None
+    provider: str | None = None  # the one that was called, which may be a fallback
     model: str | None = None  # the one that really answered
     usage: Usage | None = None
     tool: str | None = None

@@ -12,6 +12,7 @@ from formside.documents import worker_tasks
 from formside.jobs import queue
 from formside.ops import installation
 from formside.problems import Problem
+from formside.providers import probes
 from formside.providers import store as providers
 from formside.providers.builtin import CATALOGUE, BuiltinModels
 from formside.providers.gateway import ProviderGateway
@@ -103,7 +104,7 @@ async def _check_provider(
     if model in CATALOGUE and models.progress(model).stage == "absent":
         return Diagnosis(True, subject, f"{model} is not downloaded yet; its first use downloads {CATALOGUE[model]} MB")
     try:
-        return Diagnosis(True, subject, f"{await gateway.probe(stored)} answers")
+        return Diagnosis(True, subject, f"{await probes.probe_answer(gateway, stored)} answers")
     except ProviderError as error:
         return Diagnosis(
             False, subject, (model and models.progress(model).cause) or provider_advice.describe_failure(error)

@@ -1,4 +1,7 @@
-"""Posts one request through the OpenAI SDK, which takes half a second to import: `gateway` does so on first use."""
+"""Posts one request through the OpenAI SDK, which takes half a second to import: `gateway` does so on first use.
+
+Each protocol writes its own body and reads its own stream, so this one client carries them all.
+"""
 
 from typing import Any
 
@@ -15,12 +18,13 @@ class OpenAIClient(openai.AsyncOpenAI):
     """The SDK's client without its retries, and without the keys and headers that it takes from OPENAI_* variables."""
 
     def __init__(self, *, allow_private: bool) -> None:
+        self.http = outbound.create_client(allow_private=allow_private)
         super().__init__(
             api_key="",
             admin_api_key="",
             base_url="http://unused.invalid",
             max_retries=0,
-            http_client=outbound.create_client(allow_private=allow_private),
+            http_client=self.http,
         )
 
     @property

@@ -1,10 +1,13 @@
 """Turns a failed call into a message that someone can act on."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from typing import Self
 
 import httpx2
+import msgspec
 
 from formside import storable
 from formside.db import now
@@ -18,6 +21,9 @@ TOO_LONG = "context_too_long"
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|(prompt|input) is too long|exceeds the maximum number of tokens", re.IGNORECASE
 )
+_MODERATION = re.compile(r"moderation|flagged", re.IGNORECASE)
+_ABOUT_THE_KEY = re.compile(r"\bkey\b|api.?key|token|credential|authenticat", re.IGNORECASE)
+_INVALID_KEY = re.compile(r"API key not valid|valid API key|API key expired")  # Gemini answers 400 to these
 
 
 class ProviderHTTPError(Exception):
@@ -27,25 +33,44 @@ class ProviderHTTPError(Exception):
         self.status = status
         self.retry_after = retry_after
         fields = _extract_fields(error)
-        self.message = str(fields.get("message") or fields.get("detail") or "")
+        self.message = _describe(fields)
         self.codes = [str(fields.get(name) or "") for name in ("code", "type", "param")]
         self.full_text = " ".join([*self.codes, self.message])
+
+    @classmethod
+    def in_stream(cls, error: object, statuses: Mapping[str, int]) -> Self:
+        """Give an error in a stream the status that its code or type stands for, so that it is retried alike."""
+        return cls(error, next((statuses[code] for code in cls(error).codes if code in statuses), None))
+
+    @property
+    def is_about_the_key(self) -> bool:
+        if self.status == 403:  # also a region, a firewall, a model that is not allowed, or moderation
+            return not self.message or bool(_ABOUT_THE_KEY.search(self.full_text))
+        return self.status == 401 or bool(_INVALID_KEY.search(self.message))
+
+    @property
+    def is_filtered(self) -> bool:
+        is_forbidden = self.status == 403 or "403" in self.codes
+        return CONTENT_FILTER in self.codes or (is_forbidden and bool(_MODERATION.search(self.message)))
 
 
 def from_http_error(error: ProviderHTTPError, api_key: str | None) -> ProviderError:
     status = error.status
-    if status in (401, 403):  # these messages quote part of the key, so they are not passed on
+    if error.is_filtered:
+        return ProviderError(CONTENT_FILTER, _("The provider’s content filter blocked this. Try other words."))
+    if error.is_about_the_key:  # these messages quote part of the key, so they are not passed on
         detail = _("The provider refused the API key. Ask an administrator to check the provider’s settings.")
         return ProviderError("provider_key_refused", detail)
-    if CONTENT_FILTER in error.codes:
-        return ProviderError(CONTENT_FILTER, _("The provider’s content filter blocked this. Try other words."))
+    if status == 400 and "reasoning_effort" in error.full_text:
+        detail = _("This model takes tools only through the Responses API. Set the provider’s protocol to Responses.")
+        return ProviderError("provider_needs_responses", detail)
 
     retry_after = None
     if status and (status in (408, 409, 429) or status >= 500):
         retry_after = _parse_retry_after(error.retry_after)
-    if status == 429:
+    if status in (402, 429, 529):
         code, detail = "provider_busy", _("The provider is busy, or its quota is used up. Try again later.")
-    elif status in (400, 413, 422, None) and _TOO_LONG.search(error.full_text):
+    elif status == 413 or (status in (400, 422, None) and _TOO_LONG.search(error.full_text)):
         code, detail = TOO_LONG, _("The request is too long for the model. Shorten it, or start a new chat.")
     elif status == 404:
         code, detail = "provider_not_found", _("The provider has no such model or address. Tell the form’s owner.")
@@ -79,6 +104,14 @@ def from_transport_error(error: httpx2.RequestError, timeout: float) -> Provider
     return ProviderError("provider_cut_off", _("The connection to the provider broke. Try again."), retry_after=0)
 
 
+def decode_body(text: str) -> object:
+    """Read an error's body as JSON, or else give it as it is."""
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError):
+        return text
+
+
 def _extract_fields(error: object) -> dict[str, object]:
     """Find the fields of an error, whatever shape the server gave it."""
     match error:
@@ -89,6 +122,27 @@ def _extract_fields(error: object) -> dict[str, object]:
         case str() if not error.lstrip().startswith("<"):  # a gateway's HTML page explains nothing
             return {"message": error}
     return {}
+
+
+def _describe(fields: Mapping[str, object]) -> str:
+    """Give an error's message, with the cause that a router keeps apart from it."""
+    match said := fields.get("message") or fields.get("detail") or "":
+        case {"detail": [*faults]} | [*faults]:  # Mistral lists each field at fault, and repeats its value
+            said = "; ".join(map(_describe_fault, faults))
+    match fields.get("metadata"):
+        case {"raw": raw}:
+            cause = _describe(_extract_fields(decode_body(raw) if isinstance(raw, str) else raw))
+            return f"{said}: {cause}".strip(": ")
+        case {"flagged_input": _}:
+            return f"{said} (moderation)"
+    return str(said)
+
+
+def _describe_fault(fault: object) -> str:
+    match fault:
+        case {"loc": [*path], "msg": message}:
+            return f"{'.'.join(map(str, path))}: {message}"
+    return str(fault)
 
 
 def _parse_retry_after(header: str) -> float:

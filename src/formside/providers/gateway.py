@@ -7,29 +7,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import httpx2
 
 from formside import lazy_import, outbound
+from formside.audit.log import Usage
 from formside.i18n import _
-from formside.providers import builtin, errors
+from formside.providers import builtin, errors, model_list
+from formside.providers.cut_prompts import detect_cut_prompt
+from formside.providers.entra import EntraTokens
 from formside.providers.errors import ProviderHTTPError
-from formside.providers.messages import (
-    Delta,
-    Finish,
-    ModelMessage,
-    ModelName,
-    ModelRequest,
-    ProviderError,
-    StreamEvent,
-    ToolCallStarted,
-)
-from formside.providers.protocols import get_protocol
+from formside.providers.messages import Caveat, Delta, Finish, ModelRequest, ProviderError, StreamEvent, ToolCallStarted
+from formside.providers.protocols import get_known_quirks, get_protocol
+from formside.providers.quirks import OF_ONE_REQUEST, Quirk
 from formside.providers.read_batching import ReadBatcher
 from formside.providers.store import StoredProvider
-from formside.providers.types import model_for
+from formside.providers.think_tags import ThinkTagSplitter
 from formside.vault import Vault
 
 if TYPE_CHECKING:
     from formside.providers.client import OpenAIClient
 
 BUILTIN_TIMEOUT = 600  # on a small machine it reads a long prompt for minutes before the first word
+LIST_TIMEOUT = 20
 
 OnProgress = Callable[[builtin.ModelProgress], None]
 
@@ -40,6 +36,10 @@ class _Endpoint(NamedTuple):
     allow_private: bool
     timeout: float
 
+    def build_headers(self, stored: StoredProvider) -> dict[str, str]:
+        authorization = stored.provider.build_auth_headers(self.api_key) if self.api_key else {}
+        return {**get_protocol(stored.provider).headers, **authorization}
+
 
 class ProviderGateway:
     def __init__(self, vault: Vault, models: builtin.BuiltinModels, timeout: float) -> None:
@@ -48,11 +48,12 @@ class ProviderGateway:
         self._timeout = timeout
         self._batcher = ReadBatcher()
         self._clients: dict[bool, OpenAIClient] = {}  # by whether it may reach private addresses
-        self._unsupported: dict[tuple[StoredProvider, str | None], set[str]] = {}  # parameters, by provider and model
+        self._learned: dict[tuple[StoredProvider, str | None], Quirk] = {}  # by provider and model
+        self._entra_tokens = EntraTokens()
 
     def build_body(self, stored: StoredProvider, request: ModelRequest) -> dict[str, Any]:
-        """Build exactly the body that `stream` sends."""
-        return get_protocol(stored.provider).build_body(request, self._unsupported.get((stored, request.model), ()))
+        """Build exactly the body that `stream` sends first."""
+        return get_protocol(stored.provider).build_body(request, self._get_quirks(stored, request.model))
 
     async def stream(
         self, stored: StoredProvider, request: ModelRequest, on_progress: OnProgress | None = None
@@ -60,47 +61,78 @@ class ProviderGateway:
         """Send a request, and yield the events of its reply. Raises `ProviderError`."""
         protocol, endpoint = get_protocol(stored.provider), await self._resolve_endpoint(stored, request, on_progress)
         is_finished = awaits_calls = False
+        think_tags = ThinkTagSplitter()
         try:
             async with aclosing(await self._send(stored, endpoint, request)) as response:
+                if request.seed is not None and Quirk.NO_SEED in self._get_quirks(stored, request.model):
+                    yield Caveat("seed_ignored", _("The provider takes no seed, so its answers can vary."))
                 with self._batcher.track_stream() if protocol.is_streamed else nullcontext():
                     async for event in protocol.read_reply(response):
-                        if protocol.is_streamed and isinstance(event, Delta):  # so the first word never waits
+                        if not isinstance(event, Delta):
+                            is_finished |= isinstance(event, Finish)
+                            awaits_calls |= isinstance(event, ToolCallStarted)
+                            yield event
+                            if isinstance(event, Usage) and (caveat := detect_cut_prompt(request, event)):
+                                yield caveat
+                            continue
+                        if protocol.is_streamed:  # only now, so that the first word never waits
                             outbound.read_at_intervals(response, self._batcher.delay)
-                        is_finished |= isinstance(event, Finish)
-                        awaits_calls |= isinstance(event, ToolCallStarted)
-                        yield event
+                        if think_tags.is_done or event.part == "reasoning":
+                            yield event
+                        else:
+                            for delta in think_tags.split(event.text):
+                                yield delta
         except ProviderHTTPError as error:
-            raise errors.from_http_error(error, endpoint.api_key) from None
+            raise self._explain(error, endpoint) from None
         except httpx2.RequestError as error:
             if awaits_calls or not is_finished:  # otherwise, only the usage can be lost
                 raise errors.from_transport_error(error, endpoint.timeout) from None
+        for delta in think_tags.flush():
+            yield delta
 
-    async def probe(self, stored: StoredProvider) -> str:
-        """Ask a short question, and give the name of the model that answered."""
-        model = model_for(stored.provider)
-        request = ModelRequest(
-            (ModelMessage("system", "Be brief."), ModelMessage("user", "Reply with the word OK.")), model, max_tokens=16
-        )
-        names = [event.name async for event in self.stream(stored, request) if isinstance(event, ModelName)]
-        return names[0] if names else model or stored.title
+    async def list_models(self, stored: StoredProvider) -> list[model_list.ListedModel]:
+        """Ask a provider which models it has. Raises `ProviderError`."""
+        endpoint = await self._resolve_remote_endpoint(stored, has_pictures=False)
+        client = await self._get_client(endpoint.allow_private)
+        url, headers = get_protocol(stored.provider).build_models_url(endpoint.address), endpoint.build_headers(stored)
+        try:
+            async with client.http.stream("GET", url, headers=headers, timeout=LIST_TIMEOUT) as response:
+                received = await outbound.read_limited(response, model_list.MAX_REPLY)
+        except httpx2.RequestError as error:
+            raise errors.from_transport_error(error, LIST_TIMEOUT) from None
+        if not response.is_success:
+            said = errors.decode_body((received or b"").decode(errors="replace"))
+            raise self._explain(ProviderHTTPError(said, response.status_code), endpoint)
+        return model_list.parse_models(received)
 
     async def aclose(self) -> None:
         for client in self._clients.values():
             await client.close()
 
+    def _get_quirks(self, stored: StoredProvider, model: str | None) -> Quirk:
+        return get_known_quirks(stored.provider) | self._learned.get((stored, model), Quirk.NONE)
+
     async def _send(self, stored: StoredProvider, endpoint: _Endpoint, request: ModelRequest) -> httpx2.Response:
-        """Post the request, and post it again without any parameter that the server does not support."""
+        """Post the request, and post it again for each quirk that a refusal shows. What helped is remembered."""
         client, protocol = await self._get_client(endpoint.allow_private), get_protocol(stored.provider)
-        url = protocol.build_url(endpoint.address)
-        auth_headers = stored.provider.build_auth_headers(endpoint.api_key) if endpoint.api_key else {}
+        url, headers = protocol.build_url(endpoint.address), endpoint.build_headers(stored)
+        quirks = known = self._get_quirks(stored, request.model)
         while True:
-            body = self.build_body(stored, request)
             try:
-                return await client.send(url, {**protocol.headers, **auth_headers}, body, endpoint.timeout)
+                response = await client.send(url, headers, protocol.build_body(request, quirks), endpoint.timeout)
             except ProviderHTTPError as error:
-                if not (parameter := protocol.find_unsupported_parameter(error, body)):
+                if not (quirk := protocol.diagnose(error, request, quirks)):
                     raise
-                self._unsupported.setdefault((stored, request.model), set()).add(parameter)
+                quirks |= quirk
+            else:
+                if (lasting := quirks & ~OF_ONE_REQUEST) != known:
+                    self._learned[stored, request.model] = lasting | self._get_quirks(stored, request.model)
+                return response
+
+    def _explain(self, error: ProviderHTTPError, endpoint: _Endpoint) -> ProviderError:
+        if error.status == 401:
+            self._entra_tokens.forget(endpoint.api_key)
+        return errors.from_http_error(error, endpoint.api_key)
 
     async def _get_client(self, allow_private: bool) -> "OpenAIClient":
         if not self._clients:
@@ -114,8 +146,14 @@ class ProviderGateway:
         if local_model := stored.provider.local_model:
             served = await self._start_local_model(local_model, request.model, on_progress)
             return _Endpoint(served.url, served.api_key, True, BUILTIN_TIMEOUT)
-        address = stored.provider.choose_url(has_pictures=bool(request.pictures))
+        return await self._resolve_remote_endpoint(stored, has_pictures=bool(request.pictures))
+
+    async def _resolve_remote_endpoint(self, stored: StoredProvider, *, has_pictures: bool) -> _Endpoint:
         api_key = stored.sealed_api_key and self._vault.decrypt(stored.sealed_api_key)
+        if application := stored.provider.entra_application:
+            client = await self._get_client(stored.allow_private)
+            api_key = await self._entra_tokens.get(client.http, application, api_key or "")
+        address = stored.provider.choose_url(has_pictures=has_pictures)
         return _Endpoint(address, api_key, stored.allow_private, self._timeout)
 
     async def _start_local_model(

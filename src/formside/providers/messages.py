@@ -1,5 +1,6 @@
 """What goes to a model and what comes back, apart from any vendor's wire format."""
 
+from base64 import b64encode
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -21,6 +22,14 @@ class Picture(Struct, frozen=True):
     @classmethod
     def from_document(cls, document: Document, type: str | None = None) -> "Picture":
         return cls(document, type or (document.type if document.type in _SENDABLE else "image/png"))
+
+    @property
+    def base64(self) -> str:
+        return b64encode(self.content).decode()
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.type};base64,{self.base64}"
 
 
 class ToolCall(Struct, frozen=True):
@@ -82,7 +91,14 @@ class ToolCalls(Struct, frozen=True):
     echo: dict[str, Any]
 
 
-StreamEvent: TypeAlias = Delta | ModelName | Usage | Finish | ToolCallStarted | ToolCalls
+class Caveat(Struct, frozen=True):
+    """Something that the user should know about how the provider took the request."""
+
+    code: str
+    detail: str
+
+
+StreamEvent: TypeAlias = Delta | ModelName | Usage | Finish | ToolCallStarted | ToolCalls | Caveat
 
 
 class ProviderError(Exception):

@@ -15,7 +15,8 @@ from formside.db import Json, ResultPage, metadata, paginate, upsert, workspace_
 from formside.i18n import _
 from formside.problems import Conflict, FieldError, Forbidden, NotFound, raise_if_errors
 from formside.providers import builtin
-from formside.providers.types import BUILTIN_KEY, Builtin, Provider, split_api_key
+from formside.providers.presets import PRESETS
+from formside.providers.types import BUILTIN_KEY, Azure, Builtin, OpenAICompatible, Provider, split_api_key
 from formside.serialization import Key
 from formside.vault import Vault
 
@@ -85,7 +86,7 @@ def get_builtin_model(connection: Connection, workspace: str) -> str:
 def prepare(connection: Connection, vault: Vault, user: User, key: str, provider: Provider) -> StoredProvider:
     """Check a provider, and give it as `save` would store it."""
     before = find(connection, user.workspace, key)
-    raise_if_errors(_validate(key, provider))
+    raise_if_errors([*_validate(key, provider), *_validate_fallback(connection, user.workspace, key, provider)])
     model = provider.local_model
     if model and model not in builtin.CATALOGUE and not (before and before.provider.local_model == model):
         _check_model_file(user, model)
@@ -93,12 +94,11 @@ def prepare(connection: Connection, vault: Vault, user: User, key: str, provider
     if not provider.urls:
         return StoredProvider(key, provider)
 
-    same_origins = before is not None and _parse_origins(provider) <= _parse_origins(before.provider)
     allow_private = user.is_operator or bool(before and before.allow_private and provider.urls == before.provider.urls)
     if not allow_private:
         outbound.refuse_private_urls(provider.urls)
     if api_key is UNSET:
-        sealed = before.sealed_api_key if before and same_origins else None  # a key never follows to another host
+        sealed = before.sealed_api_key if before and _keeps_key(before.provider, provider) else None
     else:
         sealed = vault.encrypt(api_key) if (api_key := (api_key or "").strip()) else None
     return StoredProvider(key, provider, sealed, allow_private)
@@ -122,6 +122,11 @@ def save(
 def remove(connection: Connection, user: User, key: str) -> None:
     if not get(connection, user.workspace, key).provider.can_be_deleted:
         raise Conflict(_("The built-in provider cannot be deleted. Disable it instead."), code="builtin")
+    if titles := [
+        each.title for each in list_all(connection, user.workspace).values() if each.provider.fallback == key
+    ]:
+        detail = _("These providers fall back on it: %(titles)s. Change them first.", titles=", ".join(titles))
+        raise Conflict(detail, code="in_use")
     connection.execute(delete(providers).filter_by(workspace=user.workspace, key=key))
     admin_log.record_admin_action(connection, user, "provider.deleted", key)
 
@@ -138,6 +143,11 @@ def _from_row(row: Row[*tuple[Any, ...]]) -> StoredProvider:
     return StoredProvider(row.key, row.provider, row.sealed_api_key, row.allow_private)
 
 
+def _keeps_key(before: Provider, after: Provider) -> bool:
+    """Whether a stored key stays. It never follows to another host, nor becomes another application's secret."""
+    return _parse_origins(after) <= _parse_origins(before) and after.entra_application == before.entra_application
+
+
 def _parse_origins(provider: Provider) -> set[object]:
     return {outbound.parse_origin(url) for url in provider.urls.values()}
 
@@ -146,6 +156,26 @@ def _validate(key: str, provider: Provider) -> Iterator[FieldError]:
     if provider.fixed_key != (key if key == BUILTIN_KEY else None):
         yield FieldError("type", _("The key “builtin” and the type “builtin” go only with each other."))
     yield from outbound.validate_urls(provider.urls)
+    match provider:
+        case OpenAICompatible(preset=str(preset)) if preset not in PRESETS:
+            yield FieldError("preset", _("Choose one of %(presets)s.", presets=", ".join(PRESETS)))
+        case Azure(protocol="responses", deployment=None | ""):
+            yield FieldError("deployment", _("The Responses protocol needs the name of a deployment."))
+        case Azure(deployment=str(name)) if name and "/deployments/" in provider.url:
+            yield FieldError("url", _("With a deployment’s name, give the address that ends in /openai/v1."))
+        case Azure(tenant_id=tenant, client_id=client) if bool(tenant) != bool(client):
+            yield FieldError("clientId" if tenant else "tenantId", _("Entra ID needs both a tenant and a client ID."))
+
+
+def _validate_fallback(connection: Connection, workspace: str, key: str, provider: Provider) -> Iterator[FieldError]:
+    if not provider.fallback:
+        return
+    if provider.fallback == key:
+        yield FieldError("fallback", _("A provider cannot fall back on itself."))
+    elif not (fallback := find(connection, workspace, provider.fallback)):
+        yield FieldError("fallback", _("There is no provider “%(key)s”.", key=provider.fallback))
+    elif provider.agent_id or fallback.provider.agent_id:
+        yield FieldError("fallback", _("An agent neither has a fallback nor is one. Its own providers can have one."))
 
 
 def _check_model_file(user: User, model: str) -> None:

@@ -5,15 +5,18 @@ how they are authorised. Its `protocol` names the entry of `protocols.PROTOCOLS`
 """
 
 from typing import Annotated, ClassVar, Literal, NamedTuple, TypeAlias, get_args
+from urllib.parse import urlsplit
 
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from formside.i18n import N_
-from formside.providers import builtin
-from formside.serialization import JsonStruct, Paragraph, ShortString, Title
+from formside.providers import builtin, presets
+from formside.providers.presets import PRESETS, USUAL_CONTEXT_WINDOW, Preset
+from formside.serialization import JsonStruct, Key, Paragraph, ShortString, Title
 
 BUILTIN_KEY = "builtin"
 DEFAULT_MODEL = "default"
+ENTRA_AUTHORITY = "https://login.microsoftonline.com"
 
 Url = Annotated[str, Meta(min_length=1, max_length=2000)]
 NameOrPath = Annotated[str, Meta(min_length=1, max_length=2000)]  # from the catalogue, or of a GGUF file
@@ -21,6 +24,19 @@ ApiKey = Annotated[
     str,
     Meta(max_length=4000, pattern=r"^\s*+[ -~]*+\s*+$", description=N_("A key is one line of plain ASCII characters.")),
 ]
+EntraId = Annotated[
+    str, Meta(max_length=200, pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*$(?!\n)", description=N_("Copy the ID from Entra."))
+]
+OpenAIProtocol = Literal["chat", "responses"]
+Ability = Literal["tools", "schema", "images"]
+
+
+class EntraApplication(NamedTuple):
+    """What a provider signs in to Microsoft Entra ID as. Its `api_key` is then the client secret."""
+
+    token_url: str
+    client_id: str
+    scope: str
 
 
 class _Provider(JsonStruct, frozen=True, kw_only=True, tag_field="type"):
@@ -33,13 +49,16 @@ class _Provider(JsonStruct, frozen=True, kw_only=True, tag_field="type"):
     serves_agents: ClassVar[bool] = True
     can_be_deleted: ClassVar[bool] = True
     fixed_key: ClassVar[str | None] = None  # for a type of which a workspace has exactly one
+    lists_models: ClassVar[bool] = False
     longest_side: ClassVar[int] = 1568  # of an image, in pixels; vendors scale a larger one down themselves
 
     title: ShortString = ""
     description: Paragraph = ""
     enabled: bool = True
-    context_window: Annotated[int, Meta(ge=1, le=100_000_000)] = 128_000
+    context_window: Annotated[int, Meta(ge=1, le=100_000_000)] = USUAL_CONTEXT_WINDOW
     max_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    fallback: Key | None = None  # the provider that answers when this one fails before its first word
+    lacks: tuple[Ability, ...] = ()  # what its model cannot do, for the designer's warnings
     key: str | UnsetType = UNSET  # in replies; ignored in a request, so that a reply can be sent back
 
     @classmethod
@@ -55,6 +74,15 @@ class _Provider(JsonStruct, frozen=True, kw_only=True, tag_field="type"):
     def takes_pictures(self) -> bool:
         """Whether it takes pictures when a chat control does not name a model."""
         return True
+
+    @property
+    def vendor(self) -> Preset:
+        """The preset whose quirks and limits apply."""
+        return presets.find(self.urls.get("url", ""))
+
+    @property
+    def entra_application(self) -> EntraApplication | None:
+        return None
 
     @property
     def agent_id(self) -> str | None:
@@ -113,6 +141,10 @@ class Builtin(_Provider, frozen=True, kw_only=True, tag="builtin"):
         return self.model
 
     @property
+    def vendor(self) -> Preset:
+        return Preset("llama.cpp", max_tools=None)
+
+    @property
     def knows_context_window(self) -> bool:
         return self.context_window == builtin.CONTEXT_WINDOW
 
@@ -135,41 +167,95 @@ class RemoteProvider(_Provider, frozen=True, kw_only=True):
 class OpenAICompatible(RemoteProvider, frozen=True, kw_only=True, tag="openai"):
     label = N_("OpenAI compatible")
     model_setting = "text"
-    protocol: ClassVar[str] = "chat"
+    lists_models = True
 
+    protocol: OpenAIProtocol = "chat"
+    preset: ShortString | None = None  # for an address that does not show its vendor, such as a gateway's
     model: ShortString | None = None
     vision_model: ShortString | None = None
+
+    @property
+    def vendor(self) -> Preset:
+        return presets.find(self.url, self.preset)
 
     @property
     def takes_pictures(self) -> bool:
         return bool(self.vision_model)
 
 
-class Azure(RemoteProvider, frozen=True, kw_only=True, tag="azure"):
-    label = N_("Azure OpenAI")
-    protocol: ClassVar[str] = "chat"
-    model: ClassVar[None] = None
-    vision_model: ClassVar[None] = None
+class Anthropic(RemoteProvider, frozen=True, kw_only=True, tag="anthropic"):
+    label = N_("Anthropic")
+    model_setting = "text"
+    lists_models = True
+    protocol: ClassVar[str] = "messages"
 
+    model: Title
+    vision_model: ShortString | None = None
+
+    @property
+    def vendor(self) -> Preset:
+        return PRESETS["anthropic"]
+
+    def choose_url(self, *, has_pictures: bool) -> str:
+        return _add_missing_path(self.url, "/v1")
+
+    def build_auth_headers(self, api_key: str) -> dict[str, str]:
+        return {"x-api-key": api_key}
+
+
+class Azure(RemoteProvider, frozen=True, kw_only=True, tag="azure"):
+    """With a `deployment`, `url` is the base of Azure's v1 API. Without one, it is a whole deployment's URL."""
+
+    label = N_("Azure OpenAI")
+
+    protocol: OpenAIProtocol = "chat"
+    deployment: ShortString | None = None
+    vision_deployment: ShortString | None = None
     vision_url: Url | None = None
+    tenant_id: EntraId | None = None
+    client_id: EntraId | None = None
+    authority_url: Url | None = None  # of a national cloud
+
+    @property
+    def model(self) -> str | None:
+        return self.deployment
+
+    @property
+    def vision_model(self) -> str | None:
+        return self.vision_deployment
+
+    @property
+    def vendor(self) -> Preset:
+        return PRESETS["azure"]
+
+    @property
+    def entra_application(self) -> EntraApplication | None:
+        if not (self.tenant_id and self.client_id):
+            return None
+        token_url = f"{(self.authority_url or ENTRA_AUTHORITY).rstrip('/')}/{self.tenant_id}/oauth2/v2.0/token"
+        host = urlsplit(self.url).hostname or ""
+        cloud = next((each for each in ("us", "cn") if host.endswith(f".azure.{each}")), "com")
+        return EntraApplication(token_url, self.client_id, f"https://cognitiveservices.azure.{cloud}/.default")
 
     @property
     def takes_pictures(self) -> bool:
-        return bool(self.vision_url)
+        return bool(self.deployment or self.vision_url)
 
     @property
     def deployment_name(self) -> str:
-        return self.url.partition("/deployments/")[2].partition("/")[0]
+        return self.deployment or self.url.partition("/deployments/")[2].partition("/")[0]
 
     @property
     def urls(self) -> dict[str, str]:
-        return {"url": self.url} | ({"visionUrl": self.vision_url} if self.vision_url else {})
+        given = {"url": self.url, "visionUrl": self.vision_url, "authorityUrl": self.authority_url}
+        return {name: url for name, url in given.items() if url}
 
     def choose_url(self, *, has_pictures: bool) -> str:
-        return self.vision_url if has_pictures and self.vision_url else self.url
+        url = self.vision_url if has_pictures and self.vision_url else self.url
+        return _add_missing_path(url, "/openai/v1") if self.deployment else url
 
     def build_auth_headers(self, api_key: str) -> dict[str, str]:
-        return {"api-key": api_key}
+        return super().build_auth_headers(api_key) if self.entra_application else {"api-key": api_key}
 
 
 class Custom(RemoteProvider, frozen=True, kw_only=True, tag="custom"):
@@ -200,14 +286,14 @@ class AgentProvider(_Provider, frozen=True, kw_only=True, tag="agent"):
         return self.agent
 
 
-Provider: TypeAlias = Builtin | OpenAICompatible | Azure | Custom | AgentProvider
+Provider: TypeAlias = Builtin | OpenAICompatible | Anthropic | Azure | Custom | AgentProvider
 
 PROVIDER_TYPES: dict[str, type[Provider]] = {each.__struct_config__.tag: each for each in get_args(Provider)}
 
 
 def model_for(provider: Provider, *, has_pictures: bool = False) -> str | None:
     """Choose the provider's own model for a request. None means that its requests name no model."""
-    return provider.vision_model if has_pictures else provider.model
+    return (provider.vision_model if has_pictures else None) or provider.model
 
 
 def split_api_key(provider: Provider) -> tuple[Provider, str | UnsetType | None]:
@@ -217,17 +303,7 @@ def split_api_key(provider: Provider) -> tuple[Provider, str | UnsetType | None]
     return provider, None
 
 
-class Preset(NamedTuple):
-    title: str
-    url: str
-    model: str
-    takes_pictures: bool = True
-
-
-PRESETS = {
-    "openai": Preset("OpenAI", "https://api.openai.com/v1", "gpt-5-mini"),
-    "anthropic": Preset("Anthropic", "https://api.anthropic.com/v1", "claude-haiku-4-5"),
-    "gemini": Preset("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-flash-latest"),
-    "openrouter": Preset("OpenRouter", "https://openrouter.ai/api/v1", "openrouter/auto"),
-    "ollama": Preset("Ollama", "http://localhost:11434/v1", "llama3.2", takes_pictures=False),
-}
+def _add_missing_path(address: str, path: str) -> str:
+    """Complete an address that is only a host, as vendors' portals show it."""
+    parts = urlsplit(address)
+    return address if parts.path.strip("/") else parts._replace(path=path).geturl()

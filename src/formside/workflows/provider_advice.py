@@ -27,7 +27,10 @@ REWORDED = {
 
 
 def describe_failure(error: ProviderError) -> str:
-    detail = error.detail
+    return reword(error.detail)
+
+
+def reword(detail: str) -> str:
     for for_users, for_administrators in REWORDED.items():
         detail = detail.replace(_(for_users), _(for_administrators))
     return detail

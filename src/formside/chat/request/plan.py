@@ -58,6 +58,7 @@ class SearchPlan(Struct, frozen=True):
 
 class Plan(Struct, frozen=True, kw_only=True):
     provider: StoredProvider
+    fallback: StoredProvider | None = None  # the provider's, if this chat may use it
     model: str | None = None  # the control's, which replaces the provider's own
     seed: int | None = None
     system: dict[PartKind, str] = {}
@@ -124,6 +125,7 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         base = Plan(provider=provider, model=_resolve_model(chat, evaluated, provider))
     return structs.replace(
         base,
+        fallback=_find_fallback(base.provider, resources, _list_allowed_providers(chat, base.agent)),
         seed=_resolve_seed(chat, evaluated),
         system={kind: text for kind, text in system.items() if text.strip()},
         toolsets=resolve_toolsets(resources, base.agent, chat, entries) if provider.provider.calls_tools else (),
@@ -173,6 +175,7 @@ def resolve_agent(
             raise Invalid(FieldError(f"{path}.{variable.name}", str(error)), code="unresolved") from None
     return Plan(
         provider=provider,
+        fallback=_find_fallback(provider, resources),
         toolsets=resolve_toolsets(resources, agent),
         is_audited=agent.audit,
         agent=agent,
@@ -259,6 +262,19 @@ def _resolve_provider(chat: Chat, evaluated: EvaluatedForm, providers: Mapping[s
     if not providers[key].provider.enabled:
         raise unresolved_error(chat, "provider", _("The provider “%(key)s” is disabled.", key=providers[key].title))
     return providers[key]
+
+
+def _list_allowed_providers(chat: Chat, agent: Agent | None) -> tuple[str, ...] | None:
+    return (*chat.allowed_providers, *(agent.provider_keys if agent else ())) if chat.allowed_providers else None
+
+
+def _find_fallback(
+    stored: StoredProvider, resources: WorkspaceResources, allowed: tuple[str, ...] | None = None
+) -> StoredProvider | None:
+    fallback = resources.providers.get(stored.provider.fallback or "")
+    if not fallback or not fallback.provider.enabled or fallback.provider.agent_id:
+        return None
+    return fallback if allowed is None or fallback.key in allowed else None
 
 
 def _resolve_model(chat: Chat, evaluated: EvaluatedForm, stored: StoredProvider) -> str | None:

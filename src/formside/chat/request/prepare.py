@@ -65,7 +65,10 @@ def prepare_request(
         chat = structs.replace(chat, provider=overrides.provider or chat.provider, model=overrides.model)
     if any(reference[:2] == ("controls", chat.name) for reference in opened.definition.reads):
         values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
-    return prepare_for_control(connection, user, opened, chat, values, prompt, history, conversation.selection)
+    prepared = prepare_for_control(connection, user, opened, chat, values, prompt, history, conversation.selection)
+    if overrides.provider or overrides.model:  # it is this one that is being compared
+        return structs.replace(prepared, plan=structs.replace(prepared.plan, fallback=None))
+    return prepared
 
 
 def prepare_for_control(

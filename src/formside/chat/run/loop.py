@@ -7,11 +7,13 @@ from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from formside.audit.log import RETRIED, ChatRecord, Usage
 from formside.chat.events import Outputs, RunState, Sources, StatusMessage, ToolUse
+from formside.chat.proposals import validation
 from formside.chat.request.assemble import BYTES_PER_TOKEN, PreparedRequest
+from formside.chat.request.fallback import prepare_for_fallback
 from formside.chat.run import postprocess
 from formside.chat.run.journal import RunJournal
 from formside.chat.run.services import RunServices
@@ -23,6 +25,7 @@ from formside.problems import Problem, Unavailable
 from formside.providers.builtin import ModelProgress
 from formside.providers.errors import CONTENT_FILTER, TOO_LONG
 from formside.providers.messages import (
+    Caveat,
     Delta,
     Finish,
     ModelMessage,
@@ -41,6 +44,13 @@ MAX_ANSWER_BYTES = 2_000_000
 _CUT_SHORT_NOTICES = {
     "length": N_("The answer was cut short at the length limit."),
     CONTENT_FILTER: N_("The provider’s content filter cut the answer short."),
+}
+_CUT_SHORT_FILLS = {
+    "length": N_(
+        "The model’s answer was cut off at the length limit, so nothing was filled in. "
+        "An administrator can raise the provider’s longest answer."
+    ),
+    CONTENT_FILTER: _CUT_SHORT_NOTICES[CONTENT_FILTER],
 }
 
 
@@ -90,8 +100,7 @@ class AgentLoop:
         await self._read_documents()
         self._notify_of_omissions()
         if self._prepared.plan.fills:
-            reply = await self._call_provider(lambda prepared: prepared.request)
-            await self._executor.proposer.fill(self._prepared, "".join(reply.texts), self._notify)
+            await self._fill()
             return
         while (reply := await self._call_provider()).calls and reply.finish != CONTENT_FILTER:
             if len(self._prepared.steps) == MAX_STEPS:
@@ -116,6 +125,7 @@ class AgentLoop:
             "response",
             outcome=reason if reason in _CUT_SHORT_NOTICES else state,
             error=error.code if error else None,
+            provider=self._prepared.plan.provider.key,
             model=self._model,
             usage=_sum_usage(usages) if usages else None,
             milliseconds=self._elapsed_milliseconds(),
@@ -124,6 +134,13 @@ class AgentLoop:
 
     def _elapsed_milliseconds(self) -> int:
         return round((time.monotonic() - self._started_at) * 1000)
+
+    async def _fill(self) -> None:
+        reply = await self._call_provider(lambda prepared: prepared.request)
+        answer = "".join(reply.texts)
+        if reply.finish in _CUT_SHORT_FILLS and validation.parse_answer(answer) is None:
+            raise Problem(_(_CUT_SHORT_FILLS[reply.finish]), code=reply.finish)
+        await self._executor.proposer.fill(self._prepared, answer, self._notify)
 
     async def _postprocess(self, answer: str) -> None:
         plan, message = self._prepared.plan, self._journal.message
@@ -149,7 +166,7 @@ class AgentLoop:
     async def _call_provider(
         self, build_hidden_request: Callable[[PreparedRequest], ModelRequest] | None = None
     ) -> _Reply:
-        """Call the provider, and retry if it fails before its first word.
+        """Call the provider, and retry or fall back if it fails before its first word.
 
         `build_hidden_request` replaces the chat's own request with one whose reply the user is not shown.
         """
@@ -167,20 +184,33 @@ class AgentLoop:
                 if reply.has_begun:
                     raise
                 self._replies.pop()
+                failed, fallback = self._prepared.plan.provider.key, await self._prepare_for_fallback(error)
                 if error.code == TOO_LONG and may_shorten and (shorter := self._prepared.shrink()) != self._prepared:
                     self._prepared, may_shorten, wait = shorter, False, 0.0
-                elif delay := choose_retry_delay(error, retries):
+                elif delay := choose_retry_delay(error, retries, has_fallback=bool(fallback)):
                     retries, wait = retries + 1, delay
+                elif fallback:
+                    self._prepared, self._model = fallback, fallback.model_name or fallback.plan.provider.key
+                    retries, may_shorten, wait = 0, True, 0.0
+                    self._notify("fallback", _("The usual model did not answer, so another was asked."))
                 else:
                     raise
-                self._journal.audit(ChatRecord("response", outcome=RETRIED, error=error.code))
+                self._journal.audit(ChatRecord("response", outcome=RETRIED, error=error.code, provider=failed))
                 await self._journal.flush()
                 await asyncio.sleep(wait)
 
+    async def _prepare_for_fallback(self, error: ProviderError) -> PreparedRequest | None:
+        """A fallback neither takes over an answer that has begun, nor gets what a content filter has refused."""
+        if not self._prepared.plan.fallback or self._replies or error.code == CONTENT_FILTER:
+            return None
+        return await asyncio.to_thread(prepare_for_fallback, self._prepared)
+
     async def _update_sent_details(self) -> None:
-        """Audit a document's text and a server's tools, where they became known after the prompt was audited."""
+        """Audit what became known after the prompt was audited: a document's text, a server's tools, a fallback."""
         now, before = self._prepared, self._as_audited
-        if now is not before and now.plan.is_audited and (now.excerpt, now.tools) != (before.excerpt, before.tools):
+        if now is before or not now.plan.is_audited:
+            return
+        if (now.excerpt, now.tools, now.plan.provider) != (before.excerpt, before.tools, before.plan.provider):
             self._as_audited = now
             self._journal.set_sent_details(now.audit_details())
             await self._journal.flush()
@@ -266,6 +296,8 @@ class AgentLoop:
                         reply.finish = reason
                     case Usage():
                         reply.reported = event
+                    case Caveat(code, detail):
+                        self._notify(code, detail)
 
     def _notify(self, code: str, detail: str, *, once_per: object = None) -> None:
         if (key := once_per or (code, detail)) not in self._notices_sent:
@@ -301,6 +333,8 @@ def _sum_usage(usages: list[Usage]) -> Usage:
         sum(each.input_tokens for each in usages),
         sum(each.output_tokens for each in usages),
         any(each.estimated for each in usages),
+        cached_tokens=sum(each.cached_tokens or 0 for each in usages) or UNSET,
+        reasoning_tokens=sum(each.reasoning_tokens or 0 for each in usages) or UNSET,
     )
 
 

@@ -1,7 +1,6 @@
 """The Custom LLM format: one JSON request to the customer's own service, and one JSON reply."""
 
-from base64 import b64encode
-from collections.abc import AsyncIterator, Container
+from collections.abc import AsyncIterator
 from typing import Any
 
 import httpx2
@@ -13,6 +12,7 @@ from formside.i18n import _
 from formside.providers.errors import ProviderHTTPError
 from formside.providers.messages import Delta, ModelRequest, ProviderError, StreamEvent
 from formside.providers.protocols.interface import ProviderProtocol
+from formside.providers.quirks import Quirk
 
 MAX_REPLY = 8_000_000
 
@@ -30,7 +30,7 @@ class CustomLLM(ProviderProtocol):
     def build_url(self, address: str) -> httpx2.URL:
         return httpx2.URL(address)
 
-    def build_body(self, request: ModelRequest, unsupported: Container[str]) -> dict[str, Any]:
+    def build_body(self, request: ModelRequest, quirks: Quirk) -> dict[str, Any]:
         system, *history, prompt = request.messages
         earlier = [f"{message.role.capitalize()}: {message.content}" for message in history]
         question = f"User: {prompt.content}" if history else prompt.content
@@ -41,7 +41,7 @@ class CustomLLM(ProviderProtocol):
             "useSeed": request.seed is not None,
             "seed": request.seed or 0,
             "document": request.document and request.document.id,
-            "documentContent": picture and b64encode(picture.content).decode(),
+            "documentContent": picture and picture.base64,
             "documentType": picture.type if picture else request.document and request.document.type,
         }
 

@@ -73,6 +73,12 @@ class ToolCallAccumulator:
         self._named.append(call)
         return ToolCallStarted(call.name)
 
+    def start(self, index: int, call_id: str | None, name: str | None) -> ToolCallStarted | None:
+        return self.add(ToolCallDelta(index, call_id, _Function(name)))
+
+    def add_arguments(self, index: int, text: str) -> None:
+        self.add(ToolCallDelta(index, function=_Function(arguments=text)))
+
     def build_calls(self) -> tuple[ToolCall, ...]:
         calls: dict[str, ToolCall] = {}
         for each in self._named:

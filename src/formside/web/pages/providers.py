@@ -10,9 +10,11 @@ from formside.chat.request import plan
 from formside.forms.resources import WorkspaceResources
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
-from formside.providers import store
+from formside.providers import probes, store
 from formside.providers.messages import ProviderError
-from formside.providers.types import PRESETS, PROVIDER_TYPES, Provider
+from formside.providers.presets import PRESETS
+from formside.providers.store import StoredProvider
+from formside.providers.types import DEFAULT_MODEL, PROVIDER_TYPES, Provider
 from formside.serialization import Key
 from formside.web.dependencies import CurrentUser, Db, GatewayDep, ModelsDep, PathParam, PostedFields, Request, VaultDep
 from formside.web.form_fields import FormFields
@@ -33,10 +35,7 @@ async def providers_page(request: Request, db: Db, models: ModelsDep, user: Curr
 
 @get("/admin/new-provider", needs=MANAGE)
 async def new_provider_page(request: Request, db: Db, user: CurrentUser) -> Html:
-    choices = await db.read(agents.list_all, user.workspace)
-    return await render_page(
-        request, "admin/provider.html", stored=None, presets=PRESETS, types=PROVIDER_TYPES, agents=choices
-    )
+    return await _render_editor(request, db, user.workspace, None)
 
 
 @post("/admin/new-provider", needs=MANAGE)
@@ -54,9 +53,7 @@ async def add_provider(request: Request, db: Db, vault: VaultDep, user: CurrentU
 
 @get("/admin/providers/{key:str}", needs=MANAGE)
 async def provider_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
-    stored = await db.read(store.get, user.workspace, key)
-    choices = await db.read(agents.list_all, user.workspace)
-    return await render_page(request, "admin/provider.html", stored=stored, types=PROVIDER_TYPES, agents=choices)
+    return await _render_editor(request, db, user.workspace, await db.read(store.get, user.workspace, key))
 
 
 @post("/admin/providers/{key:str}", needs=MANAGE)
@@ -64,7 +61,7 @@ async def change_provider(
     request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields, key: PathParam
 ) -> Html:
     provider = parse_provider(fields)
-    if warning := await editing.warn_of_breakages(request, db, fields, key, store.StoredProvider(key, provider)):
+    if warning := await editing.warn_of_breakages(request, db, fields, key, StoredProvider(key, provider)):
         return warning
     await editing.save_unless_stale(
         db,
@@ -94,26 +91,67 @@ async def test_provider(
         resources = await db.read(WorkspaceResources.load_for_chat, user.workspace, agent_id=provider.agent_id)
         stored = plan.resolve_agent(resources, provider.agent_id, None, {}, "inputs").provider
     try:
-        return await render_page(request, "admin/provider-test.html", model=await gateway.probe(stored), failure=None)
+        model = await probes.probe_answer(gateway, stored)
     except ProviderError as error:
         return await render_page(request, "admin/provider-test.html", failure=provider_advice.describe_failure(error))
+    results = [
+        each._replace(reason=provider_advice.reword(each.reason))
+        async for each in probes.probe_abilities(gateway, stored)
+    ]
+    lacks = None if provider.agent_id else probes.list_lacks(results, provider.lacks)
+    return await render_page(
+        request, "admin/provider-test.html", failure=None, model=model, results=results, lacks=lacks
+    )
 
 
-def parse_provider(fields: FormFields) -> Provider:
+@post("/admin/provider-models", needs=MANAGE)
+async def list_models(
+    request: Request, db: Db, vault: VaultDep, gateway: GatewayDep, user: CurrentUser, fields: PostedFields
+) -> Html:
+    """Lists the models at the address as it is typed."""
+    provider = parse_provider(fields, model=DEFAULT_MODEL)  # none need be chosen yet
+    if not provider.lists_models:
+        raise Invalid(FieldError("type", _("This type of provider has no list of models.")))
+    stored = await db.read(store.prepare, vault, user, fields.get_text("key"), provider)
+    try:
+        models = await gateway.list_models(stored)
+    except ProviderError as error:
+        return await render_page(request, "admin/provider-models.html", failure=provider_advice.describe_failure(error))
+    listed = {name for model in models for name in (model.name, model.name.removesuffix(":latest"))}  # Ollama's tag
+    unlisted = sorted(set(fields.get_texts("model", "visionModel").values()) - listed - {""})
+    return await render_page(request, "admin/provider-models.html", failure=None, models=models, unlisted=unlisted)
+
+
+def parse_provider(fields: FormFields, **replaced: str) -> Provider:
     type_name = fields.get_text("type")
     own = PROVIDER_TYPES[type_name].list_own_settings() if type_name in PROVIDER_TYPES else []
     entered: dict[str, object] = {
-        name: text for name, text in fields.get_texts("title", "description", *own).items() if text
+        name: text for name, text in fields.get_texts("title", "description", "fallback", *own).items() if text
     }
+    entered |= {name: value for name, value in replaced.items() if name in own}
     for name in ("contextWindow", "maxTokens"):
         if fields.get_text(name):
             entered[name] = fields.get_int(name) or fields.get_text(name)
     if fields.get_bool("forgetKey") and "apiKey" not in entered:
         entered["apiKey"] = None
     provider: Provider = serialization.parse(
-        entered | {"type": type_name, "enabled": fields.get_bool("enabled")}, Provider
+        entered | {"type": type_name, "enabled": fields.get_bool("enabled"), "lacks": fields.get_list("lacks")},
+        Provider,
     )
     return provider
+
+
+async def _render_editor(request: Request, db: Db, workspace: str, stored: StoredProvider | None) -> Html:
+    others = (each for each in (await db.read(store.list_all, workspace)).values() if each != stored)
+    return await render_page(
+        request,
+        "admin/provider.html",
+        stored=stored,
+        presets=PRESETS,
+        types=PROVIDER_TYPES,
+        agents=await db.read(agents.list_all, workspace),
+        fallbacks={each.key: each.title for each in others if not each.provider.agent_id},
+    )
 
 
 ROUTES = [
@@ -124,4 +162,5 @@ ROUTES = [
     change_provider,
     delete_provider,
     test_provider,
+    list_models,
 ]

@@ -18,7 +18,7 @@ from formside.i18n import _
 from formside.ops import bootstrap
 from formside.problems import NotFound, Unauthenticated
 from formside.providers import store as providers
-from formside.providers.types import PRESETS
+from formside.providers.presets import PRESETS
 from formside.serialization import JsonStruct, Title
 from formside.web import auth
 from formside.web.auth import ANYONE, SESSION_COOKIE
