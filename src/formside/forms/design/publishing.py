@@ -12,7 +12,7 @@ from formside.expressions import Chain, Constant, ExpressionError, Name, Referen
 from formside.forms.controls import AnyControl, Chat, Choice
 from formside.forms.controls.choices import Checklist
 from formside.forms.controls.toolsets import Pin, ServerUse
-from formside.forms.design import actions, validation
+from formside.forms.design import actions, provider_warnings, validation
 from formside.forms.design.definition import Definition, label_of
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import Expr
@@ -20,7 +20,6 @@ from formside.forms.resources import WorkspaceResources
 from formside.i18n import N_, _
 from formside.problems import FieldError
 from formside.providers.store import StoredProvider
-from formside.providers.types import DEFAULT_MODEL
 from formside.tools import arguments, pins
 from formside.tools.interface import Tool
 from formside.tools.servers import StoredServer
@@ -180,18 +179,14 @@ def _can_users_influence(definition: Definition, references: list[Reference]) ->
 
 
 def _warn_of_providers(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
-    takes_images = chat.source and chat.source.kind in ("image", "inlineImage")
     for key in possible_providers(chat):
         if not (stored := resources.providers.get(key)):
             continue
         if not stored.provider.enabled:
             yield "provider", _("The provider “%(key)s” is disabled.", key=key)
-        names_model = stored.provider.model_setting and chat.model not in (None, "", DEFAULT_MODEL)
         agent = resources.agents.get(stored.provider.agent_id or "")
-        answering = _find_enabled_provider(agent, resources) if agent else stored
-        if takes_images and answering and not (names_model or answering.provider.takes_pictures):
-            title = answering.title
-            yield "source", _("The provider “%(title)s” has no vision model, so it cannot take images.", title=title)
+        if answering := _find_enabled_provider(agent, resources) if agent else stored:
+            yield from provider_warnings.warn_of_lacks(chat, answering, agent, resources.servers)
 
 
 def _warn_of_agents(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
