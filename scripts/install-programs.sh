@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs those of the named Debian packages whose program is missing, where that is possible without asking.
+# llama.cpp, which Debian 12 lacks, comes from conda-forge into .venv.
 set -eu
 
 has() { command -v "$1" >/dev/null; }
@@ -12,12 +13,24 @@ is_there() {
     bubblewrap) has bwrap ;;
     nginx) has nginx || [ -x /usr/sbin/nginx ] ;;
     fonts-dejavu-core) [ -n "$(find /usr/share/fonts -name DejaVuSans.ttf 2>/dev/null)" ] ;;
+    llama.cpp) has llama-server || [ -x .venv/llama.cpp/bin/llama-server ] ;;
     *) has "$1" ;;
   esac
 }
 
 wanted=""
-for package in "$@"; do is_there "$package" || wanted="$wanted $package"; done
+for package in "$@"; do
+  if is_there "$package"; then
+    continue
+  elif [ "$package" != llama.cpp ]; then
+    wanted="$wanted $package"
+  elif has micromamba; then
+    micromamba create --yes --quiet --prefix "$PWD/.venv/llama.cpp" --override-channels --channel conda-forge \
+      'llama.cpp=9222=cpu*' >/dev/null
+  else
+    echo "Install llama.cpp's llama-server, or micromamba, to test the protocols against it."
+  fi
+done
 
 if [ -z "$wanted" ]; then
   exit 0
