@@ -10,6 +10,7 @@ from formside.accounts import tokens
 from formside.accounts.permissions import Permission
 from formside.app import create_app
 from formside.db import now
+from formside.forms.access import POLICY_PERMISSIONS
 from formside.ops.installation import Installation
 from formside.settings import Settings
 from formside.web import auth
@@ -36,10 +37,10 @@ def test_every_route_names_what_it_needs_and_refuses_those_without_it(server):
         f"/admin/people/{groupless.user.id}", data={"name": "N", "username": unique("n"), "enabled": "true"}
     )
     for method, path, needs in routes():
-        assert needs in (*Permission, auth.ANYONE, auth.ANY_USER, auth.MEMBERSHIP), path
+        assert needs in (*Permission, POLICY_PERMISSIONS, auth.ANYONE, auth.ANY_USER, auth.MEMBERSHIP), path
         if needs != auth.ANYONE:
             assert nobody.request(method, path).status_code == 401, path
-        if isinstance(needs, Permission):
+        if isinstance(needs, Permission | tuple):
             assert groupless.request(method, path).status_code == 403, path
 
 

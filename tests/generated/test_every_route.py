@@ -34,6 +34,7 @@ FOR_STAFF = (
     r"|/submissions.*"
 )
 FOR_OPERATORS = {"/metrics", "/admin/workspaces", "/admin/workspaces/invitation"}
+OF_A_FORM = r"/(api/forms|design|submissions)/\{key\}.*"
 PERSONAL = r".*\{(conversation_id|document_id)\}.*"
 NOT_IN_THE_WORLD = ("{file_id}", "/avatar")
 
@@ -46,6 +47,7 @@ BODIES = {
     "proposals": {"decision": "accepted", "positions": [0]},
     "chat": {"messages": [{"role": "user", "content": "Hello"}]},
     "submissions": {"values": {}},
+    "{key}": {"title": "Changed"},
     "{agent_id}": {"title": "Changed"},
     "{record_id}": {"title": "Changed", "text": "Changed"},
 }
@@ -55,7 +57,10 @@ FIELDS = dict.fromkeys(("title", "name", "username", "label", "text"), "Changed"
 class Route(NamedTuple):
     method: str
     path: str
-    needs: str
+    needs: str | tuple[str, ...]  # any one of several
+
+    def admits(self, held):
+        return not held.isdisjoint(self.needs if isinstance(self.needs, tuple) else [self.needs])
 
     def call(self, client, world):
         """Gives the status and the text."""
@@ -124,7 +129,7 @@ def test_the_paths_lead_to_real_things(server, routes, world):
     assert {route: answer for route, answer in found.items() if answer[0] != 200} == {}
     assert "/api/conversations/{conversation_id}" in showing(found, PRIVATE)
     assert "/api/providers/{key}" in showing(found, INTERNAL)
-    assert [each for each in routes if re.fullmatch(FOR_STAFF, each.path) and each.needs in MEMBER] == []
+    assert [each for each in routes if re.fullmatch(FOR_STAFF, each.path) and each.admits(MEMBER)] == []
 
 
 def test_no_one_gets_only_what_is_public(server, routes, world):
@@ -152,8 +157,43 @@ def test_each_role_is_refused_exactly_what_it_lacks(server, routes, world, role)
         client = server.client(role, workspace=world.workspace)
     given = answers(routes, client, world)
 
-    lacking = {each for each in routes if each.needs not in {"anyone", *HOLDS[role]} or each.path in FOR_OPERATORS}
+    lacking = {each for each in routes if not each.admits({"anyone", *HOLDS[role]}) or each.path in FOR_OPERATORS}
     lacking |= {each for each in routes if "{user_id}" in each.path and "people.manage" not in HOLDS[role]}
     assert {each: given[each] for each in routes if (given[each][0] == 403) != (each in lacking)} == {}
     may_read = "submissions.read" in HOLDS[role]
     assert [path for path in showing(given, PRIVATE) if not (may_read and "submissions" in path)] == []
+
+
+def test_a_designer_outside_a_forms_groups_is_refused_on_every_route_of_its_design_and_submissions(
+    server, routes, world
+):
+    world.admin.ok("PUT", f"/api/forms/{KEY}/policy", {"editors": ["admin"], "readers": ["admin"]})
+    of_forms = [each for each in routes if re.fullmatch(OF_A_FORM, each.path) and not each.admits({"anyone", *MEMBER})]
+    for_designers = {each for each in routes if "{key}" in each.path and each.admits(DESIGNER - MEMBER)}
+    assert {each.path for each in for_designers - set(of_forms) if "globals" not in each.path} == set()
+
+    before, outsider = readings(routes, world), server.client("designer", workspace=world.workspace)
+    given = answers(
+        [each for each in routes if each.method == "GET" or each in of_forms or re.match(PERSONAL, each.path)],
+        outsider,
+        world,
+    )
+    assert {each: given[each] for each in of_forms if given[each][0] != 403} == {}
+    assert showing(given, PRIVATE) == set()
+    assert readings(routes, world) == before
+
+
+def test_an_administrator_outside_the_readers_gets_nothing_of_a_submission(routes, world):
+    world.admin.ok("PUT", f"/api/forms/{KEY}/policy", {"readers": []})
+    given = answers([each for each in routes if each.method == "GET"], world.admin, world)
+    assert showing(given, PRIVATE) == set()
+
+
+def test_each_route_that_shows_a_submission_records_that(routes, world):
+    def count_readings():
+        return len(world.admin.ok("GET", "/api/audit", params={"kind": "access", "form": KEY})["items"])
+
+    for route in routes:
+        if route.method == "GET" and route.needs == "submissions.read":
+            before = count_readings()
+            assert (route.call(world.admin, world)[0], count_readings()) == (200, before + 1), route

@@ -1,27 +1,41 @@
-"""Records each reading of the audit log as an entry, which is committed before anything is shown."""
+"""Records each reading of the audit log or of submissions as an entry, which is committed before anything is shown."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from msgspec import structs
+from sqlalchemy import Connection
 
-from formside.audit import admin_log, index
+from formside.audit import admin_log, index, log, readings
 from formside.audit.admin_log import Actor
-from formside.audit.search import AuditFilter
+from formside.audit.readings import IdSpan
 from formside.db import Database
 
 
-async def record_search(
-    db: Database, actor: Actor, action: str, audit_filter: AuditFilter, details: Mapping[str, str] = {}
-) -> AuditFilter:
-    """Record a search, and bring the index up to date.
+def record_search(
+    connection: Connection, actor: Actor, action: str, details: Mapping[str, str], reference: str | None
+) -> int:
+    """Record a search of the log, and give its entry's number. `reference` is of a conversation that it shows."""
+    sequence = admin_log.record_access(connection, actor, action, details=details, target=reference)
+    if reference:
+        facts = {"form": readings.CONVERSATIONS, "actor": admin_log.describe_actor(actor), "action": action}
+        readings.add(connection, actor.workspace, sequence, [IdSpan(reference, reference)], **facts)
+    return sequence
 
-    Returns the filter, narrowed to the entries before that record.
-    """
-    sequence = await db.write(
-        admin_log.record_access, actor, action, details=audit_filter.audit_details | dict(details)
-    )
-    await update_index(db, actor.workspace)
-    return structs.replace(audit_filter, before=sequence)
+
+def record_submissions_read(
+    connection: Connection,
+    actor: Actor,
+    action: str,
+    form: str,
+    spans: Iterable[IdSpan],
+    *,
+    target: str | None = None,
+    count: int | None = None,
+) -> None:
+    """Record that submissions were read. The entry has no text: a search's words would outlive an erasure."""
+    facts = {"form": form, "actor": admin_log.describe_actor(actor), "action": action}
+    counts = None if count is None else {"submissions": count}
+    sequence = log.append(connection, actor.workspace, kind="access", target=target, counts=counts, **facts)
+    readings.add(connection, actor.workspace, sequence, spans, **facts)
 
 
 async def update_index(db: Database, workspace: str) -> None:

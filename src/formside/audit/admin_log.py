@@ -57,9 +57,10 @@ def record_access(
     text: str | None = None,
     details: Mapping[str, str] = {},
     counts: Mapping[str, int] | None = None,
+    target: str | None = None,
 ) -> int:
     """Record that the log was read, exported, verified or looked up in, and return the entry's number."""
-    facts = {"actor": describe_actor(actor), "action": action, "counts": counts}
+    facts = {"actor": describe_actor(actor), "action": action, "target": target, "counts": counts}
     masked = {name: masking.mask(each, {}) for name, each in details.items()}
     return log.append(connection, actor.workspace, kind="access", text=text, details=masked, **facts)
 

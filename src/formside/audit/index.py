@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     bindparam,
+    case,
     insert,
     select,
     update,
@@ -96,6 +97,8 @@ choices = Table(
 )
 
 WITHOUT_DETAILS = select(*(column for column in entries.c if column is not entries.c.details))  # details can be long
+# A list shows the details of what staff did, so those are searched. A chat's are not.
+_AS_SHOWN = WITHOUT_DETAILS.add_columns(case((entries.c.reference.is_(None), entries.c.details)).label("details"))
 
 
 def initialize(connection: Connection, workspace: str) -> None:
@@ -155,7 +158,9 @@ def index_next_batch(
     _update_rows(
         connection, turns, [structs.asdict(turn) for turn in changed_turns.values() if turn.id <= id_offset + position]
     )
-    seen = {(name, value) for entry in new for name in LISTED_FACETS if (value := getattr(entry, name))}
+    seen = {
+        (name, value) for entry in new if entry.reference for name in LISTED_FACETS if (value := getattr(entry, name))
+    }
     insert_missing(
         connection, choices, [{"workspace": workspace, "facet": name, "value": value} for name, value in seen]
     )
@@ -164,15 +169,22 @@ def index_next_batch(
 
 
 def remove_words(connection: Connection, workspace: str, sequences: Sequence[int]) -> None:
-    """Drop the words of these entries and of their turns. The facets stay, as the facts in the log do."""
+    """Drop the words of these entries, whose texts have just been erased, and of their turns.
+
+    The facts stay in the log, so the facets stay here, and so do the words for who of the staff did what.
+    """
     id_offset, _position = _lock_position(connection, workspace)
     ids = [id_offset + sequence for sequence in sequences]
+    of_staff = WITHOUT_DETAILS.filter_by(workspace=workspace, reference=None).where(entries.c.sequence.in_(sequences))
+    kept = {
+        id_offset + row.sequence: split_words(_get_searchable_text(log.read_entry(row)))
+        for row in connection.execute(of_staff)
+    }
     their_turns = select(entry_words.c.turn).where(entry_words.c.id.in_(ids))
     for table, among in ((entry_words, entry_words.c.id.in_(ids)), (turns, turns.c.id.in_(their_turns))):
         found = connection.execute(select(table.c.id, table.c.words).where(among))
-        _update_rows(
-            connection, table, [{"id": row.id, "words": " ".join(_split_terms(row.words)[0])} for row in found]
-        )
+        rows = [{"id": id, "words": _join_terms(_split_terms(words)[0], kept.get(id, ()))} for id, words in found]
+        _update_rows(connection, table, rows)
 
 
 def _lock_position(connection: Connection, workspace: str) -> tuple[int, int]:
@@ -186,11 +198,14 @@ def _lock_position(connection: Connection, workspace: str) -> tuple[int, int]:
 
 def _load_entries_after(connection: Connection, workspace: str, position: int, count: int) -> list[Entry]:
     among = entries.c.workspace == workspace, entries.c.sequence.between(position + 1, position + count)
-    return list(map(log.read_entry, connection.execute(WITHOUT_DETAILS.where(*among).order_by(entries.c.sequence))))
+    return list(map(log.read_entry, connection.execute(_AS_SHOWN.where(*among).order_by(entries.c.sequence))))
 
 
 def _get_searchable_text(entry: Entry) -> str:
-    return " ".join(filter(None, [entry.action, entry.target, entry.actor, entry.tool, entry.text]))
+    if entry.reference:
+        return " ".join(filter(None, [entry.tool, entry.text]))
+    pairs = (f"{name} {value}" for table in (entry.details, entry.counts) for name, value in (table or {}).items())
+    return " ".join(filter(None, [entry.action, entry.target, entry.actor, entry.form, entry.text, *pairs]))
 
 
 def _load_turns(connection: Connection, id_offset: int, references: set[str]) -> dict[str, list[IndexedTurn]]:

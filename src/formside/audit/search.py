@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 from msgspec import Struct, structs
 from sqlalchemy import Connection, Table, bindparam, func, select
 
-from formside.audit import index, log
+from formside.audit import actions, index, log, readings
 from formside.audit.index import IndexedTurn, entry_words, turns
-from formside.audit.log import Entry, entries
+from formside.audit.log import Entry, StaffKind, entries
+from formside.audit.readings import ReadItem
 from formside.audit.references import normalize_reference
 from formside.db import ResultPage, word_index
 from formside.db.paging import PAGE_SIZE, parse_numeric_cursor
@@ -28,6 +29,8 @@ class AuditFilter(Struct, frozen=True):
     since: datetime | None = None
     until: datetime | None = None
     before: int | None = None  # the entry that records this very search
+    read_item: ReadItem | None = None  # what the text names, whose readings match too
+    titles: dict[str, str] = {}  # that rows show in the place of these targets
 
     @classmethod
     def parse(cls, given: Mapping[str, str | None]) -> Self:
@@ -44,6 +47,10 @@ class AuditFilter(Struct, frozen=True):
     @property
     def words(self) -> list[str]:
         return split_words(self.text[:2000])[:MAX_WORDS]
+
+    @property
+    def is_about_staff(self) -> bool:
+        return self.facets.get("kind") in ("staff", *get_args(StaffKind))
 
     @property
     def audit_details(self) -> dict[str, str]:
@@ -149,10 +156,32 @@ def to_word_query(connection: Connection, workspace: str, audit_filter: AuditFil
         later = times.where(entries.c.time > audit_filter.until).order_by(entries.c.time, entries.c.sequence)
         last = min(last, (connection.scalar(later) or last + 1) - 1)
     id_offset = index.get_id_offset(connection, workspace)
+    return _with_words(WordQuery(facets, (), id_offset + first, id_offset + last), words)
+
+
+def _with_words(query: WordQuery, words: Sequence[str]) -> WordQuery:
     short = [word for word in words if len(word) < SHORTEST_PREFIX]
-    return WordQuery(
-        [*facets, *short], [word for word in words if word not in short], id_offset + first, id_offset + last
-    )
+    return query._replace(whole=[*query.whole, *short], beginnings=[word for word in words if word not in short])
+
+
+def _find_staff_entries(connection: Connection, workspace: str, audit_filter: AuditFilter, limit: int) -> set[int]:
+    """Find the ids of entries that match by what their rows show, or by what they say was read."""
+    filtered = to_word_query(connection, workspace, structs.replace(audit_filter, text=""))
+    of_staff = filtered._replace(whole=[*filtered.whole, index.facet_term("kind", "staff")])
+    found: set[int] = set()
+    for words in actions.list_wordings(audit_filter.words, audit_filter.titles)[1:]:
+        found.update(word_index.find_newest(connection, entry_words, _with_words(of_staff, words), limit))
+    if audit_filter.read_item:
+        sequence = readings.readings.c.sequence
+        id_offset = index.get_id_offset(connection, workspace)
+        query = (
+            readings.select_sequences(workspace, audit_filter.read_item)
+            .join(entry_words, entry_words.c.id == sequence + id_offset)
+            .where(entry_words.c.id.between(filtered.first, filtered.last))
+            .where(*(entry_words.c.words.contains(term) for term in filtered.whole))
+        )
+        found.update(id_offset + each for each in connection.scalars(query.order_by(sequence.desc()).limit(limit)))
+    return found
 
 
 def _find_page(
@@ -164,6 +193,8 @@ def _find_page(
         audit_filter = structs.replace(audit_filter, before=min(next_cursor, audit_filter.before or next_cursor))
     id_offset = index.get_id_offset(connection, workspace)
     ids = word_index.find_newest(connection, table, to_word_query(connection, workspace, audit_filter), size + 1)
+    if table is entry_words and audit_filter.text:
+        ids = sorted(_find_staff_entries(connection, workspace, audit_filter, size + 1).union(ids), reverse=True)
     return [each - id_offset for each in ids[:size]], str(ids[size - 1] - id_offset) if len(ids) > size else None
 
 

@@ -11,12 +11,11 @@ from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts import workspaces
-from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.documents import store as documents
 from formside.documents.store import Document, find_ids
+from formside.forms import access, store
 from formside.forms import globals as global_variables
-from formside.forms import store
 from formside.forms.design.definition import Definition
 from formside.forms.globals import Global
 from formside.forms.store import ValidDraft
@@ -45,9 +44,9 @@ def save_valid_form(
     *,
     copied: Definition | None = None,
 ) -> None:
-    """Save a user's draft, unless it newly names a document of someone else's."""
+    """Save a user's draft, unless they may not edit the form, or it newly names a document of someone else's."""
     workspaces.lock(connection, saver.workspace)
-    form = store.find(connection, saver.workspace, key)
+    form = access.find_for_editing(connection, saver, key)
     before = copied or (form and store.get_draft(connection, form))
     store.save_valid_draft(connection, saver.workspace, key, draft, if_match)
     require_own_documents(connection, saver, draft.definition, replaces=before)
@@ -58,7 +57,7 @@ def get_for_form(connection: Connection, user: User, definition: Definition, doc
     found = documents.get_metadata(connection, [document_id], owner=user)
     if not found and (
         document_id in user.claims.documents
-        or document_id in find_fixed_ids(user, definition, global_variables.list_all(connection, user.workspace))
+        or document_id in find_fixed_ids(definition, global_variables.list_all(connection, user.workspace))
     ):
         found = documents.get_metadata(connection, [document_id])
     if not found:
@@ -66,10 +65,9 @@ def get_for_form(connection: Connection, user: User, definition: Definition, doc
     return found[document_id]
 
 
-def find_fixed_ids(user: User, definition: Definition, globals_: Mapping[str, Global]) -> set[str]:
-    """Find the documents that a definition names, itself or through a global. Those of its checks are for designers."""
-    shared = definition if user.may(Permission.FORMS_DESIGN) else definition.without_checks
-    return find_ids([shared, *(stored for key, stored in globals_.items() if ("globals", key) in definition.reads)])
+def find_fixed_ids(definition: Definition, globals_: Mapping[str, Global]) -> set[str]:
+    """Find the documents that a definition names, itself or through a global."""
+    return find_ids([definition, *(stored for key, stored in globals_.items() if ("globals", key) in definition.reads)])
 
 
 def _walk_texts(plain: Any, path: str) -> Iterator[tuple[str, str]]:

@@ -10,11 +10,12 @@ import msgspec
 from msgspec import Meta
 from sqlalchemy import Column, Connection, Integer, Row, Table, bindparam, select
 
-from formside.db import Json, Timestamp, metadata, owner_column, upsert
+from formside.db import Json, Timestamp, for_update, metadata, owner_column, upsert
 from formside.forms.store import Form, forms
 from formside.serialization import JsonStruct, Key
 
 GroupKeys = Annotated[tuple[Key, ...], Meta(max_length=100)]
+ZonedTime = Annotated[datetime, Meta(tz=True)]
 
 
 class FormPolicy(JsonStruct, frozen=True):
@@ -23,8 +24,8 @@ class FormPolicy(JsonStruct, frozen=True):
     editors: GroupKeys | None = None
     readers: GroupKeys | None = None
     keep_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
-    opens_at: datetime | None = None
-    closes_at: datetime | None = None
+    opens_at: ZonedTime | None = None
+    closes_at: ZonedTime | None = None
     max_submissions: Annotated[int, Meta(ge=0, le=1_000_000_000)] | None = None
 
 
@@ -48,6 +49,10 @@ def get(connection: Connection, form_id: str) -> FormPolicy:
     return _from_row(row) if row else FormPolicy()
 
 
+def lock(connection: Connection, form_id: str) -> None:
+    connection.execute(for_update(_BY_FORM), {"form_id": form_id})
+
+
 def list_all(connection: Connection, workspace: str) -> dict[str, FormPolicy]:
     """List the policies by their forms' ids. A form that was never given one is left out."""
     rows = connection.execute(select(policies).join(forms).where(forms.c.workspace == workspace))
@@ -56,6 +61,12 @@ def list_all(connection: Connection, workspace: str) -> dict[str, FormPolicy]:
 
 def save(connection: Connection, form: Form, policy: FormPolicy) -> None:
     upsert(connection, policies, form_id=form.id, **msgspec.structs.asdict(policy))
+
+
+def copy(connection: Connection, original: Form, duplicate: Form) -> None:
+    """Give a form's duplicate the same protection. When it opens and closes is its own affair."""
+    policy = get(connection, original.id)
+    save(connection, duplicate, FormPolicy(policy.editors, policy.readers, policy.keep_days))
 
 
 def _from_row(row: Row[Any]) -> FormPolicy:

@@ -1,5 +1,6 @@
 """Stored forms. A draft is a position in a list of revisions, which `undo` moves."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -135,8 +136,10 @@ def list_all(connection: Connection, workspace: str) -> list[Form]:
     return [Form(**row._asdict()) for row in connection.execute(query)]
 
 
-def list_page(connection: Connection, workspace: str, cursor: str | None) -> ResultPage[Summary]:
-    query = select(forms).where(forms.c.workspace == workspace)
+def list_page(
+    connection: Connection, workspace: str, cursor: str | None, *, without: Collection[str] = ()
+) -> ResultPage[Summary]:
+    query = select(forms).where(forms.c.workspace == workspace, forms.c.id.not_in(without))
     return paginate(connection, query, lambda row: Form(**row._asdict()).summary, by=forms.c.key, cursor=cursor)
 
 

@@ -174,7 +174,10 @@ def list_online(connection: Connection, workspace: str) -> list[FormAtVersion]:
 
 
 def open_for_user(connection: Connection, user: User, key: str, wanted: RequestedVersion = None) -> FormAtVersion:
-    """Load a version or the draft of a form, if this user may use it now."""
+    """Load a version or the draft of a form, if this user may use it now.
+
+    A version comes without its checks, whose documents are for the form's editors.
+    """
     form = store.get(connection, user.workspace, key)
     if user.only_form not in (None, form.id):
         raise store.not_found_error(key)
@@ -183,13 +186,13 @@ def open_for_user(connection: Connection, user: User, key: str, wanted: Requeste
         draft = store.get_draft(connection, form)
         origins.require_allowed(draft, user.caller.origin)
         return FormAtVersion(form, None, draft)
-    latest = get_definition(connection, form, _require_online(form))
+    latest = get_definition(connection, form, _require_online(form)).without_checks
     if user.is_visitor and latest.access != "public":
         raise members_only_error()
     origins.require_allowed(latest, user.caller.origin)
     if wanted is None or wanted == form.version:
         return FormAtVersion(form, form.version, latest)
-    older = FormAtVersion(form, wanted, get_definition(connection, form, wanted))
+    older = FormAtVersion(form, wanted, get_definition(connection, form, wanted).without_checks)
     if connection.execute(select(pinned_versions).filter_by(form_id=form.id, user_id=user.id, version=wanted)).first():
         return older
     raise Conflict(_("Version %(number)d has been replaced. Start again.", number=wanted), code="version_replaced")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     Column,
+    ColumnElement,
     Connection,
     ForeignKey,
     Index,
@@ -145,11 +146,22 @@ def list_page(
     connection: Connection, form: Form, cursor: str | None, search: str | None = None
 ) -> ResultPage[Submission]:
     """List a form's submissions, newest first. A page of large ones has fewer."""
-    words = (submissions.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20])
-    query = select(submissions).where(submissions.c.form_id == form.id, *words)
+    query = select(submissions).where(submissions.c.form_id == form.id, *match_words(search))
     return paginate(
         connection, query, _from_row, by=submissions.c.id, cursor=cursor, descending=True, weight=submissions.c.size
     )
+
+
+def match_words(search: str | None) -> list[ColumnElement[bool]]:
+    return [submissions.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20]]
+
+
+def count(connection: Connection, form: Form, *only: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count()).where(submissions.c.form_id == form.id, *only)).scalar_one()
+
+
+def has_any(connection: Connection, form: Form) -> bool:
+    return connection.scalar(select(submissions.c.id).filter_by(form_id=form.id).limit(1)) is not None
 
 
 def count_by_form(connection: Connection, workspace: str) -> dict[str, int]:
@@ -181,11 +193,6 @@ def remove_files(connection: Connection, form: Form) -> None:
         select(files.c.document_id).where(test) for test in (files.c.form_id == form.id, files.c.form_id != form.id)
     )
     documents.remove(connection, here.except_(elsewhere))
-
-
-def holds_file(connection: Connection, workspace: str, document_id: str) -> bool:
-    submitted = select(files).join(forms).where(files.c.document_id == document_id, forms.c.workspace == workspace)
-    return connection.execute(submitted).first() is not None
 
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Submission:

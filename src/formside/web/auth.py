@@ -1,4 +1,4 @@
-"""Who is asking. Every route says what it `needs`: a permission, or one of the three levels below."""
+"""Who is asking. Every route says what it `needs`: a permission, any one of several, or one of three levels."""
 
 import ipaddress
 from collections.abc import Callable
@@ -69,7 +69,7 @@ async def guard(request: AnyConnection, handler: BaseRouteHandler) -> None:
         _check_csrf(request, read_credential(request))
 
 
-async def authorize(request: AnyConnection, needs: str) -> User:
+async def authorize(request: AnyConnection, needs: str | tuple[Permission, ...]) -> User:
     credential, caller = read_credential(request), identify_caller(request)
     if caller.origin and credential and (credential.is_cookie or needs not in _OPEN_TO_OTHER_SITES):
         raise _make_cross_site_error()
@@ -83,6 +83,8 @@ async def authorize(request: AnyConnection, needs: str) -> User:
     )  # the widget says which it shows
     if isinstance(needs, Permission):
         user.require(needs)
+    elif isinstance(needs, tuple) and user.permissions.isdisjoint(needs):
+        user.require(needs[0])
     elif needs == MEMBERSHIP and user.only_form:
         raise Forbidden(_("This is for members of the workspace."))
     return structs.replace(user, caller=caller)

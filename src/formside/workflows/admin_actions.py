@@ -12,7 +12,7 @@ from formside.agents import store as agents
 from formside.audit import admin_log
 from formside.cases import store as cases
 from formside.chat.run import store as runs
-from formside.forms import document_access, versions
+from formside.forms import access, document_access, versions
 from formside.forms import globals as global_variables
 from formside.forms import store as forms
 from formside.forms.controls import Chat
@@ -36,18 +36,19 @@ from formside.workflows import dependants
 
 def publish_form(connection: Connection, user: User, draft: PublishableDraft) -> Form:
     form = versions.add_version(connection, draft, user.name)
+    access.require_editor(connection, user, form)  # now that the form is locked
     admin_log.record_admin_action(connection, user, "form.published", form.key, f"version: {form.version}")
     return form
 
 
 def withdraw_form(connection: Connection, user: User, key: str) -> Form:
-    form = _take_offline(connection, user.workspace, key)
+    form = _take_offline(connection, user, key)
     admin_log.record_admin_action(connection, user, "form.withdrawn", key)
     return form
 
 
 def delete_form(connection: Connection, user: User, key: str) -> None:
-    form = _take_offline(connection, user.workspace, key)
+    form = _take_offline(connection, user, key)
     submissions.remove_files(connection, form)
     forms.remove(connection, form)
     admin_log.record_admin_action(connection, user, "form.deleted", key)
@@ -139,7 +140,7 @@ def remove_global(connection: Connection, user: User, key: str) -> None:
     admin_log.record_admin_action(connection, user, "global.deleted", key)
 
 
-def _take_offline(connection: Connection, workspace: str, key: str) -> Form:
-    form = forms.get(connection, workspace, key, lock=True)
+def _take_offline(connection: Connection, user: User, key: str) -> Form:
+    form = access.get_for_editing(connection, user, key, lock=True)
     runs.cancel_all(connection, form_id=form.id)
     return forms.change(connection, form, online=False)

@@ -4,12 +4,21 @@ from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
+from formside.db import Database
 from formside.documents import store as documents
 from formside.documents.store import Document
+from formside.forms import access, store, versions
 from formside.forms import globals as global_variables
-from formside.forms import store, versions
 from formside.forms.document_access import find_fixed_ids
-from formside.submissions import store as submissions
+from formside.submissions import reading
+
+
+async def open_document(db: Database, user: User, document_id: str, action: str) -> Document:
+    """Load a document whose content is about to be shown. For a reader of its submission, that is an `access` entry."""
+    document = await db.read(get_for_viewing, user, document_id)
+    if submission := await db.read(reading.find_readable_by_file, user, document_id):
+        await db.write(reading.record_reading, user, action, submission)
+    return document
 
 
 def get_for_viewing(connection: Connection, user: User, document_id: str) -> Document:
@@ -24,15 +33,17 @@ def get_for_viewing(connection: Connection, user: User, document_id: str) -> Doc
 def _is_shared_with(connection: Connection, user: User, document_id: str) -> bool:
     if document_id in user.claims.documents:
         return True
-    if user.may(Permission.SUBMISSIONS_READ) and submissions.holds_file(connection, user.workspace, document_id):
+    if reading.find_readable_by_file(connection, user, document_id):
         return True
     online = versions.list_online(connection, user.workspace) if user.may(Permission.FORMS_SUBMIT) else []
+    rights = access.list_rights(connection, user)
     usable = [
-        definition
+        definition if rights[form.id].may_edit else definition.without_checks
         for form, _version, definition in online
         if user.only_form in (None, form.id) and (definition.access == "public" or not user.is_visitor)
     ]
     if user.may(Permission.FORMS_DESIGN):
-        usable += [store.get_draft(connection, form) for form in store.list_all(connection, user.workspace)]
+        editable = (form for form in store.list_all(connection, user.workspace) if rights[form.id].may_edit)
+        usable += [store.get_draft(connection, form) for form in editable]
     globals_ = global_variables.list_all(connection, user.workspace)
-    return any(document_id in find_fixed_ids(user, definition, globals_) for definition in usable)
+    return any(document_id in find_fixed_ids(definition, globals_) for definition in usable)

@@ -21,6 +21,7 @@ from formside.forms.runtime.form_states import AcceptedProposal
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
+from formside.submissions import closing
 from formside.submissions import store as submissions
 from formside.submissions.store import Submission, SubmissionContent
 
@@ -61,6 +62,7 @@ def submit(connection: Connection, user: User, prepared: PreparedSubmission, cli
     if earlier := submissions.find_by_client_id(connection, opened.form, user, client_id):
         return earlier
     require_unchanged(connection, user, opened, prepared.context)
+    closing.require_open(connection, opened.form, lock=True)
     if documents.get_metadata(connection, content.document_ids, owner=user).keys() != content.document_ids:
         raise Outdated
 

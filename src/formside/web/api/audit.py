@@ -10,14 +10,14 @@ from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts.permissions import Permission
-from formside.audit import access_log, checkpoints, export, search
+from formside.audit import checkpoints, export, search
 from formside.audit.checkpoints import Checkpoint
 from formside.audit.log import Entry
 from formside.db import ResultPage
 from formside.serialization import JsonStruct
 from formside.web.api.responses import JsonResponse, attachment_header
 from formside.web.dependencies import CurrentUser, Db, Injected, QueryParam, VaultDep
-from formside.workflows import erasure, lookups
+from formside.workflows import audit_searches, erasure, lookups
 from formside.workflows.erasure import Counts, Erasure
 from formside.workflows.lookups import Lookup
 
@@ -51,7 +51,10 @@ async def list_audit_entries(
     facets = {"form": form, "agent": agent, "provider": provider, "model": model, "tool": tool, "outcome": outcome}
     wanted = search.AuditFilter.parse({"q": q, "kind": kind, "reference": reference, "from": since, "to": to} | facets)
     return await db.read(
-        search.search_entries, user.workspace, await access_log.record_search(db, user, "log.searched", wanted), cursor
+        search.search_entries,
+        user.workspace,
+        await audit_searches.begin_search(db, user, "log.searched", wanted),
+        cursor,
     )
 
 

@@ -12,7 +12,7 @@ from formside.accounts.users import User
 from formside.checks import assertions
 from formside.db import Database, ResultPage
 from formside.db.optimistic import retry_if_outdated
-from formside.forms import document_access, import_export, store, versions
+from formside.forms import access, document_access, import_export, store, versions
 from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
 from formside.forms.store import Summary, ValidDraft
@@ -30,13 +30,16 @@ class Published(Summary, frozen=True):
 
 @get("/api/forms", needs=DESIGN)
 async def list_forms(db: Db, user: CurrentUser, cursor: QueryParam = None) -> ResultPage[Summary]:
-    return await db.read(store.list_page, user.workspace, cursor)
+    """Those that you may edit."""
+    rights = await db.read(access.list_rights, user)
+    others = [form_id for form_id, each in rights.items() if not each.may_edit]
+    return await db.read(store.list_page, user.workspace, cursor, without=others)
 
 
 @get("/api/forms/{key:str}", needs=DESIGN)
 async def read_form(db: Db, user: CurrentUser, key: PathParam) -> Definition:
     """The draft, with every default written out."""
-    return await db.read(store.get_draft_by_key, user.workspace, key)
+    return await db.read(store.get_draft, await db.read(access.get_for_editing, user, key))
 
 
 @put("/api/forms/{key:str}", needs=DESIGN)
@@ -57,6 +60,7 @@ async def delete_form(db: Db, user: CurrentUser, key: PathParam) -> None:
 @post("/api/forms/{key:str}/publish", needs=DESIGN, status_code=200)
 async def publish_form(db: Db, user: CurrentUser, key: PathParam, if_match: IfMatch = None) -> Published:
     def prepare(connection: Connection) -> tuple[PublishableDraft, list[str]]:
+        access.get_for_editing(connection, user, key)
         draft = versions.prepare_publishing(connection, user.workspace, key, if_match)
         warnings = publishing.list_warnings(draft.definition, draft.resources)
         results = assertions.load_results(connection, draft.form, draft.definition, draft.resources)
@@ -80,7 +84,7 @@ async def withdraw_form(db: Db, user: CurrentUser, key: PathParam) -> Summary:
 @get("/api/forms/{key:str}/export", needs=DESIGN)
 async def export_form(db: Db, user: CurrentUser, key: PathParam) -> JsonResponse[dict[str, Any]]:
     """The draft, with `formatVersion`, and the documents of its checks."""
-    definition = await db.read(store.get_draft_by_key, user.workspace, key)
+    definition = await db.read(store.get_draft, await db.read(access.get_for_editing, user, key))
     return JsonResponse(
         await db.read(import_export.export_with_documents, definition), headers=attachment_header(f"{key}.json")
     )
@@ -91,13 +95,15 @@ async def import_form(
     db: Db, document_service: DocumentServiceDep, user: CurrentUser, key: FromQuery[str], payload: Injected[object]
 ) -> Summary:
     """Takes an export. It becomes the draft of this key; one that was there stays in reach of undo."""
+    await db.read(access.find_for_editing, user, key)  # before its documents are stored
     await _save_draft(db, user, key, await import_export.import_with_documents(document_service, user, payload))
     return (await db.read(store.get, user.workspace, key)).summary
 
 
 async def _save_draft(db: Database, user: User, key: str, definition: Definition, if_match: str | None = None) -> None:
     def validate(connection: Connection) -> ValidDraft:
-        store.find_to_replace(connection, user.workspace, key, if_match)  # its refusals come first
+        access.find_for_editing(connection, user, key)  # these refusals come first
+        store.find_to_replace(connection, user.workspace, key, if_match)
         return store.validate_draft(connection, user.workspace, definition)
 
     async def attempt() -> None:

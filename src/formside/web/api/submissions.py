@@ -18,9 +18,10 @@ from formside.forms.runtime.context import load_expression_context
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.store import Form
 from formside.serialization import JsonStruct, Title
-from formside.submissions import csv_export
+from formside.submissions import closing, csv_export, reading
 from formside.submissions import store as submissions
 from formside.submissions.columns import SubmissionColumns
+from formside.submissions.reading import SubmissionExport
 from formside.submissions.store import Submission
 from formside.web.api.responses import attachment_header
 from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, QueryParam
@@ -45,6 +46,7 @@ async def submit(db: Db, user: CurrentUser, key: PathParam, payload: Injected[Ne
         if earlier := submissions.find_by_client_id(connection, form, user, payload.client_id):
             return earlier
         opened, values = versions.open_for_user(connection, user, key, payload.version), payload.values
+        closing.require_open(connection, form)
         chats = form_context.find_own_conversations(connection, user, opened, values.conversations)
         properties = form_context.load_chat_properties(connection, opened.definition, chats)
         context = load_expression_context(connection, user, opened.definition, properties)
@@ -65,22 +67,25 @@ async def list_submissions(
     db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None, cursor: QueryParam = None
 ) -> ResultPage[Submission]:
     """Newest first."""
-    return await db.read(submissions.list_page, await db.read(store.get, user.workspace, key), cursor, q)
+    _form, page = await reading.list_submissions(db, user, key, cursor, q)
+    return page
 
 
 @get("/api/forms/{key:str}/submissions/{submission_id:str}", needs=READ)
 async def read_submission(db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam) -> Submission:
-    return await db.read(submissions.get, await db.read(store.get, user.workspace, key), submission_id)
+    _form, submission = await reading.open_submission(db, user, key, submission_id)
+    return submission
 
 
 @get("/api/forms/{key:str}/submissions.csv", needs=READ, media_type="text/csv")
 async def export_submissions_as_csv(db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None) -> Stream:
-    form = await db.read(store.get, user.workspace, key)
+    export = await reading.begin_export(db, user, key, q)
+    form = export.form
     columns = SubmissionColumns(await db.read(versions.get_definitions, form, range(1, (form.version or 0) + 1)))
 
     async def lines() -> AsyncIterator[str]:
         yield csv_export.write_header(csv_export.list_headings(columns))
-        async for batch in _read_batches(db, form, q):
+        async for batch in _read_batches(db, export, q):
             definitions = await db.read(versions.get_definitions, form, {each.version for each in batch})
             yield csv_export.write_submissions(columns, batch, definitions)
 
@@ -90,12 +95,13 @@ async def export_submissions_as_csv(db: Db, user: CurrentUser, key: PathParam, q
 @get("/api/forms/{key:str}/submissions.json", needs=READ)
 async def export_submissions_as_json(db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None) -> Stream:
     """All of them, as one array."""
-    form = await db.read(store.get, user.workspace, key)
+    export = await reading.begin_export(db, user, key, q)
+    form = export.form
 
     async def array() -> AsyncIterator[str]:
         yield "["
         separator = "\n"
-        async for batch in _read_batches(db, form, q):
+        async for batch in _read_batches(db, export, q):
             yield separator + ",\n".join(map(serialization.encode, batch))
             separator = ",\n"
         yield "\n]\n"
@@ -113,12 +119,12 @@ async def _build_export_headers(db: Database, form: Form, search: str | None, ex
     return attachment_header(f"{form.key}-submissions.{extension}") | {"ETag": etag}
 
 
-async def _read_batches(db: Database, form: Form, search: str | None) -> AsyncIterator[list[Submission]]:
-    page = await db.read(submissions.list_page, form, None, search)
-    yield page.items
-    while page.next:
-        page = await db.read(submissions.list_page, form, page.next, search)
+async def _read_batches(db: Database, export: SubmissionExport, search: str | None) -> AsyncIterator[list[Submission]]:
+    cursor: str | None = export.cursor
+    while cursor:
+        page = await db.read(submissions.list_page, export.form, cursor, search)
         yield page.items
+        cursor = page.next
 
 
 ROUTES = [

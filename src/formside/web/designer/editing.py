@@ -10,7 +10,7 @@ from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.checks import assertions
 from formside.db.optimistic import Outdated
-from formside.forms import document_access, store, undo, versions
+from formside.forms import access, document_access, store, undo, versions
 from formside.forms import globals as global_variables
 from formside.forms.design import edits
 from formside.forms.design.definition import Definition
@@ -54,7 +54,7 @@ class DesignerEdit:
 
 def plan_edit(connection: Connection, user: User, key: str, fields: FormFields) -> DesignerEdit:
     """Apply what was typed, and then the command. Text that cannot be saved holds the command back."""
-    form = store.get(connection, user.workspace, key)
+    form = access.get_for_editing(connection, user, key)
     before, command = Draft.load(connection, form), fields.get_text("do")
     if fields.with_prefix("set.") or command not in _COMMANDS_WITHOUT_ETAG:
         serialization.require_etag_match(fields.get_text("etag"), before.definition)
@@ -84,6 +84,7 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
         or global_variables.list_all(connection, user.workspace) != edit.draft.resources.globals
     ):
         raise Outdated
+    access.require_editor(connection, user, edit.form)
     for definition, topic in edit.revisions:
         if topic is not None:  # only typing can name a new document
             before = store.get_draft(connection, edit.form)

@@ -11,7 +11,7 @@ from formside.db import Database
 from formside.db.optimistic import retry_if_outdated
 from formside.documents.service import enqueue_reading
 from formside.expressions import FUNCTIONS, is_assignable
-from formside.forms import store, versions
+from formside.forms import access, versions
 from formside.forms.controls import Chat
 from formside.forms.property_schema import find_field
 from formside.tools import servers
@@ -48,7 +48,7 @@ async def designer_page(
     key: PathParam,
 ) -> Html:
     def load(connection: Connection) -> dict[str, Any]:
-        form, screen = store.get(connection, user.workspace, key), DesignerScreen.from_fields(fields)
+        form, screen = access.get_for_editing(connection, user, key), DesignerScreen.from_fields(fields)
         version = versions.get_definition(connection, form, screen.version) if screen.version else None
         draft = Draft.load(connection, form, version)
         return view_model.build_context(
@@ -78,7 +78,7 @@ async def edit(
         return planned
 
     def load(connection: Connection, done: DesignerEdit) -> dict[str, Any]:
-        store.get(connection, user.workspace, key)  # it may have been deleted since
+        access.get_for_editing(connection, user, key)  # it may have been deleted since
         draft = done.shown
         return view_model.build_context(
             connection, gateway, user, done.form, draft, done.screen, done.typed, SampleValues(draft, user, fields)
@@ -97,7 +97,7 @@ async def suggest_names(request: Request, db: Db, user: CurrentUser, fields: Pos
     """For the picker, the sources that fit a setting. While an expression is typed, any source, and the functions."""
 
     def load(connection: Connection) -> Draft:
-        return Draft.load(connection, store.get(connection, user.workspace, key))
+        return Draft.load(connection, access.get_for_editing(connection, user, key))
 
     draft, search, is_typing = await db.read(load), fields.get_text("q").casefold(), fields.get_bool("typing")
     path, setting_key = draft.locate(fields.get_text("path"))

@@ -10,7 +10,7 @@ from formside.accounts.users import User
 from formside.cases import processes
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.forms import undo, versions
+from formside.forms import access, policies, undo, versions
 from formside.forms.controls import KINDS, Chat, Control
 from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
 from formside.forms.design import publishing
@@ -22,6 +22,7 @@ from formside.i18n import _
 from formside.problems import FieldError
 from formside.providers.gateway import ProviderGateway
 from formside.serialization import join_path
+from formside.submissions import store as submissions
 from formside.web.designer import checks, toolsets
 from formside.web.designer.canvas import Canvas
 from formside.web.designer.chips import with_chips
@@ -75,6 +76,8 @@ def build_context(
     )
     return {
         "form": form,
+        "rights": access.get_rights(user, policies.get(connection, form.id)),
+        "has_submissions": not placed and submissions.has_any(connection, form),
         "definition": definition,
         "etag": serialization.etag(definition),
         "screen": screen,

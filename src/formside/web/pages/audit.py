@@ -5,13 +5,14 @@ from typing import Any, get_args
 
 from litestar import get, post
 from litestar.response import Stream
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.agents import store as agents
-from formside.audit import access_log, checkpoints, policy, search, stats, verification
+from formside.audit import checkpoints, policy, search, stats, verification
 from formside.audit.log import Entry, StaffKind
 from formside.audit.references import normalize_reference
 from formside.audit.search import AuditFilter
@@ -29,14 +30,14 @@ from formside.web.form_fields import FormFields
 from formside.web.pages import audit_view
 from formside.web.pages.erasure import parse_subject
 from formside.web.rendering import Html, render_page
-from formside.workflows import lookups
+from formside.workflows import audit_searches, lookups
 from formside.workflows.lookups import Lookup
 
 READ = Permission.AUDIT_READ
 ROWS = 50
 EXPORT_BATCH = 500
 FILTERS = ("q", "from", "to", "form", "agent", "provider", "model", "tool", "outcome", "feedback", "reference")
-STAFF_FILTERS = ("q", "from", "to", "kind")
+STAFF_FILTERS = ("q", "from", "to", "kind", "form")
 
 
 @get("/audit", needs=READ)
@@ -46,8 +47,8 @@ async def audit_page(request: Request, db: Db, vault: VaultDep, user: CurrentUse
     searched_reference = await db.read(search.find_reference, user.workspace, filters["q"])
     opened = fields.get_raw("open") if "open" in fields else filters["reference"] or searched_reference or ""
     reference = normalize_reference(opened)
-    action, more = ("conversation.read", {"conversation": reference}) if reference else ("log.searched", {})
-    audit_filter = await access_log.record_search(db, user, action, audit_filter, more)
+    action = "conversation.read" if reference else "log.searched"
+    audit_filter = await audit_searches.begin_search(db, user, action, audit_filter, reference)
 
     def load(connection: Connection) -> dict[str, Any]:
         transcript = search.load_transcript(connection, user.workspace, reference) if reference else []
@@ -77,10 +78,12 @@ async def audit_figures(request: Request, db: Db, user: CurrentUser, fields: Pos
 @get("/audit/staff", needs=READ)
 async def staff_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
     filters, cursor = fields.get_texts(*STAFF_FILTERS), fields.get_text("cursor")
-    audit_filter = await access_log.record_search(db, user, "log.searched", _parse_staff_filter(fields))
+    audit_filter = await audit_searches.begin_search(
+        db, user, "log.searched", await db.read(_parse_staff_filter, user, fields)
+    )
     found = await db.read(search.search_entries, user.workspace, audit_filter, cursor, ROWS)
     context = {"filters": filters, "words": audit_filter.words, "cursor": cursor, "found": found}
-    context["agents"] = await db.read(_load_agent_titles, user.workspace)
+    context |= {"agents": audit_filter.titles, "forms": await db.read(_load_form_titles, user.workspace)}
     verified = await db.read(policy.get_last_verification, user.workspace)
     return await render_page(request, "audit/staff.html", view=audit_view, verified=verified, **context)
 
@@ -136,8 +139,10 @@ async def _stream_results(
     format_lines: Callable[[Iterable[Entry]], str],
 ) -> AsyncIterator[str]:
     is_staff = request.scope["path"].startswith("/audit/staff")
-    audit_filter = _parse_staff_filter(fields) if is_staff else AuditFilter.parse(fields.get_texts(*FILTERS))
-    audit_filter = await access_log.record_search(db, user, "results.exported", audit_filter)
+    audit_filter = (
+        await db.read(_parse_staff_filter, user, fields) if is_staff else AuditFilter.parse(fields.get_texts(*FILTERS))
+    )
+    audit_filter = await audit_searches.begin_search(db, user, "results.exported", audit_filter)
     await db.write(checkpoints.sign, vault, user.workspace)
 
     def load_batch(connection: Connection, cursor: str | None) -> tuple[str, str | None]:
@@ -163,11 +168,10 @@ def _load_agent_titles(connection: Connection, workspace: str) -> dict[str, str]
     return {agent_id: agent.title for agent_id, agent in agents.list_all(connection, workspace).items()}
 
 
-def _parse_staff_filter(fields: FormFields) -> AuditFilter:
+def _parse_staff_filter(connection: Connection, user: User, fields: FormFields) -> AuditFilter:
     kind = fields.get_text("kind")
-    return AuditFilter.parse(
-        fields.get_texts(*STAFF_FILTERS) | {"kind": kind if kind in get_args(StaffKind) else "staff"}
-    )
+    given = fields.get_texts(*STAFF_FILTERS) | {"kind": kind if kind in get_args(StaffKind) else "staff"}
+    return structs.replace(AuditFilter.parse(given), titles=_load_agent_titles(connection, user.workspace))
 
 
 def _verify_transcript(connection: Connection, vault: Vault, user: User, transcript: list[Entry]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from msgspec import structs
 
 from formside import markdown, serialization
+from formside.audit import actions
 from formside.audit.log import Entry
 from formside.db.word_index import SHORTEST_PREFIX, WORD, split_words
 from formside.i18n import N_, _, current_locale
@@ -38,53 +39,7 @@ OUTCOMES = {
     "tool_failed": (N_("Tool failed"), "warning"),
 }
 
-# An entry's action is one of these nouns and, after a dot, one of these verbs.
-NOUNS = {
-    "agent": N_("Agent"),
-    "budget": N_("Budget"),
-    "case": N_("Case"),
-    "collection": N_("Collection"),
-    "conversation": N_("Conversation"),
-    "entry": N_("Entry"),
-    "form": N_("Form"),
-    "global": N_("Global"),
-    "group": N_("Group"),
-    "log": N_("Audit log"),
-    "mcp-server": N_("MCP server"),
-    "person": N_("Person"),
-    "process": N_("Process"),
-    "provider": N_("Provider"),
-    "record": N_("Record"),
-    "results": N_("Search results"),
-    "retention": N_("Retention"),
-    "signing-key": N_("Signing key"),
-    "single-sign-on": N_("Single sign-on"),
-    "token": N_("API token"),
-    "verification": N_("Verification"),
-    "workspace": N_("Workspace"),
-}
-VERBS = {
-    "added": N_("added"),
-    "applied": N_("applied"),
-    "authorised": N_("authorised"),
-    "changed": N_("changed"),
-    "damaged": N_("damaged"),
-    "deleted": N_("deleted"),
-    "erased": N_("erased"),
-    "exported": N_("exported"),
-    "failed": N_("failed"),
-    "identified": N_("searched for a person"),
-    "imported": N_("filled from a file"),
-    "invited": N_("invited"),
-    "issued": N_("issued"),
-    "published": N_("published"),
-    "read": N_("opened"),
-    "revoked": N_("revoked"),
-    "rotated": N_("rotated"),
-    "searched": N_("searched"),
-    "verified": N_("verified"),
-    "withdrawn": N_("withdrawn"),
-}
+describe_action, describe_count = actions.describe_action, actions.describe_count  # for the templates
 
 _LIKE_A_NUMBER = re.compile(r"[\d\s.,:/eE%-]*\d")
 
@@ -141,11 +96,6 @@ def describe_settings(settings: str, providers: dict[str, str]) -> Iterator[str]
         yield _("Tools on offer: %(count)d", count=len(plain["tools"]))
     if plain.get("earlierTurns"):
         yield _("Earlier turns: %(count)s", count=plain["earlierTurns"])
-
-
-def describe_action(code: str) -> str:
-    noun, _dot, verb = code.partition(".")
-    return f"{_(NOUNS[noun])} {_(VERBS[verb])}" if noun in NOUNS and verb in VERBS else code
 
 
 def make_excerpt(text: str, words: Sequence[str]) -> Markup:

@@ -13,7 +13,7 @@ from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.forms import origins, store, versions
+from formside.forms import access, origins, store, versions
 from formside.forms.design.definition import MAX_ORIGINS, Definition, Origin, label_of
 from formside.i18n import _
 from formside.problems import FieldError, Invalid, NotFound
@@ -42,7 +42,7 @@ async def change_origins(request: Request, db: Db, user: CurrentUser, fields: Po
 
     def change(connection: Connection) -> None:
         workspaces.lock(connection, user.workspace)
-        form = store.get(connection, user.workspace, key, lock=True)
+        form = access.get_for_editing(connection, user, key, lock=True)
         draft = store.get_draft(connection, form)
         if draft.allowed_origins != allowed:
             serialization.require_etag_match(fields.get_text("originsEtag") or None, draft.allowed_origins)
@@ -87,7 +87,7 @@ def _parse_origin(typed: str) -> str:
 
 
 def _build_dialog_context(connection: Connection, user: User, key: str, fields: FormFields) -> dict[str, Any]:
-    form = store.get(connection, user.workspace, key)
+    form = access.get_for_editing(connection, user, key)
     draft = store.get_draft(connection, form)
     chats = _chat_labels(draft)
     displays = {"": _("As designed"), "inline": _("Inline"), "floating": _("Floating"), "page": _("Full page")}

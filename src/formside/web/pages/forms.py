@@ -12,11 +12,13 @@ from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.db import Database
 from formside.db.optimistic import retry_if_outdated
-from formside.forms import document_access, import_export, starters, store, versions
+from formside.forms import access, document_access, import_export, policies, starters, store, versions
 from formside.forms.design import edits
 from formside.forms.design.definition import Definition
 from formside.forms.store import ValidDraft
-from formside.i18n import _
+from formside.forms.versions import FormAtVersion
+from formside.i18n import _, ngettext
+from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
 from formside.serialization import Title
 from formside.submissions import store as submissions
@@ -33,11 +35,13 @@ DESIGN = Permission.FORMS_DESIGN
 @get("/", needs=MEMBERSHIP)
 async def forms_page(request: Request, db: Db, models: ModelsDep, user: CurrentUser, fields: PostedFields) -> Html:
     def load(connection: Connection) -> dict[str, Any]:
-        if not (user.may(DESIGN) or user.may(Permission.SUBMISSIONS_READ)):
+        if user.permissions.isdisjoint((*access.POLICY_PERMISSIONS, Permission.SUBMISSIONS_READ)):
             online = versions.list_online(connection, user.workspace) if user.may(Permission.FORMS_SUBMIT) else []
             return {"online": select_page(online, fields, lambda each: each.definition.title)}
-        forms = store.list_all(connection, user.workspace)
+        rights = access.list_rights(connection, user)
+        forms = [form for form in store.list_all(connection, user.workspace) if form.online or any(rights[form.id])]
         return {
+            "rights": rights,
             "forms": select_page(forms, fields, lambda form: f"{form.title} {form.key}"),
             "counts": submissions.count_by_form(connection, user.workspace),
         }
@@ -69,19 +73,39 @@ async def import_form(request: Request, db: Db, document_service: DocumentServic
 
 @post("/design/{key:str}/duplicate", needs=DESIGN)
 async def duplicate_form(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
-    original = await db.read(store.get_draft_by_key, user.workspace, key)
+    original = await db.read(access.get_for_editing, user, key)
+    draft = FormAtVersion(original, None, await db.read(store.get_draft, original))
     title = _("Copy of %(title)s", title=original.title)[:200]
-    return redirect(request, await _create_form(db, user, structs.replace(original, title=title), copied=original))
+    return redirect(request, await _create_form(db, user, structs.replace(draft.definition, title=title), copied=draft))
+
+
+@get("/design/{key:str}/delete", needs=DESIGN)
+async def delete_form_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
+    form = await db.read(access.get_for_editing, user, key)
+    return await render_page(request, "forms/delete.html", form=form, count=await db.read(submissions.count, form))
 
 
 @post("/design/{key:str}/delete", needs=DESIGN)
-async def delete_form(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
-    await db.write(admin_actions.delete_form, user, key)
+async def delete_form(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
+    def delete_if_confirmed(connection: Connection) -> None:
+        form = access.get_for_editing(connection, user, key, lock=True)
+        if fields.get_text("title").split() != form.title.split() and (count := submissions.count(connection, form)):
+            message = ngettext(
+                "This form has %(num)s submission. To delete it too, type the form’s title.",
+                "This form has %(num)s submissions. To delete them too, type the form’s title.",
+                count,
+            )
+            raise Invalid(FieldError("title", message))
+        admin_actions.delete_form(connection, user, key)
+
+    if "title" not in fields and await db.read(submissions.has_any, await db.read(access.get_for_editing, user, key)):
+        return redirect(request, f"/design/{key}/delete")  # the first one came after the designer was drawn
+    await db.write(delete_if_confirmed)
     return redirect(request, "/")
 
 
 async def _create_form(
-    db: Database, user: User, definition: Definition, *, copied: Definition | None = None, with_sample: bool = False
+    db: Database, user: User, definition: Definition, *, copied: FormAtVersion | None = None, with_sample: bool = False
 ) -> str:
     """Store a form under a key made from its title, and give the designer's address."""
 
@@ -93,7 +117,9 @@ async def _create_form(
             )
         wanted = "-".join(edits.plain_words(definition.title))[:50] or "form"
         key = edits.make_unique_name(wanted, {form.key for form in store.list_all(connection, user.workspace)})
-        document_access.save_valid_form(connection, user, key, draft, copied=copied)
+        document_access.save_valid_form(connection, user, key, draft, copied=copied.definition if copied else None)
+        if copied:
+            policies.copy(connection, copied.form, store.get(connection, user.workspace, key))
         return f"/design/{key}"
 
     async def attempt() -> str:
@@ -102,4 +128,4 @@ async def _create_form(
     return await retry_if_outdated(attempt)
 
 
-ROUTES = [forms_page, new_form_page, add_form, import_form, duplicate_form, delete_form]
+ROUTES = [forms_page, new_form_page, add_form, import_form, duplicate_form, delete_form_page, delete_form]

@@ -8,10 +8,13 @@ from litestar import get
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
+from formside.audit import readings
+from formside.audit.readings import ReadItem
 from formside.expressions import from_json
-from formside.forms import locale_input, store, versions
+from formside.forms import access, locale_input, policies, versions
 from formside.forms.controls import AnyControl, Input, Repeat, ValueControl
 from formside.forms.design.definition import Definition, label_of, walk
+from formside.submissions import reading
 from formside.submissions import store as submissions
 from formside.submissions.columns import SubmissionColumns
 from formside.submissions.store import Submission
@@ -34,9 +37,9 @@ class SubmittedValue(NamedTuple):
 
 @get("/submissions/{key:str}", needs=READ)
 async def submissions_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
+    form, found = await reading.list_submissions(db, user, key, fields.get_text("cursor"), fields.get_text("q"))
+
     def load(connection: Connection) -> dict[str, Any]:
-        form = store.get(connection, user.workspace, key)
-        found = submissions.list_page(connection, form, fields.get_text("cursor"), fields.get_text("q"))
         numbers = [form.version or 0, *(each.version for each in found.items)]
         definitions = versions.get_definitions(connection, form, range(min(numbers), max(numbers) + 1))
         all_columns = SubmissionColumns(definitions)
@@ -46,7 +49,8 @@ async def submissions_page(request: Request, db: Db, user: CurrentUser, fields: 
             return all_columns.arrange(submission.version, {each.name: each.text for each in answers})
 
         columns = _list_table_columns(definitions[max(definitions)]) if definitions else []
-        return {"form": form, "found": found, "columns": columns, "texts": texts}
+        rights = access.get_rights(user, policies.get(connection, form.id))
+        return {"form": form, "found": found, "columns": columns, "texts": texts, "rights": rights}
 
     return await render_page(
         request,
@@ -61,9 +65,9 @@ async def submissions_page(request: Request, db: Db, user: CurrentUser, fields: 
 async def submission_page(
     request: Request, db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam
 ) -> Html:
+    form, submission = await reading.open_submission(db, user, key, submission_id)
+
     def load(connection: Connection) -> dict[str, Any]:
-        form = store.get(connection, user.workspace, key)
-        submission = submissions.get(connection, form, submission_id)
         definition = versions.get_definition(connection, form, submission.version)
         hidden = None if submission.hidden is None else set(submission.hidden)
         answers = _list_answers(definition.controls, submission.values["controls"], hidden)
@@ -77,6 +81,7 @@ async def submission_page(
                 name: [each for each in submission.copilot if each.control == name] for name in definition.placed
             },
             "files": submissions.list_files(connection, form, submission),
+            "readers": readings.list_readers(connection, user.workspace, ReadItem(form.key, submission.id)),
         }
 
     return await render_page(request, "submissions/detail.html", **await db.read(load))

@@ -31,7 +31,12 @@ async def form_page(request: Request, db: Db, workspace: PathParam, key: PathPar
         visitor, token = await db.write(versions.admit_visitor, workspace, key, auth.identify_caller(request))
         session = FormSession(visitor, key, token=token)
     i18n.prefer_language(session.user.language)
-    response = await _draw(request, "published_form/page.html", await open_form(db, session, _is_redraw(request)))
+    context = await open_form(db, session, _is_redraw(request))
+    # Whoever has begun still sees what they entered.
+    is_shut_out = context["closure"] and not context["view"].runtime.form_state.begun
+    response = await _draw(
+        request, "published_form/closed.html" if is_shut_out else "published_form/page.html", context
+    )
     return _remember_visitor(request, session, response)
 
 

@@ -22,7 +22,7 @@ from formside.chat.request import form_context
 from formside.db import Database
 from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.documents import store as documents
-from formside.forms import store, versions
+from formside.forms import access, store, versions
 from formside.forms.runtime import accepted_proposals, form_states
 from formside.forms.runtime.context import load_expression_context, require_unchanged
 from formside.forms.runtime.form_states import FormState
@@ -31,7 +31,9 @@ from formside.forms.store import Form
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _, current_locale
 from formside.problems import Conflict
+from formside.submissions import closing
 from formside.submissions import store as submissions
+from formside.submissions.closing import Closure
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
 from formside.web.pages.published_form.proposals import apply_decision
@@ -174,6 +176,8 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     update.seen, update.decision = (seen or SeenPage()).redraw(runtime), decision
     if update.is_submitted and update.seen.outdated and fields.get_int("notices") != update.seen.notices:
         update.is_submitted, update.focus = False, "changes"
+    if update.is_submitted and _find_closure(connection, session, opened):
+        update.is_submitted, update.focus = False, "closed"
     submission = None
     if update.is_submitted:
         accepted = accepted_proposals.list_for_submission(runtime)
@@ -185,6 +189,8 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
 def _get_form_state(connection: Connection, session: FormSession, fields: FormFields) -> tuple[Form, FormState]:
     """Load the state that the page was drawn from. Raises `Conflict` if it has been submitted or replaced."""
     form, state_id = store.get(connection, session.user.workspace, session.key), fields.get_text("filling")
+    if session.is_preview:
+        access.require_editor(connection, session.user, form)
     form_state = form_states.find(connection, form, session.user, is_preview=session.is_preview)
     if form_state and form_state.id == state_id:
         return form, form_state
@@ -244,6 +250,10 @@ def _load_runtime(connection: Connection, user: User, opened: FormAtVersion, for
     return FormRuntime(opened.definition, form_state, context)
 
 
+def _find_closure(connection: Connection, session: FormSession, opened: FormAtVersion) -> Closure | None:
+    return None if session.is_preview else closing.find_closure(connection, opened.form)
+
+
 def _build_template_context(
     connection: Connection, session: FormSession, opened: FormAtVersion, runtime: FormRuntime, update: PageUpdate
 ) -> dict[str, Any]:
@@ -263,5 +273,6 @@ def _build_template_context(
         "session": session,
         "opened": opened,
         "update": update,
+        "closure": _find_closure(connection, session, opened),
         "workspace": workspaces.get(connection, session.user.workspace),
     }

@@ -1,0 +1,104 @@
+"""The words that people read for an entry's action, and the way back from those words to the action."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from formside.db.word_index import SHORTEST_PREFIX, split_words
+from formside.i18n import N_, _
+
+MAX_WORDINGS = 24  # of one search; each is a look into the index
+
+# An entry's action is one of these nouns and, after a dot, one of these verbs.
+NOUNS = {
+    "agent": N_("Agent"),
+    "budget": N_("Budget"),
+    "case": N_("Case"),
+    "collection": N_("Collection"),
+    "conversation": N_("Conversation"),
+    "entry": N_("Entry"),
+    "file": N_("File"),
+    "form": N_("Form"),
+    "global": N_("Global"),
+    "group": N_("Group"),
+    "log": N_("Audit log"),
+    "mcp-server": N_("MCP server"),
+    "person": N_("Person"),
+    "policy": N_("Policy"),
+    "process": N_("Process"),
+    "provider": N_("Provider"),
+    "record": N_("Record"),
+    "results": N_("Search results"),
+    "retention": N_("Retention"),
+    "signing-key": N_("Signing key"),
+    "single-sign-on": N_("Single sign-on"),
+    "submission": N_("Submission"),
+    "submissions": N_("Submissions"),
+    "token": N_("API token"),
+    "verification": N_("Verification"),
+    "workspace": N_("Workspace"),
+}
+VERBS = {
+    "added": N_("added"),
+    "applied": N_("applied"),
+    "authorised": N_("authorised"),
+    "changed": N_("changed"),
+    "damaged": N_("damaged"),
+    "deleted": N_("deleted"),
+    "downloaded": N_("downloaded"),
+    "erased": N_("erased"),
+    "exported": N_("exported"),
+    "failed": N_("failed"),
+    "identified": N_("searched for a person"),
+    "imported": N_("filled from a file"),
+    "invited": N_("invited"),
+    "issued": N_("issued"),
+    "listed": N_("listed"),
+    "published": N_("published"),
+    "read": N_("opened"),
+    "revoked": N_("revoked"),
+    "rotated": N_("rotated"),
+    "searched": N_("searched"),
+    "verified": N_("verified"),
+    "viewed": N_("viewed"),
+    "withdrawn": N_("withdrawn"),
+}
+
+COUNTS = {
+    "auditEntries": N_("Audit texts"),
+    "conversations": N_("Conversations"),
+    "documents": N_("Documents"),
+    "drafts": N_("Unfinished forms"),
+    "submissions": N_("Submissions"),
+}
+
+
+def describe_action(code: str) -> str:
+    noun, _dot, verb = code.partition(".")
+    return f"{_(NOUNS[noun])} {_(VERBS[verb])}" if noun in NOUNS and verb in VERBS else code
+
+
+def describe_count(name: str) -> str:
+    return _(COUNTS[name]) if name in COUNTS else name
+
+
+def list_wordings(words: Sequence[str], titles: Mapping[str, str]) -> list[list[str]]:
+    """List a search's words as they were typed, and with the labels among them turned into what entries store.
+
+    "Conversation opened" is also "conversation read". `titles` are shown in the place of targets, by their ids.
+    """
+    wordings = [list(words)]
+    for labels in ({code: _(label) for code, label in table.items()} for table in (NOUNS, VERBS, COUNTS)):
+        wordings += [new for each in wordings for new in _replace_labels(each, labels)]
+    wordings += [new for each in wordings for new in _replace_labels(each, titles)]
+    return wordings[:MAX_WORDINGS]
+
+
+def _replace_labels(words: list[str], labels: Mapping[str, str]) -> Iterator[list[str]]:
+    for code, label in labels.items():
+        shown, stored = split_words(label), split_words(code)
+        rest = [word for word in words if not _is_among(word, shown)]
+        if not all(word in rest or _is_among(word, stored) for word in words):
+            yield rest + stored
+
+
+def _is_among(word: str, others: list[str]) -> bool:
+    return any(each.startswith(word) for each in others) if len(word) >= SHORTEST_PREFIX else word in others

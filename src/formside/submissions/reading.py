@@ -1,0 +1,80 @@
+"""Whether a user may read a submission, and the `access` entry of each reading. Routes read submissions only here."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from formside.accounts.users import User
+from formside.audit import access_log
+from formside.audit.readings import IdSpan, ReadItem
+from formside.db import Database, ResultPage
+from formside.forms import access, policies
+from formside.forms.store import Form, forms
+from formside.submissions import store
+from formside.submissions.store import Submission, files, submissions
+
+MAX_LISTED = 1000  # of a filtered export's submissions; beyond that, its entry covers all from the first to the last
+
+
+class SubmissionExport(NamedTuple):
+    form: Form
+    cursor: str  # begins at the newest submission that the export's entry covers
+
+
+async def open_submission(db: Database, user: User, key: str, submission_id: str) -> tuple[Form, Submission]:
+    def load(connection: Connection) -> tuple[Form, Submission]:
+        form = access.get_for_reading_submissions(connection, user, key)
+        return form, store.get(connection, form, submission_id)
+
+    form, submission = await db.read(load)
+    await db.write(record_reading, user, "submission.read", ReadItem(form.key, submission.id))
+    return form, submission
+
+
+async def list_submissions(
+    db: Database, user: User, key: str, cursor: str | None, search: str | None
+) -> tuple[Form, ResultPage[Submission]]:
+    form = await db.read(access.get_for_reading_submissions, user, key)
+    page = await db.read(store.list_page, form, cursor, search)
+    ids = [each.id for each in page.items]
+    spans = [IdSpan(each, each) for each in ids] if search or not ids else [IdSpan(ids[-1], ids[0])]
+    action = "submissions.searched" if search else "submissions.listed"
+    await db.write(access_log.record_submissions_read, user, action, form.key, spans, count=len(ids))
+    return form, page
+
+
+async def begin_export(db: Database, user: User, key: str, search: str | None) -> SubmissionExport:
+    form = await db.read(access.get_for_reading_submissions, user, key)
+    count, spans = await db.read(_find_exported, form, search)
+    await db.write(access_log.record_submissions_read, user, "submissions.exported", form.key, spans, count=count)
+    return SubmissionExport(form, max((span.last for span in spans), default="") + "0")
+
+
+def find_readable_by_file(connection: Connection, user: User, document_id: str) -> ReadItem | None:
+    """Find a submission that holds this document, and that this user may read."""
+    holders = select(forms.c.id, forms.c.key, files.c.submission_id).join_from(files, forms)
+    holders = holders.where(files.c.document_id == document_id, forms.c.workspace == user.workspace)
+    for form_id, key, submission_id in connection.execute(holders.order_by(files.c.submission_id)).all():
+        if access.may_read_submissions(user, policies.get(connection, form_id)):
+            return ReadItem(key, submission_id)
+    return None
+
+
+def find_form_key(connection: Connection, workspace: str, submission_id: str) -> str | None:
+    of_workspace = select(forms.c.key).join(submissions).where(forms.c.workspace == workspace)
+    found: str | None = connection.scalar(of_workspace.where(submissions.c.id == submission_id))
+    return found
+
+
+def record_reading(connection: Connection, user: User, action: str, read: ReadItem) -> None:
+    access_log.record_submissions_read(connection, user, action, read.form, [read.span], target=read.id)
+
+
+def _find_exported(connection: Connection, form: Form, search: str | None) -> tuple[int, list[IdSpan]]:
+    """Count the submissions that an export will hold, and give the spans of their ids."""
+    ids = select(submissions.c.id).where(submissions.c.form_id == form.id, *store.match_words(search))
+    summary = ids.with_only_columns(func.count(), func.min(submissions.c.id), func.max(submissions.c.id))
+    count, first, last = connection.execute(summary).one()
+    if search and count <= MAX_LISTED:
+        return count, [IdSpan(each, each) for each in connection.scalars(ids)]
+    return count, [IdSpan(first, last)] if count else []
