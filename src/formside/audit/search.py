@@ -1,7 +1,7 @@
 """Finding entries, and the turns of conversations."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from typing import NamedTuple, Self, get_args
 
 from msgspec import Struct, structs
@@ -14,9 +14,8 @@ from formside.audit.readings import ReadItem
 from formside.audit.references import normalize_reference
 from formside.db import ResultPage, word_index
 from formside.db.paging import PAGE_SIZE, parse_numeric_cursor
+from formside.db.time_range import parse_time_range
 from formside.db.word_index import SHORTEST_PREFIX, WordQuery, split_words
-from formside.i18n import _
-from formside.problems import FieldError, Invalid
 
 MAX_WORDS = 20
 MAX_CHOICES = 500
@@ -38,10 +37,7 @@ class AuditFilter(Struct, frozen=True):
         facets = {name: value.strip() for name, value in given.items() if value and value.strip()}
         if "reference" in facets:
             facets["reference"] = normalize_reference(facets["reference"])
-        since, until = (
-            _parse_time(facets.pop("from", ""), time.min, "from"),
-            _parse_time(facets.pop("to", ""), time.max, "to"),
-        )
+        since, until = parse_time_range(facets.pop("from", ""), facets.pop("to", ""))
         return cls(facets.pop("q", ""), facets, since, until)
 
     @property
@@ -201,19 +197,3 @@ def _find_page(
 def _load_entries(connection: Connection, workspace: str, sequences: list[int]) -> list[Entry]:
     query = select(entries).where(entries.c.workspace == workspace, entries.c.sequence.in_(sequences))
     return sorted(map(log.read_entry, connection.execute(query)), key=lambda entry: -entry.sequence)
-
-
-def _parse_time(text: str, default_time: time, path: str) -> datetime | None:
-    if not text:
-        return None
-    try:
-        moment = (
-            datetime.combine(date.fromisoformat(text), default_time)
-            if len(text) <= 10
-            else datetime.fromisoformat(text)
-        )
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise Invalid(
-            FieldError(path, _("Expected a day or a time, such as 2031-03-09 or 2031-03-09T14:00:00Z."))
-        ) from None

@@ -11,7 +11,7 @@ from formside.db import Database, ResultPage
 from formside.forms import access, policies
 from formside.forms.store import Form, forms
 from formside.submissions import store
-from formside.submissions.store import Submission, files, submissions
+from formside.submissions.store import Submission, SubmissionFilter, files, submissions
 
 MAX_LISTED = 1000  # of a filtered export's submissions; beyond that, its entry covers all from the first to the last
 
@@ -32,20 +32,20 @@ async def open_submission(db: Database, user: User, key: str, submission_id: str
 
 
 async def list_submissions(
-    db: Database, user: User, key: str, cursor: str | None, search: str | None
+    db: Database, user: User, key: str, cursor: str | None, wanted: SubmissionFilter
 ) -> tuple[Form, ResultPage[Submission]]:
     form = await db.read(access.get_for_reading_submissions, user, key)
-    page = await db.read(store.list_page, form, cursor, search)
+    page = await db.read(store.list_page, form, cursor, wanted)
     ids = [each.id for each in page.items]
-    spans = [IdSpan(each, each) for each in ids] if search or not ids else [IdSpan(ids[-1], ids[0])]
-    action = "submissions.searched" if search else "submissions.listed"
+    spans = [IdSpan(each, each) for each in ids] if wanted.search or not ids else [IdSpan(ids[-1], ids[0])]
+    action = "submissions.searched" if wanted.search else "submissions.listed"
     await db.write(access_log.record_submissions_read, user, action, form.key, spans, count=len(ids))
     return form, page
 
 
-async def begin_export(db: Database, user: User, key: str, search: str | None) -> SubmissionExport:
+async def begin_export(db: Database, user: User, key: str, wanted: SubmissionFilter) -> SubmissionExport:
     form = await db.read(access.get_for_reading_submissions, user, key)
-    count, spans = await db.read(_find_exported, form, search)
+    count, spans = await db.read(_find_exported, form, wanted)
     await db.write(access_log.record_submissions_read, user, "submissions.exported", form.key, spans, count=count)
     return SubmissionExport(form, max((span.last for span in spans), default="") + "0")
 
@@ -70,11 +70,11 @@ def record_reading(connection: Connection, user: User, action: str, read: ReadIt
     access_log.record_submissions_read(connection, user, action, read.form, [read.span], target=read.id)
 
 
-def _find_exported(connection: Connection, form: Form, search: str | None) -> tuple[int, list[IdSpan]]:
+def _find_exported(connection: Connection, form: Form, wanted: SubmissionFilter) -> tuple[int, list[IdSpan]]:
     """Count the submissions that an export will hold, and give the spans of their ids."""
-    ids = select(submissions.c.id).where(submissions.c.form_id == form.id, *store.match_words(search))
+    ids = select(submissions.c.id).where(submissions.c.form_id == form.id, *wanted.conditions)
     summary = ids.with_only_columns(func.count(), func.min(submissions.c.id), func.max(submissions.c.id))
     count, first, last = connection.execute(summary).one()
-    if search and count <= MAX_LISTED:
+    if wanted.search and count <= MAX_LISTED:
         return count, [IdSpan(each, each) for each in connection.scalars(ids)]
     return count, [IdSpan(first, last)] if count else []

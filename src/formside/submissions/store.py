@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import (
     Column,
@@ -25,6 +25,7 @@ from sqlalchemy import (
 from formside import serialization
 from formside.accounts.users import User
 from formside.db import Json, ResultPage, Timestamp, metadata, now, owner_column, paginate
+from formside.db.time_range import parse_time_range
 from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.forms.runtime.evaluation import EvaluatedForm
@@ -86,6 +87,26 @@ files = Table(
 )
 
 
+class SubmissionFilter(NamedTuple):
+    """Selects submissions for a list, an export or a deletion."""
+
+    search: str = ""  # every word of it must occur
+    since: datetime | None = None
+    until: datetime | None = None
+
+    @classmethod
+    def parse(cls, q: str | None, since: str | None, until: str | None) -> Self:
+        return cls((q or "").strip(), *parse_time_range((since or "").strip(), (until or "").strip()))
+
+    @property
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return [
+            *(submissions.c.words.contains(word, autoescape=True) for word in self.search.lower().split()[:20]),
+            *([submissions.c.time >= self.since] if self.since else []),
+            *([submissions.c.time <= self.until] if self.until else []),
+        ]
+
+
 def find_by_client_id(connection: Connection, form: Form, user: User, client_id: str | None) -> Submission | None:
     """Find the submission that this `clientId` already made."""
     if client_id is None:
@@ -143,17 +164,18 @@ def add(
 
 
 def list_page(
-    connection: Connection, form: Form, cursor: str | None, search: str | None = None
+    connection: Connection, form: Form, cursor: str | None, wanted: SubmissionFilter
 ) -> ResultPage[Submission]:
     """List a form's submissions, newest first. A page of large ones has fewer."""
-    query = select(submissions).where(submissions.c.form_id == form.id, *match_words(search))
+    query = select(submissions).where(submissions.c.form_id == form.id, *wanted.conditions)
     return paginate(
         connection, query, _from_row, by=submissions.c.id, cursor=cursor, descending=True, weight=submissions.c.size
     )
 
 
-def match_words(search: str | None) -> list[ColumnElement[bool]]:
-    return [submissions.c.words.contains(word, autoescape=True) for word in (search or "").lower().split()[:20]]
+def is_unchanged_since(moment: datetime) -> ColumnElement[bool]:
+    """Test that a submission's last change was before a moment. Nothing changes one after it is submitted."""
+    return submissions.c.time < moment
 
 
 def count(connection: Connection, form: Form, *only: ColumnElement[bool]) -> int:
@@ -176,9 +198,14 @@ def count_bytes(connection: Connection, workspace: str) -> int:
     return connection.scalar(query) or 0
 
 
+def find(connection: Connection, form: Form, submission_id: str) -> Submission | None:
+    row = connection.execute(select(submissions).filter_by(form_id=form.id, id=submission_id)).first()
+    return _from_row(row) if row else None
+
+
 def get(connection: Connection, form: Form, submission_id: str) -> Submission:
-    if row := connection.execute(select(submissions).filter_by(form_id=form.id, id=submission_id)).first():
-        return _from_row(row)
+    if submission := find(connection, form, submission_id):
+        return submission
     raise NotFound(_("There is no such submission."))
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import AsyncIterator
 from itertools import chain
+from typing import Annotated, TypeAlias
 
 from litestar import get, post
+from litestar.params import QueryParameter
 from litestar.response import Stream
 from sqlalchemy import Connection
 
@@ -22,13 +24,15 @@ from formside.submissions import closing, csv_export, reading
 from formside.submissions import store as submissions
 from formside.submissions.columns import SubmissionColumns
 from formside.submissions.reading import SubmissionExport
-from formside.submissions.store import Submission
+from formside.submissions.store import Submission, SubmissionFilter
 from formside.web.api.responses import attachment_header
 from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, QueryParam
 from formside.workflows import submit as workflow
 from formside.workflows.submit import PreparedSubmission
 
 READ = Permission.SUBMISSIONS_READ
+
+FromParam: TypeAlias = Annotated[str | None, QueryParameter(name="from")]
 
 
 class NewSubmission(JsonStruct, frozen=True):
@@ -64,10 +68,16 @@ async def submit(db: Db, user: CurrentUser, key: PathParam, payload: Injected[Ne
 
 @get("/api/forms/{key:str}/submissions", needs=READ)
 async def list_submissions(
-    db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None, cursor: QueryParam = None
+    db: Db,
+    user: CurrentUser,
+    key: PathParam,
+    q: QueryParam = None,
+    since: FromParam = None,
+    to: QueryParam = None,
+    cursor: QueryParam = None,
 ) -> ResultPage[Submission]:
     """Newest first."""
-    _form, page = await reading.list_submissions(db, user, key, cursor, q)
+    _form, page = await reading.list_submissions(db, user, key, cursor, SubmissionFilter.parse(q, since, to))
     return page
 
 
@@ -78,51 +88,59 @@ async def read_submission(db: Db, user: CurrentUser, key: PathParam, submission_
 
 
 @get("/api/forms/{key:str}/submissions.csv", needs=READ, media_type="text/csv")
-async def export_submissions_as_csv(db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None) -> Stream:
-    export = await reading.begin_export(db, user, key, q)
+async def export_submissions_as_csv(
+    db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None, since: FromParam = None, to: QueryParam = None
+) -> Stream:
+    wanted = SubmissionFilter.parse(q, since, to)
+    export = await reading.begin_export(db, user, key, wanted)
     form = export.form
     columns = SubmissionColumns(await db.read(versions.get_definitions, form, range(1, (form.version or 0) + 1)))
 
     async def lines() -> AsyncIterator[str]:
         yield csv_export.write_header(csv_export.list_headings(columns))
-        async for batch in _read_batches(db, export, q):
+        async for batch in _read_batches(db, export, wanted):
             definitions = await db.read(versions.get_definitions, form, {each.version for each in batch})
             yield csv_export.write_submissions(columns, batch, definitions)
 
-    return Stream(lines(), media_type="text/csv", headers=await _build_export_headers(db, form, q, "csv"))
+    return Stream(lines(), media_type="text/csv", headers=await _build_export_headers(db, form, wanted, "csv"))
 
 
 @get("/api/forms/{key:str}/submissions.json", needs=READ)
-async def export_submissions_as_json(db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None) -> Stream:
+async def export_submissions_as_json(
+    db: Db, user: CurrentUser, key: PathParam, q: QueryParam = None, since: FromParam = None, to: QueryParam = None
+) -> Stream:
     """All of them, as one array."""
-    export = await reading.begin_export(db, user, key, q)
+    wanted = SubmissionFilter.parse(q, since, to)
+    export = await reading.begin_export(db, user, key, wanted)
     form = export.form
 
     async def array() -> AsyncIterator[str]:
         yield "["
         separator = "\n"
-        async for batch in _read_batches(db, export, q):
+        async for batch in _read_batches(db, export, wanted):
             yield separator + ",\n".join(map(serialization.encode, batch))
             separator = ",\n"
         yield "\n]\n"
 
-    return Stream(array(), media_type="application/json", headers=await _build_export_headers(db, form, q, "json"))
+    return Stream(array(), media_type="application/json", headers=await _build_export_headers(db, form, wanted, "json"))
 
 
-async def _build_export_headers(db: Database, form: Form, search: str | None, extension: str) -> dict[str, str]:
+async def _build_export_headers(db: Database, form: Form, wanted: SubmissionFilter, extension: str) -> dict[str, str]:
     # A submission never changes, so the newest ones and the count, which an erasure lowers, stand for them all.
     newest, counts = (
-        await db.read(submissions.list_page, form, None, search),
+        await db.read(submissions.list_page, form, None, wanted),
         await db.read(submissions.count_by_form, form.workspace),
     )
     etag = serialization.etag([extension, form.version, newest, counts.get(form.id)])
     return attachment_header(f"{form.key}-submissions.{extension}") | {"ETag": etag}
 
 
-async def _read_batches(db: Database, export: SubmissionExport, search: str | None) -> AsyncIterator[list[Submission]]:
+async def _read_batches(
+    db: Database, export: SubmissionExport, wanted: SubmissionFilter
+) -> AsyncIterator[list[Submission]]:
     cursor: str | None = export.cursor
     while cursor:
-        page = await db.read(submissions.list_page, export.form, cursor, search)
+        page = await db.read(submissions.list_page, export.form, cursor, wanted)
         yield page.items
         cursor = page.next
 

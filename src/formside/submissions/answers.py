@@ -1,0 +1,53 @@
+"""A submission's values as a person reads them, each with its label."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from formside.expressions import from_json
+from formside.forms import locale_input
+from formside.forms.controls import AnyControl, Repeat, ValueControl
+from formside.forms.design.definition import Definition, label_of, walk
+from formside.submissions.store import Submission
+
+
+class SubmittedValue(NamedTuple):
+    name: str
+    label: str
+    text: str = ""
+    document_ids: Sequence[str] = ()
+    rows: Sequence[Sequence["SubmittedValue"]] | None = None  # of a repeat
+    headings: tuple[str, ...] = ()  # the titles of the page and the sections that it is in
+    was_asked: bool | None = True  # None if it may have been hidden, which an older submission does not say
+
+
+def list_answers(
+    controls: Sequence[AnyControl], values: Mapping[str, Any], hidden: Collection[str] | None, path: str = "controls"
+) -> Iterator[SubmittedValue]:
+    """List the answers of a submission, or of one row. `hidden` is None where the submission does not have it."""
+    for control, _path, ancestors, repeat in walk(controls):
+        if repeat or not isinstance(control, ValueControl):
+            continue
+        here, stored = f"{path}.{control.name}", values.get(control.name)
+        is_certain = stored is not None or all(each.visible is True for each in (control, *ancestors))
+        answer = SubmittedValue(
+            control.name,
+            label_of(control),
+            headings=tuple(label_of(each) for each in ancestors if getattr(each, "label", None)),
+            was_asked=(is_certain or None) if hidden is None else here not in hidden,
+        )
+        if isinstance(control, Repeat):
+            rows = enumerate(stored or ())
+            yield answer._replace(
+                rows=[list(list_answers(control.controls, row, hidden, f"{here}[{at}]")) for at, row in rows]
+            )
+        else:
+            value = from_json(stored, control.value_type)
+            yield answer._replace(text=control.display(value), document_ids=control.list_document_ids(value))
+
+
+def list_changed_variables(definition: Definition, submission: Submission) -> Iterator[tuple[str, str]]:
+    """List the variables that differ from their defaults, each with its value as text."""
+    for each in definition.variables:
+        value = from_json(submission.values["variables"].get(each.name), each.type)
+        if value != from_json(each.default, each.type):
+            yield each.name, locale_input.format_value(value)
