@@ -12,6 +12,7 @@ class Vault:
             return hmac.digest(secret_key.encode(), purpose, "sha256")
 
         self._fernet = Fernet(urlsafe_b64encode(derive(b"encryption")))
+        self._hashing_key = derive(b"hashing")
         self.fingerprint = derive(b"fingerprint").hex()
 
     def encrypt(self, secret: str) -> str:
@@ -19,6 +20,10 @@ class Vault:
 
     def decrypt(self, sealed: str) -> str:
         return self._fernet.decrypt(sealed).decode()
+
+    def hash(self, text: str) -> str:
+        """Hash a text under the key, so that a database alone cannot be searched for it by trying every value."""
+        return hmac.digest(self._hashing_key, text.encode(), "sha256").hex()
 
     def can_decrypt(self, sealed: str) -> bool:
         """Whether it was sealed under this key, and has not been changed."""

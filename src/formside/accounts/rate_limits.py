@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Column, Connection, Index, Table, Text, bindparam, delete, func, insert, select
 
@@ -29,7 +29,6 @@ _NTH_LATEST = (
     .offset(bindparam("before"))
     .limit(1)
 )
-_DELETE_EXPIRED = delete(attempts).where(attempts.c.expires < bindparam("by"))
 _INSERT = insert(attempts)
 _LOCK_BUCKET = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("bucket", type_=Text), 0)))
 
@@ -76,8 +75,11 @@ def _consume_all(connection: Connection, limits: list[tuple[RateLimit, str]]) ->
     for limit, who in limits:
         limit.check(connection, who)
     if rows := [limit.build_row(who) for limit, who in limits if limit.count]:
-        connection.execute(_DELETE_EXPIRED, {"by": now() - timedelta(hours=1)})
         connection.execute(_INSERT, rows)
+
+
+def remove_expired(connection: Connection, moment: datetime) -> None:
+    connection.execute(delete(attempts).where(attempts.c.expires < moment))
 
 
 _MINUTE = timedelta(minutes=1)

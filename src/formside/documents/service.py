@@ -28,8 +28,10 @@ READ_DOCUMENT = JobKind("documents.read", N_("Reading a document"), concurrency=
 
 
 class DocumentService:
-    def __init__(self, db: Database, job_worker: JobWorker) -> None:
+    def __init__(self, db: Database, job_worker: JobWorker, admit: Callable[[Connection, User, int], None]) -> None:
+        """`admit` is given each upload's size before it is stored, and raises if a quota leaves no room."""
         self._db = db
+        self._admit = admit
         self._job_worker = job_worker
         self._reading_pool = WorkerPool(min(max((os.cpu_count() or 1) // 2, 1), 4), seconds=PAGE_SECONDS)
         self._quick_pool = WorkerPool(QUICK_WORKERS, seconds=QUICK_SECONDS)  # so that an upload never waits for a scan
@@ -41,6 +43,7 @@ class DocumentService:
         identified = await self._quick_pool.run(file_type.identify, content)
 
         def save(connection: Connection) -> Document:
+            self._admit(connection, user, len(content))
             document = store.add(connection, user.workspace, user.id, name, identified, content)
             enqueue_reading(connection, document)
             return document

@@ -16,7 +16,7 @@ from formside.providers.gateway import ProviderGateway
 from formside.search.indexer import Indexer
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
-from formside.workflows import housekeeping
+from formside.workflows import housekeeping, storage
 
 
 class Services(NamedTuple):
@@ -33,7 +33,7 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
     async with (
         aclosing(BuiltinModels(settings.models)) as models,
         aclosing(ProviderGateway(vault, models, settings.provider_timeout)) as gateway,
-        aclosing(DocumentService(db, job_worker)) as document_service,
+        aclosing(DocumentService(db, job_worker, storage.admit_upload)) as document_service,
         aclosing(McpConnections(db, vault)) as connections,
         aclosing(NativeToolRunner(db, settings)) as natives,
         aclosing(job_worker),  # last, so that jobs stop before the services that they use

@@ -57,8 +57,12 @@ def check(connection: Connection, workspace: str, form: str | None) -> bool:
         detail = _("This workspace has used up today’s budget for chats. Try again after midnight UTC.")
     else:
         detail = _("This form has used up today’s budget for chats. Try again after midnight UTC.")
+    raise OverBudget(detail, retry_after=count_seconds_to_midnight(moment))
+
+
+def count_seconds_to_midnight(moment: datetime) -> int:
     midnight = datetime.combine(moment.date() + timedelta(days=1), time(), UTC)
-    raise OverBudget(detail, retry_after=math.ceil((midnight - moment).total_seconds()))
+    return math.ceil((midnight - moment).total_seconds())
 
 
 def list_all(connection: Connection, workspace: str) -> dict[str, int]:

@@ -19,6 +19,7 @@ from formside.accounts.users import Caller, User
 from formside.forms import origins
 from formside.i18n import _
 from formside.problems import Forbidden, Unauthenticated
+from formside.vault import Vault
 
 ANYONE = "anyone"
 ANY_USER = "any user"  # a visitor or an embedded user too
@@ -118,11 +119,13 @@ def identify_caller(request: AnyConnection) -> Caller:
 
 
 def client_address(request: AnyConnection) -> str:
-    """Return the address that rate limits count by.
+    """Return what stands for the client's address in limits and quotas: a keyed hash, as it is personal data."""
+    vault: Vault = request.app.state.vault
+    return vault.hash(_widen_ipv6(request.client.host if request.client else ""))
 
-    For IPv6 it is the /64, since whoever has one address has all of those.
-    """
-    host = request.client.host if request.client else ""
+
+def _widen_ipv6(host: str) -> str:
+    """Give the /64 of an IPv6 address, since whoever has one address has all of those."""
     if ":" not in host or "." in host:
         return host
     try:

@@ -47,6 +47,10 @@ def format_time(time: datetime) -> Markup:
     return Markup('<time datetime="%s">%s</time>') % (time.isoformat(), shown)
 
 
+def format_megabytes(size: int) -> str:
+    return i18n._("%(size)s MB", size=i18n.format_number(round(size / 1_000_000, 1)))
+
+
 def query_string(**parameters: object) -> str:
     return "?" + urlencode({name: value for name, value in parameters.items() if value})
 
@@ -61,6 +65,7 @@ templates.filters.update(
     etag=serialization.etag,
     translated=i18n.translate,
     number=i18n.format_number,
+    megabytes=format_megabytes,
 )
 
 

@@ -3,13 +3,14 @@
 from datetime import timedelta
 from functools import partial
 
-from formside.accounts import workspaces
+from formside.accounts import rate_limits, workspaces
 from formside.audit import access_log, checkpoints, index
 from formside.db import Database, now
 from formside.i18n import N_
 from formside.jobs import queue, scrub
 from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobWorker
+from formside.usage import quotas
 from formside.vault import Vault
 from formside.workflows import retention
 
@@ -42,6 +43,8 @@ async def _sign_audit_log(db: Database, vault: Vault, _job: Job) -> None:
 
 
 async def _apply_retention(db: Database, _job: Job) -> None:
+    await db.write(rate_limits.remove_expired, now())
+    await db.write(quotas.remove_past_totals, now())
     await db.write(retention.remove_orphaned_conversations, now())
     while visitors := await db.read(retention.list_idle_visitors, now()):
         await db.write(retention.remove_users, visitors)

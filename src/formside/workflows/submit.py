@@ -24,6 +24,7 @@ from formside.problems import FieldError, raise_if_errors
 from formside.submissions import closing
 from formside.submissions import store as submissions
 from formside.submissions.store import Submission, SubmissionContent
+from formside.workflows import storage
 
 
 class PreparedSubmission(NamedTuple):
@@ -65,6 +66,7 @@ def submit(connection: Connection, user: User, prepared: PreparedSubmission, cli
     closing.require_open(connection, opened.form, lock=True)
     if documents.get_metadata(connection, content.document_ids, owner=user).keys() != content.document_ids:
         raise Outdated
+    storage.admit_submission(connection, user, content.size)
 
     versions.pin(connection, user, opened)
     submission = submissions.add(connection, user, opened, content, client_id)

@@ -28,6 +28,16 @@ liveForm.form.addEventListener("keydown", (event) => {
   liveForm.form.querySelector("[data-default]")?.click();
 });
 
+// Nothing more is saved until the user has shortened their text, so this stays in view for longer than a toast.
+const unsaved = document.getElementById("unsaved");
+liveForm.addEventListener("failed", (event) => {
+  if (event.detail.code !== "draft_too_large") return;
+  event.preventDefault();
+  unsaved.textContent = event.detail.detail;
+  unsaved.hidden = false;
+});
+liveForm.addEventListener("rendered", () => (unsaved.hidden = true));
+
 document.addEventListener("language", () => liveForm.send({ do: "language" }));
 
 setUpDates(liveForm, (date) => touched.add(date.name));

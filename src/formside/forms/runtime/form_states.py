@@ -6,14 +6,22 @@ from typing import Any
 from msgspec import Struct, field
 from sqlalchemy import Boolean, Column, Connection, Table, delete, select
 
+from formside import serialization
 from formside.accounts.users import User
 from formside.db import Json, Timestamp, metadata, new_id, now, owner_column, upsert
 from formside.forms import store, versions
+from formside.forms.controls.inputs import MAX_LENGTH
+from formside.forms.design.definition import Definition, label_of
 from formside.forms.store import Form, forms
 from formside.forms.versions import FormAtVersion
+from formside.i18n import _, format_number
+from formside.problems import TooLarge
 from formside.serialization import JsonStruct
 
 IN_USE_FOR = timedelta(days=30)
+MAX_BYTES = 4_000_000
+
+_SIZE_STEP = 10_000  # bytes
 
 
 class AcceptedProposal(JsonStruct, frozen=True):
@@ -70,6 +78,39 @@ def is_preview_outdated(connection: Connection, form: Form, user: User) -> bool:
     return updated is not None and updated <= form.updated
 
 
+def check_growth(definition: Definition, before: FormState, after: FormState) -> int:
+    """Give the bytes by which a change makes a state grow. Raises `TooLarge` if that breaks a limit.
+
+    Only the change is judged, so a state that was stored before there were limits can still be shortened.
+    """
+    for name, texts in after.typed.items():
+        length = max(map(len, texts), default=0)
+        control = definition.find(name.partition("@")[0])
+        if control and length > MAX_LENGTH and texts != before.typed.get(name):
+            raise _too_large_error(
+                _(
+                    "“%(label)s” has %(length)s characters, and a text can have up to %(limit)s.",
+                    label=label_of(control),
+                    length=format_number(length),
+                    limit=format_number(MAX_LENGTH),
+                )
+            )
+    old_size, new_size = (round_size(len(serialization.encode(each).encode())) for each in (before, after))
+    if new_size > max(old_size, MAX_BYTES):
+        raise _too_large_error(_("All that is typed into a form can be up to %(limit)d MB.", limit=MAX_BYTES // 10**6))
+    return max(new_size - old_size, 0)
+
+
+def round_size(size: int) -> int:
+    """Round the bytes of typed text down to a whole step, so that an ordinary form counts against no limit."""
+    return size - size % _SIZE_STEP
+
+
+def _too_large_error(rule: str) -> TooLarge:
+    advice = _("Shorten what you entered last. Until then, your latest changes are on this page but are not saved.")
+    return TooLarge(f"{rule} {advice}", code="draft_too_large")
+
+
 def save(connection: Connection, form: Form, user: User, form_state: FormState) -> None:
     key = {"form_id": form.id, "user_id": user.id, "is_preview": form_state.version is None}
     upsert(connection, form_states, **key, filling=form_state, updated=now())
@@ -85,6 +126,7 @@ def list_older_versions_in_use(connection: Connection, workspace: str) -> list[F
         select(forms.c.key, forms.c.version, form_states.c.filling)
         .join(form_states)
         .where(forms.c.workspace == workspace, forms.c.online, form_states.c.updated > now() - IN_USE_FOR)
+        .execution_options(yield_per=10)  # each can be large
     )
     begun = {
         (key, form_state.version)

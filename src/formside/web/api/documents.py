@@ -13,9 +13,10 @@ from formside.web.api.responses import content_disposition
 from formside.web.auth import ANY_USER
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, Request
 from formside.web.uploads import read_uploaded_file
-from formside.workflows import document_viewing
+from formside.workflows import document_viewing, storage
 
-_LARGEST_REQUEST = file_type.MAX_BYTES + 10_000  # with room for its headers
+_ROOM_FOR_HEADERS = 10_000
+_LARGEST_REQUEST = file_type.MAX_BYTES + _ROOM_FOR_HEADERS
 
 
 @post("/api/documents", needs=Permission.FORMS_SUBMIT, upload=True, request_max_body_size=_LARGEST_REQUEST)
@@ -24,6 +25,8 @@ async def upload_document(
 ) -> Document:
     """Reading its text starts at once."""
     await db.write(versions.check_visitor_write_limit, user)
+    if (announced := request.content_length or 0) <= _LARGEST_REQUEST:  # a larger one is refused for its size
+        await db.read(storage.check_upload, user, max(announced - _ROOM_FOR_HEADERS, 0))
     return await document_service.add(user, *await read_uploaded_file(request))
 
 

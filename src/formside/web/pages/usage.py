@@ -1,4 +1,4 @@
-"""The tokens that a workspace has used, and its budgets."""
+"""The tokens and the storage that a workspace has used, and its budgets and quotas."""
 
 import re
 from datetime import date
@@ -10,11 +10,13 @@ from formside import i18n, serialization
 from formside.accounts.permissions import Permission
 from formside.agents import store as agents
 from formside.forms import store as forms
-from formside.usage import budgets, token_usage
+from formside.usage import budgets, quotas, token_usage
 from formside.usage.budgets import WHOLE_WORKSPACE, Tokens
+from formside.usage.quotas import Quotas
 from formside.web.dependencies import CurrentUser, Db, PostedFields, Request
 from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
+from formside.workflows import storage
 
 MANAGE = Permission.AI_MANAGE
 PERIODS = (7, 30, 90)  # in days
@@ -31,6 +33,8 @@ async def usage_page(request: Request, db: Db, user: CurrentUser, fields: Posted
         "forms": {form.key: form.title for form in await db.read(forms.list_all, user.workspace)},
         "agents": {key: agent.title for key, agent in (await db.read(agents.list_all, user.workspace)).items()},
         "limits": await db.read(budgets.list_all, user.workspace),
+        "quotas": await db.read(quotas.get, user.workspace),
+        "stored": await db.read(storage.measure, user.workspace),
     }
     return await render_page(request, "admin/usage.html", report=report, periods=PERIODS, **context)
 
@@ -62,6 +66,26 @@ async def change_budgets(request: Request, db: Db, user: CurrentUser, fields: Po
     return redirect(request, "/admin/usage/budgets#saved")
 
 
+@get("/admin/usage/quotas", needs=MANAGE)
+async def quotas_page(request: Request, db: Db, user: CurrentUser) -> Html:
+    limits, stored = await db.read(quotas.get, user.workspace), await db.read(storage.measure, user.workspace)
+    return await render_page(request, "admin/quotas.html", quotas=limits, stored=stored)
+
+
+@post("/admin/usage/quotas", needs=MANAGE)
+async def change_quotas(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    entered = {name: _parse_number(fields.get_text(name)) for name in Quotas.__struct_encode_fields__ if name in fields}
+    wanted = serialization.parse(entered, Quotas)
+    await editing.save_unless_stale(
+        db,
+        user,
+        fields,
+        load=lambda connection: quotas.get(connection, user.workspace),
+        save=lambda connection: quotas.change(connection, user, wanted),
+    )
+    return redirect(request, "/admin/usage/quotas#saved")
+
+
 def _parse_number(typed: str) -> int | str | None:
     """Parse a whole number, with or without thousands separators. Anything else stays text, to be refused."""
     if not re.fullmatch(r"\d{1,18}|\d{1,3}([\s,.'’]\d{3}){1,5}", typed):
@@ -73,4 +97,4 @@ def _format_day(day: date) -> str:
     return format_skeleton("MMMd", day, locale=i18n.current_locale.get())
 
 
-ROUTES = [usage_page, budgets_page, change_budgets]
+ROUTES = [usage_page, budgets_page, change_budgets, quotas_page, change_quotas]

@@ -3,11 +3,13 @@
 from typing import Any
 
 from litestar import get, post
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import i18n
 from formside.accounts import tokens
 from formside.accounts.permissions import Permission
+from formside.accounts.users import Caller
 from formside.forms import store, versions
 from formside.i18n import _
 from formside.problems import NotFound, Unauthenticated
@@ -75,11 +77,12 @@ def _get_session(
 
     A visitor's page sends its own token, since two tabs that are first opened at once are admitted apart.
     """
+    caller = Caller(auth.client_address(request))
     credential = None if page_token else auth.read_credential(request)
     member = credential.authenticate(connection) if credential else None
     if member and member.workspace == workspace:
         member.require(Permission.FORMS_SUBMIT)
-        return FormSession(member, key)
+        return FormSession(structs.replace(member, caller=caller), key)
     token = page_token or request.cookies.get(VISITOR_COOKIE, "")
     if (visitor := tokens.authenticate(connection, token, "visitor")) and visitor.workspace == workspace:
         form = store.find(connection, workspace, key)
@@ -87,7 +90,7 @@ def _get_session(
             raise versions.deleted_error()
         if not versions.is_public(connection, form):
             raise versions.members_only_error(code="members_only")
-        return FormSession(visitor, key, token=token)
+        return FormSession(structs.replace(visitor, caller=caller), key, token=token)
     if member:
         raise store.not_found_error(key)
     if page_token:

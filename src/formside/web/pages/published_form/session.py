@@ -34,6 +34,7 @@ from formside.problems import Conflict
 from formside.submissions import closing
 from formside.submissions import store as submissions
 from formside.submissions.closing import Closure
+from formside.usage import quotas
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
 from formside.web.pages.published_form.proposals import apply_decision
@@ -75,6 +76,7 @@ class _Result(NamedTuple):
     must_write: bool = True
     submission: PreparedSubmission | None = None
     decision: PlannedDecision | None = None
+    growth: int = 0  # of the state, in bytes
 
 
 async def open_form(db: Database, session: FormSession, is_redraw: bool) -> dict[str, Any]:
@@ -118,6 +120,7 @@ def _store(connection: Connection, session: FormSession, result: _Result) -> Non
     if result.submission:
         form_states.discard(connection, form, user, is_preview=session.is_preview)
         return
+    quotas.charge_visitor(connection, user, quotas.Amount(result.growth))
     if result.decision:
         decisions.store_decision(connection, user, result.decision)
     if not result.stored or result.stored.id != form_state.id:
@@ -178,12 +181,14 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
         update.is_submitted, update.focus = False, "changes"
     if update.is_submitted and _find_closure(connection, session, opened):
         update.is_submitted, update.focus = False, "closed"
-    submission = None
+    submission, growth = None, 0
     if update.is_submitted:
         accepted = accepted_proposals.list_for_submission(runtime)
         submission = prepare_submission(connection, user, opened, runtime.evaluated, form_state.conversations, accepted)
+    else:
+        growth = form_states.check_growth(opened.definition, stored, form_state)
     context = _build_template_context(connection, session, opened, runtime, update)
-    return _Result(opened, runtime, stored, context, submission=submission, decision=decision)
+    return _Result(opened, runtime, stored, context, submission=submission, decision=decision, growth=growth)
 
 
 def _get_form_state(connection: Connection, session: FormSession, fields: FormFields) -> tuple[Form, FormState]:
