@@ -1,7 +1,7 @@
 """Starting a conversation, with a form's control or with an agent, and what its window shows before any message."""
 
 from msgspec import structs
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts import users, workspaces
@@ -11,7 +11,7 @@ from formside.agents.definition import Agent
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.request import form_context, plan
-from formside.db import Database, for_update
+from formside.db import Database
 from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.expressions import as_text
 from formside.forms import store as forms
@@ -24,7 +24,7 @@ from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import Values
 from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _
-from formside.problems import FieldError, Forbidden, TooLarge, raise_if_errors
+from formside.problems import FieldError, TooLarge, raise_if_errors
 from formside.providers import store as providers
 from formside.serialization import JsonStruct
 
@@ -66,7 +66,7 @@ async def start_with_control(
         return opened, chat, _build_control_opening(connection, user, opened, chat, values)
 
     def store(connection: Connection, opened: FormAtVersion, chat: Chat, opening: Opening) -> Opening:
-        _lock_user(connection, user)
+        users.lock(connection, user)
         forms.lock_shared(connection, user.workspace, form)
         now, before = forms.get(connection, user.workspace, form), opened.form
         if (now.id, now.version, now.online) != (before.id, before.version, before.online):
@@ -96,7 +96,7 @@ def start_with_agent(
 ) -> Opening:
     """Start a conversation with an agent. It has no form to evaluate, so one short write does it all."""
     _refuse_large_values(values)
-    _lock_user(connection, user)
+    users.lock(connection, user)
     if user.only_form:
         raise agents.not_found_error()
     resources = WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=agent_id)
@@ -180,11 +180,6 @@ def _complete_opening(connection: Connection, user: User, opening: Opening, conv
         reference=conversation.reference if opening.audited else None,
         learn_more=workspaces.get(connection, user.workspace).responsible_ai_url or "/responsible-ai",
     )
-
-
-def _lock_user(connection: Connection, user: User) -> None:
-    if not connection.scalar(for_update(select(users.users.c.id).filter_by(id=user.id))):
-        raise Forbidden(_("Your account has been deleted."))
 
 
 def _format_greeting(user: User) -> str:
