@@ -8,6 +8,7 @@ from formside import providers
 from formside.accounts.permissions import Permission
 from formside.tools import servers
 from formside.workflows import provider_advice
+from support.mcp import OddServer
 from support.provider import Refusal
 from support.server import errors_of, unique
 from support.world import KEY, World
@@ -171,4 +172,28 @@ def test_changing_a_global_or_a_collection_under_a_form_warns(server, provider):
     dynamic = {"provider": {"expr": f"globals.{KEY}"}, "allowedProviders": [KEY], "model": "default"}
     admin.publish({"kind": "chat", "name": "copilot", "knowledge": {"collection": KEY}, **dynamic})
     assert "may not use" in save(admin, f"/globals/{KEY}", {"type": "string", "value": "other"}, "/globals").text
-    assert "“member”" in save(admin, f"/collections/{KEY}/edit", {"title": "T", "language": "en"}).text
+    warned = save(admin, f"/collections/{KEY}/edit", {"title": "T", "language": "en"}).text
+    assert (warned.count("<li>"), "Not all members may read" in warned) == (1, True)
+
+
+def grant_to_designers(tool):
+    return {"restricted": tool, f"grant.{tool}": "designer"}
+
+
+def test_changing_or_deleting_a_server_names_the_forms_that_it_breaks(admin, chat_form, edit_server):
+    path, fields, read = edit_server
+    form = chat_form(mcpServers=[{"server": read().key, "tools": ["refund"]}])
+    assert save(admin, path, fields).status_code == 303
+    assert form not in admin.get(path).text
+    assert form in admin.post(f"{path}/delete").json()["detail"]
+
+    assert save(admin, path, fields | grant_to_designers("essay")).status_code == 303
+    warned = save(admin, path, fields | grant_to_designers("refund"))
+    assert (form in warned.text, ": refund." in warned.text, "refund" in read().grants) == (True, True, False)
+
+    with OddServer() as other:
+        moved = fields | {"url": other.settings["url"], "headers.value": "secret"}
+        assert save(admin, path, moved).status_code == 303
+        assert re.search(f"{form}.*no longer lists “refund”", admin.get(path).text)
+    assert save(admin, path, moved).status_code == 303
+    assert re.search(f"{form}.*last request failed", admin.get(path).text)

@@ -13,7 +13,7 @@ from formside.accounts.users import User
 from formside.serialization import Title
 from formside.tools import arguments, native, pins
 from formside.tools.interface import PROPOSE_TOOL, Tool
-from formside.tools.server_types import EVERY_TOOL, Grants
+from formside.tools.server_types import Grants, find_grant
 from formside.tools.servers import StoredServer
 
 MAX_ALIAS = 64
@@ -118,11 +118,7 @@ class ToolAccess(Struct, frozen=True, dict=True):
 
 
 def _is_granted(offer: AvailableTool, user: User) -> bool:
-    """Whether a user may use a tool.
-
-    A tool's own grant replaces the one for every tool. With neither, it is open to members.
-    """
-    groups = offer.server.grants.get(offer.tool.name, offer.server.grants.get(EVERY_TOOL))
+    groups = find_grant(offer.server.grants, offer.tool.name)
     return not user.only_form if groups is None else not user.groups.isdisjoint(groups)
 
 

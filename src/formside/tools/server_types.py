@@ -29,6 +29,11 @@ HeaderValue = Annotated[
 ]
 
 
+def find_grant(grants: Grants, tool: str) -> tuple[str, ...] | None:
+    """Find the groups that may use a tool, or None for all members. Its own grant replaces the one for every tool."""
+    return grants.get(tool, grants.get(EVERY_TOOL))
+
+
 class _Server(JsonStruct, frozen=True, kw_only=True, tag_field="type"):
     label: ClassVar[str]
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
+from msgspec import structs
 from sqlalchemy import Connection
 
+from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.agents.definition import Agent
 from formside.expressions import Name, as_text
 from formside.forms.controls import Chat
@@ -15,11 +17,20 @@ from formside.forms.resources import WorkspaceResources
 from formside.i18n import _
 from formside.providers.store import StoredProvider
 from formside.search.collections import Collection
+from formside.tools.server_types import find_grant
+from formside.tools.servers import StoredServer
 from formside.workflows import dependants
 
-Resource: TypeAlias = Agent | StoredProvider | Collection | Global
+Resource: TypeAlias = Agent | StoredProvider | StoredServer | Collection | Global
 
-_RESOURCE_FIELDS = {Agent: "agents", StoredProvider: "providers", Collection: "collections", Global: "globals"}
+_RESOURCE_FIELDS = {
+    Agent: "agents",
+    StoredProvider: "providers",
+    StoredServer: "servers",
+    Collection: "collections",
+    Global: "globals",
+}
+_OUTSIDERS = {VISITORS, EMBEDDED}
 
 
 class Breakage(NamedTuple):
@@ -30,8 +41,25 @@ class Breakage(NamedTuple):
 
 def find(connection: Connection, workspace: str, key: str, changed: Resource) -> list[Breakage]:
     """List what would break if `changed` were saved under `key`."""
-    before, field = WorkspaceResources.load(connection, workspace), _RESOURCE_FIELDS[type(changed)]
-    after = before._replace(**{field: {**getattr(before, field), key: changed}})
+    before = WorkspaceResources.load(connection, workspace)
+    return _compare(connection, workspace, before, _replace_resource(before, key, changed))
+
+
+def find_caused_by_server(connection: Connection, workspace: str, server: StoredServer) -> list[Breakage]:
+    """List what is broken by a server's last answer, which cannot be known before the server is saved and asked."""
+    after = WorkspaceResources.load(connection, workspace)
+    not_asked = structs.replace(server, tools=None, last_error=None)
+    return _compare(connection, workspace, _replace_resource(after, server.key, not_asked), after)
+
+
+def _replace_resource(resources: WorkspaceResources, key: str, resource: Resource) -> WorkspaceResources:
+    field = _RESOURCE_FIELDS[type(resource)]
+    return resources._replace(**{field: {**getattr(resources, field), key: resource}})
+
+
+def _compare(
+    connection: Connection, workspace: str, before: WorkspaceResources, after: WorkspaceResources
+) -> list[Breakage]:
     found = {
         Breakage(form.key, form.title, fault)
         for form, _version, definition in dependants.list_versions_in_use(connection, workspace)
@@ -43,13 +71,9 @@ def find(connection: Connection, workspace: str, key: str, changed: Resource) ->
 def _list_new_faults(definition: Definition, before: WorkspaceResources, after: WorkspaceResources) -> Iterator[str]:
     yield from set(_list_faults(definition, after)) - set(_list_faults(definition, before))
     for chat in definition.chats:
-        had, has = _get_input_types(chat, before), _get_input_types(chat, after)
-        for name in chat.inputs.keys() & had.keys() & has.keys():
-            if had[name] != has[name]:
-                yield _("The agent’s input “%(name)s” has another type than the form was published with.", name=name)
-        if (key := chat.knowledge and chat.knowledge.collection) and key in before.collections:
-            for group in set(before.collections[key].readers) - set(after.collections[key].readers):
-                yield _("The group “%(group)s” no longer gets answers from the collection.", group=group)
+        yield from _list_retyped_inputs(chat, before, after)
+        yield from _list_lost_readers(chat, before, after)
+        yield from _list_lost_tools(chat, before, after)
 
 
 def _list_faults(definition: Definition, resources: WorkspaceResources) -> Iterator[str]:
@@ -66,6 +90,40 @@ def _list_providers_out_of_reach(definition: Definition, resources: WorkspaceRes
                 case Name(("globals", name)) if name in resources.globals:
                     if (key := as_text(resources.globals[name].current)) not in use.owner.allowed_providers:
                         yield _("This chat may not use the provider “%(key)s”.", key=key[:64])
+
+
+def _list_retyped_inputs(chat: Chat, before: WorkspaceResources, after: WorkspaceResources) -> Iterator[str]:
+    had, has = _get_input_types(chat, before), _get_input_types(chat, after)
+    for name in chat.inputs.keys() & had.keys() & has.keys():
+        if had[name] != has[name]:
+            yield _("The agent’s input “%(name)s” has another type than the form was published with.", name=name)
+
+
+def _list_lost_readers(chat: Chat, before: WorkspaceResources, after: WorkspaceResources) -> Iterator[str]:
+    """Find the groups that lose the chat's collection, apart from those that the designer's warnings speak of."""
+    if (key := chat.knowledge and chat.knowledge.collection) and key in before.collections:
+        for group in set(before.collections[key].readers) - {*after.collections[key].readers, "member", *_OUTSIDERS}:
+            yield _("The group “%(group)s” no longer gets answers from the collection.", group=group)
+
+
+def _list_lost_tools(chat: Chat, before: WorkspaceResources, after: WorkspaceResources) -> Iterator[str]:
+    agents = before.agents_of_providers(publishing.possible_providers(chat))
+    chosen: dict[str, tuple[str, ...] | None] = {key: None for agent in agents for key in agent.server_keys}
+    chosen |= {use.server: use.tools for use in chat.mcp_servers or ()}
+    for key in chosen.keys() & before.servers.keys():
+        had, has, only = before.servers[key], after.servers[key], chosen[key]
+        if has.last_error and not had.last_error:
+            yield _("Its chat takes tools from %(server)s, whose last request failed.", server=has.title)
+        offered = [tool.name for tool in had.tools or () if only is None or tool.name in only]
+        if lost := [name for name in offered if _is_grant_narrowed(name, had, has)]:
+            yield _("Some users lose these tools of %(server)s: %(tools)s.", server=has.title, tools=", ".join(lost))
+
+
+def _is_grant_narrowed(tool: str, before: StoredServer, after: StoredServer) -> bool:
+    had, has = find_grant(before.grants, tool), find_grant(after.grants, tool)
+    if has is None:
+        return not _OUTSIDERS.isdisjoint(had or ())
+    return had is None or not set(had) <= set(has)
 
 
 def _get_input_types(chat: Chat, resources: WorkspaceResources) -> dict[str, str]:

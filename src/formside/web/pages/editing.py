@@ -50,7 +50,7 @@ async def warn_of_breakages(
     request: Request, db: Database, fields: FormFields, key: str, changed: breakages.Resource
 ) -> Html | None:
     """Render what saving would break, unless that is nothing, or just what the user has already accepted."""
-    found = await db.read(breakages.find, request.user.workspace, key, changed) if "etag" in fields else []
+    found = await db.compute(breakages.find, request.user.workspace, key, changed) if "etag" in fields else []
     if not found or fields.get_text("accepted") == serialization.etag(found):
         return None
     return await render_page(request, "admin/breakages.html", breakages=found)

@@ -1,6 +1,7 @@
 """Adding, changing, testing and authorising MCP servers."""
 
 from litestar import get, post
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import outbound, serialization
@@ -21,7 +22,7 @@ from formside.web.form_fields import FormFields
 from formside.web.pages import editing
 from formside.web.pages.grants import list_grantable_groups, parse_grants
 from formside.web.rendering import Html, redirect, render_page
-from formside.workflows import admin_actions
+from formside.workflows import admin_actions, breakages
 
 MANAGE = Permission.AI_MANAGE
 
@@ -60,6 +61,7 @@ async def server_page(request: Request, db: Db, connections: ConnectionsDep, use
         stored=stored,
         approvals=APPROVALS,
         groups=list_grantable_groups(await db.read(groups.list_all, user.workspace)),
+        breakages=await db.compute(breakages.find_caused_by_server, user.workspace, stored),
         is_authorised=authorisation and await authorisation.is_authorised(),
     )
 
@@ -74,6 +76,9 @@ async def change_server(
     fields: PostedFields,
     key: PathParam,
 ) -> Html:
+    changed = structs.replace(await db.read(servers.get, user.workspace, key), settings=_parse_server(fields))
+    if warning := await editing.warn_of_breakages(request, db, fields, key, changed):
+        return warning
     saved = await editing.save_unless_stale(
         db,
         user,
