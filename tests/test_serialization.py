@@ -10,7 +10,7 @@ from formside.problems import Invalid
 @pytest.mark.parametrize(
     ("value", "shape", "cause"),
     [
-        ({"a": 1, "b": 2}, Annotated[dict[str, int], Meta(max_length=1)], "length <= 1"),
+        ({}, Annotated[dict[str, int], Meta(min_length=1)], "length >= 1"),
         ([], Annotated[list[int], Meta(min_length=1)], "length >= 1"),
     ],
 )

@@ -5,7 +5,7 @@ to find the rest, and words them for people.
 """
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
@@ -140,15 +140,16 @@ def _explain_refusal(value: object, shape: Any, path: str) -> Iterator[FieldErro
     for option, meta in options:
         origin, arguments = get_origin(option), get_args(option)
         if origin in (list, tuple) and isinstance(value, list):
-            if meta.max_length is not None and len(value) > meta.max_length:
-                yield FieldError(
-                    path, _("There can be at most %(limit)s of these.", limit=format_number(meta.max_length))
-                )
+            if message := _describe_too_many(value, meta):
+                yield FieldError(path, message)
                 return
             for index, item in enumerate(value):
                 yield from _find_errors(item, arguments[0], f"{path}[{index}]")
             return
         if origin is dict and isinstance(value, dict):
+            if message := _describe_too_many(value, meta):
+                yield FieldError(path, message)
+                return
             for key, item in value.items():
                 yield from _find_errors(key, arguments[0], join_path(path, key))
                 yield from _find_errors(item, arguments[1], join_path(path, key))
@@ -158,6 +159,12 @@ def _explain_refusal(value: object, shape: Any, path: str) -> Iterator[FieldErro
             return
     expected = dict.fromkeys(_describe(option) for option, _meta in options if option not in (NoneType, UnsetType))
     yield FieldError(path, _("Expected %(expected)s.", expected=_(" or ").join(expected)))
+
+
+def _describe_too_many(items: Sized, meta: Meta) -> str | None:
+    if meta.max_length is not None and len(items) > meta.max_length:
+        return _("There can be at most %(limit)s of these.", limit=format_number(meta.max_length))
+    return None
 
 
 def _union_members(shape: Any, meta: Meta = Meta()) -> Iterator[tuple[Any, Meta]]:  # noqa: B008  (Meta is immutable)

@@ -76,8 +76,14 @@ def test_a_last_row_that_does_not_add_up_is_no_total(last):
     assert len(read(f"name,formed\nBlur,1988\nMuse,1994\n{last}")) == 3
 
 
+@pytest.mark.parametrize("last", [",Total,5.5", ",Total,5.505", "Total,,99"])
+def test_a_total_that_is_rounded_or_has_no_title_is_left_out(last):
+    parsed = parse(f"id,name,price\na,Tea,2.004\nb,Jam,3.5002\n{last}")
+    assert (list(parsed.records), [line for line, _reason in parsed.left_out]) == (["a", "b"], [4])
+
+
 def test_a_total_that_does_not_add_up_is_pointed_out():
-    last = build_report(parse("name,price\nTea,2.004\nJam,3.5\nTotal,5.5"), {}).rows[-1]
+    last = build_report(parse("name,price\nTea,2\nJam,3.5\nTotal,7.5"), {}).rows[-1]
     assert (last.outcome, last.reason) == ("added", "It is named like a total, but has no column’s sum.")
 
 
@@ -91,6 +97,7 @@ def test_a_cell_with_a_usual_name_does_not_make_its_row_the_header(cell):
 
 def test_the_header_can_be_below_a_wide_note_or_be_named_by_its_line():
     assert read(f"Printed by,Ada,today\n{CLEAN}") == read(CLEAN)
+    assert read(f"Printed by,Ada,on,Monday\n{CLEAN}") == read(CLEAN)
     assert read(f"Article,,Details,Dates\n{CLEAN}") == read(CLEAN)
     assert read(f"Name,Ada,Subject,Prices\n{CLEAN}", header_line=2) == read(CLEAN)
 
@@ -122,6 +129,11 @@ def test_every_row_that_is_left_out_has_its_reason():
 def test_a_row_with_too_many_fields_is_refused_and_not_skipped(content):
     with pytest.raises(Invalid, match="Line 3"):
         read(content)
+
+
+def test_the_limit_on_fields_is_named():
+    with pytest.raises(Invalid, match="fields: There can be at most 100 of these"):
+        read(json.dumps({"title": "Wide", **dict.fromkeys(WIDE, 1)}))
 
 
 def test_an_id_that_is_no_key_gets_one_and_stays_as_a_field():

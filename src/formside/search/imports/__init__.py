@@ -58,8 +58,10 @@ def read(content: bytes, options: ImportOptions) -> ParsedFile:
         return _collect_records(_read_json_lines(text, options), ParsedFile({}, {}, [], None))
     chosen = [name for name in options.columns.values() if name]
     known = {fold(name) for names in (chosen, *_USUAL_NAMES.values()) for name in names}
-    table = column_types.leave_out_total(csv_table.read(text, known, options.header_line))
-    return _collect_records(_read_table(table, options), ParsedFile({}, {}, table.left_out, table.header))
+    table = csv_table.read(text, known, options.header_line)
+    parts = _find_part_columns(table.header.content, options)
+    table = column_types.leave_out_total(table, [name for part, name in parts.items() if part != "id"])
+    return _collect_records(_read_table(table, parts, options), ParsedFile({}, {}, table.left_out, table.header))
 
 
 def _collect_records(rows: Iterable[NumberedLine[dict[str, Any]]], parsed: ParsedFile) -> ParsedFile:
@@ -131,9 +133,11 @@ def _arrange_as_record(given: Mapping[str, Any], parts: Mapping[str, str]) -> di
     return {part: str(value) if type(value) is int else value for part, value in own.items()} | {"fields": fields}
 
 
-def _read_table(table: CsvTable, options: ImportOptions) -> Iterator[NumberedLine[dict[str, Any]]]:
+def _read_table(
+    table: CsvTable, parts: Mapping[str, str], options: ImportOptions
+) -> Iterator[NumberedLine[dict[str, Any]]]:
     names = table.header.content
-    parts, columns = _find_part_columns(names, options), ", ".join(names)
+    columns = ", ".join(names)
     raise_if_errors(
         FieldError(f"{part}Column", _("The file has no such column. It has: %(columns)s.", columns=columns))
         for part, name in options.columns.items()

@@ -5,7 +5,7 @@ else the rest of the file. Nothing is guessed: what stays open is refused, with 
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -53,18 +53,29 @@ def convert_rows(
         yield NumberedLine(number, units | row | {name: of_cell.get(row[name]) for name, of_cell in values.items()})
 
 
-def leave_out_total(sheet: CsvTable) -> CsvTable:
-    """Leave out the last row if it is named as a total, and has the sum of a column."""
+def leave_out_total(sheet: CsvTable, content_columns: Collection[str]) -> CsvTable:
+    """Leave out the last row if it is named as a total, and has the sum of a column or nothing to make a record of."""
     if len(sheet.rows) < 2:
         return sheet
     *above, (number, last) = sheet.rows
-    if is_named_total(next(filter(None, last.values()), "")):
-        for name, cell in last.items():
-            for convention, total in _read_amount(cell).items():
-                if total == sum(_read_amount(row[name]).get(convention, 0) for _number, row in above):
-                    reason = _("It is the total of “%(column)s”.", column=name)
-                    return sheet._replace(rows=above, left_out=[*sheet.left_out, NumberedLine(number, reason)])
-    return sheet
+    if not is_named_total(next(filter(None, last.values()), "")):
+        return sheet
+    if summed := next((name for name in last if _is_sum(last[name], [row[name] for _number, row in above])), None):
+        reason = _("It is the total of “%(column)s”.", column=summed)
+    elif not any(last[name] for name in content_columns):
+        reason = _("It is named like a total, and has no title or text.")
+    else:
+        return sheet
+    return sheet._replace(rows=above, left_out=[*sheet.left_out, NumberedLine(number, reason)])
+
+
+def _is_sum(cell: str, parts: Sequence[str]) -> bool:
+    """Whether a cell is the sum of others. They may be rounded, so each can put it off by half a last digit."""
+    return any(
+        abs(total - sum(_read_amount(part).get(convention, 0) for part in parts))
+        < Decimal(len(parts)).scaleb(total.as_tuple().exponent) / 2
+        for convention, total in _read_amount(cell).items()
+    )
 
 
 def is_named_total(cell: str) -> bool:

@@ -94,20 +94,23 @@ def _score_separator(text: str, separator: str, known: Collection[str]) -> tuple
     if not (widths := Counter(len(row) for _number, row in rows if len(row) > 1)):
         return False, 0, 0
     (width, count), header = widths.most_common(1)[0], _find_header(rows, known).content
-    return len(header) > 1 and _has_known_name(header, known), count, width
+    return len(header) > 1 and _count_known_names(header, known) > 0, count, width
 
 
 def _find_header(rows: list[NumberedLine[list[str]]], known: Collection[str]) -> NumberedLine[list[str]]:
     """Find the row of column names: the first that is not a heading or a note, which fill fewer cells.
 
-    A later row with a known name is taken instead only if the first cannot be its header.
+    If it has no known name, another row is taken that has two, or that has one and cannot be a row under the first.
     """
     usual = median_high([filled for _number, row in rows if (filled := _count_filled(row)) > 1] or [1])
     first = next(row for row in rows if _count_filled(row.content) > usual / 2)
-    if _has_known_name(first.content, known):
+    if _count_known_names(first.content, known):
         return first
-    rivals = (row for row in rows if row.number < first.number or _has_unnamed_cell(row.content, first.content))
-    return next((row for row in rivals if _has_known_name(row.content, known)), first)
+    for row in rows:
+        could_be_data = row.number > first.number and not _has_unnamed_cell(row.content, first.content)
+        if _count_known_names(row.content, known) >= (2 if could_be_data else 1):
+            return row
+    return first
 
 
 def _name_cells(row: NumberedLine[list[str]], names: list[str]) -> NumberedLine[dict[str, str]]:
@@ -124,8 +127,8 @@ def _name_cells(row: NumberedLine[list[str]], names: list[str]) -> NumberedLine[
     return NumberedLine(row.number, {name: cell for name, cell in zip(names, cells, strict=False) if name})
 
 
-def _has_known_name(row: list[str], known: Collection[str]) -> bool:
-    return any(fold(cell[:200]) in known for cell in row)
+def _count_known_names(row: list[str], known: Collection[str]) -> int:
+    return len({fold(cell[:200]) for cell in row}.intersection(known))
 
 
 def _count_filled(row: list[str]) -> int:
