@@ -19,6 +19,7 @@ addStyles(`
 .proposal > * { margin: 0; }
 .proposal > :first-child { align-self: start; width: 16px; height: 16px; margin-top: 3px; accent-color: var(--link); }
 .proposal > label { display: grid; grid-area: 1 / 2; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); gap: 0 8px; color: var(--muted); }
+.proposal small { display: block; }
 .proposal :is(ins, del) { white-space: pre-wrap; }
 .proposal ins { font-weight: 600; color: var(--text); text-decoration: none; }
 .proposal > .single { grid-area: 1 / 3; place-self: start end; height: 24px; margin-top: -1px; padding: 0 6px; font-size: 12px; color: var(--link); border: 0; }

@@ -54,6 +54,7 @@ def test_the_inspector_shows_the_request_that_fill_from_document_sends(admin, pr
     page = screen.send({"sample.controls.scan": scan}, inspector="json")
     shown = re.search(r'<pre id="request-json".*?>(.*?)</pre>', page, re.DOTALL)[1]
     assert json.loads(html.unescape(shown)) == provider.requests[0].body
+    assert "Worked example" in screen.send({"sample.controls.scan": scan}, inspector="parts")
 
 
 def assert_warns(screen, *messages):

@@ -63,7 +63,7 @@ def inspect(
     lines = [
         InspectorLine(
             part.kind,
-            _(PART_NAMES[part.kind]),
+            _("Worked example") if prompt.fill and part.kind == "history" else _(PART_NAMES[part.kind]),
             list(dict.fromkeys(shorten(expressions.format_reference(each)) for each in reads.get(part.kind, ()))),
             _describe_tool_tokens(prepared) if part.kind == "tools" else part.text,
             part.tokens,
