@@ -1,5 +1,6 @@
 """The commands, the migrations and the secret key."""
 
+import importlib
 import re
 import subprocess
 import sys
@@ -9,9 +10,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from formside import (
-    serialization,
-)
+from formside import serialization
 from formside.agents import store as agents
 from formside.agents.definition import Agent, Link
 from formside.db import fulltext, metadata
@@ -35,6 +34,7 @@ def configure(server, key, provider):
 
 
 def test_the_migrations_give_the_tables_that_the_code_expects(server):
+    importlib.import_module("formside.app")  # a table joins `metadata` when its module is imported
     with server.db.reading() as connection:
         context = MigrationContext.configure(connection, opts={"include_name": fulltext.is_modelled})
         assert compare_metadata(context, metadata) == []
