@@ -36,6 +36,10 @@ def test_an_address_loses_what_pasting_or_a_keyboard_added(pasted):
         "józsi@példa.hu",
         '"a,b"@example.com',
         "a@10.0.0.1",
+        "a@[10.0.0.1]",
+        "ann@ab--cd.example",
+        "ann@xn--ls8h.example",
+        "ann@mail_2.example.com",
     ],
 )
 def test_an_address_that_can_be_mailed_is_stored_as_it_is(address):
@@ -44,7 +48,15 @@ def test_an_address_that_can_be_mailed_is_stored_as_it_is(address):
 
 @pytest.mark.parametrize(
     "text",
-    ["ann,lee@example.com", "ann@example.com,", "ann@example", "a..b@example.com", "a@b.hu; c@d.hu", "a" * 99_999],
+    [
+        "ann,lee@example.com",
+        "ann@example.com,",
+        "ann@example",
+        "a..b@example.com",
+        "a@b.hu; c@d.hu",
+        "a@-b.hu",
+        "a" * 99_999,
+    ],
     ids=lambda text: text[:20],
 )
 def test_an_address_that_cannot_be_mailed_is_refused(text):
@@ -71,6 +83,11 @@ def test_a_phone_number_may_have_an_extension_and_is_made_plain(typed, stored):
 
 def test_a_web_address_loses_its_invisible_marks():
     assert read("url", " \u202ahttps://example.com/a\u202c") == "https://example.com/a"
+
+
+def test_a_web_address_keeps_the_joiners_that_its_words_are_spelt_with():
+    address = "https://example.com/می\u200cخواهم"
+    assert read("url", address.replace("com", "c\u200com")) == address
 
 
 def test_a_line_break_counts_as_one_character():

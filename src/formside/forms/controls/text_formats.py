@@ -2,8 +2,13 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 from urllib.parse import unquote
 
+_LONGEST_EMAIL = 254
+_WORD = r'[^\s\x00-\x1f\x7f()<>\[\]:;@\\,."]+'
+_LABEL = r"(?!-)(?:[A-Za-z0-9_-]|[^\s\x00-\x9f])+(?<!-)"  # looser than IDNA, which refuses domains that are in use
+_EMAIL = re.compile(rf'(?:{_WORD}(?:\.{_WORD})*|"[^"\\\x00-\x1f]+")@(?:{_LABEL}(?:\.{_LABEL})+|\[[0-9.]+\])')
 _MAILTO = re.compile(r"mailto:([^?]*).*", re.IGNORECASE)
 _WITH_NAME = re.compile(r"[^<>@]*<([^<>]+)>")  # Ann Lee <ann@example.com>
 _PHONE = re.compile(
@@ -14,7 +19,8 @@ _PHONE = re.compile(
 
 def remove_invisible(text: str) -> str:
     """Remove direction marks and zero-width characters, and the spaces at both ends."""
-    return "".join(each for each in text if unicodedata.category(each) != "Cf").strip()
+    kept = (each for before, each in pairwise(f" {text}") if not _is_stray_mark(each, before))
+    return "".join(kept).strip()
 
 
 def tidy_email(text: str) -> str:
@@ -27,20 +33,7 @@ def tidy_email(text: str) -> str:
 
 def is_email(text: str) -> bool:
     """Whether mail can be addressed to this. Nothing is looked up."""
-    import email_validator
-
-    email_validator.SPECIAL_USE_DOMAIN_NAMES.clear()  # a company's own mail server does deliver to corp.local
-    try:
-        address = email_validator.validate_email(
-            text,
-            allow_quoted_local=True,
-            allow_domain_literal=True,
-            check_deliverability=False,
-            globally_deliverable=False,
-        )
-    except email_validator.EmailNotValidError:
-        return False
-    return "." in address.domain
+    return len(text) <= _LONGEST_EMAIL and bool(_EMAIL.fullmatch(text))
 
 
 def tidy_phone(text: str) -> str:
@@ -52,6 +45,12 @@ def tidy_phone(text: str) -> str:
 def is_phone(text: str) -> bool:
     """Whether this has the shape of a phone number. A form does not know its country, so no numbering plan applies."""
     return bool(_PHONE.fullmatch(text))
+
+
+def _is_stray_mark(character: str, before: str) -> bool:
+    """Whether a character is invisible and means nothing. Persian and Indic words are spelt with joiners."""
+    is_spelling = character in "\u200c\u200d" and not before.isascii() and unicodedata.category(before)[0] in "LM"
+    return unicodedata.category(character) == "Cf" and not is_spelling
 
 
 def _make_plain(character: str) -> str:
