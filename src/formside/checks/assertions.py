@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from formside import markdown, safe_regex, serialization
+from formside.accounts.users import User
 from formside.checks import outcomes
 from formside.checks.outcomes import CheckOutcome
+from formside.checks.sources import SourceAccess
 from formside.expressions import as_text
 from formside.forms.design.definition import Definition
 from formside.forms.design.saved_checks import KINDS, Check, Expectation
 from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form
 from formside.i18n import _, format_number
+from formside.tools.interface import PROPOSE_TOOL
 
 
 class ExpectationResult(NamedTuple):
@@ -28,6 +31,7 @@ class CheckResult(NamedTuple):
     findings: Sequence[ExpectationResult] = ()
     is_stale: bool = False  # the draft has changed since
     has_stale_resources: bool = False  # a global, a provider or an agent has
+    is_withheld: bool = False  # it has an outcome, from sources that this user may not read
 
     @property
     def has_passed(self) -> bool:
@@ -35,16 +39,35 @@ class CheckResult(NamedTuple):
 
 
 def load_results(
-    connection: Connection, form: Form, draft: Definition, resources: WorkspaceResources, *, is_comparison: bool = False
+    connection: Connection,
+    user: User,
+    form: Form,
+    draft: Definition,
+    resources: WorkspaceResources,
+    *,
+    is_comparison: bool = False,
 ) -> list[CheckResult]:
+    """Judge each check's latest outcome, as far as this user may see it.
+
+    A verdict is withheld with its answer, since one could find out the answer by editing the expectations.
+    """
     if not draft.checks:
         return []
     latest = outcomes.list_latest(connection, form, is_comparison=is_comparison)
     etag, resources_hash = serialization.etag(draft.without_checks), outcomes.hash_resources(draft, resources)
+    access = SourceAccess(connection, user, draft, resources)
+
+    def may_read(check: Check, outcome: CheckOutcome) -> bool:
+        if outcome.sources is None:
+            has_tools = bool(set(outcome.tools) - {PROPOSE_TOOL})
+            return access.may_read_unknown(check.chat, is_stale=outcome.draft != etag, has_tools=has_tools)
+        return access.may_read(outcome.sources, check.chat)
 
     def judge(check: Check) -> CheckResult:
         if not (outcome := latest.get(check.question)):
             return CheckResult(check)
+        if not may_read(check, outcome):
+            return CheckResult(check, is_withheld=True)
         if outcome.draft != etag:
             return evaluate_check(check, outcome)._replace(is_stale=True)
         return evaluate_check(check, outcome)._replace(has_stale_resources=outcome.resources != resources_hash)
@@ -64,8 +87,10 @@ def list_publish_warnings(latest: Sequence[CheckResult]) -> Iterator[str]:
     """Yield a warning about checks that failed, were not run, or are out of date."""
     if failed := [each.check.name for each in latest if each.outcome and not each.has_passed]:
         yield _("These checks failed: %(names)s.", names=", ".join(failed))
-    if waiting := [each.check.name for each in latest if not each.outcome]:
+    if waiting := [each.check.name for each in latest if not (each.outcome or each.is_withheld)]:
         yield _("These checks have not been run: %(names)s.", names=", ".join(waiting))
+    if withheld := [each.check.name for each in latest if each.is_withheld]:
+        yield _("You may not see the results of these checks: %(names)s.", names=", ".join(withheld))
     yield from list_stale_warnings(latest)
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import Boolean, Column, Connection, Table, Text, delete, select
 
 from formside import markdown, serialization
 from formside.chat.proposals.proposal import Proposal
+from formside.checks.sources import AnswerSources
 from formside.db import Json, metadata, owner_column, upsert
 from formside.forms import store
 from formside.forms.design.definition import Definition
@@ -19,6 +20,7 @@ from formside.serialization import JsonStruct
 class CheckOutcome(JsonStruct, frozen=True, kw_only=True):
     draft: str  # the ETag of the definition that answered, without its checks
     resources: str | None = None  # from `hash_resources`; release 1.0.0 stored none
+    sources: AnswerSources | None = None  # nor these
     time: datetime
     error: str | None = None
     model: str | None = None

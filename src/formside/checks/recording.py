@@ -82,7 +82,9 @@ def _load_last_values(connection: Connection, conversation: Conversation) -> Val
 def _derive_expectations(answer: Message) -> tuple[Expectation, ...]:
     tools = dict.fromkeys(use.name for use in answer.tools if use.server and use.name != PROPOSE_TOOL)
     called = (Expectation("calls", name) for name in tools)
-    found = (
-        Expectation("proposes", control=each.control, value=each.value) for each in answer.proposals if each.verified
+    found = (  # every editor reads a check, so a value from a case is left out
+        Expectation("proposes", control=each.control, value=None if each.origin == "case" else each.value)
+        for each in answer.proposals
+        if each.verified
     )
     return (*called, *found)[:MAX_EXPECTATIONS]

@@ -9,11 +9,13 @@ from formside import serialization
 from formside.accounts.users import User
 from formside.audit.log import ChatRecord
 from formside.chat import conversations, start
+from formside.chat.request.assemble import PreparedRequest
 from formside.chat.request.prepare import UnattendedOptions
 from formside.chat.run.runner import ChatRunner
 from formside.chat.run.store import Prompt
 from formside.checks import outcomes
 from formside.checks.outcomes import CheckOutcome
+from formside.checks.sources import AnswerSources, collect_sources
 from formside.db import now
 from formside.forms import store
 from formside.forms.design.definition import Definition
@@ -35,16 +37,20 @@ async def run_check(
     db = runner.services.db
     draft = await db.read(store.get_draft_by_key, user.workspace, form)
     resources = outcomes.hash_resources(draft, await db.read(WorkspaceResources.load, user.workspace))
-    blank = CheckOutcome(draft=serialization.etag(draft.without_checks), resources=resources, time=now())
+    blank = CheckOutcome(
+        draft=serialization.etag(draft.without_checks), resources=resources, sources=AnswerSources(), time=now()
+    )
     try:
         prompts, values = _build_prompts(check), await db.compute(_load_values, user, draft, check)
         conversation = (await start.start_with_control(db, user, form, "draft", check.chat, values)).id
         try:
+            requests = []
             for prompt in prompts:
-                response = await _send_and_wait(runner, user, conversation, prompt, override)
+                request, response = await _send_and_wait(runner, user, conversation, prompt, override)
+                requests.append(request)
                 if response.error:
                     break
-            return await db.read(_load_outcome, user, conversation, blank, response)
+            return await db.read(_load_outcome, user, draft, conversation, blank, requests, response)
         finally:
             await runner.clear(user, conversation)
     except Problem as problem:
@@ -71,11 +77,12 @@ def _build_prompts(check: Check) -> list[Prompt]:
 
 async def _send_and_wait(
     runner: ChatRunner, user: User, conversation: str, prompt: Prompt, override: UnattendedOptions
-) -> ChatRecord:
+) -> tuple[PreparedRequest, ChatRecord]:
     """Send a prompt, and wait for its answer. It waits out the limit on messages, but not a budget."""
     while True:
         try:
-            return await runner.wait_for_response(await runner.send(user, conversation, prompt, override))
+            run = await runner.send(user, conversation, prompt, override)
+            return runner.get_request(run), await runner.wait_for_response(run)
         except Throttled as error:
             if error.code != Throttled.code:
                 raise
@@ -83,7 +90,13 @@ async def _send_and_wait(
 
 
 def _load_outcome(
-    connection: Connection, user: User, conversation_id: str, blank: CheckOutcome, response: ChatRecord
+    connection: Connection,
+    user: User,
+    draft: Definition,
+    conversation_id: str,
+    blank: CheckOutcome,
+    requests: list[PreparedRequest],
+    response: ChatRecord,
 ) -> CheckOutcome:
     conversation = conversations.get(connection, user, conversation_id)
     snapshot = conversations.load_snapshot(connection, conversation)
@@ -91,6 +104,7 @@ def _load_outcome(
     failure = run.error.detail if run and run.error else _("The answer was stopped.")
     return structs.replace(
         blank,
+        sources=collect_sources(connection, user, draft, requests, snapshot.messages),
         time=now(),
         error=None if answer.state == "complete" else failure,
         model=response.model,

@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator
 from sqlalchemy import Connection
 
 from formside.accounts import users
-from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.chat.request.prepare import UnattendedOptions
 from formside.checks import suite_runs
 from formside.checks.assertions import CheckResult
-from formside.forms import store
+from formside.forms import access, policies, store
+from formside.forms.store import Form
 from formside.ops.installation import Installation
 from formside.ops.services import open_services
 from formside.problems import Problem
@@ -22,7 +22,7 @@ async def run(
 ) -> AsyncIterator[CheckResult]:
     db = installation.db
     form = await db.read(store.get, workspace, key)
-    user, draft = await db.read(_find_designer, workspace, username), await db.read(store.get_draft, form)
+    user, draft = await db.read(_find_editor, form, username), await db.read(store.get_draft, form)
     async with open_services(installation, is_server=False) as services:
         async for result in suite_runs.run_suite(services.runner, user, form, draft.checks, override):
             yield result
@@ -41,9 +41,11 @@ def format_result(result: CheckResult) -> str:
     return "\n".join(lines)
 
 
-def _find_designer(connection: Connection, workspace: str, username: str | None) -> User:
+def _find_editor(connection: Connection, form: Form, username: str | None) -> User:
+    workspace, policy = form.workspace, policies.get(connection, form.id)
     everyone = [*users.list_administrators(connection, workspace), *users.list_members(connection, workspace)]
     for user in [users.find_by_username(connection, workspace, username)] if username else everyone:
-        if user and user.enabled and user.may(Permission.FORMS_DESIGN):
+        if user and user.enabled and access.may_edit(user, policy):
             return user
-    raise Problem(f"The workspace {workspace} has no designer{f' {username}' if username else ''} to run the checks.")
+    who = f"designer {username}" if username else "designer"
+    raise Problem(f"The workspace {workspace} has no {who} who may edit {form.key}, to run its checks.")

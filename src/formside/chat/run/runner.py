@@ -11,6 +11,7 @@ from formside.accounts.users import User
 from formside.audit.log import ChatRecord
 from formside.chat import conversations
 from formside.chat.events import RunChange, RunState, StatusMessage
+from formside.chat.request.assemble import PreparedRequest
 from formside.chat.request.prepare import UnattendedOptions
 from formside.chat.run import admission
 from formside.chat.run import store as runs
@@ -37,6 +38,7 @@ logger = logging.getLogger(__name__)
 @dataclass
 class _ActiveRun:
     run: Run
+    request: PreparedRequest  # as it was admitted
     writing: asyncio.Task[None]
     ending: asyncio.Task[ChatRecord] = field(init=False)
     stopped_as: RunState = "interrupted"
@@ -98,8 +100,12 @@ class ChatRunner:
         journal = RunJournal(self._committer, run, events[-1].sequence)
         executor = ToolExecutor(self.services, journal, conversation.allowed, may_ask=unattended is None)
         usage_key = UsageKey(user.workspace, conversation.form, conversation.agent_id, prepared.model_name)
-        self._launch(journal, AgentLoop(self.services, journal, prepared, executor), usage_key)
+        self._launch(journal, prepared, AgentLoop(self.services, journal, prepared, executor), usage_key)
         return run
+
+    def get_request(self, run: Run) -> PreparedRequest:
+        """Give the request of a run that was just sent."""
+        return self._running[run.id].request
 
     async def wait_for_response(self, run: Run) -> ChatRecord:
         """Wait for the end of a run that was just sent, and give its model, tokens and time."""
@@ -127,8 +133,8 @@ class ChatRunner:
         for task in self._background:
             task.cancel()
 
-    def _launch(self, journal: RunJournal, loop: AgentLoop, usage_key: UsageKey) -> None:
-        running = self._running[journal.run.id] = _ActiveRun(journal.run, asyncio.create_task(loop.run()))
+    def _launch(self, journal: RunJournal, request: PreparedRequest, loop: AgentLoop, usage_key: UsageKey) -> None:
+        running = self._running[journal.run.id] = _ActiveRun(journal.run, request, asyncio.create_task(loop.run()))
         running.ending = asyncio.create_task(self._finish(running, loop, journal, usage_key))
         running.ending.add_done_callback(lambda _task: self._running.pop(running.run.id))
         journal.on_lost = running.writing.cancel

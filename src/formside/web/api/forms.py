@@ -63,7 +63,7 @@ async def publish_form(db: Db, user: CurrentUser, key: PathParam, if_match: IfMa
         access.get_for_editing(connection, user, key)
         draft = versions.prepare_publishing(connection, user.workspace, key, if_match)
         warnings = publishing.list_warnings(draft.definition, draft.resources)
-        results = assertions.load_results(connection, draft.form, draft.definition, draft.resources)
+        results = assertions.load_results(connection, user, draft.form, draft.definition, draft.resources)
         warnings += assertions.list_publish_warnings(results)
         return draft, warnings
 

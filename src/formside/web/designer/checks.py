@@ -23,10 +23,10 @@ from formside.web.form_fields import FormFields
 
 
 class ChecksTab:
-    def __init__(self, connection: Connection, form: Form, draft: Draft, screen: DesignerScreen) -> None:
+    def __init__(self, connection: Connection, user: User, form: Form, draft: Draft, screen: DesignerScreen) -> None:
         self._definition = definition = draft.definition
-        self.results = assertions.load_results(connection, form, definition, draft.resources)
-        self.compared = assertions.load_results(connection, form, definition, draft.resources, is_comparison=True)
+        self.results = assertions.load_results(connection, user, form, definition, draft.resources)
+        self.compared = assertions.load_results(connection, user, form, definition, draft.resources, is_comparison=True)
         self.passed = sum(each.has_passed for each in self.results)
         self.warnings = list(assertions.list_publish_warnings(self.results))
         self.stale_warnings = list(assertions.list_stale_warnings(self.results))

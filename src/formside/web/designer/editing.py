@@ -70,7 +70,7 @@ def plan_edit(connection: Connection, user: User, key: str, fields: FormFields) 
         screen.selected = _follow_rename(before, draft, screen.selected)
         fields = FormFields(fields, name=[_follow_rename(before, draft, fields.get_text("name")) or ""])
     if command:
-        _plan_command(connection, edit, command, fields)
+        _plan_command(connection, user, edit, command, fields)
     if screen.version:
         edit.shown_version = versions.get_definition(connection, form, screen.version)
     return edit
@@ -103,13 +103,13 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
             checks.run_command(connection, user, edit.form, edit.draft, command, edit.screen, fields)
 
 
-def _plan_command(connection: Connection, edit: DesignerEdit, command: str, fields: FormFields) -> None:
+def _plan_command(connection: Connection, user: User, edit: DesignerEdit, command: str, fields: FormFields) -> None:
     form, draft, screen = edit.form, edit.draft, edit.screen
     match command:
         case "undo" | "redo" | "withdraw" | "run-checks" | "compare-checks" | "stop-checks":
             edit.write_command = command
         case "publish" | "publish-anyway" if not draft.publishing_errors:
-            screen.notice = screen.focus = _choose_publish_notice(connection, edit, is_sure=command != "publish")
+            screen.notice = screen.focus = _choose_publish_notice(connection, user, edit, is_sure=command != "publish")
             edit.write_command = "publish" if screen.notice == "published" else None
         case "publish" | "publish-anyway" | "problems":
             screen.notice = screen.focus = "problems"
@@ -128,10 +128,10 @@ def _plan_command(connection: Connection, edit: DesignerEdit, command: str, fiel
             edit.revisions.append(NewRevision(edited))
 
 
-def _choose_publish_notice(connection: Connection, edit: DesignerEdit, *, is_sure: bool) -> str:
+def _choose_publish_notice(connection: Connection, user: User, edit: DesignerEdit, *, is_sure: bool) -> str:
     if edit.form.online and edit.draft.is_published:
         return "unchanged"
-    results = assertions.load_results(connection, edit.form, edit.draft.definition, edit.draft.resources)
+    results = assertions.load_results(connection, user, edit.form, edit.draft.definition, edit.draft.resources)
     return "warnings" if not is_sure and any(assertions.list_publish_warnings(results)) else "published"
 
 

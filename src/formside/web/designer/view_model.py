@@ -70,7 +70,9 @@ def build_context(
     if not (selected_chat and screen.tab == "design" and screen.dialog in ("*", *used)):
         screen.dialog = ""
     screen.check = min(max(screen.check, 0), max(len(definition.checks) - 1, 0))
-    checks_tab = checks.ChecksTab(connection, form, draft, screen) if screen.tab == "checks" or screen.notice else None
+    checks_tab = (
+        checks.ChecksTab(connection, user, form, draft, screen) if screen.tab == "checks" or screen.notice else None
+    )
     shown = _load_documents(
         connection, user, [definition.variables, selected_chat, checks_tab and checks_tab.selected], sample
     )
