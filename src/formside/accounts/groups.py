@@ -5,7 +5,7 @@ from sqlalchemy import Column, Connection, Table, Text, delete, select
 from formside.accounts.permissions import ADMIN, ROLES, Permission
 from formside.db import Json, metadata, upsert, workspace_column
 from formside.i18n import _
-from formside.problems import Conflict, FieldError, Invalid
+from formside.problems import Conflict, FieldError, Invalid, NotFound
 from formside.serialization import JsonStruct, Key, Title
 
 # Groups that no table lists. They can carry readership and tool grants, but no permission.
@@ -50,6 +50,10 @@ def find_untranslated(connection: Connection, workspace: str, key: str) -> Group
     return Group(key, row.title, row.permissions) if row else None
 
 
+def not_found_error(key: str) -> NotFound:
+    return NotFound(_("There is no group “%(key)s”.", key=key))
+
+
 def add(connection: Connection, workspace: str, group: Group) -> None:
     if group.key in list_all(connection, workspace):
         raise Invalid(FieldError("key", _("Another group has this key.")))
@@ -68,6 +72,7 @@ def save(connection: Connection, workspace: str, group: Group) -> None:
 
 
 def remove(connection: Connection, workspace: str, key: str) -> None:
+    """Delete a group with its memberships. `workflows/group_grants.py` revokes what it was granted."""
     if key in ROLES:
         raise Conflict(_("This group is a role, so it cannot be deleted."), code="role")
     connection.execute(delete(groups).where(groups.c.workspace == workspace, groups.c.key == key))

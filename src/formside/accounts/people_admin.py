@@ -77,6 +77,8 @@ def revoke_token(connection: Connection, actor: User, person: User, token_id: st
 
 def save_group(connection: Connection, actor: User, group: Group, *, is_new: bool) -> None:
     before = groups.list_all(connection, actor.workspace).get(group.key)
+    if not (before or is_new):
+        raise groups.not_found_error(group.key)
     (groups.add if is_new else groups.save)(connection, actor.workspace, group)
     had, has = set(before.permissions if before else ()), set(group.permissions)
     changes = [*(f"+{each}" for each in sorted(has - had)), *(f"−{each}" for each in sorted(had - has))]

@@ -18,6 +18,7 @@ NOUNS = {
     "file": N_("File"),
     "form": N_("Form"),
     "global": N_("Global"),
+    "grants": N_("Grants of a group"),
     "group": N_("Group"),
     "log": N_("Audit log"),
     "mcp-server": N_("MCP server"),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from formside import serialization
 from formside.audit import log, masking
@@ -63,6 +63,14 @@ def record_access(
     facts = {"actor": describe_actor(actor), "action": action, "target": target, "counts": counts}
     masked = {name: masking.mask(each, {}) for name, each in details.items()}
     return log.append(connection, actor.workspace, kind="access", text=text, details=masked, **facts)
+
+
+def has_recorded(connection: Connection, workspace: str, action: str, key: str) -> bool:
+    """Whether the log has this action on this key. It reads all the staff's entries, so it is for rare questions."""
+    facts = (f'"action":"{action}"', f'"target":"{key}"')
+    query = select(log.entries).filter_by(workspace=workspace, reference=None)
+    rows = connection.execute(query.where(*(log.entries.c.entry.contains(each, autoescape=True) for each in facts)))
+    return any(log.read_entry(row).target == key for row in rows.all())  # SQLite's LIKE ignores letter case
 
 
 def describe_actor(actor: Actor) -> str:

@@ -6,12 +6,11 @@ from formside import serialization
 from formside.accounts import groups, people_admin, users
 from formside.accounts.groups import Group
 from formside.accounts.permissions import DESCRIPTIONS, ROLES, Permission
-from formside.i18n import _
-from formside.problems import NotFound
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
 from formside.web.pages import editing
 from formside.web.rendering import Html, redirect, render_page
+from formside.workflows import group_grants
 
 MANAGE = Permission.PEOPLE_MANAGE
 
@@ -30,14 +29,14 @@ async def new_group_page(request: Request) -> Html:
 
 @post("/admin/new-group", needs=MANAGE)
 async def add_group(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
-    await db.write(people_admin.save_group, user, _parse_group(fields, fields.get_text("key")), is_new=True)
+    await group_grants.add_group(db, user, _parse_group(fields, fields.get_text("key")))
     return redirect(request, "/admin/groups#saved")
 
 
 @get("/admin/groups/{key:str}", needs=MANAGE)
 async def group_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
     if not (group := (await db.read(groups.list_all, user.workspace)).get(key)):
-        raise NotFound(_("There is no group “%(key)s”.", key=key))
+        raise groups.not_found_error(key)
     stored = await db.read(groups.find_untranslated, user.workspace, key)
     return await render_page(
         request, "admin/group.html", group=group, drawn_from=stored, permissions=DESCRIPTIONS, roles=ROLES
@@ -59,7 +58,7 @@ async def change_group(request: Request, db: Db, user: CurrentUser, fields: Post
 
 @post("/admin/groups/{key:str}/delete", needs=MANAGE)
 async def delete_group(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
-    await db.write(people_admin.remove_group, user, key)
+    await db.write(group_grants.delete_group, user, key)
     return redirect(request, "/admin/groups")
 
 
