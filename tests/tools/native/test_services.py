@@ -50,6 +50,15 @@ def test_get_weather(call, site):
     assert weather["days"][1] == {"time": "2031-03-10", "conditions": "rain", "highest": "12.5 °C"}
 
 
+def test_the_weather_says_when_the_region_was_not_matched(call, site):
+    site.serve("/v1/search", {"results": [PARIS, TEXAN | {"admin2": "Lamar"}]})
+    site.serve("/v1/forecast", FORECAST)
+    warning = call("get_weather", location="Paris, Ontario")["warning"]
+    assert "“Ontario” was not matched. This is the weather of Paris, Île-de-France, France." in warning
+    for location in ("Paris,", "Paris, Lamar, Texas"):
+        assert "warning" not in call("get_weather", location=location)
+
+
 def test_the_weather_of_nowhere_and_a_refusal_are_explained(call, site):
     site.serve("/v1/search", {"generationtime_ms": 0.5})
     assert "No place named “Atlantis”" in call.failure("get_weather", location="Atlantis")

@@ -56,9 +56,14 @@ class _Place(Struct):
     name: str
     latitude: float
     longitude: float
-    admin1: str = ""
+    admin1: str = ""  # such as a state
+    admin2: str = ""  # such as a county
     country: str = ""
     country_code: str = ""
+
+    def list_unmatched(self, regions: list[str]) -> list[str]:
+        own = {fold(each) for each in (self.admin1, self.admin2, self.country, self.country_code)}
+        return [region for region in regions if region and fold(region) not in own]
 
 
 class _Places(Struct):
@@ -80,7 +85,8 @@ async def get_weather(
     days: Annotated[int, Meta(ge=1, le=16, description="Of forecast, counting today")] = 3,
 ) -> object:
     """Give the weather now, and the forecast, for a place."""
-    place, others = await _locate(context, location)
+    name, *regions = [part.strip() for part in location.split(",")]
+    place, others = await _locate(context, name, regions)
     parameters: dict[str, str | float] = {
         "latitude": place.latitude,
         "longitude": place.longitude,
@@ -93,6 +99,7 @@ async def get_weather(
     forecast = await context.web.call_service(_SERVICE, url, _Forecast, parameters | _build_key_parameter(context))
     each_day = [dict(zip(forecast.daily, day, strict=True)) for day in zip(*forecast.daily.values(), strict=False)]
     return {
+        **_warn_of_other_region(place, regions),
         "place": _format_place(place),
         "otherPlacesOfThisName": [_format_place(other) for other in others[:3]],
         "timezone": forecast.timezone,
@@ -102,25 +109,29 @@ async def get_weather(
     }
 
 
-async def _locate(context: ToolContext, location: str) -> tuple[_Place, list[_Place]]:
-    """Find the best place for a location, and the others of that name.
+async def _locate(context: ToolContext, name: str, regions: list[str]) -> tuple[_Place, list[_Place]]:
+    """Find the best place of a name, and the others.
 
-    The service is asked for the name alone. What follows a comma chooses among its answers.
+    The service is asked for the name alone. The regions choose among its answers.
     """
-    name, *regions = [part.strip() for part in location.split(",")]
     url = f"{context.services.geocoding_url}/v1/search"
     found = await context.web.call_service(
         _SERVICE, url, _Places, {"name": name, "count": 20, **_build_key_parameter(context)}
     )
     if not found.results:
         raise ToolFailure(f"No place named “{name}” was found. Try a town nearby.")
-
-    def count_unmatched_regions(place: _Place) -> int:
-        own = {fold(place.admin1), fold(place.country), fold(place.country_code)}
-        return sum(fold(region) not in own for region in regions)
-
-    place, *others = sorted(found.results, key=count_unmatched_regions)
+    place, *others = sorted(found.results, key=lambda place: len(place.list_unmatched(regions)))
     return place, [other for other in others if other.name == place.name]
+
+
+def _warn_of_other_region(place: _Place, regions: list[str]) -> dict[str, str]:
+    if not (unmatched := place.list_unmatched(regions)):
+        return {}
+    return {
+        "warning": f"The region “{', '.join(unmatched)}” was not matched. "
+        f"This is the weather of {_format_place(place)}. "
+        "If that is another place, say so, or ask again with the region’s full name."
+    }
 
 
 def _build_key_parameter(context: ToolContext) -> dict[str, str]:
