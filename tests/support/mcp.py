@@ -68,6 +68,8 @@ class OddServer(ThreadingHTTPServer):
         self.settings = {"type": "http", "url": f"http://127.0.0.1:{self.server_port}/mcp", "approval": "never"}
         self.pages = {None: {"tools": [listed("search")]}}  # by cursor
         self.session = "first"
+        self.stale_status = 404  # for a session that it does not know
+        self.call_status = 200
         self.cursors = []
         self.calls = []
         self.fetched = []
@@ -95,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         method, params = message["method"], message.get("params") or {}
         if self.headers.get("Mcp-Session-Id") not in (None, self.server.session):
-            return self.reply(404)
+            return self.reply(self.server.stale_status)
         if "id" not in message:
             return self.reply(202)
         match method:
@@ -112,7 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
                 answer = {"result": self.server.nonsense or {"content": [{"type": "text", "text": params["name"]}]}}
             case _:
                 answer = {"error": {"code": -32601, "message": "No such method"}}
-        return self.reply(200, json.dumps({"jsonrpc": "2.0", "id": message["id"], **answer}))
+        status = self.server.call_status if method == "tools/call" else 200
+        return self.reply(status, json.dumps({"jsonrpc": "2.0", "id": message["id"], **answer}))
 
     def reply(self, status, body=""):
         self.send_response(status)

@@ -189,15 +189,43 @@ def test_references_reach_the_model_and_a_remote_one_is_never_fetched(admin, pro
     assert "/mcp/schema" not in odd.fetched
 
 
-def test_a_forgotten_session_is_opened_again_and_the_call_made_once(admin, provider, chat_with, odd):
+@pytest.mark.parametrize("status", [404, 400])
+def test_a_forgotten_session_is_opened_again_and_the_call_made_once(admin, provider, chat_with, odd, status):
     chat = chat_with(admin.add_server(odd.settings, approval="always"))
     provider.will(calls("search"))
     chat.post()
     use = chat.asked()
-    odd.session = "after a restart"
+    odd.session, odd.stale_status = "after a restart", status
     chat.decide(use, "once")
     chat.ended()
     assert provider.results == odd.calls == ["search"]
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_server_that_has_restarted_is_connected_again_whatever_it_answers(admin, provider, chat_with, odd, status):
+    (chat := chat_with(admin.add_server(odd.settings))).ask()
+    odd.session, odd.stale_status = "after a restart", status
+    assert [result(chat, provider, "search")] == odd.calls == ["search"]
+
+
+def test_a_call_that_may_have_run_is_not_repeated(admin, provider, chat_with, odd):
+    odd.call_status = 400
+    assert "refused the call" in result(chat_with(admin.add_server(odd.settings)), provider, "search")
+    assert odd.calls == ["search"]
+
+
+def test_the_model_gets_text_and_structured_content_but_nothing_twice(admin, provider, chat_with, odd):
+    def read(structured, *texts):
+        odd.nonsense = {"content": [{"type": "text", "text": text} for text in texts], "structuredContent": structured}
+        return result(chat, provider, "search")
+
+    chat = chat_with(admin.add_server(odd.settings))
+    assert read({"ids": [7]}, "Found one.") == 'Found one.\n{"ids":[7]}'
+    assert read({"ids": [7]}) == '{"ids":[7]}'
+    assert read({"result": []}) == '{"result":[]}'
+    assert read({"ids": [7]}, '{ "ids": [7] }') == '{ "ids": [7] }'
+    assert read({"result": "Found one."}, "Found one.") == "Found one."
+    assert read({"result": [7, 8]}, "7", "8") == "7\n8"
 
 
 @pytest.mark.model

@@ -121,6 +121,8 @@ class McpConnections:
                 try:
                     return await request(session)
                 except ToolFailure as failure:
+                    if is_repeatable and was_reused and session.idle_seconds:  # it may have restarted, whatever it says
+                        session.close()
                     if not (
                         isinstance(failure, SessionExpired) or (is_repeatable and was_reused and session.is_closed)
                     ):

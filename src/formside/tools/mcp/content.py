@@ -1,5 +1,6 @@
 """Converts the SDK's tools and results to our own types."""
 
+import json
 import mimetypes
 from base64 import b64decode
 from typing import Any
@@ -36,9 +37,27 @@ def convert_result(called: types.CallToolResult) -> ToolResult:
                 )
             case types.ResourceLink():
                 texts.append(f"{block.name}: {block.uri}")
-    if not (texts or files) and called.structured_content is not None:
+    if called.structured_content is not None and not _repeats_content(called, texts):
         texts.append(serialization.encode(called.structured_content))
     return ToolResult(_make_storable("\n".join(texts)), called.is_error, tuple(files))
+
+
+def _repeats_content(called: types.CallToolResult, texts: list[str]) -> bool:
+    """Whether a result's structured content says only what its blocks do, so that the model would read it twice.
+
+    The protocol asks servers to repeat it as text, and SDKs wrap a plain value as `result` or `content`.
+    """
+    values = [_parse_if_json(text) for text in texts]
+    blocks = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in called.content]
+    copies = [*texts, *values, texts, values, blocks] if blocks else []
+    return any(called.structured_content in (copy, {"result": copy}, {"content": copy}) for copy in copies)
+
+
+def _parse_if_json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _decode_file(name: str, type: str | None, encoded: str) -> ToolFile:

@@ -8,11 +8,12 @@ from contextlib import AsyncExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TextIO
+from uuid import uuid4
 
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.types import Implementation
 
 from formside import outbound, storable
@@ -26,6 +27,7 @@ MAX_DIAGNOSTICS = 4000
 
 _WATCHDOG = (sys.executable, "-I", "-S", str(Path(__file__).with_name("process_watchdog.py")))
 _SSE_ONLY_STATUSES = (400, 404, 405)  # how a server with only SSE answers a POST to its address
+_SESSION_CHECK = "session_check"  # marks the request of `_has_forgotten_session`
 
 
 class Transport:
@@ -64,10 +66,14 @@ class Transport:
         async def record_status(response: httpx2.Response) -> None:
             self._statuses[response.request.method] = response.status_code
 
+        async def correct_status(response: httpx2.Response) -> None:
+            if response.status_code == 400 and await _has_forgotten_session(client, response.request):
+                response.status_code = 404  # which is what the protocol asks for, and the SDK understands
+
         client = outbound.create_client(allow_private=self._server.allow_private, max_reply=MAX_REPLY)
         client.headers.update(self._secrets.values)
         client.timeout = httpx2.Timeout(None, connect=10)  # each call has a limit of its own
-        client.event_hooks = {"response": [record_status]}
+        client.event_hooks = {"response": [record_status, correct_status]}
         if self._authorisation:
             client.auth = self._authorisation.auth
         return client
@@ -86,6 +92,21 @@ class Transport:
                 yield pipe
             finally:
                 loop.remove_reader(reading)
+
+
+async def _has_forgotten_session(client: httpx2.AsyncClient, refused: httpx2.Request) -> bool:
+    """Find out whether a request was refused for its session, by asking for the tools in the same one.
+
+    Many servers answer 400 after a restart, each in its own words. A call that ran can end in a 400 too.
+    """
+    if refused.method != "POST" or MCP_SESSION_ID not in refused.headers or _SESSION_CHECK in refused.extensions:
+        return False
+    headers = {name: value for name, value in refused.headers.items() if name != "content-length"}
+    listing = {"jsonrpc": "2.0", "id": str(uuid4()), "method": "tools/list"}
+    async with client.stream(
+        "POST", refused.url, json=listing, headers=headers, auth=None, extensions={_SESSION_CHECK: True}
+    ) as response:
+        return response.status_code in (400, 404)
 
 
 def _create_mcp_client(streams: Any, mode: str = "auto") -> Client:
