@@ -11,7 +11,8 @@ is_there() {
     chromium) has chromium || has chromium-browser || has google-chrome ;;
     postgresql) has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
     bubblewrap) has bwrap ;;
-    nginx) has nginx || [ -x /usr/sbin/nginx ] ;;
+    nginx | pgbouncer) has "$1" || [ -x "/usr/sbin/$1" ] ;;
+    tinyproxy-bin) has tinyproxy ;;
     fonts-dejavu-core) [ -n "$(find /usr/share/fonts -name DejaVuSans.ttf 2>/dev/null)" ] ;;
     llama.cpp) has llama-server || [ -x .venv/llama.cpp/bin/llama-server ] ;;
     *) has "$1" ;;

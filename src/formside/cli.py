@@ -219,8 +219,17 @@ def restore_backup(file: Path) -> None:
 
 
 @main.command()
+@click.argument("models", nargs=-1)
+def download(models: tuple[str, ...]) -> None:
+    """Put built-in MODELS in their folder, which can then be copied to a server without the internet."""
+    from formside.ops.download_command import download_models
+
+    download_models(models, Settings.from_environment().models, click.echo)
+
+
+@main.command()
 def doctor() -> None:
-    """Check the database, the secret key, Tesseract, the built-in model and each provider. Exits 1 if one fails."""
+    """Check the database, the programs, the network, and each model and server in use. Exits 1 if one fails."""
     from formside.ops.doctor import diagnose
 
     async def report() -> bool:

@@ -17,6 +17,7 @@ from types import FrameType
 import uvicorn
 from filelock import FileLock, Timeout
 
+from formside import outbound
 from formside.accounts import users
 from formside.accounts.workspaces import DEFAULT_WORKSPACE
 from formside.app import create_app
@@ -33,6 +34,7 @@ RESTART_SECONDS = 1
 
 def serve(settings: Settings, host: str, port: int, *, demo: bool, workers: int) -> None:
     logs.set_up(settings)
+    outbound.load_ssl_context(settings.network)  # so that a bad file stops the start with its cause
     listener = _listen(host, port)  # first, so that a second server touches nothing of the one that is running
     installation = open_installation(settings)
     if installation.db.is_sqlite and workers > 1:

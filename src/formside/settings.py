@@ -3,9 +3,11 @@
 import ipaddress
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path, user_data_path
 
@@ -14,6 +16,11 @@ from formside.problems import Problem
 _PACKAGE = Path(__file__).parent
 # A wheel carries templates/, static/, widget/ and fixtures/ in the package; a checkout has them at its top.
 ASSETS_ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+
+
+def locate_model_cache() -> Path:
+    """Give the folder of the built-in models, where the operator has not named one."""
+    return user_cache_path("formside") / "models"
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,52 @@ class ServiceUrls:
     finance_url: str
     weather_key: str = field(repr=False)
     finance_key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    """The way out of a company's network: its proxy, and its own certificate authority."""
+
+    proxy_url: str | None = field(repr=False)
+    no_proxy: tuple[str, ...]
+    certificate_file: str | None
+    certificate_folder: str | None
+
+    def choose_proxy(self, host: str, port: int) -> str | None:
+        """Give the address of the proxy for a host, or None if it is reached directly."""
+        is_excepted = any(_matches_host(pattern, host.rstrip("."), port) for pattern in self.no_proxy)
+        return None if is_excepted else self.proxy_url
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
+        proxy_url = environment.get("FORMSIDE_PROXY_URL", "").strip()
+        if proxy_url and not _is_proxy_url(proxy_url):  # which may hold a password, so it is not quoted
+            raise Problem(
+                "FORMSIDE_PROXY_URL must be like http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, "
+                "with any sign in the password percent-encoded."
+            )
+        return cls(
+            proxy_url=proxy_url or None,
+            no_proxy=tuple(environment.get("FORMSIDE_NO_PROXY", "").lower().replace(",", " ").split()),
+            certificate_file=environment.get("SSL_CERT_FILE") or None,
+            certificate_folder=environment.get("SSL_CERT_DIR") or None,
+        )
+
+
+def _is_proxy_url(url: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        is_bare = parts.path in ("", "/") and not (parts.query or parts.fragment or " " in url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and is_bare
+    return False
+
+
+def _matches_host(pattern: str, host: str, port: int) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host) in ipaddress.ip_network(pattern.strip("[]"), strict=False)
+    domain = pattern.lstrip("*.")
+    names = (host, f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
+    return pattern == "*" or any(f".{name}".endswith(f".{domain}") for name in names)
 
 
 @dataclass(frozen=True)
@@ -45,6 +98,7 @@ class Settings:
     log_level: str
     metrics_token: str | None = field(repr=False)
     services: ServiceUrls
+    network: NetworkSettings
 
     @property
     def key_file(self) -> Path:
@@ -79,7 +133,7 @@ class Settings:
         per_user = read_integer("FORMSIDE_MESSAGES_PER_MINUTE", 60, minimum=0)
         return cls(
             data=data,
-            models=user_cache_path("formside") / "models",
+            models=Path(read_text("FORMSIDE_MODELS") or locate_model_cache()).expanduser().absolute(),
             database_url=read_text("FORMSIDE_DATABASE_URL") or f"sqlite:///{data / 'formside.db'}",
             secret_key=read_text("FORMSIDE_SECRET_KEY") or None,
             messages_per_minute=per_user,
@@ -94,6 +148,7 @@ class Settings:
                 weather_key=read_text("FORMSIDE_WEATHER_KEY"),
                 finance_key=read_text("FORMSIDE_FINANCE_KEY"),
             ),
+            network=NetworkSettings.from_environment(environment),
             provider_timeout=read_integer("FORMSIDE_PROVIDER_TIMEOUT", 60, minimum=1),
             approval_timeout=read_integer("FORMSIDE_APPROVAL_TIMEOUT", 300, minimum=1),
             max_runs=read_integer("FORMSIDE_MAX_RUNS", 1000, minimum=1),

@@ -42,6 +42,8 @@ const ERRORS = {
   provider_not_found: MISCONFIGURED,
   provider_needs_responses: MISCONFIGURED,
   private_address: MISCONFIGURED,
+  proxy_failed: MISCONFIGURED,
+  certificate_untrusted: MISCONFIGURED,
   provider_refused: FAILED,
   provider_failed: FAILED,
   provider_unreachable: FAILED,

@@ -57,7 +57,7 @@ async def _fetch_token(client: httpx2.AsyncClient, application: EntraApplication
             reply = msgspec.json.decode(
                 await outbound.read_limited(response, MAX_REPLY) or b"", type=_Reply, strict=False
             )
-    except outbound.PrivateAddress as error:
+    except (outbound.PrivateAddress, outbound.NetworkSetupError) as error:
         raise errors.from_transport_error(error, TIMEOUT) from None
     except (httpx2.RequestError, msgspec.DecodeError):
         raise _unavailable_error() from None

@@ -12,7 +12,7 @@ import msgspec
 from formside import storable
 from formside.db import now
 from formside.i18n import _
-from formside.outbound import PrivateAddress
+from formside.outbound import NetworkSetupError, PrivateAddress
 from formside.providers.messages import ProviderError
 
 CONTENT_FILTER = "content_filter"
@@ -91,6 +91,8 @@ def from_transport_error(error: httpx2.RequestError, timeout: float) -> Provider
         case PrivateAddress():
             detail = _("The provider’s address is private, which this workspace may not use. Tell an administrator.")
             return ProviderError("private_address", detail)
+        case NetworkSetupError():
+            return ProviderError(error.code, _("No connection was made to the provider. %(cause)s", cause=error))
         case httpx2.ConnectError() | httpx2.ConnectTimeout():
             detail = _("The provider cannot be reached. Try again, or ask an administrator to check its address.")
             return ProviderError("provider_unreachable", detail)

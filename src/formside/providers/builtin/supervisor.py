@@ -5,16 +5,17 @@ The child belongs to a task of its own, not to whoever asked first, so a closed 
 
 import asyncio
 import logging
-import os
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Callable
+from contextlib import ExitStack
 from contextvars import Context
 from pathlib import Path
 
 import msgspec
 
+from formside import outbound
 from formside.providers.builtin.catalogue import DOWNLOADABLE, display_name, is_on_disk
 from formside.providers.builtin.reports import ChildReport, ModelEndpoint, ModelFailed, ModelProgress
 
@@ -95,16 +96,20 @@ class _Child:
     async def _relay_reports(self, process: Process) -> str:
         """Pass on reports until the process ends, and say why it did."""
         assert process.stdout
+        while_serving = ExitStack()
         try:
             async for line in process.stdout:
                 report = msgspec.json.decode(line, type=ChildReport)
                 if report.progress.stage == "failed":
                     return report.progress.cause
+                if report.served:
+                    while_serving.enter_context(outbound.bypass_proxy(report.served.url))
                 if report != self.latest:
                     self._log(report.progress)
                     self._publish(report)
             return _describe_exit(await process.wait())
         finally:
+            while_serving.close()
             await _stop_process(process)
 
     def _publish(self, report: ChildReport) -> None:
@@ -127,7 +132,6 @@ async def _spawn(model: str, folder: Path) -> Process:
         "formside.providers.builtin.child",
         model,
         str(folder),
-        env={"HF_HUB_DISABLE_TELEMETRY": "1", **os.environ},
         stdin=PIPE,
         stdout=PIPE,
         stderr=DEVNULL,  # llama.cpp's log can quote prompts

@@ -63,4 +63,5 @@ def _translate_errors() -> Iterator[None]:
         )
         raise Problem(detail, code="oauth_failed") from None
     except (OAuthError, ValueError) as error:
-        raise Problem(_("The authorisation failed: %(cause)s", cause=error), code="oauth_failed") from None
+        cause = f"{error}. {in_the_way}" if (in_the_way := outbound.find_setup_error(error)) else error
+        raise Problem(_("The authorisation failed: %(cause)s", cause=cause), code="oauth_failed") from None

@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import httpx2
 from mcp import Client, MCPError
-from mcp.client.oauth import AuthorizationRequiredError
+from mcp.client.oauth import AuthorizationRequiredError, OAuthUnavailableError
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp.types import METHOD_NOT_FOUND
 
@@ -144,4 +144,5 @@ class McpSession:
 
 def _get_transport_error(cause: BaseException | None) -> BaseException | None:
     """Return an SDK error's cause if our transport raised it. The SDK wraps such errors in its own."""
-    return cause if isinstance(cause, httpx2.RequestError | AuthorizationRequiredError) else None
+    is_ours = isinstance(cause, httpx2.RequestError | AuthorizationRequiredError | OAuthUnavailableError)
+    return cause if is_ours else None

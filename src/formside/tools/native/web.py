@@ -104,6 +104,8 @@ async def _limit_time_and_translate_errors(who: str) -> AsyncIterator[None]:
         raise ToolFailure(f"{who} did not answer within {TIMEOUT_SECONDS} seconds.") from None
     except outbound.PrivateAddress:
         raise ToolFailure("This address is on a private network, and cannot be fetched.") from None
+    except outbound.NetworkSetupError as error:
+        raise ToolFailure(f"{who} cannot be reached. {error}") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise ToolFailure(f"{who} cannot be reached.", f"{who}: {type(error).__name__}") from None
 
