@@ -102,6 +102,28 @@ def test_user_info_about_someone_else_is_refused(identity_provider, sign_in, mon
     assert "another person" in sign_in(subject).answer.json()["detail"]
 
 
+@pytest.mark.parametrize("overage", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_too_many_groups_to_send_changes_nothing(identity_provider, sign_in, overage):
+    earlier = sign_in(subject := identity_provider.person(groups=["design"]))
+    refused = sign_in(identity_provider.person(subject, **overage))
+    assert (refused.user, refused.answer.json()["code"]) == (None, "groups_unknown")
+    assert "too many" in refused.answer.json()["detail"]
+    assert earlier.get("/globals").status_code == 200
+
+
+def test_the_id_token_alone_signs_in_if_it_is_enough(admin, identity_provider, configured, sign_in, monkeypatch):
+    [endpoint] = (name for name in identity_provider.views if name.endswith("userinfo"))
+    monkeypatch.setitem(identity_provider.views, endpoint, lambda: ("", 401))  # as AD FS does
+    designer = sign_in(subject := identity_provider.person(upn=(upn := unique("ada@corp.")), groups=["design"]))
+    assert (designer.user.username, designer.user.groups) == (upn, {"designer"})
+
+    admin.post("/admin/sign-in", data=configured | {"groups.member": "*"})
+    assert sign_in(identity_provider.person()).user.groups == {"member"}
+    refusal = sign_in(identity_provider.person(subject)).answer.json()["detail"]
+    assert ("HTTP 401" in refusal, "“groups” put in the ID token" in refusal) == (True, True)
+    assert designer.get("/globals").status_code == 200
+
+
 def test_someone_in_no_group_gets_no_account(server, identity_provider, sign_in):
     stranger = identity_provider.person(groups=["sales"])
     assert sign_in(stranger).answer.json()["code"] == "no_group"

@@ -11,6 +11,8 @@ from sqlalchemy import Column, Connection, Table, Text, select
 
 from formside.accounts import groups, people_admin, tokens, users, workspaces
 from formside.accounts.oidc import issuers
+from formside.accounts.oidc.issuers import Issuer
+from formside.accounts.oidc.protocol import SignedInPerson
 from formside.accounts.users import Profile, User
 from formside.audit import admin_log
 from formside.db import metadata, owner_column, upsert, workspace_column
@@ -41,7 +43,7 @@ def list_connected_users(connection: Connection, workspace: str) -> set[str]:
     return set(connection.scalars(query))
 
 
-def sign_in(connection: Connection, workspace: str, claims: Claims, joining: User | None) -> str | None:
+def sign_in(connection: Connection, workspace: str, person: SignedInPerson, joining: User | None) -> str | None:
     """Add or update the member whom the claims describe, and return a session's secret.
 
     `joining` is a member who signed in by password, and is connecting this identity to their account.
@@ -49,18 +51,20 @@ def sign_in(connection: Connection, workspace: str, claims: Claims, joining: Use
     Someone in no group gets None. An exception would roll back the removal of the groups that they have lost.
     """
     workspaces.lock(connection, workspace)
+    claims, issuer = person.claims, issuers.get(connection, workspace).issuer
     identity = {"workspace": workspace, "issuer": claims["iss"], "subject": claims["sub"]}
     linked_user_id = connection.scalar(select(identities.c.user_id).filter_by(**identity))
     if joining and linked_user_id not in (None, joining.id):
         raise Conflict(_("That identity belongs to another account here."), code="identity_taken")
-    granted = (
-        issuers.get(connection, workspace).issuer.map_groups(claims) & groups.list_all(connection, workspace).keys()
-    )
+    member = users.get(connection, workspace, linked_user_id) if linked_user_id else joining
+    granted = issuer.map_groups(claims) & groups.list_all(connection, workspace).keys()
+    if issuer.lacks_groups(claims):
+        _refuse_unknown_groups(issuer, person, is_enough=bool(granted) and (not member or member.groups <= granted))
     if not (granted or linked_user_id):
         return None
 
-    if user_id := linked_user_id or (joining and joining.id):
-        user = _update_member(connection, users.get(connection, workspace, user_id), claims, granted)
+    if member:
+        user = _update_member(connection, users.get(connection, workspace, member.id), claims, granted)
     else:
         user = _add_member(connection, workspace, claims, granted)
     upsert(connection, identities, **identity, user_id=user.id)
@@ -70,8 +74,29 @@ def sign_in(connection: Connection, workspace: str, claims: Claims, joining: Use
     return tokens.issue(connection, "session", user.id, lifetime=SESSION_LIFETIME)
 
 
+def _refuse_unknown_groups(issuer: Issuer, person: SignedInPerson, *, is_enough: bool) -> None:
+    """Refuse, changing nothing, if a missing groups claim need not mean that the person is in no group.
+
+    `is_enough` says that the groups for everyone let them in, and that they would lose none.
+    """
+    if issuer.has_overage(person.claims):
+        detail = _(
+            "The identity provider left out your groups, because you are in too many. Nothing was changed. "
+            "Ask an administrator to have it send only the groups that are assigned to this application."
+        )
+        raise Forbidden(detail, code="groups_unknown")
+    if person.user_info_failure and not is_enough:
+        detail = _(
+            "Your groups could not be read, so nothing was changed. %(cause)s "
+            "Ask an administrator to have the claim “%(claim)s” put in the ID token.",
+            cause=person.user_info_failure,
+            claim=issuer.groups_claim,
+        )
+        raise Forbidden(detail, code="groups_unknown")
+
+
 def _add_member(connection: Connection, workspace: str, claims: Claims, granted: set[str]) -> User:
-    username = _get_first_claim(claims, "preferred_username", "email", "sub")
+    username = _get_first_claim(claims, "preferred_username", "email", "upn", "unique_name", "sub")
     if users.find_by_username(connection, workspace, username):
         detail = _(
             "There is already an account named “%(username)s”. If it is yours, sign in with its password, and connect "

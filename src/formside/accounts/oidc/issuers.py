@@ -36,9 +36,22 @@ class Issuer(JsonStruct, frozen=True):
     groups: dict[Key, Annotated[tuple[Title, ...], Meta(max_length=100)]] = {}  # the claim's values that give each
 
     def map_groups(self, claims: Mapping[str, Any]) -> set[str]:
-        claimed = claims.get(self.groups_claim) or reduce(_get_nested_claim, self.groups_claim.split("."), claims)
+        claimed = self._get_groups_claim(claims)
         values = [EVERYONE, *(claimed if isinstance(claimed, list) else [claimed])]
         return {key for key, wanted in self.groups.items() if any(each in values for each in wanted)}
+
+    def lacks_groups(self, claims: Mapping[str, Any]) -> bool:
+        """Whether a group here depends on the groups claim, and that is not among these claims."""
+        is_needed = any(EVERYONE not in wanted for wanted in self.groups.values())
+        return is_needed and self._get_groups_claim(claims) is None
+
+    def has_overage(self, claims: Mapping[str, Any]) -> bool:
+        """Whether the provider says that it left the groups out. Entra ID does, for someone in over 200."""
+        is_elsewhere = _get_nested_claim(claims.get("_claim_names"), self.groups_claim)
+        return bool(is_elsewhere or (self.groups_claim == "groups" and claims.get("hasgroups")))
+
+    def _get_groups_claim(self, claims: Mapping[str, Any]) -> Any:
+        return claims.get(self.groups_claim, reduce(_get_nested_claim, self.groups_claim.split("."), claims))
 
 
 class StoredIssuer(Struct, frozen=True):

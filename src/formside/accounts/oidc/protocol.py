@@ -58,6 +58,11 @@ class Challenge(Struct, frozen=True):
     verifier: str = field(default_factory=secrets.token_urlsafe)
 
 
+class SignedInPerson(NamedTuple):
+    claims: dict[str, Any]
+    user_info_failure: str | None = None  # why the claims are only those of the ID token
+
+
 class _Tokens(Struct, frozen=True):
     id_token: str
     access_token: str
@@ -104,23 +109,26 @@ def build_authorization_url(client: OidcClient, challenge: Challenge, scopes: st
     return str(httpx2.URL(client.provider.authorization_endpoint).copy_merge_params(parameters))
 
 
-async def fetch_claims(client: OidcClient, challenge: Challenge, code: str) -> dict[str, Any]:
+async def fetch_claims(client: OidcClient, challenge: Challenge, code: str) -> SignedInPerson:
     """Exchange an authorisation code for the claims about the user.
 
     The ID token's claims override those of the UserInfo endpoint. Both are read, since providers differ in where they
-    put groups.
+    put groups. UserInfo may fail: that of AD FS refuses its own tokens, unless they were asked for it alone.
     """
     async with outbound.create_client(allow_private=client.allow_private, max_reply=MAX_REPLY) as http:
         tokens = await _exchange_code(http, client, challenge, code)
         keys = await _fetch_json(http, dict[str, Any], "GET", client.provider.jwks_uri)
         id_claims = verify_id_token(tokens.id_token, keys, client, challenge)
         if not (endpoint := client.provider.userinfo_endpoint):
-            return id_claims
+            return SignedInPerson(id_claims)
         bearer = {"Authorization": f"Bearer {tokens.access_token}"}
-        user_info = await _fetch_json(http, dict[str, Any], "GET", endpoint, headers=bearer)
+        try:
+            user_info = await _fetch_json(http, dict[str, Any], "GET", endpoint, headers=bearer)
+        except OidcError as failure:
+            return SignedInPerson(id_claims, failure.detail)
     if user_info.get("sub") != id_claims["sub"]:
         raise OidcError(_("The identity provider described another person than the one who signed in."))
-    return user_info | id_claims
+    return SignedInPerson(user_info | id_claims)
 
 
 def verify_id_token(id_token: str, keys: dict[str, Any], client: OidcClient, challenge: Challenge) -> dict[str, Any]:
@@ -162,6 +170,9 @@ async def _exchange_code(http: httpx2.AsyncClient, client: OidcClient, challenge
 async def _fetch_json(http: httpx2.AsyncClient, shape: type[T], method: str, url: str, **options: Any) -> T:
     try:
         response = await http.request(method, url, timeout=TIMEOUT, **options)
+    except outbound.NetworkSetupError as error:
+        detail = _("No connection was made to the identity provider at %(url)s. %(cause)s", url=url, cause=error)
+        raise OidcError(detail) from None
     except httpx2.HTTPError as error:
         raise OidcError(_("The identity provider cannot be reached: %(cause)s.", cause=error)) from None
     try:

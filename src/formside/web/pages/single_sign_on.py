@@ -67,8 +67,8 @@ async def finish_sign_in(request: Request, db: Db, vault: VaultDep, fields: Post
     joining = await _get_joining_member(request, db, pending)
     await db.write(passwords.PER_ADDRESS.consume, auth.client_address(request))
     client = (await db.read(issuers.get, workspace)).create_client(vault)
-    claims = await protocol.fetch_claims(client, pending.challenge, fields.get_text("code"))
-    if not (session := await db.write(sso_identities.sign_in, workspace, claims, joining)):
+    person = await protocol.fetch_claims(client, pending.challenge, fields.get_text("code"))
+    if not (session := await db.write(sso_identities.sign_in, workspace, person, joining)):
         raise Forbidden(_("You are in no group that may use this workspace. Ask an administrator."), code="no_group")
     return redirect_signed_in(request, workspace, session, pending.destination, _make_pending_cookie(request, ""))
 
