@@ -96,7 +96,7 @@ def test_doctor_checks_each_part_and_fails_with_one(tmp_path, provider):
         admin = bootstrap.ensure_user(connection, "default", "Ada", "admin")
         agent = agents.save(connection, admin, None, Agent(title="Triage", llm_instances=(Link("main"),)))
     configure(server, "triage", {"type": "agent", "agent": agent.id})  # which answers through "main"
-    well = on(server, "doctor")
+    well = on(server, "doctor", SSL_CERT_FILE=None)
     assert (well.exit_code, [line[:2] for line in well.stdout.splitlines()]) == (0, ["ok"] * 7)
     assert re.search(r"code sandbox: (bubblewrap|Monty) runs ", well.stdout)
 

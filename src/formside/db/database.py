@@ -46,7 +46,12 @@ class Database:
             event.listen(self._engine, "connect", _prepare_sqlite)
         elif self.url.get_backend_name() in ("postgres", "postgresql"):
             url_with_driver = self.url.set(drivername="postgresql+psycopg")
-            self._engine = create_engine(url_with_driver, pool_size=2 * THREADS + COMPUTE_THREADS, pool_pre_ping=True)
+            self._engine = create_engine(
+                url_with_driver,
+                pool_size=2 * THREADS + COMPUTE_THREADS,
+                pool_pre_ping=True,
+                connect_args={"prepare_threshold": None},  # a pooler may give each transaction another session
+            )
         else:
             raise Problem("FORMSIDE_DATABASE_URL must begin with sqlite: or postgresql:.")
         self._engine.hide_parameters = True  # errors are logged, and parameters hold what people typed

@@ -4,20 +4,29 @@ A notification is only a hint to read again. It can be lost, so whoever listens 
 """
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from secrets import token_hex
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from formside.db.database import SIGNALLED_CHANNELS, Database
 from formside.db.schema import new_id
 
+if TYPE_CHECKING:
+    from psycopg import AsyncConnection
+
 RECONNECT_SECONDS = 1
+PROBE_SECONDS = 3
 _CHANNEL = "formside"
 _IDS_PER_NOTIFY = 300  # PostgreSQL allows 8,000 bytes
 _THIS_SERVER = new_id()
 _NOTIFY = select(func.pg_notify(bindparam("channel"), bindparam("payload")))
+
+logger = logging.getLogger(__name__)
 
 
 def send(connection: Connection, ids: Sequence[str]) -> None:
@@ -27,15 +36,17 @@ def send(connection: Connection, ids: Sequence[str]) -> None:
 
 
 async def listen(db: Database, on_ids: Callable[[list[str]], None], channel: str = _CHANNEL) -> None:
-    """Pass on the ids that other servers `send`, until cancelled. On SQLite, it returns at once."""
+    """Pass on the ids that other servers `send`, until cancelled. It returns if none can arrive."""
     if db.is_sqlite:
         return
     import psycopg
 
-    address = db.url.set(drivername="postgresql").render_as_string(hide_password=False)
     while True:
         with suppress(psycopg.OperationalError):
-            async with await psycopg.AsyncConnection.connect(address, autocommit=True) as connection:
+            if not await can_listen(db):
+                logger.info("The database's pooler passes on no notifications, so %s relies on its timer", channel)
+                return
+            async with await _connect(db) as connection:
                 await connection.execute(f"LISTEN {channel}")
                 on_ids([])  # something may have changed while nobody was listening
                 async for notification in connection.notifies():
@@ -43,6 +54,22 @@ async def listen(db: Database, on_ids: Callable[[list[str]], None], channel: str
                     if sender != _THIS_SERVER:
                         on_ids(ids)
         await asyncio.sleep(RECONNECT_SECONDS)
+
+
+async def can_listen(db: Database) -> bool:
+    """Whether notifications arrive, which they do not through a pooler in transaction mode.
+
+    A LISTEN there stays with a session that others go on to use, so this tries a channel that is never used again.
+    """
+    async with await _connect(db) as listener:
+        session = await listener.execute("SELECT pg_backend_pid()")
+        if await session.fetchone() == (listener.info.backend_pid,):  # a pooler makes up the second
+            return True
+        channel = f"probe_{token_hex(8)}"
+        await listener.execute(f"LISTEN {channel}")
+        async with await _connect(db) as sender:
+            await sender.execute(f"NOTIFY {channel}")
+        return bool([each async for each in listener.notifies(timeout=PROBE_SECONDS, stop_after=1)])
 
 
 def signal(connection: Connection, channel: str) -> None:
@@ -57,9 +84,16 @@ async def watch(db: Database, channel: str, wake: Callable[[], None]) -> None:
     db.watchers[channel].append(from_thread := partial(asyncio.get_running_loop().call_soon_threadsafe, wake))
     try:
         await listen(db, lambda _ids: wake(), channel)
-        await asyncio.Future()  # on SQLite, there is only this process to hear from
+        await asyncio.Future()  # there is only this process to hear from
     finally:
         db.watchers[channel].remove(from_thread)
+
+
+async def _connect(db: Database) -> "AsyncConnection":
+    from psycopg import AsyncConnection
+
+    address = db.url.set(drivername="postgresql").render_as_string(hide_password=False)
+    return await AsyncConnection.connect(address, autocommit=True, prepare_threshold=None)
 
 
 def _notify(connection: Connection, channel: str, ids: Sequence[str]) -> None:
