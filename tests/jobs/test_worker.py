@@ -14,6 +14,7 @@ from formside.documents.file_type import FileType
 from formside.jobs import queue, worker
 from formside.jobs.queue import JobKind
 from formside.jobs.worker import JobError, JobWorker
+from formside.ops import bootstrap
 
 GREET = JobKind("test.greet", "Greeting", concurrency=2)
 OTHER = JobKind("test.other", "Something else")
@@ -134,7 +135,7 @@ def test_a_recurring_job_that_keeps_failing_keeps_its_schedule(db):
     with db.writing() as connection:
         queue.enqueue(connection, GREET)
         [job] = queue.claim(connection, "worker", GREET, 1)
-        queue.record_failure(connection, job._replace(failures=20), "No.", every=timedelta(minutes=1))
+        queue.record_failure(connection, job._replace(failures=20), "No.", longest_wait=timedelta(minutes=1))
         assert queue.find(connection, GREET.name, "").due <= now() + timedelta(minutes=1)
 
 
@@ -246,6 +247,24 @@ def test_a_job_with_more_to_do_goes_to_the_back_of_the_line(db):
 
     run(scenario())
     assert turns == ["a", "b", "a", "b"]
+
+
+def test_users_take_turns_however_many_jobs_each_has(db):
+    turns = []
+
+    async def take_turn(job):
+        turns.append(job.key)
+        return timedelta() if job.key != "a1" and turns.count(job.key) < 2 else None
+
+    async def scenario():
+        for key in ("a1", "a2", "a3", "b1", "c1"):
+            user = await db.write(bootstrap.ensure_user, "default", key[0], "member")
+            await db.write(queue.enqueue, OTHER, key, user_id=user.id)
+        async with running(db, {OTHER: take_turn}) as job_worker:
+            await job_worker.wait(OTHER.name, "a3")
+
+    run(scenario())
+    assert turns == ["a1", "b1", "c1", "a2", "b1", "c1", "a3", "a2", "a3"]
 
 
 def test_a_recurring_job_has_one_row_and_writes_nothing_while_it_has_no_work(db, monkeypatch):

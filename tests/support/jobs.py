@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 from formside.db import now
 from formside.documents import store as documents
-from formside.documents.file_type import identify
+from formside.documents.file_type import FileType
 from formside.documents.service import READ_DOCUMENT, enqueue_reading
 from formside.jobs import queue
 from support.knowledge import text_pdf
@@ -25,6 +25,8 @@ def add_failing_reading(server, user, **options):
     """A retry of it succeeds."""
     content = text_pdf("Umbrellas are lent")
     with server.db.writing() as connection:
-        document = documents.add(connection, user.workspace, user.id, "diagnosis.pdf", identify(content), content)
+        document = documents.add(
+            connection, user.workspace, user.id, "diagnosis.pdf", FileType("application/pdf", 1), content
+        )
         enqueue_reading(connection, document)
         return mark_failing(connection, READ_DOCUMENT, document.id, **options)

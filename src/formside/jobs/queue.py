@@ -2,6 +2,8 @@
 
 A row exists until its job has succeeded. `due` says when a worker may next take it. For a running job, that is the end
 of its lease, so the job of a server that died comes due like any other.
+
+Users take turns: when a run ends, all of its user's jobs of that kind go to the back of the line.
 """
 
 from collections.abc import Callable, Collection
@@ -14,6 +16,7 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
+    ForeignKey,
     Index,
     Integer,
     Select,
@@ -47,7 +50,8 @@ class JobKind:
     name: str  # stored in the table, so it never changes
     title: str  # for administrators, marked with `N_`
     concurrency: int = 1  # in each process. A kind has its slots to itself, so it cannot starve another
-    every: timedelta | None = None  # makes it recur, this long after each success
+    every: timedelta | None = None  # makes it recur, at most this long after each run
+    longest_retry: timedelta = LONGEST_RETRY
     has_work: Callable[[Connection], object] | None = None  # holds a due job back, without a write, while it is falsy
 
 
@@ -56,6 +60,7 @@ class Job(NamedTuple):
     kind: str
     key: str
     workspace: str | None
+    user_id: str | None
     language: str
     due: datetime
     worker: str | None
@@ -72,6 +77,8 @@ jobs = Table(
     workspace_column(nullable=True),  # null for the whole server's jobs
     # One column for each kind of subject, so that deleting or erasing the subject deletes its jobs.
     owner_column("document_id", "documents.id", nullable=True, index=True),
+    Column("user_id", Text, ForeignKey("users.id", ondelete="SET NULL"), index=True),  # whose turn it uses
+    Column("last_turn", Timestamp),  # when a run of this kind last ended for that user
     Column("language", Text, nullable=False),  # of the request that caused it
     Column("due", Timestamp, nullable=False),
     Column("worker", Text),  # the one that is running it
@@ -85,8 +92,10 @@ jobs = Table(
 _JOB_COLUMNS = [jobs.c[name] for name in Job._fields]
 
 
-def enqueue(connection: Connection, /, kind: JobKind, key: str = "", **owners: str) -> None:
-    """Store a job, which starts once this transaction commits. `owners` are its `workspace` and its subject's column.
+def enqueue(connection: Connection, /, kind: JobKind, key: str = "", **owners: str | None) -> None:
+    """Store a job, which starts once this transaction commits.
+
+    `owners` are its `workspace`, its subject's column, and the `user_id` whose turn it uses.
 
     There is one job for each kind and key. If it is waiting for a retry, it is tried now. If it is running, it runs
     once more, since it may have read too early to see this transaction.
@@ -116,10 +125,16 @@ def get_waits(
     return {kind: wait for kind, wait in waits.items() if wait or not kind.has_work or kind.has_work(connection)}
 
 
+def has_due_job(connection: Connection, kind: JobKind) -> bool:
+    """Say whether a job of this kind is waiting for a slot."""
+    return bool(connection.scalar(select(jobs.c.id).where(jobs.c.kind == kind.name, jobs.c.due <= now()).limit(1)))
+
+
 def claim(connection: Connection, worker: str, kind: JobKind, limit: int, *where: ColumnElement[bool]) -> list[Job]:
     """Lease the longest-waiting due jobs of a kind. Taking one over from a dead server counts as a failure."""
-    due = _lock_available(jobs.c.kind == kind.name, jobs.c.due <= now(), *where).order_by(jobs.c.due).limit(limit)
-    if not (ids := connection.scalars(due).all()):
+    due = _lock_available(jobs.c.kind == kind.name, jobs.c.due <= now(), *where)
+    first = due.order_by(func.coalesce(jobs.c.last_turn, jobs.c.due), jobs.c.due).limit(limit)
+    if not (ids := connection.scalars(first).all()):
         return []
     was_abandoned = jobs.c.worker.is_not(None)
     lease = update(jobs).values(
@@ -152,14 +167,16 @@ def expire_leases(connection: Connection) -> None:
 
 
 def record_success(connection: Connection, job: Job, again_after: timedelta | None) -> None:
+    _end_turn(connection, job)
     if again_after is None:
         connection.execute(delete(jobs).filter_by(id=job.id, worker=job.worker, run_again=False))
     _reschedule(connection, job, again_after or timedelta(), failures=0, cause=None)
 
 
-def record_failure(connection: Connection, job: Job, cause: str, every: timedelta | None = None) -> None:
-    """Put a job off until its next try. A recurring job never waits longer than it does after a success."""
-    delay = min(retry_delay(job.failures + 1), every or LONGEST_RETRY)
+def record_failure(connection: Connection, job: Job, cause: str, longest_wait: timedelta = LONGEST_RETRY) -> None:
+    """Put a job off until its next try."""
+    _end_turn(connection, job)
+    delay = min(retry_delay(job.failures + 1), longest_wait)
     _reschedule(connection, job, delay, failures=job.failures + 1, cause=cause)
 
 
@@ -194,6 +211,12 @@ def _run_soon() -> dict[str, object]:
     """The changes that make a waiting job due, and a running one run again. A due job keeps its place in the line."""
     is_running = jobs.c.worker.is_not(None)
     return {"due": case((is_running | (jobs.c.due < now()), jobs.c.due), else_=_moment(now())), "run_again": is_running}
+
+
+def _end_turn(connection: Connection, job: Job) -> None:
+    if job.user_id:
+        own = _lock_available(jobs.c.kind == job.kind, jobs.c.user_id == job.user_id)
+        connection.execute(update(jobs).where(jobs.c.id.in_(own)).values(last_turn=now()))
 
 
 def _reschedule(connection: Connection, job: Job, delay: timedelta, **values: object) -> None:

@@ -137,7 +137,7 @@ class JobWorker:
                 facts = {"kind": job.kind, "job": job.id, "failures": job.failures + 1, "cause": cause}
                 is_expected = isinstance(error, JobError | Unavailable)
                 logger.warning("A job failed, and will be retried", exc_info=not is_expected, extra={"facts": facts})
-                await self._db.write(queue.record_failure, job, cause, kind.every)
+                await self._db.write(queue.record_failure, job, cause, kind.every or kind.longest_retry)
             else:
                 await self._db.write(queue.record_success, job, kind.every if again_after is None else again_after)
 
@@ -166,7 +166,7 @@ def _describe_failure(error: Exception) -> str:
             return str(error)
         case Unavailable(code="database_unavailable"):
             return N_("The database was full or could not be reached.")
-        case OSError(errno=errno.ENOSPC):
+        case OSError(errno=errno.ENOSPC) | Unavailable(code="disk_full"):
             return N_("The server’s disk is full.")
     return N_("An unexpected error occurred. The server’s log has the details, under this job’s id.")
 
