@@ -37,7 +37,7 @@ def read_cpu_seconds() -> float:
 
 
 def measure(path: Path) -> tuple[float, float]:
-    type = identify(path.read_bytes()).type
+    type = identify(path).type
     start = read_cpu_seconds()
     read_page(path, type, 0, ["eng"])
     middle = read_cpu_seconds()

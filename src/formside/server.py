@@ -21,15 +21,17 @@ from formside import outbound
 from formside.accounts import users
 from formside.accounts.workspaces import DEFAULT_WORKSPACE
 from formside.app import create_app
-from formside.db import Database
+from formside.db import Database, files
 from formside.ops import bootstrap
 from formside.ops import demo as demo_content
 from formside.ops.installation import Installation, open_installation
 from formside.problems import Problem
 from formside.settings import Settings
 from formside.telemetry import logs
+from formside.web.stalls import StallDroppingProtocol
 
 RESTART_SECONDS = 1
+UNSENT_BYTES = 128 * 1024  # in the kernel, for each client. With its own megabytes, a slow one would look stalled
 
 
 def serve(settings: Settings, host: str, port: int, *, demo: bool, workers: int) -> None:
@@ -43,6 +45,9 @@ def serve(settings: Settings, host: str, port: int, *, demo: bool, workers: int)
         _acquire_server_lock(installation.db) if installation.db.is_sqlite else nullcontext(),
         suppress(KeyboardInterrupt),
     ):
+        if installation.db.is_sqlite:
+            files.remove_incoming(installation.db.url)
+            installation.db.shrink()
         if demo:
             with installation.db.writing() as connection:
                 demo_content.install(connection, installation.vault)
@@ -56,11 +61,13 @@ def serve(settings: Settings, host: str, port: int, *, demo: bool, workers: int)
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except OSError as error:
         raise Problem(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
+    return listener
 
 
 def _acquire_server_lock(db: Database) -> FileLock:
@@ -130,6 +137,7 @@ class _Server(uvicorn.Server):
             access_log=False,  # one-time links and searches are in the URLs
             proxy_headers=bool(proxies),
             forwarded_allow_ips=proxies,
+            http=StallDroppingProtocol,
             ws="websockets-sansio",
             ws_max_size=1024,  # a client only listens
             ws_per_message_deflate=False,

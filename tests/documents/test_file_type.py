@@ -3,9 +3,18 @@ import io
 import pytest
 from PIL import Image
 
-from formside.documents.file_type import identify
+from formside.documents import file_type
 from formside.problems import Problem
 from support.pages import Sheet, pdf
+
+
+@pytest.fixture
+def identify(tmp_path):
+    def identify_content(content):
+        (tmp_path / "file").write_bytes(content)
+        return file_type.identify(tmp_path / "file")
+
+    return identify_content
 
 
 def saved(format, pages=1, size=(40, 40), mode="RGB"):
@@ -28,7 +37,7 @@ def locked_pdf():
         *((name, 1, f"image/{name.lower()}") for name in ("PNG", "JPEG", "GIF", "WEBP")),
     ],
 )
-def test_a_file_is_told_by_its_bytes(format, pages, type):
+def test_a_file_is_told_by_its_bytes(identify, format, pages, type):
     assert identify(saved(format, pages)) == (type, pages)
 
 
@@ -49,6 +58,6 @@ def test_a_file_is_told_by_its_bytes(format, pages, type):
         (lambda: bytes(50_000_001), "50 MB"),
     ],
 )
-def test_a_file_that_does_not_open_is_refused_with_the_cause(content, cause):
+def test_a_file_that_does_not_open_is_refused_with_the_cause(identify, content, cause):
     with pytest.raises(Problem, match=cause):
         identify(content())

@@ -5,6 +5,7 @@ import io
 import os
 import time
 from contextlib import aclosing
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -24,7 +25,7 @@ from support.server import Server, errors_of, unique
         ((os._exit, 1), "could not be read"),
         ((time.sleep, 600), "took over 3 seconds"),
         ((int, "x"), "ValueError"),
-        ((file_type.identify, b""), "empty"),
+        ((file_type.identify, Path(os.devnull)), "empty"),
     ],
 )
 def test_a_job_that_crashes_or_stalls_fails_alone(job, cause):

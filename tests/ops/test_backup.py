@@ -8,11 +8,12 @@ from zipfile import ZipFile
 
 import pytest
 from PIL import Image
-from sqlalchemy import insert, text
+from sqlalchemy import text
 
 import formside.app  # noqa: F401  (defines every table)
-from formside.db import Database, metadata, migrate, now
-from formside.documents.store import documents
+from formside.db import Database, files, metadata, migrate
+from formside.documents import store as documents
+from formside.documents.file_type import FileType
 from formside.ops import backup
 from formside.problems import Problem
 from formside.settings import Settings
@@ -39,8 +40,9 @@ def settings_in(folder, database_url=""):
 
 
 def rows_in(settings):
+    tables = {name: table for name, table in metadata.tables.items() if table is not files.chunks}
     with closing(Database(settings.database_url)) as db, db.reading() as connection:
-        return {name: Counter(map(repr, connection.execute(table.select()))) for name, table in metadata.tables.items()}
+        return {name: Counter(map(repr, connection.execute(table.select()))) for name, table in tables.items()}
 
 
 @pytest.fixture(scope="module")
@@ -141,8 +143,8 @@ def test_a_restore_never_overwrites(small):
 
 def test_a_later_format_is_refused_by_name(tmp_path):
     with ZipFile(tmp_path / "later", "w") as archive:
-        archive.writestr("formside-backup.json", '{"format": 2, "release": "3.1"}')
-    with pytest.raises(Problem, match=r"in format 2, from Formside 3\.1"):
+        archive.writestr("formside-backup.json", '{"format": 99, "release": "3.1"}')
+    with pytest.raises(Problem, match=r"in format 99, from Formside 3\.1"):
         backup.restore(settings_in(tmp_path), tmp_path / "later")
 
 
@@ -179,9 +181,7 @@ def test_a_backup_replaces_only_a_backup_and_only_once_it_is_whole(small, tmp_pa
 
 def test_memory_does_not_grow_with_the_data(own_server, tmp_path):
     with own_server.db.writing() as connection:
-        for number in range(30):
-            row = {"id": str(number), "workspace": "default", "name": "", "type": "", "pages": 1, "created": now()}
-            connection.execute(insert(documents), row | {"content": bytes(1_000_000)})
+        documents.add(connection, "default", None, "a.pdf", FileType("application/pdf", 1), bytes(30_000_000))
     tracemalloc.start()
     try:
         backup.write(own_server.installation.settings, tmp_path / "backup")

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import func, select
 
 from formside.documents import store as documents
-from formside.documents.file_type import identify
+from formside.documents.file_type import FileType
 from formside.documents.service import READ_DOCUMENT, enqueue_reading
 from formside.jobs import queue
 from formside.ops import backup
@@ -39,7 +39,9 @@ def test_a_waiting_job_is_in_the_backup(own_server, tmp_path):
     (tmp_path / "source").mkdir()
     source, content = Server(tmp_path / "source", FORMSIDE_SECRET_KEY=SECRET_KEY), text_pdf("Umbrellas are lent")
     with source.db.writing() as connection:
-        enqueue_reading(connection, documents.add(connection, "default", None, "a.pdf", identify(content), content))
+        enqueue_reading(
+            connection, documents.add(connection, "default", None, "a.pdf", FileType("application/pdf", 1), content)
+        )
     backup.write(source.installation.settings, tmp_path / "backup")
     own_server.environment["FORMSIDE_SECRET_KEY"] = SECRET_KEY
     backup.restore(Settings.from_environment(own_server.environment), tmp_path / "backup")

@@ -4,7 +4,7 @@ import pytest
 from msgspec import structs
 
 from formside.documents import store as documents
-from formside.documents.file_type import identify
+from formside.documents.file_type import FileType
 from formside.jobs import queue
 from formside.ops import bootstrap
 from formside.problems import NotFound
@@ -182,7 +182,7 @@ def test_reading_that_a_restart_cut_short_goes_on(own_server):
         user = bootstrap.ensure_user(connection, "default", "Ada", "admin")
         collection = collections.save(connection, user, "lent", collections.Collection("Lent"))
         content = text_pdf("Umbrellas are lent")
-        document = documents.add(connection, "default", user.id, "a.pdf", identify(content), content)
+        document = documents.add(connection, "default", user.id, "a.pdf", FileType("application/pdf", 1), content)
         waiting = Record(document=document.id, state="reading")
         indexing.save(connection, user, collection, indexing.prepare(collection, "a", waiting), None, None, owned=False)
     admin = own_server.start().client("admin")

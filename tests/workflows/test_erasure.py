@@ -20,6 +20,7 @@ from formside.forms.runtime.form_states import FormState
 from formside.workflows import retention
 from support import eventually, pages
 from support.audit import exchange, write
+from support.disk import read_folder
 from support.provider import calls, says
 from support.server import Conversation, errors_of, unique
 
@@ -43,7 +44,7 @@ def verified_export(client):
 
 
 def stored_bytes(server):
-    return b"".join(file.read_bytes() for file in (server.folder / "data").glob("formside.db*")).lower()
+    return read_folder(server.folder / "data").lower()
 
 
 def test_a_lookup_needs_its_permission_and_a_reason_and_is_logged(admin, member, officer, chat_form):

@@ -7,13 +7,13 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
-from formside.db import migrate
+from formside.db import migrate, sqlite_traces
 from formside.i18n import _
 from formside.problems import NotFound, Problem, Unavailable
 
@@ -27,9 +27,13 @@ START_LOCK = 0x466F726D
 SIGNALLED_CHANNELS = "signalled_channels"  # in `Connection.info`, for `notify.signal`
 _DEADLOCK = "40P01"
 _FOREIGN_KEY_VIOLATIONS = ("23503", "SQLITE_CONSTRAINT_FOREIGNKEY")
-_BUSY_TIMEOUT = "busy_timeout = 30000"
-_PRAGMAS = (_BUSY_TIMEOUT, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
-_FULL_TEXT_INDEXES = "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5(%'"
+_PRAGMAS = (
+    "busy_timeout = 30000",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = ON",
+)
 
 logger = logging.getLogger(__name__)
 
@@ -114,35 +118,30 @@ class Database:
             for wake in list(self.watchers[channel]):
                 wake()
 
-    async def scrub(self, *, rewrite: bool) -> None:
-        """Take what has been deleted out of SQLite's files. Writers wait meanwhile.
-
-        Deleted rows are overwritten at once, but a full-text index keeps their words until it is merged, and a page
-        can keep a stale copy of a row that was once moved. Only a `rewrite` of the whole file gets those.
-        """
-
-        def run() -> None:
-            with self._engine.connect() as connection:
-                for index in connection.exec_driver_sql(_FULL_TEXT_INDEXES).scalars().all():
-                    connection.exec_driver_sql(f"INSERT INTO {index}({index}) VALUES ('optimize')")
-                if rewrite:
-                    connection.exec_driver_sql("VACUUM")
-
-        if self.is_sqlite:
-            await _run_in_thread(self._writers, run)
-
     async def truncate_wal(self) -> bool:
-        """Empty SQLite's write-ahead log, which holds old pages. Returns False if a long read prevents it."""
+        """Empty SQLite's write-ahead log. Returns False if a read that began before the last write prevents it."""
 
         def run() -> bool:
             with self._engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA busy_timeout = 500")  # writers wait for as long as this does
-                try:
-                    return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
-                finally:
-                    connection.exec_driver_sql(f"PRAGMA {_BUSY_TIMEOUT}")
+                return sqlite_traces.truncate_wal(connection)
 
-        return not self.is_sqlite or await _run_in_thread(self._writers, run)
+        return await _run_in_thread(self._writers, run)
+
+    async def scrub(self) -> bool:
+        """Take what has been deleted out of SQLite's files. Returns False if a long read prevents it."""
+        for index in await self.read(sqlite_traces.list_full_text_indexes):
+            await self.write(sqlite_traces.begin_merge, index)
+            while await self.write(sqlite_traces.continue_merge, index):
+                pass
+        return await _run_in_thread(
+            self._computers,
+            lambda: sqlite_traces.zero_gaps(self._engine, lambda work: self._writers.submit(work).result()),
+        )
+
+    def shrink(self) -> None:
+        """Rewrite SQLite's file if it is mostly unused, and the disk has room for that."""
+        with suppress(OperationalError), self._engine.connect() as connection:
+            sqlite_traces.shrink(connection)
 
     async def vacuum_analyze(self, *tables: Table) -> None:
         """Refresh PostgreSQL's statistics after a bulk load, or it would plan for the tables as they were."""

@@ -11,17 +11,22 @@ import msgspec
 from sqlalchemy import Connection, LargeBinary, MetaData, Table, func, insert, select
 from sqlalchemy.exc import SAWarning
 
+from formside.db import files
 from formside.db.fulltext import is_modelled
 
 BATCH_BYTES = 1_000_000
 _FETCH_ROWS = 100
+_NOT_DUMPED = ("alembic_version", files.chunks.name)
 
 
 def reflect_tables(connection: Connection) -> list[Table]:
-    """List the tables, each after those that it refers to. Full-text indexes are left out: they fill themselves."""
+    """List the tables, each after those that it refers to.
+
+    Full-text indexes are left out, since they fill themselves. So are the chunks of files, which only PostgreSQL uses.
+    """
     found = MetaData()
     with warnings.catch_warnings(action="ignore", category=SAWarning):  # about indexes that it cannot describe
-        found.reflect(connection, only=lambda name, _found: is_modelled(name) and name != "alembic_version")
+        found.reflect(connection, only=lambda name, _found: is_modelled(name) and name not in _NOT_DUMPED)
     return found.sorted_tables
 
 

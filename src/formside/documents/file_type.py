@@ -1,8 +1,9 @@
 """Says what a file is from its bytes, or refuses it with the cause. It runs in a worker, hence the late imports."""
 
+import mmap
 import re
 from contextlib import suppress
-from io import BytesIO
+from pathlib import Path
 from typing import NamedTuple
 
 from formside.i18n import _
@@ -13,8 +14,10 @@ MAX_PAGES = 500
 MAX_PIXELS = 100_000_000
 
 IMAGE_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP")
+_START_BYTES = 2048
 _IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _PDF_START = re.compile(rb"[^\0]{0,1024}%PDF-")  # text may come first, but an archive that holds a PDF is not one
+_PDF_OBJECT = re.compile(rb"\d \d+ obj\b")
 
 
 class FileType(NamedTuple):
@@ -22,17 +25,19 @@ class FileType(NamedTuple):
     pages: int
 
 
-def identify(content: bytes) -> FileType:
-    if not content:
+def identify(path: Path) -> FileType:
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+    if not start:
         raise _file_error("empty_file", _("The file is empty."))
-    if len(content) > MAX_BYTES:
+    if path.stat().st_size > MAX_BYTES:
         raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_BYTES // 1_000_000))
-    if content[4:8] == b"ftyp" and content[8:12] in (b"heic", b"heix", b"hevc", b"mif1", b"msf1"):
+    if start[4:8] == b"ftyp" and start[8:12] in (b"heic", b"heix", b"hevc", b"mif1", b"msf1"):
         raise _file_error("unsupported_file", _("This is a HEIC photo. Save it as JPEG or PNG, and upload that."))
-    if _IMAGE_START.match(content):
-        return _identify_image(content)
-    if _PDF_START.match(content):
-        return _identify_pdf(content)
+    if _IMAGE_START.match(start):
+        return _identify_image(path)
+    if _PDF_START.match(start):
+        return _identify_pdf(path)
     raise _file_error("unsupported_file", _("Upload a PDF, or a PNG, JPEG, TIFF, GIF or WebP image."))
 
 
@@ -41,15 +46,15 @@ def _check_page_count(pages: int) -> None:
         raise TooLarge(_("A document can have up to %(limit)d pages.", limit=MAX_PAGES))
 
 
-def _identify_pdf(content: bytes) -> FileType:
+def _identify_pdf(path: Path) -> FileType:
     import pypdfium2
 
     # PDFium mends what it can, and would pass off the first half of a file as the whole.
-    _before, end, after = content.rpartition(b"%%EOF")
-    if not end or re.search(rb"\d \d+ obj\b", after):
-        raise _damaged_file_error()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if (end := content.rfind(b"%%EOF")) < 0 or _PDF_OBJECT.search(content, end):
+            raise _damaged_file_error()
     try:
-        with pypdfium2.PdfDocument(content) as pdf:
+        with pypdfium2.PdfDocument(path) as pdf:
             _check_page_count(len(pdf))
             return FileType("application/pdf", len(pdf))
     except pypdfium2.PdfiumError as error:
@@ -60,12 +65,12 @@ def _identify_pdf(content: bytes) -> FileType:
         raise _damaged_file_error() from None
 
 
-def _identify_image(content: bytes) -> FileType:
+def _identify_image(path: Path) -> FileType:
     from PIL import Image
 
     Image.MAX_IMAGE_PIXELS = None  # checked below, against our own limit
     try:
-        with Image.open(BytesIO(content), formats=IMAGE_FORMATS) as image:
+        with Image.open(path, formats=IMAGE_FORMATS) as image:
             pages = 0
             with suppress(EOFError):  # after the last page. Counting them all first could take minutes
                 while not pages or image.format == "TIFF":

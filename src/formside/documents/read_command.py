@@ -11,8 +11,7 @@ async def read_file(path: Path, languages: Sequence[str]) -> AsyncIterator[str]:
     """Yield each page's text, read just as an upload is."""
     workers = WorkerPool(1, seconds=PAGE_SECONDS)
     try:
-        with path.open("rb") as file:
-            type, pages = await workers.run(file_type.identify, file.read(file_type.MAX_BYTES + 1))
+        type, pages = await workers.run(file_type.identify, path)
         for number in range(pages):
             yield (await workers.run(worker_tasks.read_document_page, path, type, number, languages)).text
     finally:

@@ -2,29 +2,31 @@
 
 import asyncio
 import os
-import tempfile
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+import time
+from collections.abc import Callable, Sequence
+from datetime import timedelta
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 from formside.accounts import workspaces
 from formside.accounts.users import User
-from formside.db import Database
+from formside.db import Database, files
 from formside.documents import file_type, store, worker_tasks
 from formside.documents.store import Document
 from formside.documents.workers import PAGE_SECONDS, WorkerPool, unreadable_file_error
 from formside.i18n import N_, _
+from formside.jobs import queue
 from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobError, JobWorker
 from formside.problems import NotFound, Problem
 
 QUICK_SECONDS = 30
 QUICK_WORKERS = 2
+READING_WORKERS = min(max((os.cpu_count() or 1) // 2, 1), 4)
+TURN_SECONDS = 0.5  # at least. A scanned page takes longer, and a text layer's is not worth a turn of its own
 
-# The running jobs share the reading processes page by page, so a long document does not hold up the others.
-READ_DOCUMENT = JobKind("documents.read", N_("Reading a document"), concurrency=8)
+READ_DOCUMENT = JobKind("documents.read", N_("Reading a document"), concurrency=READING_WORKERS)
 
 
 class DocumentService:
@@ -33,22 +35,28 @@ class DocumentService:
         self._db = db
         self._admit = admit
         self._job_worker = job_worker
-        self._reading_pool = WorkerPool(min(max((os.cpu_count() or 1) // 2, 1), 4), seconds=PAGE_SECONDS)
+        self._reading_pool = WorkerPool(READING_WORKERS, seconds=PAGE_SECONDS)
         self._quick_pool = WorkerPool(QUICK_WORKERS, seconds=QUICK_SECONDS)  # so that an upload never waits for a scan
         self._render_slots = asyncio.Semaphore(QUICK_WORKERS)  # or each waiting request would hold a copy of its file
-        job_worker.register(READ_DOCUMENT, self._read_pages)
+        job_worker.register(READ_DOCUMENT, self._take_turn)
 
-    async def add(self, user: User, name: str, content: bytes) -> Document:
-        """Check and store an upload, together with the job that reads it."""
-        identified = await self._quick_pool.run(file_type.identify, content)
+    async def add(self, user: User, name: str, path: Path) -> Document:
+        """Check and store an upload, together with the job that reads it. `path` is a reserved temporary path."""
+        identified = await self._quick_pool.run(file_type.identify, path)
+        await asyncio.to_thread(files.flush_to_disk, path)  # now, and not while other writers wait
 
         def save(connection: Connection) -> Document:
-            self._admit(connection, user, len(content))
-            document = store.add(connection, user.workspace, user.id, name, identified, content)
+            self._admit(connection, user, files.measure(path))
+            document = store.add(connection, user.workspace, user.id, name, identified, path)
             enqueue_reading(connection, document)
             return document
 
         return await self._db.write(save)
+
+    async def add_content(self, user: User, name: str, content: bytes) -> Document:
+        with files.reserve_temporary_path(self._db) as path:
+            await asyncio.to_thread(path.write_bytes, content)
+            return await self.add(user, name, path)
 
     async def read_text(self, document: Document, on_wait: Callable[[], None]) -> list[str]:
         """Return each page's text, waiting for the document to be read if need be. Raises `Problem` if it cannot be."""
@@ -63,7 +71,9 @@ class DocumentService:
         if (texts := await self._db.read(store.get_page_texts, document)) is not None:
             return texts
         on_wait()
-        await self._db.write(enqueue_reading, document)
+        job = await self._db.read(queue.find, READ_DOCUMENT.name, document.id)
+        if not job or (job.failures and not job.worker):  # which ends its wait for a retry
+            await self._db.write(enqueue_reading, document)
         await self._job_worker.wait(READ_DOCUMENT.name, document.id)
         return await self._db.read(store.get_page_texts, document)
 
@@ -73,18 +83,18 @@ class DocumentService:
         """Render a page as an image. Pages count from 1."""
         if not 1 <= page <= document.pages:
             raise NotFound(_("The document has no page %(number)d.", number=page))
-        async with self._render_slots, _temporary_file(await self._db.read(store.get_content, document)) as path:
+        file = await self._db.read(store.get_file, document)
+        async with self._render_slots, files.open_as_path(self._db, file) as path:
             return await self._quick_pool.run(
                 worker_tasks.render_page_image, path, document.type, page - 1, as_type, longest_side, turn
             )
 
-    async def render_thumbnail(self, content: bytes, longest_side: int) -> bytes:
+    async def render_thumbnail(self, path: Path, longest_side: int) -> bytes:
         """Render the first page of a file as a PNG, without storing the file."""
-        identified = await self._quick_pool.run(file_type.identify, content)
-        async with _temporary_file(content) as path:
-            return await self._quick_pool.run(
-                worker_tasks.render_page_image, path, identified.type, 0, "image/png", longest_side, 0
-            )
+        identified = await self._quick_pool.run(file_type.identify, path)
+        return await self._quick_pool.run(
+            worker_tasks.render_page_image, path, identified.type, 0, "image/png", longest_side, 0
+        )
 
     async def list_ocr_languages(self) -> list[str] | None:
         return await self._quick_pool.run(worker_tasks.list_ocr_languages)
@@ -96,21 +106,14 @@ class DocumentService:
         await self._reading_pool.aclose()
         await self._quick_pool.aclose()
 
-    async def _read_pages(self, job: Job) -> None:
-        """Read and store the pages that are still unread, so a job that was cut short goes on where it stopped."""
-        document = (await self._db.read(store.get_metadata, [job.key])).get(job.key)
-        if not document or not (unread := await self._db.read(store.list_unread_pages, document)):
-            return
+    async def _take_turn(self, job: Job) -> timedelta | None:
+        """Read a document's next pages, and go to the back of the line if some are left."""
+        if not (document := (await self._db.read(store.get_metadata, [job.key])).get(job.key)):
+            return None
         try:
-            languages = await self._db.read(_get_ocr_languages, document)
-            async with _temporary_file(await self._db.read(store.get_content, document)) as path:
-                for number in unread:
-                    page = await self._reading_pool.run(
-                        worker_tasks.read_document_page, path, document.type, number, languages
-                    )
-                    await self._db.write(store.add_page, document, number, page)
+            return None if await self._read_pages(document) else timedelta()
         except NotFound:
-            return  # it was deleted meanwhile
+            pass  # it was deleted meanwhile
         except Problem as problem:
             if problem.code == worker_tasks.OCR_UNAVAILABLE:  # not the file's fault, so it is retried
                 raise JobError(
@@ -119,6 +122,24 @@ class DocumentService:
             if problem.code != "unreadable_file":
                 raise
             await self._db.write(store.mark_unreadable, document, problem.reason)
+        return None
+
+    async def _read_pages(self, document: Document) -> bool:
+        """Read and store unread pages until another document is waiting. Returns whether all are read."""
+        if not (unread := await self._db.read(store.list_unread_pages, document)):
+            return True
+        languages = await self._db.read(_get_ocr_languages, document)
+        async with files.open_as_path(self._db, await self._db.read(store.get_file, document)) as path:
+            turn_ends = time.monotonic() + TURN_SECONDS
+            while unread:
+                number = unread.pop(0)
+                page = await self._reading_pool.run(
+                    worker_tasks.read_document_page, path, document.type, number, languages
+                )
+                await self._db.write(store.add_page, document, number, page)
+                if time.monotonic() > turn_ends and await self._db.read(queue.has_due_job, READ_DOCUMENT):
+                    break
+        return not unread
 
 
 def enqueue_reading(connection: Connection, document: Document) -> None:
@@ -127,11 +148,3 @@ def enqueue_reading(connection: Connection, document: Document) -> None:
 
 def _get_ocr_languages(connection: Connection, document: Document) -> Sequence[str]:
     return workspaces.get(connection, store.get_workspace(connection, document)).ocr_languages
-
-
-@asynccontextmanager
-async def _temporary_file(content: bytes) -> AsyncIterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="formside-") as folder:
-        await asyncio.to_thread((path := Path(folder, "document")).write_bytes, content)
-        del content  # a long document is not held in memory while it is read
-        yield path

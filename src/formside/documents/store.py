@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from itertools import starmap
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -11,7 +12,6 @@ from sqlalchemy import (
     Float,
     ForeignKey,
     Integer,
-    LargeBinary,
     SelectBase,
     Table,
     Text,
@@ -24,7 +24,8 @@ from sqlalchemy import (
 
 from formside import serialization, storable
 from formside.accounts.users import User
-from formside.db import Json, Timestamp, metadata, new_id, now, owner_column, upsert, workspace_column
+from formside.db import Json, Timestamp, files, metadata, new_id, now, owner_column, upsert, workspace_column
+from formside.db.files import StoredFile
 from formside.documents.file_type import FileType
 from formside.documents.reading.words import ReadPage, Word
 from formside.documents.workers import unreadable_file_error
@@ -57,7 +58,6 @@ documents = Table(
     Column("pages", Integer, nullable=False),
     Column("created", Timestamp, nullable=False),
     Column("failure", Text),  # why it cannot be read
-    Column("content", LargeBinary, nullable=False),
     Column("size", Integer, nullable=False, server_default="0"),  # in bytes
 )
 
@@ -84,12 +84,13 @@ def shorten_name(name: str) -> str:
 
 
 def add(
-    connection: Connection, workspace: str, owner: str | None, name: str, identified: FileType, content: bytes
+    connection: Connection, workspace: str, owner: str | None, name: str, identified: FileType, content: Path | bytes
 ) -> Document:
     name = shorten_name(name)
     document = Document(id=f"doc_{new_id()}", type=identified.type, pages=identified.pages, name=name)
     row = {"id": document.id, "name": name, "workspace": workspace, "owner": owner, "created": now()}
-    connection.execute(insert(documents).values(**row, **identified._asdict(), content=content, size=len(content)))
+    connection.execute(insert(documents).values(**row, **identified._asdict(), size=files.measure(content)))
+    files.add(connection, document.id, content, document_id=document.id)
     return document
 
 
@@ -111,9 +112,13 @@ def not_found_error() -> NotFound:
     return NotFound(_("There is no such document, or it is not yours."), code="document_not_found")
 
 
+def get_file(connection: Connection, document: Document) -> StoredFile:
+    return files.get(connection, document.id)
+
+
 def get_content(connection: Connection, document: Document) -> bytes:
-    stored: bytes = _get_column(connection, document, "content")
-    return stored
+    """Load a document whole, to put it inside JSON. For anything else, stream `get_file`."""
+    return b"".join(files.read_chunks(connection, get_file(connection, document)))
 
 
 def get_workspace(connection: Connection, document: Document) -> str:
@@ -122,10 +127,10 @@ def get_workspace(connection: Connection, document: Document) -> str:
 
 def enqueue_job(connection: Connection, kind: JobKind, document_id: str) -> None:
     """Enqueue a job about a document. The job is deleted with the document."""
-    query = select(documents.c.workspace).filter_by(id=document_id)
-    if not (workspace := connection.scalar(query.with_for_update(read=True, key_share=True))):  # holds off a delete
+    query = select(documents.c.workspace, documents.c.owner).filter_by(id=document_id)
+    if not (row := connection.execute(query.with_for_update(read=True, key_share=True)).first()):  # holds off a delete
         raise _deleted_error()
-    queue.enqueue(connection, kind, document_id, workspace=workspace, document_id=document_id)
+    queue.enqueue(connection, kind, document_id, workspace=row.workspace, document_id=document_id, user_id=row.owner)
 
 
 def get_page_texts(connection: Connection, document: Document) -> list[str] | None:

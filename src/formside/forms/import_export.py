@@ -30,8 +30,9 @@ def export_with_documents(connection: Connection, definition: Definition) -> dic
     """Export a form with the documents of its checks. A check loses one that is gone, or that does not fit."""
     wanted, carried, room = documents.find_ids(definition.checks), {}, MAX_DOCUMENT_BYTES
     for id, document in sorted(documents.get_metadata(connection, wanted).items()):
-        if len(content := documents.get_content(connection, document)) <= room:
-            carried[id], room = _ExportedDocument(document.name, content), room - len(content)
+        if (size := documents.get_file(connection, document).size) <= room:
+            carried[id] = _ExportedDocument(document.name, documents.get_content(connection, document))
+            room -= size
     file = export(_replace_document_ids(definition, dict.fromkeys(wanted - carried.keys())))
     return file | {"checkDocuments": carried} if carried else file
 
@@ -41,7 +42,7 @@ async def import_with_documents(document_service: DocumentService, user: User, f
     given = file.pop("checkDocuments", {}) if isinstance(file, dict) else {}
     carried, definition = serialization.parse(given, dict[str, _ExportedDocument], "checkDocuments"), read(file)
     wanted = sorted(documents.find_ids(definition.checks) & carried.keys())
-    copies = {id: (await document_service.add(user, carried[id].name, carried[id].content)).id for id in wanted}
+    copies = {id: (await document_service.add_content(user, carried[id].name, carried[id].content)).id for id in wanted}
     return _replace_document_ids(definition, copies)
 
 

@@ -1,7 +1,7 @@
 """Backup and restore: all of an installation's data in one file, which either database can take.
 
-The file is a ZIP archive of a manifest and each table's rows. The manifest names the schema's version, so a later
-release builds that schema, fills it, and migrates it as it would any database.
+The file is a ZIP archive of a manifest, each table's rows and the stored files. The manifest names the schema's
+version, so a later release builds that schema, fills it, and migrates it as it would any database.
 """
 
 import zlib
@@ -10,20 +10,21 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
+from typing import IO
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo, is_zipfile
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Table, inspect, select
 from sqlalchemy.exc import DBAPIError
 
-from formside.db import Database, dump, migrate, now
+from formside.db import Database, dump, files, migrate, now
 from formside.ops import atomic_write, installation
-from formside.problems import Problem
+from formside.problems import NotFound, Problem
 from formside.settings import Settings
 
 MANIFEST = "formside-backup.json"
-FORMAT = 1
+FORMAT = 2  # in format 1, files were in their rows
 
 
 class TableManifest(Struct, frozen=True):
@@ -61,6 +62,8 @@ def write(settings: Settings, file: Path) -> None:
                     str(table.name): _dump_table(connection, table, archive)
                     for table in dump.reflect_tables(connection)
                 }
+                if files.stored_files.name in tables:
+                    _dump_files(connection, archive)
                 manifest = Manifest(FORMAT, version("formside"), now(), schema, fingerprint, tables)
                 archive.writestr(MANIFEST, msgspec.json.encode(manifest))
 
@@ -84,6 +87,8 @@ def restore(settings: Settings, file: Path) -> Manifest:
                 )
             migrate.upgrade(connection, manifest.revisions)
             _load_tables(connection, manifest, archive)
+            if files.stored_files.name in manifest.tables:
+                _load_files(connection, archive)
             migrate.upgrade(connection)
     return manifest
 
@@ -93,7 +98,7 @@ def _parse_manifest(content: bytes) -> Manifest:
     if header.format > FORMAT:
         raise Problem(
             f"The backup is in format {header.format}, from Formside {header.release}. "
-            f"This release reads format {FORMAT}: upgrade it."
+            f"This release reads formats up to {FORMAT}: upgrade it."
         )
     return msgspec.json.decode(content, type=Manifest)
 
@@ -116,9 +121,32 @@ def _load_tables(connection: Connection, manifest: Manifest, archive: ZipFile) -
         dump.finish_load(connection, table)
 
 
+def _dump_files(connection: Connection, archive: ZipFile) -> None:
+    """Add each file as it is. PDFs and images are compressed already."""
+    for file_id in sorted(files.list_ids(connection)):
+        try:
+            file = files.get(connection, file_id)
+        except NotFound:
+            folder = files.get_folder(connection.engine.url)
+            raise Problem(f"No backup was made, since the stored file {folder / file_id} is missing.") from None
+        with archive.open(ZipInfo(f"files/{file_id}"), "w") as member:
+            member.writelines(files.read_chunks(connection, file))
+
+
+def _load_files(connection: Connection, archive: ZipFile) -> None:
+    for file_id in files.list_ids(connection):
+        with _open_member(archive, f"files/{file_id}") as member:
+            files.write_content(connection, file_id, member)
+
+
 def _read_member(archive: ZipFile, name: str) -> bytes:
+    with _open_member(archive, name) as member:
+        return member.read()
+
+
+def _open_member(archive: ZipFile, name: str) -> IO[bytes]:
     try:
-        return archive.read(name)
+        return archive.open(name)
     except KeyError:
         raise BadZipFile(f"it has no {name}") from None
 

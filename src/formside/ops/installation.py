@@ -11,7 +11,7 @@ from sqlalchemy import Column, Connection, Table, Text, insert, make_url, select
 from sqlalchemy.exc import DBAPIError
 
 from formside.accounts import workspaces
-from formside.db import Database, metadata, migrate
+from formside.db import Database, files, metadata, migrate
 from formside.ops import atomic_write, bootstrap
 from formside.problems import Problem
 from formside.settings import Settings
@@ -60,6 +60,11 @@ def require_data(settings: Settings) -> None:
 def open_database(settings: Settings) -> Database:
     db = Database(settings.database_url)
     with _explain_open_errors(settings, db):
+        if db.is_sqlite and not _sqlite_path(db).exists() and files.list_folder(db.url):
+            raise Problem(  # a new database would take them for deleted ones, and remove them
+                f"{files.get_folder(db.url)} holds uploaded files, but their database {_sqlite_path(db)} is missing. "
+                "Put it back, or move the folder away to start afresh."
+            )
         create_data_files(settings, db)
         with FileLock(settings.data / "start.lock"):  # two first starts cannot both switch SQLite to WAL
             db.migrate()

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
-from pathlib import PurePath
+from datetime import timedelta
+from pathlib import Path, PurePath
 
 from msgspec import structs
 
@@ -17,7 +18,7 @@ from formside.documents.store import Document
 from formside.i18n import N_, _
 from formside.jobs.queue import Job
 from formside.jobs.worker import JobError, JobWorker
-from formside.problems import FieldError, Invalid, Problem, Unavailable
+from formside.problems import FieldError, Invalid, Problem, TooLarge, Unavailable
 from formside.search import collections, imports, indexing, records, tables
 from formside.search.collections import Collection
 from formside.search.indexing import PreparedRecord
@@ -26,6 +27,8 @@ from formside.search.records import Record
 BATCH_PASSAGES = 250  # passages in a transaction: few enough that a chat's writes never wait long on SQLite
 VACUUM_AFTER_RECORDS = 500
 SAVE_WAIT_SECONDS = 10  # for which saving a record waits for its document
+TURN_SECONDS = 2  # for which a job waits for its document, before it lets the next one have its slot
+MAX_TEXT_FILE_BYTES = 4 * records.MAX_TEXT  # a character takes up to four
 
 _TEXT_FILES = (".txt", ".md", ".markdown")
 
@@ -43,7 +46,7 @@ class Indexer:
         saved = await self._save(user, collection, key, record, if_match, owned=False)
         return await self._wait_for_text(collection, key, saved)
 
-    async def add_file(self, user: User, collection_key: str, name: str, content: bytes) -> Record:
+    async def add_file(self, user: User, collection_key: str, name: str, path: Path) -> Record:
         """Add a file as a record. It replaces an earlier file of the same name, and keeps that one's fields.
 
         A document that would replace one is read first, however long that takes, and is refused if it has no text.
@@ -52,11 +55,9 @@ class Indexer:
         name = documents.shorten_name(name)
         key = records.make_key(name)
         if PurePath(name).suffix.lower() in _TEXT_FILES:
-            if not (text := imports.decode(content)).strip():
-                raise Invalid(FieldError("file", _("The file is empty.")), code="empty_file")
-            record = serialization.parse({"text": text}, Record)
+            record = await asyncio.to_thread(_read_text_file, path)
         else:
-            document = await self._document_service.add(user, name, content)
+            document = await self._document_service.add(user, name, path)
             if await self._db.read(records.find, collection, key):
                 await self._require_text(document)
             record = Record(document=document.id)
@@ -105,22 +106,33 @@ class Indexer:
             message = _("%(cause)s The earlier file is kept.", cause=problem.reason)
             raise Invalid(FieldError("file", message), code="unreadable_file") from None
 
-    async def _index_document(self, job: Job) -> None:
+    async def _index_document(self, job: Job) -> timedelta | None:
         """Give a document's text to the records that are waiting for it. They fail only if the file is at fault."""
         if not (document := (await self._db.read(documents.get_metadata, [job.key])).get(job.key)):
-            return
+            return None
         try:
-            if (pages := await self._document_service.wait_for_text(document)) is None:
+            if (pages := await asyncio.wait_for(self._document_service.wait_for_text(document), TURN_SECONDS)) is None:
                 await self._db.write(indexing.mark_delayed, document.id)
                 raise JobError(N_("The document has not been read yet. A retry of this job reads it too."))
             for collection, waiting in await self._db.read(indexing.list_waiting_records, document.id):
                 record = indexing.with_pages(waiting, pages)
                 prepared = await asyncio.to_thread(indexing.prepare, collection, str(record.id), record)
                 await self._db.write(indexing.mark_ready, collection, waiting, prepared)
+        except TimeoutError:
+            return timedelta()
         except Unavailable:
             raise
         except Problem as problem:
             await self._db.write(indexing.mark_failed, document.id, problem.reason)
+        return None
+
+
+def _read_text_file(path: Path) -> Record:
+    if path.stat().st_size > MAX_TEXT_FILE_BYTES:
+        raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_TEXT_FILE_BYTES // 1_000_000))
+    if not (text := imports.decode(path.read_bytes())).strip():
+        raise Invalid(FieldError("file", _("The file is empty.")), code="empty_file")
+    return serialization.parse({"text": text}, Record)
 
 
 def _prepare_batches(collection: Collection, added: Mapping[str, Record]) -> Iterator[list[PreparedRecord]]:

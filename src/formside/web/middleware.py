@@ -3,9 +3,11 @@
 import logging
 import time
 
+from litestar.exceptions import LitestarException
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from formside import i18n, storable
+from formside.problems import Problem
 from formside.telemetry import logs, metrics
 
 CONTENT_SECURITY_POLICY = (
@@ -49,9 +51,20 @@ def add_request_middleware(app: ASGIApp) -> ASGIApp:
                 record_request(scope, message["status"], time.perf_counter() - began)
             await send(message)
 
-        await app(scope, receive, send_with_headers)
+        try:
+            await app(scope, receive, send_with_headers)
+        except LitestarException as error:  # the reply has begun, so leaving it unfinished is all that can be said
+            if not _is_caused_by_problem(error):
+                raise
 
     return handle
+
+
+def _is_caused_by_problem(error: BaseException | None) -> bool:
+    """Say whether a streamed reply broke off for an expected cause, such as the erasure of its file."""
+    if isinstance(error, LitestarException):
+        return _is_caused_by_problem(error.__cause__)
+    return isinstance(error, ExceptionGroup) and all(isinstance(each, Problem) for each in error.exceptions)
 
 
 def _headers_for(scope: Scope) -> dict[bytes, bytes]:

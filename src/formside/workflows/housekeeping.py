@@ -1,13 +1,14 @@
 """The jobs that keep a server in order: indexing and signing the audit log, retention, and scrubbing SQLite's files."""
 
+import asyncio
 from datetime import timedelta
 from functools import partial
 
 from formside.accounts import rate_limits, workspaces
 from formside.audit import access_log, checkpoints, index
-from formside.db import Database, now
+from formside.db import Database, files, now
 from formside.i18n import N_
-from formside.jobs import queue, scrub
+from formside.jobs import scrub
 from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobWorker
 from formside.usage import quotas
@@ -19,17 +20,18 @@ INDEX_AUDIT_LOG = JobKind(
 )
 SIGN_AUDIT_LOG = JobKind("audit.sign", N_("Signing the audit log"), every=timedelta(minutes=1))
 APPLY_RETENTION = JobKind("retention.apply", N_("Deleting expired data"), every=timedelta(minutes=10))
-TRUNCATE_WAL = JobKind("database.truncate_wal", N_("Emptying the database’s write-ahead log"))
+REMOVE_FILES = JobKind("files.remove", N_("Removing deleted files"), every=timedelta(minutes=10))
 
-_WAL_RETRY = timedelta(seconds=5)
+_AFTER_LONG_READ = timedelta(seconds=5)
 
 
 def register_jobs(worker: JobWorker, db: Database, vault: Vault) -> None:
     worker.register(INDEX_AUDIT_LOG, partial(_index_audit_log, db))
     worker.register(SIGN_AUDIT_LOG, partial(_sign_audit_log, db, vault))
     worker.register(APPLY_RETENTION, partial(_apply_retention, db))
+    if db.is_sqlite:
+        worker.register(REMOVE_FILES, partial(_remove_deleted_files, db))
     worker.register(scrub.SCRUB, partial(_scrub, db))
-    worker.register(TRUNCATE_WAL, partial(_truncate_wal, db))
 
 
 async def _index_audit_log(db: Database, _job: Job) -> None:
@@ -52,11 +54,19 @@ async def _apply_retention(db: Database, _job: Job) -> None:
         await db.write(scrub.enqueue)
 
 
-async def _scrub(db: Database, _job: Job) -> None:
-    await db.scrub(rewrite=True)
+async def _remove_deleted_files(db: Database, _job: Job) -> timedelta | None:
+    """Remove the files in SQLite's folder that have no row."""
+    if not (unlisted := await asyncio.to_thread(files.list_folder, db.url) - await db.read(files.list_ids)):
+        return None
+    # This waits for a write that is adding a file, and fails while a backup may still want one.
     if not await db.truncate_wal():
-        await db.write(queue.enqueue, TRUNCATE_WAL)
+        return _AFTER_LONG_READ
+    await asyncio.to_thread(files.remove_from_folder, db.url, unlisted - await db.read(files.list_ids))
+    return None
 
 
-async def _truncate_wal(db: Database, _job: Job) -> timedelta | None:
-    return None if await db.truncate_wal() else _WAL_RETRY
+async def _scrub(db: Database, job: Job) -> timedelta | None:
+    """Files go first, since that makes room on a full disk."""
+    if not db.is_sqlite:  # the job came in a backup
+        return None
+    return await _remove_deleted_files(db, job) or (None if await db.scrub() else _AFTER_LONG_READ)

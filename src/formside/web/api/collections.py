@@ -32,7 +32,7 @@ from formside.web.dependencies import (
     Request,
 )
 from formside.web.form_fields import FormFields
-from formside.web.uploads import read_uploaded_file
+from formside.web.uploads import read_uploaded_file, receive_file
 from formside.workflows import admin_actions
 
 MANAGE = Permission.CONTENT_MANAGE
@@ -121,7 +121,8 @@ async def search_collection(
 @post("/api/collections/{key:str}/files", needs=MANAGE, upload=True, request_max_body_size=_LARGEST_REQUEST)
 async def add_file(request: Request, indexer: IndexerDep, user: CurrentUser, key: PathParam) -> Record:
     """A document, or a text or Markdown file, as a record named after it. An unreadable one replaces nothing."""
-    return await indexer.add_file(user, key, *await read_uploaded_file(request))
+    async with receive_file(request) as upload:
+        return await indexer.add_file(user, key, upload.name, upload.path)
 
 
 @post(
@@ -147,7 +148,7 @@ async def import_records(
     """
     collection = await db.read(collections.get, user, key)
     options = _parse_import_options(FormFields.parse(request.scope["query_string"]))
-    _name, content = await read_uploaded_file(request)
+    content = await read_uploaded_file(request)
     parsed = await asyncio.to_thread(imports.read, content, options)
     report = await asyncio.to_thread(build_report, parsed, await db.read(records.list_titles, collection))
     total = len(parsed.records)

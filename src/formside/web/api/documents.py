@@ -4,15 +4,16 @@ from typing import Annotated
 
 from litestar import Response, get, post
 from litestar.params import FromPath, QueryParameter
+from litestar.response import Stream
 
 from formside.accounts.permissions import Permission
 from formside.documents import file_type, store
 from formside.documents.store import Document
 from formside.forms import versions
-from formside.web.api.responses import content_disposition
+from formside.web.api.responses import content_disposition, file_response
 from formside.web.auth import ANY_USER
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, Request
-from formside.web.uploads import read_uploaded_file
+from formside.web.uploads import receive_file
 from formside.workflows import document_viewing, storage
 
 _ROOM_FOR_HEADERS = 10_000
@@ -27,7 +28,8 @@ async def upload_document(
     await db.write(versions.check_visitor_write_limit, user)
     if (announced := request.content_length or 0) <= _LARGEST_REQUEST:  # a larger one is refused for its size
         await db.read(storage.check_upload, user, max(announced - _ROOM_FOR_HEADERS, 0))
-    return await document_service.add(user, *await read_uploaded_file(request))
+    async with receive_file(request) as upload:
+        return await document_service.add(user, upload.name, upload.path)
 
 
 @get("/api/documents/{document_id:str}", needs=ANY_USER)
@@ -36,11 +38,11 @@ async def describe_document(db: Db, user: CurrentUser, document_id: PathParam) -
 
 
 @get("/api/documents/{document_id:str}/content", needs=ANY_USER, media_type="application/octet-stream")
-async def read_document(db: Db, user: CurrentUser, document_id: PathParam) -> Response[bytes]:
+async def read_document(db: Db, user: CurrentUser, document_id: PathParam) -> Stream:
     """For its uploader, the readers of a submission that holds it, and the users of a form that names it."""
     document = await db.read(document_viewing.get_for_viewing, user, document_id)
     headers = content_disposition("inline", document.name) | {"ETag": f'"{document.id}"'}
-    return Response(await db.read(store.get_content, document), media_type=document.type, headers=headers)
+    return file_response(db, await db.read(store.get_file, document), document.type, headers)
 
 
 @get("/api/documents/{document_id:str}/pages/{number:int}", needs=ANY_USER, media_type="image/jpeg")

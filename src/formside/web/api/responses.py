@@ -8,6 +8,8 @@ from litestar import Response
 from litestar.response import Stream
 
 from formside import serialization
+from formside.db import Database, files
+from formside.db.files import StoredFile
 from formside.web.dependencies import Request
 
 T = TypeVar("T")
@@ -27,6 +29,11 @@ class JsonResponse(Response[T]):
 
 def event_response(frames: AsyncIterator[str]) -> Stream:
     return Stream(frames, status_code=200, media_type=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
+
+
+def file_response(db: Database, file: StoredFile, media_type: str, headers: dict[str, str]) -> Stream:
+    """Send a stored file, no faster than the client takes it."""
+    return Stream(files.stream(db, file), media_type=media_type, headers=headers | {"Content-Length": str(file.size)})
 
 
 def wants_events(request: Request) -> bool:

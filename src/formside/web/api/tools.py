@@ -1,6 +1,7 @@
 """MCP servers, and a conversation's tools."""
 
-from litestar import Response, delete, get, post, put
+from litestar import delete, get, post, put
+from litestar.response import Stream
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
@@ -13,7 +14,7 @@ from formside.serialization import JsonStruct
 from formside.tools import servers
 from formside.tools.access import AvailableTool, NativeToolSource, ToolSelection
 from formside.tools.server_types import McpServer
-from formside.web.api.responses import content_disposition
+from formside.web.api.responses import content_disposition, file_response
 from formside.web.dependencies import (
     ConnectionsDep,
     CurrentUser,
@@ -112,12 +113,11 @@ async def decide(
     "/api/conversations/{conversation_id:str}/files/{file_id:str}",
     needs=Permission.CHAT_READ,
     media_type="application/octet-stream",
-    response_class=Response,
 )
-async def read_file(db: Db, user: CurrentUser, conversation_id: PathParam, file_id: PathParam) -> Response[bytes]:
+async def read_file(db: Db, user: CurrentUser, conversation_id: PathParam, file_id: PathParam) -> Stream:
     """Download a file that a tool gave."""
-    file = await db.read(tool_files.get, user, conversation_id, file_id)
-    return Response(file.content, media_type=file.type, headers=content_disposition("attachment", file.name))
+    file, name, type = await db.read(tool_files.get, user, conversation_id, file_id)
+    return file_response(db, file, type, content_disposition("attachment", name))
 
 
 ROUTES = [list_servers, read_server, put_server, delete_server, list_tools, select_tools, decide, read_file]

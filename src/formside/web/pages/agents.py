@@ -24,7 +24,7 @@ from formside.web.form_fields import FormFields
 from formside.web.pages import editing
 from formside.web.pages.grants import list_grantable_groups, parse_grants
 from formside.web.rendering import Html, redirect, render_page
-from formside.web.uploads import read_uploaded_file
+from formside.web.uploads import receive_file
 from formside.workflows import admin_actions
 
 MANAGE = Permission.AI_MANAGE
@@ -103,8 +103,9 @@ async def remove_agent(request: Request, db: Db, user: CurrentUser, agent_id: Pa
 async def upload_avatar(
     request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser, agent_id: PathParam
 ) -> Html:
-    _name, content = await read_uploaded_file(request)
-    await db.write(store.set_avatar, user, agent_id, await document_service.render_thumbnail(content, AVATAR_PIXELS))
+    async with receive_file(request) as upload:
+        avatar = await document_service.render_thumbnail(upload.path, AVATAR_PIXELS)
+    await db.write(store.set_avatar, user, agent_id, avatar)
     return await _render_avatar_field(request, db, agent_id)
 
 

@@ -3,7 +3,6 @@
 import asyncio
 
 from litestar import get, post
-from litestar.datastructures import UploadFile
 from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
@@ -12,11 +11,10 @@ from formside.audit import admin_log, checkpoints, policy, verification
 from formside.audit.policy import LastVerification
 from formside.audit.verification import MAX_SMALL_FILE, ExportLine, VerificationError
 from formside.db import Database, now
-from formside.i18n import _
-from formside.problems import FieldError, Invalid
 from formside.vault import Vault
 from formside.web.dependencies import CurrentUser, Db, Request, VaultDep
 from formside.web.rendering import Html, render_page
+from formside.web.uploads import receive_file, receive_optional_file
 
 READ = Permission.AUDIT_READ
 MAX_EXPORT = 2_000_000_000  # it waits on the disk, not in memory
@@ -34,8 +32,11 @@ async def proof_page(request: Request, db: Db, user: CurrentUser) -> Html:
 
 @post("/audit/verification", needs=READ)
 async def verify_log(request: Request, db: Db, vault: VaultDep, user: CurrentUser) -> Html:
-    checkpoint = await _get_upload(request, "checkpoint")
-    saved_checkpoint = verification.read_saved_checkpoint(await checkpoint.read(MAX_SMALL_FILE)) if checkpoint else None
+    saved_checkpoint = None
+    async with receive_optional_file(request, "checkpoint") as upload:
+        if upload:
+            with upload.path.open("rb") as checkpoint:
+                saved_checkpoint = verification.read_saved_checkpoint(checkpoint.read(MAX_SMALL_FILE))
     return await render_page(
         request,
         "audit/verdict.html",
@@ -46,13 +47,12 @@ async def verify_log(request: Request, db: Db, vault: VaultDep, user: CurrentUse
 
 @post("/audit/export-verification", needs=READ, request_max_body_size=MAX_EXPORT)
 async def verify_export(request: Request, db: Db, vault: VaultDep, user: CurrentUser) -> Html:
-    if not (export := await _get_upload(request, "export")):
-        raise Invalid(FieldError("export", _("Choose a file.")))
     keys = await db.read(checkpoints.load_public_keys, vault, user.workspace)
     try:
-        verified = LastVerification(
-            now(), (await asyncio.to_thread(verification.verify_export, export.file, keys)).sequence
-        )
+        async with receive_file(request, "export") as upload:
+            with upload.path.open("rb") as export:
+                head = await asyncio.to_thread(verification.verify_export, export, keys)
+        verified = LastVerification(now(), head.sequence)
     except VerificationError as flaw:
         verified = LastVerification(now(), 0, flaw.detail)
     return await render_page(request, "audit/verdict.html", verified=verified, is_export=True)
@@ -79,11 +79,6 @@ async def _verify_and_record(
     verified = await db.read(check)
     await db.write(record)
     return verified
-
-
-async def _get_upload(request: Request, name: str) -> UploadFile | None:
-    file = (await request.form()).get(name)
-    return file if isinstance(file, UploadFile) and file.filename else None
 
 
 ROUTES = [proof_page, verify_log, verify_export]

@@ -5,7 +5,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from litestar import Response, get, post
+from litestar import get, post
+from litestar.response import Stream
 from sqlalchemy import Connection
 
 from formside import serialization
@@ -18,7 +19,7 @@ from formside.i18n import N_, _
 from formside.problems import FieldError, Invalid, NotFound
 from formside.search import collections, field_values, records
 from formside.search.records import Record
-from formside.web.api.responses import content_disposition
+from formside.web.api.responses import content_disposition, file_response
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, IndexerDep, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
@@ -50,12 +51,12 @@ async def record_page(request: Request, db: Db, user: CurrentUser, key: PathPara
 
 
 @get(f"{_RECORD}/file", needs=MEMBERSHIP)
-async def record_file(db: Db, user: CurrentUser, key: PathParam, record_id: PathParam) -> Response[bytes]:
-    def read(connection: Connection) -> Response[bytes]:
+async def record_file(db: Db, user: CurrentUser, key: PathParam, record_id: PathParam) -> Stream:
+    def read(connection: Connection) -> Stream:
         record = records.get(connection, collections.get(connection, user, key), record_id)
         for document in documents.get_metadata(connection, [record.document or ""]).values():
             headers = content_disposition("attachment", document.name)
-            return Response(documents.get_content(connection, document), media_type=document.type, headers=headers)
+            return file_response(db, documents.get_file(connection, document), document.type, headers)
         raise NotFound(_("This record has no file."))
 
     return await db.read(read)
