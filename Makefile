@@ -58,6 +58,7 @@ benchmark: setup
 	$(BIN)/python benchmarks/masking.py
 	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/search.py
+	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/peer.py
 	$(BIN)/python benchmarks/endurance.py
 	$(BIN)/python benchmarks/filling.py
