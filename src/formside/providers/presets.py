@@ -1,8 +1,8 @@
 """The vendors that can be picked by name: where each is, which protocol suits it, and its quirks."""
 
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
+from formside.outbound import parse_origin
 from formside.providers.quirks import Quirk
 
 USUAL_CONTEXT_WINDOW = 128_000
@@ -69,9 +69,9 @@ PRESETS = {
 }
 
 _UNKNOWN_VENDOR = Preset("")
-_BY_HOST = {urlsplit(each.url).netloc: each for each in PRESETS.values() if each.url.startswith("https:")}
+_BY_ORIGIN = {parse_origin(each.url): each for each in PRESETS.values() if each.url.startswith("https:")}
 
 
 def find(url: str, name: str | None = None) -> Preset:
     """Find the preset of the vendor at an address, or else the one named. Any other server has no quirks."""
-    return _BY_HOST.get(urlsplit(url).netloc) or PRESETS.get(name or "", _UNKNOWN_VENDOR)
+    return _BY_ORIGIN.get(parse_origin(url)) or PRESETS.get(name or "", _UNKNOWN_VENDOR)

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Collection, Iterable
 from typing import Literal, NamedTuple
 
 from msgspec import structs
-from PIL import Image
 
 from formside.documents.store import Document
 from formside.i18n import _
@@ -128,5 +127,7 @@ def _build_request(stored: StoredProvider, question: str, *pictures: Picture) ->
 
 
 def _draw_red_square() -> Picture:
+    from PIL import Image  # the web server needs it for nothing else
+
     Image.new("RGB", (128, 128), "red").save(file := io.BytesIO(), "PNG")
     return Picture(Document("test", "image/png", 1, "test.png"), "image/png", file.getvalue())

@@ -29,6 +29,7 @@ class Desk:
         ({"lacks": ["tools", "schema"]}, FILLS, ["fill", "fill"]),
         ({"lacks": ["tools", "schema", "images"]}, {}, []),
         ({"lacks": ["images"], "visionModel": "v"}, {"source": {"kind": "image", **SCAN}}, ["source"]),
+        ({"url": "http://[not checked yet"}, TOOLS | {"useSeed": True}, []),
         ({"type": "custom"}, FILLS, []),
         ({"type": "custom"}, {"fill": ["total"]}, ["fill"]),
     ],

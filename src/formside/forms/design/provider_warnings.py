@@ -48,7 +48,7 @@ def warn_of_lacks(
         message = _("The model of “%(title)s” cannot answer in a schema, so its values may be unreadable.", title=title)
         yield "fill" if chat.fills_from_document else "provider", message
 
-    if chat.use_seed is not False and Quirk.NO_SEED in get_known_quirks(provider):
+    if chat.use_seed is not False and provider.protocol and Quirk.NO_SEED in get_known_quirks(provider):
         yield "useSeed", _("“%(title)s” takes no seed, so its answers can vary.", title=title)
 
 
