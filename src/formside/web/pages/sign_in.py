@@ -100,7 +100,7 @@ async def sign_in_page(request: Request, db: Db, fields: PostedFields) -> Html:
         return {
             "has_several": len(workspaces.list_all(connection)) > 1,
             "issuers": issuers.list_titles(connection),
-            "operators": users.list_administrators(connection, DEFAULT_WORKSPACE),
+            "is_set_up": bool(users.list_administrators(connection, DEFAULT_WORKSPACE)),
         }
 
     return await render_page(request, "sign_in/sign-in.html", next=target, workspace=workspace, **await db.read(load))
