@@ -94,6 +94,18 @@ def test_a_budget_is_a_whole_number(team, typed):
     assert list(errors_of(set_budget(team, "", typed))) == ["tokens."]
 
 
+def test_a_visitors_messages_count_once_against_their_quota_and_a_members_do_not(server, team):
+    team.post("/admin/usage/quotas", data={"visitorMegabytes": "1"})
+    form = team.publish({"kind": "chat", "name": "copilot", "provider": "main"}, access="public")
+    token = team.ok("POST", "/api/visitor-tokens", {"workspace": team.user.workspace, "form": form})["token"]
+    text = "語" * 100_000  # 300 kB
+    for client, refusal in ((server.anonymous(token), "quota_exceeded"), (team, None)):
+        chat = client.converse(form)
+        for client_id in "aabc":
+            chat.ask(text, clientId=client_id)
+        assert chat.post(text).json().get("code") == refusal
+
+
 def test_a_run_is_logged_under_its_request_without_its_text_or_user(server, team, provider):
     provider.will(costs(7, 3))
     chat = team.converse(chat_form(team))

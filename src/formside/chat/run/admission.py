@@ -27,7 +27,7 @@ from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.forms import store as forms
 from formside.i18n import _
 from formside.problems import Conflict
-from formside.usage import budgets
+from formside.usage import budgets, quotas
 
 MAX_PERSONAL = 2000
 
@@ -113,6 +113,7 @@ def start_run(connection: Connection, user: User, pending: PendingRun, limits: M
     if has_budget:
         budgets.check(connection, user.workspace, conversation.form)
     limits.consume(connection, user, conversation.form)
+    quotas.charge_visitor(connection, user, quotas.Amount(len(prompt.text.encode())))
 
     if entry:
         conversation = structs.replace(conversation, personal=entry.personal)
