@@ -54,6 +54,7 @@ screenshots: setup
 
 benchmark: setup
 	$(BIN)/python benchmarks/forms.py
+	$(BIN)/python benchmarks/limits.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/masking.py
 	$(BIN)/python benchmarks/audit.py
