@@ -58,8 +58,10 @@ def test_a_fallback_s_own_fallback_is_not_used(first, spare, provider, open_chat
         [[delta(content="Half")]],
         [calls("propose_values", values=[]), Refusal(404)],
         [Refusal(400, {"code": "content_filter"})],
+        [Refusal(400, {"code": "image_content_policy_violation"})],
+        [Refusal(400, {"code": "invalid_prompt", "message": "Your prompt was flagged."})],
     ],
-    ids=["after a word", "after a tool", "filtered"],
+    ids=["after a word", "after a tool", "filtered", "against a policy", "flagged"],
 )
 def test_it_is_not_used_once_the_answer_has_begun_or_to_get_round_a_filter(first, spare, provider, open_chat, scripts):
     provider.will(*scripts)

@@ -187,7 +187,7 @@ def test_openrouter_s_errors_are_told_apart(start_vendor, add_vendor, open_chat)
     chat = open_chat(add_vendor(vendor := start_vendor("openrouter")))
     for failure, code, told in (
         ("upstream", "provider_refused", "Bad image."),
-        ("flagged", "content_filter", "content filter"),
+        *((each, "content_filter", "content filter") for each in ("flagged", "guardrail", "policy", "declined")),
         ("region", "provider_refused", "not available in your region"),
         ("no credit", "provider_busy", "Insufficient credits."),
     ):

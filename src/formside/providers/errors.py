@@ -21,7 +21,8 @@ TOO_LONG = "context_too_long"
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|(prompt|input) is too long|exceeds the maximum number of tokens", re.IGNORECASE
 )
-_MODERATION = re.compile(r"moderation|flagged", re.IGNORECASE)
+_FILTER_CODE = re.compile(rf"{CONTENT_FILTER}|refusal|bio_policy|\w+_policy_violation")
+_MODERATION = re.compile(r"moderation|flagged|^Request blocked:", re.IGNORECASE)  # the last is a router's guardrail
 _ABOUT_THE_KEY = re.compile(r"\bkey\b|api.?key|token|credential|authenticat", re.IGNORECASE)
 _INVALID_KEY = re.compile(r"API key not valid|valid API key|API key expired")  # Gemini answers 400 to these
 
@@ -35,6 +36,11 @@ class ProviderHTTPError(Exception):
         fields = _extract_fields(error)
         self.message = _describe(fields)
         self.codes = [str(fields.get(name) or "") for name in ("code", "type", "param")]
+        match fields.get("metadata"):  # where OpenRouter classes an error
+            case {"flagged_input": _}:
+                self.codes.append(CONTENT_FILTER)
+            case {"error_type": str(kind)}:
+                self.codes.append(kind)
         self.full_text = " ".join([*self.codes, self.message])
 
     @classmethod
@@ -50,8 +56,10 @@ class ProviderHTTPError(Exception):
 
     @property
     def is_filtered(self) -> bool:
-        is_forbidden = self.status == 403 or "403" in self.codes
-        return CONTENT_FILTER in self.codes or (is_forbidden and bool(_MODERATION.search(self.message)))
+        if any(map(_FILTER_CODE.fullmatch, self.codes)):
+            return True
+        may_be_moderation = self.status == 403 or "403" in self.codes or "invalid_prompt" in self.codes
+        return may_be_moderation and bool(_MODERATION.search(self.message))
 
 
 def from_http_error(error: ProviderHTTPError, api_key: str | None) -> ProviderError:
@@ -135,8 +143,6 @@ def _describe(fields: Mapping[str, object]) -> str:
         case {"raw": raw}:
             cause = _describe(_extract_fields(decode_body(raw) if isinstance(raw, str) else raw))
             return f"{said}: {cause}".strip(": ")
-        case {"flagged_input": _}:
-            return f"{said} (moderation)"
     return str(said)
 
 

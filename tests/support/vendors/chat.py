@@ -251,6 +251,9 @@ class OpenRouter(ChatStandIn):
         ),
         "upstream": Refused("Provider returned error", metadata={"raw": '{"error": {"message": "Bad image."}}'}),
         "flagged": Refused("Not allowed", 403, metadata={"reasons": ["violence"], "flagged_input": "my words"}),
+        "guardrail": Refused("Request blocked: prompt injection patterns detected", 403, metadata={"patterns": []}),
+        "policy": Refused("Not answered", 403, metadata={"error_type": "content_policy_violation", "raw": ""}),
+        "declined": Refused("No help with stolen credentials.", 403, metadata={"error_type": "refusal"}),
         "region": Refused("This model is not available in your region.", 403),
         "no credit": Refused("Insufficient credits.", 402),
     }
