@@ -74,3 +74,11 @@ def list_latest(connection: Connection, form: Form, *, is_comparison: bool) -> d
 
 def remove_comparison(connection: Connection, form: Form) -> None:
     connection.execute(delete(outcomes).filter_by(form_id=form.id, is_comparison=True))
+
+
+def remove_made_from(connection: Connection, form: Form, ids: set[str]) -> None:
+    """Delete the outcomes that were made from any of these documents or collections, or about one of these users."""
+    for row in connection.execute(select(outcomes).filter_by(form_id=form.id)).all():
+        if (sources := row.outcome.sources) and ids & {*sources.documents, *sources.collections, sources.only_user}:
+            key = {"form_id": form.id, "question": row.question, "is_comparison": row.is_comparison}
+            connection.execute(delete(outcomes).filter_by(**key))

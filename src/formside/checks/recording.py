@@ -67,6 +67,7 @@ def _build_draft(
         earlier=tuple(each.text for each in earlier if not each.fill),
         controls=values.controls,  # with those that were emptied, or their defaults would come back
         variables=values.variables,
+        author=user.id,
     )
     check = structs.replace(check, expect=_derive_expectations(messages[-1]))
     check = serialization.parse(serialization.to_plain(check), Check)  # which applies its limits

@@ -62,11 +62,12 @@ class Check(JsonStruct, frozen=True, omit_defaults=True):
     controls: dict[str, Any] = {}  # a document is the value of its capture control or variable
     variables: dict[str, Any] = {}
     expect: Annotated[tuple[Expectation, ...], Meta(max_length=MAX_EXPECTATIONS)] = ()
+    author: Title | None = None  # the id of whoever wrote its prompt, so that erasing them takes it
 
     @property
     def question(self) -> str:
         """A hash of all that it asks, so that an answer can be judged again when only the expectations change."""
-        return serialization.etag(structs.replace(self, name="", expect=()))
+        return serialization.etag(structs.replace(self, name="", expect=(), author=None))
 
     def keyed_field(self, key: str) -> KeyedField | None:
         """Give the setting for a control's or a variable's value, whether or not it is set yet."""

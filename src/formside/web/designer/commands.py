@@ -58,7 +58,7 @@ class DesignerScreen:
         self.selected, self.announcement = name, announcement
 
 
-def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields) -> Definition:
+def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields, *, author: str) -> Definition:
     definition, reserved = draft.definition, draft.published_names
     name = fields.get_text("name") or screen.selected or ""
     position, direction = fields.get_int("position"), -1 if fields.get_text("direction") == "up" else 1
@@ -106,7 +106,8 @@ def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields) 
                 "add-action",
             )
         case "add-check":
-            screen.check, definition = len(definition.checks), edits.add_check(definition, _new_check(definition))
+            screen.check = len(definition.checks)
+            definition = edits.add_check(definition, _new_check(definition, author))
             screen.focus = setting_id(f"checks[{screen.check}].prompt")
         case "remove-check":
             definition = edits.remove_check(definition, require_index(definition.checks, screen.check))
@@ -123,10 +124,10 @@ def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields) 
     return edits.assign_new_ids(draft.definition, definition)
 
 
-def _new_check(definition: Definition) -> Check:
+def _new_check(definition: Definition, author: str) -> Check:
     if not definition.chats:
         raise Conflict(_("Add a chat to the form first."))
-    return Check(_("Check %(number)d", number=len(definition.checks) + 1), definition.chats[0].name)
+    return Check(_("Check %(number)d", number=len(definition.checks) + 1), definition.chats[0].name, author=author)
 
 
 def _find_drop_slot(definition: Definition, fields: FormFields, name: str) -> Slot:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
-from formside.checks import assertions
+from formside.checks import assertions, authors
 from formside.db.optimistic import Outdated
 from formside.forms import access, document_access, store, undo, versions
 from formside.forms import globals as global_variables
@@ -66,6 +66,8 @@ def plan_edit(connection: Connection, user: User, key: str, fields: FormFields) 
         screen.focus, command = None, ""
     edit = DesignerEdit(form, draft, screen, typed)
     if draft is not before:
+        signed = authors.sign_new_prompts(before.definition, draft.definition, user.id)
+        edit.draft = draft = draft if signed is draft.definition else replace(draft, definition=signed)
         edit.revisions.append(NewRevision(draft.definition, topic=" ".join(typed.parts)))
         screen.selected = _follow_rename(before, draft, screen.selected)
         fields = FormFields(fields, name=[_follow_rename(before, draft, fields.get_text("name")) or ""])
@@ -119,7 +121,7 @@ def _plan_command(connection: Connection, user: User, edit: DesignerEdit, comman
             edit.revisions.append(NewRevision(restored))
             screen.tab, screen.version, screen.announcement = "design", None, _("Restored as the draft")
         case _:
-            edited = commands.run(command, draft, screen, fields)
+            edited = commands.run(command, draft, screen, fields, author=user.id)
             try:
                 edit.draft = draft.apply_edit(edited)
             except Invalid as refusal:
