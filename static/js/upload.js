@@ -66,7 +66,7 @@ async function postFile(liveForm, box, file) {
   body.append("file", await file);
   latestRequests.get(box)?.abort(); // or a slow file would replace one that was chosen after it
   latestRequests.set(box, request);
-  request.open("POST", "/api/documents");
+  request.open("POST", `/api/documents?form=${liveForm.form.dataset.form ?? ""}`); // so that it is deleted with its form
   for (const header of Object.entries(authHeaders())) request.setRequestHeader(...header);
   showStatus(box, progress);
   request.upload.onprogress = ({ loaded, total }) => Object.assign(progress, { max: total, value: loaded });

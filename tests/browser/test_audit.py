@@ -31,7 +31,7 @@ def test_an_auditor_finds_a_conversation_by_its_reference_erases_its_user_and_ve
     conversation.get_by_role("link", name="Erase this user’s data").click()
     page.get_by_label("Reason").fill("They asked for it")
     page.get_by_role("button", name="Preview").click()
-    expect(page.get_by_role("definition")).to_have_text(["1", "0", "0", "2"])
+    expect(page.get_by_role("definition")).to_have_text(["1", "1", "2"])
     page.get_by_role("button", name="Erase for good").click()
     expect(page.get_by_text("The data is gone")).to_be_visible()
 

@@ -5,6 +5,7 @@ from sqlalchemy import select, update
 from formside.checks.outcomes import outcomes
 from formside.forms.store import forms
 from support import eventually, pages
+from support.knowledge import add_collection, search, text_pdf
 from support.provider import calls, says
 from support.server import unique
 
@@ -110,3 +111,15 @@ def test_the_command_runs_checks_only_as_an_editor(server, admin, designer):
     admin.ok("PUT", f"/api/forms/{key}/policy", {"editors": ["admin"]})
     ran = server.command("check", key, "--user", designer.user.username)
     assert (ran.returncode, "who may edit" in ran.stderr) == (1, True)
+
+
+def test_an_answer_goes_when_the_uploader_of_its_source_is_erased(server, admin, run):
+    uploader, collection = server.client("admin"), add_collection(admin, {})
+    letter = uploader.ok(
+        "POST", "/api/documents", files={"file": ("a.pdf", text_pdf("Who owes? It is Okafor who owes."))}
+    )
+    uploader.ok("PUT", f"/api/collections/{collection}/records/letter", {"document": letter["id"]})
+    eventually(lambda: search(admin, collection, "owes"))
+    quoting, unrelated = run(knowledge={"collection": collection}), run()
+    admin.ok("POST", "/api/erasures", {"user": uploader.user.id, "reason": "They asked"})
+    assert (sees(admin, quoting), sees(admin, unrelated)) == (False, True)

@@ -30,8 +30,8 @@ PUBLIC = (
     r"|/(f|setup|invitation|static|widget)/.*"
 )
 FOR_STAFF = (
-    r"(/api)?/(admin|audit|design|embed-tokens|erasures|form-imports|globals|mcp-servers|processes|providers)\b.*"
-    r"|/submissions.*"
+    r"(/api)?/(admin|audit|design|embed-tokens|disclosures|erasures|form-imports|globals|mcp-servers|processes)\b.*"
+    r"|(/api)?/providers\b.*|/submissions.*"
 )
 FOR_OPERATORS = {"/metrics", "/admin/workspaces", "/admin/workspaces/invitation"}
 OF_A_FORM = r"/(api/forms|design|submissions)/\{key\}.*"

@@ -72,7 +72,7 @@ class PendingAttachments {
     const body = new FormData();
     body.append("file", file);
     try {
-      const stored = await client.json("POST", "documents", body);
+      const stored = await client.json("POST", `documents?form=${encodeURIComponent(this.#chat.host.getAttribute("form") ?? "")}`, body);
       if (!opening.takesFiles && !stored.type.startsWith("image/")) throw new Error(this.#chat.translate(t("Attach an image, not a PDF.")));
       box.firstChild.replaceWith(thumbnail(client, stored));
       return stored.id;

@@ -44,6 +44,7 @@ VERBS = {
     "changed": N_("changed"),
     "damaged": N_("damaged"),
     "deleted": N_("deleted"),
+    "disclosed": N_("given a copy"),
     "downloaded": N_("downloaded"),
     "erased": N_("erased"),
     "exported": N_("exported"),

@@ -4,20 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, exists, select, update
+from sqlalchemy import Connection, Select, exists, func, select, update
 
 from formside.audit import chain, index, links, log, policy
 from formside.audit.log import entries
 
 BATCH = 2000
-
-
-def find_entries_with_text(connection: Connection, workspace: str, references: Sequence[str]) -> list[int]:
-    found: list[int] = []
-    for start in range(0, len(references), BATCH):
-        query = _select_with_text(workspace).where(entries.c.reference.in_(references[start : start + BATCH]))
-        found += connection.scalars(query)
-    return sorted(found)
 
 
 def erase(connection: Connection, workspace: str, sequences: Sequence[int], **facts: Any) -> None:
@@ -59,6 +51,11 @@ def expire(connection: Connection, workspace: str, before: datetime) -> int:
         links.remove(connection, workspace, {row.reference for row in found if row.reference}, ~has_text)
     policy.change(connection, workspace, expired=found[-1].sequence if len(found) == BATCH else last)
     return len(found)
+
+
+def count_expired(connection: Connection, workspace: str, before: datetime) -> int:
+    old = _select_with_text(workspace).where(entries.c.time < before)
+    return connection.execute(old.with_only_columns(func.count())).scalar_one()
 
 
 def _select_with_text(workspace: str) -> Select[int]:

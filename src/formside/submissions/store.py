@@ -75,6 +75,7 @@ submissions = Table(
     Column("hidden", Json(tuple[str, ...])),
     Column("size", Integer, nullable=False, server_default="0"),  # of the content, in bytes
     UniqueConstraint("form_id", "user_id", "client_id"),
+    Index(None, "form_id", "time"),
     Index(None, "form_id", "size"),  # so that adding up the sizes reads no content
 )
 
@@ -82,7 +83,7 @@ files = Table(
     "submitted_files",
     metadata,
     owner_column("document_id", "documents.id", primary_key=True),
-    Column("submission_id", Text, primary_key=True),
+    Column("submission_id", Text, primary_key=True, index=True),
     owner_column("form_id", "forms.id", index=True),
 )
 
@@ -212,14 +213,6 @@ def get(connection: Connection, form: Form, submission_id: str) -> Submission:
 def list_files(connection: Connection, form: Form, submission: Submission) -> dict[str, Document]:
     ids = connection.scalars(select(files.c.document_id).filter_by(form_id=form.id, submission_id=submission.id))
     return documents.get_metadata(connection, ids.all())
-
-
-def remove_files(connection: Connection, form: Form) -> None:
-    """Delete the documents that were submitted to this form and to no other."""
-    here, elsewhere = (
-        select(files.c.document_id).where(test) for test in (files.c.form_id == form.id, files.c.form_id != form.id)
-    )
-    documents.remove(connection, here.except_(elsewhere))
 
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Submission:

@@ -23,15 +23,16 @@ from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form
 from formside.forms.versions import PublishableDraft
 from formside.i18n import _
+from formside.jobs import scrub
 from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
 from formside.providers.types import Provider
 from formside.search import collections
 from formside.serialization import Key
-from formside.submissions import store as submissions
+from formside.submissions.store import SubmissionFilter
 from formside.tools import servers
 from formside.vault import Vault
-from formside.workflows import dependants
+from formside.workflows import deletion, dependants, document_references, former_owners
 
 
 def publish_form(connection: Connection, user: User, draft: PublishableDraft) -> Form:
@@ -48,9 +49,13 @@ def withdraw_form(connection: Connection, user: User, key: str) -> Form:
 
 
 def delete_form(connection: Connection, user: User, key: str) -> None:
+    """Delete a form with all that was entered in it, and the uploads that nothing else refers to."""
     form = _take_offline(connection, user, key)
-    submissions.remove_files(connection, form)
+    uploads = document_references.list_uploads(connection, form)
+    deletion.delete_submissions(connection, form, deletion.list_ids(connection, form, SubmissionFilter()))
     forms.remove(connection, form)
+    deletion.delete_unreferenced_documents(connection, form, uploads)
+    scrub.enqueue(connection)
     admin_log.record_admin_action(connection, user, "form.deleted", key)
 
 
@@ -58,7 +63,9 @@ def delete_person(connection: Connection, user: User, user_id: str) -> None:
     workspaces.lock(connection, user.workspace)
     users.lock_if_present(connection, person := users.get(connection, user.workspace, user_id))
     runs.cancel_all(connection, user_id=user_id)
+    former_owners.record(connection, user_id)
     users.remove(connection, user.workspace, user_id)
+    scrub.enqueue(connection)
     people_admin.record_person_change(connection, user, "deleted", person)
 
 

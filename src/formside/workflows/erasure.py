@@ -1,32 +1,27 @@
 """Erasing what is held about one person."""
 
-from sqlalchemy import Connection, Select, delete, func, select
+from collections.abc import Mapping
+from typing import Self
+
+from sqlalchemy import Connection, select
 
 from formside import serialization
 from formside.accounts import users, workspaces
+from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.audit import admin_log, links, log, masking, text_erasure
-from formside.audit.references import normalize_reference
+from formside.audit import admin_log, log, text_erasure
 from formside.chat.conversations import conversations
 from formside.chat.run import store as runs
-from formside.db import for_update
-from formside.documents import store as documents
-from formside.forms.runtime.form_states import form_states
-from formside.i18n import _
+from formside.db import Database, for_update
 from formside.jobs import scrub
-from formside.problems import NotFound
-from formside.search.tables import records
-from formside.serialization import JsonStruct, Title
-from formside.submissions.store import submissions
-from formside.workflows import lookups
-from formside.workflows.lookups import Reason
+from formside.serialization import JsonStruct
+from formside.workflows import admin_actions
+from formside.workflows.personal_data import holdings
+from formside.workflows.personal_data.holdings import AUDIT_TEXTS, HOLDINGS
+from formside.workflows.personal_data.subjects import Item, Subject, SubjectRequest
 
 
-class Erasure(JsonStruct, frozen=True, kw_only=True):
-    user: Title | None = None  # a member's user name or id
-    embed_user: Title | None = None
-    reference: Title | None = None  # of any one of their conversations
-    reason: Reason
+class Erasure(SubjectRequest, frozen=True, kw_only=True):
     preview: bool = False
 
 
@@ -36,81 +31,52 @@ class Counts(JsonStruct, frozen=True):
     submissions: int
     audit_entries: int
 
-
-def preview(connection: Connection, actor: User, erasure: Erasure) -> Counts:
-    person = _find_subject(connection, actor.workspace, erasure)
-    return _count_data(
-        connection,
-        person,
-        text_erasure.find_entries_with_text(connection, person.workspace, _list_references(connection, person)),
-    )
+    @classmethod
+    def from_held(cls, held: Mapping[str, list[Item]]) -> Self:
+        return cls(*(len(held[name]) for name in cls.__struct_encode_fields__))
 
 
-def erase(connection: Connection, actor: User, erasure: Erasure, *, with_account: bool = False) -> Counts:
-    workspace = actor.workspace
-    workspaces.lock(connection, workspace)
-    person = _find_subject(connection, workspace, erasure)
-    users.lock_if_present(connection, person)  # a deleted account can still have texts in the log
-    connection.execute(for_update(_select_conversations(person).order_by(conversations.c.id))).all()
-    runs.cancel_all(connection, user_id=person.id)  # which writes their last entries
-    log.get_head(connection, workspace, lock=True)
+async def preview(db: Database, actor: User, subject: Subject) -> dict[str, list[Item]]:
+    """Find what an erasure would take. Finding someone among the submissions is a search of them, so it is recorded."""
+    if subject.matched:
+        counts = {"submissions": len(subject.matched)}
+        await db.write(admin_log.record_access, actor, "person.searched", subject.masked_reason, counts=counts)
+    return await db.compute(holdings.find_all, subject)
 
-    references = _list_references(connection, person)
-    sequences = text_erasure.find_entries_with_text(connection, workspace, references)
-    counts = _count_data(connection, person, sequences)
-    for table in (conversations, submissions, form_states):
-        connection.execute(delete(table).filter_by(user_id=person.id))
-    connection.execute(
-        delete(records).where(records.c.document_id.in_(_select_documents(person)))
-    )  # they hold its text
-    documents.remove(connection, _select_documents(person))
-    links.remove(connection, workspace, links.select_references(workspace, "user", person.id))
+
+def erase(
+    connection: Connection, actor: User, subject: Subject, *, with_account: bool = False
+) -> dict[str, list[Item]]:
+    """Erase all that is held about a subject, and give what it was, by the names of the holdings."""
     if with_account:
-        users.remove(connection, workspace, person.id)
+        actor.require(Permission.PEOPLE_MANAGE)
+    workspaces.lock(connection, subject.workspace)
+    has_account = subject.person and _stop_writing(connection, subject.person)
 
-    reason = masking.mask(erasure.reason, dict.fromkeys(references, "REFERENCE") | person.identifiers)
-    facts = {
-        "actor": admin_log.describe_actor(actor),
-        "action": "person.erased",
-        "counts": serialization.to_plain(counts),
-    }
-    text_erasure.erase(connection, workspace, sequences, text=reason, **facts)
-    scrub.enqueue(connection)
-    return counts
+    held = holdings.find_all(connection, subject)
+    for holding in HOLDINGS:
+        holding.erase(connection, subject, held[holding.name])
+    if subject.person and has_account and with_account:
+        admin_actions.delete_person(connection, actor, subject.person.id)
 
-
-def _find_subject(connection: Connection, workspace: str, erasure: Erasure) -> User:
-    by, key = lookups.require_exactly_one(user=erasure.user, embedUser=erasure.embed_user, reference=erasure.reference)
-    if by != "reference":
-        return lookups.find_person(connection, workspace, by, key)
-    reference = normalize_reference(key)
-    owner = select(conversations.c.user_id).join(users.users, users.users.c.id == conversations.c.user_id)
-    owner = owner.where(conversations.c.reference == reference, users.users.c.workspace == workspace)
-    user_id = links.find_user_id(connection, workspace, reference) or connection.scalar(owner)
-    if person := user_id and lookups.find_person_by_id(connection, workspace, user_id):
-        return person
-    raise NotFound(_("No conversation has this reference, or it has been erased."), code="reference_not_found")
-
-
-def _list_references(connection: Connection, person: User) -> list[str]:
-    """List the references of a person's conversations, and of the audited ones that they have cleared."""
-    current = select(conversations.c.reference).filter_by(user_id=person.id)
-    return list(connection.scalars(current.union(links.select_references(person.workspace, "user", person.id))))
-
-
-def _count_data(connection: Connection, person: User, sequences: list[int]) -> Counts:
-    def count(query: Select[str]) -> int:
-        return connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
-
-    submitted = select(submissions.c.id).filter_by(user_id=person.id)
-    return Counts(
-        count(_select_conversations(person)), count(_select_documents(person)), count(submitted), len(sequences)
+    text_erasure.erase(
+        connection,
+        subject.workspace,
+        [int(each.key) for each in held[AUDIT_TEXTS.name]],
+        text=subject.masked_reason,
+        actor=admin_log.describe_actor(actor),
+        action="person.erased",
+        counts=serialization.to_plain(Counts.from_held(held)),
     )
+    scrub.enqueue(connection)
+    return held
 
 
-def _select_conversations(person: User) -> Select[str]:
-    return select(conversations.c.id).filter_by(user_id=person.id)
-
-
-def _select_documents(person: User) -> Select[str]:
-    return select(documents.documents.c.id).filter_by(owner=person.id)
+def _stop_writing(connection: Connection, person: User) -> bool:
+    """Keep a person from adding anything until the transaction ends, and give whether they still have an account."""
+    has_account = users.lock_if_present(connection, person)
+    theirs = select(conversations.c.id).filter_by(user_id=person.id).order_by(conversations.c.id)
+    connection.execute(for_update(theirs)).all()
+    runs.cancel_all(connection, user_id=person.id)  # which writes their last entries
+    log.get_head(connection, person.workspace, lock=True)
+    return has_account

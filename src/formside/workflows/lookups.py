@@ -12,6 +12,7 @@ from formside.cases import store as cases
 from formside.i18n import N_, _
 from formside.problems import FieldError, Invalid, NotFound
 from formside.serialization import JsonStruct, Title
+from formside.workflows import former_owners
 
 Reason = Annotated[str, Meta(max_length=2000, pattern=r"\S", description=N_("Give a reason."))]
 
@@ -66,11 +67,12 @@ def find_person(connection: Connection, workspace: str, by: str, key: str) -> Us
 def find_person_by_id(connection: Connection, workspace: str, user_id: str) -> User | None:
     """Find a person by id, even a deleted one.
 
-    Of a deleted account only the id is left, for as long as the log has its texts.
+    Of a deleted account only the id is left, for as long as the log has its texts or it has left something behind.
     """
     for found in users.list_where(connection, users.users.c.workspace == workspace, users.users.c.id == user_id):
         return found
-    if connection.scalar(links.select_references(workspace, "user", user_id).limit(1)):
+    is_in_log = connection.scalar(links.select_references(workspace, "user", user_id).limit(1))
+    if is_in_log or former_owners.is_known(connection, workspace, user_id):
         return User(
             id=user_id, workspace=workspace, name="", username=None, groups=frozenset(), permissions=frozenset()
         )

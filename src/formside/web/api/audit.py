@@ -1,4 +1,4 @@
-"""The audit log, its proof, and erasure."""
+"""The audit log and its proof."""
 
 import asyncio
 from typing import Annotated
@@ -17,8 +17,7 @@ from formside.db import ResultPage
 from formside.serialization import JsonStruct
 from formside.web.api.responses import JsonResponse, attachment_header
 from formside.web.dependencies import CurrentUser, Db, Injected, QueryParam, VaultDep
-from formside.workflows import audit_searches, erasure, lookups
-from formside.workflows.erasure import Counts, Erasure
+from formside.workflows import audit_searches, lookups
 from formside.workflows.lookups import Lookup
 
 READ = Permission.AUDIT_READ
@@ -91,12 +90,4 @@ async def look_up_conversations(db: Db, user: CurrentUser, payload: Injected[Loo
     return References(await db.write(lookups.look_up, user, payload))
 
 
-@post("/api/erasures", needs=Permission.DATA_ERASE, status_code=200)
-async def erase_person(db: Db, user: CurrentUser, payload: Injected[Erasure]) -> Counts:
-    """Give one of `user`, `embedUser` and `reference`. With `preview`, it only counts."""
-    if payload.preview:
-        return await db.read(erasure.preview, user, payload)
-    return await db.write(erasure.erase, user, payload)
-
-
-ROUTES = [list_audit_entries, export_audit_log, read_checkpoint, read_public_keys, look_up_conversations, erase_person]
+ROUTES = [list_audit_entries, export_audit_log, read_checkpoint, read_public_keys, look_up_conversations]

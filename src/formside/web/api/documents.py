@@ -9,10 +9,10 @@ from litestar.response import Stream
 from formside.accounts.permissions import Permission
 from formside.documents import file_type, store
 from formside.documents.store import Document
-from formside.forms import versions
+from formside.forms import form_uploads, versions
 from formside.web.api.responses import content_disposition, file_response
 from formside.web.auth import ANY_USER
-from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, Request
+from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, QueryParam, Request
 from formside.web.uploads import receive_file
 from formside.workflows import document_viewing, storage
 
@@ -22,14 +22,16 @@ _LARGEST_REQUEST = file_type.MAX_BYTES + _ROOM_FOR_HEADERS
 
 @post("/api/documents", needs=Permission.FORMS_SUBMIT, upload=True, request_max_body_size=_LARGEST_REQUEST)
 async def upload_document(
-    request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser
+    request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser, form: QueryParam = None
 ) -> Document:
-    """Reading its text starts at once."""
+    """Reading its text starts at once. With the key of a `form`, it is deleted with that form."""
     await db.write(versions.check_visitor_write_limit, user)
     if (announced := request.content_length or 0) <= _LARGEST_REQUEST:  # a larger one is refused for its size
         await db.read(storage.check_upload, user, max(announced - _ROOM_FOR_HEADERS, 0))
     async with receive_file(request) as upload:
-        return await document_service.add(user, upload.name, upload.path)
+        document = await document_service.add(user, upload.name, upload.path)
+    await db.write(form_uploads.record, user, document, form)
+    return document
 
 
 @get("/api/documents/{document_id:str}", needs=ANY_USER)

@@ -82,7 +82,7 @@ def _list_warnings(
             "From now on, a submission is deleted for good after %(num)s days, with its files.",
             wanted.keep_days,
         )
-        is_expired = submissions.submissions.c.time < now() - timedelta(wanted.keep_days)
+        is_expired = submissions.is_unchanged_since(now() - timedelta(wanted.keep_days))
         if count := submissions.count(connection, form, is_expired):
             yield ngettext(
                 "%(num)s submission is older than that, and will be deleted within minutes.",

@@ -1,0 +1,114 @@
+"""Deleting submissions with their files. Every way of deleting one ends in `delete_submissions`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, delete, select
+
+from formside import serialization
+from formside.accounts.users import User
+from formside.audit import access_log, admin_log, log
+from formside.db import Database
+from formside.documents import store as documents
+from formside.forms import access
+from formside.forms import store as forms
+from formside.forms.store import Form
+from formside.i18n import _
+from formside.jobs import scrub
+from formside.problems import NotFound, Stale
+from formside.serialization import JsonStruct
+from formside.submissions.store import SubmissionFilter, files, submissions
+from formside.workflows import document_references
+
+BATCH = 500
+
+
+class SubmissionSelection(JsonStruct, frozen=True):
+    """How many submissions a filter selected, and a text that stands for exactly those."""
+
+    count: int
+    selection: str
+
+
+def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -> int:
+    """Delete submissions, with the files that nothing else refers to, and give how many there were.
+
+    The caller writes the audit entry.
+    """
+    count = 0
+    for batch in split_into_batches(ids):
+        gone = delete(submissions).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
+        count += connection.execute(gone).rowcount
+        detached = delete(files).where(files.c.form_id == form.id, files.c.submission_id.in_(batch))
+        delete_unreferenced_documents(
+            connection, form, connection.scalars(detached.returning(files.c.document_id)).all()
+        )
+    if count:
+        scrub.enqueue(connection)
+    return count
+
+
+def delete_unreferenced_documents(connection: Connection, form: Form, among: Sequence[str]) -> None:
+    for batch in split_into_batches(among):
+        # Locked first, so that a submission that is taking one of them just now is seen.
+        rows = select(documents.documents.c.id).where(documents.documents.c.id.in_(batch)).order_by("id")
+        present = connection.scalars(rows.with_for_update()).all()
+        documents.remove(connection, document_references.find_unreferenced(connection, form, present))
+
+
+def delete_one(connection: Connection, actor: User, key: str, submission_id: str) -> None:
+    form = forms.get(connection, actor.workspace, key)
+    if not delete_submissions(connection, form, [submission_id]):
+        raise NotFound(_("There is no such submission."))
+    _record_deletion(connection, actor, form, 1, action="submission.deleted", target=submission_id)
+
+
+async def open_form(db: Database, actor: User, key: str, wanted: SubmissionFilter) -> Form:
+    """Get the form to delete from. A search by words tells what the submissions hold, so it is for their readers."""
+    if not wanted.search:
+        return await db.read(forms.get, actor.workspace, key)
+    form = await db.read(access.get_for_reading_submissions, actor, key)
+    await db.write(access_log.record_submissions_read, actor, "submissions.searched", form.key, ())
+    return form
+
+
+def list_ids(connection: Connection, form: Form, wanted: SubmissionFilter) -> list[str]:
+    """List the ids of the submissions that a filter selects, oldest first."""
+    query = select(submissions.c.id).where(submissions.c.form_id == form.id, *wanted.conditions)
+    return sorted(connection.scalars(query))
+
+
+def preview_selection(connection: Connection, form: Form, wanted: SubmissionFilter) -> SubmissionSelection:
+    return _describe_selection(list_ids(connection, form, wanted))
+
+
+async def delete_selection(
+    db: Database, actor: User, form: Form, wanted: SubmissionFilter, selection: str
+) -> SubmissionSelection:
+    """Delete what a preview selected, in short transactions. What has been submitted since then stays."""
+    newest = selection.partition(".")[0]
+    ids = [each for each in await db.compute(list_ids, form, wanted) if each <= newest]
+    if _describe_selection(ids).selection != selection:
+        raise Stale(_("These submissions have changed since they were counted. Nothing was deleted. Count them again."))
+
+    def delete_batch(connection: Connection, batch: Sequence[str]) -> int:
+        if count := delete_submissions(connection, form, batch):
+            _record_deletion(connection, actor, form, count, action="submissions.deleted")
+        return count
+
+    return SubmissionSelection(sum([await db.write(delete_batch, each) for each in split_into_batches(ids)]), selection)
+
+
+def split_into_batches(keys: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Split keys into lists that are short enough for one statement."""
+    return (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
+
+
+def _describe_selection(ids: list[str]) -> SubmissionSelection:
+    digest = serialization.etag(ids).strip('"')
+    return SubmissionSelection(len(ids), f"{max(ids, default='')}.{digest}")
+
+
+def _record_deletion(connection: Connection, actor: User, form: Form, count: int, **facts: Any) -> None:
+    facts |= {"actor": admin_log.describe_actor(actor), "form": form.key, "counts": {"submissions": count}}
+    log.append(connection, form.workspace, kind="erasure", **facts)
