@@ -30,7 +30,8 @@ def run(admin, provider):
         provider.will(*filter(None, [tool]), says(SECRET))
         etag = admin.get(f"/api/forms/{key}").headers["ETag"]
         admin.post(f"/design/{key}", data={"do": "run-checks", "etag": etag})
-        eventually(lambda: sees(admin, key))
+        eventually(lambda: "stop-checks" not in admin.get(f"/design/{key}?tab=checks").text)
+        assert sees(admin, key)
         return key
 
     return run
