@@ -16,13 +16,13 @@ from formside.web.dependencies import Request
 MAX_PARTS = 1000
 
 
-class Upload(NamedTuple):
+class ReceivedFile(NamedTuple):
     name: str
     path: Path
 
 
 @asynccontextmanager
-async def receive_file(request: Request, field: str = "file") -> AsyncIterator[Upload]:
+async def receive_file(request: Request, field: str = "file") -> AsyncIterator[ReceivedFile]:
     """Receive the file in a multipart field. It is at its path until the block ends."""
     async with receive_optional_file(request, field) as upload:
         if not upload:
@@ -34,11 +34,11 @@ async def receive_file(request: Request, field: str = "file") -> AsyncIterator[U
 
 
 @asynccontextmanager
-async def receive_optional_file(request: Request, field: str) -> AsyncIterator[Upload | None]:
+async def receive_optional_file(request: Request, field: str) -> AsyncIterator[ReceivedFile | None]:
     with files.reserve_temporary_path(request.app.state.db) as path:
         with path.open("wb") as file:
             name = await _copy_field(request, field, file)
-        yield Upload(name, path) if name else None
+        yield ReceivedFile(name, path) if name else None
 
 
 async def read_uploaded_file(request: Request) -> bytes:
