@@ -67,7 +67,7 @@ def measure_uploads(server: Server, member: Client) -> list[str]:
     with ThreadPoolExecutor(FILES) as threads:
         ids = list(threads.map(upload, [member] * FILES, [content] * FILES))
     seconds = time.monotonic() - began
-    eventually(lambda: query(server, "SELECT count(*) FROM document_pages") == FILES, 300)
+    eventually(lambda: query(server, "SELECT count(*) FROM document_pages") == FILES, 900)
     peak = read_counter(server, "status", "VmHWM")
     print(f"  uploads: {idle // 1000} MB when idle, {peak // 1000} MB at the peak, in {seconds:.0f} s")
     return ids

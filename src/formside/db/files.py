@@ -5,7 +5,6 @@ PostgreSQL, whose servers share no disk, it is rows of `file_chunks`. On both, a
 `stored_files`, which is deleted with its owner. A file in the folder that has no row is left for the scrub to remove.
 """
 
-import asyncio
 import errno
 import logging
 import os
@@ -113,9 +112,7 @@ async def open_as_path(db: Database, file: StoredFile) -> AsyncIterator[Path]:
         yield _get_path(db.url, file.id)
         return
     with reserve_temporary_path(db) as path:
-        with path.open("wb") as copy:
-            async for chunk in stream(db, file):
-                await asyncio.to_thread(copy.write, chunk)
+        await db.read(_copy_to_path, file, path)
         yield path
 
 
@@ -174,6 +171,11 @@ def remove_incoming(url: URL) -> None:
 
 def _get_path(url: URL, file_id: str) -> Path:
     return get_folder(url) / Path(file_id).name  # an id from a backup could be a path
+
+
+def _copy_to_path(connection: Connection, file: StoredFile, path: Path) -> None:
+    with path.open("wb") as copy:
+        copy.writelines(read_chunks(connection, file))
 
 
 def _read_chunk(connection: Connection, file_id: str, start: int) -> bytes:
