@@ -154,6 +154,7 @@ def test_an_erasure_on_a_nearly_full_disk_takes_effect_and_its_scrub_finishes_la
     kept_file = (files.get_folder(own_server.db.url) / kept).stat()
     with own_server.db.writing() as connection:
         connection.exec_driver_sql("UPDATE last SET number = 2")
+    assert marker.encode() in read_folder(own_server.folder / "data")
     limit_files(2_000_000)
 
     refused = member.post("/api/documents", files={"file": ("a.pdf", pad_pdf(2_100_000))})
@@ -161,11 +162,10 @@ def test_an_erasure_on_a_nearly_full_disk_takes_effect_and_its_scrub_finishes_la
     assert admin.ok("POST", "/api/erasures", {"user": member.user.id, "reason": "They asked"})["documents"] == 1
     assert member.get(f"/api/documents/{erased}/content").status_code == 404
     assert "full" in eventually(lambda: find_scrub().cause)
-    assert marker.encode() in read_folder(own_server.folder / "data")
+    assert files.list_folder(own_server.db.url) == {kept}  # which has made room
     limit_files(resource.RLIM_INFINITY)
     eventually(lambda: not find_scrub(), 60)
     assert marker.encode() not in read_folder(own_server.folder / "data")
-    assert files.list_folder(own_server.db.url) == {kept}
     assert (files.get_folder(own_server.db.url) / kept).stat().st_mtime_ns == kept_file.st_mtime_ns
 
 

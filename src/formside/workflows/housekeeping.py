@@ -1,6 +1,7 @@
 """The jobs that keep a server in order: indexing and signing the audit log, retention, and scrubbing SQLite's files."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
@@ -11,6 +12,7 @@ from formside.i18n import N_
 from formside.jobs import scrub
 from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobWorker
+from formside.problems import Unavailable
 from formside.usage import quotas
 from formside.vault import Vault
 from formside.workflows import retention
@@ -58,10 +60,11 @@ async def _remove_deleted_files(db: Database, _job: Job) -> timedelta | None:
     """Remove the files in SQLite's folder that have no row."""
     if not (unlisted := await asyncio.to_thread(files.list_folder, db.url) - await db.read(files.list_ids)):
         return None
-    # This waits for a write that is adding a file, and fails while a backup may still want one.
-    if not await db.truncate_wal():
-        return _AFTER_LONG_READ
-    await asyncio.to_thread(files.remove_from_folder, db.url, unlisted - await db.read(files.list_ids))
+    with suppress(Unavailable):  # on a full disk, removing them is what makes room
+        if not await db.truncate_wal():  # a backup may still want one
+            return _AFTER_LONG_READ
+    listed = await db.write(files.list_ids)  # as a write, it waits for one that is adding a file
+    await asyncio.to_thread(files.remove_from_folder, db.url, unlisted - listed)
     return None
 
 
