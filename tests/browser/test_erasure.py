@@ -2,8 +2,9 @@ from zipfile import ZipFile
 
 from playwright.sync_api import expect
 
-from support.browser import button, faults_at_both_widths, violations
-from support.office import NOTE, Office, submit
+from support.browser import button, faults_at_both_widths, settle, violations
+from support.knowledge import text_pdf
+from support.office import NOTE, SCAN, Office, submit
 
 EMAIL = {"kind": "text", "name": "email", "label": "E-mail", "personal": True}
 
@@ -63,3 +64,18 @@ def test_a_shorter_period_is_saved_only_once_its_loss_is_accepted(server, visit)
     with page.expect_navigation():
         button(page, "Save and delete").click()
     expect(days).to_have_value("10")
+
+
+def test_a_file_that_was_chosen_and_removed_goes_with_its_form(server, visit):
+    office = Office(server)
+    key = office.admin.publish(SCAN)
+    page = visit(f"/f/{office.workspace}/{key}", office.member)
+    with page.expect_response("**/api/documents?*") as upload:
+        file = {"name": "wrong.pdf", "mimeType": "application/pdf", "buffer": text_pdf("A page of a claim")}
+        page.locator("input[type=file]").first.set_input_files(file)
+    page.get_by_role("button", name="Remove").click()
+    settle(page)
+    path = f"/api/documents/{upload.value.json()['id']}"
+    assert office.member.get(path).status_code == 200
+    office.admin.ok("DELETE", f"/api/forms/{key}")
+    assert office.member.get(path).status_code == 404

@@ -293,7 +293,7 @@ def test_leaving_with_a_signature_or_a_file_that_is_not_stored_yet_asks_first(fi
     if unsaved == "signature":
         page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 20, "y": 20})
     else:
-        page.route("**/api/documents", lambda _route: None)
+        page.route("**/api/documents?*", lambda _route: None)
         page.get_by_role("heading").click()  # a browser asks only once the page has been used
         page.get_by_label("Drop a file").set_input_files(NO_PICTURE)
     with page.expect_event("dialog") as asked:

@@ -56,8 +56,8 @@ def test_a_scanned_invoice_reaches_the_inspector_and_the_provider_in_order(desig
 
 def test_a_slow_upload_gives_way_to_the_file_chosen_after_it(visit, admin, member):
     page = visit(f"/f/default/{admin.publish({'kind': 'capture', 'name': 'scan'})}", member)
-    page.route("**/api/documents", lambda _route: None, times=1)  # never answered
-    with page.expect_request("**/api/documents"):
+    page.route("**/api/documents?*", lambda _route: None, times=1)  # never answered
+    with page.expect_request("**/api/documents?*"):
         page.get_by_label("Drop a file").set_input_files(INVOICE)
     with page.expect_event("requestfailed"):
         page.get_by_label("Drop a file").set_input_files(red_circle())

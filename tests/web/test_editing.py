@@ -49,6 +49,7 @@ def assert_second_tab_is_refused(client, path, first, second, page=None):
 def test_every_editor_refuses_a_save_from_a_stale_page(server, provider):
     world = World(server, provider)
     world.admin.post("/admin/groups/admin", data={"title": "All", "permissions": list(map(str, Permission))})
+    world.admin.post("/admin/retention", data={"auditDays": "1"})  # or the page would ask before it shortens that
     for path, fields in EDITORS.items():
         first, second = ({name: text.format(number) for name, text in fields.items()} for number in (100, 200))
         page = "/globals" if path.startswith("/globals") else None
