@@ -73,21 +73,28 @@ def measure_uploads(server: Server, member: Client) -> list[str]:
     return ids
 
 
+def is_cut_short(download: socket.socket) -> bool:
+    try:
+        return len(download.makefile("rb").read()) < FILE_BYTES
+    except ConnectionResetError:
+        return True
+
+
 def measure_unread_downloads(server: Server, member: Client, ids: list[str]) -> None:
     server.stop()
     server.start()  # so that the uploads' memory is not used again
     resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     idle = read_counter(server, "status", "VmRSS")
     with ExitStack() as stack:
-        for id in ids:
-            connection = stack.enter_context(socket.create_connection(("127.0.0.1", int(server.port))))
+        connections = [stack.enter_context(socket.create_connection(("127.0.0.1", int(server.port)))) for _ in ids]
+        for id, connection in zip(ids, connections, strict=True):
             request = f"GET /api/documents/{id}/content HTTP/1.1\r\nAuthorization: {member.headers['Authorization']}"
-            connection.sendall(f"{request}\r\nHost: localhost\r\n\r\n".encode())
+            connection.sendall(f"{request}\r\nHost: localhost\r\nConnection: close\r\n\r\n".encode())
         time.sleep(15)
-        held, descriptors = read_counter(server, "status", "VmRSS"), Path(f"/proc/{server.process.pid}/fd")
+        held = read_counter(server, "status", "VmRSS")
         time.sleep(30)
-        sockets = sum("socket" in each.readlink().name for each in descriptors.iterdir())
-    print(f"  unread downloads: {idle // 1000} MB when idle, {held // 1000} MB held; {sockets} sockets after 45 s")
+        dropped = sum(map(is_cut_short, connections))
+    print(f"  unread downloads: {idle // 1000} MB when idle, {held // 1000} MB held; {dropped} dropped within 45 s")
 
 
 def measure_erasure(server: Server) -> None:
@@ -124,7 +131,7 @@ def measure_erasure(server: Server) -> None:
     answered, scrubbed = erasing.result()
     print(
         f"  erasure in {size / 1e9:.2f} GB: answered in {answered:.2f} s, scrubbed in {scrubbed:.1f} s, "
-        f"{(count_written() - written) / 1e6:.1f} MB written, longest write {max(waits):.2f} s"
+        f"{(count_written() - written) / 1e6:.2f} MB written, longest write {max(waits):.2f} s"
     )
 
 
@@ -158,6 +165,7 @@ def main(parts: list[str]) -> None:
             if "rows" in parts and name == "SQLite":  # PostgreSQL is not scrubbed
                 with run_server(None, lambda unstarted: fill(unstarted, AUDIT_ENTRIES)) as server:
                     measure_erasure(server)
+                    measure_erasure(server)  # the first also zeroed all that the filling had left
             if "reading" in parts:
                 with run_server(new_database()) as server:
                     measure_reading(server)
