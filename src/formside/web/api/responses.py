@@ -33,7 +33,9 @@ def event_response(frames: AsyncIterator[str]) -> Stream:
 
 def file_response(db: Database, file: StoredFile, media_type: str, headers: dict[str, str]) -> Stream:
     """Send a stored file, no faster than the client takes it."""
-    return Stream(files.stream(db, file), media_type=media_type, headers=headers | {"Content-Length": str(file.size)})
+    # As a header, since a route's own media type wins over a stream's.
+    headers = headers | {"Content-Type": media_type, "Content-Length": str(file.size)}
+    return Stream(files.stream(db, file), headers=headers)
 
 
 def wants_events(request: Request) -> bool:
