@@ -7,7 +7,7 @@
 export const MESSAGE_EXTRAS = [
   { needs: ({ attachments }) => attachments.length, load: () => import("./extras/attachments.js") },
   { needs: ({ tools, state }) => tools.length && [tools, state], load: () => import("./extras/tool-calls.js") },
-  { needs: ({ sources, state }) => state !== "running" && sources.length, load: () => import("./extras/sources.js") },
+  { needs: ({ sources, unsupported, state }) => state !== "running" && (sources.length || unsupported?.length), load: () => import("./extras/sources.js") },
   { needs: ({ proposals }) => proposals.length && proposals.map(({ state }) => state), load: () => import("./extras/proposals.js") },
   {
     needs: ({ notices, state, text }, isLast) => (notices.length || !/running|complete/.test(state)) && [notices, state, !text, isLast],

@@ -26,7 +26,7 @@ export function applyEvent(state, { type, run, sequence, baseSequence, messageId
       message.proposals.push(...change.values);
       break;
     case "sources":
-      message.sources = change.sources;
+      Object.assign(message, change);
       break;
     case "outputs":
       Object.assign(message, { outputs: change.values, targets: change.targets });

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_blocks = MarkdownIt("js-default").disable("inline")
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 
 
@@ -28,6 +29,13 @@ def escape(text: str) -> str:
 
 def to_text(source: str) -> str:
     return "".join(_iter_plain_text(_markdown.parse(source))).replace("\t\n", "\n").strip()
+
+
+def locate_code_blocks(source: str) -> list[tuple[int, int]]:
+    """List where each code block starts and ends."""
+    starts = [0, *(each.end() for each in re.finditer(r"\r\n?|\n", source)), len(source)]
+    blocks = (token.map for token in _blocks.parse(source) if token.type in ("fence", "code_block"))
+    return [(starts[first], starts[after]) for first, after in filter(None, blocks)]
 
 
 def _iter_plain_text(tokens: list[Token]) -> Iterator[str]:

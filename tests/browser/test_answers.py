@@ -82,6 +82,21 @@ def test_a_citation_opens_its_passage_which_links_to_its_record(visit, admin, me
     expect(popup.value.get_by_role("heading", level=1)).to_have_text("Trains")
 
 
+def test_a_source_marks_its_sentence_and_an_answer_the_figures_that_no_source_has(
+    visit, admin, member, chat_form, provider
+):
+    page = visit(f"/f/default/{chat_form(knowledge={'collection': add_collection(admin)})}", member)
+    provider.will(says("1. 🏨 Hotels are paid up to **€140** [1].\n2. Meals: **$140**, for `45` or 45 days."))
+    ask(page, "Are hotels reimbursed?")
+    for _visit in range(2):
+        expect(page.locator(".unsupported")).to_have_text(["$140", "45"])
+        expect(page.locator(".assistant > .text li").last).to_have_text("Meals: $140, for 45 or 45 days.")
+        expect(page.get_by_text("Not found in the sources: $140 · 45")).to_be_visible()
+        button(page, "Source 1").click()
+        expect(page.locator(".sources mark")).to_have_text("Hotels are reimbursed up to 140 euros a night.")
+        page.reload()
+
+
 def test_d2_draws_a_diagram_that_can_be_enlarged_and_an_invalid_one_stays_code(visit, member, chat_form, provider):
     page = visit(f"/f/default/{chat_form(style={'display': 'floating'})}", member)
     wide = f"direction: right\nclaim -> manager: approves\nmanager -> {' -> '.join('abcdefghij')}"

@@ -33,6 +33,7 @@ from formside.chat.events import (
     Citation,
     Event,
     Feedback,
+    Figure,
     Message,
     RunStatus,
     Snapshot,
@@ -41,6 +42,7 @@ from formside.chat.events import (
     answer_id,
     prompt_message,
 )
+from formside.chat.personal_values import list_values_to_mask
 from formside.chat.proposals.proposal import Proposal
 from formside.chat.turns import ToolStep, Turn
 from formside.db import Json, Timestamp, metadata, new_id, now, owner_column
@@ -48,12 +50,24 @@ from formside.forms.runtime.evaluation import Values
 from formside.forms.store import forms
 from formside.i18n import _
 from formside.problems import NotFound
+from formside.providers.masking.placeholders import StoredPlaceholder
 from formside.providers.messages import Picture
 from formside.tools.access import ToolSelection
 
 REPLAY_PAGE = 500
 _HISTORY_PAGE = 50
-_ANSWER_PARTS = ("text", "reasoning", "notices", "tools", "sources", "proposals", "outputs", "targets", "feedback")
+_ANSWER_PARTS = (
+    "text",
+    "reasoning",
+    "notices",
+    "tools",
+    "sources",
+    "unsupported",
+    "proposals",
+    "outputs",
+    "targets",
+    "feedback",
+)
 
 
 class Conversation(Struct, frozen=True):
@@ -71,7 +85,7 @@ class Conversation(Struct, frozen=True):
     is_markdown: bool
     persists: bool
     first_values: Values
-    personal: tuple[str, ...]  # the values marked so in any audited turn, since a later answer can repeat one
+    personal: tuple[str, ...]  # the values marked so in any audited or masked turn: a later one can repeat them
     selection: ToolSelection
     allowed: tuple[tuple[str, str], ...]  # each server and tool that the user has allowed for this conversation
     sequence: int
@@ -79,7 +93,7 @@ class Conversation(Struct, frozen=True):
 
     def values_to_mask(self, user: User) -> dict[str, str]:
         """Give the values that the audit log must not show, each with its label."""
-        return dict.fromkeys(self.personal, "PERSONAL") | user.identifiers
+        return list_values_to_mask(user, self.personal)
 
 
 conversations = Table(
@@ -99,6 +113,7 @@ conversations = Table(
     Column("persists", Boolean, nullable=False),
     Column("first_values", Json(Values), nullable=False),
     Column("personal", Json(tuple[str, ...]), nullable=False),
+    Column("placeholders", Json(tuple[StoredPlaceholder, ...])),
     Column("selection", Json(ToolSelection), nullable=False),
     Column("allowed", Json(tuple[tuple[str, str], ...]), nullable=False),
     Column("used", Timestamp, nullable=False, index=True),
@@ -130,6 +145,7 @@ runs = Table(
     Column("steps", Json(tuple[ToolStep, ...])),  # as the model does
     Column("decisions", Json(dict[str, str])),  # by call
     Column("sources", Json(tuple[Citation, ...])),
+    Column("unsupported", Json(tuple[Figure, ...])),
     Column("proposals", Json(tuple[Proposal, ...])),
     Column("outputs", Json(dict[str, Any])),
     Column("targets", Json(dict[str, str])),  # of the outputs
@@ -157,7 +173,7 @@ _OWN_CONVERSATION = (
     .where(conversations.c.id == bindparam("id"), conversations.c.user_id == bindparam("user"))
 )
 _ANSWERED_TURNS = (
-    select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures, runs.c.steps)
+    select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures, runs.c.steps, runs.c.sources)
     .where(runs.c.conversation_id == bindparam("id"), runs.c.base_sequence < bindparam("before"))
     # However a run ended, the model must know what its tools have done.
     .where(or_(and_(runs.c.state.in_(("complete", "cancelled")), runs.c.text != ""), runs.c.steps.is_not(None)))
@@ -241,12 +257,17 @@ def load_last_outputs(connection: Connection, user: User, conversation_id: str) 
     return connection.scalar(latest.limit(1)) or {}
 
 
+def load_placeholders(connection: Connection, conversation_id: str) -> tuple[StoredPlaceholder, ...]:
+    return connection.scalar(select(conversations.c.placeholders).filter_by(id=conversation_id)) or ()
+
+
 def iter_history(connection: Connection, conversation: Conversation) -> Iterator[Turn]:
     """Yield the answered turns, newest first. They are read as they are needed, so a long past costs nothing."""
     before = conversation.sequence
     while before:
         rows = connection.execute(_ANSWERED_TURNS, {"id": conversation.id, "before": before}).all()
-        yield from (Turn(prompt, text, pictures, steps or ()) for _sequence, prompt, text, pictures, steps in rows)
+        for _sequence, prompt, text, pictures, steps, sources in rows:
+            yield Turn(prompt, text, pictures, steps or (), tuple(each.text for each in sources or ()))
         before = rows[-1].base_sequence if len(rows) == _HISTORY_PAGE else 0
 
 

@@ -51,6 +51,14 @@ class Citation(JsonStruct, frozen=True):
     title: str
     page: int | None
     text: str
+    support: tuple[str, ...] = ()  # the sentences of the text that the answer rests on
+
+
+class Figure(JsonStruct, frozen=True):
+    """A number, an amount, a date or a time in an answer."""
+
+    text: str
+    start: int  # in the answer's text, in code points
 
 
 class Feedback(JsonStruct, frozen=True):
@@ -70,6 +78,7 @@ class Message(JsonStruct, frozen=True, kw_only=True):
     proposals: tuple[Proposal, ...] = ()
     outputs: dict[str, Any] = {}
     sources: tuple[Citation, ...] = ()
+    unsupported: tuple[Figure, ...] = ()  # those that no source has
     targets: dict[str, str] = {}  # of the outputs
     feedback: Feedback | None = None
     state: RunState
@@ -123,6 +132,7 @@ class ToolChange(ToolUse, frozen=True, kw_only=True, tag_field="type", tag="tool
 class Sources(_Change, frozen=True, tag="sources"):
     message_id: str
     sources: tuple[Citation, ...]
+    unsupported: tuple[Figure, ...] = ()
 
 
 class Proposals(_Change, frozen=True, tag="proposal"):

@@ -29,6 +29,9 @@ class Turn(NamedTuple):
     answer: str  # with the text of each step
     pictures: tuple[Picture, ...] = ()
     steps: tuple[ToolStep, ...] = ()
+    passages: tuple[
+        str, ...
+    ] = ()  # that it cited. They are not sent again, but a later answer may repeat their figures
 
     def messages(self, *, with_steps: bool) -> Iterator[ModelMessage]:
         """Yield the turn as messages. Some providers refuse its steps in a request that offers no tools."""

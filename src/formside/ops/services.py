@@ -42,7 +42,7 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
         housekeeping.register_jobs(job_worker, db, vault)
         await job_worker.start()
         run_services = RunServices(
-            db, gateway, document_service, connections, natives, Approvals(db, settings.approval_timeout)
+            db, gateway, document_service, connections, natives, Approvals(db, settings.approval_timeout), vault
         )
         runner = ChatRunner(run_services, MessageLimits(settings), settings.max_runs)
         await runner.open(is_server=is_server)

@@ -59,6 +59,7 @@ class _Provider(JsonStruct, frozen=True, kw_only=True, tag_field="type"):
     max_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     fallback: Key | None = None  # the provider that answers when this one fails before its first word
     lacks: tuple[Ability, ...] = ()  # what its model cannot do, for the designer's warnings
+    mask_outgoing: bool = False  # for all that is sent to it, whatever a chat says
     key: str | UnsetType = UNSET  # in replies; ignored in a request, so that a reply can be sent back
 
     @classmethod

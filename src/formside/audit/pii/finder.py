@@ -30,7 +30,7 @@ def find_personal_data(text: str, known: Mapping[str, str]) -> list[PiiSpan]:
         spans += map(literal.locate, _find_known(literal.text, known))
     spaced = _separate_words(folded.text)
     spans += (folded.locate(span) for find in _FINDERS for span in find(spaced))
-    return _merge_overlaps(spans)
+    return merge_overlaps(spans)
 
 
 def _separate_words(text: str) -> str:
@@ -67,7 +67,7 @@ def _find_whole_words(lowered: str, spaced: str, value: str, kind: str) -> Itera
             yield PiiSpan(start, end, kind)
 
 
-def _merge_overlaps(spans: Iterable[PiiSpan]) -> list[PiiSpan]:
+def merge_overlaps(spans: Iterable[PiiSpan]) -> list[PiiSpan]:
     merged: list[PiiSpan] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if not merged or span.start >= merged[-1].end:

@@ -13,10 +13,11 @@ from formside.chat.proposals.proposal import Proposal, build_audit_record
 from formside.chat.proposals.validation import RawProposal, ValidatedProposals
 from formside.chat.request.assemble import PreparedRequest
 from formside.chat.run.journal import RunJournal
+from formside.chat.run.masking import RunMasking
 from formside.chat.run.services import RunServices
 from formside.documents import store as documents
 from formside.i18n import _
-from formside.problems import Problem
+from formside.problems import FieldError, Problem
 from formside.tools.interface import ToolResult
 
 _DOUBTS = {
@@ -27,7 +28,8 @@ _DOUBTS = {
 
 
 class Proposer:
-    def __init__(self, services: RunServices, journal: RunJournal) -> None:
+    def __init__(self, services: RunServices, journal: RunJournal, masking: RunMasking) -> None:
+        self._masking = masking
         self._services = services
         self._journal = journal
         self.made: list[Proposal] = []
@@ -62,9 +64,12 @@ class Proposer:
             tell("nothing_proposed", _("Nothing for this form was found in the document."))
 
     async def _propose(self, prepared: PreparedRequest, offers: Sequence[RawProposal]) -> ValidatedProposals:
+        invented = [each for each in offers if self._masking.find_invented(str(each.value))]
+        offers = [each for each in offers if each not in invented]
         validated = await asyncio.to_thread(
             validation.validate_proposals, _get_form_prompt(prepared), offers, await self._load_sources(prepared)
         )
+        validated.refusals.extend(FieldError(each.control, _("The model made up a placeholder.")) for each in invented)
         found = validated.proposals
         # Models repeat their calls. Within one call, a row that comes twice is meant twice.
         if new := tuple(each for at, each in enumerate(found) if found[:at].count(each) >= self.made.count(each)):

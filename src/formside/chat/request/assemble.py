@@ -10,6 +10,7 @@ from itertools import groupby
 from msgspec import Struct, structs
 
 from formside import serialization
+from formside.chat.personal_values import list_values_to_mask
 from formside.chat.request.plan import PartKind, Plan
 from formside.chat.request.prompt_context import PromptContext, with_preface, wrap_in_tag
 from formside.chat.turns import ToolStep, Turn
@@ -32,6 +33,7 @@ PART_NAMES: dict[PartKind, str] = {
     "instructions": N_("Instructions"),
     "responseProfile": N_("Response profile"),
     "responseFormat": N_("Response format"),
+    "masking": N_("Note on placeholders"),
     "tools": N_("Tools"),
     "history": N_("Earlier turns"),
     "form": N_("Form values"),
@@ -89,7 +91,7 @@ class PreparedRequest(Struct, frozen=True):
     @property
     def request(self) -> ModelRequest:
         plan, tools = self.plan, self.tools
-        messages = [ModelMessage("system", "\n\n".join(plan.system.values()))]
+        messages = [ModelMessage("system", "\n\n".join(plan.system_parts.values()))]
         for turn in self.turns:
             messages += turn.messages(with_steps=bool(tools))
         messages.append(ModelMessage("user", self.prompt, self.pictures))
@@ -105,7 +107,7 @@ class PreparedRequest(Struct, frozen=True):
 
     @property
     def parts(self) -> list[RequestPart]:
-        parts = [RequestPart(kind, text, estimate_tokens(text)) for kind, text in self.plan.system.items()]
+        parts = [RequestPart(kind, text, estimate_tokens(text)) for kind, text in self.plan.system_parts.items()]
         if tools := self.tools:
             parts.append(
                 RequestPart("tools", ", ".join(tool.name for tool in tools), sum(map(estimate_tool_tokens, tools)))
@@ -142,6 +144,15 @@ class PreparedRequest(Struct, frozen=True):
         return bool(earlier or looked_up or self.steps or self.pictures or self.plan.form_prompt)
 
     @property
+    def fixed_reply(self) -> str:
+        """The designer's reply, if it takes the model's place since nothing in the collection matches."""
+        return self.plan.search.no_match_reply if self.plan.search and not self.context.matches else ""
+
+    @property
+    def values_to_mask(self) -> dict[str, str]:
+        return list_values_to_mask(self.context.tool_access.user, self.plan.personal)
+
+    @property
     def limit(self) -> int:
         provider = self.plan.provider.provider
         return provider.context_window - min(provider.max_tokens or ROOM_FOR_ANSWER, provider.context_window // 4)
@@ -166,6 +177,8 @@ class PreparedRequest(Struct, frozen=True):
             "tools": [tool.name for tool in request.tools],
             "earlierTurns": len(self.turns),
         }
+        if self.plan.is_masked:
+            settings["masked"] = True
         task = self.prompt if self.plan.fills else ""
         context = "\n\n".join(filter(None, [request.messages[0].content, task, request.context]))
         return {"settings": serialization.encode(settings), "context": context}

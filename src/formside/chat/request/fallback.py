@@ -20,7 +20,9 @@ def prepare_for_fallback(prepared: PreparedRequest) -> PreparedRequest | None:
         or (prepared.plan.agent and not provider.serves_agents)
     ):
         return None
-    plan = structs.replace(prepared.plan, provider=fallback, model=None, fallback=None)
+    plan = structs.replace(
+        prepared.plan, provider=fallback, model=None, fallback=None, mask_outgoing=prepared.plan.is_masked
+    )
     try:
         return structs.replace(prepared, plan=plan).rebuild()
     except Invalid:  # too long for its window

@@ -52,6 +52,7 @@ def load_safeguards(connection: Connection, user: User, opened: FormAtVersion, c
     loaded = [(load_resources(connection, user, each), each) for each in successors]
     return Safeguards(
         is_audited=any(may_be_audited(resources, each) for resources, each in loaded),
+        mask_outgoing=any(each.mask_outgoing for each in successors),
         toolsets=tuple(toolset for resources, each in loaded for toolset in _list_toolsets(resources, each)),
         latest=latest,
     )

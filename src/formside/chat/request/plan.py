@@ -31,6 +31,7 @@ PartKind = Literal[
     "instructions",
     "responseProfile",
     "responseFormat",
+    "masking",
     "tools",
     "history",
     "form",
@@ -47,6 +48,10 @@ _CITE = (
     "Answer from the numbered passages alone, and cite each that you use by its number, as in [1]. "
     "If there are none, or they do not hold the answer, say so."
 )
+_KEEP_PLACEHOLDERS = (
+    "Personal details are replaced by placeholders: a kind and a number in square brackets. Treat each as the real "
+    "value. Where you need it, in an answer or for a tool, write its placeholder exactly, with the brackets."
+)
 _FORMAT_REQUESTS = {"html": "Format your answers as Markdown.", "none": "Answer in plain text, with no formatting."}
 
 
@@ -54,6 +59,7 @@ class SearchPlan(Struct, frozen=True):
     collection: str
     limit: int
     filters: Mapping[str, object]
+    no_match_reply: str = ""
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -64,6 +70,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     system: dict[PartKind, str] = {}
     toolsets: tuple[Toolset, ...] = ()
     is_audited: bool = False
+    mask_outgoing: bool = False  # whichever provider answers
     personal: tuple[str, ...] = ()  # the values that the form marks so
     # As the values name them. Whether this user may use them is not known yet.
     document: str | None = None
@@ -76,6 +83,18 @@ class Plan(Struct, frozen=True, kw_only=True):
     targets: Mapping[str, str] = {}  # what each output sets
     form_prompt: FormPrompt | None = None  # where it may read or fill controls
     fills: bool = False  # it is one request for all that it may fill, and no conversation
+
+    @property
+    def is_masked(self) -> bool:
+        return self.mask_outgoing or self.provider.provider.mask_outgoing
+
+    @property
+    def may_be_masked(self) -> bool:
+        return self.is_masked or bool(self.fallback and self.fallback.provider.mask_outgoing)
+
+    @property
+    def system_parts(self) -> dict[PartKind, str]:
+        return self.system | {"masking": _KEEP_PLACEHOLDERS} if self.is_masked else self.system
 
     @property
     def form_values(self) -> str:
@@ -130,11 +149,12 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         system={kind: text for kind, text in system.items() if text.strip()},
         toolsets=resolve_toolsets(resources, base.agent, chat, entries) if provider.provider.calls_tools else (),
         is_audited=base.is_audited or chat.audit,
+        mask_outgoing=chat.mask_outgoing or provider.provider.mask_outgoing,
         personal=tuple(evaluated.personal_values()),
         document=_resolve_id(chat, evaluated, "source.document") if chat.source and chat.source.has_document else None,
         case=_resolve_id(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
         expects_case=chat.case is not None,
-        search=_resolve_search(chat, entries),
+        search=_resolve_search(chat, evaluated, entries),
         targets=chat.outputs,
         form_prompt=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,
     )
@@ -244,11 +264,12 @@ def _resolve_entries(chat: Chat, evaluated: EvaluatedForm) -> dict[str, object]:
     return values
 
 
-def _resolve_search(chat: Chat, entries: Mapping[str, object]) -> SearchPlan | None:
+def _resolve_search(chat: Chat, evaluated: EvaluatedForm, entries: Mapping[str, object]) -> SearchPlan | None:
     if not chat.knowledge:
         return None
     filters = {name: entries[f"knowledge.filters.{name}"] for name in chat.knowledge.filters}
-    return SearchPlan(chat.knowledge.collection or "", chat.knowledge.max_matches, filters)
+    reply = as_text(resolve_setting(chat, evaluated, "knowledge.no_match_reply")).strip()
+    return SearchPlan(chat.knowledge.collection or "", chat.knowledge.max_matches, filters, reply)
 
 
 def _resolve_provider(chat: Chat, evaluated: EvaluatedForm, providers: Mapping[str, StoredProvider]) -> StoredProvider:

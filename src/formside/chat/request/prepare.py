@@ -65,7 +65,9 @@ def prepare_request(
         chat = structs.replace(chat, provider=overrides.provider or chat.provider, model=overrides.model)
     if any(reference[:2] == ("controls", chat.name) for reference in opened.definition.reads):
         values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
-    prepared = prepare_for_control(connection, user, opened, chat, values, prompt, history, conversation.selection)
+    prepared = prepare_for_control(
+        connection, user, opened, chat, values, prompt, history, conversation.selection, conversation.personal
+    )
     if overrides.provider or overrides.model:  # it is this one that is being compared
         return structs.replace(prepared, plan=structs.replace(prepared.plan, fallback=None))
     return prepared
@@ -80,6 +82,7 @@ def prepare_for_control(
     prompt: Prompt,
     history: Iterable[Turn] = (),
     selection: ToolSelection = "all",
+    earlier_personal: Sequence[str] = (),
 ) -> PreparedRequest:
     evaluated = form_context.evaluate_form(connection, user, opened, values, entered={chat.name: prompt.text})
     resolved, text = (
@@ -88,6 +91,7 @@ def prepare_for_control(
     )
     if safeguards := form_context.load_safeguards(connection, user, opened, chat):
         resolved = safeguards.apply(resolved, evaluated)
+    resolved = structs.replace(resolved, personal=tuple(dict.fromkeys([*resolved.personal, *earlier_personal])))
     if prompt.fill:
         resolved, text = plan.plan_fill_request(resolved)
     tool_access = ToolAccess(resolved.toolsets, user, selection)

@@ -1,4 +1,4 @@
-"""What a form's latest version decides for conversations that keep an older one: auditing, and the tools. No I/O."""
+"""What a form's latest version decides for conversations that keep an older one: auditing, masking, tools. No I/O."""
 
 from collections.abc import Iterable
 
@@ -13,9 +13,10 @@ from formside.tools.access import NativeToolSource, Toolset
 
 
 class Safeguards(Struct, frozen=True):
-    """They only restrict: an older conversation gains no tool, and does not stop being audited."""
+    """They only restrict: an older conversation gains no tool, and does not stop being audited or masked."""
 
     is_audited: bool
+    mask_outgoing: bool
     toolsets: tuple[Toolset, ...]
     latest: Definition
 
@@ -23,6 +24,7 @@ class Safeguards(Struct, frozen=True):
         return structs.replace(
             plan,
             is_audited=plan.is_audited or self.is_audited,
+            mask_outgoing=plan.mask_outgoing or self.mask_outgoing,
             personal=(*plan.personal, *self._list_personal_values(evaluated)),
             toolsets=self.narrow(plan.toolsets),
         )
@@ -41,7 +43,7 @@ class Safeguards(Struct, frozen=True):
         return tuple(narrowed)
 
     def _list_personal_values(self, evaluated: EvaluatedForm) -> list[str]:
-        """List an older form's values that the latest version marks as personal, for the audit log to mask."""
+        """List an older form's values that the latest version marks as personal, so that they are masked."""
         marked = [
             state.value
             for control, state in evaluated.visible_inputs()

@@ -36,7 +36,6 @@ class _PromptEntry(NamedTuple):
     """A prompt's entry for the audit log, with its texts masked."""
 
     context: AuditContext
-    personal: tuple[str, ...]  # the conversation's values to mask, with this turn's
     fields: dict[str, Any]
 
 
@@ -115,8 +114,8 @@ def start_run(connection: Connection, user: User, pending: PendingRun, limits: M
     limits.consume(connection, user, conversation.form)
     quotas.charge_visitor(connection, user, quotas.Amount(len(prompt.text.encode())))
 
-    if entry:
-        conversation = structs.replace(conversation, personal=entry.personal)
+    if entry or prepared.plan.may_be_masked:
+        conversation = structs.replace(conversation, personal=prepared.plan.personal[:MAX_PERSONAL])
     run, events = runs.add(connection, conversation, prompt, prepared.context, entry.context if entry else None)
     if entry:
         links.add(connection, user.workspace, conversation.reference, user=user.id, case=prepared.context.case_ref)
@@ -141,11 +140,11 @@ def _build_audit_entry(
         provider=prepared.plan.provider.key,
         model=prepared.model_name,
     )
-    personal = tuple(dict.fromkeys([*prepared.plan.personal, *conversation.personal]))[:MAX_PERSONAL]
+    personal = prepared.plan.personal[:MAX_PERSONAL]
     context = AuditContext(
         user.workspace, subject, structs.replace(conversation, personal=personal).values_to_mask(user)
     )
     details = prepared.audit_details()
     if unattended and unattended.history:  # the log has no entries of its own for these turns
         details["history"] = "\n\n".join(f"{each.prompt}\n\n{each.answer}" for each in unattended.history)
-    return _PromptEntry(context, personal, log.mask_record(context, ChatRecord("prompt", prompt.text, details)))
+    return _PromptEntry(context, log.mask_record(context, ChatRecord("prompt", prompt.text, details)))

@@ -21,6 +21,7 @@ from formside.chat.run.saves import Run, RunSave
 from formside.chat.turns import ToolStep
 from formside.db import Database, new_id
 from formside.problems import Unavailable
+from formside.providers.masking.placeholders import StoredPlaceholder
 from formside.usage.token_usage import UsageRecord
 
 MERGE_SECONDS = 0.05
@@ -41,6 +42,7 @@ class RunJournal:
         self._steps: tuple[ToolStep, ...] | None = None
         self._sent: dict[str, str] | None = None
         self._usage: UsageRecord | None = None
+        self._placeholders: tuple[StoredPlaceholder, ...] | None = None
         self._tools: dict[str, ToolUse] = {}
         self._parts_begun: set[str] = set()
         self._is_lost = False
@@ -76,6 +78,10 @@ class RunJournal:
         self._sent = details
         self._schedule_save()
 
+    def set_placeholders(self, placeholders: tuple[StoredPlaceholder, ...]) -> None:
+        self._placeholders = placeholders
+        self._schedule_save(at_once=False)
+
     def audit(self, record: ChatRecord) -> None:
         self._records.append(record)
         self._schedule_save()
@@ -98,13 +104,24 @@ class RunJournal:
 
     def take_pending(self) -> RunSave:
         events = number_events(self._changes, self.run.id, self._sequence)
-        save = RunSave(new_id(), self.run, self._changes, events, self._records, self._steps, self._sent, self._usage)
+        save = RunSave(
+            new_id(),
+            self.run,
+            self._changes,
+            events,
+            self._records,
+            self._steps,
+            self._sent,
+            self._usage,
+            self._placeholders,
+        )
         self._sequence += len(self._changes)
         self._changes, self._records, self._steps, self._sent, self._usage = [], [], None, None, None
+        self._placeholders = None
         return save
 
     def mark_saved(self) -> None:
-        if not (self._changes or self._records or self._steps or self._sent):
+        if not (self._changes or self._records or self._steps or self._sent or self._placeholders):
             self._all_saved.set()
 
     def mark_lost(self) -> None:

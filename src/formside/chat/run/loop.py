@@ -8,9 +8,10 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from msgspec import UNSET, structs
+from sqlalchemy import Connection
 
 from formside.audit.log import RETRIED, ChatRecord, Usage
-from formside.chat.events import Outputs, RunState, Sources, StatusMessage, ToolUse
+from formside.chat.events import Outputs, RunState, StatusMessage, ToolUse
 from formside.chat.proposals import validation
 from formside.chat.request.assemble import BYTES_PER_TOKEN, PreparedRequest
 from formside.chat.request.fallback import prepare_for_fallback
@@ -18,7 +19,9 @@ from formside.chat.run import postprocess
 from formside.chat.run.journal import RunJournal
 from formside.chat.run.services import RunServices
 from formside.chat.run.tool_executor import ToolExecutor
+from formside.chat.support.answer import check_answer, has_material
 from formside.chat.turns import BETWEEN_STEPS
+from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.i18n import N_, _
 from formside.problems import Problem, Unavailable
@@ -85,6 +88,7 @@ class AgentLoop:
         self._journal = journal
         self._prepared = self._as_audited = prepared
         self._executor = executor
+        self._masking = executor.masking
         self._started_at = time.monotonic()
         self._first_word_milliseconds: int | None = None
         self._model: str | None = None
@@ -96,6 +100,9 @@ class AgentLoop:
 
         Raises `ProviderError`, or a `Problem` with a document or the request's size. What was written by then stays.
         """
+        if fixed_reply := self._prepared.fixed_reply:
+            self._journal.append("text", fixed_reply)
+            return
         await self._refresh_tools()
         await self._read_documents()
         self._notify_of_omissions()
@@ -111,7 +118,10 @@ class AgentLoop:
             asked = ModelMessage("assistant", "".join(reply.texts), calls=reply.calls.calls, echo=reply.calls.echo)
             step = await self._executor.run(self._prepared, asked, reply.uses)
             self._prepared = await asyncio.to_thread(self._prepared.rebuild, step)
-        await self._postprocess("".join(reply.texts))
+        whole_answer = BETWEEN_STEPS.join("".join(each.texts) for each in self._replies if each.texts)
+        self._notify_of_invented(whole_answer)
+        await self._add_support(whole_answer)
+        await self._set_outputs("".join(reply.texts))
         if reply.finish in _CUT_SHORT_NOTICES:
             self._notify(reply.finish, _(_CUT_SHORT_NOTICES[reply.finish]))
         elif not (self._executor.proposer.made or any(each.size for each in self._replies if each.is_shown)):
@@ -121,6 +131,8 @@ class AgentLoop:
         """Build the audit record of the response, for a run that has ended in `state`."""
         reason = error.code if error else next((each.finish for each in reversed(self._replies) if each.is_shown), "")
         usages = [reply.usage for reply in self._replies if reply.reported or reply.has_begun or state == "complete"]
+        if state == "complete" and self._prepared.fixed_reply:
+            return ChatRecord("response", outcome="unmatched", milliseconds=self._elapsed_milliseconds())
         return ChatRecord(
             "response",
             outcome=reason if reason in _CUT_SHORT_NOTICES else state,
@@ -137,27 +149,37 @@ class AgentLoop:
 
     async def _fill(self) -> None:
         reply = await self._call_provider(lambda prepared: prepared.request)
-        answer = "".join(reply.texts)
+        answer = self._masking.restore_json("".join(reply.texts), self._prepared.request.schema)
         if reply.finish in _CUT_SHORT_FILLS and validation.parse_answer(answer) is None:
             raise Problem(_(_CUT_SHORT_FILLS[reply.finish]), code=reply.finish)
         await self._executor.proposer.fill(self._prepared, answer, self._notify)
 
-    async def _postprocess(self, answer: str) -> None:
-        plan, message = self._prepared.plan, self._journal.message
-        matches = self._prepared.context.matches
-        if cited := postprocess.find_citations(answer, matches):
-            self._journal.add(Sources(message, cited))
-        elif plan.search and not matches:
+    async def _add_support(self, answer: str) -> None:
+        prepared = self._prepared
+        if not has_material(prepared):
+            return
+        pictured = [picture.document for picture in prepared.request.pictures]
+        picture_texts = await self._services.db.read(_load_texts_if_read, pictured) if pictured else []
+        support = await asyncio.to_thread(check_answer, self._journal.message, answer, prepared, picture_texts)
+        if support.sources or support.unsupported:
+            self._journal.add(support)
+        if prepared.plan.search and not prepared.context.matches:
             self._notify("no_passages", _("Nothing in the knowledge base matches this question."))
+
+    async def _set_outputs(self, answer: str) -> None:
+        plan, message = self._prepared.plan, self._journal.message
         if not (outputs := plan.agent.outputs if plan.agent else ()):
             return
         try:
             reply = await self._call_provider(
                 lambda prepared: postprocess.build_outputs_request(outputs, prepared, answer)
             )
-            values, problems = postprocess.read_outputs(outputs, "".join(reply.texts))
+            written = self._masking.restore_json("".join(reply.texts), postprocess.build_outputs_schema(outputs))
+            values, problems = postprocess.read_outputs(outputs, written)
         except ProviderError as error:
             values, problems = {}, [_("The agent’s outputs set nothing. %(cause)s", cause=error.detail)]
+        for name in [name for name, value in values.items() if self._masking.find_invented(str(value))]:
+            self._notify_of_invented(str(values.pop(name)))
         for problem in problems:
             self._notify("output_refused", problem)
         if values:
@@ -268,9 +290,10 @@ class AgentLoop:
         *earlier, _this = self._replies
         room = MAX_ANSWER_BYTES - sum(each.size for each in earlier)
         separator = BETWEEN_STEPS if any(each.texts for each in earlier) else ""
-        stream = self._services.gateway.stream(
-            self._prepared.plan.provider, await self._render_pictures(request), self._notify_of_progress
-        )
+        request = await self._render_pictures(await self._masking.mask(self._prepared, request))
+        stream = self._services.gateway.stream(self._prepared.plan.provider, request, self._notify_of_progress)
+        if reply.is_shown:  # any other is JSON, which is restored whole
+            stream = self._masking.restore_stream(stream)
         async with aclosing(stream):
             async for event in stream:
                 match event:
@@ -304,6 +327,13 @@ class AgentLoop:
             self._notices_sent.add(key)
             self._journal.add_notice(code, detail)
 
+    def _notify_of_invented(self, text: str) -> None:
+        if invented := self._masking.find_invented(text):
+            detail = _(
+                "The model wrote a placeholder that stands for nothing: %(names)s", names=", ".join(invented[:5])
+            )
+            self._notify("unknown_placeholder", detail)
+
     def _notify_of_omissions(self) -> None:
         if any(picture.document.pages > 1 for picture in self._prepared.pictures):
             self._notify("first_page_only", _("Only page 1 of the document was sent, as an image."))
@@ -326,6 +356,17 @@ class AgentLoop:
             self._notify(
                 "model_preparing", progress.describe(), once_per=(progress.stage, (progress.percent or 0) // 10)
             )
+
+
+def _load_texts_if_read(connection: Connection, pictured: list[Document]) -> list[str] | None:
+    """Load the text of documents that went as images, or give None if that of any is not to be had now."""
+    try:
+        read = [documents.get_page_texts(connection, document) for document in pictured]
+    except Problem:
+        return None
+    return (
+        [page for pages in read for page in pages or ()] if all(pages and pages[0].strip() for pages in read) else None
+    )
 
 
 def _sum_usage(usages: list[Usage]) -> Usage:

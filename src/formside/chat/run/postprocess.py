@@ -1,4 +1,4 @@
-"""Extracts from a finished answer the passages that it cites, and an agent's outputs. No I/O."""
+"""Asks for an agent's outputs once its answer is finished, and reads them. No I/O."""
 
 import re
 from collections.abc import Sequence
@@ -8,25 +8,13 @@ from msgspec import structs
 
 from formside import serialization
 from formside.agents.definition import Parameter
-from formside.chat.events import Citation
 from formside.chat.request.assemble import PreparedRequest
 from formside.expressions import ExpressionError, from_json
 from formside.i18n import _
 from formside.problems import Invalid
 from formside.providers.messages import ModelMessage, ModelRequest
-from formside.search.ranking import Match
 
-_CITATION = re.compile(r"\[(\d{1,2}(?:, ?\d{1,2})*)\]")
 _FENCE = re.compile(r"\A\s*```(?:json)?|```\s*\Z")
-
-
-def find_citations(answer: str, matches: Sequence[Match]) -> tuple[Citation, ...]:
-    cited = {int(number) for numbers in _CITATION.findall(answer) for number in numbers.split(",")}
-    return tuple(
-        Citation(number, match.collection, match.record, match.title, match.page, match.text)
-        for number, match in enumerate(matches, 1)
-        if number in cited
-    )
 
 
 def build_outputs_request(outputs: Sequence[Parameter], prepared: PreparedRequest, answer: str) -> ModelRequest:
@@ -43,13 +31,16 @@ def build_outputs_request(outputs: Sequence[Parameter], prepared: PreparedReques
             "user", f"Give these values from our conversation as JSON, with null for any that is unknown:\n{wanted}"
         ),
     )
-    schema = {
+    return structs.replace(request, messages=messages, tools=(), schema=build_outputs_schema(outputs))
+
+
+def build_outputs_schema(outputs: Sequence[Parameter]) -> dict[str, Any]:
+    return {
         "type": "object",
         "properties": {each.name: _build_output_schema(each) for each in outputs},
         "required": [each.name for each in outputs],
         "additionalProperties": False,
     }
-    return structs.replace(request, messages=messages, tools=(), schema=schema)
 
 
 def read_outputs(outputs: Sequence[Parameter], written: str) -> tuple[dict[str, Any], list[str]]:

@@ -7,7 +7,7 @@ from msgspec import structs
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from formside import serialization
-from formside.audit import log
+from formside.audit import log, masking
 from formside.audit.log import AuditContext, ChatRecord
 from formside.chat.conversations import conversations, events, runs
 from formside.chat.events import (
@@ -25,6 +25,7 @@ from formside.chat.events import (
 )
 from formside.chat.turns import ToolStep
 from formside.db import for_update, notify
+from formside.providers.masking.placeholders import StoredPlaceholder
 from formside.usage import token_usage
 from formside.usage.token_usage import UsageRecord
 
@@ -44,10 +45,11 @@ class RunSave(NamedTuple):
     steps: tuple[ToolStep, ...] | None = None  # all of them, if they have changed
     sent: dict[str, str] | None = None
     usage: UsageRecord | None = None  # with the run's end
+    placeholders: tuple[StoredPlaceholder, ...] | None = None  # all of them, if they have changed
 
     @property
     def is_only_text(self) -> bool:
-        return not (self.records or self.steps or self.sent) and all(
+        return not (self.records or self.steps or self.sent or self.placeholders) and all(
             isinstance(change, Append) for change in self.changes
         )
 
@@ -66,9 +68,9 @@ _UPDATE_RUN = update(runs).where(runs.c.id == bindparam("target"))
 _APPEND = _UPDATE_RUN.values(
     text=runs.c.text + bindparam("more_text"), reasoning=runs.c.reasoning + bindparam("more_reasoning")
 )
-_STORED_RUN = select(*runs.c["text", "reasoning", "notices", "tools", "proposals", "outputs", "audited", "sent"]).where(
-    runs.c.id == bindparam("target")
-)
+_STORED_RUN = select(
+    *runs.c["text", "reasoning", "notices", "tools", "proposals", "outputs", "unsupported", "audited", "sent"]
+).where(runs.c.id == bindparam("target"))
 _LOCK_CONVERSATIONS = for_update(
     select(conversations.c.active_run, conversations.c.last_save)
     .where(conversations.c.id.in_(bindparam("ids", expanding=True)))
@@ -128,18 +130,20 @@ def _build_append_row(save: RunSave) -> dict[str, str]:
 def _commit_details(connection: Connection, save: RunSave) -> list[tuple[AuditContext, ChatRecord]]:
     """Store all of a save besides its text, and give the records that are still to be audited."""
     so_far = connection.execute(_STORED_RUN, {"target": save.run.id}).one()
-    text, reasoning, notices, tools, proposals, outputs, audited, sent = so_far
+    text, reasoning, notices, tools, proposals, outputs, unsupported, audited, sent = so_far
     columns: dict[str, object] = {"steps": save.steps} if save.steps else {}
     if save.sent:
         columns["sent"] = sent = save.sent
+    if save.placeholders:
+        connection.execute(UPDATE_CONVERSATION, {"target": save.run.conversation, "placeholders": save.placeholders})
     for change in save.changes:
         match change:
             case Notice(code=code, detail=detail):
                 columns["notices"] = notices = (*(notices or ()), StatusMessage(code, detail))
             case ToolChange():
                 columns["tools"] = tools = tuple({use.call_id: use for use in (*(tools or ()), change.use)}.values())
-            case Sources(sources=sources):
-                columns["sources"] = sources
+            case Sources(sources=sources, unsupported=unsupported):
+                columns |= {"sources": sources, "unsupported": unsupported}
             case Proposals(values=proposed):
                 columns["proposals"] = proposals = (*(proposals or ()), *proposed)
             case Outputs(values=outputs, targets=targets):
@@ -154,6 +158,9 @@ def _commit_details(connection: Connection, save: RunSave) -> list[tuple[AuditCo
         connection.execute(_UPDATE_RUN, {"target": save.run.id, **columns})
     shown = (sent or {}) | ({"reasoning": reasoning} if reasoning else {})
     shown |= {"outputs": serialization.encode(outputs)} if outputs else {}
+    if audited and unsupported and any(record.kind == "response" for record in save.records):
+        spans = [(each.start, each.start + len(each.text)) for each in unsupported]
+        shown["unsupported"] = "\n".join(dict.fromkeys(masking.mask_excerpts(text, spans, audited.known)))
     return [
         (
             audited,

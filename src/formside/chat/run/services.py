@@ -8,6 +8,7 @@ from formside.documents.service import DocumentService
 from formside.providers.gateway import ProviderGateway
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
+from formside.vault import Vault
 
 
 class RunServices(NamedTuple):
@@ -17,3 +18,4 @@ class RunServices(NamedTuple):
     connections: McpConnections
     natives: NativeToolRunner
     approvals: Approvals
+    vault: Vault

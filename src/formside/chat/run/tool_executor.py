@@ -22,6 +22,7 @@ from formside.chat.request.plan import DocumentPart
 from formside.chat.request.prompt_context import PromptContext
 from formside.chat.run.approvals import EXPIRED
 from formside.chat.run.journal import RunJournal
+from formside.chat.run.masking import RunMasking
 from formside.chat.run.services import RunServices
 from formside.chat.turns import ToolStep
 from formside.db import new_id
@@ -52,7 +53,8 @@ class ToolExecutor:
         self._services = services
         self._journal = journal
         self._allowed = set(allowed)
-        self.proposer = Proposer(services, journal)
+        self.masking = RunMasking(services, journal)
+        self.proposer = Proposer(services, journal, self.masking)
 
     def announce(self, alias: str, prepared: PreparedRequest) -> ToolUse:
         use = ToolUse(call_id=new_id(), name=alias[:200], server=None, state="preparing")
@@ -66,6 +68,7 @@ class ToolExecutor:
         """Make a step's calls together. Half of the room that is left goes to their results."""
         share = prepared.spare_tokens * BYTES_PER_TOKEN // (2 * len(uses))
         room = max(MIN_RESULT, min(MAX_RESULT, share))
+        asked = structs.replace(asked, calls=tuple(self.masking.restore_call(each, prepared) for each in asked.calls))
         step = ToolStep(structs.replace(asked, calls=tuple(map(_repair_arguments, asked.calls))), {})
 
         async def run_call(call: ToolCall, use: ToolUse) -> None:
@@ -92,11 +95,14 @@ class ToolExecutor:
         try:
             if not (offer := context.tool_access.offers.get(call.name)):
                 raise ToolFailure("There is no such tool in this chat.")
+            if self.masking.find_invented(call.arguments):
+                raise ToolFailure("A placeholder in the arguments stands for nothing. The tool was not run.")
             given = offer.with_pinned_arguments(arguments.read(call.arguments))
             sent, described = await self._fill_document_arguments(given, context)
             shown = serialization.encode(described)
             await asyncio.to_thread(offer.validate_arguments, sent)
-            needs_approval = offer.server.needs_approval(offer.tool, holds_private=prepared.holds_private)
+            holds_private = prepared.holds_private or self.masking.is_private(call)
+            needs_approval = offer.server.needs_approval(offer.tool, holds_private=holds_private)
             if needs_approval and (offer.server.key, offer.tool.name) not in self._allowed:
                 if not self._may_ask:
                     raise ToolDenied("Permission was denied: this tool needs it, and nobody is here to give it.")

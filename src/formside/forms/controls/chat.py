@@ -85,6 +85,16 @@ class Knowledge(JsonStruct, frozen=True):
     collection: Annotated[Key | None, Setting(N_("Collection"), "choice")] = None
     max_matches: Annotated[int, Meta(ge=1, le=50), Setting(N_("Maximum matches"), "number")] = 5
     filters: Annotated[Entries, Setting(N_("Filters"), "entries")] = {}  # by field
+    no_match_reply: Annotated[
+        LongText | None,
+        text_setting(
+            N_("Fixed reply"),
+            "paragraph",
+            switch=N_("Fixed reply if nothing matches"),
+            starts_as=N_("I could not find an answer to that. Try asking in other words."),
+            help=N_("The model is not asked."),
+        ),
+    ] = None
 
 
 class Chat(Control, frozen=True, kw_only=True, tag="chat"):
@@ -166,6 +176,14 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         bool, Setting(N_("Show tool progress"), "switch", applies=lambda chat: chat.mcp_servers is not None)
     ] = False
     audit: Annotated[bool, Setting(N_("Audit conversation"), "switch")] = False
+    mask_outgoing: Annotated[
+        bool,
+        Setting(
+            N_("Mask personal data"),
+            "switch",
+            help=N_("The provider gets placeholders, and the user sees the real values. Images cannot be masked."),
+        ),
+    ] = False
     style: Annotated[Style, Setting(N_("Style"), "part", part=Style, tab="style")] = Style()
 
     def __hash__(self) -> int:

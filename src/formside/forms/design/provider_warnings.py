@@ -1,6 +1,6 @@
 """Warns of what a chat needs and its provider lacks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from formside.agents.definition import Agent
 from formside.forms.controls import Chat
@@ -50,6 +50,13 @@ def warn_of_lacks(
 
     if chat.use_seed is not False and provider.protocol and Quirk.NO_SEED in get_known_quirks(provider):
         yield "useSeed", _("“%(title)s” takes no seed, so its answers can vary.", title=title)
+
+
+def warn_of_unmasked_images(chat: Chat, providers: Iterable[StoredProvider]) -> Iterator[tuple[str, str]]:
+    """`providers` are all that the chat's request may pass or reach."""
+    is_masked = chat.mask_outgoing or any(each.provider.mask_outgoing for each in providers)
+    if is_masked and chat.source and chat.source.kind in ("image", "inlineImage"):
+        yield "source", _("Images cannot be masked, so the provider sees all that they show.")
 
 
 def _count_tools(chat: Chat, agent: Agent | None, servers: Mapping[str, StoredServer]) -> int:

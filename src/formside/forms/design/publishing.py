@@ -187,6 +187,8 @@ def _warn_of_providers(chat: Chat, resources: WorkspaceResources) -> Iterator[tu
         agent = resources.agents.get(stored.provider.agent_id or "")
         if answering := _find_enabled_provider(agent, resources) if agent else stored:
             yield from provider_warnings.warn_of_lacks(chat, answering, agent, resources.servers)
+            fallback = resources.providers.get(answering.provider.fallback or "")
+            yield from provider_warnings.warn_of_unmasked_images(chat, filter(None, [stored, answering, fallback]))
 
 
 def _warn_of_agents(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:

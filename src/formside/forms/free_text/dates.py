@@ -31,6 +31,14 @@ _FORMS = [
         rf"(?P<year>\d{{4}})[./-] ?{_NAME}{_GAP}(?P<day>\d\d?)",
     )
 ]
+_PARTIAL_FORMS = [
+    re.compile(rf"{form}(?![.,:/]?\w)")
+    for form in (
+        rf"(?<![\d.,]){_DAY}\.? (?:of )?{_NAME}",
+        rf"\b{_NAME}\.?,? (?P<year>\d{{4}})",
+        rf"\b{_NAME}\.? {_DAY}",
+    )
+]
 
 
 class DateMatch(NamedTuple):
@@ -39,11 +47,30 @@ class DateMatch(NamedTuple):
     readings: set[date]
 
 
+class PartialDateMatch(NamedTuple):
+    start: int
+    end: int
+    year: int | None
+    months: set[int]
+    day: int | None
+
+
 def find_dates(text: str) -> Iterator[DateMatch]:
     for form in _FORMS:
         for found in form.finditer(text):
             if readings := set(_list_readings(found.groupdict())):
                 yield DateMatch(*found.span(), readings)
+
+
+def find_partial_dates(text: str) -> Iterator[PartialDateMatch]:
+    """Find dates that lack their year or their day. A short month's name needs its capital: "3 may be" is no date."""
+    names = _load_month_names(str(current_locale.get()))
+    for form in _PARTIAL_FORMS:
+        for found in form.finditer(text):
+            name, parts = found["name"], found.groupdict()
+            year, day = (int(parts[part]) if part in parts else None for part in ("year", "day"))
+            if (months := names.get(name.casefold())) and (name[0].isupper() or len(name) > 4) and (day or 0) <= 31:
+                yield PartialDateMatch(*found.span(), year, months, day)
 
 
 def _list_readings(parts: dict[str, str]) -> Iterator[date]:

@@ -1,5 +1,6 @@
 """What would be sent for the sample values. It is the runtime's own code, stopped before the call."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -16,6 +17,8 @@ from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import Invalid, NotFound
 from formside.providers.gateway import ProviderGateway
+from formside.providers.masking.outgoing import TextMasker, mask_request
+from formside.providers.masking.placeholders import Placeholders
 from formside.web.designer.chips import shorten
 from formside.web.designer.sample import SampleValues
 
@@ -50,6 +53,8 @@ def inspect(
     prompt = Prompt(sample.prompt or _("What can you help me with?"), fill=is_fill and chat.fills_from_document)
     try:
         prepared = prepare.prepare_for_control(connection, user, opened, chat, sample.values, prompt)
+        if prepared.fixed_reply:
+            return Inspection(chat, refusal=_("No passage matches the sample prompt, so it gets the fixed reply."))
         unread = next(iter(prepared.context.to_read), None)
         if unread and (pages := documents.get_page_texts(connection, unread)) is not None:
             if not any(map(str.strip, pages)):
@@ -60,17 +65,23 @@ def inspect(
     reads = {use.field.key.partition(".")[0]: use.reads for use in opened.definition.uses if use.owner is chat}
     reads["passages"], reads["agent"] = reads.get("knowledge", ()), reads.get("inputs", ())
     reads["images"] = reads.get("source", ())
+    request = prepared.request
+    mask: Callable[[str], str] = str
+    if prepared.plan.is_masked:
+        placeholders = Placeholders(prepared.values_to_mask)
+        request = mask_request(request, placeholders)
+        mask = TextMasker(placeholders, [part.text for part in prepared.parts]).mask
     lines = [
         InspectorLine(
             part.kind,
             _("Worked example") if prompt.fill and part.kind == "history" else _(PART_NAMES[part.kind]),
             list(dict.fromkeys(shorten(expressions.format_reference(each)) for each in reads.get(part.kind, ()))),
-            _describe_tool_tokens(prepared) if part.kind == "tools" else part.text,
+            _describe_tool_tokens(prepared) if part.kind == "tools" else mask(part.text),
             part.tokens,
         )
         for part in prepared.parts
     ]
-    body = serialization.encode_indented(gateway.build_body(prepared.plan.provider, prepared.request))
+    body = serialization.encode_indented(gateway.build_body(prepared.plan.provider, request))
     return Inspection(chat, prepared, lines, body, unread=unread)
 
 

@@ -35,6 +35,7 @@ OUTCOMES = {
     "retried": (N_("Retried"), "warning"),
     "length": (N_("Cut short"), "warning"),
     "content_filter": (N_("Filtered"), "warning"),
+    "unmatched": (N_("Fixed reply"), "plain"),
     "tool_denied": (N_("Tool denied"), "warning"),
     "tool_failed": (N_("Tool failed"), "warning"),
 }
@@ -90,6 +91,8 @@ def describe_settings(settings: str, providers: dict[str, str]) -> Iterator[str]
         yield _("Document, pages: %(count)s", count=plain["pages"]) if plain.get("pages") else _("Document")
     if plain.get("case"):
         yield _("Case %(case)s", case=plain["case"])
+    if plain.get("masked"):
+        yield _("Masked")
     if plain.get("images"):
         yield _("Images: %(count)s", count=plain["images"])
     if plain.get("tools"):

@@ -134,6 +134,7 @@ def parse_provider(fields: FormFields, **replaced: str) -> Provider:
             entered[name] = fields.get_int(name) or fields.get_text(name)
     if fields.get_bool("forgetKey") and "apiKey" not in entered:
         entered["apiKey"] = None
+    entered["maskOutgoing"] = fields.get_bool("maskOutgoing")
     provider: Provider = serialization.parse(
         entered | {"type": type_name, "enabled": fields.get_bool("enabled"), "lacks": fields.get_list("lacks")},
         Provider,
