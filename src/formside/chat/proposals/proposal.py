@@ -19,7 +19,8 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
     control: str
     value: Any  # for a repeat, one row to add
     quote: str
-    verified: bool
+    verified: bool  # found in the source
+    confirmed: bool = False  # and the source shows it to be this control's value
     page: int | None = None
     box: Rectangle | None = None
     origin: Origin | None = None  # where the quote is
@@ -27,6 +28,8 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
     document_control: str | None = None  # that held the document, if the form did
     doubt: Doubt | None = None
     # For the card.
+    reason: str = ""  # why it is not confirmed, as a sentence in the user's language
+    caption: str = ""  # the document's own label for it
     label: str
     shown: str
     shown_before: str = ""

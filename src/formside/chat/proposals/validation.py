@@ -146,6 +146,7 @@ def _check_evidence(
         value=serialization.to_plain(value),
         quote=quote,
         verified=doubt is None,
+        confirmed=doubt is None and source is not None and source.origin != "document",
         page=source.page if source else None,
         box=box,
         origin=source.origin if source else None,
