@@ -2,7 +2,7 @@
 
 import pytest
 
-from formside.chat.support.citations import find_citations
+from formside.chat.support.citations import find_citations, split_sentences
 from formside.chat.support.figures import find_unsupported
 from formside.search.ranking import Match
 from support.designer import Screen
@@ -27,6 +27,7 @@ def marked_in(chat):
         ("It is €1,250.50.", "Summe: 1.250,5 EUR"),
         ("It is $40.", "Total 40.00"),
         ("5 days, or 250 at most, or twenty-one days", "five days, two hundred and fifty, 21"),
+        ("On 3 August 2031", "August 3 , 2031"),
         ("14 Tage", "vierzehn Tage"),
         ("On 3 May, in May 2031, on May 3rd, 2031, in 2031", '{"due": "2031-05-03T14:30:00"}'),
         ("At 2:30 pm, or 10 am", "14:30, or before ten"),
@@ -49,6 +50,7 @@ def test_a_figure_is_found_however_it_is_written_and_what_claims_nothing_is_not_
         ("It is $140, or 15%.", "140 euros", ["$140", "15%"]),
         ("3 June 2031, 4 May, or 3 days", "3 May 2031", ["3 June 2031", "4 May", "3"]),
         ("Within seven days, by 9:15 pm", "five days, 09:15", ["seven", "9:15 pm"]),
+        ("Wait 19 days", "COVID-19", ["19"]),
         ("Ring 020 7946 0958 in 5-6 days", "", ["020 7946 0958", "5-6"]),
     ],
 )
@@ -72,6 +74,11 @@ def test_a_source_names_the_sentences_that_support_the_answer(answer, may_infer,
     match = Match("handbook", "leave", "Leave", HANDBOOK["leave"]["text"], None, 0, {}, 1)
     found = [[each[:17] for each in cited.support] for cited in find_citations(answer, [match], may_infer=may_infer)]
     assert found == ([] if support is None else [support])
+
+
+def test_a_sentence_does_not_end_within_a_date_or_at_an_abbreviation():
+    sentences = ["Seit dem 20. März gilt z. B. das hier.", "Es sind 20.", "Mehr nicht."]
+    assert split_sentences(" ".join(sentences)) == sentences
 
 
 def test_figures_are_checked_against_each_kind_of_source_and_the_marks_are_stored_and_audited(

@@ -8,6 +8,8 @@ from formside.chat.support.citations import find_citations
 from formside.chat.support.figures import find_unsupported
 from formside.expressions import as_text
 
+MAX_DOCUMENT = 1_000_000  # characters that are searched, starting with the pages that were sent
+
 
 def has_material(prepared: PreparedRequest) -> bool:
     """Whether the model had anything to answer from. Without it, every figure would be marked."""
@@ -35,4 +37,8 @@ def _list_texts(prepared: PreparedRequest, picture_texts: Sequence[str]) -> Iter
     for turn in reversed(prepared.turns):
         yield from (turn.prompt, *turn.passages)
         yield from (result for step in turn.steps for result in step.results.values())
-    yield from (*picture_texts, *context.pages)
+    room, sent = MAX_DOCUMENT, prepared.excerpt.only_pages
+    for page in (*picture_texts, *(context.pages[number - 1] for number in sent), *context.pages):
+        yield page
+        if (room := room - len(page)) < 0:
+            return

@@ -6,10 +6,12 @@ from collections.abc import Hashable, Sequence
 
 from formside.chat.events import Citation
 from formside.chat.support import figures
+from formside.forms.free_text.dates import find_partial_dates
 from formside.search import passages, words
 from formside.search.ranking import Match
 
 MAX_CLAIMS = 100  # sentences of an answer that are looked up
+MAX_ANSWER = 50_000  # characters in which they are looked for
 MIN_SHARE = 0.25  # of a citing sentence's terms, which its support must have
 MIN_SHARE_UNCITED = 0.6
 MIN_TERMS_UNCITED = 3
@@ -24,7 +26,7 @@ def find_citations(answer: str, matches: Sequence[Match], *, may_infer: bool = F
     """List the cited passages. With `may_infer`, an answer that cites none gets those whose sentences it repeats."""
     if not matches:
         return ()
-    claims = [sentence[:2000] for sentence in split_sentences(answer)[:MAX_CLAIMS]]
+    claims = [sentence[:2000] for sentence in split_sentences(answer[:MAX_ANSWER])[:MAX_CLAIMS]]
     cited = _list_cited(answer)
     if may_infer and not cited:
         support = _infer_support(claims, matches)
@@ -41,8 +43,10 @@ def find_citations(answer: str, matches: Sequence[Match], *, may_infer: bool = F
 
 def split_sentences(text: str) -> list[str]:
     sentences, start = [], 0
+    # The stop in "20. März" ends nothing.
+    in_dates = {place for found in find_partial_dates(text) for place in range(found.start, found.end)}
     for end in _SENTENCE_END.finditer(text):
-        if not _ABBREVIATION.search(text[max(start, end.end() - 12) : end.end()]):
+        if end.start() not in in_dates and not _ABBREVIATION.search(text[max(start, end.end() - 12) : end.end()]):
             sentences.append(text[start : end.end()].strip())
             start = end.end()
     return list(filter(None, [*sentences, text[start:].strip()]))

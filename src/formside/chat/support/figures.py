@@ -16,6 +16,7 @@ from formside.forms.free_text.dates import find_dates, find_partial_dates
 from formside.forms.free_text.numbers import NumberMatch, detect_decimal_mark, find_numbers
 
 MAX_MARKS = 200
+MAX_ANSWER = 100_000  # characters that are checked
 _FILLER = "|"  # stands for what has been read, or must not be. A space would join the digits on either side
 
 _NO_CLAIM = re.compile(
@@ -33,6 +34,7 @@ _TIME = re.compile(
 )
 _JOINT = re.compile(r"(?<=\d)[-‐‑‒–/:](?=\d)")  # of a range, a fraction or a phone number
 _DIGITS = re.compile(r"\d++(?:[.,'’]\d++)*+")
+_SHORT_CODE = re.compile(r"(?<=[A-Z])-?\d\d?(?![.,]?\d)")  # INV-1042 is invoice 1042, but COVID-19 supports no 19
 _CURRENCIES = {"€": "EUR", "euro": "EUR", "£": "GBP", "pound": "GBP", "$": "USD", "dollar": "USD"}
 _CURRENCY_BEFORE = re.compile(r"([€£$]|\b(?:EUR|GBP|USD))\s?\Z")
 _CURRENCY_AFTER = re.compile(r"\s?([€£$](?!\s?\d)|(?:EUR|GBP|USD)\b|(?i:euro|pound|dollar)(?=s?\b))")
@@ -53,7 +55,7 @@ class _Reading(NamedTuple):
 
 def find_unsupported(answer: str, sources: Iterable[str]) -> tuple[Figure, ...]:
     """List the figures of an answer that no source has. Sources are read only until all have been found."""
-    missing = _read_claims(answer)
+    missing = _read_claims(answer[:MAX_ANSWER])
     for source in sources:
         if not missing:
             break
@@ -81,7 +83,7 @@ def list_source_keys(source: str) -> set[Hashable]:
             currency, _start, _end = _read_currency(rest, found)
             for number in _list_roundings(max(found.readings).copy_abs()):
                 keys |= {number, (currency, number)}
-    loose = [number for found in _DIGITS.finditer(rest) for number in _read_loosely(found[0])]
+    loose = [number for found in _DIGITS.finditer(_SHORT_CODE.sub(_FILLER, rest)) for number in _read_loosely(found[0])]
     loose += (Decimal(number) for _start, _end, number in find_number_words(rest))
     return keys | {key for number in loose if number not in keys for key in (number, (None, number))}
 

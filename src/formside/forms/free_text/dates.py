@@ -18,7 +18,7 @@ _LAST_SHORT_YEAR = 68  # as POSIX has it: 69 is 1969
 
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º)?"
 _NAME = r"(?P<name>[^\W\d_]{3,12})"
-_GAP = r"[.,/-]?\s{0,20}(?:(?:day of|of|the|de|del)\s)?"
+_GAP = r"(?:[.,/-]| ,)?\s{0,20}(?:(?:day of|of|the|de|del)\s)?"
 _SHORT_YEAR = r"(?<=[/-])\d\d|(?<= )\d\d(?!,? ?\w)"  # not the day in "3 March 14, 2026"
 _START = r"(?<!\d)(?:(?<!\d[./-])|(?<=[./]\d{4}-))"  # not within other digits, but for the second date of a range
 _FORMS = [
