@@ -128,7 +128,7 @@ def test_an_unmatched_question_gets_the_fixed_reply_and_no_model_is_asked(admin,
         [],
     )
     response = chat.audit(admin)[-1]
-    assert (response["outcome"], response["text"], "usage" in response) == (
+    assert (response["outcome"], response["text"], "model" in response) == (
         "unmatched",
         "Sorry, [NAME]. Ring 4400.",
         False,

@@ -11,7 +11,7 @@ addStyles(`
 .sources summary { color: var(--text); }
 .sources blockquote { margin-bottom: 6px; }
 .sources a { display: block; width: fit-content; padding-block: 3px; color: var(--link); }
-.sources mark { color: inherit; background: light-dark(#fdf0b8, #574a14); border-radius: 3px; box-decoration-break: clone; }
+.sources mark { color: var(--text); background: light-dark(#fdf0b8, #574a14); border-radius: 3px; box-decoration-break: clone; }
 .unsupported { text-decoration: underline dotted light-dark(#a35a00, #f0b860) 2px; text-underline-offset: 3px; }
 .unsupported-note { font-size: 12px; color: var(--muted); }
 .citation { min-width: 20px; padding: 0 5px; margin-inline: 1px; font-size: 12px; color: var(--link); vertical-align: 1px; background: var(--shade); border-color: var(--border); border-radius: 10px; }

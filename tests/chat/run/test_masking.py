@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from formside.chat.conversations import conversations
+from formside.chat.run.tool_executor import MAX_RESULT
 from support.designer import Screen
 from support.knowledge import add_collection, text_pdf
 from support.mcp import OddServer
@@ -156,6 +157,14 @@ def test_a_tool_and_its_approval_get_the_real_values_with_their_types(member, pr
     asked = json.loads(provider.body["messages"][-2]["tool_calls"][0]["function"]["arguments"])
     assert asked == {"number": "[PERSONAL_2]", "buyer": "[PERSONAL_1]"}
     assert provider.results == ["Order [PERSONAL_2] of [PERSONAL_1] has shipped."]
+
+
+def test_a_long_result_is_not_cut_within_a_value(admin, member, provider, chat_form):
+    with OddServer() as tools:
+        tools.nonsense = {"content": [{"type": "text", "text": f"{'x' * (MAX_RESULT - 15)} {CARD} and more"}]}
+        provider.will(calls("search"))
+        member.converse(chat_form(maskOutgoing=True, mcpServers=[{"server": admin.add_server(tools.settings)}])).ask()
+    assert ("Cut short" in provider.results[0], "4111" in sent(provider)) == (True, False)
 
 
 def test_a_tool_is_not_run_with_an_invented_placeholder(member, provider, tool_form):

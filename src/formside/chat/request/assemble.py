@@ -33,7 +33,7 @@ PART_NAMES: dict[PartKind, str] = {
     "instructions": N_("Instructions"),
     "responseProfile": N_("Response profile"),
     "responseFormat": N_("Response format"),
-    "masking": N_("Note on placeholders"),
+    "masking": N_("Placeholders"),
     "tools": N_("Tools"),
     "history": N_("Earlier turns"),
     "form": N_("Form values"),

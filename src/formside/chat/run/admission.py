@@ -137,14 +137,14 @@ def _build_audit_entry(
         agent=prepared.plan.agent.id if prepared.plan.agent else None,
         reference=conversation.reference,
         turn=conversation.sequence,
-        provider=prepared.plan.provider.key,
-        model=prepared.model_name,
+        provider=None if prepared.fixed_reply else prepared.plan.provider.key,
+        model=None if prepared.fixed_reply else prepared.model_name,
     )
     personal = prepared.plan.personal[:MAX_PERSONAL]
     context = AuditContext(
         user.workspace, subject, structs.replace(conversation, personal=personal).values_to_mask(user)
     )
-    details = prepared.audit_details()
+    details = {} if prepared.fixed_reply else prepared.audit_details()
     if unattended and unattended.history:  # the log has no entries of its own for these turns
         details["history"] = "\n\n".join(f"{each.prompt}\n\n{each.answer}" for each in unattended.history)
     return _PromptEntry(context, log.mask_record(context, ChatRecord("prompt", prompt.text, details)))

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts.users import User
+from formside.audit import masking
 from formside.audit.log import ChatRecord
 from formside.chat import conversations, tool_files
 from formside.chat.events import ToolState, ToolUse
@@ -73,7 +74,7 @@ class ToolExecutor:
 
         async def run_call(call: ToolCall, use: ToolUse) -> None:
             if call.name == PROPOSE_TOOL and prepared.plan.form_tool:
-                step.results[call.id] = _truncate(await self._propose(call, use, prepared), room)
+                step.results[call.id] = _truncate(await self._propose(call, use, prepared), room, prepared)
             else:
                 step.results[call.id] = await self._call_tool(call, use, prepared, room)
             save_progress()
@@ -133,7 +134,7 @@ class ToolExecutor:
             await self._services.db.write(tool_files.add, conversation, file) for file in result.files[:MAX_FILES]
         ]
         for_model = "\n".join(
-            [_truncate(result.text, room), *(f"[Shown to the user: {each.name}]" for each in attached)]
+            [_truncate(result.text, room, prepared), *(f"[Shown to the user: {each.name}]" for each in attached)]
         ).strip()
         for_model = f"Error: {for_model}" if result.is_error else for_model or "Done. The tool gave no text."
         self._journal.update_tool(use, state=state, attachments=tuple(attached))
@@ -194,8 +195,11 @@ def _repair_arguments(call: ToolCall) -> ToolCall:
         return structs.replace(call, arguments="{}")
 
 
-def _truncate(text: str, room: int) -> str:
+def _truncate(text: str, room: int, prepared: PreparedRequest) -> str:
     whole = text.encode()
     if len(whole) <= room:
         return text
-    return f"{whole[:room].decode(errors='ignore')}\n[Cut short: this is the first {room:,} of {len(whole):,} bytes.]"
+    kept = whole[:room].decode(errors="ignore")
+    if prepared.plan.is_masked:
+        kept = masking.cut_outside_personal_data(text, len(kept), prepared.values_to_mask)
+    return f"{kept}\n[Cut short: this is the first {room:,} of {len(whole):,} bytes.]"

@@ -53,8 +53,6 @@ def inspect(
     prompt = Prompt(sample.prompt or _("What can you help me with?"), fill=is_fill and chat.fills_from_document)
     try:
         prepared = prepare.prepare_for_control(connection, user, opened, chat, sample.values, prompt)
-        if prepared.fixed_reply:
-            return Inspection(chat, refusal=_("No passage matches the sample prompt, so it gets the fixed reply."))
         unread = next(iter(prepared.context.to_read), None)
         if unread and (pages := documents.get_page_texts(connection, unread)) is not None:
             if not any(map(str.strip, pages)):
