@@ -56,6 +56,18 @@ def test_each_reading_of_a_submission_is_an_entry_that_its_id_finds(office):
     assert actions(office, q=f"https://forms.example/submissions/{key}/{id}") == [*read, "submission.read"]
 
 
+def test_viewing_or_downloading_a_submitted_file_is_a_reading_of_its_submission(office):
+    key, scan = office.admin.publish(SCAN), office.member.upload(Image.new("L", (40, 40), 255))
+    id = submit(office.member, key, scan=scan).json()["id"]
+    office.set_policy(key, readers=["claims"])
+    for client, status in ((office.member, 200), (office.outsider, 404), (office.handler, 200)):
+        for end in ("", "/pages/1", "/content"):
+            assert client.get(f"/api/documents/{scan}{end}").status_code == status
+
+    found = [(each["action"], each["actor"], each["form"]) for each in search(office, q=id, kind="access")]
+    assert found == [(action, office.handler.user.name, key) for action in ("file.viewed", "file.downloaded")]
+
+
 def test_who_read_a_conversation_is_found_by_its_reference_and_by_the_rows_words_even_after_retention(server, office):
     reference = audit.write(server.db, office.workspace, *audit.exchange("Hello"), reference="K7M2P-9XQ4T")
     auditor = office.hire("auditor")

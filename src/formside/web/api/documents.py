@@ -42,7 +42,7 @@ async def describe_document(db: Db, user: CurrentUser, document_id: PathParam) -
 @get("/api/documents/{document_id:str}/content", needs=ANY_USER, media_type="application/octet-stream")
 async def read_document(db: Db, user: CurrentUser, document_id: PathParam) -> Stream:
     """For its uploader, the readers of a submission that holds it, and the users of a form that names it."""
-    document = await db.read(document_viewing.get_for_viewing, user, document_id)
+    document = await document_viewing.open_document(db, user, document_id, "file.downloaded")
     headers = content_disposition("inline", document.name) | {"ETag": f'"{document.id}"'}
     return file_response(db, await db.read(store.get_file, document), document.type, headers)
 
@@ -61,7 +61,7 @@ async def draw_page(
 
     With `straight`, a page that has been read is turned as it was for reading, so that its words' boxes fit it.
     """
-    document = await db.read(document_viewing.get_for_viewing, user, document_id)
+    document = await document_viewing.open_document(db, user, document_id, "file.viewed")
     turn = await db.read(store.get_rotation, document, number) if straight else 0
     picture = await document_service.render_page(document, number, "image/jpeg", size, turn)
     return Response(picture, media_type="image/jpeg", headers={"ETag": f'"{document.id}-{number}-{size}-{turn:g}"'})
