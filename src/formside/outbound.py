@@ -112,6 +112,12 @@ def bypass_proxy(url: str) -> Iterator[None]:
         _own_addresses.remove(address)
 
 
+def is_forwarded(url: str) -> bool:
+    """Whether a request goes through the proxy as plain HTTP, where the proxy's own errors look like the host's."""
+    parsed = httpx2.URL(url)
+    return parsed.scheme == "http" and bool(_choose_proxy(NetworkSettings.from_environment(), parsed))
+
+
 @cache
 def load_ssl_context(network: NetworkSettings) -> ssl.SSLContext:
     """Trust the system's certificate authorities, and the operator's beside them."""
@@ -191,6 +197,11 @@ async def _check_before_proxy(url: httpx2.URL) -> httpx2.URL:
     if not all(map(is_public, addresses)):
         raise PrivateAddress(f"{url.host} is not a public address")
     return url if url.scheme == "https" else url.copy_with(host=str(addresses[0]))
+
+
+def _choose_proxy(network: NetworkSettings, url: httpx2.URL) -> str | None:
+    address = _get_address(url)
+    return None if address in _own_addresses else network.choose_proxy(*address)
 
 
 def _get_address(url: httpx2.URL) -> tuple[str, int]:
@@ -286,8 +297,7 @@ class _Transport(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         timeout = request.extensions["timeout"]
-        address = _get_address(request.url)
-        proxy = None if address in _own_addresses else self._network.choose_proxy(*address)
+        proxy = _choose_proxy(self._network, request.url)
         url = await _check_before_proxy(request.url) if proxy and not self._allow_private else request.url
         with _translate_errors(proxy):
             response = await (self._proxied if proxy else self._direct).request(
@@ -323,7 +333,7 @@ class _DownloadTransport(httpx2.BaseTransport):
         self._proxied = httpx2.HTTPTransport(verify=context, proxy=proxy)
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        if not self._network.choose_proxy(*_get_address(request.url)):
+        if not _choose_proxy(self._network, request.url):
             return self._direct.handle_request(request)
         try:
             response = self._proxied.handle_request(request)

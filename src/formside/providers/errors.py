@@ -23,7 +23,8 @@ _TOO_LONG = re.compile(
 )
 _FILTER_CODE = re.compile(rf"{CONTENT_FILTER}|refusal|bio_policy|\w+_policy_violation")
 _MODERATION = re.compile(r"moderation|flagged|^Request blocked:", re.IGNORECASE)  # the last is a router's guardrail
-_ABOUT_THE_KEY = re.compile(r"\bkey\b|api.?key|token|credential|authenticat", re.IGNORECASE)
+_ABOUT_THE_KEY = re.compile(r"\bkey\b|api.?key|(?<![a-z])token\b|credential|authenticat", re.IGNORECASE)
+_SPENDING_LIMIT = re.compile(r"Key limit exceeded")  # OpenRouter answers 403 to this
 _INVALID_KEY = re.compile(r"API key not valid|valid API key|API key expired")  # Gemini answers 400 to these
 
 
@@ -49,8 +50,12 @@ class ProviderHTTPError(Exception):
         return cls(error, next((statuses[code] for code in cls(error).codes if code in statuses), None))
 
     @property
+    def is_over_quota(self) -> bool:
+        return self.status in (402, 429) or bool(_SPENDING_LIMIT.match(self.message))
+
+    @property
     def is_about_the_key(self) -> bool:
-        if self.status == 403:  # also a region, a firewall, a model that is not allowed, or moderation
+        if self.status == 403 and not self.is_over_quota:  # also a region, a firewall, a barred model, or moderation
             return not self.message or bool(_ABOUT_THE_KEY.search(self.full_text))
         return self.status == 401 or bool(_INVALID_KEY.search(self.message))
 
@@ -62,7 +67,8 @@ class ProviderHTTPError(Exception):
         return may_be_moderation and bool(_MODERATION.search(self.message))
 
 
-def from_http_error(error: ProviderHTTPError, api_key: str | None) -> ProviderError:
+def from_http_error(error: ProviderHTTPError, api_key: str | None, *, is_forwarded: bool) -> ProviderError:
+    """Explain a provider's error. With `is_forwarded`, a proxy may have answered in the provider's place."""
     status = error.status
     if error.is_filtered:
         return ProviderError(CONTENT_FILTER, _("The provider’s content filter blocked this. Try other words."))
@@ -76,7 +82,7 @@ def from_http_error(error: ProviderHTTPError, api_key: str | None) -> ProviderEr
     retry_after = None
     if status and (status in (408, 409, 429) or status >= 500):
         retry_after = _parse_retry_after(error.retry_after)
-    if status in (402, 429, 529):
+    if error.is_over_quota or status == 529:
         code, detail = "provider_busy", _("The provider is busy, or its quota is used up. Try again later.")
     elif status == 413 or (status in (400, 422, None) and _TOO_LONG.search(error.full_text)):
         code, detail = TOO_LONG, _("The request is too long for the model. Shorten it, or start a new chat.")
@@ -91,6 +97,10 @@ def from_http_error(error: ProviderHTTPError, api_key: str | None) -> ProviderEr
     if message := storable.clean_text(error.message):
         message = message.replace(api_key, "…") if api_key else message
         detail += " " + _("It said: %(message)s", message=message[:300])
+    elif is_forwarded and code == "provider_failed" and status:
+        detail += " " + _(
+            "This may be the proxy’s own answer. If the provider is inside your network, add it to FORMSIDE_NO_PROXY."
+        )
     return ProviderError(code, detail, retry_after=retry_after)
 
 

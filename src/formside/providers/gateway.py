@@ -132,7 +132,7 @@ class ProviderGateway:
     def _explain(self, error: ProviderHTTPError, endpoint: _Endpoint) -> ProviderError:
         if error.status == 401:
             self._entra_tokens.forget(endpoint.api_key)
-        return errors.from_http_error(error, endpoint.api_key)
+        return errors.from_http_error(error, endpoint.api_key, is_forwarded=outbound.is_forwarded(endpoint.address))
 
     async def _get_client(self, allow_private: bool) -> "OpenAIClient":
         if not self._clients:

@@ -254,6 +254,8 @@ class OpenRouter(ChatStandIn):
         "guardrail": Refused("Request blocked: prompt injection patterns detected", 403, metadata={"patterns": []}),
         "policy": Refused("Not answered", 403, metadata={"error_type": "content_policy_violation", "raw": ""}),
         "declined": Refused("No help with stolen credentials.", 403, metadata={"error_type": "refusal"}),
+        "spent": Refused("Key limit exceeded (monthly limit).", 403),
+        "plan": Refused("Your plan allows prompts of 8000 tokens.", 403),
         "region": Refused("This model is not available in your region.", 403),
         "no credit": Refused("Insufficient credits.", 402),
     }
