@@ -64,6 +64,7 @@ class _Reply:
     prompt_tokens: int  # our estimate
     is_shown: bool = True
     texts: list[str] = field(default_factory=list)
+    parts: set[str] = field(default_factory=set)  # of "text" and "reasoning", those that it has begun
     size: int = 0  # in bytes, with the reasoning
     uses: list[ToolUse] = field(default_factory=list)
     calls: ToolCalls | None = None
@@ -289,7 +290,7 @@ class AgentLoop:
     async def _stream(self, request: ModelRequest, reply: _Reply) -> None:
         *earlier, _this = self._replies
         room = MAX_ANSWER_BYTES - sum(each.size for each in earlier)
-        separator = BETWEEN_STEPS if any(each.texts for each in earlier) else ""
+        earlier_parts = {part for each in earlier for part in each.parts}
         request = await self._render_pictures(await self._masking.mask(self._prepared, request))
         stream = self._services.gateway.stream(self._prepared.plan.provider, request, self._notify_of_progress)
         if reply.is_shown:  # any other is JSON, which is restored whole
@@ -299,7 +300,9 @@ class AgentLoop:
                 match event:
                     case Delta(part, text):
                         if reply.is_shown:
-                            self._journal.append(part, separator + text if part == "text" and not reply.texts else text)
+                            starts_step = part in earlier_parts and part not in reply.parts
+                            self._journal.append(part, BETWEEN_STEPS + text if starts_step else text)
+                        reply.parts.add(part)
                         if part == "text":
                             self._first_word_milliseconds = (
                                 self._first_word_milliseconds or self._elapsed_milliseconds()
