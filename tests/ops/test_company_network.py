@@ -2,16 +2,15 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, closing
+from contextlib import closing
 
 import httpx2
 import pytest
 
 from formside.db import Database, notify
-from formside.providers.builtin import BuiltinModels
 from support.commands import formside, on
 from support.mcp import Desk, OddServer
-from support.models import MODELS
+from support.models import MODELS, ensure_converted
 from support.network import Authority, PgBouncer, Tinyproxy, find_free_port
 from support.provider import calls
 from support.server import SMALL_MODEL, Conversation, Server, assert_no_traceback, errors_of, text_of
@@ -73,6 +72,8 @@ def test_all_goes_through_the_proxy_and_the_doctor_checks_it(tmp_path, start, pr
         unknown = read_lines(on(server, "doctor", FORMSIDE_PROXY_URL=proxy.url.replace("ada:hush@", "")))
         assert all("wants a user name and password" in unknown[subject] for subject in remote)
 
+    down = {"type": "openai", "key": "down", "url": f"http://127.0.0.1:{find_free_port()}/v1"}
+    assert "add it to FORMSIDE_NO_PROXY" in admin.post("/admin/test-provider", data=down).text
     refused = admin.post(
         "/admin/sign-in", data=sign_on | {"url": identity_provider.url.replace("127.0.0.1", "localhost")}
     )
@@ -115,15 +116,11 @@ def test_a_download_goes_through_the_proxy_and_the_doctor_says_if_it_cannot(tmp_
 
 @pytest.mark.model
 def test_a_model_from_a_folder_answers_with_no_network_and_no_proxy(start, proxy):
-    async def convert():
-        async with aclosing(BuiltinModels(MODELS)) as models:
-            await models.wait_until_ready(SMALL_MODEL)
-
-    asyncio.run(convert())
+    ensure_converted(SMALL_MODEL)
     server = start(FORMSIDE_MODELS=str(MODELS), FORMSIDE_PROXY_URL=proxy.url, HF_HUB_OFFLINE="1")
     assert on(server, "download", SMALL_MODEL).stdout == f"{SMALL_MODEL} is in {MODELS}.\n"
     admin = server.client("admin")
-    admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL, "maxTokens": 4})
+    admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL, "maxTokens": 1})
     assert text_of(admin.converse(admin.publish({"kind": "chat", "name": "copilot"})).ask())
     assert proxy.requests == []
 

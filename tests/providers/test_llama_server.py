@@ -1,11 +1,9 @@
 """The three protocols against a server that Formside's authors did not write: llama.cpp's own."""
 
-import asyncio
 import json
 import re
 import shutil
 import subprocess
-from contextlib import aclosing
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,7 @@ import pytest
 from formside.providers import builtin
 from formside.providers.builtin.catalogue import model_path
 from support import eventually, missing
-from support.models import MODELS
+from support.models import MODELS, ensure_converted
 from support.server import SMALL_MODEL, text_of, unique
 
 pytestmark = [pytest.mark.model, pytest.mark.parametrize("server", ["sqlite"], indirect=True)]
@@ -31,11 +29,7 @@ def llama_url(tmp_path_factory):
     if not (program := shutil.which("llama-server") or shutil.which("llama-server", path=INSTALLED)):
         missing("llama-server")
 
-    async def convert():
-        async with aclosing(builtin.BuiltinModels(MODELS)) as models:
-            await models.wait_until_ready(SMALL_MODEL)
-
-    asyncio.run(convert())
+    ensure_converted(SMALL_MODEL)
     template = Path(builtin.__file__).with_name("chat.jinja").read_text()  # the model's own has no tools
     as_text = 'message.content if message.content is string else (message.content or []) | map(attribute="text") | join'
     template = template.replace('message.content or ""', as_text)  # two of the protocols give it lists of parts
