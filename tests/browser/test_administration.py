@@ -34,11 +34,14 @@ def test_a_provider_is_added_from_a_preset_tested_and_saved(visit, admin, provid
 def test_a_model_is_picked_from_the_vendors_list_and_what_it_lacks_is_saved(visit, admin, provider):
     spare, page = admin.add_provider(provider), visit("/admin/new-provider", admin)
     with closing(VENDORS["anthropic"]()) as vendor:
+        page.get_by_label("API key").fill("sk-for-openai")
         page.get_by_label("Vendor").select_option("Anthropic")
+        expect(page.get_by_label("API key")).to_be_empty()
         for label, text in {"Identifier": (key := unique("claude")), "URL": vendor.origin, "API key": KEY}.items():
             page.get_by_label(label, exact=True).fill(text)
         button(page, "List its models").click()
         page.get_by_label("Pick the standard one").select_option("large")
+        expect(page.locator("#models .banner:visible")).to_contain_text("Vision model: The provider does not list")
         page.get_by_label("Falls back on").select_option(spare)
         vendor.will(Reply("OK"), Reply("Sunny."), Reply('{"city": "Oslo"}'), Reply("Red."))
         button(page, "Test").click()

@@ -3,6 +3,7 @@
 import pytest
 from PIL import Image
 
+from support.designer import Screen
 from support.provider import Refusal, calls, delta
 from support.server import errors_of, text_of, unique
 
@@ -105,3 +106,17 @@ def test_a_fallback_must_be_another_provider_which_then_stays(first, spare, admi
         assert errors_of(refused).keys() == {"fallback"}
     refused = admin.delete(f"/api/providers/{spare.key}")
     assert (refused.status_code, first in refused.json()["detail"]) == (409, True)
+
+
+def test_the_list_and_the_inspector_say_whether_it_is_used(first, spare, admin):
+    def inspect(**settings):
+        chat = {"kind": "chat", "name": "copilot", "provider": first, "fill": ["note"]} | settings
+        return Screen(admin, {"kind": "text", "name": "note"}, chat).send(selected="copilot")
+
+    assert "the request goes to “Spare”" in inspect()
+    assert f"“{spare.key}” is not used" in inspect(allowedProviders=[first])
+    admin.ok("PUT", path := f"/api/providers/{spare.key}", spare.settings | {"title": spare.key, "lacks": ["tools"]})
+    assert "cannot take this request" in inspect()
+    assert f"Falls back on {spare.key}." in admin.get("/admin/providers").text
+    admin.ok("PUT", path, spare.settings | {"enabled": False})
+    assert f"Its fallback, {spare.key}, is disabled." in admin.get("/admin/providers").text

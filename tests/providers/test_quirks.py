@@ -189,11 +189,32 @@ def test_openrouter_s_errors_are_told_apart(start_vendor, add_vendor, open_chat)
         ("upstream", "provider_refused", "Bad image."),
         *((each, "content_filter", "content filter") for each in ("flagged", "guardrail", "policy", "declined")),
         ("region", "provider_refused", "not available in your region"),
+        ("plan", "provider_refused", "Your plan allows"),
+        ("spent", "provider_busy", "monthly limit"),
         ("no credit", "provider_busy", "Insufficient credits."),
     ):
         vendor.will(failure)
         error = chat.ask()[-1]["error"]
         assert (error["code"], told in error["detail"]) == (code, True)
+
+
+@on_one_database
+def test_the_reasoning_of_each_step_is_a_paragraph(start_vendor, add_vendor, open_chat):
+    proposes = Reply(reasoning="Propose it.", calls=(Call("propose_values", {"values": []}),))
+    (vendor := start_vendor("anthropic")).will(proposes, Reply("Done.", reasoning="Say so."))
+    chat = open_chat(add_vendor(vendor), {"kind": "text", "name": "note"}, fill=["note"])
+    chat.ask()
+    assert (chat.answer["reasoning"], chat.answer["text"]) == ("Propose it.\n\nSay so.", "Done.")
+
+
+@on_one_database
+@pytest.mark.parametrize(("name", "is_sent"), [("anthropic", False), ("mistral", True)])
+def test_only_a_seed_that_is_sent_is_shown_as_sent(start_vendor, add_vendor, open_chat, admin, name, is_sent):
+    key, seeded = add_vendor(start_vendor(name)), {"useSeed": True, "seed": 77}
+    (chat := open_chat(key, **seeded)).ask()
+    audited = admin.get("/audit", params={"reference": chat.opening["reference"]}).text
+    inspected = Screen(admin, {"kind": "chat", "name": "copilot", "provider": key} | seeded).send(selected="copilot")
+    assert ("Seed 77" in audited, "seed 77" in inspected) == (is_sent, is_sent)
 
 
 @on_one_database

@@ -17,7 +17,7 @@ from formside.chat.turns import ToolStep, Turn
 from formside.i18n import N_, _, format_number
 from formside.problems import FieldError, Invalid
 from formside.providers.messages import ModelMessage, ModelRequest, Picture
-from formside.providers.protocols import openai_chat
+from formside.providers.protocols import openai_chat, takes_seed
 from formside.providers.types import model_for
 from formside.search import passages
 from formside.tools.interface import Tool
@@ -162,13 +162,17 @@ class PreparedRequest(Struct, frozen=True):
         """The tokens that would be left with no history and no document text."""
         return self.limit - PreparedRequest(self.plan, self.context, self.prompt, self.steps).tokens
 
+    @property
+    def sent_seed(self) -> int | None:
+        return self.request.seed if takes_seed(self.plan.provider.provider) else None
+
     def audit_details(self) -> dict[str, str]:
         """Describe the request for the audit log: its settings, and all that is sent besides the conversation."""
         request = self.request
         settings = {
             "provider": self.plan.provider.key,
             "model": self.model_name,
-            "seed": request.seed,
+            "seed": self.sent_seed,
             "document": request.document and request.document.id,
             "case": self.context.case_ref,
             "responseProfile": self.plan.system.get("responseProfile"),

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from formside.agents.definition import Agent
 from formside.forms.controls import Chat
 from formside.i18n import _
-from formside.providers.protocols import get_known_quirks
-from formside.providers.quirks import Quirk
+from formside.providers.protocols import takes_seed
 from formside.providers.store import StoredProvider
 from formside.providers.types import DEFAULT_MODEL
 from formside.tools.servers import StoredServer
@@ -48,7 +47,7 @@ def warn_of_lacks(
         message = _("The model of “%(title)s” cannot answer in a schema, so its values may be unreadable.", title=title)
         yield "fill" if chat.fills_from_document else "provider", message
 
-    if chat.use_seed is not False and provider.protocol and Quirk.NO_SEED in get_known_quirks(provider):
+    if chat.use_seed is not False and provider.protocol and not takes_seed(provider):
         yield "useSeed", _("“%(title)s” takes no seed, so its answers can vary.", title=title)
 
 

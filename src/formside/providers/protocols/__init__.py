@@ -23,6 +23,11 @@ def get_protocol(provider: Provider) -> ProviderProtocol:
     return PROTOCOLS[provider.protocol]
 
 
+def takes_seed(provider: Provider) -> bool:
+    """Whether its requests carry a seed, as far as is known before one is sent."""
+    return Quirk.NO_SEED not in get_known_quirks(provider)
+
+
 def get_known_quirks(provider: Provider) -> Quirk:
     """Give the quirks of a provider's protocol and vendor, which are known before it is first called."""
     return get_protocol(provider).quirks | provider.vendor.quirks

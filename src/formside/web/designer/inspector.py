@@ -9,6 +9,7 @@ from formside import expressions, serialization
 from formside.accounts.users import User
 from formside.chat.request import prepare
 from formside.chat.request.assemble import PART_NAMES, PreparedRequest, estimate_tool_tokens
+from formside.chat.request.fallback import prepare_for_fallback
 from formside.chat.run.store import Prompt
 from formside.documents import store as documents
 from formside.documents.store import Document
@@ -38,6 +39,7 @@ class Inspection(NamedTuple):
     body: str = ""
     refusal: str | None = None
     unread: Document | None = None  # its text is still missing from the request
+    fallback_note: str | None = None
 
 
 def inspect(
@@ -80,7 +82,18 @@ def inspect(
         for part in prepared.parts
     ]
     body = serialization.encode_indented(gateway.build_body(prepared.plan.provider, request))
-    return Inspection(chat, prepared, lines, body, unread=unread)
+    return Inspection(chat, prepared, lines, body, unread=unread, fallback_note=_describe_fallback(prepared))
+
+
+def _describe_fallback(prepared: PreparedRequest) -> str | None:
+    """Say where else the request may go, or why the provider's fallback would not get it."""
+    if not (key := prepared.plan.provider.provider.fallback):
+        return None
+    if not (fallback := prepared.plan.fallback):
+        return _("The fallback “%(key)s” is not used: it is disabled, or not among the allowed providers.", key=key)
+    if not prepare_for_fallback(prepared):
+        return _("The fallback “%(title)s” cannot take this request, so it is not used.", title=fallback.title)
+    return _("If the provider fails, the request goes to “%(title)s”.", title=fallback.title)
 
 
 def _describe_tool_tokens(prepared: PreparedRequest) -> str:

@@ -118,7 +118,8 @@ async def list_models(
     except ProviderError as error:
         return await render_page(request, "admin/provider-models.html", failure=provider_advice.describe_failure(error))
     listed = {name for model in models for name in (model.name, model.name.removesuffix(":latest"))}  # Ollama's tag
-    unlisted = sorted(set(fields.get_texts("model", "visionModel").values()) - listed - {""})
+    chosen = fields.get_texts("model", "visionModel")
+    unlisted = {field: name for field, name in chosen.items() if name and name not in listed}
     return await render_page(request, "admin/provider-models.html", failure=None, models=models, unlisted=unlisted)
 
 
