@@ -143,9 +143,13 @@ def transcript():
     return sheet
 
 
-def pdf(sheet, *, rotate=0, picture=None, field=None):
-    """A page with a text layer in Courier, perhaps over a scan or with a filled-in field at (200, 100)."""
+def pdf(sheet, *, rotate=0, picture=None, field=None, annotations=(), drawing=""):
+    """A page with a text layer in Courier, perhaps over a scan or with a filled-in field at (200, 100).
+
+    `drawing` is more of the page's content, and an annotation can use object 8 as the look of its tick.
+    """
     content = f"q {sheet.width} 0 0 {sheet.height} 0 0 cm /Scan Do Q\n" if picture else ""
+    content += drawing + "\n"
     for x, y, text, size in sheet.texts:
         squeeze = sheet.measure(text, size) / (0.6 * size * len(text)) if text else 1
         place = f"{squeeze:.3f} 0 0 1 {x:.2f} {sheet.height - y:.2f}"
@@ -155,11 +159,13 @@ def pdf(sheet, *, rotate=0, picture=None, field=None):
     def stream(entries, data):
         return f"<< {entries} /Length {len(data)} >> stream\n{data.decode('latin-1')}\nendstream"
 
+    others = " ".join(f"{9 + index} 0 R" for index in range(len(annotations)))
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [7 0 R] /DR << /Font << /F 4 0 R >> >> >> >>",
+        f"<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [7 0 R {others}] /DR << /Font << /F 4 0 R >> >> >> >>",
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
         f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 {sheet.width} {sheet.height}] /Rotate {rotate} /Contents 5 0 R"
-        f" /Annots [{'7 0 R' if field else ''}] /Resources << /Font << /F 4 0 R >> /XObject << /Scan 6 0 R >> >> >>",
+        f" /Annots [{'7 0 R' if field else ''} {others}]"
+        " /Resources << /Font << /F 4 0 R >> /XObject << /Scan 6 0 R >> >> >>",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Courier /Encoding /WinAnsiEncoding >>",
         stream("", content.encode()),
         stream(
@@ -168,6 +174,10 @@ def pdf(sheet, *, rotate=0, picture=None, field=None):
         ),
         f"<< /Type /Annot /Subtype /Widget /FT /Tx /F 4 /T (field) /V ({field}) /DA (/F 10 Tf 0 g)"
         f" /Rect [200 {sheet.height - 104} 400 {sheet.height - 90}] >>",
+        stream(
+            "/Subtype /Form /BBox [0 0 10 10] /Resources << /Font << /F 4 0 R >> >>", b"BT /F 9 Tf 2 2 Td (4) Tj ET"
+        ),
+        *(f"<< /Type /Annot {entries} >>" for entries in annotations),
     ]
     body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, entry in enumerate(objects, 1):

@@ -1,7 +1,7 @@
 """A page as pixels: one frame of an image file or one page of a PDF, on white, and no larger than was asked."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import pypdfium2
 from PIL import Image, ImageOps
 
 from formside.documents.file_type import IMAGE_FORMATS, MAX_PIXELS
+from formside.documents.reading.words import Word
 
 POINTS_PER_INCH = 72
 
@@ -28,19 +29,50 @@ class PageRegion(NamedTuple):
             PageRegion(self.top, 1 - self.right, self.bottom, 1 - self.left).rotate(quarters - 1) if quarters else self
         )
 
+    def place(self, word: Word) -> Word:
+        """Move a word's box from fractions of this region to fractions of the page."""
+        left, right = np.interp((word.left, word.right), (0, 1), (self.left, self.right)).tolist()
+        top, bottom = np.interp((word.top, word.bottom), (0, 1), (self.top, self.bottom)).tolist()
+        return Word(word.text, left, top, right, bottom)
+
 
 @contextmanager
-def open_pdf_page(path: Path, number: int) -> Iterator[pypdfium2.PdfPage]:
-    """Open a page with its filled-in fields and annotations made part of it, so that they are drawn and read."""
+def open_pdf_page(
+    path: Path, number: int, prepare: Callable[[pypdfium2.PdfPage], object] = lambda page: None
+) -> Iterator[pypdfium2.PdfPage]:
+    """Open a page with its filled-in fields and annotations made part of it, so that they are drawn and read.
+
+    `prepare` is given the page while it still has them.
+    """
     with pypdfium2.PdfDocument(path) as pdf:
         pdf.init_forms()
         with closing(pdf[number]) as page:
             if not pypdfium2.raw.FPDFPage_GetAnnotCount(page):
                 yield page
                 return
+            prepare(page)
             pypdfium2.raw.FPDFPage_Flatten(page, pypdfium2.raw.FLAT_NORMALDISPLAY)
         with closing(pdf[number]) as page:  # flattening shows only once the page is loaded again
             yield page
+
+
+def measure_bounds(thing: pypdfium2.PdfObject) -> Sequence[float]:
+    """Return an object's left, bottom, right and top in the page's own points, however deeply it is nested."""
+    bounds: Sequence[float] = thing.get_bounds()
+    while thing := thing.container:
+        bounds = thing.get_matrix().on_rect(*bounds)
+    return bounds
+
+
+def locate_on_page(page: pypdfium2.PdfPage, bounds: Sequence[float], turn: float) -> PageRegion:
+    """Find where a rectangle in the page's own points lies, once the page is shown and turned anticlockwise."""
+    left, bottom, right, top = page.get_bbox()
+    middle = complex(left + right, -top - bottom) / 2
+    spin = np.exp(1j * math.radians(page.get_rotation() - turn))
+    corners = (np.array([complex(x, -y) for x in bounds[::2] for y in bounds[1::2]]) - middle) * spin
+    width, height = rotated_size(page.get_width(), page.get_height(), turn)
+    xs, ys = corners.real / width + 0.5, corners.imag / height + 0.5
+    return PageRegion(*np.clip([xs.min(), ys.min(), xs.max(), ys.max()], 0, 1).tolist())
 
 
 def render_pdf_page(page: pypdfium2.PdfPage, longest_side: int, *, grey: bool = False) -> Image.Image:

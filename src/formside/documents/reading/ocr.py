@@ -1,11 +1,12 @@
-"""The words of a scanned page: set it right, clean it, and have Tesseract read it."""
+"""The words of a scanned page: set it right, clean it, and have Tesseract read it, or else RapidOCR."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import astuple
 from PIL import Image
 
-from formside.documents.reading import images
+from formside.documents.reading import images, rapid_ocr, tick_boxes
 from formside.documents.reading.cleaning import INK, clean_scan, invert_if_dark
 from formside.documents.reading.morphology import Area, Pixels
 from formside.documents.reading.ocr_second_pass import reread_missed_words
@@ -15,7 +16,8 @@ from formside.documents.reading.words import FoundWords, Word
 
 LINE_HEIGHTS = 24, 48  # in pixels: Tesseract reads smaller type worse, and larger type no better
 LONGEST_SIDE = 5000  # A3 at 300 dpi
-LEGIBLE_CONFIDENCE = 65  # confidence
+LEGIBLE_CONFIDENCE = 65
+CLEAN_CONFIDENCE = 90  # Tesseract gives clean print 93 to 96, and a photo or a till receipt 60 to 89
 
 
 def recognise_words(picture: Image.Image, languages: Sequence[str]) -> FoundWords:
@@ -31,24 +33,49 @@ def recognise_words(picture: Image.Image, languages: Sequence[str]) -> FoundWord
         part = part.resize(images.round_size(part.width * scale, part.height * scale))
         line_height *= scale
     grey = clean_scan(part, line_height)
-    words = recognise(grey, languages, PAGE)
-    if mean_confidence(words) < LEGIBLE_CONFIDENCE and (quarters := _find_best_rotation(grey, line_height, languages)):
-        turned = np.rot90(grey, quarters)
-        if mean_confidence(reread := recognise(turned, languages, PAGE)) > mean_confidence(words):
-            grey, words, turn = turned, reread, images.normalize_angle(turn + 90 * quarters)
-            printed = printed.rotate(quarters)
-    words = reread_missed_words(grey, words, line_height, languages)
-    if not any(word.confidence > LEGIBLE_CONFIDENCE and any(map(str.isalnum, word.text)) for word in words):
+    boxes = [] if _has_square_letters(languages) else tick_boxes.take_drawn(grey, line_height)
+    words, quarters = _recognise_any_way_up(grey, line_height, languages)
+    if quarters:
+        grey, part, printed = np.rot90(grey, quarters), images.rotate(part, 90 * quarters), printed.rotate(quarters)
+        boxes = [Word(box.text, *images.PageRegion(*astuple(box)[1:]).rotate(quarters)) for box in boxes]
+        turn = images.normalize_angle(turn + 90 * quarters)
+    found = _reread_poor_print(part, words, line_height) or _complete(grey, words, line_height, languages)
+    if not found:
         return FoundWords([], picture.width / picture.height, 0)  # a photograph, or specks
     width, height = images.rotated_size(picture.width, picture.height, turn)
-    return FoundWords([_to_page_word(word, grey, printed) for word in words], width / height, turn)
+    return FoundWords([printed.place(word) for word in tick_boxes.add_boxes(found, boxes)], width / height, turn)
 
 
-def _to_page_word(word: OcrWord, grey: Pixels, printed: images.PageRegion) -> Word:
+def _has_square_letters(languages: Sequence[str]) -> bool:
+    return any(language.startswith(("chi", "jpn", "kor")) for language in languages)
+
+
+def _recognise_any_way_up(grey: Pixels, line_height: float, languages: Sequence[str]) -> tuple[list[OcrWord], int]:
+    """Have Tesseract read a page. Returns its words, and the quarter turns that it took to make them legible."""
+    words = recognise(grey, languages, PAGE)
+    if mean_confidence(words) < LEGIBLE_CONFIDENCE and (quarters := _find_best_rotation(grey, line_height, languages)):
+        reread = recognise(np.rot90(grey, quarters), languages, PAGE)
+        if mean_confidence(reread) > mean_confidence(words):
+            return reread, quarters
+    return words, 0
+
+
+def _reread_poor_print(picture: Image.Image, words: list[OcrWord], line_height: float) -> list[Word] | None:
+    """Read a page with RapidOCR. None if Tesseract read it well, or if RapidOCR makes less of it."""
+    if mean_confidence(words) >= CLEAN_CONFIDENCE or not rapid_ocr.knows_script("".join(word.text for word in words)):
+        return None
+    reread = rapid_ocr.recognise(picture, line_height)
+    legible = sum(len(word.text) for word in words if word.confidence > LEGIBLE_CONFIDENCE)
+    return reread if sum(len(word.text) for word in reread) > max(2, 0.8 * legible) else None
+
+
+def _complete(grey: Pixels, words: list[OcrWord], line_height: float, languages: Sequence[str]) -> list[Word]:
+    """Add what Tesseract missed to its words. Their boxes are then in fractions of the picture."""
+    words = reread_missed_words(grey, words, line_height, languages)
+    if not any(word.confidence > LEGIBLE_CONFIDENCE and any(map(str.isalnum, word.text)) for word in words):
+        return []
     height, width = grey.shape
-    left, right = np.interp((word.ink.left, word.ink.right), (0, width), (printed.left, printed.right)).tolist()
-    top, bottom = np.interp((word.top, word.bottom), (0, height), (printed.top, printed.bottom)).tolist()
-    return Word(word.text, left, top, right, bottom)
+    return [Word(w.text, w.ink.left / width, w.top / height, w.ink.right / width, w.bottom / height) for w in words]
 
 
 def _find_best_rotation(grey: Pixels, line_height: float, languages: Sequence[str]) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from formside.documents.reading import images, ocr, text_layer
+from formside.documents.reading import drawings, images, ocr, text_layer, tick_boxes
 from formside.documents.reading.order import sort_in_reading_order
 from formside.documents.reading.words import FoundWords, ReadPage, Word
 
@@ -25,11 +25,16 @@ def read_page(path: Path, type: str, number: int, languages: Sequence[str]) -> R
 def find_words(path: Path, type: str, number: int, languages: Sequence[str]) -> FoundWords:
     if type != PDF:
         return ocr.recognise_words(images.load_image_frame(path, number, ocr.LONGEST_SIDE, grey=True), languages)
-    with images.open_pdf_page(path, number) as page:
+    fields: list[tuple[str, Sequence[float]]] = []
+    with images.open_pdf_page(path, number, lambda page: fields.extend(tick_boxes.take_fields(page))) as page:
         if found := text_layer.read_trusted_words(page):
-            return found
-        picture = images.render_pdf_page(page, min(ocr.LONGEST_SIDE, _compute_longest_side(page.get_size())), grey=True)
-    return ocr.recognise_words(picture, languages)
+            words = drawings.add_drawn_words(page, found, languages)
+        else:
+            longest_side = min(ocr.LONGEST_SIDE, _compute_longest_side(page.get_size()))
+            found = ocr.recognise_words(images.render_pdf_page(page, longest_side, grey=True), languages)
+            words = found.words
+        boxes = [Word(text, *images.locate_on_page(page, bounds, found.turn)) for text, bounds in fields]
+    return FoundWords(tick_boxes.add_boxes(words, boxes), found.aspect, found.turn)
 
 
 def draw_page(path: Path, type: str, number: int, *, longest_side: int, turn: float = 0) -> Image.Image:

@@ -14,12 +14,18 @@ from typing import NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from formside.documents.reading.images import rotated_size
-from formside.documents.reading.words import FoundWords, Word
+from formside.documents.reading.images import measure_bounds, rotated_size
+from formside.documents.reading.words import TICKED, UNTICKED, FoundWords, Word
 
 ASCENT, DESCENT = 0.75, 0.2  # of the type size
 UNKNOWN = "\ufffd"
 LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+BOXES = {"☑": TICKED, "⊠": TICKED, "🗷": TICKED, "🗹": TICKED, "□": UNTICKED, "❏": UNTICKED, "❑": UNTICKED, "❒": UNTICKED}
+# Word processors draw boxes with these fonts, whose characters have no meaning in Unicode.
+SYMBOL_FONT_BOXES = {
+    "wingdings": dict.fromkeys(b"opqr\xa8", UNTICKED) | dict.fromkeys(b"x\xfd\xfe", TICKED),
+    "wingdings2": dict.fromkeys(b"*\xa3", UNTICKED) | dict.fromkeys(b"QRST", TICKED),
+}
 
 
 class Glyph(NamedTuple):
@@ -81,7 +87,9 @@ def _read_glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
         # PDFium guesses where lines break, and often does so in the middle of a word.
         after_space |= after_break and not -0.2 * size < origin.real - end < 0.1 * size
         end = max(origin.real, 2 * centre.real - origin.real)
-        yield Glyph(text, angle - 360 * (angle > 180), origin.real, end, origin.imag, size, after_space)
+        yield Glyph(
+            BOXES.get(text, text), angle - 360 * (angle > 180), origin.real, end, origin.imag, size, after_space
+        )
         after_space = after_break = False
 
 
@@ -93,11 +101,22 @@ def _read_character(layer: pypdfium2.PdfTextPage, index: int) -> str:
         return chr(0x10000 + (code - 0xD800) * 0x400 + low - 0xDC00)
     if 0xDC00 <= code < 0xE000 or code in (0x200B, 0xFEFF):
         return ""
+    if 0xF000 <= code <= 0xF0FF and (
+        box := SYMBOL_FONT_BOXES.get(_read_font_family(layer, index), {}).get(code & 0xFF)
+    ):
+        return box
     if code > 0x10FFFF or raw.FPDFText_HasUnicodeMapError(layer, index) == 1:
         return UNKNOWN
     if not chr(code).isspace() and unicodedata.category(chr(code)) in ("Cc", "Co", "Cs", "Cn"):
         return UNKNOWN
     return LIGATURES.get(code, chr(code))
+
+
+def _read_font_family(layer: pypdfium2.PdfTextPage, index: int) -> str:
+    """Read a character's font as "wingdings2", where the PDF may say "ABCDEF+Wingdings 2-Regular"."""
+    name = ctypes.create_string_buffer(128)
+    raw.FPDFText_GetFontInfo(layer, index, name, len(name), None)
+    return name.value.decode("latin-1").split("+")[-1].split("-")[0].replace(" ", "").lower()
 
 
 def _group_into_runs(glyphs: list[Glyph], turn: float) -> Iterator[list[Glyph]]:
@@ -110,6 +129,7 @@ def _group_into_runs(glyphs: list[Glyph], turn: float) -> Iterator[list[Glyph]]:
             or abs(glyph.baseline - last.baseline) > 0.25 * last.size
             or gap > (0.4 if level else 2) * max(glyph.size, last.size)
             or (glyph.after_space and level)
+            or not {TICKED, UNTICKED}.isdisjoint((glyph.text, last.text))
         ):
             yield run
             run = []
@@ -141,7 +161,7 @@ def _is_garbled(text: str) -> bool:
 
     That is what a font gives if it has no map to Unicode, or a wrong one.
     """
-    marks = [mark for mark in text if not mark.isspace() and mark not in "._-–—=*·…"]
+    marks = [mark for mark in text if not mark.isspace() and mark not in "._-–—=*·…☐☒"]
     if text.count(UNKNOWN) > 0.1 * len(marks):
         return True
     if sum(unicodedata.category(mark)[0] in "LNM" for mark in marks) < 0.5 * len(marks):
@@ -158,9 +178,6 @@ def _is_stamp_on_scan(page: pypdfium2.PdfPage, words: list[Word]) -> bool:
         return False
     picture_area = 0.0
     for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
-        bounds, container = picture.get_bounds(), picture.container
-        while container:
-            bounds, container = container.get_matrix().on_rect(*bounds), container.container
-        left, bottom, right, top = bounds
+        left, bottom, right, top = measure_bounds(picture)
         picture_area += (right - left) * (top - bottom)
     return bool(picture_area > 0.3 * math.prod(page.get_size()))

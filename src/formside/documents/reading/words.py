@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+TICKED, UNTICKED = "☒", "☐"  # a checkbox or radio button, which is always a word of its own
+
 
 class Word(Struct, frozen=True, array_like=True):
     """A word and its box.
@@ -14,6 +16,10 @@ class Word(Struct, frozen=True, array_like=True):
     top: float
     right: float
     bottom: float
+
+    def holds_centre_of(self, other: "Word") -> bool:
+        x, y = (other.left + other.right) / 2, (other.top + other.bottom) / 2
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
 
 
 class ReadPage(Struct, frozen=True):
