@@ -115,14 +115,10 @@ def test_a_download_goes_through_the_proxy_and_the_doctor_says_if_it_cannot(tmp_
 
 
 @pytest.mark.model
-def test_a_model_from_a_folder_answers_with_no_network_and_no_proxy(start, proxy):
+def test_a_model_that_is_in_the_folder_is_not_downloaded_again(tmp_path, proxy):
     ensure_converted(SMALL_MODEL)
-    server = start(FORMSIDE_MODELS=str(MODELS), FORMSIDE_PROXY_URL=proxy.url, HF_HUB_OFFLINE="1")
-    assert on(server, "download", SMALL_MODEL).stdout == f"{SMALL_MODEL} is in {MODELS}.\n"
-    admin = server.client("admin")
-    admin.ok("PUT", "/api/providers/builtin", {"type": "builtin", "model": SMALL_MODEL, "maxTokens": 1})
-    assert text_of(admin.converse(admin.publish({"kind": "chat", "name": "copilot"})).ask())
-    assert proxy.requests == []
+    server = Server(tmp_path, FORMSIDE_MODELS=str(MODELS), FORMSIDE_PROXY_URL=proxy.url)
+    assert (on(server, "download", SMALL_MODEL).stdout, proxy.requests) == (f"{SMALL_MODEL} is in {MODELS}.\n", [])
 
 
 def test_two_servers_work_through_pgbouncer_in_transaction_mode(postgres, start, provider, copilot, monkeypatch):

@@ -18,6 +18,7 @@ import httpx2
 import pytest
 import uvloop
 
+from formside import outbound
 from formside.providers.builtin import CONTEXT_WINDOW, BuiltinModels, ModelFailed, ModelProgress
 from formside.providers.builtin.reports import Stage
 from support import eventually
@@ -258,8 +259,9 @@ def test_a_prompt_over_the_context_is_refused(served):
     assert (response.status_code, error["type"], error["n_ctx"]) == (400, "exceed_context_size_error", CONTEXT_WINDOW)
 
 
-def test_a_converted_model_needs_no_hub_and_a_cancelled_waiter_leaves_it_starting(converted, hub):
+def test_a_converted_model_needs_no_hub_or_proxy_and_a_cancelled_waiter_leaves_it_starting(converted, hub, monkeypatch):
     hub(HangsUp)
+    monkeypatch.setenv("FORMSIDE_PROXY_URL", os.environ["HF_ENDPOINT"])  # which hangs up too
 
     async def scenario():
         async with aclosing(BuiltinModels(MODELS)) as models:
@@ -267,6 +269,8 @@ def test_a_converted_model_needs_no_hub_and_a_cancelled_waiter_leaves_it_startin
             await asyncio.sleep(0)
             impatient.cancel()
             assert await patient == await models.wait_until_ready(MODEL)
+            async with outbound.create_client(allow_private=True) as client:
+                assert (await client.get(f"{(await patient).url}/health")).is_success
 
     asyncio.run(scenario())
 
