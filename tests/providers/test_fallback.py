@@ -120,3 +120,13 @@ def test_the_list_and_the_inspector_say_whether_it_is_used(first, spare, admin):
     assert f"Falls back on {spare.key}." in admin.get("/admin/providers").text
     admin.ok("PUT", path, spare.settings | {"enabled": False})
     assert f"Its fallback, {spare.key}, is disabled." in admin.get("/admin/providers").text
+
+
+def test_the_audit_log_says_that_the_first_provider_got_unmasked_what_the_fallback_got_masked(
+    first, spare, provider, open_chat, admin
+):
+    admin.ok("PUT", f"/api/providers/{spare.key}", spare.settings | {"maskOutgoing": True})
+    for is_masked, chip in ((False, f"First sent to {first}, unmasked<"), (True, f"First sent to {first}<")):
+        provider.will(Refusal(404))
+        (chat := open_chat(first, maskOutgoing=is_masked)).ask()
+        assert chip in admin.get("/audit", params={"reference": chat.opening["reference"]}).text

@@ -183,6 +183,8 @@ class PreparedRequest(Struct, frozen=True):
         }
         if self.plan.is_masked:
             settings["masked"] = True
+        if first := self.plan.first_asked:  # it got the request too, and perhaps unmasked
+            settings |= {"firstAsked": first.provider.key, "firstAskedMasked": first.is_masked}
         task = self.prompt if self.plan.fills else ""
         context = "\n\n".join(filter(None, [request.messages[0].content, task, request.context]))
         return {"settings": serialization.encode(settings), "context": context}

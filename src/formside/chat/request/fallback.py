@@ -20,8 +20,9 @@ def prepare_for_fallback(prepared: PreparedRequest) -> PreparedRequest | None:
         or (prepared.plan.agent and not provider.serves_agents)
     ):
         return None
+    failed = prepared.plan
     plan = structs.replace(
-        prepared.plan, provider=fallback, model=None, fallback=None, mask_outgoing=prepared.plan.is_masked
+        failed, provider=fallback, model=None, fallback=None, first_asked=failed, mask_outgoing=failed.is_masked
     )
     try:
         return structs.replace(prepared, plan=plan).rebuild()

@@ -65,6 +65,7 @@ class SearchPlan(Struct, frozen=True):
 class Plan(Struct, frozen=True, kw_only=True):
     provider: StoredProvider
     fallback: StoredProvider | None = None  # the provider's, if this chat may use it
+    first_asked: "Plan | None" = None  # the plan whose provider failed, if this one is its fallback's
     model: str | None = None  # the control's, which replaces the provider's own
     seed: int | None = None
     system: dict[PartKind, str] = {}

@@ -93,6 +93,12 @@ def describe_settings(settings: str, providers: dict[str, str]) -> Iterator[str]
         yield _("Case %(case)s", case=plain["case"])
     if plain.get("masked"):
         yield _("Masked")
+    if first := plain.get("firstAsked"):
+        title = providers.get(first) or first
+        if plain.get("masked") and not plain.get("firstAskedMasked"):
+            yield _("First sent to %(provider)s, unmasked", provider=title)
+        else:
+            yield _("First sent to %(provider)s", provider=title)
     if plain.get("images"):
         yield _("Images: %(count)s", count=plain["images"])
     if plain.get("tools"):
