@@ -8,7 +8,7 @@ run: compile
 	$(BIN)/formside serve --demo
 
 test: compile
-	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql pgbouncer nginx tinyproxy-bin bubblewrap npm curl jq llama.cpp
+	@sh scripts/install-programs.sh tesseract-ocr fonts-dejavu-core chromium postgresql pgbouncer nginx tinyproxy-bin bubblewrap npm curl jq llama.cpp pgvector
 	$(BIN)/pytest -n 3 --dist loadfile --durations 20
 
 quick: lint compile

@@ -2,8 +2,12 @@
 
 The records come in through the import, with five passages of 90 words each. Their words follow Zipf's law over 50,000
 words, so the commonest is in nearly every passage.
+
+Each search is made by words alone, and then by meaning too. The built-in model embeds the questions. It would take an
+hour over the passages, so each is given the vector of one of a few such texts, with noise added.
 """
 
+import asyncio
 import itertools
 import json
 import random
@@ -12,11 +16,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from pathlib import Path
+
+import numpy as np
+from sqlalchemy import insert, select, update
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from formside.db import pgvector
+from formside.providers.builtin import BuiltinModels
+from formside.providers.embedders import Embedders
+from formside.search import nearest, tables
+from formside.search.embedder import Vector
 from support.postgres import Postgres
 from support.server import Client, Server
 
@@ -64,6 +76,42 @@ def fill(admin: Client, passages: int) -> None:
         admin.ok("POST", f"{COLLECTION}/imports", files={"file": ("records.jsonl", lines.encode())}, timeout=None)
 
 
+async def embed_samples(server: Server) -> tuple[str, list[Vector]]:
+    folder = server.installation.settings.models
+    async with aclosing(BuiltinModels(folder)) as models, aclosing(Embedders(None, models, "auto")) as embedders:
+        embedder = await server.db.read(embedders.choose, "default", "en")
+        return embedder.id, await embedder.embed([text(8) for _sample in range(100)])
+
+
+def add_vectors(server: Server) -> None:
+    model, samples = asyncio.run(embed_samples(server))
+    centres, noise = [np.frombuffer(each, np.int8) for each in samples], np.random.default_rng(7)
+    with server.db.writing() as connection:
+        rows = []
+        for passage, collection in connection.execute(select(tables.passages.c.id, tables.passages.c.collection_id)):
+            numbers = chance.choice(centres) + noise.normal(0, 40, len(samples[0]))
+            vector = Vector(numbers.clip(-127, 127).astype(np.int8).tobytes())
+            rows.append(
+                {
+                    "passage_id": passage,
+                    "collection_id": collection,
+                    "signs": nearest.to_signs(vector),
+                    "vector": vector,
+                }
+            )
+        connection.execute(insert(tables.embeddings).values(model=model, batch=1), rows)
+        connection.execute(update(tables.records).values(indexed_with=model))
+    asyncio.run(server.db.vacuum_analyze(tables.embeddings, tables.records))
+
+
+def megabytes(process: int) -> list[int]:
+    """Its resident memory, and each of its children's. Linux only."""
+    children = [
+        child for file in Path(f"/proc/{process}/task").glob("*/children") for child in file.read_text().split()
+    ]
+    return [int(Path(f"/proc/{each}/statm").read_text().split()[1]) * 4096 // 10**6 for each in (process, *children)]
+
+
 def cpu_seconds(process: int) -> float:
     """With its children's. Linux only."""
     seconds = 0.0
@@ -78,7 +126,10 @@ def summary(seconds: list[float]) -> str:
     return f"median {1000 * statistics.median(seconds):.0f} ms, slowest {1000 * max(seconds):.0f} ms"
 
 
-def time_searches(member: Client, processes: list[int]) -> None:
+def time_searches(title: str, server: Server, others: list[int]) -> None:
+    member, processes, began = server.client("member"), [server.process.pid, *others], time.perf_counter()
+    member.ok("GET", f"{COLLECTION}/matches", params={"q": text(8)})
+    print(f"{title}. The first search: {time.perf_counter() - began:.1f} s")
     for name, search in SEARCHES.items():
         times, cpu = [], []
         for _round in range(ROUNDS):
@@ -88,6 +139,13 @@ def time_searches(member: Client, processes: list[int]) -> None:
             cpu.append(sum(map(cpu_seconds, processes)) - used)
             assert found, parameters
         print(f"{name}: {summary(times)}; CPU {summary(cpu)}", flush=True)
+    print(f"Memory of the server and its children, in MB: {megabytes(server.process.pid)}")
+
+
+def drop_pgvector_index(server: Server) -> None:
+    with server.db.writing() as connection:
+        if pgvector.has_index(connection):
+            connection.exec_driver_sql(f"DROP INDEX {pgvector.INDEX}")
 
 
 def measure(passages: int, cluster: Postgres | None) -> None:
@@ -96,7 +154,20 @@ def measure(passages: int, cluster: Postgres | None) -> None:
         server = Server(Path(folder), cluster and cluster.new_database()).start()
         try:
             fill(server.client("admin"), passages)
-            time_searches(server.client("member"), [server.process.pid, *others])
+            server.stop()
+            time_searches("By words", server.start(), others)
+            server.stop()
+            drop_pgvector_index(server)
+            add_vectors(server)
+            if cluster:
+                began = time.perf_counter()
+                server.db.migrate()
+                print(f"Building pgvector's index: {time.perf_counter() - began:.0f} s")
+            server.environment["FORMSIDE_EMBEDDING_MODEL"] = "auto"
+            time_searches("By meaning", server.start(), others)
+            if cluster:
+                drop_pgvector_index(server)
+                time_searches("By meaning, without pgvector", server, others)
         finally:
             server.stop()
 
@@ -106,7 +177,7 @@ if __name__ == "__main__":
     print("SQLite")
     measure(size, None)
     print("PostgreSQL")
-    cluster = Postgres()
+    cluster = Postgres(with_pgvector=True)
     try:
         measure(size, cluster)
     finally:

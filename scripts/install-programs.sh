@@ -1,7 +1,9 @@
 #!/bin/sh
 # Installs those of the named Debian packages whose program is missing, where that is possible without asking.
-# llama.cpp, which Debian 12 lacks, comes from conda-forge into .venv.
+# What Debian 12 lacks comes from conda-forge: llama.cpp into .venv, and pgvector with a PostgreSQL of its own.
 set -eu
+
+pgvector=${TMPDIR:-/tmp}/formside-pgvector
 
 has() { command -v "$1" >/dev/null; }
 
@@ -15,6 +17,7 @@ is_there() {
     tinyproxy-bin) has tinyproxy ;;
     fonts-dejavu-core) [ -n "$(find /usr/share/fonts -name DejaVuSans.ttf 2>/dev/null)" ] ;;
     llama.cpp) has llama-server || [ -x .venv/llama.cpp/bin/llama-server ] ;;
+    pgvector) [ -x "$pgvector/bin/initdb" ] ;;
     *) has "$1" ;;
   esac
 }
@@ -23,13 +26,16 @@ wanted=""
 for package in "$@"; do
   if is_there "$package"; then
     continue
-  elif [ "$package" != llama.cpp ]; then
+  elif [ "$package" != llama.cpp ] && [ "$package" != pgvector ]; then
     wanted="$wanted $package"
-  elif has micromamba; then
+  elif ! has micromamba; then
+    echo "Install micromamba, to run the tests that need $package."
+  elif [ "$package" = pgvector ]; then
+    micromamba create --yes --quiet --prefix "$pgvector" --override-channels --channel conda-forge \
+      postgresql 'pgvector>=0.8' >/dev/null
+  else
     micromamba create --yes --quiet --prefix "$PWD/.venv/llama.cpp" --override-channels --channel conda-forge \
       'llama.cpp=9222=cpu*' >/dev/null
-  else
-    echo "Install llama.cpp's llama-server, or micromamba, to test the protocols against it."
   fi
 done
 

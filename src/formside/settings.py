@@ -85,6 +85,7 @@ def _matches_host(pattern: str, host: str, port: int) -> bool:
 class Settings:
     data: Path
     models: Path
+    embedding_model: str
     database_url: str = field(repr=False)
     secret_key: str | None = field(repr=False)
     messages_per_minute: int
@@ -134,6 +135,7 @@ class Settings:
         return cls(
             data=data,
             models=Path(read_text("FORMSIDE_MODELS") or locate_model_cache()).expanduser().absolute(),
+            embedding_model=read_choice("FORMSIDE_EMBEDDING_MODEL", "auto", "multilingual", "off", default="auto"),
             database_url=read_text("FORMSIDE_DATABASE_URL") or f"sqlite:///{data / 'formside.db'}",
             secret_key=read_text("FORMSIDE_SECRET_KEY") or None,
             messages_per_minute=per_user,

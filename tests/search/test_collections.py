@@ -8,7 +8,7 @@ from formside.documents.file_type import FileType
 from formside.jobs import queue
 from formside.ops import bootstrap
 from formside.problems import NotFound
-from formside.search import collections, field_values, idf, indexing, passages, ranking, records
+from formside.search import collections, field_values, idf, indexing, matching, passages, ranking, records
 from formside.search.records import Record
 from support import eventually, require_tesseract
 from support.knowledge import HANDBOOK, add_collection, found, search, text_pdf
@@ -78,7 +78,7 @@ def test_other_languages_are_stemmed_too(admin, language, text, question):
 )
 def test_filters_narrow_a_search_and_never_widen_it(server, member, handbook, filters, expected):
     with server.db.reading() as connection:
-        matches = ranking.search_collection(connection, member.user, handbook, "days", filters=filters, limit=5)
+        matches = matching.search_collection(connection, member.user, handbook, "days", filters=filters, limit=5)
     assert {match.record for match in matches} == expected
 
 
@@ -91,7 +91,7 @@ def test_fields_have_the_types_of_their_values(server, member, handbook):
 def test_common_words_still_find_what_the_rare_ones_miss(server, member, handbook, monkeypatch):
     monkeypatch.setattr(ranking, "CANDIDATES", 3)
     with server.db.reading() as connection:
-        matches = ranking.search_collection(connection, member.user, handbook, "hotel days", filters={}, limit=5)
+        matches = matching.search_collection(connection, member.user, handbook, "hotel days", filters={}, limit=5)
     assert (matches[0].record, {match.record for match in matches}) == ("travel", {"travel", "leave", "sick"})
 
 
@@ -123,7 +123,7 @@ def test_a_collection_does_not_exist_for_those_who_may_not_read_it(server, admin
     assert member.put(f"/api/collections/{handbook}/records/x", json={"title": "X"}).status_code == 403
     visitor = structs.replace(member.user, groups=frozenset({"visitors"}))
     with server.db.reading() as connection, pytest.raises(NotFound):
-        ranking.search_collection(connection, visitor, handbook, "leave", filters={}, limit=5)
+        matching.search_collection(connection, visitor, handbook, "leave", filters={}, limit=5)
 
 
 def test_a_record_can_be_read_sent_back_replaced_and_deleted(admin):

@@ -9,12 +9,17 @@ import psycopg
 
 from support import missing
 
+# Where scripts/install-programs.sh puts it. PostgreSQL's user may not be able to read the project's folder.
+PGVECTOR = Path(tempfile.gettempdir()) / "formside-pgvector"
+
 
 class Postgres:
     """A cluster of its own, reached through a socket in its folder."""
 
-    def __init__(self, fsync="off"):
+    def __init__(self, fsync="off", with_pgvector=False):
         found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), *filter(None, [shutil.which("initdb")])]
+        if with_pgvector and not (found := list(PGVECTOR.glob("bin/initdb"))):
+            missing("pgvector")
         if not found:
             missing("PostgreSQL")
         self.programs = Path(found[0]).parent

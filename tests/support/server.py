@@ -32,7 +32,7 @@ class Server:
         self.folder = folder
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("FORMSIDE_")}
         self.environment |= {"FORMSIDE_DATA": str(folder / "data"), "FORMSIDE_MESSAGES_PER_MINUTE": "0"}
-        self.environment |= {"FORMSIDE_DRAIN_SECONDS": "0", **settings}
+        self.environment |= {"FORMSIDE_DRAIN_SECONDS": "0", "FORMSIDE_EMBEDDING_MODEL": "off", **settings}
         if database_url:
             self.environment["FORMSIDE_DATABASE_URL"] = database_url
         self.process = None

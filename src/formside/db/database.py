@@ -13,7 +13,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
-from formside.db import migrate, sqlite_traces
+from formside.db import migrate, pgvector, sqlite_traces
 from formside.i18n import _
 from formside.problems import NotFound, Problem, Unavailable
 
@@ -163,6 +163,7 @@ class Database:
             migrate.begin_schema_change(connection)
             self.acquire_startup_lock(connection)
             migrate.upgrade(connection)
+            pgvector.create_index(connection)
 
     def close(self) -> None:
         self._writers.shutdown()

@@ -11,12 +11,14 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Select, column, func, literal_column, select, table
 
+from formside.db import pgvector
+
 _NO_STEMMING: ColumnElement[Any] = literal_column("'simple'")
 
 
 def is_modelled(name: str | None, *_place: object) -> bool:
     """Say whether a table or index belongs in `metadata`. It serves as Alembic's `include_name`."""
-    return "fulltext" not in (name or "")
+    return "fulltext" not in (name or "") and name != pgvector.INDEX
 
 
 def creation(connection: Connection, owner: str, words: str) -> list[str]:

@@ -77,6 +77,7 @@ jobs = Table(
     workspace_column(nullable=True),  # null for the whole server's jobs
     # One column for each kind of subject, so that deleting or erasing the subject deletes its jobs.
     owner_column("document_id", "documents.id", nullable=True, index=True),
+    owner_column("collection_id", "collections.id", nullable=True, index=True),
     Column("user_id", Text, ForeignKey("users.id", ondelete="SET NULL"), index=True),  # whose turn it uses
     Column("last_turn", Timestamp),  # when a run of this kind last ended for that user
     Column("language", Text, nullable=False),  # of the request that caused it

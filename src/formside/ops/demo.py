@@ -2,10 +2,12 @@
 
 import sys
 
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts import workspaces
+from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.accounts.permissions import ADMIN, Permission
 from formside.accounts.users import User
 from formside.accounts.workspaces import DEFAULT_WORKSPACE
@@ -16,9 +18,12 @@ from formside.cases import store as cases
 from formside.cases.processes import Process
 from formside.cases.store import Case
 from formside.forms import starters, store, versions
+from formside.forms.controls.chat import Chat, Knowledge
+from formside.forms.design.definition import Definition
 from formside.providers.types import BUILTIN_KEY
 from formside.search import collections, imports, indexing
 from formside.search.collections import Collection
+from formside.search.records import Record
 from formside.serialization import JsonStruct
 from formside.settings import ASSETS_ROOT
 from formside.tools import servers
@@ -26,6 +31,8 @@ from formside.tools.server_types import Command
 from formside.vault import Vault
 
 _FIXTURES = ASSETS_ROOT / "fixtures"
+_STAFF = ("member", "designer", "auditor")
+_IT_GUIDE = "it-guide"
 _INSTALLER = User(
     id="",
     workspace=DEFAULT_WORKSPACE,
@@ -56,9 +63,13 @@ def install(connection: Connection, vault: Vault) -> None:
         servers.save(connection, vault, _INSTALLER, "order-desk", desk)
     if not collections.find(connection, DEFAULT_WORKSPACE, "policies"):
         _add_policies(connection)
+    if not collections.find(connection, DEFAULT_WORKSPACE, _IT_GUIDE):
+        _add_it_guide(connection)
     if not agents.list_all(connection, DEFAULT_WORKSPACE):
         agents.save(connection, _INSTALLER, None, _build_policy_agent())
-    for key, definition in starters.load_shipped_forms().items():
+    forms = starters.load_shipped_forms()
+    forms["help-desk"] = _answer_from_it_guide(forms["help-desk"])
+    for key, definition in forms.items():
         if not store.find(connection, DEFAULT_WORKSPACE, key):
             store.save_draft(
                 connection,
@@ -82,10 +93,26 @@ def _build_policy_agent() -> Agent:
 
 
 def _add_policies(connection: Connection) -> None:
-    staff = ("member", "designer", "auditor")
-    described = Collection("Company policies", "Leave, travel, expenses and IT, at a made-up company.", readers=staff)
+    described = Collection("Company policies", "Leave, travel, expenses and IT, at a made-up company.", readers=_STAFF)
     policies = collections.save(connection, _INSTALLER, "policies", described)
     read = imports.read((_FIXTURES / "policies.jsonl").read_bytes(), imports.ImportOptions())
     indexing.store(
         connection, policies, [indexing.prepare(policies, key, record) for key, record in read.records.items()]
     )
+
+
+def _add_it_guide(connection: Connection) -> None:
+    described = Collection("IT guide", "What the help desk answers from.", readers=(*_STAFF, EMBEDDED, VISITORS))
+    guide = collections.save(connection, _INSTALLER, _IT_GUIDE, described)
+    record = Record(title="IT guide", text=(_FIXTURES / "it-guide.md").read_text(encoding="utf-8"))
+    indexing.store(connection, guide, [indexing.prepare(guide, "guide", record)])
+
+
+def _answer_from_it_guide(help_desk: Definition) -> Definition:
+    """Give the help desk its collection. The shipped form has none, since new forms can start from it anywhere."""
+    reply = "The IT guide has nothing on that. Describe it in the form, and we will get back to you."
+    knowledge = Knowledge(collection=_IT_GUIDE, max_matches=3, no_match_reply=reply)
+    controls = (
+        structs.replace(each, knowledge=knowledge) if isinstance(each, Chat) else each for each in help_desk.controls
+    )
+    return structs.replace(help_desk, controls=tuple(controls))

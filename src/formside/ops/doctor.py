@@ -20,10 +20,13 @@ from formside.ops import installation
 from formside.problems import Problem
 from formside.providers import probes
 from formside.providers import store as providers
-from formside.providers.builtin import CATALOGUE, BuiltinModels, ModelFailed
+from formside.providers.builtin import CATALOGUE, EMBEDDING_MODELS, BuiltinModels, ModelFailed
+from formside.providers.embedders import Embedders
 from formside.providers.gateway import ProviderGateway
 from formside.providers.messages import ProviderError
 from formside.providers.store import StoredProvider
+from formside.search import collections
+from formside.search.embedder import Embedder, EmbeddingFailed
 from formside.settings import NetworkSettings, Settings, locate_model_cache
 from formside.tools import servers
 from formside.tools.connections import McpConnections
@@ -84,11 +87,16 @@ async def diagnose(settings: Settings) -> AsyncIterator[Diagnosis]:
     async with (
         aclosing(BuiltinModels(settings.models)) as models,
         aclosing(ProviderGateway(vault, models, settings.provider_timeout)) as gateway,
+        aclosing(Embedders(gateway, models, settings.embedding_model)) as embedders,
     ):
         for workspace, stored in all_providers:
             # An agent answers through other providers, which are tried themselves.
             if stored.provider.enabled and not stored.provider.agent_id:
                 yield await _check_provider(settings, gateway, models, workspace, stored)
+        with closing(db), db.reading() as connection:
+            in_use = _list_embedders(connection, embedders)
+        for workspace, embedder in in_use:
+            yield await _check_embedder(settings, workspace, embedder)
 
 
 async def _check_proxy(network: NetworkSettings) -> Diagnosis:
@@ -144,7 +152,30 @@ async def _check_absent_model(settings: Settings, subject: str, model: str) -> D
             await asyncio.to_thread(check_download, model)
         except ModelFailed as error:
             return Diagnosis(False, subject, f"{model} is not in {settings.models}. {error}")
-    return Diagnosis(True, subject, f"{model} is not downloaded yet; its first use downloads {CATALOGUE[model]} MB")
+    size = (CATALOGUE | EMBEDDING_MODELS)[model]
+    return Diagnosis(True, subject, f"{model} is not downloaded yet; its first use downloads {size} MB")
+
+
+def _list_embedders(connection: Connection, embedders: Embedders) -> list[tuple[str, Embedder]]:
+    """List the embedders that each workspace's collections use."""
+    chosen = {
+        (workspace, embedder.id): (workspace, embedder)
+        for workspace in workspaces.list_all(connection)
+        for collection in collections.list_all(connection, workspace).values()
+        if (embedder := embedders.choose(connection, workspace, collection.language))
+    }
+    return list(chosen.values())
+
+
+async def _check_embedder(settings: Settings, workspace: str, embedder: Embedder) -> Diagnosis:
+    subject = f"search by meaning in {workspace}"
+    if embedder.is_preparing:
+        return await _check_absent_model(settings, subject, embedder.title)
+    try:
+        await embedder.embed(["Is this working?"])
+    except EmbeddingFailed as error:
+        return Diagnosis(False, subject, f"{embedder.title}: {embedder.describe_delay() or error}")
+    return Diagnosis(True, subject, f"{embedder.title} answers")
 
 
 def _check_jobs(connection: Connection, workspace: str) -> Diagnosis:

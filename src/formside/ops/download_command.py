@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from formside.problems import Problem
-from formside.providers.builtin.catalogue import DEFAULT_MODEL, DOWNLOADABLE, VISION_MODEL, is_on_disk
+from formside.providers.builtin.catalogue import DEFAULT_MODEL, DOWNLOADABLE, EMBEDDING_MODELS, VISION_MODEL, is_on_disk
 from formside.providers.builtin.install import install
 from formside.providers.builtin.reports import ModelFailed, ModelProgress, Stage
 
@@ -13,7 +13,7 @@ def download_models(models: Sequence[str], folder: Path, report: Callable[[str],
     """Download and convert those models that are not in the folder yet. With none named, take a new server's."""
     if unknown := sorted(set(models) - DOWNLOADABLE):
         raise Problem(f"There is no built-in model {unknown[0]}. Choose from {', '.join(sorted(DOWNLOADABLE))}.")
-    for model in models or (DEFAULT_MODEL, VISION_MODEL):
+    for model in models or (DEFAULT_MODEL, VISION_MODEL, *EMBEDDING_MODELS):
         if not is_on_disk(model, folder):
             _install(model, folder, report)
         report(f"{model} is in {folder}.")

@@ -12,8 +12,11 @@ from formside.documents.service import DocumentService
 from formside.jobs.worker import JobWorker
 from formside.ops.installation import Installation
 from formside.providers.builtin import BuiltinModels
+from formside.providers.embedders import Embedders
 from formside.providers.gateway import ProviderGateway
+from formside.search.embedding import CollectionEmbedder
 from formside.search.indexer import Indexer
+from formside.search.questions import QuestionEmbedder
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
 from formside.workflows import housekeeping, storage
@@ -22,6 +25,7 @@ from formside.workflows import housekeeping, storage
 class Services(NamedTuple):
     runner: ChatRunner
     models: BuiltinModels
+    embedders: Embedders
     indexer: Indexer
     job_worker: JobWorker
 
@@ -33,20 +37,31 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
     async with (
         aclosing(BuiltinModels(settings.models)) as models,
         aclosing(ProviderGateway(vault, models, settings.provider_timeout)) as gateway,
+        aclosing(Embedders(gateway, models, settings.embedding_model)) as embedders,
         aclosing(DocumentService(db, job_worker, storage.admit_upload)) as document_service,
         aclosing(McpConnections(db, vault)) as connections,
         aclosing(NativeToolRunner(db, settings)) as natives,
         aclosing(job_worker),  # last, so that jobs stop before the services that they use
     ):
         indexer = Indexer(db, document_service, job_worker)
+        collection_embedder = CollectionEmbedder(db, embedders, job_worker)
         housekeeping.register_jobs(job_worker, db, vault)
         await job_worker.start()
+        if is_server:
+            await collection_embedder.catch_up()
         run_services = RunServices(
-            db, gateway, document_service, connections, natives, Approvals(db, settings.approval_timeout), vault
+            db,
+            gateway,
+            document_service,
+            connections,
+            natives,
+            QuestionEmbedder(embedders),
+            Approvals(db, settings.approval_timeout),
+            vault,
         )
         runner = ChatRunner(run_services, MessageLimits(settings), settings.max_runs)
         await runner.open(is_server=is_server)
         try:
-            yield Services(runner, models, indexer, job_worker)
+            yield Services(runner, models, embedders, indexer, job_worker)
         finally:
             await runner.close()

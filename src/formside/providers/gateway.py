@@ -1,6 +1,6 @@
 """Calls a provider in its protocol, and streams the reply. A failed call is not repeated here: see `retry`."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +15,7 @@ from formside.providers.entra import EntraTokens
 from formside.providers.errors import ProviderHTTPError
 from formside.providers.messages import Caveat, Delta, Finish, ModelRequest, ProviderError, StreamEvent, ToolCallStarted
 from formside.providers.protocols import get_known_quirks, get_protocol
+from formside.providers.protocols.embeddings import post_embeddings
 from formside.providers.quirks import OF_ONE_REQUEST, Quirk
 from formside.providers.read_batching import ReadBatcher
 from formside.providers.store import StoredProvider
@@ -104,6 +105,19 @@ class ProviderGateway:
             said = errors.decode_body((received or b"").decode(errors="replace"))
             raise self._explain(ProviderHTTPError(said, response.status_code), endpoint)
         return model_list.parse_models(received)
+
+    async def embed(self, stored: StoredProvider, texts: Sequence[str]) -> list[list[float]]:
+        """Ask a provider for embeddings. `embedders` masks the texts first. Raises `ProviderError`."""
+        endpoint = await self._resolve_remote_endpoint(stored, has_pictures=False)
+        client, model = await self._get_client(endpoint.allow_private), str(stored.provider.embedding_model)
+        try:
+            return await post_embeddings(
+                client.http, endpoint.address, endpoint.build_headers(stored), model, texts, endpoint.timeout
+            )
+        except ProviderHTTPError as error:
+            raise self._explain(error, endpoint) from None
+        except httpx2.RequestError as error:
+            raise errors.from_transport_error(error, endpoint.timeout) from None
 
     async def aclose(self) -> None:
         for client in self._clients.values():

@@ -77,6 +77,12 @@ def get(connection: Connection, workspace: str, key: str) -> StoredProvider:
     raise NotFound(_("There is no provider “%(key)s”.", key=key))
 
 
+def find_for_embeddings(connection: Connection, workspace: str) -> StoredProvider | None:
+    """Find the provider that embeds the workspace's texts: the first, by key, that is enabled and has such a model."""
+    stored = sorted(list_all(connection, workspace).values(), key=lambda each: each.key)
+    return next((each for each in stored if each.provider.enabled and each.provider.embedding_model), None)
+
+
 def get_builtin_model(connection: Connection, workspace: str) -> str:
     model = get(connection, workspace, BUILTIN_KEY).provider.local_model
     assert model
@@ -161,6 +167,8 @@ def _validate(key: str, provider: Provider) -> Iterator[FieldError]:
             yield FieldError("preset", _("Choose one of %(presets)s.", presets=", ".join(PRESETS)))
         case Azure(protocol="responses", deployment=None | ""):
             yield FieldError("deployment", _("The Responses protocol needs the name of a deployment."))
+        case Azure(embedding_model=str(name), deployment=None | "") if name:
+            yield FieldError("deployment", _("Embeddings need the v1 address, and so the name of a deployment."))
         case Azure(deployment=str(name)) if name and "/deployments/" in provider.url:
             yield FieldError("url", _("With a deployment’s name, give the address that ends in /openai/v1."))
         case Azure(tenant_id=tenant, client_id=client) if bool(tenant) != bool(client):

@@ -40,7 +40,8 @@ class EntraApplication(NamedTuple):
 
 
 class _Provider(JsonStruct, frozen=True, kw_only=True, tag_field="type"):
-    # Each type also has `protocol`, `model` and `vision_model`: as a setting where it has a choice, else as a constant.
+    # Each type also has `protocol`, `model`, `vision_model` and `embedding_model`: as a setting where it has a choice,
+    # else as a constant.
     label: ClassVar[str]
     model_setting: ClassVar[Literal["list", "text"] | None] = None  # how a chat control chooses another model
     calls_tools: ClassVar[bool] = True
@@ -133,6 +134,7 @@ class Builtin(_Provider, frozen=True, kw_only=True, tag="builtin"):
     longest_side = 512
     protocol: ClassVar[str] = "llama.cpp"
     vision_model: ClassVar[str] = builtin.VISION_MODEL
+    embedding_model: ClassVar[None] = None  # the built-in ones need no provider
 
     model: NameOrPath = builtin.DEFAULT_MODEL
     context_window: Annotated[int, Meta(ge=1, le=builtin.CONTEXT_WINDOW)] = builtin.CONTEXT_WINDOW
@@ -174,6 +176,7 @@ class OpenAICompatible(RemoteProvider, frozen=True, kw_only=True, tag="openai"):
     preset: ShortString | None = None  # for an address that does not show its vendor, such as a gateway's
     model: ShortString | None = None
     vision_model: ShortString | None = None
+    embedding_model: ShortString | None = None
 
     @property
     def vendor(self) -> Preset:
@@ -189,6 +192,7 @@ class Anthropic(RemoteProvider, frozen=True, kw_only=True, tag="anthropic"):
     model_setting = "text"
     lists_models = True
     protocol: ClassVar[str] = "messages"
+    embedding_model: ClassVar[None] = None
 
     model: Title
     vision_model: ShortString | None = None
@@ -213,6 +217,7 @@ class Azure(RemoteProvider, frozen=True, kw_only=True, tag="azure"):
     deployment: ShortString | None = None
     vision_deployment: ShortString | None = None
     vision_url: Url | None = None
+    embedding_model: ShortString | None = None  # the name of its deployment
     tenant_id: EntraId | None = None
     client_id: EntraId | None = None
     authority_url: Url | None = None  # of a national cloud
@@ -267,6 +272,7 @@ class Custom(RemoteProvider, frozen=True, kw_only=True, tag="custom"):
     serves_agents = False
     protocol: ClassVar[str] = "custom"
     model: ClassVar[None] = None
+    embedding_model: ClassVar[None] = None
     vision_model: ClassVar[None] = None
 
 
@@ -279,6 +285,7 @@ class AgentProvider(_Provider, frozen=True, kw_only=True, tag="agent"):
     protocol: ClassVar[None] = None
     model: ClassVar[None] = None
     vision_model: ClassVar[None] = None
+    embedding_model: ClassVar[None] = None
 
     agent: Title
 

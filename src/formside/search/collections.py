@@ -5,7 +5,7 @@ All else in this package starts from a `Collection`, which a user gets from `get
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import Meta, structs
+from msgspec import UNSET, Meta, UnsetType, structs
 from sqlalchemy import Column, Connection, Select, Table, Text, UniqueConstraint, delete, insert, select
 
 from formside import serialization
@@ -34,6 +34,7 @@ class Collection(JsonStruct, frozen=True):
     # In replies; ignored in a request, so that a reply can be sent back.
     id: str = ""
     key: str = ""
+    pending: int | UnsetType = UNSET  # records that are not fully indexed yet; it is no part of the ETag
 
     def terms(self, stems: list[str]) -> list[str]:
         """Turn stems into index terms. Each collection has a prefix, so a small one is not slowed by a large one."""
@@ -105,7 +106,7 @@ def save(connection: Connection, user: User, key: str, changed: Collection, if_m
     serialization.require_etag_match(if_match, before)
     if before and before.language != changed.language and _has_records(connection, before):
         raise Invalid(FieldError("language", _("The language can be changed only while the collection is empty.")))
-    stored = structs.replace(changed, id=before.id if before else new_id(), key=key)
+    stored = structs.replace(changed, id=before.id if before else new_id(), key=key, pending=UNSET)
     upsert(connection, collections, id=stored.id, workspace=user.workspace, key=key, stored=stored)
     connection.execute(delete(readers).filter_by(collection_id=stored.id))
     for group in set(changed.readers):

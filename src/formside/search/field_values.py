@@ -53,6 +53,12 @@ def to_field_values(given: object) -> list[FieldValue]:
     return list({value.folded: value for value in map(_to_field_value, _as_list(given)) if value.folded}.values())
 
 
+def describe(fields: Mapping[str, object]) -> str:
+    """Write fields as lines of a name and its values, so that a table's row has its column names."""
+    written = {name: ", ".join(value.text for value in to_field_values(given)) for name, given in fields.items()}
+    return "\n".join(f"{name}: {text}" for name, text in written.items() if text)
+
+
 def list_field_types(connection: Connection, collection_id: str) -> dict[str, FieldType]:
     """Return each field's type. A field whose values differ in type counts as text."""
     query = select(table.c.name, table.c.type).filter_by(collection_id=collection_id).distinct()

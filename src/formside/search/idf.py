@@ -25,7 +25,7 @@ class TermFrequencies(NamedTuple):
     holders: dict[str, int]  # by term, the rarest first, and without those that no passage has
 
     def weight(self, term: str) -> float:
-        return inverse_frequency(self.holders[term], self.passages)
+        return inverse_frequency(self.holders.get(term, 0), self.passages)
 
 
 def count_terms(connection: Connection, collection: Collection, terms: Sequence[str]) -> TermFrequencies:

@@ -15,11 +15,12 @@ from formside.db import now
 from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.i18n import N_, _, format_number
+from formside.jobs import queue
 from formside.jobs.queue import JobKind
 from formside.problems import FieldError, Invalid, NotFound, raise_if_errors
 from formside.search import collections, field_values, records, tables, words
 from formside.search.collections import Collection
-from formside.search.passages import split
+from formside.search.passages import PagePassage, split
 from formside.search.records import MAX_TEXT, Record
 from formside.serialization import Key
 
@@ -27,6 +28,7 @@ PAGE_BREAK = "\f"
 
 # A job mostly waits for its document to be read, so more run at once than are read at once.
 INDEX_DOCUMENT = JobKind("search.index", N_("Adding a document to a collection"), concurrency=16)
+EMBED_COLLECTION = JobKind("search.embed", N_("Preparing a collection for search by meaning"), concurrency=2)
 
 _record_table = tables.records
 
@@ -41,21 +43,23 @@ class PreparedRecord(NamedTuple):
 def prepare(collection: Collection, key: str, record: Record) -> PreparedRecord:
     title = record.title.strip() or record.text.strip().partition("\n")[0][:80]
     values = [(name, value) for name, given in record.fields.items() for value in field_values.to_field_values(given)]
-    page_passages = [(each.page, each.text) for each in split(record.text.split(PAGE_BREAK))]
     is_paged = bool(record.document) or PAGE_BREAK in record.text
     # The title counts twice in each passage. The fields count once, in the first, which even a record without text has.
-    context = [f"{title} {title} " + " ".join(value.text for _name, value in values), f"{title} {title}"]
+    added = [f"{title} {title} {field_values.describe(record.fields)}", f"{title} {title}"]
     sampler = random.Random(key)
     rows = [
         {
             "lot": sampler.random(),
-            "page": page if is_paged else None,
-            "text": text,
+            "page": passage.page if is_paged else None,
+            "text": passage.text,
+            "context": passage.context,
             "terms": " ".join(
-                collection.terms(words.stem_words(f"{text} {context[position > 0]}", collection.language))
+                collection.terms(
+                    words.stem_words(f"{passage.whole} {added[passage.position > 0]}", collection.language)
+                )
             ),
         }
-        for position, (page, text) in enumerate(page_passages or [(1, "")])
+        for passage in split(record.text.split(PAGE_BREAK)) or [PagePassage(0, 1, "")]
     ]
     value_rows = [{"name": name, **value._asdict()} for name, value in values]
     return PreparedRecord(key, structs.replace(record, title=title), value_rows, rows)
@@ -137,6 +141,7 @@ def store(
             "owns_document": owned,
             "fields": record.fields,
             "text": record.text,
+            "indexed_with": tables.WORDS_ONLY,
         }
         for key, record, *_parts in batch
     ]
@@ -151,6 +156,13 @@ def store(
         ]
         if parts:
             connection.execute(insert(table), parts)
+    enqueue_embedding(connection, collection.id)
+
+
+def enqueue_embedding(connection: Connection, collection_id: str) -> None:
+    owner = select(collections.collections.c.workspace).filter_by(id=collection_id)
+    if workspace := connection.scalar(owner):
+        queue.enqueue(connection, EMBED_COLLECTION, collection_id, workspace=workspace, collection_id=collection_id)
 
 
 def list_waiting_records(connection: Connection, document_id: str) -> list[tuple[Collection, Record]]:

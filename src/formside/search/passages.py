@@ -1,12 +1,12 @@
-"""Cuts pages into passages, and ranks them for a question with SQLite's full-text search: BM25, with stemming."""
+"""Cuts pages into passages, and ranks the passages of a document that is in no collection."""
 
-import sqlite3
 import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from formside.search import words
+from formside.search import idf, scoring, words
+from formside.search.outline import OutlinedLine, outline
 
 PASSAGE_LENGTH = 700  # characters
 LANGUAGE = "en"  # a document does not say which it has
@@ -16,33 +16,65 @@ class PagePassage(NamedTuple):
     position: int  # in reading order
     page: int  # from 1
     text: str
+    context: str = ""  # the headings and column names that it stands under
+
+    @property
+    def whole(self) -> str:
+        return add_context(self.context, self.text)
+
+
+def add_context(context: str, text: str) -> str:
+    return f"{context}\n{text}" if context else text
 
 
 def split(pages: Sequence[str]) -> list[PagePassage]:
-    cut = ((number, text) for number, page in enumerate(pages, 1) for text in _split_page(page))
+    outlined = outline([line.strip() for page in pages for line in page.splitlines() if line.strip()])
+    cut = ((number, *passage) for number, page in enumerate(pages, 1) for passage in _split_page(page, outlined))
     return [PagePassage(position, *passage) for position, passage in enumerate(cut)]
 
 
-def rank(passages: Sequence[PagePassage], question: str) -> list[PagePassage]:
-    """Order passages by how well they match. Those that match nothing come last, in reading order."""
-    stemmed = (" ".join(words.stem_words(each.text, LANGUAGE)) for each in passages)
-    with closing(sqlite3.connect(":memory:")) as index:
-        index.execute("CREATE VIRTUAL TABLE passages USING fts5(text, tokenize=ascii)")
-        index.executemany("INSERT INTO passages(rowid, text) VALUES (?, ?)", enumerate(stemmed))
-        any_term = " OR ".join(f'"{term}"' for term in words.stem_question(question, LANGUAGE)) or '""'
-        matches = index.execute("SELECT rowid FROM passages(?) ORDER BY rank", [any_term])
-        order = dict.fromkeys([*(row for (row,) in matches), *range(len(passages))])
-    return [passages[row] for row in order]
+def rank(passages: Sequence[PagePassage], question: str, similarities: Mapping[str, float] = {}) -> list[PagePassage]:
+    """Order passages by how well they match. Those that match nothing come last, in reading order.
+
+    `similarities` has, by their whole text, those passages that have been compared with the question by meaning.
+    """
+    stemmed = [words.stem_words(each.whole, LANGUAGE) for each in passages]
+    holders = Counter(stem for stems in stemmed for stem in set(stems))
+    asked = words.stem_question(question, LANGUAGE)
+    scores = scoring.score_candidates(
+        [
+            scoring.Candidate(" ".join(stems), similarities.get(each.whole))
+            for each, stems in zip(passages, stemmed, strict=True)
+        ],
+        {stem: idf.inverse_frequency(holders[stem], len(passages)) for stem in asked},
+        scoring.find_codes(question, LANGUAGE),
+        len(passages),
+    )
+    return [each for each, _score in sorted(zip(passages, scores, strict=True), key=lambda pair: -pair[1].value)]
 
 
-def _split_page(page: str) -> Iterator[str]:
-    """Cut a page into passages, between lines where possible, so that a table's row stays whole."""
-    passage = ""
+def join(passages: Iterable[PagePassage]) -> str:
+    """Join some of a page's passages, in reading order. One that follows a gap has its context again."""
+    texts, following = [], None
+    for passage in passages:
+        texts.append(passage.text if passage.position == following else passage.whole)
+        following = passage.position + 1
+    return "\n".join(texts)
+
+
+def _split_page(page: str, outlined: Iterator[OutlinedLine]) -> Iterator[tuple[str, str]]:
+    """Cut a page into passages, each with its context: at headings, and between lines, so that a row stays whole."""
+    passage, context, has_body = "", "", False
     for line in page.splitlines():
+        if not line.strip():
+            passage += line + "\n"
+            continue
+        is_heading, above = next(outlined)
         for piece in textwrap.wrap(line, PASSAGE_LENGTH) if len(line) > PASSAGE_LENGTH else [line]:
-            if passage.strip() and len(passage) + len(piece) > PASSAGE_LENGTH:
-                yield passage.strip()
+            if passage.strip() and ((is_heading and has_body) or len(passage) + len(piece) > PASSAGE_LENGTH):
+                yield passage.strip(), context
                 passage = ""
-            passage += piece + "\n"
+            context = context if passage.strip() else above
+            passage, has_body = passage + piece + "\n", not is_heading
     if passage.strip():
-        yield passage.strip()
+        yield passage.strip(), context

@@ -1,4 +1,4 @@
-"""Finds the passages of a collection that answer a question.
+"""Finds the passages of a collection that have the words of a question.
 
 Any word of the question can match, and rare words count for more. Scoring every passage that has a common word would
 take as long as the collection is large, so the rare words choose the candidates, and the common ones only add
@@ -14,10 +14,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, false, select
 
-from formside.accounts.users import User
 from formside.db.fulltext import FullText
-from formside.search import collections, field_values, idf, words
+from formside.search import idf, words
 from formside.search.collections import Collection
+from formside.search.passages import add_context
 from formside.search.tables import passages
 from formside.search.tables import records as record_rows
 from formside.serialization import JsonStruct
@@ -30,7 +30,7 @@ class Match(JsonStruct, frozen=True):
     collection: str
     record: str
     title: str
-    text: str  # empty for a record that has only fields
+    text: str  # under its headings and column names; empty for a record that has only fields
     page: int | None  # of a document, from 1
     passage: int
     fields: dict[str, Any]
@@ -40,27 +40,6 @@ class Match(JsonStruct, frozen=True):
     def path(self) -> str:
         """The address of the passage on its record's page."""
         return f"/collections/{self.collection}/records/{self.record}#passage-{self.passage}"
-
-
-def search_collection(
-    connection: Connection,
-    user: User,
-    collection_key: str,
-    question: str,
-    *,
-    filters: Mapping[str, object],
-    limit: int,
-) -> list[Match]:
-    """Find the passages that best answer a question. `field_values.build_conditions` says what a filter can be."""
-    collection = collections.get(connection, user, collection_key)
-    stems = words.stem_question(question, collection.language)
-    return rank_passages(
-        connection,
-        collection,
-        stems,
-        *field_values.build_conditions(passages.c.record_id, collection.id, filters),
-        limit=limit,
-    )
 
 
 def rank_passages(
@@ -73,10 +52,29 @@ def rank_passages(
     every: bool = False,
 ) -> list[Match]:
     """Find the passages that best match these stems. With `every`, a passage must have all the stems."""
-    index, asked = FullText(connection, passages.c.id), collection.terms(stems)
+    asked = collection.terms(stems)
     frequencies = idf.count_terms(connection, collection, asked)
+    scores = score_passages(
+        connection, collection, asked, frequencies, *where, limit=limit, one_a_record=one_a_record, every=every
+    )
+    return load_matches(connection, collection, scores)
+
+
+def score_passages(
+    connection: Connection,
+    collection: Collection,
+    asked: list[str],
+    frequencies: idf.TermFrequencies,
+    *where: ColumnElement[bool],
+    limit: int,
+    enough: int | None = None,
+    one_a_record: bool = False,
+    every: bool = False,
+) -> dict[int, float]:
+    """Give the scores of the best passages, the best first. Once there are `enough`, no further query is made."""
     if not frequencies.holders:
-        return []
+        return {}
+    index = FullText(connection, passages.c.id)
     terms, rare_count = list(frequencies.holders), bisect(list(accumulate(frequencies.holders.values())), CANDIDATES)
     weights = {term: frequencies.weight(term) for term in terms[: rare_count + COMMON_WORDS]}
     within = passages.c.collection_id == collection.id, *index.table_conditions(*where)
@@ -91,9 +89,9 @@ def rank_passages(
         ranking = select(candidates).order_by(candidates.c.score.desc(), candidates.c.id)
         for passage, score, record in connection.execute(ranking if one_a_record else ranking.limit(limit)):
             found.setdefault(record if one_a_record else passage, (passage, score))
-        if len(found) >= limit:
+        if len(found) >= (enough or limit):
             break
-    return _load_matches(connection, collection, list(found.values())[:limit])
+    return dict(list(found.values())[:limit])
 
 
 def search_collections(
@@ -173,6 +171,21 @@ def find_distinctive_terms(connection: Connection, collection: Collection, text:
     return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
 
 
+def load_matches(connection: Connection, collection: Collection, scores: Mapping[int, float]) -> list[Match]:
+    record = record_rows.c
+    query = select(
+        passages.c.id, record.key, record.title, passages.c.context, passages.c.text, passages.c.page, record.fields
+    )
+    wanted = query.join_from(passages, record_rows).where(passages.c.id.in_(scores))
+    rows = {row.id: row for row in connection.execute(wanted)}
+    return [
+        Match(
+            collection.key, row.key, row.title, add_context(row.context, row.text), row.page, row.id, row.fields, score
+        )
+        for row, score in ((rows[passage], score) for passage, score in scores.items())
+    ]
+
+
 def _can_score_all(connection: Connection, *where: ColumnElement[bool]) -> bool:
     """Say whether so few passages pass a filter that all can be scored."""
     return not connection.execute(select(passages.c.id).where(*where).offset(CANDIDATES).limit(1)).first()
@@ -186,14 +199,3 @@ def _plan_candidate_queries(rare: list[str], common: list[str]) -> Iterator[tupl
         yield common, True
     if common[1:]:
         yield common, False
-
-
-def _load_matches(connection: Connection, collection: Collection, scores: Sequence[tuple[int, float]]) -> list[Match]:
-    record = record_rows.c
-    query = select(passages.c.id, record.key, record.title, passages.c.text, passages.c.page, record.fields)
-    wanted = query.join_from(passages, record_rows).where(passages.c.id.in_([passage for passage, _score in scores]))
-    rows = {row.id: row for row in connection.execute(wanted)}
-    return [
-        Match(collection.key, row.key, row.title, row.text, row.page, row.id, row.fields, score)
-        for row, score in ((rows[passage], score) for passage, score in scores)
-    ]

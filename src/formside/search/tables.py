@@ -1,8 +1,9 @@
-"""What a collection holds: its records, and their values and passages, which are made from them for searching."""
+"""What a collection holds: its records, and the values, passages and vectors that are made from them for searching."""
 
 from typing import Any
 
 from sqlalchemy import (
+    BigInteger,
     Boolean,
     Column,
     ColumnElement,
@@ -11,6 +12,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     Table,
     Text,
     UniqueConstraint,
@@ -19,6 +21,10 @@ from sqlalchemy import (
 
 from formside.db import Json, Timestamp, metadata, owner_column
 from formside.documents import store as documents
+
+# What `records.indexed_with` can be, besides the id of the model that has embedded all the record's passages.
+WORDS_ONLY = ""
+CUT_WITHOUT_HEADINGS = "1.0.0"
 
 records = Table(
     "records",
@@ -35,7 +41,9 @@ records = Table(
     Column("owns_document", Boolean, nullable=False),  # it was uploaded for this record alone
     Column("fields", Json(dict[str, Any]), nullable=False),
     Column("text", Text, nullable=False),
+    Column("indexed_with", Text, nullable=False, server_default=CUT_WITHOUT_HEADINGS),
     UniqueConstraint("collection_id", "key"),
+    Index(None, "collection_id", "indexed_with"),
     Index(None, "collection_id", "updated"),
     Index(None, "state", "collection_id"),
 )
@@ -65,7 +73,30 @@ passages = Table(
     Column("page", Integer),  # of a document, from 1
     Column("text", Text, nullable=False),
     Column("terms", Text, nullable=False),  # under a full-text index
+    Column("context", Text, nullable=False, server_default=""),  # the headings and column names above it
     Index(None, "collection_id", "lot"),
+)
+
+embeddings = Table(
+    "embeddings",
+    metadata,
+    Column("passage_id", Integer, ForeignKey("passages.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    Column("collection_id", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("batch", BigInteger, nullable=False),  # higher for those that were stored later
+    Column("signs", LargeBinary, nullable=False),
+    Column("vector", LargeBinary, nullable=False),
+    Index(None, "collection_id", "model", "batch"),
+)
+
+# Of the documents in chats, where they are too long to be sent whole.
+document_embeddings = Table(
+    "document_embeddings",
+    metadata,
+    owner_column("document_id", "documents.id", primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),  # of the passage
+    Column("vector", LargeBinary, nullable=False),
 )
 
 

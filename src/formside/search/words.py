@@ -51,6 +51,7 @@ _STOP_WORDS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _ACRONYMS = ("IT", "US", "WHO")
+_ONLY_ENGLISH = frozenset(("the", "and", "of", "that", "with", "you", "your", "this", "are", "from", "not", "be"))
 
 _stemmer_lock = threading.Lock()  # a stemmer has state
 
@@ -79,6 +80,17 @@ def stem_keywords(text: str, language: str) -> list[str]:
     words = [word[0] for word in _WORD.finditer(text)]
     keywords = [word for word in words if language != "en" or not _STOP_WORDS.fullmatch(word) or word in _ACRONYMS]
     return list(dict.fromkeys(stem_words(" ".join(keywords or words), language)))
+
+
+def take_end(text: str, length: int) -> str:
+    """Give the end of a long text, without the rest of a word or a number that was cut, which masking would miss."""
+    return text if len(text) <= length else re.sub(r"^[!-~]*[\s\d()-]*", "", text[-length:])
+
+
+def is_english(text: str) -> bool:
+    """Tell English by its commonest words, leaving out those that other languages have too."""
+    found = split_words(text)
+    return 20 * sum(word in _ONLY_ENGLISH for word in found) > len(found)
 
 
 def highlight(text: str, wanted: Collection[str], language: str) -> Iterator[tuple[str, bool]]:

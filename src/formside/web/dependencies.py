@@ -16,8 +16,10 @@ from formside.db import Database
 from formside.documents.service import DocumentService
 from formside.jobs.worker import JobWorker
 from formside.providers.builtin import BuiltinModels
+from formside.providers.embedders import Embedders
 from formside.providers.gateway import ProviderGateway
 from formside.search.indexer import Indexer
+from formside.search.questions import QuestionEmbedder
 from formside.tools.connections import McpConnections
 from formside.vault import Vault
 from formside.web.form_fields import FormFields
@@ -34,8 +36,10 @@ CurrentUser: TypeAlias = Injected[User]
 PostedFields: TypeAlias = Injected[FormFields]
 VaultDep: TypeAlias = Injected[Vault]
 ConnectionsDep: TypeAlias = Injected[McpConnections]
+EmbeddersDep: TypeAlias = Injected[Embedders]
 GatewayDep: TypeAlias = Injected[ProviderGateway]
 IndexerDep: TypeAlias = Injected[Indexer]
+QuestionEmbedderDep: TypeAlias = Injected[QuestionEmbedder]
 JobWorkerDep: TypeAlias = Injected[JobWorker]
 DocumentServiceDep: TypeAlias = Injected[DocumentService]
 ModelsDep: TypeAlias = Injected[BuiltinModels]
@@ -83,9 +87,11 @@ DEPENDENCIES = {
             "db",
             "vault",
             "connections",
+            "embedders",
             "gateway",
             "job_worker",
             "indexer",
+            "question_embedder",
             "document_service",
             "models",
             "suite_runner",

@@ -3,6 +3,9 @@
 Before a form, an agent or a person goes, their running answers end, so that the log has each outcome.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sqlalchemy import Connection
 
 from formside import serialization
@@ -27,7 +30,7 @@ from formside.jobs import scrub
 from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
 from formside.providers.types import Provider
-from formside.search import collections
+from formside.search import collections, indexing
 from formside.serialization import Key
 from formside.submissions.store import SubmissionFilter
 from formside.tools import servers
@@ -75,14 +78,16 @@ def save_provider(
     workspaces.lock(connection, user.workspace)
     if provider.agent_id and provider.agent_id not in agents.list_all(connection, user.workspace):
         raise Invalid(FieldError("agent", _("There is no such agent.")))
-    return providers.save(connection, vault, user, key, provider, if_match)
+    with _embed_again_if_changed(connection, user.workspace):
+        return providers.save(connection, vault, user, key, provider, if_match)
 
 
 def remove_provider(connection: Connection, user: User, key: str) -> None:
     dependants.refuse_if_used_by_form_or_agent(
         connection, user, key, possible_providers, lambda agent: agent.provider_keys
     )
-    providers.remove(connection, user, key)
+    with _embed_again_if_changed(connection, user.workspace):
+        providers.remove(connection, user, key)
 
 
 def remove_server(connection: Connection, user: User, key: str) -> None:
@@ -151,3 +156,13 @@ def _take_offline(connection: Connection, user: User, key: str) -> Form:
     form = access.get_for_editing(connection, user, key, lock=True)
     runs.cancel_all(connection, form_id=form.id)
     return forms.change(connection, form, online=False)
+
+
+@contextmanager
+def _embed_again_if_changed(connection: Connection, workspace: str) -> Iterator[None]:
+    """Start each collection's job if the block changes the provider of embeddings, or mends its key."""
+    before = providers.find_for_embeddings(connection, workspace)
+    yield
+    if providers.find_for_embeddings(connection, workspace) != before:
+        for collection in collections.list_all(connection, workspace).values():
+            indexing.enqueue_embedding(connection, collection.id)

@@ -4,7 +4,7 @@ The document comes before the history. If even that does not fit, its best passa
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from msgspec import Struct, structs
@@ -19,7 +19,8 @@ from formside.problems import FieldError, Invalid
 from formside.providers.messages import ModelMessage, ModelRequest, Picture
 from formside.providers.protocols import openai_chat, takes_seed
 from formside.providers.types import model_for
-from formside.search import passages
+from formside.search import follow_ups, passages
+from formside.search.embedder import Privacy
 from formside.tools.interface import Tool
 
 BYTES_PER_TOKEN = 4
@@ -73,6 +74,11 @@ class PreparedRequest(Struct, frozen=True):
     def pictures(self) -> tuple[Picture, ...]:
         """The pictures of the latest message."""
         return self.context.shown + self.context.attached
+
+    @property
+    def question(self) -> str:
+        """What a long document is searched for: the prompt, after the earlier one that it follows up."""
+        return _add_topic(self.prompt, self.turns)
 
     @property
     def tools(self) -> tuple[Tool, ...]:
@@ -153,6 +159,10 @@ class PreparedRequest(Struct, frozen=True):
         return list_values_to_mask(self.context.tool_access.user, self.plan.personal)
 
     @property
+    def privacy(self) -> Privacy:
+        return Privacy(self.values_to_mask, self.plan.is_masked)
+
+    @property
     def limit(self) -> int:
         provider = self.plan.provider.provider
         return provider.context_window - min(provider.max_tokens or ROOM_FOR_ANSWER, provider.context_window // 4)
@@ -197,7 +207,7 @@ class PreparedRequest(Struct, frozen=True):
 
     def shrink(self) -> "PreparedRequest":
         """Halve the history and the document, for when the provider counts more tokens than we did."""
-        excerpt = _pick_best_passages(self.context, self.prompt, estimate_tokens(self.excerpt.text) // 2)
+        excerpt = _pick_best_passages(self.context, self.question, estimate_tokens(self.excerpt.text) // 2)
         turns = self.turns[math.ceil(len(self.turns) / 2) :]
         dropped_turns = self.dropped_turns or bool(self.turns)
         return structs.replace(
@@ -230,7 +240,7 @@ def assemble(
     else:
         turns, dropped = _take_recent_turns(newest_first, room // 4)
         room -= sum(map(_estimate_turn_tokens, turns)) + TOKENS_FOR_TAGS
-        if not (best := _pick_best_passages(context, prompt, room)).text:
+        if not (best := _pick_best_passages(context, _add_topic(prompt, turns), room)).text:
             raise _too_large_error(RequestPart("source", excerpt.text, needed), limit)
         excerpt = best
     return PreparedRequest(plan, context, prompt, steps, excerpt, turns, dropped)
@@ -246,15 +256,24 @@ def _take_recent_turns(newest_first: Iterable[Turn], room: int) -> tuple[tuple[T
     return tuple(reversed(kept)), room < 0
 
 
+def _add_topic(prompt: str, turns: Sequence[Turn]) -> str:
+    topic = follow_ups.find_topic(prompt, (turn.prompt for turn in reversed(turns)), passages.LANGUAGE)
+    return f"{topic} {prompt}" if topic and follow_ups.is_follow_up(prompt, passages.LANGUAGE) else prompt
+
+
 def _pick_best_passages(context: PromptContext, question: str, room: int) -> Excerpt:
+    cut = [
+        passage._replace(page=before + passage.page)
+        for _document, before, pages in context.iter_documents()
+        for passage in passages.split(pages)
+    ]
     chosen = []
-    for passage in passages.rank(passages.split(context.pages), question):
-        if (room := room - estimate_tokens(f"[{context.page_name(passage.page)}]\n{passage.text}\n\n")) < 0:
+    for passage in passages.rank(cut, question, context.similarities):
+        if (room := room - estimate_tokens(f"[{context.page_name(passage.page)}]\n{passage.whole}\n\n")) < 0:
             break
         chosen.append(passage)
-    by_page = [
-        (page, "\n".join(each.text for each in same)) for page, same in groupby(sorted(chosen), lambda each: each.page)
-    ]
+    in_order = sorted(chosen, key=lambda each: (each.page, each.position))
+    by_page = [(page, passages.join(same)) for page, same in groupby(in_order, lambda each: each.page)]
     return Excerpt(_join_pages(context, by_page, numbered=True), tuple(page for page, _text in by_page))
 
 

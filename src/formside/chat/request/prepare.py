@@ -4,6 +4,7 @@ The designer's inspector calls `prepare_for_control` and stops there, so it cann
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import tee
 
 from msgspec import Struct, structs
 from sqlalchemy import Connection
@@ -11,6 +12,7 @@ from sqlalchemy import Connection
 from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
+from formside.chat.personal_values import list_values_to_mask
 from formside.chat.proposals.example import EXAMPLE
 from formside.chat.request import form_context, plan, prompt_context
 from formside.chat.request.assemble import PreparedRequest, assemble
@@ -24,6 +26,8 @@ from formside.forms.runtime.evaluation import Values
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
+from formside.search import questions
+from formside.search.embedder import Privacy
 from formside.tools.access import ToolAccess, ToolSelection
 
 
@@ -95,14 +99,15 @@ def prepare_for_control(
     if prompt.fill:
         resolved, text = plan.plan_fill_request(resolved)
     tool_access = ToolAccess(resolved.toolsets, user, selection)
+    questions.set_privacy(Privacy(list_values_to_mask(user, resolved.personal), resolved.is_masked))
+    history, for_topic = tee(history if chat.persist and not prompt.fill else ())
+    earlier_prompts = (turn.prompt for turn in for_topic)
     context = prompt_context.load_for_control(
-        connection, tool_access, opened.definition, chat, resolved, text, prompt.attachments
+        connection, tool_access, opened.definition, chat, resolved, text, prompt.attachments, earlier_prompts
     )
     if prompt.fill and not (context.document or context.attached):
         raise Invalid(FieldError("fill", _("Add the document first.")), code="no_document")
-    return _assemble_with_agent_prompt(
-        connection, resolved, context, [EXAMPLE] if prompt.fill else history if chat.persist else (), text
-    )
+    return _assemble_with_agent_prompt(connection, resolved, context, [EXAMPLE] if prompt.fill else history, text)
 
 
 def _assemble_with_agent_prompt(

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -21,7 +21,7 @@ from formside.forms.design.definition import Definition
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.providers.messages import Picture
-from formside.search import ranking
+from formside.search import matching
 from formside.search.ranking import Match
 from formside.tools.access import ToolAccess
 
@@ -41,6 +41,7 @@ class PromptContext(Struct, frozen=True, kw_only=True):
     case: str = ""
     case_ref: str | None = None
     matches: Sequence[Match] = ()
+    similarities: Mapping[str, float] = {}  # to the question, of a long document's passages, by their text
 
     @property
     def passages(self) -> str:
@@ -48,6 +49,13 @@ class PromptContext(Struct, frozen=True, kw_only=True):
             f"[{number}] {match.title}\n{match.text}\n{as_text(match.fields)}".strip()
             for number, match in enumerate(self.matches, 1)
         )
+
+    def iter_documents(self) -> Iterator[tuple[Document, int, Sequence[str]]]:
+        """Yield each document that is read, with the number of pages before it, and its own pages."""
+        before = 0
+        for document in self.to_read:
+            yield document, before, self.pages[before : before + document.pages]
+            before += document.pages
 
     def page_name(self, number: int) -> str:
         """Name a page for the model. Pages count from 1, through all the documents."""
@@ -66,8 +74,9 @@ def load_for_control(
     plan: Plan,
     prompt: str,
     attachments: Sequence[str],
+    earlier_prompts: Iterable[str] = (),
 ) -> PromptContext:
-    """Look up what the plan names. An id that this user may not use is refused."""
+    """Look up what the plan names. An id that this user may not use is refused. Earlier prompts are newest first."""
     user, kind = tool_access.user, chat.source.kind if chat.source else None
     document = document_access.get_for_form(connection, user, definition, plan.document) if plan.document else None
     shown = (
@@ -96,8 +105,14 @@ def load_for_control(
         )
         case_ref = str(found.key)
     if search := plan.search:
-        matches = ranking.search_collection(
-            connection, user, search.collection, prompt, filters=search.filters, limit=search.limit
+        matches = matching.search_collection(
+            connection,
+            user,
+            search.collection,
+            prompt,
+            filters=search.filters,
+            limit=search.limit,
+            earlier=earlier_prompts,
         )
     to_read = (document,) if document and kind == "text" else ()
     return PromptContext(

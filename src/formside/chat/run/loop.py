@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec import UNSET, structs
 from sqlalchemy import Connection
@@ -13,6 +14,7 @@ from sqlalchemy import Connection
 from formside.audit.log import RETRIED, ChatRecord, Usage
 from formside.chat.events import Outputs, RunState, StatusMessage, ToolUse
 from formside.chat.proposals import validation
+from formside.chat.request import long_documents
 from formside.chat.request.assemble import BYTES_PER_TOKEN, PreparedRequest
 from formside.chat.request.fallback import prepare_for_fallback
 from formside.chat.run import postprocess
@@ -40,6 +42,7 @@ from formside.providers.messages import (
     ToolCallStarted,
 )
 from formside.providers.retry import choose_retry_delay
+from formside.search import document_vectors
 
 MAX_STEPS = 10
 MAX_ANSWER_BYTES = 2_000_000
@@ -262,6 +265,19 @@ class AgentLoop:
                 pages += [""] * document.pages
         if any(map(str.strip, pages)):
             self._prepared = await asyncio.to_thread(self._prepared.rebuild, pages=pages)
+            await self._choose_passages_by_meaning()
+
+    async def _choose_passages_by_meaning(self) -> None:
+        if not (documents := long_documents.list_long_documents(self._prepared)):
+            return
+        db, question_embedder = self._services.db, self._services.question_embedder
+        workspace, privacy = self._prepared.context.tool_access.user.workspace, self._prepared.privacy
+        on_wait = partial(self._notify, "document_reading", _("Reading the document…"))
+        await document_vectors.embed(
+            db, question_embedder.embedders, workspace, documents, privacy=privacy, on_wait=on_wait
+        )
+        choose = partial(db.compute, long_documents.choose_by_meaning, self._prepared)
+        self._prepared = await question_embedder.run(workspace, choose, privacy)
 
     async def _read_page_texts(self, document: Document) -> list[str]:
         texts = await self._services.document_service.read_text(

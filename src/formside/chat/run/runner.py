@@ -87,10 +87,14 @@ class ChatRunner:
             raise Unavailable(
                 _("The server is busy with other answers. Try again shortly."), retry_after=5, code="busy"
             )
+
+        async def admit() -> admission.StartedRun | Run:
+            async with self._admissions:
+                return await admission.admit(self._db, user, conversation_id, prompt, self._limits, unattended)
+
         self._starting += 1
         try:
-            async with self._admissions:
-                started = await admission.admit(self._db, user, conversation_id, prompt, self._limits, unattended)
+            started = await self.services.question_embedder.run(user.workspace, admit)
         finally:
             self._starting -= 1
         if isinstance(started, Run):

@@ -5,6 +5,7 @@ import logging
 import time
 from base64 import b64encode
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from msgspec import structs
@@ -116,7 +117,10 @@ class ToolExecutor:
             await self._journal.flush()
             started_at = time.monotonic()
             if isinstance(offer.server, NativeToolSource):
-                result = await self._services.natives.call(context.tool_access.user, offer.tool.name, sent)
+                call_native = partial(self._services.natives.call, context.tool_access.user, offer.tool.name, sent)
+                result = await self._services.question_embedder.run(
+                    context.tool_access.user.workspace, call_native, prepared.privacy
+                )
             else:
                 result = await self._services.connections.call(offer.server, offer.tool.name, sent)
             state = "failed" if result.is_error else "complete"

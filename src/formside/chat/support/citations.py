@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from formside.chat.events import Citation
 from formside.chat.support import figures
 from formside.forms.free_text.dates import find_partial_dates
-from formside.search import passages, words
+from formside.search import field_values, passages, words
 from formside.search.ranking import Match
 
 MAX_CLAIMS = 100  # sentences of an answer that are looked up
@@ -35,7 +35,7 @@ def find_citations(answer: str, matches: Sequence[Match], *, may_infer: bool = F
             number: _find_support(number, claims, match) for number, match in enumerate(matches, 1) if number in cited
         }
     return tuple(
-        Citation(number, match.collection, match.record, match.title, match.page, match.text, support[number])
+        Citation(number, match.collection, match.record, match.title, match.page, _quote(match), support[number])
         for number, match in enumerate(matches, 1)
         if number in support
     )
@@ -95,3 +95,8 @@ def _list_cited(text: str) -> set[int]:
 
 def _list_stems(text: str) -> set[Hashable]:
     return {stem for stem in words.stem_keywords(text, passages.LANGUAGE) if not stem.isdecimal()}
+
+
+def _quote(match: Match) -> str:
+    """Give a passage as its reader should see it. A row of an imported table is mostly in its fields."""
+    return f"{match.text}\n\n{field_values.describe(match.fields)}".strip()

@@ -12,13 +12,22 @@ CATALOGUE: dict[str, int] = {
 DEFAULT_MODEL = "SmolLM2-360M-Instruct"
 # It is only for pictures, so it is not among those to choose from.
 VISION_MODEL = "SmolVLM-256M-Instruct"
-DOWNLOADABLE = frozenset({*CATALOGUE, VISION_MODEL})
+# These turn texts into vectors, for search by meaning.
+EMBEDDING_PUBLISHER = "sentence-transformers"
+ENGLISH_EMBEDDING_MODEL = "all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDING_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
+EMBEDDING_MODELS: dict[str, int] = {ENGLISH_EMBEDDING_MODEL: 91, MULTILINGUAL_EMBEDDING_MODEL: 480}
+DOWNLOADABLE = frozenset({*CATALOGUE, VISION_MODEL, *EMBEDDING_MODELS})
 CONTEXT_WINDOW = 8192
 
 
 def display_name(model: str) -> str:
     """Give a model's name without its folder, which users must not see."""
     return Path(model).name.removesuffix(".gguf")
+
+
+def repository_name(model: str) -> str:
+    return f"{EMBEDDING_PUBLISHER if model in EMBEDDING_MODELS else PUBLISHER}/{model}"
 
 
 def model_path(model: str, folder: Path) -> Path:

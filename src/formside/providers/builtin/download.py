@@ -23,7 +23,7 @@ from huggingface_hub.utils._http import hf_request_event_hook
 from huggingface_hub.utils.tqdm import tqdm
 
 from formside import outbound
-from formside.providers.builtin.catalogue import PUBLISHER
+from formside.providers.builtin.catalogue import repository_name
 from formside.providers.builtin.reports import ModelFailed
 
 WEIGHTS = "model.safetensors"
@@ -32,7 +32,7 @@ SMALL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 def download(model: str, *, on_percent: Callable[[int], None]) -> Path:
     """Download a model's checkpoint unless it is cached, and give its folder."""
-    repository = f"{PUBLISHER}/{model}"
+    repository = repository_name(model)
     cached = [try_to_load_from_cache(repository, file) for file in (WEIGHTS, *SMALL_FILES)]
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
@@ -47,7 +47,7 @@ def download(model: str, *, on_percent: Callable[[int], None]) -> Path:
 def check_download(model: str) -> None:
     """Raise `ModelFailed` unless the hub can be reached, and has the model."""
     with _use_hub(model):
-        get_hf_file_metadata(hf_hub_url(f"{PUBLISHER}/{model}", WEIGHTS))
+        get_hf_file_metadata(hf_hub_url(repository_name(model), WEIGHTS))
 
 
 @contextmanager

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from formside.providers.builtin.catalogue import model_path, projector_path
+from formside.providers.builtin.catalogue import EMBEDDING_MODELS, model_path, projector_path
 from formside.providers.builtin.convert import convert
 from formside.providers.builtin.download import download
+from formside.providers.builtin.encoder import convert_encoder
 from formside.providers.builtin.projector import convert_projector
 from formside.providers.builtin.reports import Stage
 
@@ -20,7 +21,7 @@ def install(model: str, folder: Path, *, on_progress: Callable[[Stage, int], Non
     checkpoint = download(model, on_percent=partial(on_progress, "downloading"))
     on_progress("converting", 0)
     file = model_path(model, folder)
-    parts = [(file, convert)]
+    parts = [(file, convert_encoder if model in EMBEDDING_MODELS else convert)]
     if projector := projector_path(model, folder):
         parts.append((projector, convert_projector))
 

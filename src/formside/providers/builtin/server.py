@@ -6,13 +6,14 @@ from pathlib import Path
 
 import xllamacpp
 
-from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW
+from formside.providers.builtin.catalogue import CATALOGUE, CONTEXT_WINDOW, EMBEDDING_MODELS
 from formside.providers.builtin.reports import ModelFailed
 
 # Small models can loop. A request's own `max_tokens` replaces this.
 MAX_ANSWER_TOKENS = 1024
 # More threads than this only wait for memory.
 MAX_THREADS = 8
+MAX_EMBEDDED_TOKENS = 512
 
 
 def serve(file: Path, *, projector: Path | None, name: str, api_key: str) -> xllamacpp.Server:
@@ -50,6 +51,11 @@ def serve(file: Path, *, projector: Path | None, name: str, api_key: str) -> xll
     cores = _count_usable_cores()
     params.cpuparams.n_threads = min(max(cores // 2, 1), MAX_THREADS)
     params.cpuparams_batch.n_threads = min(cores, MAX_THREADS)
+
+    if name in EMBEDDING_MODELS:
+        params.embedding = True
+        params.n_ctx = params.n_batch = params.n_ubatch = MAX_EMBEDDED_TOKENS  # an encoder reads a text all at once
+        params.cpuparams_batch.n_threads = params.cpuparams.n_threads  # it can be busy for hours, beside the server
 
     try:
         return xllamacpp.Server(params)

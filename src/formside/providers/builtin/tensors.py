@@ -1,4 +1,4 @@
-"""Reads tensors from a BF16 safetensors checkpoint and writes them to a GGUF file, with numpy alone.
+"""Reads tensors from a BF16 or F32 safetensors checkpoint and writes them to a GGUF file, with numpy alone.
 
 A GGUF file lists its tensors before their data. The list follows from the shapes, so each tensor is converted and
 written in turn, and only one is in memory at a time.
@@ -57,8 +57,8 @@ def write_file(
 
 
 def _choose_storage_type(key: str, tensor: LocalTensor) -> GGMLQuantizationType:
-    # llama.cpp wants norms, biases, convolutions and positions at full precision.
-    is_quantisable = len(tensor.shape) == 2 and "position_embd" not in key
+    # llama.cpp wants norms, biases, convolutions, positions and token types at full precision.
+    is_quantisable = len(tensor.shape) == 2 and "position_embd" not in key and "token_types" not in key
     return GGMLQuantizationType.Q8_0 if is_quantisable else GGMLQuantizationType.F32
 
 

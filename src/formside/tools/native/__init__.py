@@ -9,6 +9,7 @@ from formside import serialization
 from formside.accounts.users import User
 from formside.db import Database
 from formside.problems import Problem
+from formside.search.questions import VectorsNeeded
 from formside.settings import Settings
 from formside.tools.interface import ToolFailure, ToolResult
 from formside.tools.native import clock, crawler, finance, images, interpreter, knowledge, navigation, weather
@@ -51,7 +52,7 @@ class NativeToolRunner:
             raise ToolFailure(f"The tool took over {TIMEOUT_SECONDS} seconds, and was stopped.") from None
         except Problem as problem:
             raise ToolFailure(problem.detail) from None
-        except ToolFailure:
+        except (ToolFailure, VectorsNeeded):
             raise
         except Exception as error:
             logger.exception("The tool %s failed", name)

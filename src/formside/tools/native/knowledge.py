@@ -6,7 +6,7 @@ from msgspec import Meta
 from sqlalchemy import or_
 
 from formside.i18n import N_
-from formside.search import collections, ranking, records, words
+from formside.search import collections, matching, records, words
 from formside.search.collections import Collection
 from formside.search.tables import records as record_rows
 from formside.tools.interface import ToolFailure
@@ -28,7 +28,7 @@ def search_knowledge_base(
     site: AnySite = "",
 ) -> object:
     """Find the passages of the knowledge base that answer a question. Cite those that you use by their links."""
-    best = ranking.search_collections(context.connection, _list_sites(context, site), query, limit=max_results)
+    best = matching.search_collections(context.connection, _list_sites(context, site), query, limit=max_results)
     return [{"site": match.collection, **sites.summarize_match(match), "link": match.path} for match in best]
 
 

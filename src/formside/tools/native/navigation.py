@@ -55,11 +55,15 @@ def search_site(
     """Search a site. Gives the total, and a page of the best documents, each with its best passage."""
     found = sites.get_site(context, site)
     filters = sites.normalize_filters(context, found, filters)
-    conditions, skipped = sites.build_conditions(context, found, query, filters), rows * (page - 1)
+    related, skipped = sites.find_related(context, found, query, filters), rows * (page - 1)
+    conditions = sites.add_related(found, sites.build_conditions(context, found, query, filters), related)
     if sites.has_words(query):
         within = field_values.build_conditions(passages.c.record_id, found.id, filters)
-        best = ranking.rank_records(context.connection, found, query, *within, limit=skipped + rows)
-        results = [sites.summarize_match(match) for match in best[skipped:]]
+        best = {match.record: match for match in related}
+        if len(best) < skipped + rows:
+            for match in ranking.rank_records(context.connection, found, query, *within, limit=skipped + rows):
+                best.setdefault(match.record, match)
+        results = [sites.summarize_match(match) for match in [*best.values()][skipped : skipped + rows]]
     else:
         listed = records.list_newest(context.connection, found, *conditions, limit=rows, offset=skipped)
         results = [sites.summarize_record(record) for record in listed]
@@ -140,7 +144,9 @@ def search_recent_updates(
 ) -> object:
     """List the documents that were added or changed last."""
     found = sites.get_site(context, site)
-    conditions = sites.build_conditions(context, found, query, sites.normalize_filters(context, found, filters))
+    filters = sites.normalize_filters(context, found, filters)
+    related = sites.find_related(context, found, query, filters)
+    conditions = sites.add_related(found, sites.build_conditions(context, found, query, filters), related)
     listed = records.list_newest(context.connection, found, *conditions, limit=rows)
     return [sites.summarize_record(record) | {"updated": record.updated} for record in listed]
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Select, select, union
 
 from formside.problems import NotFound
-from formside.search import collections, field_values, ranking
+from formside.search import collections, field_values, matching, ranking
 from formside.search.collections import Collection
 from formside.search.records import Record
 from formside.search.tables import passages, records
@@ -16,7 +16,7 @@ from formside.tools.interface import ToolFailure
 from formside.tools.native.definition import QueryContext
 
 Site = Annotated[str, Meta(description="A site's key, from list_sites")]
-Query = Annotated[str, Meta(max_length=2000, description="Words to search for; empty for all documents")]
+Query = Annotated[str, Meta(max_length=2000, description="A question, or words; empty for all documents")]
 Rows = Annotated[int, Meta(ge=1, le=30)]
 Filters = Annotated[
     dict[str, Any],
@@ -61,6 +61,25 @@ def build_conditions(
         return field_values.build_conditions(records.c.id, site.id, filters)
     conditions = field_values.build_conditions(passages.c.record_id, site.id, filters)
     return [records.c.id.in_(ranking.select_matching_records(context.connection, site, query, *conditions))]
+
+
+def find_related(
+    context: QueryContext, site: Collection, query: str, filters: Mapping[str, Any]
+) -> list[ranking.Match]:
+    """Find the records that answer a query by its meaning, whether or not they have its words."""
+    within = field_values.build_conditions(passages.c.record_id, site.id, filters)
+    return matching.find_related_records(context.connection, site, query, *within) if has_words(query) else []
+
+
+def add_related(
+    site: Collection, conditions: list[ColumnElement[bool]], related: list[ranking.Match]
+) -> list[ColumnElement[bool]]:
+    """Widen the conditions on records, to let in what `find_related` has found."""
+    if not related:
+        return conditions
+    own = select(records.c.id).filter_by(collection_id=site.id)
+    both = union(own.where(*conditions), own.where(records.c.key.in_([match.record for match in related])))
+    return [records.c.id.in_(select(both.subquery().c.id))]
 
 
 def select_records(site: Collection, conditions: list[ColumnElement[bool]]) -> Select[int] | None:

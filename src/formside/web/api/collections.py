@@ -2,17 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from litestar import Response, delete, get, post, put
 from litestar.params import QueryParameter
+from msgspec import structs
+from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts.permissions import Permission
+from formside.accounts.users import User
 from formside.db import ResultPage
 from formside.i18n import _
 from formside.problems import Problem, Stale
-from formside.search import collections, imports, ranking, records
+from formside.search import collections, embedding, imports, matching, records
 from formside.search.collections import Collection
 from formside.search.imports.report import ImportReport, build_report
 from formside.search.ranking import Match
@@ -23,12 +27,14 @@ from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import (
     CurrentUser,
     Db,
+    EmbeddersDep,
     IfMatch,
     IndexerDep,
     Injected,
     PathParam,
     PostedFields,
     QueryParam,
+    QuestionEmbedderDep,
     Request,
 )
 from formside.web.form_fields import FormFields
@@ -48,21 +54,36 @@ class Imported(JsonStruct, frozen=True, omit_defaults=True):
 
 
 @get("/api/collections", needs=MEMBERSHIP)
-async def list_collections(db: Db, user: CurrentUser, cursor: QueryParam = None) -> ResultPage[Collection]:
+async def list_collections(
+    db: Db, embedders: EmbeddersDep, user: CurrentUser, cursor: QueryParam = None
+) -> ResultPage[Collection]:
     """Those that list a group of yours among their readers, or all with `content.manage`."""
-    return await db.read(collections.list_page, user, cursor)
+
+    def load(connection: Connection) -> ResultPage[Collection]:
+        page = collections.list_page(connection, user, cursor)
+        items = [embedding.with_pending(connection, embedders, user.workspace, each) for each in page.items]
+        return structs.replace(page, items=items)
+
+    return await db.read(load)
 
 
 @get("/api/collections/{key:str}", needs=MEMBERSHIP)
-async def read_collection(db: Db, user: CurrentUser, key: PathParam) -> Collection:
-    return await db.read(collections.get, user, key)
+async def read_collection(db: Db, embedders: EmbeddersDep, user: CurrentUser, key: PathParam) -> Response[Collection]:
+    return await _reply_with_pending(db, embedders, user, await db.read(collections.get, user, key))
 
 
 @put("/api/collections/{key:str}", needs=MANAGE)
 async def put_collection(
-    db: Db, user: CurrentUser, key: PathParam, payload: Injected[Collection], if_match: IfMatch = None
-) -> Collection:
-    return await db.write(collections.save, user, key, payload, if_match)
+    db: Db,
+    embedders: EmbeddersDep,
+    user: CurrentUser,
+    key: PathParam,
+    payload: Injected[Collection],
+    if_match: IfMatch = None,
+) -> Response[Collection]:
+    return await _reply_with_pending(
+        db, embedders, user, await db.write(collections.save, user, key, payload, if_match)
+    )
 
 
 @delete("/api/collections/{key:str}", needs=MANAGE)
@@ -103,6 +124,7 @@ async def delete_record(db: Db, user: CurrentUser, key: PathParam, record_id: Pa
 @get("/api/collections/{key:str}/matches", needs=MEMBERSHIP)
 async def search_collection(
     db: Db,
+    question_embedder: QuestionEmbedderDep,
     user: CurrentUser,
     key: PathParam,
     fields: PostedFields,
@@ -110,12 +132,9 @@ async def search_collection(
     limit: Annotated[int, QueryParameter(ge=1, le=100)] = 10,
 ) -> ResultPage[Match]:
     """The passages that best answer `q`. Each `fields.NAME=VALUE` is a filter."""
-    return ResultPage(
-        await db.read(
-            ranking.search_collection, user, key, q or "", filters=fields.with_prefix("fields."), limit=limit
-        ),
-        None,
-    )
+    filters = fields.with_prefix("fields.")
+    search = partial(db.read, matching.search_collection, user, key, q or "", filters=filters, limit=limit)
+    return ResultPage(await question_embedder.run(user.workspace, search), None)
 
 
 @post("/api/collections/{key:str}/files", needs=MANAGE, upload=True, request_max_body_size=_LARGEST_REQUEST)
@@ -171,6 +190,12 @@ async def import_records(
     async for _stored in indexer.add_records(user, collection, parsed.records):
         pass
     return JsonResponse(Imported(total, total, report=report))
+
+
+async def _reply_with_pending(db: Db, embedders: EmbeddersDep, user: User, stored: Collection) -> Response[Collection]:
+    reply = JsonResponse(await db.read(embedding.with_pending, embedders, user.workspace, stored))
+    reply.headers["ETag"] = serialization.etag(stored)  # so that indexing does not make a client's copy stale
+    return reply
 
 
 def _parse_import_options(fields: FormFields) -> imports.ImportOptions:

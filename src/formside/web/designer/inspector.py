@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from formside import expressions, serialization
 from formside.accounts.users import User
-from formside.chat.request import prepare
+from formside.chat.request import long_documents, prepare
 from formside.chat.request.assemble import PART_NAMES, PreparedRequest, estimate_tool_tokens
 from formside.chat.request.fallback import prepare_for_fallback
 from formside.chat.run.store import Prompt
@@ -59,7 +59,7 @@ def inspect(
         if unread and (pages := documents.get_page_texts(connection, unread)) is not None:
             if not any(map(str.strip, pages)):
                 return Inspection(chat, refusal=_("No text was found in the document. Upload a clearer scan."))
-            prepared, unread = prepared.rebuild(pages=pages), None
+            prepared, unread = long_documents.choose_by_meaning(connection, prepared.rebuild(pages=pages)), None
     except (Invalid, NotFound) as problem:
         return Inspection(chat, refusal=problem.reason)
     reads = {use.field.key.partition(".")[0]: use.reads for use in opened.definition.uses if use.owner is chat}

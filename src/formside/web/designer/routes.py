@@ -23,6 +23,7 @@ from formside.web.dependencies import (
     GatewayDep,
     PathParam,
     PostedFields,
+    QuestionEmbedderDep,
     Request,
     SuiteRunnerDep,
 )
@@ -43,6 +44,7 @@ async def designer_page(
     db: Db,
     gateway: GatewayDep,
     connections: ConnectionsDep,
+    question_embedder: QuestionEmbedderDep,
     user: CurrentUser,
     fields: PostedFields,
     key: PathParam,
@@ -55,7 +57,8 @@ async def designer_page(
             connection, gateway, user, form, draft, screen, panel_input.PanelInput(), SampleValues(draft, user, fields)
         )
 
-    return await _draw(request, db, connections, "designer/page.html", await db.compute(load))
+    context = await question_embedder.run(user.workspace, lambda: db.compute(load))
+    return await _draw(request, db, connections, "designer/page.html", context)
 
 
 @post("/design/{key:str}", needs=DESIGN)
@@ -64,6 +67,7 @@ async def edit(
     db: Db,
     gateway: GatewayDep,
     connections: ConnectionsDep,
+    question_embedder: QuestionEmbedderDep,
     suite_runner: SuiteRunnerDep,
     user: CurrentUser,
     fields: PostedFields,
@@ -89,7 +93,8 @@ async def edit(
     done = await retry_if_outdated(attempt, queue=(user.workspace, key))
     if done.screen.suite_run:
         suite_runner.start(done.screen.suite_run)
-    return await _draw(request, db, connections, "designer/screen.html", await db.compute(load, done))
+    context = await question_embedder.run(user.workspace, lambda: db.compute(load, done))
+    return await _draw(request, db, connections, "designer/screen.html", context)
 
 
 @get("/design/{key:str}/names", needs=DESIGN)

@@ -15,11 +15,11 @@ from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.i18n import _, current_locale
 from formside.problems import FieldError, Invalid
-from formside.search import collections, field_values, ranking, records, words
+from formside.search import collections, embedding, field_values, matching, questions, records, words
 from formside.search.collections import Collection
 from formside.search.tables import records as record_rows
 from formside.web.auth import MEMBERSHIP
-from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
+from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, QuestionEmbedderDep, Request
 from formside.web.form_fields import FormFields
 from formside.web.pages import editing
 from formside.web.pages.grants import list_grantable_groups
@@ -41,8 +41,16 @@ async def collections_page(request: Request, db: Db, user: CurrentUser) -> Html:
 
 
 @get("/collections/{key:str}", needs=MEMBERSHIP)
-async def collection_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    return await render_page(request, "collections/collection.html", **await db.read(_load_contents, user, key, fields))
+async def collection_page(
+    request: Request,
+    db: Db,
+    question_embedder: QuestionEmbedderDep,
+    user: CurrentUser,
+    fields: PostedFields,
+    key: PathParam,
+) -> Html:
+    contents = await question_embedder.run(user.workspace, lambda: db.read(_load_contents, user, key, fields))
+    return await render_page(request, "collections/collection.html", **contents)
 
 
 @get("/collections/{key:str}/add", needs=MANAGE)
@@ -97,11 +105,14 @@ def _load_contents(connection: Connection, user: User, key: str, fields: FormFie
     number = min(max(fields.get_int("page") or 1, 1), 1_000_000)
     conditions = field_values.build_conditions(record_rows.c.id, collection.id, filters)
     context: dict[str, Any] = {"collection": collection, "q": question, "filters": filters}
+    context["embedder"] = embedder = questions.choose_embedder(connection, collection.language)
+    context["pending"] = embedding.count_pending(connection, collection, embedder)
+    context["size"] = records.count(connection, collection)
     context["facets"] = _list_facets(connection, collection, filters)
     if question:
         stems = words.stem_question(question, collection.language)
         marked = partial(words.highlight, wanted=stems, language=collection.language)
-        matches = ranking.search_collection(connection, user, key, question, filters=filters, limit=MATCHES)
+        matches = matching.search_collection(connection, user, key, question, filters=filters, limit=MATCHES)
         return context | {"matches": matches, "marked": marked}
     total = records.count(connection, collection, *conditions)
     listed = records.list_newest(connection, collection, *conditions, limit=PAGE_SIZE, offset=PAGE_SIZE * (number - 1))

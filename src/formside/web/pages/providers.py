@@ -148,6 +148,7 @@ async def _render_editor(request: Request, db: Db, workspace: str, stored: Store
     return await render_page(
         request,
         "admin/provider.html",
+        for_embeddings=await db.read(store.find_for_embeddings, workspace),
         stored=stored,
         presets=PRESETS,
         types=PROVIDER_TYPES,
