@@ -83,6 +83,28 @@ def test_a_submission_goes_with_the_files_that_nothing_else_refers_to(server, ad
     assert (entry["form"], entry["target"], entry["actor"], entry.get("text")) == (other, last, admin.user.name, None)
 
 
+def test_a_visitors_chat_goes_with_the_last_submission_that_leads_to_it(server, admin, member, provider):
+    form = admin.publish({"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}, access="public")
+    visitor, other = add_visitor(server, form), add_visitor(server, form)
+    chats = [each.converse(form) for each in (member, other, visitor)]
+    members, first = submit(member, form), submit(visitor, form)
+    second, _others = submit(visitor, form), submit(other, form)
+    chats.append(visitor.converse(form))  # for a form that is not sent yet
+
+    for submission, left in ((members, [200] * 4), (first, [200] * 4), (second, [200, 200, 404, 200])):
+        admin.ok("DELETE", f"/api/forms/{form}/submissions/{submission}")
+        assert [each.client.get(each.path).status_code for each in chats] == left
+
+
+def test_no_word_of_a_deletions_filter_is_ignored_and_a_deleted_form_logs_its_submissions(admin):
+    submit(admin, form := admin.publish(NOTE), note="spam")
+    wanted = {"q": "spam " * 20 + "eggs", "preview": True}
+    assert list(errors_of(admin.post(f"/api/forms/{form}/submission-deletions", json=wanted))) == ["q"]
+    admin.ok("DELETE", f"/api/forms/{form}")
+    (entry,) = admin.ok("GET", "/api/audit", params={"kind": "erasure", "form": form})["items"]
+    assert (entry["actor"], entry["counts"]) == (admin.user.name, {"submissions": 1})
+
+
 def test_a_time_filters_the_list_and_the_exports(server, admin):
     form = admin.publish(NOTE)
     ids = [submit(admin, form) for _each in range(3)]

@@ -146,6 +146,38 @@ def test_deleting_the_account_too_needs_its_permission_and_is_logged(server, adm
     assert member.get("/api/preferences").status_code == 401
 
 
+def test_a_program_deletes_an_embedded_users_account_too(server, admin):
+    claims = {"form": admin.publish(NOTE), "user": {"id": (guest := unique("guest")), "name": "Guest"}}
+    embedded = server.anonymous(admin.ok("POST", "/api/embed-tokens", claims)["token"])
+    wanted = {"submission": submit(embedded, claims["form"]), "account": True} | REASON
+    assert give_permissions(server, "data.erase").post("/api/erasures", json=wanted).status_code == 403
+    assert admin.ok("POST", "/api/erasures", wanted)["submissions"] == 1
+    assert admin.post("/api/erasures", json={"embedUser": guest} | REASON).status_code == 404
+
+
+def test_a_value_takes_the_chat_in_which_a_visitor_gave_it(server, admin, member, provider):
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
+    form, address = admin.publish(EMAIL, chat, access="public"), f"{unique('ann')}@example.com"
+    senders = add_visitor(server, form), member
+    chats = [each.converse(form, values={"controls": {"email": address}}) for each in senders]
+    for each in senders:
+        submit(each, form, email=address)
+    assert sum(path.startswith("conversations/") for path in disclose(admin, value=address)) == 1
+    counts = admin.ok("POST", "/api/erasures", {"value": address} | REASON)
+    assert (counts["submissions"], counts["conversations"]) == (2, 1)
+    assert [each.client.get(each.path).status_code for each in chats] == [404, 200]
+
+
+def test_a_check_that_is_put_goes_with_whoever_first_sent_it(server, admin):
+    chat, designer = {"kind": "chat", "name": "copilot"}, server.client("designer")
+    goes, stays = ({"name": "A check", "chat": "copilot", "prompt": each} for each in ("Goes", "Stays"))
+    path = f"/api/forms/{designer.draft(chat, checks=[goes])}"
+    saved = admin.put(path, json={"title": "A form", "controls": [chat], "checks": [goes, stays]})
+    assert saved.headers["ETag"] == admin.get(path).headers["ETag"]
+    admin.ok("POST", "/api/erasures", {"user": designer.user.id} | REASON)
+    assert [each["prompt"] for each in admin.ok("GET", path)["checks"]] == ["Stays"]
+
+
 def test_only_the_erased_designers_checks_go(server, admin, chat_form):
     form, designer = chat_form(), server.client("designer")
     for author, prompt in ((admin, "Stays"), (designer, "Goes")):

@@ -29,6 +29,14 @@ def sign_new_prompts(before: Definition, after: Definition, author: str) -> Defi
     return structs.replace(after, checks=tuple(checks))
 
 
+def sign_replacement(before: Definition | None, after: Definition, author: str) -> Definition:
+    """Sign the checks of a whole definition that a program sends. Leaving a check's author out does not unsign it."""
+    known = {each.question: each.author for each in before.checks} if before else {}
+    checks = (structs.replace(each, author=each.author or known.get(each.question, author)) for each in after.checks)
+    signed = structs.replace(after, checks=tuple(checks))
+    return sign_new_prompts(before, signed, author) if before else signed
+
+
 def list_checks(connection: Connection, form: Form, author: str) -> list[Check]:
     """List an author's checks in a form's draft, or else the last that its undo steps and versions still hold."""
     held = (definition for *_where, definition in _list_definitions(connection, form, author))

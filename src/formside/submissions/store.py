@@ -37,6 +37,8 @@ from formside.problems import NotFound
 from formside.serialization import JsonStruct
 from formside.submissions.provenance import ValueProvenance, trace_provenance
 
+MAX_SEARCH_WORDS = 20
+
 
 class Submission(JsonStruct, frozen=True):
     id: str
@@ -101,8 +103,9 @@ class SubmissionFilter(NamedTuple):
 
     @property
     def conditions(self) -> list[ColumnElement[bool]]:
+        words = self.search.lower().split()[:MAX_SEARCH_WORDS]
         return [
-            *(submissions.c.words.contains(word, autoescape=True) for word in self.search.lower().split()[:20]),
+            *(submissions.c.words.contains(word, autoescape=True) for word in words),
             *([submissions.c.time >= self.since] if self.since else []),
             *([submissions.c.time <= self.until] if self.until else []),
         ]

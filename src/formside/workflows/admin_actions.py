@@ -32,7 +32,6 @@ from formside.providers import store as providers
 from formside.providers.types import Provider
 from formside.search import collections, indexing
 from formside.serialization import Key
-from formside.submissions.store import SubmissionFilter
 from formside.tools import servers
 from formside.vault import Vault
 from formside.workflows import deletion, dependants, document_references, former_owners
@@ -55,7 +54,7 @@ def delete_form(connection: Connection, user: User, key: str) -> None:
     """Delete a form with all that was entered in it, and the uploads that nothing else refers to."""
     form = _take_offline(connection, user, key)
     uploads = document_references.list_uploads(connection, form)
-    deletion.delete_submissions(connection, form, deletion.list_ids(connection, form, SubmissionFilter()))
+    deletion.delete_all(connection, user, form)
     forms.remove(connection, form)
     deletion.delete_unreferenced_documents(connection, form, uploads)
     scrub.enqueue(connection)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, exists, select
 
 from formside import serialization
-from formside.accounts.users import User
+from formside.accounts.users import User, users
 from formside.audit import access_log, admin_log, log
+from formside.chat.conversations import conversations
 from formside.db import Database
 from formside.documents import store as documents
 from formside.forms import access
@@ -15,9 +16,9 @@ from formside.forms import store as forms
 from formside.forms.store import Form
 from formside.i18n import _
 from formside.jobs import scrub
-from formside.problems import NotFound, Stale
+from formside.problems import FieldError, Invalid, NotFound, Stale
 from formside.serialization import JsonStruct
-from formside.submissions.store import SubmissionFilter, files, submissions
+from formside.submissions.store import MAX_SEARCH_WORDS, SubmissionFilter, files, submissions
 from formside.workflows import document_references
 
 BATCH = 500
@@ -31,12 +32,14 @@ class SubmissionSelection(JsonStruct, frozen=True):
 
 
 def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -> int:
-    """Delete submissions, with the files that nothing else refers to, and give how many there were.
+    """Delete submissions, with the files and visitors' chats that nothing else needs, and give how many there were.
 
     The caller writes the audit entry.
     """
     count = 0
     for batch in split_into_batches(ids):
+        for chats in split_into_batches(list_stranded_conversations(connection, form, batch)):
+            connection.execute(delete(conversations).where(conversations.c.id.in_(chats)))
         gone = delete(submissions).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
         count += connection.execute(gone).rowcount
         detached = delete(files).where(files.c.form_id == form.id, files.c.submission_id.in_(batch))
@@ -46,6 +49,23 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
     if count:
         scrub.enqueue(connection)
     return count
+
+
+def list_stranded_conversations(connection: Connection, form: Form, ids: Sequence[str]) -> list[str]:
+    """List the chats that visitors had before these submissions, unless one that they sent afterwards stays.
+
+    Such a chat holds the form's values. A visitor has no name, so only a submission leads an erasure to it.
+    """
+    going, found = set(ids), set[str]()
+    is_visitors = exists().where(users.c.id == conversations.c.user_id, users.c.only_form == form.id)
+    sent_after = (submissions.c.user_id == conversations.c.user_id) & (submissions.c.time >= conversations.c.used)
+    for batch in split_into_batches(ids):
+        senders = select(submissions.c.user_id).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
+        pairs = select(conversations.c.id, submissions.c.id).join_from(conversations, submissions, sent_after)
+        pairs = pairs.where(conversations.c.user_id.in_(senders), is_visitors)
+        rows = connection.execute(pairs).all()
+        found |= {chat for chat, _sent in rows} - {chat for chat, sent in rows if sent not in going}
+    return sorted(found)
 
 
 def delete_unreferenced_documents(connection: Connection, form: Form, among: Sequence[str]) -> None:
@@ -63,10 +83,17 @@ def delete_one(connection: Connection, actor: User, key: str, submission_id: str
     _record_deletion(connection, actor, form, 1, action="submission.deleted", target=submission_id)
 
 
+def delete_all(connection: Connection, actor: User, form: Form) -> None:
+    if count := delete_submissions(connection, form, list_ids(connection, form, SubmissionFilter())):
+        _record_deletion(connection, actor, form, count, action="submissions.deleted")
+
+
 async def open_form(db: Database, actor: User, key: str, wanted: SubmissionFilter) -> Form:
     """Get the form to delete from. A search by words tells what the submissions hold, so it is for their readers."""
     if not wanted.search:
         return await db.read(forms.get, actor.workspace, key)
+    if len(wanted.search.split()) > MAX_SEARCH_WORDS:  # a list ignores the rest, which here would delete too much
+        raise Invalid(FieldError("q", _("Give at most %(limit)d words.", limit=MAX_SEARCH_WORDS)))
     form = await db.read(access.get_for_reading_submissions, actor, key)
     await db.write(access_log.record_submissions_read, actor, "submissions.searched", form.key, ())
     return form

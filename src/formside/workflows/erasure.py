@@ -23,6 +23,7 @@ from formside.workflows.personal_data.subjects import Item, Subject, SubjectRequ
 
 class Erasure(SubjectRequest, frozen=True, kw_only=True):
     preview: bool = False
+    account: bool = False  # deletes it too, with its name and tokens
 
 
 class Counts(JsonStruct, frozen=True):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.checks import assertions
+from formside.checks import assertions, authors
 from formside.db import Database, ResultPage
 from formside.db.optimistic import retry_if_outdated
 from formside.forms import access, document_access, import_export, store, versions
@@ -46,9 +46,15 @@ async def read_form(db: Db, user: CurrentUser, key: PathParam) -> Definition:
 async def put_form(
     db: Db, user: CurrentUser, key: PathParam, payload: Injected[Definition], if_match: IfMatch = None
 ) -> Definition:
-    """Saves the draft."""
-    await _save_draft(db, user, key, payload, if_match)
-    return payload
+    """Saves the draft. You become the `author` of each check that is new."""
+
+    def sign(connection: Connection) -> Definition:
+        form = access.find_for_editing(connection, user, key)
+        return authors.sign_replacement(store.get_draft(connection, form) if form else None, payload, user.id)
+
+    definition = await db.read(sign) if payload.checks else payload
+    await _save_draft(db, user, key, definition, if_match)
+    return definition
 
 
 @delete("/api/forms/{key:str}", needs=DESIGN)

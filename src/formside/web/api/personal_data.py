@@ -57,7 +57,7 @@ async def erase_person(db: Db, user: CurrentUser, payload: Injected[Erasure]) ->
     subject = await db.compute(subjects.find_subject, user.workspace, payload)
     if payload.preview:
         return Counts.from_held(await erasure.preview(db, user, subject))
-    return Counts.from_held(await db.write(erasure.erase, user, subject))
+    return Counts.from_held(await db.write(erasure.erase, user, subject, with_account=payload.account))
 
 
 @post("/api/disclosures", needs=ERASE, status_code=200, media_type=ZIP)

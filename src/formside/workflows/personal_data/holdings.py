@@ -62,9 +62,16 @@ def _split_keys(items: list[Item]) -> Iterator[Sequence[str]]:
     return split_into_batches([each.key for each in items])
 
 
-def _find_conversations(connection: Connection, person: User) -> Iterator[Item]:
-    query = select(conversations.c.id, conversations.c.form_id).filter_by(user_id=person.id)
-    return map(Item._make, connection.execute(query.order_by(conversations.c.used)))
+def _find_conversations(connection: Connection, subject: Subject) -> list[Item]:
+    """Find all of a person's conversations, or else those that go with the submissions."""
+    if subject.person:
+        query = select(conversations.c.id, conversations.c.form_id).filter_by(user_id=subject.person.id)
+        return [Item(*row) for row in connection.execute(query.order_by(conversations.c.used))]
+    return [
+        Item(each, form.id)
+        for form, ids in group_by_form(connection, subject, list(subject.matched))
+        for each in deletion.list_stranded_conversations(connection, form, ids)
+    ]
 
 
 def _erase_conversations(connection: Connection, _subject: Subject, items: list[Item]) -> None:
@@ -183,7 +190,7 @@ HOLDINGS = (
         "conversations",
         N_("Conversations"),
         (conversations, runs, events, tool_files),
-        _of_person(_find_conversations),
+        _find_conversations,
         _erase_conversations,
         copies.copy_conversation,
     ),
