@@ -42,8 +42,7 @@ export function addToolButton(chat) {
 }
 
 export function addFillButton(chat) {
-  const prompt = t("Fill in the form from the document");
-  addShortcut(chat, "sparkles", t("Fill from document"), () => chat.session.isSending || chat.send({ text: chat.translate(prompt), fill: true }));
+  addShortcut(chat, "sparkles", t("Fill from document"), () => chat.host.fill());
 }
 
 /** Adds a button above the composer. It is disabled while an answer is being written. */

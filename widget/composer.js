@@ -44,17 +44,20 @@ export class Composer {
       : { className: "hint", content: t("%(keys)s sends.", { keys: /Mac|iP/.test(navigator.platform) ? "Cmd+Enter" : "Ctrl+Enter" }) });
   }
 
-  async send() {
+  /** Sends the message, or with `fill` starts Fill from document. Returns whether the server accepted it. */
+  async send(fill = false) {
     const { session } = this.#chat;
-    const text = this.#field.value;
+    const text = fill ? "" : this.#field.value;
     const pending = await this.attachments;
     const attachments = await pending.ids();
-    if (session.isSending || session.isRunning || !attachments) return;
-    const prompt = attachments.length && !text.trim() ? this.#chat.translate(t("Describe what I have attached.")) : text;
-    if (!(await this.#chat.send({ text: prompt, attachments }, () => this.send()))) return;
+    if (session.isSending || session.isRunning || !attachments) return false;
+    const unwritten = fill ? t("Fill in the form from the document") : attachments.length && t("Describe what I have attached.");
+    const prompt = unwritten && !text.trim() ? this.#chat.translate(unwritten) : text;
+    if (!(await this.#chat.send({ text: prompt, attachments, fill }, () => this.send(fill)))) return false;
     pending.clear();
     if (session.draft.startsWith(text)) session.draft = session.draft.slice(text.length);
     this.#showDraft();
+    return true;
   }
 
   #cancel() {

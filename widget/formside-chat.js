@@ -32,6 +32,11 @@ class FormsideChat extends HTMLElement {
     return chat.send({ text, attachments: [] });
   }
 
+  /** Starts Fill from document, and returns whether the server accepted it. */
+  async fill() {
+    return (await this.#whenOpened()).composer.send(true);
+  }
+
   async reset() {
     const chat = await this.#whenOpened();
     if (await chat.attempt(() => chat.session.clear())) chat.emit("reset");

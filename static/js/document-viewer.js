@@ -11,13 +11,13 @@ export function authHeaders() {
   return token ? { Authorization: `Bearer ${token}` } : {};
 }
 
-async function fetchDocument(id, path) {
+export async function fetchDocument(id, path) {
   const response = await fetch(`/api/documents/${id}${path}`, { headers: authHeaders() }).catch(() => null);
   if (!response?.ok) throw new Error(response ? parseProblem(await response.text()).detail : messages.offline);
   return response;
 }
 
-const fetchObjectUrl = async (id, path) => URL.createObjectURL(await (await fetchDocument(id, path)).blob());
+export const fetchObjectUrl = async (id, path) => URL.createObjectURL(await (await fetchDocument(id, path)).blob());
 
 customElements.define(
   "document-thumbnail",

@@ -99,7 +99,7 @@ def test_accepted_rows_take_the_place_of_the_blank_one(visit, member, chat_form,
     provider.will(calls("propose_values", values=offered))
     page.get_by_label("Message").fill("I had tea for 3 and cake for 4")
     page.keyboard.press("Enter")
-    press(page, "Accept 2")
+    press(page.locator("#review"), "Accept 2")
     expect(field(page, "Item")).to_have_count(2)
     expect(field(page, "Price").last).to_have_value("4")
     press(page, "Undo all")

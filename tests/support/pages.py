@@ -185,3 +185,11 @@ def pdf(sheet, *, rotate=0, picture=None, field=None, annotations=(), drawing=""
         body += f"{number} 0 obj {entry} endobj\n"
     trailer = f"trailer << /Root 1 0 R /Size {len(objects) + 1} >>\nstartxref\n{len(body)}\n%%EOF\n"
     return (body + table + trailer).encode("latin-1")
+
+
+def receipt(seller, total):
+    sheet = Sheet(230, 200)
+    sheet.write(20, 40, seller, size=14)
+    sheet.write(20, 70, "Date: 14 March 2025")
+    sheet.table(120, (20, -210), [("Total due", total)])
+    return sheet

@@ -41,9 +41,12 @@ button.evidence:is(:hover, [aria-expanded=true]) q { color: var(--link); text-de
 const DOUBLE_CLICK_TIME = 500; // ms
 
 const instances = new WeakMap(); // by box
+const listening = new WeakSet(); // the chats that hear of decisions which are made in the form's own fields
 
 export function render(box, message, chat) {
   if (!instances.has(box)) instances.set(box, new ProposalCard(box, message.id, chat));
+  if (!listening.has(chat)) chat.host.addEventListener("formside-decided", () => chat.catchUp(), { signal: chat.signal });
+  listening.add(chat);
   instances.get(box).update();
 }
 
@@ -51,8 +54,8 @@ const isUndecided = ({ state }) => state === "proposed" || state === "undone";
 
 const describeState = ({ state, isHeld, isBlocked }) => [state, isHeld, isBlocked].join();
 
-function describeVerification({ verified, origin, page, doubt, quote }) {
-  if (verified) return { document: t("Page %(page)s", { page }), message: t("Your message"), case: t("The case") }[origin];
+function describeVerification({ verified, origin, documentName: file, page, doubt, quote }) {
+  if (verified) return { document: file ? t("%(file)s, page %(page)s", { file, page }) : t("Page %(page)s", { page }), message: t("Your message"), case: t("The case") }[origin];
   if (doubt === "ambiguous") return t("Unverified: the date is ambiguous");
   if (doubt === "notInQuote") return t("Unverified: not in the quote");
   return quote ? t("Unverified: quote not found") : t("Unverified: no quote");
@@ -112,7 +115,7 @@ class ProposalCard {
       : [icon(state === "accepted" ? "check" : "close"), itemButton(t("Undo"), t("Undo %(label)s", { label }), "undone")];
     const before = shownBefore && !isHeld ? [element("del", {}, element("span", { className: "unseen", content: t("Was:") }), shownBefore), " "] : [];
     const note = isBlocked ? t("Not filled in: it is hidden or read-only now") : isHeld && t("Already in the form");
-    const after = note ? [" ", element("small", { content: note })] : [];
+    const after = [note, proposal.reason].filter(Boolean).flatMap((content) => [" ", element("small", { content })]);
     const outcome = { accepted: t("Accepted"), rejected: t("Dismissed") }[state];
     const change = element("span", {}, ...before, element("ins", {}, shown), ...after, outcome ? element("span", { className: "unseen", content: outcome }) : "");
     const hadFocus = item.matches(":focus-within");
@@ -125,7 +128,7 @@ class ProposalCard {
   }
 
   #renderEvidence(proposal, index) {
-    const parts = [proposal.quote ? element("q", {}, proposal.quote) : "", element("span", { className: `verdict ${proposal.verified ? "found" : ""}`, content: describeVerification(proposal) })];
+    const parts = [proposal.quote ? element("q", {}, proposal.quote) : "", element("span", { className: `verdict ${proposal.confirmed ? "found" : ""}`, content: describeVerification(proposal) })];
     if (!proposal.box) return element("p", { className: "evidence" }, ...parts);
     return element("button", { type: "button", className: "evidence", title: t("Show it on the page"), ariaExpanded: "false", onclick: () => this.#toggleEvidence(index) }, ...parts);
   }

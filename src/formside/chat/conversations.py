@@ -137,6 +137,7 @@ runs = Table(
     Column("attachments", Json(tuple[str, ...]), nullable=False),
     Column("pictures", Json(tuple[Picture, ...]), nullable=False),  # those that are sent as images
     Column("fill", Boolean, nullable=False),
+    Column("filled_from", Json(tuple[str, ...])),  # the documents that Fill from document was given
     Column("preview_values", Json(Values)),  # those sent with a prompt to a draft, for Save as check
     Column("text", Text, nullable=False),
     Column("reasoning", Text, nullable=False),

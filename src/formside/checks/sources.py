@@ -66,12 +66,7 @@ def collect_sources(
         # One that has gone meanwhile stays under its key, which nobody can read it by.
         cases=frozenset(case.id if case else ref for ref, case in found_cases.items()),
         collections=frozenset(known[key].id if key in known else key for key in searched),
-        documents=frozenset(
-            document.id
-            for context in contexts
-            for document in (context.document, *context.to_read, *(each.document for each in context.attached))
-            if document
-        ),
+        documents=frozenset(document.id for context in contexts for document in context.documents),
         tools=tools,
         agent=next((request.plan.agent.id for request in requests if request.plan.agent), None),
         only_user=user.id if is_about_user else None,

@@ -4,7 +4,7 @@ A fixed id is checked when it is saved, and from then on serves whoever uses tha
 value gives nobody anything.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
@@ -54,15 +54,18 @@ def save_valid_form(
 
 def get_for_form(connection: Connection, user: User, definition: Definition, document_id: str) -> Document:
     """Load a document, if this user may use it on this form."""
-    found = documents.get_metadata(connection, [document_id], owner=user)
-    if not found and (
-        document_id in user.claims.documents
-        or document_id in find_fixed_ids(definition, global_variables.list_all(connection, user.workspace))
-    ):
-        found = documents.get_metadata(connection, [document_id])
-    if not found:
+    if not (found := find_for_form(connection, user, definition, [document_id])):
         raise documents.not_found_error()
-    return found[document_id]
+    return found[0]
+
+
+def find_for_form(connection: Connection, user: User, definition: Definition, ids: Sequence[str]) -> list[Document]:
+    """Load those of the documents that this user may use on this form, each once and in the order given."""
+    found = documents.get_metadata(connection, ids, owner=user)
+    if foreign := set(ids) - found.keys():
+        fixed = find_fixed_ids(definition, global_variables.list_all(connection, user.workspace))
+        found |= documents.get_metadata(connection, foreign & {*user.claims.documents, *fixed})
+    return [found[each] for each in dict.fromkeys(ids) if each in found]
 
 
 def find_fixed_ids(definition: Definition, globals_: Mapping[str, Global]) -> set[str]:

@@ -38,6 +38,7 @@ Widget = Literal[
     "condition",
     "expression",
     "document",
+    "documents",
     "part",
     "colour",
     "servers",

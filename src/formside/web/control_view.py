@@ -27,6 +27,9 @@ class ControlView:
     inner: Markup = _NOTHING  # a container's controls, or a content's text
     rows: Sequence[tuple[str, Markup]] = ()  # a repeat's, each with its id
     documents: Sequence[Document] = ()  # those that its value holds
+    is_empty: bool = True
+    is_not_found: bool = False  # in the files from which the form was filled in
+    suggestions_by_field: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)  # of the whole form
     extra: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
@@ -40,6 +43,10 @@ class ControlView:
     @property
     def value(self) -> str:
         return self.values[-1] if self.values else ""
+
+    @property
+    def suggestions(self) -> Sequence[Any]:
+        return self.suggestions_by_field.get(self.field, ())
 
     def draw(self) -> Markup:
         return load_macro(f"controls/{self.control.kind}.html", "draw")(self)

@@ -3,7 +3,9 @@
 import { LiveForm } from "../live-form.js";
 import { setUpChats } from "./chats.js";
 import { setUpDates } from "./dates.js";
+import { setUpFilling } from "./filling.js";
 import { setUpProposals } from "./proposals.js";
+import { setUpReview } from "./review.js";
 import { setUpSignatures } from "./signature.js";
 import { setUpSteps } from "./steps.js";
 import { setUpFormUploads } from "./uploads.js";
@@ -25,7 +27,8 @@ liveForm.addEventListener("sending", ({ detail: body }) => {
 liveForm.form.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.isComposing || !event.target.matches("input[name]")) return;
   event.preventDefault();
-  liveForm.form.querySelector("[data-default]")?.click();
+  const suggested = event.target.closest(".field")?.querySelector(":scope > .suggestion--inside:not([hidden]) [data-accept]");
+  (suggested ?? liveForm.form.querySelector("[data-default]"))?.click();
 });
 
 // Nothing more is saved until the user has shortened their text, so this stays in view for longer than a toast.
@@ -46,3 +49,5 @@ setUpFormUploads(liveForm);
 setUpSignatures(liveForm);
 setUpChats(liveForm);
 setUpProposals(liveForm);
+setUpFilling(liveForm);
+setUpReview(liveForm);

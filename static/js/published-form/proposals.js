@@ -1,6 +1,4 @@
-// Sends the user's decisions on proposals through the form, and shows a quote's page beside the file that it is from.
-
-const SIDE_BY_SIDE = matchMedia("(width > 900px)");
+// Sends the user's decisions on proposals through the form.
 
 export function setUpProposals(liveForm) {
   // One request stores both the decision and the values, so the card and the form cannot disagree.
@@ -13,13 +11,9 @@ export function setUpProposals(liveForm) {
     });
   });
 
-  liveForm.form.addEventListener("formside-evidence", (event) => {
-    const thumbnail = liveForm.form.querySelector(`document-thumbnail[document="${event.detail.document}"]`);
-    const isCovered = event.target.shadowRoot.querySelector(":modal");
-    if (!thumbnail?.checkVisibility() || !SIDE_BY_SIDE.matches || isCovered) return;
-    event.preventDefault();
-    event.detail.view.onclick = (click) => click.stopPropagation();
-    thumbnail.querySelector(".page")?.remove();
-    thumbnail.append(event.detail.view);
+  // A decision that was made in a field shows on the chat's card too.
+  liveForm.addEventListener("rendered", () => {
+    if (!liveForm.effects.decided) return;
+    for (const chat of liveForm.form.querySelectorAll("formside-chat")) chat.dispatchEvent(new Event("formside-decided"));
   });
 }

@@ -1,8 +1,12 @@
 // Continue and Submit wait for the uploads, and stop at one that failed, so that no file is left out unnoticed.
+// Of several files that are given to a repeat's row at once, each further one gets a new row.
 
-import { pendingUploads, setUpUploads } from "../upload.js";
+import { showToast } from "../toast.js";
+import { pendingUploads, setUpUploads, upload } from "../upload.js";
 
 export function setUpFormUploads(liveForm) {
+  liveForm.form.addEventListener("change", ({ target }) => target.type === "file" && addRowsFor(liveForm, target, target.files));
+  liveForm.form.addEventListener("drop", ({ target, dataTransfer }) => addRowsFor(liveForm, target.closest(".upload__drop")?.querySelector("input"), dataTransfer.files));
   setUpUploads(liveForm);
   liveForm.addEventListener("command", async (event) => {
     if (!("default" in event.detail.dataset)) return;
@@ -18,4 +22,28 @@ export function setUpFormUploads(liveForm) {
       failure.querySelector("button").focus();
     }
   });
+}
+
+function addRowsFor(liveForm, chooser, [, ...files]) {
+  if (!chooser?.multiple || !files.length) return;
+  const repeat = chooser.closest(".repeat");
+  const column = chooser.closest("[data-upload]").querySelector("[type=hidden]").name.split("@")[0];
+  const listFields = () => [...repeat.querySelectorAll(`[name^="${column}@"]`)];
+
+  async function addRows() {
+    const uploads = [];
+    for (const [position, file] of files.entries()) {
+      const count = listFields().length;
+      await liveForm.send({ do: "add-row", control: repeat.dataset.repeat });
+      if (listFields().length === count) {
+        showToast(repeat.dataset.leftOut.replace("{files}", () => files.slice(position).map(({ name }) => name).join(", ")));
+        break;
+      }
+      uploads.push(upload(liveForm, listFields().at(-1).closest("[data-upload]"), file));
+    }
+    await Promise.all(uploads);
+  }
+
+  const done = addRows().finally(() => pendingUploads.delete(done));
+  pendingUploads.add(done);
 }

@@ -109,7 +109,7 @@ def test_an_unreadable_attachment_is_named_and_spoils_no_answer(server, admin, m
         events = chat.ask(attachments=attachments)
         told = [event["detail"] for event in events if event["type"] == "notice"]
         assert (events[-1]["state"], told) == ("complete", ["scan.png: It took too long."])
-    assert "[scan.png, page 1]\nTotal 972" in sent(provider)
+    assert "[scan.png (2), page 1]\nTotal 972" in sent(provider)
     assert member.ok("GET", f"{chat.path}/context")["tokens"]
 
 

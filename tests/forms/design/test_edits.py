@@ -47,7 +47,7 @@ def test_a_taken_name_is_refused():
 
 
 def test_deleting_what_is_used_says_where():
-    with pytest.raises(Conflict, match=r"Total \(Calculated value\), Action 1"):
+    with pytest.raises(Conflict, match=r"Total \(Calculated value\), Expense help \(Document\), Action 1"):
         edits.remove(CLAIM, "expenses")
     with pytest.raises(Conflict, match="Instructions"):
         edits.remove_variable(CLAIM, 0)

@@ -67,7 +67,8 @@ def test_a_chat_shows_only_the_settings_that_apply(admin):
     assert added_by(mcpServers=[]) == ["showToolProgress"]
     assert added_by(case={}) == ["case.by", "case.value", "case.include"]
     for document, more in (("controls.scan", ["source.mimeType"]), ("variables.file", [])):
-        assert added_by(source={"kind": "image", "document": {"expr": document}}) == ["source.document", *more]
+        added = added_by(source={"kind": "image", "document": {"expr": document}})
+        assert added == ["source.document", "source.documents", *more]
 
 
 def test_the_providers_type_decides_the_settings(admin, provider, agent):

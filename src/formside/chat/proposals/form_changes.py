@@ -27,6 +27,9 @@ class FormChanges:
         if not repeat:
             self.values[name] = proposal.value
             return None
+        if (own := self._find_own_row(proposal)) is not None:
+            self._change_row(name, own, self._current_value(name)[own] | proposal.entered_cells)
+            return RepeatRow(name, own)
         if len(rows := copilot_access.drop_blank_rows(self._current_value(name) or [])) >= repeat.max_rows:
             raise Conflict(repeat.describe_row_limit())
         self.values[name] = [*rows, proposal.value]
@@ -35,7 +38,13 @@ class FormChanges:
     def note_replaced(self, proposal: Proposal) -> Proposal:
         """Note in a proposal what it replaces now, which may have been typed since it was made."""
         if proposal.is_row:
-            return structs.replace(proposal, is_held=False)
+            own = self._find_own_row(proposal)
+            cells = {} if own is None else self._current_value(proposal.control)[own]
+            kept = proposal.list_typed_cells(cells)
+            replaced = {name: cells[name] for name in proposal.value if name in cells and name not in kept} or None
+            return structs.replace(
+                proposal, is_held=False, fills_own_row=own is not None, kept_cells=kept, replaced=replaced
+            )
         name, evaluated = proposal.control, self._evaluated
         replaced = self._current_value(name)
         return structs.replace(
@@ -56,6 +65,11 @@ class FormChanges:
             if held in (proposal.value, proposal.replaced):  # the second, where a site does not hand its values back
                 self.values[name] = proposal.replaced
                 self.defaults += [name] * proposal.replaced_default
+        elif proposal.fills_own_row:
+            own, entered = self._find_own_row(proposal), proposal.entered_cells
+            if own is not None and copilot_access.count_rows(entered, [held[own]]):
+                others = {key: value for key, value in held[own].items() if key not in entered}
+                self._change_row(name, own, others | (proposal.replaced or {}))
         elif (position := copilot_access.find_row(proposal.value, held or [])) is not None:
             self.values[name] = [*held[:position], *held[position + 1 :]]
 
@@ -66,11 +80,19 @@ class FormChanges:
         the card shows as already there is added on purpose, unless it is among the `others`, which were accepted from
         other answers, and is from the same document.
         """
+        if self._find_own_row(proposal) is not None:
+            return False
         held = copilot_access.count_rows(proposal.value, self._current_value(proposal.control) or [])
         if proposal.is_held:
             twins = [each for each in others if each.document and each.document == proposal.document]
             held = min(held, proposal.count_in(twins))
         return held > proposal.count_in(siblings)
+
+    def _find_own_row(self, proposal: Proposal) -> int | None:
+        return copilot_access.find_row_of_file(proposal.row_file, self._current_value(proposal.control) or [])
+
+    def _change_row(self, name: str, position: int, row: dict[str, Any]) -> None:
+        self.values[name] = [row if at == position else each for at, each in enumerate(self._current_value(name))]
 
     def _current_value(self, name: str) -> Any:
         """Give a control's value. A hidden one has none after evaluation, but keeps what was typed."""

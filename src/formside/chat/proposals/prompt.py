@@ -21,11 +21,13 @@ _PURPOSE = (
     "user's message that hold it, exactly as they are written. Leave out what you cannot find. "
     "The user decides what to accept."
 )
+_SEVERAL = "There are several documents, so give each name a list: one entry for each different value, or none."
 _QUOTE: Schema = {"type": "string"}
 
 
 class FormPrompt:
-    def __init__(self, chat: Chat, evaluated: EvaluatedForm) -> None:
+    def __init__(self, chat: Chat, evaluated: EvaluatedForm, *, has_several_documents: bool = False) -> None:
+        self.has_several_documents = has_several_documents
         self.chat = chat
         self.evaluated = evaluated
 
@@ -64,7 +66,9 @@ class FormPrompt:
     def whole_schema(self) -> Schema:
         """The schema of an answer with a place for each control. Given a free list, a small model skips and repeats."""
         places = {
-            name: target.wrap_schema(closed_object({"quote": _QUOTE, "value": target.schema}))
+            name: target.wrap_schema(
+                closed_object({"quote": _QUOTE, "value": target.schema}), several=self.has_several_documents
+            )
             for name, target in self.fillable.items()
         }
         return closed_object(places)
@@ -72,7 +76,8 @@ class FormPrompt:
     @cached_property
     def task(self) -> str:
         """The prompt that goes with `whole_schema`, which many providers enforce without showing it to the model."""
-        return build_fill_task({name: target.description for name, target in self.fillable.items()})
+        task = build_fill_task({name: target.description for name, target in self.fillable.items()})
+        return f"{task} {_SEVERAL}" if self.has_several_documents else task
 
     def _describe_value(self, control: ValueControl, state: ControlState) -> str:
         if isinstance(control, Input):

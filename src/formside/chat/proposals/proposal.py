@@ -1,6 +1,6 @@
 """One value that the Copilot has proposed, as the server found it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from formside import serialization
@@ -26,7 +26,10 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
     origin: Origin | None = None  # where the quote is
     document: str | None = None
     document_control: str | None = None  # that held the document, if the form did
+    document_name: str | None = None
     doubt: Doubt | None = None
+    fills_own_row: bool = False  # the one that holds its document
+    kept_cells: tuple[str, ...] = ()  # of that row: the user had typed them since, so accepting left them alone
     # For the card.
     reason: str = ""  # why it is not confirmed, as a sentence in the user's language
     caption: str = ""  # the document's own label for it
@@ -37,13 +40,31 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
     is_blocked: bool = False  # it was last left undecided, since its control was hidden or read-only
     is_personal: bool = False
     state: Literal["proposed"] | Decision = "proposed"
-    replaced: Any = None  # what the control held when this was accepted
+    replaced: Any = None  # what the control held when this was made, and then when it was accepted
     replaced_default: bool = False  # that was its default, which it follows again after an undo
     client_id: str | None = None  # of the decision that last changed the form with it
 
     @property
     def is_row(self) -> bool:
         return isinstance(self.value, dict)
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.state in ("proposed", "undone")
+
+    @property
+    def row_file(self) -> str | None:
+        """The document, if a row of the repeat that this is for held it. That row is filled in, and none is added."""
+        return self.document if self.fills_own_row else None
+
+    @property
+    def entered_cells(self) -> dict[str, Any]:
+        return {name: value for name, value in self.value.items() if name not in self.kept_cells}
+
+    def list_typed_cells(self, row: Mapping[str, Any]) -> tuple[str, ...]:
+        """List those of its cells into which the user has put another value since it was made."""
+        before = self.replaced or {}
+        return tuple(name for name in self.value if row.get(name) not in (None, before.get(name), self.value[name]))
 
     def count_in(self, proposals: Iterable["Proposal"]) -> int:
         """Count the proposals of the same value for the same control."""

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from formside.audit.log import ChatRecord
 from formside.chat.events import Proposals
@@ -10,8 +11,10 @@ from formside.chat.proposals import validation
 from formside.chat.proposals.evidence import EvidenceSource
 from formside.chat.proposals.prompt import FormPrompt
 from formside.chat.proposals.proposal import Proposal, build_audit_record
+from formside.chat.proposals.several_documents import compare_documents
 from formside.chat.proposals.validation import RawProposal, ValidatedProposals
 from formside.chat.request.assemble import PreparedRequest
+from formside.chat.request.prompt_context import name_documents
 from formside.chat.run.journal import RunJournal
 from formside.chat.run.masking import RunMasking
 from formside.chat.run.services import RunServices
@@ -66,9 +69,9 @@ class Proposer:
     async def _propose(self, prepared: PreparedRequest, offers: Sequence[RawProposal]) -> ValidatedProposals:
         invented = [each for each in offers if self._masking.find_invented(str(each.value))]
         offers = [each for each in offers if each not in invented]
-        validated = await asyncio.to_thread(
-            validation.validate_proposals, _get_form_prompt(prepared), offers, await self._load_sources(prepared)
-        )
+        form, names = _get_form_prompt(prepared), name_documents(prepared.context.documents)
+        validate = partial(validation.validate_proposals, form, sources=await self._load_sources(prepared))
+        validated = await asyncio.to_thread(compare_documents, form, offers, validate, names)
         validated.refusals.extend(FieldError(each.control, _("The model made up a placeholder.")) for each in invented)
         found = validated.proposals
         # Models repeat their calls. Within one call, a row that comes twice is meant twice.

@@ -17,6 +17,7 @@ from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, Repea
 from formside.i18n import _
 
 MAX_ROWS = 50  # shown to the model, or asked for at once
+MAX_RIVALS = 5  # values for one control, from files that disagree
 
 
 class ValueTarget:
@@ -34,9 +35,9 @@ class ValueTarget:
     def schema(self) -> Schema:
         return self.control.proposal_schema | {"description": self.description}
 
-    def wrap_schema(self, proposal: Schema) -> Schema:
-        """Give the schema of this control's place in an answer that covers the whole form."""
-        return nullable(proposal)
+    def wrap_schema(self, proposal: Schema, *, several: bool) -> Schema:
+        """Give the schema of this control's place in an answer that covers the whole form, from one file or several."""
+        return {"type": "array", "items": proposal, "maxItems": MAX_RIVALS} if several else nullable(proposal)
 
     def split(self, raw: object) -> list[object]:
         return [raw]
@@ -74,18 +75,20 @@ class RowTarget:
         self._repeat = repeat
         self._rows = evaluated.control_state(repeat.name).given_rows
         self._columns = {each.name: ValueTarget(each, evaluated) for each in repeat.fillable_columns}
+        self._file_columns = [each.name for each in repeat.columns if each.is_default_source]
 
     @property
     def description(self) -> str:
         columns = "; ".join(f"{name}: {column.description}" for name, column in self._columns.items())
-        return f"{self.label}, one entry for each row, whose value has: {columns}"
+        unit = "document" if self._file_columns else "row"
+        return f"{self.label}, one entry for each {unit}, whose value has: {columns}"
 
     @property
     def schema(self) -> Schema:
         columns = {name: nullable(column.schema) for name, column in self._columns.items()}
         return closed_object(columns) | {"description": f"One row to add to: {self.label}"}
 
-    def wrap_schema(self, proposal: Schema) -> Schema:
+    def wrap_schema(self, proposal: Schema, *, several: bool) -> Schema:
         return {"type": "array", "items": proposal, "maxItems": min(self._repeat.max_rows, MAX_ROWS)}
 
     def split(self, raw: object) -> list[object]:
@@ -103,7 +106,9 @@ class RowTarget:
 
     def enter(self, value: Value, controls: dict[str, Any]) -> RepeatRow | None:
         """Raises `ExpressionError` if the repeat is full."""
-        rows = controls.setdefault(self._repeat.name, copilot_access.drop_blank_rows(self._rows))
+        # A row with a file is left out, since a proposal that comes from its file takes no further room.
+        others = [row for row in self._rows if not any(map(row.get, self._file_columns))]
+        rows = controls.setdefault(self._repeat.name, copilot_access.drop_blank_rows(others))
         if len(rows) == self._repeat.max_rows:
             raise ExpressionError(self._repeat.describe_row_limit())
         rows.append(value)

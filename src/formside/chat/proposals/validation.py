@@ -156,6 +156,7 @@ def _check_evidence(
         label=target.label,
         shown=target.display(value),
         shown_before=target.display_replaced(),
+        replaced=serialization.to_plain(form.evaluated.control_state(name).value),
         is_held=target.count_held(value) > copies,
         is_personal=any(control.personal for control, _part in parts),
     )

@@ -191,6 +191,8 @@ class PreparedRequest(Struct, frozen=True):
             "tools": [tool.name for tool in request.tools],
             "earlierTurns": len(self.turns),
         }
+        if self.context.sources[1:]:
+            settings["documents"] = [each.id for each in self.context.sources]
         if self.plan.is_masked:
             settings["masked"] = True
         if first := self.plan.first_asked:  # it got the request too, and perhaps unmasked

@@ -1,6 +1,6 @@
 """Resolves a chat control's settings against the form's values, or an agent's against its inputs. No I/O."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from formside.forms.controls import Chat
 from formside.forms.controls.chat import MAX_SEED, seed_range_message
 from formside.forms.controls.toolsets import ServerUse
 from formside.forms.design.publishing import possible_providers
-from formside.forms.property_schema import Expr, setting_fields
+from formside.forms.property_schema import Expr, SettingField, setting_fields
 from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.i18n import _
@@ -74,7 +74,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     mask_outgoing: bool = False  # whichever provider answers
     personal: tuple[str, ...] = ()  # the values that the form marks so
     # As the values name them. Whether this user may use them is not known yet.
-    document: str | None = None
+    documents: tuple[str, ...] = ()
+    attached_earlier: tuple[str, ...] = ()  # files that stay with the conversation
     case: str | None = None
     expects_case: bool = False  # the control includes case data, even if the values name no case
     search: SearchPlan | None = None
@@ -130,7 +131,7 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
     if not evaluated.control_state(chat.name).visible:
         raise unresolved_error(chat, "visible", _("The chat is hidden for these values."))
     provider = _resolve_provider(chat, evaluated, resources.providers)
-    entries = _resolve_entries(chat, evaluated)
+    entries = _resolve_fields(chat, evaluated, chat.own_fields)
     system: dict[PartKind, str] = {
         "instructions": as_text(resolve_setting(chat, evaluated, "instructions")),
         "responseProfile": as_text(resolve_setting(chat, evaluated, "response_profile")),
@@ -152,7 +153,7 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         is_audited=base.is_audited or chat.audit,
         mask_outgoing=chat.mask_outgoing or provider.provider.mask_outgoing,
         personal=tuple(evaluated.personal_values()),
-        document=_resolve_id(chat, evaluated, "source.document") if chat.source and chat.source.has_document else None,
+        documents=resolve_documents(chat, evaluated),
         case=_resolve_id(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
         expects_case=chat.case is not None,
         search=_resolve_search(chat, evaluated, entries),
@@ -161,13 +162,15 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
     )
 
 
-def plan_fill_request(plan: Plan) -> tuple[Plan, str]:
+def plan_fill_request(plan: Plan, attachments: Iterable[str]) -> tuple[Plan, str]:
     """Derive the plan and the prompt of Fill from document. Settings that shape a written answer are left out."""
     if not (plan.form_prompt and plan.form_prompt.fillable):
         raise nothing_to_fill_error()
     system: dict[PartKind, str] = {kind: text for kind, text in plan.system.items() if kind == "instructions"}
     system["responseFormat"] = "Answer in JSON."
-    return structs.replace(plan, fills=True, system=system, toolsets=(), search=None), plan.form_prompt.task
+    is_several = len({*plan.documents, *plan.attached_earlier, *attachments}) > 1
+    form = FormPrompt(plan.form_prompt.chat, plan.form_prompt.evaluated, has_several_documents=is_several)
+    return structs.replace(plan, fills=True, system=system, toolsets=(), search=None, form_prompt=form), form.task
 
 
 def nothing_to_fill_error() -> Invalid:
@@ -252,10 +255,17 @@ def _resolve_id(chat: Chat, evaluated: EvaluatedForm, attribute: str) -> str | N
     return as_text(resolve_setting(chat, evaluated, attribute)).strip() or None
 
 
-def _resolve_entries(chat: Chat, evaluated: EvaluatedForm) -> dict[str, object]:
-    """Resolve each pinned argument, input and filter, by its key."""
+def resolve_documents(chat: Chat, evaluated: EvaluatedForm) -> tuple[str, ...]:
+    """List the ids of the documents that a chat's source names, each once."""
+    values = _resolve_fields(chat, evaluated, chat.document_fields).values()
+    ids = (as_text(each).strip() for value in values for each in (value if isinstance(value, list) else [value]))
+    return tuple(dict.fromkeys(filter(None, ids)))
+
+
+def _resolve_fields(chat: Chat, evaluated: EvaluatedForm, fields: Iterable[SettingField]) -> dict[str, Any]:
+    """Resolve settings such as pinned arguments, inputs and filters, by their keys."""
     values = {}
-    for field in chat.own_fields:
+    for field in fields:
         try:
             values[field.key] = (
                 evaluated.evaluate(tree) if (tree := field.parse_expression(chat)) else field.get_value(chat)

@@ -70,7 +70,16 @@ def prepare_request(
     if any(reference[:2] == ("controls", chat.name) for reference in opened.definition.reads):
         values = structs.replace(values, conversations={chat.name: conversation.id} | values.conversations)
     prepared = prepare_for_control(
-        connection, user, opened, chat, values, prompt, history, conversation.selection, conversation.personal
+        connection,
+        user,
+        opened,
+        chat,
+        values,
+        prompt,
+        history,
+        conversation.selection,
+        conversation.personal,
+        conversation.documents,
     )
     if overrides.provider or overrides.model:  # it is this one that is being compared
         return structs.replace(prepared, plan=structs.replace(prepared.plan, fallback=None))
@@ -87,6 +96,7 @@ def prepare_for_control(
     history: Iterable[Turn] = (),
     selection: ToolSelection = "all",
     earlier_personal: Sequence[str] = (),
+    earlier_files: tuple[str, ...] = (),
 ) -> PreparedRequest:
     evaluated = form_context.evaluate_form(connection, user, opened, values, entered={chat.name: prompt.text})
     resolved, text = (
@@ -95,9 +105,10 @@ def prepare_for_control(
     )
     if safeguards := form_context.load_safeguards(connection, user, opened, chat):
         resolved = safeguards.apply(resolved, evaluated)
-    resolved = structs.replace(resolved, personal=tuple(dict.fromkeys([*resolved.personal, *earlier_personal])))
+    personal = tuple(dict.fromkeys([*resolved.personal, *earlier_personal]))
+    resolved = structs.replace(resolved, personal=personal, attached_earlier=earlier_files)
     if prompt.fill:
-        resolved, text = plan.plan_fill_request(resolved)
+        resolved, text = plan.plan_fill_request(resolved, prompt.attachments)
     tool_access = ToolAccess(resolved.toolsets, user, selection)
     questions.set_privacy(Privacy(list_values_to_mask(user, resolved.personal), resolved.is_masked))
     history, for_topic = tee(history if chat.persist and not prompt.fill else ())
@@ -105,7 +116,7 @@ def prepare_for_control(
     context = prompt_context.load_for_control(
         connection, tool_access, opened.definition, chat, resolved, text, prompt.attachments, earlier_prompts
     )
-    if prompt.fill and not (context.document or context.attached):
+    if prompt.fill and not context.documents:
         raise Invalid(FieldError("fill", _("Add the document first.")), code="no_document")
     return _assemble_with_agent_prompt(connection, resolved, context, [EXAMPLE] if prompt.fill else history, text)
 

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from formside.documents.store import Document
 from formside.expressions import Value, as_text
 from formside.forms import document_access
 from formside.forms.controls import Chat
+from formside.forms.controls.chat import MAX_DOCUMENTS
 from formside.forms.design.definition import Definition
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
@@ -33,7 +35,7 @@ _OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:document|case|passages|form-values)\b)",
 
 class PromptContext(Struct, frozen=True, kw_only=True):
     tool_access: ToolAccess
-    document: Document | None = None  # the control's source
+    sources: tuple[Document, ...] = ()  # those that the control's source names
     to_read: tuple[Document, ...] = ()
     pages: Sequence[str] = ()  # of all those, once they have been read
     shown: tuple[Picture, ...] = ()  # the source as an image
@@ -42,6 +44,16 @@ class PromptContext(Struct, frozen=True, kw_only=True):
     case_ref: str | None = None
     matches: Sequence[Match] = ()
     similarities: Mapping[str, float] = {}  # to the question, of a long document's passages, by their text
+
+    @property
+    def documents(self) -> tuple[Document, ...]:
+        """All the documents that go with this prompt, as text or as images."""
+        return tuple(dict.fromkeys([*self.sources, *self.to_read, *(each.document for each in self.attached)]))
+
+    @property
+    def document(self) -> Document | None:
+        """The first source, for whatever takes only one, such as a tool's pinned argument."""
+        return self.sources[0] if self.sources else None
 
     @property
     def passages(self) -> str:
@@ -61,9 +73,18 @@ class PromptContext(Struct, frozen=True, kw_only=True):
         """Name a page for the model. Pages count from 1, through all the documents."""
         for document in self.to_read if self.to_read[1:] else ():
             if number <= document.pages:
-                return f"{document.name}, page {number}"
+                return f"{name_documents(self.to_read)[document.id]}, page {number}"
             number -= document.pages
         return f"Page {number}"
+
+
+def name_documents(files: Iterable[Document]) -> dict[str, str]:
+    """Give each document a name of its own, by its id. A phone calls every photo image.jpg."""
+    names, counts = {}, Counter[str]()
+    for document in files:
+        counts[name := document.name or _("File")] += 1
+        names[document.id] = name if counts[name] == 1 else f"{name} ({counts[name]})"
+    return names
 
 
 def load_for_control(
@@ -78,12 +99,10 @@ def load_for_control(
 ) -> PromptContext:
     """Look up what the plan names. An id that this user may not use is refused. Earlier prompts are newest first."""
     user, kind = tool_access.user, chat.source.kind if chat.source else None
-    document = document_access.get_for_form(connection, user, definition, plan.document) if plan.document else None
-    shown = (
-        (Picture.from_document(document, chat.source.picture_type),)
-        if chat.source and document and kind == "image"
-        else ()
-    )
+    sources, files = _load_source_documents(connection, user, definition, chat, plan, attachments)
+    picture_type = chat.source.picture_type if chat.source else None
+    shown = tuple(Picture.from_document(each, picture_type) for each in sources if kind == "image")
+    attachments = () if files else attachments
     if attachments and kind != "inlineImage":
         raise Invalid(FieldError("attachments", _("This chat takes no attachments.")))
     attached = tuple(
@@ -114,11 +133,10 @@ def load_for_control(
             limit=search.limit,
             earlier=earlier_prompts,
         )
-    to_read = (document,) if document and kind == "text" else ()
     return PromptContext(
         tool_access=tool_access,
-        document=document,
-        to_read=to_read,
+        sources=sources,
+        to_read=tuple(dict.fromkeys([*sources, *files])) if kind == "text" else (),
         shown=shown,
         attached=attached,
         case=case,
@@ -167,6 +185,22 @@ def wrap_in_tag(tag: str, text: str) -> str:
 
 def with_preface(blocks: Sequence[str]) -> str:
     return "\n\n".join([_PREFACE, *blocks]) if blocks else ""
+
+
+def _load_source_documents(
+    connection: Connection, user: User, definition: Definition, chat: Chat, plan: Plan, attachments: Sequence[str]
+) -> tuple[tuple[Document, ...], list[Document]]:
+    """Load the documents that a chat's source names, and the files that have been attached for it to read."""
+    attached = (*plan.attached_earlier, *attachments) if chat.source and chat.source.takes_files else ()
+    if len({*plan.documents, *attached}) > MAX_DOCUMENTS:
+        message = _("A chat can read up to %(limit)d documents at once.", limit=MAX_DOCUMENTS)
+        raise Invalid(FieldError("source", message), code="too_many_documents")
+    sources = document_access.find_for_form(connection, user, definition, plan.documents)
+    files = document_access.find_for_form(connection, user, definition, attached)
+    # One that was attached earlier may have been deleted since.
+    if {*plan.documents, *(attachments if attached else ())} - {each.id for each in (*sources, *files)}:
+        raise documents.not_found_error()
+    return tuple(sources), files
 
 
 def _get_own_documents(connection: Connection, user: User, ids: Sequence[str]) -> list[Document]:

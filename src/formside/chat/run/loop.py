@@ -252,17 +252,19 @@ class AgentLoop:
     async def _read_documents(self) -> None:
         """Wait for the text of the documents, and put it into the request.
 
-        A form's source must have text. An attached file stays with its chat, so it must not fail every later answer.
+        A form's only source must have text. One of several, or a file that stays with its chat, fails no answer.
         """
         context, pages = self._prepared.context, list[str]()
         for document in context.to_read:
             try:
                 pages += await self._read_page_texts(document)
             except Problem as problem:
-                if context.document or isinstance(problem, Unavailable):
+                if context.sources == context.to_read == (document,) or isinstance(problem, Unavailable):
                     raise
                 self._notify(problem.code, f"{document.name}: {problem.reason}")
                 pages += [""] * document.pages
+        if context.to_read and self._prepared.plan.fills and not any(map(str.strip, pages)):
+            raise Problem(_("No text was found in the document. Upload a clearer scan."), code="document_empty")
         if any(map(str.strip, pages)):
             self._prepared = await asyncio.to_thread(self._prepared.rebuild, pages=pages)
             await self._choose_passages_by_meaning()

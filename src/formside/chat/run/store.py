@@ -75,14 +75,14 @@ def add(
         "attachments": attachments,
         "pictures": context.attached,
         "fill": prompt.fill,
+        "filled_from": tuple(document.id for document in context.documents) if prompt.fill else None,
         "preview_values": prompt.values if conversation.form and not conversation.version else None,
         "audited": audited,
     }
     connection.execute(_ADD_RUN, row)
     connection.execute(ADD_EVENTS, event_rows(run, first_events))
     changed = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence, "used": now()}
-    if conversation.agent_id:
-        changed["documents"] = tuple(document.id for document in context.to_read)
+    changed["documents"] = tuple(document.id for document in context.to_read if document not in context.sources)
     if conversation.title == "":
         changed["title"] = as_title(prompt.text)
     connection.execute(UPDATE_CONVERSATION, {"target": conversation.id, "personal": conversation.personal, **changed})

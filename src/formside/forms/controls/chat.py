@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, structs
@@ -16,8 +17,10 @@ from formside.forms.property_schema import (
     KeyedField,
     LongText,
     Setting,
+    SettingField,
     ShortText,
     any_value_setting,
+    setting_fields,
     text_setting,
 )
 from formside.i18n import N_, _, format_number
@@ -27,6 +30,7 @@ from formside.serialization import JsonStruct, Key, Name, ShortString, Title
 
 DEFAULT_HEADER = N_("Generative AI Chat")
 MAX_SEED = 32_767
+MAX_DOCUMENTS = 50  # in one source
 MAX_SHARED = 200  # controls that one chat reads, or fills
 PROPERTIES = {"prompt": N_("Prompt"), "response": N_("Response"), "conversation": N_("Conversation")}
 
@@ -34,6 +38,7 @@ PROPERTIES = {"prompt": N_("Prompt"), "response": N_("Response"), "conversation"
 _SOURCES = {"": N_("None"), "text": N_("Text"), "image": N_("Image"), "inlineImage": N_("Inline image")}
 _PICTURE_TYPES = {"": N_("The document’s own"), "image/png": "PNG", "image/jpeg": "JPEG", "image/gif": "GIF"}
 _SEARCH_TYPES = {"": N_("Generative AI"), "true": N_("Knowledge base")}
+_LISTED_DOCUMENT = Setting(N_("Document"), "documents", "string")
 _CASE_NAMES = {"ref": N_("Case ref"), "id": N_("Case id")}
 _CASE_PARTS = {
     "details": N_("Key case details"),
@@ -52,6 +57,20 @@ class Source(JsonStruct, frozen=True):
         ShortString | Expr | None,
         Setting(N_("Document"), "document", "string", applies=lambda source: source.has_document),
     ] = None
+    # Each gives an id or, like a control in a repeat, a list of them.
+    documents: Annotated[
+        tuple[ShortString | Expr, ...],
+        Meta(max_length=MAX_DOCUMENTS),
+        Setting(
+            N_("Several documents"),
+            "documents",
+            help=N_("They are read together. A file in a repeat’s row fills in that row."),
+            applies=lambda source: source.has_document,
+        ),
+    ] = ()
+    attachments: Annotated[
+        bool, Setting(N_("Users can attach files in the chat"), "switch", applies=lambda source: source.kind == "text")
+    ] = False
     mime_type: Annotated[
         Literal["image/png", "image/jpeg", "image/gif"] | None,
         Setting(N_("Send as"), "choice", choices=_PICTURE_TYPES, applies=lambda source: source.has_mime_setting),
@@ -62,6 +81,10 @@ class Source(JsonStruct, frozen=True):
         return self.kind in ("text", "image")
 
     @property
+    def takes_files(self) -> bool:
+        return self.kind == "text" and self.attachments
+
+    @property
     def has_mime_setting(self) -> bool:
         """A document from a variable is sent as its own type."""
         is_variable = isinstance(self.document, Expr) and re.fullmatch(r"\s*variables\.\w+\s*", self.document.expr)
@@ -70,6 +93,21 @@ class Source(JsonStruct, frozen=True):
     @property
     def picture_type(self) -> str | None:
         return self.mime_type if self.has_mime_setting else None
+
+
+@dataclass(frozen=True)
+class ListedDocument(SettingField):
+    """An entry of `source.documents`, which is validated and renamed like any setting."""
+
+    position: int
+
+    def get_value(self, owner: Any) -> Any:
+        return owner.source.documents[self.position]
+
+    def with_value(self, owner: Any, value: object) -> Any:
+        listed = list(owner.source.documents)
+        listed[self.position] = value
+        return structs.replace(owner, source=structs.replace(owner.source, documents=tuple(listed)))
 
 
 class CaseData(JsonStruct, frozen=True):
@@ -141,6 +179,15 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         Meta(max_length=MAX_SHARED),
         Setting(N_("May fill in"), "keys", help=N_("It reads these too. Nothing changes until the user accepts.")),
     ] = ()
+    auto_fill: Annotated[
+        bool,
+        Setting(
+            N_("Fill in when a file is added"),
+            "switch",
+            help=N_("The user need not ask for it, and still decides on each value."),
+            applies=lambda chat: chat.fills_from_document,
+        ),
+    ] = False
     persist: Annotated[bool, Setting(N_("Persist conversation"), "switch")] = False
     response_profile: Annotated[
         LongText | None, text_setting(N_("Response profile"), switch=N_("Use response profile"))
@@ -198,10 +245,21 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         return tuple(list_pins(self.mcp_servers or ()))
 
     @property
-    def own_fields(self) -> tuple[KeyedField, ...]:
+    def listed_documents(self) -> tuple[ListedDocument, ...]:
+        keys = (f"source.documents[{at}]" for at in range(len(self.source.documents) if self.source else 0))
+        return tuple(ListedDocument(key, key, None, _LISTED_DOCUMENT, at) for at, key in enumerate(keys))
+
+    @property
+    def document_fields(self) -> tuple[SettingField, ...]:
+        """The settings that name its source documents."""
+        has_document = self.source and self.source.has_document
+        return (setting_fields(Chat)["source.document"], *self.listed_documents) if has_document else ()
+
+    @property
+    def own_fields(self) -> tuple[SettingField, ...]:
         filters = self.knowledge.filters if self.knowledge else ()
         keys = [*(f"inputs.{name}" for name in self.inputs), *(f"knowledge.filters.{name}" for name in filters)]
-        return (*self.pins, *filter(None, map(self.keyed_field, keys)))
+        return (*self.pins, *self.listed_documents, *filter(None, map(self.keyed_field, keys)))
 
     @property
     def mentions(self) -> set[Reference]:
@@ -227,8 +285,9 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     def validate_settings(self) -> Iterator[FieldError]:
         if isinstance(self.seed, int) and not 0 <= self.seed <= MAX_SEED:
             yield FieldError("seed", seed_range_message())
-        if self.source and isinstance(fixed := self.source.document, str) and fixed and not ID_PATTERN.fullmatch(fixed):
-            yield FieldError("source.document", _("This is not the id of a document."))
+        for field in (setting_fields(Chat)["source.document"], *self.listed_documents):
+            if isinstance(fixed := field.get_value(self), str) and fixed and not ID_PATTERN.fullmatch(fixed):
+                yield FieldError(field.key, _("This is not the id of a document."))
         keys = [use.server for use in self.mcp_servers or ()]
         for position, key in enumerate(keys):
             if key in keys[:position]:

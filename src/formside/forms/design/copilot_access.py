@@ -28,6 +28,11 @@ def find_row(row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> int |
     return same[-1] if same else None
 
 
+def find_row_of_file(document: str | None, rows: Sequence[Mapping[str, Any]]) -> int | None:
+    """Find the first of the rows that holds a document."""
+    return next((at for at, row in enumerate(rows) if document and document in row.values()), None)
+
+
 def count_rows(row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> int:
     """Count the rows that have all this one's values."""
     return sum(_has_values(each, row) for each in rows)

@@ -87,7 +87,8 @@ def _validate_chat(
         yield "allowedProviders", _("A dynamic provider needs the list of providers that it may pick.")
     if is_dynamic and not chat.model:
         yield "model", _("A dynamic provider needs a model. Enter “default” for each provider’s own.")
-    if chat.source and chat.source.has_document and not chat.source.document:
+    source = chat.source
+    if source and source.has_document and not (source.document or source.documents or source.takes_files):
         yield "source.document", _("Choose the document.")
     if chat.case and not chat.case.value:
         yield "case.value", _("Say which case to include.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from formside import safe_regex
-from formside.expressions import ExpressionError, describe_type, from_json, is_assignable
+from formside.expressions import ExpressionError, ListOf, describe_type, from_json, is_assignable
 from formside.forms.controls import AnyControl, Chat, Control, Page, Repeat
 from formside.forms.design import actions, copilot_access
 from formside.forms.design.definition import Action, Definition, ExpressionUse, PlacedControl
@@ -149,6 +149,8 @@ def _validate_expression(use: ExpressionUse, scope: Scope) -> Iterator[FieldErro
     except ExpressionError as error:
         yield FieldError(use.path, str(error))
     else:
+        if use.field.setting.widget == "documents" and isinstance(given, ListOf):
+            given = given.item
         if not is_assignable(given, wanted):
             types = {"given": describe_type(given), "wanted": describe_type(wanted)}
             yield FieldError(use.path, _("This gives %(given)s, but the setting needs %(wanted)s.", **types))

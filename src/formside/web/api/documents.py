@@ -8,8 +8,11 @@ from litestar.response import Stream
 
 from formside.accounts.permissions import Permission
 from formside.documents import file_type, store
+from formside.documents.reading.words import ReadPage
 from formside.documents.store import Document
 from formside.forms import form_uploads, versions
+from formside.i18n import _
+from formside.problems import NotFound
 from formside.web.api.responses import content_disposition, file_response
 from formside.web.auth import ANY_USER
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, QueryParam, Request
@@ -67,4 +70,19 @@ async def draw_page(
     return Response(picture, media_type="image/jpeg", headers={"ETag": f'"{document.id}-{number}-{size}-{turn:g}"'})
 
 
-ROUTES = [upload_document, describe_document, read_document, draw_page]
+@get("/api/documents/{document_id:str}/pages/{number:int}/words", needs=ANY_USER)
+async def read_page_words(
+    db: Db, document_service: DocumentServiceDep, user: CurrentUser, document_id: PathParam, number: FromPath[int]
+) -> ReadPage:
+    """A page's text, and its words in reading order, once the document has been read.
+
+    A word is its text, left, top, right and bottom, in fractions of the straightened page.
+    """
+    document = await document_viewing.open_document(db, user, document_id, "file.viewed")
+    if not 1 <= number <= document.pages:
+        raise NotFound(_("The document has no page %(number)d.", number=number))
+    await document_service.read_text(document, on_wait=lambda: None)
+    return (await db.read(store.get_pages, document))[number - 1]
+
+
+ROUTES = [upload_document, describe_document, read_document, draw_page, read_page_words]

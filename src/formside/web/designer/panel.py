@@ -166,6 +166,8 @@ def _to_expression_value(value: Any) -> expressions.Value:
 def _format_value(value: object, setting: Setting) -> list[str]:
     if setting.widget == "servers":
         return ["" if value is None else "true"]
+    if setting.widget == "documents" and isinstance(value, tuple):
+        return [each.expr if isinstance(each, Expr) else each for each in value]
     if setting.part:
         return [str(getattr(value, "kind", "true")).removeprefix("none") if value else ""]
     if not isinstance(value, tuple | list):

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import NODEFAULT, structs
 
 from formside import expressions, serialization
+from formside.documents.store import ID_PATTERN
 from formside.expressions import ExpressionError, Type
 from formside.forms import locale_input
 from formside.forms.controls import Chat, Choice
@@ -135,6 +136,8 @@ def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Sett
             return {"true": True, "false": False}.get(parts.get_text(""))
         case "keys":
             return parts.get_list("")
+        case "documents":
+            return [each if ID_PATTERN.fullmatch(each) else {"expr": each} for each in parts.get_list("")]
         case "lines":
             lines = filter(None, map(str.strip, parts.get_raw("").split("\n")))
             return [_parse_option(line) if isinstance(owner, Choice) else line for line in lines]

@@ -47,6 +47,9 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
                 draft.definition
             )
             return replace(setting, choices={name: label_of(each) for name, each in shared.items()}) if shared else None
+        case Chat(), "source.documents":
+            choices = _list_file_controls(draft)
+            return replace(setting, choices=choices) if choices or value else None
         case Chat(), "provider" | "allowed_providers":
             return replace(setting, choices=provider_choices(draft))
         case Chat() as chat, _ if not _provider_takes(draft, chat, field.key):
@@ -104,13 +107,29 @@ def reset_dependent_settings(draft: Draft, before: Owner, after: Owner) -> Owner
         name = edits.derive_name(draft.definition, before, after, draft.published_names.controls)
         return structs.replace(after, name=name)
     if (document := fields.get("source.document")) and document.applies(after) and not document.applies(before):
-        return document.with_value(after, _find_default_source(draft))
+        if default := _find_default_source(draft):
+            return document.with_value(after, default)
+        return fields["source.documents"].with_value(after, tuple(map(Expr, _list_file_controls(draft))))
+    if isinstance(after, Chat) and after.source and after.source.document in after.source.documents:
+        return fields["source.document"].with_value(after, None)
     return after
 
 
 def _find_default_source(draft: Draft) -> Expr | None:
-    names = [name for name, each in draft.definition.submitted_controls.items() if each.is_default_source]
-    return Expr(f"controls.{names[0]}") if len(names) == 1 else None
+    """Find the form's only file control, unless it is in a repeat."""
+    found = [each for each in draft.definition.outline if each.control.is_default_source]
+    return Expr(f"controls.{found[0].control.name}") if len(found) == 1 and not found[0].repeat else None
+
+
+def _list_file_controls(draft: Draft) -> dict[str, str]:
+    """List the labels of the controls that a source can read, by the expression that names each."""
+    return {
+        f"controls.{each.control.name}": _("%(label)s, in every row", label=label_of(each.control))
+        if each.repeat
+        else label_of(each.control)
+        for each in draft.definition.outline
+        if each.control.is_default_source
+    }
 
 
 def list_entries(draft: Draft, chat: Chat, key: str) -> dict[str, str]:
@@ -159,7 +178,7 @@ def _adapt_check_setting(draft: Draft, check: Check, field: SettingField, settin
             )
     applies = {
         "fill": isinstance(chat, Chat) and chat.fill and source,
-        "image": source and source.kind == "inlineImage",
+        "image": source and (source.kind == "inlineImage" or source.takes_files),
         "earlier": isinstance(chat, Chat) and chat.persist and not check.fill,
     }
     return setting if field.get_value(check) or applies.get(field.key, True) else None

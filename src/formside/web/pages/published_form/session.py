@@ -24,6 +24,7 @@ from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.documents import store as documents
 from formside.forms import access, store, versions
 from formside.forms.runtime import accepted_proposals, form_states
+from formside.forms.runtime.chosen_words import enter_chosen_words
 from formside.forms.runtime.context import load_expression_context, require_unchanged
 from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime, change_locale
@@ -37,7 +38,7 @@ from formside.submissions.closing import Closure
 from formside.usage import quotas
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
-from formside.web.pages.published_form.proposals import apply_decision
+from formside.web.pages.published_form.proposals import apply_decision, load_suggestions
 from formside.web.pages.published_form.staleness import SeenPage
 from formside.web.pages.published_form.view import FormView
 from formside.workflows.submit import PreparedSubmission, prepare_submission, submit
@@ -167,6 +168,8 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
             runtime.apply_outputs(control, conversations.load_last_outputs(connection, user, conversation_id))
         case "decide":
             decision = apply_decision(connection, user, runtime, fields)
+        case "choose-words":
+            enter_chosen_words(runtime, control, fields.get_text("words"), fields.get_text("around"))
         case "proposal":  # from a page that 1.0.0 drew, which decides through the API and then sends the values
             proposed = serialization.read_json(fields.get_raw("proposed").encode())
             runtime.enter_values(serialization.parse(proposed, dict[str, Any]))
@@ -225,6 +228,8 @@ def _run_event(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
             runtime.enter_text({control: []}, [control])
             update.focus = field_id(control)
             runtime.run_actions()
+        case "decide":
+            update.focus = fields.get_text("focus") or None
         case "back":
             runtime.turn_page(-1)
         case "go-to":
@@ -271,10 +276,10 @@ def _build_template_context(
         "token": session.token,
         "signed-in": None if session.token else "",
     }
+    held = documents.get_metadata(connection, document_ids, owner=session.user)
+    suggestions = load_suggestions(connection, session.user, runtime, update.decision)
     return {
-        "view": FormView(
-            runtime, documents.get_metadata(connection, document_ids, owner=session.user), chat_attributes
-        ),
+        "view": FormView(runtime, held, chat_attributes, suggestions),
         "session": session,
         "opened": opened,
         "update": update,

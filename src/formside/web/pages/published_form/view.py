@@ -16,11 +16,19 @@ from formside.forms.runtime.evaluation import ControlState, RepeatRow
 from formside.forms.runtime.interaction import FormRuntime
 from formside.serialization import JsonStruct
 from formside.web.control_view import ControlView, field_id
+from formside.web.pages.published_form.suggestions import FormSuggestions
 
 
 class FormView:
-    def __init__(self, runtime: FormRuntime, documents: Mapping[str, Document], chat: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        runtime: FormRuntime,
+        documents: Mapping[str, Document],
+        chat: dict[str, Any],
+        suggestions: FormSuggestions,
+    ) -> None:
         self.runtime = runtime
+        self.suggestions = suggestions
         self._evaluated = runtime.evaluated
         self._documents = documents
         self._extra = {"chat": chat}
@@ -96,6 +104,7 @@ class FormView:
         view = ControlView(
             control, runtime.field_name(control.name, row), partial(self.text, control, row=row), extra=self._extra
         )
+        view.suggestions_by_field = self.suggestions.by_field
         if view.field in runtime.form_state.left or state.failed:
             view.error = self._evaluated.validate_control(state)
         if isinstance(control, Input):
@@ -103,6 +112,8 @@ class FormView:
             view.required = bool(self._resolve_or_none(control, "required", row))
             held = control.list_document_ids(state.value)
             view.documents = [self._documents[each] for each in held if each in self._documents]
+            view.is_empty = not state.malformed and (state.value is None or state.value is False)
+            view.is_not_found = view.is_empty and view.field in self.suggestions.not_found
         elif isinstance(control, Repeat):
             rows = zip(runtime.form_state.typed[control.name], self._evaluated.rows(control.name), strict=False)
             view.rows = [(row_id, self._draw_controls(control.controls, each)) for row_id, each in rows]

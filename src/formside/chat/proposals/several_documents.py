@@ -1,0 +1,86 @@
+"""Proposals from several documents: each names its file, and where two files disagree, both are kept. No I/O."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from msgspec import structs
+
+from formside import serialization
+from formside.chat.proposals.prompt import FormPrompt
+from formside.chat.proposals.proposal import Proposal
+from formside.chat.proposals.targets import MAX_RIVALS
+from formside.chat.proposals.validation import RawProposal, ValidatedProposals
+from formside.forms.design import copilot_access
+from formside.i18n import _
+
+
+def compare_documents(
+    form: FormPrompt,
+    offers: Sequence[RawProposal],
+    validate: Callable[[Sequence[RawProposal]], ValidatedProposals],
+    names: Mapping[str, str],
+) -> ValidatedProposals:
+    """Validate the offers, and keep for each control the values of the files that disagree. `names` is by document."""
+
+    def name_file(proposal: Proposal) -> Proposal:
+        return structs.replace(proposal, document_name=names.get(proposal.document or ""))
+
+    proposals, refusals = validate(offers)
+    rivals: dict[str, list[Proposal]] = defaultdict(list)
+    for controls, trial in _list_trials(form, offers) if len(names) > 1 else ():
+        for each in validate(trial).proposals:
+            if each.control in controls:
+                rivals[each.control].append(name_file(each))
+    kept: list[Proposal] = []
+    for each in map(name_file, proposals):
+        kept += [_place_row(form, each, kept)] if each.is_row else _weigh_rivals([each, *rivals.pop(each.control, ())])
+    # The last value for these controls was refused.
+    kept += (each for same in rivals.values() for each in _weigh_rivals(same))
+    return ValidatedProposals(kept, refusals)
+
+
+def _list_trials(form: FormPrompt, offers: Sequence[RawProposal]) -> Iterator[tuple[set[str], list[RawProposal]]]:
+    """Yield the offers again with earlier values in place of the last ones, and the controls that this changes.
+
+    A form holds one value for a control, so its rules can only judge one at a time.
+    """
+    values: dict[str, dict[str, RawProposal]] = defaultdict(dict)
+    for offer in reversed(offers):
+        if offer.control not in form.evaluated.definition.repeats:
+            values[offer.control].setdefault(str(offer), offer)
+    for rank in range(1, MAX_RIVALS):
+        if rivals := {name: list(same.values())[rank] for name, same in values.items() if rank < len(same)}:
+            yield set(rivals), [*offers, *rivals.values()]
+
+
+def _weigh_rivals(proposals: list[Proposal]) -> list[Proposal]:
+    """Keep the best supported of one control's proposals, and each that another file has in its place."""
+    kept: list[Proposal] = []
+    for each in sorted(proposals, key=lambda each: (not each.confirmed, not each.verified)):
+        if all(_disagree(each, other) for other in kept):
+            kept.append(each)
+    confirmed = [each for each in kept if each.confirmed]
+    if len(kept) == 1:
+        return kept
+    return [each if confirmed == [each] else _doubt(each, kept) for each in kept]
+
+
+def _disagree(one: Proposal, other: Proposal) -> bool:
+    are_two_files = bool(one.document and other.document) and one.document != other.document
+    return are_two_files and one.verified and one.value != other.value
+
+
+def _doubt(proposal: Proposal, rivals: list[Proposal]) -> Proposal:
+    others = (each for each in rivals if each is not proposal)
+    reasons = (_("%(file)s has %(value)s instead.", file=each.document_name, value=each.shown) for each in others)
+    return structs.replace(proposal, confirmed=False, reason=" ".join([proposal.reason, *reasons]).strip())
+
+
+def _place_row(form: FormPrompt, row: Proposal, earlier: list[Proposal]) -> Proposal:
+    """Let the first row that comes from a file fill in the row that holds that file."""
+    rows = serialization.to_plain(form.evaluated.control_state(row.control).given_rows)
+    own = copilot_access.find_row_of_file(row.document, rows)
+    if own is None or any((each.control, each.row_file) == (row.control, row.document) for each in earlier):
+        return row
+    is_held = bool(copilot_access.count_rows(row.value, [rows[own]]))
+    return structs.replace(row, fills_own_row=True, replaced=rows[own], is_held=is_held)
