@@ -13,6 +13,7 @@ from sqlalchemy import select
 from formside.accounts import rate_limits
 from formside.db import now
 from formside.usage import quotas
+from support.people import add_visitor
 from support.server import errors_of, unique
 from support.tabs import Tab, list_submitted
 
@@ -104,6 +105,31 @@ def test_long_texts_count_even_if_they_are_never_submitted(server, admin, form, 
     tabs = [Tab(server.anonymous(), form, admin.user.workspace) for _ in range(3)]
     assert [tab.post(**{"typed.note": text}).status_code for tab in tabs] == [200, 200, 429]
     assert tabs[2].type(note="Short").submit()
+
+
+def test_the_values_that_a_chat_is_opened_with_count(server, admin):
+    admin.post(QUOTAS, data={"addressMegabytes": "1"})
+    note, chat = {"kind": "longText", "name": "note"}, {"kind": "chat", "name": "copilot", "provider": "builtin"}
+    opening = {"form": admin.publish(note, chat, access="public"), "control": "copilot"}
+    visitor = add_visitor(server, opening["form"], admin.user.workspace)
+    sent = [opening | {"values": {"controls": {"note": text}}} for text in (*["語" * 100_000] * 4, "Short")]
+    assert [visitor.post("/api/conversations", json=each).status_code for each in sent] == [201, 201, 201, 429, 201]
+
+
+def test_a_comment_counts_if_the_audit_log_keeps_it(server, provider):
+    admin = server.client("admin")
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "audit": True}
+    visitor = add_visitor(server, form := admin.publish(chat, access="public"))
+    (conversation := visitor.converse(form)).ask()
+
+    def count_bytes():
+        with server.db.reading() as connection:
+            return sum(connection.scalars(select(quotas.visitor_totals.c.size)))
+
+    before, path = count_bytes(), f"{conversation.path}/messages/{conversation.answer['id']}/feedback"
+    for comment in ("a" * 1000, "a" * 1000, "b" * 1000):
+        visitor.ok("PUT", path, {"rating": "down", "comment": comment})
+    assert count_bytes() - before == 2 * 2000  # for the visitor, and for the address
 
 
 def test_a_full_workspace_refuses_everyone_until_there_is_room(server, admin, form, visit):

@@ -12,6 +12,7 @@ from formside.chat.conversations import runs
 from formside.chat.events import Feedback
 from formside.i18n import _
 from formside.problems import NotFound
+from formside.usage import quotas
 
 
 def save(connection: Connection, user: User, conversation_id: str, message_id: str, feedback: Feedback) -> None:
@@ -21,5 +22,6 @@ def save(connection: Connection, user: User, conversation_id: str, message_id: s
         raise NotFound(_("There is no such answer."))
     connection.execute(update(runs).filter_by(id=run.id).values(feedback=feedback))
     if run.audited and feedback != run.feedback:
+        quotas.charge_visitor(connection, user, quotas.Amount(len((feedback.comment or "").encode())))  # each is kept
         audited = structs.replace(run.audited, known=conversation.values_to_mask(user))
         log.record(connection, audited, ChatRecord("feedback", feedback.comment, outcome=feedback.rating))

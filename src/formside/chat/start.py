@@ -22,11 +22,13 @@ from formside.forms.controls.style import Style
 from formside.forms.design.publishing import possible_providers
 from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import Values
+from formside.forms.runtime.form_states import round_size
 from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _
 from formside.problems import FieldError, TooLarge, raise_if_errors
 from formside.providers import store as providers
 from formside.serialization import JsonStruct
+from formside.usage import quotas
 
 MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
 
@@ -72,6 +74,7 @@ async def start_with_control(
         if (now.id, now.version, now.online) != (before.id, before.version, before.online):
             raise Outdated
         versions.check_visitor_write_limit(connection, user)
+        quotas.charge_visitor(connection, user, quotas.Amount(round_size(len(serialization.encode(values).encode()))))
         versions.pin(connection, user, opened)
         conversation = conversations.add(
             connection,
