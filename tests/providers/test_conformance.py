@@ -131,6 +131,7 @@ def test_a_form_is_filled(vendor, open_chat, invoice, more):
         ("total", True),
         ("part", False),
         ("lines", True),
+        ("issued", True),  # the finder's
     ]
     heard = vendor.heard[-1]
     if vendor.takes_schema and not (more and vendor.name == "anthropic"):

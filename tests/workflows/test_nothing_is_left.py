@@ -29,6 +29,7 @@ WITHOUT_A_HOLDING = {
         workspaces groups issuers providers agents mcp_servers mcp_oauth_values globals processes budgets quotas cases
         case_readers collections collection_readers forms form_origins form_policies
     """,
+    "it has only the labels that are printed on documents, and their places": "learned_labels",
     "they have only numbers, hashes, keys and the names of staff": """
         attempts metrics spending visitor_totals jobs check_rounds secret_key_fingerprints audit_heads audit_checkpoints
         audit_keys audit_choices audit_index_positions audit_policies audit_readings

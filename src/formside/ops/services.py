@@ -19,7 +19,7 @@ from formside.search.indexer import Indexer
 from formside.search.questions import QuestionEmbedder
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
-from formside.workflows import housekeeping, storage
+from formside.workflows import housekeeping, learning, storage
 
 
 class Services(NamedTuple):
@@ -46,6 +46,7 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
         indexer = Indexer(db, document_service, job_worker)
         collection_embedder = CollectionEmbedder(db, embedders, job_worker)
         housekeeping.register_jobs(job_worker, db, vault)
+        learning.register_job(job_worker, db)
         await job_worker.start()
         if is_server:
             await collection_embedder.catch_up()

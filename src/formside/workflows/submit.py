@@ -24,7 +24,7 @@ from formside.problems import FieldError, raise_if_errors
 from formside.submissions import closing
 from formside.submissions import store as submissions
 from formside.submissions.store import Submission, SubmissionContent
-from formside.workflows import storage
+from formside.workflows import learning, storage
 
 
 class PreparedSubmission(NamedTuple):
@@ -72,4 +72,5 @@ def submit(connection: Connection, user: User, prepared: PreparedSubmission, cli
     submission = submissions.add(connection, user, opened, content, client_id)
     chats = form_context.find_own_conversations(connection, user, opened, prepared.conversations).values()
     links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats))
+    learning.enqueue(connection, user, opened, submission, content.document_ids, {str(chat.control) for chat in chats})
     return submission

@@ -179,7 +179,8 @@ def test_fill_from_document_is_one_request_that_is_held_to_the_schema(chat, prov
     assert provider.offered == {}
     prompt, answer = chat.snapshot()["messages"][-2:]
     assert (prompt["text"], prompt["fill"], answer["text"]) == ("Fill it in", True, "")
-    assert [(each["control"], each["verified"]) for each in answer["proposals"]] == [(name, True) for name in found]
+    added_by_the_finder = {"issued", "buyer"}
+    assert {each["control"] for each in answer["proposals"] if each["confirmed"]} == {*found, *added_by_the_finder}
     assert [notice["code"] for notice in answer["notices"]][-1] == "proposal_refused"
 
 

@@ -1,5 +1,6 @@
 """The Copilot fills in the form. The model only proposes: the server checks each value, and the user decides.
 
-`prompt` tells the model about the controls, `validation` checks its proposals against the form's rules and the
-`evidence`, `decisions` keeps what the user made of them, and `form_changes` says what that does to the values.
+`finding` runs the finder, with the form's `learned_labels`. `prompt` tells the model about the controls.
+`validation` checks proposals against the form's rules, the `evidence` and the findings.
+`decisions` keeps what the user made of them, and `form_changes` says what that does to the values.
 """

@@ -14,16 +14,16 @@ from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from itertools import accumulate, islice
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from formside.documents.reading.words import Word
+from formside.extraction.layout import Rectangle
 from formside.forms.controls.base import Claim
 from formside.forms.free_text import booleans, dates, numbers
 from formside.forms.free_text.wording import PLAIN_PUNCTUATION, normalize_character, normalize_for_matching
 
 MAX_PLACES = 50  # at which one quote is tried, in one source
 
-Rectangle: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the page
 Origin = Literal["document", "message", "case"]
 Doubt = Literal["noQuote", "notInQuote", "ambiguous"]
 

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from formside import serialization
 from formside.audit import masking
 from formside.audit.log import ChatRecord
-from formside.chat.proposals.evidence import Doubt, Origin, Rectangle
+from formside.chat.proposals.evidence import Doubt, Origin
+from formside.extraction.layout import Rectangle
 from formside.forms.runtime.form_states import AcceptedProposal
 from formside.serialization import JsonStruct
 

@@ -5,10 +5,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+from sqlalchemy import Connection
+
 from formside.audit.log import ChatRecord
+from formside.chat import conversations
 from formside.chat.events import Proposals
-from formside.chat.proposals import validation
+from formside.chat.proposals import learned_labels, validation
 from formside.chat.proposals.evidence import EvidenceSource
+from formside.chat.proposals.finding import DocumentFindings
+from formside.chat.proposals.learned_labels import Learned
+from formside.chat.proposals.meanings import compare_labels
 from formside.chat.proposals.prompt import FormPrompt
 from formside.chat.proposals.proposal import Proposal, build_audit_record
 from formside.chat.proposals.several_documents import compare_documents
@@ -19,6 +25,7 @@ from formside.chat.run.journal import RunJournal
 from formside.chat.run.masking import RunMasking
 from formside.chat.run.services import RunServices
 from formside.documents import store as documents
+from formside.documents.reading.words import ReadPage
 from formside.i18n import _
 from formside.problems import FieldError, Problem
 from formside.tools.interface import ToolResult
@@ -35,6 +42,7 @@ class Proposer:
         self._masking = masking
         self._services = services
         self._journal = journal
+        self._findings: dict[str, DocumentFindings] = {}  # by document
         self.made: list[Proposal] = []
 
     async def call(self, prepared: PreparedRequest, arguments: str) -> ToolResult:
@@ -53,11 +61,23 @@ class Proposer:
             lines.append("The user now sees these, and decides. The form has not changed yet.")
         return ToolResult("\n".join(lines) or "No value was proposed.")
 
-    async def fill(self, prepared: PreparedRequest, answer: str, tell: Callable[[str, str], None]) -> None:
-        """Handle the answer to Fill from document. No model reads a reply, so the user is told what was left out."""
+    async def fill(self, prepared: PreparedRequest, answer: str | None, tell: Callable[[str, str], None]) -> None:
+        """Handle Fill from document. No model reads a reply, so the user is told what was left out.
+
+        With no `answer`, all is the finder's. With one, the finder adds what it is sure of and the model left out.
+        """
         form = _get_form_prompt(prepared)
-        if (offers := validation.parse_answer(answer)) is None:
+        if (offers := [] if answer is None else validation.parse_answer(answer)) is None:
             raise Problem(_("The model’s answer could not be read as values. Try again."), code="fill_unreadable")
+        await self._load_sources(prepared)
+        answered = {each.control for each in offers if each.value is not None}
+        offers += (
+            RawProposal(control, finding.value, finding.quote, finding, document)
+            for control in form.fillable
+            for document, findings in self._findings.items()
+            for finding in findings.found.get(control, ())
+            if answer is None or (control not in answered and findings.is_sure(control))
+        )
         validated = await self._propose(prepared, offers)
         for refusal in validated.refusals:
             if target := form.fillable.get(refusal.path):
@@ -70,7 +90,8 @@ class Proposer:
         invented = [each for each in offers if self._masking.find_invented(str(each.value))]
         offers = [each for each in offers if each not in invented]
         form, names = _get_form_prompt(prepared), name_documents(prepared.context.documents)
-        validate = partial(validation.validate_proposals, form, sources=await self._load_sources(prepared))
+        sources = await self._load_sources(prepared)
+        validate = partial(validation.validate_proposals, form, sources=sources, findings=self._findings)
         validated = await asyncio.to_thread(compare_documents, form, offers, validate, names)
         validated.refusals.extend(FieldError(each.control, _("The model made up a placeholder.")) for each in invented)
         found = validated.proposals
@@ -84,7 +105,7 @@ class Proposer:
         return validated
 
     async def _load_sources(self, prepared: PreparedRequest) -> Sequence[EvidenceSource]:
-        """Load the texts in which quotes are looked for.
+        """Load the texts in which quotes are looked for, and have the finder read each document.
 
         A document that went as an image is read now, since the model's own reading is no evidence.
         """
@@ -95,12 +116,30 @@ class Proposer:
             with suppress(Problem):  # what cannot be read verifies nothing
                 await self._services.document_service.read_text(document, on_wait=lambda: None)
                 pages = await self._services.db.read(documents.get_pages, document)
+                if document.id not in self._findings:
+                    self._findings[document.id] = await self._run_finder(prepared, document.id, pages)
                 sources += (
                     EvidenceSource("document", page.text, document.id, number, page.words)
                     for number, page in enumerate(pages, 1)
                 )
         messages = [] if prepared.plan.fills else [prepared.prompt, *(turn.prompt for turn in turns)]
         return [*sources, *(EvidenceSource("message", text) for text in messages), EvidenceSource("case", context.case)]
+
+    async def _run_finder(self, prepared: PreparedRequest, document: str, pages: list[ReadPage]) -> DocumentFindings:
+        user = prepared.context.tool_access.user
+
+        def load(connection: Connection) -> dict[str, Learned]:
+            form_key = conversations.get(connection, user, self._journal.run.conversation).form
+            return learned_labels.get_all(connection, user.workspace, str(form_key))
+
+        learned = await self._services.db.read(load)
+        findings = await asyncio.to_thread(DocumentFindings, _get_form_prompt(prepared), document, pages, learned)
+        names, labels = await asyncio.to_thread(findings.list_wordings)
+        if names and labels:
+            compare = partial(self._services.db.compute, compare_labels, prepared.plan.provider.key, names, labels)
+            if cosines := await self._services.question_embedder.run(user.workspace, compare, prepared.privacy):
+                await asyncio.to_thread(findings.find, cosines)
+        return findings
 
 
 def _get_form_prompt(prepared: PreparedRequest) -> FormPrompt:

@@ -1,22 +1,31 @@
 """Checks a model's proposals against the form's types and rules, and then against the evidence. No I/O."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from formside import serialization
 from formside.chat.proposals import evidence, targets
-from formside.chat.proposals.evidence import EvidenceSource
+from formside.chat.proposals.evidence import Evidence, EvidenceSource
+from formside.chat.proposals.finding import DocumentFindings, Verdict
 from formside.chat.proposals.prompt import FormPrompt
 from formside.chat.proposals.proposal import Proposal
 from formside.expressions import ExpressionError
+from formside.extraction.fields import Finding
+from formside.forms.controls.base import Claim
 from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
-from formside.i18n import _
+from formside.i18n import N_, _
 from formside.problems import FieldError, Invalid
 
 MAX_VALUES = 200
 MAX_QUOTE = 2000
 _TEXT_TYPES = (str, int, Decimal)  # what can stand for a text
+_UNVERIFIED = {
+    "noQuote": N_("The words that the Copilot quotes for this are not in the source."),
+    "notInQuote": N_("This does not follow from the words that the Copilot quotes."),
+    "ambiguous": N_("The day and the month could be the other way round."),
+}
 
 
 class RawProposal(NamedTuple):
@@ -25,6 +34,8 @@ class RawProposal(NamedTuple):
     control: str
     value: Any
     quote: str
+    finding: Finding | None = None  # if it is the finder's own
+    document: str | None = None  # in which the finder found it
 
 
 class ValidatedProposals(NamedTuple):
@@ -47,13 +58,17 @@ def parse_answer(answer: str) -> list[RawProposal] | None:
 
 
 def validate_proposals(
-    form: FormPrompt, offers: Sequence[RawProposal], sources: Sequence[EvidenceSource]
+    form: FormPrompt,
+    offers: Sequence[RawProposal],
+    sources: Sequence[EvidenceSource],
+    findings: Mapping[str, DocumentFindings],
 ) -> ValidatedProposals:
+    """Check the offers. `findings` has what the finder reads in each document among the sources."""
     parsed, refusals = _parse_values(form, offers)
     while errors := _find_broken_rules(form, parsed):  # a refused value may have allowed another
         refusals += (FieldError(parsed[index].control, error) for index, error in errors.items())
         parsed = [each for index, each in enumerate(parsed) if index not in errors]
-    proposals = [_check_evidence(form, each, parsed[:index], sources) for index, each in enumerate(parsed)]
+    proposals = [_check_evidence(form, each, parsed[:index], sources, findings) for index, each in enumerate(parsed)]
     return ValidatedProposals(proposals, refusals)
 
 
@@ -90,7 +105,8 @@ def _parse_values(form: FormPrompt, offers: Sequence[RawProposal]) -> tuple[list
     """Give each proposal a value of its control's type, or refuse it."""
     parsed: dict[str | int, RawProposal] = {}
     refusals = []
-    for name, raw, whole_quote in offers:
+    for offer in offers:
+        name, raw, whole_quote = offer[:3]
         if not (target := form.fillable.get(name)):
             refusals.append(FieldError(name, _("The Copilot may not fill this in.")))
             continue
@@ -100,7 +116,7 @@ def _parse_values(form: FormPrompt, offers: Sequence[RawProposal]) -> tuple[list
                 return list(parsed.values()), [*refusals, FieldError(name, _("There are too many values at once."))]
             try:
                 if (value := target.parse(each)) is not None:
-                    parsed[target.identify(len(parsed))] = RawProposal(name, value, quote)
+                    parsed[target.identify(len(parsed))] = offer._replace(value=value, quote=quote)
             except ExpressionError as error:
                 refusals.append(FieldError(name, str(error)))
     return list(parsed.values()), refusals
@@ -111,7 +127,7 @@ def _find_broken_rules(form: FormPrompt, parsed: Sequence[RawProposal]) -> dict[
     controls: dict[str, Any] = {}
     rows: dict[int, RepeatRow | None] = {}
     errors = {}
-    for index, (name, value, _quote) in enumerate(parsed):
+    for index, (name, value, *_rest) in enumerate(parsed):
         try:
             rows[index] = form.fillable[name].enter(value, controls)
         except ExpressionError as full:
@@ -132,13 +148,21 @@ def _list_errors(evaluated: EvaluatedForm, offer: RawProposal, row: RepeatRow | 
 
 
 def _check_evidence(
-    form: FormPrompt, offer: RawProposal, earlier: Sequence[RawProposal], sources: Sequence[EvidenceSource]
+    form: FormPrompt,
+    offer: RawProposal,
+    earlier: Sequence[RawProposal],
+    sources: Sequence[EvidenceSource],
+    findings: Mapping[str, DocumentFindings],
 ) -> Proposal:
-    name, value, quote = offer
+    name, value, quote = offer[:3]
     target = form.fillable[name]
     parts = list(target.list_parts(value))
-    claims = [claim for control, part in parts for claim in control.list_claims(part)]
-    doubt, source, box = evidence.find_evidence(claims, quote, sources, skip=earlier.count(offer))
+    if offer.finding:
+        found, verdict = _locate_finding(offer.finding, offer.document, sources)
+    else:
+        claims = [claim for control, part in parts for claim in control.list_claims(part)]
+        found, verdict = _judge(offer, claims, earlier.count(offer), sources, findings)
+    doubt, source, box = found
     document = source.document if source else None
     copies = sum((each.control, each.value) == (name, value) for each in earlier)
     return Proposal(
@@ -146,13 +170,15 @@ def _check_evidence(
         value=serialization.to_plain(value),
         quote=quote,
         verified=doubt is None,
-        confirmed=doubt is None and source is not None and source.origin != "document",
+        confirmed=not verdict.doubt,
         page=source.page if source else None,
         box=box,
         origin=source.origin if source else None,
         document=document,
         document_control=form.evaluated.find_holder(document) if document else None,
         doubt=doubt,
+        reason=verdict.doubt,
+        caption=verdict.caption,
         label=target.label,
         shown=target.display(value),
         shown_before=target.display_replaced(),
@@ -160,3 +186,34 @@ def _check_evidence(
         is_held=target.count_held(value) > copies,
         is_personal=any(control.personal for control, _part in parts),
     )
+
+
+def _locate_finding(
+    finding: Finding, document: str | None, sources: Sequence[EvidenceSource]
+) -> tuple[Evidence, Verdict]:
+    """The finder reads its values off the page, so they need no search."""
+    source = next(each for each in sources if (each.document, each.page) == (document, finding.place.page))
+    found = Evidence("ambiguous" if finding.is_ambiguous else None, source, finding.place.box)
+    return found, Verdict(finding.doubt, finding.caption)
+
+
+def _judge(
+    offer: RawProposal,
+    claims: Sequence[Claim],
+    skip: int,
+    sources: Sequence[EvidenceSource],
+    findings: Mapping[str, DocumentFindings],
+) -> tuple[Evidence, Verdict]:
+    """Find a model's quote, in a source that confirms its value if there is one: the user's words and the case do."""
+
+    def judge(found: Evidence) -> tuple[Evidence, Verdict]:
+        document = found.source.document if found.source else None
+        verdict = findings[document].judge(offer.control, offer.value) if document else Verdict("")
+        if found.doubt == "ambiguous" and document and not verdict.doubt:  # the document's other dates settle it
+            return found._replace(doubt=None), verdict
+        return found, Verdict(_(_UNVERIFIED[found.doubt])) if found.doubt else verdict
+
+    first = judge(evidence.find_evidence(claims, offer.quote, sources, skip))
+    groups = (list(group) for _document, group in groupby(sources, lambda source: source.document))
+    others = (judge(evidence.find_evidence(claims, offer.quote, group, skip)) for group in groups)
+    return next((each for each in chain([first], others) if not each[1].doubt), first)

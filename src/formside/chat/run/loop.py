@@ -152,6 +152,10 @@ class AgentLoop:
         return round((time.monotonic() - self._started_at) * 1000)
 
     async def _fill(self) -> None:
+        plan = self._prepared.plan
+        if plan.provider.provider.is_starter_model(plan.model):  # it would make values up
+            await self._executor.proposer.fill(self._prepared, None, self._notify)
+            return
         reply = await self._call_provider(lambda prepared: prepared.request)
         answer = self._masking.restore_json("".join(reply.texts), self._prepared.request.schema)
         if reply.finish in _CUT_SHORT_FILLS and validation.parse_answer(answer) is None:

@@ -6,6 +6,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, TypeAlias
 
+from msgspec import Meta
+
 from formside.expressions import Type, Value, as_text, from_json
 from formside.forms import locale_input
 from formside.forms.property_schema import (
@@ -19,7 +21,7 @@ from formside.forms.property_schema import (
 )
 from formside.i18n import N_
 from formside.problems import FieldError
-from formside.serialization import JsonStruct, Name
+from formside.serialization import JsonStruct, Name, Title
 
 # Gives the value of one of the control's own settings, by its attribute.
 Resolve = Callable[[str], Any]
@@ -27,6 +29,7 @@ Schema: TypeAlias = dict[str, Any]  # JSON Schema
 # What a quote must hold to bear out a proposed value: one of several wordings, or a number, a date or a yes or no.
 Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
 
+MAX_OTHER_NAMES = 20
 _LONGEST_PHRASE = 100  # characters of a proposed text in which a value is looked for
 
 
@@ -154,6 +157,18 @@ class EditableInput(Input, frozen=True, kw_only=True):
 
     value: Annotated[Expr | None, Setting(N_("Calculated value"), "expression", "own", tab="rules")] = None
     default: Annotated[Any, default_setting("expression")] = None  # a kind can give it a type and a widget of its own
+    other_names: Annotated[
+        tuple[Title, ...],
+        Meta(max_length=MAX_OTHER_NAMES),
+        Setting(
+            N_("Other names in documents"),
+            "lines",
+            help=N_("One on each line. Fill from document also looks for these labels."),
+            tab="rules",
+            keeps=True,
+            applies=lambda control: not control.is_calculated,
+        ),
+    ] = ()
 
     @property
     def is_calculated(self) -> bool:

@@ -41,7 +41,7 @@ class DesignerScreen:
             return fields.get_text(name) if fields.get_text(name) in choices else choices[0]
 
         return cls(
-            tab=one_of("tab", "design", "variables", "actions", "checks", "versions"),
+            tab=one_of("tab", "design", "variables", "actions", "checks", "versions", "learned"),
             side=one_of("side", "controls", "outline"),
             panel=one_of("panel", "settings", "style", "rules", "events"),
             inspector=one_of("inspector", "parts", "sample", "json", "folded"),

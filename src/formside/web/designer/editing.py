@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
+from formside.chat.proposals import learned_labels
 from formside.checks import assertions, authors
 from formside.db.optimistic import Outdated
 from formside.forms import access, document_access, store, undo, versions
@@ -25,7 +26,7 @@ from formside.web.designer.panel_input import PanelInput
 from formside.web.form_fields import FormFields
 from formside.workflows import admin_actions
 
-_COMMANDS_WITHOUT_ETAG = ("", "restore", "withdraw", "stop-checks")
+_COMMANDS_WITHOUT_ETAG = ("", "restore", "withdraw", "stop-checks", "forget")
 
 
 class NewRevision(NamedTuple):
@@ -101,6 +102,9 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
             edit.draft = replace(edit.draft, published=publishable.definition)
         case "withdraw":
             edit.form = admin_actions.withdraw_form(connection, user, edit.form.key)
+        case "forget":
+            learned_labels.forget(connection, edit.form.id, fields.get_text("name"))
+            edit.screen.announcement = _("Cleared")
         case str(command):
             checks.run_command(connection, user, edit.form, edit.draft, command, edit.screen, fields)
 
@@ -108,7 +112,7 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
 def _plan_command(connection: Connection, user: User, edit: DesignerEdit, command: str, fields: FormFields) -> None:
     form, draft, screen = edit.form, edit.draft, edit.screen
     match command:
-        case "undo" | "redo" | "withdraw" | "run-checks" | "compare-checks" | "stop-checks":
+        case "undo" | "redo" | "withdraw" | "forget" | "run-checks" | "compare-checks" | "stop-checks":
             edit.write_command = command
         case "publish" | "publish-anyway" if not draft.publishing_errors:
             screen.notice = screen.focus = _choose_publish_notice(connection, user, edit, is_sure=command != "publish")

@@ -10,7 +10,7 @@ from formside import expressions, serialization
 from formside.documents.store import ID_PATTERN
 from formside.expressions import ExpressionError, Type
 from formside.forms import locale_input
-from formside.forms.controls import Chat, Choice
+from formside.forms.controls import Chat
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import edits
 from formside.forms.design.definition import Action, Definition, Variable
@@ -140,7 +140,7 @@ def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Sett
             return [each if ID_PATTERN.fullmatch(each) else {"expr": each} for each in parts.get_list("")]
         case "lines":
             lines = filter(None, map(str.strip, parts.get_raw("").split("\n")))
-            return [_parse_option(line) if isinstance(owner, Choice) else line for line in lines]
+            return [_parse_option(line) if found.attribute == "options" else line for line in lines]
         case "number":
             number = locale_input.parse(parts.get_text(""), "number")
             if isinstance(number, Decimal):

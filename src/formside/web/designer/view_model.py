@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from formside import serialization
 from formside.accounts.users import User
 from formside.cases import processes
+from formside.chat.proposals import learned_labels
 from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.forms import access, policies, undo, versions
@@ -95,6 +96,7 @@ def build_context(
         "history": undo.get_undo_range(connection, form),
         "is_published": form.online and draft.is_published,
         "versions": versions.list_all(connection, form) if screen.tab == "versions" else [],
+        "learned": learned_labels.get_all(connection, form.workspace, form.key),
         "has_provider": any(each.provider.enabled for each in draft.resources.providers.values()),
         "documents": shown,
         "processes": processes.list_all(connection, form.workspace) if selected_chat and selected_chat.case else {},

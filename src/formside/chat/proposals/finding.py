@@ -1,0 +1,106 @@
+"""Runs the finder on a form's documents. What it finds is proposed, or confirms what a model proposes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from formside.chat.proposals import targets
+from formside.chat.proposals.learned_labels import Learned
+from formside.chat.proposals.prompt import FormPrompt
+from formside.documents.reading.words import ReadPage
+from formside.extraction.fields import Finding, Shape, WantedField
+from formside.extraction.finder import Finder
+from formside.extraction.matching import Cosines, is_same
+from formside.forms.controls import EditableInput, Repeat, ValueControl
+from formside.forms.controls.choices import Choice
+from formside.forms.controls.inputs import LongTextBox, Text
+from formside.i18n import _
+
+_SORT_BY_FORMAT = {"email": "email", "phone": "phone", "url": "web"}
+
+
+class Verdict(NamedTuple):
+    """What the finder makes of a value."""
+
+    doubt: str  # with none, it is confirmed
+    caption: str = ""
+
+
+class DocumentFindings:
+    """What the finder reads in one document. It blocks, so call it in a thread."""
+
+    def __init__(
+        self, form: FormPrompt, document: str, pages: Sequence[ReadPage], learned: Mapping[str, Learned]
+    ) -> None:
+        evaluated = form.evaluated
+        fields = [
+            describe_control(
+                evaluated.definition.value_controls[name],
+                lambda control: targets.resolve_label(evaluated, control),
+                lambda control: targets.resolve_text(evaluated, control, "help"),
+            )
+            for name in form.fillable
+        ]
+        self.document = document
+        self._form = form
+        self._finder = Finder(fields, pages, {name: each.lessons for name, each in learned.items()})
+        self.found: dict[str, list[Finding]] = {}
+        self.find({})
+
+    def find(self, cosines: Cosines) -> None:
+        # A document that sits in a row of a repeat fills that row, whatever tables it has.
+        self.found = self._finder.find(cosines, as_one_row=[self._form.evaluated.find_holder(self.document) or ""])
+
+    def list_wordings(self) -> tuple[list[str], list[str]]:
+        return self._finder.list_wordings(self.found)
+
+    def is_sure(self, control: str) -> bool:
+        return not any(each.doubt for each in self.found[control])
+
+    def judge(self, control: str, value: Any) -> Verdict:
+        """Say whether the document shows a model's value to be this control's."""
+        findings = self.found.get(control, [])
+        if agreeing := [each for each in findings if _agrees(value, each.value)]:
+            best = min(agreeing, key=lambda each: bool(each.doubt))
+            return Verdict(best.doubt, best.caption)
+        if caption := self._finder.find_caption(control, value):
+            doubt = _("The document calls this “%(label)s”.", label=caption)
+        else:
+            doubt = _("Nothing in the document shows that this value belongs here.")
+        if findings and not isinstance(value, dict):
+            doubt += " " + _("It could also be “%(value)s”.", value=findings[0].quote)
+        return Verdict(doubt, caption)
+
+
+def describe_control(
+    control: ValueControl, get_label: Callable[[ValueControl], str], get_help: Callable[[ValueControl], str]
+) -> WantedField:
+    """Describe a control for the finder."""
+    if isinstance(control, Repeat):
+        columns = tuple(describe_control(each, get_label, get_help) for each in control.fillable_columns)
+        return WantedField(control.name, "rows", (get_label(control),), columns=columns)
+    assert isinstance(control, EditableInput)
+    shape = _choose_shape(control)
+    return WantedField(
+        control.name,
+        shape,
+        (get_label(control), *control.other_names),
+        get_help(control),
+        sort=_SORT_BY_FORMAT.get(control.format, "") if isinstance(control, Text) else "",
+        has_pattern=isinstance(control, Text) and bool(control.pattern),
+        # Bounds that depend on other values are checked later, with the form's rules.
+        accepts=lambda value: isinstance(control, Choice) or not control.validate_value(value, lambda _setting: None),
+        options=control.labels if isinstance(control, Choice) else {},
+    )
+
+
+def _choose_shape(control: EditableInput) -> Shape:
+    if isinstance(control, Choice):
+        return "option" if control.value_type == "string" else "options"
+    by_type: dict[object, Shape] = {"number": "number", "date": "date", "boolean": "boolean"}
+    return by_type.get(control.value_type, "paragraph" if isinstance(control, LongTextBox) else "text")
+
+
+def _agrees(proposed: Any, found: Any) -> bool:
+    if isinstance(proposed, dict):
+        return all(is_same(value, found.get(column)) for column, value in proposed.items())
+    return is_same(proposed, found)

@@ -1,0 +1,231 @@
+"""Chooses a candidate for a field, or none, and says what speaks against it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple, TypeAlias
+
+from babel.dates import get_date_format
+
+from formside.extraction import likeness, sums
+from formside.extraction.candidates import IN_COLUMN, Candidate, Label
+from formside.extraction.fields import Finding, WantedField
+from formside.extraction.lessons import Lesson
+from formside.extraction.likeness import LIKELY, SURE
+from formside.extraction.parties import strip_legal_form
+from formside.extraction.reading import DocumentReading
+from formside.extraction.spans import Kind
+from formside.extraction.vocabulary import KNOWN, PARTIES, SORTS, Terms, read_terms
+from formside.i18n import _, current_locale
+
+Cosines: TypeAlias = Mapping[tuple[str, str], float]  # by a form's wording and a document's
+
+RIVAL_MARGIN = 0.075  # another value that scores within this of the best casts doubt on it
+_LEARNED = 1.4  # above all that a label and the sums can give
+_ONLY_OF_ITS_FORM = 0.6
+# The kinds of candidate that can fill a text, by the sort of value that its label announces.
+_KINDS_BY_SORT: dict[str, dict[Kind, float]] = {
+    "email": {"email": 1},
+    "web": {"web": 1},
+    "phone": {"phone": 1},
+    "date": {"date": 1},
+    "time": {"time": 1},
+    "address": {"address": 1, "text": 0.98},
+    "number": {"code": 1, "text": 0.9},
+    "name": {"name": 1, "text": 1},
+}
+
+
+class FieldMatch(NamedTuple):
+    score: float
+    candidate: Candidate
+    label: Label
+    lesson: Lesson | None = None
+
+
+class FieldMatcher:
+    def __init__(
+        self, field: WantedField, reading: DocumentReading, cosines: Cosines, lessons: Sequence[Lesson] = ()
+    ) -> None:
+        self.field = field
+        self._reading = reading
+        self._cosines = cosines
+        self._lessons = [each for each in lessons if each.is_used and each.fits(reading.layout)]
+        self._kinds = _choose_kinds(field)
+        self._is_total = field.shape == "number" and sums.asks_for_total(field.terms)
+        self.candidates = [each for each in reading.candidates if self._can_fill(each)]
+
+    def rank(self) -> list[FieldMatch]:
+        """List the candidates that may be the field's value, the likeliest first."""
+        matches = [*map(self._match, self.candidates), *self._match_lessons(), *self._match_by_form()]
+        return sorted((each for each in matches if each.score >= LIKELY), key=lambda each: -each.score)
+
+    def choose(self, matches: Sequence[FieldMatch]) -> Finding | None:
+        if not matches:
+            return None
+        best, candidate = matches[0], matches[0].candidate
+        is_ambiguous = len(candidate.readings) > 1 and self._find_date_order() is None
+        doubt = next(self._list_doubts(best, matches[1:]), "")
+        if is_ambiguous and not doubt:
+            doubt = _("The day and the month in “%(date)s” could be the other way round.", date=candidate.text)
+        more = self._list_more(candidate)
+        place = candidate.locate(with_more=bool(more))
+        return Finding(
+            self.read(candidate), " ".join([candidate.text, *more]), place, best.label.text, doubt, is_ambiguous
+        )
+
+    def read(self, candidate: Candidate) -> Any:
+        """Read a candidate as a value of the field's type."""
+        if self.field.shape in ("number", "date"):
+            order = self._find_date_order() if len(candidate.readings) > 1 else True
+            return candidate.readings[0 if order or (order is None and is_locale_day_first()) else -1]
+        lines = [candidate.text, *self._list_more(candidate)]
+        if "address" in self.field.terms:
+            return ("\n" if self.field.shape == "paragraph" else ", ").join(line.rstrip(",") for line in lines)
+        return " ".join(lines)
+
+    def _list_more(self, candidate: Candidate) -> list[str]:
+        takes_more = candidate.kind != "text" or self.field.shape == "paragraph" or "address" in self.field.terms
+        return [cell.text for cell in candidate.more] if takes_more else []
+
+    def _find_date_order(self) -> bool | None:
+        orders = (self._reading.is_day_first, *(each.day_first for each in self._lessons))
+        return next((each for each in orders if each is not None), None)
+
+    def _can_fill(self, candidate: Candidate) -> bool:
+        if candidate.kind not in self._kinds:
+            return False
+        if candidate.kind == "text" and "code" in self._kinds and "number" in self.field.terms:
+            return (
+                any(map(str.isdigit, candidate.text))
+                and len(candidate.text) < 25
+                and self.field.accepts(candidate.text)
+            )
+        if candidate.kind == "text" and "name" in self._kinds and sum(map(str.isdigit, candidate.text)) > 4:
+            return False
+        return self.field.accepts(self.read(candidate))
+
+    def _match(self, candidate: Candidate) -> FieldMatch:
+        heading = self._reading.find_heading(candidate.cell)
+        scored = [(self._compare(label, heading) * label.weight, label) for label in candidate.labels]
+        score, label = max(scored, key=lambda each: each[0], default=(0, Label("", frozenset())))
+        score *= self._kinds[candidate.kind]
+        if candidate.kind == "money" and self.field.shape == "number":
+            is_footing = label.weight == IN_COLUMN and self._reading.sums.totals_column(candidate)
+            score = self._add_arithmetic(candidate, score * 0.9 / IN_COLUMN if is_footing else score)
+        elif candidate.kind == "code" and len(candidate.text) < 3:
+            score *= 0.75
+        if label.text and (whose := heading & PARTIES) and not label.terms & PARTIES:
+            asked = self.field.terms & PARTIES
+            is_contact = self.field.terms <= SORTS - {"date", "amount"}
+            if (asked and not asked & whose) or (is_contact and candidate.cell in self._reading.letterhead):
+                score *= 0.7
+        return FieldMatch(score + 0.05 * (self.field.has_pattern and score >= LIKELY), candidate, label)
+
+    def _compare(self, label: Label, heading: Terms) -> float:
+        scores = [0.0]
+        for at, (name, terms) in enumerate(self.field.wordings):
+            if self.field.shape == "number":
+                terms = _as_figure(terms, label)
+            if self._is_total and not at:
+                scores.append(sums.compare_with_total(terms, label))
+                continue
+            scores.append(
+                likeness.compare_words(terms, label, heading)
+                + (0.1 if at and terms == label.terms and self._is_total else 0)
+            )
+            if cosine := self._cosines.get((name, label.text)):
+                scores.append(likeness.compare_meanings(terms, label, cosine))
+        if label.text and label.terms - SORTS and label.terms <= read_terms(self.field.help):
+            scores.append(0 if likeness.differ_in_sort(self.field.terms, label) else 0.7)
+        return max(scores)
+
+    def _add_arithmetic(self, candidate: Candidate, score: float) -> float:
+        amount, figures = sums.get_amount(candidate), self._reading.sums
+        subjects = self.field.terms - {"amount", "total", "invoice"}
+        is_unexplained = not candidate.terms & KNOWN - {"amount"} and len(candidate.line.cells) < 4
+        if self._is_total:
+            weight = figures.weigh_total(amount)
+            if self.field.terms & {"due", "pay"} and score > 1:
+                return score + max(weight, 0.24)
+            return max(score, 0.4 if is_unexplained or candidate.terms & {"cash", "net", "rounding"} else 0) + weight
+        if subjects in ({"net"}, {"tax"}) and any(amount == each[subjects == {"tax"}] for each in figures.taxed):
+            return max(score, 0.5 if is_unexplained or candidate.terms & {"total", "taxable"} else 0) + 0.12
+        return score + 0.15 * (score >= SURE and "total" in candidate.terms - self.field.terms)
+
+    def _match_lessons(self) -> Iterator[FieldMatch]:
+        for lesson in self._lessons:
+            for candidate in lesson.select(self.candidates, self._reading.candidates):
+                match = self._match(candidate)
+                label = match.label if lesson.layout else Label(lesson.label, frozenset())
+                yield FieldMatch(_LEARNED * self._kinds[candidate.kind] + match.score / 2, candidate, label, lesson)
+
+    def _match_by_form(self) -> Iterator[FieldMatch]:
+        """Offer the only value that has the field's pattern, or the document's only e-mail or web address."""
+        has_form = self.field.has_pattern or self.field.terms in ({"email"}, {"web"})
+        if has_form and len({each.text for each in self.candidates}) == 1:
+            yield FieldMatch(_ONLY_OF_ITS_FORM, self.candidates[0], Label("", frozenset()))
+
+    def _list_doubts(self, best: FieldMatch, others: Sequence[FieldMatch]) -> Iterator[str]:
+        candidate, value = best.candidate, self.read(best.candidate)
+        for other in others:
+            is_close = other.score > best.score - RIVAL_MARGIN
+            if is_close and not other.candidate.overlaps(candidate) and not is_same(self.read(other.candidate), value):
+                yield _("It could also be “%(value)s”.", value=other.candidate.text)
+        if best.score < SURE and best.label.text:
+            yield _("The document calls this “%(label)s”.", label=best.label.text)
+        elif best.score < SURE:
+            yield _("The document has no label for this. It was chosen by its place or its form.")
+        if self._is_total and self._reading.sums.contradicts_total(value) and not self.field.terms & {"due", "pay"}:
+            yield _("The document’s other amounts do not add up to this.")
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """Whether two values say the same, whatever a text's spacing, punctuation and legal form."""
+    if isinstance(one, str) and isinstance(other, str):
+        return _simplify(one) == _simplify(other)
+    if isinstance(one, list) and isinstance(other, list):
+        return sorted(one) == sorted(other)
+    return bool(one == other) and isinstance(one, date) == isinstance(other, date)
+
+
+def is_nearly_same(one: Any, other: Any) -> bool:
+    """Whether two values are the same, but for what OCR misreads in a long text."""
+    if isinstance(one, str) and isinstance(other, str) and not any(map(str.isdigit, one)):
+        return SequenceMatcher(None, _simplify(one)[:200], _simplify(other)[:200]).ratio() >= 0.85
+    return is_same(one, other)
+
+
+def _simplify(text: str) -> str:
+    return "".join(filter(str.isalnum, strip_legal_form(text)))
+
+
+def _choose_kinds(field: WantedField) -> dict[Kind, float]:
+    """Give the kinds of candidate that can fill a field, each with how well it does."""
+    if field.shape == "date":
+        return {"date": 1}
+    if field.shape == "number":
+        if "rate" in field.terms:
+            return {"rate": 1, "number": 0.95, "money": 0.95}
+        is_money = (
+            field.terms & {"amount", "total", "net", "gross", "tax", "price", "salary"}
+            and "quantity" not in field.terms
+        )
+        return {"money": 1, "number": 0.85} if is_money else {"money": 1, "number": 1}
+    if field.shape in ("boolean", "option", "options"):
+        return {"text": 1}
+    if sort := next((each for each in _KINDS_BY_SORT if each in field.terms), None):
+        return _KINDS_BY_SORT[sort]
+    if field.terms & (PARTIES | {"bank"}) and field.terms <= PARTIES | {"bank"}:
+        return _KINDS_BY_SORT["name"]
+    return {"text": 1, "code": 1 if field.has_pattern or field.terms & {"reference", "iban"} else 0.9}
+
+
+def _as_figure(terms: Terms, label: Label) -> Terms:
+    """Let a number answer to "Hourly rate" or "Number of nights", though its own label names no such sort."""
+    return terms if terms & SORTS or terms & KNOWN else terms | label.terms & {"quantity", "rate"}
+
+
+def is_locale_day_first() -> bool:
+    pattern = get_date_format("short", current_locale.get()).pattern
+    return not pattern.startswith("M")
