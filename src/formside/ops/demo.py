@@ -104,7 +104,7 @@ def _add_policies(connection: Connection) -> None:
 def _add_it_guide(connection: Connection) -> None:
     described = Collection("IT guide", "What the help desk answers from.", readers=(*_STAFF, EMBEDDED, VISITORS))
     guide = collections.save(connection, _INSTALLER, _IT_GUIDE, described)
-    record = Record(title="IT guide", text=(_FIXTURES / "it-guide.md").read_text(encoding="utf-8"))
+    record = Record(title="IT guide", text=(_FIXTURES / "it-guide.txt").read_text(encoding="utf-8"))
     indexing.store(connection, guide, [indexing.prepare(guide, "guide", record)])
 
 

@@ -45,6 +45,8 @@ class Embedders:
 
 
 class _ProviderEmbedder:
+    question_seconds = 10
+
     def __init__(
         self, gateway: ProviderGateway, workspace: str, stored: StoredProvider, failures: dict[str, str]
     ) -> None:
@@ -73,6 +75,8 @@ class _ProviderEmbedder:
 
 
 class _BuiltinEmbedder:
+    question_seconds = 30  # the first question starts its process
+
     def __init__(self, models: builtin.BuiltinModels, model: str) -> None:
         self._models = models
         self._client: httpx2.AsyncClient | None = None

@@ -28,6 +28,8 @@ class EmbeddingFailed(Exception):
 
 
 class Embedder(Protocol):
+    question_seconds: int  # for which a search waits for it
+
     @property
     def id(self) -> str:
         """The same for as long as its vectors can be compared with those that it made before."""

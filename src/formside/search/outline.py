@@ -64,7 +64,7 @@ def _parse_plain_heading(before: str, line: str, after: Sequence[str]) -> tuple[
     if level := _count_levels(line):
         is_in_list = level in (_count_levels(before), _count_levels(following)) and not before.endswith(".")
         return None if is_in_list or _ENDS_IN_FIGURE.search(line) else (level, line)
-    begins_section = not before or before.endswith((".", "!", "?", "|")) or _ENDS_IN_FIGURE.search(before)
+    begins_section = not before or before.endswith((".", "!", "?")) or "|" in before or _ENDS_IN_FIGURE.search(before)
     heads_something = not _is_label(following) or _count_levels(following) or _names_columns(following, after[1:])
     if line[0].isupper() and heads_something and ": " not in line and (begins_section or _is_label(before)):
         return (0 if line.isupper() else _UNNUMBERED, line) if begins_section or not _DIGIT.search(line) else None

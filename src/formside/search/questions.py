@@ -24,7 +24,6 @@ from formside.search.embedder import NOTHING_PRIVATE, Embedder, EmbedderSource, 
 T = TypeVar("T")
 
 MAX_LENGTH = 1000  # characters, from the end of a message, where its question tends to be
-WAIT_SECONDS = 10
 PAUSE_SECONDS = 15  # for which a model that has failed is not asked again
 REMEMBERED = 256  # questions, since the designer asks the same one whenever it draws its screen
 
@@ -118,7 +117,7 @@ class QuestionEmbedder:
         vectors = {text: self._recent[key] for text, key in keys.items() if key in self._recent}
         if missing := [text for text in keys if text not in vectors]:
             try:
-                async with asyncio.timeout(0 if embedder.is_preparing else WAIT_SECONDS):
+                async with asyncio.timeout(0 if embedder.is_preparing else embedder.question_seconds):
                     made = await embedder.embed([words.take_end(text, MAX_LENGTH) for text in missing], run.privacy)
             except (EmbeddingFailed, TimeoutError) as error:
                 logger.warning("Searching by words alone. %s: %s", embedder.title, str(error) or "It is not ready.")

@@ -55,7 +55,7 @@ def score_candidates(
         covered = sum(weight for term, weight in weights.items() if term in counted) / whole
         if (similarity := candidate.similarity) is None:
             similarity = by_chance if bm25 else 0
-        relevance = max(similarity, 0) / by_chance + covered  # so all of the words are always enough
+        relevance = max(similarity, 0) / by_chance + covered**2  # all the words are enough, and a few count for little
         scores.append(Score(bonus + similarity + WORDS_SHARE * bm25 / best, bonus / by_chance + relevance))
     return scores
 
