@@ -1,6 +1,7 @@
 import pytest
 from sqlalchemy import Text, cast, select
 
+import formside.app  # noqa: F401  (which defines all the tables)
 from formside.accounts import people_admin
 from formside.accounts.oidc import issuers
 from formside.accounts.oidc.issuers import Issuer, StoredIssuer
