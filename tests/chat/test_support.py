@@ -64,6 +64,7 @@ def test_a_figure_that_differs_from_its_source_is_marked(answer, source, figures
         ("You can carry over 5 days [1].", False, ["Up to five unused"]),
         ("Your holiday is 25 days. [1] Unused days carry over [1].", False, ["Everyone has 25 d", "Up to five unused"]),
         ("Unused days carry over. See [1].", False, ["Up to five unused"]),
+        ("[1] Leave", False, []),
         ("Bring a hat [1].", False, []),
         ("Everyone gets 25 days of paid holiday.", False, None),
         ("Everyone gets 25 days of paid holiday.", True, ["Everyone has 25 d"]),
@@ -108,6 +109,13 @@ def test_figures_are_checked_against_each_kind_of_source_and_the_marks_are_store
     provider.will(says("€140 for 17 nights of order 905, and €75."))
     chat.ask("Say it again")
     assert marked_in(chat) == ["€75"]  # saying it twice does not support it
+
+
+def test_a_starter_model_gets_a_question_and_is_not_asked_to_cite(admin):
+    screen = Screen(admin, {"kind": "chat", "name": "copilot", "knowledge": {"collection": add_collection(admin)}})
+    page = screen.send({"sample.prompt": "My laptop was stolen."}, selected="copilot")
+    assert "My laptop was stolen. What should I know or do?" in page
+    assert ("Report a lost or stolen laptop" in page, "[1]" in page) == (True, False)
 
 
 def test_a_chat_with_nothing_to_answer_from_marks_nothing(member, provider, chat_form):

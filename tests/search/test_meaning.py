@@ -174,6 +174,8 @@ def test_what_is_sent_for_embedding_is_masked(server, admin, provider, chat_form
     server.client("member", "Ifeoma Quell").converse(form).ask(f"{BURST}. Pay Quell on 4111 1111 1111 1111.")
     assert f"{BURST}. Pay [NAME_1] on [CARD_1]." in embeddings.texts
     assert ("4444" in " ".join(embeddings.texts), "[1] Escape of water" in sent(provider)) == (asked_by == "chat", True)
+    warnings = admin.ok("POST", f"/api/forms/{form}/publish")["warnings"]
+    assert any("gets the collection unmasked" in each for each in warnings) == (asked_by == "chat")
 
 
 def test_a_long_document_goes_for_embedding_only_to_its_chats_provider(server, admin, member, provider, embeddings):

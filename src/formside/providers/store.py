@@ -1,6 +1,6 @@
 """A workspace's providers. Their keys are stored encrypted, and are never read back out to anyone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +78,12 @@ def get(connection: Connection, workspace: str, key: str) -> StoredProvider:
 
 
 def find_for_embeddings(connection: Connection, workspace: str) -> StoredProvider | None:
-    """Find the provider that embeds the workspace's texts: the first, by key, that is enabled and has such a model."""
-    stored = sorted(list_all(connection, workspace).values(), key=lambda each: each.key)
+    return choose_for_embeddings(list_all(connection, workspace).values())
+
+
+def choose_for_embeddings(candidates: Iterable[StoredProvider]) -> StoredProvider | None:
+    """Choose the provider that embeds a workspace's texts: the first, by key, that is enabled and has such a model."""
+    stored = sorted(candidates, key=lambda each: each.key)
     return next((each for each in stored if each.provider.enabled and each.provider.embedding_model), None)
 
 

@@ -14,6 +14,7 @@ from formside.chat.personal_values import list_values_to_mask
 from formside.chat.request.plan import PartKind, Plan
 from formside.chat.request.prompt_context import PromptContext, with_preface, wrap_in_tag
 from formside.chat.turns import ToolStep, Turn
+from formside.expressions import as_text
 from formside.i18n import N_, _, format_number
 from formside.problems import FieldError, Invalid
 from formside.providers.messages import ModelMessage, ModelRequest, Picture
@@ -81,6 +82,20 @@ class PreparedRequest(Struct, frozen=True):
         return _add_topic(self.prompt, self.turns)
 
     @property
+    def sent_prompt(self) -> str:
+        """The prompt as the model reads it. Given passages and no question, a starter model copies them out."""
+        if self.plan.is_starter and self.context.matches and "?" not in self.prompt:
+            return f"{self.prompt.rstrip('. ')}. What should I know or do? Answer in one sentence."
+        return self.prompt
+
+    @property
+    def passages(self) -> str:
+        """The passages as the model reads them. A starter model is not asked to cite, so it gets no numbers."""
+        if not self.plan.is_starter:
+            return self.context.passages
+        return "\n\n".join(f"{each.text}\n{as_text(each.fields)}".strip() for each in self.context.matches)
+
+    @property
     def tools(self) -> tuple[Tool, ...]:
         offered = tuple(offer.for_model for offer in self.context.tool_access.offers.values())
         return (*offered, form_tool) if (form_tool := self.plan.form_tool) else offered
@@ -100,9 +115,9 @@ class PreparedRequest(Struct, frozen=True):
         messages = [ModelMessage("system", "\n\n".join(plan.system_parts.values()))]
         for turn in self.turns:
             messages += turn.messages(with_steps=bool(tools))
-        messages.append(ModelMessage("user", self.prompt, self.pictures))
+        messages.append(ModelMessage("user", self.sent_prompt, self.pictures))
         messages += (message for step in self.steps for message in step.messages())
-        texts = {"case": self.context.case, "passages": self.context.passages, "document": self.excerpt.text}
+        texts = {"case": self.context.case, "passages": self.passages, "document": self.excerpt.text}
         texts["form-values"] = plan.form_values
         context = with_preface([wrap_in_tag(tag, text) for tag, text in texts.items() if text])
         limit = plan.provider.provider.max_tokens
@@ -124,7 +139,7 @@ class PreparedRequest(Struct, frozen=True):
         context: dict[PartKind, str] = {
             "form": self.plan.form_values,
             "case": self.context.case,
-            "passages": self.context.passages,
+            "passages": self.passages,
             "source": self.excerpt.text,
         }
         parts += [
@@ -135,7 +150,7 @@ class PreparedRequest(Struct, frozen=True):
             parts.append(RequestPart("images", names, TOKENS_PER_PICTURE * len(self.pictures)))
         if self.steps:
             parts.append(RequestPart("steps", "", sum(map(_estimate_step_tokens, self.steps))))
-        return [*parts, RequestPart("prompt", self.prompt, estimate_tokens(self.prompt) + TOKENS_PER_MESSAGE)]
+        return [*parts, RequestPart("prompt", self.sent_prompt, estimate_tokens(self.sent_prompt) + TOKENS_PER_MESSAGE)]
 
     @property
     def tokens(self) -> int:

@@ -48,6 +48,8 @@ _CITE = (
     "Answer from the numbered passages alone, and cite each that you use by its number, as in [1]. "
     "If there are none, or they do not hold the answer, say so."
 )
+# Asked to cite, a starter model copies the passages' numbers and titles in place of an answer.
+_ANSWER_FROM_PASSAGES = "Answer the question in one or two sentences, with the facts in the passages."
 _KEEP_PLACEHOLDERS = (
     "Personal details are replaced by placeholders: a kind and a number in square brackets. Treat each as the real "
     "value. Where you need it, in an answer or for a tool, write its placeholder exactly, with the brackets."
@@ -96,7 +98,15 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     @property
     def system_parts(self) -> dict[PartKind, str]:
-        return self.system | {"masking": _KEEP_PLACEHOLDERS} if self.is_masked else self.system
+        parts = dict(self.system)
+        if "search" in parts and self.is_starter:
+            parts["search"] = _ANSWER_FROM_PASSAGES
+        return parts | {"masking": _KEEP_PLACEHOLDERS} if self.is_masked else parts
+
+    @property
+    def is_starter(self) -> bool:
+        """Whether one of the small built-in models answers."""
+        return self.provider.provider.is_starter_model(self.model)
 
     @property
     def form_values(self) -> str:
@@ -112,8 +122,7 @@ class Plan(Struct, frozen=True, kw_only=True):
         provider = self.provider.provider
         if not self.form_prompt or self.fills or not provider.calls_tools:
             return None
-        is_starter = provider.is_starter_model(self.model)
-        return None if is_starter and self.form_prompt.chat.fills_from_document else self.form_prompt.tool
+        return None if self.is_starter and self.form_prompt.chat.fills_from_document else self.form_prompt.tool
 
     @property
     def takes_pictures(self) -> bool:

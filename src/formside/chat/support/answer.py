@@ -18,9 +18,7 @@ def has_material(prepared: PreparedRequest) -> bool:
 
 def check_answer(message: str, answer: str, prepared: PreparedRequest, picture_texts: Sequence[str] | None) -> Sources:
     """Find an answer's sources, and its figures that have none. No figure is marked while a picture is unread."""
-    plan = prepared.plan
-    is_starter = plan.provider.provider.is_starter_model(plan.model)  # these seldom cite
-    cited = find_citations(answer, prepared.context.matches, may_infer=is_starter)
+    cited = find_citations(answer, prepared.context.matches, may_infer=prepared.plan.is_starter)
     if picture_texts is None:
         return Sources(message, cited)
     return Sources(message, cited, find_unsupported(answer, _list_texts(prepared, picture_texts)))

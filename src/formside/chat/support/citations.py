@@ -13,7 +13,7 @@ from formside.search.ranking import Match
 MAX_CLAIMS = 100  # sentences of an answer that are looked up
 MAX_ANSWER = 50_000  # characters in which they are looked for
 MIN_SHARE = 0.25  # of a citing sentence's terms, which its support must have
-MIN_SHARE_UNCITED = 0.6
+MIN_SHARE_UNCITED = 0.3
 MIN_TERMS_UNCITED = 3
 
 _CITATION = re.compile(r"\[(\d{1,2}(?:, ?\d{1,2})*)\]")
@@ -72,7 +72,7 @@ class _SentenceIndex:
 
 def _find_support(number: int, claims: Sequence[str], match: Match) -> tuple[str, ...]:
     """Find support for the sentences that cite a passage. If they say nothing, as "See [1].", try all the others."""
-    index = _SentenceIndex(split_sentences(match.text))
+    index = _SentenceIndex(_list_statements(match))
     citing = [index.find_best(claim, MIN_SHARE) for claim in claims if number in _list_cited(claim)]
     others = (index.find_best(claim, MIN_SHARE, min_terms=2) for claim in claims if not _list_cited(claim))
     return tuple(dict.fromkeys(filter(None, citing if any(citing) else others)))
@@ -81,12 +81,17 @@ def _find_support(number: int, claims: Sequence[str], match: Match) -> tuple[str
 def _infer_support(claims: Sequence[str], matches: Sequence[Match]) -> dict[int, tuple[str, ...]]:
     numbers: dict[str, int] = {}  # of the best passage that has a sentence
     for number, match in enumerate(matches, 1):
-        numbers = dict.fromkeys(split_sentences(match.text), number) | numbers
+        numbers = dict.fromkeys(_list_statements(match), number) | numbers
     index, support = _SentenceIndex(list(numbers)), defaultdict[int, tuple[str, ...]](tuple)
     found = (index.find_best(claim, MIN_SHARE_UNCITED, MIN_TERMS_UNCITED) for claim in claims)
     for sentence in dict.fromkeys(filter(None, found)):
         support[numbers[sentence]] += (sentence,)
     return dict(support)
+
+
+def _list_statements(match: Match) -> list[str]:
+    """List a passage's sentences and rows, without its headings."""
+    return [each for each in split_sentences(_quote(match)) if each != match.title and not each.startswith("#")]
 
 
 def _list_cited(text: str) -> set[int]:

@@ -6,7 +6,7 @@ from formside.agents.definition import Agent
 from formside.forms.controls import Chat
 from formside.i18n import _
 from formside.providers.protocols import takes_seed
-from formside.providers.store import StoredProvider
+from formside.providers.store import StoredProvider, choose_for_embeddings
 from formside.providers.types import DEFAULT_MODEL
 from formside.tools.servers import StoredServer
 
@@ -56,6 +56,17 @@ def warn_of_unmasked_images(chat: Chat, providers: Iterable[StoredProvider]) -> 
     is_masked = chat.mask_outgoing or any(each.provider.mask_outgoing for each in providers)
     if is_masked and chat.source and chat.source.kind in ("image", "inlineImage"):
         yield "source", _("Images cannot be masked, so the provider sees all that they show.")
+
+
+def warn_of_unmasked_passages(chat: Chat, providers: Mapping[str, StoredProvider]) -> Iterator[tuple[str, str]]:
+    """A collection is embedded for all its chats, so only the provider's own setting masks it."""
+    embedding = choose_for_embeddings(providers.values())
+    if chat.mask_outgoing and chat.knowledge and embedding and not embedding.provider.mask_outgoing:
+        message = _(
+            "“%(title)s” gets the collection unmasked, to embed it. An administrator can require masking for it.",
+            title=embedding.title,
+        )
+        yield "knowledge.collection", message
 
 
 def _count_tools(chat: Chat, agent: Agent | None, servers: Mapping[str, StoredServer]) -> int:

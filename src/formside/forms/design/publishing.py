@@ -59,6 +59,7 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> list
             *_warn_of_providers(chat, resources),
             *_warn_of_agents(chat, resources),
             *_warn_of_collection(definition, chat, resources),
+            *provider_warnings.warn_of_unmasked_passages(chat, resources.providers),
             *_warn_of_servers(chat, resources),
         )
     ]
