@@ -4,7 +4,7 @@ import { button, element, icon, iconButton, ICONS, setProps } from "./dom.js";
 import { t } from "./i18n.js";
 import { addStyles } from "./styles.js";
 
-const IMAGE_TYPES = "image/png,image/jpeg,image/gif,image/webp,image/tiff";
+const IMAGE_TYPES = "image/png,image/jpeg,image/gif,image/webp,image/tiff,.heic";
 
 ICONS.image = "M5 3h14a2 2 0 0 1 2 2v14a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2zM7 9a2 2 0 1 0 4 0 2 2 0 0 0-4 0m14 6-3.086-3.086a2 2 0 0 0-2.828 0L6 21";
 ICONS.clip = "m16 6-8.4 8.6a2 2 0 0 0 2.8 2.8l8.4-8.6a4 4 0 1 0-5.6-5.6l-8.4 8.5a6 6 0 1 0 8.5 8.5l8.4-8.5";
@@ -19,7 +19,7 @@ addStyles(`
 
 export function addAttachButton(chat) {
   const { composer, host, session } = chat;
-  const [iconName, label, accept] = session.opening.takesFiles ? ["clip", t("Attach a file"), `${IMAGE_TYPES},application/pdf`] : ["image", t("Attach an image"), IMAGE_TYPES];
+  const [iconName, label, accept] = session.opening.takesFiles ? ["clip", t("Attach a file"), `${IMAGE_TYPES},.pdf,.docx,.xlsx,.xls,.ods,.html,.htm,.eml,.txt,.md`] : ["image", t("Attach an image"), IMAGE_TYPES];
   function addFiles([...files]) {
     const previous = composer.attachments;
     composer.attachments = import("./extras/attachments.js").then(({ attachFiles }) => attachFiles(chat, files), (error) => (chat.showError(error), previous));

@@ -31,6 +31,11 @@ def to_text(source: str) -> str:
     return "".join(_iter_plain_text(_markdown.parse(source))).replace("\t\n", "\n").strip()
 
 
+def strip_inline_marks(line: str) -> str:
+    """Take the marks of emphasis, code and links out of one line."""
+    return "".join(_iter_plain_text(_markdown.parseInline(line)))
+
+
 def locate_code_blocks(source: str) -> list[tuple[int, int]]:
     """List where each code block starts and ends."""
     starts = [0, *(each.end() for each in re.finditer(r"\r\n?|\n", source)), len(source)]

@@ -95,7 +95,7 @@ def test_pictures_are_chosen_pasted_and_dropped_and_a_bad_one_never_enters_the_c
         ("drop", b"\0\0\0\x18ftypheic"),
     ):
         page.get_by_label("Message").evaluate(give, [type, list(content)])
-    expect(page.get_by_text("This is a HEIC photo")).to_be_visible()
+    expect(page.get_by_text("The file is damaged")).to_be_visible()
     expect(page.get_by_role("img", name="given.png")).to_have_count(2)
     page.get_by_role("button", name="Remove given.png").first.click()
     ask(page, "Well?")

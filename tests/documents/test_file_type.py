@@ -5,6 +5,7 @@ from PIL import Image
 
 from formside.documents import file_type
 from formside.problems import Problem
+from support.files import HEIC_PHOTO
 from support.pages import Sheet, pdf
 
 
@@ -46,12 +47,13 @@ def test_a_file_is_told_by_its_bytes(identify, format, pages, type):
     [
         (lambda: b"", "empty"),
         (lambda: b"<svg onload='x'/>", "Upload a PDF"),
-        (lambda: b"\0\0\0\x18ftypheic" + bytes(20), "HEIC"),
+        (lambda: b"\0\0\0\x18ftypheic" + bytes(20), "cut off"),
+        (lambda: HEIC_PHOTO[:-200], "cut off"),
         (lambda: saved("PNG")[:300], "cut off"),
         (lambda: saved("PDF")[:300], "cut off"),
         (lambda: saved("TIFF", 3)[:-3000], "cut off"),
         (locked_pdf, "protected by a password"),
-        (lambda: b"PK\3\4\0\0" + saved("PDF"), "Upload a PDF"),
+        (lambda: b"PK\3\4\0\0" + saved("PDF"), "damaged"),
         (lambda: saved("PDF", 501, (1, 1)), "500 pages"),
         (lambda: saved("TIFF", 501, (1, 1)), "500 pages"),
         (lambda: saved("PNG", size=(10_001, 10_000), mode="1"), "100 megapixels"),

@@ -40,7 +40,9 @@ def test_a_job_that_crashes_or_stalls_fails_alone(job, cause):
 
 def test_an_upload_is_refused_with_its_cause(member):
     heic = b"\0\0\0\x18ftypheic" + bytes(20)
-    assert "HEIC" in errors_of(member.post("/api/documents", files={"file": ("photo.png", heic, "image/png")}))["file"]
+    assert (
+        "damaged" in errors_of(member.post("/api/documents", files={"file": ("photo.png", heic, "image/png")}))["file"]
+    )
     assert "file" in errors_of(member.post("/api/documents", data={"file": "text"}))
     assert "file name" in errors_of(member.post("/api/documents", files={"file": (None, b"\x89PNG")}))["file"]
 

@@ -164,7 +164,7 @@ def test_options_settle_what_a_file_cannot_say():
         ("title,price,price\nChair,1,2", "file", "Two columns are named “price”"),
         ('{"title": "Chair"}\n{"title": "Lamp",}', "file", "Line 2: This is not JSON"),
         ('// exported on Monday\n{"title": "Chair"}', "file", "Line 1: This is not JSON"),
-        (b"PK\3\4", "file", "This is a workbook"),
+        (b"PK\3\4", "file", "Import a workbook"),
         ("title,price\n", "file", "no records"),
     ],
 )

@@ -73,7 +73,7 @@ class PendingAttachments {
     body.append("file", file);
     try {
       const stored = await client.json("POST", `documents?form=${encodeURIComponent(this.#chat.host.getAttribute("form") ?? "")}`, body);
-      if (!opening.takesFiles && !stored.type.startsWith("image/")) throw new Error(this.#chat.translate(t("Attach an image, not a PDF.")));
+      if (!opening.takesFiles && !stored.type.startsWith("image/")) throw new Error(this.#chat.translate(t("Attach an image. This chat takes no other files.")));
       box.firstChild.replaceWith(thumbnail(client, stored));
       return stored.id;
     } catch (error) {

@@ -12,7 +12,9 @@ from sqlalchemy import Connection
 from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.db import Database, files
-from formside.documents import file_type, store, worker_tasks
+from formside.documents import file_type, formats, store, worker_tasks
+from formside.documents.converting.cells import Sheets
+from formside.documents.converting.convert import convert_to_pages
 from formside.documents.store import Document
 from formside.documents.workers import PAGE_SECONDS, WorkerPool, unreadable_file_error
 from formside.i18n import N_, _
@@ -42,7 +44,7 @@ class DocumentService:
 
     async def add(self, user: User, name: str, path: Path) -> Document:
         """Check and store an upload, together with the job that reads it. `path` is a reserved temporary path."""
-        identified = await self._quick_pool.run(file_type.identify, path)
+        identified = await self._quick_pool.run(file_type.identify, path, name)
         await asyncio.to_thread(files.flush_to_disk, path)  # now, and not while other writers wait
 
         def save(connection: Connection) -> Document:
@@ -83,6 +85,11 @@ class DocumentService:
         """Render a page as an image. Pages count from 1."""
         if not 1 <= page <= document.pages:
             raise NotFound(_("The document has no page %(number)d.", number=page))
+        if not formats.has_own_pages(document.type):
+            text = await self._get_converted_text(document, page - 1)
+            return await self._quick_pool.run(
+                worker_tasks.render_converted_page, text, document.type, as_type, longest_side
+            )
         file = await self._db.read(store.get_file, document)
         async with self._render_slots, files.open_as_path(self._db, file) as path:
             return await self._quick_pool.run(
@@ -90,11 +97,17 @@ class DocumentService:
             )
 
     async def render_thumbnail(self, path: Path, longest_side: int) -> bytes:
-        """Render the first page of a file as a PNG, without storing the file."""
-        identified = await self._quick_pool.run(file_type.identify, path)
-        return await self._quick_pool.run(
-            worker_tasks.render_page_image, path, identified.type, 0, "image/png", longest_side, 0
-        )
+        """Render the first page of a picture or a PDF as a PNG, without storing the file."""
+        type = await self._quick_pool.run(file_type.identify_picture, path)
+        return await self._quick_pool.run(worker_tasks.render_page_image, path, type, 0, "image/png", longest_side, 0)
+
+    async def read_workbook(self, content: bytes) -> Sheets | None:
+        """Read a workbook's sheets, without storing the file. None if it is not a workbook."""
+        if not file_type.is_office_file(content):
+            return None
+        with files.reserve_temporary_path(self._db) as path:
+            await asyncio.to_thread(path.write_bytes, content)
+            return await self._quick_pool.run(worker_tasks.read_workbook, path)
 
     async def list_ocr_languages(self) -> list[str] | None:
         return await self._quick_pool.run(worker_tasks.list_ocr_languages)
@@ -105,6 +118,14 @@ class DocumentService:
     async def aclose(self) -> None:
         await self._reading_pool.aclose()
         await self._quick_pool.aclose()
+
+    async def _get_converted_text(self, document: Document, number: int) -> str:
+        """Get the text of a converted file's page, without waiting for the file's turn to be read."""
+        if (text := await self._db.read(store.find_page_text, document, number)) is not None:
+            return text
+        file = await self._db.read(store.get_file, document)
+        async with self._render_slots, files.open_as_path(self._db, file) as path:
+            return (await self._quick_pool.run(convert_to_pages, path, document.type))[number]
 
     async def _take_turn(self, job: Job) -> timedelta | None:
         """Read a document's next pages, and go to the back of the line if some are left."""
@@ -130,12 +151,16 @@ class DocumentService:
             return True
         languages = await self._db.read(_get_ocr_languages, document)
         async with files.open_as_path(self._db, await self._db.read(store.get_file, document)) as path:
-            turn_ends = time.monotonic() + TURN_SECONDS
+            run, type, began = self._reading_pool.run, document.type, time.monotonic()
+            texts = None if formats.has_own_pages(type) else await run(convert_to_pages, path, type)
+            # Each turn converts the file anew, so it reads for at least as long as that took.
+            turn_ends = time.monotonic() + max(TURN_SECONDS, time.monotonic() - began)
             while unread:
                 number = unread.pop(0)
-                page = await self._reading_pool.run(
-                    worker_tasks.read_document_page, path, document.type, number, languages
-                )
+                if texts:
+                    page = await run(worker_tasks.read_converted_page, texts[number], type)
+                else:
+                    page = await run(worker_tasks.read_document_page, path, type, number, languages)
                 await self._db.write(store.add_page, document, number, page)
                 if time.monotonic() > turn_ends and await self._db.read(queue.has_due_job, READ_DOCUMENT):
                     break

@@ -147,6 +147,12 @@ def get_pages(connection: Connection, document: Document) -> list[ReadPage]:
     return list(starmap(ReadPage, connection.execute(query.order_by(pages.c.number))))
 
 
+def find_page_text(connection: Connection, document: Document, number: int) -> str | None:
+    """Return a page's text, or None until it is read. `number` counts from 0."""
+    text: str | None = connection.scalar(select(pages.c.text).filter_by(document_id=document.id, number=number))
+    return text
+
+
 def get_rotation(connection: Connection, document: Document, page: int) -> float:
     """Return the degrees by which reading turned a page upright, or 0 until it is read. `page` counts from 1."""
     query = select(pages.c.turn).filter_by(document_id=document.id, number=page - 1)

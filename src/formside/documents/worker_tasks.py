@@ -3,10 +3,18 @@
 from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from formside.documents import file_type
+from formside.documents.converting.cells import Sheets
+from formside.documents.converting.convert import limit_memory
+from formside.documents.formats import WORKBOOKS
 from formside.documents.reading.words import ReadPage
 from formside.i18n import _
 from formside.problems import Problem
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 OCR_UNAVAILABLE = "ocr_unavailable"
 
@@ -28,9 +36,29 @@ def render_page_image(path: Path, type: str, number: int, as_type: str, longest_
     """Render a page as an image, upright and without metadata."""
     from formside.documents.reading.pages import draw_page
 
-    picture, file = draw_page(path, type, number, longest_side=longest_side, turn=turn), BytesIO()
-    picture.save(file, as_type.removeprefix("image/"), quality=90)
-    return file.getvalue()
+    return _encode(draw_page(path, type, number, longest_side=longest_side, turn=turn), as_type)
+
+
+def read_converted_page(text: str, type: str) -> ReadPage:
+    from formside.documents.reading import pages
+
+    return pages.read_converted_page(text, type)
+
+
+def render_converted_page(text: str, type: str, as_type: str, longest_side: int) -> bytes:
+    from formside.documents.reading.pages import draw_converted_page
+
+    return _encode(draw_converted_page(text, type, longest_side=longest_side), as_type)
+
+
+def read_workbook(path: Path) -> Sheets | None:
+    """Read a workbook's sheets. None if the file is another archive."""
+    from formside.documents.converting import workbook
+
+    if (type := file_type.find_office_type(path)) not in WORKBOOKS:
+        return None
+    with limit_memory():
+        return workbook.read(path, str(type))
 
 
 def list_ocr_languages() -> list[str] | None:
@@ -50,3 +78,8 @@ def describe_missing_ocr(languages: Sequence[str]) -> str | None:
     if missing := [language for language in languages if language not in installed]:
         return _("Tesseract lacks the data for: %(languages)s.", languages=", ".join(missing))
     return None
+
+
+def _encode(picture: "Image", as_type: str) -> bytes:
+    picture.save(file := BytesIO(), as_type.removeprefix("image/"), quality=90)
+    return file.getvalue()

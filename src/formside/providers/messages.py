@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from formside.audit.log import Usage
+from formside.documents.formats import HEIC
 from formside.documents.store import Document
 from formside.tools.interface import Tool
 
@@ -21,7 +22,8 @@ class Picture(Struct, frozen=True):
 
     @classmethod
     def from_document(cls, document: Document, type: str | None = None) -> "Picture":
-        return cls(document, type or (document.type if document.type in _SENDABLE else "image/png"))
+        stand_in = "image/jpeg" if document.type == HEIC else "image/png"
+        return cls(document, type or (document.type if document.type in _SENDABLE else stand_in))
 
     @property
     def base64(self) -> str:

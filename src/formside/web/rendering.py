@@ -13,6 +13,7 @@ from litestar.datastructures import Cookie
 from markupsafe import Markup
 
 from formside import i18n, serialization
+from formside.documents import formats
 from formside.settings import ASSETS_ROOT
 from formside.web.dependencies import Request
 
@@ -56,7 +57,7 @@ def query_string(**parameters: object) -> str:
 
 
 templates.install_gettext_callables(i18n.translate, i18n.translate_plural, newstyle=True)  # type: ignore[attr-defined]
-templates.globals.update(icon=icon, sends=send_attributes, query=query_string)
+templates.globals.update(icon=icon, sends=send_attributes, query=query_string, accepted_files=formats.ACCEPT)
 templates.globals.update(language=i18n.current_language, language_names=i18n.language_names, locale=i18n.locale_tag)
 templates.filters.update(
     moment=format_time,

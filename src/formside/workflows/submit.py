@@ -49,7 +49,8 @@ def prepare_submission(
     owned = documents.get_metadata(connection, {document_id for _path, document_id in uploads}, owner=user)
     missing = dict.fromkeys(path for path, document_id in uploads if document_id not in owned)
     message = _("You have no such document. Upload it again.")
-    raise_if_errors([*evaluated.validate(), *(FieldError(path, message) for path in missing)])
+    refused = evaluated.validate_documents({each.id: each.type for each in owned.values()})
+    raise_if_errors([*evaluated.validate(), *refused, *(FieldError(path, message) for path in missing)])
     return PreparedSubmission(opened, evaluated.context, submissions.build_content(evaluated, accepted), conversations)
 
 

@@ -110,7 +110,7 @@ def load_for_control(
         for id in dict.fromkeys(attachments)
     )
     if not all(_is_image(picture.document) for picture in attached):
-        raise Invalid(FieldError("attachments", _("Attach an image, not a PDF.")))
+        raise Invalid(FieldError("attachments", _("Attach an image. This chat takes no other files.")))
     if (shown or attached) and not plan.takes_pictures:
         message = _(
             "The provider “%(title)s” has no vision model, so it cannot take images.", title=plan.provider.title

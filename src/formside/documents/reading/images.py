@@ -10,7 +10,8 @@ import numpy as np
 import pypdfium2
 from PIL import Image, ImageOps
 
-from formside.documents.file_type import IMAGE_FORMATS, MAX_PIXELS
+from formside.documents.file_type import open_image
+from formside.documents.formats import MAX_PIXELS
 from formside.documents.reading.words import Word
 
 POINTS_PER_INCH = 72
@@ -82,9 +83,8 @@ def render_pdf_page(page: pypdfium2.PdfPage, longest_side: int, *, grey: bool = 
 
 
 def load_image_frame(path: Path, number: int, longest_side: int, *, grey: bool = False) -> Image.Image:
-    Image.MAX_IMAGE_PIXELS = None  # checked below, against our own limit
-    with Image.open(path, formats=IMAGE_FORMATS) as image:
-        image.seek(number)
+    with open_image(path) as image:
+        image.seek(image.tell() + number)
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError(f"Page {number + 1} has more than {MAX_PIXELS} pixels")
         stretch = _measure_pixel_height(image)

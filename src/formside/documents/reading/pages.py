@@ -8,11 +8,11 @@ from pathlib import Path
 
 from PIL import Image
 
+from formside.documents.formats import PDF
 from formside.documents.reading import drawings, images, ocr, text_layer, tick_boxes
 from formside.documents.reading.order import sort_in_reading_order
 from formside.documents.reading.words import FoundWords, ReadPage, Word
 
-PDF = "application/pdf"
 DOTS_PER_INCH = 300
 
 
@@ -47,6 +47,21 @@ def draw_page(path: Path, type: str, number: int, *, longest_side: int, turn: fl
     picture = images.rotate(picture, turn)
     picture.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
     return picture
+
+
+def read_converted_page(text: str, type: str) -> ReadPage:
+    """Find where the words of a converted page stand once it is set in type. They are in order already."""
+    from formside.documents.converting import typesetting
+
+    with typesetting.open_page(text, type) as page:
+        return ReadPage(text, [_round_box(word) for word in text_layer.read_upright_words(page)], 0)
+
+
+def draw_converted_page(text: str, type: str, *, longest_side: int) -> Image.Image:
+    from formside.documents.converting import typesetting
+
+    with typesetting.open_page(text, type) as page:
+        return images.render_pdf_page(page, min(longest_side, _compute_longest_side(page.get_size())))
 
 
 def _compute_longest_side(points: tuple[float, float]) -> int:

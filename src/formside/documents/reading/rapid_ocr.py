@@ -3,6 +3,7 @@
 One model finds the lines and another reads them. Both come in RapidOCR's wheel, and nothing is downloaded.
 """
 
+import math
 import os
 import unicodedata
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from formside.documents.reading.words import Word
 
 SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")  # as the Unicode names of their letters begin
 FINDING_LINE_HEIGHT = 16  # in pixels. Finding the lines costs by the pixel, and larger type is found no better
-FINDING_SIDE = 2000
+FINDING_PIXELS = 1_500_000  # at most, since each takes about 200 bytes
 MIN_SCORE = 0.6
 TYPE_SHARE = 0.75  # of a found line's height. The rest is margin
 
@@ -72,7 +73,7 @@ def _load_engine() -> Any:
 
 def _find_lines(picture: Image.Image, line_height: float) -> Pixels:
     """Find the four corners of each line, clockwise from its top left."""
-    scale = min(FINDING_LINE_HEIGHT / line_height, FINDING_SIDE / max(picture.size))
+    scale = min(FINDING_LINE_HEIGHT / line_height, math.sqrt(FINDING_PIXELS / math.prod(picture.size)))
     size = [max(32, side) for side in images.round_size(picture.width * scale, picture.height * scale)]
     boxes = _load_engine()(
         np.asarray(picture.resize(size, Image.Resampling.LANCZOS)), use_cls=False, use_rec=False

@@ -57,6 +57,13 @@ def read_trusted_words(page: pypdfium2.PdfPage) -> FoundWords | None:
     return FoundWords(words, width / height, turn)
 
 
+def read_upright_words(page: pypdfium2.PdfPage) -> list[Word]:
+    """Read the words of a page that we have set ourselves, in the order in which they were written."""
+    glyphs = list(_read_glyphs(page))
+    runs = _group_into_runs(glyphs, 0) if glyphs else ()
+    return [word for run in runs if (word := _build_word(run, 0, *page.get_size()))]
+
+
 def _read_glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
     layer = page.get_textpage()
     left, bottom, right, top = page.get_bbox()

@@ -138,6 +138,10 @@ class Input(Control, frozen=True, kw_only=True):
         """List the documents that a value holds. They must be the user's own, and are kept with the submission."""
         return []
 
+    def validate_document(self, type: str) -> str | None:
+        """Say why a document of this media type is refused."""
+        return None
+
     def describe_for_model(self, value: Value) -> str:
         """Write a value for a Copilot that may read this control."""
         return as_text(value)

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from formside.documents.formats import has_own_pages
 from formside.expressions import Value, as_text
 from formside.forms.controls.base import Input
 from formside.forms.property_schema import Setting
-from formside.i18n import N_
+from formside.i18n import N_, _
 
 
 class Upload(Input, frozen=True, kw_only=True):
@@ -36,3 +37,6 @@ class Capture(Upload, frozen=True, kw_only=True, tag="capture"):
 
 class Signature(Upload, frozen=True, kw_only=True, tag="signature"):
     caption, icon = N_("Signature"), "signature"
+
+    def validate_document(self, type: str) -> str | None:
+        return None if has_own_pages(type) else _("A signature must be a picture.")

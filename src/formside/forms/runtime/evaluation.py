@@ -211,6 +211,13 @@ class EvaluatedForm:
             for each in control.list_document_ids(state.value)
         ]
 
+    def validate_documents(self, types: Mapping[str, str]) -> Iterator[FieldError]:
+        """Find the documents that their controls do not take. `types` has the media type of each id that is known."""
+        for control, state in self.visible_inputs():
+            for each in control.list_document_ids(state.value):
+                if each in types and (message := control.validate_document(types[each])):
+                    yield FieldError(state.path, message)
+
     def find_holder(self, document_id: str) -> str | None:
         """Find the control that holds a document or, if that is in a repeat, the repeat."""
         holders = (

@@ -1,4 +1,4 @@
-"""Records from a CSV or JSON Lines file. The whole file is checked first, so a refused one stores nothing."""
+"""Records from a workbook, CSV or JSON Lines. The whole file is checked first, so a refused one stores nothing."""
 
 import json
 import re
@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from formside import serialization, storable
+from formside.documents.converting.cells import Sheets
+from formside.documents.file_type import is_office_file
 from formside.i18n import _, format_number
 from formside.problems import MAX_ERRORS, FieldError, Invalid, TooLarge, raise_if_errors
 from formside.search import records
@@ -36,6 +38,7 @@ _USUAL_NAMES = {
 class ImportOptions(JsonStruct, frozen=True):
     """What a file cannot say about itself. Each is needed only if a refusal or a preview calls for it."""
 
+    sheet: str | None = None
     header_line: Annotated[int, Meta(ge=1)] | None = None
     id_column: str | None = None
     title_column: str | None = None
@@ -48,17 +51,33 @@ class ImportOptions(JsonStruct, frozen=True):
     def columns(self) -> dict[str, str | None]:
         return {"id": self.id_column, "title": self.title_column, "text": self.text_column}
 
+    @property
+    def known_names(self) -> set[str]:
+        """The folded names that a header is likely to have."""
+        return {fold(name) for names in (self.columns.values(), *_USUAL_NAMES.values()) for name in names if name}
+
 
 def read(content: bytes, options: ImportOptions) -> ParsedFile:
     """Parse and check a whole file. Each row gives a record, is left out with a reason, or has the file refused."""
-    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        raise file_error(_("This is a workbook or an archive. Save it as CSV UTF-8, and use that."))
+    if is_office_file(content):
+        raise file_error(_("Import a workbook (.xlsx, .xls or .ods), or a CSV, JSON or JSON Lines file."))
     text = _FENCE.sub(r"\1", decode(content, options.encoding))
     if _JSON_START.match(text):
         return _collect_records(_read_json_lines(text, options), ParsedFile({}, {}, [], None))
-    chosen = [name for name in options.columns.values() if name]
-    known = {fold(name) for names in (chosen, *_USUAL_NAMES.values()) for name in names}
-    table = csv_table.read(text, known, options.header_line)
+    return _collect_table(csv_table.read(text, options.known_names, options.header_line), options)
+
+
+def read_workbook(sheets: Sheets, options: ImportOptions) -> ParsedFile:
+    """Parse and check one sheet, as `read` does a CSV file. A line is a row's number in the sheet."""
+    chosen = [rows for name, rows in sheets.items() if not options.sheet or fold(name) == fold(options.sheet)]
+    if sheets and len(chosen) != 1:
+        message = _("Say which sheet to import. The workbook has: %(sheets)s.", sheets=", ".join(sheets))
+        raise Invalid(FieldError("sheet", message))
+    lines = [NumberedLine(number, row) for rows in chosen for number, row in rows.items()]
+    return _collect_table(csv_table.find_table(lines, "", options.known_names, options.header_line), options)
+
+
+def _collect_table(table: CsvTable, options: ImportOptions) -> ParsedFile:
     parts = _find_part_columns(table.header.content, options)
     table = column_types.leave_out_total(table, [name for part, name in parts.items() if part != "id"])
     return _collect_records(_read_table(table, parts, options), ParsedFile({}, {}, table.left_out, table.header))

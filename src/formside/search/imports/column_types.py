@@ -12,6 +12,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from formside.documents.converting.cells import NumberCell
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.search.imports.csv_table import CsvTable, NumberedLine, line_error
@@ -50,7 +51,8 @@ def convert_rows(
     values = {name: _resolve_readings(sheet, name, columns, options) for name in columns}
     units = {f"{name} unit": column.unit for name, column in columns.items() if column.unit}
     for number, row in sheet.rows:
-        yield NumberedLine(number, units | row | {name: of_cell.get(row[name]) for name, of_cell in values.items()})
+        texts = {name: str(cell) for name, cell in row.items()}  # and no longer a `NumberCell`
+        yield NumberedLine(number, units | texts | {name: of_cell.get(row[name]) for name, of_cell in values.items()})
 
 
 def leave_out_total(sheet: CsvTable, content_columns: Collection[str]) -> CsvTable:
@@ -104,6 +106,7 @@ def _detect_column_type(sheet: CsvTable, name: str) -> _TypedColumn | None:
     for option, read in readers.items():
         if all(map(read, bare.values())):
             readings = {cell: read(bare[cell]) for cell in cells}
+            readings |= {cell: dict.fromkeys(_NUMBERS, Decimal(cell)) for cell in cells if isinstance(cell, NumberCell)}
             return _TypedColumn(option, readings, set.intersection(*map(set, readings.values())), "".join(units))
     return None
 

@@ -48,7 +48,13 @@ def read(text: str, known: Collection[str], header_line: int | None = None) -> C
     stated = re.match(r'"?sep=(.)"?\n', text)  # Excel's own way to say it
     text = text[stated.end() - 1 :] if stated else text
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda each: _score_separator(text, each, known))
-    rows = list(_read_rows(text, separator))
+    return find_table(list(_read_rows(text, separator)), separator, known, header_line)
+
+
+def find_table(
+    rows: list[NumberedLine[list[str]]], separator: str, known: Collection[str], header_line: int | None
+) -> CsvTable:
+    """Find the header among rows that are not empty, and name the cells under it. A workbook has no `separator`."""
     if not rows:
         raise file_error(_("The file has no records."))
     header = _get_row(rows, header_line) if header_line else _find_header(rows[:_FIRST_ROWS], known)

@@ -27,6 +27,7 @@ from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import (
     CurrentUser,
     Db,
+    DocumentServiceDep,
     EmbeddersDep,
     IfMatch,
     IndexerDep,
@@ -154,21 +155,25 @@ async def add_file(request: Request, indexer: IndexerDep, user: CurrentUser, key
 async def import_records(
     request: Request,
     db: Db,
+    document_service: DocumentServiceDep,
     indexer: IndexerDep,
     user: CurrentUser,
     key: PathParam,
     preview: Annotated[bool, QueryParameter()] = False,
     if_match: IfMatch = None,
 ) -> Response[Imported]:
-    """From CSV or JSON Lines. With `Accept: text/event-stream`, an event tells of each batch that is stored.
+    """From a workbook, CSV or JSON Lines. With `Accept: text/event-stream`, an event tells of each stored batch.
 
-    The query can have `headerLine`, `idColumn`, `titleColumn`, `textColumn`, `encoding`, `decimals` and `dates`.
+    The query takes `sheet`, `headerLine`, `idColumn`, `titleColumn`, `textColumn`, `encoding`, `decimals` and `dates`.
     `preview` gives the report and stores nothing. `If-Match` takes that report's `revision`.
     """
     collection = await db.read(collections.get, user, key)
     options = _parse_import_options(FormFields.parse(request.scope["query_string"]))
     content = await read_uploaded_file(request)
-    parsed = await asyncio.to_thread(imports.read, content, options)
+    if (sheets := await document_service.read_workbook(content)) is None:
+        parsed = await asyncio.to_thread(imports.read, content, options)
+    else:
+        parsed = await asyncio.to_thread(imports.read_workbook, sheets, options)
     report = await asyncio.to_thread(build_report, parsed, await db.read(records.list_titles, collection))
     total = len(parsed.records)
     if preview:

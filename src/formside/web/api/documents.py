@@ -7,20 +7,20 @@ from litestar.params import FromPath, QueryParameter
 from litestar.response import Stream
 
 from formside.accounts.permissions import Permission
-from formside.documents import file_type, store
+from formside.documents import formats, store
 from formside.documents.reading.words import ReadPage
 from formside.documents.store import Document
 from formside.forms import form_uploads, versions
 from formside.i18n import _
 from formside.problems import NotFound
-from formside.web.api.responses import content_disposition, file_response
+from formside.web.api.responses import document_response
 from formside.web.auth import ANY_USER
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, QueryParam, Request
 from formside.web.uploads import receive_file
 from formside.workflows import document_viewing, storage
 
 _ROOM_FOR_HEADERS = 10_000
-_LARGEST_REQUEST = file_type.MAX_BYTES + _ROOM_FOR_HEADERS
+_LARGEST_REQUEST = formats.MAX_BYTES + _ROOM_FOR_HEADERS
 
 
 @post("/api/documents", needs=Permission.FORMS_SUBMIT, upload=True, request_max_body_size=_LARGEST_REQUEST)
@@ -46,8 +46,7 @@ async def describe_document(db: Db, user: CurrentUser, document_id: PathParam) -
 async def read_document(db: Db, user: CurrentUser, document_id: PathParam) -> Stream:
     """For its uploader, the readers of a submission that holds it, and the users of a form that names it."""
     document = await document_viewing.open_document(db, user, document_id, "file.downloaded")
-    headers = content_disposition("inline", document.name) | {"ETag": f'"{document.id}"'}
-    return file_response(db, await db.read(store.get_file, document), document.type, headers)
+    return document_response(db, document, await db.read(store.get_file, document), inline=True)
 
 
 @get("/api/documents/{document_id:str}/pages/{number:int}", needs=ANY_USER, media_type="image/jpeg")

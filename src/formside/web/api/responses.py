@@ -10,6 +10,8 @@ from litestar.response import Stream
 from formside import serialization
 from formside.db import Database, files
 from formside.db.files import StoredFile
+from formside.documents import formats
+from formside.documents.store import Document
 from formside.web.dependencies import Request
 
 T = TypeVar("T")
@@ -36,6 +38,14 @@ def file_response(db: Database, file: StoredFile, media_type: str, headers: dict
     # As a header, since a route's own media type wins over a stream's.
     headers = headers | {"Content-Type": media_type, "Content-Length": str(file.size)}
     return Stream(files.stream(db, file), headers=headers)
+
+
+def document_response(db: Database, document: Document, file: StoredFile, *, inline: bool) -> Stream:
+    """Send a document. Only a PDF or a picture may be shown: any other is bytes to save, which no browser runs."""
+    is_shown = formats.has_own_pages(document.type)
+    headers = content_disposition("inline" if inline and is_shown else "attachment", document.name)
+    type = document.type if is_shown else "application/octet-stream"
+    return file_response(db, file, type, headers | {"ETag": f'"{document.id}"'})
 
 
 def wants_events(request: Request) -> bool:

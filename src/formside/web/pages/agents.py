@@ -12,7 +12,7 @@ from formside.agents.definition import BUILT_IN_INPUTS, DEFAULT_PROMPT, Agent
 from formside.agents.templates import TEMPLATES
 from formside.agents.tool_labels import translate_labels
 from formside.db import Database
-from formside.documents import file_type
+from formside.documents import formats
 from formside.forms.design.definition import TYPES
 from formside.providers import store as providers
 from formside.providers.store import StoredProvider
@@ -99,7 +99,7 @@ async def remove_agent(request: Request, db: Db, user: CurrentUser, agent_id: Pa
     return redirect(request, "/admin/agents")
 
 
-@post("/admin/agents/{agent_id:str}/avatar", needs=MANAGE, request_max_body_size=file_type.MAX_BYTES)
+@post("/admin/agents/{agent_id:str}/avatar", needs=MANAGE, request_max_body_size=formats.MAX_BYTES)
 async def upload_avatar(
     request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser, agent_id: PathParam
 ) -> Html:

@@ -19,7 +19,7 @@ from formside.i18n import N_, _
 from formside.problems import FieldError, Invalid, NotFound
 from formside.search import collections, field_values, records
 from formside.search.records import Record
-from formside.web.api.responses import content_disposition, file_response
+from formside.web.api.responses import document_response
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, IndexerDep, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
@@ -55,8 +55,7 @@ async def record_file(db: Db, user: CurrentUser, key: PathParam, record_id: Path
     def read(connection: Connection) -> Stream:
         record = records.get(connection, collections.get(connection, user, key), record_id)
         for document in documents.get_metadata(connection, [record.document or ""]).values():
-            headers = content_disposition("attachment", document.name)
-            return file_response(db, documents.get_file(connection, document), document.type, headers)
+            return document_response(db, document, documents.get_file(connection, document), inline=False)
         raise NotFound(_("This record has no file."))
 
     return await db.read(read)
