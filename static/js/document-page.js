@@ -1,4 +1,4 @@
-// One page of a <document-pane>: its picture, with its words and marks laid over it. A page with no picture shows its text.
+// One page of a <document-pane>: its picture, with its words and marks laid over it.
 
 import { fetchDocument, fetchObjectUrl } from "./document-viewer.js";
 
@@ -17,9 +17,6 @@ function place(element, [left, top, right, bottom], margin = 0) {
   return element;
 }
 
-const hasPicture = ({ type }) => type.startsWith("image/") || type === "application/pdf";
-const withoutSpaces = (text) => text.replace(/\s/g, "").toLowerCase();
-
 export class DocumentPage {
   words = []; // elements, in reading order
   #file;
@@ -37,28 +34,24 @@ export class DocumentPage {
 
   /** Draws the page, once. It waits until the document has been read, since that can turn the page. */
   load() {
-    return (this.#loading ??= this.#draw().catch((error) => this.#showFailure(error)));
+    return (this.#loading ??= this.#draw().catch((error) => this.element.replaceChildren(this.#renderFailure(error))));
   }
 
   drawMarks(marks, currentId) {
     this.#marks = [marks, currentId];
-    if (!this.element.matches(".pane__page--picture, .pane__page--text")) return;
-    for (const old of this.element.querySelectorAll("mark")) old.replaceWith(...old.childNodes);
-    for (const { id, box, quote } of marks) {
-      const properties = { ariaCurrent: id === currentId };
-      if (!hasPicture(this.#file)) this.#markQuote(quote, properties);
-      else if (box) this.element.append(place(create("mark", properties), box, MARGIN));
-    }
+    if (!this.element.matches(".pane__page--drawn")) return;
+    for (const old of this.element.querySelectorAll("mark")) old.remove();
+    this.element.append(...marks.map(({ id, box }) => place(create("mark", { ariaCurrent: id === currentId }), box, MARGIN)));
   }
 
   async #draw() {
+    this.element.classList.remove("pane__page--drawn");
     this.element.replaceChildren(create("p", { className: "muted" }, create("progress", { ariaHidden: "true" }), this.#texts.loading));
     const path = `/pages/${this.number}`;
     const reading = fetchDocument(this.#file.id, `${path}/words`).then((response) => response.json());
-    if (hasPicture(this.#file)) {
-      const { words } = await reading.catch(() => ({ words: [] })); // what cannot be read can still be looked at
-      await this.#drawPicture(await fetchObjectUrl(this.#file.id, `${path}?size=${PICTURE_SIZE}&straight=true`), words);
-    } else this.#drawText((await reading).text);
+    const { words = [], failure } = await reading.catch((error) => ({ failure: error }));
+    await this.#drawPicture(await fetchObjectUrl(this.#file.id, `${path}?size=${PICTURE_SIZE}&straight=true`), words);
+    if (failure) this.element.append(this.#renderFailure(failure)); // what cannot be read can still be looked at
     this.drawMarks(...this.#marks);
   }
 
@@ -72,35 +65,16 @@ export class DocumentPage {
     }
     this.words = words.map(([text, ...box]) => place(create("span", { className: "pane__word" }, text), box));
     this.element.replaceChildren(picture, ...this.words);
-    this.element.classList.add("pane__page--picture");
+    this.element.classList.add("pane__page--drawn");
   }
 
-  #drawText(text) {
-    const parts = text.split(/(\s+)/).map((part) => (part.trim() ? create("span", { className: "pane__word" }, part) : part));
-    this.words = parts.filter((part) => part instanceof Element);
-    this.element.replaceChildren(...parts);
-    this.element.classList.add("pane__page--text");
-  }
-
-  #markQuote(quote, properties) {
-    const texts = this.words.map(({ textContent }) => withoutSpaces(textContent));
-    const start = texts.join("").indexOf(withoutSpaces(quote));
-    const end = start + withoutSpaces(quote).length;
-    let offset = 0;
-    for (const [index, word] of this.words.entries()) {
-      const isInside = start >= 0 && offset < end && offset + texts[index].length > start;
-      if (isInside) word.append(create("mark", properties, ...word.childNodes));
-      offset += texts[index].length;
-    }
-  }
-
-  #showFailure(error) {
+  #renderFailure(error) {
     const retry = () => {
       this.element.closest("[tabindex]").focus();
       this.#loading = null;
       this.load();
     };
     const button = create("button", { type: "button", className: "button", onclick: retry }, this.#texts.retry);
-    this.element.replaceChildren(create("p", { className: "banner banner--bad", role: "alert" }, create("span", {}, error.message), button));
+    return create("p", { className: "banner banner--bad", role: "alert" }, create("span", {}, error.message), button);
   }
 }

@@ -37,7 +37,7 @@ class DocumentPane extends HTMLElement {
     });
   }
 
-  /** Sets the documents, each { id, name, type, pages }, and the marks, each { id, document, page, box, quote }. */
+  /** Sets the documents, each { id, name, pages }, and the marks, each { id, document, page, box }. */
   update(documents, marks) {
     const isSame = JSON.stringify(documents) === JSON.stringify(this.#documents);
     this.#documents = documents;

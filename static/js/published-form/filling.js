@@ -11,13 +11,14 @@ export const readReview = (liveForm) => ({ documents: [], marks: [], fills: [], 
 export function setUpFilling(liveForm) {
   const tried = new Set(); // a fill that was refused waits for the user
   let isStarting = false;
+  let isReset = false; // a new chat has read no file, but none has been added
   let timer;
 
   async function fill(name) {
     isStarting = true;
     await customElements.whenDefined("formside-chat");
     const chat = document.getElementById(`field-${name}`);
-    const isStarted = await chat?.fill().finally(() => (isStarting = false));
+    const isStarted = await chat.fill().finally(() => (isStarting = false));
     if (isStarted) return;
     showToast(document.getElementById("review-texts")?.dataset.refused);
     chat.dispatchEvent(new Event("fill-refused", { bubbles: true }));
@@ -25,13 +26,14 @@ export function setUpFilling(liveForm) {
 
   async function update() {
     clearTimeout(timer);
-    if (readReview(liveForm).isRunning) timer = setTimeout(() => liveForm.send().then((problem) => problem && !problem.status && update()), POLL_DELAY);
+    if (readReview(liveForm).isWaiting) timer = setTimeout(() => liveForm.send().then((problem) => problem && !problem.status && update()), POLL_DELAY);
     await Promise.all(pendingUploads);
     for (const [name, files] of Object.entries(readReview(liveForm).due)) {
       if (isStarting || pendingUploads.size || tried.has(`${name} ${files}`)) continue;
       tried.add(`${name} ${files}`);
-      fill(name);
+      if (!isReset) fill(name);
     }
+    isReset = false;
   }
 
   liveForm.form.addEventListener("click", ({ target }) => {
@@ -40,6 +42,7 @@ export function setUpFilling(liveForm) {
     document.getElementById("review").focus();
     fill(name);
   });
+  liveForm.form.addEventListener("formside-reset", () => (isReset = true));
   liveForm.addEventListener("rendered", update);
   update();
 }

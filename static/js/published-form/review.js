@@ -115,6 +115,8 @@ export function setUpReview(liveForm) {
   for (const type of ["pointerdown", "keydown"]) form.addEventListener(type, ({ target }) => (isUsingChat = Boolean(target.closest("#chats"))));
   form.addEventListener("formside-prompt", () => (isUsingChat = false));
   form.addEventListener("fill-refused", () => showSide("chat"));
+  // The focus would bring up a phone's keyboard after each tap on Accept.
+  liveForm.addEventListener("sending", ({ detail: body }) => TOUCH.matches && body.get("do") === "decide" && body.delete("focus"));
   liveForm.addEventListener("rendered", update);
   update();
 }

@@ -51,6 +51,7 @@ class ChatReview:
     chat: Chat
     documents: Sequence[Document]  # those that the chat has now
     answers: Sequence[ProposingAnswer]  # oldest first
+    is_answering: bool  # so no fill can begin
 
     @property
     def last_fill(self) -> ProposingAnswer | None:
@@ -109,7 +110,8 @@ def load_review(
         ids += plan.resolve_documents(chat, evaluated)[:MAX_DOCUMENTS]
     ids += conversation.documents if conversation else ()
     ids += (each for answer in answers for each in answer.attachments)
-    return ChatReview(chat, document_access.find_for_form(connection, user, evaluated.definition, ids), answers)
+    documents = document_access.find_for_form(connection, user, evaluated.definition, ids)
+    return ChatReview(chat, documents, answers, is_answering=bool(conversation and conversation.active_run))
 
 
 def _load_answers(connection: Connection, conversation: Conversation) -> list[ProposingAnswer]:

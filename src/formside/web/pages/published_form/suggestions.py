@@ -109,17 +109,19 @@ class FormSuggestions:
     def describe_for_page(self) -> dict[str, Any]:
         """Give the page's script the files, the places to mark on them, and the fills to start or to wait for."""
         fills = [(review, review.last_fill) for review in self.reviews]
-        running = {review.chat.name for review, fill in fills if fill and fill.state == "running"}
         names = name_documents(documents := self.documents)
         return {
             "documents": [serialization.to_plain(each) | {"name": names[each.id]} for each in documents],
             "marks": list(self._list_marks()),
             "fills": [fill.id for _review, fill in fills if fill and fill.state == "complete"],
-            "isRunning": bool(running),
+            "isWaiting": any(
+                review.is_answering and (self.list_unread(review) or (fill and fill.state != "complete"))
+                for review, fill in fills
+            ),
             "due": {
                 review.chat.name: [each.id for each in unread]
                 for review in self.reviews
-                if review.chat.auto_fill and review.chat.name not in running and (unread := self.list_unread(review))
+                if review.chat.auto_fill and not review.is_answering and (unread := self.list_unread(review))
             },
         }
 
@@ -166,9 +168,9 @@ class FormSuggestions:
         for review in self.reviews:
             fields += ((each, self._find_accepted_field(review, each)) for each in review.list_accepted())
         for listed, field in fields:
-            if (proposal := listed.proposal).document:
+            if (proposal := listed.proposal).box:
                 place = {"document": proposal.document, "page": proposal.page, "box": proposal.box}
-                yield {"id": _name_mark(listed), "field": field_id(field), "quote": proposal.quote, **place}
+                yield {"id": _name_mark(listed), "field": field_id(field), **place}
 
     def _find_accepted_field(self, review: ChatReview, listed: ListedProposal) -> str:
         form_state, wanted = self._runtime.form_state, listed.proposal.to_accepted()
