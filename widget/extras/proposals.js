@@ -90,7 +90,7 @@ class ProposalCard {
   update() {
     const proposals = this.#message?.proposals ?? [];
     proposals.forEach((proposal, index) => {
-      if (!this.#checked.has(index)) this.#checked.set(index, proposal.verified && !proposal.isHeld);
+      if (!this.#checked.has(index)) this.#checked.set(index, proposal.confirmed && !proposal.isHeld);
       const item = this.#list.children[index] ?? this.#list.appendChild(element("li"));
       if (item.drawn !== describeState(proposal)) this.#renderItem(item, proposal, index);
     });

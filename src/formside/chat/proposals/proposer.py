@@ -92,7 +92,7 @@ class Proposer:
         form, names = _get_form_prompt(prepared), name_documents(prepared.context.documents)
         sources = await self._load_sources(prepared)
         validate = partial(validation.validate_proposals, form, sources=sources, findings=self._findings)
-        validated = await asyncio.to_thread(compare_documents, form, offers, validate, names)
+        validated = await asyncio.to_thread(compare_documents, form, offers, validate, self._findings, names)
         validated.refusals.extend(FieldError(each.control, _("The model made up a placeholder.")) for each in invented)
         found = validated.proposals
         # Models repeat their calls. Within one call, a row that comes twice is meant twice.

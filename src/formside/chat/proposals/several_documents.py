@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
-from formside import serialization
+from formside.chat.proposals.finding import DocumentFindings
 from formside.chat.proposals.prompt import FormPrompt
 from formside.chat.proposals.proposal import Proposal
+from formside.chat.proposals.receipt_rows import place_rows
 from formside.chat.proposals.targets import MAX_RIVALS
 from formside.chat.proposals.validation import RawProposal, ValidatedProposals
-from formside.forms.design import copilot_access
 from formside.i18n import _
 
 
@@ -18,9 +18,10 @@ def compare_documents(
     form: FormPrompt,
     offers: Sequence[RawProposal],
     validate: Callable[[Sequence[RawProposal]], ValidatedProposals],
+    findings: Mapping[str, DocumentFindings],
     names: Mapping[str, str],
 ) -> ValidatedProposals:
-    """Validate the offers, and keep for each control the values of the files that disagree. `names` is by document."""
+    """Validate the offers, and keep for each control the values of the files that disagree. Both maps are by id."""
 
     def name_file(proposal: Proposal) -> Proposal:
         return structs.replace(proposal, document_name=names.get(proposal.document or ""))
@@ -32,8 +33,8 @@ def compare_documents(
             if each.control in controls:
                 rivals[each.control].append(name_file(each))
     kept: list[Proposal] = []
-    for each in map(name_file, proposals):
-        kept += [_place_row(form, each, kept)] if each.is_row else _weigh_rivals([each, *rivals.pop(each.control, ())])
+    for each in map(name_file, place_rows(form, proposals, findings)):
+        kept += [each] if each.is_row else _weigh_rivals([each, *rivals.pop(each.control, ())])
     # The last value for these controls was refused.
     kept += (each for same in rivals.values() for each in _weigh_rivals(same))
     return ValidatedProposals(kept, refusals)
@@ -74,13 +75,3 @@ def _doubt(proposal: Proposal, rivals: list[Proposal]) -> Proposal:
     others = (each for each in rivals if each is not proposal)
     reasons = (_("%(file)s has %(value)s instead.", file=each.document_name, value=each.shown) for each in others)
     return structs.replace(proposal, confirmed=False, reason=" ".join([proposal.reason, *reasons]).strip())
-
-
-def _place_row(form: FormPrompt, row: Proposal, earlier: list[Proposal]) -> Proposal:
-    """Let the first row that comes from a file fill in the row that holds that file."""
-    rows = serialization.to_plain(form.evaluated.control_state(row.control).given_rows)
-    own = copilot_access.find_row_of_file(row.document, rows)
-    if own is None or any((each.control, each.row_file) == (row.control, row.document) for each in earlier):
-        return row
-    is_held = bool(copilot_access.count_rows(row.value, [rows[own]]))
-    return structs.replace(row, fills_own_row=True, replaced=rows[own], is_held=is_held)
