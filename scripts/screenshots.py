@@ -27,9 +27,9 @@ def designer(page: Page) -> None:
 def filling(page: Page) -> None:
     page.goto("/f/default/supplier-invoice")
     button(page, "Fill from document").click()
-    card = page.get_by_role("group", name="Suggested values")
-    card.get_by_role("button", name="Page 1").nth(1).click(timeout=MODEL_PATIENCE)
-    expect(card.locator("mark[aria-current=true]")).to_be_in_viewport()
+    expect(page.locator("#pane mark").first).to_be_visible(timeout=MODEL_PATIENCE)
+    page.locator("#field-net").focus()
+    expect(page.locator("#pane mark[aria-current=true]")).to_be_in_viewport()
 
 
 def audit(page: Page) -> None:

@@ -52,7 +52,8 @@ def address(admin, provider):
 def test_a_visitor_reviews_by_mouse_and_by_keyboard(visit, address, provider):
     add_invoice(page := visit(address), provider)
     expect(page.locator("#review")).to_contain_text("3 values found in invoice.pdf.")
-    expect(page.locator("#field-due-box")).to_contain_text("Check this.")
+    expect(page.locator("#field-due-box")).to_contain_text("Check this. The document calls this “Invoice date”.")
+    expect(button(page.locator("#review"), "Accept 2")).to_be_visible()
     page.locator("#field-total").focus()
     expect(page.locator("#pane mark[aria-current=true]")).to_be_in_viewport()
     assert (violations(page), overflows(page)) == ([], False)
@@ -114,7 +115,7 @@ def test_receipts_that_are_added_together_each_fill_a_row(visit, member, chat_fo
     row.get_by_label("Seller", exact=True).focus()
     expect(button(page.locator("#pane"), "Bakery.pdf")).to_have_attribute("aria-pressed", "true")
     assert violations(page) == []
-    row.get_by_role("button", name="Use Seller: Bakery").first.click()
+    page.keyboard.press("Enter")
     expect(row.get_by_label("Total due", exact=True)).to_have_value("14.00")
     assert len(provider.requests) == 1
 

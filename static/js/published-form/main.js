@@ -27,8 +27,9 @@ liveForm.addEventListener("sending", ({ detail: body }) => {
 liveForm.form.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.isComposing || !event.target.matches("input[name]")) return;
   event.preventDefault();
-  const suggested = event.target.closest(".field")?.querySelector(":scope > .suggestion--inside:not([hidden]) [data-accept]");
-  (suggested ?? liveForm.form.querySelector("[data-default]"))?.click();
+  const covering = event.target.closest(".field")?.querySelector(":scope > .suggestion--inside:not([hidden])");
+  const accept = (covering?.closest(".repeat__row") ?? covering)?.querySelector("[data-accept]");
+  (accept ?? liveForm.form.querySelector("[data-default]"))?.click();
 });
 
 // Nothing more is saved until the user has shortened their text, so this stays in view for longer than a toast.

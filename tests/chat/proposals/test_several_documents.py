@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from support import pages
+from support.provider import says
 from support.receipts import (
     COSTS,
     FROM_EACH_ROW,
@@ -31,9 +34,10 @@ def chat(member, chat_form):
     return member.converse(chat_form(*TWO_FILES, **FROM_TWO_FILES))
 
 
-def test_where_two_files_disagree_both_are_proposed_and_neither_is_confirmed(chat, member, provider):
+@pytest.mark.parametrize("noticed", [("12.50", "14.00"), ("12.50",)], ids=["by the model", "by the finder"])
+def test_where_two_files_disagree_both_are_proposed_and_neither_is_confirmed(chat, member, provider, noticed):
     bill, offer = (upload_receipt(member, "Mill", total, "scan.pdf") for total in ("12.50", "14.00"))
-    provider.will(finds_totals("12.50", "14.00"))
+    provider.will(finds_totals(*noticed))
     first, second = sorted(fill(chat, bill=bill, offer=offer), key=lambda each: each["value"])
     assert (first["value"], first["document"], first["documentName"]) == (12.5, bill, "scan.pdf")
     assert (second["value"], second["document"], second["documentName"]) == (14, offer, "scan.pdf (2)")
@@ -82,6 +86,22 @@ def test_a_receipt_fills_in_its_own_row_even_in_a_full_repeat(member, chat_form,
     assert decide(chat, "accepted", 0, 1, costs=rows) == {"costs": filled}
     assert decide(chat, "accepted", 0, 1, costs=filled) == {}
     assert decide(chat, "undone", 0, 1, costs=filled) == {"costs": rows}
+
+
+def test_a_row_whose_quote_fails_is_given_to_its_receipt_by_its_cells(member, chat_form, provider):
+    note = {"kind": "text", "name": "note", "label": "Note"}
+    columns = [*COSTS["controls"], {"kind": "date", "name": "day", "label": "Date"}, note]
+    chat = member.converse(chat_form(COSTS | {"controls": columns}, **FROM_EACH_ROW))
+    mill, bakery = upload_receipt(member, "Mill", "12.50"), upload_receipt(member, "Bakery", "14.00")
+    rows = [{"day": "2025-03-14", "total": 14, "note": "Lunch"}, {"day": "2025-03-14", "total": 12.5}, {"total": 7}]
+    provider.will(says(json.dumps({"costs": [{"value": row, "quote": "from … the receipt"} for row in rows]})))
+    proposals = fill(chat, costs=[{"receipt": mill}, {"receipt": bakery}])
+    assert [(each["document"], each["fillsOwnRow"], each["verified"]) for each in proposals] == [
+        (bakery, True, False),
+        (mill, True, True),
+        (None, False, False),
+    ]
+    assert proposals[0]["reason"] == "The file does not confirm: Note."
 
 
 def test_a_source_has_a_limit(member, chat_form):

@@ -28,7 +28,9 @@ def compare_documents(
 
     proposals, refusals = validate(offers)
     rivals: dict[str, list[Proposal]] = defaultdict(list)
-    for controls, trial in _list_trials(form, offers) if len(names) > 1 else ():
+    for controls, trial in (
+        _list_trials(form, [*_list_overlooked(proposals, findings), *offers]) if len(names) > 1 else ()
+    ):
         for each in validate(trial).proposals:
             if each.control in controls:
                 rivals[each.control].append(name_file(each))
@@ -38,6 +40,15 @@ def compare_documents(
     # The last value for these controls was refused.
     kept += (each for same in rivals.values() for each in _weigh_rivals(same))
     return ValidatedProposals(kept, refusals)
+
+
+def _list_overlooked(proposals: Sequence[Proposal], findings: Mapping[str, DocumentFindings]) -> Iterator[RawProposal]:
+    """Yield what the finder is sure of in the other files, for each control that has a value from one."""
+    for each in proposals:
+        for document, read in findings.items() if each.verified and each.document and not each.is_row else ():
+            for found in read.found.get(each.control, ()):
+                if document != each.document and not found.doubt:
+                    yield RawProposal(each.control, found.value, found.quote, found, document)
 
 
 def _list_trials(form: FormPrompt, offers: Sequence[RawProposal]) -> Iterator[tuple[set[str], list[RawProposal]]]:
