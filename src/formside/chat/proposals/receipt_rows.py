@@ -62,8 +62,7 @@ def _attribute(form: FormPrompt, row: Proposal, document: str, finding: Finding 
         return row
     controls, agreeing = form.evaluated.definition.value_controls, _list_agreeing(row, finding)
     others = [resolve_label(form.evaluated, controls[name]) for name in row.value if name not in agreeing]
-    doubts = [_("The file does not confirm: %(labels)s.", labels=", ".join(others))] if others else []
-    reason = " ".join([*doubts, finding.doubt]).strip()
+    reason = _("The file does not confirm: %(labels)s.", labels=", ".join(others)) if others else finding.doubt
     return structs.replace(
         row,
         origin="document",

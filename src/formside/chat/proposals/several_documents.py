@@ -28,9 +28,8 @@ def compare_documents(
 
     proposals, refusals = validate(offers)
     rivals: dict[str, list[Proposal]] = defaultdict(list)
-    for controls, trial in (
-        _list_trials(form, [*_list_overlooked(proposals, findings), *offers]) if len(names) > 1 else ()
-    ):
+    candidates = [*_list_overlooked(proposals, findings), *offers]
+    for controls, trial in _list_trials(form, candidates) if len(names) > 1 else ():
         for each in validate(trial).proposals:
             if each.control in controls:
                 rivals[each.control].append(name_file(each))
