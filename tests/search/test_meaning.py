@@ -224,6 +224,7 @@ def test_records_from_before_the_upgrade_get_headings_and_vectors(server, admin,
 def check_the_shortlist(server, admin, monkeypatch):
     monkeypatch.setattr(nearest, "MAX_COMPARED", 3)
     monkeypatch.setattr(nearest, "SHORTLIST", 2)
+    monkeypatch.setattr(nearest, "FILTERED_SHORTLIST", 2)
     rows = [{"id": n, "title": "Smoke", "half": n % 2} for n in range(40)]
     rows += [{"id": f"water{n}", "title": "Plumbing", "half": n} for n in (0, 1)]
     key, file = add_collection(admin, {}), "\n".join(map(json.dumps, rows)).encode()

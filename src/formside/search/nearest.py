@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Collection as Ids
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, and_, select
 
 from formside.db import pgvector
 from formside.search.collections import Collection
@@ -19,7 +19,9 @@ from formside.search.tables import embeddings, passages
 
 MAX_COMPARED = 2000
 SHORTLIST = 300
+FILTERED_SHORTLIST = 60  # each of these stands for many that a filter has turned down
 BEFORE_FILTER = 3000  # the closest passages, from which a filter takes its shortlist
+_TESTED_AT_ONCE = 750
 KEEP_SECONDS = 3600  # after which a copy is read again, without the passages that have been deleted
 
 _SIGN_DIGITS = bytes(ord("1" if 0 < byte < 128 else "0") for byte in range(256))
@@ -67,8 +69,10 @@ def compare_passages(
     from formside.search import similarity
 
     within = select(passages.c.id).where(*where or [passages.c.collection_id == collection.id])
-    if len(ids := connection.scalars(within.limit(MAX_COMPARED + 1)).all()) > MAX_COMPARED:
+    if connection.scalar(within.offset(MAX_COMPARED).limit(1)):
         ids = [*_make_shortlist(connection, collection, model, to_signs(vector), *where), *also]
+    else:
+        ids = list(connection.scalars(within))
     rows = connection.execute(select(embeddings).where(embeddings.c.passage_id.in_(ids)))
     # A provider can come to mean another model by the same name, with vectors of another length.
     found = {
@@ -82,16 +86,22 @@ def compare_passages(
 def _make_shortlist(
     connection: Connection, collection: Collection, model: str, signs: bytes, *where: ColumnElement[bool]
 ) -> list[int]:
+    limit = FILTERED_SHORTLIST if where else SHORTLIST
     if pgvector.has_index(connection):
         own = select(embeddings.c.passage_id).filter_by(collection_id=collection.id, model=model)
         passing = own.join(passages).where(*where) if where else own
-        distance = pgvector.order_by_distance(connection, signs, SHORTLIST)
-        return list(connection.scalars(passing.order_by(distance).limit(SHORTLIST)))
-    closest = _search_copy(connection, collection, model, signs, BEFORE_FILTER if where else SHORTLIST)
+        distance = pgvector.order_by_distance(connection, signs, limit)
+        return list(connection.scalars(passing.order_by(distance).limit(limit)))
+    closest = _search_copy(connection, collection, model, signs, BEFORE_FILTER if where else limit)
     if not where:
         return closest
-    passed = set(connection.scalars(select(passages.c.id).where(passages.c.id.in_(closest), *where)))
-    return [passage for passage in closest if passage in passed][:SHORTLIST]
+    passed: list[int] = []
+    while closest and len(passed) < limit:
+        some, closest = closest[:_TESTED_AT_ONCE], closest[_TESTED_AT_ONCE:]
+        # As a WHERE, SQLite would look up every pair of a passage and a record that passes.
+        tested = dict(connection.execute(select(passages.c.id, and_(*where)).where(passages.c.id.in_(some))).all())
+        passed += filter(tested.get, some)
+    return passed[:limit]
 
 
 def _search_copy(connection: Connection, collection: Collection, model: str, signs: bytes, limit: int) -> list[int]:
