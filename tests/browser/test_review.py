@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from support import pages
 from support.browser import PHONE, button, overflows, settle, violations
+from support.files import word_file
 from support.provider import says
 from support.receipts import COSTS, FROM_EACH_ROW, SELLER, TOTAL, TWO_FILES, finds_costs, make_receipt
 
@@ -135,3 +136,16 @@ def test_a_designer_chooses_the_files_and_a_renamed_one_stays_chosen(design):
     chat = designer.stored()["controls"][-1]
     assert chat["source"]["documents"] == [{"expr": "controls.invoice"}, {"expr": "controls.receipt"}]
     assert chat["autoFill"]
+
+
+def test_a_word_file_is_shown_with_its_values_marked(visit, address, provider):
+    rows = [("Description", "Amount"), ("Desk lamp", "96.00"), ("Total due", "342.50")]
+    content = word_file("Harbour Lane Stationers", "Invoice number: INV-20417", "Due date: 14 March 2025", rows=rows)
+    provider.will(says(json.dumps(FOUND)))
+    page = visit(address)
+    page.locator("#field-bill-choose").set_input_files(as_file("invoice.docx", content))
+    expect(page.locator("#review")).to_contain_text("3 values found in invoice.docx.")
+    page.locator("#field-total").focus()
+    expect(page.locator("#pane mark[aria-current=true]")).to_be_in_viewport()
+    expect(word(page, "342.50")).to_be_attached()
+    assert ".docx" in page.locator("#field-offer-choose").get_attribute("accept")

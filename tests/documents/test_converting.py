@@ -87,6 +87,7 @@ def test_a_web_page_gives_what_a_browser_shows(convert):
 def test_an_e_mail_gives_its_sender_and_body_and_names_its_attachments(convert):
     sender = "# Grüße\n\nFrom: Zoë Marlow <zoe@example.com>"
     assert convert("a.eml", e_mail("Grüße", "Café at ten")) == [f"{sender}\n\nCafé at ten"]
+    assert convert("a.eml", e_mail("Grüße", "Café").replace(b"\n", b" \r\n", 4)) == [f"{sender}\n\nCafé"]
     content = e_mail("Grüße", "Plain", HTML_TABLE, "bill.pdf")
     assert convert("a.eml", content) == [f"{sender}\nAttachment, not read: bill.pdf\n\n{TABLE}"]
 

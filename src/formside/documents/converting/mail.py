@@ -22,6 +22,8 @@ def convert(content: bytes) -> str:
 
 
 def _convert_body(body: MIMEPart) -> str:
+    if encoding := body["Content-Transfer-Encoding"]:  # Python would not know it with a space after it
+        body.replace_header("Content-Transfer-Encoding", encoding.strip())
     content = body.get_payload(decode=True)
     assert isinstance(content, bytes)
     formats.check_size(len(content), formats.MAX_MARKUP_BYTES)
