@@ -127,3 +127,16 @@ def test_a_cell_that_was_corrected_is_kept_when_its_row_is_accepted(member, admi
     tab.press(re.search(r'id="(suggestion-[\w-]+-accept)"', tab.html)[1])
     assert (tab.value(seller), tab.value(total)) == ("Mill", "9.00")
     assert [each["changed"] for each in submit_for_provenance(tab, admin, form)] == [True]
+
+
+def test_a_row_whose_receipt_was_replaced_is_traced_to_the_new_one(member, admin, chat_form, provider):
+    tab = ReviewTab(member, form := chat_form(COSTS, **FROM_EACH_ROW)).send(do="add-row", control="costs")
+    tab.type(**{tab.fields("seller")[1]: "By hand"})
+    for seller, total in (("Mill", "12.50"), ("Bakery", "14.00")):
+        provider.will(finds_costs(**{seller: total}))
+        tab.type(**{tab.fields("receipt")[0]: upload_receipt(member, seller, total)}).fill()
+        tab.press(re.search(r'id="(suggestion-[\w-]+-accept)"', tab.html)[1])
+    assert tab.value(tab.fields("total")[0]) == "14.00"
+    assert submit_for_provenance(tab, admin, form) == [
+        {"control": "costs", "row": 0, "verified": True, "changed": False}
+    ]

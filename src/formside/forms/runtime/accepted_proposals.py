@@ -79,8 +79,10 @@ def list_for_submission(runtime: FormRuntime) -> Iterator[AcceptedProposal]:
         for name in runtime.definition.repeats
         for position, row in enumerate(runtime.evaluated.filled_rows(name))
     }
-    for each in chain(*runtime.form_state.accepted.values()):
+    accepted = list(chain(*runtime.form_state.accepted.values()))
+    latest = {each.row_id: each for each in accepted}  # a row is filled in again when its file is replaced
+    for each in accepted:
         if each.row_id is None:
             yield each
-        elif each.row_id in positions:
+        elif each.row_id in positions and each is latest[each.row_id]:
             yield structs.replace(each, row=positions[each.row_id])
