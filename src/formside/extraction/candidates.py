@@ -11,7 +11,7 @@ from typing import NamedTuple
 from formside.extraction import vocabulary
 from formside.extraction.layout import Cell, Line, Place
 from formside.extraction.spans import Kind, TypedSpan, find_spans
-from formside.extraction.vocabulary import KNOWN, Terms, read_terms
+from formside.extraction.vocabulary import KNOWN, SORTS, Terms, read_terms
 from formside.forms.free_text.numbers import detect_decimal_mark
 
 LONGEST_LABEL = 9  # words; more make a sentence
@@ -103,6 +103,9 @@ class CandidateLister:
         if _is_prose(cell) and not cell.text[: span.start].rstrip().endswith(":"):
             yield from self._read_sentence(cell, span)
             return
+        if span.kind == "rate":  # "VAT 20%", or "20% VAT"
+            around = make_label(self._remove_values(cell), 0.95)
+            yield around._replace(terms=around.terms & KNOWN - SORTS | {"rate"})
         own = self._read_label_before(cell, span)
         beside = own if own.terms else self._find_label_beside(cell)
         if beside and span.kind in ("money", "number"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from formside.extraction.layout import Place
+from formside.extraction.layout import Place, Rectangle
 from formside.extraction.vocabulary import KNOWN, SORTS, Terms, read_terms
 
 Shape = Literal["text", "paragraph", "number", "date", "boolean", "option", "options", "rows"]
@@ -52,3 +52,9 @@ class Finding(NamedTuple):
     caption: str = ""  # the document's label for it
     doubt: str = ""  # a sentence for the user; with none, the value is confirmed
     is_ambiguous: bool = False  # a date whose day and month could be the other way round
+    cell_places: Mapping[str, Place] = {}  # of a row, by column
+
+    @property
+    def cell_boxes(self) -> dict[str, Rectangle]:
+        """The boxes of those of a row's cells that are on its page."""
+        return {key: box for key, (page, box) in self.cell_places.items() if box and page == self.place.page}

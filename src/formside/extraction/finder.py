@@ -10,7 +10,7 @@ from formside.extraction.lessons import Lesson
 from formside.extraction.likeness import SURE
 from formside.extraction.matching import RIVAL_MARGIN, Cosines, FieldMatch, FieldMatcher, is_same
 from formside.extraction.reading import DocumentReading
-from formside.extraction.tables import TableReader
+from formside.extraction.tables import read_table
 from formside.extraction.ticks import OptionMatcher, list_ticks
 from formside.i18n import _
 
@@ -36,7 +36,7 @@ class Finder:
         for field in self._fields:
             if field.shape == "rows":
                 is_one_row = field.key in as_one_row
-                rows = [] if is_one_row else TableReader(field, self.reading, cosines).read()
+                rows = [] if is_one_row else read_table(field, self.reading, cosines)
                 whole = self._read_as_row(field, cosines)
                 if whole and (not rows or len(whole.value) > max(len(row.value) for row in rows)):
                     rows = [whole] if is_one_row or 2 * len(whole.value) >= len(field.columns) else rows
@@ -99,7 +99,13 @@ class Finder:
         )
         shown = list(cells.values())[-1]
         row = {key: each.value for key, each in cells.items()}
-        return Finding(row, shown.quote, shown.place, doubt=" ".join(doubts))
+        return Finding(
+            row,
+            shown.quote,
+            shown.place,
+            doubt=" ".join(doubts),
+            cell_places={key: each.place for key, each in cells.items()},
+        )
 
 
 def _is_taken(match: FieldMatch, others: Sequence[FieldMatch]) -> bool:

@@ -115,7 +115,7 @@ def lay_out(pages: Sequence[ReadPage]) -> list[Line]:
         for at, each in enumerate(found):
             labels_next = bool(find_labelled_values(found, at))
             line = Line(document, len(document), number, each.middle, bool(page.words), labels_next)
-            line.cells = [_make_cell(line, cell) for cell in each.cells]
+            line.cells = [_make_cell(line, cell) for cell in _join_wide_type(each.cells)]
             document.append(line)
     return document
 
@@ -139,6 +139,18 @@ def _to_boxes(words: Sequence[Word]) -> list[Box]:
         _LETTER_WIDTH * len(word.text) * (word.bottom - word.top) / (word.right - word.left) for word in words
     )
     return [Box(word.left * aspect, word.top, word.right * aspect, word.bottom, word) for word in words]
+
+
+def _join_wide_type(cells: list[TextLine]) -> list[TextLine]:
+    """Join words that only seem far apart, since their letters are wide, as a till prints its heading."""
+    joined = cells[:1]
+    for cell in cells[1:]:
+        letter = min(each.width / len(each.text) for each in (joined[-1], cell))
+        if cell.left - joined[-1].right < 1.7 * letter and not (cell.has_digit or joined[-1].has_digit):
+            joined[-1] = TextLine(joined[-1].boxes + cell.boxes)
+        else:
+            joined.append(cell)
+    return joined
 
 
 def _make_cell(line: Line, found: TextLine) -> Cell:

@@ -33,10 +33,10 @@ class FieldLearner:
 
     def update(self, known: Sequence[Lesson]) -> list[Lesson]:
         """Count each lesson that applies as right or wrong, and add what this document teaches."""
-        updated = list(map(self._count, known))
         untaught = self._matcher.choose(self._matcher.rank())
+        is_obvious = bool(untaught and not untaught.doubt and is_nearly_same(self._value, untaught.value))
+        updated = [self._count(lesson, is_needed=not is_obvious) for lesson in known]
         is_borne_out = any(after.agreed > before.agreed for before, after in zip(known, updated, strict=True))
-        is_obvious = untaught and not untaught.doubt and is_nearly_same(self._value, untaught.value)
         if not (is_borne_out or is_obvious) and (new := next(self._list_new(), None)):
             updated.insert(0, new)
         return sorted(updated, key=lambda each: (not each.is_used, each.disagreed > each.agreed))[:MAX_LESSONS]
@@ -44,13 +44,14 @@ class FieldLearner:
     def _holds_value(self, candidate: Candidate) -> bool:
         return self._value in candidate.readings or is_nearly_same(self._value, self._matcher.read(candidate))
 
-    def _count(self, lesson: Lesson) -> Lesson:
+    def _count(self, lesson: Lesson, *, is_needed: bool) -> Lesson:
+        """A lesson earns nothing by a value that is found without it, as "Cash" is often the total by chance."""
         chosen = lesson.select(self._matcher.candidates, self._reading.candidates)
         if not (lesson.fits(self._reading.layout) and chosen):
             return lesson
         orders = (self._read_date_order(each) for each in chosen if each in self.holders)
         if any(None in (order, lesson.day_first) or order == lesson.day_first for order in orders):
-            return structs.replace(lesson, agreed=lesson.agreed + 1)
+            return structs.replace(lesson, agreed=lesson.agreed + is_needed)
         return structs.replace(lesson, disagreed=lesson.disagreed + 1)
 
     def _list_new(self) -> Iterator[Lesson]:

@@ -6,6 +6,7 @@ from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, SORTS, Terms
 SURE = 0.8  # from here, a value is confirmed
 LIKELY = 0.55  # from here, it is proposed
 
+_ALIKE = 0.7  # as a cosine. Below it, labels that mean the same are no nearer than those that do not
 _SOFT = OWN | {"total", "salary", "price", "reference", "registration"}  # a label may add these, or leave them out
 _LOUD = SORTS - {"name", "amount", "number"}  # a label with one of these announces no other sort of value
 _NO_CONTEXT: Terms = frozenset()
@@ -26,7 +27,7 @@ def compare_words(wanted: Terms, label: Label, heading: Terms = _NO_CONTEXT) -> 
             if wanted & label.terms and not (said & KNOWN - PARTIES or wanted & {"date", "number", "amount"})
             else 0
         )
-    if not (asked & said or (asked & heading and (wanted & label.terms or label.terms == {"name"}))):
+    if not (asked & said or (asked & heading and not said and (wanted & label.terms or label.terms == {"name"}))):
         is_plain_date = "date" in wanted & label.terms and said <= OWN and not asked & KNOWN
         return LIKELY if is_plain_date else 0  # "Date of the repair", and "Date"
     missing, extra = asked - said - heading, said - asked
@@ -47,15 +48,10 @@ def compare_words(wanted: Terms, label: Label, heading: Terms = _NO_CONTEXT) -> 
 def compare_meanings(wanted: Terms, label: Label, cosine: float) -> float:
     """Compare by an embedding model, where the vocabulary lacks a word and sees no contradiction."""
     asked, said = wanted - SORTS, label.terms - SORTS
-    if differ_in_sort(wanted, label) or not (asked and said) or (asked | said) <= KNOWN:
+    # The model takes "Monthly rent" for "Annual rent". Where labels share a word, the others are what matters.
+    if cosine < _ALIKE or differ_in_sort(wanted, label) or not (asked and said) or asked & said - _SOFT:
         return 0
-    missing, extra = asked - said, said - asked
-    if not (missing and extra):
-        return 0  # one only adds words to the other, which the model takes lightly
-    is_contradicted = (missing & KNOWN - _SOFT and not extra - KNOWN) or (
-        extra & KNOWN - _SOFT and not missing - KNOWN and missing & KNOWN
-    )
-    if is_contradicted or (missing & KNOWN - _SOFT and extra & KNOWN - _SOFT):
+    if (asked | said) <= KNOWN or (asked & KNOWN - _SOFT and said & KNOWN - _SOFT):
         return 0
     return min(cosine - 0.08, 0.88)
 

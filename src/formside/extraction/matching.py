@@ -1,13 +1,15 @@
 """Chooses a candidate for a field, or none, and says what speaks against it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from decimal import Decimal
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple, TypeAlias
 
 from babel.dates import get_date_format
 
-from formside.extraction import likeness, sums
+from formside.extraction import doubts, likeness, sums
 from formside.extraction.candidates import IN_COLUMN, Candidate, Label
 from formside.extraction.fields import Finding, WantedField
 from formside.extraction.lessons import Lesson
@@ -22,6 +24,8 @@ Cosines: TypeAlias = Mapping[tuple[str, str], float]  # by a form's wording and 
 
 RIVAL_MARGIN = 0.075  # another value that scores within this of the best casts doubt on it
 _LEARNED = 1.4  # above all that a label and the sums can give
+_NAMED_BY_DESIGNER = 1.35  # above any other label of a total
+_LONGEST_CODE = 24
 _ONLY_OF_ITS_FORM = 0.6
 # The kinds of candidate that can fill a text, by the sort of value that its label announces.
 _KINDS_BY_SORT: dict[str, dict[Kind, float]] = {
@@ -67,7 +71,7 @@ class FieldMatcher:
         is_ambiguous = len(candidate.readings) > 1 and self._find_date_order() is None
         doubt = next(self._list_doubts(best, matches[1:]), "")
         if is_ambiguous and not doubt:
-            doubt = _("The day and the month in “%(date)s” could be the other way round.", date=candidate.text)
+            doubt = doubts.describe_open_date(candidate.text)
         more = self._list_more(candidate)
         place = candidate.locate(with_more=bool(more))
         return Finding(
@@ -77,11 +81,13 @@ class FieldMatcher:
     def read(self, candidate: Candidate) -> Any:
         """Read a candidate as a value of the field's type."""
         if self.field.shape in ("number", "date"):
-            order = self._find_date_order() if len(candidate.readings) > 1 else True
-            return candidate.readings[0 if order or (order is None and is_locale_day_first()) else -1]
+            is_open = len(candidate.readings) > 1
+            return choose_date(candidate.readings, self._find_date_order()) if is_open else candidate.readings[0]
         lines = [candidate.text, *self._list_more(candidate)]
         if "address" in self.field.terms:
-            return ("\n" if self.field.shape == "paragraph" else ", ").join(line.rstrip(",") for line in lines)
+            return ("\n" if self.field.shape == "paragraph" else ", ").join(
+                part.rstrip(",") for line in lines for part in re.split(" [-|•·] ", line)
+            )
         return " ".join(lines)
 
     def _list_more(self, candidate: Candidate) -> list[str]:
@@ -95,13 +101,16 @@ class FieldMatcher:
     def _can_fill(self, candidate: Candidate) -> bool:
         if candidate.kind not in self._kinds:
             return False
-        if candidate.kind == "text" and "code" in self._kinds and "number" in self.field.terms:
-            return (
-                any(map(str.isdigit, candidate.text))
-                and len(candidate.text) < 25
-                and self.field.accepts(candidate.text)
-            )
-        if candidate.kind == "text" and "name" in self._kinds and sum(map(str.isdigit, candidate.text)) > 4:
+        digits = sum(map(str.isdigit, candidate.text))
+        if candidate.kind == "text" and "number" in self.field.terms:
+            kinds = {
+                span.kind
+                for span in self._reading.lister.spans[candidate.cell]
+                if span.overlaps(candidate.start, candidate.end)
+            }
+            if "code" not in kinds or kinds & {"money", "date"} or len(candidate.text) > _LONGEST_CODE:
+                return False
+        elif candidate.kind == "text" and "name" in self._kinds and digits > 4:
             return False
         return self.field.accepts(self.read(candidate))
 
@@ -127,13 +136,12 @@ class FieldMatcher:
         for at, (name, terms) in enumerate(self.field.wordings):
             if self.field.shape == "number":
                 terms = _as_figure(terms, label)
-            if self._is_total and not at:
-                scores.append(sums.compare_with_total(terms, label))
-                continue
-            scores.append(
-                likeness.compare_words(terms, label, heading)
-                + (0.1 if at and terms == label.terms and self._is_total else 0)
-            )
+            if not self._is_total:
+                scores.append(likeness.compare_words(terms, label, heading))
+            elif at and terms == label.terms:
+                scores.append(_NAMED_BY_DESIGNER)
+            else:
+                scores.append(sums.compare_with_total(self.field.terms, label))
             if cosine := self._cosines.get((name, label.text)):
                 scores.append(likeness.compare_meanings(terms, label, cosine))
         if label.text and label.terms - SORTS and label.terms <= read_terms(self.field.help):
@@ -148,7 +156,7 @@ class FieldMatcher:
             weight = figures.weigh_total(amount)
             if self.field.terms & {"due", "pay"} and score > 1:
                 return score + max(weight, 0.24)
-            return max(score, 0.4 if is_unexplained or candidate.terms & {"cash", "net", "rounding"} else 0) + weight
+            return max(score, 0.48 if is_unexplained or candidate.terms & {"cash", "net", "rounding"} else 0) + weight
         if subjects in ({"net"}, {"tax"}) and any(amount == each[subjects == {"tax"}] for each in figures.taxed):
             return max(score, 0.5 if is_unexplained or candidate.terms & {"total", "taxable"} else 0) + 0.12
         return score + 0.15 * (score >= SURE and "total" in candidate.terms - self.field.terms)
@@ -171,11 +179,9 @@ class FieldMatcher:
         for other in others:
             is_close = other.score > best.score - RIVAL_MARGIN
             if is_close and not other.candidate.overlaps(candidate) and not is_same(self.read(other.candidate), value):
-                yield _("It could also be “%(value)s”.", value=other.candidate.text)
-        if best.score < SURE and best.label.text:
-            yield _("The document calls this “%(label)s”.", label=best.label.text)
-        elif best.score < SURE:
-            yield _("The document has no label for this. It was chosen by its place or its form.")
+                yield doubts.describe_rival(other.candidate.text)
+        if best.score < SURE:
+            yield doubts.describe_label(best.label.text)
         if self._is_total and self._reading.sums.contradicts_total(value) and not self.field.terms & {"due", "pay"}:
             yield _("The document’s other amounts do not add up to this.")
 
@@ -226,6 +232,8 @@ def _as_figure(terms: Terms, label: Label) -> Terms:
     return terms if terms & SORTS or terms & KNOWN else terms | label.terms & {"quantity", "rate"}
 
 
-def is_locale_day_first() -> bool:
-    pattern = get_date_format("short", current_locale.get()).pattern
-    return not pattern.startswith("M")
+def choose_date(readings: Sequence[date | Decimal], is_day_first: bool | None) -> date | Decimal:
+    """Choose between a date's readings. Where the document does not show their order, the user's locale does."""
+    if is_day_first is None:
+        is_day_first = not get_date_format("short", current_locale.get()).pattern.startswith("M")
+    return readings[0 if is_day_first else -1]

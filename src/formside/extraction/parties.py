@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from statistics import median
 
 from formside.extraction import vocabulary
-from formside.extraction.candidates import Candidate, CandidateLister, Label, make_label
+from formside.extraction.candidates import Candidate, CandidateLister, Label
 from formside.extraction.layout import Cell, Line
 from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, Terms, fold, read_terms
 
@@ -82,7 +82,7 @@ class PartyLister:
             if name := self._read_name(cell, start if cell is first else 0):
                 yield from self._with_address(name, [label._replace(weight=0.95 if at < 3 else 0.85)])
                 return
-            if has_address_words(cell.text) and not self._lister.has_own_label(cell):
+            if self._is_address_line(cell):
                 return
 
     def _list_issuers(self) -> Iterator[Candidate]:
@@ -103,9 +103,10 @@ class PartyLister:
         terms = {term for cell in self._cells for term in read_terms(cell.text)}
         roles = [role for role, signs in _ISSUERS.items() if terms & signs]
         weights = {name: self._weigh_issuer(name, names, first_address, size) for name in names}
-        for name, weight in weights.items():
-            is_best = weight == max(weights.values())
-            if is_best:
+        for name in names:
+            weight = max(weights[each] for each in names if each.text == name.text)
+            is_best = name.text == max(weights, key=weights.__getitem__).text
+            if is_best and weight > 0.7 and not self.letterhead:
                 block = takewhile(lambda cell: cell not in self.headings, islice(_walk_down(name.cell), 7))
                 self.letterhead = {name.cell, *block}
                 self.headings |= dict.fromkeys(self.letterhead, frozenset(roles))
@@ -118,7 +119,8 @@ class PartyLister:
         text = " ".join([name.text, *(cell.text for cell in name.more)])
         letters = re.sub(r"\W", "", strip_legal_form(text))
         following = list(islice(_walk_down(last), 3))
-        is_past_address = bool(address and address.line.number < name.line.number)
+        follows_street = bool(name.cell.above and _STREET.search(fold(name.cell.above.text)))
+        is_past_address = follows_street or bool(address and address.line.number < name.line.number)
         is_last_before_address = (
             bool(address)
             and not is_past_address
@@ -213,7 +215,8 @@ class PartyLister:
         ):
             return False
         has_words = len(re.findall(r"[^\W\d]{3,}", text)) > 0
-        starts_with_number = re.match(r"(?:no\W{0,2})?\d+\w?\b.* [^\W\d]{3}", fold(text))
+        has_name_above = cell.above and any(map(str.isalpha, cell.above.text))  # a shop's name can begin with a number
+        starts_with_number = has_name_above and re.match(r"(?:no\W{0,2})?\d+\w?\b.* [^\W\d]{3}", fold(text))
         is_company = _LEGAL_FORM.search(fold(text)) and not is_street
         return (
             has_words
@@ -230,12 +233,19 @@ class PartyLister:
             return
         following = islice(_walk_down((name.cell, *name.more)[-1]), 4)
         if first := next(filter(self._is_address_line, following), None):
-            more = takewhile(self._may_end_address, islice(self._lister.follow_block(first), _MAX_ADDRESS - 1))
+            block = [first, *islice(self._lister.follow_block(first), _MAX_ADDRESS - 1)]
+            coded = [at for at, cell in enumerate(block) if _has_postcode(cell.text)]
+            end = coded[-1] + 1 if coded else 1
+            more = [*block[1:end], *takewhile(self._may_be_place, block[end:])]
+            labels = [each._replace(weight=each.weight * (1 if coded else 0.8)) for each in labels]
             yield Candidate("address", first, 0, len(first.text), tuple(labels), more=tuple(more))
 
-    def _may_end_address(self, cell: Cell) -> bool:
-        is_place = len(cell.words) < 5 and not self._lister.spans[cell] and not make_label(cell.text).terms & KNOWN
-        return is_place or self._is_address_line(cell) or bool(_POSTCODE.fullmatch(cell.text))
+    def _may_be_place(self, cell: Cell) -> bool:
+        return len(cell.words) < 4 and not self._lister.spans[cell] and not read_terms(cell.text) & KNOWN
+
+
+def _has_postcode(text: str) -> bool:
+    return bool(_POSTCODE.fullmatch(text) or (_POSTCODE.search(text) and any(map(str.isalpha, text))))
 
 
 def _names_party(terms: Terms) -> bool:

@@ -57,7 +57,7 @@ class DocumentReading:
             first, *others = line.cells
             is_short = not others and len(first.words) < 6 and ":" not in first.text[:-1]
             if is_short and first.below and self.lister.has_own_label(first.below) and not self.lister.spans[first][1:]:
-                terms = read_terms(first.text) - SORTS
+                terms = frozenset() if read_terms(first.text) & SORTS else read_terms(first.text)
             sections.append(terms)
         return sections
 

@@ -111,6 +111,8 @@ class Sums:
         is_tax = any(amount == tax for _net, tax, _total in self.taxed)
         if amount in self.paid and self.has_change:
             return 0.3
+        if self.has_change and self.paid and not is_subtotal:
+            return -0.15
         if is_subtotal or is_tax or not amount:
             return -0.35
         return 0.24 * is_result + 0.08 * (amount in self.paid) + 0.03 * (amount in self.added_up)

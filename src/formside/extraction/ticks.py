@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from babel.numbers import get_currency_symbol, is_currency
 
-from formside.extraction import likeness
+from formside.extraction import doubts, likeness
 from formside.extraction.candidates import Label, make_label
 from formside.extraction.fields import Finding, WantedField
 from formside.extraction.layout import Line, Place
@@ -88,9 +88,9 @@ class OptionMatcher:
             each for other, each in scored if other > score - RIVAL_MARGIN and each.value not in (None, best.value)
         )
         if rival := next(rivals, None):
-            return best._replace(doubt=_("It could also be “%(value)s”.", value=rival.quote))
+            return best._replace(doubt=doubts.describe_rival(rival.quote))
         if score < SURE:
-            return best._replace(doubt=_("The document calls this “%(label)s”.", label=best.caption or best.quote))
+            return best._replace(doubt=doubts.describe_label(best.caption or best.quote))
         return best
 
     def _read_boxes(self) -> Iterator[tuple[float, Finding]]:

@@ -51,8 +51,8 @@ _BEFORE_DATES = _index(_FILE["before_dates"])
 SORTS: Terms = frozenset(_FILE["sorts"])
 KNOWN: Terms = frozenset(term for terms in _PHRASES.values() for term in terms)
 OWN: Terms = frozenset({"invoice", "receipt", "issue"})  # they name the document itself
-PERSONS: Terms = frozenset({"buyer", "employee", "applicant", "policyholder", "patient"})
-PARTIES: Terms = PERSONS | {"seller", "sender", "company", "employer", "insurer", "delivery"}
+PERSONS: Terms = frozenset({"buyer", "employee", "applicant", "policyholder", "patient", "tenant"})
+PARTIES: Terms = PERSONS | {"seller", "sender", "company", "employer", "insurer", "landlord", "delivery"}
 
 
 def is_currency_sign(word: str) -> bool:

@@ -7,6 +7,7 @@ from formside.chat.proposals import targets
 from formside.chat.proposals.learned_labels import Learned
 from formside.chat.proposals.prompt import FormPrompt
 from formside.documents.reading.words import ReadPage
+from formside.extraction import doubts
 from formside.extraction.fields import Finding, Shape, WantedField
 from formside.extraction.finder import Finder
 from formside.extraction.matching import Cosines, is_same
@@ -63,11 +64,11 @@ class DocumentFindings:
             best = min(agreeing, key=lambda each: bool(each.doubt))
             return Verdict(best.doubt, best.caption)
         if caption := self._finder.find_caption(control, value):
-            doubt = _("The document calls this “%(label)s”.", label=caption)
+            doubt = doubts.describe_label(caption)
         else:
             doubt = _("Nothing in the document shows that this value belongs here.")
         if findings and not isinstance(value, dict):
-            doubt += " " + _("It could also be “%(value)s”.", value=findings[0].quote)
+            doubt += " " + doubts.describe_rival(findings[0].quote)
         return Verdict(doubt, caption)
 
 

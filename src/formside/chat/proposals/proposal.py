@@ -24,6 +24,7 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
     confirmed: bool = False  # and the source shows it to be this control's value
     page: int | None = None
     box: Rectangle | None = None
+    cell_boxes: dict[str, Rectangle] = {}  # of a row that the finder read, by column: those on its page
     origin: Origin | None = None  # where the quote is
     document: str | None = None
     document_control: str | None = None  # that held the document, if the form did

@@ -173,6 +173,7 @@ def _check_evidence(
         confirmed=not verdict.doubt,
         page=source.page if source else None,
         box=box,
+        cell_boxes=offer.finding.cell_boxes if offer.finding else {},
         origin=source.origin if source else None,
         document=document,
         document_control=form.evaluated.find_holder(document) if document else None,
