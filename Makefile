@@ -62,4 +62,3 @@ benchmark: setup
 	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/peer.py
 	$(BIN)/python benchmarks/endurance.py
-	$(BIN)/python benchmarks/filling.py

@@ -208,6 +208,9 @@ def test_each_doubt_is_said_in_words(text, wanted, doubt):
         ("Order number:\nInvoice number: 118", field("Order number")),
         ("Order number:\tInvoice number:\n\t118", field("Order number")),
         ("Name: Ann Lee", field("Mother's name")),
+        ("Police reference: CR/1182", field("Policy number")),
+        ("Amount paid: $500.00", field("Payment terms")),
+        ("Mill Works Ltd\n4 Elm Road\nName: Ann Lee", field("Landlord")),
         ("Total\t12.00", number("Tax")),
         ("Status: not paid", field("Status", "option", options=["Paid", "Cancelled"])),
         ("", number("Total")),
@@ -225,6 +228,16 @@ def test_another_date_settles_the_order_of_day_and_month():
 def test_a_heading_says_whose_a_value_is():
     text = "Landlord\nName: Ann Lee\nPhone: 01422 496 0100\n\nTenant\nName: Bo Park\nPhone: 01422 496 0200"
     check(text, (field("Tenant's name"), "Bo Park"), (field("Landlord's phone"), "01422 496 0100"))
+
+
+def test_a_list_of_labels_with_their_values_far_to_the_right():
+    check(
+        "Name of applicant\tJo Bloggs\nLocation\tHigh Street\nNumber of passengers\t3\nWas anyone injured?\tNo",
+        (field("Applicant's name"), "Jo Bloggs"),
+        (field("Location"), "High Street"),
+        (number("Passengers"), 3),
+        (field("Anyone injured", "boolean"), False),
+    )
 
 
 def test_a_field_answers_to_its_other_names():

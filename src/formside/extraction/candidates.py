@@ -11,7 +11,7 @@ from typing import NamedTuple
 from formside.extraction import vocabulary
 from formside.extraction.layout import Cell, Line, Place
 from formside.extraction.spans import Kind, TypedSpan, find_spans
-from formside.extraction.vocabulary import KNOWN, SORTS, Terms, read_terms
+from formside.extraction.vocabulary import KNOWN, PARTIES, SORTS, Terms, read_terms
 from formside.forms.free_text.numbers import detect_decimal_mark
 
 LONGEST_LABEL = 9  # words; more make a sentence
@@ -90,6 +90,8 @@ class CandidateLister:
         return self.is_label(cell) or bool(_COLON.search(cell.text, 1)) or self._is_name(cell.text[:first])
 
     def _is_name(self, text: str) -> bool:
+        if text.casefold() == "no":  # an answer, where "No." is a number
+            return False
         return vocabulary.is_known(text) or read_terms(text) in self._names
 
     def _list_typed(self, cell: Cell) -> Iterator[Candidate]:
@@ -211,7 +213,7 @@ class CandidateLister:
             return None
         if self._is_label_row(above.line):
             return make_label(above.text, 0.6 if beside and beside.terms <= KNOWN else 0.95)
-        has_value_beside = above.after and not self.has_own_label(above.after) and self._is_near(above, above.after)
+        has_value_beside = above.after and not self.has_own_label(above.after) and self.is_near(above, above.after)
         if (
             has_value_beside
             or not above.is_aligned_with(cell)
@@ -221,9 +223,18 @@ class CandidateLister:
         is_a_value = above.before and self.is_label(above.before) and not self.is_label(above)
         return None if is_a_value else make_label(above.text, 0.92)
 
-    def _is_near(self, label: Cell, value: Cell) -> bool:
+    def is_near(self, label: Cell, value: Cell) -> bool:
         """Whether a cell can be the value of the one to its left, and is not the start of another column of text."""
-        return self._is_figure(value) or value.left - label.right < 18 * label.size
+        if self._is_figure(value) or value.left - label.right < 14 * label.size:
+            return True
+        rows = (other for other in (label.above, label.below) if other and other.after)
+        is_in_list = any(other.after and other.after.is_aligned_with(value) for other in rows)
+        return is_in_list and len(label.line.cells) == 2 and not (self.is_label(label) and self._heads_block(label))
+
+    def _heads_block(self, cell: Cell) -> bool:
+        """Whether a label such as "Bill to" has a name under it, and not the next label."""
+        below = cell.below
+        return bool(below and read_terms(cell.text) <= PARTIES and not read_terms(below.text) & KNOWN)
 
     def _is_label_row(self, line: Line) -> bool:
         if len(line.cells) < 2 or any(_is_substantial(span) for cell in line.cells for span in self.spans[cell]):
@@ -243,11 +254,12 @@ class CandidateLister:
             return
         start = len(cell.text) - len(cell.text.lstrip(_TRIMMED))
         before = cell.before.before if cell.before and not cell.before.text.strip(_TRIMMED) else cell.before
-        follows_colon = bool(start or (cell.before and cell.before.text.endswith(":")))
-        if self._is_label_row(cell.line) or not cell.text[start:]:
+        follows_colon = bool(start or (cell.before and cell.before.text.endswith((":", "?"))))
+        labels_next = self.is_label(cell) and cell.after and not self.has_own_label(cell.after)
+        if labels_next or self._is_label_row(cell.line) or not cell.text[start:]:
             return
         beside = self._find_label_beside(cell) if before and not any(map(_is_substantial, self.spans[before])) else None
-        if beside and before and not follows_colon and (self.has_own_label(cell) or not self._is_near(before, cell)):
+        if beside and before and not follows_colon and (self.has_own_label(cell) or not self.is_near(before, cell)):
             beside = beside._replace(weight=0.5 if self.has_own_label(cell) else 0.85)
         above = None if follows_colon else self._find_label_above(cell, beside)
         if above and (
@@ -274,7 +286,7 @@ class CandidateLister:
         for start, _end, _box in reversed(cell.words[1:5]):
             if read_terms(cell.text[:start]) in self._names and not cell.text[start].islower():
                 if not (self._is_name(cell.text) or self._is_name(cell.text[start:].split()[0])):
-                    yield self._make_text(cell, start, len(cell.text), (make_label(cell.text[:start], 0.75),))
+                    yield self._make_text(cell, start, len(cell.text.rstrip(".")), (make_label(cell.text[:start], 0.75),))
                 return
 
     def _split_off_label(self, text: str) -> tuple[str, str]:
@@ -295,7 +307,7 @@ class CandidateLister:
         edges = cell.left, cell.list_boxes(start)[0].left
         while (below := cell.below) and below.line.middle - cell.line.middle < 1.9 * cell.size:
             is_aligned = below.is_aligned_with(cell) or any(abs(below.left - each) < cell.size for each in edges)
-            is_labelled = below.before and self.is_label(below.before) and self._is_near(below.before, below)
+            is_labelled = below.before and self.is_label(below.before) and self.is_near(below.before, below)
             if not is_aligned or is_labelled or self.is_label(below) or _COLON.search(below.text):
                 return
             if _BOX.search(below.text) or below.size < 0.8 * cell.size:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 from statistics import median
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +17,9 @@ MAX_WORDS = 20_000  # of a document; the pages after that are not searched
 
 Rectangle: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the page
 
+_MAX_CELLS = 40  # of a line
+_MAX_CELL_WORDS = 60
+_LONGEST_WORD = 120
 _LETTER_WIDTH = 0.6  # of a word's height
 _NEXT_LINE = 2.6  # in type sizes: the furthest that a line stands below one that it belongs to
 _LEADER = re.compile(r"_{2,}|\.{4,}|…+")  # a line to write on, or to lead the eye
@@ -115,7 +118,8 @@ def lay_out(pages: Sequence[ReadPage]) -> list[Line]:
         for at, each in enumerate(found):
             labels_next = bool(find_labelled_values(found, at))
             line = Line(document, len(document), number, each.middle, bool(page.words), labels_next)
-            line.cells = [_make_cell(line, cell) for cell in _join_wide_type(each.cells)]
+            cells = (part for cell in _join_wide_type(each.cells[:_MAX_CELLS]) for part in _split_long(cell))
+            line.cells = [_make_cell(line, cell) for cell in islice(cells, _MAX_CELLS)]
             document.append(line)
     return document
 
@@ -153,6 +157,10 @@ def _join_wide_type(cells: list[TextLine]) -> list[TextLine]:
     return joined
 
 
+def _split_long(cell: TextLine) -> list[TextLine]:
+    return [TextLine(cell.boxes[at : at + _MAX_CELL_WORDS]) for at in range(0, len(cell.boxes), _MAX_CELL_WORDS)]
+
+
 def _make_cell(line: Line, found: TextLine) -> Cell:
     text, words = "", []
     for is_single, group in groupby(found.boxes, lambda box: len(box.word.text) == 1 and box.word.text not in "☐☑☒"):
@@ -168,5 +176,5 @@ def _make_cell(line: Line, found: TextLine) -> Cell:
 
 
 def _tidy(word: str) -> str:
-    plain = unicodedata.normalize("NFKC", _LEADER.sub(" ", word.replace("º", "°"))).translate(PLAIN_PUNCTUATION)
+    plain = unicodedata.normalize("NFKC", _LEADER.sub(" ", word[:_LONGEST_WORD].replace("º", "°"))).translate(PLAIN_PUNCTUATION)
     return _TIME_AFTER_YEAR.sub(" ", plain).strip()

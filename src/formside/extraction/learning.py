@@ -33,12 +33,14 @@ class FieldLearner:
 
     def update(self, known: Sequence[Lesson]) -> list[Lesson]:
         """Count each lesson that applies as right or wrong, and add what this document teaches."""
-        untaught = self._matcher.choose(self._matcher.rank())
+        matcher = FieldMatcher(self._field, self._reading, {}, [each for each in known if not each.label])
+        untaught = matcher.choose(matcher.rank())
         is_obvious = bool(untaught and not untaught.doubt and is_nearly_same(self._value, untaught.value))
         updated = [self._count(lesson, is_needed=not is_obvious) for lesson in known]
         is_borne_out = any(after.agreed > before.agreed for before, after in zip(known, updated, strict=True))
         if not (is_borne_out or is_obvious) and (new := next(self._list_new(), None)):
             updated.insert(0, new)
+        updated = self._count_date_order(updated)
         return sorted(updated, key=lambda each: (not each.is_used, each.disagreed > each.agreed))[:MAX_LESSONS]
 
     def _holds_value(self, candidate: Candidate) -> bool:
@@ -54,6 +56,23 @@ class FieldLearner:
             return structs.replace(lesson, agreed=lesson.agreed + is_needed)
         return structs.replace(lesson, disagreed=lesson.disagreed + 1)
 
+    def _count_date_order(self, known: list[Lesson]) -> list[Lesson]:
+        """Count how this document writes its date. The count begins with the first date that was left in doubt."""
+        if len(orders := self._list_orders()) != 1:
+            return known
+        (order,) = orders
+        if general := next((each for each in known if not each.label), None):
+            agrees = general.day_first == order
+            counted = structs.replace(
+                general, agreed=general.agreed + agrees, disagreed=general.disagreed + (not agrees)
+            )
+            return [counted if each is general else each for each in known]
+        return [Lesson("", day_first=order, agreed=1), *known] if self._reading.is_day_first is None else known
+
+    def _list_orders(self) -> set[bool]:
+        orders = (self._read_date_order(each) for each in self.holders if each.kind == "date")
+        return {order for order in orders if order is not None}
+
     def _list_new(self) -> Iterator[Lesson]:
         """List the lessons that would have found the value: by a label of its own, or else by its place."""
         holders = sorted(self.holders, key=lambda each: not is_same(self._value, self._matcher.read(each)))
@@ -68,7 +87,7 @@ class FieldLearner:
             anchors = [each for each in self._reading.candidates if each.labels and lessons.is_fixed(each)]
             for anchor in sorted(anchors, key=lambda each: abs(each.line.number - holder.line.number)):
                 below, label = holder.line.number - anchor.line.number, anchor.labels[0].text
-                order = self._read_date_order(holder)
+                order = self._read_date_order(holder) if holder.kind == "date" else None
                 lesson = Lesson(label, below, self._reading.layout, order, lessons.get_left(holder), agreed=1)
                 if abs(below) > _FURTHEST_LABEL:
                     break
@@ -76,7 +95,7 @@ class FieldLearner:
                     yield lesson
 
     def _read_date_order(self, holder: Candidate) -> bool | None:
-        return holder.readings[0] == self._value if len(holder.readings) > 1 else None
+        return holder.readings[0] == self._value if len(holder.readings) > 1 else self._reading.is_day_first
 
     def _may_keep(self, label: str) -> bool:
         """Whether a label is free of what could be personal. Unless a colon marks it, it must not look like a name."""

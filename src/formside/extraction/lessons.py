@@ -12,20 +12,23 @@ from formside.extraction.vocabulary import is_known, split_words
 from formside.serialization import JsonStruct
 
 NEEDED = 2  # documents
+_NEEDED_FOR_ALL = 5
 _SAME_LAYOUT = 0.55  # the share of their labels that two documents have in common
 
 
 class Lesson(JsonStruct, frozen=True):
-    label: str
+    label: str  # with none, it only says how all of the form's documents write dates
     lines_below: int = 0  # how far the value stands below the label's line, or above it if negative
     layout: tuple[int, ...] = ()  # with one, the lesson holds only for documents that have much the same labels
-    day_first: bool | None = None  # how that layout writes dates
+    day_first: bool | None = None  # how dates in figures are written
     left: float = 0  # where the value began, as a fraction of the page's width
     agreed: int = 0
     disagreed: int = 0
 
     @property
     def is_used(self) -> bool:
+        if not self.label:  # one foreign receipt in twenty is too many to tick by
+            return self.agreed >= _NEEDED_FOR_ALL and self.agreed > 20 * self.disagreed
         return self.agreed >= NEEDED and self.agreed > 2 * self.disagreed
 
     def fits(self, layout: Sequence[int]) -> bool:
@@ -39,6 +42,8 @@ class Lesson(JsonStruct, frozen=True):
         def has_label(candidate: Candidate) -> bool:
             return any(split_words(each.text) == words and each.weight > 0.8 for each in candidate.labels)
 
+        if not self.label:
+            return []
         if not self.layout:
             return list(filter(has_label, wanted))
         lines = {each.line.number + self.lines_below for each in candidates if has_label(each)}

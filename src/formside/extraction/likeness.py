@@ -1,7 +1,7 @@
 """How well a document's label answers a form's: 1 if they say the same, and 0 if they name different things."""
 
 from formside.extraction.candidates import Label
-from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, SORTS, Terms
+from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, SORTS, Terms
 
 SURE = 0.8  # from here, a value is confirmed
 LIKELY = 0.55  # from here, it is proposed
@@ -21,6 +21,10 @@ def compare_words(wanted: Terms, label: Label, heading: Terms = _NO_CONTEXT) -> 
         return _compare_with_sentence(asked, said)
     if asked <= OWN and said <= OWN:
         return _compare_plain(wanted, label.terms)
+    if wanted & PERSONS and wanted <= PERSONS | {"name"} and label.terms == {"name"} and not heading & PARTIES:
+        return 0.75  # "Employee", and "Name"
+    if not (asked or label.text):
+        return 0
     if not asked:  # "Phone", and "Daytime phone"
         return (
             0.65
@@ -33,6 +37,8 @@ def compare_words(wanted: Terms, label: Label, heading: Terms = _NO_CONTEXT) -> 
     missing, extra = asked - said - heading, said - asked
     if (missing | extra) & KNOWN - _SOFT or (missing - _SOFT and extra - _SOFT):
         return 0
+    if missing - _SOFT and label.terms & SORTS - wanted:
+        return 0  # "Account holder", and "Account number"
     if not (asked & said) - _SOFT and (missing | extra) - _SOFT:
         return 0.77 if not missing and len(extra) == 1 else 0
     if asked & said <= OWN and missing | extra:

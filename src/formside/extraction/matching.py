@@ -95,7 +95,10 @@ class FieldMatcher:
         return [cell.text for cell in candidate.more] if takes_more else []
 
     def _find_date_order(self) -> bool | None:
-        orders = (self._reading.is_day_first, *(each.day_first for each in self._lessons))
+        orders = (
+            self._reading.is_day_first,
+            *(each.day_first for each in sorted(self._lessons, key=lambda each: not each.layout)),
+        )
         return next((each for each in orders if each is not None), None)
 
     def _can_fill(self, candidate: Candidate) -> bool:

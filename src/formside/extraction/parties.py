@@ -67,7 +67,7 @@ class PartyLister:
         label = Label(text.strip(), terms & PARTIES, 0.95)
         if rest.strip():
             first, start = heading, len(heading.text) - len(rest.lstrip())
-        elif beside and not self._lister.has_own_label(beside) and beside.left - heading.right < 12 * heading.size:
+        elif beside and not self._lister.has_own_label(beside) and self._lister.is_near(heading, beside):
             first, start = beside, len(beside.text) - len(beside.text.lstrip(": "))
         elif heading.below and heading.below.is_aligned_with(heading):
             first, start = heading.below, 0
@@ -107,12 +107,17 @@ class PartyLister:
             weight = max(weights[each] for each in names if each.text == name.text)
             is_best = name.text == max(weights, key=weights.__getitem__).text
             if is_best and weight > 0.7 and not self.letterhead:
-                block = takewhile(lambda cell: cell not in self.headings, islice(_walk_down(name.cell), 7))
+                block = takewhile(self._continues_letterhead, islice(_walk_down(name.cell), 7))
                 self.letterhead = {name.cell, *block}
                 self.headings |= dict.fromkeys(self.letterhead, frozenset(roles))
             weight -= max(max(weights.values()) - 0.87, 0)  # so that a name with a label comes first
             labels = [Label("", frozenset({role}), weight) for role in roles]
             yield from islice(self._with_address(name, labels), 2 if is_best else 1)
+
+    def _continues_letterhead(self, cell: Cell) -> bool:
+        above = cell.above
+        is_close = not above or cell.line.middle - above.line.middle < 2.1 * max(cell.size, above.size)
+        return is_close and cell not in self.headings and "name" not in read_terms(cell.text)
 
     def _weigh_issuer(self, name: Candidate, names: list[Candidate], address: Cell | None, size: float) -> float:
         last = (name.cell, *name.more)[-1]

@@ -8,16 +8,19 @@ from functools import cached_property
 from formside.documents.reading.words import ReadPage
 from formside.extraction import lessons
 from formside.extraction.candidates import Candidate, CandidateLister, Label
-from formside.extraction.layout import Cell, lay_out
+from formside.extraction.layout import MAX_WORDS, Cell, lay_out
 from formside.extraction.parties import PartyLister
 from formside.extraction.sums import Sums
 from formside.extraction.vocabulary import KNOWN, OWN, SORTS, Terms, read_terms
+
+_OTHER_DATES = frozenset({"due", "birth", "start", "end", "delivery", "arrival", "departure", "period", "previous"})
 
 
 class DocumentReading:
     """`names` are the form's labels, which help to tell the document's labels from its values."""
 
     def __init__(self, pages: Sequence[ReadPage], names: Sequence[str]) -> None:
+        self.is_whole = sum(len(page.words) or len(page.text.split()) for page in pages) <= MAX_WORDS
         self.lines = lay_out(pages)
         self.lister = CandidateLister(self.lines, names)
         parties = PartyLister(self.lines, self.lister)
@@ -64,31 +67,21 @@ class DocumentReading:
 
 def _label_own_dates(candidates: list[Candidate]) -> list[Candidate]:
     """Take a date that nothing describes for the document's own: surely so if it is the only one."""
-
-    def is_undescribed(each: Candidate) -> bool:
-        subjects = {term for label in each.labels for term in label.terms if label.weight > 0.9} - SORTS - OWN
-        is_stamp = any(other.kind == "time" and other.line is each.line for other in times)
-        return not subjects or (
-            is_stamp and not any("date" in label.terms for label in each.labels) and not subjects & _OTHER_DATES
-        )
-
-    times = [each for each in candidates if each.kind == "time"]
+    timed = {each.line for each in candidates if each.kind == "time"}
     dates = [each for each in candidates if each.kind == "date"]
-    plain = [each for each in dates if is_undescribed(each)]
+    plain = [each for each in dates if _is_undescribed(each, has_time=each.line in timed)]
     is_only = len({each.readings for each in plain}) == 1
-    if (
-        not plain
-        and len({each.readings for each in dates}) == 1
-        and not any(each.terms & KNOWN - SORTS for each in dates)
-    ):
-        plain = [each for each in dates if not any(label.is_sentence for label in each.labels)]
-    labelled = {
-        each: replace(
-            each, labels=(*each.labels, Label("", frozenset({"date"}), 0.93 if is_only else 0.75 - 0.01 * min(at, 9)))
-        )
-        for at, each in enumerate(plain)
-    }
+    if len({each.readings for each in dates}) == 1 and not any(each.terms & KNOWN - SORTS for each in dates):
+        plain = plain or [each for each in dates if not any(label.is_sentence for label in each.labels)]
+    labelled = {}
+    for at, each in enumerate(plain):
+        label = Label("", frozenset({"date"}), 0.93 if is_only else 0.75 - 0.01 * min(at, 9))
+        labelled[each] = replace(each, labels=(*each.labels, label))
     return [labelled.get(each, each) for each in candidates]
 
 
-_OTHER_DATES = frozenset({"due", "birth", "start", "end", "delivery", "arrival", "departure", "period", "previous"})
+def _is_undescribed(day: Candidate, *, has_time: bool) -> bool:
+    """Whether a date has no label that sets it apart. A till prints its date and time amid all sorts of codes."""
+    subjects = {term for label in day.labels for term in label.terms if label.weight > 0.9} - SORTS - OWN
+    is_stamp = has_time and not any("date" in label.terms or label.is_sentence for label in day.labels)
+    return not subjects or (is_stamp and not subjects & _OTHER_DATES)

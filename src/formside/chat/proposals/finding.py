@@ -44,6 +44,7 @@ class DocumentFindings:
         self.document = document
         self._form = form
         self._finder = Finder(fields, pages, {name: each.lessons for name, each in learned.items()})
+        self.is_whole = self._finder.reading.is_whole
         self.found: dict[str, list[Finding]] = {}
         self.find({})
 

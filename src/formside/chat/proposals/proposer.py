@@ -26,6 +26,7 @@ from formside.chat.run.masking import RunMasking
 from formside.chat.run.services import RunServices
 from formside.documents import store as documents
 from formside.documents.reading.words import ReadPage
+from formside.extraction.layout import MAX_WORDS
 from formside.i18n import _
 from formside.problems import FieldError, Problem
 from formside.tools.interface import ToolResult
@@ -83,6 +84,8 @@ class Proposer:
             if target := form.fillable.get(refusal.path):
                 left_out = {"label": target.label, "cause": refusal.message}
                 tell("proposal_refused", _("A value for %(label)s was left out. %(cause)s", **left_out))
+        if answer is None and not all(each.is_whole for each in self._findings.values()):
+            tell("document_trimmed", _("Only the first %(limit)d words of a document were searched.", limit=MAX_WORDS))
         if not validated.proposals:
             tell("nothing_proposed", _("Nothing for this form was found in the document."))
 

@@ -109,6 +109,11 @@ class Plan(Struct, frozen=True, kw_only=True):
         return self.provider.provider.is_starter_model(self.model)
 
     @property
+    def fills_without_model(self) -> bool:
+        """Whether the finder alone fills in the form, since a starter model would make values up."""
+        return self.fills and self.provider.provider.is_starter_model(self.model)
+
+    @property
     def form_values(self) -> str:
         """The form's values as the model reads them. A fill has none, since a small model would copy them."""
         return self.form_prompt.values if self.form_prompt and not self.fills else ""

@@ -152,8 +152,7 @@ class AgentLoop:
         return round((time.monotonic() - self._started_at) * 1000)
 
     async def _fill(self) -> None:
-        plan = self._prepared.plan
-        if plan.provider.provider.is_starter_model(plan.model):  # it would make values up
+        if self._prepared.plan.fills_without_model:
             await self._executor.proposer.fill(self._prepared, None, self._notify)
             return
         reply = await self._call_provider(lambda prepared: prepared.request)
@@ -360,6 +359,8 @@ class AgentLoop:
             self._notify("unknown_placeholder", detail)
 
     def _notify_of_omissions(self) -> None:
+        if self._prepared.plan.fills_without_model:
+            return
         if any(picture.document.pages > 1 for picture in self._prepared.pictures):
             self._notify("first_page_only", _("Only page 1 of the document was sent, as an image."))
         if self._prepared.plan.expects_case and not self._prepared.context.case_ref:
