@@ -44,8 +44,10 @@ def publish(admin: Client, controls: list[dict[str, Any]]) -> str:
     return str(admin.publish({"kind": "capture", "name": "scan"}, *controls, chat))
 
 
-def upload(admin: Client, file: Path) -> str:
-    return str(admin.ok("POST", "/api/documents", files={"file": (f"scan{file.suffix}", file.read_bytes())})["id"])
+def upload_and_read(admin: Client, file: Path) -> str:
+    scan = admin.ok("POST", "/api/documents", files={"file": (f"scan{file.suffix}", file.read_bytes())})["id"]
+    admin.ok("GET", f"/api/documents/{scan}/pages/1/words")
+    return str(scan)
 
 
 def score(admin: Client, truth: dict[str, Any], scans: list[str], *, teaches: bool) -> None:
@@ -53,10 +55,7 @@ def score(admin: Client, truth: dict[str, Any], scans: list[str], *, teaches: bo
     count, seconds = Counter[str](), []
     for document, scan in zip(truth["documents"], scans, strict=True):
         form, values = forms[document["form"]], document["values"]
-        chat = admin.converse(form, values={"controls": {"scan": scan}})
-        if not teaches:  # the first press waits for the document to be read
-            chat.ask("Fill in the form", fill=True)
-        began = time.monotonic()
+        chat, began = admin.converse(form, values={"controls": {"scan": scan}}), time.monotonic()
         chat.ask("Fill in the form", fill=True)
         seconds.append(time.monotonic() - began)
         count["present"] += sum(value is not None for value in values.values())
@@ -86,7 +85,7 @@ def main() -> None:
             admin = server.client("admin")
             for path in options.truth:
                 truth = json.loads(path.read_text(), parse_float=Decimal)
-                scans = [upload(admin, path.parent / each["file"]) for each in truth["documents"]]
+                scans = [upload_and_read(admin, path.parent / each["file"]) for each in truth["documents"]]
                 print(path.name)
                 for teaches in (False, True):
                     score(admin, truth, scans, teaches=teaches)

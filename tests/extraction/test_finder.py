@@ -156,6 +156,12 @@ def test_a_row_that_does_not_multiply_is_doubted():
     ]
 
 
+def test_a_receipt_that_is_one_row_is_not_multiplied_by_its_count_of_items():
+    costs = field("Costs", "rows", columns=(number("Quantity"), number("Price")))
+    found = Finder([costs], [ReadPage("Qty: 4\nTotal\t12.00", [], 0)], {}).find({}, as_one_row=["Costs"])
+    assert [each.value for each in found["Costs"]] == [{"Price": 12}]
+
+
 def test_a_document_with_no_such_table_is_one_row():
     expenses = field("Expenses", "rows", columns=(field("Shop"), day("Date"), number("Amount")))
     (row,) = find(pages.invoice(), expenses)["Expenses"]

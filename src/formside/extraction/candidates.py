@@ -286,7 +286,9 @@ class CandidateLister:
         for start, _end, _box in reversed(cell.words[1:5]):
             if read_terms(cell.text[:start]) in self._names and not cell.text[start].islower():
                 if not (self._is_name(cell.text) or self._is_name(cell.text[start:].split()[0])):
-                    yield self._make_text(cell, start, len(cell.text.rstrip(".")), (make_label(cell.text[:start], 0.75),))
+                    yield self._make_text(
+                        cell, start, len(cell.text.rstrip(".")), (make_label(cell.text[:start], 0.75),)
+                    )
                 return
 
     def _split_off_label(self, text: str) -> tuple[str, str]:

@@ -91,7 +91,9 @@ class Finder:
         return found
 
     def _read_as_row(self, field: WantedField, cosines: Cosines) -> Finding | None:
-        if not (cells := self._find_values(field.columns, cosines, {})):
+        # A receipt is one expense, however many things it lists.
+        columns = [each for each in field.columns if "quantity" not in each.terms]
+        if not (cells := self._find_values(columns, cosines, {})):
             return None
         labels = {column.key: column.names[0] for column in field.columns}
         doubts = (

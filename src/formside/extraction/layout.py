@@ -176,5 +176,7 @@ def _make_cell(line: Line, found: TextLine) -> Cell:
 
 
 def _tidy(word: str) -> str:
-    plain = unicodedata.normalize("NFKC", _LEADER.sub(" ", word[:_LONGEST_WORD].replace("º", "°"))).translate(PLAIN_PUNCTUATION)
+    plain = unicodedata.normalize("NFKC", _LEADER.sub(" ", word[:_LONGEST_WORD].replace("º", "°"))).translate(
+        PLAIN_PUNCTUATION
+    )
     return _TIME_AFTER_YEAR.sub(" ", plain).strip()

@@ -113,7 +113,9 @@ class FieldMatcher:
             }
             if "code" not in kinds or kinds & {"money", "date"} or len(candidate.text) > _LONGEST_CODE:
                 return False
-        elif candidate.kind == "text" and "name" in self._kinds and digits > 4:
+        elif (
+            candidate.kind == "text" and "address" in self.field.terms and not (digits or "address" in candidate.terms)
+        ) or (candidate.kind == "text" and "name" in self._kinds and digits > 4):
             return False
         return self.field.accepts(self.read(candidate))
 
