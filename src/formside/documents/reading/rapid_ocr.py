@@ -20,7 +20,7 @@ from formside.documents.reading.words import Word
 
 SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")  # as the Unicode names of their letters begin
 FINDING_LINE_HEIGHT = 16  # in pixels. Finding the lines costs by the pixel, and larger type is found no better
-FINDING_PIXELS = 1_500_000  # at most, since each takes about 200 bytes
+FINDING_PIXELS = 1_500_000  # at most, since each takes about 300 bytes
 MIN_SCORE = 0.6
 TYPE_SHARE = 0.75  # of a found line's height. The rest is margin
 
