@@ -78,11 +78,13 @@ def score(admin: Client, truth: dict[str, Any], scans: list[str], *, teaches: bo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("truth", type=Path, nargs="+", help="each is scored apart")
+    parser.add_argument("--language", default="en-GB", help="the browser's, by which an open date is read")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder), FORMSIDE_EMBEDDING_MODEL="auto", FORMSIDE_MODELS=str(MODELS)).start()
         try:
             admin = server.client("admin")
+            admin.headers["Accept-Language"] = options.language
             for path in options.truth:
                 truth = json.loads(path.read_text(), parse_float=Decimal)
                 scans = [upload_and_read(admin, path.parent / each["file"]) for each in truth["documents"]]

@@ -32,7 +32,7 @@ class Label(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class ValueCandidate:
     kind: Kind
     cell: Cell
     start: int
@@ -57,7 +57,7 @@ class Candidate:
         more = [box for cell in self.more for box in cell.list_boxes()] if with_more else []
         return self.line.locate([*self.cell.list_boxes(self.start, self.end), *more])
 
-    def overlaps(self, other: "Candidate") -> bool:
+    def overlaps(self, other: "ValueCandidate") -> bool:
         return self.cell is other.cell and self.start < other.end and other.start < self.end
 
 
@@ -75,7 +75,7 @@ class CandidateLister:
         self.decimal_mark = detect_decimal_mark("\n".join(cell.text for cell in self._cells))
         self.spans = {cell: find_spans(cell.text, self.decimal_mark) for cell in self._cells}
 
-    def list_all(self) -> list[Candidate]:
+    def list_all(self) -> list[ValueCandidate]:
         return [each for cell in self._cells for each in (*self._list_typed(cell), *self._list_texts(cell))]
 
     def is_label(self, cell: Cell) -> bool:
@@ -94,12 +94,12 @@ class CandidateLister:
             return False
         return vocabulary.is_known(text) or read_terms(text) in self._names
 
-    def _list_typed(self, cell: Cell) -> Iterator[Candidate]:
+    def _list_typed(self, cell: Cell) -> Iterator[ValueCandidate]:
         for span in self.spans[cell]:
             labels = [each for each in self._list_labels(cell, span) if each.terms]
             if span.kind == "date":
                 labels = [self._add_range(cell, span, each) for each in labels]
-            yield Candidate(span.kind, cell, span.start, span.end, tuple(labels), span.readings)
+            yield ValueCandidate(span.kind, cell, span.start, span.end, tuple(labels), span.readings)
 
     def _list_labels(self, cell: Cell, span: TypedSpan) -> Iterator[Label]:
         if _is_prose(cell) and not cell.text[: span.start].rstrip().endswith(":"):
@@ -245,7 +245,7 @@ class CandidateLister:
             return False
         return line.labels_next or (sum(labels) > len(labels) / 2 and not alternates and labels[0])
 
-    def _list_texts(self, cell: Cell) -> Iterator[Candidate]:
+    def _list_texts(self, cell: Cell) -> Iterator[ValueCandidate]:
         if _BOX.search(cell.text):
             return
         colons = [found.end() for found in _COLON.finditer(cell.text) if found.start()]
@@ -270,7 +270,7 @@ class CandidateLister:
         yield self._make_text(cell, start, len(cell.text), labels)
         yield from self._list_after_names(cell)
 
-    def _list_after_colons(self, cell: Cell, colons: list[int]) -> Iterator[Candidate]:
+    def _list_after_colons(self, cell: Cell, colons: list[int]) -> Iterator[ValueCandidate]:
         label = _SENTENCE_END.split(cell.text[: colons[0]])[-1]
         for start, following in zip(colons, [*colons[1:], None], strict=True):
             value, next_label = cell.text[start:following], ""
@@ -281,7 +281,7 @@ class CandidateLister:
                 yield self._make_text(cell, at, at + len(trimmed), (make_label(label),))
             label = next_label
 
-    def _list_after_names(self, cell: Cell) -> Iterator[Candidate]:
+    def _list_after_names(self, cell: Cell) -> Iterator[ValueCandidate]:
         """List what follows a label with neither a colon nor a gap, as in "Employee Ann Lee"."""
         for start, _end, _box in reversed(cell.words[1:5]):
             if read_terms(cell.text[:start]) in self._names and not cell.text[start].islower():
@@ -298,8 +298,8 @@ class CandidateLister:
         cut = next(named, starts[-1] if starts else 0)
         return text[:cut], text[cut:]
 
-    def _make_text(self, cell: Cell, start: int, end: int, labels: tuple[Label, ...]) -> Candidate:
-        candidate = Candidate("text", cell, start, end, labels)
+    def _make_text(self, cell: Cell, start: int, end: int, labels: tuple[Label, ...]) -> ValueCandidate:
+        candidate = ValueCandidate("text", cell, start, end, labels)
         if not labels or end < len(cell.text.rstrip(_TRIMMED)):
             return candidate
         return replace(candidate, more=tuple(islice(self.follow_block(cell, start), _MAX_BLOCK)))

@@ -26,12 +26,12 @@ class Heading(NamedTuple):
         return find_role(read_terms(self.text))
 
 
-class Entry(NamedTuple):
+class TableEntry(NamedTuple):
     text: str = ""
     boxes: tuple[Box, ...] = ()
 
-    def extend(self, other: "Entry") -> "Entry":
-        return Entry(f"{self.text} {other.text}".lstrip(), self.boxes + other.boxes)
+    def extend(self, other: "TableEntry") -> "TableEntry":
+        return TableEntry(f"{self.text} {other.text}".lstrip(), self.boxes + other.boxes)
 
 
 def find_role(terms: Terms) -> Role | None:
@@ -58,28 +58,28 @@ def read_headings(line: Line) -> list[Heading]:
     return headings
 
 
-def split_row(line: Line, headings: Sequence[Heading]) -> dict[Heading, Entry]:
+def split_row(line: Line, headings: Sequence[Heading]) -> dict[Heading, TableEntry]:
     """Put each cell under its heading. One that runs under several is split at its figures."""
-    entries: dict[Heading, Entry] = {}
+    entries: dict[Heading, TableEntry] = {}
     for cell in line.cells:
         for part in _split_entry(cell, headings):
             left, right = part.boxes[0].left, part.boxes[-1].right
             heading = max(headings, key=lambda each: min(each.right, right) - max(each.left, left))
-            entries[heading] = entries.get(heading, Entry()).extend(part)
+            entries[heading] = entries.get(heading, TableEntry()).extend(part)
     return entries
 
 
-def _split_entry(cell: Cell, headings: Sequence[Heading]) -> Iterator[Entry]:
+def _split_entry(cell: Cell, headings: Sequence[Heading]) -> Iterator[TableEntry]:
     is_under_several = sum(each.left < cell.right and cell.left < each.right for each in headings) > 1
-    entry = Entry()
+    entry = TableEntry()
     for start, end, box in cell.words:
         word = cell.text[start:end]
         is_figure = any(map(str.isdigit, word))
         follows_figure = not any(map(str.isalpha, entry.text)) and len(word) > 4
         if is_under_several and entry.text and (is_figure or follows_figure):
             yield entry
-            entry = Entry()
-        entry = entry.extend(Entry(word, (box,)))
+            entry = TableEntry()
+        entry = entry.extend(TableEntry(word, (box,)))
     yield entry if is_under_several else entry._replace(text=cell.text)
 
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from formside.audit import masking
 from formside.extraction import lessons
-from formside.extraction.candidates import Candidate
+from formside.extraction.candidates import ValueCandidate
 from formside.extraction.fields import WantedField
 from formside.extraction.lessons import Lesson
 from formside.extraction.matching import FieldMatcher, is_nearly_same, is_same
@@ -43,7 +43,7 @@ class FieldLearner:
         updated = self._count_date_order(updated)
         return sorted(updated, key=lambda each: (not each.is_used, each.disagreed > each.agreed))[:MAX_LESSONS]
 
-    def _holds_value(self, candidate: Candidate) -> bool:
+    def _holds_value(self, candidate: ValueCandidate) -> bool:
         return self._value in candidate.readings or is_nearly_same(self._value, self._matcher.read(candidate))
 
     def _count(self, lesson: Lesson, *, is_needed: bool) -> Lesson:
@@ -94,7 +94,7 @@ class FieldLearner:
                 if self._may_keep(label) and set(lesson.select(self._matcher.candidates, anchors)) & set(holders):
                     yield lesson
 
-    def _read_date_order(self, holder: Candidate) -> bool | None:
+    def _read_date_order(self, holder: ValueCandidate) -> bool | None:
         return holder.readings[0] == self._value if len(holder.readings) > 1 else self._reading.is_day_first
 
     def _may_keep(self, label: str) -> bool:

@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable, Sequence
 
-from formside.extraction.candidates import Candidate
+from formside.extraction.candidates import ValueCandidate
 from formside.extraction.vocabulary import is_known, split_words
 from formside.serialization import JsonStruct
 
@@ -35,11 +35,11 @@ class Lesson(JsonStruct, frozen=True):
         mine, other = set(self.layout), set(layout)
         return not mine or len(mine & other) >= _SAME_LAYOUT * len(mine | other)
 
-    def select(self, wanted: Sequence[Candidate], candidates: Sequence[Candidate]) -> list[Candidate]:
+    def select(self, wanted: Sequence[ValueCandidate], candidates: Sequence[ValueCandidate]) -> list[ValueCandidate]:
         """Select those of the `wanted` candidates at which this lesson points."""
         words = split_words(self.label)
 
-        def has_label(candidate: Candidate) -> bool:
+        def has_label(candidate: ValueCandidate) -> bool:
             return any(split_words(each.text) == words and each.weight > 0.8 for each in candidate.labels)
 
         if not self.label:
@@ -51,17 +51,17 @@ class Lesson(JsonStruct, frozen=True):
         return sorted(there, key=lambda each: abs(get_left(each) - self.left))[:1]
 
 
-def get_left(candidate: Candidate) -> float:
+def get_left(candidate: ValueCandidate) -> float:
     return round(candidate.cell.list_boxes(candidate.start)[0].word.left, 2)
 
 
-def describe_layout(candidates: Iterable[Candidate]) -> tuple[int, ...]:
+def describe_layout(candidates: Iterable[ValueCandidate]) -> tuple[int, ...]:
     """Sum up a layout by its labels. Each becomes a number too short to tell its words from thousands of others."""
     labels = {split_words(each.labels[0].text) for each in candidates if each.labels and is_fixed(each)}
     return tuple(sorted({zlib.crc32(" ".join(words).encode()) % 1024 for words in labels}))
 
 
-def is_fixed(candidate: Candidate) -> bool:
+def is_fixed(candidate: ValueCandidate) -> bool:
     """Whether a candidate's label is surely printed on each document of its kind, unlike the name of an item bought."""
     text = candidate.labels[0].text
     return is_known(text) or bool(text and re.search(rf"{re.escape(text)} ?:", candidate.line.text))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from babel.dates import get_date_format
 
 from formside.extraction import doubts, likeness, sums
-from formside.extraction.candidates import IN_COLUMN, Candidate, Label
+from formside.extraction.candidates import IN_COLUMN, Label, ValueCandidate
 from formside.extraction.fields import Finding, WantedField
 from formside.extraction.lessons import Lesson
 from formside.extraction.likeness import LIKELY, SURE
@@ -42,7 +42,7 @@ _KINDS_BY_SORT: dict[str, dict[Kind, float]] = {
 
 class FieldMatch(NamedTuple):
     score: float
-    candidate: Candidate
+    candidate: ValueCandidate
     label: Label
     lesson: Lesson | None = None
 
@@ -78,7 +78,7 @@ class FieldMatcher:
             self.read(candidate), " ".join([candidate.text, *more]), place, best.label.text, doubt, is_ambiguous
         )
 
-    def read(self, candidate: Candidate) -> Any:
+    def read(self, candidate: ValueCandidate) -> Any:
         """Read a candidate as a value of the field's type."""
         if self.field.shape in ("number", "date"):
             is_open = len(candidate.readings) > 1
@@ -90,7 +90,7 @@ class FieldMatcher:
             )
         return " ".join(lines)
 
-    def _list_more(self, candidate: Candidate) -> list[str]:
+    def _list_more(self, candidate: ValueCandidate) -> list[str]:
         takes_more = candidate.kind != "text" or self.field.shape == "paragraph" or "address" in self.field.terms
         return [cell.text for cell in candidate.more] if takes_more else []
 
@@ -101,7 +101,7 @@ class FieldMatcher:
         )
         return next((each for each in orders if each is not None), None)
 
-    def _can_fill(self, candidate: Candidate) -> bool:
+    def _can_fill(self, candidate: ValueCandidate) -> bool:
         if candidate.kind not in self._kinds:
             return False
         digits = sum(map(str.isdigit, candidate.text))
@@ -119,7 +119,7 @@ class FieldMatcher:
             return False
         return self.field.accepts(self.read(candidate))
 
-    def _match(self, candidate: Candidate) -> FieldMatch:
+    def _match(self, candidate: ValueCandidate) -> FieldMatch:
         heading = self._reading.find_heading(candidate.cell)
         scored = [(self._compare(label, heading) * label.weight, label) for label in candidate.labels]
         score, label = max(scored, key=lambda each: each[0], default=(0, Label("", frozenset())))
@@ -153,7 +153,7 @@ class FieldMatcher:
             scores.append(0 if likeness.differ_in_sort(self.field.terms, label) else 0.7)
         return max(scores)
 
-    def _add_arithmetic(self, candidate: Candidate, score: float) -> float:
+    def _add_arithmetic(self, candidate: ValueCandidate, score: float) -> float:
         amount, figures = sums.get_amount(candidate), self._reading.sums
         subjects = self.field.terms - {"amount", "total", "invoice"}
         is_unexplained = not candidate.terms & KNOWN - {"amount"} and len(candidate.line.cells) < 4

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from statistics import median
 
 from formside.extraction import vocabulary
-from formside.extraction.candidates import Candidate, CandidateLister, Label
+from formside.extraction.candidates import CandidateLister, Label, ValueCandidate
 from formside.extraction.layout import Cell, Line
 from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, Terms, fold, read_terms
 
@@ -53,12 +53,12 @@ class PartyLister:
         self.headings: dict[Cell, Terms] = {}  # whose details a cell gives
         self.letterhead: set[Cell] = set()
 
-    def list_all(self) -> list[Candidate]:
+    def list_all(self) -> list[ValueCandidate]:
         headed = [each for cell in self._cells for each in self._list_under_heading(cell)]
         issuers = list(self._list_issuers())
         return [*headed, *issuers, *self._list_addressees()]
 
-    def _list_under_heading(self, heading: Cell) -> Iterator[Candidate]:
+    def _list_under_heading(self, heading: Cell) -> Iterator[ValueCandidate]:
         text, _colon, rest = heading.text.partition(":")
         terms = read_terms(text) or read_terms({"from": "seller", "to": "buyer"}.get(fold(text), ""))
         if not _names_party(terms) or any(map(str.isdigit, text)):
@@ -85,7 +85,7 @@ class PartyLister:
             if self._is_address_line(cell):
                 return
 
-    def _list_issuers(self) -> Iterator[Candidate]:
+    def _list_issuers(self) -> Iterator[ValueCandidate]:
         """List the names at the head of the first page, each weighted by how much it looks like the issuer's."""
         head = [cell for line in self._lines[:_HEAD_LINES] if line.page == self._lines[0].page for cell in line.cells]
         names = [name for cell in head if cell not in self.headings and (name := self._read_name(cell, 0))]
@@ -119,7 +119,9 @@ class PartyLister:
         is_close = not above or cell.line.middle - above.line.middle < 2.1 * max(cell.size, above.size)
         return is_close and cell not in self.headings and "name" not in read_terms(cell.text)
 
-    def _weigh_issuer(self, name: Candidate, names: list[Candidate], address: Cell | None, size: float) -> float:
+    def _weigh_issuer(
+        self, name: ValueCandidate, names: list[ValueCandidate], address: Cell | None, size: float
+    ) -> float:
         last = (name.cell, *name.more)[-1]
         text = " ".join([name.text, *(cell.text for cell in name.more)])
         letters = re.sub(r"\W", "", strip_legal_form(text))
@@ -148,7 +150,7 @@ class PartyLister:
         )
         return 0.56 + sum(weight for weight, holds in evidence if holds)
 
-    def _join_wrapped(self, name: Candidate) -> Candidate:
+    def _join_wrapped(self, name: ValueCandidate) -> ValueCandidate:
         """Join a name to its next line, if that is little more than a legal form, or if either says that it goes on."""
         more, text = list[Cell](), name.text
         for below in islice(_walk_down(name.cell), 3 if name.end == len(name.cell.text) else 0):
@@ -165,7 +167,7 @@ class PartyLister:
             text += following
         return replace(name, more=tuple(more))
 
-    def _list_addressees(self) -> Iterator[Candidate]:
+    def _list_addressees(self) -> Iterator[ValueCandidate]:
         """List the name over an address that has no heading and is not the issuer's. A salutation may bear it out."""
         greeted = next((fold(cell.text) for cell in self._cells if _SALUTATION.match(fold(cell.text))), "")
         for cell in (cell for line in self._lines[:25] for cell in line.cells):
@@ -180,7 +182,7 @@ class PartyLister:
                 yield from self._with_address(_strip_title(name), [*labels, Label("", frozenset({"name"}), 0.7)])
                 return
 
-    def _read_name(self, cell: Cell, start: int) -> Candidate | None:
+    def _read_name(self, cell: Cell, start: int) -> ValueCandidate | None:
         """Read the name with which a cell begins, without a registration number or an address that follows it."""
         cut = _AFTER_NAME.search(cell.text, start + 3)
         text = cell.text[start : cut.start() if cut else None].rstrip(" ,(")
@@ -210,7 +212,7 @@ class PartyLister:
             return None
         if not is_company and sum(word.islower() for word in text.split()) > 3:
             return None
-        return Candidate("name", cell, start, start + len(text))
+        return ValueCandidate("name", cell, start, start + len(text))
 
     def _is_address_line(self, cell: Cell, text: str | None = None) -> bool:
         text = text or cell.text
@@ -229,12 +231,12 @@ class PartyLister:
             and bool(is_street or starts_with_number or (_POSTCODE.search(text) and not read_terms(text) & KNOWN))
         )
 
-    def _with_address(self, name: Candidate, labels: list[Label]) -> Iterator[Candidate]:
+    def _with_address(self, name: ValueCandidate, labels: list[Label]) -> Iterator[ValueCandidate]:
         yield replace(name, labels=tuple(labels))
         labels = [each._replace(terms=each.terms - {"name"} | {"address"}) for each in labels]
         rest = re.match(r"(?: [-|•·]|,) ", name.cell.text[name.end :])
         if rest and has_address_words(name.cell.text[name.end :]):
-            yield Candidate("address", name.cell, name.end + rest.end(), len(name.cell.text), tuple(labels))
+            yield ValueCandidate("address", name.cell, name.end + rest.end(), len(name.cell.text), tuple(labels))
             return
         following = islice(_walk_down((name.cell, *name.more)[-1]), 4)
         if first := next(filter(self._is_address_line, following), None):
@@ -243,7 +245,7 @@ class PartyLister:
             end = coded[-1] + 1 if coded else 1
             more = [*block[1:end], *takewhile(self._may_be_place, block[end:])]
             labels = [each._replace(weight=each.weight * (1 if coded else 0.8)) for each in labels]
-            yield Candidate("address", first, 0, len(first.text), tuple(labels), more=tuple(more))
+            yield ValueCandidate("address", first, 0, len(first.text), tuple(labels), more=tuple(more))
 
     def _may_be_place(self, cell: Cell) -> bool:
         return len(cell.words) < 4 and not self._lister.spans[cell] and not read_terms(cell.text) & KNOWN
@@ -266,6 +268,6 @@ def _has_value_beside(cell: Cell) -> bool:
     return bool(cell.after and (cell.text.endswith(":") or cell.after.text.startswith(":")))
 
 
-def _strip_title(name: Candidate) -> Candidate:
+def _strip_title(name: ValueCandidate) -> ValueCandidate:
     title = _TITLE.match(fold(name.text))
     return replace(name, start=name.start + title.end()) if title else name

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from formside.documents.reading.words import ReadPage
 from formside.extraction import lessons
-from formside.extraction.candidates import Candidate, CandidateLister, Label
+from formside.extraction.candidates import CandidateLister, Label, ValueCandidate
 from formside.extraction.layout import MAX_WORDS, Cell, lay_out
 from formside.extraction.parties import PartyLister
 from formside.extraction.sums import Sums
@@ -65,7 +65,7 @@ class DocumentReading:
         return sections
 
 
-def _label_own_dates(candidates: list[Candidate]) -> list[Candidate]:
+def _label_own_dates(candidates: list[ValueCandidate]) -> list[ValueCandidate]:
     """Take a date that nothing describes for the document's own: surely so if it is the only one."""
     timed = {each.line for each in candidates if each.kind == "time"}
     dates = [each for each in candidates if each.kind == "date"]
@@ -80,7 +80,7 @@ def _label_own_dates(candidates: list[Candidate]) -> list[Candidate]:
     return [labelled.get(each, each) for each in candidates]
 
 
-def _is_undescribed(day: Candidate, *, has_time: bool) -> bool:
+def _is_undescribed(day: ValueCandidate, *, has_time: bool) -> bool:
     """Whether a date has no label that sets it apart. A till prints its date and time amid all sorts of codes."""
     subjects = {term for label in day.labels for term in label.terms if label.weight > 0.9} - SORTS - OWN
     is_stamp = has_time and not any("date" in label.terms or label.is_sentence for label in day.labels)

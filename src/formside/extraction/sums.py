@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import combinations
 
-from formside.extraction.candidates import Candidate, Label
+from formside.extraction.candidates import Label, ValueCandidate
 from formside.extraction.vocabulary import KNOWN, OWN, SORTS, Terms
 
 _MAX_AMOUNTS = 80  # the last of a document, where its totals are
@@ -27,7 +27,7 @@ _TOTAL_LABELS = {
 }
 
 
-def get_amount(candidate: Candidate) -> Decimal:
+def get_amount(candidate: ValueCandidate) -> Decimal:
     (amount,) = candidate.readings
     assert isinstance(amount, Decimal)
     return amount
@@ -50,7 +50,7 @@ def compare_with_total(wanted: Terms, label: Label) -> float:
 
 
 class Sums:
-    def __init__(self, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, candidates: Sequence[ValueCandidate]) -> None:
         self._money = [each for each in candidates if each.kind == "money"][-_MAX_AMOUNTS:]
         self._rates = {get_amount(each) for each in candidates if each.kind == "rate"}
         # The last amount of each line: the column in which a bill is added up.
@@ -95,7 +95,7 @@ class Sums:
                 found.add(amount)
         return found
 
-    def totals_column(self, candidate: Candidate) -> bool:
+    def totals_column(self, candidate: ValueCandidate) -> bool:
         """Whether an amount is the sum of those above it in a table."""
         amounts = {each.cell: get_amount(each) for each in self._money}
         parts, cell = [], candidate.cell.above

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from formside.extraction import doubts, likeness
 from formside.extraction.candidates import make_label
-from formside.extraction.columns import Entry, Heading, find_role, read_headings, split_row
+from formside.extraction.columns import Heading, TableEntry, find_role, read_headings, split_row
 from formside.extraction.fields import Finding, WantedField
 from formside.extraction.layout import Line
 from formside.extraction.likeness import LIKELY, SURE
@@ -33,10 +33,10 @@ class _Column(NamedTuple):
 @dataclass
 class _Row:
     lines: list[Line]
-    entries: dict[Heading, Entry]
+    entries: dict[Heading, TableEntry]
 
     def get_text(self, heading: Heading) -> str:
-        return self.entries.get(heading, Entry()).text
+        return self.entries.get(heading, TableEntry()).text
 
 
 def read_table(field: WantedField, reading: DocumentReading, cosines: Cosines) -> list[Finding]:
@@ -116,7 +116,7 @@ class _Table:
                 has_name = not self._texts or re.search(r"[^\W\d]{3}", " ".join(map(row.get_text, self._texts)))
                 if waiting and not has_name and ":" not in waiting[-1].text:
                     boxes = tuple(box for cell in waiting[-1].cells for box in cell.list_boxes())
-                    row.entries[self._texts[0]] = Entry(waiting[-1].text, boxes)
+                    row.entries[self._texts[0]] = TableEntry(waiting[-1].text, boxes)
                     names_come_first = True
                 rows.append(row)
                 waiting = []

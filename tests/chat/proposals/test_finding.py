@@ -1,6 +1,7 @@
 """Fill from document with the finder, what `confirmed` means, and what a form learns."""
 
 import json
+from pathlib import Path
 
 import pytest
 from sqlalchemy import func, select
@@ -78,6 +79,26 @@ def test_with_the_built_in_provider_no_model_is_asked(admin, member):
 
 
 @on_one_database
+def test_the_sample_invoice_is_filled_in_and_all_is_confirmed(admin):
+    fixtures = Path(__file__).parents[3] / "fixtures"
+    form = admin.publish(
+        *json.loads((fixtures / "forms/supplier-invoice.json").read_text())["controls"],
+        variables=[{"name": "sampleInvoice", "type": "string"}],
+    )
+    scan = admin.ok(
+        "POST", "/api/documents", files={"file": ("scan.png", (fixtures / "sample-invoice.png").read_bytes())}
+    )["id"]
+    found = list_proposals(admin.converse(form, values={"controls": {"scan": scan}}).ask("Fill", fill=True))
+    assert [each["value"] for each in found.values() if each["confirmed"]] == [
+        "Harbour Tools Ltd",
+        "HT-20418",
+        "2026-02-14",
+        "2026-03-14",
+        810,
+    ]
+
+
+@on_one_database
 def test_a_models_value_is_confirmed_only_where_the_document_shows_it(admin, member, provider):
     form = admin.publish(*build_form(TOTAL, ISSUED, DUE, provider=admin.add_provider(provider)))
     day = {"quote": "14 March 2025", "value": "2025-03-14"}
@@ -125,6 +146,7 @@ def test_a_label_is_learned_from_two_documents_and_the_designer_clears_it(server
     teach(server, member, form, paperwork.statement("5120-B"), shipment="5120-B")
     found = fill(member, form, unseen)["shipment"]
     assert (found["value"], found["confirmed"], found["caption"]) == ("9902-C", True, "Docket")
+    assert "Learned labels" in screen.send(selected="copilot")
     assert all(words in screen.send(tab="learned") for words in ("Labelled “Docket”", "In use"))
 
     for _again in range(2):
