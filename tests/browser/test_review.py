@@ -115,6 +115,9 @@ def test_receipts_that_are_added_together_each_fill_a_row(visit, member, chat_fo
     row = page.get_by_role("group", name="Row 2")
     row.get_by_label("Seller", exact=True).focus()
     expect(button(page.locator("#pane"), "Bakery.pdf")).to_have_attribute("aria-pressed", "true")
+    mark = page.locator("#pane mark[aria-current=true]")
+    expect(mark).to_be_visible()
+    assert mark.bounding_box()["height"] < 2 * word(page, "Bakery").bounding_box()["height"]
     assert violations(page) == []
     page.keyboard.press("Enter")
     expect(row.get_by_label("Total due", exact=True)).to_have_value("14.00")

@@ -58,9 +58,12 @@ def _list_agreeing(row: Proposal, finding: Finding | None) -> list[str]:
 
 def _attribute(form: FormPrompt, row: Proposal, document: str, finding: Finding | None) -> Proposal:
     """Put what the finder reads in a file in the place of a quote that does not bear out the row."""
-    if not finding or (row.verified and row.document == document):
+    if not finding:
         return row
     controls, agreeing = form.evaluated.definition.value_controls, _list_agreeing(row, finding)
+    boxes = {name: box for name, box in finding.cell_boxes.items() if name in agreeing}
+    if row.verified and row.document == document:
+        return structs.replace(row, cell_boxes=boxes) if row.page == finding.place.page else row
     others = [resolve_label(form.evaluated, controls[name]) for name in row.value if name not in agreeing]
     reason = _("The file does not confirm: %(labels)s.", labels=", ".join(others)) if others else finding.doubt
     return structs.replace(
@@ -71,6 +74,7 @@ def _attribute(form: FormPrompt, row: Proposal, document: str, finding: Finding 
         quote=finding.quote,
         page=finding.place.page,
         box=finding.place.box,
+        cell_boxes=boxes,
         verified=not others,
         doubt="notInQuote" if others else None,
         confirmed=not reason,

@@ -168,9 +168,12 @@ class FormSuggestions:
         for review in self.reviews:
             fields += ((each, self._find_accepted_field(review, each)) for each in review.list_accepted())
         for listed, field in fields:
-            if (proposal := listed.proposal).box:
-                place = {"document": proposal.document, "page": proposal.page, "box": proposal.box}
-                yield {"id": _name_mark(listed), "field": field_id(field), **place}
+            proposal, mark, row_id = listed.proposal, _name_mark(listed), field.partition("@")[2]
+            place = {"document": proposal.document, "page": proposal.page}
+            if proposal.box:
+                yield {"id": mark, "field": field_id(field), "box": proposal.box, **place}
+            for name, box in proposal.cell_boxes.items() if row_id else ():
+                yield {"id": f"{mark}-{name}", "field": field_id(f"{name}@{row_id}"), "box": box, **place}
 
     def _find_accepted_field(self, review: ChatReview, listed: ListedProposal) -> str:
         form_state, wanted = self._runtime.form_state, listed.proposal.to_accepted()
