@@ -110,13 +110,13 @@ def test_every_part_of_a_definition_can_be_published(admin):
     admin.ok("PUT", "/api/providers/triage", {"type": "agent", "agent": admin.ok("POST", "/api/ai-agent", agent)["id"]})
     admin.ok("PUT", "/api/mcp-servers/drive", {"type": "http", "url": "https://drive.invalid/mcp"})
     others = [{"kind": "text", "name": name} for name in ("caseRef", "site", "urgency")]
-    others += [{"kind": "number", "name": "net"}, {"kind": "capture", "name": "scan"}]
+    others += [{"kind": "number", "name": "net"}, *({"kind": "capture", "name": name} for name in ("scan", "receipt"))]
     chat = {"kind": "chat", "name": "copilot", "source": {"kind": "text", "document": {"expr": "controls.scan"}}}
     for example in (json.loads(each) for page in PAGES for each in manual.examples(page, "json")):
         match example:
             case {"title": _, "controls": controls}:
                 admin.publish(*controls, **{key: value for key, value in example.items() if key != "controls"})
-            case {"kind": "chat"}:
+            case {"kind": _}:
                 admin.publish(*others, example)
             case {"server": _}:
                 admin.publish(*others, chat | {"mcpServers": [example]})
