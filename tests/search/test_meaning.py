@@ -13,6 +13,7 @@ from formside.ops import backup
 from formside.search import collections, field_values, nearest, ranking, tables
 from formside.search.embedder import to_vector
 from formside.settings import Settings
+from formside.usage import token_usage
 from support import eventually
 from support.embeddings import EmbeddingProvider, embed, wait_until_indexed
 from support.knowledge import add_collection, found, search, text_pdf
@@ -129,6 +130,27 @@ def test_words_serve_while_the_provider_fails(admin, member, embeddings, policy,
 
     embeddings.reply = None
     admin.ok("PUT", f"/api/providers/{embeddings.key}", embeddings.settings | {"apiKey": "mended"})
+    wait_until_indexed(admin, policy)
+
+
+def test_a_providers_embeddings_count_in_usage_and_wait_for_the_budget(server, admin, embeddings, policy):
+    def report():
+        with server.db.reading() as connection:
+            return token_usage.build_report(connection, "default", 2)
+
+    estimated, embeddings.usage = report().models["topics"].input_tokens, {"prompt_tokens": 70, "total_tokens": 70}
+    assert found(admin, policy, "The cellar flooded") == ["water"]
+    assert (estimated > 0, report().models["topics"].input_tokens - estimated) == (True, 70)
+    assert ("" in report().agents, "topics" in admin.get("/admin/usage").text) == (False, True)
+
+    admin.post("/admin/usage/budgets", data={"tokens.": 1})
+    asked = len(embeddings.requests)
+    admin.ok("PUT", f"/api/collections/{policy}/records/robbery", {"title": "Robbery", "text": "If you are robbed."})
+    eventually(lambda: "used up today’s budget" in admin.get(f"/collections/{policy}").text)
+    assert (found(admin, policy, "robbery"), len(embeddings.requests)) == (["robbery"], asked)
+
+    admin.post("/admin/usage/budgets", data={"tokens.": ""})
+    admin.ok("PUT", f"/api/providers/{embeddings.key}", embeddings.settings)
     wait_until_indexed(admin, policy)
 
 

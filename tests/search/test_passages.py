@@ -2,7 +2,7 @@
 
 import pytest
 
-from formside.search import follow_ups, passages, scoring
+from formside.search import follow_ups, idf, passages, scoring
 from support.knowledge import add_collection, search
 from support.provider import says
 
@@ -74,6 +74,25 @@ def test_a_follow_up_gets_the_last_question_that_had_a_topic(question, language,
     earlier = ["Und dafür? And that?", "", "A pipe burst.", "There was a fire."]
     assert follow_ups.find_topic(question, earlier, language) == ("A pipe burst." if leans else None)
     assert follow_ups.find_topic(question, [], language) is None
+
+
+def test_a_weak_match_of_words_does_not_outweigh_meaning():
+    others = [scoring.Candidate("cover theft", 0.2)] * 5
+    weights = {"pipe": idf.inverse_frequency(0, 12), "cover": idf.inverse_frequency(5, 12)}
+    water, theft, *_rest = scoring.score_candidates([scoring.Candidate("water leak", 0.3), *others], weights, [], 12)
+    assert water.value > theft.value
+
+
+def test_a_model_that_finds_more_alike_by_chance_must_be_surer():
+    usual, wide = (scoring.score_candidates([scoring.Candidate("", 0.3)], {}, [], 600, each)[0] for each in (0.07, 0.1))
+    assert usual.relevance > 1 > wide.relevance
+
+
+def test_a_table_of_codes_is_narrowed_to_the_row_that_is_asked_for():
+    table = "Errors\n| Code | Meaning |\n| HT-201 | Jam, unlike HT-204 |\n| HT-204 | No toner |\nOr ring 4400."
+    narrowed = passages.drop_other_codes(table, "What is ht-204?")
+    assert narrowed == "Errors\n| Code | Meaning |\n| HT-204 | No toner |\nOr ring 4400."
+    assert passages.drop_other_codes(table, "What is HT-999?") == passages.drop_other_codes(table, "Toner?") == table
 
 
 def test_a_code_is_not_an_amount_or_a_year():

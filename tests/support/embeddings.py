@@ -32,6 +32,7 @@ class EmbeddingProvider(ThreadingHTTPServer):
         self.requests = []
         self.chats = []  # it answers those too
         self.reply = None  # a status and a body, in place of the embeddings
+        self.usage = None
         self.gate = threading.Event()
         self.gate.set()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -61,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.gate.wait()
         alike = 2 if self.body["model"] == "finds-all-alike" else 0
         items = [{"index": index, "embedding": embed(text, alike)} for index, text in enumerate(self.body["input"])]
-        status, body = self.server.reply or (200, {"data": items[::-1]})
+        status, body = self.server.reply or (200, {"data": items[::-1], "usage": self.server.usage})
         self.answer(status, "application/json", json.dumps(body))
 
     def answer(self, status, media_type, body):

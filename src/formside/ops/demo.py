@@ -111,7 +111,8 @@ def _add_it_guide(connection: Connection) -> None:
 def _answer_from_it_guide(help_desk: Definition) -> Definition:
     """Give the help desk its collection. The shipped form has none, since new forms can start from it anywhere."""
     reply = "The IT guide has nothing on that. Describe it in the form, and we will get back to you."
-    knowledge = Knowledge(collection=_IT_GUIDE, max_matches=3, no_match_reply=reply)
+    # Given several passages, the built-in model blends them.
+    knowledge = Knowledge(collection=_IT_GUIDE, max_matches=1, no_match_reply=reply)
     controls = (
         structs.replace(each, knowledge=knowledge) if isinstance(each, Chat) else each for each in help_desk.controls
     )

@@ -19,6 +19,7 @@ from formside.search.indexer import Indexer
 from formside.search.questions import QuestionEmbedder
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
+from formside.usage.embedding_meter import EmbeddingMeter
 from formside.workflows import housekeeping, learning, storage
 
 
@@ -37,7 +38,7 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
     async with (
         aclosing(BuiltinModels(settings.models)) as models,
         aclosing(ProviderGateway(vault, models, settings.provider_timeout)) as gateway,
-        aclosing(Embedders(gateway, models, settings.embedding_model)) as embedders,
+        aclosing(Embedders(gateway, models, settings.embedding_model, EmbeddingMeter(db))) as embedders,
         aclosing(DocumentService(db, job_worker, storage.admit_upload)) as document_service,
         aclosing(McpConnections(db, vault)) as connections,
         aclosing(NativeToolRunner(db, settings)) as natives,

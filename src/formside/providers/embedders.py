@@ -3,11 +3,13 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
+from typing import Protocol
 
 import httpx2
 from sqlalchemy import Connection
 
 from formside import outbound
+from formside.i18n import _
 from formside.providers import builtin, store
 from formside.providers.errors import ProviderHTTPError
 from formside.providers.gateway import BUILTIN_TIMEOUT, ProviderGateway
@@ -16,17 +18,38 @@ from formside.providers.masking.placeholders import Placeholders
 from formside.providers.messages import ProviderError
 from formside.providers.protocols.embeddings import post_embeddings
 from formside.providers.store import StoredProvider
-from formside.search.embedder import NOTHING_PRIVATE, Embedder, EmbeddingFailed, Privacy, Vector, to_vector
+from formside.search.embedder import (
+    NOTHING_PRIVATE,
+    USUAL_SPREAD,
+    Embedder,
+    EmbeddingFailed,
+    EmbeddingOverBudget,
+    Privacy,
+    Vector,
+    to_vector,
+)
 
 MAX_LENGTH = 1500  # characters of a text
+MULTILINGUAL_SPREAD = 0.1  # it finds unrelated texts alike more often than the English model does
+
+
+class TokenMeter(Protocol):
+    """Counts the tokens that a provider takes for embeddings."""
+
+    async def has_budget(self, workspace: str) -> bool: ...
+
+    async def record(self, workspace: str, model: str, tokens: int) -> None: ...
 
 
 class Embedders:
-    def __init__(self, gateway: ProviderGateway, models: builtin.BuiltinModels, setting: str) -> None:
+    def __init__(
+        self, gateway: ProviderGateway, models: builtin.BuiltinModels, setting: str, meter: TokenMeter | None = None
+    ) -> None:
         self._gateway = gateway
+        self._meter = meter
         self._setting = setting
-        self._english = _BuiltinEmbedder(models, builtin.ENGLISH_EMBEDDING_MODEL)
-        self._multilingual = _BuiltinEmbedder(models, builtin.MULTILINGUAL_EMBEDDING_MODEL)
+        self._english = _BuiltinEmbedder(models, builtin.ENGLISH_EMBEDDING_MODEL, USUAL_SPREAD)
+        self._multilingual = _BuiltinEmbedder(models, builtin.MULTILINGUAL_EMBEDDING_MODEL, MULTILINGUAL_SPREAD)
         self._failures: dict[str, str] = {}  # why a provider's last call failed, by its embedder's id
 
     def choose(
@@ -34,7 +57,7 @@ class Embedders:
     ) -> Embedder | None:
         stored = store.find_for_embeddings(connection, workspace)
         if stored and only_provider in (None, stored.key):
-            return _ProviderEmbedder(self._gateway, workspace, stored, self._failures)
+            return _ProviderEmbedder(self._gateway, self._meter, workspace, stored, self._failures)
         if self._setting == "off":
             return None
         return self._english if (language, self._setting) == ("en", "auto") else self._multilingual
@@ -46,11 +69,19 @@ class Embedders:
 
 class _ProviderEmbedder:
     question_seconds = 10
+    spread = USUAL_SPREAD
 
     def __init__(
-        self, gateway: ProviderGateway, workspace: str, stored: StoredProvider, failures: dict[str, str]
+        self,
+        gateway: ProviderGateway,
+        meter: TokenMeter | None,
+        workspace: str,
+        stored: StoredProvider,
+        failures: dict[str, str],
     ) -> None:
         self._gateway = gateway
+        self._meter = meter
+        self._workspace = workspace
         self._stored = stored
         self._failures = failures
         self.id = _make_id(workspace, stored.provider.urls["url"], str(stored.provider.embedding_model))
@@ -63,6 +94,9 @@ class _ProviderEmbedder:
     async def embed(self, texts: Sequence[str], privacy: Privacy = NOTHING_PRIVATE) -> list[Vector]:
         if not texts:
             return []
+        if self._meter and not await self._meter.has_budget(self._workspace):
+            self._failures[self.id] = reason = _("The workspace has used up today’s budget.")
+            raise EmbeddingOverBudget(reason)
         if privacy.is_masked or self._stored.provider.mask_outgoing:
             texts = await asyncio.to_thread(_mask, texts, privacy)
         try:
@@ -71,14 +105,17 @@ class _ProviderEmbedder:
             self._failures[self.id] = error.detail
             raise EmbeddingFailed(error.code) from None  # the detail can quote a text, and this is logged
         self._failures.pop(self.id, None)
-        return [to_vector(each) for each in made]
+        if self._meter:
+            await self._meter.record(self._workspace, str(self._stored.provider.embedding_model), made.tokens)
+        return [to_vector(each) for each in made.vectors]
 
 
 class _BuiltinEmbedder:
     question_seconds = 30  # the first question starts its process
 
-    def __init__(self, models: builtin.BuiltinModels, model: str) -> None:
+    def __init__(self, models: builtin.BuiltinModels, model: str, spread: float) -> None:
         self._models = models
+        self.spread = spread
         self._client: httpx2.AsyncClient | None = None
         self.id = _make_id(model)
         self.title = model
@@ -110,13 +147,13 @@ class _BuiltinEmbedder:
         headers = {"Authorization": f"Bearer {served.api_key}"}
         while True:
             try:
-                (made,) = await post_embeddings(self._client, served.url, headers, self.title, [text], BUILTIN_TIMEOUT)
+                made = await post_embeddings(self._client, served.url, headers, self.title, [text], BUILTIN_TIMEOUT)
             except ProviderHTTPError as error:
                 if "too large" not in error.full_text:  # llama.cpp refuses more tokens than the model has places for
                     raise
                 text = text[: len(text) * 2 // 3]
             else:
-                return to_vector(made)
+                return to_vector(made.vectors[0])
 
 
 def _mask(texts: Sequence[str], privacy: Privacy) -> list[str]:

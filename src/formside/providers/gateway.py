@@ -15,7 +15,7 @@ from formside.providers.entra import EntraTokens
 from formside.providers.errors import ProviderHTTPError
 from formside.providers.messages import Caveat, Delta, Finish, ModelRequest, ProviderError, StreamEvent, ToolCallStarted
 from formside.providers.protocols import get_known_quirks, get_protocol
-from formside.providers.protocols.embeddings import post_embeddings
+from formside.providers.protocols.embeddings import Embeddings, post_embeddings
 from formside.providers.quirks import OF_ONE_REQUEST, Quirk
 from formside.providers.read_batching import ReadBatcher
 from formside.providers.store import StoredProvider
@@ -106,7 +106,7 @@ class ProviderGateway:
             raise self._explain(ProviderHTTPError(said, response.status_code), endpoint)
         return model_list.parse_models(received)
 
-    async def embed(self, stored: StoredProvider, texts: Sequence[str]) -> list[list[float]]:
+    async def embed(self, stored: StoredProvider, texts: Sequence[str]) -> Embeddings:
         """Ask a provider for embeddings. `embedders` masks the texts first. Raises `ProviderError`."""
         endpoint = await self._resolve_remote_endpoint(stored, has_pictures=False)
         client, model = await self._get_client(endpoint.allow_private), str(stored.provider.embedding_model)

@@ -1,5 +1,6 @@
 """What goes to a model and what comes back, apart from any vendor's wire format."""
 
+import math
 from base64 import b64encode
 from typing import Any, Literal, TypeAlias
 
@@ -9,6 +10,8 @@ from formside.audit.log import Usage
 from formside.documents.formats import HEIC
 from formside.documents.store import Document
 from formside.tools.interface import Tool
+
+BYTES_PER_TOKEN = 4
 
 _SENDABLE = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -111,3 +114,7 @@ class ProviderError(Exception):
         self.code = code
         self.detail = detail
         self.retry_after = retry_after  # None where asking again cannot help
+
+
+def estimate_tokens(text: str) -> int:
+    return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)

@@ -12,6 +12,8 @@ from sqlalchemy import Connection
 
 Vector = NewType("Vector", bytes)  # a signed byte for each dimension
 
+USUAL_SPREAD = 0.07  # see `Embedder.spread`
+
 
 class Privacy(NamedTuple):
     """What a chat knows of the personal data in its texts."""
@@ -27,8 +29,13 @@ class EmbeddingFailed(Exception):
     """The model cannot be had, or did not answer. The text says why, for administrators."""
 
 
+class EmbeddingOverBudget(EmbeddingFailed):
+    """The workspace may use no more of its provider's tokens today."""
+
+
 class Embedder(Protocol):
     question_seconds: int  # for which a search waits for it
+    spread: float  # the standard deviation of a question's similarity to passages that are unrelated to it
 
     @property
     def id(self) -> str:

@@ -18,13 +18,14 @@ from formside.jobs.worker import JobError, JobWorker
 from formside.problems import Conflict, NotFound
 from formside.search import collections, field_values, indexing, nearest, records, tables
 from formside.search.collections import Collection
-from formside.search.embedder import Embedder, EmbedderSource, EmbeddingFailed, Vector
+from formside.search.embedder import Embedder, EmbedderSource, EmbeddingFailed, EmbeddingOverBudget, Vector
 from formside.search.indexing import PreparedRecord
 from formside.search.passages import add_context
 from formside.search.tables import CUT_WITHOUT_HEADINGS, WORDS_ONLY, embeddings, passages
 
 BATCH = 32  # passages, after which other collections have a turn
 RECUT_PASSAGES = 250
+BUDGET_PAUSE = timedelta(minutes=1)  # not until midnight, since the budget may be raised
 
 _records = tables.records
 
@@ -69,6 +70,8 @@ class CollectionEmbedder:
                 texts = await self._db.read(_list_missing_texts, embedder.id, pending)
                 vectors = dict(zip(texts.values(), await embedder.embed(list(texts.values())), strict=True))
                 await self._db.write(_store_vectors, collection, embedder.id, pending, vectors)
+        except EmbeddingOverBudget:
+            return BUDGET_PAUSE
         except EmbeddingFailed:
             raise JobError(N_("The embedding model is not available. The collection’s page says why.")) from None
         except (Conflict, NotFound):

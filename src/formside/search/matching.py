@@ -14,6 +14,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from formside.accounts.users import User
 from formside.search import collections, field_values, follow_ups, idf, nearest, questions, ranking, scoring, words
 from formside.search.collections import Collection
+from formside.search.embedder import USUAL_SPREAD
 from formside.search.questions import QuestionVector
 from formside.search.ranking import Match
 from formside.search.tables import passages
@@ -132,6 +133,7 @@ def _rank_candidates(
         {term: frequencies.weight(term) for term in asked},
         [collection.terms(code) for code in scoring.find_codes(question, collection.language)],
         frequencies.passages,
+        vector.spread if vector else USUAL_SPREAD,
     )
     scores = {row.id: score for row, score in zip(rows, scored, strict=True) if score.relevance >= 1}
     best = sorted(scores, key=lambda passage: (-scores[passage].value, passage))[:limit]

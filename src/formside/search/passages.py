@@ -1,5 +1,6 @@
 """Cuts pages into passages, and ranks the passages of a document that is in no collection."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -60,6 +61,16 @@ def join(passages: Iterable[PagePassage]) -> str:
         texts.append(passage.text if passage.position == following else passage.whole)
         following = passage.position + 1
     return "\n".join(texts)
+
+
+def drop_other_codes(text: str, question: str) -> str:
+    """Leave out the rows that begin with another code, if one begins with a code from the question."""
+    asked, lines = scoring.find_codes(question, LANGUAGE), text.splitlines()
+    leading = [scoring.find_codes(re.split(r"[\s|]", line.lstrip("| "))[0], LANGUAGE) for line in lines]
+    is_asked = [any(code in asked for code in codes) for codes in leading]
+    if not any(is_asked):
+        return text
+    return "\n".join(line for line, codes, keep in zip(lines, leading, is_asked, strict=True) if keep or not codes)
 
 
 def _split_page(page: str, outlined: Iterator[OutlinedLine]) -> Iterator[tuple[str, str]]:

@@ -43,6 +43,7 @@ class QuestionVector(NamedTuple):
     model: str
     vector: Vector
     baseline: float  # its cosine with texts that have nothing to do with it
+    spread: float  # its embedder's
 
     def rescale(self, cosine: float) -> float:
         """Turn a cosine into a similarity that is 0 for an unrelated text, whichever the model."""
@@ -130,10 +131,8 @@ class QuestionEmbedder:
         self._remember({keys[text]: vector for text, vector in vectors.items()})
         similarity = await lazy_import.import_in_thread("formside.search.similarity")
         unrelated = [vectors[text] for text in _UNRELATED]
-        return {
-            text: QuestionVector(embedder.id, vectors[text], median(similarity.compare(vectors[text], unrelated)))
-            for text in texts
-        }
+        baselines = {text: median(similarity.compare(vectors[text], unrelated)) for text in texts}
+        return {text: QuestionVector(embedder.id, vectors[text], baselines[text], embedder.spread) for text in texts}
 
     def _remember(self, vectors: Mapping[bytes, Vector]) -> None:
         older = [item for item in self._recent.items() if item[0] not in vectors]

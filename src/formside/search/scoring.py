@@ -1,7 +1,8 @@
 """Scores some passages for a question, by meaning and by words together. No I/O.
 
-A score is the passage's similarity, plus a share of its BM25 as a fraction of the best passage's. A passage that has
-a code from the question, such as HT-204, comes before all others, since a model finds HT-240 just as similar.
+A score is the passage's similarity, plus a share of its BM25 as a fraction of the best passage's. Where even the best
+has only a common word or two, it is a fraction of one rare word's weight instead, so that they cannot outweigh meaning.
+A passage that has a code from the question, such as HT-204, comes first, since a model finds HT-240 just as similar.
 """
 
 import math
@@ -11,10 +12,10 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from formside.search import words
+from formside.search import idf, words
+from formside.search.embedder import USUAL_SPREAD
 
 WORDS_SHARE = 0.25
-CHANCE_SPREAD = 0.07  # the standard deviation of a question's similarity to passages that are unrelated to it
 CODE_BONUS = 2
 MAX_CODE_HOLDERS = 10  # passages. A code that more have, such as COVID-19, is a word like any other
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.75  # BM25's usual k1 and b
@@ -41,14 +42,18 @@ def find_codes(question: str, language: str) -> list[list[str]]:
 
 
 def score_candidates(
-    candidates: Sequence[Candidate], weights: Mapping[str, float], codes: Sequence[Sequence[str]], total: int
+    candidates: Sequence[Candidate],
+    weights: Mapping[str, float],
+    codes: Sequence[Sequence[str]],
+    total: int,
+    spread: float = USUAL_SPREAD,
 ) -> list[Score]:
     """Score some of `total` passages. `weights` has the question's terms with their rarity; `codes` are terms too."""
-    by_chance = CHANCE_SPREAD * math.sqrt(2 * math.log(max(total, 10)))  # what the luckiest unrelated passage reaches
+    by_chance = spread * math.sqrt(2 * math.log(max(total, 10)))  # what the luckiest unrelated passage reaches
     counts = [Counter(each.terms.split()) for each in candidates]
     usual_length = fmean([each.total() for each in counts] or [1]) or 1
     by_words = [_compute_bm25(each, weights, each.total() / usual_length) for each in counts]
-    best, whole = max(by_words, default=0) or 1, sum(weights.values()) or 1
+    best, whole = max([*by_words, idf.inverse_frequency(1, total)]), sum(weights.values()) or 1
     bonuses = _award_codes(candidates, codes)
     scores = []
     for candidate, counted, bm25, bonus in zip(candidates, counts, by_words, bonuses, strict=True):

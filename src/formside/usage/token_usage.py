@@ -1,4 +1,4 @@
-"""The tokens that runs have used, audited or not, as totals by day, form and model. They say nothing of who asked."""
+"""The tokens that runs and embeddings have used, as totals by day, form and model. They say nothing of who asked."""
 
 import logging
 from collections import defaultdict
@@ -70,7 +70,7 @@ usage_totals = Table(
     workspace_column(primary_key=True),
     Column("day", Integer, primary_key=True),  # as `date.toordinal` gives it, in UTC
     Column("form", Text, primary_key=True),  # by key, so that the totals outlive the form; empty for an agent
-    Column("agent", Text, primary_key=True),
+    Column("agent", Text, primary_key=True),  # for embeddings, both are empty
     Column("model", Text, primary_key=True),
     Column("answers", BigInteger, nullable=False),
     Column("input_tokens", BigInteger, nullable=False),
@@ -100,6 +100,13 @@ def make_usage_record(key: UsageKey, state: str, response: ChatRecord) -> UsageR
     return UsageRecord(key.workspace, now().toordinal(), key.form or "", key.agent or "", model, 1, read, written)
 
 
+def make_embedding_record(workspace: str, model: str, tokens: int) -> UsageRecord:
+    """Put the tokens of an embeddings request in the metrics, and give their record for `add_records`."""
+    read = min(max(tokens, 0), _MAX_TOKENS)
+    metrics.TOKENS.add("input", amount=read)
+    return UsageRecord(workspace, now().toordinal(), "", "", model[:MAX_NAME], 0, read, 0)
+
+
 def add_records(connection: Connection, records: Iterable[UsageRecord | None]) -> None:
     increment(connection, usage_totals, (each._asdict() for each in records if each))
 
@@ -113,7 +120,8 @@ def build_report(connection: Connection, workspace: str, period: int) -> UsageRe
     whole = UsageSeries([0] * period)
     forms, agents, models = (defaultdict[str, UsageSeries](lambda: UsageSeries([0] * period)) for _each in range(3))
     for record in map(UsageRecord._make, connection.execute(recent)):
-        for series in (whole, forms[record.form] if record.form else agents[record.agent], models[record.model]):
+        chats = [forms[record.form]] if record.form else [agents[record.agent]] if record.agent else []
+        for series in (whole, *chats, models[record.model]):
             series.daily[record.day - first] += record.input_tokens + record.output_tokens
             series.answers += record.answers
             series.input_tokens += record.input_tokens

@@ -17,14 +17,13 @@ from formside.chat.turns import ToolStep, Turn
 from formside.expressions import as_text
 from formside.i18n import N_, _, format_number
 from formside.problems import FieldError, Invalid
-from formside.providers.messages import ModelMessage, ModelRequest, Picture
+from formside.providers.messages import ModelMessage, ModelRequest, Picture, estimate_tokens
 from formside.providers.protocols import openai_chat, takes_seed
 from formside.providers.types import model_for
 from formside.search import follow_ups, passages
 from formside.search.embedder import Privacy
 from formside.tools.interface import Tool
 
-BYTES_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
 TOKENS_PER_PICTURE = 800
 TOKENS_FOR_TAGS = 40  # around each part of the context
@@ -78,7 +77,7 @@ class PreparedRequest(Struct, frozen=True):
 
     @property
     def question(self) -> str:
-        """What a long document is searched for: the prompt, after the earlier one that it follows up."""
+        """What is being asked: the prompt, after the earlier one that it follows up."""
         return _add_topic(self.prompt, self.turns)
 
     @property
@@ -90,10 +89,14 @@ class PreparedRequest(Struct, frozen=True):
 
     @property
     def passages(self) -> str:
-        """The passages as the model reads them. A starter model is not asked to cite, so it gets no numbers."""
+        """The passages as the model reads them.
+
+        A starter model is not asked to cite, so it gets no numbers. It would mix up the rows of a table of codes.
+        """
         if not self.plan.is_starter:
             return self.context.passages
-        return "\n\n".join(f"{each.text}\n{as_text(each.fields)}".strip() for each in self.context.matches)
+        texts = (f"{each.text}\n{as_text(each.fields)}".strip() for each in self.context.matches)
+        return "\n\n".join(passages.drop_other_codes(text, self.question) for text in texts)
 
     @property
     def tools(self) -> tuple[Tool, ...]:
@@ -230,10 +233,6 @@ class PreparedRequest(Struct, frozen=True):
         return structs.replace(
             self, turns=turns, dropped_turns=dropped_turns, excerpt=excerpt if excerpt.text else self.excerpt
         )
-
-
-def estimate_tokens(text: str) -> int:
-    return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
 
 
 def estimate_tool_tokens(tool: Tool) -> int:

@@ -15,7 +15,7 @@ from formside.audit.log import RETRIED, ChatRecord, Usage
 from formside.chat.events import Outputs, RunState, StatusMessage, ToolUse
 from formside.chat.proposals import validation
 from formside.chat.request import long_documents
-from formside.chat.request.assemble import BYTES_PER_TOKEN, PreparedRequest
+from formside.chat.request.assemble import PreparedRequest
 from formside.chat.request.fallback import prepare_for_fallback
 from formside.chat.run import postprocess
 from formside.chat.run.journal import RunJournal
@@ -30,6 +30,7 @@ from formside.problems import Problem, Unavailable
 from formside.providers.builtin import ModelProgress
 from formside.providers.errors import CONTENT_FILTER, TOO_LONG
 from formside.providers.messages import (
+    BYTES_PER_TOKEN,
     Caveat,
     Delta,
     Finish,

@@ -19,7 +19,7 @@ from formside.chat import conversations, tool_files
 from formside.chat.events import ToolState, ToolUse
 from formside.chat.proposals.proposer import Proposer
 from formside.chat.request import form_context
-from formside.chat.request.assemble import BYTES_PER_TOKEN, PreparedRequest
+from formside.chat.request.assemble import PreparedRequest
 from formside.chat.request.plan import DocumentPart
 from formside.chat.request.prompt_context import PromptContext
 from formside.chat.run.approvals import EXPIRED
@@ -30,7 +30,7 @@ from formside.chat.turns import ToolStep
 from formside.db import new_id
 from formside.documents import store as documents
 from formside.i18n import _
-from formside.providers.messages import ModelMessage, ToolCall
+from formside.providers.messages import BYTES_PER_TOKEN, ModelMessage, ToolCall
 from formside.telemetry import metrics
 from formside.tools import arguments
 from formside.tools.access import AvailableTool, NativeToolSource, ToolAccess
