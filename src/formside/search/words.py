@@ -47,6 +47,7 @@ _STOP_WORDS = re.compile(
     |from|get|got|had|has|have|he|hello|her|here|hi|his|how|i|if|in|into|is|it|its|just|know|let|many|me|might|much|must
     |my|need|no|not|of|on|or|our|please|shall|she|should|so|some|tell|than|thanks|that|the|their|them|then|there|these
     |they|this|those|to|us|want|was|we|were|what|when|where|whether|which|while|who|why|will|with|would|you|your
+    |above|below|between|during|over|through|under|upon|within
     |(i|you|we|they|it|that|there|what|who|where|how|let)['’]\w+|\w+n['’]t""",
     re.VERBOSE | re.IGNORECASE,
 )
