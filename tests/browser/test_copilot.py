@@ -190,8 +190,10 @@ def test_on_another_site_accepted_values_arrive_as_an_event(visit, server, admin
         )
         provider.will(says(json.dumps({"total": FOUND["total"]})))
         press(page, "Fill from document")
-        page.get_by_role("button", name="Page 1").click()
-        expect(page.locator("mark")).to_be_visible()
+        page.get_by_role("button", name="Total due 342.50").click()
+        expect(page.locator("mark").first).to_be_visible()
+        for added_by_the_finder in page.get_by_role("checkbox").all()[1:]:
+            added_by_the_finder.uncheck()
         press(page, "Accept 1")
         press(page, "Undo all")
         assert eventually(lambda: page.evaluate("heard.length == 2 && heard")) == [

@@ -12,6 +12,7 @@ from formside.extraction.layout import Cell, Line
 from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, Terms, fold, read_terms
 
 _HEAD_LINES = 10
+_PLAUSIBLE = 0.79  # a weight that is just short of confirming a value
 _MAX_ADDRESS = 5  # lines
 # Who issues a document, by the terms that it must then have: a receipt's letterhead names no employer.
 _ISSUERS = {
@@ -34,6 +35,7 @@ _POSTCODE = re.compile(r"(?<![\w-])(?:\d{4,5}(?:-\d{4})?|\d\d-\d{3}|[A-Z]{1,2}\d
 _GREETING = re.compile(rf"\b(?:{_match_any('greetings')})\b")
 _SALUTATION = re.compile(rf"(?:{_match_any('salutations')}) ")
 _TITLE = re.compile(rf"(?:{_match_any('titles')})\.? ")
+_SEPARATOR = re.compile(r"(?: [-|•·]|,) ")
 _AFTER_NAME = re.compile(r" [-|•·] |,? ?\((?:[^\W\d]{1,7}[. ]{0,2}){0,3}:? ?\d{5,}|,? [A-Z]{0,3}\d{5,}|, (?=\d)")
 
 
@@ -111,8 +113,16 @@ class PartyLister:
                 self.letterhead = {name.cell, *block}
                 self.headings |= dict.fromkeys(self.letterhead, frozenset(roles))
             weight -= max(max(weights.values()) - 0.87, 0)  # so that a name with a label comes first
+            if not self._stands_out(name, names):
+                weight = min(weight, _PLAUSIBLE if is_best else _PLAUSIBLE - 0.01)
             labels = [Label("", frozenset({role}), weight) for role in roles]
             yield from islice(self._with_address(name, labels), 2 if is_best else 1)
+
+    def _stands_out(self, name: ValueCandidate, names: list[ValueCandidate]) -> bool:
+        """Whether a name has a line to itself, with no more than a logo above it."""
+        same = [each for each in names if each.text == name.text]
+        is_alone = any(not _SEPARATOR.match(each.cell.text, each.end) for each in same)
+        return is_alone and sum(each.line.number < same[0].line.number for each in names) < 2
 
     def _continues_letterhead(self, cell: Cell) -> bool:
         above = cell.above
@@ -234,9 +244,9 @@ class PartyLister:
     def _with_address(self, name: ValueCandidate, labels: list[Label]) -> Iterator[ValueCandidate]:
         yield replace(name, labels=tuple(labels))
         labels = [each._replace(terms=each.terms - {"name"} | {"address"}) for each in labels]
-        rest = re.match(r"(?: [-|•·]|,) ", name.cell.text[name.end :])
+        rest = _SEPARATOR.match(name.cell.text, name.end)
         if rest and has_address_words(name.cell.text[name.end :]):
-            yield ValueCandidate("address", name.cell, name.end + rest.end(), len(name.cell.text), tuple(labels))
+            yield ValueCandidate("address", name.cell, rest.end(), len(name.cell.text), tuple(labels))
             return
         following = islice(_walk_down((name.cell, *name.more)[-1]), 4)
         if first := next(filter(self._is_address_line, following), None):

@@ -10,6 +10,7 @@ from formside.extraction.vocabulary import KNOWN, OWN, SORTS, Terms
 
 _MAX_AMOUNTS = 80  # the last of a document, where its totals are
 _MAX_PARTS = 8  # lines between a subtotal and the total
+_MANY_AMOUNTS = 5
 _CENT = Decimal("0.011")
 _ASKS_FOR_TOTAL = OWN | {"total", "gross", "amount", "due", "pay", "price", "claim"}
 _PAYMENTS = frozenset({"cash", "card", "pay", "transfer"})
@@ -121,9 +122,11 @@ class Sums:
         return any(amount in each for each in (*self.taxed, *self.steps, self.paid, self.added_up))
 
     def contradicts_total(self, amount: Decimal) -> bool:
-        """Whether the payment, or the net and the tax, come to something else."""
+        """Whether the payment, the net and the tax, or a long column of amounts, come to something else."""
         if self.has_change and self.paid:
             return amount not in self.paid
+        if len(self._column) > _MANY_AMOUNTS and not self.is_borne_out(amount):
+            return sum(get_amount(each) == amount for each in self._money) < 2  # so one digit may be misread
         nets = {get_amount(each) for each in self._column if "net" in each.terms}
         has_tax = any(each.terms & KNOWN - {"total", "amount"} == {"tax"} for each in self._column)
         return bool(nets) and has_tax and amount not in nets and not self.is_borne_out(amount)
