@@ -112,6 +112,7 @@ def test_receipts_that_are_added_together_each_fill_a_row(visit, member, chat_fo
     page.locator("#paper input[type=file]").set_input_files(files)
     expect(page.locator("#toast")).to_have_text("No row could be added for: Inn.pdf")
     expect(page.locator("#review")).to_contain_text("3 rows are suggested.")
+    expect(page.locator("#review")).to_be_in_viewport()
     row = page.get_by_role("group", name="Row 2")
     row.get_by_label("Seller", exact=True).focus()
     expect(button(page.locator("#pane"), "Bakery.pdf")).to_have_attribute("aria-pressed", "true")
@@ -122,6 +123,19 @@ def test_receipts_that_are_added_together_each_fill_a_row(visit, member, chat_fo
     page.keyboard.press("Enter")
     expect(row.get_by_label("Total due", exact=True)).to_have_value("14.00")
     assert len(provider.requests) == 1
+
+
+def test_removing_a_file_that_disagreed_has_the_other_read_again(visit, address, provider):
+    add_invoice(page := visit(address), provider)
+    expect(page.locator("#review")).to_contain_text("3 values found")
+    provider.will(says(json.dumps(FOUND)))
+    page.locator("#field-offer-choose").set_input_files(as_file("offer.pdf", make_receipt("Mill", "12.50")))
+    expect(page.locator("#field-total-box")).to_contain_text("offer.pdf has 12.50 instead.")
+    provider.will(says(json.dumps(FOUND)))
+    page.locator("[data-upload-remove]").last.click()
+    expect(button(page.locator("#review"), "Accept 2")).to_be_visible()
+    expect(page.locator("#field-total-box")).not_to_contain_text("instead")
+    assert len(provider.requests) == 3
 
 
 def test_a_designer_chooses_the_files_and_a_renamed_one_stays_chosen(design):

@@ -28,7 +28,9 @@ export function setUpFilling(liveForm) {
     clearTimeout(timer);
     if (readReview(liveForm).isWaiting) timer = setTimeout(() => liveForm.send().then((problem) => problem && !problem.status && update()), POLL_DELAY);
     await Promise.all(pendingUploads);
-    for (const [name, files] of Object.entries(readReview(liveForm).due)) {
+    const { due, isWaiting } = readReview(liveForm);
+    if (!isWaiting && !isStarting && !Object.keys(due).length) tried.clear(); // the same files are due again when another is removed
+    for (const [name, files] of Object.entries(due)) {
       if (isStarting || pendingUploads.size || tried.has(`${name} ${files}`)) continue;
       tried.add(`${name} ${files}`);
       if (!isReset) fill(name);

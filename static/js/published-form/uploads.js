@@ -34,7 +34,7 @@ function addRowsFor(liveForm, chooser, [, ...files]) {
     const uploads = [];
     for (const [position, file] of files.entries()) {
       const count = listFields().length;
-      await liveForm.send({ do: "add-row", control: repeat.dataset.repeat });
+      await liveForm.send({ do: "add-row", control: repeat.dataset.repeat, keep_focus: "true" });
       if (listFields().length === count) {
         showToast(repeat.dataset.leftOut.replace("{files}", () => files.slice(position).map(({ name }) => name).join(", ")));
         break;

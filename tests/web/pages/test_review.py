@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from decimal import Decimal
 
 import pytest
 
@@ -54,14 +55,36 @@ def test_a_suggestion_shows_once_and_changes_nothing_until_it_is_accepted(tab, p
     assert "1 suggestion is not accepted, so it will not be submitted." in tab.text
     accept = tab.command(ACCEPT_TOTAL)
     assert (tab.send(**accept).send(**accept).suggested, tab.value("total")) == ([], "12.50")
+    assert "Not filled in" not in tab.html
     assert submit_for_provenance(tab, admin, form) == [
         {"control": "total", "row": None, "verified": True, "changed": False}
     ]
 
 
-def test_typing_sets_a_suggestion_aside(tab):
-    assert tab.type(total="3").suggested == []
+@pytest.mark.parametrize("typed", ["3", "0"])
+def test_typing_sets_a_suggestion_aside(tab, typed):
+    assert tab.type(total=typed).suggested == []
     assert tab.type(total="").suggested == ["12.50"]
+
+
+@pytest.mark.parametrize("where", ["with the click", "in another tab"])
+def test_accepting_all_keeps_what_was_typed_after_the_button_was_drawn(tab, member, form, where):
+    accept = tab.command("found-copilot-1-accept")
+    if where == "in another tab":
+        Tab(member, form).type(total="3")
+    else:
+        accept["typed.total"] = "3"
+    assert Decimal(tab.send(**accept).value("total")) == 3
+    assert tab.read_effect("toast") == "Not filled in, since the form has changed: Total due"
+
+
+def test_when_one_of_two_files_is_removed_the_other_is_read_again(tab, member, provider):
+    provider.will(finds_totals("12.50", "14.00"))
+    assert "instead" in tab.type(offer=upload_receipt(member, "Bakery", "14.00")).fill().text
+    assert json.loads(tab.type(offer="").read_effect("review"))["due"] == {"copilot": [tab.value("bill")]}
+    provider.will(finds_totals("12.50"))
+    assert (tab.fill().suggested, "instead" in tab.text) == (["12.50"], False)
+    assert json.loads(tab.read_effect("review"))["due"] == {}
 
 
 def test_a_new_file_is_due_and_what_was_dismissed_does_not_come_back(tab, member, provider):
@@ -72,10 +95,15 @@ def test_a_new_file_is_due_and_what_was_dismissed_does_not_come_back(tab, member
     assert tab.fill().suggested == ["14.00"]
 
 
-def test_a_replaced_file_takes_its_suggestions_along_and_verifies_nothing_on_a_stale_page(tab, member, admin, form):
+def test_a_replaced_file_takes_its_suggestions_along_even_on_a_stale_page(tab, member, admin, form):
     other = Tab(member, form).type(bill=upload_receipt(member, "Bakery", "14.00"))
     assert "12.50" not in other.text
     assert "the file has changed" in tab.press(ACCEPT_TOTAL).text
+    assert (tab.value("total"), submit_for_provenance(tab, admin, form)) == ("", [])
+
+
+def test_an_accepted_value_is_not_verified_once_its_file_is_replaced(tab, member, admin, form):
+    tab.press(ACCEPT_TOTAL).type(bill=upload_receipt(member, "Bakery", "14.00"))
     assert [each["verified"] for each in submit_for_provenance(tab, admin, form)] == [False]
 
 

@@ -59,9 +59,15 @@ class ChatReview:
 
     @property
     def unread(self) -> list[Document]:
-        """The documents that the form has not been filled in from."""
-        read = (self.last_fill and self.last_fill.filled_from) or ()
-        return [each for each in self.documents if each.id not in read]
+        """The documents that the form has not been filled in from.
+
+        That is all of them once a file that gave a value has gone, since another may have that value too, or was
+        doubted only for disagreeing with it. A row depends on no other file.
+        """
+        fill = self.last_fill
+        if not fill or not all(each.is_row or self._has_files(fill, each) for each in fill.proposals):
+            return list(self.documents)
+        return [each for each in self.documents if each.id not in (fill.filled_from or ())]
 
     def list_accepted(self) -> Iterator[ListedProposal]:
         return (each for each in self._list(self.answers) if each.proposal.state == "accepted")
@@ -83,12 +89,15 @@ class ChatReview:
 
     def _list(self, answers: Sequence[ProposingAnswer]) -> Iterator[ListedProposal]:
         """List the answers' proposals, apart from those whose file has been removed or replaced."""
-        present = {each.id for each in self.documents}
         for answer in answers:
             for position, proposal in enumerate(answer.proposals):
-                files = answer.filled_from if proposal.origin is None else proposal.document and [proposal.document]
-                if not files or present.issuperset(files):
+                if self._has_files(answer, proposal):
                     yield ListedProposal(answer.id, position, proposal)
+
+    def _has_files(self, answer: ProposingAnswer, proposal: Proposal) -> bool:
+        """Whether the chat still has a proposal's file or, if its quote was found nowhere, all that were read."""
+        files = answer.filled_from if proposal.origin is None else proposal.document and [proposal.document]
+        return {each.id for each in self.documents}.issuperset(files or ())
 
 
 def load_review(

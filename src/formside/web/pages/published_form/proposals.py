@@ -12,6 +12,7 @@ from formside.chat.proposals.proposal import Proposal
 from formside.forms.runtime import accepted_proposals
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.runtime.interaction import FormRuntime
+from formside.i18n import _
 from formside.web.form_fields import FormFields
 from formside.web.pages.published_form.suggestions import FormSuggestions
 
@@ -28,14 +29,24 @@ def load_suggestions(
 
 
 def apply_decision(connection: Connection, user: User, runtime: FormRuntime, fields: FormFields) -> PlannedDecision:
-    """Change the form as the posted decision says. The caller stores both."""
+    """Change the form as the posted decision says. The caller stores both.
+
+    A button among the fields accepts only what the form still suggests: since it was drawn, the user may have typed
+    into one of its fields, or replaced the file.
+    """
     conversation_id = runtime.form_state.conversations.get(fields.get_text("control"), "")
     conversation = conversations.get(connection, user, conversation_id)
     values = serialization.parse(serialization.to_plain(runtime.values_for_chats()), Values)
     posted = serialization.parse(serialization.read_json(fields.get_raw("decision").encode()), ProposalDecision)
-    request = structs.replace(posted, values=values, client_id=None)
+    message, positions = fields.get_text("message"), posted.positions
+    if posted.decision == "accepted" and fields.get_text("from") == "fields":
+        suggestions = load_suggestions(connection, user, runtime, None)
+        positions = tuple(each for each in positions if suggestions.is_shown(message, each))
+    request = structs.replace(posted, positions=positions, values=values, client_id=None)
     evaluated = EvaluatedForm(runtime.definition, values, runtime.context)
-    planned = decisions.plan_decision(connection, conversation, fields.get_text("message"), request, evaluated)
+    planned = decisions.plan_decision(connection, conversation, message, request, evaluated)
+    withdrawn = set(posted.positions) - set(positions)
+    _report_withdrawn(runtime, [each for position, each in enumerate(planned.before) if position in withdrawn])
 
     for position in planned.decided:
         if request.decision == "accepted":
@@ -43,6 +54,11 @@ def apply_decision(connection: Connection, user: User, runtime: FormRuntime, fie
         elif planned.before[position].state == "accepted":
             _take_back(runtime, conversation_id, planned.before[position], planned.result)
     return planned
+
+
+def _report_withdrawn(runtime: FormRuntime, proposals: list[Proposal]) -> None:
+    if labels := dict.fromkeys(each.label for each in proposals if each.state != "accepted"):
+        runtime.failures.append(_("Not filled in, since the form has changed: %(labels)s", labels=", ".join(labels)))
 
 
 def _enter(runtime: FormRuntime, conversation_id: str, proposal: Proposal) -> None:

@@ -218,7 +218,7 @@ def _run_event(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
             runtime.run_actions(event, control)
         case "add-row":
             if row_id := runtime.add_row(control):
-                update.focus = field_id(f"{control}@{row_id}")
+                update.focus = None if fields.get_text("keep_focus") else field_id(f"{control}@{row_id}")
                 runtime.run_actions()
         case "remove-row":
             runtime.remove_row(control, fields.get_text("row"))

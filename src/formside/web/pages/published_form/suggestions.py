@@ -80,6 +80,9 @@ class FormSuggestions:
     def count_undecided(self) -> int:
         return sum(not each.is_cell for each in self._placed)
 
+    def is_shown(self, message: str, position: int) -> bool:
+        return any((each.listed.message, each.listed.position) == (message, position) for each in self._placed)
+
     @property
     def documents(self) -> list[Document]:
         """The files to show: the user's own, and any other once the Copilot has worked from it."""
@@ -135,7 +138,7 @@ class FormSuggestions:
             yield from self._place_row(review.chat.name, listed, control) if proposal.is_row else ()
             return
         held = serialization.to_plain(state.value)
-        is_untouched = not state.malformed and (held in (None, False) or held == proposal.replaced)
+        is_untouched = not state.malformed and (held is None or held is False or held == proposal.replaced)
         if is_untouched and held != proposal.value and (shown := _display(control, proposal.value)):
             yield Suggestion(review.chat.name, listed, name, shown)
 
@@ -199,4 +202,5 @@ def _name_mark(listed: ListedProposal) -> str:
 
 def _build_command(chat: str, decision: Decision, listed: Sequence[ListedProposal]) -> dict[str, str]:
     request = {"decision": decision, "positions": [each.position for each in listed]}
-    return {"do": "decide", "control": chat, "message": listed[0].message, "decision": serialization.encode(request)}
+    command = {"do": "decide", "control": chat, "message": listed[0].message, "decision": serialization.encode(request)}
+    return command | {"from": "fields"}
