@@ -8,11 +8,14 @@ from sqlalchemy import func, select
 
 from formside.chat.proposals.learned_labels import learned_labels
 from formside.jobs.queue import jobs
+from formside.ops import backup
 from formside.workflows.learning import LEARN_LABELS
 from support import eventually, pages, paperwork
+from support.commands import on
 from support.designer import Screen
 from support.models import MODELS
 from support.provider import calls, says
+from support.server import Server
 
 SCAN = {"kind": "capture", "name": "scan"}
 SHIPMENT = {"kind": "text", "name": "shipment", "label": "Shipment"}
@@ -116,6 +119,29 @@ def test_a_models_value_is_confirmed_only_where_the_document_shows_it(admin, mem
 
 
 @on_one_database
+def test_a_models_blank_or_invented_value_does_not_hide_the_documents_own(admin, member, provider):
+    number = {"kind": "text", "name": "number", "label": "Invoice number"}
+    form = admin.publish(*build_form(number, ISSUED, TOTAL, provider=admin.add_provider(provider)))
+    provider.will(says(json.dumps({"number": "", "issued": "N/A", "total": {"quote": "Total 99", "value": 99}})))
+    found = fill(member, form, pages.invoice())
+    assert {name: (each["value"], each["confirmed"]) for name, each in found.items()} == {
+        "number": ("INV-20417", True),
+        "issued": ("2025-03-14", True),
+        "total": (99, False),
+    }
+    assert found["total"]["reason"].endswith("are not in the source. It could also be “342.50”.")
+
+
+@on_one_database
+def test_a_quote_that_stands_twice_is_marked_where_it_is_this_controls_value(admin, member, provider):
+    form = admin.publish(*build_form(ISSUED, DUE, provider=admin.add_provider(provider)))
+    day = {"quote": "14 March 2025", "value": "2025-03-14"}
+    provider.will(says(json.dumps({"issued": day, "due": day})))
+    found = fill(member, form, write("Invoice date: 14 March 2025", "Due date: 14 March 2025"))
+    assert found["issued"]["box"][3] < found["due"]["box"][1]
+
+
+@on_one_database
 def test_the_users_own_words_confirm_a_value(admin, member, provider):
     form = admin.publish(*build_form(DUE, provider=admin.add_provider(provider)))
     provider.will(calls("propose_values", values=[{"control": "due", "value": "2025-03-14", "quote": "14 March 2025"}]))
@@ -152,6 +178,23 @@ def test_a_label_is_learned_from_two_documents_and_the_designer_clears_it(server
     for _again in range(2):
         assert "Nothing learned yet" in screen.send(tab="learned", do="forget", name="shipment")
     assert fill(member, form, unseen) == {}
+
+
+def test_what_was_learned_is_used_after_a_backup_is_restored(own_server, tmp_path_factory):
+    admin = own_server.start().client("admin")
+    form = admin.publish(*build_form(SHIPMENT))
+    for reference in ("4471-A", "5120-B"):
+        teach(own_server, admin, form, paperwork.statement(reference), shipment=reference)
+    settings = own_server.installation.settings
+    backup.write(settings, file := own_server.folder / "backup")
+    restored = Server(tmp_path_factory.mktemp("restored"), FORMSIDE_SECRET_KEY=settings.key_file.read_text())
+    assert on(restored, "restore", str(file)).exit_code == 0
+    try:
+        admin.base_url = restored.start().url
+        found = fill(admin, form, paperwork.statement("9902-C"))["shipment"]
+        assert (found["value"], found["confirmed"]) == ("9902-C", True)
+    finally:
+        restored.stop()
 
 
 @on_one_database

@@ -104,6 +104,19 @@ def test_a_row_whose_quote_fails_is_given_to_its_receipt_by_its_cells(member, ch
     assert proposals[0]["reason"] == "The file does not confirm: Note."
 
 
+def test_a_receipt_that_the_model_skipped_gets_the_finders_row(member, chat_form, provider):
+    chat = member.converse(
+        chat_form(COSTS | {"controls": [COSTS["controls"][0], TOTAL], "maxRows": 2}, **FROM_EACH_ROW)
+    )
+    mill, bakery = upload_receipt(member, "Mill", "12.50"), upload_receipt(member, "Bakery", "14.00")
+    provider.will(says(json.dumps({"costs": [{"value": {"total": 12.5}, "quote": "Total due 12.50"}]})))
+    proposals = fill(chat, costs=[{"receipt": mill}, {"receipt": bakery}])
+    assert [(each["document"], each["value"], each["fillsOwnRow"], each["confirmed"]) for each in proposals] == [
+        (mill, {"total": 12.5}, True, True),
+        (bakery, {"total": 14}, True, True),
+    ]
+
+
 def test_a_source_has_a_limit(member, chat_form):
     chat = member.converse(chat_form(COSTS, **FROM_EACH_ROW))
     refusal = chat.post(values={"controls": {"costs": [{"receipt": f"doc_{at:024x}"} for at in range(51)]}})

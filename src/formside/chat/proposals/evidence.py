@@ -153,15 +153,20 @@ class Evidence(NamedTuple):
     box: Rectangle | None = None
 
 
-def find_evidence(claims: Sequence[Claim], quote: str, sources: Iterable[EvidenceSource], skip: int = 0) -> Evidence:
+def find_evidence(
+    claims: Sequence[Claim], quote: str, sources: Iterable[EvidenceSource], skip: int = 0, at: Rectangle | None = None
+) -> Evidence:
     """Find the first place of the quote from which all the claims follow; failing that, its first place at all.
 
-    The first `skip` such places are passed over, since a row that is proposed twice must be there twice.
+    The first `skip` such places are passed over, since a row that is proposed twice must be there twice. With `at`,
+    only the places that overlap that box count.
     """
     nearest = None
     counted = Counter((type(claim), claim) for claim in claims)  # with its type, since True == 1
     for source in sources:
         for span in islice(source.find_spans(quote), MAX_PLACES):
+            if at and not _overlap(source.find_box(span), at):
+                continue
             doubts = (source.check_claim(claim, span, times) for (_type, claim), times in counted.items())
             doubt = next(filter(None, doubts), None)
             if doubt or not claims:
@@ -171,6 +176,10 @@ def find_evidence(claims: Sequence[Claim], quote: str, sources: Iterable[Evidenc
             else:
                 return Evidence(None, source, source.find_box(span))
     return nearest or Evidence("noQuote")
+
+
+def _overlap(one: Rectangle | None, other: Rectangle) -> bool:
+    return one is not None and all(max(one[axis], other[axis]) < min(one[axis + 2], other[axis + 2]) for axis in (0, 1))
 
 
 def _is_letter(character: str) -> bool:

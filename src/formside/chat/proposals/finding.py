@@ -10,6 +10,7 @@ from formside.documents.reading.words import ReadPage
 from formside.extraction import doubts
 from formside.extraction.fields import Finding, Shape, WantedField
 from formside.extraction.finder import Finder
+from formside.extraction.layout import Place
 from formside.extraction.matching import Cosines, is_same
 from formside.forms.controls import EditableInput, Repeat, ValueControl
 from formside.forms.controls.choices import Choice
@@ -24,6 +25,7 @@ class Verdict(NamedTuple):
 
     doubt: str  # with none, it is confirmed
     caption: str = ""
+    place: Place | None = None  # where the finder read the same value
 
 
 class DocumentFindings:
@@ -58,12 +60,17 @@ class DocumentFindings:
     def is_sure(self, control: str) -> bool:
         return not any(each.doubt for each in self.found[control])
 
+    def describe_sure_rival(self, control: str, value: Any) -> str:
+        """Say which other value the document surely has for a control, if it has one."""
+        rivals = (each for each in self.found.get(control, ()) if not (each.doubt or _agrees(value, each.value)))
+        return "" if isinstance(value, dict) else next((doubts.describe_rival(each.quote) for each in rivals), "")
+
     def judge(self, control: str, value: Any) -> Verdict:
         """Say whether the document shows a model's value to be this control's."""
         findings = self.found.get(control, [])
         if agreeing := [each for each in findings if _agrees(value, each.value)]:
             best = min(agreeing, key=lambda each: bool(each.doubt))
-            return Verdict(best.doubt, best.caption)
+            return Verdict(best.doubt, best.caption, best.place)
         if caption := self._finder.find_caption(control, value):
             doubt = doubts.describe_label(caption)
         else:

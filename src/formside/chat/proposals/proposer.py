@@ -1,7 +1,7 @@
 """The proposals of one answer, whether they come from the tool or from Fill from document."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -71,7 +71,7 @@ class Proposer:
         if (offers := [] if answer is None else validation.parse_answer(answer)) is None:
             raise Problem(_("The model’s answer could not be read as values. Try again."), code="fill_unreadable")
         await self._load_sources(prepared)
-        answered = {each.control for each in offers if each.value is not None}
+        answered = validation.find_answered_controls(form, offers)
         offers += (
             RawProposal(control, finding.value, finding.quote, finding, document)
             for control in form.fillable
@@ -79,15 +79,25 @@ class Proposer:
             for finding in findings.found.get(control, ())
             if answer is None or (control not in answered and findings.is_sure(control))
         )
-        validated = await self._propose(prepared, offers)
-        for refusal in validated.refusals:
+        refusals = (await self._propose(prepared, offers)).refusals
+        if skipped := list(self._list_skipped_receipts(form, answered)):
+            refusals += [each for each in (await self._propose(prepared, skipped)).refusals if each not in refusals]
+        for refusal in refusals:
             if target := form.fillable.get(refusal.path):
                 left_out = {"label": target.label, "cause": refusal.message}
                 tell("proposal_refused", _("A value for %(label)s was left out. %(cause)s", **left_out))
         if answer is None and not all(each.is_whole for each in self._findings.values()):
             tell("document_trimmed", _("Only the first %(limit)d words of a document were searched.", limit=MAX_WORDS))
-        if not validated.proposals:
+        if not self.made:
             tell("nothing_proposed", _("Nothing for this form was found in the document."))
+
+    def _list_skipped_receipts(self, form: FormPrompt, answered: Collection[str]) -> Iterator[RawProposal]:
+        """Yield the finder's row for each file in a repeat for which the model gave rows, but none from that file."""
+        for document, findings in self._findings.items():
+            repeat = form.evaluated.find_holder(document)
+            if repeat and repeat in answered and not any(each.row_file == document for each in self.made):
+                sure = (each for each in findings.found.get(repeat, ()) if not each.doubt)
+                yield from (RawProposal(repeat, each.value, each.quote, each, document) for each in sure)
 
     async def _propose(self, prepared: PreparedRequest, offers: Sequence[RawProposal]) -> ValidatedProposals:
         invented = [each for each in offers if self._masking.find_invented(str(each.value))]

@@ -57,6 +57,11 @@ def parse_answer(answer: str) -> list[RawProposal] | None:
     return parse_tool_call(answer) or [offer for name, found in given.items() for offer in _read_place(name, found)]
 
 
+def find_answered_controls(form: FormPrompt, offers: Sequence[RawProposal]) -> set[str]:
+    """Find the controls that are offered a value of their type. Models write "" or "N/A" for what they do not find."""
+    return {each.control for each in _parse_values(form, offers)[0]}
+
+
 def validate_proposals(
     form: FormPrompt,
     offers: Sequence[RawProposal],
@@ -210,9 +215,16 @@ def _judge(
     def judge(found: Evidence) -> tuple[Evidence, Verdict]:
         document = found.source.document if found.source else None
         verdict = findings[document].judge(offer.control, offer.value) if document else Verdict("")
+        if verdict.place and verdict.place.box and not (found.doubt or skip):  # "No" or "4.20" can stand in many places
+            page = (each for each in sources if (each.document, each.page) == (document, verdict.place.page))
+            there = evidence.find_evidence(claims, offer.quote, page, at=verdict.place.box)
+            found = found if there.doubt else there
         if found.doubt == "ambiguous" and document and not verdict.doubt:  # the document's other dates settle it
             return found._replace(doubt=None), verdict
-        return found, Verdict(_(_UNVERIFIED[found.doubt])) if found.doubt else verdict
+        if not found.doubt:
+            return found, verdict
+        rivals = (each.describe_sure_rival(offer.control, offer.value) for each in findings.values())
+        return found, Verdict(" ".join([_(_UNVERIFIED[found.doubt]), *dict.fromkeys(filter(None, rivals))]))
 
     first = judge(evidence.find_evidence(claims, offer.quote, sources, skip))
     groups = (list(group) for _document, group in groupby(sources, lambda source: source.document))
