@@ -3,6 +3,7 @@
 import pytest
 
 from formside.search import follow_ups, idf, passages, scoring
+from formside.search.embedder import Spread
 from support.knowledge import add_collection, search
 from support.provider import says
 
@@ -33,6 +34,23 @@ def test_a_passage_carries_the_headings_above_it(above, context):
 def test_a_heading_begins_a_passage_and_stays_with_its_text():
     cut = passages.split(["# Policy\n\n## Fire\n\nAll of it.\n\n## Theft\n\nHalf."])
     assert [each.whole for each in cut] == ["# Policy\n\n## Fire\n\nAll of it.", "Policy\n## Theft\n\nHalf."]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["We pay for leaks, e.g. Frost damage. ", "Wir zahlen, z. B. Frostschäden.\xa0", "水漏れの損害を補償します。"],
+)
+def test_a_long_paragraph_is_cut_between_sentences_and_stays_with_its_heading(sentence):
+    first, *others = (each.text for each in passages.split([f"# Water\n{sentence * 120}"]))
+    texts = [first.removeprefix("# Water\n"), *others]
+    counts = [text.count(sentence.strip()) for text in texts]
+    assert (texts, sum(counts), min(counts) > 0) == ([(sentence * count).strip() for count in counts], 120, True)
+
+
+def test_a_sentence_that_is_longer_than_a_passage_is_cut_between_words():
+    cut = [each.text for each in passages.split(["and so on " * 200 + "\nThe end"])]
+    assert " ".join(cut).split() == ("and so on " * 200 + "The end").split()
+    assert max(map(len, cut)) <= passages.PASSAGE_LENGTH
 
 
 @pytest.mark.parametrize("row", ["| {} | {} | {} |", "{}\t{}\t{}", "{} {} {}"])
@@ -84,8 +102,16 @@ def test_a_weak_match_of_words_does_not_outweigh_meaning():
 
 
 def test_a_model_that_finds_more_alike_by_chance_must_be_surer():
-    usual, wide = (scoring.score_candidates([scoring.Candidate("", 0.3)], {}, [], 600, each)[0] for each in (0.07, 0.1))
+    candidates = [scoring.Candidate("", 0.3)]
+    usual, wide = (scoring.score_candidates(candidates, {}, [], 600, Spread(each))[0] for each in (0.07, 0.1))
     assert usual.relevance > 1 > wide.relevance
+
+
+@pytest.mark.parametrize(("effect", "is_found"), [(0, True), (0.25, False)])
+def test_a_model_that_finds_short_passages_alike_must_be_surer_of_them(effect, is_found):
+    candidates = [scoring.Candidate("word " * length, 0.4) for length in (5, 80, 80)]
+    short, long, _other = scoring.score_candidates(candidates, {}, [], 600, Spread(0.1, effect))
+    assert (short.relevance > 1, long.relevance > 1, short.value) == (is_found, True, long.value)
 
 
 def test_a_table_of_codes_is_narrowed_to_the_row_that_is_asked_for():

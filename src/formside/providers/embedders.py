@@ -25,12 +25,14 @@ from formside.search.embedder import (
     EmbeddingFailed,
     EmbeddingOverBudget,
     Privacy,
+    Spread,
     Vector,
     to_vector,
 )
 
 MAX_LENGTH = 1500  # characters of a text
-MULTILINGUAL_SPREAD = 0.1  # it finds unrelated texts alike more often than the English model does
+# It finds unrelated texts alike more often than the English model does, and short ones most of all.
+MULTILINGUAL_SPREAD = Spread(0.1, shortness_effect=0.25)
 
 
 class TokenMeter(Protocol):
@@ -113,7 +115,7 @@ class _ProviderEmbedder:
 class _BuiltinEmbedder:
     question_seconds = 30  # the first question starts its process
 
-    def __init__(self, models: builtin.BuiltinModels, model: str, spread: float) -> None:
+    def __init__(self, models: builtin.BuiltinModels, model: str, spread: Spread) -> None:
         self._models = models
         self.spread = spread
         self._client: httpx2.AsyncClient | None = None

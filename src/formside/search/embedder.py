@@ -5,6 +5,7 @@ label, *names = await embedder.embed(["Rechnungsnummer", "Invoice number", "Due 
 similarities = similarity.compare(label, names)
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, NewType, Protocol
 
@@ -12,7 +13,19 @@ from sqlalchemy import Connection
 
 Vector = NewType("Vector", bytes)  # a signed byte for each dimension
 
-USUAL_SPREAD = 0.07  # see `Embedder.spread`
+
+class Spread(NamedTuple):
+    """How alike a model finds a question and passages that are unrelated to it."""
+
+    deviation: float  # the standard deviation of their similarity
+    shortness_effect: float = 0  # the power by which it grows as a passage is shorter than the others
+
+    def discount(self, similarity: float, relative_length: float) -> float:
+        """Give the similarity that would be as unlikely by chance for a passage of the usual length."""
+        return max(similarity, 0) * math.pow(min(relative_length, 1), self.shortness_effect)
+
+
+USUAL_SPREAD = Spread(0.07)
 
 
 class Privacy(NamedTuple):
@@ -35,7 +48,7 @@ class EmbeddingOverBudget(EmbeddingFailed):
 
 class Embedder(Protocol):
     question_seconds: int  # for which a search waits for it
-    spread: float  # the standard deviation of a question's similarity to passages that are unrelated to it
+    spread: Spread
 
     @property
     def id(self) -> str:

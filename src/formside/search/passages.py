@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from formside.search import idf, scoring, words
@@ -11,6 +12,8 @@ from formside.search.outline import OutlinedLine, outline
 
 PASSAGE_LENGTH = 700  # characters
 LANGUAGE = "en"  # a document does not say which it has
+
+_SENTENCE_END = re.compile(r"(?<=\S{3}[.!?]\s)(?<!\.\w\.\s)(?![a-z\d])|(?<=[。！？])")  # not after "z. B." or "e.g."
 
 
 class PagePassage(NamedTuple):
@@ -81,11 +84,21 @@ def _split_page(page: str, outlined: Iterator[OutlinedLine]) -> Iterator[tuple[s
             passage += line + "\n"
             continue
         is_heading, above = next(outlined)
-        for piece in textwrap.wrap(line, PASSAGE_LENGTH) if len(line) > PASSAGE_LENGTH else [line]:
-            if passage.strip() and ((is_heading and has_body) or len(passage) + len(piece) > PASSAGE_LENGTH):
+        for piece in _split_line(line):
+            is_full = len(passage) + len(piece.rstrip()) > PASSAGE_LENGTH
+            if passage.strip() and (is_full or (is_heading and has_body)):
                 yield passage.strip(), context
                 passage = ""
             context = context if passage.strip() else above
-            passage, has_body = passage + piece + "\n", not is_heading
+            passage, has_body = passage + piece, not is_heading
     if passage.strip():
         yield passage.strip(), context
+
+
+def _split_line(line: str) -> list[str]:
+    """Give a line whole if it fits a passage, or else by sentences. The stub of a sentence would match anything."""
+    if len(line) <= PASSAGE_LENGTH:
+        return [f"{line}\n"]
+    wrapped = (textwrap.wrap(each, PASSAGE_LENGTH, drop_whitespace=False) for each in _SENTENCE_END.split(line))
+    *pieces, last = chain.from_iterable(wrapped)
+    return [*pieces, f"{last}\n"]

@@ -19,7 +19,7 @@ from sqlalchemy import Connection
 
 from formside import lazy_import
 from formside.search import words
-from formside.search.embedder import NOTHING_PRIVATE, Embedder, EmbedderSource, EmbeddingFailed, Privacy, Vector
+from formside.search.embedder import NOTHING_PRIVATE, Embedder, EmbedderSource, EmbeddingFailed, Privacy, Spread, Vector
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ class QuestionVector(NamedTuple):
     model: str
     vector: Vector
     baseline: float  # its cosine with texts that have nothing to do with it
-    spread: float  # its embedder's
+    spread: Spread  # its embedder's
 
     def rescale(self, cosine: float) -> float:
         """Turn a cosine into a similarity that is 0 for an unrelated text, whichever the model."""

@@ -13,9 +13,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from formside.search import idf, words
-from formside.search.embedder import USUAL_SPREAD
+from formside.search.embedder import USUAL_SPREAD, Spread
 
-WORDS_SHARE = 0.25
+WORDS_SHARE = 0.3
 CODE_BONUS = 2
 MAX_CODE_HOLDERS = 10  # passages. A code that more have, such as COVID-19, is a word like any other
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.75  # BM25's usual k1 and b
@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
 
 class Score(NamedTuple):
     value: float  # to order the passages that were scored together
-    relevance: float  # from 1, it is taken to answer the question. No other passage changes it
+    relevance: float  # from 1, it is taken to answer the question. It can be compared with another search's
 
 
 def find_codes(question: str, language: str) -> list[list[str]]:
@@ -46,10 +46,10 @@ def score_candidates(
     weights: Mapping[str, float],
     codes: Sequence[Sequence[str]],
     total: int,
-    spread: float = USUAL_SPREAD,
+    spread: Spread = USUAL_SPREAD,
 ) -> list[Score]:
     """Score some of `total` passages. `weights` has the question's terms with their rarity; `codes` are terms too."""
-    by_chance = spread * math.sqrt(2 * math.log(max(total, 10)))  # what the luckiest unrelated passage reaches
+    by_chance = spread.deviation * math.sqrt(2 * math.log(max(total, 10)))  # the luckiest unrelated passage's
     counts = [Counter(each.terms.split()) for each in candidates]
     usual_length = fmean([each.total() for each in counts] or [1]) or 1
     by_words = [_compute_bm25(each, weights, each.total() / usual_length) for each in counts]
@@ -59,8 +59,10 @@ def score_candidates(
     for candidate, counted, bm25, bonus in zip(candidates, counts, by_words, bonuses, strict=True):
         covered = sum(weight for term, weight in weights.items() if term in counted) / whole
         if (similarity := candidate.similarity) is None:
-            similarity = by_chance if bm25 else 0
-        relevance = max(similarity, 0) / by_chance + covered**2  # all the words are enough, and a few count for little
+            similarity = discounted = by_chance if bm25 else 0
+        else:
+            discounted = spread.discount(similarity, counted.total() / usual_length)
+        relevance = discounted / by_chance + covered**2  # all the words are enough, and a few count for little
         scores.append(Score(bonus + similarity + WORDS_SHARE * bm25 / best, bonus / by_chance + relevance))
     return scores
 
