@@ -8,9 +8,10 @@ from decimal import Decimal
 from itertools import islice
 from typing import NamedTuple
 
+from formside.documents.reading.lines import SMALLER_TYPE
 from formside.extraction import vocabulary
 from formside.extraction.layout import Cell, Line, Place
-from formside.extraction.spans import Kind, TypedSpan, find_spans
+from formside.extraction.spans import NUMBERING, Kind, TypedSpan, find_spans
 from formside.extraction.vocabulary import KNOWN, PARTIES, SORTS, Terms, read_terms
 from formside.forms.free_text.numbers import detect_decimal_mark
 
@@ -20,6 +21,8 @@ _NEAREST_TERMS = 5  # of a sentence, which say what its value is
 _MAX_BLOCK = 12  # lines of one value
 _COLON = re.compile(r"(?<!\d):(?!//)|:(?![\d/])|\?(?= )")
 _SENTENCE_END = re.compile(r"(?:(?<=\w{4})|(?<=\d\d))[.;!] (?=[^\W\d])| [-|•·] ")
+_LAST_WORD = re.compile(r"\(?([^\W\d]{2,4}|[$€£¥₹])\)?\Z")
+_CLAUSE_END = re.compile(r"\d[\w./-]*(?: [^\W\d]+){0,3}?,? (?:and|und|et|but) ")  # after a value and its unit
 _BOX = re.compile("[☐☑☒]")
 _TRIMMED = " :#=-*|,;"
 
@@ -92,6 +95,8 @@ class CandidateLister:
     def _is_name(self, text: str) -> bool:
         if text.casefold() == "no":  # an answer, where "No." is a number
             return False
+        if NUMBERING.match(text) and read_terms(text) & SORTS:
+            return True
         return vocabulary.is_known(text) or read_terms(text) in self._names
 
     def _list_typed(self, cell: Cell) -> Iterator[ValueCandidate]:
@@ -114,7 +119,7 @@ class CandidateLister:
             beside = self._add_column(cell, span, beside)
         if beside:
             yield beside
-        if not own.terms and (above := self._find_label_above(cell, beside)):
+        if not own.terms and (above := self._find_caption(cell) or self._find_label_above(cell, beside)):
             yield above
         if span.kind == "number" and (unit := re.match(r" ([^\W\d]{3,})", cell.text[span.end :])):
             yield make_label(unit[1], 0.85)  # "3 nights"
@@ -136,7 +141,7 @@ class CandidateLister:
         above = cell.above
         lead = f"{above.text} " if above and _is_prose(above) else ""
         before = _SENTENCE_END.split(lead + cell.text[: span.start] + "x")[-1][:-1]
-        clause = re.split(r"\d[\w./-]*,? (?:and|und|et|but) ", before)[-1]
+        clause = _CLAUSE_END.split(before)[-1]
         terms = vocabulary.list_terms(re.sub(r"\S*\d\S*", "", clause))[-_NEAREST_TERMS:]
         text = " ".join(clause.split()[-6:]).strip(_TRIMMED + "$€£(")
         yield Label(text, frozenset(terms), 0.95, is_sentence=True)
@@ -161,8 +166,8 @@ class CandidateLister:
             other = other.before
         if not other or _is_prose(other) or _BOX.search(text):
             return None
-        if _COLON.search(other.text.rstrip(_TRIMMED + "?"), 1):
-            return None  # it has a value of its own
+        if _has_own_value(other):
+            return None
         is_a_value = other.before and self.is_label(other.before) and not self.is_label(other)
         return make_label(text, 0.7 if is_a_value else weight)
 
@@ -198,6 +203,25 @@ class CandidateLister:
                 return next((each for each in line.cells if each.overlaps(cell)), None)
         return None
 
+    def _find_caption(self, cell: Cell) -> Label | None:
+        below = cell.below
+        return make_label(below.text, 0.95) if below and below.above is cell and self._is_caption(below) else None
+
+    def _is_caption(self, cell: Cell) -> bool:
+        """Whether a cell is a label in small print under its value, as under a line to write on."""
+        above, below = cell.above, cell.below
+        if not (above and above.size / 2 < cell.size < SMALLER_TYPE * above.size and above.is_aligned_with(cell)):
+            return False
+        if self.spans[cell] or ":" in cell.text + above.text or not self.is_label(cell) or self.is_label(above):
+            return False
+        if (cell.after and not self.is_label(cell.after)) or (above.before and self.is_label(above.before)):
+            return False
+        gap = cell.line.middle - above.line.middle
+        if gap > 1.6 * above.size or (below and below.line.middle - cell.line.middle < 1.3 * gap):
+            return False
+        earlier = above.above
+        return not (earlier and self.is_label(earlier) and above.line.middle - earlier.line.middle < 1.3 * gap)
+
     def _find_label_above(self, cell: Cell, beside: Label | None) -> Label | None:
         above = cell.above
         if (
@@ -209,7 +233,7 @@ class CandidateLister:
             return make_label(heading.text, IN_COLUMN) if heading else None
         if not above or len(above.words) > LONGEST_LABEL or _BOX.search(above.text):
             return None
-        if any(map(_is_substantial, self.spans[above])) or _COLON.search(above.text.rstrip(_TRIMMED + "?"), 1):
+        if any(map(_is_substantial, self.spans[above])) or _has_own_value(above) or self._is_caption(above):
             return None
         if self._is_label_row(above.line):
             return make_label(above.text, 0.6 if beside and beside.terms <= KNOWN else 0.95)
@@ -256,12 +280,13 @@ class CandidateLister:
         before = cell.before.before if cell.before and not cell.before.text.strip(_TRIMMED) else cell.before
         follows_colon = bool(start or (cell.before and cell.before.text.endswith((":", "?"))))
         labels_next = self.is_label(cell) and cell.after and not self.has_own_label(cell.after)
-        if labels_next or self._is_label_row(cell.line) or not cell.text[start:]:
+        is_label = self._is_caption(cell) or (self._is_label_row(cell.line) and not self._find_caption(cell))
+        if labels_next or is_label or not cell.text[start:]:
             return
         beside = self._find_label_beside(cell) if before and not any(map(_is_substantial, self.spans[before])) else None
         if beside and before and not follows_colon and (self.has_own_label(cell) or not self.is_near(before, cell)):
             beside = beside._replace(weight=0.5 if self.has_own_label(cell) else 0.85)
-        above = None if follows_colon else self._find_label_above(cell, beside)
+        above = None if follows_colon else self._find_caption(cell) or self._find_label_above(cell, beside)
         if above and (
             self.has_own_label(cell) or cell.text.startswith("(") or (cell.after and cell.after.text.startswith(":"))
         ):
@@ -320,6 +345,12 @@ class CandidateLister:
 def _is_substantial(span: TypedSpan) -> bool:
     """Whether a value is more than a label could hold, as "VAT 20%" and "Address 2" do."""
     return span.kind != "rate" and (span.kind == "money" or span.end - span.start > 2)
+
+
+def _has_own_value(cell: Cell) -> bool:
+    """Whether something follows a cell's colon. In "Total: EUR", that is only the start of the next cell's amount."""
+    text = _LAST_WORD.sub(lambda word: "" if vocabulary.is_currency_sign(word[1]) else word[0], cell.text)
+    return bool(_COLON.search(text.rstrip(_TRIMMED + "?"), 1))
 
 
 def _is_prose(cell: Cell) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from formside.extraction.layout import Place, Rectangle
-from formside.extraction.vocabulary import KNOWN, SORTS, Terms, read_terms
+from formside.extraction.vocabulary import KNOWN, SORTS, Terms, read_preposition, read_terms
 
 Shape = Literal["text", "paragraph", "number", "date", "boolean", "option", "options", "rows"]
 
@@ -27,11 +27,15 @@ class WantedField:
     def wordings(self) -> list[tuple[str, Terms]]:
         """Each name with its terms. "Shop or supplier" also counts as two names, and "Total (with tip)" as "Total"."""
         implied = {"date" if self.shape == "date" else self.sort} & SORTS
-        return [(name, terms | implied) for name in self._list_names() if (terms := read_terms(name))]
+        return [(name, terms | implied) for name in self._list_names() if (terms := self._read_terms(name))]
 
     @cached_property
     def terms(self) -> Terms:
         return self.wordings[0][1] if self.wordings else frozenset()
+
+    def _read_terms(self, name: str) -> Terms:
+        terms = read_terms(name)  # "Reply by" is a deadline
+        return terms | read_preposition(name) if self.shape == "date" and not terms & KNOWN else terms
 
     def _list_names(self) -> list[str]:
         names = list(self.names)

@@ -24,7 +24,7 @@ _LETTER_WIDTH = 0.6  # of a word's height
 _NEXT_LINE = 2.6  # in type sizes: the furthest that a line stands below one that it belongs to
 _LEADER = re.compile(r"_{2,}|\.{4,}|…+")  # a line to write on, or to lead the eye
 _SPLIT_AMOUNT = re.compile(r"\d\. \d\d\Z")
-_TIME_AFTER_YEAR = re.compile(r"(?<=[/.-]20\d\d)(?=\d\d:\d\d)")
+_TIME_AFTER_YEAR = re.compile(r"(?<=[/.-]20\d\d)(?=\d\d?:\d\d)")
 
 
 class Place(NamedTuple):

@@ -104,20 +104,21 @@ class FieldMatcher:
     def _can_fill(self, candidate: ValueCandidate) -> bool:
         if candidate.kind not in self._kinds:
             return False
-        digits = sum(map(str.isdigit, candidate.text))
-        if candidate.kind == "text" and "number" in self.field.terms:
-            kinds = {
-                span.kind
-                for span in self._reading.lister.spans[candidate.cell]
-                if span.overlaps(candidate.start, candidate.end)
-            }
-            if "code" not in kinds or kinds & {"money", "date"} or len(candidate.text) > _LONGEST_CODE:
-                return False
-        elif (
-            candidate.kind == "text" and "address" in self.field.terms and not (digits or "address" in candidate.terms)
-        ) or (candidate.kind == "text" and "name" in self._kinds and digits > 4):
-            return False
-        return self.field.accepts(self.read(candidate))
+        return (candidate.kind != "text" or self._has_right_form(candidate)) and self.field.accepts(
+            self.read(candidate)
+        )
+
+    def _has_right_form(self, text: ValueCandidate) -> bool:
+        """Whether a text looks like what the field asks for: an amount is no address, and a date no name."""
+        kinds = {span.kind for span in self._reading.lister.spans[text.cell] if span.overlaps(text.start, text.end)}
+        digits, is_figure = sum(map(str.isdigit, text.text)), bool(kinds & {"money", "date"})
+        if "number" in self.field.terms:
+            return "code" in kinds and not is_figure and len(text.text) <= _LONGEST_CODE
+        if "address" in self.field.terms:
+            return not is_figure and bool(digits or "address" in text.terms)
+        if "name" in self._kinds or self.field.terms & {"forename", "surname", "country"}:
+            return not is_figure and digits <= 4
+        return True
 
     def _match(self, candidate: ValueCandidate) -> FieldMatch:
         heading = self._reading.find_heading(candidate.cell)

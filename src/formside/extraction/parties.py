@@ -12,11 +12,12 @@ from formside.extraction.layout import Cell, Line
 from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, Terms, fold, read_terms
 
 _HEAD_LINES = 10
+_FOOT_LINES = 5
 _PLAUSIBLE = 0.79  # a weight that is just short of confirming a value
 _MAX_ADDRESS = 5  # lines
 # Who issues a document, by the terms that it must then have: a receipt's letterhead names no employer.
 _ISSUERS = {
-    "seller": {"total", "invoice", "receipt", "due", "cash", "price"},
+    "seller": {"total", "invoice", "receipt", "due", "cash", "change", "price"},
     "employer": {"employee", "salary"},
     "insurer": {"policy", "policyholder"},
     "bank": {"balance"},
@@ -35,12 +36,20 @@ _POSTCODE = re.compile(r"(?<![\w-])(?:\d{4,5}(?:-\d{4})?|\d\d-\d{3}|[A-Z]{1,2}\d
 _GREETING = re.compile(rf"\b(?:{_match_any('greetings')})\b")
 _SALUTATION = re.compile(rf"(?:{_match_any('salutations')}) ")
 _TITLE = re.compile(rf"(?:{_match_any('titles')})\.? ")
+_SPECK = re.compile(r"\(\S{0,2} ")  # what OCR makes of a round logo
 _SEPARATOR = re.compile(r"(?: [-|•·]|,) ")
 _AFTER_NAME = re.compile(r" [-|•·] |,? ?\((?:[^\W\d]{1,7}[. ]{0,2}){0,3}:? ?\d{5,}|,? [A-Z]{0,3}\d{5,}|, (?=\d)")
 
 
 def strip_legal_form(name: str) -> str:
     return _LEGAL_FORM.sub("", fold(name))
+
+
+def cut_legal_form(name: ValueCandidate) -> ValueCandidate:
+    """Give a name without the words of the legal form in which it ends."""
+    ends = (end for start, end, _box in name.cell.words if name.start <= start and end < name.end)
+    shorter = (replace(name, end=len(name.cell.text[:end].rstrip(",")), more=()) for end in ends)
+    return next((each for each in shorter if _squeeze(each.text) == _squeeze(name.text)), name)
 
 
 def has_address_words(text: str) -> bool:
@@ -105,6 +114,10 @@ class PartyLister:
         terms = {term for cell in self._cells for term in read_terms(cell.text)}
         roles = [role for role, signs in _ISSUERS.items() if terms & signs]
         weights = {name: self._weigh_issuer(name, names, first_address, size) for name in names}
+        if names and (at_foot := self._find_issuer_at_foot(max(weights, key=weights.__getitem__))):
+            yield from self._with_address(at_foot, [Label("", frozenset({role}), _PLAUSIBLE) for role in roles])
+            self.headings[at_foot.cell] = frozenset(roles)
+            return
         for name in names:
             weight = max(weights[each] for each in names if each.text == name.text)
             is_best = name.text == max(weights, key=weights.__getitem__).text
@@ -118,11 +131,32 @@ class PartyLister:
             labels = [Label("", frozenset({role}), weight) for role in roles]
             yield from islice(self._with_address(name, labels), 2 if is_best else 1)
 
+    def _find_issuer_at_foot(self, at_head: ValueCandidate) -> ValueCandidate | None:
+        """Find a company with its address at the foot of a page whose head has only a postal address: the reader's."""
+        page = [line for line in self._lines if line.page == at_head.line.page]
+        foot = [cell for line in page[_HEAD_LINES:][-_FOOT_LINES:] for cell in line.cells]
+        details = (cell for line in page[: at_head.line.number + 7] for cell in line.cells)
+        has_contact = any(
+            span.kind in ("phone", "email", "web") for cell in details for span in self._lister.spans[cell]
+        )
+        if has_contact or any(_squeeze(at_head.text) in _squeeze(cell.text) for cell in foot):
+            return None
+        for cell in foot:
+            name = self._read_name(cell, 0)
+            if name and _LEGAL_FORM.search(fold(name.text)) and not re.search("ban[kcq]", fold(name.text)):
+                if any(each.kind == "address" for each in self._with_address(name, [])):
+                    return name
+        return None
+
     def _stands_out(self, name: ValueCandidate, names: list[ValueCandidate]) -> bool:
-        """Whether a name has a line to itself, with no more than a logo above it."""
+        """Whether a name has a line to itself, and no other above it, such as a brand. A logo may repeat part of it."""
         same = [each for each in names if each.text == name.text]
         is_alone = any(not _SEPARATOR.match(each.cell.text, each.end) for each in same)
-        return is_alone and sum(each.line.number < same[0].line.number for each in names) < 2
+        _first, *rest = _LEGAL_FORM.split(fold(" ".join([name.text, *(cell.text for cell in name.more)])))
+        if rest and len(rest[-1].split()) > 2:  # a branch's name follows the legal form
+            return False
+        above = (each for each in names if each.line.number < same[0].line.number and not read_terms(each.text) & OWN)
+        return is_alone and all(_squeeze(each.text) in _squeeze(name.text) for each in above)
 
     def _continues_letterhead(self, cell: Cell) -> bool:
         above = cell.above
@@ -134,7 +168,7 @@ class PartyLister:
     ) -> float:
         last = (name.cell, *name.more)[-1]
         text = " ".join([name.text, *(cell.text for cell in name.more)])
-        letters = re.sub(r"\W", "", strip_legal_form(text))
+        letters = _squeeze(text)
         following = list(islice(_walk_down(last), 3))
         follows_street = bool(name.cell.above and _STREET.search(fold(name.cell.above.text)))
         is_past_address = follows_street or bool(address and address.line.number < name.line.number)
@@ -184,7 +218,7 @@ class PartyLister:
             below = cell.below
             if cell in self.headings or not (below and self._is_address_line(below)):
                 continue
-            if name := self._read_name(cell, 0):
+            if name := self._read_company_above(cell) or self._read_name(cell, 0):
                 is_greeted = bool(set(fold(_strip_title(name).text).split()) & set(re.findall(r"\w+", greeted)))
                 labels = [
                     Label("", frozenset({role}), 0.85 if is_greeted and role == "buyer" else 0.7) for role in PERSONS
@@ -192,8 +226,15 @@ class PartyLister:
                 yield from self._with_address(_strip_title(name), [*labels, Label("", frozenset({"name"}), 0.7)])
                 return
 
+    def _read_company_above(self, contact: Cell) -> ValueCandidate | None:
+        above = contact.above
+        is_company = above and above not in self.headings and _LEGAL_FORM.search(fold(above.text))
+        return self._read_name(above, 0) if above and is_company and not has_address_words(above.text) else None
+
     def _read_name(self, cell: Cell, start: int) -> ValueCandidate | None:
         """Read the name with which a cell begins, without a registration number or an address that follows it."""
+        if ")" not in cell.text and (speck := _SPECK.match(cell.text, start)):
+            start = speck.end()
         cut = _AFTER_NAME.search(cell.text, start + 3)
         text = cell.text[start : cut.start() if cut else None].rstrip(" ,(")
         letters = sum(map(str.isalpha, text))
@@ -259,6 +300,10 @@ class PartyLister:
 
     def _may_be_place(self, cell: Cell) -> bool:
         return len(cell.words) < 4 and not self._lister.spans[cell] and not read_terms(cell.text) & KNOWN
+
+
+def _squeeze(name: str) -> str:
+    return re.sub(r"\W", "", strip_legal_form(name))
 
 
 def _has_postcode(text: str) -> bool:

@@ -1,5 +1,6 @@
 """All that is found in one document before any field is matched to it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -13,6 +14,8 @@ from formside.extraction.parties import PartyLister
 from formside.extraction.sums import Sums
 from formside.extraction.vocabulary import KNOWN, OWN, SORTS, Terms, read_terms
 
+_PLACE_BEFORE_DATE = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+){0,2}, (?:(?:den|am|le|il|a) )?")  # "Köln, den"
+_DATE_PATTERN = re.compile(r"\b(?:(DD|TT|JJ)[ ./-]+MM|MM[ ./-]+DD)[ ./-]+(?:YY|JJ|AA)", re.IGNORECASE)
 _OTHER_DATES = frozenset({"due", "birth", "start", "end", "delivery", "arrival", "departure", "period", "previous"})
 
 
@@ -39,8 +42,8 @@ class DocumentReading:
 
     @cached_property
     def is_day_first(self) -> bool | None:
-        """Whether dates in figures begin with the day, if the document's own dates show it."""
-        orders = set()
+        """Whether dates in figures begin with the day, if the document's own dates show it, or a "DD/MM/YYYY"."""
+        orders = {bool(found[1]) for line in self.lines for found in _DATE_PATTERN.finditer(line.text)}
         named = {each.readings[0] for each in self.candidates if each.kind == "date" and len(each.readings) == 1}
         for each in self.candidates:
             first = each.text.replace("-", "/").replace(".", "/").split("/")[0].strip()
@@ -84,4 +87,5 @@ def _is_undescribed(day: ValueCandidate, *, has_time: bool) -> bool:
     """Whether a date has no label that sets it apart. A till prints its date and time amid all sorts of codes."""
     subjects = {term for label in day.labels for term in label.terms if label.weight > 0.9} - SORTS - OWN
     is_stamp = has_time and not any("date" in label.terms or label.is_sentence for label in day.labels)
-    return not subjects or (is_stamp and not subjects & _OTHER_DATES)
+    is_dateline = _PLACE_BEFORE_DATE.fullmatch(day.cell.text, 0, day.start) and not subjects & KNOWN
+    return not subjects or bool(is_dateline) or (is_stamp and not subjects & _OTHER_DATES)

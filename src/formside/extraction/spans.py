@@ -12,6 +12,8 @@ from formside.forms.free_text.numbers import find_numbers
 
 Kind = Literal["date", "time", "email", "web", "phone", "rate", "money", "number", "code", "text", "name", "address"]
 
+NUMBERING = re.compile(r"\(?\d\d?[a-z]?[.)] (?=[^\W\d]{3})")  # "3. Policy number"
+
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 _WEB = re.compile(r"(?:https?://|www\.)\S*[\w/]", re.IGNORECASE)
 _TIME = re.compile(r"(?<![\d:])[012]?\d:[0-5]\d(?::\d\d)?(?: ?[AP]M\b)?(?!\d)", re.IGNORECASE)
@@ -41,6 +43,8 @@ def find_spans(text: str, decimal_mark: str) -> list[TypedSpan]:
         if not any(each.overlaps(span.start, span.end) for each in whole):
             whole.append(span)
     rest = _blank(text, whole)
+    if numbering := NUMBERING.match(rest):
+        rest = "\n" * numbering.end() + rest[numbering.end() :]
     numbers = list(_find_numbers(rest, decimal_mark))
     rest = _blank(rest, [each for each in numbers if each.kind != "number"])
     phones = (TypedSpan(*found.span(), "phone") for found in _PHONE.finditer(rest))
@@ -56,12 +60,13 @@ def _blank(text: str, spans: list[TypedSpan]) -> str:
 def _find_unmistakable(text: str) -> Iterator[TypedSpan]:
     yield from (TypedSpan(*found.span(), "email") for found in _EMAIL.finditer(text))
     yield from (TypedSpan(*found.span(), "web") for found in _WEB.finditer(text))
-    for start, end, readings in find_dates(text):
+    times = [TypedSpan(*found.span(), "time") for found in _TIME.finditer(text)]
+    for start, end, readings in find_dates(_blank(text, times)):
         if all(1900 <= each.year < 2100 for each in readings) and not re.search(r"[^\W\d][/-]\Z", text[:start][-2:]):
             first = re.match(r"\d*", text[start:end])
             day_first = sorted(readings, key=lambda each: not (first and first[0].lstrip("0") == str(each.day)))
             yield TypedSpan(start, end, "date", tuple(day_first))
-    yield from (TypedSpan(*found.span(), "time") for found in _TIME.finditer(text))
+    yield from times
 
 
 def _find_numbers(text: str, decimal_mark: str) -> Iterator[TypedSpan]:

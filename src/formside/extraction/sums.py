@@ -12,6 +12,7 @@ _MAX_AMOUNTS = 80  # the last of a document, where its totals are
 _MAX_PARTS = 8  # lines between a subtotal and the total
 _MANY_AMOUNTS = 5
 _CENT = Decimal("0.011")
+_SMALLEST_COIN = Decimal("0.05")
 _ASKS_FOR_TOTAL = OWN | {"total", "gross", "amount", "due", "pay", "price", "claim"}
 _PAYMENTS = frozenset({"cash", "card", "pay", "transfer"})
 _ADDITIONS = frozenset({"tax", "rounding", "surcharge", "discount", "delivery"})
@@ -44,6 +45,8 @@ def compare_with_total(wanted: Terms, label: Label) -> float:
     said = said - OWN or frozenset({"invoice"} if said else ())
     if said & SORTS or not label.terms & KNOWN - OWN:
         return 0
+    if "claim" in wanted & said and said <= wanted | {"total"}:
+        return 1.05
     score = _TOTAL_LABELS.get(said, 0)
     if particular := wanted & {"due", "pay"}:
         score = 1.05 if particular <= said <= particular | {"total", "gross"} else min(score, 0.86)
@@ -139,7 +142,8 @@ class Sums:
         for each in self._column[at + 1 : at + 1 + _MAX_PARTS]:
             amount = get_amount(each)
             is_total = each.terms & {"total", "gross", "due", "rounding"} or not each.terms & KNOWN - OWN - {"amount"}
-            if amount not in (0, start) and amount in results and is_total:
+            is_rounded = abs(amount - start) < _SMALLEST_COIN and start % _SMALLEST_COIN and not amount % _SMALLEST_COIN
+            if amount not in (0, start) and (amount in results or is_rounded) and is_total:
                 yield start, amount
                 return
             # Each line may count or not: a tax may be in the subtotal already, and OCR loses a minus.

@@ -21,7 +21,7 @@ _LONGEST_WORD = 40
 _WORD = re.compile(r"n[°º]|#|[^\W\d_]+(?:[01][^\W\d_]+)*")
 _LOOKALIKES = str.maketrans("i10", "llo")  # which OCR mixes up
 _LINKS = ("", "s", "n", "en")  # between the parts of a compound
-_CURRENCY_SIGNS = ("RM", "Rs", "Rp", "kr", "Ft", "zł", "Kč", "Fr", "Euro", "EURO")
+_CURRENCY_SIGNS = (*"$€£¥₹", "RM", "Rs", "Rp", "kr", "Ft", "zł", "Kč", "Fr", "Euro", "EURO")
 _WITH_TAX = {"including": "gross", "excluding": "net"}
 
 _FILE = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text(encoding="utf-8"))
@@ -127,5 +127,6 @@ def _split_compound(word: str) -> tuple[str, ...]:
         if beginning := _look_up((start,)) or _split_compound(start):
             return beginning + ending
         if cut > 3 and (len(end) > 4 or end == "nr"):
-            with_unknown_start = with_unknown_start or _keep_unknown(start) + ending
+            kind = () if ending == ("invoice",) else _keep_unknown(start)  # a "Mietrechnung" is an invoice
+            with_unknown_start = with_unknown_start or kind + ending
     return with_unknown_start
