@@ -106,6 +106,61 @@ def test_a_filled_paper_form():
     )
 
 
+def test_a_form_with_its_labels_under_its_values():
+    check(
+        paperwork.form_with_captions(),
+        (field("Surname"), "Moreau"),
+        (field("First name"), "Inès"),
+        (field("Street"), "8 Orchard Way"),
+        (field("City"), None),
+        (field("Phone"), "01304 496 011"),
+        (day("Date of birth"), date(2001, 8, 19)),
+    )
+
+
+def test_a_form_with_numbered_labels():
+    check(
+        paperwork.numbered_form(),
+        (field("Name"), "Henrik Olsen"),
+        (day("Date of birth"), date(1975, 9, 4)),
+        (field("Policy number"), "TR-5520981"),
+        (number("Amount claimed"), 640),
+        (field("Occupation"), None),
+        (field("Insurer"), None),
+    )
+
+
+@pytest.mark.parametrize(
+    ("document", "name"),
+    [
+        (paperwork.dutch_invoice(), "Steigerland B.V."),
+        ("Bean There\nHarbour Catering Ltd\n4 Elm Road\nTotal\t3.00", "Harbour Catering Ltd"),
+        (
+            "Greenway Ltd\tApex Ltd\n14 Bridge Street\t2 Park Road\n\tTel 0115 496 0999\nTotal\t3.00",
+            "Apex Ltd",
+        ),
+    ],
+)
+def test_a_supplier_is_doubted_where_another_name_could_be_meant(document, name):
+    check(document, (field("Supplier"), ("doubted", name)))
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "value"),
+    [
+        ("30 DEC 17 18:40:57", day("Date"), date(2017, 12, 30)),
+        ("19/05/20181:12:43 PM", day("Date"), date(2018, 5, 19)),
+        ("Köln, den 15. April 2026\nFrist: 30.06.2026", day("Date"), date(2026, 4, 15)),
+        ("For 15 March 2026 to 14 June 2026", day("Period end"), date(2026, 6, 14)),
+        ("Mietrechnung Nr. 4471", field("Invoice number"), "4471"),
+        ("Tax code\t1257L\nTax\t210.40", number("Tax"), Decimal("210.40")),
+        ("Shipping\t$25.00", field("Delivery address"), None),
+    ],
+)
+def test_a_value_is_told_from_what_stands_near_it(text, wanted, value):
+    check(text, (wanted, value))
+
+
 def test_a_german_invoice_fills_an_english_form():
     check(
         paperwork.german_invoice(),
@@ -156,6 +211,11 @@ def test_a_row_that_does_not_multiply_is_doubted():
     ]
 
 
+def test_a_row_with_a_figure_under_an_unknown_heading_is_doubted():
+    (row,) = find("Item\tQty\tÀ-hinta\tAmount\nNails\t2\t4.00\t8.00", LINES)["Lines"]
+    assert row.doubt == "No column was found for “Unit price”."
+
+
 def test_a_receipt_that_is_one_row_is_not_multiplied_by_its_count_of_items():
     costs = field("Costs", "rows", columns=(number("Quantity"), number("Price")))
     found = Finder([costs], [ReadPage("Qty: 4\nTotal\t12.00", [], 0)], {}).find({}, as_one_row=["Costs"])
@@ -175,6 +235,8 @@ def test_a_document_with_no_such_table_is_one_row():
         ("Total\t100.00\nVAT 20%\t20.00\nTotal\t120.00", "120.00"),
         ("Subtotal\t80.00\nDiscount\t8.00\nNet total\t72.00\nCard\t72.00", "72.00"),
         ("Total qty\t3.00\nTotal savings\t1.50\nTotal\t9.00\nTotal tax\t0.51", "9.00"),
+        ("Total\t102.39\n\t0.01\nTotal\t102.40", "102.40"),
+        ("Total incl. VAT: EUR\t18.35", "18.35"),
         ("Total TTC\t671,15 €\nAcompte\t201,00 €\nSolde à payer\t470,15 €", "671.15"),
     ],
 )

@@ -116,3 +116,42 @@ def statement(reference="4471-A", holder="Ann Lee", caption="Docket"):
     sheet.write(50, 110, f"{caption}: {reference}", "Phone: 01422 496 0100", "Date: 14 March 2026", leading=2)
     sheet.table(220, (50, 300), [(holder, "120.00"), ("Total", "144.00")])
     return sheet
+
+
+def form_with_captions():
+    """Each label is in small print under its value."""
+    sheet = Sheet()
+    sheet.write(50, 55, "Library membership", size=15)
+    rows = [
+        (("Moreau", "Inès"), ("Last name", "First name")),
+        (("8 Orchard Way", ""), ("Street", "City")),
+        (("01304 496 011", "19 Aug 2001"), ("Phone", "Date of birth")),
+    ]
+    for y, (values, captions) in zip((110, 145, 180), rows, strict=True):
+        sheet.table(y, (50, 310), [values], size=11)
+        sheet.table(y + 12, (50, 310), [captions], size=7)
+    return sheet
+
+
+def numbered_form():
+    sheet = Sheet()
+    rows = [
+        (("1. Full name", "2. Date of birth (DD/MM/YYYY)"), ("Henrik Olsen", "04/09/1975")),
+        (("3. Policy number", "4. Daytime telephone"), ("TR-5520981", "07700 900456")),
+        (("5. Amount claimed", "6. Occupation"), ("£640.00", "")),
+    ]
+    for y, (labels, values) in zip((115, 155, 195), rows, strict=True):
+        sheet.table(y, (50, 310), [labels], size=8)
+        sheet.table(y + 15, (54, 314), [values], size=11)
+    return sheet
+
+
+def dutch_invoice():
+    """Its head has only the customer, for an envelope's window. The supplier is at its foot."""
+    sheet = Sheet()
+    sheet.write(50, 110, "Van Dijk Bouw B.V.", "t.a.v. R. van Dijk", "Kerkstraat 21", "3511 AB Utrecht")
+    sheet.write(50, 200, "Factuur", size=18)
+    sheet.table(230, (50, 170), [("Factuurnummer", "F26-00871"), ("Factuurdatum", "23-02-2026")])
+    sheet.table(290, (50, -545), [("Steigerhuur", "360,00"), ("Btw 21%", "75,60"), ("Totaal incl. btw", "435,60")])
+    sheet.write(50, 790, "Steigerland B.V.", "Havenweg 3, 3433 NA Nieuwegein", size=8)
+    return sheet

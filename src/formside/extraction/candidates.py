@@ -12,7 +12,7 @@ from formside.documents.reading.lines import SMALLER_TYPE
 from formside.extraction import vocabulary
 from formside.extraction.layout import Cell, Line, Place
 from formside.extraction.spans import NUMBERING, Kind, TypedSpan, find_spans
-from formside.extraction.vocabulary import KNOWN, PARTIES, SORTS, Terms, read_terms
+from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, SORTS, Terms, read_terms
 from formside.forms.free_text.numbers import detect_decimal_mark
 
 LONGEST_LABEL = 9  # words; more make a sentence
@@ -103,6 +103,8 @@ class CandidateLister:
         for span in self.spans[cell]:
             labels = [each for each in self._list_labels(cell, span) if each.terms]
             if span.kind == "date":
+                if self._find_range(cell) and not any(each.terms & KNOWN - OWN for each in labels):
+                    labels.append(Label("", frozenset({"period"}), 0.92))
                 labels = [self._add_range(cell, span, each) for each in labels]
             yield ValueCandidate(span.kind, cell, span.start, span.end, tuple(labels), span.readings)
 
@@ -150,13 +152,17 @@ class CandidateLister:
 
     def _add_range(self, cell: Cell, span: TypedSpan, label: Label) -> Label:
         """Say of a date that it is a deadline, or the start or the end of a period."""
-        dates = [each for each in self.spans[cell] if each.kind == "date"]
         terms = vocabulary.read_preposition(cell.text[: span.start] or label.text)
-        if len(dates) == 2 and len(cell.text[dates[0].end : dates[1].start]) < 10:
+        if dates := self._find_range(cell):
             terms = frozenset({"start" if span == dates[0] else "end"})
         elif label.terms & {"start", "end", "due", "cumulative"}:
             return label
         return label._replace(terms=(label.terms - {"pay"} if "due" in terms else label.terms) | terms)
+
+    def _find_range(self, cell: Cell) -> list[TypedSpan]:
+        dates = [each for each in self.spans[cell] if each.kind == "date"]
+        is_range = len(dates) == 2 and dates[1].start - dates[0].end < 10
+        return dates if is_range else []
 
     def _find_label_beside(self, cell: Cell) -> Label | None:
         """Find the nearest words to the left, past any figures of the same row."""

@@ -106,7 +106,8 @@ def _split_heading(cell: Cell) -> list[Heading]:
         return [Heading(cell.text, cell.left, cell.right)]
     headings: list[Heading] = []
     for word in words:
-        if headings and read_terms(headings[-1].text) == {"unit"}:
+        is_suffix = read_terms(word.text) in ({"net"}, {"gross"})  # "Price net"
+        if headings and (read_terms(headings[-1].text) == {"unit"} or (is_suffix and headings[-1].role == "price")):
             word = Heading(f"{headings[-1].text} {word.text}", headings.pop().left, word.right)
         headings.append(word)
     return headings

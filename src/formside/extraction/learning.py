@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice, product
 from typing import Any
 
 from msgspec import structs
@@ -12,6 +13,7 @@ from formside.extraction.candidates import ValueCandidate
 from formside.extraction.fields import WantedField
 from formside.extraction.lessons import Lesson
 from formside.extraction.matching import FieldMatcher, is_nearly_same, is_same
+from formside.extraction.parties import has_legal_form
 from formside.extraction.reading import DocumentReading
 from formside.extraction.vocabulary import KNOWN, is_known, read_terms
 
@@ -29,19 +31,33 @@ class FieldLearner:
         self._value = value
         self._private = {term for text in private for term in read_terms(text)} - KNOWN
         self._matcher = FieldMatcher(field, reading, {})
-        self.holders = [each for each in self._matcher.candidates if self._holds_value(each)]
+        self._found = self._matcher.choose(self._matcher.rank())
+        self.holders = self._list_holders()
 
     def update(self, known: Sequence[Lesson]) -> list[Lesson]:
         """Count each lesson that applies as right or wrong, and add what this document teaches."""
-        matcher = FieldMatcher(self._field, self._reading, {}, [each for each in known if not each.label])
+        matcher = FieldMatcher(self._field, self._reading, {}, [each for each in known if each.is_date_order])
         untaught = matcher.choose(matcher.rank())
         is_obvious = bool(untaught and not untaught.doubt and is_nearly_same(self._value, untaught.value))
         updated = [self._count(lesson, is_needed=not is_obvious) for lesson in known]
-        is_borne_out = any(after.agreed > before.agreed for before, after in zip(known, updated, strict=True))
-        if not (is_borne_out or is_obvious) and (new := next(self._list_new(), None)):
-            updated.insert(0, new)
-        updated = self._count_date_order(updated)
+        borne_out = [after for before, after in zip(known, updated, strict=True) if after.agreed > before.agreed]
+        if not is_obvious:
+            # A label may prove to mean something else on other documents. Its place in this layout is then left.
+            by_label = () if any(not each.layout for each in borne_out) else self._list_by_label()
+            by_place = () if any(each.layout and each.is_credible for each in borne_out) else self._list_by_place()
+            new = (*islice(by_label, 1), *islice(by_place, 1))
+            updated[:0] = (self._count(each, is_needed=True) for each in new)
+        updated = self._count_legal_form(self._count_date_order(updated))
         return sorted(updated, key=lambda each: (not each.is_used, each.disagreed > each.agreed))[:MAX_LESSONS]
+
+    def _list_holders(self) -> dict[ValueCandidate, bool]:
+        """List the candidates that hold the value, the closest first, each with whether its next line is needed."""
+        holders: dict[ValueCandidate, bool] = {}
+        for is_alike, candidate in product((is_same, is_nearly_same), self._matcher.candidates):
+            for each in (candidate, lessons.add_next_line(candidate)):
+                if self._value in each.readings or is_alike(self._value, self._matcher.read(each)):
+                    holders.setdefault(candidate, each is not candidate)
+        return holders
 
     def _holds_value(self, candidate: ValueCandidate) -> bool:
         return self._value in candidate.readings or is_nearly_same(self._value, self._matcher.read(candidate))
@@ -51,17 +67,23 @@ class FieldLearner:
         chosen = lesson.select(self._matcher.candidates, self._reading.candidates)
         if not (lesson.fits(self._reading.layout) and chosen):
             return lesson
-        orders = (self._read_date_order(each) for each in chosen if each in self.holders)
-        if any(None in (order, lesson.day_first) or order == lesson.day_first for order in orders):
-            return structs.replace(lesson, agreed=lesson.agreed + is_needed)
-        return structs.replace(lesson, disagreed=lesson.disagreed + 1)
+        orders = (self._read_date_order(each) for each in chosen if self._holds_value(each))
+        if not any(None in (order, lesson.day_first) or order == lesson.day_first for order in orders):
+            return structs.replace(lesson, disagreed=lesson.disagreed + 1)
+        is_corrected = is_needed and not (self._found and is_nearly_same(self._value, self._found.value))
+        return structs.replace(
+            lesson,
+            agreed=lesson.agreed + is_needed,
+            corrected=lesson.corrected + is_corrected,
+            overruled=lesson.overruled + (is_corrected and bool(self._found and not self._found.doubt)),
+        )
 
     def _count_date_order(self, known: list[Lesson]) -> list[Lesson]:
         """Count how this document writes its date. The count begins with the first date that was left in doubt."""
         if len(orders := self._list_orders()) != 1:
             return known
         (order,) = orders
-        if general := next((each for each in known if not each.label), None):
+        if general := next((each for each in known if each.is_date_order), None):
             agrees = general.day_first == order
             counted = structs.replace(
                 general, agreed=general.agreed + agrees, disagreed=general.disagreed + (not agrees)
@@ -69,29 +91,42 @@ class FieldLearner:
             return [counted if each is general else each for each in known]
         return [Lesson("", day_first=order, agreed=1), *known] if self._reading.is_day_first is None else known
 
+    def _count_legal_form(self, known: list[Lesson]) -> list[Lesson]:
+        """Note a company whose name was submitted without its legal form, until it is submitted with it."""
+        name = self._found.value if self._found else None
+        if not (isinstance(name, str) and has_legal_form(name) and is_same(name, self._value)):
+            return known
+        company = lessons.describe_company(name)
+        others = [each for each in known if each.company != company]
+        agreed = 1 + sum(each.agreed for each in known if each.company == company)
+        return others if has_legal_form(self._value) else [Lesson("", company=company, agreed=agreed), *others]
+
     def _list_orders(self) -> set[bool]:
         orders = (self._read_date_order(each) for each in self.holders if each.kind == "date")
         return {order for order in orders if order is not None}
 
-    def _list_new(self) -> Iterator[Lesson]:
-        """List the lessons that would have found the value: by a label of its own, or else by its place."""
-        holders = sorted(self.holders, key=lambda each: not is_same(self._value, self._matcher.read(each)))
-        is_open_date = self._reading.is_day_first is None and any(len(each.readings) > 1 for each in holders)
-        for holder in () if is_open_date else holders:
-            for label in filter(self._may_keep, (each.text for each in holder.labels)):
-                lesson = Lesson(label, agreed=1)
+    def _list_by_label(self) -> Iterator[Lesson]:
+        """List the labels that would have found the value, and no other."""
+        is_open_date = self._reading.is_day_first is None and any(len(each.readings) > 1 for each in self.holders)
+        for holder in () if is_open_date else self.holders:
+            for lesson in (Lesson(each.text) for each in holder.labels if self._may_keep(each.text)):
                 chosen = lesson.select(self._matcher.candidates, self._reading.candidates)
-                if chosen and all(any(each.overlaps(other) for other in holders) for each in chosen):
+                is_only = all(any(each.overlaps(other) for other in self.holders) for each in chosen)
+                if is_only and any(map(self._holds_value, chosen)):
                     yield lesson
-        for holder in holders if self._reading.layout else ():
-            anchors = [each for each in self._reading.candidates if each.labels and lessons.is_fixed(each)]
+
+    def _list_by_place(self) -> Iterator[Lesson]:
+        """List the places that would have found the value, each counted from a label, the nearest first."""
+        anchors = [each for each in self._reading.candidates if each.labels and lessons.is_fixed(each)]
+        for holder, takes_next_line in self.holders.items():
+            order = self._read_date_order(holder) if holder.kind == "date" else None
             for anchor in sorted(anchors, key=lambda each: abs(each.line.number - holder.line.number)):
                 below, label = holder.line.number - anchor.line.number, anchor.labels[0].text
-                order = self._read_date_order(holder) if holder.kind == "date" else None
-                lesson = Lesson(label, below, self._reading.layout, order, lessons.get_left(holder), agreed=1)
                 if abs(below) > _FURTHEST_LABEL:
                     break
-                if self._may_keep(label) and set(lesson.select(self._matcher.candidates, anchors)) & set(holders):
+                lesson = Lesson(label, below, self._reading.layout, order, lessons.get_left(holder), takes_next_line)
+                chosen = lesson.select(self._matcher.candidates, self._reading.candidates)
+                if any(map(self._holds_value, chosen)) and self._may_keep(label):
                     yield lesson
 
     def _read_date_order(self, holder: ValueCandidate) -> bool | None:
@@ -101,6 +136,8 @@ class FieldLearner:
         """Whether a label is free of what could be personal. Unless a colon marks it, it must not look like a name."""
         words = label.split()
         if not 0 < len(words) <= _LONGEST_LABEL or re.search(r"[\d@]", label):
+            return False
+        if read_terms(label) > {"street"}:  # a street's name, before the number of a house
             return False
         if is_known(label):
             return True

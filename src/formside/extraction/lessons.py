@@ -1,13 +1,16 @@
 """What users' corrections teach: the label beside a field's value, or where the value stands in one layout.
 
-A lesson holds no value. It counts only once two documents have borne it out, so one bad submission changes nothing.
+A lesson holds no value. It counts only once two documents have borne it out, so one bad submission does no harm.
 """
 
 import re
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from formside.extraction.candidates import ValueCandidate
+from formside.extraction.fields import Finding
+from formside.extraction.parties import cut_legal_form
 from formside.extraction.vocabulary import is_known, split_words
 from formside.serialization import JsonStruct
 
@@ -17,19 +20,40 @@ _SAME_LAYOUT = 0.55  # the share of their labels that two documents have in comm
 
 
 class Lesson(JsonStruct, frozen=True):
-    label: str  # with none, it only says how all of the form's documents write dates
+    label: str  # with none, it only says how the form's documents write dates, or how its users write a `company`
     lines_below: int = 0  # how far the value stands below the label's line, or above it if negative
     layout: tuple[int, ...] = ()  # with one, the lesson holds only for documents that have much the same labels
     day_first: bool | None = None  # how dates in figures are written
     left: float = 0  # where the value began, as a fraction of the page's width
+    takes_next_line: bool = False  # a name goes on in the line below
+    company: int | None = None  # the checksum of a name that is to be written without its legal form
     agreed: int = 0
     disagreed: int = 0
+    corrected: int = 0  # how often it was right where the finder had another value, or none
+    overruled: int = 0  # how often the finder was even sure of that value
+
+    @property
+    def is_date_order(self) -> bool:
+        return not self.label and self.company is None
+
+    @property
+    def is_credible(self) -> bool:
+        return self.agreed > 2 * self.disagreed
 
     @property
     def is_used(self) -> bool:
-        if not self.label:  # one foreign receipt in twenty is too many to tick by
-            return self.agreed >= _NEEDED_FOR_ALL and self.agreed > 20 * self.disagreed
-        return self.agreed >= NEEDED and self.agreed > 2 * self.disagreed
+        # A name without its legal form is the same name, so one submission may choose it.
+        return self.is_credible and self.agreed >= (NEEDED if self.company is None else 1)
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether a value may be confirmed by it, once it is used."""
+        # One foreign receipt in twenty is too many to tick dates by.
+        return not self.is_date_order or (self.agreed >= _NEEDED_FOR_ALL and self.agreed > 20 * self.disagreed)
+
+    def may_replace(self, found: Finding | None) -> bool:
+        """Whether it has proved better than the finder. "Cash" may have been the total twice by chance."""
+        return not found or (self.corrected if found.doubt else self.overruled) >= NEEDED
 
     def fits(self, layout: Sequence[int]) -> bool:
         mine, other = set(self.layout), set(layout)
@@ -48,7 +72,18 @@ class Lesson(JsonStruct, frozen=True):
             return list(filter(has_label, wanted))
         lines = {each.line.number + self.lines_below for each in candidates if has_label(each)}
         there = [each for each in wanted if each.line.number in lines]
-        return sorted(there, key=lambda each: abs(get_left(each) - self.left))[:1]
+        # A name leaves out the registration number that the rest of its cell may hold.
+        there.sort(key=lambda each: (abs(get_left(each) - self.left), each.kind != "name"))
+        return [add_next_line(each) if self.takes_next_line else each for each in there[:1]]
+
+
+def add_next_line(name: ValueCandidate) -> ValueCandidate:
+    below = (name.cell, *name.more)[-1].below
+    return replace(name, more=(*name.more, below)) if below and name.kind == "name" else name
+
+
+def describe_company(name: str) -> int:
+    return _checksum(split_words(cut_legal_form(name)))
 
 
 def get_left(candidate: ValueCandidate) -> float:
@@ -56,9 +91,14 @@ def get_left(candidate: ValueCandidate) -> float:
 
 
 def describe_layout(candidates: Iterable[ValueCandidate]) -> tuple[int, ...]:
-    """Sum up a layout by its labels. Each becomes a number too short to tell its words from thousands of others."""
+    """Sum up a layout by its labels."""
     labels = {split_words(each.labels[0].text) for each in candidates if each.labels and is_fixed(each)}
-    return tuple(sorted({zlib.crc32(" ".join(words).encode()) % 1024 for words in labels}))
+    return tuple(sorted(set(map(_checksum, labels))))
+
+
+def _checksum(words: Sequence[str]) -> int:
+    """Give a number too short to tell these words from thousands of others."""
+    return zlib.crc32(" ".join(words).encode()) % 1024
 
 
 def is_fixed(candidate: ValueCandidate) -> bool:

@@ -12,9 +12,9 @@ from babel.dates import get_date_format
 from formside.extraction import doubts, likeness, sums
 from formside.extraction.candidates import IN_COLUMN, Label, ValueCandidate
 from formside.extraction.fields import Finding, WantedField
-from formside.extraction.lessons import Lesson
+from formside.extraction.lessons import Lesson, describe_company
 from formside.extraction.likeness import LIKELY, SURE
-from formside.extraction.parties import strip_legal_form
+from formside.extraction.parties import cut_legal_form, strip_legal_form
 from formside.extraction.reading import DocumentReading
 from formside.extraction.spans import Kind
 from formside.extraction.vocabulary import KNOWN, PARTIES, SORTS, Terms, read_terms
@@ -27,6 +27,7 @@ _LEARNED = 1.4  # above all that a label and the sums can give
 _NAMED_BY_DESIGNER = 1.35  # above any other label of a total
 _LONGEST_CODE = 24
 _ONLY_OF_ITS_FORM = 0.6
+_OF_MONEY = frozenset({"amount", "total", "net", "gross", "tax", "price", "salary"})
 # The kinds of candidate that can fill a text, by the sort of value that its label announces.
 _KINDS_BY_SORT: dict[str, dict[Kind, float]] = {
     "email": {"email": 1},
@@ -61,14 +62,14 @@ class FieldMatcher:
 
     def rank(self) -> list[FieldMatch]:
         """List the candidates that may be the field's value, the likeliest first."""
-        matches = [*map(self._match, self.candidates), *self._match_lessons(), *self._match_by_form()]
-        return sorted((each for each in matches if each.score >= LIKELY), key=lambda each: -each.score)
+        untaught = _sort([*map(self._match, self.candidates), *self._match_by_form()])
+        return _sort([*untaught, *self._match_lessons(untaught)]) if self._lessons else untaught
 
     def choose(self, matches: Sequence[FieldMatch]) -> Finding | None:
         if not matches:
             return None
         best, candidate = matches[0], matches[0].candidate
-        is_ambiguous = len(candidate.readings) > 1 and self._find_date_order() is None
+        is_ambiguous = len(candidate.readings) > 1 and not self._knows_date_order()
         doubt = next(self._list_doubts(best, matches[1:]), "")
         if is_ambiguous and not doubt:
             doubt = doubts.describe_open_date(candidate.text)
@@ -88,7 +89,9 @@ class FieldMatcher:
             return ("\n" if self.field.shape == "paragraph" else ", ").join(
                 part.rstrip(",") for line in lines for part in re.split(" [-|•·] ", line)
             )
-        return " ".join(lines)
+        text = " ".join(lines)
+        is_shortened = any(each.company == describe_company(text) for each in self._lessons if each.company is not None)
+        return cut_legal_form(text) if is_shortened else text
 
     def _list_more(self, candidate: ValueCandidate) -> list[str]:
         takes_more = candidate.kind != "text" or self.field.shape == "paragraph" or "address" in self.field.terms
@@ -100,6 +103,11 @@ class FieldMatcher:
             *(each.day_first for each in sorted(self._lessons, key=lambda each: not each.layout)),
         )
         return next((each for each in orders if each is not None), None)
+
+    def _knows_date_order(self) -> bool:
+        order = self._find_date_order()
+        is_learned = any(each.is_sure and each.day_first == order for each in self._lessons)
+        return order is not None and (is_learned or self._reading.is_day_first is not None)
 
     def _can_fill(self, candidate: ValueCandidate) -> bool:
         if candidate.kind not in self._kinds:
@@ -138,6 +146,8 @@ class FieldMatcher:
         return FieldMatch(score + 0.05 * (self.field.has_pattern and score >= LIKELY), candidate, label)
 
     def _compare(self, label: Label, heading: Terms) -> float:
+        if not label.is_sentence and "number" in label.terms - self.field.terms and _asks_for_money(self.field):
+            return 0  # "Tax", and "Tax code"
         scores = [0.0]
         for at, (name, terms) in enumerate(self.field.wordings):
             if self.field.shape == "number":
@@ -167,12 +177,15 @@ class FieldMatcher:
             return max(score, 0.5 if is_unexplained or candidate.terms & {"total", "taxable"} else 0) + 0.12
         return score + 0.15 * (score >= SURE and "total" in candidate.terms - self.field.terms)
 
-    def _match_lessons(self) -> Iterator[FieldMatch]:
+    def _match_lessons(self, untaught: Sequence[FieldMatch]) -> Iterator[FieldMatch]:
+        found = self.choose(untaught)
         for lesson in self._lessons:
             for candidate in lesson.select(self.candidates, self._reading.candidates):
-                match = self._match(candidate)
-                label = match.label if lesson.layout else Label(lesson.label, frozenset())
-                yield FieldMatch(_LEARNED * self._kinds[candidate.kind] + match.score / 2, candidate, label, lesson)
+                is_found = found is not None and is_same(self.read(candidate), found.value)
+                if self._can_fill(candidate) and (is_found or lesson.may_replace(found)):
+                    match = self._match(candidate)
+                    label = match.label if lesson.layout else Label(lesson.label, frozenset())
+                    yield FieldMatch(_LEARNED * self._kinds[candidate.kind] + match.score / 2, candidate, label, lesson)
 
     def _match_by_form(self) -> Iterator[FieldMatch]:
         """Offer the only value that has the field's pattern, or the document's only e-mail or web address."""
@@ -190,6 +203,10 @@ class FieldMatcher:
             yield doubts.describe_label(best.label.text)
         if self._is_total and self._reading.sums.contradicts_total(value) and not self.field.terms & {"due", "pay"}:
             yield _("The document’s other amounts do not add up to this.")
+
+
+def _sort(matches: Sequence[FieldMatch]) -> list[FieldMatch]:
+    return sorted((each for each in matches if each.score >= LIKELY), key=lambda each: -each.score)
 
 
 def is_same(one: Any, other: Any) -> bool:
@@ -219,11 +236,7 @@ def _choose_kinds(field: WantedField) -> dict[Kind, float]:
     if field.shape == "number":
         if "rate" in field.terms:
             return {"rate": 1, "number": 0.95, "money": 0.95}
-        is_money = (
-            field.terms & {"amount", "total", "net", "gross", "tax", "price", "salary"}
-            and "quantity" not in field.terms
-        )
-        return {"money": 1, "number": 0.85} if is_money else {"money": 1, "number": 1}
+        return {"money": 1, "number": 0.85 if _asks_for_money(field) else 1}
     if field.shape in ("boolean", "option", "options"):
         return {"text": 1}
     if sort := next((each for each in _KINDS_BY_SORT if each in field.terms), None):
@@ -231,6 +244,10 @@ def _choose_kinds(field: WantedField) -> dict[Kind, float]:
     if field.terms & (PARTIES | {"bank"}) and field.terms <= PARTIES | {"bank"}:
         return _KINDS_BY_SORT["name"]
     return {"text": 1, "code": 1 if field.has_pattern or field.terms & {"reference", "iban"} else 0.9}
+
+
+def _asks_for_money(field: WantedField) -> bool:
+    return field.shape == "number" and bool(field.terms & _OF_MONEY) and "quantity" not in field.terms
 
 
 def _as_figure(terms: Terms, label: Label) -> Terms:

@@ -1,7 +1,7 @@
 """Finds who a document is from and who it is for, by their headings or by where they stand, with their addresses."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from statistics import median
@@ -37,19 +37,23 @@ _GREETING = re.compile(rf"\b(?:{_match_any('greetings')})\b")
 _SALUTATION = re.compile(rf"(?:{_match_any('salutations')}) ")
 _TITLE = re.compile(rf"(?:{_match_any('titles')})\.? ")
 _SPECK = re.compile(r"\(\S{0,2} ")  # what OCR makes of a round logo
+_BANK = re.compile("ban[kcq]")  # a foot names the issuer's bank too
 _SEPARATOR = re.compile(r"(?: [-|•·]|,) ")
 _AFTER_NAME = re.compile(r" [-|•·] |,? ?\((?:[^\W\d]{1,7}[. ]{0,2}){0,3}:? ?\d{5,}|,? [A-Z]{0,3}\d{5,}|, (?=\d)")
+
+
+def has_legal_form(name: str) -> bool:
+    return bool(_LEGAL_FORM.search(fold(name)))
 
 
 def strip_legal_form(name: str) -> str:
     return _LEGAL_FORM.sub("", fold(name))
 
 
-def cut_legal_form(name: ValueCandidate) -> ValueCandidate:
+def cut_legal_form(name: str) -> str:
     """Give a name without the words of the legal form in which it ends."""
-    ends = (end for start, end, _box in name.cell.words if name.start <= start and end < name.end)
-    shorter = (replace(name, end=len(name.cell.text[:end].rstrip(",")), more=()) for end in ends)
-    return next((each for each in shorter if _squeeze(each.text) == _squeeze(name.text)), name)
+    shorter = (name[: gap.start()] for gap in re.finditer(",? ", name))
+    return next((each for each in shorter if _squeeze(each) == _squeeze(name)), name)
 
 
 def has_address_words(text: str) -> bool:
@@ -100,7 +104,7 @@ class PartyLister:
         """List the names at the head of the first page, each weighted by how much it looks like the issuer's."""
         head = [cell for line in self._lines[:_HEAD_LINES] if line.page == self._lines[0].page for cell in line.cells]
         names = [name for cell in head if cell not in self.headings and (name := self._read_name(cell, 0))]
-        names = [self._join_wrapped(name) for name in names]
+        names = [self._join_wrapped(name) for name in names if not self._answers_label(name.cell)]
         names = [name for name in names if not any(name.cell in other.more for other in names)]
         first_address = next(
             (
@@ -131,29 +135,42 @@ class PartyLister:
             labels = [Label("", frozenset({role}), weight) for role in roles]
             yield from islice(self._with_address(name, labels), 2 if is_best else 1)
 
+    def _answers_label(self, cell: Cell) -> bool:
+        """Whether a name was asked for, as at the head of a filled form, and so is no letterhead."""
+        labels = (each for each in (cell.before, cell.above) if each and self._lister.is_label(each))
+        return any(read_terms(each.text) & {"name", "forename", "surname"} for each in labels)
+
     def _find_issuer_at_foot(self, at_head: ValueCandidate) -> ValueCandidate | None:
         """Find a company with its address at the foot of a page whose head has only a postal address: the reader's."""
         page = [line for line in self._lines if line.page == at_head.line.page]
         foot = [cell for line in page[_HEAD_LINES:][-_FOOT_LINES:] for cell in line.cells]
         details = (cell for line in page[: at_head.line.number + 7] for cell in line.cells)
-        has_contact = any(
-            span.kind in ("phone", "email", "web") for cell in details for span in self._lister.spans[cell]
-        )
-        if has_contact or any(_squeeze(at_head.text) in _squeeze(cell.text) for cell in foot):
+        if self._has_contact(details) or any(_squeeze(at_head.text) in _squeeze(cell.text) for cell in foot):
             return None
         for cell in foot:
             name = self._read_name(cell, 0)
-            if name and _LEGAL_FORM.search(fold(name.text)) and not re.search("ban[kcq]", fold(name.text)):
-                if any(each.kind == "address" for each in self._with_address(name, [])):
-                    return name
+            is_company = name and has_legal_form(name.text) and not _BANK.search(fold(name.text))
+            if name and is_company and any(each.kind == "address" for each in self._with_address(name, [])):
+                return name
         return None
+
+    def _has_contact(self, cells: Iterable[Cell]) -> bool:
+        return any(span.kind in ("phone", "email", "web") for cell in cells for span in self._lister.spans[cell])
+
+    def _list_beside(self, name: ValueCandidate, names: list[ValueCandidate]) -> list[ValueCandidate]:
+        """List the other names whose addresses stand level with this one's. Either may be the issuer."""
+        level = (each for each in names if abs(each.line.number - name.line.number) < 3)
+        addressed = [each for each in level if each.cell.below and self._is_address_line(each.cell.below)]
+        others = (each for each in addressed if _squeeze(each.text) != _squeeze(name.text))
+        return [each for each in others if name in addressed and not each.cell.overlaps(name.cell)]
 
     def _stands_out(self, name: ValueCandidate, names: list[ValueCandidate]) -> bool:
         """Whether a name has a line to itself, and no other above it, such as a brand. A logo may repeat part of it."""
         same = [each for each in names if each.text == name.text]
         is_alone = any(not _SEPARATOR.match(each.cell.text, each.end) for each in same)
         _first, *rest = _LEGAL_FORM.split(fold(" ".join([name.text, *(cell.text for cell in name.more)])))
-        if rest and len(rest[-1].split()) > 2:  # a branch's name follows the legal form
+        names_branch = rest and len(rest[-1].split()) > 2  # after the legal form
+        if names_branch or self._list_beside(name, names):
             return False
         above = (each for each in names if each.line.number < same[0].line.number and not read_terms(each.text) & OWN)
         return is_alone and all(_squeeze(each.text) in _squeeze(name.text) for each in above)
@@ -181,14 +198,15 @@ class PartyLister:
         )
         elsewhere = (re.sub(r"\W", "", fold(cell.text)) for cell in self._cells if cell not in (name.cell, last))
         evidence = (
-            (0.26, bool(_LEGAL_FORM.search(fold(text)))),
+            (0.26, has_legal_form(text)),
             (0.12, is_last_before_address),
             (0.05, any(map(self._is_address_line, following)) or name.end < len(name.cell.text)),
             (0.08, name is names[0]),
             (0.1, name.cell.size > 1.25 * size and name.cell.size >= max(each.cell.size for each in names)),
             (0.06, len(letters) > 5 and any(letters in other for other in elsewhere)),
+            (0.25, bool(self._list_beside(name, names)) and self._has_contact(islice(_walk_down(last), 7))),
             (-0.25, is_past_address),
-            (-0.15, text.islower() or bool(_TITLE.match(fold(text)) and not _LEGAL_FORM.search(fold(text)))),
+            (-0.15, text.islower() or bool(_TITLE.match(fold(text)) and not has_legal_form(text))),
             (-0.08, len(text.split()) == 1),
             (-0.1, bool(read_terms(text) & OWN)),
         )
@@ -228,7 +246,7 @@ class PartyLister:
 
     def _read_company_above(self, contact: Cell) -> ValueCandidate | None:
         above = contact.above
-        is_company = above and above not in self.headings and _LEGAL_FORM.search(fold(above.text))
+        is_company = above and above not in self.headings and has_legal_form(above.text)
         return self._read_name(above, 0) if above and is_company and not has_address_words(above.text) else None
 
     def _read_name(self, cell: Cell, start: int) -> ValueCandidate | None:
@@ -256,7 +274,7 @@ class PartyLister:
             or _SALUTATION.match(fold(text))
         ):
             return None
-        is_company = _LEGAL_FORM.search(fold(text))
+        is_company = has_legal_form(text)
         if not is_company and (
             self._is_address_line(cell, text) or _has_value_beside(cell) or "number" in read_terms(text)
         ):
@@ -275,7 +293,7 @@ class PartyLister:
         has_words = len(re.findall(r"[^\W\d]{3,}", text)) > 0
         has_name_above = cell.above and any(map(str.isalpha, cell.above.text))  # a shop's name can begin with a number
         starts_with_number = has_name_above and re.match(r"(?:no\W{0,2})?\d+\w?\b.* [^\W\d]{3}", fold(text))
-        is_company = _LEGAL_FORM.search(fold(text)) and not is_street
+        is_company = has_legal_form(text) and not is_street
         return (
             has_words
             and not is_company

@@ -186,8 +186,11 @@ class _Table:
                 yield _("The column “%(label)s” could not be read in this row.", label=column.heading.text)
             if self._reading.is_day_first is None and any(len(span.readings) > 1 for span in find_spans(text, ".")):
                 yield doubts.describe_open_date(text)
-        for field in self._field.columns if len(self._headings) > len(self._columns) else ():
-            if find_role(field.terms) in ("item", "amount") and not any(each.field is field for each in self._columns):
+        spare = set(self._headings) - {each.heading for each in self._columns}
+        has_spare_figure = any(not each.role and self._read_numbers(row.get_text(each)) for each in spare)
+        needed = ("item", "amount", "quantity", "price") if has_spare_figure else ("item", "amount")
+        for field in self._field.columns if spare else ():
+            if find_role(field.terms) in needed and not any(each.field is field for each in self._columns):
                 yield _("No column was found for “%(label)s”.", label=field.names[0])
         numbers = [number for entry in row.entries.values() for number in self._read_numbers(entry.text)][-8:]
         multiplies = any(abs(a * b - c) < Decimal("0.02") for a, b, c in permutations(numbers, 3))
