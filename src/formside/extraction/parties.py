@@ -9,6 +9,7 @@ from statistics import median
 from formside.extraction import vocabulary
 from formside.extraction.candidates import CandidateLister, Label, ValueCandidate
 from formside.extraction.layout import Cell, Line
+from formside.extraction.spans import NUMBERING
 from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, Terms, fold, read_terms
 
 _HEAD_LINES = 10
@@ -271,6 +272,7 @@ class PartyLister:
             vocabulary.is_known(text)
             or _GREETING.search(fold(text))
             or text.startswith("(")
+            or NUMBERING.match(text)
             or _SALUTATION.match(fold(text))
         ):
             return None
