@@ -68,13 +68,19 @@ def test_a_figure_that_differs_from_its_source_is_marked(answer, source, figures
         ("Bring a hat [1].", False, []),
         ("Everyone gets 25 days of paid holiday.", False, None),
         ("Everyone gets 25 days of paid holiday.", True, ["Everyone has 25 d"]),
-        ("Ask about your holiday.", True, None),
+        ("Ask about your holiday.", True, []),
+        ("It is 25.", True, ["Everyone has 25 d"]),
     ],
 )
 def test_a_source_names_the_sentences_that_support_the_answer(answer, may_infer, support):
     match = Match("handbook", "leave", "Leave", HANDBOOK["leave"]["text"], None, 0, {}, 1)
     found = [[each[:17] for each in cited.support] for cited in find_citations(answer, [match], may_infer=may_infer)]
     assert found == ([] if support is None else [support])
+
+
+def test_of_several_passages_none_is_listed_for_an_answer_that_repeats_none():
+    matches = [Match("handbook", key, "Leave", HANDBOOK["leave"]["text"], None, 0, {}, 1) for key in "ab"]
+    assert find_citations("Ask about your holiday.", matches, may_infer=True) == ()
 
 
 def test_a_sentence_does_not_end_within_a_date_or_at_an_abbreviation():

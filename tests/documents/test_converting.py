@@ -1,6 +1,6 @@
 """Word files, workbooks, web pages, e-mails and texts as pages of Markdown."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -92,6 +92,64 @@ def test_an_e_mail_gives_its_sender_and_body_and_names_its_attachments(convert):
     assert convert("a.eml", content) == [f"{sender}\nAttachment, not read: bill.pdf\n\n{TABLE}"]
 
 
+def test_an_e_mail_that_is_cut_around_its_pictures_is_read_to_its_end(convert):
+    parts = (
+        "Content-Type: text/plain\n\nThe dent:",
+        "Content-Type: image/jpeg\nContent-Disposition: inline; filename=dent.jpg\n\n...",
+        "Content-Type: text/html\n\n<p>It costs 480.",
+        "Content-Type: text/plain\nContent-Disposition: attachment\n\nA log",
+    )
+    content = "Subject: Car\nContent-Type: multipart/mixed; boundary=B\n" + "".join(f"\n--B\n{each}" for each in parts)
+    assert convert("a.eml", f"{content}\n--B--")[0].split("\n\n") == [
+        *("# Car", "Attachment, not read: dent.jpg\nAttachment, not read: text/plain", "The dent:", "It costs 480."),
+    ]
+
+
+def test_an_e_mails_soft_line_breaks_are_taken_out(convert):
+    content = "Subject: Car\nContent-Type: text/plain; format=flowed\n\nIt costs \n480.\n-- \nAnn"
+    assert convert("a.eml", content) == ["# Car\n\nIt costs 480.\n--\nAnn"]
+
+
+@pytest.mark.parametrize(
+    ("named", "real", "text"),
+    [
+        ("ISO-8859-1", "cp1252", "It’s €45"),
+        ("us-ascii", "utf-8", "It’s €45"),
+        ("unknown-8bit", "utf-8", "It’s €45"),
+        ("ks_c_5601-1987", "cp949", "똠방"),
+        ("koi8-r", "koi8-r", "Итого"),
+    ],
+)
+def test_a_charset_is_read_as_browsers_and_mail_programs_read_it(convert, named, real, text):
+    mail = f"Subject: Bill\nContent-Type: text/plain; charset={named}\n\n{text}"
+    assert convert("a.eml", mail.encode(real)) == [f"# Bill\n\n{text}"]
+    assert convert("a.html", f"<meta charset={named}><p>{text}".encode(real)) == [text]
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("10<sup>3</sup> of CO<sub>2</sub> on the 1<sup>st</sup><sup>[2]</sup>", "10³ of CO₂ on the 1st[2]"),
+        ("<s>200</s>150", "~~200~~150"),
+        ("<details><summary>Room 1</summary>20 seats</details>", "Room 1\n\n20 seats"),
+        ("Size<select><option>38<option>40</select>", "Size 38"),
+        ("Size<select><option>38<option selected>40</select>", "Size 40"),
+        ("<p>Pay by\nMay.<br>Thanks", "Pay by May.\nThanks"),
+    ],
+)
+def test_a_web_pages_words_and_figures_do_not_run_together(convert, html, text):
+    assert convert("a.html", html) == [text]
+
+
+def test_a_note_above_a_sheets_table_is_not_taken_for_its_column_names(convert):
+    content = workbook(Stock=[["Exported:", "3 May"], ["Part", "Bin", "Count", "Price"], ["Rug", "A", 2, 80]])
+    assert convert("a.xlsx", content)[0].startswith("# Stock\n\nExported: 3 May\n\n| Part | Bin | Count | Price |")
+
+
+def test_hours_beyond_a_day_stay_hours(convert):
+    assert convert("a.xlsx", workbook(Week=[[timedelta(hours=36, minutes=5)]])) == ["# Week\n\n36:05:00"]
+
+
 def test_each_page_of_a_long_table_has_its_column_names(convert):
     pages = convert("a.xlsx", workbook(Parts=[("Part", "Stock"), *((f"P{n}", n) for n in range(150))]))
     assert [page.count("| Part | Stock |\n| --- | --- |\n| P") for page in pages] == [1, 1, 1]
@@ -121,6 +179,7 @@ def test_a_text_without_line_breaks_is_cut_between_words(convert):
         ("a.html", lambda: b" " * 10_000_001, "10 MB"),
         ("a.xlsx", lambda: workbook(Wide={"A1": 1, "C1000000": 2}), "2,000,000 cells"),
         ("a.txt", lambda: b"line\n" * 31_000, "500 pages"),
+        ("a.html", lambda: b"<p>line" * 31_000, "500 pages"),
     ],
 )
 def test_a_file_that_cannot_be_taken_is_refused_with_the_cause(convert, name, content, cause):

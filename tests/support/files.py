@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from datetime import timedelta
 from email.message import EmailMessage
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -41,8 +42,10 @@ def word_file(heading, *paragraphs, rows=(), footer=""):
 def workbook(hidden=(), **sheets):
     """A sheet is a list of rows, or a dict of cells such as {"B2": 5, "C2:C3": "merged"}."""
     with xlsxwriter.Workbook(file := io.BytesIO(), {"default_date_format": "dd/mm/yy"}) as book:
+        hours = book.add_format({"num_format": "[h]:mm"})
         for name, content in sheets.items():
             sheet = book.add_worksheet(name)
+            sheet.add_write_handler(timedelta, lambda on, *cell: on.write_datetime(*cell[:3], hours))
             if isinstance(content, dict):
                 for place, value in content.items():
                     (sheet.merge_range if ":" in place else sheet.write)(place, value)

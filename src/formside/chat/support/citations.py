@@ -23,13 +23,18 @@ _ABBREVIATION = re.compile(r"(?:\b(?:[^\W\d]|Dr|Mrs?|Ms|No|Nr|St|ca|bzw|approx)|
 
 
 def find_citations(answer: str, matches: Sequence[Match], *, may_infer: bool = False) -> tuple[Citation, ...]:
-    """List the cited passages. With `may_infer`, an answer that cites none gets those whose sentences it repeats."""
+    """List the cited passages.
+
+    With `may_infer`, an answer that cites none gets those whose sentences it repeats, or the only one that was sent.
+    """
     if not matches:
         return ()
     claims = [sentence[:2000] for sentence in split_sentences(answer[:MAX_ANSWER])[:MAX_CLAIMS]]
     cited = _list_cited(answer)
     if may_infer and not cited:
         support = _infer_support(claims, matches)
+        if not support and len(matches) == 1:
+            support = {1: _find_support(1, claims, matches[0])}
     else:
         support = {
             number: _find_support(number, claims, match) for number, match in enumerate(matches, 1) if number in cited

@@ -49,7 +49,7 @@ def _convert_to_text(path: Path, type: str) -> str:
     if type == formats.HTML:
         from formside.documents.converting import web_page
 
-        return web_page.convert(path.read_bytes())
+        return web_page.convert_file(path.read_bytes())
     return _decode(path.read_bytes())
 
 

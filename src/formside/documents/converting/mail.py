@@ -1,12 +1,14 @@
 """An e-mail as Markdown: its subject, who sent it to whom and when, and its body. Attachments are only named."""
 
+import re
 from email import message_from_bytes, policy
 from email.message import MIMEPart
 
 from formside.documents import formats
-from formside.documents.converting import web_page
+from formside.documents.converting import charsets, web_page
 
 _HEADERS = ("From", "To", "Cc", "Date")
+_SOFT_BREAK = re.compile(r"(?<!^--) \r?\n(?=[^>\r\n])", re.MULTILINE)  # of format=flowed. "-- " begins a signature
 
 
 def convert(content: bytes) -> str:
@@ -14,21 +16,37 @@ def convert(content: bytes) -> str:
     if not any(name in message for name in (*_HEADERS, "Subject")):
         raise formats.damaged_file_error()
     lines = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
-    parts = [part for part in message.walk() if part.get_filename() or part.get_content_maintype() == "message"]
-    lines += [f"Attachment, not read: {part.get_filename() or part.get_content_type()}" for part in parts]
-    body = message.get_body(("html", "plain"))
+    attachments = filter(_is_attachment, message.walk())
+    lines += [f"Attachment, not read: {part.get_filename() or part.get_content_type()}" for part in attachments]
     subject = f"# {message['Subject']}" if message["Subject"] else ""
-    return "\n\n".join([subject, "\n".join(lines), _convert_body(body) if body else ""])
+    return "\n\n".join([subject, "\n".join(lines), _convert_body(message)])
 
 
-def _convert_body(body: MIMEPart) -> str:
-    if encoding := body["Content-Transfer-Encoding"]:  # Python would not know it with a space after it
-        body.replace_header("Content-Transfer-Encoding", encoding.strip())
-    content = body.get_payload(decode=True)
+def _is_attachment(part: MIMEPart) -> bool:
+    return bool(part.get_filename()) or part.is_attachment() or part.get_content_maintype() == "message"
+
+
+def _convert_body(part: MIMEPart) -> str:
+    """Convert all the text in a part. Apple Mail cuts a body into pieces, around each attachment."""
+    if _is_attachment(part):
+        return ""
+    if part.get_content_type() == "multipart/alternative":  # whose richest version comes last
+        return next(filter(str.strip, map(_convert_body, reversed([*part.iter_parts()]))), "")
+    if part.is_multipart():
+        return "\n\n".join(map(_convert_body, part.iter_parts()))
+    if part.get_content_type() == "text/html":
+        return web_page.convert(_decode(part))
+    if part.get_content_type() != "text/plain":
+        return ""
+    if str(part.get_param("format")).lower() == "flowed":
+        return _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", _decode(part))
+    return _decode(part)
+
+
+def _decode(part: MIMEPart) -> str:
+    if encoding := part["Content-Transfer-Encoding"]:  # Python would not know it with a space after it
+        part.replace_header("Content-Transfer-Encoding", encoding.strip())
+    content = part.get_payload(decode=True)
     assert isinstance(content, bytes)
     formats.check_size(len(content), formats.MAX_MARKUP_BYTES)
-    try:
-        text = content.decode(body.get_content_charset("utf-8"), "replace")
-    except LookupError:  # such as "unknown-8bit"
-        text = content.decode("utf-8", "replace")
-    return web_page.convert(text) if body.get_content_subtype() == "html" else text
+    return charsets.decode(content, part.get_content_charset())

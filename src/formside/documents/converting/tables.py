@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
+from statistics import median_high
 
 _DIVIDER = re.compile(r"[ :|-]+")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 
 
 def format_table(rows: Sequence[Sequence[str]]) -> str:
-    """Write a table without its empty rows and columns. A title above the column names becomes a line of its own."""
+    """Write a table without its empty rows and columns. A title or a note above the column names becomes a line."""
     filled = [cells for row in rows if any(cells := [" ".join(cell.split()) for cell in row])]
     counts = [sum(map(bool, row)) for row in filled]
-    header = next((place for place, count in enumerate(counts) if count > 1), len(filled))
-    titles = ["".join(row) for row in filled[:header]]
+    usual = median_high([count for count in counts if count > 1] or [2])
+    header = next((place for place, count in enumerate(counts) if count > usual / 2), len(filled))
+    titles = [" ".join(filter(None, row)) for row in filled[:header]]
     columns = [column for column in zip_longest(*filled[header:], fillvalue="") if any(column)]
     lines = [_format_row(row) for row in zip(*columns, strict=True)]
     lines[1:1] = [_format_row(["---"] * len(columns))] if lines else []

@@ -3,8 +3,9 @@
 A formula gives the value that was saved with it. A number is written plainly, whatever its format in the sheet.
 """
 
+import re
 from collections.abc import Iterator
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from formside.documents.converting import tables
 from formside.documents.converting.cells import NumberCell, Sheets
 from formside.i18n import _, format_number
 from formside.problems import TooLarge
+
+_OPEN_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d)S")  # OpenDocument's, which is left as text from 24 hours on
 
 
 def convert(path: Path, type: str) -> str:
@@ -62,6 +65,11 @@ def _format_cell(value: object) -> str:
             return NumberCell(f"{Decimal(f'{value:.15g}'):f}")  # a sheet keeps 15 digits, so 0.1 + 0.2 is 0.3
         case datetime() if value.time() == time():
             return value.date().isoformat()
+        case timedelta():
+            minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
+            return f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case str() if duration := _OPEN_DURATION.fullmatch(value):
+            return ":".join(duration.groups())
         case CellError():
             return value.value
     return storable.clean_text(str(value)).strip()
