@@ -97,6 +97,22 @@ def test_a_source_marks_its_sentence_and_an_answer_the_figures_that_no_source_ha
         page.reload()
 
 
+def test_a_cited_table_is_drawn_as_one_with_its_row_marked(visit, admin, member, chat_form, provider):
+    text = (
+        "# Hotels\n\nSee <b>A</b> | B.\n\n| City | Limit |\n| --- | --- |\n| Lisbon | 165 |\n| Oslo \\| Bergen | 240 |"
+    )
+    collection = add_collection(admin, {"hotels": {"title": "Travel", "text": text}})
+    page = visit(f"/f/default/{chat_form(knowledge={'collection': collection})}", member, viewport=PHONE)
+    provider.will(says("In Lisbon it is 165 [1]."))
+    ask(page, "What is the limit in Lisbon?")
+    button(page, "Source 1").click()
+    expect(page.locator(".sources blockquote :is(strong, p, th, td)")).to_have_text(
+        ["Hotels", "See <b>A</b> | B.", "City", "Limit", "Lisbon", "165", "Oslo | Bergen", "240"]
+    )
+    expect(page.locator(".sources mark")).to_have_text(["Lisbon", "165"])
+    assert violations(page) == []
+
+
 def test_d2_draws_a_diagram_that_can_be_enlarged_and_an_invalid_one_stays_code(visit, member, chat_form, provider):
     page = visit(f"/f/default/{chat_form(style={'display': 'floating'})}", member)
     wide = f"direction: right\nclaim -> manager: approves\nmanager -> {' -> '.join('abcdefghij')}"

@@ -4,6 +4,7 @@ import { button, element, setProps } from "../dom.js";
 import { renderMarkdown } from "../markdown.js";
 import { addStyles } from "../styles.js";
 import { t } from "./i18n.js";
+import { renderPassageText } from "./passage.js";
 
 addStyles(`
 .sources { padding: 6px 12px; font-size: 13px; border: 1px solid var(--border); border-radius: 10px; }
@@ -63,13 +64,8 @@ function renderPassage({ number, collection, record, title, page, text, support 
     "details",
     {},
     element("summary", {}, `${number}. `, page ? t("%(title)s, page %(page)s", { title, page }) : title),
-    element("blockquote", { className: "plain", dir: "auto" }, ...markSentences(text, support), isMember ? element("a", { href, target: "_blank", content: t("Open the record") }) : ""),
+    element("blockquote", { dir: "auto" }, ...renderPassageText(text, support), isMember ? element("a", { href, target: "_blank", content: t("Open the record") }) : ""),
   );
-}
-
-function markSentences(text, [sentence, ...others]) {
-  if (!sentence) return [text];
-  return text.split(sentence).flatMap((part, index) => [index ? element("mark", {}, sentence) : "", ...markSentences(part, others)]);
 }
 
 function renderCitations(list, passages) {
