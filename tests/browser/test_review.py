@@ -125,6 +125,26 @@ def test_receipts_that_are_added_together_each_fill_a_row(visit, member, chat_fo
     assert len(provider.requests) == 1
 
 
+def test_enter_accepts_in_any_kind_of_field_and_does_not_submit(visit, member, chat_form, provider):
+    controls = [
+        {"kind": "checkbox", "name": "paid", "label": "Paid"},
+        {"kind": "radio", "name": "way", "label": "Way", "options": ["Cash", "Card"]},
+        {"kind": "dropdown", "name": "unit", "label": "Unit", "options": ["EUR", "GBP"]},
+        TOTAL | {"default": 1},
+    ]
+    found = {"paid": True, "way": "Card", "unit": "GBP", "total": 342.5}
+    form = chat_form(*TWO_FILES[:2], *controls, source=CHAT["source"], fill=list(found), autoFill=True)
+    provider.will(says(json.dumps(found)))
+    page = visit(f"/f/default/{form}", member)
+    page.locator("#field-bill-choose").set_input_files(as_file("invoice.pdf", pages.pdf(pages.invoice())))
+    for accepted, name in enumerate(found):
+        expect(page.locator(".suggestion")).to_have_count(len(found) - accepted)
+        page.locator(f"[name='typed.{name}']:visible").first.press("Enter")
+    expect(page.locator("#field-total")).to_have_value("342.50")
+    page.keyboard.press("Enter")
+    expect(button(page, "Submit")).to_be_focused()
+
+
 def test_removing_a_file_that_disagreed_has_the_other_read_again(visit, address, provider):
     add_invoice(page := visit(address), provider)
     expect(page.locator("#review")).to_contain_text("3 values found")

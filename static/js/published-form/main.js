@@ -24,12 +24,18 @@ liveForm.addEventListener("sending", ({ detail: body }) => {
   touched.clear();
 });
 
+// Enter accepts a field's suggestion. Where it does that, one press too many must not submit the form.
 liveForm.form.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.isComposing || !event.target.matches("input[name]")) return;
+  const { key, isComposing, target } = event;
+  if (key !== "Enter" || isComposing || !target.matches("input[name], select[name]")) return;
+  const suggestion = target.closest(".field")?.querySelector(":scope > .suggestion");
+  const accept = suggestion?.checkVisibility() && (suggestion.closest(".repeat__row") ?? suggestion).querySelector("[data-accept]");
+  if (!accept && target.matches("select")) return;
   event.preventDefault();
-  const covering = event.target.closest(".field")?.querySelector(":scope > .suggestion--inside:not([hidden])");
-  const accept = (covering?.closest(".repeat__row") ?? covering)?.querySelector("[data-accept]");
-  (accept ?? liveForm.form.querySelector("[data-default]"))?.click();
+  const finish = liveForm.form.querySelector("[data-default]");
+  if (accept) accept.click();
+  else if (liveForm.form.querySelector("#review [id^=found-]")) finish?.focus();
+  else finish?.click();
 });
 
 // Nothing more is saved until the user has shortened their text, so this stays in view for longer than a toast.
