@@ -37,6 +37,7 @@ PASSAGES_A_RECORD = 5
 RECORDS_A_FILE = 5000
 WORDS = [f"w{rank}" for rank in range(1, 50_001)]
 WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+FIELDS = {"shift": 2, "team": 10, "town": 40, "office": 50, "customer": 1000}  # with their numbers of values
 COLLECTION = "/api/collections/library"
 
 chance = random.Random(7)
@@ -46,17 +47,28 @@ def text(length: int) -> str:
     return " ".join(chance.choices(WORDS, cum_weights=WEIGHTS, k=length))
 
 
+def rare() -> str:
+    return chance.choice(WORDS[-10_000:])
+
+
 def common(length: int) -> str:
     return " ".join(chance.sample(WORDS[:20], length))
 
 
 # Each round asks something new.
 SEARCHES = {
-    "a rare word": lambda: {"q": chance.choice(WORDS[-10_000:])},
+    "a rare word": lambda: {"q": rare()},
     "a question of 8 words": lambda: {"q": text(8)},
     "a message of 32 words": lambda: {"q": text(32)},
     "three of the commonest words": lambda: {"q": common(3)},
+    "a question, in half of the records": lambda: {"q": text(8), "fields.shift": "shift1"},
     "a question, in a tenth of the records": lambda: {"q": text(8), "fields.team": "team3"},
+    # Just too many passages to compare them all, and then the most that are all compared.
+    "a question, in a fortieth of the records": lambda: {"q": text(8), "fields.town": "town3"},
+    "a question, in a fiftieth of the records": lambda: {"q": text(8), "fields.office": "office3"},
+    "a rare word, in a tenth of the records": lambda: {"q": rare(), "fields.team": "team3"},
+    "a rare word, in a fortieth of the records": lambda: {"q": rare(), "fields.town": "town3"},
+    "a rare word, in a fiftieth of the records": lambda: {"q": rare(), "fields.office": "office3"},
     "a question, in a thousandth of the records": lambda: {"q": text(8), "fields.customer": "customer3"},
     "three of the commonest words, in a thousandth": lambda: {"q": common(3), "fields.customer": "customer3"},
 }
@@ -65,7 +77,7 @@ SEARCHES = {
 def made_up(count: int) -> Iterator[str]:
     for number in range(count):
         paragraphs = "\n".join(text(90) for _passage in range(PASSAGES_A_RECORD))
-        fields = {"team": f"team{number % 10}", "customer": f"customer{number % 1000}", "amount": number % 500}
+        fields = {name: f"{name}{number % values}" for name, values in FIELDS.items()}
         yield json.dumps({"id": number, "title": text(4), "text": paragraphs, **fields})
 
 
@@ -131,14 +143,15 @@ def time_searches(title: str, server: Server, others: list[int]) -> None:
     member.ok("GET", f"{COLLECTION}/matches", params={"q": text(8)})
     print(f"{title}. The first search: {time.perf_counter() - began:.1f} s")
     for name, search in SEARCHES.items():
-        times, cpu = [], []
+        times, cpu, answered = [], [], 0
+        chance.seed(name)  # so that words and meaning are asked the same
         for _round in range(ROUNDS):
             parameters, used, began = search(), sum(map(cpu_seconds, processes)), time.perf_counter()
             found = member.ok("GET", f"{COLLECTION}/matches", params=parameters)["items"]
             times.append(time.perf_counter() - began)
             cpu.append(sum(map(cpu_seconds, processes)) - used)
-            assert found, parameters
-        print(f"{name}: {summary(times)}; CPU {summary(cpu)}", flush=True)
+            answered += bool(found)
+        print(f"{name}: {summary(times)}; CPU {summary(cpu)}; {answered} found something", flush=True)
     print(f"Memory of the server and its children, in MB: {megabytes(server.process.pid)}")
 
 
@@ -166,6 +179,8 @@ def measure(passages: int, cluster: Postgres | None) -> None:
             server.environment["FORMSIDE_EMBEDDING_MODEL"] = "auto"
             time_searches("By meaning", server.start(), others)
             if cluster:
+                server.stop()  # it remembers the questions' vectors
+                server.start()
                 drop_pgvector_index(server)
                 time_searches("By meaning, without pgvector", server, others)
         finally:

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import func, select, update
@@ -282,8 +283,9 @@ def test_pgvector_makes_the_shortlist_and_leaves_a_backup_portable(tmp_path, mon
         stack.callback((server := Server(tmp_path, cluster.new_database())).stop)
         admin = server.start().client("admin")
         admin.add_provider(stack.enter_context(EmbeddingProvider()), embeddingModel="topics")
-        monkeypatch.delattr(nearest, "_search_copy")
+        monkeypatch.setattr(nearest, "_search_copy", Mock(wraps=nearest._search_copy))
         check_the_shortlist(server, admin, monkeypatch)
+        assert {call.args[-1] for call in nearest._search_copy.mock_calls} == {nearest.BEFORE_FILTER}  # only to filter
 
         backup.write(server.installation.settings, file := tmp_path / "backup.zip")
         restored = Server(tmp_path / "restored", FORMSIDE_SECRET_KEY=(tmp_path / "data/secret-key").read_text())

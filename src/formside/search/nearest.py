@@ -1,7 +1,8 @@
 """Finds the passages whose vectors are most like a question's.
 
 Up to `MAX_COMPARED` passages are all compared. Among more, the signs of the vectors' numbers choose a shortlist: by
-pgvector's index where there is one, or else from a copy of the signs in this process, of 72 bytes a passage.
+pgvector's index where there is one, or else from a copy of the signs in this process, of 72 bytes a passage. A search
+with a filter always uses the copy, since PostgreSQL would pass over the index and read every passage that passes.
 """
 
 import threading
@@ -10,7 +11,7 @@ from array import array
 from collections.abc import Collection as Ids
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, and_, select
+from sqlalchemy import ARRAY, ColumnElement, Connection, Integer, and_, any_, cast, literal, select, true
 
 from formside.db import pgvector
 from formside.search.collections import Collection
@@ -18,10 +19,10 @@ from formside.search.embedder import Vector
 from formside.search.tables import embeddings, passages
 
 MAX_COMPARED = 2000
-SHORTLIST = 300
-FILTERED_SHORTLIST = 60  # each of these stands for many that a filter has turned down
+SHORTLIST = 200
+FILTERED_SHORTLIST = 50  # each of these stands for many that a filter has turned down
 BEFORE_FILTER = 3000  # the closest passages, from which a filter takes its shortlist
-_TESTED_AT_ONCE = 750
+_TESTED_AT_ONCE = 600
 KEEP_SECONDS = 3600  # after which a copy is read again, without the passages that have been deleted
 
 _SIGN_DIGITS = bytes(ord("1" if 0 < byte < 128 else "0") for byte in range(256))
@@ -69,39 +70,48 @@ def compare_passages(
     from formside.search import similarity
 
     within = select(passages.c.id).where(*where or [passages.c.collection_id == collection.id])
-    if connection.scalar(within.offset(MAX_COMPARED).limit(1)):
+    counted = within.with_only_columns(true(), maintain_column_froms=True)  # so an index alone can answer
+    if connection.scalar(counted.offset(MAX_COMPARED).limit(1)):
         ids = [*_make_shortlist(connection, collection, model, to_signs(vector), *where), *also]
     else:
         ids = list(connection.scalars(within))
-    rows = connection.execute(select(embeddings).where(embeddings.c.passage_id.in_(ids)))
+    # As a WHERE, this could make the database read all of the collection's vectors.
+    is_own = and_(embeddings.c.collection_id == collection.id, embeddings.c.model == model)
+    vectors = select(embeddings.c.passage_id, embeddings.c.vector, is_own)
+    rows = connection.execute(vectors.where(_is_among(connection, embeddings.c.passage_id, ids))).all()
     # A provider can come to mean another model by the same name, with vectors of another length.
-    found = {
-        row.passage_id: row.vector
-        for row in rows
-        if (row.collection_id, row.model, len(row.vector)) == (collection.id, model, len(vector))
-    }
+    found = {passage: other for passage, other, own in rows if own and len(other) == len(vector)}
     return dict(zip(found, similarity.compare(vector, list(found.values())), strict=True))
+
+
+def _is_among(connection: Connection, column: ColumnElement[int], ids: Ids[int]) -> ColumnElement[bool]:
+    """Give `column IN ids`. PostgreSQL gets one array, since its driver is slow with thousands of parameters."""
+    if connection.dialect.name == "sqlite":
+        return column.in_(ids)
+    return column == any_(cast(literal("{" + ",".join(map(str, ids)) + "}"), ARRAY(Integer)))
 
 
 def _make_shortlist(
     connection: Connection, collection: Collection, model: str, signs: bytes, *where: ColumnElement[bool]
 ) -> list[int]:
-    limit = FILTERED_SHORTLIST if where else SHORTLIST
-    if pgvector.has_index(connection):
-        own = select(embeddings.c.passage_id).filter_by(collection_id=collection.id, model=model)
-        passing = own.join(passages).where(*where) if where else own
-        distance = pgvector.order_by_distance(connection, signs, limit)
-        return list(connection.scalars(passing.order_by(distance).limit(limit)))
-    closest = _search_copy(connection, collection, model, signs, BEFORE_FILTER if where else limit)
-    if not where:
-        return closest
+    if where:
+        return _filter_closest(connection, _search_copy(connection, collection, model, signs, BEFORE_FILTER), *where)
+    if not pgvector.has_index(connection):
+        return _search_copy(connection, collection, model, signs, SHORTLIST)
+    own = select(embeddings.c.passage_id).filter_by(collection_id=collection.id, model=model)
+    distance = pgvector.order_by_distance(connection, signs, SHORTLIST)
+    return list(connection.scalars(own.order_by(distance).limit(SHORTLIST)))
+
+
+def _filter_closest(connection: Connection, closest: list[int], *where: ColumnElement[bool]) -> list[int]:
     passed: list[int] = []
-    while closest and len(passed) < limit:
+    while closest and len(passed) < FILTERED_SHORTLIST:
         some, closest = closest[:_TESTED_AT_ONCE], closest[_TESTED_AT_ONCE:]
         # As a WHERE, SQLite would look up every pair of a passage and a record that passes.
-        tested = dict(connection.execute(select(passages.c.id, and_(*where)).where(passages.c.id.in_(some))).all())
+        test = select(passages.c.id, and_(*where)).where(_is_among(connection, passages.c.id, some))
+        tested = dict(connection.execute(test).all())
         passed += filter(tested.get, some)
-    return passed[:limit]
+    return passed[:FILTERED_SHORTLIST]
 
 
 def _search_copy(connection: Connection, collection: Collection, model: str, signs: bytes, limit: int) -> list[int]:
