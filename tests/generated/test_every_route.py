@@ -83,11 +83,17 @@ def handshake(client, path):
         return refusal.response.status_code, ""
 
 
+def get_needs(route, handler):
+    """A submission's own routes admit its submitter and its reviewers. Here they are called on someone else's."""
+    is_of_submission = route.path.startswith("/api/forms/{key:str}/submissions/{submission_id:str}")
+    return "submissions.read" if is_of_submission and handler.opt["needs"] == "any user" else handler.opt["needs"]
+
+
 @pytest.fixture(scope="module")
 def routes():
     """Those that read come first, and those that take something away last."""
     found = [
-        Route(method, re.sub(r":\w+\}", "}", route.path), handler.opt["needs"])
+        Route(method, re.sub(r":\w+\}", "}", route.path), get_needs(route, handler))
         for route in create_app(Installation(Settings.from_environment({}), None, None)).routes
         for handler in getattr(route, "route_handlers", None) or [route.route_handler]
         for method in getattr(handler, "http_methods", {"SOCKET"}) - {"OPTIONS"}

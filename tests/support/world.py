@@ -46,5 +46,6 @@ class World:
             "document_id": owner.upload(Image.new("L", (40, 40), 255), name=f"{PRIVATE}.png"),
             "submission_id": submission["id"],
             "number": 1,
+            "revision": 1,
             "part": "notes",
         }

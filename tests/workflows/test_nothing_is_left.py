@@ -15,6 +15,7 @@ from support.disk import read_folder
 from support.knowledge import add_collection, search, text_pdf
 from support.people import disclose, preview_erasure
 from support.provider import calls, says
+from support.review import Claims
 from support.server import Conversation, unique
 from support.tabs import Tab
 
@@ -27,7 +28,7 @@ WITHOUT_A_HOLDING = {
     "they go with the account": "users memberships tokens identities",
     "staff set them up for the workspace": """
         workspaces groups issuers providers agents mcp_servers mcp_oauth_values globals processes budgets quotas cases
-        case_readers collections collection_readers forms form_origins form_policies
+        case_readers collections collection_readers forms form_origins form_policies review_groups
     """,
     "it has only the labels that are printed on documents, and their places": "learned_labels",
     "they have only numbers, hashes, keys and the names of staff": """
@@ -40,7 +41,7 @@ MAY_STAY_EMPTY = {"former_submitters", "former_uploaders", "file_chunks"}
 RECIPE = "Follow the recipe “Personal data” in CONTRIBUTING.md."
 
 
-def plant_marker(admin, person, marker, provider, desk):
+def plant_marker(server, admin, person, marker, provider, desk):
     """Write the marker wherever a user can, each time with another word, and give the words that a copy must have."""
     model, tools = admin.add_provider(provider), admin.add_server(desk.settings)
     chat = {"kind": "chat", "name": "copilot", "provider": model, "audit": True, "mcpServers": [{"server": tools}]}
@@ -68,6 +69,10 @@ def plant_marker(admin, person, marker, provider, desk):
     # Forms
     values = {"controls": {"note": mark("value"), "scan": upload(mark("submitted"), form=form)}}
     person.ok("POST", f"/api/forms/{form}/submissions", {"values": values, "clientId": marker})
+    claims = Claims(server)
+    claim = claims.submit(person, cause=mark("replaced"))
+    claims.decide(claims.handler, claim, "return", comment=mark("returned"))
+    assert claims.correct(claim, person, amount=1).is_success
     Tab(person, form).type(note=mark("typed"))
 
     # A collection, and the account
@@ -127,7 +132,7 @@ def test_each_table_is_reached_by_erasure_or_holds_nothing_about_a_person():
 def test_a_marker_in_all_that_a_user_can_write_is_disclosed_and_then_found_nowhere(own_server, provider, desk):
     server, marker = own_server.start(), unique("zq")
     admin, person = server.client("admin"), server.client("admin", name="Wren Halloway")
-    words = plant_marker(admin, person, marker, provider, desk)
+    words = plant_marker(server, admin, person, marker, provider, desk)
 
     tables = read_tables(server)
     untried = sorted(name for name in HELD_TABLES - MAY_STAY_EMPTY if not tables[name])

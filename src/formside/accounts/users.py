@@ -181,6 +181,12 @@ def list_administrators(connection: Connection, workspace: str) -> list[User]:
     return list_where(connection, users.c.id.in_(in_group), users.c.enabled)
 
 
+def list_staffed_groups(connection: Connection, workspace: str) -> frozenset[str]:
+    """List the keys of the groups that have an enabled member."""
+    query = select(memberships.c.group_key).join(users).where(memberships.c.workspace == workspace, users.c.enabled)
+    return frozenset(connection.scalars(query.distinct()))
+
+
 def get(connection: Connection, workspace: str, user_id: str) -> User:
     for user in list_where(connection, users.c.workspace == workspace, users.c.id == user_id):
         return user

@@ -14,6 +14,7 @@ NOUNS = {
     "case": N_("Case"),
     "collection": N_("Collection"),
     "conversation": N_("Conversation"),
+    "decisions": N_("Comments on decisions"),
     "entry": N_("Entry"),
     "file": N_("File"),
     "form": N_("Form"),
@@ -39,7 +40,9 @@ NOUNS = {
 }
 VERBS = {
     "added": N_("added"),
+    "advanced": N_("approved and passed on"),
     "applied": N_("applied"),
+    "approved": N_("approved"),
     "authorised": N_("authorised"),
     "changed": N_("changed"),
     "damaged": N_("damaged"),
@@ -56,6 +59,8 @@ VERBS = {
     "listed": N_("listed"),
     "published": N_("published"),
     "read": N_("opened"),
+    "rejected": N_("rejected"),
+    "returned": N_("sent back"),
     "revoked": N_("revoked"),
     "rotated": N_("rotated"),
     "searched": N_("searched"),

@@ -18,7 +18,7 @@ from formside.db import Timestamp, for_update, metadata, now, workspace_column
 from formside.serialization import JsonStruct
 
 ChatKind = Literal["prompt", "response", "tool", "approval", "proposal", "feedback"]
-StaffKind = Literal["config", "access", "erasure"]
+StaffKind = Literal["config", "access", "erasure", "decision"]
 RETRIED = "retried"  # the outcome of a call that was made again
 MAX_NAME = 200  # a provider or a model can make up the name of a model or a tool
 

@@ -8,10 +8,10 @@ from formside.problems import FieldError, Invalid
 
 def parse_time_range(since: str, until: str) -> tuple[datetime | None, datetime | None]:
     """Read both ends of a range. Each is empty, a time, or a day in UTC, and is included."""
-    return _parse_time(since, time.min, "from"), _parse_time(until, time.max, "to")
+    return parse_time(since, "from"), parse_time(until, "to", time.max)
 
 
-def _parse_time(text: str, default_time: time, path: str) -> datetime | None:
+def parse_time(text: str, path: str, default_time: time = time.min) -> datetime | None:
     if not text:
         return None
     try:

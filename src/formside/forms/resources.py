@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from sqlalchemy import Connection
 
+from formside.accounts import users
 from formside.agents import store as agents
 from formside.agents.definition import Agent
 from formside.forms import globals as global_variables
@@ -22,6 +23,7 @@ class WorkspaceResources(NamedTuple):
     globals: Mapping[str, Global] = {}
     collections: Mapping[str, Collection] = {}
     fields: Mapping[str, Mapping[str, str]] = {}  # the types of each collection's
+    staffed_groups: frozenset[str] = frozenset()  # those that have an enabled member
 
     @classmethod
     def load(cls, connection: Connection, workspace: str) -> Self:
@@ -30,7 +32,8 @@ class WorkspaceResources(NamedTuple):
         return resources._replace(
             fields={
                 key: field_values.list_field_types(connection, each.id) for key, each in resources.collections.items()
-            }
+            },
+            staffed_groups=users.list_staffed_groups(connection, workspace),
         )
 
     @classmethod

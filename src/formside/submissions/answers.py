@@ -23,9 +23,13 @@ class SubmittedValue(NamedTuple):
 def list_answers(
     controls: Sequence[AnyControl], values: Mapping[str, Any], hidden: Collection[str] | None, path: str = "controls"
 ) -> Iterator[SubmittedValue]:
-    """List the answers of a submission, or of one row. `hidden` is None where the submission does not have it."""
+    """List the answers of a submission, or of one row. `hidden` is None where the submission does not have it.
+
+    A control for reviewers is listed only if `values` has it, which a submitter's view does not.
+    """
     for control, _path, ancestors, repeat in walk(controls):
-        if repeat or not isinstance(control, ValueControl):
+        is_for_reviewers = any(each.audience == "reviewers" for each in (control, *ancestors))
+        if repeat or not isinstance(control, ValueControl) or (is_for_reviewers and control.name not in values):
             continue
         here, stored = f"{path}.{control.name}", values.get(control.name)
         is_certain = stored is not None or all(each.visible is True for each in (control, *ancestors))

@@ -2,10 +2,11 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
+from msgspec import structs
 from sqlalchemy import (
     Column,
     ColumnElement,
@@ -20,24 +21,39 @@ from sqlalchemy import (
     func,
     insert,
     select,
+    update,
 )
 
-from formside import serialization
+from formside import i18n, serialization
 from formside.accounts.users import User
-from formside.db import Json, ResultPage, Timestamp, metadata, now, owner_column, paginate
-from formside.db.time_range import parse_time_range
+from formside.db import (
+    Json,
+    ResultPage,
+    Timestamp,
+    for_update,
+    insert_missing,
+    metadata,
+    now,
+    owner_column,
+    paginate,
+)
+from formside.db.time_range import parse_time, parse_time_range
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.forms.runtime.evaluation import EvaluatedForm
-from formside.forms.runtime.form_states import AcceptedProposal
 from formside.forms.store import Form, forms
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import NotFound
 from formside.serialization import JsonStruct
-from formside.submissions.provenance import ValueProvenance, trace_provenance
+from formside.submissions import history
+from formside.submissions.content import OfficeContent, SubmissionContent
+from formside.submissions.history import Revision, StoredValues
+from formside.submissions.provenance import ValueProvenance
+
+SubmissionState = Literal["received", "inReview", "returned", "approved", "rejected"]
 
 MAX_SEARCH_WORDS = 20
+_REFERENCE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # without the letters that are mistaken for others
 
 
 class Submission(JsonStruct, frozen=True):
@@ -45,20 +61,41 @@ class Submission(JsonStruct, frozen=True):
     version: int
     time: datetime
     submitter: str | None  # a visitor has no name
-    values: dict[str, dict[str, Any]]
+    values: StoredValues
     copilot: tuple[ValueProvenance, ...]  # the values that came from it
-    hidden: tuple[str, ...] | None = None  # the paths of the controls that were not asked; 1.0.0 did not store them
+    hidden: tuple[str, ...] | None  # the paths of the controls that were not asked; 1.0.0 did not store them
+    reference: str  # short, to quote
+    state: SubmissionState
+    step: str | None  # at which it waits, or which sent it back
+    revision: int
+    history: tuple[Revision, ...]
 
 
-class SubmissionContent(NamedTuple):
-    """All that is stored of a form's values."""
+class StoredSubmission(NamedTuple):
+    """All that is stored of a submission. A reply is one of its views."""
 
-    values: dict[str, dict[str, Any]]
-    provenance: tuple[ValueProvenance, ...]
-    search_texts: list[str]
-    document_ids: set[str]
-    hidden: tuple[str, ...]
-    size: int  # of the values as JSON, in bytes
+    submission: Submission  # without the controls that are for reviewers
+    office: OfficeContent
+    user_id: str | None
+    language: str | None  # in which it was submitted
+
+    @property
+    def for_submitter(self) -> Submission:
+        return structs.replace(self.submission, history=tuple(each.for_submitter for each in self.submission.history))
+
+    @property
+    def for_staff(self) -> Submission:
+        own = self.submission
+        values = own.values | {"controls": own.values["controls"] | self.office.values}
+        hidden = None if own.hidden is None else (*own.hidden, *self.office.hidden)
+        return structs.replace(own, values=values, hidden=hidden)
+
+    def is_from(self, user: User) -> bool:
+        return self.user_id == user.id
+
+    def show_to(self, user: User) -> Submission:
+        """Give a user's view. Staff who sent a submission themselves see it as its submitter."""
+        return self.for_submitter if self.is_from(user) else self.for_staff
 
 
 submissions = Table(
@@ -71,12 +108,21 @@ submissions = Table(
     Column("user_id", Text, ForeignKey("users.id", ondelete="SET NULL"), index=True),
     Column("submitter", Text),
     Column("client_id", Text),
-    Column("content", Json(dict[str, dict[str, Any]]), nullable=False),
+    Column("content", Json(StoredValues), nullable=False),
     Column("copilot", Json(tuple[ValueProvenance, ...])),
     Column("words", Text, nullable=False),  # the values in lower case, for the search
     Column("hidden", Json(tuple[str, ...])),
     Column("size", Integer, nullable=False, server_default="0"),  # of the content, in bytes
+    Column("reference", Text, nullable=False, server_default=""),
+    Column("state", Text, nullable=False, server_default="received"),
+    Column("step", Text),
+    Column("revision", Integer, nullable=False, server_default="1"),
+    Column("changed", Timestamp),  # when the latest revision was made, unless that is the first
+    Column("office", Json(OfficeContent)),
+    Column("language", Text),
     UniqueConstraint("form_id", "user_id", "client_id"),
+    Index(None, "reference", "form_id", unique=True),
+    Index(None, "form_id", "state", "id"),
     Index(None, "form_id", "time"),
     Index(None, "form_id", "size"),  # so that adding up the sizes reads no content
 )
@@ -96,18 +142,39 @@ class SubmissionFilter(NamedTuple):
     search: str = ""  # every word of it must occur
     since: datetime | None = None
     until: datetime | None = None
+    state: SubmissionState | None = None
+    changed_since: datetime | None = None
 
     @classmethod
-    def parse(cls, q: str | None, since: str | None, until: str | None) -> Self:
-        return cls((q or "").strip(), *parse_time_range((since or "").strip(), (until or "").strip()))
+    def parse(
+        cls,
+        q: str | None,
+        since: str | None,
+        until: str | None,
+        state: str | None = None,
+        changed_since: str | None = None,
+    ) -> Self:
+        return cls(
+            (q or "").strip(),
+            *parse_time_range((since or "").strip(), (until or "").strip()),
+            serialization.parse(state, SubmissionState, "state") if state else None,
+            parse_time((changed_since or "").strip(), "changedSince"),
+        )
+
+    @property
+    def is_scattered(self) -> bool:
+        """Whether it can leave out submissions that lie between two that it selects."""
+        return bool(self.search or self.state or self.changed_since)
 
     @property
     def conditions(self) -> list[ColumnElement[bool]]:
         words = self.search.lower().split()[:MAX_SEARCH_WORDS]
         return [
-            *(submissions.c.words.contains(word, autoescape=True) for word in words),
+            *(_has_word(word) for word in words),
             *([submissions.c.time >= self.since] if self.since else []),
             *([submissions.c.time <= self.until] if self.until else []),
+            *([submissions.c.state == self.state] if self.state else []),
+            *([~is_unchanged_since(self.changed_since)] if self.changed_since else []),
         ]
 
 
@@ -115,71 +182,78 @@ def find_by_client_id(connection: Connection, form: Form, user: User, client_id:
     """Find the submission that this `clientId` already made."""
     if client_id is None:
         return None
-    row = connection.execute(
-        select(submissions).filter_by(form_id=form.id, user_id=user.id, client_id=client_id)
-    ).first()
-    return _from_row(row) if row else None
-
-
-def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]) -> SubmissionContent:
-    values = serialization.to_plain(evaluated.values())
-    return SubmissionContent(
-        values=values,
-        provenance=trace_provenance(evaluated, accepted),
-        search_texts=[
-            text for control, state in evaluated.visible_inputs() for text in control.list_search_texts(state.value)
-        ],
-        document_ids={document_id for _path, document_id in evaluated.list_documents()},
-        hidden=tuple(_list_hidden(evaluated)),
-        size=len(serialization.encode(values).encode()),
-    )
-
-
-def _list_hidden(evaluated: EvaluatedForm) -> Iterator[str]:
-    for name in evaluated.definition.value_controls:
-        repeat = evaluated.definition.placed[name].repeat
-        states = (evaluated.control_state(name, row) for row in (evaluated.rows(repeat) if repeat else [None]))
-        yield from (state.path for state in states if not state.visible)
+    rows = connection.execute(select(submissions).filter_by(form_id=form.id, user_id=user.id, client_id=client_id))
+    return next((each.for_submitter for each in load_rows(connection, rows.all())), None)
 
 
 def add(
-    connection: Connection, user: User, opened: FormAtVersion, content: SubmissionContent, client_id: str | None
-) -> Submission:
+    connection: Connection,
+    user: User,
+    opened: FormAtVersion,
+    content: SubmissionContent,
+    client_id: str | None,
+    state: SubmissionState,
+    step: str | None,
+    office: OfficeContent,
+) -> StoredSubmission:
     """Insert a submission's rows. Only `workflows.submit` calls this."""
-    assert opened.version is not None
-    submission = Submission(
-        id=f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}",
-        version=opened.version,
-        time=now(),
-        submitter=user.name or None,
-        values=content.values,
-        copilot=content.provenance,
-        hidden=content.hidden,
-    )
-    row = {name: getattr(submission, name) for name in ("id", "version", "time", "submitter", "copilot", "hidden")}
-    row |= {"form_id": opened.form.id, "user_id": user.id, "client_id": client_id, "content": submission.values}
-    row |= {"size": content.size, "words": " ".join([user.name, *content.search_texts]).lower()}
-    connection.execute(insert(submissions), row)
-    for document_id in content.document_ids:
-        connection.execute(
-            insert(files).values(document_id=document_id, submission_id=submission.id, form_id=opened.form.id)
-        )
-    return submission
+    form, submission_id = opened.form, f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+    row = {"form_id": form.id, "id": submission_id, "version": opened.version, "time": now(), "client_id": client_id}
+    row |= {"user_id": user.id, "submitter": user.name or None, "language": i18n.locale_tag()}
+    review = {"reference": _make_reference(connection), "state": state, "step": step, "office": office}
+    connection.execute(insert(submissions), row | review | _build_content_columns(user.name, content))
+    _add_files(connection, form, submission_id, content.document_ids)
+    return get(connection, form, submission_id)
+
+
+def replace_content(connection: Connection, form: Form, submission: Submission, content: SubmissionContent) -> None:
+    """Store corrected values. The files of earlier revisions stay with the submission."""
+    row = update(submissions).filter_by(form_id=form.id, id=submission.id)
+    connection.execute(row.values(_build_content_columns(submission.submitter or "", content)))
+    _add_files(connection, form, submission.id, content.document_ids)
+
+
+def revise(
+    connection: Connection,
+    form: Form,
+    submission_id: str,
+    revision: Revision,
+    state: SubmissionState,
+    step: str | None,
+    office: OfficeContent,
+) -> StoredSubmission:
+    """Move a submission on to a revision that has been added to its history."""
+    changes = {"revision": revision.revision, "changed": revision.time, "state": state, "step": step, "office": office}
+    connection.execute(update(submissions).filter_by(form_id=form.id, id=submission_id).values(changes))
+    return get(connection, form, submission_id)
 
 
 def list_page(
-    connection: Connection, form: Form, cursor: str | None, wanted: SubmissionFilter
+    connection: Connection, form: Form, cursor: str | None, wanted: SubmissionFilter, reader: User
 ) -> ResultPage[Submission]:
     """List a form's submissions, newest first. A page of large ones has fewer."""
     query = select(submissions).where(submissions.c.form_id == form.id, *wanted.conditions)
-    return paginate(
-        connection, query, _from_row, by=submissions.c.id, cursor=cursor, descending=True, weight=submissions.c.size
+    page = paginate(
+        connection,
+        query,
+        lambda row: row,
+        by=submissions.c.id,
+        cursor=cursor,
+        descending=True,
+        weight=submissions.c.size,
     )
+    return ResultPage([each.show_to(reader) for each in load_rows(connection, page.items)], page.next)
+
+
+def summarize_changes(connection: Connection, form: Form) -> tuple[object, ...]:
+    """Give figures of which one changes whenever a submission of the form is added, revised or deleted."""
+    figures = func.count(), func.max(submissions.c.id), func.sum(submissions.c.revision)
+    return tuple(connection.execute(select(*figures).filter_by(form_id=form.id)).one())
 
 
 def is_unchanged_since(moment: datetime) -> ColumnElement[bool]:
-    """Test that a submission's last change was before a moment. Nothing changes one after it is submitted."""
-    return submissions.c.time < moment
+    """Test that a submission's latest revision was made before a moment."""
+    return func.coalesce(submissions.c.changed, submissions.c.time) < moment
 
 
 def count(connection: Connection, form: Form, *only: ColumnElement[bool]) -> int:
@@ -202,15 +276,31 @@ def count_bytes(connection: Connection, workspace: str) -> int:
     return connection.scalar(query) or 0
 
 
-def find(connection: Connection, form: Form, submission_id: str) -> Submission | None:
-    row = connection.execute(select(submissions).filter_by(form_id=form.id, id=submission_id)).first()
-    return _from_row(row) if row else None
+def find(connection: Connection, form: Form, submission_id: str, *, lock: bool = False) -> StoredSubmission | None:
+    query = select(submissions).filter_by(form_id=form.id, id=submission_id)
+    return next(iter(load_rows(connection, connection.execute(for_update(query) if lock else query).all())), None)
 
 
-def get(connection: Connection, form: Form, submission_id: str) -> Submission:
-    if submission := find(connection, form, submission_id):
-        return submission
-    raise NotFound(_("There is no such submission."))
+def get(connection: Connection, form: Form, submission_id: str, *, lock: bool = False) -> StoredSubmission:
+    if stored := find(connection, form, submission_id, lock=lock):
+        return stored
+    raise not_found_error()
+
+
+def not_found_error() -> NotFound:
+    return NotFound(_("There is no such submission."))
+
+
+def get_revision(connection: Connection, form: Form, stored: StoredSubmission, revision: int) -> StoredSubmission:
+    """Give a submission with the values that it had at one of its revisions."""
+    own = stored.submission
+    if not 1 <= revision <= own.revision:
+        raise NotFound(_("The submission has no revision %(number)d.", number=revision))
+    replaced = history.find_replaced(connection, form.id, own.id, revision)
+    if replaced.values:
+        own = structs.replace(own, values=replaced.values, hidden=replaced.hidden)
+    office = stored.office if replaced.office is None else OfficeContent(values=replaced.office)
+    return stored._replace(submission=own, office=office)
 
 
 def list_files(connection: Connection, form: Form, submission: Submission) -> dict[str, Document]:
@@ -218,5 +308,38 @@ def list_files(connection: Connection, form: Form, submission: Submission) -> di
     return documents.get_metadata(connection, ids.all())
 
 
-def _from_row(row: Row[*tuple[Any, ...]]) -> Submission:
-    return Submission(row.id, row.version, row.time, row.submitter, row.content, row.copilot or (), row.hidden)
+def load_rows(connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[StoredSubmission]:
+    """Turn rows of one form's submissions into submissions, each with its history."""
+    revised = [row.id for row in rows if row.revision > 1]
+    later = history.list_later(connection, rows[0].form_id, revised) if revised else {}
+    return [_from_row(row, later.get(row.id, ())) for row in rows]
+
+
+def _from_row(row: Row[*tuple[Any, ...]], later: Iterable[Revision]) -> StoredSubmission:
+    submission = Submission(
+        *(row.id, row.version, row.time, row.submitter, row.content, row.copilot or (), row.hidden),
+        *(row.reference, row.state, row.step, row.revision, (Revision(1, "created", row.time), *later)),
+    )
+    return StoredSubmission(submission, row.office or OfficeContent(), row.user_id, row.language)
+
+
+def _build_content_columns(submitter: str, content: SubmissionContent) -> dict[str, Any]:
+    columns = {"content": content.values, "copilot": content.provenance, "hidden": content.hidden}
+    return columns | {"size": content.size, "words": " ".join([submitter, *content.search_texts]).lower()}
+
+
+def _add_files(connection: Connection, form: Form, submission_id: str, document_ids: Iterable[str]) -> None:
+    rows = [{"document_id": each, "submission_id": submission_id, "form_id": form.id} for each in document_ids]
+    insert_missing(connection, files, rows)
+
+
+def _make_reference(connection: Connection) -> str:
+    """Make a reference such as 7KQ4-M2XD. It is random, so it tells nobody how many submissions there are."""
+    while True:
+        reference = "-".join("".join(secrets.choice(_REFERENCE_ALPHABET) for _digit in range(4)) for _half in range(2))
+        if not connection.scalar(select(submissions.c.id).filter_by(reference=reference).limit(1)):
+            return reference
+
+
+def _has_word(word: str) -> ColumnElement[bool]:
+    return submissions.c.words.contains(word, autoescape=True) | (submissions.c.reference == word.upper())

@@ -15,7 +15,7 @@ from formside.agents import store as agents
 from formside.audit import admin_log
 from formside.cases import store as cases
 from formside.chat.run import store as runs
-from formside.forms import access, document_access, versions
+from formside.forms import access, document_access, policies, reviewers, versions
 from formside.forms import globals as global_variables
 from formside.forms import store as forms
 from formside.forms.controls import Chat
@@ -27,7 +27,7 @@ from formside.forms.store import Form
 from formside.forms.versions import PublishableDraft
 from formside.i18n import _
 from formside.jobs import scrub
-from formside.problems import FieldError, Invalid
+from formside.problems import FieldError, Forbidden, Invalid
 from formside.providers import store as providers
 from formside.providers.types import Provider
 from formside.search import collections, indexing
@@ -38,6 +38,7 @@ from formside.workflows import deletion, dependants, document_references, former
 
 
 def publish_form(connection: Connection, user: User, draft: PublishableDraft) -> Form:
+    _require_reader_for_new_audience(connection, user, draft)
     form = versions.add_version(connection, draft, user.name)
     access.require_editor(connection, user, form)  # now that the form is locked
     admin_log.record_admin_action(connection, user, "form.published", form.key, f"version: {form.version}")
@@ -149,6 +150,15 @@ def remove_global(connection: Connection, user: User, key: str) -> None:
     )
     global_variables.remove(connection, user.workspace, key)
     admin_log.record_admin_action(connection, user, "global.deleted", key)
+
+
+def _require_reader_for_new_audience(connection: Connection, user: User, draft: PublishableDraft) -> None:
+    """Refuse a draft that shows submissions to more people, unless its publisher may read them."""
+    groups = {group for step in draft.definition.review for group in step.groups}
+    is_widened = bool(groups - reviewers.list_groups(connection, draft.form))
+    if is_widened and not access.may_read_submissions(user, policies.get(connection, draft.form.id)):
+        detail = _("Only someone who may read this form’s submissions can publish new review groups.")
+        raise Forbidden(detail, code="not_a_reader")
 
 
 def _take_offline(connection: Connection, user: User, key: str) -> Form:

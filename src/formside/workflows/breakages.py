@@ -1,7 +1,7 @@
 """What a change of configuration would break in published forms: the faults that they have after it, and not before."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import structs
 from sqlalchemy import Connection
@@ -54,7 +54,8 @@ def find_caused_by_server(connection: Connection, workspace: str, server: Stored
 
 def _replace_resource(resources: WorkspaceResources, key: str, resource: Resource) -> WorkspaceResources:
     field = _RESOURCE_FIELDS[type(resource)]
-    return resources._replace(**{field: {**getattr(resources, field), key: resource}})
+    changes: dict[str, Any] = {field: {**getattr(resources, field), key: resource}}
+    return resources._replace(**changes)
 
 
 def _compare(

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, exists, select
 
 from formside import serialization
 from formside.accounts.users import User, users
-from formside.audit import access_log, admin_log, log
+from formside.audit import access_log, admin_log, decision_log, log
 from formside.chat.conversations import conversations
 from formside.db import Database
 from formside.documents import store as documents
@@ -18,6 +18,7 @@ from formside.i18n import _
 from formside.jobs import scrub
 from formside.problems import FieldError, Invalid, NotFound, Stale
 from formside.serialization import JsonStruct
+from formside.submissions import history
 from formside.submissions.store import MAX_SEARCH_WORDS, SubmissionFilter, files, submissions
 from formside.workflows import document_references
 
@@ -34,10 +35,14 @@ class SubmissionSelection(JsonStruct, frozen=True):
 def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -> int:
     """Delete submissions, with the files and visitors' chats that nothing else needs, and give how many there were.
 
-    The caller writes the audit entry.
+    Their decisions lose their texts in the audit log. The caller writes the audit entry.
     """
     count = 0
     for batch in split_into_batches(ids):
+        # Locked first, so that a decision that is being made just now is seen.
+        rows = select(submissions.c.id).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
+        connection.execute(rows.order_by(submissions.c.id).with_for_update())
+        decisions = history.list_audit_sequences(connection, form.id, batch)
         for chats in split_into_batches(list_stranded_conversations(connection, form, batch)):
             connection.execute(delete(conversations).where(conversations.c.id.in_(chats)))
         gone = delete(submissions).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
@@ -46,6 +51,7 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
         delete_unreferenced_documents(
             connection, form, connection.scalars(detached.returning(files.c.document_id)).all()
         )
+        decision_log.erase_decisions(connection, form.workspace, form.key, decisions)
     if count:
         scrub.enqueue(connection)
     return count

@@ -79,8 +79,9 @@ async def _learn(db: Database, job: Job) -> None:
 def _load(connection: Connection, job: Job) -> _Material | None:
     form_key, submission_id = job.key.split()
     form = forms.find(connection, str(job.workspace), form_key)
-    if not (form and (submission := submissions.find(connection, form, submission_id))):
+    if not (form and (stored := submissions.find(connection, form, submission_id))):
         return None
+    submission = stored.submission
     files = list(submissions.list_files(connection, form, submission).values())[:MAX_DOCUMENTS]
     read = [pages for file in files if (pages := documents.get_pages(connection, file))]
     definition = versions.get_definition(connection, form, submission.version)

@@ -21,10 +21,18 @@ from formside.forms.runtime.form_states import AcceptedProposal
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
-from formside.submissions import closing
+from formside.submissions import closing, review
 from formside.submissions import store as submissions
-from formside.submissions.store import Submission, SubmissionContent
-from formside.workflows import learning, storage
+from formside.submissions.content import (
+    OfficeContent,
+    SubmissionContent,
+    build_content,
+    build_office_content,
+    evaluate_for_reviewers,
+)
+from formside.submissions.review import Standing
+from formside.submissions.store import Submission
+from formside.workflows import learning, storage, submission_events
 
 
 class PreparedSubmission(NamedTuple):
@@ -33,6 +41,8 @@ class PreparedSubmission(NamedTuple):
     opened: FormAtVersion
     context: ExpressionContext
     content: SubmissionContent
+    office: OfficeContent
+    standing: Standing
     conversations: dict[str, str]  # ids, by chat control
 
 
@@ -51,7 +61,13 @@ def prepare_submission(
     message = _("You have no such document. Upload it again.")
     refused = evaluated.validate_documents({each.id: each.type for each in owned.values()})
     raise_if_errors([*evaluated.validate(), *refused, *(FieldError(path, message) for path in missing)])
-    return PreparedSubmission(opened, evaluated.context, submissions.build_content(evaluated, accepted), conversations)
+    content, context = build_content(evaluated, accepted), evaluated.context
+    office, standing = OfficeContent(), Standing("received")
+    if opened.definition.review or opened.definition.office_controls:
+        for_reviewers = evaluate_for_reviewers(opened.definition, context, content.values, content.hidden, {})
+        office = build_office_content(for_reviewers)
+        standing = review.find_next_standing(for_reviewers, otherwise=standing)
+    return PreparedSubmission(opened, context, content, office, standing, conversations)
 
 
 def submit(connection: Connection, user: User, prepared: PreparedSubmission, client_id: str | None) -> Submission:
@@ -63,15 +79,30 @@ def submit(connection: Connection, user: User, prepared: PreparedSubmission, cli
     users.lock(connection, user)
     if earlier := submissions.find_by_client_id(connection, opened.form, user, client_id):
         return earlier
-    require_unchanged(connection, user, opened, prepared.context)
+    admit(connection, user, prepared)
     closing.require_open(connection, opened.form, lock=True)
-    if documents.get_metadata(connection, content.document_ids, owner=user).keys() != content.document_ids:
-        raise Outdated
-    storage.admit_submission(connection, user, content.size)
 
     versions.pin(connection, user, opened)
-    submission = submissions.add(connection, user, opened, content, client_id)
-    chats = form_context.find_own_conversations(connection, user, opened, prepared.conversations).values()
-    links.add_submission(connection, user.workspace, submission.id, (chat.reference for chat in chats))
-    learning.enqueue(connection, user, opened, submission, content.document_ids, {str(chat.control) for chat in chats})
-    return submission
+    stored = submissions.add(connection, user, opened, content, client_id, *prepared.standing, prepared.office)
+    used_chats = link_conversations(connection, user, prepared, stored.submission.id)
+    learning.enqueue(connection, user, opened, stored.submission, content.document_ids, used_chats)
+    submission_events.announce(connection, "created", opened.form, stored)
+    return stored.for_submitter
+
+
+def admit(connection: Connection, user: User, prepared: PreparedSubmission) -> None:
+    """Check that what the values were prepared from still holds, and count them against the quotas."""
+    document_ids = prepared.content.document_ids
+    require_unchanged(connection, user, prepared.opened, prepared.context)
+    if documents.get_metadata(connection, document_ids, owner=user).keys() != document_ids:
+        raise Outdated
+    storage.admit_submission(connection, user, prepared.content.size)
+
+
+def link_conversations(
+    connection: Connection, user: User, prepared: PreparedSubmission, submission_id: str
+) -> set[str]:
+    """Link a submission to the conversations that it was filled in with, and give the names of their chat controls."""
+    chats = form_context.find_own_conversations(connection, user, prepared.opened, prepared.conversations)
+    links.add_submission(connection, user.workspace, submission_id, (chat.reference for chat in chats.values()))
+    return set(chats)

@@ -85,7 +85,7 @@ def load_chat_control(connection: Connection, user: User, conversation: Conversa
 
 
 def get_chat_control(opened: FormAtVersion, name: str) -> Chat:
-    if isinstance(chat := opened.definition.find(name), Chat):
+    if isinstance(chat := opened.definition.find(name), Chat) and name not in opened.definition.office_controls:
         return chat
     raise NotFound(_("The form has no chat control “%(name)s”.", name=name))
 

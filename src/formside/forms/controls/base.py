@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Any, ClassVar, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Meta
 
@@ -30,6 +30,7 @@ Schema: TypeAlias = dict[str, Any]  # JSON Schema
 Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
 
 MAX_OTHER_NAMES = 20
+_AUDIENCES = {"everyone": N_("The submitter and reviewers"), "reviewers": N_("Reviewers only")}
 _LONGEST_PHRASE = 100  # characters of a proposed text in which a value is looked for
 
 
@@ -44,6 +45,10 @@ class Control(JsonStruct, frozen=True, kw_only=True, tag_field="kind"):
 
     name: Annotated[Name, Setting(N_("Name"), help=N_("How expressions and exports refer to it."))]
     visible: Annotated[bool | Expr, condition_setting(N_("Visible"))] = True
+    audience: Annotated[
+        Literal["everyone", "reviewers"],
+        Setting(N_("Shown to"), "choice", tab="rules", choices=_AUDIENCES),
+    ] = "everyone"
 
     @property
     def kind(self) -> str:

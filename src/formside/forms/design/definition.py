@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from graphlib import TopologicalSorter
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
 from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat, ValueControl
+from formside.forms.design.review_steps import MAX_STEPS, ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, Check
 from formside.forms.property_schema import (
     Expr,
@@ -102,7 +103,7 @@ class PlacedControl(NamedTuple):
 class ExpressionUse(NamedTuple):
     """A setting that holds an expression."""
 
-    owner: "AnyControl | Action | Definition"
+    owner: "SettingOwner"
     path: str
     field: SettingField
     repeat: str | None
@@ -124,6 +125,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
     variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
     controls: tuple[AnyControl, ...] = ()
     actions: Annotated[tuple[Action, ...], Meta(max_length=500)] = ()
+    review: Annotated[tuple[ReviewStep, ...], Meta(max_length=MAX_STEPS)] = ()
     checks: Annotated[tuple[Check, ...], Meta(max_length=MAX_CHECKS)] = ()
     # What identifies a control or a variable from version to version, by its reference, such as controls.age.
     ids: Annotated[dict[ShortString, Title], Meta(max_length=5000)] | UnsetType = UNSET
@@ -153,6 +155,15 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return {name: control for name, control in self.value_controls.items() if not self.placed[name].repeat}
 
     @cached_property
+    def office_controls(self) -> dict[str, AnyControl]:
+        """The controls that only reviewers see, with all that is inside them, by name."""
+        return {
+            control.name: control
+            for control, _path, ancestors, _repeat in self.outline
+            if any(each.audience == "reviewers" for each in (control, *ancestors))
+        }
+
+    @cached_property
     def repeats(self) -> dict[str, Repeat]:
         return {name: control for name, control in self.value_controls.items() if isinstance(control, Repeat)}
 
@@ -171,6 +182,8 @@ class Definition(JsonStruct, frozen=True, dict=True):
             found += _find_uses(placed.control, placed.path + ".", placed.repeat)
         for index, action in enumerate(self.actions):
             found += _find_uses(action, f"actions[{index}].", None)
+        for index, step in enumerate(self.review):
+            found += _find_uses(step, f"review[{index}].", None)
         return found
 
     @cached_property
@@ -224,6 +237,9 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return self.placed[name].control if name in self.placed else None
 
 
+SettingOwner: TypeAlias = AnyControl | Action | ReviewStep | Definition
+
+
 def walk(
     controls: Sequence[AnyControl], path: str = "", ancestors: tuple[Container, ...] = (), repeat: str | None = None
 ) -> Iterator[PlacedControl]:
@@ -242,7 +258,7 @@ def label_of(control: Control) -> str:
     return words if words.strip("… ") else control.name
 
 
-def _find_uses(owner: "AnyControl | Action | Definition", path: str, repeat: str | None) -> Iterator[ExpressionUse]:
+def _find_uses(owner: SettingOwner, path: str, repeat: str | None) -> Iterator[ExpressionUse]:
     for field in dynamic_fields(owner):
         try:
             if tree := field.parse_expression(owner):

@@ -14,6 +14,7 @@ from formside import expressions, serialization
 from formside.expressions import Reference
 from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page, ValueControl
 from formside.forms.design.definition import Action, Definition, Variable, label_of, walk
+from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.design.validation import validate_placement
 from formside.forms.property_schema import Expr, dynamic_fields, setting_fields
@@ -297,6 +298,8 @@ def _refuse_if_used(definition: Definition, name: str, references: set[Reference
     def place(owner: object) -> str:
         if isinstance(owner, Action):
             return _("Action %(number)d", number=definition.actions.index(owner) + 1)
+        if isinstance(owner, ReviewStep):
+            return owner.label
         return _("The form") if isinstance(owner, Definition) else label_of(owner)  # type: ignore[arg-type]
 
     users = [
@@ -341,6 +344,7 @@ def _rename_reference(definition: Definition, old: Reference, new: Reference) ->
             changes["controls"] = tuple(map(rewrite, owner.controls))
         if isinstance(owner, Definition):
             changes["actions"] = tuple(map(rewrite, owner.actions))
+            changes["review"] = tuple(map(rewrite, owner.review))
         if isinstance(owner, Action):
             changes["control"] = new[1] if ("controls", owner.control) == old else owner.control
             changes["target"] = ".".join(new) if owner.target_reference == old else owner.target

@@ -12,7 +12,7 @@ from formside.expressions import Chain, Constant, ExpressionError, Name, Referen
 from formside.forms.controls import AnyControl, Chat, Choice
 from formside.forms.controls.choices import Checklist
 from formside.forms.controls.toolsets import Pin, ServerUse
-from formside.forms.design import actions, provider_warnings, validation
+from formside.forms.design import actions, provider_warnings, review_validation, validation
 from formside.forms.design.definition import Definition, label_of
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import Expr
@@ -52,7 +52,7 @@ def find_unfinished(definition: Definition, resources: WorkspaceResources) -> li
 
 
 def find_warnings(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
-    return [
+    of_chats = [
         FieldError(f"{definition.placed[chat.name].path}.{key}", message)
         for chat in definition.chats
         for key, message in (
@@ -63,6 +63,7 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> list
             *_warn_of_servers(chat, resources),
         )
     ]
+    return [*of_chats, *review_validation.find_warnings(definition, resources.staffed_groups)]
 
 
 def list_warnings(definition: Definition, resources: WorkspaceResources) -> list[str]:

@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from formside import safe_regex
 from formside.expressions import ExpressionError, ListOf, describe_type, from_json, is_assignable
 from formside.forms.controls import AnyControl, Chat, Control, Page, Repeat
-from formside.forms.design import actions, copilot_access
-from formside.forms.design.definition import Action, Definition, ExpressionUse, PlacedControl
+from formside.forms.design import actions, copilot_access, review_validation
+from formside.forms.design.definition import Action, Definition, ExpressionUse, PlacedControl, SettingOwner
 from formside.forms.design.scope import Scope
 from formside.forms.globals import Global
 from formside.forms.property_schema import Expr, dynamic_fields
@@ -25,7 +25,7 @@ def validate_definition(definition: Definition, globals_: Mapping[str, Global]) 
             FieldError("controls", _("A form can have up to %(limit)s controls.", limit=format_number(MAX_CONTROLS)))
         ]
     controls = (each.control for each in definition.outline)
-    if sum(map(_measure_expressions, [definition, *definition.actions, *controls])) > MAX_CODE:
+    if sum(map(_measure_expressions, [definition, *definition.actions, *definition.review, *controls])) > MAX_CODE:
         limit = format_number(MAX_CODE)
         return [
             FieldError("controls", _("A form’s expressions can have up to %(limit)s characters together.", limit=limit))
@@ -36,6 +36,8 @@ def validate_definition(definition: Definition, globals_: Mapping[str, Global]) 
         *_find_duplicate_names(
             (variable.name, f"variables[{index}]") for index, variable in enumerate(definition.variables)
         ),
+        *_find_duplicate_names((step.name, f"review[{index}]") for index, step in enumerate(definition.review)),
+        *review_validation.validate(definition),
         *_validate_variables(definition),
         *(error for placed in definition.outline for error in _validate_control(placed, scope)),
         *(error for use in definition.uses for error in _validate_expression(use, scope)),
@@ -61,7 +63,7 @@ def validate_placement(control: AnyControl, ancestors: tuple[Control, ...]) -> s
     return None
 
 
-def _measure_expressions(owner: Definition | Action | AnyControl) -> int:
+def _measure_expressions(owner: SettingOwner) -> int:
     """Count the characters of an owner's expressions. It does not parse, since the limit is there to bound that."""
     length = 0
     for field in dynamic_fields(owner):

@@ -17,7 +17,7 @@ from formside.forms.versions import FormAtVersion
 def load_expression_context(
     connection: Connection, user: User, definition: Definition, chat_properties: Mapping[str, Mapping[str, str]]
 ) -> ExpressionContext:
-    globals_ = _load_globals(connection, user, definition)
+    globals_ = load_globals(connection, user.workspace, definition)
     return ExpressionContext(user.for_expressions, globals_, chat_properties, user.claims.variables)
 
 
@@ -32,12 +32,12 @@ def require_unchanged(connection: Connection, user: User, opened: FormAtVersion,
         current is None
         or (current.id, current.version, current.online) != (before.id, before.version, before.online)
         or (opened.version is None and current.updated != before.updated)
-        or _load_globals(connection, user, opened.definition) != context.globals
+        or load_globals(connection, user.workspace, opened.definition) != context.globals
     ):
         raise Outdated
 
 
-def _load_globals(connection: Connection, user: User, definition: Definition) -> dict[str, Global]:
+def load_globals(connection: Connection, workspace: str, definition: Definition) -> dict[str, Global]:
     keys = definition.global_keys
-    every = global_variables.list_all(connection, user.workspace) if keys else {}
+    every = global_variables.list_all(connection, workspace) if keys else {}
     return {key: each for key, each in every.items() if key in keys}

@@ -27,6 +27,13 @@ class Values(JsonStruct, frozen=True):
     conversations: dict[str, str] = {}
 
 
+class SubmittedControls(NamedTuple):
+    """A submitter's stored values. No rule is applied to them again, since it could give another result today."""
+
+    values: Mapping[str, Any]
+    hidden: Collection[str]  # the paths of the controls that were not asked
+
+
 class ExpressionContext(NamedTuple):
     """What expressions can read from outside the form."""
 
@@ -34,6 +41,7 @@ class ExpressionContext(NamedTuple):
     globals: Mapping[str, Global]
     chats: Mapping[str, Mapping[str, Value]]  # each chat's properties, as plain text
     variables: Mapping[str, Any] = {}  # an embed token's, which override the browser's
+    submitted: SubmittedControls | None = None  # with these, the form is evaluated for its reviewers
 
 
 class RepeatRow(NamedTuple):
@@ -91,6 +99,10 @@ class EvaluatedForm:
         blank = {row for name in self.definition.repeats for row in self.rows(name) if self._is_blank(row)}
         values = Values(self.given, self._given_variables)
         return EvaluatedForm(self.definition, values, self.context, blank) if blank else self
+
+    def is_own(self, name: str) -> bool:
+        """Whether a control is for the person that this form is evaluated for: its submitter, or a reviewer."""
+        return (name in self.definition.office_controls) == (self.context.submitted is not None)
 
     def control_state(self, name: str, row: RepeatRow | None = None) -> ControlState:
         return self._states[name, row]
@@ -159,7 +171,7 @@ class EvaluatedForm:
             *(
                 FieldError(state.path, error)
                 for state in self.visible_states()
-                if (error := self.validate_control(state))
+                if self.is_own(state.placed.control.name) and (error := self.validate_control(state))
             ),
         ]
 
@@ -194,12 +206,12 @@ class EvaluatedForm:
         return None
 
     def values(self) -> dict[str, dict[str, Value]]:
-        """Give the values of the controls and the variables, as a submission stores them."""
+        """Give the values of one's own controls and of the variables, as a submission stores them."""
         controls = {
             name: self._collect_rows(self.definition.placed[name])
             if name in self.definition.repeats
             else self.control_state(name).value
-            for name in self.definition.submitted_controls
+            for name in filter(self.is_own, self.definition.submitted_controls)
         }
         return {"controls": controls, "variables": self._variables}
 
@@ -234,6 +246,12 @@ class EvaluatedForm:
     def _apply_rules(self, placed: PlacedControl, row: RepeatRow | None) -> None:
         control = placed.control
         state = self._states[control.name, row] = ControlState(placed, row)
+        if not self.is_own(control.name):
+            if not self.context.submitted:
+                return
+            if control.name in self.definition.value_controls:
+                self._restore_value(state, self.context.submitted)
+                return
         if (
             placed.parent
             and not self.control_state(placed.parent, None if placed.parent == placed.repeat else row).visible
@@ -249,6 +267,15 @@ class EvaluatedForm:
                 self._read_rows(state, repeat, given.get(repeat.name))
         except ExpressionError as error:
             state.failed = str(error)
+
+    def _restore_value(self, state: ControlState, submitted: SubmittedControls) -> None:
+        control, row = state.placed.control, state.row
+        stored = (submitted.values[row.repeat][row.number] if row else submitted.values).get(control.name)
+        state.visible, state.read_only = stored is not None or state.path not in submitted.hidden, True
+        if isinstance(control, Input):
+            state.value = from_json(stored, control.value_type)
+        else:
+            state.given_rows = stored or []
 
     def _read_value(self, state: ControlState, control: Input, given: Mapping[str, Any]) -> None:
         state.read_only = control.is_calculated or bool(self.resolve(control, "read_only", state.row))
@@ -309,5 +336,6 @@ class EvaluatedForm:
 
     def _refuse_unknown_names(self, given: Mapping[str, Any], repeat: str | None, path: str) -> None:
         for name in given:
-            if name not in self.definition.value_controls or self.definition.placed[name].repeat != repeat:
+            is_here = name in self.definition.value_controls and self.definition.placed[name].repeat == repeat
+            if not is_here or (self.context.submitted and not self.is_own(name)):
                 self._refused.append(FieldError(f"{path}.{name}", _("The form has no input of this name here.")))

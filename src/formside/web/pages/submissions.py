@@ -56,7 +56,9 @@ async def submissions_page(request: Request, db: Db, user: CurrentUser, fields: 
 async def submission_page(
     request: Request, db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam
 ) -> Html:
-    form, submission = await reading.open_submission(db, user, key, submission_id)
+    await db.read(access.get_for_reading_submissions, user, key)
+    form, stored = await reading.open_submission(db, user, key, submission_id)
+    submission = stored.show_to(user)
 
     def load(connection: Connection) -> dict[str, Any]:
         definition = versions.get_definition(connection, form, submission.version)

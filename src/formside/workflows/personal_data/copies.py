@@ -27,8 +27,9 @@ from formside.workflows.zip_stream import ZipMember, clean_file_name
 def copy_submission(connection: Connection, _subject: Subject, item: Item) -> Iterator[ZipMember]:
     """Copy a submission as text and as JSON, with its files."""
     form = _find_form(connection, item)
-    if not form or not (submission := submissions.find(connection, form, item.key)):
+    if not form or not (stored := submissions.find(connection, form, item.key)):
         return
+    submission = stored.for_submitter
     definition, folder = versions.get_definition(connection, form, submission.version), f"submissions/{item.key}"
     files = submissions.list_files(connection, form, submission)
     paths = {each.id: f"files/{at}-{clean_file_name(each.name)}" for at, each in enumerate(files.values(), 1)}
@@ -41,6 +42,11 @@ def copy_submission(connection: Connection, _subject: Subject, item: Item) -> It
     ]
     yield ZipMember.from_lines(f"{folder}/submission.txt", lines)
     yield ZipMember.from_lines(f"{folder}/submission.json", [serialization.encode_indented(submission)])
+    for each in submission.history:
+        if each.event == "corrected":
+            earlier = submissions.get_revision(connection, form, stored, each.revision - 1).submission.values
+            path = f"{folder}/values-before-revision-{each.revision}.json"
+            yield ZipMember.from_lines(path, [serialization.encode_indented(earlier)])
     yield from (ZipMember(f"{folder}/{paths[each.id]}", each.id) for each in files.values())
 
 

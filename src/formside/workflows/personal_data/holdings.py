@@ -20,6 +20,7 @@ from formside.forms.store import Form
 from formside.forms.versions import pinned_versions, versions
 from formside.i18n import N_
 from formside.search.tables import passages, record_values, records
+from formside.submissions import history
 from formside.submissions.store import files, submissions
 from formside.workflows import deletion, document_references
 from formside.workflows.deletion import split_into_batches
@@ -213,7 +214,7 @@ HOLDINGS = (
     Holding(
         "submissions",
         N_("Submissions"),
-        (submissions, files, former_submitters),
+        (submissions, history.revisions, files, former_submitters),
         subjects.list_submissions,
         _erase_submissions,
         copies.copy_submission,

@@ -1,0 +1,30 @@
+"""Finds what is wrong with a form's review, and with the controls that only its reviewers see."""
+
+from collections.abc import Container, Iterator
+
+from formside.forms.design.definition import Definition, label_of
+from formside.forms.design.review_steps import ReviewStep
+from formside.i18n import _
+from formside.problems import FieldError
+
+
+def validate(definition: Definition) -> Iterator[FieldError]:
+    for name in definition.office_controls:
+        control, path, _ancestors, repeat = definition.placed[name]
+        if repeat and repeat not in definition.office_controls:
+            yield FieldError(f"{path}.audience", _("Only a whole repeat can be for reviewers."))
+        elif control.holds_documents:
+            yield FieldError(f"{path}.audience", _("A control that holds a file cannot be for reviewers."))
+
+
+def find_warnings(definition: Definition, staffed_groups: Container[str]) -> Iterator[FieldError]:
+    for index, step in enumerate(definition.review):
+        if not any(group in staffed_groups for group in step.groups):
+            message = _("Nobody can take the step “%(step)s”. Give it a group that has a member.", step=step.label)
+            yield FieldError(f"review[{index}].groups", message)
+    for use in definition.uses:
+        if isinstance(use.owner, ReviewStep) or getattr(use.owner, "name", None) in definition.office_controls:
+            continue
+        for name in {each[1] for each in use.reads if each[0] == "controls"}.intersection(definition.office_controls):
+            label = label_of(definition.placed[name].control)
+            yield FieldError(use.path, _("“%(control)s” is for reviewers, so it is empty here.", control=label))

@@ -1,0 +1,71 @@
+"""A submission's way through its form's review: which step it needs next, and who may decide there."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from formside.accounts.users import User, users
+from formside.expressions import ExpressionError
+from formside.forms import reviewers, versions
+from formside.forms.design.review_steps import ReviewStep
+from formside.forms.runtime.context import load_globals
+from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext
+from formside.forms.store import Form
+from formside.submissions import history
+from formside.submissions.content import evaluate_for_reviewers
+from formside.submissions.store import StoredSubmission, SubmissionState
+
+
+class Standing(NamedTuple):
+    state: SubmissionState
+    step: str | None = None
+
+
+def evaluate(
+    connection: Connection, form: Form, stored: StoredSubmission, entered: Mapping[str, Any] = {}
+) -> EvaluatedForm:
+    """Evaluate a submission as its reviewers see it, with what one of them has just entered.
+
+    In expressions, `user` is the submitter.
+    """
+    submission = stored.submission
+    definition = versions.get_definition(connection, form, submission.version)
+    external_id = connection.scalar(select(users.c.external_id).filter_by(id=stored.user_id))
+    submitter = {"name": submission.submitter, "id": external_id or stored.user_id}
+    context = ExpressionContext(submitter, load_globals(connection, form.workspace, definition), {})
+    entries = {**stored.office.entered, **entered}
+    return evaluate_for_reviewers(definition, context, submission.values, submission.hidden, entries)
+
+
+def list_needed_steps(for_reviewers: EvaluatedForm, after: str | None = None) -> Iterator[ReviewStep]:
+    """List the steps whose condition holds. One whose condition fails is needed, so that no error skips a review."""
+    steps = for_reviewers.definition.review
+    start = [step.name for step in steps].index(after) + 1 if after else 0
+    for step in steps[start:]:
+        try:
+            is_needed = for_reviewers.resolve(step, "when")
+        except ExpressionError:
+            is_needed = True
+        if is_needed:
+            yield step
+
+
+def find_next_standing(for_reviewers: EvaluatedForm, *, after: str | None = None, otherwise: Standing) -> Standing:
+    step = next(list_needed_steps(for_reviewers, after), None)
+    return Standing("inReview", step.name) if step else otherwise
+
+
+def may_decide(connection: Connection, user: User, form: Form, stored: StoredSubmission) -> bool:
+    submission = stored.submission
+    if submission.state != "inReview" or stored.is_from(user):
+        return False
+    return submission.step in reviewers.list_steps_of(connection, user, form, submission.version)
+
+
+def is_reviewer(connection: Connection, user: User, form: Form, stored: StoredSubmission) -> bool:
+    """Whether a submission waits for this user, or they have decided on it at a step that they still take."""
+    if may_decide(connection, user, form, stored):
+        return True
+    decided = history.list_steps_decided_by(connection, form.id, stored.submission.id, user.id)
+    return not decided.isdisjoint(reviewers.list_steps_of(connection, user, form, stored.submission.version))

@@ -1,0 +1,83 @@
+"""The submitter's correction of a submission that was sent back. It is made on that submission's own version."""
+
+from msgspec import structs
+from sqlalchemy import Connection
+
+from formside.accounts import users
+from formside.accounts.users import User
+from formside.db import now
+from formside.forms import versions
+from formside.forms.versions import FormAtVersion
+from formside.i18n import _
+from formside.problems import Conflict, Forbidden
+from formside.submissions import history, review
+from formside.submissions import store as submissions
+from formside.submissions.content import SubmissionContent, build_office_content, evaluate_for_reviewers
+from formside.submissions.history import ReplacedValues, Revision
+from formside.submissions.review import Standing
+from formside.submissions.store import StoredSubmission, Submission
+from formside.workflows import submission_events, submit
+from formside.workflows.submit import PreparedSubmission
+
+
+def open_returned(
+    connection: Connection, user: User, key: str, submission_id: str, seen_revision: int | None = None
+) -> tuple[FormAtVersion, StoredSubmission]:
+    """Load a submission that this user may correct now, with the form at its version."""
+    form = versions.open_for_user(connection, user, key).form
+    stored = submissions.get(connection, form, submission_id)
+    _require_correctable(user, stored, seen_revision)
+    version = stored.submission.version
+    return FormAtVersion(form, version, versions.get_definition(connection, form, version).without_checks), stored
+
+
+def adapt_to_earlier(prepared: PreparedSubmission, earlier: StoredSubmission) -> PreparedSubmission:
+    """Turn prepared values into a correction, which keeps what reviewers entered and where the values came from.
+
+    Its review begins again, since earlier approvals were of other values. If no step is needed any more, it goes to the
+    one that sent it back, so that no correction escapes a review.
+    """
+    content = _carry_provenance(prepared.content, earlier.submission)
+    for_reviewers = evaluate_for_reviewers(
+        prepared.opened.definition, prepared.context, content.values, content.hidden, earlier.office.entered
+    )
+    standing = review.find_next_standing(for_reviewers, otherwise=Standing("inReview", earlier.submission.step))
+    return prepared._replace(content=content, office=build_office_content(for_reviewers), standing=standing)
+
+
+def correct(connection: Connection, user: User, prepared: PreparedSubmission, earlier: StoredSubmission) -> Submission:
+    """Store a correction as a new revision. Raises `Outdated` if the values must be prepared anew."""
+    form, before = prepared.opened.form, earlier.submission
+    users.lock(connection, user)
+    submit.admit(connection, user, prepared)
+    _require_correctable(user, submissions.get(connection, form, before.id, lock=True), before.revision)
+
+    revision = Revision(before.revision + 1, "corrected", now())
+    replaced = ReplacedValues(before.values, before.hidden or (), earlier.office.values)
+    history.add(connection, form.id, before.id, revision, replaced)
+    submissions.replace_content(connection, form, before, prepared.content)
+    after = submissions.revise(connection, form, before.id, revision, *prepared.standing, prepared.office)
+    submit.link_conversations(connection, user, prepared, before.id)
+    submission_events.announce(connection, "corrected", form, after)
+    return after.for_submitter
+
+
+def _require_correctable(user: User, stored: StoredSubmission, seen_revision: int | None) -> None:
+    if not stored.is_from(user):
+        raise Forbidden(_("Only the person who sent a submission can correct it."), code="not_the_submitter")
+    if stored.submission.state != "returned":
+        raise Conflict(_("This submission is not waiting for a correction."), code="not_returned")
+    if seen_revision not in (None, stored.submission.revision):
+        detail = _("This submission has changed since you opened it. Your correction was not saved.")
+        raise Conflict(detail, code="stale_revision")
+
+
+def _carry_provenance(content: SubmissionContent, earlier: Submission) -> SubmissionContent:
+    proposed_again = {each.control for each in content.provenance}
+    old, new = earlier.values["controls"], content.values["controls"]
+    carried = (
+        each if old[each.control] == new[each.control] else structs.replace(each, row=None, changed=True)
+        for each in earlier.copilot
+        if each.control not in proposed_again and new[each.control] is not None
+    )
+    return content._replace(provenance=(*carried, *content.provenance))

@@ -1,0 +1,129 @@
+"""A reviewer's decision on a submission, from its page or through the API.
+
+`prepare_decision` applies the rules, in a read transaction. `decide` then only writes.
+"""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta
+from sqlalchemy import Connection
+
+from formside.accounts import users
+from formside.accounts.users import User
+from formside.audit import decision_log, masking
+from formside.db import Database, now
+from formside.forms import reviewers
+from formside.forms import store as forms
+from formside.forms.runtime.evaluation import EvaluatedForm
+from formside.forms.store import Form
+from formside.i18n import _
+from formside.problems import Conflict, FieldError, Forbidden, raise_if_errors
+from formside.serialization import JsonStruct
+from formside.submissions import history, review
+from formside.submissions import store as submissions
+from formside.submissions.content import OfficeContent, build_office_content
+from formside.submissions.history import ReplacedValues, Revision, RevisionEvent
+from formside.submissions.review import Standing
+from formside.submissions.store import StoredSubmission, Submission
+from formside.workflows import submission_events
+
+MAX_COMMENT = 5000
+
+
+class ReviewDecision(JsonStruct, frozen=True):
+    decision: Literal["approve", "reject", "return"]
+    comment: Annotated[str, Meta(max_length=MAX_COMMENT)] | None = None
+    revision: int | None = None  # that the reviewer saw
+    controls: dict[str, Any] = {}  # new values for the controls that are for reviewers
+
+
+class PreparedDecision(NamedTuple):
+    form: Form
+    before: StoredSubmission
+    office: OfficeContent
+    standing: Standing
+    comment: str | None
+    masked_comment: str | None
+
+
+async def make_decision(db: Database, user: User, key: str, submission_id: str, wanted: ReviewDecision) -> Submission:
+    return await db.write(decide, user, await db.compute(prepare_decision, user, key, submission_id, wanted))
+
+
+def prepare_decision(
+    connection: Connection, user: User, key: str, submission_id: str, wanted: ReviewDecision
+) -> PreparedDecision:
+    form = forms.get(connection, user.workspace, key)
+    stored = submissions.get(connection, form, submission_id)
+    _require_decidable(connection, user, form, stored, wanted.revision)
+    evaluated = review.evaluate(connection, form, stored, wanted.controls)
+    raise_if_errors(_validate_office_controls(evaluated, is_approval=wanted.decision == "approve"))
+
+    step = stored.submission.step
+    match wanted.decision:
+        case "approve":
+            standing = review.find_next_standing(evaluated, after=step, otherwise=Standing("approved"))
+        case "reject":
+            standing = Standing("rejected")
+        case "return":
+            standing = Standing("returned", step)
+    comment = (wanted.comment or "").strip() or None
+    known = dict.fromkeys(evaluated.personal_values(), "PERSONAL") | {stored.submission.submitter or "": "NAME"}
+    masked = comment and masking.mask(comment, known)
+    return PreparedDecision(form, stored, build_office_content(evaluated), standing, comment, masked)
+
+
+def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Submission:
+    """Store a decision as a new revision, with its audit entry and all that follows from it."""
+    form, before, office, standing = prepared.form, prepared.before.submission, prepared.office, prepared.standing
+    users.lock(connection, user)
+    current = submissions.get(connection, form, before.id, lock=True)
+    _require_decidable(connection, user, form, current, before.revision)
+
+    event: RevisionEvent = "advanced" if standing.state in ("inReview", "received") else standing.state
+    revision = Revision(before.revision + 1, event, now(), before.step, user.name, prepared.comment)
+    sequence = decision_log.record_decision(
+        connection,
+        user,
+        event,
+        prepared.masked_comment,
+        decision_log.DecidedSubmission(
+            form.key,
+            before.version,
+            before.id,
+            before.reference,
+            str(before.step),
+            revision.revision,
+            current._replace(office=office).for_staff.values,
+        ),
+    )
+    replaced = ReplacedValues(office=current.office.values if current.office.values != office.values else None)
+    history.add(connection, form.id, before.id, revision, replaced, reviewer_id=user.id, audit_sequence=sequence)
+    after = submissions.revise(connection, form, before.id, revision, *standing, office)
+    submission_events.announce(connection, event, form, after)
+    return after.for_staff
+
+
+def _require_decidable(
+    connection: Connection, user: User, form: Form, stored: StoredSubmission, seen_revision: int | None
+) -> None:
+    """Refuse a decision. Whoever was beaten to it is told so, even if it has gone on to a step that is not theirs."""
+    submission = stored.submission
+    steps = reviewers.list_steps_of(connection, user, form, submission.version)
+    if stored.is_from(user):
+        raise Forbidden(_("You sent this submission, so someone else must decide on it."), code="own_submission")
+    if steps and seen_revision not in (None, submission.revision):
+        detail = _("This submission has changed since you opened it. Your decision was not saved.")
+        raise Conflict(detail, code="stale_revision")
+    if steps and submission.state != "inReview":
+        raise Conflict(_("This submission is not waiting for a decision."), code="not_in_review")
+    if submission.step not in steps:
+        raise Forbidden(_("Your groups do not review this submission at its current step."), code="not_a_reviewer")
+
+
+def _validate_office_controls(evaluated: EvaluatedForm, *, is_approval: bool) -> list[FieldError]:
+    """Validate what reviewers have entered. Only an approval needs what is required."""
+    if is_approval:
+        return evaluated.validate()
+    empty = {state.path for state in evaluated.visible_states() if not (state.value or state.malformed)}
+    return [error for error in evaluated.validate() if error.path not in empty]
