@@ -87,7 +87,7 @@ def test_a_workspace_is_founded_and_its_administrator_invites_someone(visit, adm
     for label, text in {"Workspace": key, "User name": "bo", "Password": "wrong"}.items():
         branch.get_by_label(label, exact=True).fill(text)
     branch.keyboard.press("Enter")
-    expect(branch.get_by_text("The user name or password is wrong.")).to_be_visible()
+    expect(branch.get_by_text("The workspace, user name or password is wrong.")).to_be_visible()
     branch.get_by_label("Password", exact=True).fill("a long password")
     branch.keyboard.press("Enter")
     for link in ("Administration", "People", "Add a person"):

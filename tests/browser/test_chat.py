@@ -68,7 +68,10 @@ def test_the_window_follows_its_workspace_and_its_control(strict_workspace, visi
     chat |= {"responseFormat": "none", "welcome": "Good day!", "inputHelp": "Ask away"}
     colours = {"headerColor": "#ffd400", "userColor": "#010203", "answerColor": "#040506"}
     chat["style"] = {"display": "floating", "size": "small", "icon": "help", **colours}
-    pages = [{"kind": "page", "name": "one", "controls": [chat]}, {"kind": "page", "name": "two"}]
+    pages = [
+        {"kind": "page", "name": "one", "controls": [chat]},
+        {"kind": "page", "name": "two", "controls": [{"kind": "text", "name": "note"}]},
+    ]
     page = visit(f"/f/default/{admin.publish(*pages)}", admin)
     button(page, "Open the Copilot").click()
     expect(page.get_by_text("Good day!")).to_be_visible()

@@ -129,6 +129,19 @@ def test_any_server_gives_the_metrics_of_all_to_the_scraper_and_operators_alone(
     assert [each.get("/metrics").status_code for each in outsiders] == [401, 401, 403, 403]
 
 
+def test_the_quota_of_an_address_is_exact_across_servers(pair):
+    admin = pair[0].client("admin", workspace="school")
+    admin.post("/admin/usage/quotas", data={"addressSubmissions": "5"})
+    form = admin.publish({"kind": "text", "name": "note"}, access="public")
+
+    def submit_as_a_new_visitor(server):
+        token = server.anonymous().ok("POST", "/api/visitor-tokens", {"workspace": "school", "form": form})["token"]
+        return server.anonymous(token).post(f"/api/forms/{form}/submissions", json={}).status_code
+
+    with ThreadPoolExecutor(12) as pool:
+        assert sorted(pool.map(submit_as_a_new_visitor, pair * 6)) == [201] * 5 + [429] * 7
+
+
 def test_a_run_is_interrupted_by_the_server_that_outlives_its_own(pair, provider, copilot, recovered):
     """The pair's last test."""
     there = through(pair[1], here := copilot(pair[0]))
@@ -163,16 +176,3 @@ def test_sqlite_refuses_a_second_process(server):
     with ThreadPoolExecutor() as threads:
         several, second = threads.map(lambda count: server.command("serve", "--port", "0", "--workers", count), "21")
     assert ("Several workers need PostgreSQL" in several.stderr, "Another server" in second.stderr) == (True, True)
-
-
-def test_the_quota_of_an_address_is_exact_across_servers(pair):
-    admin = pair[0].client("admin", workspace="school")
-    admin.post("/admin/usage/quotas", data={"addressSubmissions": "5"})
-    form = admin.publish({"kind": "text", "name": "note"}, access="public")
-
-    def submit_as_a_new_visitor(server):
-        token = server.anonymous().ok("POST", "/api/visitor-tokens", {"workspace": "school", "form": form})["token"]
-        return server.anonymous(token).post(f"/api/forms/{form}/submissions", json={}).status_code
-
-    with ThreadPoolExecutor(12) as pool:
-        assert sorted(pool.map(submit_as_a_new_visitor, pair * 6)) == [201] * 5 + [429] * 7

@@ -28,7 +28,7 @@ def test_a_refused_socket_gets_the_same_problem_as_any_request(server, member, a
     refusals = {
         "unauthenticated": {"client": server.anonymous("fs_wrong")},
         "conversation_not_found": {"client": admin},
-        "origin_refused": {"origin": "https://example.com"},
+        "origin_refused": {"origin": "https://unlisted.example"},
         "invalid": {"cursor": -1},
     }
     for code, options in refusals.items():

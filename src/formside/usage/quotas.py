@@ -111,7 +111,8 @@ def _refuse_if_over(connection: Connection, user: User, amount: Amount, moment: 
         )
     else:
         return
-    raise OverQuota(f"{rule} {_('Try again after midnight UTC.')}", retry_after=count_seconds_to_midnight(moment))
+    advice = _("Try again after midnight UTC.")
+    raise OverQuota(f"{rule} {advice}", retry_after=count_seconds_to_midnight(moment))
 
 
 def _get_total(connection: Connection, bucket: str, moment: datetime) -> Amount:

@@ -67,7 +67,7 @@ async def _list_members(db: Database, subject: Subject, contents: Contents) -> A
 def _write_cover(subject: Subject, contents: Contents) -> list[str]:
     lines = [_("A copy of your data, made on %(day)s", day=now().date().isoformat()), ""]
     if (person := subject.person) and person.name:
-        lines.append(f"{_('Name')}: {person.name} ({person.username or person.external_id})")
+        lines.append(_("Name") + f": {person.name} ({person.username or person.external_id})")
     counts = {holding.title: len(contents.items[holding.name]) for holding in HOLDINGS}
     lines += [f"{translate(title)}: {format_number(count)}" for title, count in counts.items() if count]
     lines += ["", _("A file that was submitted is in its submission’s folder.")]

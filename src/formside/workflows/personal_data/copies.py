@@ -67,7 +67,7 @@ def copy_conversation(connection: Connection, _subject: Subject, item: Item) -> 
     lines += [f"{name}: {serialization.encode(value)}" for name, value in values.items()]
     turns = select(runs.c.prompt, runs.c.text, runs.c.feedback).filter_by(conversation_id=item.key)
     for prompt, answer, feedback in connection.execute(turns.order_by(runs.c.base_sequence)):
-        lines += ["", f"{_('Prompt')}: {prompt}", "", f"{_('Answer')}: {answer}"]
+        lines += ["", _("Prompt") + f": {prompt}", "", _("Answer") + f": {answer}"]
         if feedback:
             rating = _("Rated helpful") if feedback.rating == "up" else _("Rated not helpful")
             lines += ["", f"{rating}: {feedback.comment}" if feedback.comment else rating]
@@ -127,7 +127,7 @@ def _write_answers(answers: Iterable[SubmittedValue], paths: dict[str, str], ind
         label = " › ".join((*answer.headings, answer.label))
         if answer.rows:
             for number, row in enumerate(answer.rows, 1):
-                yield f"{label}, {_('Row %(number)d', number=number)}:"
+                yield f"{label}, " + _("Row %(number)d", number=number) + ":"
                 yield from _write_answers(row, paths, "  ")
         elif answer.was_asked is not False:
             files = ", ".join(paths[each] for each in answer.document_ids if each in paths)

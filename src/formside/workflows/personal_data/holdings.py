@@ -19,7 +19,7 @@ from formside.forms.runtime.form_states import form_states
 from formside.forms.store import Form
 from formside.forms.versions import pinned_versions, versions
 from formside.i18n import N_
-from formside.search.tables import passages, record_values, records
+from formside.search.tables import document_embeddings, embeddings, passages, record_values, records
 from formside.submissions import history
 from formside.submissions.store import files, submissions
 from formside.workflows import deletion, document_references
@@ -222,7 +222,7 @@ HOLDINGS = (
     Holding(
         "records",
         N_("Records of collections"),
-        (records, record_values, passages),
+        (records, record_values, passages, embeddings),
         _of_person(_find_records),
         _erase_records,
         copies.copy_record,
@@ -230,7 +230,15 @@ HOLDINGS = (
     Holding(
         "documents",
         N_("Documents"),
-        (documents.documents, documents.pages, stored_files, chunks, form_uploads, former_uploaders),
+        (
+            documents.documents,
+            documents.pages,
+            document_embeddings,
+            stored_files,
+            chunks,
+            form_uploads,
+            former_uploaders,
+        ),
         _find_documents,
         _erase_documents,
         copies.copy_document,
