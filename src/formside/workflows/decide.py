@@ -25,7 +25,6 @@ from formside.submissions.content import OfficeContent, build_office_content
 from formside.submissions.history import ReplacedValues, Revision, RevisionEvent
 from formside.submissions.review import Standing
 from formside.submissions.store import StoredSubmission, Submission
-from formside.workflows import submission_events
 
 MAX_COMMENT = 5000
 
@@ -74,7 +73,7 @@ def prepare_decision(
 
 
 def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Submission:
-    """Store a decision as a new revision, with its audit entry and all that follows from it."""
+    """Store a decision as a new revision, with its audit entry."""
     form, before, office, standing = prepared.form, prepared.before.submission, prepared.office, prepared.standing
     users.lock(connection, user)
     current = submissions.get(connection, form, before.id, lock=True)
@@ -100,7 +99,6 @@ def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Su
     replaced = ReplacedValues(office=current.office.values if current.office.values != office.values else None)
     history.add(connection, form.id, before.id, revision, replaced, reviewer_id=user.id, audit_sequence=sequence)
     after = submissions.revise(connection, form, before.id, revision, *standing, office)
-    submission_events.announce(connection, event, form, after)
     return after.for_staff
 
 

@@ -32,7 +32,7 @@ from formside.submissions.content import (
 )
 from formside.submissions.review import Standing
 from formside.submissions.store import Submission
-from formside.workflows import learning, storage, submission_events
+from formside.workflows import learning, storage
 
 
 class PreparedSubmission(NamedTuple):
@@ -86,7 +86,6 @@ def submit(connection: Connection, user: User, prepared: PreparedSubmission, cli
     stored = submissions.add(connection, user, opened, content, client_id, *prepared.standing, prepared.office)
     used_chats = link_conversations(connection, user, prepared, stored.submission.id)
     learning.enqueue(connection, user, opened, stored.submission, content.document_ids, used_chats)
-    submission_events.announce(connection, "created", opened.form, stored)
     return stored.for_submitter
 
 
