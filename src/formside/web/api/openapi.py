@@ -138,7 +138,9 @@ def _build_operation(handler: HTTPRouteHandler, schemas: dict[Any, Any]) -> dict
 
 
 def _describe_parameters(handler: HTTPRouteHandler) -> Iterator[dict[str, Any]]:
-    for name, parameter in handler.parsed_fn_signature.parameters.items():
+    """Describe a route's parameters, with those of its own dependencies."""
+    signatures = [each.parsed_fn_signature for each in (handler, *(handler.dependencies or {}).values())]
+    for name, parameter in (item for signature in signatures for item in signature.parameters.items()):
         if place := _PARAMETER_LOCATIONS.get(type(parameter.kwarg_definition)):  # type: ignore[arg-type]
             is_number = int in (parameter.annotation, *get_args(parameter.annotation))
             yield {
