@@ -13,7 +13,13 @@ settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgresql"]
 # These start programs of their own, test after test.
-SLOW = ("tests/ops/", "tests/generated/", "tests/tools/test_servers.py", "tests/documents/reading/test_reading.py")
+SLOW = (
+    "tests/ops/",
+    "tests/generated/",
+    "tests/providers/test_conformance.py",
+    "tests/tools/test_servers.py",
+    "tests/documents/reading/test_reading.py",
+)
 MODEL_DEADLINE = 1200  # seconds, since the first use of a model downloads it
 
 

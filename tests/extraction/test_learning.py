@@ -46,6 +46,18 @@ def test_a_value_that_the_finder_was_sure_of_is_replaced_after_two_corrections()
     assert find(TOTAL, unseen, teach(TOTAL, *corrections)) == (45, True)
 
 
+def test_a_label_that_could_be_a_name_is_spelled_out_only_after_five_documents():
+    shipment = WantedField("shipment", "text", ("Shipment",))
+    submissions = [(f"Total: 12.00\nLena Marsh: 447{number}-A", f"447{number}-A") for number in range(5)]
+    assert {each.label for each in teach(shipment, *submissions[:4])} == {"L… M…"}
+    assert find(shipment, "Lena Marsh: 9000-B", teach(shipment, *submissions[:2])) == ("9000-B", True)
+    assert {each.label for each in teach(shipment, *submissions)} == {"Lena Marsh"}
+
+
+def test_raised_digits_are_cents_or_a_footnote():
+    assert [find(TOTAL, f"Total: {text}", [])[0] for text in ("$12⁹⁹", "100¹")] == [Decimal("12.99"), 100]
+
+
 def test_a_name_is_learned_to_go_on_in_the_next_line():
     submissions = [
         (receipt(brand, "Harbour Catering Ltd"), f"{brand} Harbour Catering Ltd")

@@ -23,6 +23,7 @@ _LONGEST_WORD = 120
 _LETTER_WIDTH = 0.6  # of a word's height
 _NEXT_LINE = 2.6  # in type sizes: the furthest that a line stands below one that it belongs to
 _LEADER = re.compile(r"_{2,}|\.{4,}|…+")  # a line to write on, or to lead the eye
+_RAISED_DIGITS = re.compile(r"(?<=\d)[⁰¹²³⁴⁵⁶⁷⁸⁹]+")  # two are the cents of a price, and others a footnote
 _SPLIT_AMOUNT = re.compile(r"\d\. \d\d\Z")
 _TIME_AFTER_YEAR = re.compile(r"(?<=[/.-]20\d\d)(?=\d\d?:\d\d)")
 
@@ -176,7 +177,7 @@ def _make_cell(line: Line, found: TextLine) -> Cell:
 
 
 def _tidy(word: str) -> str:
-    plain = unicodedata.normalize("NFKC", _LEADER.sub(" ", word[:_LONGEST_WORD].replace("º", "°"))).translate(
-        PLAIN_PUNCTUATION
-    )
+    word = _LEADER.sub(" ", word[:_LONGEST_WORD].replace("º", "°"))
+    word = _RAISED_DIGITS.sub(lambda raised: f".{raised[0]}" if len(raised[0]) == 2 else "", word)
+    plain = unicodedata.normalize("NFKC", word).translate(PLAIN_PUNCTUATION)
     return _TIME_AFTER_YEAR.sub(" ", plain).strip()

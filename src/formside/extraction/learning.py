@@ -47,7 +47,7 @@ class FieldLearner:
             by_place = () if any(each.layout and each.is_credible for each in borne_out) else self._list_by_place()
             new = (*islice(by_label, 1), *islice(by_place, 1))
             updated[:0] = (self._count(each, is_needed=True) for each in new)
-        updated = self._count_legal_form(self._count_date_order(updated))
+        updated = self._count_legal_form(self._count_date_order([self._spell_out(each) for each in updated]))
         return sorted(updated, key=lambda each: (not each.is_used, each.disagreed > each.agreed))[:MAX_LESSONS]
 
     def _list_holders(self) -> dict[ValueCandidate, bool]:
@@ -77,6 +77,12 @@ class FieldLearner:
             corrected=lesson.corrected + is_corrected,
             overruled=lesson.overruled + (is_corrected and bool(self._found and not self._found.doubt)),
         )
+
+    def _spell_out(self, lesson: Lesson) -> Lesson:
+        """Give a lesson its whole label, once that has proved to be no one's name."""
+        labels = map(lesson.find_label, self._reading.candidates) if lesson.is_printed_on_all else ()
+        label = next((each for each in labels if each and self._may_keep(each)), None)
+        return structs.replace(lesson, label=label) if label else lesson
 
     def _count_date_order(self, known: list[Lesson]) -> list[Lesson]:
         """Count how this document writes its date. The count begins with the first date that was left in doubt."""
@@ -109,7 +115,7 @@ class FieldLearner:
         """List the labels that would have found the value, and no other."""
         is_open_date = self._reading.is_day_first is None and any(len(each.readings) > 1 for each in self.holders)
         for holder in () if is_open_date else self.holders:
-            for lesson in (Lesson(each.text) for each in holder.labels if self._may_keep(each.text)):
+            for lesson in (Lesson.from_label(each.text) for each in holder.labels if self._may_keep(each.text)):
                 chosen = lesson.select(self._matcher.candidates, self._reading.candidates)
                 is_only = all(any(each.overlaps(other) for other in self.holders) for each in chosen)
                 if is_only and any(map(self._holds_value, chosen)):
@@ -124,7 +130,14 @@ class FieldLearner:
                 below, label = holder.line.number - anchor.line.number, anchor.labels[0].text
                 if abs(below) > _FURTHEST_LABEL:
                     break
-                lesson = Lesson(label, below, self._reading.layout, order, lessons.get_left(holder), takes_next_line)
+                lesson = Lesson.from_label(
+                    label,
+                    lines_below=below,
+                    layout=self._reading.layout,
+                    day_first=order,
+                    left=lessons.get_left(holder),
+                    takes_next_line=takes_next_line,
+                )
                 chosen = lesson.select(self._matcher.candidates, self._reading.candidates)
                 if any(map(self._holds_value, chosen)) and self._may_keep(label):
                     yield lesson

@@ -7,11 +7,13 @@ import re
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any, Self
 
 from formside.extraction.candidates import ValueCandidate
 from formside.extraction.fields import Finding
 from formside.extraction.parties import cut_legal_form
-from formside.extraction.vocabulary import is_known, split_words
+from formside.extraction.vocabulary import is_known, read_terms, split_words
 from formside.serialization import JsonStruct
 
 NEEDED = 2  # documents
@@ -20,17 +22,34 @@ _SAME_LAYOUT = 0.55  # the share of their labels that two documents have in comm
 
 
 class Lesson(JsonStruct, frozen=True):
-    label: str  # with none, it only says how the form's documents write dates, or how its users write a `company`
+    label: str  # as it is shown. With none, it says how documents write dates, or how users write a `company`
     lines_below: int = 0  # how far the value stands below the label's line, or above it if negative
     layout: tuple[int, ...] = ()  # with one, the lesson holds only for documents that have much the same labels
     day_first: bool | None = None  # how dates in figures are written
     left: float = 0  # where the value began, as a fraction of the page's width
     takes_next_line: bool = False  # a name goes on in the line below
     company: int | None = None  # the checksum of a name that is to be written without its legal form
+    label_checksum: int | None = None  # by which the label is recognised
     agreed: int = 0
     disagreed: int = 0
     corrected: int = 0  # how often it was right where the finder had another value, or none
     overruled: int = 0  # how often the finder was even sure of that value
+
+    @classmethod
+    def from_label(cls, label: str, **place: Any) -> Self:
+        """Make a lesson that has only the initial of each word that could be a name."""
+        shown = " ".join(word if is_known(word) or not read_terms(word) else f"{word[0]}…" for word in label.split())
+        return cls(shown, label_checksum=_checksum_label(label), **place)
+
+    @property
+    def is_printed_on_all(self) -> bool:
+        """Whether so many documents have had its label that this is taken to be printed on them, and not a name."""
+        return self.agreed >= _NEEDED_FOR_ALL
+
+    def find_label(self, candidate: ValueCandidate) -> str | None:
+        """Find this lesson's label among a candidate's, as the document writes it."""
+        close = (each.text for each in candidate.labels if each.weight > 0.8)
+        return next((text for text in close if _checksum_label(text) == self.label_checksum), None)
 
     @property
     def is_date_order(self) -> bool:
@@ -61,16 +80,11 @@ class Lesson(JsonStruct, frozen=True):
 
     def select(self, wanted: Sequence[ValueCandidate], candidates: Sequence[ValueCandidate]) -> list[ValueCandidate]:
         """Select those of the `wanted` candidates at which this lesson points."""
-        words = split_words(self.label)
-
-        def has_label(candidate: ValueCandidate) -> bool:
-            return any(split_words(each.text) == words and each.weight > 0.8 for each in candidate.labels)
-
         if not self.label:
             return []
         if not self.layout:
-            return list(filter(has_label, wanted))
-        lines = {each.line.number + self.lines_below for each in candidates if has_label(each)}
+            return list(filter(self.find_label, wanted))
+        lines = {each.line.number + self.lines_below for each in candidates if self.find_label(each)}
         there = [each for each in wanted if each.line.number in lines]
         # A name leaves out the registration number that the rest of its cell may hold.
         there.sort(key=lambda each: (abs(get_left(each) - self.left), each.kind != "name"))
@@ -99,6 +113,12 @@ def describe_layout(candidates: Iterable[ValueCandidate]) -> tuple[int, ...]:
 def _checksum(words: Sequence[str]) -> int:
     """Give a number too short to tell these words from thousands of others."""
     return zlib.crc32(" ".join(words).encode()) % 1024
+
+
+@lru_cache(maxsize=4096)
+def _checksum_label(label: str) -> int:
+    """Give a number that tells a label from the others on its page, but that countless names share."""
+    return zlib.crc32(" ".join(split_words(label)).encode()) % 2**20
 
 
 def is_fixed(candidate: ValueCandidate) -> bool:

@@ -184,7 +184,9 @@ class FieldMatcher:
                 is_found = found is not None and is_same(self.read(candidate), found.value)
                 if self._can_fill(candidate) and (is_found or lesson.may_replace(found)):
                     match = self._match(candidate)
-                    label = match.label if lesson.layout else Label(lesson.label, frozenset())
+                    label = (
+                        match.label if lesson.layout else Label(lesson.find_label(match.candidate) or "", frozenset())
+                    )
                     yield FieldMatch(_LEARNED * self._kinds[candidate.kind] + match.score / 2, candidate, label, lesson)
 
     def _match_by_form(self) -> Iterator[FieldMatch]:

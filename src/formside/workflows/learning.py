@@ -100,7 +100,7 @@ def _study(material: _Material) -> dict[str, Learned]:
         zlib.crc32("".join(page.text for page in pages).encode()) % 2**20: DocumentReading(pages, names)
         for pages in material.documents
     }
-    private = [material.submission.submitter or "", *(value for value in submitted.values() if isinstance(value, str))]
+    private = [material.submission.submitter or "", *_list_texts(submitted)]
     changed = {}
     for name, field in fields.items() if readings else ():
         learners = {
@@ -112,6 +112,15 @@ def _study(material: _Material) -> dict[str, Learned]:
         if teacher not in before.teachers and lessons != before.lessons:
             changed[name] = Learned(lessons, (teacher, *before.teachers)[:_REMEMBERED_TEACHERS])
     return changed
+
+
+def _list_texts(value: object) -> Iterator[str]:
+    """List the texts in submitted values, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _list_texts(each)
 
 
 def _list_taught(

@@ -173,7 +173,7 @@ def test_a_label_is_learned_from_two_documents_and_the_designer_clears_it(server
     found = fill(member, form, unseen)["shipment"]
     assert (found["value"], found["confirmed"], found["caption"]) == ("9902-C", True, "Docket")
     assert "Learned labels" in screen.send(selected="copilot")
-    assert all(words in screen.send(tab="learned") for words in ("Labelled “Docket”", "In use"))
+    assert all(words in screen.send(tab="learned") for words in ("Labelled “D…”", "In use"))
 
     for _again in range(2):
         assert "Nothing learned yet" in screen.send(tab="learned", do="forget", name="shipment")

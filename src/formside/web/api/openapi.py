@@ -13,6 +13,7 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 from litestar import Litestar, Response, get
+from litestar.di import Provide
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import HeaderParameter, PathParameter, QueryParameter
 from litestar.routes import HTTPRoute
@@ -139,7 +140,8 @@ def _build_operation(handler: HTTPRouteHandler, schemas: dict[Any, Any]) -> dict
 
 def _describe_parameters(handler: HTTPRouteHandler) -> Iterator[dict[str, Any]]:
     """Describe a route's parameters, with those of its own dependencies."""
-    signatures = [each.parsed_fn_signature for each in (handler, *(handler.dependencies or {}).values())]
+    providers = [each for each in (handler.dependencies or {}).values() if isinstance(each, Provide)]
+    signatures = [handler.parsed_fn_signature, *(each.parsed_fn_signature for each in providers)]
     for name, parameter in (item for signature in signatures for item in signature.parameters.items()):
         if place := _PARAMETER_LOCATIONS.get(type(parameter.kwarg_definition)):  # type: ignore[arg-type]
             is_number = int in (parameter.annotation, *get_args(parameter.annotation))
