@@ -179,6 +179,7 @@ def test_a_text_without_line_breaks_is_cut_between_words(convert):
         ("a.html", lambda: b" " * 10_000_001, "10 MB"),
         ("a.xlsx", lambda: workbook(Wide={"A1": 1, "C1000000": 2}), "2,000,000 cells"),
         ("a.txt", lambda: b"line\n" * 31_000, "500 pages"),
+        ("a.html", lambda: b"<div>" * 3000 + b"Deep", "nested too deeply"),
         ("a.html", lambda: b"<p>line" * 31_000, "500 pages"),
     ],
 )

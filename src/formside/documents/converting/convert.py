@@ -15,8 +15,11 @@ MAX_MEMORY_BYTES = 2_000_000_000
 
 
 def convert_to_pages(path: Path, type: str) -> list[str]:
-    with limit_memory():
-        text = storable.clean_text(_convert_to_text(path, type))
+    try:
+        with limit_memory():
+            text = storable.clean_text(_convert_to_text(path, type))
+    except RecursionError:
+        raise formats.file_error("damaged_file", _("The parts of this file are nested too deeply.")) from None
     return split_into_pages(text, is_markdown=type != formats.TEXT)
 
 
