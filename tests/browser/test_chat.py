@@ -69,8 +69,8 @@ def test_the_window_follows_its_workspace_and_its_control(strict_workspace, visi
     colours = {"headerColor": "#ffd400", "userColor": "#010203", "answerColor": "#040506"}
     chat["style"] = {"display": "floating", "size": "small", "icon": "help", **colours}
     pages = [
-        {"kind": "page", "name": "one", "controls": [chat]},
-        {"kind": "page", "name": "two", "controls": [{"kind": "text", "name": "note"}]},
+        {"kind": "page", "name": "one", "controls": [{"kind": "text", "name": "first"}, chat]},
+        {"kind": "page", "name": "two", "controls": [{"kind": "text", "name": "second"}]},
     ]
     page = visit(f"/f/default/{admin.publish(*pages)}", admin)
     button(page, "Open the Copilot").click()

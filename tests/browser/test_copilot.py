@@ -38,7 +38,7 @@ def press(page, name):
 def fill_from_invoice(page, provider):
     file = {"name": "invoice.pdf", "mimeType": "application/pdf", "buffer": pages.pdf(pages.invoice())}
     page.locator("#paper input[type=file]").set_input_files(file)
-    expect(page.get_by_text("invoice.pdf")).to_be_visible()
+    expect(page.get_by_text("invoice.pdf").first).to_be_visible()
     provider.will(says(json.dumps(FOUND)))
     press(page, "Fill from document")
     card = page.get_by_role("group", name="Suggested values")

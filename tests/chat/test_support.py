@@ -91,7 +91,8 @@ def test_a_sentence_does_not_end_within_a_date_or_at_an_abbreviation():
 def test_figures_are_checked_against_each_kind_of_source_and_the_marks_are_stored_and_audited(
     admin, member, provider, tool_form
 ):
-    admin.ok("PUT", f"/api/cases/{(case := unique('case'))}", {"title": "Room 611", "readers": ["member"]})
+    case = unique("case").translate(str.maketrans("0123456789", "ghijklmnop"))  # a 75 in it would be a source
+    admin.ok("PUT", f"/api/cases/{case}", {"title": "Room 611", "readers": ["member"]})
     letter = member.ok("POST", "/api/documents", files={"file": ("bill.pdf", text_pdf("Total 433.20"))})["id"]
     form = tool_form(
         {"kind": "capture", "name": "letter"},

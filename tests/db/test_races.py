@@ -45,7 +45,7 @@ def test_the_loser_of_a_deadlock_runs_again(server, admin, member):
         await asyncio.gather(server.db.write(lock_both, *pair), server.db.write(lock_both, *pair[::-1]))
 
     asyncio.run(cross())
-    assert len(attempts) == 3
+    assert len(attempts) >= 3  # the loser can take its first lock again before the winner wakes
 
 
 def test_a_form_is_deleted_during_submits_and_while_it_is_opened(server, admin, member):

@@ -25,7 +25,7 @@ step_groups = Table(
 
 def add_version(connection: Connection, form: Form, number: int, definition: Definition) -> None:
     """Store a new version's groups. They also take over each older step of the same name that has no group left."""
-    taken = set(connection.execute(select(*step_groups.c["version", "step"]).filter_by(form_id=form.id)).tuples())
+    taken = {(row.version, row.step) for row in connection.execute(select(step_groups).filter_by(form_id=form.id))}
     rows = [
         {"form_id": form.id, "version": version, "step": step.name, "group_key": group}
         for step in definition.review
