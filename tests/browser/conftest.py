@@ -1,5 +1,5 @@
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Locator, sync_playwright
 
 from formside.accounts import tokens
 from support.browser import DESKTOP, Designer, launch
@@ -12,6 +12,19 @@ def chromium():
     # Not for the whole session: Playwright keeps an event loop running, which would stop other tests from starting one.
     with sync_playwright() as playwright:
         yield launch(playwright)
+
+
+@pytest.fixture(autouse=True)
+def wait_for_scripts_after_a_click(monkeypatch):
+    """A new page shows before its scripts have run, and a test is quicker to use it than any person."""
+    click = Locator.click
+
+    def click_and_wait(locator, **options):
+        click(locator, **options)
+        if not locator.page.is_closed():
+            locator.page.wait_for_load_state()
+
+    monkeypatch.setattr(Locator, "click", click_and_wait)
 
 
 @pytest.fixture(scope="session")

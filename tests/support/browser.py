@@ -65,7 +65,6 @@ class Designer:
         self.panel = page.locator("#panel")
 
     def press(self, name, within=None):
-        self.page.wait_for_load_state()  # after a link, the buttons show before their script has run
         (within or self.page).get_by_role("button", name=name, exact=True).click()
         settle(self.page)
 
