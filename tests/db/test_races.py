@@ -31,21 +31,24 @@ def test_a_write_that_refers_to_a_deleted_row_is_not_found(server):
 
 @pytest.mark.parametrize("server", ["postgresql"], indirect=True)
 def test_the_loser_of_a_deadlock_runs_again(server, admin, member):
-    both_hold_one, attempts = threading.Barrier(2), []
+    both_hold_one, one_holds_both, attempts = threading.Barrier(2), threading.Event(), []
 
     def lock_both(connection, first, second):
         attempts.append(first)
+        if len(attempts) > 2:  # or the loser could take its first lock again before the winner wakes
+            one_holds_both.wait(20)
         users.lock(connection, first)
         if len(attempts) <= 2:
             both_hold_one.wait(20)
         users.lock(connection, second)
+        one_holds_both.set()
 
     async def cross():
         pair = admin.user, member.user
         await asyncio.gather(server.db.write(lock_both, *pair), server.db.write(lock_both, *pair[::-1]))
 
     asyncio.run(cross())
-    assert len(attempts) >= 3  # the loser can take its first lock again before the winner wakes
+    assert len(attempts) == 3
 
 
 def test_a_form_is_deleted_during_submits_and_while_it_is_opened(server, admin, member):

@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from formside.submissions import inbox
 from formside.workflows import group_grants
 from support.people import add_visitor
 from support.review import CONTROLS, Claims, add_group, add_reviewer, inbox_of
-from support.server import errors_of
+from support.server import errors_of, unique
 
 on_sqlite = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 
@@ -171,6 +170,19 @@ def test_a_decision_is_bound_to_its_values_in_the_audit_log_until_the_submission
     assert find_entry().keys() & {"text", "details", "erasedBy", "textHash"} == {"erasedBy", "textHash"}
 
 
+def test_erasure_by_value_finds_what_was_corrected_and_what_a_reviewer_entered(server):
+    personal = {"kind": "text", "personal": True}
+    claims = Claims(
+        server, CONTROLS[1], personal | {"name": "email"}, personal | {"name": "phone", "audience": "reviewers"}
+    )
+    first, second, third = (unique("value") for _ in range(3))
+    sent = claims.submit(email=first)
+    claims.decide(claims.handler, sent, "return", controls={"phone": second})
+    claims.decide(claims.handler, claims.correct(sent, amount=1).json(), controls={"phone": third})
+    previews = [{"reason": "They asked", "value": value, "preview": True} for value in (first, second, third)]
+    assert [claims.admin.ok("POST", "/api/erasures", each)["submissions"] for each in previews] == [1, 1, 1]
+
+
 def test_lists_and_exports_follow_a_decision(claims):
     first, _second = claims.submit(), claims.submit()
     etag = claims.admin.get(f"{claims.path}.csv").headers["etag"]
@@ -183,17 +195,13 @@ def test_lists_and_exports_follow_a_decision(claims):
 
 
 def test_a_step_whose_group_is_deleted_is_stuck_until_a_new_version_names_another(server, claims):
-    def list_stuck():
-        with server.db.reading() as connection:
-            return [each[2:] for each in inbox.list_stuck_steps(connection, "default") if each.form == claims.key]
-
     sent = claims.submit()
-    assert list_stuck() == []
+    assert inbox_of(claims.handler) == [sent["id"]]
     with server.db.writing() as connection:
         group_grants.delete_group(connection, claims.admin.user, claims.handlers)
     claims.admin.post("/admin/new-group", data={"key": claims.handlers, "title": "Another"})
     assert inbox_of(add_reviewer(server, claims.handlers)) == []
-    assert list_stuck() == [("handler", 1)]
+    assert inbox_of(claims.handler) == []
 
     published = claims.republish(review=[{"name": "handler", "groups": [successors := add_group(server)]}])
     assert published.json()["warnings"] == ["Nobody can take the step “handler”. Give it a group that has a member."]

@@ -91,11 +91,16 @@ def list_later(connection: Connection, form_id: str, submission_ids: Collection[
     return found
 
 
+def list_replaced(connection: Connection, form_id: str, submission_id: str, *, after: int = 1) -> list[ReplacedValues]:
+    """List what each later revision has replaced, newest first."""
+    query = select(revisions.c.replaced).filter_by(form_id=form_id, submission_id=submission_id)
+    return list(connection.scalars(query.where(revisions.c.revision > after).order_by(revisions.c.revision.desc())))
+
+
 def find_replaced(connection: Connection, form_id: str, submission_id: str, revision: int) -> ReplacedValues:
     """Find what a submission held at a revision, as far as later ones have changed it."""
-    later = select(revisions.c.replaced).filter_by(form_id=form_id, submission_id=submission_id)
     found = ReplacedValues()
-    for each in connection.scalars(later.where(revisions.c.revision > revision).order_by(revisions.c.revision.desc())):
+    for each in list_replaced(connection, form_id, submission_id, after=revision):
         found = structs.replace(
             found, **{name: part for name, part in structs.asdict(each).items() if part is not None}
         )

@@ -77,7 +77,6 @@ class StoredSubmission(NamedTuple):
     submission: Submission  # without the controls that are for reviewers
     office: OfficeContent
     user_id: str | None
-    language: str | None  # in which it was submitted
 
     @property
     def for_submitter(self) -> Submission:
@@ -119,7 +118,7 @@ submissions = Table(
     Column("revision", Integer, nullable=False, server_default="1"),
     Column("changed", Timestamp),  # when the latest revision was made, unless that is the first
     Column("office", Json(OfficeContent)),
-    Column("language", Text),
+    Column("language", Text),  # in which it was submitted
     UniqueConstraint("form_id", "user_id", "client_id"),
     Index(None, "reference", "form_id", unique=True),
     Index(None, "form_id", "state", "id"),
@@ -320,7 +319,7 @@ def _from_row(row: Row[*tuple[Any, ...]], later: Iterable[Revision]) -> StoredSu
         *(row.id, row.version, row.time, row.submitter, row.content, row.copilot or (), row.hidden),
         *(row.reference, row.state, row.step, row.revision, (Revision(1, "created", row.time), *later)),
     )
-    return StoredSubmission(submission, row.office or OfficeContent(), row.user_id, row.language)
+    return StoredSubmission(submission, row.office or OfficeContent(), row.user_id)
 
 
 def _build_content_columns(submitter: str, content: SubmissionContent) -> dict[str, Any]:

@@ -104,3 +104,9 @@ def test_the_canvas_is_in_each_designers_own_language(admin):
 
     # Both write numbers as in Icelandic, which has no catalogue.
     assert read_caption("is, en;q=0.5") == "Text" != read_caption("is, hu;q=0.5")
+
+
+def test_a_control_for_reviewers_is_marked_on_the_canvas(admin):
+    badge = '<span class="badge">Reviewers only</span>'
+    screens = [Screen(admin, {"kind": "text", "name": "note", "audience": each}) for each in ("everyone", "reviewers")]
+    assert [badge in each.send() for each in screens] == [False, True]

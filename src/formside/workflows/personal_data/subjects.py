@@ -21,6 +21,8 @@ from formside.forms.store import Form, forms
 from formside.i18n import _
 from formside.problems import NotFound
 from formside.serialization import JsonStruct, Title
+from formside.submissions import history
+from formside.submissions.history import ReplacedValues
 from formside.submissions.store import submissions
 from formside.workflows import lookups
 from formside.workflows.former_owners import former_submitters
@@ -156,14 +158,28 @@ def _list_identifiers(connection: Connection, subject: Subject) -> dict[str, str
 def _read_personal_values(
     connection: Connection, form: Form, *conditions: ColumnElement[bool]
 ) -> Iterator[tuple[str, list[str]]]:
-    """Give each submission's id with its personal values. A mark in any version, or in the draft, holds for all."""
+    """Give each submission's id with the personal values of all its revisions.
+
+    A mark in any version, or in the draft, holds for all.
+    """
     published = versions.get_definitions(connection, form, range(1, (form.version or 0) + 1)).values()
     controls, variables = _list_personal_names([*published, store.get_draft(connection, form)])
     if not (controls or variables):
         return
-    query = select(submissions.c.id, submissions.c.content).where(submissions.c.form_id == form.id, *conditions)
-    for submission_id, values in connection.execute(query, execution_options={"yield_per": 10}):
-        yield submission_id, [*_pick_texts(values["controls"], controls), *_pick_texts(values["variables"], variables)]
+    query = select(*submissions.c["id", "content", "office", "revision"]).where(
+        submissions.c.form_id == form.id, *conditions
+    )
+    for row in connection.execute(query, execution_options={"yield_per": 10}):
+        held = [ReplacedValues(row.content, office=row.office and row.office.values)]
+        held += history.list_replaced(connection, form.id, row.id) if row.revision > 1 else []
+        yield row.id, [text for each in held for text in _pick_personal_texts(each, controls, variables)]
+
+
+def _pick_personal_texts(held: ReplacedValues, controls: set[str], variables: set[str]) -> Iterator[str]:
+    yield from _pick_texts(held.office or {}, controls)
+    if held.values:
+        yield from _pick_texts(held.values["controls"], controls)
+        yield from _pick_texts(held.values["variables"], variables)
 
 
 def _list_personal_names(definitions: list[Definition]) -> tuple[set[str], set[str]]:
