@@ -23,6 +23,7 @@ from formside.db import Json, Timestamp, metadata
 from formside.serialization import JsonStruct
 
 RevisionEvent = Literal["created", "advanced", "returned", "corrected", "approved", "rejected"]
+SubmissionEvent = Literal[RevisionEvent, "deleted"]
 StoredValues = dict[str, dict[str, Any]]  # of the controls and of the variables
 
 

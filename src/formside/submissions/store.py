@@ -77,6 +77,7 @@ class StoredSubmission(NamedTuple):
     submission: Submission  # without the controls that are for reviewers
     office: OfficeContent
     user_id: str | None
+    language: str | None  # in which it was submitted; 1.0.0 did not store it
 
     @property
     def for_submitter(self) -> Submission:
@@ -319,7 +320,7 @@ def _from_row(row: Row[*tuple[Any, ...]], later: Iterable[Revision]) -> StoredSu
         *(row.id, row.version, row.time, row.submitter, row.content, row.copilot or (), row.hidden),
         *(row.reference, row.state, row.step, row.revision, (Revision(1, "created", row.time), *later)),
     )
-    return StoredSubmission(submission, row.office or OfficeContent(), row.user_id)
+    return StoredSubmission(submission, row.office or OfficeContent(), row.user_id, row.language)
 
 
 def _build_content_columns(submitter: str, content: SubmissionContent) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from formside.problems import FieldError, Invalid, NotFound, Stale
 from formside.serialization import JsonStruct
 from formside.submissions import history
 from formside.submissions.store import MAX_SEARCH_WORDS, SubmissionFilter, files, submissions
-from formside.workflows import document_references
+from formside.workflows import document_references, submission_events
 
 BATCH = 500
 
@@ -42,6 +42,7 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
         # Locked first, so that a decision that is being made just now is seen.
         rows = select(submissions.c.id).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
         connection.execute(rows.order_by(submissions.c.id).with_for_update())
+        submission_events.announce_deletion(connection, form, batch)
         decisions = history.list_audit_sequences(connection, form.id, batch)
         for chats in split_into_batches(list_stranded_conversations(connection, form, batch)):
             connection.execute(delete(conversations).where(conversations.c.id.in_(chats)))
