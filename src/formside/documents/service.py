@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
+from typing import ParamSpec
 
 from sqlalchemy import Connection
 
@@ -23,6 +24,8 @@ from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobError, JobWorker
 from formside.problems import NotFound, Problem
 
+P = ParamSpec("P")
+
 QUICK_SECONDS = 30
 QUICK_WORKERS = 2
 READING_WORKERS = min(max((os.cpu_count() or 1) // 2, 1), 4)
@@ -39,6 +42,7 @@ class DocumentService:
         self._job_worker = job_worker
         self._reading_pool = WorkerPool(READING_WORKERS, seconds=PAGE_SECONDS)
         self._quick_pool = WorkerPool(QUICK_WORKERS, seconds=QUICK_SECONDS)  # so that an upload never waits for a scan
+        self._typesetting_pool = WorkerPool(QUICK_WORKERS, seconds=QUICK_SECONDS)
         self._render_slots = asyncio.Semaphore(QUICK_WORKERS)  # or each waiting request would hold a copy of its file
         job_worker.register(READ_DOCUMENT, self._take_turn)
 
@@ -109,6 +113,10 @@ class DocumentService:
             await asyncio.to_thread(path.write_bytes, content)
             return await self._quick_pool.run(worker_tasks.read_workbook, path)
 
+    async def typeset(self, function: Callable[P, bytes], /, *args: P.args, **kwargs: P.kwargs) -> bytes:
+        """Call a module's function that makes a PDF, in a child process that is stopped if it takes too long."""
+        return await self._typesetting_pool.run(function, *args, **kwargs)
+
     async def list_ocr_languages(self) -> list[str] | None:
         return await self._quick_pool.run(worker_tasks.list_ocr_languages)
 
@@ -118,6 +126,7 @@ class DocumentService:
     async def aclose(self) -> None:
         await self._reading_pool.aclose()
         await self._quick_pool.aclose()
+        await self._typesetting_pool.aclose()
 
     async def _get_converted_text(self, document: Document, number: int) -> str:
         """Get the text of a converted file's page, without waiting for the file's turn to be read."""
