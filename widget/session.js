@@ -152,9 +152,9 @@ export class Session extends EventTarget {
   // Not when the element is made, since a framework may put it in the page before it sets its attributes.
   #readAttributes() {
     const attributes = Object.fromEntries([...this.#host.attributes].map(({ name, value }) => [name, value || undefined]));
-    const { workspace = "default", form, control, version, scope, agent, provider, conversation } = attributes;
-    this.#target = { form, control, version: Number(version) || version, agent, provider };
-    this.#storageKey = `formside:${[API_URL, workspace, agent ?? form, control, version === "draft", !scope]}`;
+    const { workspace = "default", form, control, version, submission, scope, agent, provider, conversation } = attributes;
+    this.#target = { form, control, version: Number(version) || version, submission, agent, provider };
+    this.#storageKey = `formside:${[API_URL, workspace, agent ?? form, control, version === "draft", !scope]}${submission ?? ""}`;
     this.#isPinned = Boolean(conversation);
     Object.assign(this.#stored, { scope, id: conversation === "new" ? null : conversation });
     this.#channel = new BroadcastChannel(this.#storageKey);

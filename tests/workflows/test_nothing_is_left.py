@@ -27,7 +27,7 @@ HELD_TABLES = {table.name for holding in HOLDINGS for table in holding.tables}
 WITHOUT_A_HOLDING = {
     "they go with the account": "users memberships tokens identities",
     "staff set them up for the workspace": """
-        workspaces groups issuers providers agents mcp_servers mcp_oauth_values globals processes budgets quotas cases
+        workspaces groups issuers providers agents mcp_servers mcp_oauth_values globals processes budgets quotas
         case_readers collections collection_readers forms form_origins form_policies review_groups
     """,
     "it has only the labels that are printed on documents, and their places": "learned_labels",
@@ -70,7 +70,7 @@ def plant_marker(server, admin, person, marker, provider, desk):
     # Forms
     values = {"controls": {"note": mark("value"), "scan": upload(mark("submitted"), form=form)}}
     person.ok("POST", f"/api/forms/{form}/submissions", {"values": values, "clientId": marker})
-    claims = Claims(server)
+    claims = Claims(server, case={"details": ["cause"]})
     claim = claims.submit(person, cause=mark("replaced"))
     claims.decide(claims.handler, claim, "return", comment=mark("returned"))
     assert claims.correct(claim, person, amount=1).is_success

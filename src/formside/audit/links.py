@@ -10,7 +10,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Index, Select, Table, 
 
 from formside.db import insert_missing, metadata, workspace_column
 
-Kind = Literal["user", "case", "submission"]
+Kind = Literal["user", "case", "submission", "review"]
 
 links = Table(
     "audit_links",
@@ -23,9 +23,17 @@ links = Table(
 )
 
 
-def add(connection: Connection, workspace: str, reference: str, *, user: str, case: str | None = None) -> None:
-    """Link a conversation to its user's id, and to the ref of its case. Call it with each audited prompt."""
-    keys = {"user": user, "case": case}
+def add(
+    connection: Connection,
+    workspace: str,
+    reference: str,
+    *,
+    user: str,
+    case: str | None = None,
+    review: str | None = None,
+) -> None:
+    """Link a conversation to its user, its case's ref and the submission that it reviews, with each audited prompt."""
+    keys = {"user": user, "case": case, "review": review}
     rows = [{"workspace": workspace, "reference": reference, "kind": kind, "key": key} for kind, key in keys.items()]
     insert_missing(connection, links, [row for row in rows if row["key"]])
 
@@ -38,8 +46,9 @@ def add_submission(connection: Connection, workspace: str, submission: str, refe
         insert_missing(connection, links, [row | {"reference": each} for each in set(connection.scalars(audited))])
 
 
-def select_references(workspace: str, kind: Kind, key: str) -> Select[str]:
-    return select(links.c.reference).filter_by(workspace=workspace, kind=kind, key=key).correlate(None)
+def select_references(workspace: str, kind: Kind, *keys: str) -> Select[str]:
+    of_kind = select(links.c.reference).filter_by(workspace=workspace, kind=kind)
+    return of_kind.where(links.c.key.in_(keys)).correlate(None)
 
 
 def find_user_id(connection: Connection, workspace: str, reference: str) -> str | None:

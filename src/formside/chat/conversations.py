@@ -52,6 +52,7 @@ from formside.i18n import _
 from formside.problems import NotFound
 from formside.providers.masking.placeholders import StoredPlaceholder
 from formside.providers.messages import Picture
+from formside.submissions import reading
 from formside.tools.access import ToolSelection
 
 REPLAY_PAGE = 500
@@ -77,6 +78,7 @@ class Conversation(Struct, frozen=True):
     is_form_online: bool | None
     version: int | None  # a preview follows the draft
     control: str | None
+    submission_id: str | None  # that a reviewer's chat is about
     agent_id: str | None  # in place of a form's control
     provider: str | None  # which of the agent's
     title: str | None  # None keeps it off the Chat page
@@ -104,6 +106,7 @@ conversations = Table(
     owner_column("form_id", "forms.id", index=True, nullable=True),
     Column("version", Integer),
     Column("control", Text),
+    Column("submission_id", Text, index=True),
     owner_column("agent_id", "agents.id", index=True, nullable=True),
     Column("provider", Text),
     Column("title", Text),
@@ -210,6 +213,8 @@ def add(connection: Connection, user: User, /, **columns: object) -> Conversatio
 def find(connection: Connection, user: User, conversation_id: str) -> Conversation | None:
     query = _OWN_CONVERSATION.where(conversations.c.form_id == user.only_form) if user.only_form else _OWN_CONVERSATION
     row = connection.execute(query, {"id": conversation_id, "user": user.id}).first()
+    if row and row.submission_id and not reading.is_staff_reader(connection, user, row.key, row.submission_id):
+        return None
     return Conversation(*row) if row else None
 
 

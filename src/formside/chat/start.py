@@ -8,6 +8,7 @@ from formside.accounts import users, workspaces
 from formside.accounts.users import User
 from formside.agents import store as agents
 from formside.agents.definition import Agent
+from formside.audit.readings import ReadItem
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.request import form_context, plan
@@ -28,6 +29,8 @@ from formside.i18n import _
 from formside.problems import FieldError, TooLarge, raise_if_errors
 from formside.providers import store as providers
 from formside.serialization import JsonStruct
+from formside.submissions import reading
+from formside.submissions import store as submissions
 from formside.usage import quotas
 
 MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
@@ -55,15 +58,21 @@ class Opening(JsonStruct, frozen=True, kw_only=True):
 
 
 async def start_with_control(
-    db: Database, user: User, form: str, version: RequestedVersion, control: str, values: Values
+    db: Database,
+    user: User,
+    form: str,
+    version: RequestedVersion,
+    control: str,
+    values: Values,
+    submission_id: str | None = None,
 ) -> Opening:
-    """Start a conversation with a form's chat. The form is evaluated before the write."""
+    """Start a conversation with a form's chat, which may be about a submission. Evaluating comes before the write."""
 
     def prepare(connection: Connection) -> tuple[FormAtVersion, Chat, Opening]:
         _refuse_large_values(values)
         if user.only_form:
             versions.VISITOR_WRITES.check(connection, user.id)
-        opened = versions.open_for_user(connection, user, form, version)
+        opened = form_context.open_form(connection, user, form, version, submission_id)
         chat = form_context.get_chat_control(opened, control)
         return opened, chat, _build_control_opening(connection, user, opened, chat, values)
 
@@ -75,13 +84,18 @@ async def start_with_control(
             raise Outdated
         versions.check_visitor_write_limit(connection, user)
         quotas.charge_visitor(connection, user, quotas.Amount(round_size(len(serialization.encode(values).encode()))))
-        versions.pin(connection, user, opened)
+        if submission_id:
+            submissions.get(connection, opened.form, submission_id, lock=True)  # so that its deletion sees this chat
+            reading.record_reading(connection, user, "submission.read", ReadItem(form, submission_id))
+        else:
+            versions.pin(connection, user, opened)
         conversation = conversations.add(
             connection,
             user,
             form_id=opened.form.id,
             version=opened.version,
             control=chat.name,
+            submission_id=submission_id,
             is_markdown=opening.response_format == "html",
             persists=chat.persist,
             first_values=values,
@@ -137,7 +151,7 @@ def _build_control_opening(
         )
 
     evaluated, resources = (
-        form_context.evaluate_form(connection, user, opened, values),
+        form_context.evaluate_for_chat(connection, user, opened, chat, values),
         form_context.load_resources(connection, user, chat),
     )
     possible = [resources.providers[key].provider for key in possible_providers(chat) if key in resources.providers]
@@ -156,7 +170,7 @@ def _build_control_opening(
         has_tools=bool(resources.servers) or any(agent.tool_names for agent in resources.agents.values()),
         show_tool_progress=chat.show_tool_progress,
         style=chat.style,
-        has_newer_version=safeguards is not None,
+        has_newer_version=safeguards is not None and not opened.submission_id,
     )
 
 

@@ -1,7 +1,7 @@
 """Tokens for the users of another site. That site's server vouches for who they are and what they may see."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -11,7 +11,6 @@ from sqlalchemy import Connection
 from formside import serialization
 from formside.accounts import tokens, users
 from formside.accounts.users import Claims, User
-from formside.cases import store as cases
 from formside.db import now
 from formside.documents import store as documents
 from formside.expressions import ExpressionError, from_json
@@ -49,15 +48,14 @@ class EmbedTokenRequest(JsonStruct, frozen=True):
     expires_in: Annotated[int, Meta(ge=1, le=30 * 86_400)] = 3600  # seconds
 
 
-def issue(connection: Connection, issuer: User, wanted: EmbedTokenRequest) -> str:
+def issue(connection: Connection, issuer: User, wanted: EmbedTokenRequest, grantable_cases: Collection[str]) -> str:
     """Issue a token for one user on one form. It gives no case or document that its issuer could not use."""
     form = store.get(connection, issuer.workspace, wanted.form)
     definition = (
         versions.get_definition(connection, form, form.version) if form.version else store.get_draft(connection, form)
     )
-    raise_if_errors(
-        [*_validate_variables(definition, wanted.variables), *_validate_cases_and_documents(connection, issuer, wanted)]
-    )
+    refused = _validate_cases_and_documents(connection, issuer, wanted, grantable_cases)
+    raise_if_errors([*_validate_variables(definition, wanted.variables), *refused])
     document_access.require_own_documents(connection, issuer, {"variables": wanted.variables})
     claims = Claims(
         groups=wanted.groups,
@@ -88,10 +86,10 @@ def _validate_variables(definition: Definition, variables: dict[str, Any]) -> It
 
 
 def _validate_cases_and_documents(
-    connection: Connection, issuer: User, wanted: EmbedTokenRequest
+    connection: Connection, issuer: User, wanted: EmbedTokenRequest, grantable_cases: Collection[str]
 ) -> Iterator[FieldError]:
     for index, ref in enumerate(wanted.cases):
-        if not cases.find(connection, issuer, ref):
+        if ref not in grantable_cases:
             yield FieldError(f"cases[{index}]", _("There is no such case, or you may not read it."))
     owned = documents.get_metadata(connection, wanted.documents, owner=issuer)
     for index, document_id in enumerate(wanted.documents):

@@ -57,7 +57,7 @@ class Setting:
     template: bool = False  # typed-in text may hold {{ expressions }}
     help: str = ""
     placeholder: str = ""
-    tab: Literal["settings", "style", "rules"] = "settings"
+    tab: Literal["settings", "style", "rules", "review"] = "settings"
     choices: Mapping[str, str] = field(default_factory=dict)
     switch: str = ""  # the label of a switch that turns this text on and off
     starts_as: str = ""  # the text when it is switched on

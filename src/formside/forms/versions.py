@@ -46,6 +46,7 @@ class FormAtVersion(NamedTuple):
     form: Form
     version: int | None
     definition: Definition
+    submission_id: str | None = None  # where it was opened to review that one
 
 
 class PublishableDraft(NamedTuple):

@@ -11,6 +11,7 @@ from formside.db import Database, ResultPage
 from formside.forms import access, policies
 from formside.forms import store as form_store
 from formside.forms.store import Form, forms
+from formside.problems import Forbidden, NotFound
 from formside.submissions import inbox, review, store
 from formside.submissions.inbox import InboxItem
 from formside.submissions.store import StoredSubmission, Submission, SubmissionFilter, files, submissions
@@ -39,6 +40,14 @@ def get_readable(connection: Connection, user: User, key: str, submission_id: st
         return form, stored
     form = access.get_for_reading_submissions(connection, user, key)
     return form, store.get(connection, form, submission_id)
+
+
+def is_staff_reader(connection: Connection, user: User, key: str, submission_id: str) -> bool:
+    """Whether a user may read a submission as one of its reviewers or of its form's readers."""
+    try:
+        return not get_readable(connection, user, key, submission_id)[1].is_from(user)
+    except (Forbidden, NotFound):
+        return False
 
 
 async def list_inbox(db: Database, user: User, cursor: str | None) -> ResultPage[InboxItem]:

@@ -155,9 +155,11 @@ def remove_global(connection: Connection, user: User, key: str) -> None:
 def _require_reader_for_new_audience(connection: Connection, user: User, draft: PublishableDraft) -> None:
     """Refuse a draft that shows submissions to more people, unless its publisher may read them."""
     groups = {group for step in draft.definition.review for group in step.groups}
-    is_widened = bool(groups - reviewers.list_groups(connection, draft.form))
+    published = versions.get_definition(connection, draft.form, draft.form.version) if draft.form.version else None
+    has_new_case = draft.definition.case not in (None, published and published.case)
+    is_widened = has_new_case or bool(groups - reviewers.list_groups(connection, draft.form))
     if is_widened and not access.may_read_submissions(user, policies.get(connection, draft.form.id)):
-        detail = _("Only someone who may read this form’s submissions can publish new review groups.")
+        detail = _("Only someone who may read this form’s submissions can publish new review groups or a case.")
         raise Forbidden(detail, code="not_a_reader")
 
 

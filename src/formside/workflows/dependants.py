@@ -52,7 +52,9 @@ def refuse_if_used_by_form(
     workspaces.lock(connection, workspace)
     online = list_versions_in_use(connection, workspace)
     if forms := {
-        f"{definition.title} ({form.key})": None for form, _version, definition in online if is_used_by(definition)
+        f"{definition.title} ({form.key})": None
+        for form, _version, definition, _submission in online
+        if is_used_by(definition)
     }:
         detail = _("“%(key)s” is used by a published form: %(forms)s.", key=key, forms=", ".join(forms))
         raise Conflict(detail, code="in_use")

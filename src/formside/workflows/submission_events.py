@@ -7,13 +7,19 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from formside.cases import opening
 from formside.forms.store import Form
 from formside.submissions.store import StoredSubmission
+from formside.workflows import reviewer_chats
 
 
 def announce_revision(connection: Connection, form: Form, stored: StoredSubmission) -> None:
     """Queue what follows from a submission's latest revision."""
+    if stored.submission.revision == 1:
+        opening.open_or_update(connection, form, stored)
 
 
 def announce_deletion(connection: Connection, form: Form, ids: Sequence[str]) -> None:
     """Queue what follows from deleting these submissions. They are locked, and still there."""
+    opening.delete_emptied(connection, form, ids)
+    reviewer_chats.erase_about(connection, form, ids)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
-from formside.chat.request import plan
+from formside.chat.request import plan, reviewer_chat
 from formside.chat.request.safeguards import Safeguards
 from formside.forms import versions
 from formside.forms.controls import Chat
@@ -16,7 +16,7 @@ from formside.forms.design.publishing import possible_providers
 from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.context import load_expression_context
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
-from formside.forms.versions import FormAtVersion
+from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _
 from formside.problems import NotFound, raise_if_errors
 from formside.tools.access import ToolAccess, Toolset
@@ -47,7 +47,7 @@ def load_safeguards(connection: Connection, user: User, opened: FormAtVersion, c
     """
     if opened.version in (None, opened.form.version):
         return None
-    latest = versions.open_for_user(connection, user, opened.form.key).definition
+    latest = versions.get_definition(connection, opened.form, opened.form.version or 0).without_checks
     successors = [each for each in latest.chats if each.name == chat.name] or latest.chats
     loaded = [(load_resources(connection, user, each), each) for each in successors]
     return Safeguards(
@@ -80,14 +80,43 @@ def load_resources(connection: Connection, user: User, chat: Chat) -> WorkspaceR
 
 
 def load_chat_control(connection: Connection, user: User, conversation: Conversation) -> tuple[FormAtVersion, Chat]:
-    opened = versions.open_for_user(connection, user, conversation.form or "", conversation.version or "draft")
+    opened = open_form(
+        connection, user, conversation.form or "", conversation.version or "draft", conversation.submission_id
+    )
     return opened, get_chat_control(opened, conversation.control or "")
 
 
+def open_form(
+    connection: Connection, user: User, key: str, version: RequestedVersion, submission_id: str | None
+) -> FormAtVersion:
+    if submission_id:
+        return reviewer_chat.open_submission(connection, user, key, submission_id)
+    return versions.open_for_user(connection, user, key, version)
+
+
 def get_chat_control(opened: FormAtVersion, name: str) -> Chat:
-    if isinstance(chat := opened.definition.find(name), Chat) and name not in opened.definition.office_controls:
-        return chat
+    """Get a chat that fits how the form was opened. A reviewer's needs a submission, or a designer's draft."""
+    chat, is_for_reviewers = opened.definition.find(name), name in opened.definition.office_controls
+    if isinstance(chat, Chat) and (opened.version is None or is_for_reviewers == bool(opened.submission_id)):
+        return reviewer_chat.with_defaults(chat, opened.definition) if is_for_reviewers else chat
     raise NotFound(_("The form has no chat control “%(name)s”.", name=name))
+
+
+def evaluate_for_chat(
+    connection: Connection, user: User, opened: FormAtVersion, chat: Chat, values: Values, prompt: str | None = None
+) -> EvaluatedForm:
+    """Evaluate the form as this chat's user sees it: its submitter, or a reviewer."""
+    entered = {} if prompt is None else {chat.name: prompt}
+    if chat.name not in opened.definition.office_controls:
+        return evaluate_form(connection, user, opened, values, entered)
+    if opened.submission_id:
+        evaluated = reviewer_chat.evaluate_submission(connection, opened, values.controls)
+        raise_if_errors(evaluated.find_malformed())
+    else:
+        evaluated = reviewer_chat.evaluate_sample(evaluate_form(connection, user, opened, values))
+    # The controls have been worked out for the submitter. The chat's own settings speak to the reviewer.
+    evaluated.context = evaluated.context._replace(user=user.for_expressions, chats={chat.name: {"prompt": prompt}})
+    return evaluated
 
 
 def evaluate_form(

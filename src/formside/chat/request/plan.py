@@ -80,6 +80,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     attached_earlier: tuple[str, ...] = ()  # files that stay with the conversation
     case: str | None = None
     expects_case: bool = False  # the control includes case data, even if the values name no case
+    sends_latest_case: bool = False  # of those that the user opened
     search: SearchPlan | None = None
     # The agent's own prompt is written last, since it can read the documents.
     agent: Agent | None = None
@@ -170,6 +171,7 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         documents=resolve_documents(chat, evaluated),
         case=_resolve_id(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
         expects_case=chat.case is not None,
+        sends_latest_case=bool(chat.case and chat.case.by == "latest" and provider.provider.takes_case_data),
         search=_resolve_search(chat, evaluated, entries),
         targets=chat.outputs,
         form_prompt=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,

@@ -14,7 +14,7 @@ from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.personal_values import list_values_to_mask
 from formside.chat.proposals.example import EXAMPLE
-from formside.chat.request import form_context, plan, prompt_context
+from formside.chat.request import form_context, plan, prompt_context, reviewer_chat
 from formside.chat.request.assemble import PreparedRequest, assemble
 from formside.chat.request.plan import Plan
 from formside.chat.request.prompt_context import PromptContext
@@ -98,7 +98,7 @@ def prepare_for_control(
     earlier_personal: Sequence[str] = (),
     earlier_files: tuple[str, ...] = (),
 ) -> PreparedRequest:
-    evaluated = form_context.evaluate_form(connection, user, opened, values, entered={chat.name: prompt.text})
+    evaluated = form_context.evaluate_for_chat(connection, user, opened, chat, values, prompt.text)
     resolved, text = (
         plan.resolve_control(chat, evaluated, form_context.load_resources(connection, user, chat)),
         prompt.text,
@@ -109,13 +109,15 @@ def prepare_for_control(
     resolved = structs.replace(resolved, personal=personal, attached_earlier=earlier_files)
     if prompt.fill:
         resolved, text = plan.plan_fill_request(resolved, prompt.attachments)
-    tool_access = ToolAccess(resolved.toolsets, user, selection)
+    tool_access = ToolAccess(resolved.toolsets, reviewer_chat.grant_files(connection, user, opened), selection)
     questions.set_privacy(Privacy(list_values_to_mask(user, resolved.personal), resolved.is_masked))
     history, for_topic = tee(history if chat.persist and not prompt.fill else ())
     earlier_prompts = (turn.prompt for turn in for_topic)
     context = prompt_context.load_for_control(
         connection, tool_access, opened.definition, chat, resolved, text, prompt.attachments, earlier_prompts
     )
+    if opened.submission_id:  # a reviewer can ask about the values, whatever the files hold
+        context = structs.replace(context, needs_text=False)
     if prompt.fill and not context.documents:
         raise Invalid(FieldError("fill", _("Add the document first.")), code="no_document")
     return _assemble_with_agent_prompt(connection, resolved, context, [EXAMPLE] if prompt.fill else history, text)

@@ -12,6 +12,7 @@ from formside.accounts.users import User
 from formside.agents.definition import Agent
 from formside.cases import processes, prompt_text
 from formside.cases import store as cases
+from formside.cases.store import Case
 from formside.chat.request.plan import Plan, unresolved_error
 from formside.documents import store as documents
 from formside.documents.store import Document
@@ -37,11 +38,12 @@ class PromptContext(Struct, frozen=True, kw_only=True):
     tool_access: ToolAccess
     sources: tuple[Document, ...] = ()  # those that the control's source names
     to_read: tuple[Document, ...] = ()
+    needs_text: bool = True  # an only source without any fails the answer
     pages: Sequence[str] = ()  # of all those, once they have been read
     shown: tuple[Picture, ...] = ()  # the source as an image
     attached: tuple[Picture, ...] = ()  # to this prompt
     case: str = ""
-    case_ref: str | None = None
+    found_case: Case | None = None
     matches: Sequence[Match] = ()
     similarities: Mapping[str, float] = {}  # to the question, of a long document's passages, by their text
 
@@ -54,6 +56,10 @@ class PromptContext(Struct, frozen=True, kw_only=True):
     def document(self) -> Document | None:
         """The first source, for whatever takes only one, such as a tool's pinned argument."""
         return self.sources[0] if self.sources else None
+
+    @property
+    def case_ref(self) -> str | None:
+        return self.found_case.key if self.found_case else None
 
     @property
     def passages(self) -> str:
@@ -116,13 +122,10 @@ def load_for_control(
             "The provider “%(title)s” has no vision model, so it cannot take images.", title=plan.provider.title
         )
         raise unresolved_error(chat, "model", message)
-    case, case_ref, matches = "", None, []
-    if plan.case and chat.case:
-        found = cases.get(connection, user, plan.case, chat.case.by)
-        case = prompt_text.describe_case(
-            found, processes.find(connection, user.workspace, found.process), chat.case.include
-        )
-        case_ref = str(found.key)
+    case, case_text, matches = _load_case(connection, user, chat, plan), "", []
+    if case and chat.case:
+        process = processes.find(connection, user.workspace, case.process)
+        case_text = prompt_text.describe_case(case, process, chat.case.include)
     if search := plan.search:
         matches = matching.search_collection(
             connection,
@@ -139,8 +142,8 @@ def load_for_control(
         to_read=tuple(dict.fromkeys([*sources, *files])) if kind == "text" else (),
         shown=shown,
         attached=attached,
-        case=case,
-        case_ref=case_ref,
+        case=case_text,
+        found_case=case,
         matches=matches,
     )
 
@@ -185,6 +188,14 @@ def wrap_in_tag(tag: str, text: str) -> str:
 
 def with_preface(blocks: Sequence[str]) -> str:
     return "\n\n".join([_PREFACE, *blocks]) if blocks else ""
+
+
+def _load_case(connection: Connection, user: User, chat: Chat, plan: Plan) -> Case | None:
+    if plan.sends_latest_case:
+        return cases.find_latest_own(connection, user)
+    if plan.case and chat.case and chat.case.by != "latest":
+        return cases.get(connection, user, plan.case, chat.case.by)
+    return None
 
 
 def _load_source_documents(

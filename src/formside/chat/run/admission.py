@@ -14,6 +14,7 @@ from formside.accounts.rate_limits import MessageLimits
 from formside.accounts.users import User
 from formside.audit import links, log
 from formside.audit.log import AuditContext, AuditSubject, ChatRecord
+from formside.cases import reading as case_reading
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
 from formside.chat.events import Event
@@ -118,8 +119,11 @@ def start_run(connection: Connection, user: User, pending: PendingRun, limits: M
         conversation = structs.replace(conversation, personal=prepared.plan.personal[:MAX_PERSONAL])
     run, events = runs.add(connection, conversation, prompt, prepared.context, entry.context if entry else None)
     if entry:
-        links.add(connection, user.workspace, conversation.reference, user=user.id, case=prepared.context.case_ref)
+        about = {"case": prepared.context.case_ref, "review": conversation.submission_id}
+        links.add(connection, user.workspace, conversation.reference, user=user.id, **about)
         log.append(connection, user.workspace, **entry.fields)
+    if case := prepared.context.found_case:
+        case_reading.record_in_transaction(connection, user, [case])
     return StartedRun(conversation, run, events, prepared)
 
 

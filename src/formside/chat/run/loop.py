@@ -263,7 +263,8 @@ class AgentLoop:
             try:
                 pages += await self._read_page_texts(document)
             except Problem as problem:
-                if context.sources == context.to_read == (document,) or isinstance(problem, Unavailable):
+                is_needed = context.needs_text and context.sources == context.to_read == (document,)
+                if is_needed or isinstance(problem, Unavailable):
                     raise
                 self._notify(problem.code, f"{document.name}: {problem.reason}")
                 pages += [""] * document.pages

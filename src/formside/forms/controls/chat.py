@@ -39,7 +39,7 @@ _SOURCES = {"": N_("None"), "text": N_("Text"), "image": N_("Image"), "inlineIma
 _PICTURE_TYPES = {"": N_("The document’s own"), "image/png": "PNG", "image/jpeg": "JPEG", "image/gif": "GIF"}
 _SEARCH_TYPES = {"": N_("Generative AI"), "true": N_("Knowledge base")}
 _LISTED_DOCUMENT = Setting(N_("Document"), "documents", "string")
-_CASE_NAMES = {"ref": N_("Case ref"), "id": N_("Case id")}
+_CASE_NAMES = {"ref": N_("Case ref"), "id": N_("Case id"), "latest": N_("The latest that the user opened")}
 _CASE_PARTS = {
     "details": N_("Key case details"),
     "history": N_("History"),
@@ -111,8 +111,12 @@ class ListedDocument(SettingField):
 
 
 class CaseData(JsonStruct, frozen=True):
-    by: Annotated[Literal["ref", "id"], Setting(N_("Find the case by"), "choice", choices=_CASE_NAMES)] = "ref"
-    value: Annotated[ShortString | Expr | None, Setting(N_("Case"), "line", "string")] = None
+    by: Annotated[Literal["ref", "id", "latest"], Setting(N_("Find the case by"), "choice", choices=_CASE_NAMES)] = (
+        "ref"
+    )
+    value: Annotated[
+        ShortString | Expr | None, Setting(N_("Case"), "line", "string", applies=lambda case: case.by != "latest")
+    ] = None
     include: Annotated[
         tuple[Literal["details", "history", "variables", "notes"], ...],
         Setting(N_("Send"), "keys", choices=_CASE_PARTS),

@@ -18,15 +18,16 @@ _BAD_TARGET = {
 
 def list_triggers(definition: Definition, event: str) -> dict[str, str]:
     """List the controls that raise an event, each with its label."""
-    return {
-        name: label_of(placed.control) for name, placed in definition.placed.items() if event in placed.control.events
-    }
+    raising = (placed.control for placed in definition.outline if event in placed.control.events)
+    return {control.name: label_of(control) for control in raising if control.name not in definition.office_controls}
 
 
 def list_targets(definition: Definition, verb: str) -> dict[str, str]:
     """List what a verb can act on, each with its label."""
 
     def accepts(control: AnyControl) -> bool:
+        if control.name in definition.office_controls:
+            return False
         if verb == "set":
             return isinstance(control, EditableInput) and control.is_settable
         return isinstance(control, Page if verb == "goTo" else Chat)

@@ -11,6 +11,7 @@ from msgspec import UNSET, Meta, UnsetType, structs
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
 from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat, ValueControl
+from formside.forms.design.case_rule import CaseRule
 from formside.forms.design.review_steps import MAX_STEPS, ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, Check
 from formside.forms.property_schema import (
@@ -126,6 +127,9 @@ class Definition(JsonStruct, frozen=True, dict=True):
     controls: tuple[AnyControl, ...] = ()
     actions: Annotated[tuple[Action, ...], Meta(max_length=500)] = ()
     review: Annotated[tuple[ReviewStep, ...], Meta(max_length=MAX_STEPS)] = ()
+    case: Annotated[
+        CaseRule | None, Setting(N_("Each submission opens or updates a case"), "part", part=CaseRule, tab="review")
+    ] = None
     checks: Annotated[tuple[Check, ...], Meta(max_length=MAX_CHECKS)] = ()
     # What identifies a control or a variable from version to version, by its reference, such as controls.age.
     ids: Annotated[dict[ShortString, Title], Meta(max_length=5000)] | UnsetType = UNSET

@@ -14,7 +14,7 @@ from formside import expressions, serialization
 from formside.expressions import Reference
 from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page, ValueControl
 from formside.forms.design.definition import Action, Definition, Variable, label_of, walk
-from formside.forms.design.review_steps import ReviewStep
+from formside.forms.design.review_steps import MAX_STEPS, ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.design.validation import validate_placement
 from formside.forms.property_schema import Expr, dynamic_fields, setting_fields
@@ -183,13 +183,28 @@ def change_action(definition: Definition, index: int, action: Action) -> Definit
 
 
 def move_action(definition: Definition, index: int, direction: int) -> Definition:
-    actions = list(definition.actions)
-    actions.insert(max(index + direction, 0), actions.pop(index))
-    return structs.replace(definition, actions=tuple(actions))
+    return structs.replace(definition, actions=_shift(definition.actions, index, direction))
 
 
 def remove_action(definition: Definition, index: int) -> Definition:
     return structs.replace(definition, actions=_splice(definition.actions, index))
+
+
+def add_review_step(definition: Definition) -> Definition:
+    if len(definition.review) == MAX_STEPS:
+        raise Conflict(_("A review can have up to %(limit)d steps.", limit=MAX_STEPS))
+    name = make_unique_name("review", {step.name for step in definition.review})
+    step = ReviewStep(name=name, title=_("Step %(number)d", number=len(definition.review) + 1))
+    return structs.replace(definition, review=(*definition.review, step))
+
+
+def change_review_step(definition: Definition, index: int, *replacement: ReviewStep) -> Definition:
+    """Replace a step or, given no other, remove it."""
+    return structs.replace(definition, review=_splice(definition.review, index, *replacement))
+
+
+def raise_review_step(definition: Definition, index: int) -> Definition:
+    return structs.replace(definition, review=_shift(definition.review, index, -1))
 
 
 def add_check(definition: Definition, check: Check) -> Definition:
@@ -262,6 +277,12 @@ def _splice(items: tuple[S, ...], index: int, *new: S) -> tuple[S, ...]:
     return (*items[:index], *new, *items[index + 1 :])
 
 
+def _shift(items: tuple[S, ...], index: int, direction: int) -> tuple[S, ...]:
+    moved = list(items)
+    moved.insert(max(index + direction, 0), moved.pop(index))
+    return tuple(moved)
+
+
 def _list_slots(controls: Sequence[AnyControl], parent: str | None) -> Iterator[Slot]:
     for position, control in enumerate(controls):
         yield Slot(parent, position)
@@ -315,7 +336,7 @@ def _refuse_if_used(definition: Definition, name: str, references: set[Reference
 
 
 def _rename_in_lists(definition: Definition, names: Mapping[Reference, str | None]) -> Definition:
-    """Rename, or for None strike out, the names that chats, checks and ids list outside any expression."""
+    """Rename, or for None strike out, the names that chats, the case, checks and ids list outside any expression."""
 
     def control(name: str) -> str | None:
         return names.get(("controls", name), name)
@@ -326,6 +347,9 @@ def _rename_in_lists(definition: Definition, names: Mapping[Reference, str | Non
     for chat in definition.chats:
         read, fill = (tuple(filter(None, map(control, listed))) for listed in (chat.read, chat.fill))
         definition = change(definition, chat.name, structs.replace(chat, read=read, fill=fill))
+    if rule := definition.case:
+        details, updates = tuple(filter(None, map(control, rule.details))), rule.updates and control(rule.updates)
+        definition = structs.replace(definition, case=structs.replace(rule, details=details, updates=updates))
     checks = (check.with_renamed_references(control, variable) for check in definition.checks)
     return _move_ids(structs.replace(definition, checks=tuple(filter(None, checks))), names)
 

@@ -92,7 +92,7 @@ def _validate_chat(
     source = chat.source
     if source and source.has_document and not (source.document or source.documents or source.takes_files):
         yield "source.document", _("Choose the document.")
-    if chat.case and not chat.case.value:
+    if chat.case and chat.case.by != "latest" and not chat.case.value:
         yield "case.value", _("Say which case to include.")
     reads = [each for use in definition.uses if use.owner is chat and use.field.key == "model" for each in use.reads]
     if not chat.allowed_models and _can_users_influence(definition, reads):

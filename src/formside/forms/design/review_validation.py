@@ -1,4 +1,4 @@
-"""Finds what is wrong with a form's review, and with the controls that only its reviewers see."""
+"""Finds what is wrong with a form's review, its case, and the controls that only its reviewers see."""
 
 from collections.abc import Container, Iterator
 
@@ -15,6 +15,27 @@ def validate(definition: Definition) -> Iterator[FieldError]:
             yield FieldError(f"{path}.audience", _("Only a whole repeat can be for reviewers."))
         elif control.holds_documents:
             yield FieldError(f"{path}.audience", _("A control that holds a file cannot be for reviewers."))
+    if rule := definition.case:
+        named = [("details", name, list_case_details(definition)) for name in rule.details]
+        named += [("updates", rule.updates, list_case_references(definition))] if rule.updates else []
+        for key, name, allowed in named:
+            if name not in allowed:
+                yield FieldError(f"case.{key}", _("A case cannot use “%(name)s” for this.", name=name))
+
+
+def list_case_details(definition: Definition) -> dict[str, str]:
+    """List the controls that a case can show, each with its label. Its submitter reads it, so they are their own."""
+    return {
+        name: label_of(control)
+        for name, control in definition.submitted_controls.items()
+        if name not in definition.office_controls and not control.holds_documents
+    }
+
+
+def list_case_references(definition: Definition) -> dict[str, str]:
+    """List the controls that can name the case to update, each with its label."""
+    details = list_case_details(definition).items()
+    return {name: label for name, label in details if definition.value_controls[name].value_type == "string"}
 
 
 def find_warnings(definition: Definition, staffed_groups: Container[str]) -> Iterator[FieldError]:

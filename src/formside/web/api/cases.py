@@ -3,7 +3,7 @@
 from litestar import delete, get, put
 
 from formside.accounts.permissions import Permission
-from formside.cases import processes, store
+from formside.cases import processes, reading, store
 from formside.cases.processes import Process
 from formside.cases.store import Case
 from formside.db import ResultPage
@@ -16,14 +16,18 @@ MANAGE = Permission.CONTENT_MANAGE
 
 @get("/api/cases", needs=MEMBERSHIP)
 async def list_cases(db: Db, user: CurrentUser, q: QueryParam = None, cursor: QueryParam = None) -> ResultPage[Case]:
-    """List the cases that have a group of yours among their readers, or all of them with `content.manage`."""
-    return await db.read(store.list_page, user, cursor, q)
+    """List the cases that you may read."""
+    page = await db.read(store.list_page, user, cursor, q)
+    await reading.record(db, user, page.items)
+    return page
 
 
 @get("/api/cases/{key:str}", needs=MEMBERSHIP)
 async def read_case(db: Db, user: CurrentUser, key: PathParam) -> Case:
-    """Read a case. You must be among its readers, or have `content.manage`."""
-    return await db.read(store.get, user, key)
+    """Read a case. You must be among its readers, or have `content.manage`. A submission's case keeps its readers."""
+    case = await db.read(store.get, user, key)
+    await reading.record(db, user, [case])
+    return case
 
 
 @put("/api/cases/{key:str}", needs=MANAGE)

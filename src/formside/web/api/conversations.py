@@ -38,6 +38,7 @@ class NewConversation(JsonStruct, frozen=True):
     form: str | None = None
     control: str | None = None
     version: RequestedVersion = None
+    submission: str | None = None  # the id of the one that a chat for reviewers is about
     agent: str | None = None
     provider: str | None = None  # one of the agent's
     values: Values = Values()
@@ -83,8 +84,10 @@ async def start_conversation(db: Db, user: CurrentUser, payload: Injected[NewCon
     """Starts a conversation. A designer can ask for the version `draft`."""
     match payload:
         case NewConversation(form=str(form), control=str(control), agent=None, provider=None):
-            return await start.start_with_control(db, user, form, payload.version, control, payload.values)
-        case NewConversation(agent=str(agent), form=None, control=None, version=None):
+            return await start.start_with_control(
+                db, user, form, payload.version, control, payload.values, payload.submission
+            )
+        case NewConversation(agent=str(agent), form=None, control=None, version=None, submission=None):
             return await db.write(start.start_with_agent, user, agent, payload.provider, payload.values)
     raise Invalid(
         FieldError("control" if payload.form else "form", _("Give either a form and a control, or an agent."))

@@ -5,6 +5,7 @@ from litestar import get, patch, post
 from formside.accounts import preferences
 from formside.accounts.permissions import Permission
 from formside.accounts.preferences import Choices, Preferences
+from formside.cases import store as cases
 from formside.forms import embed_tokens, versions
 from formside.forms.embed_tokens import EmbedTokenRequest
 from formside.serialization import JsonStruct, Key
@@ -25,7 +26,8 @@ class Token(JsonStruct, frozen=True):
 @post("/api/embed-tokens", needs=Permission.EMBED_ISSUE, request_max_body_size=1_000_000)
 async def issue_embed_token(db: Db, user: CurrentUser, payload: Injected[EmbedTokenRequest]) -> Token:
     """Issue a token for one end user of one form. Call it from the host site's server."""
-    return Token(await db.write(embed_tokens.issue, user, payload))
+    grantable = await db.read(cases.find_grantable, user, payload.cases)
+    return Token(await db.write(embed_tokens.issue, user, payload, grantable))
 
 
 @post("/api/visitor-tokens", needs=ANYONE, checks_origin=True, request_max_body_size=1_000_000)

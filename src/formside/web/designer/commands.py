@@ -41,7 +41,7 @@ class DesignerScreen:
             return fields.get_text(name) if fields.get_text(name) in choices else choices[0]
 
         return cls(
-            tab=one_of("tab", "design", "variables", "actions", "checks", "versions", "learned"),
+            tab=one_of("tab", "design", "variables", "actions", "review", "checks", "versions", "learned"),
             side=one_of("side", "controls", "outline"),
             panel=one_of("panel", "settings", "style", "rules", "events"),
             inspector=one_of("inspector", "parts", "sample", "json", "folded"),
@@ -105,6 +105,14 @@ def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields, 
                 edits.remove_action(definition, require_index(definition.actions, position)),
                 "add-action",
             )
+        case "add-review-step":
+            screen.focus = setting_id(f"review[{len(definition.review)}].title")
+            definition = edits.add_review_step(definition)
+        case "raise-review-step":
+            definition = edits.raise_review_step(definition, require_index(definition.review, position))
+        case "remove-review-step":
+            definition = edits.change_review_step(definition, require_index(definition.review, position))
+            screen.focus = "add-review-step"
         case "add-check":
             screen.check = len(definition.checks)
             definition = edits.add_check(definition, _new_check(definition, author))

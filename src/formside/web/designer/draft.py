@@ -1,16 +1,22 @@
 """The draft that a request is working on, with all that validating it needs."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeAlias
 
 from sqlalchemy import Connection
 
+from formside.accounts import groups
+from formside.accounts.groups import Group
+from formside.cases import processes
+from formside.cases.processes import Process
 from formside.forms import store, versions
 from formside.forms.controls import AnyControl, Control
 from formside.forms.design import publishing, validation
 from formside.forms.design.definition import Action, Definition, Variable, label_of
+from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import Check, Expectation
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import find_field
@@ -20,7 +26,7 @@ from formside.forms.store import Form
 from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
 
-Owner: TypeAlias = Definition | AnyControl | Variable | Action | Check | Expectation
+Owner: TypeAlias = Definition | AnyControl | Variable | Action | ReviewStep | Check | Expectation
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class Draft:
     resources: WorkspaceResources
     published: Definition | None  # the latest version
     published_names: PublishedNames
+    groups: Mapping[str, Group]
+    processes: Mapping[str, Process]
 
     @classmethod
     def load(cls, connection: Connection, form: Form, definition: Definition | None = None) -> Self:
@@ -38,6 +46,8 @@ class Draft:
             WorkspaceResources.load(connection, form.workspace),
             published,
             PublishedNames.load(connection, form),
+            groups.list_all(connection, form.workspace),
+            processes.list_all(connection, form.workspace),
         )
 
     @cached_property
@@ -71,6 +81,7 @@ class Draft:
             **{placed.path: placed.control for placed in definition.outline},
             **{f"variables[{index}]": variable for index, variable in enumerate(definition.variables)},
             **{f"actions[{index}]": action for index, action in enumerate(definition.actions)},
+            **{f"review[{index}]": step for index, step in enumerate(definition.review)},
             **{f"checks[{index}]": each for index, each in enumerate(definition.checks)},
             **{
                 f"checks[{index}].expect[{at}]": expectation
@@ -113,6 +124,8 @@ class Draft:
                 return _("The form")
             case Variable() | Check():
                 return owner.name
+            case ReviewStep():
+                return owner.label
             case Expectation():
                 return self.describe(path.partition(".")[0])
             case Action():

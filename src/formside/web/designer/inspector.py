@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from formside import expressions, serialization
 from formside.accounts.users import User
-from formside.chat.request import long_documents, prepare
+from formside.chat.request import form_context, long_documents, prepare
 from formside.chat.request.assemble import PART_NAMES, PreparedRequest, estimate_tool_tokens
 from formside.chat.request.fallback import prepare_for_fallback
 from formside.chat.run.store import Prompt
@@ -54,7 +54,9 @@ def inspect(
 ) -> Inspection:
     prompt = Prompt(sample.prompt or _("What can you help me with?"), fill=is_fill and chat.fills_from_document)
     try:
-        prepared = prepare.prepare_for_control(connection, user, opened, chat, sample.values, prompt)
+        prepared = prepare.prepare_for_control(
+            connection, user, opened, form_context.get_chat_control(opened, chat.name), sample.values, prompt
+        )
         unread = next(iter(prepared.context.to_read), None)
         if unread and (pages := documents.get_page_texts(connection, unread)) is not None:
             if not any(map(str.strip, pages)):

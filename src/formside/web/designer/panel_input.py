@@ -14,6 +14,7 @@ from formside.forms.controls import Chat
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import edits
 from formside.forms.design.definition import Action, Definition, Variable
+from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import Check, Expectation
 from formside.forms.property_schema import KeyedField, Setting, SettingField, find_field
 from formside.i18n import _
@@ -100,6 +101,8 @@ def _replace_owner(draft: Draft, path: str, changed: Owner) -> Definition:
             return edits.change_variable(draft.definition, index_of(path), changed)
         case Action():
             return edits.change_action(draft.definition, index_of(path), changed)
+        case ReviewStep():
+            return edits.change_review_step(draft.definition, index_of(path), changed)
         case Check():
             return edits.change_check(draft.definition, index_of(path), changed)
         case Expectation():

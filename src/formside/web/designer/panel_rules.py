@@ -7,9 +7,10 @@ from msgspec import structs
 from formside import serialization
 from formside.forms.controls import Chat, Choice, ValueControl
 from formside.forms.controls.toolsets import Pin
-from formside.forms.design import actions, copilot_access, edits
-from formside.forms.design.definition import Action, Variable, label_of
+from formside.forms.design import actions, copilot_access, edits, review_validation
+from formside.forms.design.definition import Action, Definition, Variable, label_of
 from formside.forms.design.publishing import possible_providers
+from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import Check, Expectation
 from formside.forms.property_schema import (
     OPTIONAL_WIDGET_BY_TYPE,
@@ -42,10 +43,11 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
         case Chat(), "knowledge.collection":
             titles = {key: each.title for key, each in draft.resources.collections.items()}
             return replace(setting, choices={"": _("Choose…")} | titles)
-        case Chat(), "read" | "fill":
-            shared = (copilot_access.readable_controls if field.key == "read" else copilot_access.fillable_controls)(
-                draft.definition
-            )
+        case Chat() as chat, "read" | "fill":
+            list_shared = copilot_access.readable_controls if field.key == "read" else copilot_access.fillable_controls
+            shared = list_shared(draft.definition, chat)
+            if chat.name in draft.definition.office_controls:
+                setting = replace(setting, help=N_("With none ticked, a chat for reviewers reads all the values."))
             return replace(setting, choices={name: label_of(each) for name, each in shared.items()}) if shared else None
         case Chat(), "source.documents":
             choices = _list_file_controls(draft)
@@ -58,6 +60,16 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
             return None
         case Chat() as chat, "model":
             return _adapt_model_setting(draft, chat, setting)
+        case ReviewStep(), "groups":
+            return replace(setting, choices={key: each.title for key, each in draft.groups.items()})
+        case Definition(), "case.process":
+            titles = {key: each.title or key for key, each in draft.processes.items()}
+            return replace(setting, choices={"": _("None")} | titles)
+        case Definition(), "case.details":
+            return replace(setting, choices=review_validation.list_case_details(draft.definition))
+        case Definition(), "case.updates":
+            choices = review_validation.list_case_references(draft.definition)
+            return replace(setting, choices={"": _("Always open a new case")} | choices)
         case Check() as check, _:
             return _adapt_check_setting(draft, check, field, setting)
         case Expectation() as expectation, _:

@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts.users import User
-from formside.cases import processes
 from formside.chat.proposals import learned_labels
 from formside.documents import store as documents
 from formside.documents.store import Document
@@ -16,6 +15,7 @@ from formside.forms.controls import KINDS, Chat, Control
 from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
 from formside.forms.design import publishing
 from formside.forms.design.definition import EVENTS, VERBS, Action, Variable, label_of
+from formside.forms.design.review_steps import ReviewStep
 from formside.forms.property_schema import find_field
 from formside.forms.store import Form
 from formside.forms.versions import FormAtVersion
@@ -99,7 +99,7 @@ def build_context(
         "learned": learned_labels.get_all(connection, form.workspace, form.key),
         "has_provider": any(each.provider.enabled for each in draft.resources.providers.values()),
         "documents": shown,
-        "processes": processes.list_all(connection, form.workspace) if selected_chat and selected_chat.case else {},
+        "processes": draft.processes,
         "servers": draft.resources.servers,
         "toolsets": used,
         "document_parts": DOCUMENT_PARTS,
@@ -129,4 +129,6 @@ def _list_links(draft: Draft, errors: list[FieldError]) -> Iterator[ProblemLink]
             screen["dialog"] = found.server if isinstance(found, Pin) else ""
         elif isinstance(owner, Variable | Action):
             screen["tab"] = "variables" if isinstance(owner, Variable) else "actions"
+        elif isinstance(owner, ReviewStep) or (setting and setting.tab == "review"):
+            screen["tab"] = "review"
         yield ProblemLink(draft.describe(path) + (f" · {_(setting.label)}" if setting else ""), error.message, screen)

@@ -11,7 +11,7 @@ from formside import serialization
 from formside.accounts import groups
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
-from formside.cases import processes, store
+from formside.cases import processes, reading, store
 from formside.cases.processes import Process
 from formside.cases.prompt_text import format_value
 from formside.cases.store import Case, Note, Step
@@ -38,6 +38,7 @@ async def cases_page(request: Request, db: Db, user: CurrentUser, fields: Posted
 @get("/cases/{ref:str}", needs=MEMBERSHIP)
 async def case_page(request: Request, db: Db, user: CurrentUser, ref: PathParam) -> Html:
     case = await db.read(store.get, user, ref)
+    await reading.record(db, user, [case])
     process = await db.read(processes.find, user.workspace, case.process)
     return await render_page(request, "cases/case.html", case=case, process=process, format_value=format_value)
 
@@ -45,6 +46,7 @@ async def case_page(request: Request, db: Db, user: CurrentUser, ref: PathParam)
 @get(["/new-case", "/cases/{ref:str}/edit"], needs=MANAGE)
 async def case_editor(request: Request, db: Db, user: CurrentUser, ref: PathParam = "") -> Html:
     case = await db.read(store.get, user, ref) if ref else Case(title="")
+    await reading.record(db, user, [case])
     readers = {key: key for key in case.readers} | list_grantable_groups(await db.read(groups.list_all, user.workspace))
     known = {key: each.title or key for key, each in (await db.read(processes.list_all, user.workspace)).items()}
     return await render_page(

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from formside import serialization
 from formside.audit import log
+from formside.cases import store as cases
 from formside.chat.conversations import conversations, runs
 from formside.chat.tool_files import tool_files
 from formside.checks import authors
@@ -42,6 +43,8 @@ def copy_submission(connection: Connection, _subject: Subject, item: Item) -> It
     ]
     yield ZipMember.from_lines(f"{folder}/submission.txt", lines)
     yield ZipMember.from_lines(f"{folder}/submission.json", [serialization.encode_indented(submission)])
+    if case := cases.find_of_submission(connection, form.id, submission.id):
+        yield ZipMember.from_lines(f"{folder}/case.json", [serialization.encode_indented(case)])
     for each in submission.history:
         if each.event == "corrected":
             earlier = submissions.get_revision(connection, form, stored, each.revision - 1).submission.values

@@ -8,6 +8,8 @@ from sqlalchemy import CompoundSelect, Connection, Table, delete, select
 from formside import serialization
 from formside.accounts.users import User
 from formside.audit import index, links, log
+from formside.cases import store as cases
+from formside.cases import submitted
 from formside.chat.conversations import conversations, events, runs
 from formside.chat.tool_files import tool_files
 from formside.checks import authors, outcomes
@@ -214,7 +216,7 @@ HOLDINGS = (
     Holding(
         "submissions",
         N_("Submissions"),
-        (submissions, history.revisions, files, former_submitters),
+        (submissions, history.revisions, files, former_submitters, cases.cases, submitted.links),
         subjects.list_submissions,
         _erase_submissions,
         copies.copy_submission,
