@@ -16,19 +16,11 @@ from formside.documents import store as documents
 from formside.expressions import ExpressionError, from_json
 from formside.forms import document_access, store, versions
 from formside.forms.design.definition import Definition
-from formside.i18n import N_, _
+from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
-from formside.serialization import JsonStruct, Key, ShortString, Title
+from formside.serialization import JsonStruct, Key, LanguageTag, ShortString, Title
 
 Keys = Annotated[tuple[Key, ...], Meta(max_length=100)]
-LanguageTag = Annotated[
-    str,
-    Meta(
-        pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$(?!\n)",
-        description=N_("Write a language such as en or hu."),
-    ),
-]
-
 _WITH_EXPIRY = tokens.USER_BY_TOKEN.add_columns(tokens.tokens.c.expires.label("token_expires"))
 
 

@@ -24,7 +24,7 @@ from formside.forms.property_schema import (
     text_setting,
 )
 from formside.i18n import N_
-from formside.serialization import JsonStruct, Name, ShortString, Title
+from formside.serialization import JsonStruct, LanguageTag, Name, ShortString, Title
 
 TYPES = {"string": N_("Text"), "number": N_("Number"), "boolean": N_("True or false"), "date": N_("Date")}
 EVENTS = {
@@ -39,6 +39,12 @@ VERBS = {"set": N_("Set a value"), "send": N_("Send a prompt"), "reset": N_("Res
 _ACCESS = {"members": N_("Members of this workspace"), "public": N_("Anyone with the link")}
 
 _PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}")
+
+MAX_LANGUAGES = 50
+# For each language, the texts as they were designed, each with its translation.
+Translations = Annotated[
+    dict[LanguageTag, dict[str, Annotated[str, Meta(max_length=100_000)]]], Meta(max_length=MAX_LANGUAGES)
+]
 
 MAX_ORIGINS = 100
 Origin = Annotated[
@@ -122,6 +128,8 @@ class Definition(JsonStruct, frozen=True, dict=True):
     description: Annotated[LongText | None, text_setting(N_("Description"))] = None
     access: Annotated[Literal["members", "public"], Setting(N_("Open to"), "choice", choices=_ACCESS)] = "members"
     allowed_origins: Annotated[tuple[Origin, ...], Meta(max_length=MAX_ORIGINS)] = ()
+    language: LanguageTag | None = None  # of the design
+    translations: Translations = {}
     confirmation: Annotated[LongText | None, text_setting(N_("Message after submitting"), "paragraph")] = None
     variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
     controls: tuple[AnyControl, ...] = ()
