@@ -13,8 +13,11 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
 
+from formside import safe_regex
 from formside.expressions.values import MAX_TEXT, QUOTIENT, ExpressionError, ListOf, Type, Value, as_text, from_json
 from formside.i18n import N_, _
+
+MAX_PATTERN = 500
 
 T = TypeVar("T")  # in a signature: one type throughout, whichever it is
 F = TypeVar("F", bound=Callable[..., Any])
@@ -73,6 +76,13 @@ def to_integer(number: Decimal) -> int:
     if number != number.to_integral_value():
         raise ExpressionError(_("%(number)s is not a whole number.", number=as_text(number)))
     return int(number)
+
+
+def require_pattern(pattern: str) -> None:
+    if len(pattern) > MAX_PATTERN:
+        raise ExpressionError(_("A pattern can have up to %(limit)d characters.", limit=MAX_PATTERN))
+    if reason := safe_regex.validate_pattern(pattern):
+        raise ExpressionError(reason)
 
 
 @function("if", N_("One value if the condition is true, and otherwise another"))
@@ -142,6 +152,12 @@ def _ends_with(text: str | None, end: str | None) -> bool:
     return (text or "").endswith(end or "")
 
 
+@function("matches", N_("Whether the whole text fits a regular expression"))
+def _matches(text: str | None, pattern: str) -> bool:
+    require_pattern(pattern)
+    return bool(safe_regex.compile_pattern(pattern).fullmatch(text or ""))
+
+
 @function("number", N_("The number that text such as 7.25 stands for"))
 def _number(text: str) -> Decimal:
     try:
@@ -168,6 +184,14 @@ def _ceil(number: Decimal) -> Decimal:
 @function("abs", N_("A number without its sign"))
 def _abs(number: Decimal) -> Decimal:
     return abs(number)
+
+
+@function("mod", N_("What is left over after dividing"))
+def _mod(number: Decimal, divisor: Decimal) -> Decimal:
+    if not divisor:
+        raise ExpressionError(_("This divides by zero."))
+    rest = number % divisor
+    return rest + divisor if rest * divisor < 0 else rest + 0  # as in a spreadsheet; adding 0 turns -0 into 0
 
 
 @function("today", N_("Today’s date in UTC"))
@@ -214,6 +238,12 @@ def _add_months(day: date, months: Decimal) -> date:
 @function("daysBetween", N_("The days from one date to another"))
 def _days_between(start: date, end: date) -> Decimal:
     return Decimal((end - start).days)
+
+
+@function("age", N_("The whole years from a date of birth to today, or to another day"))
+def _age(born: date, day: date = date.min) -> Decimal:
+    day = _today() if day is date.min else day
+    return Decimal(day.year - born.year - ((day.month, day.day) < (born.month, born.day)))
 
 
 @function("sum", N_("The total of a list of numbers"))

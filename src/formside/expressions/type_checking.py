@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
-from formside.expressions.functions import FUNCTIONS
+from formside.expressions.functions import FUNCTIONS, require_pattern
 from formside.expressions.syntax import Call, Chain, Constant, Items, Name, Node, Prefix, Reference, Template
 from formside.expressions.values import ExpressionError, ListOf, Type, describe_type, is_assignable
 from formside.i18n import _
@@ -28,6 +28,9 @@ def infer_type(node: Node, type_of: Callable[[Reference], Type]) -> Type:
             return "string"
         case Items():
             return ListOf(_unify_types(operands))
+        case Call("matches", (_text, Constant(str(pattern)))):
+            require_pattern(pattern)
+            return _infer_call_type("matches", operands)
         case Call(function):
             return _infer_call_type(function, operands)
         case Prefix(operator):
