@@ -60,5 +60,6 @@ benchmark: setup
 	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/files.py
+	$(BIN)/python benchmarks/webhooks.py
 	$(BIN)/python benchmarks/peer.py
 	$(BIN)/python benchmarks/endurance.py

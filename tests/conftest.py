@@ -7,6 +7,7 @@ from support.mcp import Desk
 from support.postgres import Postgres
 from support.provider import ScriptedProvider
 from support.server import Server, assert_no_traceback
+from support.webhooks import Receiver
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -103,6 +104,12 @@ def provider():
     scripted = ScriptedProvider()
     yield scripted
     scripted.stop()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as running:
+        yield running
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ PUBLIC = (
 )
 FOR_STAFF = (
     r"(/api)?/(admin|audit|design|embed-tokens|disclosures|erasures|form-imports|globals|mcp-servers|processes)\b.*"
-    r"|(/api)?/providers\b.*|/submissions.*"
+    r"|(/api)?/(providers|webhooks)\b.*|/submissions.*"
 )
 FOR_OPERATORS = {"/metrics", "/admin/workspaces", "/admin/workspaces/invitation"}
 OF_A_FORM = r"/(api/forms|design|submissions)/\{key\}.*"

@@ -23,6 +23,7 @@ class World:
         chat = {"kind": "chat", "name": "copilot", "provider": KEY, "persist": True}
         for path, body in {
             "mcp-servers": titled | {"type": "http", "url": "https://tools.invalid/mcp"},
+            "webhooks": {"url": f"https://{INTERNAL}.invalid/", "events": []},
             "globals": {"type": "string", "value": INTERNAL},
             "processes": titled,
             "cases": titled | {"readers": ["member"]},

@@ -28,7 +28,7 @@ WITHOUT_A_HOLDING = {
     "they go with the account": "users memberships tokens identities",
     "staff set them up for the workspace": """
         workspaces groups issuers providers agents mcp_servers mcp_oauth_values globals processes budgets quotas
-        case_readers collections collection_readers forms form_origins form_policies review_groups
+        case_readers collections collection_readers forms form_origins form_policies review_groups webhooks
     """,
     "it has only the labels that are printed on documents, and their places": "learned_labels",
     "they have only numbers, hashes, keys and the names of staff": """
@@ -42,7 +42,7 @@ MAY_STAY_EMPTY |= {"embeddings", "document_embeddings"}  # they need a model; te
 RECIPE = "Follow the recipe “Personal data” in CONTRIBUTING.md."
 
 
-def plant_marker(server, admin, person, marker, provider, desk):
+def plant_marker(server, admin, person, marker, provider, desk, receiver):
     """Write the marker wherever a user can, each time with another word, and give the words that a copy must have."""
     model, tools = admin.add_provider(provider), admin.add_server(desk.settings)
     chat = {"kind": "chat", "name": "copilot", "provider": model, "audit": True, "mcpServers": [{"server": tools}]}
@@ -68,6 +68,7 @@ def plant_marker(server, admin, person, marker, provider, desk):
     assert admin.ok("GET", "/api/audit", params={"q": f"{marker}prompt"})["items"]  # which indexes it
 
     # Forms
+    admin.ok("PUT", "/api/webhooks/ledger", {"url": receiver.url})
     values = {"controls": {"note": mark("value"), "scan": upload(mark("submitted"), form=form)}}
     person.ok("POST", f"/api/forms/{form}/submissions", {"values": values, "clientId": marker})
     claims = Claims(server, case={"details": ["cause"]})
@@ -130,10 +131,12 @@ def test_each_table_is_reached_by_erasure_or_holds_nothing_about_a_person():
     assert excused <= metadata.tables.keys() - HELD_TABLES, "WITHOUT_A_HOLDING names a table that is held, or gone."
 
 
-def test_a_marker_in_all_that_a_user_can_write_is_disclosed_and_then_found_nowhere(own_server, provider, desk):
+def test_a_marker_in_all_that_a_user_can_write_is_disclosed_and_then_found_nowhere(
+    own_server, provider, desk, receiver
+):
     server, marker = own_server.start(), unique("zq")
     admin, person = server.client("admin"), server.client("admin", name="Wren Halloway")
-    words = plant_marker(server, admin, person, marker, provider, desk)
+    words = plant_marker(server, admin, person, marker, provider, desk, receiver)
 
     tables = read_tables(server)
     untried = sorted(name for name in HELD_TABLES - MAY_STAY_EMPTY if not tables[name])

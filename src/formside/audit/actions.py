@@ -36,6 +36,7 @@ NOUNS = {
     "submissions": N_("Submissions"),
     "token": N_("API token"),
     "verification": N_("Verification"),
+    "webhook": N_("Webhook"),
     "workspace": N_("Workspace"),
 }
 VERBS = {
@@ -60,10 +61,12 @@ VERBS = {
     "published": N_("published"),
     "read": N_("opened"),
     "rejected": N_("rejected"),
+    "resent": N_("sent again"),
     "returned": N_("sent back"),
     "revoked": N_("revoked"),
     "rotated": N_("rotated"),
     "searched": N_("searched"),
+    "tested": N_("tested"),
     "verified": N_("verified"),
     "viewed": N_("viewed"),
     "withdrawn": N_("withdrawn"),

@@ -3,10 +3,11 @@
 A row exists until its job has succeeded. `due` says when a worker may next take it. For a running job, that is the end
 of its lease, so the job of a server that died comes due like any other.
 
-Users take turns: when a run ends, all of its user's jobs of that kind go to the back of the line.
+Users take turns: when a run ends, all of its user's jobs of that kind go to the back of the line. A kind can
+instead have lanes, such as one for each webhook. Each lane then has its own line and its own slots.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -53,6 +54,7 @@ class JobKind:
     every: timedelta | None = None  # makes it recur, at most this long after each run
     longest_retry: timedelta = LONGEST_RETRY
     has_work: Callable[[Connection], object] | None = None  # holds a due job back, without a write, while it is falsy
+    has_lanes: bool = False  # each of its jobs names a `lane`, and `concurrency` is for each lane
 
 
 class Job(NamedTuple):
@@ -66,6 +68,7 @@ class Job(NamedTuple):
     worker: str | None
     failures: int
     cause: str | None
+    lane: str | None
 
 
 jobs = Table(
@@ -78,6 +81,7 @@ jobs = Table(
     # One column for each kind of subject, so that deleting or erasing the subject deletes its jobs.
     owner_column("document_id", "documents.id", nullable=True, index=True),
     owner_column("collection_id", "collections.id", nullable=True, index=True),
+    owner_column("delivery_id", "webhook_deliveries.id", nullable=True, index=True),
     Column("user_id", Text, ForeignKey("users.id", ondelete="SET NULL"), index=True),  # whose turn it uses
     Column("last_turn", Timestamp),  # when a run of this kind last ended for that user
     Column("language", Text, nullable=False),  # of the request that caused it
@@ -86,7 +90,9 @@ jobs = Table(
     Column("run_again", Boolean, nullable=False, default=False),  # it was enqueued again while it was running
     Column("failures", Integer, nullable=False, default=0),  # in a row
     Column("cause", Text),  # of the last failure: a fixed sentence, in English
+    Column("lane", Text),
     UniqueConstraint("kind", "key"),
+    Index(None, "kind", "lane", "due"),
     Index(None, "kind", "due"),
 )
 
@@ -96,13 +102,19 @@ _JOB_COLUMNS = [jobs.c[name] for name in Job._fields]
 def enqueue(connection: Connection, /, kind: JobKind, key: str = "", **owners: str | None) -> None:
     """Store a job, which starts once this transaction commits.
 
-    `owners` are its `workspace`, its subject's column, and the `user_id` whose turn it uses.
+    `owners` are its `workspace`, its subject's column, and its `lane` or the `user_id` whose turn it uses.
 
     There is one job for each kind and key. If it is waiting for a retry, it is tried now. If it is running, it runs
     once more, since it may have read too early to see this transaction.
     """
-    insert = dialect_insert(connection.dialect.name, jobs).values(_new_row(kind, key, now()) | owners)
-    connection.execute(insert.on_conflict_do_update(index_elements=["kind", "key"], set_=_run_soon()))
+    enqueue_many(connection, kind, {key: owners})
+
+
+def enqueue_many(connection: Connection, kind: JobKind, owners_by_key: Mapping[str, Mapping[str, str | None]]) -> None:
+    """Store one job or more, as `enqueue` does, with one statement. All must name the same columns."""
+    rows = [{**_new_row(kind, key, now()), **owners} for key, owners in owners_by_key.items()]
+    insert = dialect_insert(connection.dialect.name, jobs)
+    connection.execute(insert.on_conflict_do_update(index_elements=["kind", "key"], set_=_run_soon()), rows)
     notify.signal(connection, CHANNEL)
 
 
@@ -118,12 +130,17 @@ def find(connection: Connection, kind: str, key: str) -> Job | None:
 
 def get_waits(
     connection: Connection, kinds: Collection[JobKind], *where: ColumnElement[bool]
-) -> dict[JobKind, timedelta]:
-    """Say how long it is until each kind's next job is due. Kinds with nothing to do are left out."""
+) -> dict[tuple[JobKind, str | None], timedelta]:
+    """Say how long it is until the next job of each kind and lane is due. Those with nothing to do are left out."""
     earliest = (select(func.min(jobs.c.due)).where(jobs.c.kind == kind.name, *where) for kind in kinds)
     times = connection.execute(select(*(query.scalar_subquery() for query in earliest))).one() if kinds else ()
-    waits = {kind: max(due - now(), timedelta()) for kind, due in zip(kinds, times, strict=True) if due}
-    return {kind: wait for kind, wait in waits.items() if wait or not kind.has_work or kind.has_work(connection)}
+    waits: dict[tuple[JobKind, str | None], timedelta] = {}
+    moment = now()
+    for kind, first in zip(kinds, times, strict=True):
+        if first and (first > moment or not kind.has_work or kind.has_work(connection)):
+            lanes = _list_lanes(connection, kind, *where) if kind.has_lanes else [(None, first)]
+            waits |= {(kind, lane): max(due - moment, timedelta()) for lane, due in lanes}
+    return waits
 
 
 def has_due_job(connection: Connection, kind: JobKind) -> bool:
@@ -134,7 +151,8 @@ def has_due_job(connection: Connection, kind: JobKind) -> bool:
 def claim(connection: Connection, worker: str, kind: JobKind, limit: int, *where: ColumnElement[bool]) -> list[Job]:
     """Lease the longest-waiting due jobs of a kind. Taking one over from a dead server counts as a failure."""
     due = _lock_available(jobs.c.kind == kind.name, jobs.c.due <= now(), *where)
-    first = due.order_by(func.coalesce(jobs.c.last_turn, jobs.c.due), jobs.c.due).limit(limit)
+    turns = [] if kind.has_lanes else [func.coalesce(jobs.c.last_turn, jobs.c.due)]  # a lane is read off its index
+    first = due.order_by(*turns, jobs.c.due).limit(limit)
     if not (ids := connection.scalars(first).all()):
         return []
     was_abandoned = jobs.c.worker.is_not(None)
@@ -206,6 +224,21 @@ def retry_now(connection: Connection, job_id: str, workspace: str, *, with_serve
 
 def _new_row(kind: JobKind, key: str, due: datetime) -> dict[str, object]:
     return {"id": new_id(), "kind": kind.name, "key": key, "language": current_language(), "due": due}
+
+
+def _list_lanes(
+    connection: Connection, kind: JobKind, *where: ColumnElement[bool]
+) -> list[tuple[str | None, datetime]]:
+    """List a kind's lanes, each with when its next job is due.
+
+    It jumps through the index from lane to lane. GROUP BY would read every job, so a long lane would slow the others.
+    """
+    first_lane = select(func.min(jobs.c.lane).label("name")).where(jobs.c.kind == kind.name)
+    lanes = first_lane.cte(recursive=True)
+    next_lane = first_lane.where(jobs.c.lane > lanes.c.name).scalar_subquery()
+    lanes = lanes.union_all(select(next_lane).where(lanes.c.name.is_not(None)))
+    earliest = select(func.min(jobs.c.due)).where(jobs.c.kind == kind.name, jobs.c.lane == lanes.c.name, *where)
+    return [(lane, due) for lane, due in connection.execute(select(lanes.c.name, earliest.scalar_subquery())) if due]
 
 
 def _run_soon() -> dict[str, object]:

@@ -106,18 +106,20 @@ class JobWorker:
             await _wait_at_most(changed, pause)
 
     async def _start_due_jobs(self) -> float:
-        """Fill each kind's free slots, and return the seconds until it is worth looking again."""
-        busy = Counter(job.kind for job in self._running)
-        kinds = [kind for kind in self._handlers if busy[kind.name] < kind.concurrency]
+        """Fill the free slots of each kind and lane, and return the seconds until it is worth looking again."""
+        busy = Counter((job.kind, job.lane) for job in self._running)
+        kinds = [kind for kind in self._handlers if busy[kind.name, None] < kind.concurrency]
         wanted = [jobs.c.id.not_in([job.id for job in self._running])]
         if not self._is_server:
             wanted.append(jobs.c.key.in_(list(self._awaited_keys)))
         pause = float(POLL_SECONDS)
-        for kind, wait in (await self._db.read(queue.get_waits, kinds, *wanted)).items():
+        for (kind, lane), wait in (await self._db.read(queue.get_waits, kinds, *wanted)).items():
             if wait:
                 pause = min(pause, wait.total_seconds())
                 continue
-            for job in await self._db.write(queue.claim, self._id, kind, kind.concurrency - busy[kind.name], *wanted):
+            if not (free := kind.concurrency - busy[kind.name, lane]):
+                continue
+            for job in await self._db.write(queue.claim, self._id, kind, free, jobs.c.lane == lane, *wanted):
                 self._running[job] = self._background.start(self._run(kind, job))
                 self._running[job].add_done_callback(partial(self._free_slot, job))
                 pause = 0

@@ -17,6 +17,7 @@ from formside.providers.gateway import ProviderGateway
 from formside.search.embedding import CollectionEmbedder
 from formside.search.indexer import Indexer
 from formside.search.questions import QuestionEmbedder
+from formside.submissions.webhooks.sender import WebhookSender
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
 from formside.usage.embedding_meter import EmbeddingMeter
@@ -42,6 +43,7 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
         aclosing(DocumentService(db, job_worker, storage.admit_upload)) as document_service,
         aclosing(McpConnections(db, vault)) as connections,
         aclosing(NativeToolRunner(db, settings)) as natives,
+        aclosing(WebhookSender(db, vault, job_worker)),
         aclosing(job_worker),  # last, so that jobs stop before the services that they use
     ):
         indexer = Indexer(db, document_service, job_worker)

@@ -30,6 +30,10 @@ class OfficeContent(JsonStruct, frozen=True):
     values: dict[str, Any] = {}
     hidden: tuple[str, ...] = ()
 
+    @property
+    def size(self) -> int:
+        return len(serialization.encode(self.values).encode()) if self.values else 0
+
 
 def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]) -> SubmissionContent:
     values = serialization.to_plain(evaluated.values())

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    case,
     func,
     insert,
     select,
@@ -112,7 +113,7 @@ submissions = Table(
     Column("copilot", Json(tuple[ValueProvenance, ...])),
     Column("words", Text, nullable=False),  # the values in lower case, for the search
     Column("hidden", Json(tuple[str, ...])),
-    Column("size", Integer, nullable=False, server_default="0"),  # of the content, in bytes
+    Column("size", Integer, nullable=False, server_default="0"),  # in bytes, with all its revisions
     Column("reference", Text, nullable=False, server_default=""),
     Column("state", Text, nullable=False, server_default="received"),
     Column("step", Text),
@@ -201,6 +202,7 @@ def add(
     row = {"form_id": form.id, "id": submission_id, "version": opened.version, "time": now(), "client_id": client_id}
     row |= {"user_id": user.id, "submitter": user.name or None, "language": i18n.locale_tag()}
     review = {"reference": _make_reference(connection), "state": state, "step": step, "office": office}
+    row["size"] = content.size + office.size
     connection.execute(insert(submissions), row | review | _build_content_columns(user.name, content))
     _add_files(connection, form, submission_id, content.document_ids)
     return get(connection, form, submission_id)
@@ -208,7 +210,9 @@ def add(
 
 def replace_content(connection: Connection, form: Form, submission: Submission, content: SubmissionContent) -> None:
     """Store corrected values. The files of earlier revisions stay with the submission."""
-    row = update(submissions).filter_by(form_id=form.id, id=submission.id)
+    row = (
+        update(submissions).filter_by(form_id=form.id, id=submission.id).values(size=submissions.c.size + content.size)
+    )
     connection.execute(row.values(_build_content_columns(submission.submitter or "", content)))
     _add_files(connection, form, submission.id, content.document_ids)
 
@@ -224,6 +228,8 @@ def revise(
 ) -> StoredSubmission:
     """Move a submission on to a revision that has been added to its history."""
     changes = {"revision": revision.revision, "changed": revision.time, "state": state, "step": step, "office": office}
+    added = case((submissions.c.office == office, 0), else_=office.size) + len((revision.comment or "").encode())
+    changes["size"] = submissions.c.size + added
     connection.execute(update(submissions).filter_by(form_id=form.id, id=submission_id).values(changes))
     return get(connection, form, submission_id)
 
@@ -325,7 +331,7 @@ def _from_row(row: Row[*tuple[Any, ...]], later: Iterable[Revision]) -> StoredSu
 
 def _build_content_columns(submitter: str, content: SubmissionContent) -> dict[str, Any]:
     columns = {"content": content.values, "copilot": content.provenance, "hidden": content.hidden}
-    return columns | {"size": content.size, "words": " ".join([submitter, *content.search_texts]).lower()}
+    return columns | {"words": " ".join([submitter, *content.search_texts]).lower()}
 
 
 def _add_files(connection: Connection, form: Form, submission_id: str, document_ids: Iterable[str]) -> None:

@@ -13,6 +13,7 @@ from formside.jobs import scrub
 from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobWorker
 from formside.problems import Unavailable
+from formside.submissions.webhooks import deliveries
 from formside.usage import quotas
 from formside.vault import Vault
 from formside.workflows import retention
@@ -50,6 +51,8 @@ async def _apply_retention(db: Database, _job: Job) -> None:
     await db.write(rate_limits.remove_expired, now())
     await db.write(quotas.remove_past_totals, now())
     await db.write(retention.remove_orphaned_conversations, now())
+    while await db.write(deliveries.remove_expired, now()):
+        pass
     while visitors := await db.read(retention.list_idle_visitors, now()):
         await db.write(retention.remove_users, visitors)
     if any([await retention.apply(db, workspace, now()) for workspace in await db.read(workspaces.list_all)]):

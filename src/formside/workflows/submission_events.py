@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from formside.cases import opening
 from formside.forms.store import Form
 from formside.submissions.store import StoredSubmission
+from formside.submissions.webhooks import deliveries
 from formside.workflows import reviewer_chats
 
 
@@ -17,9 +18,11 @@ def announce_revision(connection: Connection, form: Form, stored: StoredSubmissi
     """Queue what follows from a submission's latest revision."""
     if stored.submission.revision == 1:
         opening.open_or_update(connection, form, stored)
+    deliveries.enqueue_revision(connection, form, stored)
 
 
 def announce_deletion(connection: Connection, form: Form, ids: Sequence[str]) -> None:
     """Queue what follows from deleting these submissions. They are locked, and still there."""
     opening.delete_emptied(connection, form, ids)
     reviewer_chats.erase_about(connection, form, ids)
+    deliveries.enqueue_deletions(connection, form, ids)

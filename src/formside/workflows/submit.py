@@ -96,7 +96,7 @@ def admit(connection: Connection, user: User, prepared: PreparedSubmission) -> N
     require_unchanged(connection, user, prepared.opened, prepared.context)
     if documents.get_metadata(connection, document_ids, owner=user).keys() != document_ids:
         raise Outdated
-    storage.admit_submission(connection, user, prepared.content.size)
+    storage.admit_submission(connection, user, prepared.content.size + prepared.office.size)
 
 
 def link_conversations(

@@ -20,6 +20,7 @@ from formside.web.api import (
     review,
     submissions,
     tools,
+    webhooks,
     websocket,
 )
 from formside.web.api.responses import JsonResponse
@@ -43,6 +44,7 @@ _MODULES = (
     websocket,
     submissions,
     tools,
+    webhooks,
 )
 
 ROUTER = Router(

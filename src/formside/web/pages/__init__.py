@@ -32,6 +32,7 @@ from formside.web.pages import (
     submission_deletion,
     submissions,
     usage,
+    webhooks,
 )
 
 _MODULES = (
@@ -62,6 +63,7 @@ _MODULES = (
     submission_deletion,
     submissions,
     usage,
+    webhooks,
 )
 
 ROUTES = [route for module in _MODULES for route in module.ROUTES]

@@ -24,6 +24,7 @@ from formside.i18n import N_
 from formside.search.tables import document_embeddings, embeddings, passages, record_values, records
 from formside.submissions import history
 from formside.submissions.store import files, submissions
+from formside.submissions.webhooks.deliveries import deliveries
 from formside.workflows import deletion, document_references
 from formside.workflows.deletion import split_into_batches
 from formside.workflows.former_owners import former_submitters, former_uploaders
@@ -216,7 +217,7 @@ HOLDINGS = (
     Holding(
         "submissions",
         N_("Submissions"),
-        (submissions, history.revisions, files, former_submitters, cases.cases, submitted.links),
+        (submissions, history.revisions, files, former_submitters, cases.cases, submitted.links, deliveries),
         subjects.list_submissions,
         _erase_submissions,
         copies.copy_submission,
