@@ -1,6 +1,7 @@
 // <document-pane>: documents at a readable size, with places marked on them. It knows nothing of forms.
 //
-// Its markup is the macro `pane` of documents.html. It raises `words-chosen` with { words, around }.
+// Its markup is the macro `pane` of documents.html. It raises `words-chosen` with { words, around }, unless it
+// is `read-only`.
 
 import { DocumentPage, create } from "./document-page.js";
 import { WordChooser } from "./word-chooser.js";
@@ -26,7 +27,7 @@ class DocumentPane extends HTMLElement {
     if (this.#chooser) return;
     this.#observer = new IntersectionObserver((entries) => this.#loadPages(entries), { root: this.#scroller, rootMargin: "50%" });
     this.#chooser = new WordChooser(this.#scroller, {
-      listPages: () => this.#pages,
+      listPages: () => (this.hasAttribute("read-only") ? [] : this.#pages),
       onSelect: (words, choose) => this.say("", { label: this.dataset.use.replace("{words}", () => words), run: choose }),
       onChoose: (detail) => this.dispatchEvent(new CustomEvent("words-chosen", { bubbles: true, detail })),
     });

@@ -88,6 +88,8 @@ def test_an_invoice_fills_the_form_with_its_evidence(visit, admin, member, chat_
     reader = visit(f"/submissions/{form}/{submission['id']}", admin)
     expect(reader.get_by_text("From the Copilot, verified")).to_have_count(3)
     expect(reader.locator(".answer", has_text="Total")).to_contain_text("From the Copilot, then changed")
+    expect(reader.get_by_role("button", name="In invoice.pdf")).to_have_count(3)
+    expect(reader.locator(".to-check")).to_contain_text(["Changed: invoice.pdf says 342.50"])
 
 
 def test_accepted_rows_take_the_place_of_the_blank_one(visit, member, chat_form, provider):

@@ -43,6 +43,7 @@ def test_one_submission_is_deleted_and_then_those_of_a_search(server, visit):
 
     page = visit(f"/submissions/{key}/{first}", office.admin)
     page.once("dialog", lambda dialog: dialog.accept())
+    button(page, "More").click()
     button(page, "Delete").click()
     page.get_by_role("searchbox").fill("spam")
     page.keyboard.press("Enter")

@@ -85,6 +85,8 @@ def handshake(client, path):
 
 def get_needs(route, handler):
     """A submission's own routes admit its submitter and its reviewers. Here they are called on someone else's."""
+    if route.path == "/submissions/{key:str}/{submission_id:str}" and handler.opt["needs"] == "membership":
+        return "submissions.read"
     is_of_submission = route.path.startswith("/api/forms/{key:str}/submissions/{submission_id:str}")
     return "submissions.read" if is_of_submission and handler.opt["needs"] == "any user" else handler.opt["needs"]
 

@@ -21,7 +21,7 @@ from formside.submissions.webhooks.sender import WebhookSender
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
 from formside.usage.embedding_meter import EmbeddingMeter
-from formside.workflows import housekeeping, learning, storage
+from formside.workflows import evidence, housekeeping, learning, storage
 
 
 class Services(NamedTuple):
@@ -50,6 +50,7 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
         collection_embedder = CollectionEmbedder(db, embedders, job_worker)
         housekeeping.register_jobs(job_worker, db, vault)
         learning.register_job(job_worker, db)
+        evidence.register_job(job_worker, db, document_service)
         await job_worker.start()
         if is_server:
             await collection_embedder.catch_up()

@@ -1,6 +1,6 @@
 """A submission's values as a person reads them, each with its label."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from formside.expressions import from_json
@@ -18,6 +18,7 @@ class SubmittedValue(NamedTuple):
     rows: Sequence[Sequence["SubmittedValue"]] | None = None  # of a repeat
     headings: tuple[str, ...] = ()  # the titles of the page and the sections that it is in
     was_asked: bool | None = True  # None if it may have been hidden, which an older submission does not say
+    path: str = ""  # such as controls.lines[0].amount
 
 
 def list_answers(
@@ -38,6 +39,7 @@ def list_answers(
             label_of(control),
             headings=tuple(label_of(each) for each in ancestors if getattr(each, "label", None)),
             was_asked=(is_certain or None) if hidden is None else here not in hidden,
+            path=here,
         )
         if isinstance(control, Repeat):
             rows = enumerate(stored or ())
@@ -47,6 +49,12 @@ def list_answers(
         else:
             value = from_json(stored, control.value_type)
             yield answer._replace(text=control.display(value), document_ids=control.list_document_ids(value))
+
+
+def flatten_answers(answers: Iterable[SubmittedValue]) -> Iterator[SubmittedValue]:
+    """List answers with the cells of each repeat's rows in its place."""
+    for answer in answers:
+        yield from [answer] if answer.rows is None else (cell for row in answer.rows for cell in row)
 
 
 def list_changed_variables(definition: Definition, submission: Submission) -> Iterator[tuple[str, str]]:

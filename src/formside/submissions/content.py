@@ -9,7 +9,7 @@ from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext, 
 from formside.forms.runtime.form_states import AcceptedProposal
 from formside.serialization import JsonStruct
 from formside.submissions.history import StoredValues
-from formside.submissions.provenance import ValueProvenance, trace_provenance
+from formside.submissions.provenance import ProposedValue, ValueProvenance, list_proposed_values, trace_provenance
 
 
 class SubmissionContent(NamedTuple):
@@ -21,6 +21,7 @@ class SubmissionContent(NamedTuple):
     document_ids: set[str]
     hidden: tuple[str, ...]
     size: int  # of the values as JSON, in bytes
+    proposed: Mapping[str, list[ProposedValue]] = {}  # by the file in which the Copilot read them
 
 
 class OfficeContent(JsonStruct, frozen=True):
@@ -36,7 +37,7 @@ class OfficeContent(JsonStruct, frozen=True):
 
 
 def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]) -> SubmissionContent:
-    values = serialization.to_plain(evaluated.values())
+    values, accepted = serialization.to_plain(evaluated.values()), list(accepted)
     return SubmissionContent(
         values=values,
         provenance=trace_provenance(evaluated, accepted),
@@ -46,6 +47,7 @@ def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]
         document_ids={document_id for _path, document_id in evaluated.list_documents()},
         hidden=tuple(_list_hidden(evaluated)),
         size=len(serialization.encode(values).encode()),
+        proposed=list_proposed_values(evaluated, accepted),
     )
 
 

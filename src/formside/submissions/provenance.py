@@ -1,16 +1,21 @@
-"""Which of a submission's values came from the Copilot."""
+"""Where a submission's values come from: which from the Copilot, and what its files say of them."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import structs
 
 from formside import serialization
-from formside.forms.design.copilot_access import find_row
+from formside.forms.design.copilot_access import find_row, find_row_of_file
 from formside.forms.runtime.evaluation import EvaluatedForm
-from formside.forms.runtime.form_states import AcceptedProposal
+from formside.forms.runtime.form_states import AcceptedProposal, PageBox
 from formside.serialization import JsonStruct
+
+# From the weightiest. The file shows the value to be this control's; the Copilot read another there, which the
+# submitter accepted and then changed; the finder is sure of another; or the value just stands somewhere in the file.
+EvidenceKind = Literal["confirmed", "changed", "differs", "found"]
 
 
 class ValueProvenance(JsonStruct, frozen=True):
@@ -20,6 +25,31 @@ class ValueProvenance(JsonStruct, frozen=True):
     row: int | None  # from 0, for a row that is still as it was proposed
     verified: bool
     changed: bool  # by the user, after accepting it
+
+
+class ProposedValue(JsonStruct, frozen=True):
+    """What the Copilot read in a file for one control, or for one cell of a row, and the submitter accepted."""
+
+    path: str  # such as controls.lines[0].amount
+    value: Any
+    page: int
+    box: PageBox | None
+    repeat: str | None = None
+
+
+class ValueEvidence(JsonStruct, frozen=True):
+    """A place in a file that bears on a submitted value."""
+
+    path: str
+    kind: EvidenceKind
+    document: str
+    page: int
+    box: PageBox | None
+    quote: str  # the file's own words
+
+    @property
+    def needs_check(self) -> bool:
+        return self.kind in ("changed", "differs")
 
 
 def trace_provenance(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]) -> tuple[ValueProvenance, ...]:
@@ -38,6 +68,36 @@ def trace_provenance(evaluated: EvaluatedForm, accepted: Iterable[AcceptedPropos
             last = ([each for each in own if each.value == submitted[name]] or own)[-1]
             found[name] = [ValueProvenance(name, None, last.verified, changed=last.value != submitted[name])]
     return tuple(chain(*found.values()))
+
+
+def list_proposed_values(
+    evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]
+) -> dict[str, list[ProposedValue]]:
+    """List what was accepted from each of the submitted files, by its id. Proposals count as in `trace_provenance`."""
+    submitted = serialization.to_plain(evaluated.values())["controls"]
+    held = {document_id for _path, document_id in evaluated.list_documents()}
+    from_files = [each for each in accepted if each.verified and each.document in held and each.control in submitted]
+    latest = {
+        value.path: (str(each.document), value)
+        for each in sorted(from_files, key=lambda each: each.value == submitted[each.control])
+        for value in _split_into_values(each, submitted[each.control])
+    }
+    proposed = defaultdict(list)
+    for document_id, value in latest.values():
+        proposed[document_id].append(value)
+    return dict(proposed)
+
+
+def _split_into_values(accepted: AcceptedProposal, submitted: Any) -> Iterator[ProposedValue]:
+    name, place = accepted.control, (accepted.page or 1, accepted.box)
+    if not isinstance(accepted.value, dict):
+        yield ProposedValue(f"controls.{name}", accepted.value, *place)
+        return
+    rows = submitted or []
+    candidates = accepted.row, find_row_of_file(accepted.document, rows), find_row(accepted.value, rows)
+    if (at := next((each for each in candidates if each is not None), None)) is not None:
+        for column, value in accepted.value.items():
+            yield ProposedValue(f"controls.{name}[{at}].{column}", value, *place, repeat=name)
 
 
 def _check_document(evaluated: EvaluatedForm, accepted: AcceptedProposal) -> AcceptedProposal:

@@ -13,7 +13,7 @@ from formside.forms import store as form_store
 from formside.forms.store import Form, forms
 from formside.problems import Forbidden, NotFound
 from formside.submissions import inbox, review, store
-from formside.submissions.inbox import InboxItem
+from formside.submissions.inbox import InboxFilter, InboxItem
 from formside.submissions.store import StoredSubmission, Submission, SubmissionFilter, files, submissions
 
 MAX_LISTED = 1000  # of a filtered export's submissions; beyond that, its entry covers all from the first to the last
@@ -50,13 +50,14 @@ def is_staff_reader(connection: Connection, user: User, key: str, submission_id:
         return False
 
 
-async def list_inbox(db: Database, user: User, cursor: str | None) -> ResultPage[InboxItem]:
-    page = await db.read(inbox.list_page, user, cursor)
+async def list_inbox(db: Database, user: User, cursor: str | None, wanted: InboxFilter) -> ResultPage[InboxItem]:
+    page = await db.read(inbox.list_page, user, cursor, wanted)
+    action = "submissions.searched" if wanted.search else "submissions.listed"
 
     def record(connection: Connection) -> None:
         for key in dict.fromkeys(each.form for each in page.items):
             spans = [IdSpan(each.id, each.id) for each in page.items if each.form == key]
-            access_log.record_submissions_read(connection, user, "submissions.listed", key, spans, count=len(spans))
+            access_log.record_submissions_read(connection, user, action, key, spans, count=len(spans))
 
     if page.items:
         await db.write(record)

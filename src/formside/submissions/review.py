@@ -1,7 +1,8 @@
 """A submission's way through its form's review: which step it needs next, and who may decide there."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from itertools import takewhile
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -11,15 +12,28 @@ from formside.forms import reviewers, versions
 from formside.forms.design.review_steps import ReviewStep
 from formside.forms.runtime.context import load_globals
 from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext
-from formside.forms.store import Form
+from formside.forms.store import Form, forms
 from formside.submissions import history
 from formside.submissions.content import evaluate_for_reviewers
-from formside.submissions.store import StoredSubmission, SubmissionState
+from formside.submissions.history import Revision, revisions
+from formside.submissions.store import StoredSubmission, Submission, SubmissionState, submissions
 
 
 class Standing(NamedTuple):
     state: SubmissionState
     step: str | None = None
+
+
+class StepProgress(NamedTuple):
+    title: str
+    status: Literal["passed", "rejected", "returned", "current", "coming"]
+
+
+class OwnDecision(NamedTuple):
+    form: str  # its key
+    submission_id: str
+    reference: str
+    revision: Revision
 
 
 def evaluate(
@@ -54,6 +68,30 @@ def list_needed_steps(for_reviewers: EvaluatedForm, after: str | None = None) ->
 def find_next_standing(for_reviewers: EvaluatedForm, *, after: str | None = None, otherwise: Standing) -> Standing:
     step = next(list_needed_steps(for_reviewers, after), None)
     return Standing("inReview", step.name) if step else otherwise
+
+
+def list_progress(submission: Submission, for_reviewers: EvaluatedForm, *, with_coming: bool) -> list[StepProgress]:
+    """List the steps since the review last began: those decided, the one at which it waits, and those still needed."""
+    titles = {step.name: step.label for step in for_reviewers.definition.review}
+    decisions = [*takewhile(lambda each: each.step, reversed(submission.history))][::-1]
+    progress = [
+        StepProgress(titles[str(each.step)], each.event if each.event in ("rejected", "returned") else "passed")
+        for each in decisions
+    ]
+    if submission.state == "inReview":
+        coming = list_needed_steps(for_reviewers, submission.step) if with_coming else ()
+        progress.append(StepProgress(titles[str(submission.step)], "current"))
+        progress += (StepProgress(step.label, "coming") for step in coming)
+    return progress
+
+
+def find_own_decision(connection: Connection, user: User, submission_id: str, number: int) -> OwnDecision | None:
+    """Find the decision that made this revision, if it was this user's."""
+    columns = revisions.c["revision", "event", "time", "step", "reviewer", "comment"]
+    query = select(forms.c.key, submissions.c.reference, *columns).select_from(revisions.join(submissions).join(forms))
+    own = connection.execute(query.where(revisions.c.reviewer_id == user.id, submissions.c.id == submission_id)).all()
+    row = next((each for each in own if each.revision == number), None)
+    return OwnDecision(row.key, submission_id, row.reference, Revision(*row[2:])) if row else None
 
 
 def may_decide(connection: Connection, user: User, form: Form, stored: StoredSubmission) -> bool:

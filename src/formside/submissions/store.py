@@ -49,7 +49,7 @@ from formside.serialization import JsonStruct
 from formside.submissions import history
 from formside.submissions.content import OfficeContent, SubmissionContent
 from formside.submissions.history import Revision, StoredValues
-from formside.submissions.provenance import ValueProvenance
+from formside.submissions.provenance import ProposedValue, ValueEvidence, ValueProvenance
 
 SubmissionState = Literal["received", "inReview", "returned", "approved", "rejected"]
 
@@ -134,6 +134,8 @@ files = Table(
     owner_column("document_id", "documents.id", primary_key=True),
     Column("submission_id", Text, primary_key=True, index=True),
     owner_column("form_id", "forms.id", index=True),
+    Column("proposed", Json(tuple[ProposedValue, ...])),
+    Column("evidence", Json(tuple[ValueEvidence, ...])),  # null until the file has been searched
 )
 
 

@@ -15,6 +15,8 @@ from markupsafe import Markup
 from formside import i18n, serialization
 from formside.documents import formats
 from formside.settings import ASSETS_ROOT
+from formside.submissions import inbox
+from formside.submissions.states import STATE_NAMES
 from formside.web.dependencies import Request
 
 Html = Response[str]
@@ -59,6 +61,7 @@ def query_string(**parameters: object) -> str:
 templates.install_gettext_callables(i18n.translate, i18n.translate_plural, newstyle=True)  # type: ignore[attr-defined]
 templates.globals.update(icon=icon, sends=send_attributes, query=query_string, accepted_files=formats.ACCEPT)
 templates.globals.update(language=i18n.current_language, language_names=i18n.language_names, locale=i18n.locale_tag)
+templates.globals.update(most_counted=inbox.MAX_COUNTED, state_names=STATE_NAMES)
 templates.filters.update(
     moment=format_time,
     json=serialization.encode,
@@ -75,7 +78,10 @@ def render(template: str, **context: Any) -> str:
 
 
 async def render_page(request: Request, template: str, **context: Any) -> Html:
-    context = {"user": request.scope.get("user"), "path": request.scope["path"], **context}
+    user = request.scope.get("user")
+    context = {"user": user, "path": request.scope["path"], **context}
+    if user and not user.only_form and "hx-request" not in request.headers:  # a whole page, with the top bar
+        context["inbox_count"] = await request.app.state.db.read(inbox.count_waiting, user)
     html = await asyncio.to_thread(render, template, **context)  # a large form must not hold up the streams
     return Response(html, media_type="text/html", status_code=200)
 

@@ -16,7 +16,7 @@ from formside.submissions.content import SubmissionContent, build_office_content
 from formside.submissions.history import ReplacedValues, Revision
 from formside.submissions.review import Standing
 from formside.submissions.store import StoredSubmission, Submission
-from formside.workflows import submission_events, submit
+from formside.workflows import evidence, submission_events, submit
 from formside.workflows.submit import PreparedSubmission
 
 
@@ -58,6 +58,7 @@ def correct(connection: Connection, user: User, prepared: PreparedSubmission, ea
     submissions.replace_content(connection, form, before, prepared.content)
     after = submissions.revise(connection, form, before.id, revision, *prepared.standing, prepared.office)
     submit.link_conversations(connection, user, prepared, before.id)
+    evidence.renew(connection, form, after.submission, prepared.content, corrected=before)
     submission_events.announce_revision(connection, form, after)
     return after.for_submitter
 

@@ -29,6 +29,8 @@ from formside.workflows import submission_events
 
 MAX_COMMENT = 5000
 
+_EVENTS = {"approve": ("approved", "advanced"), "reject": ("rejected",), "return": ("returned",)}
+
 
 class ReviewDecision(JsonStruct, frozen=True):
     decision: Literal["approve", "reject", "return"]
@@ -55,9 +57,9 @@ def prepare_decision(
 ) -> PreparedDecision:
     form = forms.get(connection, user.workspace, key)
     stored = submissions.get(connection, form, submission_id)
-    _require_decidable(connection, user, form, stored, wanted.revision)
+    require_decidable(connection, user, form, stored, wanted.revision)
     evaluated = review.evaluate(connection, form, stored, wanted.controls)
-    raise_if_errors(_validate_office_controls(evaluated, is_approval=wanted.decision == "approve"))
+    raise_if_errors(validate_office_controls(evaluated, is_approval=wanted.decision == "approve"))
 
     step = stored.submission.step
     match wanted.decision:
@@ -78,7 +80,7 @@ def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Su
     form, before, office, standing = prepared.form, prepared.before.submission, prepared.office, prepared.standing
     users.lock(connection, user)
     current = submissions.get(connection, form, before.id, lock=True)
-    _require_decidable(connection, user, form, current, before.revision)
+    require_decidable(connection, user, form, current, before.revision)
 
     event: RevisionEvent = "advanced" if standing.state in ("inReview", "received") else standing.state
     revision = Revision(before.revision + 1, event, now(), before.step, user.name, prepared.comment)
@@ -104,7 +106,21 @@ def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Su
     return after.for_staff
 
 
-def _require_decidable(
+def is_already_made(connection: Connection, user: User, key: str, submission_id: str, wanted: ReviewDecision) -> bool:
+    """Whether this user has made this very decision on the revision that it names, as after a reply that was lost."""
+    made = review.find_own_decision(connection, user, submission_id, (wanted.revision or 0) + 1)
+    if not made or made.form != key:
+        return False
+    stored = submissions.get(connection, forms.get(connection, user.workspace, key), submission_id)
+    is_latest = stored.submission.revision == made.revision.revision  # later reviewers may have entered other values
+    return (
+        made.revision.event in _EVENTS[wanted.decision]
+        and (made.revision.comment or "") == (wanted.comment or "").strip()
+        and (not is_latest or stored.office.entered == stored.office.entered | wanted.controls)
+    )
+
+
+def require_decidable(
     connection: Connection, user: User, form: Form, stored: StoredSubmission, seen_revision: int | None
 ) -> None:
     """Refuse a decision. Whoever was beaten to it is told so, even if it has gone on to a step that is not theirs."""
@@ -121,7 +137,7 @@ def _require_decidable(
         raise Forbidden(_("Your groups do not review this submission at its current step."), code="not_a_reviewer")
 
 
-def _validate_office_controls(evaluated: EvaluatedForm, *, is_approval: bool) -> list[FieldError]:
+def validate_office_controls(evaluated: EvaluatedForm, *, is_approval: bool) -> list[FieldError]:
     """Validate what reviewers have entered. Only an approval needs what is required."""
     if is_approval:
         return evaluated.validate()

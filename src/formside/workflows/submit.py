@@ -32,7 +32,7 @@ from formside.submissions.content import (
 )
 from formside.submissions.review import Standing
 from formside.submissions.store import Submission
-from formside.workflows import learning, storage, submission_events
+from formside.workflows import evidence, learning, storage, submission_events
 
 
 class PreparedSubmission(NamedTuple):
@@ -86,6 +86,7 @@ def submit(connection: Connection, user: User, prepared: PreparedSubmission, cli
     stored = submissions.add(connection, user, opened, content, client_id, *prepared.standing, prepared.office)
     used_chats = link_conversations(connection, user, prepared, stored.submission.id)
     learning.enqueue(connection, user, opened, stored.submission, content.document_ids, used_chats)
+    evidence.renew(connection, opened.form, stored.submission, content)
     submission_events.announce_revision(connection, opened.form, stored)
     return stored.for_submitter
 

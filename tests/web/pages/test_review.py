@@ -9,6 +9,7 @@ import pytest
 
 from support.provider import Refusal
 from support.receipts import COSTS, FROM_EACH_ROW, FROM_TWO_FILES, TWO_FILES, finds_costs, finds_totals, upload_receipt
+from support.review import CONTROLS, Claims
 from support.tabs import Tab
 
 pytestmark = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
@@ -168,3 +169,25 @@ def test_a_row_whose_receipt_was_replaced_is_traced_to_the_new_one(member, admin
     assert submit_for_provenance(tab, admin, form) == [
         {"control": "costs", "row": 0, "verified": True, "changed": False}
     ]
+
+
+@pytest.mark.slow
+def test_a_value_that_was_changed_after_it_was_accepted_stands_out_until_it_is_corrected(server, provider):
+    chat = {"kind": "chat", "name": "copilot", "provider": server.client("admin").add_provider(provider)}
+    claims = Claims(server, CONTROLS[1], COSTS, chat | FROM_EACH_ROW)
+    tab = ReviewTab(claims.claimant, claims.key)
+    (receipt,), (total,) = map(tab.fields, ("receipt", "total"))
+    provider.will(finds_costs(Mill="12.50"))
+    tab.type(amount="5", **{receipt: upload_receipt(claims.claimant, "Mill", "12.50")}).fill()
+    assert tab.press(re.search(r'id="(suggestion-[\w-]+-accept)"', tab.html)[1]).type(**{total: "92.5"}).submit()
+    (sent,) = claims.handler.ok("GET", "/api/inbox")["items"]
+    (row,) = sent["values"]["controls"]["costs"]
+
+    def read_after_correcting(**controls):
+        claims.decide(claims.handler, sent, "return", revision=None)
+        claims.correct(sent, **controls).raise_for_status()
+        return claims.handler.get(f"/submissions/{claims.key}/{sent['id']}").text
+
+    assert "Changed: Mill.pdf says 12.50" in read_after_correcting(amount=6, costs=[row])
+    mended = read_after_correcting(amount=6, costs=[row | {"total": 12.5}])
+    assert (mended.count('title="In Mill.pdf"'), "to-check" in mended) == (2, False)

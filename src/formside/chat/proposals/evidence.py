@@ -83,6 +83,26 @@ class EvidenceSource:
                 is_found = bool(meant)
         return None if is_found else "notInQuote"
 
+    def find_claim(self, claim: Claim, at: Rectangle | None = None) -> Span | None:
+        """Find the first place that bears out a claim, with no quote to go by. With `at`, it must overlap that box.
+
+        A yes or a no, and a date that could be read two ways, count only at a box.
+        """
+        match claim:
+            case bool():
+                spans = [Span(start, end) for start, end, is_yes in self._answers if at and is_yes == claim]
+            case tuple():
+                places = (place for wording in claim for place in islice(self.find_spans(wording), MAX_PLACES))
+                spans = [place for place in places if self._has_wording(claim, place)]
+            case Decimal():
+                days = [Span(start, end) for start, end, _readings in self._dates]
+                places = (Span(start, end) for start, end, readings in self._numbers if claim in readings)
+                spans = [place for place in places if not any(day.holds(*place) for day in days)]
+            case date():
+                meant = (each for each in self._dates if claim in each.readings and (at or len(each.readings) == 1))
+                spans = [Span(each.start, each.end) for each in meant]
+        return next((span for span in spans[:MAX_PLACES] if not at or _overlap(self.find_box(span), at)), None)
+
     def find_box(self, span: Span) -> Rectangle | None:
         words = [word for word, (start, end) in self._placed_words if start < span.end and span.start < end]
         if not words:

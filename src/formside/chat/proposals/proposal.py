@@ -73,7 +73,8 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
         return sum((each.control, each.value) == (self.control, self.value) for each in proposals)
 
     def to_accepted(self) -> AcceptedProposal:
-        return AcceptedProposal(self.control, self.value, self.verified, self.document, self.document_control)
+        source = self.document, self.document_control
+        return AcceptedProposal(self.control, self.value, self.verified, *source, page=self.page, box=self.box)
 
 
 def build_audit_record(outcome: str, proposals: Iterable[Proposal], *, among: Iterable[Proposal]) -> ChatRecord:

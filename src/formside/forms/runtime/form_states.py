@@ -23,6 +23,8 @@ MAX_BYTES = 4_000_000
 
 _SIZE_STEP = 10_000  # bytes
 
+PageBox = tuple[float, float, float, float]  # left, top, right and bottom, in fractions of a page
+
 
 class AcceptedProposal(JsonStruct, frozen=True):
     """A proposal that the user took into the form."""
@@ -34,6 +36,8 @@ class AcceptedProposal(JsonStruct, frozen=True):
     document_control: str | None = None  # that held the document, if the form did
     row_id: str | None = None  # of the row that it became on a page
     row: int | None = None  # where that row is among the submitted ones
+    page: int | None = None  # of the document
+    box: PageBox | None = None
 
 
 class FormState(Struct, kw_only=True):

@@ -12,7 +12,7 @@ from formside.serialization import JsonStruct
 from formside.submissions import reading
 from formside.submissions import store as submissions
 from formside.submissions.history import StoredValues
-from formside.submissions.inbox import InboxItem
+from formside.submissions.inbox import InboxFilter, InboxItem
 from formside.submissions.store import StoredSubmission, Submission
 from formside.web.api.submissions import prepare_posted_values
 from formside.web.auth import ANY_USER, MEMBERSHIP
@@ -35,7 +35,7 @@ class RevisionValues(JsonStruct, frozen=True):
 @get("/api/inbox", needs=MEMBERSHIP)
 async def list_inbox(db: Db, user: CurrentUser, cursor: QueryParam = None) -> ResultPage[InboxItem]:
     """The submissions that wait for your decision, oldest first."""
-    return await reading.list_inbox(db, user, cursor)
+    return await reading.list_inbox(db, user, cursor, InboxFilter())
 
 
 @post("/api/forms/{key:str}/submissions/{submission_id:str}/decisions", needs=MEMBERSHIP, status_code=200)

@@ -22,6 +22,7 @@ from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
 from formside.serialization import Title
 from formside.submissions import store as submissions
+from formside.submissions import stuck_steps
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, ModelsDep, PathParam, PostedFields, Request
 from formside.web.list_pages import select_page
@@ -47,7 +48,9 @@ async def forms_page(request: Request, db: Db, models: ModelsDep, user: CurrentU
         }
 
     progress = models.progress(await db.read(providers.get_builtin_model, user.workspace))
-    return await render_page(request, "forms/forms.html", progress=progress, **await db.read(load))
+    manages_people = user.may(Permission.PEOPLE_MANAGE)
+    stuck = await db.read(stuck_steps.list_all, user.workspace, with_idle=False) if manages_people else []
+    return await render_page(request, "forms/forms.html", progress=progress, stuck_steps=stuck, **await db.read(load))
 
 
 @get("/new-form", needs=DESIGN)

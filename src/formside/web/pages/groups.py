@@ -6,6 +6,7 @@ from formside import serialization
 from formside.accounts import groups, people_admin, users
 from formside.accounts.groups import Group
 from formside.accounts.permissions import DESCRIPTIONS, ROLES, Permission
+from formside.submissions import stuck_steps
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
 from formside.web.pages import editing
@@ -19,7 +20,8 @@ MANAGE = Permission.PEOPLE_MANAGE
 async def groups_page(request: Request, db: Db, user: CurrentUser) -> Html:
     known, people = await db.read(groups.list_all, user.workspace), await db.read(users.list_members, user.workspace)
     sizes = {key: sum(key in person.groups for person in people) for key in known}
-    return await render_page(request, "admin/groups.html", groups=known, sizes=sizes)
+    stuck = await db.read(stuck_steps.list_all, user.workspace, with_idle=True)
+    return await render_page(request, "admin/groups.html", groups=known, sizes=sizes, stuck_steps=stuck)
 
 
 @get("/admin/new-group", needs=MANAGE)
