@@ -188,6 +188,6 @@ def test_a_value_that_was_changed_after_it_was_accepted_stands_out_until_it_is_c
         claims.correct(sent, **controls).raise_for_status()
         return claims.handler.get(f"/submissions/{claims.key}/{sent['id']}").text
 
-    assert "Changed: Mill.pdf says 12.50" in read_after_correcting(amount=6, costs=[row])
+    assert "Changed: Mill.pdf says 12.50" in read_after_correcting(amount=6, costs=[row | {"total": 92.5}])
     mended = read_after_correcting(amount=6, costs=[row | {"total": 12.5}])
     assert (mended.count('title="In Mill.pdf"'), "to-check" in mended) == (2, False)
