@@ -61,5 +61,6 @@ benchmark: setup
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/webhooks.py
+	$(BIN)/python benchmarks/results.py
 	$(BIN)/python benchmarks/peer.py
 	$(BIN)/python benchmarks/endurance.py

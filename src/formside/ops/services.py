@@ -17,6 +17,7 @@ from formside.providers.gateway import ProviderGateway
 from formside.search.embedding import CollectionEmbedder
 from formside.search.indexer import Indexer
 from formside.search.questions import QuestionEmbedder
+from formside.submissions.results import blocks
 from formside.submissions.webhooks.sender import WebhookSender
 from formside.tools.connections import McpConnections
 from formside.tools.native import NativeToolRunner
@@ -51,9 +52,11 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
         housekeeping.register_jobs(job_worker, db, vault)
         learning.register_job(job_worker, db)
         evidence.register_job(job_worker, db, document_service)
+        blocks.register_job(job_worker, db)
         await job_worker.start()
         if is_server:
             await collection_embedder.catch_up()
+            await blocks.catch_up(db)
         run_services = RunServices(
             db,
             gateway,

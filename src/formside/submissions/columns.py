@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
+from formside.forms.controls import Repeat
 from formside.forms.design.definition import Definition
 
 T = TypeVar("T")
@@ -14,11 +15,17 @@ class SubmissionColumns:
     A value shares a column with the one in a later version that has its id, or failing that, its name.
     """
 
-    def __init__(self, definitions: Mapping[int, Definition]) -> None:
+    def __init__(self, definitions: Mapping[int, Definition], repeats: Mapping[int, Repeat] | None = None) -> None:
+        """With `repeats`, which is one repeat as each version has it, the columns are those of its rows."""
         self._headings: dict[tuple[int, str], str] = {}
         self._by_id: dict[str, str] = {}
         self._by_name: dict[str, str] = {}
         self._used: dict[str, None] = {}  # in order
+        if repeats is not None:
+            for version in sorted(repeats, reverse=True):
+                references = {each.name: f"controls.{each.name}" for each in repeats[version].columns}
+                self._add(version, references, definitions[version])
+            return
         newest_first = sorted(definitions.items(), reverse=True)
         for version, definition in newest_first:
             self._add(version, {name: f"controls.{name}" for name in definition.submitted_controls}, definition)
@@ -29,6 +36,9 @@ class SubmissionColumns:
     def headings(self) -> list[str]:
         """The controls' and then the variables', in the order of today's form."""
         return list(self._used)
+
+    def get_heading(self, version: int, name: str) -> str:
+        return self._headings[version, name]
 
     def arrange(self, version: int, values: Mapping[str, T]) -> dict[str, T]:
         """Key the values of a submission by their columns' headings, in place of their names in its version."""

@@ -14,8 +14,10 @@ from formside.submissions.store import Submission
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def list_headings(columns: SubmissionColumns) -> list[str]:
-    return ["submission.id", "submission.time", "submission.version", "submission.submitter", *columns.headings]
+def list_headings(value_headings: Iterable[str], *, with_state: bool) -> list[str]:
+    """List the columns. The reference and the state come only on request, since 1.0.0 did not have them."""
+    facts = ["id", "time", "version", "submitter", *(["reference", "state"] if with_state else [])]
+    return [*(f"submission.{each}" for each in facts), *value_headings]
 
 
 def write_header(names: list[str]) -> str:
@@ -23,10 +25,13 @@ def write_header(names: list[str]) -> str:
 
 
 def write_submissions(
-    columns: SubmissionColumns, submissions: Iterable[Submission], versions: Mapping[int, Definition]
+    headings: list[str],
+    columns: SubmissionColumns,
+    submissions: Iterable[Submission],
+    versions: Mapping[int, Definition],
 ) -> str:
     records = (columns.arrange(each.version, _flatten(each, versions[each.version])) for each in submissions)
-    return write_rows(list_headings(columns), records)
+    return write_rows(headings, records)
 
 
 def write_rows(names: list[str], records: Iterable[dict[str, Any]]) -> str:
@@ -40,6 +45,8 @@ def _flatten(submission: Submission, definition: Definition) -> dict[str, Any]:
         "submission.time": f"{submission.time:%Y-%m-%dT%H:%M:%SZ}",
         "submission.version": submission.version,
         "submission.submitter": submission.submitter,
+        "submission.reference": submission.reference,
+        "submission.state": submission.state,
         **{
             name: control.export(stored[name])
             for name, control in definition.submitted_controls.items()

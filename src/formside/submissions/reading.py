@@ -1,28 +1,46 @@
 """Whether a user may read a submission, and the `access` entry of each reading. Routes read submissions only here."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import Connection, func, select
 
+from formside import lazy_import
 from formside.accounts.users import User
 from formside.audit import access_log
 from formside.audit.readings import IdSpan, ReadItem
 from formside.db import Database, ResultPage
-from formside.forms import access, policies
+from formside.db.paging import PAGE_SIZE
+from formside.forms import access, policies, versions
 from formside.forms import store as form_store
 from formside.forms.store import Form, forms
 from formside.problems import Forbidden, NotFound
 from formside.submissions import inbox, review, store
 from formside.submissions.inbox import InboxFilter, InboxItem
+from formside.submissions.results.columns import ResultColumn, ResultColumns
+from formside.submissions.results.query import Parameters, ResultQuery, parse_query
 from formside.submissions.store import StoredSubmission, Submission, SubmissionFilter, files, submissions
 
+if TYPE_CHECKING:  # these need numpy
+    from formside.submissions.results.selection import CountedPage, SelectedIds
+    from formside.submissions.results.summary import FormSummary
+
+_SELECTION = "formside.submissions.results.selection"
 MAX_LISTED = 1000  # of a filtered export's submissions; beyond that, its entry covers all from the first to the last
 
 
 class SubmissionExport(NamedTuple):
-    form: Form
-    reader: User
-    cursor: str  # begins at the newest submission that the export's entry covers
+    query: ResultQuery
+    ids: "SelectedIds | None"  # in order, if the query filters or sorts by values
+    first_cursor: str  # begins at the first submission that the export's entry covers
+
+    def read_page(self, connection: Connection, cursor: str) -> ResultPage[Submission]:
+        form, reader = self.query.form, self.query.reader
+        if self.ids is None:
+            return store.list_page(connection, form, cursor, self.query.wanted, reader)
+        start = int(cursor)
+        items, used = store.list_by_ids(connection, form, self.ids[start : start + PAGE_SIZE], reader)
+        return ResultPage(items, str(start + used) if start + used < len(self.ids) else None)
 
 
 async def open_submission(db: Database, user: User, key: str, submission_id: str) -> tuple[Form, StoredSubmission]:
@@ -64,23 +82,60 @@ async def list_inbox(db: Database, user: User, cursor: str | None, wanted: Inbox
     return page
 
 
-async def list_submissions(
-    db: Database, user: User, key: str, cursor: str | None, wanted: SubmissionFilter
-) -> tuple[Form, ResultPage[Submission]]:
-    form = await db.read(access.get_for_reading_submissions, user, key)
-    page = await db.read(store.list_page, form, cursor, wanted, user)
-    ids = [each.id for each in page.items]
-    spans = [IdSpan(each, each) for each in ids] if wanted.is_scattered or not ids else [IdSpan(ids[-1], ids[0])]
-    action = "submissions.searched" if wanted.search else "submissions.listed"
-    await db.write(access_log.record_submissions_read, user, action, form.key, spans, count=len(ids))
-    return form, page
+async def open_results(
+    db: Database, user: User, key: str, wanted: SubmissionFilter, parameters: Parameters
+) -> ResultQuery:
+    """Read what an address asks for, if this user may read the form's submissions."""
+
+    def load(connection: Connection) -> ResultQuery:
+        form = access.get_for_reading_submissions(connection, user, key)
+        definitions = versions.get_definitions(connection, form, range(1, (form.version or 0) + 1))
+        return parse_query(form, user, ResultColumns(definitions), wanted, parameters)
+
+    return await db.read(load)
 
 
-async def begin_export(db: Database, user: User, key: str, wanted: SubmissionFilter) -> SubmissionExport:
-    form = await db.read(access.get_for_reading_submissions, user, key)
-    count, spans = await db.read(_find_exported, form, wanted)
-    await db.write(access_log.record_submissions_read, user, "submissions.exported", form.key, spans, count=count)
-    return SubmissionExport(form, user, max((span.last for span in spans), default="") + "0")
+async def list_submissions(db: Database, query: ResultQuery, cursor: str | None) -> ResultPage[Submission]:
+    if query.needs_values:
+        return (await list_and_count(db, query, cursor)).page
+    page = await db.read(store.list_page, query.form, cursor, query.wanted, query.reader)
+    await _record_list(db, query, page)
+    return page
+
+
+async def list_and_count(db: Database, query: ResultQuery, cursor: str | None) -> "CountedPage":
+    selection = await lazy_import.import_in_thread(_SELECTION)
+    counted: CountedPage = await db.compute(selection.list_page, query, cursor)
+    await _record_list(db, query, counted.page)
+    return counted
+
+
+async def list_ids(db: Database, query: ResultQuery) -> set[str]:
+    """List the ids of all the submissions that a query selects. It is recorded as a search that showed none."""
+    ids = await _select_ids(db, query)
+    await db.write(access_log.record_submissions_read, query.reader, "submissions.searched", query.form.key, ())
+    return set(ids[:])
+
+
+async def summarize(db: Database, query: ResultQuery, questions: Sequence[ResultColumn]) -> "FormSummary":
+    module = await lazy_import.import_in_thread("formside.submissions.results.summary")
+    summary: FormSummary = await db.compute(module.summarize, query, questions)
+    spans, key = _list_spans(query, summary.ids), query.form.key
+    action = "submissions.summarized"
+    await db.write(access_log.record_submissions_read, query.reader, action, key, spans, count=len(summary.ids))
+    return summary
+
+
+async def begin_export(db: Database, query: ResultQuery) -> SubmissionExport:
+    ids = await _select_ids(db, query) if query.needs_values else None
+    if ids is None:
+        count, spans = await db.read(_find_exported, query.form, query.wanted)
+    else:
+        count, spans = len(ids), _list_spans(query, ids)
+    await db.write(
+        access_log.record_submissions_read, query.reader, "submissions.exported", query.form.key, spans, count=count
+    )
+    return SubmissionExport(query, ids, max((span.last for span in spans), default="") + "0" if ids is None else "0")
 
 
 def find_readable_by_file(connection: Connection, user: User, document_id: str) -> ReadItem | None:
@@ -107,6 +162,25 @@ def record_reading(connection: Connection, user: User, action: str, read: ReadIt
 
 def _is_reader(connection: Connection, user: User, form: Form) -> bool:
     return access.may_read_submissions(user, policies.get(connection, form.id))
+
+
+async def _select_ids(db: Database, query: ResultQuery) -> "SelectedIds":
+    selection = await lazy_import.import_in_thread(_SELECTION)
+    ids: SelectedIds = await db.compute(selection.select_ids, query)
+    return ids
+
+
+async def _record_list(db: Database, query: ResultQuery, page: ResultPage[Submission]) -> None:
+    ids = [each.id for each in page.items]
+    spans = [IdSpan(each, each) for each in ids] if query.is_scattered or not ids else [IdSpan(ids[-1], ids[0])]
+    action = "submissions.searched" if query.wanted.search or query.value_filters else "submissions.listed"
+    await db.write(access_log.record_submissions_read, query.reader, action, query.form.key, spans, count=len(ids))
+
+
+def _list_spans(query: ResultQuery, ids: "SelectedIds") -> list[IdSpan]:
+    if not ids or (query.is_scattered and len(ids) <= MAX_LISTED):
+        return [IdSpan(each, each) for each in ids[:]]
+    return [IdSpan(ids.oldest, ids.newest)]
 
 
 def _find_exported(connection: Connection, form: Form, wanted: SubmissionFilter) -> tuple[int, list[IdSpan]]:

@@ -1,13 +1,17 @@
 """Stores and finds submissions. They hold nothing that leads to a conversation."""
 
+import hashlib
 import secrets
 import time
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import structs
 from sqlalchemy import (
+    Boolean,
     Column,
     ColumnElement,
     Connection,
@@ -19,6 +23,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     case,
+    false,
     func,
     insert,
     select,
@@ -38,6 +43,7 @@ from formside.db import (
     owner_column,
     paginate,
 )
+from formside.db.paging import PAGE_BYTES, PAGE_SIZE
 from formside.db.time_range import parse_time, parse_time_range
 from formside.documents import store as documents
 from formside.documents.store import Document
@@ -121,11 +127,15 @@ submissions = Table(
     Column("changed", Timestamp),  # when the latest revision was made, unless that is the first
     Column("office", Json(OfficeContent)),
     Column("language", Text),  # in which it was submitted
+    Column("block_id", Text),  # of the block that holds a copy of its values: see results/blocks.py
+    Column("is_packed", Boolean, nullable=False, server_default=false()),  # that copy is of its latest revision
     UniqueConstraint("form_id", "user_id", "client_id"),
     Index(None, "reference", "form_id", unique=True),
     Index(None, "form_id", "state", "id"),
     Index(None, "form_id", "time"),
     Index(None, "form_id", "size"),  # so that adding up the sizes reads no content
+    Index(None, "form_id", "block_id", "id"),
+    Index(None, "form_id", "is_packed", "size"),
 )
 
 files = Table(
@@ -170,10 +180,13 @@ class SubmissionFilter(NamedTuple):
         return bool(self.search or self.state or self.changed_since)
 
     @property
+    def words(self) -> list[str]:
+        return self.search.lower().split()[:MAX_SEARCH_WORDS]
+
+    @property
     def conditions(self) -> list[ColumnElement[bool]]:
-        words = self.search.lower().split()[:MAX_SEARCH_WORDS]
         return [
-            *(_has_word(word) for word in words),
+            *(_has_word(word) for word in self.words),
             *([submissions.c.time >= self.since] if self.since else []),
             *([submissions.c.time <= self.until] if self.until else []),
             *([submissions.c.state == self.state] if self.state else []),
@@ -232,7 +245,8 @@ def revise(
     changes = {"revision": revision.revision, "changed": revision.time, "state": state, "step": step, "office": office}
     added = case((submissions.c.office == office, 0), else_=office.size) + len((revision.comment or "").encode())
     changes["size"] = submissions.c.size + added
-    connection.execute(update(submissions).filter_by(form_id=form.id, id=submission_id).values(changes))
+    row = update(submissions).filter_by(form_id=form.id, id=submission_id)
+    connection.execute(row.values(**changes, is_packed=False))
     return get(connection, form, submission_id)
 
 
@@ -253,10 +267,27 @@ def list_page(
     return ResultPage([each.show_to(reader) for each in load_rows(connection, page.items)], page.next)
 
 
-def summarize_changes(connection: Connection, form: Form) -> tuple[object, ...]:
-    """Give figures of which one changes whenever a submission of the form is added, revised or deleted."""
-    figures = func.count(), func.max(submissions.c.id), func.sum(submissions.c.revision)
-    return tuple(connection.execute(select(*figures).filter_by(form_id=form.id)).one())
+def list_by_ids(connection: Connection, form: Form, ids: Sequence[str], reader: User) -> tuple[list[Submission], int]:
+    """Load a page of submissions in the order of their ids, and say how many of the ids it has used up.
+
+    A page of large ones has fewer. One that has been deleted is left out.
+    """
+    of_form, ids = select(submissions).filter_by(form_id=form.id), ids[:PAGE_SIZE]
+    listed = of_form.with_only_columns(submissions.c.id, submissions.c.size).where(submissions.c.id.in_(ids))
+    sizes = {row.id: row.size for row in connection.execute(listed)}
+    ids = ids[: bisect_left(list(accumulate(sizes.get(each, 0) for each in ids)), PAGE_BYTES) + 1]
+    rows = connection.execute(of_form.where(submissions.c.id.in_(ids))).all()
+    found = {each.submission.id: each.show_to(reader) for each in load_rows(connection, rows)}
+    return [found[each] for each in ids if each in found], len(ids)
+
+
+def hash_revisions(connection: Connection, form: Form) -> str:
+    """Give a hash that changes whenever a submission of the form is added, revised or deleted."""
+    query = select(submissions.c.id, submissions.c.revision).filter_by(form_id=form.id).order_by(submissions.c.id)
+    digest = hashlib.sha256()
+    for submission_id, revision in connection.execute(query.execution_options(yield_per=2000)):
+        digest.update(f"{submission_id} {revision} ".encode())
+    return digest.hexdigest()
 
 
 def is_unchanged_since(moment: datetime) -> ColumnElement[bool]:

@@ -14,6 +14,7 @@ from formside.submissions import history, review
 from formside.submissions import store as submissions
 from formside.submissions.content import SubmissionContent, build_office_content, evaluate_for_reviewers
 from formside.submissions.history import ReplacedValues, Revision
+from formside.submissions.results import blocks
 from formside.submissions.review import Standing
 from formside.submissions.store import StoredSubmission, Submission
 from formside.workflows import evidence, submission_events, submit
@@ -59,6 +60,7 @@ def correct(connection: Connection, user: User, prepared: PreparedSubmission, ea
     after = submissions.revise(connection, form, before.id, revision, *prepared.standing, prepared.office)
     submit.link_conversations(connection, user, prepared, before.id)
     evidence.renew(connection, form, after.submission, prepared.content, corrected=before)
+    blocks.enqueue_if_due(connection, form)
     submission_events.announce_revision(connection, form, after)
     return after.for_submitter
 

@@ -23,6 +23,7 @@ from formside.submissions import history, review
 from formside.submissions import store as submissions
 from formside.submissions.content import OfficeContent, build_office_content
 from formside.submissions.history import ReplacedValues, Revision, RevisionEvent
+from formside.submissions.results import blocks
 from formside.submissions.review import Standing
 from formside.submissions.store import StoredSubmission, Submission
 from formside.workflows import submission_events
@@ -102,6 +103,7 @@ def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Su
     replaced = ReplacedValues(office=current.office.values if current.office.values != office.values else None)
     history.add(connection, form.id, before.id, revision, replaced, reviewer_id=user.id, audit_sequence=sequence)
     after = submissions.revise(connection, form, before.id, revision, *standing, office)
+    blocks.enqueue_if_due(connection, form)
     submission_events.announce_revision(connection, form, after)
     return after.for_staff
 

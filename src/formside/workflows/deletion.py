@@ -1,6 +1,6 @@
 """Deleting submissions with their files. Every way of deleting one ends in `delete_submissions`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, select
@@ -19,6 +19,7 @@ from formside.jobs import scrub
 from formside.problems import FieldError, Invalid, NotFound, Stale
 from formside.serialization import JsonStruct
 from formside.submissions import history
+from formside.submissions.results import blocks
 from formside.submissions.store import MAX_SEARCH_WORDS, SubmissionFilter, files, submissions
 from formside.workflows import document_references, submission_events
 
@@ -43,6 +44,7 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
         rows = select(submissions.c.id).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
         connection.execute(rows.order_by(submissions.c.id).with_for_update())
         submission_events.announce_deletion(connection, form, batch)
+        blocks.unpack_holders(connection, form, batch)
         decisions = history.list_audit_sequences(connection, form.id, batch)
         for chats in split_into_batches(list_stranded_conversations(connection, form, batch)):
             connection.execute(delete(conversations).where(conversations.c.id.in_(chats)))
@@ -55,6 +57,7 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
         decision_log.erase_decisions(connection, form.workspace, form.key, decisions)
     if count:
         scrub.enqueue(connection)
+        blocks.enqueue_if_due(connection, form)
     return count
 
 
@@ -106,22 +109,24 @@ async def open_form(db: Database, actor: User, key: str, wanted: SubmissionFilte
     return form
 
 
-def list_ids(connection: Connection, form: Form, wanted: SubmissionFilter) -> list[str]:
-    """List the ids of the submissions that a filter selects, oldest first."""
+def list_ids(connection: Connection, form: Form, wanted: SubmissionFilter, among: Set[str] | None = None) -> list[str]:
+    """List the ids of the submissions that a filter selects, oldest first. `among` narrows them further."""
     query = select(submissions.c.id).where(submissions.c.form_id == form.id, *wanted.conditions)
-    return sorted(connection.scalars(query))
+    return sorted(each for each in connection.scalars(query) if among is None or each in among)
 
 
-def preview_selection(connection: Connection, form: Form, wanted: SubmissionFilter) -> SubmissionSelection:
-    return _describe_selection(list_ids(connection, form, wanted))
+def preview_selection(
+    connection: Connection, form: Form, wanted: SubmissionFilter, among: Set[str] | None = None
+) -> SubmissionSelection:
+    return _describe_selection(list_ids(connection, form, wanted, among))
 
 
 async def delete_selection(
-    db: Database, actor: User, form: Form, wanted: SubmissionFilter, selection: str
+    db: Database, actor: User, form: Form, wanted: SubmissionFilter, selection: str, among: Set[str] | None = None
 ) -> SubmissionSelection:
     """Delete what a preview selected, in short transactions. What has been submitted since then stays."""
     newest = selection.partition(".")[0]
-    ids = [each for each in await db.compute(list_ids, form, wanted) if each <= newest]
+    ids = [each for each in await db.compute(list_ids, form, wanted, among) if each <= newest]
     if _describe_selection(ids).selection != selection:
         raise Stale(_("These submissions have changed since they were counted. Nothing was deleted. Count them again."))
 

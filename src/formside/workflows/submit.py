@@ -30,6 +30,7 @@ from formside.submissions.content import (
     build_office_content,
     evaluate_for_reviewers,
 )
+from formside.submissions.results import blocks
 from formside.submissions.review import Standing
 from formside.submissions.store import Submission
 from formside.workflows import evidence, learning, storage, submission_events
@@ -87,6 +88,7 @@ def submit(connection: Connection, user: User, prepared: PreparedSubmission, cli
     used_chats = link_conversations(connection, user, prepared, stored.submission.id)
     learning.enqueue(connection, user, opened, stored.submission, content.document_ids, used_chats)
     evidence.renew(connection, opened.form, stored.submission, content)
+    blocks.enqueue_if_due(connection, opened.form)
     submission_events.announce_revision(connection, opened.form, stored)
     return stored.for_submitter
 

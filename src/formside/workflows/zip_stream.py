@@ -16,7 +16,7 @@ _NAME_LENGTH = 60  # characters, which fit the 255 bytes that file systems allow
 
 class ZipMember(NamedTuple):
     path: str
-    content: bytes | str  # a string is the id of a stored file
+    content: bytes | AsyncIterator[bytes] | str  # a string is the id of a stored file
 
     @classmethod
     def from_lines(cls, path: str, lines: Iterable[str]) -> Self:
@@ -61,6 +61,8 @@ async def _open_member(db: Database, member: ZipMember) -> tuple[str, AsyncItera
     """Give a member's path and chunks. In place of a stored file that has gone, a note says so."""
     if isinstance(member.content, bytes):
         return member.path, _yield_once(member.content)
+    if not isinstance(member.content, str):
+        return member.path, member.content
     try:
         return member.path, files.stream(db, await db.read(files.get, member.content))
     except NotFound as problem:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
@@ -19,7 +19,7 @@ from formside.forms.property_schema import (
     condition_setting,
     text_setting,
 )
-from formside.i18n import N_
+from formside.i18n import N_, _
 from formside.problems import FieldError
 from formside.serialization import JsonStruct, Name, Title
 
@@ -28,8 +28,12 @@ Resolve = Callable[[str], Any]
 Schema: TypeAlias = dict[str, Any]  # JSON Schema
 # What a quote must hold to bear out a proposed value: one of several wordings, or a number, a date or a yes or no.
 Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
+# How a control's answers are filtered, sorted and summarized.
+ResultKind: TypeAlias = Literal["options", "number", "date", "text", "files"]
+CellValue: TypeAlias = str | Decimal | bool | date | time | None  # in a workbook
 
 MAX_OTHER_NAMES = 20
+_RESULT_KIND_BY_TYPE: dict[Type, ResultKind] = {"number": "number", "date": "date", "boolean": "options"}
 _AUDIENCES = {"everyone": N_("The submitter and reviewers"), "reviewers": N_("Reviewers only")}
 _LONGEST_PHRASE = 100  # characters of a proposed text in which a value is looked for
 
@@ -134,6 +138,23 @@ class Input(Control, frozen=True, kw_only=True):
     def export(self, stored: Any) -> Any:
         """Turn a submission's JSON value into the text or number of a CSV field."""
         return stored
+
+    def to_cell(self, value: Value) -> CellValue:
+        """Turn a value into a workbook's cell, whose type follows that of the result."""
+        return value if isinstance(value, Decimal | bool | date) else self.display(value)
+
+    @property
+    def result_kind(self) -> ResultKind:
+        return "files" if self.holds_documents else _RESULT_KIND_BY_TYPE.get(self.value_type, "text")
+
+    @property
+    def result_options(self) -> dict[str, str]:
+        """The label of each value that a Summary counts, if the `result_kind` is `options`."""
+        return {"true": _("Yes"), "false": _("No")} if self.value_type == "boolean" else {}
+
+    def list_result_values(self, value: Value) -> list[Value]:
+        """Split an answer into the values that a filter tests and a Summary counts."""
+        return value if isinstance(value, list) else [value]
 
     def list_search_texts(self, value: Value) -> list[str]:
         """List the texts by which a search of the submissions finds this value."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from formside.expressions import ListOf, Value, as_text, from_json
-from formside.forms.controls.base import Claim, EditableInput, Resolve, Schema, default_setting
+from formside.forms.controls.base import Claim, EditableInput, Resolve, ResultKind, Schema, default_setting
 from formside.forms.free_text.booleans import find_booleans
 from formside.forms.free_text.wording import normalize_for_matching
 from formside.forms.property_schema import Expr, Setting
@@ -67,6 +67,14 @@ class Choice(EditableInput, frozen=True, kw_only=True):
     def display(self, value: Value) -> str:
         chosen = map(as_text, _as_list(value))
         return ", ".join(self.labels.get(each, each) for each in chosen)
+
+    @property
+    def result_kind(self) -> ResultKind:
+        return "options"
+
+    @property
+    def result_options(self) -> dict[str, str]:
+        return self.labels
 
     def validate_value(self, value: Any, resolve: Resolve) -> str | None:
         return None if set(_as_list(value)) <= self.labels.keys() else _("Choose from the listed options.")

@@ -18,6 +18,7 @@ from formside.web.api import (
     personal_data,
     policies,
     review,
+    submission_exports,
     submissions,
     tools,
     webhooks,
@@ -43,6 +44,7 @@ _MODULES = (
     review,
     websocket,
     submissions,
+    submission_exports,
     tools,
     webhooks,
 )

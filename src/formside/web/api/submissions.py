@@ -1,36 +1,30 @@
 """Submitting a form, and reading what was submitted."""
 
-from collections.abc import AsyncIterator
 from itertools import chain
 from typing import Annotated, TypeAlias
 
 from litestar import get, post
 from litestar.di import Provide
 from litestar.params import QueryParameter
-from litestar.response import Stream
 from sqlalchemy import Connection
 
-from formside import serialization
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.chat.proposals import decisions
 from formside.chat.request import form_context
-from formside.db import Database, ResultPage
+from formside.db import ResultPage
 from formside.db.optimistic import retry_if_outdated
 from formside.forms import store, versions
 from formside.forms.runtime.context import load_expression_context
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
-from formside.forms.store import Form
 from formside.forms.versions import FormAtVersion
 from formside.serialization import JsonStruct, Title
-from formside.submissions import closing, csv_export, reading
+from formside.submissions import closing, reading
 from formside.submissions import store as submissions
-from formside.submissions.columns import SubmissionColumns
-from formside.submissions.reading import SubmissionExport
+from formside.submissions.results.query import ResultQuery
 from formside.submissions.store import Submission, SubmissionFilter
-from formside.web.api.responses import attachment_header
 from formside.web.auth import ANY_USER
-from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, QueryParam
+from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, PostedFields, QueryParam
 from formside.workflows import submit as workflow
 from formside.workflows.submit import PreparedSubmission
 
@@ -86,16 +80,19 @@ def parse_filter(
     return SubmissionFilter.parse(q, since, to, in_state, changed_since)
 
 
-FILTERED = {"wanted": Provide(parse_filter, sync_to_thread=False)}
+async def open_results(
+    db: Db, user: CurrentUser, key: PathParam, wanted: Injected[SubmissionFilter], fields: PostedFields
+) -> ResultQuery:
+    return await reading.open_results(db, user, key, wanted, fields)
+
+
+FILTERED = {"wanted": Provide(parse_filter, sync_to_thread=False), "results": Provide(open_results)}
 
 
 @get("/api/forms/{key:str}/submissions", needs=READ, dependencies=FILTERED)
-async def list_submissions(
-    db: Db, user: CurrentUser, key: PathParam, wanted: Injected[SubmissionFilter], cursor: QueryParam = None
-) -> ResultPage[Submission]:
-    """Newest first."""
-    _form, page = await reading.list_submissions(db, user, key, cursor, wanted)
-    return page
+async def list_submissions(db: Db, results: Injected[ResultQuery], cursor: QueryParam = None) -> ResultPage[Submission]:
+    """Newest first, unless `sort` says otherwise."""
+    return await reading.list_submissions(db, results, cursor)
 
 
 @get("/api/forms/{key:str}/submissions/{submission_id:str}", needs=ANY_USER)
@@ -105,61 +102,4 @@ async def read_submission(db: Db, user: CurrentUser, key: PathParam, submission_
     return stored.show_to(user)
 
 
-@get("/api/forms/{key:str}/submissions.csv", needs=READ, media_type="text/csv", dependencies=FILTERED)
-async def export_submissions_as_csv(
-    db: Db, user: CurrentUser, key: PathParam, wanted: Injected[SubmissionFilter]
-) -> Stream:
-    export = await reading.begin_export(db, user, key, wanted)
-    form = export.form
-    columns = SubmissionColumns(await db.read(versions.get_definitions, form, range(1, (form.version or 0) + 1)))
-
-    async def lines() -> AsyncIterator[str]:
-        yield csv_export.write_header(csv_export.list_headings(columns))
-        async for batch in _read_batches(db, export, wanted):
-            definitions = await db.read(versions.get_definitions, form, {each.version for each in batch})
-            yield csv_export.write_submissions(columns, batch, definitions)
-
-    return Stream(lines(), media_type="text/csv", headers=await _build_export_headers(db, form, wanted, "csv"))
-
-
-@get("/api/forms/{key:str}/submissions.json", needs=READ, dependencies=FILTERED)
-async def export_submissions_as_json(
-    db: Db, user: CurrentUser, key: PathParam, wanted: Injected[SubmissionFilter]
-) -> Stream:
-    """All of them, as one array."""
-    export = await reading.begin_export(db, user, key, wanted)
-    form = export.form
-
-    async def array() -> AsyncIterator[str]:
-        yield "["
-        separator = "\n"
-        async for batch in _read_batches(db, export, wanted):
-            yield separator + ",\n".join(map(serialization.encode, batch))
-            separator = ",\n"
-        yield "\n]\n"
-
-    return Stream(array(), media_type="application/json", headers=await _build_export_headers(db, form, wanted, "json"))
-
-
-async def _build_export_headers(db: Database, form: Form, wanted: SubmissionFilter, extension: str) -> dict[str, str]:
-    etag = serialization.etag([extension, form.version, wanted, await db.read(submissions.summarize_changes, form)])
-    return attachment_header(f"{form.key}-submissions.{extension}") | {"ETag": etag}
-
-
-async def _read_batches(
-    db: Database, export: SubmissionExport, wanted: SubmissionFilter
-) -> AsyncIterator[list[Submission]]:
-    cursor: str | None = export.cursor
-    while cursor:
-        page = await db.read(submissions.list_page, export.form, cursor, wanted, export.reader)
-        yield page.items
-        cursor = page.next
-
-
-ROUTES = [
-    submit,
-    list_submissions,
-    read_submission,
-    export_submissions_as_csv,
-    export_submissions_as_json,
-]
+ROUTES = [submit, list_submissions, read_submission]

@@ -23,6 +23,7 @@ from formside.web.pages import (
     providers,
     published_form,
     records,
+    results,
     retention,
     review,
     servers,
@@ -30,7 +31,6 @@ from formside.web.pages import (
     sign_in,
     single_sign_on,
     submission_deletion,
-    submissions,
     usage,
     webhooks,
 )
@@ -61,7 +61,7 @@ _MODULES = (
     settings,
     single_sign_on,
     submission_deletion,
-    submissions,
+    results,
     usage,
     webhooks,
 )

@@ -23,6 +23,7 @@ from formside.forms.versions import pinned_versions, versions
 from formside.i18n import N_
 from formside.search.tables import document_embeddings, embeddings, passages, record_values, records
 from formside.submissions import history
+from formside.submissions.results import blocks
 from formside.submissions.store import files, submissions
 from formside.submissions.webhooks.deliveries import deliveries
 from formside.workflows import deletion, document_references
@@ -217,7 +218,16 @@ HOLDINGS = (
     Holding(
         "submissions",
         N_("Submissions"),
-        (submissions, history.revisions, files, former_submitters, cases.cases, submitted.links, deliveries),
+        (
+            submissions,
+            history.revisions,
+            files,
+            former_submitters,
+            cases.cases,
+            submitted.links,
+            deliveries,
+            *blocks.TABLES,
+        ),
         subjects.list_submissions,
         _erase_submissions,
         copies.copy_submission,

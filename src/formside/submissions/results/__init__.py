@@ -1,0 +1,1 @@
+"""A form's submissions taken together: filtered, sorted, summarized, and written as a workbook."""

@@ -1,0 +1,112 @@
+"""Reads a form's packed submissions as arrays. It needs numpy, so it is imported when results are first asked for."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, null, select
+
+from formside.accounts.users import User
+from formside.forms.controls import Input
+from formside.forms.store import Form
+from formside.submissions.results import blocks
+from formside.submissions.results.columns import ResultColumn
+from formside.submissions.results.packing import name_series
+
+Rows = NDArray[np.intp]  # each is the place of a submission in a `ResultTable`
+Mask = NDArray[np.bool_]
+# Gives a number for each of some texts. Texts are turned into numbers block by block, so they are never all in memory.
+TextEncoder = Callable[[list[str]], Sequence[float]]
+
+_ID_TYPE = np.dtype("S24")
+_BLOCKS_A_FETCH = 10
+_decode_texts = msgspec.msgpack.Decoder(list[str]).decode
+
+
+class Entries(NamedTuple):
+    """Values, each with its submission's row. A submission has none if it gave no answer, and can have several."""
+
+    rows: Rows
+    numbers: NDArray[np.float64]
+
+    def keep(self, wanted_rows: Mask) -> "Entries":
+        is_kept = wanted_rows[self.rows]
+        return Entries(self.rows[is_kept], self.numbers[is_kept])
+
+
+class ResultTable:
+    """All of a form's submissions, as one reader may see them, for as long as the connection's transaction lasts."""
+
+    def __init__(self, connection: Connection, form: Form, reader: User) -> None:
+        self._connection, self._form, self._reader = connection, form, reader
+        stored = select(blocks.blocks.c.id, blocks.blocks.c.ids).filter_by(form_id=form.id)
+        ids_by_block = dict(sorted(((row.id, row.ids) for row in connection.execute(stored)), key=lambda each: each[1]))
+        self._unstored = {str(at): block for at, block in enumerate(blocks.pack_the_rest(connection, form))}
+        ids_by_block |= {key: block.ids for key, block in self._unstored.items()}
+        sizes = [len(ids) // _ID_TYPE.itemsize for ids in ids_by_block.values()]
+        self._first_rows = dict(zip(ids_by_block, np.cumsum([0, *sizes]), strict=False))
+        self.ids = np.frombuffer(b"".join(ids_by_block.values()), _ID_TYPE)
+
+        # A submission that has been revised since it was stored is there twice, and its later row counts.
+        by_id = np.argsort(self.ids, kind="stable")
+        is_latest = np.ones(len(by_id), bool)
+        is_latest[:-1] = self.ids[by_id[:-1]] != self.ids[by_id[1:]]
+        self.oldest_first: Rows = by_id[is_latest]
+
+    def mark(self, rows: Rows) -> Mask:
+        mask = np.zeros(len(self.ids), bool)
+        mask[rows] = True
+        return mask
+
+    def read(self, names: Collection[str], encode: TextEncoder | None = None) -> Entries:
+        """Read some series as one. Without `encode`, the numbers of texts mean nothing."""
+        rows, numbers = [np.empty(0, np.intp)], [np.empty(0, np.float64)]
+        for block, positions, packed_numbers, texts in self._list_series(names, with_texts=encode is not None):
+            rows.append(_unpack(positions).astype(np.intp) + self._first_rows[block])
+            values = _unpack(packed_numbers)
+            numbers.append(np.array(encode(_decode_texts(texts)))[values] if encode else values)
+        return Entries(np.concatenate(rows), np.concatenate(numbers))
+
+    def read_values(self, column: ResultColumn, encode: TextEncoder | None = None) -> Entries:
+        """Read a column's values, apart from those that it had as another kind of control."""
+        return self._read_inputs(column.comparable_inputs, encode)
+
+    def find_answered(self, column: ResultColumn) -> Mask:
+        return self.mark(self._read_inputs(column.inputs, None).rows)
+
+    def _read_inputs(self, inputs: Mapping[int, Input], encode: TextEncoder | None) -> Entries:
+        """Read answers. The office's answers on the reader's own submissions are as if they had not been given."""
+        given, office = (
+            self.read([name_series(version, each.name, part) for version, each in inputs.items()], encode)
+            for part in ("value", "office")
+        )
+        if not len(office.rows):
+            return given
+        office = office.keep(self._is_from_others)
+        return Entries(np.concatenate([given.rows, office.rows]), np.concatenate([given.numbers, office.numbers]))
+
+    @cached_property
+    def _is_from_others(self) -> Mask:
+        own_id = self._reader.id
+        senders = self.read(["sender"], lambda ids: [each == own_id for each in ids])
+        return ~self.mark(senders.rows[senders.numbers > 0])
+
+    def _list_series(self, names: Collection[str], *, with_texts: bool) -> Iterator[Sequence[Any]]:
+        if len(self._first_rows) > len(self._unstored):
+            columns = blocks.series.c
+            query = select(
+                columns.block_id, columns.positions, columns.numbers, columns.texts if with_texts else null()
+            )
+            query = query.where(columns.form_id == self._form.id, columns.name.in_(names))
+            yield from self._connection.execute(
+                query.execution_options(yield_per=_BLOCKS_A_FETCH) if with_texts else query
+            )
+        for key, block in self._unstored.items():
+            yield from ((key, *block.series[name]) for name in names if name in block.series)
+
+
+def _unpack(packed: bytes) -> NDArray[Any]:
+    return np.frombuffer(packed, f"<{chr(packed[0])}", offset=1)
