@@ -47,10 +47,11 @@ def serve(host: str, port: int, demo: bool, workers: int) -> None:
 @main.command()
 @click.argument("name")
 @click.option("--role", required=True, type=click.Choice(list(ROLES)), help="The group to put the user in.")
+@click.option("--email", help="Set the user's e-mail address.")
 @_workspace_option
-def token(name: str, role: str, workspace: str) -> None:
+def token(name: str, role: str, email: str | None, workspace: str) -> None:
     """Print an API token for NAME, creating the user and the workspace if they are missing."""
-    from formside.accounts import tokens
+    from formside.accounts import people_admin, tokens
     from formside.audit import admin_log
     from formside.ops import bootstrap, installation
 
@@ -58,6 +59,8 @@ def token(name: str, role: str, workspace: str) -> None:
         user = bootstrap.ensure_user(connection, workspace, name, role)
         if not user.enabled:
             raise Problem(f"{name} is disabled, so a token would not work.")
+        if email:
+            people_admin.change_own_email(connection, user, email)
         secret = tokens.issue(connection, "api", user.id, "Command line")
         admin_log.record_admin_action(
             connection, admin_log.SystemActor(workspace), "token.issued", text=f"role: {role}"
@@ -67,18 +70,23 @@ def token(name: str, role: str, workspace: str) -> None:
 
 @main.command()
 @click.argument("name")
+@click.option("--mail", "by_mail", is_flag=True, help="Queue it as a mail to their address, for the server to send.")
 @_workspace_option
-def invite(name: str, workspace: str) -> None:
+def invite(name: str, by_mail: bool, workspace: str) -> None:
     """Print the path of a one-time link at which NAME sets a password."""
     from formside.accounts import passwords, users
     from formside.audit import admin_log
+    from formside.mail import password_links
 
-    with _open_installation(workspace).db.writing() as connection:
+    opened = _open_installation(workspace)
+    with opened.db.writing() as connection:
         if not (user := users.find_by_username(connection, workspace, name)):
             raise Problem(f"The workspace {workspace} has no user {name}.")
         secret = passwords.issue_link(connection, user)
         admin_log.record_admin_action(connection, admin_log.SystemActor(workspace), "person.invited")
-    click.echo(f"/invitation/{secret}")
+        if by_mail:
+            password_links.queue_password_link(connection, opened.vault, user, secret)
+    click.echo(f"A mail to {user.email} is in the outbox." if by_mail else f"/invitation/{secret}")
 
 
 @main.command()

@@ -5,12 +5,14 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from email.utils import parseaddr
 from pathlib import Path
 from typing import Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_cache_path, user_data_path
 
+from formside.email_addresses import normalize_address
 from formside.problems import Problem
 
 _PACKAGE = Path(__file__).parent
@@ -52,7 +54,9 @@ class NetworkSettings:
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
         proxy_url = environment.get("FORMSIDE_PROXY_URL", "").strip()
-        if proxy_url and not _is_proxy_url(proxy_url):  # which may hold a password, so it is not quoted
+        if proxy_url and not _is_server_url(
+            proxy_url, "http", "https"
+        ):  # which may hold a password, so it is not quoted
             raise Problem(
                 "FORMSIDE_PROXY_URL must be like http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, "
                 "with any sign in the password percent-encoded."
@@ -65,11 +69,11 @@ class NetworkSettings:
         )
 
 
-def _is_proxy_url(url: str) -> bool:
+def _is_server_url(url: str, *schemes: str) -> bool:
     with suppress(ValueError):
         parts = urlsplit(url)
         is_bare = parts.path in ("", "/") and not (parts.query or parts.fragment or " " in url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and is_bare
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0 and is_bare
     return False
 
 
@@ -79,6 +83,37 @@ def _matches_host(pattern: str, host: str, port: int) -> bool:
     domain = pattern.lstrip("*.")
     names = (host, f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
     return pattern == "*" or any(f".{name}".endswith(f".{domain}") for name in names)
+
+
+_SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+
+
+@dataclass(frozen=True)
+class SmtpSettings:
+    """The mail server, and whom mails are from."""
+
+    scheme: str
+    host: str
+    port: int
+    username: str | None
+    password: str | None = field(repr=False)
+    sender_name: str
+    sender: str
+
+    @classmethod
+    def parse(cls, url: str, mail_from: str) -> Self:
+        if not _is_server_url(url, *_SMTP_PORTS):  # which may hold a password, so it is not quoted
+            raise Problem(
+                "FORMSIDE_SMTP_URL must be like smtp+starttls://USER:PASSWORD@HOST:PORT, or begin with smtp:// or "
+                "smtps://, with any sign in the user and password percent-encoded."
+            )
+        name, address = parseaddr(mail_from)
+        if not (sender := normalize_address(address)) or not name.isprintable():
+            raise Problem("With FORMSIDE_SMTP_URL, set FORMSIDE_MAIL_FROM too, such as Forms <forms@example.com>.")
+        parts = urlsplit(url)
+        user, password = (unquote(parts.username), unquote(parts.password or "")) if parts.username else (None, None)
+        port = parts.port or _SMTP_PORTS[parts.scheme]
+        return cls(parts.scheme, parts.hostname or "", port, user, password, name, sender)
 
 
 @dataclass(frozen=True)
@@ -100,6 +135,8 @@ class Settings:
     metrics_token: str | None = field(repr=False)
     services: ServiceUrls
     network: NetworkSettings
+    smtp: SmtpSettings | None
+    public_url: str | None
 
     @property
     def key_file(self) -> Path:
@@ -132,6 +169,9 @@ class Settings:
 
         data = Path(read_text("FORMSIDE_DATA") or user_data_path("formside")).expanduser().absolute()
         per_user = read_integer("FORMSIDE_MESSAGES_PER_MINUTE", 60, minimum=0)
+        smtp_url, public_url = read_text("FORMSIDE_SMTP_URL"), read_url("FORMSIDE_PUBLIC_URL", "")
+        if public_url and not _is_server_url(public_url, "http", "https"):
+            raise Problem("FORMSIDE_PUBLIC_URL must be like https://forms.example.com, with no path.")
         return cls(
             data=data,
             models=Path(read_text("FORMSIDE_MODELS") or locate_model_cache()).expanduser().absolute(),
@@ -151,6 +191,8 @@ class Settings:
                 finance_key=read_text("FORMSIDE_FINANCE_KEY"),
             ),
             network=NetworkSettings.from_environment(environment),
+            smtp=SmtpSettings.parse(smtp_url, read_text("FORMSIDE_MAIL_FROM")) if smtp_url else None,
+            public_url=public_url or None,
             provider_timeout=read_integer("FORMSIDE_PROVIDER_TIMEOUT", 60, minimum=1),
             approval_timeout=read_integer("FORMSIDE_APPROVAL_TIMEOUT", 300, minimum=1),
             max_runs=read_integer("FORMSIDE_MAX_RUNS", 1000, minimum=1),

@@ -29,6 +29,7 @@ WITHOUT_A_HOLDING = {
     "staff set them up for the workspace": """
         workspaces groups issuers providers agents mcp_servers mcp_oauth_values globals processes budgets quotas
         case_readers collections collection_readers forms form_origins form_policies review_groups webhooks
+        notified_groups
     """,
     "it has only the labels that are printed on documents, and their places": "learned_labels",
     "they have only numbers, hashes, keys and the names of staff": """
@@ -47,7 +48,9 @@ def plant_marker(server, admin, person, marker, provider, desk, receiver):
     """Write the marker wherever a user can, each time with another word, and give the words that a copy must have."""
     model, tools = admin.add_provider(provider), admin.add_server(desk.settings)
     chat = {"kind": "chat", "name": "copilot", "provider": model, "audit": True, "mcpServers": [{"server": tools}]}
-    form = admin.publish(NOTE, SCAN, chat | {"instructions": "Mind {{ controls.note }}."})
+    mailed = {"on": "created", "to": "desk@example.com, {{ controls.note + '@example.com' }}", "subject": "Noted"}
+    mailed["body"] = "{{ controls.note }}mailed"
+    form = admin.publish(NOTE, SCAN, chat | {"instructions": "Mind {{ controls.note }}."}, notifications=[mailed])
     words = []
 
     def mark(word):
@@ -72,6 +75,8 @@ def plant_marker(server, admin, person, marker, provider, desk, receiver):
     admin.ok("PUT", "/api/webhooks/ledger", {"url": receiver.url})
     values = {"controls": {"note": mark("value"), "scan": upload(mark("submitted"), form=form)}}
     person.ok("POST", f"/api/forms/{form}/submissions", {"values": values, "clientId": marker})
+    eventually(lambda: f"{marker}value@example.com" in admin.get("/admin/email").text)
+    mark("valuemailed")
     claims = Claims(server, case={"details": ["cause"]})
     claim = claims.submit(person, cause=mark("replaced"))
     claims.decide(claims.handler, claim, "return", comment=mark("returned"))
@@ -84,6 +89,7 @@ def plant_marker(server, admin, person, marker, provider, desk, receiver):
     person.ok("PUT", f"/api/collections/{collection}/records/letter", record)
     eventually(lambda: search(admin, collection, f"{marker}collected"))
     assert person.post(f"/people/{person.user.id}/tokens", data={"label": marker}).is_success
+    assert person.post("/account/email", data={"email": mark("address") + "@example.com"}).status_code == 303
 
     # Checks: one that is saved from a chat and published, and one that is typed and run
     (trial := person.converse(form, version="draft")).ask(mark("check"), values={"controls": {"note": marker}})

@@ -1,5 +1,6 @@
 """What staff do to a workspace's settings, people, groups and tokens, each with its entry in the audit log."""
 
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside.accounts import groups, passwords, tokens, users, workspaces
@@ -28,6 +29,16 @@ def change_person(connection: Connection, actor: User, user_id: str, profile: Pr
         record_person_change(connection, actor, "changed", after, before)
     if after.enabled != before.enabled:  # on enabling too, since 1.0.0 kept those of a disabled person
         tokens.revoke_all(connection, user_id, "session", "invitation")
+    if before.email and after.email != before.email:  # a link may have been mailed to the wrong person
+        tokens.revoke_all(connection, user_id, "invitation")
+
+
+def change_own_email(connection: Connection, user: User, email: str | None) -> None:
+    workspaces.lock(connection, user.workspace)
+    profile = structs.replace(users.get(connection, user.workspace, user.id).profile, email=email)
+    users.change(connection, user.workspace, user.id, profile)
+    if profile.email != user.email:
+        tokens.revoke_all(connection, user.id, "invitation")
 
 
 def invite_person(connection: Connection, actor: User, person: User) -> str:

@@ -28,6 +28,7 @@ from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.accounts.permissions import ADMIN, MEMBER, Permission
 from formside.accounts.workspaces import SendMode
 from formside.db import for_update, metadata, new_id, owner_column, workspace_column
+from formside.email_addresses import normalize_address
 from formside.i18n import _
 from formside.problems import Conflict, FieldError, Forbidden, Invalid, NotFound, Unauthenticated, raise_if_errors
 from formside.serialization import JsonStruct, Key, Title
@@ -40,6 +41,7 @@ class Profile(JsonStruct, frozen=True):
     username: Annotated[str, Meta(min_length=1, max_length=200)]
     groups: tuple[Key, ...] = ()
     enabled: bool = True
+    email: str | None = None
 
 
 class Claims(JsonStruct, frozen=True, omit_defaults=True):
@@ -67,6 +69,7 @@ class User(Struct, frozen=True, kw_only=True):
     groups: frozenset[str]
     permissions: frozenset[Permission]
     enabled: bool = True
+    email: str | None = None  # only members have one
     has_password: bool = False
     only_form: str | None = None  # the id of the one form that a visitor or an embed token may use
     external_id: str | None = None  # what the host site calls an embedded user
@@ -81,7 +84,7 @@ class User(Struct, frozen=True, kw_only=True):
 
     @property
     def profile(self) -> Profile:
-        return Profile(self.name, self.username or "", tuple(sorted(self.groups)), self.enabled)
+        return Profile(self.name, self.username or "", tuple(sorted(self.groups)), self.enabled, self.email)
 
     @property
     def for_expressions(self) -> dict[str, str]:
@@ -98,7 +101,8 @@ class User(Struct, frozen=True, kw_only=True):
     @property
     def identifiers(self) -> dict[str, str]:
         """The values that would identify this person in the audit log, each with the label that masks it."""
-        return {self.name: "NAME", self.username or "": "NAME", self.id: "ID", self.external_id or "": "ID"}
+        names = {self.name: "NAME", self.username or "": "NAME"} | ({self.email: "EMAIL"} if self.email else {})
+        return names | {self.id: "ID", self.external_id or "": "ID"}
 
     def may(self, permission: str) -> bool:
         return permission in self.permissions
@@ -122,6 +126,7 @@ users = Table(
     Column("external_id", Text),
     Column("language", Text),
     Column("send_mode", Text),
+    Column("email", Text),
     UniqueConstraint("workspace", "username"),
     Index(None, "workspace", "external_id", unique=True),
 )
@@ -164,6 +169,7 @@ def from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> User:
         groups=frozenset([outsider_group] if outsider_group else (row.group_key for row in rows if row.group_key)),
         permissions=MEMBER if outsider_group else frozenset(each for row in rows for each in row.permissions or ()),
         enabled=first.enabled,
+        email=first.email,
         has_password=first.password_hash is not None,
         only_form=first.only_form,
         external_id=first.external_id,
@@ -181,10 +187,17 @@ def list_administrators(connection: Connection, workspace: str) -> list[User]:
     return list_where(connection, users.c.id.in_(in_group), users.c.enabled)
 
 
-def list_staffed_groups(connection: Connection, workspace: str) -> frozenset[str]:
-    """List the keys of the groups that have an enabled member."""
+def list_with_email(connection: Connection, workspace: str, group_keys: Iterable[str]) -> list[User]:
+    """List the enabled members of these groups who have an e-mail address."""
+    in_groups = select(memberships.c.user_id).filter_by(workspace=workspace).correlate(None)
+    in_groups = in_groups.where(memberships.c.group_key.in_(group_keys))
+    return list_where(connection, users.c.id.in_(in_groups), users.c.enabled, users.c.email.is_not(None))
+
+
+def list_staffed_groups(connection: Connection, workspace: str, *conditions: Any) -> frozenset[str]:
+    """List the keys of the groups that have an enabled member, who meets any conditions."""
     query = select(memberships.c.group_key).join(users).where(memberships.c.workspace == workspace, users.c.enabled)
-    return frozenset(connection.scalars(query.distinct()))
+    return frozenset(connection.scalars(query.where(*conditions).distinct()))
 
 
 def get(connection: Connection, workspace: str, user_id: str) -> User:
@@ -264,11 +277,17 @@ def _save_profile(connection: Connection, workspace: str, user_id: str, profile:
         raise Invalid(FieldError("username", _("Someone else has this user name.")))
     raise_if_errors(_validate_groups(connection, workspace, profile.groups))
     details = {"name": profile.name, "username": profile.username.strip().lower(), "enabled": profile.enabled}
-    connection.execute(update(users).where(users.c.id == user_id).values(details))
+    connection.execute(update(users).where(users.c.id == user_id).values(**details, email=_parse_email(profile.email)))
     connection.execute(delete(memberships).where(memberships.c.user_id == user_id))
     for key in set(profile.groups):
         connection.execute(insert(memberships).values(user_id=user_id, group_key=key, workspace=workspace))
     return get(connection, workspace, user_id)
+
+
+def _parse_email(text: str | None) -> str | None:
+    if text and not normalize_address(text):
+        raise Invalid(FieldError("email", _("Give one e-mail address, such as ann@example.com.")))
+    return normalize_address(text or "")
 
 
 def _validate_groups(connection: Connection, workspace: str, keys: Iterable[str]) -> list[FieldError]:

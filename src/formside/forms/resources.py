@@ -24,6 +24,7 @@ class WorkspaceResources(NamedTuple):
     collections: Mapping[str, Collection] = {}
     fields: Mapping[str, Mapping[str, str]] = {}  # the types of each collection's
     staffed_groups: frozenset[str] = frozenset()  # those that have an enabled member
+    mailed_groups: frozenset[str] = frozenset()  # those in which one has an e-mail address
 
     @classmethod
     def load(cls, connection: Connection, workspace: str) -> Self:
@@ -34,6 +35,7 @@ class WorkspaceResources(NamedTuple):
                 key: field_values.list_field_types(connection, each.id) for key, each in resources.collections.items()
             },
             staffed_groups=users.list_staffed_groups(connection, workspace),
+            mailed_groups=users.list_staffed_groups(connection, workspace, users.users.c.email.is_not(None)),
         )
 
     @classmethod

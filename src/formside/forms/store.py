@@ -122,6 +122,12 @@ def get(connection: Connection, workspace: str, key: str, *, lock: bool = False)
     raise not_found_error(key)
 
 
+def find_by_id(connection: Connection, form_id: str, *, lock: bool = False) -> Form | None:
+    query = select(forms).filter_by(id=form_id)
+    row = connection.execute(for_update(query) if lock else query).first()
+    return Form(**row._asdict()) if row else None
+
+
 def lock_shared(connection: Connection, workspace: str, key: str) -> None:
     """Keep a form from being withdrawn or deleted until the transaction ends. Many can hold it at once."""
     connection.execute(_LOCK_SHARED, {"workspace": workspace, "key": key})

@@ -12,7 +12,7 @@ from formside.accounts.rate_limits import RateLimit
 from formside.accounts.users import Caller, User
 from formside.db import Timestamp, metadata, now, owner_column, upsert
 from formside.db.optimistic import Outdated
-from formside.forms import access, origins, reviewers, store
+from formside.forms import access, notified_groups, origins, reviewers, store
 from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
 from formside.forms.resources import WorkspaceResources
@@ -108,6 +108,7 @@ def add_version(connection: Connection, draft: PublishableDraft, publisher: str)
     row = {"form_id": form.id, "number": number, "published": now(), "publisher": publisher}
     connection.execute(insert(versions).values(**row, definition=serialization.encode(definition)))
     reviewers.add_version(connection, form, number, definition)
+    notified_groups.add_version(connection, form, number, definition)
     origins.replace(connection, form, definition.allowed_origins)
     return store.change(connection, form, version=number, online=True)
 

@@ -1,5 +1,6 @@
 """New workspaces, and their first people."""
 
+from msgspec import structs
 from sqlalchemy import Connection
 
 from formside import serialization
@@ -35,7 +36,7 @@ def ensure_user(connection: Connection, workspace: str, name: str, role: str) ->
     if not workspaces.find(connection, workspace):
         create_workspace(connection, workspace, workspace)
     if user := users.find_by_username(connection, workspace, name):
-        profile = Profile(name=user.name, username=name, groups=(*user.groups, role), enabled=user.enabled)
+        profile = structs.replace(user.profile, groups=(*user.groups, role))
         return users.change(connection, workspace, user.id, profile)
     return users.add(connection, workspace, Profile(name=name, username=name, groups=(role,)))
 

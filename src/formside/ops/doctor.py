@@ -27,7 +27,7 @@ from formside.providers.messages import ProviderError
 from formside.providers.store import StoredProvider
 from formside.search import collections
 from formside.search.embedder import Embedder, EmbeddingFailed
-from formside.settings import NetworkSettings, Settings, locate_model_cache
+from formside.settings import NetworkSettings, Settings, SmtpSettings, locate_model_cache
 from formside.tools import servers
 from formside.tools.connections import McpConnections
 from formside.tools.interface import ToolFailure
@@ -51,6 +51,8 @@ async def diagnose(settings: Settings) -> AsyncIterator[Diagnosis]:
             yield Diagnosis(True, subject, f"those in {file} are trusted, beside the system’s")
         if settings.network.proxy_url:
             yield await _check_proxy(settings.network)
+        if settings.smtp:
+            yield await _check_mail_server(settings, settings.smtp)
         subject = "database"
         if not installation.has_data(settings):  # and none is made, so that a restore can follow
             yield Diagnosis(
@@ -106,6 +108,21 @@ async def _check_proxy(network: NetworkSettings) -> Diagnosis:
     except outbound.NetworkSetupError as error:
         return Diagnosis(False, "proxy", f"{address}: {error}")
     return Diagnosis(True, "proxy", f"{address} takes connections; excepted: {', '.join(network.no_proxy) or 'none'}")
+
+
+async def _check_mail_server(settings: Settings, server: SmtpSettings) -> Diagnosis:
+    from formside.mail import smtp
+
+    address = f"{server.scheme}://{server.host}:{server.port}"
+    try:
+        await smtp.check_server(server, outbound.load_ssl_context(settings.network))
+    except smtp.SmtpFailure as failure:
+        return Diagnosis(False, "e-mail", f"{address}: {failure.cause} {failure.reply}")
+    if not settings.public_url:
+        return Diagnosis(False, "e-mail", "mails with a link to this server wait until FORMSIDE_PUBLIC_URL is set")
+    detail = f"{address} takes mail from {server.sender}; links lead to {settings.public_url}"
+    is_exposed = server.scheme == "smtp" and server.username
+    return Diagnosis(True, "e-mail", detail + ("; its password is sent unencrypted" if is_exposed else ""))
 
 
 async def _check_notifications(db: Database) -> Diagnosis:

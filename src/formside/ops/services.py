@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from functools import partial
 from typing import NamedTuple
 
 from formside.accounts.rate_limits import MessageLimits
@@ -10,6 +11,7 @@ from formside.chat.run.runner import ChatRunner
 from formside.chat.run.services import RunServices
 from formside.documents.service import DocumentService
 from formside.jobs.worker import JobWorker
+from formside.mail.sending import MailSender
 from formside.ops.installation import Installation
 from formside.providers.builtin import BuiltinModels
 from formside.providers.embedders import Embedders
@@ -17,6 +19,7 @@ from formside.providers.gateway import ProviderGateway
 from formside.search.embedding import CollectionEmbedder
 from formside.search.indexer import Indexer
 from formside.search.questions import QuestionEmbedder
+from formside.submissions.notifications import job as notifications
 from formside.submissions.results import blocks
 from formside.submissions.webhooks.sender import WebhookSender
 from formside.tools.connections import McpConnections
@@ -53,10 +56,14 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
         learning.register_job(job_worker, db)
         evidence.register_job(job_worker, db, document_service)
         blocks.register_job(job_worker, db)
+        notifications.register_job(job_worker, db, vault)
+        make_attachment = partial(notifications.make_attachment, db, document_service)
+        mail_sender = MailSender(settings, db, vault, job_worker, make_attachment)
         await job_worker.start()
         if is_server:
             await collection_embedder.catch_up()
             await blocks.catch_up(db)
+            await mail_sender.catch_up()
         run_services = RunServices(
             db,
             gateway,

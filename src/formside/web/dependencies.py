@@ -20,6 +20,7 @@ from formside.providers.embedders import Embedders
 from formside.providers.gateway import ProviderGateway
 from formside.search.indexer import Indexer
 from formside.search.questions import QuestionEmbedder
+from formside.settings import SmtpSettings
 from formside.tools.connections import McpConnections
 from formside.vault import Vault
 from formside.web.form_fields import FormFields
@@ -43,6 +44,7 @@ QuestionEmbedderDep: TypeAlias = Injected[QuestionEmbedder]
 JobWorkerDep: TypeAlias = Injected[JobWorker]
 DocumentServiceDep: TypeAlias = Injected[DocumentService]
 ModelsDep: TypeAlias = Injected[BuiltinModels]
+SmtpDep: TypeAlias = Injected[SmtpSettings | None]
 SuiteRunnerDep: TypeAlias = Injected[SuiteRunner]
 RunnerDep: TypeAlias = Injected[ChatRunner]
 
@@ -94,6 +96,7 @@ DEPENDENCIES = {
             "question_embedder",
             "document_service",
             "models",
+            "smtp",
             "suite_runner",
             "runner",
         )

@@ -34,11 +34,12 @@ from formside.search import collections, indexing
 from formside.serialization import Key
 from formside.tools import servers
 from formside.vault import Vault
-from formside.workflows import deletion, dependants, document_references, former_owners
+from formside.workflows import deletion, dependants, document_references, former_owners, mail_recipients
 
 
 def publish_form(connection: Connection, user: User, draft: PublishableDraft) -> Form:
     _require_reader_for_new_audience(connection, user, draft)
+    mail_recipients.require_reader_for_changed_notifications(connection, user, draft)
     form = versions.add_version(connection, draft, user.name)
     access.require_editor(connection, user, form)  # now that the form is locked
     admin_log.record_admin_action(connection, user, "form.published", form.key, f"version: {form.version}")
@@ -139,6 +140,8 @@ def save_global(connection: Connection, user: User, key: str, variable: Global, 
         dependants.refuse_if_used_by_form(
             connection, workspace, key, lambda definition: ("globals", key) in definition.reads
         )
+    if not before or before.value != variable.value:
+        mail_recipients.require_reader_for_global(connection, user, key)
     saved = global_variables.save(connection, workspace, key, variable)
     admin_log.record_change(connection, user, "global", key, before, saved)
     return saved

@@ -68,6 +68,8 @@ def _write_cover(subject: Subject, contents: Contents) -> list[str]:
     lines = [_("A copy of your data, made on %(day)s", day=now().date().isoformat()), ""]
     if (person := subject.person) and person.name:
         lines.append(_("Name") + f": {person.name} ({person.username or person.external_id})")
+    if person and person.email:
+        lines.append(_("E-mail address") + f": {person.email}")
     counts = {holding.title: len(contents.items[holding.name]) for holding in HOLDINGS}
     lines += [f"{translate(title)}: {format_number(count)}" for title, count in counts.items() if count]
     lines += ["", _("A file that was submitted is in its submission’s folder.")]

@@ -19,7 +19,7 @@ from formside.agents import store as agents
 from formside.audit import admin_log
 from formside.cases import store as cases
 from formside.db import Database, new_id
-from formside.forms import policies, reviewers
+from formside.forms import notified_groups, policies, reviewers
 from formside.search import collections
 from formside.tools import servers
 from formside.tools.server_types import Grants
@@ -137,6 +137,7 @@ def _without(keys: Sequence[str], key: str) -> tuple[str, ...]:
 _REVOKERS: dict[str, Callable[[Connection, str, str], int]] = {
     "policies": _revoke_in_policies,
     "reviews": reviewers.revoke_group,
+    "notifications": notified_groups.revoke_group,
     "cases": partial(_revoke_readers, cases.cases, cases.readers, "case_id"),
     "collections": partial(_revoke_readers, collections.collections, collections.readers, "collection_id"),
     "agents": _revoke_in_agents,

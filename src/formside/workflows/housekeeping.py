@@ -12,6 +12,7 @@ from formside.i18n import N_
 from formside.jobs import scrub
 from formside.jobs.queue import Job, JobKind
 from formside.jobs.worker import JobWorker
+from formside.mail import outbox
 from formside.problems import Unavailable
 from formside.submissions.webhooks import deliveries
 from formside.usage import quotas
@@ -49,6 +50,8 @@ async def _sign_audit_log(db: Database, vault: Vault, _job: Job) -> None:
 
 async def _apply_retention(db: Database, _job: Job) -> None:
     await db.write(rate_limits.remove_expired, now())
+    if await db.write(outbox.remove_expired, now()):
+        await db.write(scrub.enqueue)
     await db.write(quotas.remove_past_totals, now())
     await db.write(retention.remove_orphaned_conversations, now())
     while await db.write(deliveries.remove_expired, now()):

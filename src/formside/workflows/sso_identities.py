@@ -16,6 +16,7 @@ from formside.accounts.oidc.protocol import SignedInPerson
 from formside.accounts.users import Profile, User
 from formside.audit import admin_log
 from formside.db import metadata, owner_column, upsert, workspace_column
+from formside.email_addresses import normalize_address
 from formside.i18n import _
 from formside.problems import Conflict, Forbidden
 
@@ -104,9 +105,8 @@ def _add_member(connection: Connection, workspace: str, claims: Claims, granted:
             username=username,
         )
         raise Conflict(detail, code="username_taken")
-    user = users.add(
-        connection, workspace, Profile(_get_first_claim(claims, "name") or username, username, tuple(granted))
-    )
+    name = _get_first_claim(claims, "name") or username
+    user = users.add(connection, workspace, Profile(name, username, tuple(granted), email=_get_email(claims)))
     people_admin.record_person_change(connection, _make_actor(workspace), "added", user)
     return user
 
@@ -114,10 +114,17 @@ def _add_member(connection: Connection, workspace: str, claims: Claims, granted:
 def _update_member(connection: Connection, before: User, claims: Claims, granted: set[str]) -> User:
     if not before.enabled:
         raise Forbidden(_("Your account is disabled. Ask an administrator."), code="disabled")
-    profile = Profile(_get_first_claim(claims, "name") or before.name, before.username or "", tuple(granted))
+    name, email = _get_first_claim(claims, "name") or before.name, _get_email(claims) or before.email
+    profile = Profile(name, before.username or "", tuple(granted), email=email)
     if (after := users.change(connection, before.workspace, before.id, profile)) != before:
         people_admin.record_person_change(connection, _make_actor(before.workspace), "changed", after, before)
     return after
+
+
+def _get_email(claims: Claims) -> str | None:
+    """Give the claimed address, unless the provider says that it has not verified it."""
+    is_unverified = claims.get("email_verified") in (False, "false")
+    return None if is_unverified else normalize_address(_get_first_claim(claims, "email"))
 
 
 def _get_first_claim(claims: Claims, *names: str) -> str:

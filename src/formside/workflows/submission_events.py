@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from formside.cases import opening
 from formside.forms.store import Form
+from formside.submissions.notifications import events as notifications
 from formside.submissions.store import StoredSubmission
 from formside.submissions.webhooks import deliveries
 from formside.workflows import reviewer_chats
@@ -16,6 +17,7 @@ from formside.workflows import reviewer_chats
 
 def announce_revision(connection: Connection, form: Form, stored: StoredSubmission) -> None:
     """Queue what follows from a submission's latest revision."""
+    notifications.enqueue_for_revision(connection, form, stored)
     if stored.submission.revision == 1:
         opening.open_or_update(connection, form, stored)
     deliveries.enqueue_revision(connection, form, stored)
@@ -23,6 +25,7 @@ def announce_revision(connection: Connection, form: Form, stored: StoredSubmissi
 
 def announce_deletion(connection: Connection, form: Form, ids: Sequence[str]) -> None:
     """Queue what follows from deleting these submissions. They are locked, and still there."""
+    notifications.enqueue_for_deletion(connection, form, ids)
     opening.delete_emptied(connection, form, ids)
     reviewer_chats.erase_about(connection, form, ids)
     deliveries.enqueue_deletions(connection, form, ids)

@@ -12,6 +12,7 @@ from formside import expressions
 from formside.expressions import ExpressionError, Reference, Scalar
 from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat, ValueControl
 from formside.forms.design.case_rule import CaseRule
+from formside.forms.design.notifications import MAX_NOTIFICATIONS, Notification
 from formside.forms.design.review_steps import MAX_STEPS, ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, Check
 from formside.forms.property_schema import (
@@ -138,6 +139,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
     case: Annotated[
         CaseRule | None, Setting(N_("Each submission opens or updates a case"), "part", part=CaseRule, tab="review")
     ] = None
+    notifications: Annotated[tuple[Notification, ...], Meta(max_length=MAX_NOTIFICATIONS)] = ()
     checks: Annotated[tuple[Check, ...], Meta(max_length=MAX_CHECKS)] = ()
     # What identifies a control or a variable from version to version, by its reference, such as controls.age.
     ids: Annotated[dict[ShortString, Title], Meta(max_length=5000)] | UnsetType = UNSET
@@ -194,6 +196,8 @@ class Definition(JsonStruct, frozen=True, dict=True):
             found += _find_uses(placed.control, placed.path + ".", placed.repeat)
         for index, action in enumerate(self.actions):
             found += _find_uses(action, f"actions[{index}].", None)
+        for index, notification in enumerate(self.notifications):
+            found += _find_uses(notification, f"notifications[{index}].", None)
         for index, step in enumerate(self.review):
             found += _find_uses(step, f"review[{index}].", None)
         return found
@@ -249,7 +253,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return self.placed[name].control if name in self.placed else None
 
 
-SettingOwner: TypeAlias = AnyControl | Action | ReviewStep | Definition
+SettingOwner: TypeAlias = AnyControl | Action | Notification | ReviewStep | Definition
 
 
 def walk(

@@ -14,6 +14,7 @@ from formside import expressions, serialization
 from formside.expressions import Reference
 from formside.forms.controls import KINDS, AnyControl, Chat, Container, Page, ValueControl
 from formside.forms.design.definition import Action, Definition, Variable, label_of, walk
+from formside.forms.design.notifications import MAX_NOTIFICATIONS, Notification
 from formside.forms.design.review_steps import MAX_STEPS, ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.design.validation import validate_placement
@@ -207,6 +208,13 @@ def raise_review_step(definition: Definition, index: int) -> Definition:
     return structs.replace(definition, review=_shift(definition.review, index, -1))
 
 
+def splice_notifications(definition: Definition, index: int, *new: Notification) -> Definition:
+    """Replace or delete a notification. One past the last adds one."""
+    if len(notifications := _splice(definition.notifications, index, *new)) > MAX_NOTIFICATIONS:
+        raise Conflict(_("A form can have up to %(limit)d e-mails.", limit=MAX_NOTIFICATIONS))
+    return structs.replace(definition, notifications=notifications)
+
+
 def add_check(definition: Definition, check: Check) -> Definition:
     if len(definition.checks) == MAX_CHECKS:
         raise Conflict(_("A form can have up to %(limit)d checks.", limit=MAX_CHECKS))
@@ -319,6 +327,8 @@ def _refuse_if_used(definition: Definition, name: str, references: set[Reference
     def place(owner: object) -> str:
         if isinstance(owner, Action):
             return _("Action %(number)d", number=definition.actions.index(owner) + 1)
+        if isinstance(owner, Notification):
+            return _("E-mail %(number)d", number=definition.notifications.index(owner) + 1)
         if isinstance(owner, ReviewStep):
             return owner.label
         return _("The form") if isinstance(owner, Definition) else label_of(owner)  # type: ignore[arg-type]
@@ -368,6 +378,7 @@ def _rename_reference(definition: Definition, old: Reference, new: Reference) ->
             changes["controls"] = tuple(map(rewrite, owner.controls))
         if isinstance(owner, Definition):
             changes["actions"] = tuple(map(rewrite, owner.actions))
+            changes["notifications"] = tuple(map(rewrite, owner.notifications))
             changes["review"] = tuple(map(rewrite, owner.review))
         if isinstance(owner, Action):
             changes["control"] = new[1] if ("controls", owner.control) == old else owner.control

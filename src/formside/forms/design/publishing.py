@@ -12,7 +12,7 @@ from formside.expressions import Chain, Constant, ExpressionError, Name, Referen
 from formside.forms.controls import AnyControl, Chat, Choice
 from formside.forms.controls.choices import Checklist
 from formside.forms.controls.toolsets import Pin, ServerUse
-from formside.forms.design import actions, provider_warnings, review_validation, validation
+from formside.forms.design import actions, notification_rules, provider_warnings, review_validation, validation
 from formside.forms.design.definition import Definition, label_of
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import Expr
@@ -38,6 +38,7 @@ def validate_for_publishing(definition: Definition, resources: WorkspaceResource
 
 def find_unfinished(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
     found = [*actions.find_unfinished(definition), *_find_missing_options(definition)]
+    found += notification_rules.find_unfinished(definition)
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Chat):
             wrong = [
@@ -63,7 +64,8 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> list
             *_warn_of_servers(chat, resources),
         )
     ]
-    return [*of_chats, *review_validation.find_warnings(definition, resources.staffed_groups)]
+    of_mail = notification_rules.find_warnings(definition, resources.mailed_groups)
+    return [*of_chats, *of_mail, *review_validation.find_warnings(definition, resources.staffed_groups)]
 
 
 def list_warnings(definition: Definition, resources: WorkspaceResources) -> list[str]:

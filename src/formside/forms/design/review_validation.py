@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 
+from formside.forms.design import notification_rules
 from formside.forms.design.definition import Definition, label_of
 from formside.forms.design.review_steps import ReviewStep
 from formside.i18n import _
@@ -45,6 +46,8 @@ def find_warnings(definition: Definition, staffed_groups: Container[str]) -> Ite
             yield FieldError(f"review[{index}].groups", message)
     for use in definition.uses:
         if isinstance(use.owner, ReviewStep) or getattr(use.owner, "name", None) in definition.office_controls:
+            continue
+        if notification_rules.is_for_staff(use):
             continue
         for name in {each[1] for each in use.reads if each[0] == "controls"}.intersection(definition.office_controls):
             label = label_of(definition.placed[name].control)

@@ -14,6 +14,7 @@ from formside.expressions import ExpressionError, ListOf, Node, Reference, Type
 from formside.forms.controls import Chat, Input, ValueControl
 from formside.forms.controls.chat import PROPERTIES
 from formside.forms.design.definition import Action, Definition, label_of
+from formside.forms.design.notifications import SUBMISSION_PROPERTIES, Notification
 from formside.forms.globals import Global
 from formside.forms.property_schema import Setting
 from formside.i18n import _
@@ -41,6 +42,10 @@ class Scope:
     def sources(self) -> dict[Reference, ValueSource]:
         return {source.reference: source for source in self._list_sources()}
 
+    def for_owner(self, owner: object) -> "Scope":
+        """Give the scope of one owner's expressions. A notification's can also read its submission."""
+        return self._with_submission if isinstance(owner, Notification) else self
+
     def infer_type(self, tree: Node, repeat: str | None) -> Type:
         return expressions.infer_type(tree, lambda reference: self._get_source(reference).type_within(repeat))
 
@@ -52,6 +57,14 @@ class Scope:
             target = self.sources.get(owner.target_reference)
             return "string" if owner.do == "send" else target.type if target else "any"
         return owner.value_type if isinstance(owner, Input) else "any"
+
+    @cached_property
+    def _with_submission(self) -> "Scope":
+        scope = Scope(self.definition, self._globals)
+        properties = SUBMISSION_PROPERTIES.items()
+        added = (ValueSource(("submission", name), _(label), type) for name, (label, type) in properties)
+        scope.sources = {source.reference: source for source in added} | self.sources
+        return scope
 
     def _get_source(self, reference: Reference) -> ValueSource:
         if reference in self.sources:

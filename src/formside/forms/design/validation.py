@@ -25,7 +25,8 @@ def validate_definition(definition: Definition, globals_: Mapping[str, Global]) 
             FieldError("controls", _("A form can have up to %(limit)s controls.", limit=format_number(MAX_CONTROLS)))
         ]
     controls = (each.control for each in definition.outline)
-    if sum(map(_measure_expressions, [definition, *definition.actions, *definition.review, *controls])) > MAX_CODE:
+    owners = (definition, *definition.actions, *definition.review, *definition.notifications, *controls)
+    if sum(map(_measure_expressions, owners)) > MAX_CODE:
         limit = format_number(MAX_CODE)
         return [
             FieldError("controls", _("A form’s expressions can have up to %(limit)s characters together.", limit=limit))
@@ -40,7 +41,7 @@ def validate_definition(definition: Definition, globals_: Mapping[str, Global]) 
         *review_validation.validate(definition),
         *_validate_variables(definition),
         *(error for placed in definition.outline for error in _validate_control(placed, scope)),
-        *(error for use in definition.uses for error in _validate_expression(use, scope)),
+        *(error for use in definition.uses for error in _validate_expression(use, scope.for_owner(use.owner))),
         *actions.validate(definition),
         *_validate_outputs(definition),
         *copilot_access.validate(definition),

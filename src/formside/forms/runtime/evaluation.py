@@ -42,6 +42,7 @@ class ExpressionContext(NamedTuple):
     chats: Mapping[str, Mapping[str, Value]]  # each chat's properties, as plain text
     variables: Mapping[str, Any] = {}  # an embed token's, which override the browser's
     submitted: SubmittedControls | None = None  # with these, the form is evaluated for its reviewers
+    submission: Mapping[str, Value] = {}  # a sample, for the designer to try a notification with
 
 
 class RepeatRow(NamedTuple):
@@ -153,6 +154,8 @@ class EvaluatedForm:
                 return self._variables[name]
             case ("globals", key) if key in self.context.globals:
                 return self.context.globals[key].current
+            case ("submission", name) if name in self.context.submission:
+                return self.context.submission[name]
             case ("user", name):
                 return self.context.user[name] or None
         raise ExpressionError(_("There is no “%(name)s”.", name=expressions.format_reference(reference)))

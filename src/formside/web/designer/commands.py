@@ -10,6 +10,7 @@ from formside.forms.design.edits import Slot
 from formside.forms.design.saved_checks import Check, Expectation
 from formside.i18n import _
 from formside.problems import Conflict, NotFound
+from formside.web.designer import email_tab
 from formside.web.designer.draft import Draft
 from formside.web.designer.panel import setting_id
 from formside.web.form_fields import FormFields
@@ -33,6 +34,7 @@ class DesignerScreen:
     focus: str | None = None
     announcement: str = ""
     notice: str | None = None
+    tested: int | None = None  # the position of the notification of which a test has been queued
     suite_run: SuiteRun | None = None  # to start once it is committed
 
     @classmethod
@@ -41,7 +43,7 @@ class DesignerScreen:
             return fields.get_text(name) if fields.get_text(name) in choices else choices[0]
 
         return cls(
-            tab=one_of("tab", "design", "variables", "actions", "review", "checks", "versions", "learned"),
+            tab=one_of("tab", "design", "variables", "actions", "review", "email", "checks", "versions", "learned"),
             side=one_of("side", "controls", "outline"),
             panel=one_of("panel", "settings", "style", "rules", "events"),
             inspector=one_of("inspector", "parts", "sample", "json", "folded"),
@@ -113,6 +115,12 @@ def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields, 
         case "remove-review-step":
             definition = edits.change_review_step(definition, require_index(definition.review, position))
             screen.focus = "add-review-step"
+        case "add-notification":
+            screen.focus = setting_id(f"notifications[{(end := len(definition.notifications))}].on")
+            definition = edits.splice_notifications(definition, end, email_tab.new_notification(definition))
+        case "remove-notification":
+            definition = edits.splice_notifications(definition, require_index(definition.notifications, position))
+            screen.focus = "add-notification"
         case "add-check":
             screen.check = len(definition.checks)
             definition = edits.add_check(definition, _new_check(definition, author))

@@ -16,6 +16,7 @@ from formside.forms import store, versions
 from formside.forms.controls import AnyControl, Control
 from formside.forms.design import publishing, validation
 from formside.forms.design.definition import Action, Definition, Variable, label_of
+from formside.forms.design.notifications import Notification
 from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import Check, Expectation
 from formside.forms.design.scope import Scope
@@ -26,7 +27,7 @@ from formside.forms.store import Form
 from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
 
-Owner: TypeAlias = Definition | AnyControl | Variable | Action | ReviewStep | Check | Expectation
+Owner: TypeAlias = Definition | AnyControl | Variable | Action | ReviewStep | Notification | Check | Expectation
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Draft:
             **{f"variables[{index}]": variable for index, variable in enumerate(definition.variables)},
             **{f"actions[{index}]": action for index, action in enumerate(definition.actions)},
             **{f"review[{index}]": step for index, step in enumerate(definition.review)},
+            **{f"notifications[{index}]": each for index, each in enumerate(definition.notifications)},
             **{f"checks[{index}]": each for index, each in enumerate(definition.checks)},
             **{
                 f"checks[{index}].expect[{at}]": expectation
@@ -126,6 +128,8 @@ class Draft:
                 return owner.name
             case ReviewStep():
                 return owner.label
+            case Notification():
+                return _("E-mail %(number)d", number=index_of(path) + 1)
             case Expectation():
                 return self.describe(path.partition(".")[0])
             case Action():

@@ -18,11 +18,14 @@ from formside.forms.design.definition import Definition
 from formside.forms.store import Form
 from formside.forms.versions import PublishableDraft
 from formside.i18n import _
+from formside.mail import outbox
+from formside.mail.outbox import NewMail
 from formside.problems import Conflict, Invalid
-from formside.web.designer import checks, commands, panel_input
+from formside.web.designer import checks, commands, email_tab, panel_input
 from formside.web.designer.commands import DesignerScreen
 from formside.web.designer.draft import Draft
 from formside.web.designer.panel_input import PanelInput
+from formside.web.designer.sample import SampleValues
 from formside.web.form_fields import FormFields
 from formside.workflows import admin_actions
 
@@ -42,6 +45,7 @@ class DesignerEdit:
     typed: PanelInput
     revisions: list[NewRevision] = field(default_factory=list)
     write_command: str | None = None  # one that needs the write transaction, such as undo
+    test_mail: NewMail | None = None
     shown_version: Definition | None = None  # a published one, in place of the draft
 
     @property
@@ -105,6 +109,9 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
         case "forget":
             learned_labels.forget(connection, edit.form.id, fields.get_text("name"))
             edit.screen.announcement = _("Cleared")
+        case "test-notification" if edit.test_mail:
+            if cause := outbox.queue_mail(connection, edit.test_mail).cause:
+                raise Conflict(_(cause))
         case str(command):
             checks.run_command(connection, user, edit.form, edit.draft, command, edit.screen, fields)
 
@@ -119,6 +126,10 @@ def _plan_command(connection: Connection, user: User, edit: DesignerEdit, comman
             edit.write_command = "publish" if screen.notice == "published" else None
         case "publish" | "publish-anyway" | "problems":
             screen.notice = screen.focus = "problems"
+        case "test-notification":
+            screen.tested = commands.require_index(draft.definition.notifications, fields.get_int("position"))
+            edit.test_mail = email_tab.write_test(user, form, draft, SampleValues(draft, user, fields), screen.tested)
+            edit.write_command = command
         case "restore":
             restored = versions.get_definition(connection, form, fields.get_int("number") or 0)
             edit.draft = replace(draft, definition=restored)

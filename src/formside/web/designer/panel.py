@@ -146,9 +146,8 @@ class PropertyPanel:
         kind = types.get(simple.subject) if simple else None
         simple = conditions.with_valid_operator(simple or conditions.SimpleCondition(), kind)
         own = ("controls", getattr(owner, "name", None))
-        sources = {
-            expressions.format_reference(key): each for key, each in self._draft.scope.sources.items() if key != own
-        }
+        scope = self._draft.scope.for_owner(owner)
+        sources = {expressions.format_reference(key): each for key, each in scope.sources.items() if key != own}
         subjects = {name: each.label for name, each in sources.items() if conditions.operators_for(types[name])}
         subject = self._draft.definition.find(simple.subject.removeprefix("controls."))
         operands = {"": _("Choose…")} | subject.labels if isinstance(subject, Choice) else {}

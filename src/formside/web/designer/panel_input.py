@@ -14,6 +14,7 @@ from formside.forms.controls import Chat
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import edits
 from formside.forms.design.definition import Action, Definition, Variable
+from formside.forms.design.notifications import Notification
 from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import Check, Expectation
 from formside.forms.property_schema import KeyedField, Setting, SettingField, find_field
@@ -55,10 +56,8 @@ def apply_panel_input(draft: Draft, fields: FormFields) -> tuple[Draft, PanelInp
 
 def subject_types(draft: Draft, owner: Owner) -> dict[str, Type]:
     """Give the type of each name that a condition of this owner can be about."""
-    repeat = draft.repeat_of(owner)
-    return {
-        expressions.format_reference(each.reference): each.type_within(repeat) for each in draft.scope.sources.values()
-    }
+    repeat, sources = draft.repeat_of(owner), draft.scope.for_owner(owner).sources
+    return {expressions.format_reference(each.reference): each.type_within(repeat) for each in sources.values()}
 
 
 def _apply_settings(draft: Draft, typed: dict[str, FormFields]) -> Draft:
@@ -103,6 +102,8 @@ def _replace_owner(draft: Draft, path: str, changed: Owner) -> Definition:
             return edits.change_action(draft.definition, index_of(path), changed)
         case ReviewStep():
             return edits.change_review_step(draft.definition, index_of(path), changed)
+        case Notification():
+            return edits.splice_notifications(draft.definition, index_of(path), changed)
         case Check():
             return edits.change_check(draft.definition, index_of(path), changed)
         case Expectation():

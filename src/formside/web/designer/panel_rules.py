@@ -9,6 +9,7 @@ from formside.forms.controls import Chat, Choice, ValueControl
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import actions, copilot_access, edits, review_validation
 from formside.forms.design.definition import Action, Definition, Variable, label_of
+from formside.forms.design.notifications import Notification
 from formside.forms.design.publishing import possible_providers
 from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import Check, Expectation
@@ -60,7 +61,7 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
             return None
         case Chat() as chat, "model":
             return _adapt_model_setting(draft, chat, setting)
-        case ReviewStep(), "groups":
+        case ReviewStep() | Notification(), "groups":
             return replace(setting, choices={key: each.title for key, each in draft.groups.items()})
         case Definition(), "case.process":
             titles = {key: each.title or key for key, each in draft.processes.items()}

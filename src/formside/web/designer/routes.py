@@ -112,7 +112,7 @@ async def suggest_names(request: Request, db: Db, user: CurrentUser, fields: Pos
     wanted = "any" if setting and setting.template and wanted == "string" else wanted  # text takes anything
     sources = [
         (name, source)
-        for reference, source in draft.scope.sources.items()
+        for reference, source in draft.scope.for_owner(owner).sources.items()
         if search in f"{(name := expressions.format_reference(reference))} {source.label}".casefold()
         and is_assignable(source.type_within(draft.repeat_of(owner)), wanted)
     ]
@@ -138,7 +138,7 @@ async def _draw(
     for shown in context["toolsets"].values():
         if shown.server and shown.server.tools is None and not shown.server.last_error:
             connections.start_listing(shown.server)
-    return await render_page(request, template, **context)
+    return await render_page(request, template, smtp=request.app.state.smtp, **context)
 
 
 def _may_hold_a_document(draft: Draft, reference: expressions.Reference) -> bool:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from formside import serialization
 from formside.accounts.users import User
+from formside.db import now
 from formside.documents.store import find_ids
-from formside.expressions import ExpressionError, Node, from_json
+from formside.expressions import ExpressionError, Node, Value, from_json
 from formside.forms import locale_input
 from formside.forms.controls import Input
 from formside.forms.design.definition import label_of
+from formside.forms.design.notifications import SUBMISSION_PROPERTIES
 from formside.forms.property_schema import OPTIONAL_WIDGET_BY_TYPE, Setting, Widget
 from formside.forms.runtime.evaluation import ExpressionContext, Values
 from formside.forms.runtime.form_states import FormState
@@ -37,7 +39,13 @@ class SampleInput(NamedTuple):
 class SampleValues:
     def __init__(self, draft: Draft, user: User, fields: FormFields) -> None:
         self._definition = draft.definition
-        self._context = ExpressionContext({"name": user.name, "id": user.id}, draft.resources.globals, {})
+        submission: dict[str, Value] = {"reference": "7KQ4-M2XD", "form": draft.definition.title, "date": now().date()}
+        self.context = ExpressionContext(
+            {"name": user.name, "id": user.id},
+            draft.resources.globals,
+            {},
+            submission=dict.fromkeys(SUBMISSION_PROPERTIES) | submission | {"email": user.email},
+        )
         self._typed = FormFields({name: texts for name, texts in fields.with_prefix("sample.").items() if texts[-1]})
 
     @property
@@ -47,6 +55,10 @@ class SampleValues:
     @property
     def values(self) -> Values:
         return serialization.parse(serialization.to_plain(self._runtime.values_for_chats()), Values)
+
+    @property
+    def submitted_values(self) -> dict[str, dict[str, Value]]:
+        return self._runtime.evaluated.values()
 
     @property
     def document_ids(self) -> set[str]:
@@ -90,7 +102,7 @@ class SampleValues:
         """The form as a user would have it who had opened it, and then entered the sample values."""
         form_state = FormState(version=None, locale="")
         form_state.typed |= {name: [ROW][: repeat.max_rows] for name, repeat in self._definition.repeats.items()}
-        runtime = FormRuntime(self._definition, form_state, self._context)
+        runtime = FormRuntime(self._definition, form_state, self.context)
         runtime.run_actions("load")
         for name, variable in self._definition.variable.items():
             if variable.writable and (text := self._typed.get_raw(f"variables.{name}")):

@@ -15,6 +15,7 @@ from formside.forms.controls import KINDS, Chat, Control
 from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
 from formside.forms.design import publishing
 from formside.forms.design.definition import EVENTS, VERBS, Action, Variable, label_of
+from formside.forms.design.notifications import Notification
 from formside.forms.design.review_steps import ReviewStep
 from formside.forms.property_schema import find_field
 from formside.forms.store import Form
@@ -24,7 +25,7 @@ from formside.problems import FieldError
 from formside.providers.gateway import ProviderGateway
 from formside.serialization import join_path
 from formside.submissions import store as submissions
-from formside.web.designer import checks, toolsets
+from formside.web.designer import checks, email_tab, toolsets
 from formside.web.designer.canvas import Canvas
 from formside.web.designer.chips import with_chips
 from formside.web.designer.commands import DesignerScreen
@@ -92,6 +93,7 @@ def build_context(
         "inspection": inspection,
         "panel": PropertyPanel(draft, typed, sample, shown),
         "checks_tab": checks_tab,
+        "mail_previews": email_tab.list_previews(form, draft, sample) if screen.tab == "email" else [],
         "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
         "history": undo.get_undo_range(connection, form),
         "is_published": form.online and draft.is_published,
@@ -131,4 +133,6 @@ def _list_links(draft: Draft, errors: list[FieldError]) -> Iterator[ProblemLink]
             screen["tab"] = "variables" if isinstance(owner, Variable) else "actions"
         elif isinstance(owner, ReviewStep) or (setting and setting.tab == "review"):
             screen["tab"] = "review"
+        elif isinstance(owner, Notification):
+            screen["tab"] = "email"
         yield ProblemLink(draft.describe(path) + (f" · {_(setting.label)}" if setting else ""), error.message, screen)

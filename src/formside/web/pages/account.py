@@ -1,4 +1,4 @@
-"""A member's own preferences and password, and anyone's API tokens."""
+"""A member's own preferences, e-mail address and password, and anyone's API tokens."""
 
 from litestar import get, post
 from sqlalchemy import Connection
@@ -14,7 +14,7 @@ from formside.web import auth
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.pages.sign_in import redirect_signed_in
-from formside.web.rendering import Html, render_page
+from formside.web.rendering import Html, redirect, render_page
 from formside.workflows import sso_identities
 
 
@@ -25,6 +25,12 @@ async def account_page(request: Request, db: Db, user: CurrentUser) -> Html:
     context["issuer"] = (await db.read(issuers.list_titles)).get(user.workspace)
     context["is_connected"] = user.id in await db.read(sso_identities.list_connected_users, user.workspace)
     return await render_page(request, "account/account.html", **context)
+
+
+@post("/account/email", needs=MEMBERSHIP)
+async def change_email(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+    await db.write(people_admin.change_own_email, user, fields.get_text("email") or None)
+    return redirect(request, "/account#saved")
 
 
 @post("/account/password", needs=MEMBERSHIP)
@@ -61,4 +67,4 @@ async def change_tokens(request: Request, db: Db, user: CurrentUser, fields: Pos
     return await render_page(request, "account/tokens.html", person=person, tokens=api_tokens, secret=secret)
 
 
-ROUTES = [account_page, change_password, change_tokens]
+ROUTES = [account_page, change_email, change_password, change_tokens]

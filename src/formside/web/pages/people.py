@@ -1,5 +1,8 @@
 """Members, and the workspaces that they belong to."""
 
+from collections.abc import Callable
+from functools import partial
+
 from litestar import get, post
 from sqlalchemy import Connection
 
@@ -8,11 +11,15 @@ from formside.accounts import groups, passwords, people_admin, tokens, users, wo
 from formside.accounts.permissions import ADMIN, Permission
 from formside.accounts.users import Profile, User
 from formside.audit import admin_log
+from formside.db import Database
 from formside.i18n import _
+from formside.mail import password_links
+from formside.mail.outbox import Mail
 from formside.ops import bootstrap
 from formside.problems import Conflict, Forbidden
 from formside.serialization import JsonStruct, Key, Title
-from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
+from formside.vault import Vault
+from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request, SmtpDep, VaultDep
 from formside.web.form_fields import FormFields
 from formside.web.list_pages import select_page
 from formside.web.pages import editing
@@ -32,35 +39,38 @@ class NewWorkspace(JsonStruct, frozen=True):
 @get("/admin/people", needs=MANAGE)
 async def people_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
     members = await db.read(users.list_members, user.workspace)
-    people = select_page(members, fields, lambda person: f"{person.name} {person.username}")
+    people = select_page(members, fields, lambda person: f"{person.name} {person.username} {person.email or ''}")
     all_groups = await db.read(groups.list_all, user.workspace)
     connected = await db.read(sso_identities.list_connected_users, user.workspace)
     return await render_page(request, "admin/people.html", people=people, groups=all_groups, connected=connected)
 
 
 @get("/admin/people/new", needs=MANAGE)
-async def new_person_page(request: Request, db: Db, user: CurrentUser) -> Html:
-    return await render_page(
-        request, "admin/person.html", person=None, groups=await db.read(groups.list_all, user.workspace)
-    )
+async def new_person_page(request: Request, db: Db, smtp: SmtpDep, user: CurrentUser) -> Html:
+    all_groups = await db.read(groups.list_all, user.workspace)
+    return await render_page(request, "admin/person.html", person=None, groups=all_groups, smtp=smtp)
 
 
 @post("/admin/people/new", needs=MANAGE)
-async def add_person(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
+async def add_person(request: Request, db: Db, vault: VaultDep, user: CurrentUser, fields: PostedFields) -> Html:
     person = await db.write(people_admin.add_person, user, _parse_profile(fields))
     if not person.enabled:  # no link would work
         return redirect(request, f"/admin/people/{person.id}#saved")
+    if person.email and fields.get_bool("byMail"):
+        return await _mail_link(request, db, vault, person, partial(passwords.issue_link, person=person))
     return await _show_link(request, person, await db.write(passwords.issue_link, person))
 
 
 @get("/admin/people/{user_id:str}", needs=MANAGE)
-async def person_page(request: Request, db: Db, user: CurrentUser, user_id: PathParam) -> Html:
+async def person_page(request: Request, db: Db, smtp: SmtpDep, user: CurrentUser, user_id: PathParam) -> Html:
     person = await db.read(users.get, user.workspace, user_id)
     all_groups, api_tokens = (
         await db.read(groups.list_all, user.workspace),
         await db.read(tokens.list_api_tokens, person.id),
     )
-    return await render_page(request, "admin/person.html", person=person, groups=all_groups, tokens=api_tokens)
+    return await render_page(
+        request, "admin/person.html", person=person, groups=all_groups, tokens=api_tokens, smtp=smtp
+    )
 
 
 @post("/admin/people/{user_id:str}", needs=MANAGE)
@@ -80,6 +90,12 @@ async def change_person(request: Request, db: Db, user: CurrentUser, fields: Pos
 async def invite_person(request: Request, db: Db, user: CurrentUser, user_id: PathParam) -> Html:
     person = await db.read(users.get, user.workspace, user_id)
     return await _show_link(request, person, await db.write(people_admin.invite_person, user, person))
+
+
+@post("/admin/people/{user_id:str}/invitation-mail", needs=MANAGE)
+async def mail_invitation(request: Request, db: Db, vault: VaultDep, user: CurrentUser, user_id: PathParam) -> Html:
+    person = await db.read(users.get, user.workspace, user_id)
+    return await _mail_link(request, db, vault, person, partial(people_admin.invite_person, actor=user, person=person))
 
 
 @post("/admin/people/{user_id:str}/delete", needs=MANAGE)
@@ -141,6 +157,7 @@ def _parse_profile(fields: FormFields) -> Profile:
     entered = fields.get_texts("name", "username") | {
         "groups": fields.get_list("groups"),
         "enabled": fields.get_bool("enabled"),
+        "email": fields.get_text("email") or None,
     }
     return serialization.parse(entered, Profile)
 
@@ -154,6 +171,15 @@ async def _show_link(request: Request, person: User, secret: str) -> Html:
     return await render_page(request, "admin/invitation.html", person=person, link=f"/invitation/{secret}")
 
 
+async def _mail_link(
+    request: Request, db: Database, vault: Vault, person: User, issue_link: Callable[[Connection], str]
+) -> Html:
+    def queue(connection: Connection) -> Mail:
+        return password_links.queue_password_link(connection, vault, person, issue_link(connection))
+
+    return await render_page(request, "admin/invitation-mailed.html", person=person, mail=await db.write(queue))
+
+
 ROUTES = [
     people_page,
     new_person_page,
@@ -161,6 +187,7 @@ ROUTES = [
     person_page,
     change_person,
     invite_person,
+    mail_invitation,
     delete_person,
     workspaces_page,
     add_workspace,

@@ -21,6 +21,7 @@ from formside.forms.runtime.form_states import form_states
 from formside.forms.store import Form
 from formside.forms.versions import pinned_versions, versions
 from formside.i18n import N_
+from formside.mail import outbox
 from formside.search.tables import document_embeddings, embeddings, passages, record_values, records
 from formside.submissions import history
 from formside.submissions.results import blocks
@@ -29,7 +30,7 @@ from formside.submissions.webhooks.deliveries import deliveries
 from formside.workflows import deletion, document_references
 from formside.workflows.deletion import split_into_batches
 from formside.workflows.former_owners import former_submitters, former_uploaders
-from formside.workflows.personal_data import copies, subjects
+from formside.workflows.personal_data import copies, mails, subjects
 from formside.workflows.personal_data.subjects import Item, Subject
 from formside.workflows.zip_stream import ZipMember
 
@@ -215,6 +216,7 @@ HOLDINGS = (
         _erase_checks,
         copies.copy_check,
     ),
+    Holding("mails", N_("E-mails"), (outbox.mails,), mails.find_mails, mails.erase_mails, mails.copy_mail),
     Holding(
         "submissions",
         N_("Submissions"),

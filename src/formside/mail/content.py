@@ -1,0 +1,62 @@
+"""What a mail says, as text and as HTML."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import Self
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup
+from msgspec import structs
+
+from formside import i18n, markdown
+from formside.markdown import Inserted
+from formside.serialization import JsonStruct
+from formside.settings import ASSETS_ROOT
+
+MAX_SUBJECT = 200
+# Stands for FORMSIDE_PUBLIC_URL until the mail is sent, since a mail can be queued before that is set.
+_OWN_SITE = "https://this-server.invalid"
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class MailContent(JsonStruct, frozen=True):
+    subject: str
+    text: str
+    html: str  # without the layout, which is put around it as it is sent
+    language: str
+
+    @classmethod
+    def write(cls, subject: str, body: Iterable[str | Inserted]) -> Self:
+        """Write a mail in the current language. The body's strings are Markdown, and all else stays text."""
+        return cls("", *markdown.render_with_values(body), i18n.current_language()).with_subject(subject)
+
+    def with_subject(self, subject: str) -> Self:
+        line = " ".join(_CONTROL_CHARACTERS.sub(" ", subject).split())
+        return structs.replace(self, subject=line if len(line) <= MAX_SUBJECT else line[: MAX_SUBJECT - 1] + "…")
+
+    @property
+    def has_own_link(self) -> bool:
+        return _OWN_SITE in self.subject + self.text
+
+    def at_site(self, public_url: str) -> Self:
+        """Complete the links to this server."""
+        return self.with_replaced(_OWN_SITE, public_url)
+
+    def with_replaced(self, old: str, new: str) -> Self:
+        parts = {name: getattr(self, name).replace(old, new) for name in ("subject", "text", "html")}
+        return structs.replace(self, **parts)
+
+    def render_page(self) -> str:
+        return _load_layout().render(subject=self.subject, body=Markup(self.html), language=self.language)
+
+
+def link_to(path: str) -> Inserted:
+    """Make a link to a page of this server."""
+    return Inserted(_OWN_SITE + path, is_link=True)
+
+
+@cache
+def _load_layout() -> Template:
+    loader = FileSystemLoader(ASSETS_ROOT / "templates")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template("mail/layout.html")
