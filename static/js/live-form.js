@@ -23,6 +23,7 @@ export class LiveForm extends EventTarget {
   #queue = Promise.resolve();
   #pendingRequests = 0;
   #timer;
+  #comboboxes;
   #pointerUp = Promise.resolve();
 
   constructor(form) {
@@ -37,6 +38,7 @@ export class LiveForm extends EventTarget {
     addEventListener("pagehide", () => this.#sendBeforeUnload());
     if (sessionStorage.getItem(UNSENT_EDITS_KEY) === this.#url) this.#sendAfter(DEBOUNCE_DELAY);
     sessionStorage.removeItem(UNSENT_EDITS_KEY);
+    this.#loadComboboxes();
   }
 
   get isIdle() {
@@ -180,7 +182,13 @@ export class LiveForm extends EventTarget {
     if (focus) target?.select?.(); // as Tab would, so that typing replaces a name that was made up
     if (announcement) announce(announcement);
     if (warning) showToast(warning);
+    this.#loadComboboxes();
     this.dispatchEvent(new Event("rendered"));
+  }
+
+  // Only a form with a dropdown that is searched loads its script.
+  #loadComboboxes() {
+    if (this.form.querySelector(".combobox")) this.#comboboxes ??= import("./combobox.js").then((module) => module.setUpComboboxes(this));
   }
 
   // Morphing sets attributes. What a field shows is a property, which stops following them once it has been touched.

@@ -31,7 +31,7 @@ PUBLIC = (
 )
 FOR_STAFF = (
     r"(/api)?/(admin|audit|design|embed-tokens|disclosures|erasures|form-imports|globals|mcp-servers|processes)\b.*"
-    r"|(/api)?/(providers|webhooks)\b.*|/submissions.*"
+    r"|(/api)?/(providers|webhooks|option-lists|new-option-list)\b.*|/submissions.*"
 )
 FOR_OPERATORS = {"/metrics", "/admin/workspaces", "/admin/workspaces/invitation"}
 OF_A_FORM = r"/(api/forms|design|submissions)/\{key\}.*"
@@ -178,7 +178,9 @@ def test_a_designer_outside_a_forms_groups_is_refused_on_every_route_of_its_desi
     world.admin.ok("PUT", f"/api/forms/{KEY}/policy", {"editors": ["admin"], "readers": ["admin"]})
     of_forms = [each for each in routes if re.fullmatch(OF_A_FORM, each.path) and not each.admits({"anyone", *MEMBER})]
     for_designers = {each for each in routes if "{key}" in each.path and each.admits(DESIGNER - MEMBER)}
-    assert {each.path for each in for_designers - set(of_forms) if "globals" not in each.path} == set()
+    assert {
+        each.path for each in for_designers - set(of_forms) if not re.search("globals|option-lists", each.path)
+    } == set()
 
     before, outsider = readings(routes, world), server.client("designer", workspace=world.workspace)
     given = answers(

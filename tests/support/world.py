@@ -25,6 +25,7 @@ class World:
             "mcp-servers": titled | {"type": "http", "url": "https://tools.invalid/mcp"},
             "webhooks": {"url": f"https://{INTERNAL}.invalid/", "events": []},
             "globals": {"type": "string", "value": INTERNAL},
+            "option-lists": titled | {"options": [INTERNAL]},
             "processes": titled,
             "cases": titled | {"readers": ["member"]},
             "collections": titled | {"readers": ["member"]},

@@ -10,6 +10,7 @@ MAX_WORDINGS = 24  # of one search; each is a look into the index
 # An entry's action is one of these nouns and, after a dot, one of these verbs.
 NOUNS = {
     "agent": N_("Agent"),
+    "block": N_("Block"),
     "budget": N_("Budget"),
     "case": N_("Case"),
     "collection": N_("Collection"),
@@ -25,6 +26,7 @@ NOUNS = {
     "mail": N_("E-mail"),
     "mails": N_("E-mails"),
     "mcp-server": N_("MCP server"),
+    "option-list": N_("Option list"),
     "person": N_("Person"),
     "policy": N_("Policy"),
     "process": N_("Process"),

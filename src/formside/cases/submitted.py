@@ -61,7 +61,9 @@ class CaseSubmission(NamedTuple):
     @property
     def details(self) -> dict[str, Any]:
         wanted = self.definition.case.details if self.definition.case else ()
-        answers = list_answers(self.definition.controls, self.submission.values["controls"], self.submission.hidden)
+        answers = list_answers(
+            self.definition.controls, self.submission.values["controls"], self.submission.hidden, self.submission.labels
+        )
         return dict(_label_answers([each for each in answers if each.name in wanted]))
 
     def describe_revision(self, revision: Revision) -> tuple[str, str]:

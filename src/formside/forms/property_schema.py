@@ -13,6 +13,7 @@ from msgspec import NODEFAULT, Meta, structs
 
 from formside import expressions, serialization
 from formside.expressions import Node, Type
+from formside.forms.marked_text import Marks
 from formside.serialization import JsonStruct
 
 S = TypeVar("S", bound=JsonStruct)
@@ -34,6 +35,7 @@ Widget = Literal[
     "date",
     "choice",
     "lines",
+    "options",
     "keys",
     "condition",
     "expression",
@@ -55,6 +57,7 @@ class Setting:
     # What an expression here must give: "own" is the type of the control's value, and None takes no expression.
     gives: Type | Literal["own"] | None = None
     template: bool = False  # typed-in text may hold {{ expressions }}
+    marks: Marks | None = None  # how much Markdown its text takes. Resolving it gives the plain words
     help: str = ""
     placeholder: str = ""
     tab: Literal["settings", "style", "rules", "review"] = "settings"

@@ -1,4 +1,4 @@
-"""The providers, agents, servers, globals and collections of a workspace, which a form can name."""
+"""The providers, agents, servers, globals, option lists and collections of a workspace, which a form can name."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
@@ -9,7 +9,11 @@ from formside.accounts import users
 from formside.agents import store as agents
 from formside.agents.definition import Agent
 from formside.forms import globals as global_variables
+from formside.forms import option_lists
+from formside.forms.controls import Choice
+from formside.forms.controls.options import OptionSource
 from formside.forms.globals import Global
+from formside.forms.option_lists import LoadedOptions, OptionList
 from formside.providers import store as providers
 from formside.search import collections, field_values
 from formside.search.collections import Collection
@@ -25,6 +29,8 @@ class WorkspaceResources(NamedTuple):
     fields: Mapping[str, Mapping[str, str]] = {}  # the types of each collection's
     staffed_groups: frozenset[str] = frozenset()  # those that have an enabled member
     mailed_groups: frozenset[str] = frozenset()  # those in which one has an e-mail address
+    option_lists: Mapping[str, OptionList] = {}
+    large_collections: frozenset[str] = frozenset()  # those with more records than can be options
 
     @classmethod
     def load(cls, connection: Connection, workspace: str) -> Self:
@@ -36,6 +42,12 @@ class WorkspaceResources(NamedTuple):
             },
             staffed_groups=users.list_staffed_groups(connection, workspace),
             mailed_groups=users.list_staffed_groups(connection, workspace, users.users.c.email.is_not(None)),
+            option_lists=option_lists.list_all(connection, workspace),
+            large_collections=frozenset(
+                key
+                for key, each in resources.collections.items()
+                if option_lists.has_too_many_records(connection, each.id)
+            ),
         )
 
     @classmethod
@@ -60,7 +72,15 @@ class WorkspaceResources(NamedTuple):
     def validated_parts(self) -> object:
         """The parts that `publishing.validate_for_publishing` reads, for comparing with a later load."""
         agent_ids = {key: self.agent_id(key) for key in self.providers}
-        return self.globals, agent_ids, self.agents, set(self.servers), set(self.collections)
+        return self.globals, agent_ids, self.agents, set(self.servers), set(self.collections), self.option_lists
+
+    @property
+    def listed_options(self) -> LoadedOptions:
+        """The options of the shared lists. A collection's are not among them, since they depend on who reads it."""
+        return {OptionSource("list", key): each.options for key, each in self.option_lists.items()}
+
+    def fill_options(self, choice: Choice) -> Choice:
+        return choice.with_options(self.listed_options) if choice.stored_source else choice
 
     def agent_id(self, provider_key: str) -> str | None:
         found = self.providers.get(provider_key)

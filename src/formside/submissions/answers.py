@@ -22,11 +22,16 @@ class SubmittedValue(NamedTuple):
 
 
 def list_answers(
-    controls: Sequence[AnyControl], values: Mapping[str, Any], hidden: Collection[str] | None, path: str = "controls"
+    controls: Sequence[AnyControl],
+    values: Mapping[str, Any],
+    hidden: Collection[str] | None,
+    labels: Mapping[str, Mapping[str, str]] = {},
+    path: str = "controls",
 ) -> Iterator[SubmittedValue]:
     """List the answers of a submission, or of one row. `hidden` is None where the submission does not have it.
 
-    A control for reviewers is listed only if `values` has it, which a submitter's view does not.
+    A control for reviewers is listed only if `values` has it, which a submitter's view does not. `labels` are the
+    submission's, without which an option of a shared list or a collection shows as its stored value.
     """
     for control, _path, ancestors, repeat in walk(controls):
         is_for_reviewers = any(each.audience == "reviewers" for each in (control, *ancestors))
@@ -44,11 +49,12 @@ def list_answers(
         if isinstance(control, Repeat):
             rows = enumerate(stored or ())
             yield answer._replace(
-                rows=[list(list_answers(control.controls, row, hidden, f"{here}[{at}]")) for at, row in rows]
+                rows=[list(list_answers(control.controls, row, hidden, labels, f"{here}[{at}]")) for at, row in rows]
             )
         else:
             value = from_json(stored, control.value_type)
-            yield answer._replace(text=control.display(value), document_ids=control.list_document_ids(value))
+            text = control.with_labels(labels.get(control.name, {})).display(value)
+            yield answer._replace(text=text, document_ids=control.list_document_ids(value))
 
 
 def flatten_answers(answers: Iterable[SubmittedValue]) -> Iterator[SubmittedValue]:

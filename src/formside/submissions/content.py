@@ -30,6 +30,7 @@ class OfficeContent(JsonStruct, frozen=True):
     entered: dict[str, Any] = {}  # by reviewers; the rest follow their defaults and calculations
     values: dict[str, Any] = {}
     hidden: tuple[str, ...] = ()
+    labels: dict[str, dict[str, str]] = {}  # of all the options that its revisions have had
 
     @property
     def size(self) -> int:
@@ -38,6 +39,8 @@ class OfficeContent(JsonStruct, frozen=True):
 
 def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]) -> SubmissionContent:
     values, accepted = serialization.to_plain(evaluated.values()), list(accepted)
+    if labels := evaluated.list_labels_to_keep():
+        values["labels"] = labels
     return SubmissionContent(
         values=values,
         provenance=trace_provenance(evaluated, accepted),
@@ -51,9 +54,11 @@ def build_content(evaluated: EvaluatedForm, accepted: Iterable[AcceptedProposal]
     )
 
 
-def build_office_content(for_reviewers: EvaluatedForm) -> OfficeContent:
+def build_office_content(for_reviewers: EvaluatedForm, earlier: OfficeContent | None = None) -> OfficeContent:
     values = serialization.to_plain(for_reviewers.values())["controls"]
-    return OfficeContent(for_reviewers.given, values, tuple(_list_hidden(for_reviewers)))
+    old, new = earlier.labels if earlier else {}, for_reviewers.list_labels_to_keep()
+    labels = {name: old.get(name, {}) | new.get(name, {}) for name in old | new}
+    return OfficeContent(for_reviewers.given, values, tuple(_list_hidden(for_reviewers)), labels)
 
 
 def evaluate_for_reviewers(

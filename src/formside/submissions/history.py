@@ -24,7 +24,7 @@ from formside.serialization import JsonStruct
 
 RevisionEvent = Literal["created", "advanced", "returned", "corrected", "approved", "rejected"]
 SubmissionEvent = Literal[RevisionEvent, "deleted"]
-StoredValues = dict[str, dict[str, Any]]  # of the controls and of the variables
+StoredValues = dict[str, dict[str, Any]]  # of the controls and of the variables, and any `labels`
 
 
 class Revision(JsonStruct, frozen=True):

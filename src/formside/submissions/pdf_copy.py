@@ -72,7 +72,7 @@ def _describe(connection: Connection, form: Form, submission: Submission) -> tup
     """Give all that the template needs, and the signatures to draw for it."""
     definition = versions.get_definition(connection, form, submission.version)
     body = _Body(definition, store.list_files(connection, form, submission))
-    answers = list_answers(definition.controls, submission.values["controls"], submission.hidden)
+    answers = list_answers(definition.controls, submission.values["controls"], submission.hidden, submission.labels)
     content = {
         "language": i18n.current_language(),
         "title": definition.title,

@@ -10,6 +10,7 @@ from formside.accounts.users import User, users
 from formside.expressions import ExpressionError
 from formside.forms import reviewers, versions
 from formside.forms.design.review_steps import ReviewStep
+from formside.forms.option_lists import load_options
 from formside.forms.runtime.context import load_globals
 from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext
 from formside.forms.store import Form, forms
@@ -37,7 +38,7 @@ class OwnDecision(NamedTuple):
 
 
 def evaluate(
-    connection: Connection, form: Form, stored: StoredSubmission, entered: Mapping[str, Any] = {}
+    connection: Connection, reviewer: User, form: Form, stored: StoredSubmission, entered: Mapping[str, Any] = {}
 ) -> EvaluatedForm:
     """Evaluate a submission as its reviewers see it, with what one of them has just entered.
 
@@ -47,7 +48,8 @@ def evaluate(
     definition = versions.get_definition(connection, form, submission.version)
     external_id = connection.scalar(select(users.c.external_id).filter_by(id=stored.user_id))
     submitter = {"name": submission.submitter, "id": external_id or stored.user_id}
-    context = ExpressionContext(submitter, load_globals(connection, form.workspace, definition), {})
+    options = load_options(connection, reviewer, definition.option_sources)
+    context = ExpressionContext(submitter, load_globals(connection, form.workspace, definition), {}, options=options)
     entries = {**stored.office.entered, **entered}
     return evaluate_for_reviewers(definition, context, submission.values, submission.hidden, entries)
 

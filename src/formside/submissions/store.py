@@ -77,6 +77,11 @@ class Submission(JsonStruct, frozen=True):
     revision: int
     history: tuple[Revision, ...]
 
+    @property
+    def labels(self) -> dict[str, dict[str, str]]:
+        """The labels that its options from a list or a collection had, by control and then by value."""
+        return self.values.get("labels", {})
+
 
 class StoredSubmission(NamedTuple):
     """All that is stored of a submission. A reply is one of its views."""
@@ -94,6 +99,8 @@ class StoredSubmission(NamedTuple):
     def for_staff(self) -> Submission:
         own = self.submission
         values = own.values | {"controls": own.values["controls"] | self.office.values}
+        if self.office.labels:
+            values["labels"] = {**own.labels, **self.office.labels}
         hidden = None if own.hidden is None else (*own.hidden, *self.office.hidden)
         return structs.replace(own, values=values, hidden=hidden)
 
@@ -338,7 +345,9 @@ def get_revision(connection: Connection, form: Form, stored: StoredSubmission, r
     replaced = history.find_replaced(connection, form.id, own.id, revision)
     if replaced.values:
         own = structs.replace(own, values=replaced.values, hidden=replaced.hidden)
-    office = stored.office if replaced.office is None else OfficeContent(values=replaced.office)
+    office = (
+        stored.office if replaced.office is None else OfficeContent(values=replaced.office, labels=stored.office.labels)
+    )
     return stored._replace(submission=own, office=office)
 
 

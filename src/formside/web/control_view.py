@@ -8,7 +8,8 @@ from typing import Any
 from markupsafe import Markup
 
 from formside.documents.store import Document
-from formside.forms.controls import AnyControl
+from formside.forms.controls import AnyControl, Choice
+from formside.web.choice_view import ChoiceView
 from formside.web.rendering import templates
 
 _NOTHING = Markup()
@@ -30,6 +31,8 @@ class ControlView:
     is_empty: bool = True
     is_not_found: bool = False  # in the files from which the form was filled in
     suggestions_by_field: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)  # of the whole form
+    html: Callable[[str], Markup] | None = None  # of a setting that can hold Markdown
+    choice: ChoiceView | None = None
     extra: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
@@ -47,6 +50,16 @@ class ControlView:
     @property
     def suggestions(self) -> Sequence[Any]:
         return self.suggestions_by_field.get(self.field, ())
+
+    def marked(self, attribute: str) -> str:
+        """Give a label or a help text with its links."""
+        return (self.html or self.text)(attribute)
+
+    @property
+    def options(self) -> ChoiceView:
+        """What a dropdown, a radio or a checklist offers. Where no form is being filled in, that is all it has."""
+        assert isinstance(self.control, Choice)
+        return self.choice or ChoiceView(self.control, self.control.index, self.values)
 
     def draw(self) -> Markup:
         return load_macro(f"controls/{self.control.kind}.html", "draw")(self)

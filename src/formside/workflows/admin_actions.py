@@ -112,7 +112,8 @@ def remove_agent(connection: Connection, user: User, agent_id: str) -> None:
 
 def remove_collection(connection: Connection, user: User, key: str) -> None:
     def uses(definition: Definition) -> bool:
-        return any(chat.knowledge and chat.knowledge.collection == key for chat in definition.chats)
+        is_searched = any(chat.knowledge and chat.knowledge.collection == key for chat in definition.chats)
+        return is_searched or definition.takes_options_from("collection", key)
 
     dependants.refuse_if_used_by_form(connection, user.workspace, key, uses)
     collections.remove(connection, user, key)

@@ -13,6 +13,7 @@ from formside.forms.controls import Chat
 from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
 from formside.forms.globals import Global
+from formside.forms.option_lists import OptionList
 from formside.forms.resources import WorkspaceResources
 from formside.i18n import _
 from formside.providers.store import StoredProvider
@@ -21,7 +22,7 @@ from formside.tools.server_types import find_grant
 from formside.tools.servers import StoredServer
 from formside.workflows import dependants
 
-Resource: TypeAlias = Agent | StoredProvider | StoredServer | Collection | Global
+Resource: TypeAlias = Agent | StoredProvider | StoredServer | Collection | Global | OptionList
 
 _RESOURCE_FIELDS = {
     Agent: "agents",
@@ -29,6 +30,7 @@ _RESOURCE_FIELDS = {
     StoredServer: "servers",
     Collection: "collections",
     Global: "globals",
+    OptionList: "option_lists",
 }
 _OUTSIDERS = {VISITORS, EMBEDDED}
 
@@ -71,6 +73,9 @@ def _compare(
 
 def _list_new_faults(definition: Definition, before: WorkspaceResources, after: WorkspaceResources) -> Iterator[str]:
     yield from set(_list_faults(definition, after)) - set(_list_faults(definition, before))
+    for source in definition.option_sources:
+        for group in _find_lost_groups(source.key if source.kind == "collection" else None, before, after):
+            yield _("The group “%(group)s” no longer gets options from the collection.", group=group)
     for chat in definition.chats:
         yield from _list_retyped_inputs(chat, before, after)
         yield from _list_lost_readers(chat, before, after)
@@ -101,10 +106,15 @@ def _list_retyped_inputs(chat: Chat, before: WorkspaceResources, after: Workspac
 
 
 def _list_lost_readers(chat: Chat, before: WorkspaceResources, after: WorkspaceResources) -> Iterator[str]:
-    """Find the groups that lose the chat's collection, apart from those that the designer's warnings speak of."""
-    if (key := chat.knowledge and chat.knowledge.collection) and key in before.collections:
-        for group in set(before.collections[key].readers) - {*after.collections[key].readers, "member", *_OUTSIDERS}:
-            yield _("The group “%(group)s” no longer gets answers from the collection.", group=group)
+    for group in _find_lost_groups(chat.knowledge.collection if chat.knowledge else None, before, after):
+        yield _("The group “%(group)s” no longer gets answers from the collection.", group=group)
+
+
+def _find_lost_groups(key: str | None, before: WorkspaceResources, after: WorkspaceResources) -> set[str]:
+    """Find the groups that lose a collection, apart from those that the designer's warnings speak of."""
+    if key is None or key not in before.collections:
+        return set()
+    return set(before.collections[key].readers) - {*after.collections[key].readers, "member", *_OUTSIDERS}
 
 
 def _list_lost_tools(chat: Chat, before: WorkspaceResources, after: WorkspaceResources) -> Iterator[str]:

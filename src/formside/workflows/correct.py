@@ -43,7 +43,9 @@ def adapt_to_earlier(prepared: PreparedSubmission, earlier: StoredSubmission) ->
         prepared.opened.definition, prepared.context, content.values, content.hidden, earlier.office.entered
     )
     standing = review.find_next_standing(for_reviewers, otherwise=Standing("inReview", earlier.submission.step))
-    return prepared._replace(content=content, office=build_office_content(for_reviewers), standing=standing)
+    return prepared._replace(
+        content=content, office=build_office_content(for_reviewers, earlier.office), standing=standing
+    )
 
 
 def correct(connection: Connection, user: User, prepared: PreparedSubmission, earlier: StoredSubmission) -> Submission:

@@ -59,7 +59,7 @@ def prepare_decision(
     form = forms.get(connection, user.workspace, key)
     stored = submissions.get(connection, form, submission_id)
     require_decidable(connection, user, form, stored, wanted.revision)
-    evaluated = review.evaluate(connection, form, stored, wanted.controls)
+    evaluated = review.evaluate(connection, user, form, stored, wanted.controls)
     raise_if_errors(validate_office_controls(evaluated, is_approval=wanted.decision == "approve"))
 
     step = stored.submission.step
@@ -73,7 +73,7 @@ def prepare_decision(
     comment = (wanted.comment or "").strip() or None
     known = dict.fromkeys(evaluated.personal_values(), "PERSONAL") | {stored.submission.submitter or "": "NAME"}
     masked = comment and masking.mask(comment, known)
-    return PreparedDecision(form, stored, build_office_content(evaluated), standing, comment, masked)
+    return PreparedDecision(form, stored, build_office_content(evaluated, stored.office), standing, comment, masked)
 
 
 def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Submission:

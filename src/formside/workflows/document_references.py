@@ -10,6 +10,7 @@ from formside.accounts.users import users
 from formside.chat.conversations import conversations, runs
 from formside.db import now
 from formside.documents.store import ID_PATTERN, documents
+from formside.forms.blocks import blocks
 from formside.forms.form_uploads import form_uploads
 from formside.forms.globals import globals_
 from formside.forms.runtime.form_states import form_states
@@ -63,6 +64,7 @@ def _select_naming_texts(form: Form, among: Collection[str]) -> Iterator[Select[
     yield _select_texts(revisions.c.definition).join_from(revisions, forms, is_draft).where(in_workspace)
     yield _select_texts(versions.c.definition).join_from(versions, forms).where(in_workspace)
     yield _select_texts(globals_.c.stored).where(globals_.c.workspace == form.workspace)
+    yield _select_texts(blocks.c.section).where(blocks.c.workspace == form.workspace)
     yield _select_texts(tokens.c.claims).where(tokens.c.expires > now())
 
     owners = select(documents.c.owner).where(documents.c.id.in_(among))

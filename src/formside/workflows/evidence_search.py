@@ -79,7 +79,8 @@ def _list_answers(definition: Definition, submission: Submission, document_id: s
     def read(controls: Collection[object], path: str, held: dict[str, Any], is_whole: bool) -> Iterator[_Answer]:
         for each in controls:
             if isinstance(each, EditableInput) and each.name in held:
-                yield _Answer(f"{path}.{each.name}", each, from_json(held[each.name], each.value_type), is_whole)
+                control = each.with_labels(submission.labels.get(each.name, {}))
+                yield _Answer(f"{path}.{each.name}", control, from_json(held[each.name], each.value_type), is_whole)
 
     for repeat, path, row in rows:
         if document_id in list_files(repeat, row):

@@ -17,6 +17,7 @@ from formside.forms.controls.choices import Choice
 from formside.forms.controls.inputs import LongTextBox, Text
 from formside.i18n import _
 
+_MOST_OPTIONS = 1000  # each is compared with each line
 _SORT_BY_FORMAT = {"email": "email", "phone": "phone", "url": "web"}
 
 
@@ -95,10 +96,10 @@ def describe_control(
         (get_label(control), *control.other_names),
         get_help(control),
         sort=_SORT_BY_FORMAT.get(control.format, "") if isinstance(control, Text) else "",
-        has_pattern=isinstance(control, Text) and bool(control.pattern),
+        has_pattern=isinstance(control, Text) and bool(control.pattern or control.checked_kind),
         # Bounds that depend on other values are checked later, with the form's rules.
         accepts=lambda value: isinstance(control, Choice) or not control.validate_value(value, lambda _setting: None),
-        options=control.labels if isinstance(control, Choice) else {},
+        options=control.labels if isinstance(control, Choice) and len(control.labels) <= _MOST_OPTIONS else {},
     )
 
 

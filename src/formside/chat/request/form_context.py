@@ -110,7 +110,7 @@ def evaluate_for_chat(
     if chat.name not in opened.definition.office_controls:
         return evaluate_form(connection, user, opened, values, entered)
     if opened.submission_id:
-        evaluated = reviewer_chat.evaluate_submission(connection, opened, values.controls)
+        evaluated = reviewer_chat.evaluate_submission(connection, user, opened, values.controls)
         raise_if_errors(evaluated.find_malformed())
     else:
         evaluated = reviewer_chat.evaluate_sample(evaluate_form(connection, user, opened, values))

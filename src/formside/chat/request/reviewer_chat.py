@@ -37,10 +37,12 @@ def with_defaults(chat: Chat, definition: Definition) -> Chat:
     )
 
 
-def evaluate_submission(connection: Connection, opened: FormAtVersion, entered: Mapping[str, object]) -> EvaluatedForm:
+def evaluate_submission(
+    connection: Connection, user: User, opened: FormAtVersion, entered: Mapping[str, object]
+) -> EvaluatedForm:
     """Evaluate the stored submission, with what this reviewer has entered and not saved yet."""
     stored = submissions.get(connection, opened.form, opened.submission_id or "")
-    return review.evaluate(connection, opened.form, stored, entered)
+    return review.evaluate(connection, user, opened.form, stored, entered)
 
 
 def evaluate_sample(as_submitter: EvaluatedForm) -> EvaluatedForm:

@@ -5,7 +5,8 @@ Code outside this package asks a control for a trait, such as `list_document_ids
 
 from formside.forms.controls.base import Control, EditableInput, Input
 from formside.forms.controls.chat import Chat
-from formside.forms.controls.choices import Choice, Option
+from formside.forms.controls.choices import Choice
+from formside.forms.controls.options import Option
 from formside.forms.controls.static import Button
 from formside.forms.controls.tree import KINDS, MAX_ROWS, AnyControl, Container, Page, Repeat, ValueControl
 

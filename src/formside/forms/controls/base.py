@@ -1,10 +1,10 @@
 """The base classes of controls. Each trait is a method or a class variable here, which a kind overrides."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, time
 from decimal import Decimal
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 from msgspec import Meta
 
@@ -13,6 +13,7 @@ from formside.forms import locale_input
 from formside.forms.property_schema import (
     OPTIONAL_WIDGET_BY_TYPE,
     Expr,
+    LongText,
     Setting,
     ShortText,
     Widget,
@@ -35,6 +36,7 @@ CellValue: TypeAlias = str | Decimal | bool | date | time | None  # in a workboo
 MAX_OTHER_NAMES = 20
 _RESULT_KIND_BY_TYPE: dict[Type, ResultKind] = {"number": "number", "date": "date", "boolean": "options"}
 _AUDIENCES = {"everyone": N_("The submitter and reviewers"), "reviewers": N_("Reviewers only")}
+_ABOUT_LINKS = N_("This and the label can hold links: [words](https://…)")
 _LONGEST_PHRASE = 100  # characters of a proposed text in which a value is looked for
 
 
@@ -80,8 +82,21 @@ class Input(Control, frozen=True, kw_only=True):
     value_type: ClassVar[Type] = "string"
     is_typed_in_locale: ClassVar[bool] = False  # what was typed is rewritten when the user changes language
 
-    label: Annotated[ShortText, text_setting(N_("Label"))] = ""
-    help: Annotated[ShortText | None, text_setting(N_("Help text"))] = None
+    label: Annotated[ShortText, text_setting(N_("Label"), marks="links")] = ""
+    help: Annotated[ShortText | None, text_setting(N_("Help text"), marks="markdown", help=_ABOUT_LINKS)] = None
+    more_help: Annotated[
+        LongText | None,
+        text_setting(N_("Text that folds out"), "paragraph", marks="markdown", switch=N_("Help that folds out")),
+    ] = None
+    more_help_title: Annotated[
+        ShortText | None,
+        text_setting(
+            N_("Words that open it"),
+            placeholder=N_("More about this question"),
+            keeps=True,
+            applies=lambda control: control.more_help is not None,
+        ),
+    ] = None
     required: Annotated[bool | Expr, condition_setting(N_("Required"), tab="settings")] = False
     read_only: Annotated[bool | Expr, condition_setting(N_("Read-only"), help=N_("It then holds its default."))] = False
     validation: Annotated[
@@ -94,7 +109,9 @@ class Input(Control, frozen=True, kw_only=True):
             N_("Message when not valid"),
             tab="rules",
             keeps=True,
-            applies=lambda control: bool(control.validation or getattr(control, "pattern", None)),
+            applies=lambda control: bool(
+                control.validation or getattr(control, "pattern", None) or getattr(control, "number_type", None)
+            ),
         ),
     ] = None
     personal: Annotated[
@@ -159,6 +176,18 @@ class Input(Control, frozen=True, kw_only=True):
     def list_search_texts(self, value: Value) -> list[str]:
         """List the texts by which a search of the submissions finds this value."""
         return list(dict.fromkeys([as_text(value), self.display(value)]))
+
+    def list_labels_to_keep(self, value: Value) -> dict[str, str]:
+        """List the labels that a submission stores beside this value, since they can change outside the form."""
+        return {}
+
+    def with_labels(self, labels: Mapping[str, str]) -> Self:
+        """Give the control as it displays a submission that kept these labels."""
+        return self
+
+    def list_other_spellings(self, value: Value) -> list[str]:
+        """List how else a value is written, so that a personal one is masked in that form too."""
+        return []
 
     def list_document_ids(self, value: Value) -> list[str]:
         """List the documents that a value holds. They must be the user's own, and are kept with the submission."""

@@ -9,9 +9,10 @@ from babel.dates import format_date
 from msgspec import Meta
 
 from formside import outbound, safe_regex
-from formside.expressions import ExpressionError, Value, from_json
-from formside.forms.controls import text_formats
-from formside.forms.controls.base import EditableInput, Resolve, Schema, default_setting
+from formside.expressions import ExpressionError, Value, as_text, from_json
+from formside.forms.controls import checked_numbers, text_formats
+from formside.forms.controls.autofill import Autofill
+from formside.forms.controls.base import Claim, EditableInput, Resolve, Schema, default_setting
 from formside.forms.free_text.dates import find_dates
 from formside.forms.free_text.numbers import find_numbers
 from formside.forms.property_schema import Expr, LongText, Setting, ShortText, text_setting
@@ -23,6 +24,7 @@ MAX_LENGTH = 100_000
 MAX_DECIMALS = 10
 
 _FORMATS = {"plain": N_("Plain"), "email": N_("E-mail"), "phone": N_("Phone"), "url": N_("Web address")}
+_FORMATS |= {"iban": N_("IBAN"), "nationalNumber": N_("National number")}
 _TIDY_BY_FORMAT = {
     "email": text_formats.tidy_email,
     "phone": text_formats.tidy_phone,
@@ -36,6 +38,7 @@ class _TextInput(EditableInput, frozen=True, kw_only=True):
     max_length: Annotated[Annotated[int, Meta(ge=1, le=MAX_LENGTH)] | None, Setting(N_("Maximum length"), "number")] = (
         None
     )
+    autocomplete: Autofill = None
 
     def normalize(self, value: Value, *, computed: bool) -> Value:
         return value if isinstance(value, str) and value.strip() else None
@@ -49,9 +52,19 @@ class _TextInput(EditableInput, frozen=True, kw_only=True):
 class Text(_TextInput, frozen=True, kw_only=True, tag="text"):
     caption, icon = N_("Text"), "type"
 
-    format: Annotated[Literal["plain", "email", "phone", "url"], Setting(N_("Format"), "choice", choices=_FORMATS)] = (
-        "plain"
-    )
+    format: Annotated[
+        Literal["plain", "email", "phone", "url", "iban", "nationalNumber"],
+        Setting(N_("Format"), "choice", choices=_FORMATS),
+    ] = "plain"
+    number_type: Annotated[
+        ShortString | None,
+        Setting(
+            N_("Kind of number"),
+            "choice",
+            help=N_("Its length and check digits are tested. Nothing is looked up."),
+            applies=lambda text: text.format == "nationalNumber",
+        ),
+    ] = None
     pattern: Annotated[
         ShortString | None,
         Setting(
@@ -65,12 +78,34 @@ class Text(_TextInput, frozen=True, kw_only=True, tag="text"):
     def validate_settings(self) -> Iterator[FieldError]:
         if reason := safe_regex.validate_pattern(self.pattern or ""):
             yield FieldError("pattern", reason)
+        if self.number_type and not checked_numbers.is_national_kind(self.number_type):
+            yield FieldError("numberType", _("There is no such kind of number. One example is no.fodselsnummer."))
+
+    @property
+    def checked_kind(self) -> str | None:
+        """The kind of number whose check digits it tests."""
+        return {"iban": checked_numbers.IBAN, "nationalNumber": self.number_type}.get(self.format)
+
+    def format_input(self, value: Value) -> list[str]:
+        return [self.display(value)] if self.checked_kind else super().format_input(value)
+
+    def display(self, value: Value) -> str:
+        text = super().display(value)
+        return checked_numbers.format_number(self.checked_kind, text) if self.checked_kind else text
+
+    def list_other_spellings(self, value: Value) -> list[str]:
+        return [self.display(value)] if self.checked_kind else []
+
+    def list_claims(self, value: Value) -> list[Claim]:
+        return [(as_text(value), *self.list_other_spellings(value))]
 
     @property
     def is_rewritten_when_left(self) -> bool:
         return self.format != "plain"
 
     def normalize(self, value: Value, *, computed: bool) -> Value:
+        if self.checked_kind and isinstance(value, str):
+            value = checked_numbers.parse_number(self.checked_kind, text_formats.remove_invisible(value)) or value
         tidy = _TIDY_BY_FORMAT.get(self.format)
         return super().normalize(tidy(value) if tidy and isinstance(value, str) else value, computed=computed)
 
@@ -86,6 +121,10 @@ class Text(_TextInput, frozen=True, kw_only=True, tag="text"):
                 return _("Enter a phone number, such as +44 20 7946 0000.")
             case "url" if not outbound.parse_origin(value):
                 return _("Enter a web address, such as https://example.com.")
+            case "iban" if not checked_numbers.parse_number(checked_numbers.IBAN, value):
+                return _("Enter a valid IBAN, such as GB33 BUKB 2020 1555 5555 55.")
+            case "nationalNumber" if self.number_type and not checked_numbers.parse_number(self.number_type, value):
+                return str(resolve("validation_message") or _("This number is not valid. Check each digit."))
         return None
 
 
@@ -175,6 +214,7 @@ class Date(_RangeInput, frozen=True, kw_only=True, tag="date"):
     min: Annotated[date | Expr | None, Setting(N_("Earliest"), "date", "date")] = None
     max: Annotated[date | Expr | None, Setting(N_("Latest"), "date", "date")] = None
     default: Annotated[date | Expr | None, default_setting("date")] = None
+    autocomplete: Autofill = None
 
     def parse(self, typed: Sequence[str]) -> Value:
         if _HALF_TYPED in typed:

@@ -4,17 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from graphlib import TopologicalSorter
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+from operator import is_
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from formside import expressions
+from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.expressions import ExpressionError, Reference, Scalar
-from formside.forms.controls import AnyControl, Chat, Container, Control, Page, Repeat, ValueControl
+from formside.forms.controls import AnyControl, Chat, Choice, Container, Control, Input, Page, Repeat, ValueControl
+from formside.forms.controls.options import OptionSource
 from formside.forms.design.case_rule import CaseRule
 from formside.forms.design.notifications import MAX_NOTIFICATIONS, Notification
 from formside.forms.design.review_steps import MAX_STEPS, ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, Check
+from formside.forms.marked_text import remove_links
+from formside.forms.option_lists import LoadedOptions
 from formside.forms.property_schema import (
     Expr,
     LongText,
@@ -46,6 +51,8 @@ MAX_LANGUAGES = 50
 Translations = Annotated[
     dict[LanguageTag, dict[str, Annotated[str, Meta(max_length=100_000)]]], Meta(max_length=MAX_LANGUAGES)
 ]
+
+_Owner = TypeVar("_Owner", bound=JsonStruct)
 
 MAX_ORIGINS = 100
 Origin = Annotated[
@@ -212,6 +219,18 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return frozenset(reference[1] for reference in self.reads if reference[0] == "globals" and reference[1:])
 
     @cached_property
+    def option_sources(self) -> frozenset[OptionSource]:
+        """The lists and collections that its controls take options from."""
+        choices = (each for each in self.value_controls.values() if isinstance(each, Choice))
+        return frozenset(each.stored_source for each in choices if each.stored_source)
+
+    @property
+    def user_groups(self) -> list[str]:
+        """The groups that stand for those who can fill it in."""
+        is_open = {"member": True, VISITORS: self.access == "public", EMBEDDED: bool(self.allowed_origins)}
+        return [group for group in is_open if is_open[group]]
+
+    @cached_property
     def dependencies(self) -> dict[str, set[str]]:
         """For each control, those that must be known before its own value and visibility are."""
         needs = {name: {placed.parent} if placed.parent else set() for name, placed in self.placed.items()}
@@ -233,6 +252,13 @@ class Definition(JsonStruct, frozen=True, dict=True):
             *(f"variables.{name}" for name in self.variable),
         ]
         return {each: (self.ids or {}).get(each, each) for each in references}
+
+    def takes_options_from(self, kind: str, key: str) -> bool:
+        return any((each.kind, each.key) == (kind, key) for each in self.option_sources)
+
+    def with_options(self, loaded: LoadedOptions) -> "Definition":
+        """Give the definition with the options of its lists and collections in their controls. It is never stored."""
+        return _fill_options(self, loaded) if self.option_sources else self
 
     def source_controls(self, reference: Reference) -> list[str]:
         """List the controls whose values make up the value of a name."""
@@ -271,7 +297,20 @@ def label_of(control: Control) -> str:
     """Give a control's label without computing its expressions, or else its name."""
     label = getattr(control, "label", None) or getattr(control, "header", None)
     words = _PLACEHOLDER.sub("…", label) if isinstance(label, str) else ""
+    words = remove_links(words) if isinstance(control, Input) else words
     return words if words.strip("… ") else control.name
+
+
+def _fill_options(owner: _Owner, loaded: LoadedOptions) -> _Owner:
+    """Fill in options at any depth. What has them already stays the same object, and keeps its indexes."""
+    if isinstance(owner, Choice):
+        return cast("_Owner", owner.with_options(loaded))
+    if not isinstance(owner, Container | Definition):
+        return owner
+    controls = tuple(_fill_options(each, loaded) for each in owner.controls)
+    return cast(
+        "_Owner", owner if all(map(is_, controls, owner.controls)) else structs.replace(owner, controls=controls)
+    )
 
 
 def _find_uses(owner: SettingOwner, path: str, repeat: str | None) -> Iterator[ExpressionUse]:

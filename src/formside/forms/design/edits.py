@@ -18,6 +18,7 @@ from formside.forms.design.notifications import MAX_NOTIFICATIONS, Notification
 from formside.forms.design.review_steps import MAX_STEPS, ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Check, Expectation
 from formside.forms.design.validation import validate_placement
+from formside.forms.marked_text import remove_links
 from formside.forms.property_schema import Expr, dynamic_fields, setting_fields
 from formside.i18n import _
 from formside.problems import Conflict, FieldError, Invalid, NotFound
@@ -272,7 +273,7 @@ def _move_ids(definition: Definition, names: Mapping[Reference, str | None]) -> 
 
 
 def _name_from_label(control: ValueControl) -> str:
-    words = plain_words(control.label.partition("{{")[0]) if isinstance(control.label, str) else []
+    words = plain_words(remove_links(control.label).partition("{{")[0]) if isinstance(control.label, str) else []
     name = "".join(word.capitalize() for word in words[:_WORDS_IN_A_NAME]).lstrip(digits)[:58]
     return name[:1].lower() + name[1:] or control.kind
 

@@ -8,12 +8,19 @@ from collections.abc import Container, Iterator, Mapping
 from formside import expressions, serialization
 from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.agents.definition import Agent
-from formside.expressions import Chain, Constant, ExpressionError, Name, Reference
-from formside.forms.controls import AnyControl, Chat, Choice
-from formside.forms.controls.choices import Checklist
+from formside.expressions import ExpressionError, Reference
+from formside.forms.controls import Chat
+from formside.forms.controls.inputs import Text
 from formside.forms.controls.toolsets import Pin, ServerUse
-from formside.forms.design import actions, notification_rules, provider_warnings, review_validation, validation
-from formside.forms.design.definition import Definition, label_of
+from formside.forms.design import (
+    actions,
+    notification_rules,
+    option_checks,
+    provider_warnings,
+    review_validation,
+    validation,
+)
+from formside.forms.design.definition import Definition
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import Expr
 from formside.forms.resources import WorkspaceResources
@@ -37,7 +44,7 @@ def validate_for_publishing(definition: Definition, resources: WorkspaceResource
 
 
 def find_unfinished(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
-    found = [*actions.find_unfinished(definition), *_find_missing_options(definition)]
+    found = [*actions.find_unfinished(definition), *option_checks.find_unfinished(definition, resources)]
     found += notification_rules.find_unfinished(definition)
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Chat):
@@ -47,8 +54,8 @@ def find_unfinished(definition: Definition, resources: WorkspaceResources) -> li
                 *_validate_collection_and_agent(definition, control, resources),
             ]
             found += (FieldError(f"{path}.{key}", text) for key, text in wrong)
-        elif isinstance(control, Choice) and not control.options:
-            found.append(FieldError(f"{path}.options", _("Add at least one option.")))
+        elif isinstance(control, Text) and control.format == "nationalNumber" and not control.number_type:
+            found.append(FieldError(f"{path}.numberType", _("Choose the kind of number.")))
     return found
 
 
@@ -65,7 +72,12 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> list
         )
     ]
     of_mail = notification_rules.find_warnings(definition, resources.mailed_groups)
-    return [*of_chats, *of_mail, *review_validation.find_warnings(definition, resources.staffed_groups)]
+    return [
+        *of_chats,
+        *of_mail,
+        *option_checks.find_warnings(definition, resources),
+        *review_validation.find_warnings(definition, resources.staffed_groups),
+    ]
 
 
 def list_warnings(definition: Definition, resources: WorkspaceResources) -> list[str]:
@@ -130,40 +142,6 @@ def _validate_collection_and_agent(
             yield f"outputs.{name}", _("This gives %(given)s, but the setting needs %(wanted)s.", **types)
 
 
-def _find_missing_options(definition: Definition) -> Iterator[FieldError]:
-    """Find each default, action or rule that names an option which is gone, as after renaming it."""
-    for path, control, value in _list_named_options(definition):
-        for text in value if isinstance(value, tuple) else [value]:
-            if (
-                isinstance(control, Choice)
-                and isinstance(text, str)
-                and text
-                and "{{" not in text
-                and text not in control.labels
-            ):
-                yield FieldError(
-                    path, _("“%(text)s” is not an option of %(control)s.", text=text, control=label_of(control))
-                )
-
-
-def _list_named_options(definition: Definition) -> Iterator[tuple[str, AnyControl | None, object]]:
-    for control, path, _ancestors, _repeat in definition.outline:
-        if isinstance(control, Choice):
-            yield f"{path}.default", control, control.default
-    for index, action in enumerate(definition.actions):
-        yield f"actions[{index}].value", actions.find_target(definition, action), action.value
-    for use in definition.uses:
-        for node in (
-            expressions.walk_nodes(tree) if use.reads and (tree := use.field.parse_expression(use.owner)) else ()
-        ):
-            match node:
-                case Chain(("==" | "!=",), (Name(("controls", name)), Constant(value))):
-                    yield use.path, definition.find(name), value
-                case Chain(("in",), (Constant(value), Name(("controls", name)))):
-                    if isinstance(checklist := definition.find(name), Checklist):
-                        yield use.path, checklist, value
-
-
 def _can_users_influence(definition: Definition, references: list[Reference]) -> bool:
     pending, seen = list(references), set(references)
     while pending:
@@ -211,10 +189,9 @@ def _find_enabled_provider(agent: Agent, resources: WorkspaceResources) -> Store
 
 def _warn_of_collection(definition: Definition, chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:
     if chat.knowledge and (collection := resources.collections.get(chat.knowledge.collection or "")):
-        uses_form = {"member": True, VISITORS: definition.access == "public", EMBEDDED: definition.allowed_origins}
-        for group, message in _NOT_READERS.items():
-            if uses_form[group] and group not in collection.readers:
-                yield "knowledge.collection", _(message, title=collection.title)
+        for group in definition.user_groups:
+            if group not in collection.readers:
+                yield "knowledge.collection", _(_NOT_READERS[group], title=collection.title)
 
 
 def _warn_of_servers(chat: Chat, resources: WorkspaceResources) -> Iterator[tuple[str, str]]:

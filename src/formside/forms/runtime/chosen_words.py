@@ -34,7 +34,7 @@ def _read_value(control: EditableInput, words: str, around: str) -> Value:
         value = control.parse_proposal(words)
     except ExpressionError:
         return None
-    is_no_option = isinstance(control, Choice) and control.validate_value(value, lambda _setting: None)
+    is_no_option = isinstance(control, Choice) and control.other is None and not control.is_listed(value)
     return None if is_no_option else value
 
 

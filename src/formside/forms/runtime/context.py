@@ -1,4 +1,4 @@
-"""Loads what a form's expressions read from outside the form, and checks before a write that it has not changed."""
+"""Loads what a form's rules and options read from outside the form, and checks before a write that it is unchanged."""
 
 from collections.abc import Mapping
 
@@ -10,6 +10,7 @@ from formside.forms import globals as global_variables
 from formside.forms import store
 from formside.forms.design.definition import Definition
 from formside.forms.globals import Global
+from formside.forms.option_lists import load_options
 from formside.forms.runtime.evaluation import ExpressionContext
 from formside.forms.versions import FormAtVersion
 
@@ -18,11 +19,12 @@ def load_expression_context(
     connection: Connection, user: User, definition: Definition, chat_properties: Mapping[str, Mapping[str, str]]
 ) -> ExpressionContext:
     globals_ = load_globals(connection, user.workspace, definition)
-    return ExpressionContext(user.for_expressions, globals_, chat_properties, user.claims.variables)
+    options = load_options(connection, user, definition.option_sources)
+    return ExpressionContext(user.for_expressions, globals_, chat_properties, user.claims.variables, options=options)
 
 
 def require_unchanged(connection: Connection, user: User, opened: FormAtVersion, context: ExpressionContext) -> None:
-    """Raise `Outdated` if the form or a global that it reads has changed, and hold the form until the commit.
+    """Raise `Outdated` if the form, its globals or its options have changed, and hold the form until the commit.
 
     Chats are not compared: an answer that is streaming changes all the time, and any moment of it will do.
     """
@@ -33,6 +35,7 @@ def require_unchanged(connection: Connection, user: User, opened: FormAtVersion,
         or (current.id, current.version, current.online) != (before.id, before.version, before.online)
         or (opened.version is None and current.updated != before.updated)
         or load_globals(connection, user.workspace, opened.definition) != context.globals
+        or load_options(connection, user, opened.definition.option_sources) != context.options
     ):
         raise Outdated
 

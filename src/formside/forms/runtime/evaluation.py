@@ -8,11 +8,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
+from msgspec import UNSET, UnsetType
+
 from formside import expressions
-from formside.expressions import ExpressionError, Reference, Value, as_text, from_json
+from formside.expressions import ExpressionError, Reference, Template, Value, as_text, from_json
 from formside.forms.controls import EditableInput, Input, Repeat
 from formside.forms.design.definition import Definition, PlacedControl
 from formside.forms.globals import Global
+from formside.forms.marked_text import MarkedText
+from formside.forms.option_lists import LoadedOptions
 from formside.forms.property_schema import setting_fields
 from formside.i18n import _, ngettext
 from formside.problems import FieldError
@@ -25,6 +29,7 @@ class Values(JsonStruct, frozen=True):
     controls: dict[str, Any] = {}
     variables: dict[str, Any] = {}
     conversations: dict[str, str] = {}
+    labels: dict[str, Any] | UnsetType = UNSET  # a submission's; ignored, so that its values can be sent back
 
 
 class SubmittedControls(NamedTuple):
@@ -43,6 +48,7 @@ class ExpressionContext(NamedTuple):
     variables: Mapping[str, Any] = {}  # an embed token's, which override the browser's
     submitted: SubmittedControls | None = None  # with these, the form is evaluated for its reviewers
     submission: Mapping[str, Value] = {}  # a sample, for the designer to try a notification with
+    options: LoadedOptions = {}  # of the lists and collections that the form names, as far as the user may read them
 
 
 class RepeatRow(NamedTuple):
@@ -77,7 +83,7 @@ class EvaluatedForm:
     def __init__(
         self, definition: Definition, values: Values, context: ExpressionContext, blank_rows: Collection[RepeatRow] = ()
     ) -> None:
-        self.definition = definition
+        self.definition = definition = definition.with_options(context.options)
         self.context = context
         self.given = values.controls
         self.blank_rows = blank_rows  # a page shows them, but they are not checked, counted or stored
@@ -130,10 +136,24 @@ class EvaluatedForm:
     def resolve(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> Any:
         """Compute the value of a setting. Raises `ExpressionError`."""
         setting = setting_fields(type(owner))[attribute]
+        if setting.setting.marks and setting.get_value(owner):
+            return self.resolve_marked(owner, attribute, row).to_plain()
         if not (tree := setting.parse_expression(owner)):
             return setting.get_value(owner)
         value, gives = self.evaluate(tree, row), setting.setting.gives
         return from_json(value, gives) if gives in ("number", "date") else value  # a global's type can have changed
+
+    def resolve_marked(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> MarkedText:
+        """Compute a text that can hold Markdown. Raises `ExpressionError`."""
+        setting = setting_fields(type(owner))[attribute]
+        match tree := setting.parse_expression(owner):
+            case None:
+                parts = [setting.get_value(owner) or ""]
+            case Template(operands):
+                parts = [as_text(self.evaluate(each, row)) for each in operands]
+            case _:
+                parts = ["", as_text(self.evaluate(tree, row))]
+        return MarkedText.join(parts, setting.setting.marks or "links")
 
     def evaluate(self, tree: expressions.Node, row: RepeatRow | None = None) -> Value:
         return expressions.evaluate(tree, partial(self.value_of, row=row))
@@ -218,6 +238,14 @@ class EvaluatedForm:
         }
         return {"controls": controls, "variables": self._variables}
 
+    def list_labels_to_keep(self) -> dict[str, dict[str, str]]:
+        """List the labels that a submission stores beside one's own values, by control and then by value."""
+        kept: dict[str, dict[str, str]] = {}
+        for control, state in self.visible_inputs():
+            if self.is_own(control.name) and (labels := control.list_labels_to_keep(state.value)):
+                kept.setdefault(control.name, {}).update(labels)
+        return kept
+
     def list_documents(self) -> list[tuple[str, str]]:
         """List the id of each document that the values hold, after its control's path."""
         return [
@@ -242,7 +270,9 @@ class EvaluatedForm:
 
     def personal_values(self) -> list[str]:
         """List the values that are marked as personal data."""
-        marked = [state.value for control, state in self.visible_inputs() if control.personal]
+        personal = [(control, state.value) for control, state in self.visible_inputs() if control.personal]
+        marked: list[Value] = [value for _control, value in personal]
+        marked += [text for control, value in personal if value for text in control.list_other_spellings(value)]
         marked += [self._variables[variable.name] for variable in self.definition.variables if variable.personal]
         return [as_text(value) for value in marked if not isinstance(value, bool | None)]
 

@@ -30,7 +30,7 @@ class ChatCommand(JsonStruct, frozen=True):
 
 class FormRuntime:
     def __init__(self, definition: Definition, form_state: FormState, context: ExpressionContext) -> None:
-        self.definition = definition
+        self.definition = definition.with_options(context.options)
         self.form_state = form_state
         self.commands: list[ChatCommand] = []
         self.failures: list[str] = []  # of actions

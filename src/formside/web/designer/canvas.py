@@ -9,13 +9,17 @@ from markupsafe import Markup
 from msgspec import structs
 
 from formside import i18n
-from formside.forms.controls import AnyControl, Container, EditableInput, Input
+from formside.forms.controls import AnyControl, Choice, Container, EditableInput, Input
+from formside.forms.controls.choices import Dropdown
+from formside.forms.controls.options import OptionIndex
 from formside.forms.controls.static import Content
 from formside.forms.design.definition import label_of
-from formside.forms.property_schema import Expr
+from formside.forms.property_schema import Expr, setting_fields
+from formside.web.choice_view import ChoiceView
 from formside.web.control_view import ControlView, load_macro
-from formside.web.designer.chips import markdown_with_chips, with_chips
+from formside.web.designer.chips import markdown_with_chips, marked_with_chips, with_chips
 
+_MOST_TICKS = 12  # shown of the options that come from elsewhere
 _INSIDE = Markup("<!-- inside -->")
 
 
@@ -45,10 +49,13 @@ def _draw_frame(control: AnyControl, is_selected: bool, is_flagged: bool, _langu
     """
     view = ControlView(control, control.name, partial(_draw_setting, control), is_design=True)
     if isinstance(control, Input):
+        view.html = partial(_draw_marked, control)
         view.required, view.read_only = control.required is True, control.is_calculated or control.read_only is True
     if isinstance(control, EditableInput) and not _is_dynamic(control, "default"):
         default: Any = control.default
         view.values = control.format_input(list(default) if isinstance(default, tuple) else default)
+    if isinstance(control, Choice) and control.options_from and not isinstance(control, Dropdown):
+        view.choice = ChoiceView(control, OptionIndex(control.index.options[:_MOST_TICKS]), view.values)
     if isinstance(control, Content):
         view.inner = markdown_with_chips(control.text)
     rules = {
@@ -65,6 +72,11 @@ def _draw_frame(control: AnyControl, is_selected: bool, is_flagged: bool, _langu
 def _is_dynamic(control: AnyControl, attribute: str) -> bool:
     value = getattr(control, attribute, None)
     return isinstance(value, Expr) or (isinstance(value, str) and "{{" in value)
+
+
+def _draw_marked(control: AnyControl, attribute: str) -> Markup:
+    field = setting_fields(type(control))[attribute]
+    return marked_with_chips(field.get_value(control), field.setting.marks or "links")
 
 
 def _draw_setting(control: AnyControl, attribute: str) -> Markup:

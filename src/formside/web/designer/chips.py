@@ -5,6 +5,7 @@ import re
 from markupsafe import Markup, escape
 
 from formside import markdown
+from formside.forms.marked_text import MarkedText, Marks
 from formside.forms.property_schema import Expr
 
 _PLACEHOLDER = re.compile(r"\{\{(.{0,2000}?)\}\}", re.DOTALL)
@@ -28,6 +29,13 @@ def markdown_with_chips(value: str | Expr) -> Markup:
         _STAND_IN.sub(
             lambda found: found["tag"] or render_chip(parts[int(found["position"])]), markdown.to_html(source)
         )
+    )
+
+
+def marked_with_chips(value: str | Expr | None, marks: Marks) -> Markup:
+    parts = ["", value.expr] if isinstance(value, Expr) else _PLACEHOLDER.split(value or "")
+    return Markup(
+        MarkedText.join((render_chip(each) if at % 2 else each for at, each in enumerate(parts)), marks).to_html()
     )
 
 

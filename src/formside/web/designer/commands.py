@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from formside.checks.suite_runs import SuiteRun
-from formside.forms.design import edits
+from formside.forms.controls import AnyControl
+from formside.forms.controls.tree import Section
+from formside.forms.design import block_edits, edits
 from formside.forms.design.definition import Definition, label_of
 from formside.forms.design.edits import Slot
 from formside.forms.design.saved_checks import Check, Expectation
@@ -67,12 +69,7 @@ def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields, 
     match command:
         case "add":
             control = edits.new_control(definition, fields.get_text("kind"), reserved.controls)
-            if "parent" in fields and not edits.is_first_page(definition, control):
-                definition = edits.insert(definition, control, _find_drop_slot(definition, fields, control.name))
-            else:
-                definition = edits.add(definition, control, screen.selected)
-            screen.select(control.name, _("Added: %(where)s", where=_describe_place(definition, control.name)))
-            screen.panel = "settings"
+            definition = _add(definition, control, screen, fields)
         case "move":
             definition = edits.move(definition, name, _find_drop_slot(definition, fields, name))
             screen.select(name, _("Moved: %(where)s", where=_describe_place(definition, name)))
@@ -138,6 +135,29 @@ def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields, 
             del expect[require_index(expect, position)]
             definition, screen.focus = edits.with_expectations(definition, screen.check, expect), "add-expectation"
     return edits.assign_new_ids(draft.definition, definition)
+
+
+def add_block(draft: Draft, block: Section, screen: DesignerScreen, fields: FormFields) -> Definition:
+    definition = draft.definition
+    control = block_edits.fit_block(definition, block, draft.published_names.controls)
+    placed = definition.placed.get(screen.selected or "")
+    # Blocks are added one after another, so a block goes after the selected section, and not into it.
+    sections = [each for each in (*placed.ancestors, placed.control) if isinstance(each, Section)] if placed else []
+    if sections and "parent" not in fields:
+        parent, position = edits.find_slot(definition, sections[-1].name)
+        siblings = [each.control.name for each in definition.outline if each.parent == parent]
+        fields = FormFields(parent=[parent or ""], before=siblings[position + 1 : position + 2] or [""])
+    return edits.assign_new_ids(definition, _add(definition, control, screen, fields))
+
+
+def _add(definition: Definition, control: AnyControl, screen: DesignerScreen, fields: FormFields) -> Definition:
+    if "parent" in fields and not edits.is_first_page(definition, control):
+        definition = edits.insert(definition, control, _find_drop_slot(definition, fields, control.name))
+    else:
+        definition = edits.add(definition, control, screen.selected)
+    screen.select(control.name, _("Added: %(where)s", where=_describe_place(definition, control.name)))
+    screen.panel = "settings"
+    return definition
 
 
 def _new_check(definition: Definition, author: str) -> Check:

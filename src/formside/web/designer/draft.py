@@ -56,6 +56,11 @@ class Draft:
         return Scope(self.definition, self.resources.globals)
 
     @cached_property
+    def with_options(self) -> Definition:
+        """The definition with the options of its shared lists, to show and never to edit."""
+        return self.definition.with_options(self.resources.listed_options)
+
+    @cached_property
     def validation_errors(self) -> list[FieldError]:
         return validation.validate_definition(self.definition, self.resources.globals)
 

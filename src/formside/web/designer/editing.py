@@ -11,10 +11,12 @@ from formside.accounts.users import User
 from formside.chat.proposals import learned_labels
 from formside.checks import assertions, authors
 from formside.db.optimistic import Outdated
-from formside.forms import access, document_access, store, undo, versions
+from formside.forms import access, blocks, document_access, store, undo, versions
 from formside.forms import globals as global_variables
-from formside.forms.design import edits
+from formside.forms.controls.tree import Section
+from formside.forms.design import block_edits, edits
 from formside.forms.design.definition import Definition
+from formside.forms.design.ready_blocks import READY_BLOCKS, build_ready_block
 from formside.forms.store import Form
 from formside.forms.versions import PublishableDraft
 from formside.i18n import _
@@ -29,7 +31,7 @@ from formside.web.designer.sample import SampleValues
 from formside.web.form_fields import FormFields
 from formside.workflows import admin_actions
 
-_COMMANDS_WITHOUT_ETAG = ("", "restore", "withdraw", "stop-checks", "forget")
+_COMMANDS_WITHOUT_ETAG = ("", "restore", "withdraw", "stop-checks", "forget", "remove-block")
 
 
 class NewRevision(NamedTuple):
@@ -47,6 +49,7 @@ class DesignerEdit:
     write_command: str | None = None  # one that needs the write transaction, such as undo
     test_mail: NewMail | None = None
     shown_version: Definition | None = None  # a published one, in place of the draft
+    block: Section | None = None  # to save
 
     @property
     def must_write(self) -> bool:
@@ -112,6 +115,12 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
         case "test-notification" if edit.test_mail:
             if cause := outbox.queue_mail(connection, edit.test_mail).cause:
                 raise Conflict(_(cause))
+        case "save-block" if edit.block:
+            blocks.add(connection, user, edit.block)
+            edit.screen.side, edit.screen.announcement = "controls", _("Saved as a block")
+        case "remove-block":
+            blocks.remove(connection, user, fields.get_text("block"))
+            edit.screen.announcement = _("The block is deleted")
         case str(command):
             checks.run_command(connection, user, edit.form, edit.draft, command, edit.screen, fields)
 
@@ -121,6 +130,13 @@ def _plan_command(connection: Connection, user: User, edit: DesignerEdit, comman
     match command:
         case "undo" | "redo" | "withdraw" | "forget" | "run-checks" | "compare-checks" | "stop-checks":
             edit.write_command = command
+        case "remove-block":
+            edit.write_command = command
+        case "save-block":
+            edit.write_command, edit.block = (
+                command,
+                block_edits.extract_block(draft.definition, fields.get_text("name")),
+            )
         case "publish" | "publish-anyway" if not draft.publishing_errors:
             screen.notice = screen.focus = _choose_publish_notice(connection, user, edit, is_sure=command != "publish")
             edit.write_command = "publish" if screen.notice == "published" else None
@@ -136,13 +152,23 @@ def _plan_command(connection: Connection, user: User, edit: DesignerEdit, comman
             edit.revisions.append(NewRevision(restored))
             screen.tab, screen.version, screen.announcement = "design", None, _("Restored as the draft")
         case _:
-            edited = commands.run(command, draft, screen, fields, author=user.id)
+            if command == "add" and (block := _find_block(connection, user, fields.get_text("kind"))):
+                edited = commands.add_block(draft, block, screen, fields)
+            else:
+                edited = commands.run(command, draft, screen, fields, author=user.id)
             try:
                 edit.draft = draft.apply_edit(edited)
             except Invalid as refusal:
                 after, error = replace(draft, definition=edited), refusal.errors[0]
                 raise Conflict(f"{after.describe(after.locate(error.path)[0])}: {error.message}") from None
             edit.revisions.append(NewRevision(edited))
+
+
+def _find_block(connection: Connection, user: User, kind: str) -> Section | None:
+    """Find the block that an item of the palette stands for, if it is one."""
+    if (key := kind.removeprefix("block:")) == kind:
+        return None
+    return build_ready_block(key) if key in READY_BLOCKS else blocks.get(connection, user.workspace, key)
 
 
 def _choose_publish_notice(connection: Connection, user: User, edit: DesignerEdit, *, is_sure: bool) -> str:

@@ -12,7 +12,8 @@ from formside import expressions
 from formside.documents.store import Document
 from formside.expressions import ListOf, Type
 from formside.forms import locale_input
-from formside.forms.controls import Chat, Choice, Option
+from formside.forms.controls import Chat, Choice
+from formside.forms.option_lines import format_options
 from formside.forms.property_schema import Expr, Setting, SettingField, setting_fields
 from formside.i18n import _
 from formside.serialization import join_path
@@ -150,7 +151,10 @@ class PropertyPanel:
         sources = {expressions.format_reference(key): each for key, each in scope.sources.items() if key != own}
         subjects = {name: each.label for name, each in sources.items() if conditions.operators_for(types[name])}
         subject = self._draft.definition.find(simple.subject.removeprefix("controls."))
-        operands = {"": _("Choose…")} | subject.labels if isinstance(subject, Choice) else {}
+        labels = self._draft.resources.fill_options(subject).labels if isinstance(subject, Choice) else {}
+        operands = {"": _("Choose…")} | labels if labels else {}
+        if operands and simple.operand:  # it may be an answer under "Other"
+            operands.setdefault(simple.operand, simple.operand)
         row.pickers = ConditionPickers(
             simple, subjects, conditions.operators_for(kind), kind.item if isinstance(kind, ListOf) else kind, operands
         )
@@ -171,5 +175,7 @@ def _format_value(value: object, setting: Setting) -> list[str]:
         return [str(getattr(value, "kind", "true")).removeprefix("none") if value else ""]
     if not isinstance(value, tuple | list):
         return [locale_input.format_value(_to_expression_value(value))]
-    lines = [f"{each.value} = {each.label}" if isinstance(each, Option) else str(each) for each in value]
+    if setting.widget == "options":
+        return [format_options(value)]
+    lines = list(map(str, value))
     return ["\n".join(lines)] if setting.widget == "lines" else lines

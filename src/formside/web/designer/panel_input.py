@@ -17,6 +17,7 @@ from formside.forms.design.definition import Action, Definition, Variable
 from formside.forms.design.notifications import Notification
 from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import Check, Expectation
+from formside.forms.option_lines import parse_options
 from formside.forms.property_schema import KeyedField, Setting, SettingField, find_field
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
@@ -143,8 +144,9 @@ def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Sett
         case "documents":
             return [each if ID_PATTERN.fullmatch(each) else {"expr": each} for each in parts.get_list("")]
         case "lines":
-            lines = filter(None, map(str.strip, parts.get_raw("").split("\n")))
-            return [_parse_option(line) if found.attribute == "options" else line for line in lines]
+            return list(filter(None, map(str.strip, parts.get_raw("").split("\n"))))
+        case "options":
+            return parse_options(parts.get_raw(""))
         case "number":
             number = locale_input.parse(parts.get_text(""), "number")
             if isinstance(number, Decimal):
@@ -176,11 +178,6 @@ def _read_condition(draft: Draft, owner: Owner, found: SettingField, parts: Form
             )
         case mode:
             return mode == "always"
-
-
-def _parse_option(line: str) -> object:
-    value, equals, label = line.partition(" = ")
-    return {"value": value.strip(), "label": label.strip()} if equals else line
 
 
 def _explain_refusal(draft: Draft, path: str, errors: list[FieldError]) -> str:

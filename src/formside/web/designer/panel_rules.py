@@ -5,7 +5,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from formside import serialization
-from formside.forms.controls import Chat, Choice, ValueControl
+from formside.forms.controls import Chat, Choice, ValueControl, checked_numbers
+from formside.forms.controls.inputs import Text
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import actions, copilot_access, edits, review_validation
 from formside.forms.design.definition import Action, Definition, Variable, label_of
@@ -75,8 +76,10 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
             return _adapt_check_setting(draft, check, field, setting)
         case Expectation() as expectation, _:
             return _adapt_expectation_setting(draft, expectation, field, setting)
-        case Choice() as choice, "default":
-            return replace(setting, choices=({"": _("None")} if setting.widget == "choice" else {}) | choice.labels)
+        case Choice() as choice, _:
+            return _adapt_choice_setting(draft, choice, field, setting)
+        case Text(), "number_type":
+            return replace(setting, choices={"": _("Choose…")} | checked_numbers.list_national_kinds())
         case Variable() as variable, "default":
             return replace(setting, widget=WIDGET_BY_TYPE[variable.type])
         case Action() as action, "control":
@@ -85,8 +88,10 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
             return replace(setting, choices={"": _("Choose…")} | actions.list_targets(draft.definition, action.do))
         case Action() as action, "value":
             wanted = draft.scope.expected_type(action, setting)
-            if isinstance(target := actions.find_target(draft.definition, action), Choice):
-                choices = target.labels if wanted != "string" else {"": _("None")} | target.labels
+            if isinstance(target := actions.find_target(draft.definition, action), Choice) and (
+                labels := draft.resources.fill_options(target).labels
+            ):
+                choices = labels if wanted != "string" else {"": _("None")} | labels
                 return replace(
                     setting, widget="choice" if wanted == "string" else "keys", choices=choices, template=False
                 )
@@ -101,6 +106,8 @@ def reset_dependent_settings(draft: Draft, before: Owner, after: Owner) -> Owner
     changed = {name for name, each in fields.items() if each.get_value(before) != each.get_value(after)}
     if isinstance(after, Chat) and "provider" in changed and not isinstance(after.provider, Expr):
         stale |= set() if isinstance(after.model, Expr) else {"model"}
+    if "options_from" in changed and "options_from.filter_field" not in changed:  # another kind, or another one
+        stale |= {"options_from.key", "options_from.filter_field"}
     if isinstance(after, Variable) and "type" in changed:
         stale.add("default")
     if isinstance(after, Expectation) and "control" in changed:
@@ -126,6 +133,28 @@ def reset_dependent_settings(draft: Draft, before: Owner, after: Owner) -> Owner
     if isinstance(after, Chat) and after.source and after.source.document in after.source.documents:
         return fields["source.document"].with_value(after, None)
     return after
+
+
+def _adapt_choice_setting(draft: Draft, choice: Choice, field: SettingField, setting: Setting) -> Setting:
+    source, resources = choice.options_from, draft.resources
+    match field.key:
+        case "optionsFrom.key" if source and source.kind == "list":
+            titles = {key: each.title for key, each in resources.option_lists.items()}
+            where = N_("Lists are kept under Globals, in the tab Option lists.")
+            return replace(setting, label=N_("List"), choices={"": _("Choose…")} | titles, help=where)
+        case "optionsFrom.key":
+            titles = {key: each.title for key, each in resources.collections.items()}
+            what = N_("Each record is an option. Its title is shown, and its id is stored.")
+            return replace(setting, label=N_("Collection"), choices={"": _("Choose…")} | titles, help=what)
+        case "optionsFrom.filterField" if source:
+            names = resources.fields.get(source.key or "", {})
+            return replace(setting, choices={"": _("None")} | {name: name for name in names})
+        case "default" if source and source.kind == "collection":
+            return replace(setting, widget="line" if setting.widget == "choice" else "lines")
+        case "default":
+            labels = resources.fill_options(choice).labels
+            return replace(setting, choices=({"": _("None")} if setting.widget == "choice" else {}) | labels)
+    return setting
 
 
 def _find_default_source(draft: Draft) -> Expr | None:

@@ -38,13 +38,14 @@ class SampleInput(NamedTuple):
 
 class SampleValues:
     def __init__(self, draft: Draft, user: User, fields: FormFields) -> None:
-        self._definition = draft.definition
+        self._definition = draft.with_options
         submission: dict[str, Value] = {"reference": "7KQ4-M2XD", "form": draft.definition.title, "date": now().date()}
         self.context = ExpressionContext(
             {"name": user.name, "id": user.id},
             draft.resources.globals,
             {},
             submission=dict.fromkeys(SUBMISSION_PROPERTIES) | submission | {"email": user.email},
+            options=draft.resources.listed_options,
         )
         self._typed = FormFields({name: texts for name, texts in fields.with_prefix("sample.").items() if texts[-1]})
 

@@ -10,12 +10,13 @@ from formside.accounts.users import User
 from formside.chat.proposals import learned_labels
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.forms import access, policies, undo, versions
+from formside.forms import access, blocks, policies, undo, versions
 from formside.forms.controls import KINDS, Chat, Control
 from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
 from formside.forms.design import publishing
 from formside.forms.design.definition import EVENTS, VERBS, Action, Variable, label_of
 from formside.forms.design.notifications import Notification
+from formside.forms.design.ready_blocks import READY_BLOCKS
 from formside.forms.design.review_steps import ReviewStep
 from formside.forms.property_schema import find_field
 from formside.forms.store import Form
@@ -107,6 +108,9 @@ def build_context(
         "document_parts": DOCUMENT_PARTS,
         "publish_messages": publishing.list_warnings(definition, draft.resources) if screen.notice else [],
         "palette": PALETTE,
+        "ready_blocks": READY_BLOCKS,
+        "own_blocks": blocks.list_titles(connection, form.workspace),
+        "drawn_controls": draft.with_options.controls,
         "events": EVENTS,
         "verbs": VERBS,
         "label_of": label_of,

@@ -14,6 +14,7 @@ from formside.checks import authors
 from formside.documents import store as documents
 from formside.forms import store as forms
 from formside.forms import versions
+from formside.forms.controls.choices import without_markers
 from formside.forms.design.definition import label_of
 from formside.forms.runtime.form_states import form_states
 from formside.forms.store import Form
@@ -38,7 +39,10 @@ def copy_submission(connection: Connection, _subject: Subject, item: Item) -> It
         definition.title,
         _format_time(submission.time),
         "",
-        *_write_answers(list_answers(definition.controls, submission.values["controls"], submission.hidden), paths),
+        *_write_answers(
+            list_answers(definition.controls, submission.values["controls"], submission.hidden, submission.labels),
+            paths,
+        ),
         *(f"{name}: {text}" for name, text in list_changed_variables(definition, submission)),
     ]
     yield ZipMember.from_lines(f"{folder}/submission.txt", lines)
@@ -94,8 +98,8 @@ def copy_drafts(connection: Connection, subject: Subject, item: Item) -> Iterato
         lines = [definition.title, _format_time(row.updated), ""]
         for field, texts in state.typed.items():
             control = definition.find(name := field.partition("@")[0])
-            if name not in definition.repeats and any(texts):
-                lines.append(f"{label_of(control) if control else name}: {', '.join(texts)}")
+            if name not in definition.repeats and any(without_markers(texts)):
+                lines.append(f"{label_of(control) if control else name}: {', '.join(without_markers(texts))}")
         lines += [f"{name}: {serialization.encode(value)}" for name, value in state.variables.items()]
         yield ZipMember.from_lines(f"unfinished-forms/{form.key}/{'preview' if row.is_preview else 'form'}.txt", lines)
 

@@ -9,12 +9,13 @@ from markupsafe import Markup
 from formside import markdown
 from formside.documents.store import Document
 from formside.expressions import Constant, ExpressionError, Template, as_text
-from formside.forms.controls import AnyControl, Chat, Container, Input, Page, Repeat
+from formside.forms.controls import AnyControl, Chat, Choice, Container, Input, Page, Repeat
 from formside.forms.controls.static import Content
 from formside.forms.property_schema import setting_fields
 from formside.forms.runtime.evaluation import ControlState, RepeatRow
 from formside.forms.runtime.interaction import FormRuntime
 from formside.serialization import JsonStruct
+from formside.web.choice_view import ChoiceViews
 from formside.web.control_view import ControlView, field_id
 from formside.web.pages.published_form.suggestions import FormSuggestions
 
@@ -32,6 +33,7 @@ class FormView:
         self._evaluated = runtime.evaluated
         self._documents = documents
         self._extra = {"chat": chat}
+        self._choices = ChoiceViews(runtime.evaluated)
         self.page = runtime.page
 
     @property
@@ -85,6 +87,12 @@ class FormView:
                     continue
         return Markup(markdown.to_html(source))
 
+    def _draw_marked(self, owner: JsonStruct, attribute: str, row: RepeatRow | None) -> Markup:
+        try:
+            return Markup(self._evaluated.resolve_marked(owner, attribute, row).to_html())
+        except ExpressionError:
+            return Markup()
+
     def _resolve_or_none(self, owner: JsonStruct, attribute: str, row: RepeatRow | None) -> Any:
         try:
             return self._evaluated.resolve(owner, attribute, row) if hasattr(owner, attribute) else None
@@ -109,6 +117,11 @@ class FormView:
             view.error = self._evaluated.validate_control(state)
         if isinstance(control, Input):
             view.values, view.read_only = runtime.shown_texts(state), state.read_only
+            view.html = partial(self._draw_marked, control, row=row)
+            if isinstance(control, Choice):
+                view.choice = self._choices.build(control, state.row, view.values)
+                if view.choice.awaits_text and not runtime.form_state.has_summary:
+                    view.error = None
             view.required = bool(self._resolve_or_none(control, "required", row))
             held = control.list_document_ids(state.value)
             view.documents = [self._documents[each] for each in held if each in self._documents]

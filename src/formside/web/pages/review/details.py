@@ -29,7 +29,7 @@ def load_details(
     latest, is_own = stored.submission.revision, stored.is_from(user)
     revision = latest if revision is None else revision
     submission = submissions.get_revision(connection, form, stored, revision).show_to(user)
-    evaluated = review.evaluate(connection, form, stored)
+    evaluated = review.evaluate(connection, user, form, stored)
     definition = evaluated.definition
     may_decide = revision == latest and review.may_decide(connection, user, form, stored)
     read_only = stored.submission if may_decide else submission  # the office's controls are then fields
@@ -63,7 +63,7 @@ def load_details(
 
 def _list_answers(definition: Definition, submission: Submission) -> list[SubmittedValue]:
     hidden = None if submission.hidden is None else set(submission.hidden)
-    return list(list_answers(definition.controls, submission.values["controls"], hidden))
+    return list(list_answers(definition.controls, submission.values["controls"], hidden, submission.labels))
 
 
 def _list_corrections(

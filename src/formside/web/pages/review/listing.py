@@ -83,7 +83,7 @@ def _describe(connection: Connection, user: User, items: list[InboxItem]) -> lis
 
 def _choose_key_values(definition: Definition, item: InboxItem) -> list[str]:
     """Choose the first text and one number: the one that a step's condition reads, or else the first."""
-    answers = list_answers(definition.controls, item.values["controls"], item.hidden)
+    answers = list_answers(definition.controls, item.values["controls"], item.hidden, item.labels)
     texts = {each.name: each.text for each in answers if each.text and each.name not in definition.office_controls}
     types = {name: each.value_type for name in texts if isinstance(each := definition.find(name), Input)}
     deciding = {each for use in definition.uses if isinstance(use.owner, ReviewStep) for each in use.reads}

@@ -76,7 +76,7 @@ def apply_event(connection: Connection, user: User, key: str, submission_id: str
     """Apply an edit or a click, and read the decision if the controls allow it."""
     form = forms.get(connection, user.workspace, key)
     stored, form_state = submissions.get(connection, form, submission_id), _read_state(fields)
-    evaluated = review.evaluate(connection, form, stored)
+    evaluated = review.evaluate(connection, user, form, stored)
     runtime = FormRuntime(evaluated.definition, form_state, evaluated.context)
     focus = _edit(runtime, fields)
     office = OfficeView(stored, runtime, focus)

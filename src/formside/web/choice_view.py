@@ -1,0 +1,68 @@
+"""A dropdown, a radio or a checklist as its template sees it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from formside.expressions import ExpressionError
+from formside.forms.controls import Choice, Option
+from formside.forms.controls.choices import OTHER, OTHER_BOX, SEARCH_BOX, ChoiceEntry, Dropdown
+from formside.forms.controls.options import OptionIndex
+from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
+
+MOST_IN_EACH_ROW = 30  # options of a dropdown in a repeat. With more it is searched, so that its rows share one list
+
+
+class ChoiceView:
+    other_value, other_box, search_box = OTHER, OTHER_BOX, SEARCH_BOX
+
+    def __init__(self, control: Choice, offered: OptionIndex, typed: Sequence[str]) -> None:
+        self.offered = offered
+        self.entry = ChoiceEntry.read(typed)
+        self.list_id: str | None = None  # of the element that holds the options, if they are searched
+        self.draws_list = False
+        self._control = control
+
+    @property
+    def listed(self) -> list[Option]:
+        """The options to draw. One that was picked and is not offered any more stays, until the user changes it."""
+        gone = [each for each in dict.fromkeys(self.entry.picked) if each not in self.offered.labels]
+        return [*self.offered.options, *(Option(each, self._control.get_label(each)) for each in gone)]
+
+    @property
+    def awaits_text(self) -> bool:
+        """Whether "Other" has been picked, and its box is still empty."""
+        return self.entry.is_other and not self.entry.text.strip()
+
+    @property
+    def search_text(self) -> str:
+        return self._control.get_label(self.entry.picked[-1]) if self.entry.picked else self.entry.text
+
+    @property
+    def description(self) -> str:
+        """The description of the option that a dropdown holds."""
+        picked = self.entry.picked[-1:]
+        return next((each.description for each in self.offered.options if [each.value] == picked), "") if picked else ""
+
+    @property
+    def for_script(self) -> list[tuple[str, ...]]:
+        return [(each.value, each.label, each.description) for each in self.offered.options]
+
+
+class ChoiceViews:
+    """Builds the views of one page, in which each list that is searched stands once."""
+
+    def __init__(self, evaluated: EvaluatedForm) -> None:
+        self._evaluated = evaluated
+        self._list_ids: dict[OptionIndex, str] = {}
+
+    def build(self, control: Choice, row: RepeatRow | None, typed: Sequence[str]) -> ChoiceView:
+        try:
+            offered = control.list_offered(partial(self._evaluated.resolve, control, row=row))
+        except ExpressionError:
+            offered = control.index.narrow_to(None)
+        view = ChoiceView(control, offered, typed)
+        is_long = row is not None and len(control.labels) > MOST_IN_EACH_ROW
+        if isinstance(control, Dropdown) and (control.searchable or is_long):
+            view.draws_list = offered not in self._list_ids
+            view.list_id = self._list_ids.setdefault(offered, f"options-{len(self._list_ids)}")
+        return view
