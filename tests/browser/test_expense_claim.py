@@ -87,6 +87,7 @@ def test_a_claim_is_built_filled_in_by_keyboard_on_a_phone_and_exported(visit, a
     expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
 
     office.get_by_role("link", name="Submissions").click()
+    office.get_by_text("Export", exact=True).click()
     with office.expect_download() as download:
         office.get_by_role("link", name="Export CSV").click()
     [row] = csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines(keepends=True))

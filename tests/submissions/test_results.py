@@ -174,7 +174,11 @@ def test_packed_submissions_follow_each_decision_deletion_and_erasure(server):
     admin, key = claims.admin, claims.key
     waiting, erased = claims.submit(cause="waiting"), claims.submit(admin, cause=marker)
     causes = ["leak", "Fire", "hail storm", None]
-    rows = [{"controls": {"cause": chance.choice(causes), "amount": chance.randrange(300)}} for _each in range(1150)]
+    size = blocks.BLOCK_BYTES // 200  # so that they make three blocks
+    rows = [
+        {"controls": {"cause": chance.choice(causes), "amount": chance.randrange(120)}, "size": size}
+        for _each in range(450)
+    ]
     insert_submissions(server, key, rows)
     wait_until_packed(server, key)
     assert marker.encode() in read_blocks(server)
@@ -208,7 +212,7 @@ def test_packed_submissions_follow_each_decision_deletion_and_erasure(server):
     assert admin.post(f"/submissions/{key}/delete", data=fields | {"max.amount": ""}).status_code == 412
     assert f"{len(shown)} submissions were deleted" in admin.post(f"/submissions/{key}/delete", data=fields).text
     wait_until_packed(server, key)
-    assert len(admin.ok("GET", f"{claims.path}.json")) == 1152 - len(shown)
+    assert len(admin.ok("GET", f"{claims.path}.json")) == 452 - len(shown)
     assert list_all(admin, key, "is.cause=leak&max.amount=20") == []
     check()
 

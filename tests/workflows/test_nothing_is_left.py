@@ -40,7 +40,7 @@ WITHOUT_A_HOLDING = {
 # The first two are filled only once an account is deleted, and the third only on PostgreSQL.
 MAY_STAY_EMPTY = {"former_submitters", "former_uploaders", "file_chunks"}
 MAY_STAY_EMPTY |= {"embeddings", "document_embeddings"}  # they need a model; tests/search deletes them
-MAY_STAY_EMPTY |= {"result_blocks", "result_series"}  # they need 100 submissions; test_results.py erases from them
+MAY_STAY_EMPTY |= {"result_blocks", "result_series"}  # they need 50 submissions; test_results.py erases from them
 RECIPE = "Follow the recipe “Personal data” in CONTRIBUTING.md."
 
 

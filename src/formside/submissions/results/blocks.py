@@ -42,9 +42,9 @@ from formside.submissions.results.packing import PackedBlock
 from formside.submissions.store import submissions
 
 PACK_RESULTS = JobKind("pack_results", N_("Preparing a form’s results"))
-BLOCK_SIZE = 1000  # submissions
+BLOCK_SIZE = 2000  # submissions
 BLOCK_BYTES = 2_000_000  # of their values
-MAX_UNPACKED = 100  # submissions of a form, from which the job runs
+MAX_UNPACKED = 50  # submissions of a form, from which the job runs
 
 blocks = Table(
     "result_blocks",

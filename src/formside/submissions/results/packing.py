@@ -40,13 +40,22 @@ class PackedBlock(NamedTuple):
     series: dict[str, PackedSeries]
 
 
+class _Source(NamedTuple):
+    """Where a series gets its values."""
+
+    name: str
+    control: Input
+    kind: ResultKind
+    repeat: str | None  # that the control is in
+
+
 def pack(rows: Sequence[Row[*tuple[Any, ...]]], definitions: Mapping[int, Definition]) -> PackedBlock:
     """Pack rows of the table of submissions."""
-    inputs = {version: _list_inputs_with_rows(definitions[version]) for version in {row.version for row in rows}}
+    sources = {version: _list_sources(version, definitions[version]) for version in {row.version for row in rows}}
     positions: dict[str, list[float]] = defaultdict(list)
     values: dict[str, list[Any]] = defaultdict(list)
     for position, row in enumerate(rows):
-        for name, value in (*_list_facts(row), *_list_answers(row, inputs[row.version])):
+        for name, value in (*_list_facts(row), *_list_answers(row, sources[row.version])):
             positions[name].append(position)
             values[name].append(value)
     series = {name: _pack_series(positions[name], values[name]) for name in positions}
@@ -73,10 +82,17 @@ def to_microseconds(moment: datetime) -> int:
     return (moment - EPOCH) // timedelta(microseconds=1)
 
 
-def _list_inputs_with_rows(definition: Definition) -> list[tuple[Input, str | None]]:
-    """List each input with the name of the repeat that it is in."""
+def _list_sources(version: int, definition: Definition) -> list[_Source]:
     in_rows = [(each, name) for name, repeat in definition.repeats.items() for each in repeat.columns]
-    return [*((each, None) for each in list_inputs(definition)), *in_rows]
+    return [
+        _Source(
+            name_series(version, each.name, "office" if each.name in definition.office_controls else "value"),
+            each,
+            each.result_kind,
+            repeat,
+        )
+        for each, repeat in (*((each, None) for each in list_inputs(definition)), *in_rows)
+    ]
 
 
 def _list_facts(row: Row[*tuple[Any, ...]]) -> Iterator[Entry]:
@@ -94,15 +110,13 @@ def _list_facts(row: Row[*tuple[Any, ...]]) -> Iterator[Entry]:
         yield name_series(row.version, each.control, "copilot"), not each.changed
 
 
-def _list_answers(row: Row[*tuple[Any, ...]], inputs: list[tuple[Input, str | None]]) -> Iterator[Entry]:
-    office = row.office.values if row.office else {}
-    values = flatten(row.content) | office
-    for control, repeat in inputs:
-        name = name_series(row.version, control.name, "office" if (repeat or control.name) in office else "value")
-        kind = control.result_kind
+def _list_answers(row: Row[*tuple[Any, ...]], sources: list[_Source]) -> Iterator[Entry]:
+    values = flatten(row.content) | (row.office.values if row.office else {})
+    for name, control, kind, repeat in sources:
         for holder in (values.get(repeat) or ()) if repeat else [values]:
-            if (value := read_value(control, holder)) is not None:
-                yield from ((name, to_comparable(kind, each)) for each in control.list_result_values(value))
+            if holder.get(control.name) is not None and (value := read_value(control, holder)) is not None:
+                for each in control.list_result_values(value):
+                    yield name, to_comparable(kind, each)
 
 
 def _pack_series(positions: list[float], values: list[Any]) -> PackedSeries:

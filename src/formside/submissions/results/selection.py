@@ -1,5 +1,7 @@
 """Finds the submissions that a query selects, in its order."""
 
+from itertools import repeat
+from operator import contains
 from typing import NamedTuple
 
 import numpy as np
@@ -91,12 +93,12 @@ def _apply_filter(table: ResultTable, wanted: SubmissionFilter) -> Mask:
 
 
 def _search(table: ResultTable, words: list[str]) -> Mask:
-    def find_words(texts: list[str]) -> list[int]:
+    def find_words(texts: list[str]) -> NDArray[np.int64]:
         """Give each text a bit for each word that it has."""
         found = np.zeros(len(texts), np.int64)
         for at, word in enumerate(words):
-            found[np.array([word in text for text in texts])] += 1 << at
-        return list(found.tolist())
+            found += np.fromiter(map(contains, texts, repeat(word)), np.int64, len(texts)) << at
+        return found
 
     bits = np.zeros(len(table.ids), np.int64)
     entries = table.read(["words"], find_words)
@@ -140,9 +142,9 @@ def _read_sort_keys(table: ResultTable, column: ResultColumn) -> Entries:
         return table.read_values(column, encode_options(column) if column.kind == "options" else None)
     beginnings: list[str] = []
 
-    def collect(texts: list[str]) -> range:
+    def collect(texts: list[str]) -> Rows:
         beginnings.extend([text[:SORTED_LENGTH] for text in texts])
-        return range(len(beginnings) - len(texts), len(beginnings))
+        return np.arange(len(beginnings) - len(texts), len(beginnings))
 
     entries = table.read_values(column, collect)
     order = np.array(sorted(range(len(beginnings)), key=beginnings.__getitem__), np.intp)

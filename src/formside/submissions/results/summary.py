@@ -85,7 +85,7 @@ def _summarize_question(
     if len(numbers) and column.kind == "options":
         bars = _count_options(column, numbers)
     elif len(numbers) and column.kind == "number":
-        figures, bars = _describe_numbers(numbers, column.unit), _count_by_range(numbers)
+        figures, bars = _describe_numbers(numbers, column), _count_by_range(numbers)
     elif len(numbers) and column.kind == "date":
         figures = {_("Earliest"): _format_day(numbers.min()), _("Latest"): _format_day(numbers.max())}
         bars = _count_by_period(numbers)
@@ -111,19 +111,19 @@ def _count_options(column: ResultColumn, places: Numbers) -> list[SummaryBar]:
     return [bar for bar in (*bars, SummaryBar(_("Other"), others)) if bar.amount or bar.option in offered]
 
 
-def _describe_numbers(numbers: Numbers, unit: str | None) -> dict[str, str]:
+def _describe_numbers(numbers: Numbers, column: ResultColumn) -> dict[str, str]:
     # Where large amounts cancel out, their rounding errors would be all that is left of the total.
     decimals = _DIGITS - math.ceil(math.log10(np.abs(numbers).sum() or 1))
     total = round(float(numbers.sum()), decimals)
-    mean = total / len(numbers)
+    mean, places, unit = total / len(numbers), getattr(column.newest, "decimals", None), column.unit or ""
     figures = {
         _("Total"): total,
-        _("Average"): round(mean, 2) if abs(mean) >= 1 else float(f"{mean:.3g}"),
+        _("Average"): round(mean, max(places or 0, 2)) if abs(mean) >= 1 else float(f"{mean:.3g}"),
         _("Median"): np.median(numbers),
         _("Lowest"): numbers.min(),
         _("Highest"): numbers.max(),
     }
-    return {label: f"{_format_number(float(each))} {unit or ''}".strip() for label, each in figures.items()}
+    return {label: f"{_format_number(float(each), places)} {unit}".strip() for label, each in figures.items()}
 
 
 def _count_by_range(numbers: Numbers) -> list[SummaryBar]:
@@ -181,10 +181,12 @@ def _describe_waits(seconds: Numbers) -> dict[str, str]:
     }
 
 
-def _format_number(number: float) -> str:
+def _format_number(number: float, decimals: int | None = None) -> str:
     text = f"{number + 0.0:.{_DIGITS + 1}g}"  # adding zero turns -0 into 0
     if abs(number) >= 10**_DIGITS:
         return text
+    if decimals:
+        return format_decimal(Decimal(text), "#,##0." + "0" * decimals, locale=current_locale.get())
     return format_decimal(Decimal(text), locale=current_locale.get(), decimal_quantization=False)
 
 

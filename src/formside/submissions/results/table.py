@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, null, select
+from numpy.typing import ArrayLike, NDArray
+from sqlalchemy import Connection, bindparam, null, select
 
 from formside.accounts.users import User
 from formside.forms.controls import Input
@@ -19,10 +19,18 @@ from formside.submissions.results.packing import name_series
 Rows = NDArray[np.intp]  # each is the place of a submission in a `ResultTable`
 Mask = NDArray[np.bool_]
 # Gives a number for each of some texts. Texts are turned into numbers block by block, so they are never all in memory.
-TextEncoder = Callable[[list[str]], Sequence[float]]
+TextEncoder = Callable[[list[str]], ArrayLike]
 
 _ID_TYPE = np.dtype("S24")
-_BLOCKS_A_FETCH = 10
+_TYPE_BY_LETTER = {ord(letter): np.dtype(f"<{letter}") for letter in "BHId"}
+_A_FETCH = 20  # blocks
+_NAMED_SERIES = (
+    select(*blocks.series.c["block_id", "positions", "numbers"])
+    .filter_by(form_id=bindparam("form"))
+    .where(blocks.series.c.name.in_(bindparam("names", expanding=True)))
+)
+_SERIES = _NAMED_SERIES.add_columns(null())
+_SERIES_WITH_TEXTS = _NAMED_SERIES.add_columns(blocks.series.c.texts).execution_options(yield_per=_A_FETCH)
 _decode_texts = msgspec.msgpack.Decoder(list[str]).decode
 
 
@@ -33,8 +41,8 @@ class Entries(NamedTuple):
     numbers: NDArray[np.float64]
 
     def keep(self, wanted_rows: Mask) -> "Entries":
-        is_kept = wanted_rows[self.rows]
-        return Entries(self.rows[is_kept], self.numbers[is_kept])
+        kept = np.flatnonzero(wanted_rows[self.rows])
+        return self if len(kept) == len(self.rows) else Entries(self.rows[kept], self.numbers[kept])
 
 
 class ResultTable:
@@ -53,7 +61,8 @@ class ResultTable:
         # A submission that has been revised since it was stored is there twice, and its later row counts.
         by_id = np.argsort(self.ids, kind="stable")
         is_latest = np.ones(len(by_id), bool)
-        is_latest[:-1] = self.ids[by_id[:-1]] != self.ids[by_id[1:]]
+        in_order = self.ids[by_id]
+        is_latest[:-1] = in_order[:-1] != in_order[1:]
         self.oldest_first: Rows = by_id[is_latest]
 
     def mark(self, rows: Rows) -> Mask:
@@ -65,9 +74,9 @@ class ResultTable:
         """Read some series as one. Without `encode`, the numbers of texts mean nothing."""
         rows, numbers = [np.empty(0, np.intp)], [np.empty(0, np.float64)]
         for block, positions, packed_numbers, texts in self._list_series(names, with_texts=encode is not None):
-            rows.append(_unpack(positions).astype(np.intp) + self._first_rows[block])
+            rows.append(np.add(_unpack(positions), self._first_rows[block], dtype=np.intp))
             values = _unpack(packed_numbers)
-            numbers.append(np.array(encode(_decode_texts(texts)))[values] if encode else values)
+            numbers.append(np.asarray(encode(_decode_texts(texts)), np.float64)[values] if encode else values)
         return Entries(np.concatenate(rows), np.concatenate(numbers))
 
     def read_values(self, column: ResultColumn, encode: TextEncoder | None = None) -> Entries:
@@ -94,19 +103,19 @@ class ResultTable:
         senders = self.read(["sender"], lambda ids: [each == own_id for each in ids])
         return ~self.mark(senders.rows[senders.numbers > 0])
 
+    @cached_property
+    def _stored_names(self) -> set[str]:
+        """The names of the series that any stored block has. Most that could exist do not, and need no query."""
+        return set(self._connection.scalars(select(blocks.series.c.name).filter_by(form_id=self._form.id).distinct()))
+
     def _list_series(self, names: Collection[str], *, with_texts: bool) -> Iterator[Sequence[Any]]:
-        if len(self._first_rows) > len(self._unstored):
-            columns = blocks.series.c
-            query = select(
-                columns.block_id, columns.positions, columns.numbers, columns.texts if with_texts else null()
-            )
-            query = query.where(columns.form_id == self._form.id, columns.name.in_(names))
-            yield from self._connection.execute(
-                query.execution_options(yield_per=_BLOCKS_A_FETCH) if with_texts else query
-            )
+        if stored := list(self._stored_names.intersection(names)):
+            query = _SERIES_WITH_TEXTS if with_texts else _SERIES
+            for batch in self._connection.execute(query, {"form": self._form.id, "names": stored}).partitions(_A_FETCH):
+                yield from batch
         for key, block in self._unstored.items():
             yield from ((key, *block.series[name]) for name in names if name in block.series)
 
 
 def _unpack(packed: bytes) -> NDArray[Any]:
-    return np.frombuffer(packed, f"<{chr(packed[0])}", offset=1)
+    return np.frombuffer(packed, _TYPE_BY_LETTER[packed[0]], -1, 1)
