@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from support import pages
 from support.browser import PHONE, button, overflows, settle, violations
+from support.provider import says
 from support.review import CONTROLS, Claims, add_reviewer
 
 TOTAL = {"kind": "number", "name": "amount", "label": "Total"}
@@ -59,3 +60,25 @@ def test_a_reviewer_checks_the_evidence_and_decides_by_keyboard_once(server, vis
     expect(comment).to_have_value("Too late")
     page.get_by_role("link", name="Back to the Inbox").click()
     expect(page.locator(".entry")).to_contain_text([third["reference"]])
+
+
+def test_the_copilot_beside_the_files_knows_the_claim_and_what_the_reviewer_has_typed(server, admin, visit, provider):
+    helper = {"kind": "chat", "name": "helper", "audience": "reviewers", "provider": admin.add_provider(provider)}
+    mail = {"on": "created", "to": "desk@example.com", "subject": "A claim"}
+    claims = Claims(server, *CONTROLS, {"kind": "capture", "name": "bill"}, helper, notifications=[mail])
+    bill = claims.claimant.ok("POST", "/api/documents", files={"file": ("invoice.pdf", pages.pdf(pages.invoice()))})
+    with_file, without = claims.submit(cause="Hail", bill=bill["id"]), claims.submit(cause="Flood")
+    page = visit(f"/submissions/{claims.key}/{with_file['id']}", claims.handler)
+
+    page.get_by_label("Payout").fill("4321")
+    button(page, "Copilot").click()
+    provider.will(says("They differ."))
+    page.locator("formside-chat textarea").press_sequentially("a stray question\n")
+    expect(page.locator("formside-chat")).to_contain_text("They differ.")
+    assert all(part in str(provider.body) for part in ("a stray question", "Hail", "4321", "INV-20417"))
+    assert (violations(page), overflows(page)) == ([], False)
+
+    page.goto(f"/submissions/{claims.key}/{without['id']}")
+    expect(page.locator("formside-chat textarea")).to_be_visible()
+    expect(page.locator("formside-chat")).not_to_contain_text("They differ.")
+    expect(page.locator(".history")).to_contain_text("E-mail: Notification Waiting")

@@ -137,6 +137,8 @@ def test_a_wheel_serves_the_demo_outside_the_checkout(tmp_path):
             "/widget/formside-chat.js",
         ):
             assert admin.get(path).status_code == 200, path
+        (waiting,) = admin.ok("GET", "/api/inbox")["items"]
+        assert (waiting["form"], waiting["values"]["controls"]["payout"]) == ("expense-claim", 264)
         designer = server.client("designer")
         for path in ("/api/collections/policies", "/api/cases/C-1042"):  # what the demo's chats read
             assert designer.get(path).status_code == 200, path

@@ -20,6 +20,7 @@ from formside.cases.store import Case
 from formside.forms import starters, store, versions
 from formside.forms.controls.chat import Chat, Knowledge
 from formside.forms.design.definition import Definition
+from formside.ops import demo_review
 from formside.providers.types import BUILTIN_KEY
 from formside.search import collections, imports, indexing
 from formside.search.collections import Collection
@@ -69,6 +70,7 @@ def install(connection: Connection, vault: Vault) -> None:
         agents.save(connection, _INSTALLER, None, _build_policy_agent())
     forms = starters.load_shipped_forms()
     forms["help-desk"] = _answer_from_it_guide(forms["help-desk"])
+    forms[demo_review.FORM] = demo_review.add_review(forms[demo_review.FORM])
     for key, definition in forms.items():
         if not store.find(connection, DEFAULT_WORKSPACE, key):
             store.save_draft(
@@ -78,6 +80,8 @@ def install(connection: Connection, vault: Vault) -> None:
                 starters.add_sample_document(connection, DEFAULT_WORKSPACE, None, definition),
             )
             versions.publish(connection, DEFAULT_WORKSPACE, key, _INSTALLER.name)
+            if key == demo_review.FORM:
+                demo_review.submit_sample_claim(connection)
 
 
 def _build_policy_agent() -> Agent:

@@ -33,4 +33,4 @@ export function setUpChats(liveForm) {
 const nameAndId = (chat) => [chat.getAttribute("control"), chat.conversation];
 
 /** A JSON reviver that keeps numbers as written, since JavaScript would round a long one. */
-const keepLongNumbers = (_key, value, context) => (typeof value === "number" && context ? JSON.rawJSON(context.source) : value);
+export const keepLongNumbers = (_key, value, context) => (typeof value === "number" && context ? JSON.rawJSON(context.source) : value);

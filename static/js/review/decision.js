@@ -1,6 +1,7 @@
 // The reviewers' controls, the comment and the three decisions.
 
 import { LiveForm } from "../live-form.js";
+import { keepLongNumbers } from "../published-form/chats.js";
 import { setUpDates } from "../published-form/dates.js";
 import { onShortcut } from "./shortcuts.js";
 
@@ -34,6 +35,9 @@ export function setUpDecision(box) {
     button.ariaBusy = null;
   }
 
+  for (const chat of document.querySelectorAll("#copilot formside-chat")) {
+    chat.values = async () => (await liveForm.flush(), JSON.parse(liveForm.effects.values, keepLongNumbers));
+  }
   comment.value ||= sessionStorage.getItem(draftKey) ?? "";
   comment.addEventListener("input", () => sessionStorage.setItem(draftKey, comment.value));
   comment.addEventListener("keydown", ({ key }) => key === "Escape" && comment.blur());

@@ -1,4 +1,4 @@
-// Shows a submission's files, and marks the place of the value that is chosen.
+// Shows a submission's files or its Copilot, and marks the place of the value that is chosen.
 
 import "../document-pane.js";
 
@@ -8,7 +8,13 @@ export function setUpEvidence(side) {
   const isSheet = () => getComputedStyle(side).position === "fixed";
   let opener;
 
+  function show(id) {
+    for (const each of side.querySelectorAll(".pane")) each.hidden = each.id !== id;
+    if (id === "copilot") import("/widget/formside-chat.js");
+  }
+
   function choose(button) {
+    show("files");
     for (const each of document.querySelectorAll("[data-mark]")) each.ariaCurrent = each === button;
     pane.showMark(marks.find(({ id }) => id === button.dataset.mark));
   }
@@ -18,7 +24,7 @@ export function setUpEvidence(side) {
     side.classList.add("desk__side--open");
     if (!isSheet()) return;
     (button.closest("tr, .answer") ?? button).scrollIntoView({ block: "start" });
-    pane.focus();
+    (side.querySelector("#copilot:not([hidden]) button") ?? pane).focus();
   }
 
   function close() {
@@ -27,6 +33,8 @@ export function setUpEvidence(side) {
   }
 
   document.addEventListener("click", ({ target }) => {
+    const shown = target.closest("[data-shows]")?.dataset.shows;
+    if (shown) return show(shown), side.querySelector(`#${shown} [data-shows]`).focus();
     const toggle = target.closest("[data-side]");
     if (toggle) return toggle.dataset.side === "open" ? open(toggle) : close();
     const button = target.closest("td, .answer:not(.answer--table)")?.querySelector("[data-mark]");
@@ -36,6 +44,7 @@ export function setUpEvidence(side) {
   });
   side.addEventListener("keydown", ({ key }) => key === "Escape" && isSheet() && close());
 
+  if (!pane) return show("copilot");
   pane.update(documents, marks.filter(({ box }) => box));
   const firstToCheck = document.querySelector(".to-check [data-mark]");
   if (firstToCheck && !isSheet()) choose(firstToCheck);

@@ -6,18 +6,24 @@ from typing import Any
 from sqlalchemy import Connection
 
 from formside import serialization
+from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.audit import readings
 from formside.audit.readings import ReadItem
 from formside.chat.request.prompt_context import name_documents
 from formside.forms import access, policies
 from formside.forms.design.definition import Definition
+from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.forms.store import Form
+from formside.mail import outbox
+from formside.mail.outbox import MailSummary
 from formside.submissions import evidence, review
 from formside.submissions import store as submissions
 from formside.submissions.answers import SubmittedValue, list_answers, list_changed_variables
 from formside.submissions.changes import AnswerChange, list_changes
 from formside.submissions.store import StoredSubmission, Submission
+from formside.submissions.webhooks import deliveries
+from formside.submissions.webhooks.deliveries import WebhookDelivery
 from formside.web.pages.review.office import open_office
 from formside.workflows.evidence import list_files
 
@@ -55,6 +61,10 @@ def load_details(
         ],
         "variables": dict(list_changed_variables(definition, submission)),
         "changes": _list_corrections(connection, form, definition, stored, revision),
+        "chats": [] if is_own or not user.may(Permission.CHAT_USE) else _list_reviewer_chats(evaluated),
+        "sent": [] if is_own else _list_sent(connection, form, submission),
+        "mail_kinds": outbox.KINDS,
+        "mail_states": outbox.STATES,
         "files": submissions.list_files(connection, form, submission),
         "readers": readings.list_readers(connection, user.workspace, read_item) if may_see_readers else None,
         **_load_evidence(connection, form, submission, is_latest=revision == latest),
@@ -64,6 +74,17 @@ def load_details(
 def _list_answers(definition: Definition, submission: Submission) -> list[SubmittedValue]:
     hidden = None if submission.hidden is None else set(submission.hidden)
     return list(list_answers(definition.controls, submission.values["controls"], hidden, submission.labels))
+
+
+def _list_reviewer_chats(evaluated: EvaluatedForm) -> list[str]:
+    names = (chat.name for chat in evaluated.definition.chats)
+    return [name for name in names if evaluated.is_own(name) and evaluated.control_state(name).visible]
+
+
+def _list_sent(connection: Connection, form: Form, submission: Submission) -> list[MailSummary | WebhookDelivery]:
+    """List the mails and the webhook deliveries that its events have caused."""
+    mails = outbox.list_for_submission(connection, form.id, submission.id)
+    return [*mails, *deliveries.list_for_submission(connection, form, submission.id)]
 
 
 def _list_corrections(

@@ -43,6 +43,12 @@ class OfficeView(FormView):
         """The steps as they would be with what has been entered, since a condition can read that."""
         return review.list_progress(self.submission, self.runtime.evaluated, with_coming=True)
 
+    @property
+    def entered(self) -> dict[str, Any]:
+        """What has been entered into the reviewers' controls, for a decision or a chat."""
+        entered = serialization.to_plain(self.runtime.values_for_chats()["controls"])
+        return {name: value for name, value in entered.items() if name in self.runtime.definition.office_controls}
+
     def fields(self) -> Markup:
         definition = self.runtime.definition
         outermost: list[AnyControl] = []
@@ -80,7 +86,7 @@ def apply_event(connection: Connection, user: User, key: str, submission_id: str
     runtime = FormRuntime(evaluated.definition, form_state, evaluated.context)
     focus = _edit(runtime, fields)
     office = OfficeView(stored, runtime, focus)
-    decision = _read_decision(runtime, fields) if fields.get_text("do") == "decide" else None
+    decision = _read_decision(office, fields) if fields.get_text("do") == "decide" else None
     is_stale = fields.get_int("revision") != stored.submission.revision
     if decision and is_stale and reviewers.list_steps_of(connection, user, form, stored.submission.version):
         return OfficeEvent(office, decision)  # which is refused, unless it repeats one that was saved
@@ -125,14 +131,12 @@ def _edit(runtime: FormRuntime, fields: FormFields) -> str:
     return focus
 
 
-def _read_decision(runtime: FormRuntime, fields: FormFields) -> ReviewDecision:
+def _read_decision(office: OfficeView, fields: FormFields) -> ReviewDecision:
     if len(comment := fields.get_text("comment")) > MAX_COMMENT:
         message = _("A comment can have up to %(limit)s characters.", limit=format_number(MAX_COMMENT))
         raise Invalid(FieldError("comment", message))
-    entered: dict[str, Any] = serialization.to_plain(runtime.values_for_chats()["controls"])
     posted = {"decision": fields.get_text("decision"), "comment": comment, "revision": fields.get_int("revision")}
-    controls = {name: value for name, value in entered.items() if name in runtime.definition.office_controls}
-    return serialization.parse(posted | {"controls": controls}, ReviewDecision)
+    return serialization.parse(posted | {"controls": office.entered}, ReviewDecision)
 
 
 def _list_invalid_fields(runtime: FormRuntime, *, is_approval: bool) -> list[str]:
