@@ -62,6 +62,13 @@ def browser_of(server, client):
     return browser
 
 
+def test_a_member_gets_the_claimed_address_unless_it_is_unverified(identity_provider, sign_in):
+    ada = identity_provider.person(preferred_username=unique("ada"), groups=["design"], email="Ada@Example.com")
+    assert sign_in(ada).user.email == "Ada@example.com"
+    identity_provider.person(ada, groups=["design"], email="other@example.com", email_verified=False)
+    assert sign_in(ada).user.email == "Ada@example.com"
+
+
 def test_the_first_sign_in_adds_a_member_and_each_later_one_sets_their_groups(admin, identity_provider, sign_in):
     username = unique("ada")
     ada = identity_provider.person(name="Ada Okafor", preferred_username=username, groups=["design", "admin"])

@@ -1,6 +1,7 @@
 import asyncio
 import email
 import email.policy
+from contextlib import aclosing
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +11,7 @@ from formside.email_addresses import identify_mailbox, normalize_address
 from formside.mail import smtp
 from formside.mail.content import MailContent, link_to
 from formside.markdown import Inserted
+from formside.ops import doctor
 from formside.problems import Problem
 from formside.settings import Settings, SmtpSettings
 from support.mail import MailServer, make_certificate
@@ -87,6 +89,21 @@ def test_each_scheme_signs_in_and_only_a_refused_recipient_is_final(scheme, tmp_
         if scheme != "smtp":
             assert "certificate" in send("p%40ss%2F", certificate="").cause
     assert "could not be reached" in send("p%40ss%2F").cause
+
+
+def test_the_doctor_tries_the_mail_server_and_sends_nothing(tmp_path):
+    async def diagnose(password, **changes):
+        environment = server.settings(f"me:{password}@") | {"FORMSIDE_DATA": str(tmp_path)} | changes
+        async with aclosing(doctor.diagnose(Settings.from_environment(environment))) as found:
+            return await anext(found)
+
+    with MailServer(password="secret") as server:
+        good, wrong = asyncio.run(diagnose("secret")), asyncio.run(diagnose("other"))
+        unlinked = asyncio.run(diagnose("secret", FORMSIDE_PUBLIC_URL=""))
+    assert (good.is_ok, wrong.is_ok, unlinked.is_ok, server.taken) == (True, False, False, [])
+    assert "sent unencrypted" in good.detail
+    assert "secret" not in good.detail
+    assert "password" in wrong.detail
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Finds what is wrong with a form's notifications, and all that decides whom they tell what."""
 
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 
@@ -98,15 +99,16 @@ def _validate_recipients(notification: Notification) -> Iterator[str]:
 def _trace(definition: Definition, uses: Iterable[ExpressionUse]) -> set[Reference]:
     """Find all that these expressions read, and all that those values are worked out from or set from."""
     pending = [reference[:2] for use in uses for reference in use.reads if reference[1:]]
-    found = set[Reference]()
+    found, inputs = set[Reference](), defaultdict[Reference, list[Reference]](list)
+    for use in definition.uses:
+        decided = ("controls", use.decides) if use.decides else getattr(use.owner, "target_reference", ())
+        inputs[decided] += [each[:2] for each in use.reads if each[1:]]
     while pending:
         if (reference := pending.pop()) in found:
             continue
         found.add(reference)
         pending += [("controls", name) for name in definition.source_controls(reference)]
-        for use in definition.uses:
-            if reference in (("controls", use.decides), getattr(use.owner, "target_reference", None)):
-                pending += [each[:2] for each in use.reads]
+        pending += inputs[reference]
     return found
 
 

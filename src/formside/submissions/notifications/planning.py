@@ -171,7 +171,7 @@ class _Planner:
 
     def _address(self, kind: str, recipient: Recipient, content: MailContent) -> NewMail:
         form = self._form
-        if self._submitter and self._submitter.username:  # a member answers for what they send
+        if self._submitter and self._submitter.username and self._definition.access != "public":
             limited = []
         elif recipient.role == "submitter":
             limited = limits.for_typed_address(form.workspace, form.id, recipient.address)
