@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Self
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 from msgspec import structs
 
 from formside import i18n, markdown
 from formside.markdown import Inserted
 from formside.serialization import JsonStruct
-from formside.settings import ASSETS_ROOT
 
 MAX_SUBJECT = 200
 # Stands for FORMSIDE_PUBLIC_URL until the mail is sent, since a mail can be queued before that is set.
@@ -58,5 +57,5 @@ def link_to(path: str) -> Inserted:
 
 @cache
 def _load_layout() -> Template:
-    loader = FileSystemLoader(ASSETS_ROOT / "templates")
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template("mail/layout.html")
+    loader = PackageLoader("formside.mail", "")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template("layout.html")
