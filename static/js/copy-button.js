@@ -2,10 +2,12 @@
 
 import { messages, showToast } from "./toast.js";
 
-document.addEventListener("htmx:after:swap", () => {
-  // Behind a proxy, only the browser knows the address that people use.
+// Behind a proxy, only the browser knows the address that people use.
+export function completeOwnAddresses() {
   for (const link of document.querySelectorAll("[data-own-address]")) link.value = new URL(link.value, location.href);
-});
+}
+
+document.addEventListener("htmx:after:swap", completeOwnAddresses);
 
 document.addEventListener("click", async ({ target }) => {
   const field = target.closest("[data-copy]")?.previousElementSibling;

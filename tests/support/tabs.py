@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl
 class Tab:
     """A published form's page over HTTP. As its script does, it sends the hidden fields back with each event."""
 
-    def __init__(self, client, form, workspace="default"):
-        self.client, self.path = client, f"/f/{workspace}/{form}"
+    def __init__(self, client, form, workspace="default", path=None):
+        self.client, self.path = client, path or f"/f/{workspace}/{form}"
         self.html = client.get(self.path).raise_for_status().text
 
     def post(self, **fields):

@@ -52,6 +52,7 @@ class Claims(JsonStruct, frozen=True, omit_defaults=True):
     variables: dict[str, Any] = {}
     cases: tuple[str, ...] = ()  # by ref
     documents: tuple[str, ...] = ()
+    correction: str | None = None  # set by a private link instead: the id of the one submission that it may correct
 
 
 class Caller(NamedTuple):

@@ -26,10 +26,6 @@ class PrivateLink(NamedTuple):
     expires: datetime
 
     @classmethod
-    def issue(cls, form: Form, submission_id: str) -> Self:
-        return cls(form.id, submission_id, now() + LIFETIME)
-
-    @classmethod
     def read(cls, vault: Vault, secret: str) -> Self | None:
         """Read a link's secret, which may have expired. Gives None unless this installation signed it."""
         signed, _dash, signature = secret.rpartition("-")
@@ -57,7 +53,7 @@ def make_path(connection: Connection, vault: Vault, form: Form, stored: StoredSu
     """
     if has_account(connection, stored):
         return make_plain_path(form, stored.submission.id)
-    return PrivateLink.issue(form, stored.submission.id).write_path(vault)
+    return PrivateLink(form.id, stored.submission.id, now() + LIFETIME).write_path(vault)
 
 
 def make_plain_path(form: Form, submission_id: str) -> str:

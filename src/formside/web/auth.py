@@ -1,6 +1,7 @@
 """Who is asking. Every route says what it `needs`: a permission, any one of several, or one of three levels."""
 
 import ipaddress
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ SESSION_COOKIE = "formside_session"
 
 _OPEN_TO_OTHER_SITES = {ANY_USER, *MEMBER}
 _BEARER_PROTOCOL = "bearer."  # a browser cannot give a WebSocket any other header
+_SUBMISSION_ROUTES = re.compile(r"/api/forms/[^/]+/submissions")
 
 AnyConnection = ASGIConnection[Any, Any, Any, Any]
 
@@ -88,6 +90,8 @@ async def authorize(request: AnyConnection, needs: str | tuple[Permission, ...])
         user.require(needs[0])
     elif needs == MEMBERSHIP and user.only_form:
         raise Forbidden(_("This is for members of the workspace."))
+    if user.claims.correction and _SUBMISSION_ROUTES.match(request.scope["path"]):
+        raise Forbidden(_("This token serves only the page on which a submission is corrected."))
     return structs.replace(user, caller=caller)
 
 

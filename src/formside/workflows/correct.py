@@ -1,14 +1,24 @@
 """The submitter's correction of a submission that was sent back. It is made on that submission's own version."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 from msgspec import structs
 from sqlalchemy import Connection
 
 from formside.accounts import users
 from formside.accounts.users import User
 from formside.db import now
+from formside.documents import store as documents
+from formside.expressions import from_json
 from formside.forms import versions
+from formside.forms.controls import Input, Repeat
+from formside.forms.design.definition import Definition
+from formside.forms.runtime import form_states
+from formside.forms.runtime.form_states import FormState
+from formside.forms.store import Form
 from formside.forms.versions import FormAtVersion
-from formside.i18n import _
+from formside.i18n import _, current_locale
 from formside.problems import Conflict, Forbidden
 from formside.submissions import history, review
 from formside.submissions import store as submissions
@@ -32,6 +42,40 @@ def open_returned(
     return FormAtVersion(form, version, versions.get_definition(connection, form, version).without_checks), stored
 
 
+def build_form_state(definition: Definition, submission: Submission) -> FormState:
+    """Fill in a form with a submission's values, as if they had been typed. What was not asked keeps its default."""
+    values, variables = submission.values["controls"], submission.values["variables"]
+    hidden, typed = set(submission.hidden or ()), dict[str, list[str]]()
+
+    def enter(controls: Iterable[Input | Repeat], given: Mapping[str, Any], path: str, suffix: str = "") -> None:
+        for control in controls:
+            if isinstance(control, Input) and not control.is_calculated and f"{path}.{control.name}" not in hidden:
+                value = from_json(given.get(control.name), control.value_type)
+                typed[control.name + suffix] = control.format_input(value)
+
+    enter(definition.submitted_controls.values(), values, "controls")
+    for name, repeat in definition.repeats.items():
+        if name in values and f"controls.{name}" not in hidden:
+            rows = values[name] or ()
+            typed[name] = [f"row{at}" for at in range(len(rows))]
+            for at, row in enumerate(rows):
+                enter(repeat.columns, row, f"controls.{name}[{at}]", f"@row{at}")
+    return FormState(
+        version=submission.version,
+        locale=str(current_locale.get()),
+        typed=typed,
+        variables={each.name: variables.get(each.name) for each in definition.variables if each.writable},
+        begun=True,
+        corrects=submission.id,
+        sent_documents=documents.find_ids(values),
+    )
+
+
+def lock_returned(connection: Connection, user: User, form: Form, seen: Submission) -> None:
+    """Hold a submission until the transaction ends, and raise unless it still waits for this correction."""
+    _require_correctable(user, submissions.get(connection, form, seen.id, lock=True), seen.revision)
+
+
 def adapt_to_earlier(prepared: PreparedSubmission, earlier: StoredSubmission) -> PreparedSubmission:
     """Turn prepared values into a correction, which keeps what reviewers entered and where the values came from.
 
@@ -53,13 +97,14 @@ def correct(connection: Connection, user: User, prepared: PreparedSubmission, ea
     form, before = prepared.opened.form, earlier.submission
     users.lock(connection, user)
     submit.admit(connection, user, prepared)
-    _require_correctable(user, submissions.get(connection, form, before.id, lock=True), before.revision)
+    lock_returned(connection, user, form, before)
 
     revision = Revision(before.revision + 1, "corrected", now())
     replaced = ReplacedValues(before.values, before.hidden or (), earlier.office.values)
     history.add(connection, form.id, before.id, revision, replaced)
     submissions.replace_content(connection, form, before, prepared.content)
     after = submissions.revise(connection, form, before.id, revision, *prepared.standing, prepared.office)
+    form_states.discard_corrections(connection, form, [before.id])
     submit.link_conversations(connection, user, prepared, before.id)
     evidence.renew(connection, form, after.submission, prepared.content, corrected=before)
     blocks.enqueue_if_due(connection, form)

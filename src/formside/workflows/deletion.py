@@ -13,6 +13,7 @@ from formside.db import Database
 from formside.documents import store as documents
 from formside.forms import access
 from formside.forms import store as forms
+from formside.forms.runtime import form_states
 from formside.forms.store import Form
 from formside.i18n import _
 from formside.jobs import scrub
@@ -48,6 +49,7 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
         decisions = history.list_audit_sequences(connection, form.id, batch)
         for chats in split_into_batches(list_stranded_conversations(connection, form, batch)):
             connection.execute(delete(conversations).where(conversations.c.id.in_(chats)))
+        form_states.discard_corrections(connection, form, batch)
         gone = delete(submissions).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
         count += connection.execute(gone).rowcount
         detached = delete(files).where(files.c.form_id == form.id, files.c.submission_id.in_(batch))

@@ -5,6 +5,7 @@ import { setUpChats } from "./chats.js";
 import { setUpDates } from "./dates.js";
 import { setUpFilling } from "./filling.js";
 import { setUpProposals } from "./proposals.js";
+import { setUpReceipt } from "./receipt.js";
 import { setUpReview } from "./review.js";
 import { setUpSignatures } from "./signature.js";
 import { setUpSteps } from "./steps.js";
@@ -51,6 +52,7 @@ liveForm.addEventListener("rendered", () => (unsaved.hidden = true));
 document.addEventListener("language", () => liveForm.send({ do: "language" }));
 
 setUpDates(liveForm, (date) => touched.add(date.name));
+setUpReceipt(liveForm);
 setUpSteps(liveForm);
 setUpFormUploads(liveForm);
 setUpSignatures(liveForm);

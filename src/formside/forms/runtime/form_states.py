@@ -1,10 +1,11 @@
 """A half-filled form. The server keeps it, as typed, so that it survives a reload."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
 from msgspec import Struct, field
-from sqlalchemy import Boolean, Column, Connection, Table, delete, select
+from sqlalchemy import Boolean, Column, Connection, Table, Text, delete, select
 
 from formside import serialization
 from formside.accounts.users import User
@@ -54,6 +55,8 @@ class FormState(Struct, kw_only=True):
     watched: dict[str, str] = {}  # each watched value as it was when actions last ran
     has_summary: bool = False  # going on was refused, and not all the errors are mended yet
     begun: bool = False  # the user has typed or chatted, so it keeps its version
+    corrects: str = ""  # the id of the returned submission that it was filled in from
+    sent_documents: set[str] = set()  # which that submission holds, so the Copilot does not fill in from them again
 
 
 form_states = Table(
@@ -62,15 +65,15 @@ form_states = Table(
     owner_column("form_id", "forms.id", primary_key=True),
     owner_column("user_id", "users.id", primary_key=True, index=True),
     Column("is_preview", Boolean, primary_key=True),
+    Column("corrects", Text, primary_key=True, server_default=""),
     Column("filling", Json(FormState), nullable=False),
     Column("updated", Timestamp, nullable=False),
 )
 
 
-def find(connection: Connection, form: Form, user: User, *, is_preview: bool) -> FormState | None:
-    found: FormState | None = connection.scalar(
-        select(form_states.c.filling).filter_by(form_id=form.id, user_id=user.id, is_preview=is_preview)
-    )
+def find(connection: Connection, form: Form, user: User, *, is_preview: bool, corrects: str = "") -> FormState | None:
+    key = {"form_id": form.id, "user_id": user.id, "is_preview": is_preview, "corrects": corrects}
+    found: FormState | None = connection.scalar(select(form_states.c.filling).filter_by(**key))
     return found
 
 
@@ -117,11 +120,17 @@ def _too_large_error(rule: str) -> TooLarge:
 
 def save(connection: Connection, form: Form, user: User, form_state: FormState) -> None:
     key = {"form_id": form.id, "user_id": user.id, "is_preview": form_state.version is None}
-    upsert(connection, form_states, **key, filling=form_state, updated=now())
+    upsert(connection, form_states, **key, corrects=form_state.corrects, filling=form_state, updated=now())
 
 
-def discard(connection: Connection, form: Form, user: User, *, is_preview: bool) -> None:
-    connection.execute(delete(form_states).filter_by(form_id=form.id, user_id=user.id, is_preview=is_preview))
+def discard(connection: Connection, form: Form, user: User, *, is_preview: bool, corrects: str = "") -> None:
+    key = {"form_id": form.id, "user_id": user.id, "is_preview": is_preview, "corrects": corrects}
+    connection.execute(delete(form_states).filter_by(**key))
+
+
+def discard_corrections(connection: Connection, form: Form, submission_ids: Collection[str]) -> None:
+    """Delete the unfinished corrections of these submissions, which hold their values."""
+    connection.execute(delete(form_states).filter_by(form_id=form.id).where(form_states.c.corrects.in_(submission_ids)))
 
 
 def list_older_versions_in_use(connection: Connection, workspace: str) -> list[FormAtVersion]:

@@ -85,7 +85,7 @@ def copy_conversation(connection: Connection, _subject: Subject, item: Item) -> 
 
 
 def copy_drafts(connection: Connection, subject: Subject, item: Item) -> Iterator[ZipMember]:
-    """Copy what a person has typed into a form, and into its preview."""
+    """Copy what a person has typed into a form, its preview and their corrections."""
     if not (subject.person and (form := _find_form(connection, item))):
         return
     for row in connection.execute(select(form_states).filter_by(form_id=form.id, user_id=subject.person.id)).all():
@@ -101,7 +101,8 @@ def copy_drafts(connection: Connection, subject: Subject, item: Item) -> Iterato
             if name not in definition.repeats and any(without_markers(texts)):
                 lines.append(f"{label_of(control) if control else name}: {', '.join(without_markers(texts))}")
         lines += [f"{name}: {serialization.encode(value)}" for name, value in state.variables.items()]
-        yield ZipMember.from_lines(f"unfinished-forms/{form.key}/{'preview' if row.is_preview else 'form'}.txt", lines)
+        kind = "preview" if row.is_preview else f"correction-{row.corrects}" if row.corrects else "form"
+        yield ZipMember.from_lines(f"unfinished-forms/{form.key}/{kind}.txt", lines)
 
 
 def copy_check(connection: Connection, subject: Subject, item: Item) -> Iterator[ZipMember]:

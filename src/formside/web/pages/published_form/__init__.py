@@ -1,5 +1,8 @@
-"""The published form, and the preview of a draft. The server applies the rules after each keystroke or click."""
+"""The published form, with its receipt and its correction, and the preview of a draft.
 
-from formside.web.pages.published_form.routes import ROUTES
+The server applies the rules after each keystroke or click.
+"""
 
-__all__ = ["ROUTES"]
+from formside.web.pages.published_form import receipt_routes, routes
+
+ROUTES = [*routes.ROUTES, *receipt_routes.ROUTES]

@@ -1,4 +1,4 @@
-"""The routes of a published form and of a preview, and who is using them: a member, a visitor or a designer."""
+"""The routes of a published form, a correction and a preview, and who uses them: a member, a visitor or a designer."""
 
 from typing import Any
 
@@ -13,14 +13,27 @@ from formside.accounts.users import Caller
 from formside.forms import store, versions
 from formside.i18n import _
 from formside.problems import NotFound, Unauthenticated
+from formside.submissions import receipt_links
+from formside.submissions import store as submissions
+from formside.submissions.receipt_links import PrivateLink
 from formside.web import auth
 from formside.web.auth import ANYONE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
-from formside.web.pages.published_form.session import FormSession, handle_form_event, open_form, restart_form
+from formside.web.pages.published_form import receipt_access
+from formside.web.pages.published_form.receipt_access import OwnSubmission, make_receipt_cookie
+from formside.web.pages.published_form.receipt_view import ReceiptView
+from formside.web.pages.published_form.session import (
+    FormSession,
+    get_sent_id,
+    handle_form_event,
+    open_form,
+    restart_form,
+)
 from formside.web.rendering import Html, redirect, render_page
 
 VISITOR_COOKIE = "formside_visitor"
+RECEIPT = "/f/{workspace:str}/{key:str}/receipts/{submission_id:str}"
 
 
 @get("/f/{workspace:str}/{key:str}", needs=ANYONE)
@@ -47,6 +60,30 @@ async def fill_in(request: Request, db: Db, fields: PostedFields, workspace: Pat
     session = await db.read(_get_session, request, workspace, key, fields.get_text("visitor"))
     i18n.prefer_language(session.user.language)
     return _remember_visitor(request, session, await _respond(request, db, session, fields))
+
+
+@get(RECEIPT + "/correction", needs=ANYONE)
+async def correction_page(
+    request: Request, db: Db, workspace: PathParam, key: PathParam, submission_id: PathParam
+) -> Html:
+    own = await db.read(receipt_access.get_own, request, workspace, key, submission_id)
+    if own.stored.submission.state != "returned":
+        return redirect(request, receipt_links.make_plain_path(own.form, submission_id))
+    token = await db.write(receipt_access.issue_correction_token, own, own.link) if own.link else ""
+    session = await db.read(_get_correction_session, own, token)
+    i18n.prefer_language(session.user.language)
+    return await _draw(request, "published_form/page.html", await open_form(db, session, _is_redraw(request)))
+
+
+@post(RECEIPT + "/correction", needs=ANYONE)
+async def fill_in_correction(
+    request: Request, db: Db, fields: PostedFields, workspace: PathParam, key: PathParam, submission_id: PathParam
+) -> Html:
+    token = fields.get_text("visitor")
+    own = await db.read(receipt_access.get_own, request, workspace, key, submission_id, token)
+    session = await db.read(_get_correction_session, own, token)
+    i18n.prefer_language(session.user.language)
+    return await _respond(request, db, session, fields)
 
 
 @get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
@@ -80,7 +117,7 @@ def _get_session(
     caller = Caller(auth.client_address(request))
     credential = None if page_token else auth.read_credential(request)
     member = credential.authenticate(connection) if credential else None
-    if member and member.workspace == workspace:
+    if member and member.workspace == workspace and not member.claims.correction:
         member.require(Permission.FORMS_SUBMIT)
         return FormSession(structs.replace(member, caller=caller), key)
     token = page_token or request.cookies.get(VISITOR_COOKIE, "")
@@ -98,6 +135,16 @@ def _get_session(
     raise Unauthenticated(_("Your session has ended. Sign in again to go on; what you entered is kept."))
 
 
+def _get_correction_session(connection: Connection, own: OwnSubmission, token: str) -> FormSession:
+    """Give the session in which a submitter corrects. With a private link, they have the claims of its page's token."""
+    user = tokens.authenticate(connection, token, "embed") if token or own.link else own.user
+    if not user or user.id != own.user.id:
+        raise Unauthenticated(_("Your visit has ended. Reload the page to start again."))
+    user.require(Permission.FORMS_SUBMIT)
+    user = structs.replace(user, caller=own.user.caller)
+    return FormSession(user, own.form.key, token=token or None, corrects=own.stored.submission.id)
+
+
 def _remember_visitor(request: Request, session: FormSession, response: Html) -> Html:
     if session.token:
         response.set_cookie(auth.make_cookie(request, VISITOR_COOKIE, session.token, "visitor", session.address))
@@ -108,7 +155,33 @@ async def _respond(request: Request, db: Db, session: FormSession, fields: FormF
     if fields.get_text("do") == "restart":
         await db.write(restart_form, session, fields)
         return redirect(request, session.address)
-    return await _draw(request, "published_form/form.html", await handle_form_event(db, session, fields))
+    if fields.get_text("do") == "receipt":
+        own = await db.read(_get_sent, session, session.corrects or await db.read(get_sent_id, session, fields))
+        path = receipt_links.make_plain_path(own.form, own.stored.submission.id)
+        return _open_receipt(request, own, redirect(request, path))
+    context = await handle_form_event(db, session, fields)
+    if not context["submitted"]:
+        return await _draw(request, "published_form/form.html", context)
+    own = await db.read(_get_sent, session, context["submitted"].id)
+    confirmation = context["view"].markdown(context["opened"].definition, "confirmation")
+    context["receipt"] = await db.compute(ReceiptView, request.app.state.vault, own, confirmation)
+    return _open_receipt(request, own, await _draw(request, "published_form/form.html", context))
+
+
+def _get_sent(connection: Connection, session: FormSession, submission_id: str) -> OwnSubmission:
+    """Load what a page has sent, with a private link for someone who has no account. That lasts from the sending."""
+    form = store.get(connection, session.user.workspace, session.key)
+    stored = submissions.get(connection, form, submission_id)
+    sent = max(each.time for each in stored.submission.history if each.event in ("created", "corrected"))
+    link = None if session.user.username else PrivateLink(form.id, submission_id, sent + receipt_links.LIFETIME)
+    return OwnSubmission(form, stored, session.user, link)
+
+
+def _open_receipt(request: Request, own: OwnSubmission, response: Html) -> Html:
+    if own.link:
+        path = receipt_links.make_plain_path(own.form, own.link.submission_id)
+        response.set_cookie(make_receipt_cookie(request, path, own.link))
+    return response
 
 
 async def _draw(request: Request, template: str, context: dict[str, Any]) -> Html:
@@ -116,4 +189,4 @@ async def _draw(request: Request, template: str, context: dict[str, Any]) -> Htm
     return await render_page(request, template, **context)
 
 
-ROUTES = [form_page, fill_in, preview_page, fill_in_preview]
+ROUTES = [form_page, fill_in, correction_page, fill_in_correction, preview_page, fill_in_preview]

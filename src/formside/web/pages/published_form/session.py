@@ -29,18 +29,20 @@ from formside.forms.runtime.context import load_expression_context, require_unch
 from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime, change_locale
 from formside.forms.store import Form
-from formside.forms.versions import FormAtVersion
+from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _, current_locale
-from formside.problems import Conflict
+from formside.problems import Conflict, NotFound
 from formside.submissions import closing
 from formside.submissions import store as submissions
 from formside.submissions.closing import Closure
+from formside.submissions.store import StoredSubmission, Submission
 from formside.usage import quotas
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
 from formside.web.pages.published_form.proposals import apply_decision, load_suggestions
 from formside.web.pages.published_form.staleness import SeenPage
 from formside.web.pages.published_form.view import FormView
+from formside.workflows import correct
 from formside.workflows.submit import PreparedSubmission, prepare_submission, submit
 
 
@@ -51,10 +53,14 @@ class FormSession(NamedTuple):
     key: str
     is_preview: bool = False
     token: str | None = None  # a visitor's, which the page's scripts need
+    corrects: str = ""  # the id of the returned submission that is being corrected
 
     @property
     def address(self) -> str:
-        return f"/design/{self.key}/preview" if self.is_preview else f"/f/{self.user.workspace}/{self.key}"
+        if self.is_preview:
+            return f"/design/{self.key}/preview"
+        published = f"/f/{self.user.workspace}/{self.key}"
+        return f"{published}/receipts/{self.corrects}/correction" if self.corrects else published
 
 
 @dataclass
@@ -78,6 +84,7 @@ class _Result(NamedTuple):
     submission: PreparedSubmission | None = None
     decision: PlannedDecision | None = None
     growth: int = 0  # of the state, in bytes
+    returned: StoredSubmission | None = None  # that is being corrected
 
 
 async def open_form(db: Database, session: FormSession, is_redraw: bool) -> dict[str, Any]:
@@ -86,7 +93,10 @@ async def open_form(db: Database, session: FormSession, is_redraw: bool) -> dict
 
 
 async def handle_form_event(db: Database, session: FormSession, fields: FormFields) -> dict[str, Any]:
-    """Apply a keystroke, a click or a chat's event, and give the template's context."""
+    """Apply a keystroke, a click or a chat's event, and give the template's context.
+
+    Its `submitted` is the submission, if this event has stored one.
+    """
     return await _compute_and_store(db, session, partial(_apply_event, session=session, fields=fields))
 
 
@@ -94,7 +104,15 @@ def restart_form(connection: Connection, session: FormSession, fields: FormField
     """Discard what the user has entered."""
     users.lock(connection, session.user)
     form, _form_state = _get_form_state(connection, session, fields)
-    form_states.discard(connection, form, session.user, is_preview=session.is_preview)
+    form_states.discard(connection, form, session.user, is_preview=session.is_preview, corrects=session.corrects)
+
+
+def get_sent_id(connection: Connection, session: FormSession, fields: FormFields) -> str:
+    """Get the id of the submission that a page's form became, for a page that has not heard so."""
+    form = store.get(connection, session.user.workspace, session.key)
+    if sent := submissions.find_by_client_id(connection, form, session.user, fields.get_text("filling")):
+        return sent.id
+    raise NotFound(_("This form has not been submitted."))
 
 
 async def _compute_and_store(
@@ -102,52 +120,73 @@ async def _compute_and_store(
 ) -> dict[str, Any]:
     async def attempt() -> dict[str, Any]:
         result = await db.compute(compute)
-        if result.must_write:
-            await db.write(_store, session, result)
-        return result.template_context
+        submitted = await db.write(_store, session, result) if result.must_write else None
+        return result.template_context | {"submitted": submitted, "returned": result.returned}
 
     return await retry_if_outdated(attempt, queue=(session.user.id, session.address))
 
 
-def _store(connection: Connection, session: FormSession, result: _Result) -> None:
+def _store(connection: Connection, session: FormSession, result: _Result) -> Submission | None:
+    """Store the half-filled form, or else submit it and give the submission."""
     user, form, form_state = session.user, result.opened.form, result.runtime.form_state
     users.lock(connection, user)
-    if form_states.find(connection, form, user, is_preview=session.is_preview) != result.stored:
+    if _find_form_state(connection, session, form) != result.stored:
         raise Outdated
+    if result.submission and result.returned:
+        return correct.correct(connection, user, result.submission, result.returned)
+    submitted = None
     if result.submission and not session.is_preview:
-        submit(connection, user, result.submission, client_id=form_state.id)
+        submitted = submit(connection, user, result.submission, client_id=form_state.id)
     else:
         require_unchanged(connection, user, result.opened, result.runtime.context)
     if result.submission:
         form_states.discard(connection, form, user, is_preview=session.is_preview)
-        return
+        return submitted
+    if result.returned:
+        correct.lock_returned(connection, user, form, result.returned.submission)
     quotas.charge_visitor(connection, user, quotas.Amount(result.growth))
     if result.decision:
         decisions.store_decision(connection, user, result.decision)
     if not result.stored or result.stored.id != form_state.id:
         versions.pin(connection, user, result.opened)
     form_states.save(connection, form, user, form_state)
+    return None
 
 
 def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Result:
-    user, key, locale = session.user, session.key, current_locale.get()
-    opened = versions.open_for_user(connection, user, key, "draft" if session.is_preview else None)
-    stored = form_states.find(connection, opened.form, user, is_preview=session.is_preview)
+    user, locale = session.user, current_locale.get()
+    opened, returned = _open_version(connection, session, "draft" if session.is_preview else None)
+    stored = _find_form_state(connection, session, opened.form)
     # A changed draft starts afresh, so that its defaults and its actions on loading show.
     is_outdated = session.is_preview and form_states.is_preview_outdated(connection, opened.form, user)
     if stored and (is_redraw or (not is_outdated and (stored.begun or stored.version == opened.version))):
         form_state = deepcopy(stored)
-        opened = versions.open_for_user(connection, user, key, stored.version or "draft")
+        opened, returned = _open_version(connection, session, stored.version or "draft")
         must_write = bool(user.language and not is_redraw and Locale.parse(stored.locale).language != locale.language)
         if must_write:
             change_locale(opened.definition, form_state, locale)
         runtime = _load_runtime(connection, user, opened, form_state)
+    elif returned:
+        options = load_expression_context(connection, user, opened.definition, {}).options
+        form_state = correct.build_form_state(opened.definition.with_options(options), returned.submission)
+        runtime = _load_runtime(connection, user, opened, form_state)
+        runtime.run_actions()  # but not those on loading, which would overwrite what was submitted
+        must_write = True
     else:
         runtime = _load_runtime(connection, user, opened, FormState(version=opened.version, locale=str(locale)))
         runtime.run_actions("load")
         must_write = True
     context = _build_template_context(connection, session, opened, runtime, PageUpdate(seen=SeenPage().redraw(runtime)))
-    return _Result(opened, runtime, stored, context, must_write)
+    return _Result(opened, runtime, stored, context, must_write, returned=returned)
+
+
+def _open_version(
+    connection: Connection, session: FormSession, wanted: RequestedVersion
+) -> tuple[FormAtVersion, StoredSubmission | None]:
+    """Open the form at a version. A correction is on the version of its submission, which is given too."""
+    if session.corrects:
+        return correct.open_returned(connection, session.user, session.key, session.corrects)
+    return versions.open_for_user(connection, session.user, session.key, wanted), None
 
 
 def _apply_event(connection: Connection, session: FormSession, fields: FormFields) -> _Result:
@@ -155,7 +194,7 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     event, control = fields.get_text("do"), fields.get_text("control")
     _form, stored = _get_form_state(connection, session, fields)
     form_state = deepcopy(stored)
-    opened = versions.open_for_user(connection, user, session.key, form_state.version or "draft")
+    opened, returned = _open_version(connection, session, form_state.version or "draft")
     form_state.conversations |= {name: ids[-1] for name, ids in fields.with_prefix("conversations.").items()}
     runtime = _load_runtime(connection, user, opened, form_state)
     typed, decision = fields.with_prefix("typed."), None
@@ -188,10 +227,17 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     if update.is_submitted:
         accepted = accepted_proposals.list_for_submission(runtime)
         submission = prepare_submission(connection, user, opened, runtime.evaluated, form_state.conversations, accepted)
+        submission = correct.adapt_to_earlier(submission, returned) if returned else submission
     else:
         growth = form_states.check_growth(opened.definition, stored, form_state)
     context = _build_template_context(connection, session, opened, runtime, update)
-    return _Result(opened, runtime, stored, context, submission=submission, decision=decision, growth=growth)
+    return _Result(
+        opened, runtime, stored, context, submission=submission, decision=decision, growth=growth, returned=returned
+    )
+
+
+def _find_form_state(connection: Connection, session: FormSession, form: Form) -> FormState | None:
+    return form_states.find(connection, form, session.user, is_preview=session.is_preview, corrects=session.corrects)
 
 
 def _get_form_state(connection: Connection, session: FormSession, fields: FormFields) -> tuple[Form, FormState]:
@@ -199,9 +245,15 @@ def _get_form_state(connection: Connection, session: FormSession, fields: FormFi
     form, state_id = store.get(connection, session.user.workspace, session.key), fields.get_text("filling")
     if session.is_preview:
         access.require_editor(connection, session.user, form)
-    form_state = form_states.find(connection, form, session.user, is_preview=session.is_preview)
+    form_state = _find_form_state(connection, session, form)
     if form_state and form_state.id == state_id:
         return form, form_state
+    if session.corrects:
+        if submissions.get(connection, form, session.corrects).submission.state != "returned":
+            detail = _("A correction has already been sent. Later changes on this page were not.")
+            raise Conflict(detail, code="not_returned")
+        detail = _("This page is out of date, so its changes were not saved. Reload it.")
+        raise Conflict(detail, code="filling_replaced")
     if submissions.find_by_client_id(connection, form, session.user, state_id):
         raise Conflict(_("This has already been submitted. Reload the page to start another."), code="submitted")
     raise Conflict(_("This form was started again in another tab. Reload the page."), code="filling_replaced")
@@ -261,7 +313,7 @@ def _load_runtime(connection: Connection, user: User, opened: FormAtVersion, for
 
 
 def _find_closure(connection: Connection, session: FormSession, opened: FormAtVersion) -> Closure | None:
-    return None if session.is_preview else closing.find_closure(connection, opened.form)
+    return None if session.is_preview or session.corrects else closing.find_closure(connection, opened.form)
 
 
 def _build_template_context(

@@ -93,7 +93,8 @@ class FormSuggestions:
     def list_unread(self, review: ChatReview) -> list[Document]:
         """List the files that the user has added to the form since it was last filled in."""
         held = {document for _path, document in self._evaluated.list_documents()}
-        return [each for each in review.unread if each.id in held and review.chat.fills_from_document]
+        added = held - self._runtime.form_state.sent_documents
+        return [each for each in review.unread if each.id in added and review.chat.fills_from_document]
 
     def list_groups(self, review: ChatReview) -> Iterator[SuggestionGroup]:
         """Group what is undecided by its answer. The latest answer's group also has what can be undone."""

@@ -12,7 +12,7 @@ from formside.expressions import Constant, ExpressionError, Template, as_text
 from formside.forms.controls import AnyControl, Chat, Choice, Container, Input, Page, Repeat
 from formside.forms.controls.static import Content
 from formside.forms.property_schema import setting_fields
-from formside.forms.runtime.evaluation import ControlState, RepeatRow
+from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, RepeatRow
 from formside.forms.runtime.interaction import FormRuntime
 from formside.serialization import JsonStruct
 from formside.web.choice_view import ChoiceViews
@@ -72,20 +72,7 @@ class FormView:
         return as_text(self._resolve_or_none(owner, attribute, row))
 
     def markdown(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> Markup:
-        """Render a setting as Markdown. The values that its expressions give stay plain text."""
-        tree = setting_fields(type(owner))[attribute].parse_expression(owner) or Constant(
-            getattr(owner, attribute) or ""
-        )
-        source = ""
-        for part in tree.operands if isinstance(tree, Template) else [tree]:
-            if isinstance(part, Constant):
-                source += as_text(part.value)
-            else:
-                try:
-                    source += markdown.escape(as_text(self._evaluated.evaluate(part, row)))
-                except ExpressionError:
-                    continue
-        return Markup(markdown.to_html(source))
+        return render_markdown(self._evaluated, owner, attribute, row)
 
     def _draw_marked(self, owner: JsonStruct, attribute: str, row: RepeatRow | None) -> Markup:
         try:
@@ -138,6 +125,23 @@ class FormView:
         elif isinstance(control, Chat):
             view.extra = self._extra | {"has_actions": runtime.definition.is_used_by_action(control.name)}
         return view
+
+
+def render_markdown(
+    evaluated: EvaluatedForm, owner: JsonStruct, attribute: str, row: RepeatRow | None = None
+) -> Markup:
+    """Render a setting as Markdown. The values that its expressions give stay plain text."""
+    tree = setting_fields(type(owner))[attribute].parse_expression(owner) or Constant(getattr(owner, attribute) or "")
+    source = ""
+    for part in tree.operands if isinstance(tree, Template) else [tree]:
+        if isinstance(part, Constant):
+            source += as_text(part.value)
+        else:
+            try:
+                source += markdown.escape(as_text(evaluated.evaluate(part, row)))
+            except ExpressionError:
+                continue
+    return Markup(markdown.to_html(source))
 
 
 def _is_floating(control: AnyControl) -> bool:
