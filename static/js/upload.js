@@ -8,18 +8,24 @@ const latestRequests = new WeakMap(); // each box's request
 const statuses = new Map(); // by field name: the progress bar or the failure, which a redraw would take away
 
 const fieldOf = (box) => box.querySelector("[type=hidden]");
+export const listDocumentIds = (box) => fieldOf(box).value.split(" ").filter(Boolean);
 
 export function setUpUploads(liveForm) {
   const { form } = liveForm;
   const boxOf = (element) => element.closest("[data-upload]");
 
+  // A box for several files takes them itself, and cancels the event.
+  function takeFiles(box, [...files]) {
+    if (box.dispatchEvent(new CustomEvent("files", { bubbles: true, cancelable: true, detail: files }))) upload(liveForm, box, files[0]);
+  }
+
   form.addEventListener("change", ({ target }) => {
     if (target.type !== "file" || !target.files[0]) return;
-    upload(liveForm, boxOf(target), target.files[0]);
+    takeFiles(boxOf(target), target.files);
     target.value = "";
   });
   form.addEventListener("click", ({ target }) => {
-    if (target.matches("[data-upload-remove]")) setDocumentId(liveForm, boxOf(target), "");
+    if (target.matches("[data-upload-remove]")) removeDocument(liveForm, boxOf(target), target.dataset.uploadRemove);
     if (!target.matches("[data-upload-dismiss]")) return;
     const box = boxOf(target);
     showStatus(box, null);
@@ -30,7 +36,7 @@ export function setUpUploads(liveForm) {
   form.addEventListener("drop", (event) => {
     if (!event.target.closest(".upload__drop") || !event.dataTransfer.files[0]) return;
     event.preventDefault();
-    upload(liveForm, boxOf(event.target), event.dataTransfer.files[0]);
+    takeFiles(boxOf(event.target), event.dataTransfer.files);
   });
 
   liveForm.addEventListener("rendered", () => {
@@ -54,13 +60,25 @@ export function showStatus(box, status) {
 
 /** Uploads `file`, which may be a promise, and resolves to whether it was stored. */
 export function upload(liveForm, box, file) {
-  const done = postFile(liveForm, box, file).finally(() => pendingUploads.delete(done));
+  return trackUpload(
+    postFile(liveForm, box, file).then(async ({ id, failure }) => {
+      if (failure) showFailures(box, [failure]);
+      if (id) await setDocumentIds(liveForm, box, [id]);
+      return !failure;
+    }),
+  );
+}
+
+/** Has the form wait for this work before it goes on. */
+export function trackUpload(work) {
+  const done = work.finally(() => pendingUploads.delete(done));
   pendingUploads.add(done);
   return done;
 }
 
-async function postFile(liveForm, box, file) {
-  const progress = document.createElement("progress");
+/** Resolves to the document's `id`, or to a `failure`, or to neither if a later file has taken its place. */
+export async function postFile(liveForm, box, file) {
+  const progress = Object.assign(document.createElement("progress"), { ariaLabel: (await file).name });
   const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
   const body = new FormData();
   body.append("file", await file);
@@ -74,32 +92,37 @@ async function postFile(liveForm, box, file) {
     request.onloadend = resolve;
     request.send(body);
   });
-  if (latestRequests.get(box) !== request) return true;
+  if (latestRequests.get(box) !== request) return {};
+  showStatus(box, null);
   if (request.status === 201) {
-    showStatus(box, null);
-    await setDocumentId(liveForm, box, JSON.parse(request.responseText).id);
-    return true;
+    const { id, type } = JSON.parse(request.responseText);
+    const isAllowed = (box.dataset.types ?? "").split(" ").some((start) => type.startsWith(start));
+    return isAllowed ? { id } : { failure: box.dataset.refusal };
   }
   const problem = request.status ? parseProblem(request.responseText) : { detail: messages.offline };
-  showStatus(box, renderFailure(problem.errors?.[0].message ?? problem.detail, box.dataset.upload));
-  return false;
+  return { failure: problem.errors?.[0].message ?? problem.detail };
 }
 
-function renderFailure(message, dismissLabel) {
+export function showFailures(box, reasons) {
+  const dismissLabel = box.dataset.upload;
   const failure = Object.assign(document.createElement("div"), { className: "upload__failure", role: "alert" });
-  failure.append(Object.assign(document.createElement("p"), { className: "field__error", textContent: message }));
+  failure.append(Object.assign(document.createElement("p"), { className: "field__error", innerText: reasons.join("\n") }));
   if (dismissLabel) {
     const button = Object.assign(document.createElement("button"), { type: "button", className: "button", textContent: dismissLabel });
     button.dataset.uploadDismiss = "";
     failure.append(button);
   }
-  return failure;
+  showStatus(box, failure);
 }
 
-function setDocumentId(liveForm, box, id) {
+function removeDocument(liveForm, box, id) {
+  return setDocumentIds(liveForm, box, listDocumentIds(box).filter((each) => each !== id));
+}
+
+export function setDocumentIds(liveForm, box, ids) {
   const field = fieldOf(box);
   const hasFocus = box.contains(document.activeElement);
-  field.value = id;
+  field.value = ids.join(" ");
   for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
   return liveForm.flush().then(() => hasFocus && focusInside(box));
 }

@@ -19,12 +19,13 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
 
 
-def violations(page, within="html"):
+def violations(page, within="html", rules=()):
+    """Run axe, with these `rules` besides its default ones."""
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE)
     # Preloading would break our own policy, and the details of all that passed take long to gather and to send.
-    check = "async (within) => (await axe.run(within, { preload: false, resultTypes: ['violations'] })).violations"
-    found = page.evaluate(check, within)
+    options = {"preload": False, "resultTypes": ["violations"], "rules": {each: {"enabled": True} for each in rules}}
+    found = page.evaluate("async (given) => (await axe.run(...given)).violations", [within, options])
     return [(each["id"], [node["html"][:120] for node in each["nodes"]]) for each in found]
 
 

@@ -120,7 +120,7 @@ class ProposalCard {
     const change = element("span", {}, ...before, element("ins", {}, shown), ...after, outcome ? element("span", { className: "unseen", content: outcome }) : "");
     const hadFocus = item.matches(":focus-within");
     const evidence = item.querySelector(".evidence") ?? this.#renderEvidence(proposal, index);
-    const isRow = proposal.value.constructor === Object;
+    const isRow = proposal.value.constructor === Object && !proposal.isGrid;
     item.replaceChildren(mark, element("label", { htmlFor: id }, element("span", {}, label), change), action, evidence, ...item.querySelectorAll(".page"));
     Object.assign(item, { drawn: describeState(proposal), className: `proposal ${state} ${isRow ? "is-row" : ""}` });
     if (isUndecided(proposal)) mark.setAttribute("aria-describedby", (evidence.lastChild.id = `${id}-verdict`));

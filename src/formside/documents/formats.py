@@ -1,6 +1,8 @@
 """The kinds of file that are taken as documents, and their limits."""
 
-from formside.i18n import _
+from typing import NamedTuple
+
+from formside.i18n import N_, _
 from formside.problems import FieldError, Invalid, TooLarge
 
 MAX_BYTES = 50_000_000
@@ -24,10 +26,25 @@ MARKDOWN = "text/markdown"
 WORKBOOKS = (EXCEL, OLD_EXCEL, OPEN_SHEET)
 # Text has no first bytes to be told by.
 TEXT_SUFFIXES = {".html": HTML, ".htm": HTML, ".eml": EMAIL, ".txt": TEXT, ".md": MARKDOWN, ".markdown": MARKDOWN}
-# For a browser's file chooser. Some systems know no media type for HEIC, Markdown or e-mail.
-ACCEPT = ",".join(
-    [PDF, "image/png,image/jpeg,image/tiff,image/gif,image/webp,.heic,.heif,.docx,.xlsx,.xls,.ods", *TEXT_SUFFIXES]
-)
+
+
+class FileFamily(NamedTuple):
+    """Types of file that a control allows together."""
+
+    label: str
+    media_types: tuple[str, ...]  # or their beginnings
+    chooser_filter: str  # for a browser. Some systems know no media type for HEIC, Markdown or e-mail
+
+
+FAMILIES = {
+    "pdf": FileFamily(N_("PDF"), (PDF,), PDF),
+    "image": FileFamily(N_("Picture"), ("image/",), "image/png,image/jpeg,image/tiff,image/gif,image/webp,.heic,.heif"),
+    "word": FileFamily(N_("Word file"), (WORD,), ".docx"),
+    "spreadsheet": FileFamily(N_("Workbook"), WORKBOOKS, ".xlsx,.xls,.ods"),
+    "email": FileFamily(N_("E-mail"), (EMAIL,), ".eml"),
+    "text": FileFamily(N_("Text or web page"), (TEXT, MARKDOWN, HTML), ".html,.htm,.txt,.md,.markdown"),
+}
+ACCEPT = ",".join(family.chooser_filter for family in FAMILIES.values())
 
 
 def has_own_pages(type: str) -> bool:

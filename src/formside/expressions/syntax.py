@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
-from formside.expressions.values import ExpressionError, Value, check_limits
+from formside.expressions.values import ExpressionError, Value, check_limits, to_literal
 from formside.i18n import _, format_number
 
 MAX_LENGTH = 2000
@@ -112,7 +112,8 @@ def find_names(tree: Node) -> Iterator[Name]:
 
 def format_reference(reference: Reference) -> str:
     root, *steps = reference
-    return root + "".join(f".{step}" if re.fullmatch(r"\w+", step, re.ASCII) else f'["{step}"]' for step in steps)
+    spelled = (f".{step}" if re.fullmatch(r"\w+", step, re.ASCII) else f"[{to_literal(step)}]" for step in steps)
+    return root + "".join(spelled)
 
 
 def rename(source: str, tree: Node, old: Reference, new: Reference) -> str:

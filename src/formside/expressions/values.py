@@ -21,8 +21,9 @@ class ListOf:
     item: "Type"
 
 
-# "any" is the type of `null` and of the items of `[]`: it fits everywhere. A "row" belongs to a repeat.
-Type: TypeAlias = Scalar | Literal["any", "row"] | ListOf
+# "any" is the type of `null` and of the items of `[]`: it fits everywhere. A "row" belongs to a repeat, and
+# "answers" are a grid's: a text for each question.
+Type: TypeAlias = Scalar | Literal["any", "row", "answers"] | ListOf
 Value: TypeAlias = str | Decimal | bool | date | list["Value"] | dict[str, "Value"] | None
 
 
@@ -42,6 +43,7 @@ _DESCRIPTIONS: dict[Type, str] = {
     "boolean": N_("true or false"),
     "date": N_("a date"),
     "row": N_("a row"),
+    "answers": N_("a text for each question"),
     "any": N_("any value"),
     ListOf("string"): N_("a list of texts"),
     ListOf("number"): N_("a list of numbers"),
@@ -78,6 +80,9 @@ def from_json(raw: object, kind: Type) -> Value:
         case "date", str() if re.fullmatch(r"\d{4}-\d\d-\d\d", raw):
             with suppress(ValueError):
                 return date.fromisoformat(raw)
+        case "answers", dict():
+            answers = {key: from_json(each, "string") for key, each in raw.items()}
+            return {key: each for key, each in answers.items() if each} or None
         case ListOf(item), list() | tuple():
             return check_limits([from_json(each, item) for each in raw])
     expected = _("a date as YYYY-MM-DD") if kind == "date" else describe_type(kind)

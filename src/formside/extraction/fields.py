@@ -20,6 +20,7 @@ class WantedField:
     sort: str = ""  # the term that its format implies, such as "email"
     has_pattern: bool = False
     accepts: Callable[[Any], bool] = lambda _value: True
+    tidy: Callable[[str], str] = str  # writes a text as the field stores it, such as 2:30 PM as 14:30
     options: Mapping[str, str] = field(default_factory=dict)  # their labels, by their values
     columns: tuple["WantedField", ...] = ()
 

@@ -91,7 +91,7 @@ class FieldMatcher:
             )
         text = " ".join(lines)
         is_shortened = any(each.company == describe_company(text) for each in self._lessons if each.company is not None)
-        return cut_legal_form(text) if is_shortened else text
+        return cut_legal_form(text) if is_shortened else self.field.tidy(text)
 
     def _list_more(self, candidate: ValueCandidate) -> list[str]:
         takes_more = candidate.kind != "text" or self.field.shape == "paragraph" or "address" in self.field.terms

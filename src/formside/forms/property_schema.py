@@ -33,6 +33,8 @@ Widget = Literal[
     "yesNo",  # or neither, which a switch cannot say
     "number",
     "date",
+    "time",
+    "datetime-local",
     "choice",
     "lines",
     "options",

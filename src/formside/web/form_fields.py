@@ -38,6 +38,13 @@ class FormFields(dict[str, list[str]]):
         text = self.get_text(name)
         return int(text) if text.removeprefix("-").isdecimal() and len(text) < 18 else None
 
+    def join_parts(self) -> "FormFields":
+        """Gather the texts of NAME:PART under NAME. The rows of a grid need names of their own in a page."""
+        joined = FormFields()
+        for name, texts in self.items():
+            joined.setdefault(name.partition(":")[0], []).extend(texts)
+        return joined
+
     def with_prefix(self, prefix: str) -> "FormFields":
         """Return the fields whose names begin with a prefix, with that taken off."""
         return FormFields({name.removeprefix(prefix): texts for name, texts in self.items() if name.startswith(prefix)})

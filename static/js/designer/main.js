@@ -3,6 +3,7 @@
 import "../document-viewer.js";
 import "../form-errors.js";
 import "../local-time.js";
+import "../published-form/image.js";
 import { LiveForm } from "../live-form.js";
 import { setUpUploads } from "../upload.js";
 import { setUpChatColours } from "./chat-colours.js";
@@ -58,6 +59,7 @@ liveForm.form.addEventListener("input", ({ target }) => {
   for (const item of liveForm.form.querySelectorAll("[data-kind]")) {
     item.hidden = !item.textContent.toLowerCase().includes(target.value.trim().toLowerCase());
   }
+  for (const group of liveForm.form.querySelectorAll("details.palette__group")) group.open = Boolean(target.value.trim());
 });
 
 // The address holds the tab and the selection, so that a reload comes back to them.

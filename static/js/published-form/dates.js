@@ -1,22 +1,24 @@
-// Dates. A browser gives a half-typed date no value, and raises no event when one is begun or cleared.
+// Dates and times. A browser gives a half-typed one no value, and raises no event when one is begun or cleared.
 
 import htmx from "../../vendor/htmx/htmx.esm.min.js";
 import { INCOMPLETE } from "../live-form.js";
 
+export const isDate = ({ type }) => ["date", "time", "datetime-local"].includes(type);
+
 // Setting the value of a half-typed date would wipe its parts, and the form could then be submitted without it.
 htmx.registerExtension("half-typed-dates", {
-  htmx_before_morph_attr: (field, { attrName, newValue }) => !(field.type === "date" && attrName === "value" && newValue === INCOMPLETE),
+  htmx_before_morph_attr: (field, { attrName, newValue }) => !(isDate(field) && attrName === "value" && newValue === INCOMPLETE),
 });
 
 export function setUpDates(liveForm, markLeft) {
-  const findDates = () => [...liveForm.form.querySelectorAll("input[type=date]:read-write")];
+  const findDates = () => [...liveForm.form.querySelectorAll("input:read-write")].filter(isDate);
   const isHalfTypedOnServer = (date) => "incomplete" in date.dataset;
   const isNewsToServer = (date) => date.validity.badInput !== isHalfTypedOnServer(date);
   let halfTyped = [];
 
   // Leaving a date does not edit it, so one that was only tabbed through still follows its default.
   liveForm.form.addEventListener("focusout", ({ target }) => {
-    if (target.type !== "date" || !(target.value || target.validity.badInput || isNewsToServer(target))) return;
+    if (!isDate(target) || !(target.value || target.validity.badInput || isNewsToServer(target))) return;
     markLeft(target);
     liveForm.send();
   });

@@ -2,23 +2,36 @@
 
 import { LiveForm } from "../live-form.js";
 import { setUpChats } from "./chats.js";
-import { setUpDates } from "./dates.js";
+import { isDate, setUpDates } from "./dates.js";
 import { setUpFilling } from "./filling.js";
 import { setUpProposals } from "./proposals.js";
 import { setUpReceipt } from "./receipt.js";
 import { setUpReview } from "./review.js";
-import { setUpSignatures } from "./signature.js";
 import { setUpSteps } from "./steps.js";
 import { setUpFormUploads } from "./uploads.js";
 
-const liveForm = new LiveForm(document.getElementById("live"));
+export const liveForm = new LiveForm(document.getElementById("live"));
 const touched = new Set(); // fields that the user is done with, whose errors may now show
 
 liveForm.form.addEventListener("change", ({ target }) => {
-  if (!target.name || target.type === "date") return; // a date raises a change at each digit of its year
-  touched.add(target.name);
+  if (!target.name || isDate(target)) return; // a date raises a change at each digit of its year
+  if (target.closest("[data-parts]")) begun.add(target.closest("[data-parts]"));
+  else touched.add(target.name);
   liveForm.markEdited(target);
 });
+
+// A grid or a month is unfinished, and not wrong, until the user has gone on from all of it.
+const begun = new Set();
+for (const type of ["focusin", "click"]) {
+  liveForm.form.addEventListener(type, ({ target }) => {
+    for (const group of begun) {
+      if (group.contains(target)) continue;
+      begun.delete(group);
+      touched.add(group.dataset.parts);
+      liveForm.send();
+    }
+  });
+}
 
 liveForm.addEventListener("sending", ({ detail: body }) => {
   for (const name of touched) body.append("left", name);
@@ -55,7 +68,6 @@ setUpDates(liveForm, (date) => touched.add(date.name));
 setUpReceipt(liveForm);
 setUpSteps(liveForm);
 setUpFormUploads(liveForm);
-setUpSignatures(liveForm);
 setUpChats(liveForm);
 setUpProposals(liveForm);
 setUpFilling(liveForm);

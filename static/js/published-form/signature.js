@@ -1,10 +1,13 @@
 // The signature pad. A signature is drawn, or typed by those who use a keyboard, and is stored as an image.
 
 import { showStatus, upload } from "../upload.js";
+import { liveForm } from "./main.js";
 
 const unsavedPads = new WeakSet(); // pads with a signature that is not stored yet
 
-export function setUpSignatures(liveForm) {
+setUpSignatures();
+
+function setUpSignatures() {
   const { form } = liveForm;
   const padOf = (element) => element.closest(".signature");
 

@@ -2,7 +2,7 @@
 // Of several files that are given to a repeat's row at once, each further one gets a new row.
 
 import { showToast } from "../toast.js";
-import { pendingUploads, setUpUploads, upload } from "../upload.js";
+import { pendingUploads, setUpUploads, trackUpload, upload } from "../upload.js";
 
 export function setUpFormUploads(liveForm) {
   liveForm.form.addEventListener("change", ({ target }) => target.type === "file" && addRowsFor(liveForm, target, target.files));
@@ -25,7 +25,7 @@ export function setUpFormUploads(liveForm) {
 }
 
 function addRowsFor(liveForm, chooser, [, ...files]) {
-  if (!chooser?.multiple || !files.length) return;
+  if (!chooser?.multiple || !files.length || chooser.closest("[data-max-files]")) return;
   const repeat = chooser.closest(".repeat");
   const column = chooser.closest("[data-upload]").querySelector("[type=hidden]").name.split("@")[0];
   const listFields = () => [...repeat.querySelectorAll(`[name^="${column}@"]`)];
@@ -44,6 +44,5 @@ function addRowsFor(liveForm, chooser, [, ...files]) {
     await Promise.all(uploads);
   }
 
-  const done = addRows().finally(() => pendingUploads.delete(done));
-  pendingUploads.add(done);
+  trackUpload(addRows());
 }

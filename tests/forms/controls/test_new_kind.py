@@ -19,7 +19,7 @@ from formside.forms.controls.base import EditableInput
 from formside.forms.controls.uploads import Upload
 
 
-class Rating(EditableInput, frozen=True, kw_only=True, tag="rating"):
+class Rating(EditableInput, frozen=True, kw_only=True, tag="stars"):
     caption, value_type = "Rating", "number"
     proposal_schema = {"type": "integer", "minimum": 1, "maximum": 5}
     proposal_hints = ["in stars"]
@@ -43,7 +43,7 @@ class Rating(EditableInput, frozen=True, kw_only=True, tag="rating"):
         return [(self.display(value),)]
 
 
-class Files(Upload, frozen=True, kw_only=True, tag="files"):
+class Files(Upload, frozen=True, kw_only=True, tag="scans"):
     caption, value_type = "Files", ListOf("string")
 
     def parse(self, typed):
@@ -53,10 +53,10 @@ class Files(Upload, frozen=True, kw_only=True, tag="files"):
         return value or []
 """
 TEMPLATES = {
-    "rating": '{% macro draw(c) %}<input type="range" name="{{ c.name }}" value="{{ c.value }}">{% endmacro %}',
-    "files": "{% macro draw(c) %}Attached: {{ c.documents | join(' and ', attribute='name') }}{% endmacro %}",
+    "stars": '{% macro draw(c) %}<input type="range" name="{{ c.name }}" value="{{ c.value }}">{% endmacro %}',
+    "scans": "{% macro draw(c) %}Attached: {{ c.documents | join(' and ', attribute='name') }}{% endmacro %}",
 }
-RATING, FILES = {"kind": "rating", "name": "stars"}, {"kind": "files", "name": "scans"}
+RATING, FILES = {"kind": "stars", "name": "stars"}, {"kind": "scans", "name": "scans"}
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +88,7 @@ def submit(client, form, **controls):
 
 def test_it_is_designed_drawn_validated_shown_searched_and_exported_its_own_way(admin):
     form = admin.publish(RATING, {"kind": "repeat", "name": "rows", "controls": [RATING | {"name": "each"}]})
-    assert "kind=rating" in admin.get(f"/design/{form}", params={"selected": "stars"}).text
+    assert "kind=stars" in admin.get(f"/design/{form}", params={"selected": "stars"}).text
     assert '<input type="range" name="typed.stars"' in admin.get(f"/f/default/{form}").text
     assert errors_of(submit(admin, form, stars=6)) == {"controls.stars": "Give one to five stars."}
 

@@ -10,7 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 from functools import cached_property
 from itertools import accumulate, islice
@@ -19,7 +19,7 @@ from typing import Literal, NamedTuple
 from formside.documents.reading.words import Word
 from formside.extraction.layout import Rectangle
 from formside.forms.controls.base import Claim
-from formside.forms.free_text import booleans, dates, numbers
+from formside.forms.free_text import booleans, dates, numbers, times
 from formside.forms.free_text.wording import PLAIN_PUNCTUATION, normalize_character, normalize_for_matching
 
 MAX_PLACES = 50  # at which one quote is tried, in one source
@@ -64,8 +64,8 @@ class EvidenceSource:
                 yield span
             at += 1
 
-    def check_claim(self, claim: Claim, span: Span, times: int) -> Doubt | None:
-        """Say why a span does not bear out a claim. A number that a row claims several `times` must recur as often."""
+    def check_claim(self, claim: Claim, span: Span, count: int) -> Doubt | None:
+        """Say why a span does not bear out a claim. A number that a row claims `count` times must recur as often."""
         match claim:
             case bool():
                 is_found = {is_yes for start, end, is_yes in self._answers if span.holds(start, end)} == {claim}
@@ -73,7 +73,9 @@ class EvidenceSource:
                 is_found = self._has_wording(claim, span)
             case Decimal():
                 places = (span.holds(start, end) for start, end, readings in self._numbers if claim in readings)
-                is_found = sum(places) >= times
+                is_found = sum(places) >= count
+            case time():
+                is_found = any(span.holds(start, end) for start, end, reading in self._times if reading == claim)
             case date():
                 meant = [
                     readings for start, end, readings in self._dates if claim in readings and span.holds(start, end)
@@ -161,6 +163,10 @@ class EvidenceSource:
     @cached_property
     def _dates(self) -> list[dates.DateMatch]:
         return list(dates.find_dates(self.text.translate(PLAIN_PUNCTUATION)))
+
+    @cached_property
+    def _times(self) -> list[times.TimeMatch]:
+        return list(times.find_times(self.text))
 
     @cached_property
     def _answers(self) -> list[booleans.BooleanMatch]:

@@ -1,12 +1,14 @@
 """Runs the finder on a form's documents. What it finds is proposed, or confirms what a model proposes."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from formside.chat.proposals import targets
 from formside.chat.proposals.learned_labels import Learned
 from formside.chat.proposals.prompt import FormPrompt
 from formside.documents.reading.words import ReadPage
+from formside.expressions import as_text
 from formside.extraction import doubts
 from formside.extraction.fields import Finding, Shape, WantedField
 from formside.extraction.finder import Finder
@@ -15,6 +17,8 @@ from formside.extraction.matching import Cosines, is_same
 from formside.forms.controls import EditableInput, Repeat, ValueControl
 from formside.forms.controls.choices import Choice
 from formside.forms.controls.inputs import LongTextBox, Text
+from formside.forms.controls.times import IsoInput, Time
+from formside.forms.design.definition import label_of
 from formside.i18n import _
 
 _MOST_OPTIONS = 1000  # each is compared with each line
@@ -53,7 +57,9 @@ class DocumentFindings:
 
     def find(self, cosines: Cosines) -> None:
         # A document that sits in a row of a repeat fills that row, whatever tables it has.
-        self.found = self._finder.find(cosines, as_one_row=[self._form.evaluated.find_holder(self.document) or ""])
+        holder = self._form.evaluated.find_holder(self.document) or ""
+        grids = (name for name, target in self._form.fillable.items() if isinstance(target, targets.GridTarget))
+        self.found = self._finder.find(cosines, as_one_row=[holder, *grids])
 
     def list_wordings(self) -> tuple[list[str], list[str]]:
         return self._finder.list_wordings(self.found)
@@ -86,21 +92,37 @@ def describe_control(
 ) -> WantedField:
     """Describe a control for the finder."""
     if isinstance(control, Repeat):
-        columns = tuple(describe_control(each, get_label, get_help) for each in control.fillable_columns)
+        columns = tuple(
+            describe_control(each, get_label, get_help) for each in control.fillable_columns if not each.parts
+        )
         return WantedField(control.name, "rows", (get_label(control),), columns=columns)
     assert isinstance(control, EditableInput)
+    if control.parts:
+        questions = tuple(describe_control(each, label_of, lambda _part: "") for each in control.parts.values())
+        return WantedField(control.name, "rows", (get_label(control),), columns=questions)
     shape = _choose_shape(control)
     return WantedField(
         control.name,
         shape,
         (get_label(control), *control.other_names),
         get_help(control),
-        sort=_SORT_BY_FORMAT.get(control.format, "") if isinstance(control, Text) else "",
+        sort=_choose_sort(control),
+        tidy=partial(_tidy, control) if isinstance(control, IsoInput) else str,
         has_pattern=isinstance(control, Text) and bool(control.pattern or control.checked_kind),
         # Bounds that depend on other values are checked later, with the form's rules.
         accepts=lambda value: isinstance(control, Choice) or not control.validate_value(value, lambda _setting: None),
         options=control.labels if isinstance(control, Choice) and len(control.labels) <= _MOST_OPTIONS else {},
     )
+
+
+def _choose_sort(control: EditableInput) -> str:
+    if isinstance(control, Text):
+        return _SORT_BY_FORMAT.get(control.format, "")
+    return "time" if isinstance(control, Time) else ""
+
+
+def _tidy(control: IsoInput, text: str) -> str:
+    return as_text(found[0]) if len(found := control.find_values(text)) == 1 else text
 
 
 def _choose_shape(control: EditableInput) -> Shape:

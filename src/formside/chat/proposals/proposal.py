@@ -41,6 +41,7 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
     is_held: bool = False  # the form already had it
     is_blocked: bool = False  # it was last left undecided, since its control was hidden or read-only
     is_personal: bool = False
+    is_grid: bool = False  # its value is an object, but no row
     state: Literal["proposed"] | Decision = "proposed"
     replaced: Any = None  # what the control held when this was made, and then when it was accepted
     replaced_default: bool = False  # that was its default, which it follows again after an undo
@@ -48,7 +49,7 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
 
     @property
     def is_row(self) -> bool:
-        return isinstance(self.value, dict)
+        return isinstance(self.value, dict) and not self.is_grid
 
     @property
     def is_undecided(self) -> bool:

@@ -69,6 +69,22 @@ class ValueTarget:
         return int(self._evaluated.control_state(self.control.name).value == value)
 
 
+class GridTarget(ValueTarget):
+    """A grid, in which a proposal leaves alone the questions that it does not answer."""
+
+    @property
+    def _held(self) -> dict[str, Value]:
+        held = self._evaluated.control_state(self.control.name).value
+        return held if isinstance(held, dict) else {}
+
+    def parse(self, raw: object) -> Value:
+        answers = super().parse(raw)
+        return self.control.normalize(self._held | answers, computed=False) if isinstance(answers, dict) else None
+
+    def list_parts(self, value: Any) -> Iterator[tuple[EditableInput, Value]]:
+        yield self.control, {key: each for key, each in value.items() if self._held.get(key) != each} or value
+
+
 class RowTarget:
     def __init__(self, repeat: Repeat, evaluated: EvaluatedForm) -> None:
         self.label = resolve_label(evaluated, repeat)
@@ -135,7 +151,7 @@ def make_target(control: ValueControl, evaluated: EvaluatedForm) -> FillTarget:
     if isinstance(control, Repeat):
         return RowTarget(control, evaluated)
     assert isinstance(control, EditableInput)
-    return ValueTarget(control, evaluated)
+    return (GridTarget if control.parts else ValueTarget)(control, evaluated)
 
 
 def list_states(evaluated: EvaluatedForm, name: str, value: Any, row: RepeatRow | None) -> list[ControlState]:

@@ -148,7 +148,7 @@ def _list_errors(evaluated: EvaluatedForm, offer: RawProposal, row: RepeatRow | 
     for state in targets.list_states(evaluated, offer.control, offer.value, row):
         if not state.is_editable:
             yield _("This cannot be filled in while it is hidden or read-only.")
-        elif error := evaluated.validate_control(state):
+        elif error := evaluated.validate_control(state, may_be_partial=True):
             yield error
 
 
@@ -191,6 +191,7 @@ def _check_evidence(
         replaced=serialization.to_plain(form.evaluated.control_state(name).value),
         is_held=target.count_held(value) > copies,
         is_personal=any(control.personal for control, _part in parts),
+        is_grid=isinstance(target, targets.GridTarget),
     )
 
 

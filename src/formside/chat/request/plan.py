@@ -274,8 +274,12 @@ def _resolve_id(chat: Chat, evaluated: EvaluatedForm, attribute: str) -> str | N
 def resolve_documents(chat: Chat, evaluated: EvaluatedForm) -> tuple[str, ...]:
     """List the ids of the documents that a chat's source names, each once."""
     values = _resolve_fields(chat, evaluated, chat.document_fields).values()
-    ids = (as_text(each).strip() for value in values for each in (value if isinstance(value, list) else [value]))
-    return tuple(dict.fromkeys(filter(None, ids)))
+    return tuple(dict.fromkeys(filter(None, _list_ids([*values]))))
+
+
+def _list_ids(value: Value) -> list[str]:
+    """List the ids in a value. Several files in each row of a repeat are a list of lists."""
+    return [each for item in value for each in _list_ids(item)] if isinstance(value, list) else [as_text(value).strip()]
 
 
 def _resolve_fields(chat: Chat, evaluated: EvaluatedForm, fields: Iterable[SettingField]) -> dict[str, Any]:

@@ -27,13 +27,15 @@ from formside.serialization import JsonStruct, Name, Title
 # Gives the value of one of the control's own settings, by its attribute.
 Resolve = Callable[[str], Any]
 Schema: TypeAlias = dict[str, Any]  # JSON Schema
-# What a quote must hold to bear out a proposed value: one of several wordings, or a number, a date or a yes or no.
-Claim: TypeAlias = tuple[str, ...] | Decimal | date | bool
+# What a quote must hold to bear out a proposed value: one of several wordings, or a value of another type.
+Claim: TypeAlias = tuple[str, ...] | Decimal | date | time | bool
 # How a control's answers are filtered, sorted and summarized.
 ResultKind: TypeAlias = Literal["options", "number", "date", "text", "files"]
 CellValue: TypeAlias = str | Decimal | bool | date | time | None  # in a workbook
 
 MAX_OTHER_NAMES = 20
+MORE = N_("More")  # the group of the palette that starts folded
+HALF_TYPED = "incomplete"  # what a page sends for a date or a time with a part missing
 _RESULT_KIND_BY_TYPE: dict[Type, ResultKind] = {"number": "number", "date": "date", "boolean": "options"}
 _AUDIENCES = {"everyone": N_("The submitter and reviewers"), "reviewers": N_("Reviewers only")}
 _ABOUT_LINKS = N_("This and the label can hold links: [words](https://…)")
@@ -48,6 +50,7 @@ class Control(JsonStruct, frozen=True, kw_only=True, tag_field="kind"):
     fits_in_repeat: ClassVar[bool] = True
     holds_documents: ClassVar[bool] = False
     is_default_source: ClassVar[bool] = False  # a chat that needs a document takes the form's only such control
+    script: ClassVar[str | None] = None  # in static/js/published-form. Only a form that has this kind loads it
 
     name: Annotated[Name, Setting(N_("Name"), help=N_("How expressions and exports refer to it."))]
     visible: Annotated[bool | Expr, condition_setting(N_("Visible"))] = True
@@ -67,6 +70,10 @@ class Control(JsonStruct, frozen=True, kw_only=True, tag_field="kind"):
 
     def validate_settings(self) -> Iterator[FieldError]:
         """Find what is wrong with its settings, beyond their shape and their expressions."""
+        yield from ()
+
+    def find_unfinished(self) -> Iterator[FieldError]:
+        """Find the settings that a draft may lack, but a published form may not."""
         yield from ()
 
     def value_setting(self, setting: Setting) -> Setting | None:
@@ -132,6 +139,11 @@ class Input(Control, frozen=True, kw_only=True):
         """Whether what was typed gives way to the value as it will be stored, once the user leaves the field."""
         return False
 
+    @property
+    def parts(self) -> "Mapping[str, EditableInput]":
+        """The questions that it is made of, by their keys in its value. An expression can read each of them."""
+        return {}
+
     def parse(self, typed: Sequence[str]) -> Value:
         """Read the texts that a browser posted. Raises `ExpressionError` if they stand for no value."""
         return locale_input.parse(typed[-1].strip() if typed else "", self.value_type)
@@ -150,6 +162,10 @@ class Input(Control, frozen=True, kw_only=True):
 
     def validate_value(self, value: Any, resolve: Resolve) -> str | None:
         """Say why a value is refused. It is of the right type, and not empty."""
+        return None
+
+    def describe_missing(self, value: Value) -> str | None:
+        """Say what a value that is not empty still lacks, where the control is required."""
         return None
 
     def export(self, stored: Any) -> Any:

@@ -10,9 +10,10 @@ from msgspec import Meta
 
 from formside import outbound, safe_regex
 from formside.expressions import ExpressionError, Value, as_text, from_json
+from formside.forms import money
 from formside.forms.controls import checked_numbers, text_formats
 from formside.forms.controls.autofill import Autofill
-from formside.forms.controls.base import Claim, EditableInput, Resolve, Schema, default_setting
+from formside.forms.controls.base import HALF_TYPED, Claim, EditableInput, Resolve, Schema, default_setting
 from formside.forms.free_text.dates import find_dates
 from formside.forms.free_text.numbers import find_numbers
 from formside.forms.property_schema import Expr, LongText, Setting, ShortText, text_setting
@@ -30,7 +31,6 @@ _TIDY_BY_FORMAT = {
     "phone": text_formats.tidy_phone,
     "url": text_formats.remove_invisible,
 }
-_HALF_TYPED = "incomplete"  # what the page sends for a date with a part missing
 
 
 class _TextInput(EditableInput, frozen=True, kw_only=True):
@@ -163,40 +163,66 @@ class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
         Annotated[int, Meta(ge=0, le=MAX_DECIMALS)] | None,
         Setting(N_("Decimals"), "number", help=N_("A calculated value is rounded to this many.")),
     ] = None
+    currency: Annotated[
+        Annotated[str, Meta(max_length=3)] | None,
+        Setting(N_("Currency"), help=N_("A code such as EUR. Each user sees it as their locale writes it.")),
+    ] = None
     unit: Annotated[ShortString | None, Setting(N_("Unit"))] = None
     default: Annotated[Decimal | Expr | None, default_setting("number")] = None
 
     @property
+    def places(self) -> int | None:
+        """How many decimals it has: its own, or else its currency's."""
+        return money.count_decimals(self.currency) if self.currency and self.decimals is None else self.decimals
+
+    @property
+    def affixes(self) -> tuple[str, str]:
+        """What stands before its field, and after it."""
+        before, after = money.place_symbol(self.currency) if self.currency else ("", "")
+        return before, " ".join(filter(None, [after, self.unit]))
+
+    @property
     def is_rewritten_when_left(self) -> bool:
-        return bool(self.decimals)
+        return bool(self.places or self.currency)
+
+    def validate_settings(self) -> Iterator[FieldError]:
+        yield from super().validate_settings()
+        if self.currency and not money.is_currency(self.currency):
+            yield FieldError("currency", _("Enter a currency’s code in capitals, such as EUR, GBP or USD."))
+
+    def parse(self, typed: Sequence[str]) -> Value:
+        return super().parse([money.remove_symbol(each, self.currency) for each in typed] if self.currency else typed)
 
     def format_input(self, value: Value) -> list[str]:
         """Write a number with all the decimals that the control has, unless that would round it."""
-        padded = _round(value, self.decimals) if isinstance(value, Decimal) and self.decimals is not None else value
+        padded = _round(value, self.places) if isinstance(value, Decimal) and self.places is not None else value
         return super().format_input(padded if padded == value else value)
 
     def display(self, value: Value) -> str:
-        written = self.format_input(value)[0]
+        if self.currency and isinstance(value, Decimal):
+            written = money.format_amount(value, self.currency, self.places or 0)
+        else:
+            written = self.format_input(value)[0]
         return f"{written} {self.unit}" if written and self.unit else written
 
     def normalize(self, value: Value, *, computed: bool) -> Value:
         if not (computed and isinstance(value, Decimal)):
             return value
-        if self.decimals is not None:
-            return from_json(_round(value, self.decimals), "number")
+        if self.places is not None:
+            return from_json(_round(value, self.places), "number")
         rounded = _round(value, MAX_DECIMALS)  # a quotient has more digits than anyone wants to read
         return value if rounded == value else from_json(Decimal(f"{rounded:f}".rstrip("0")), "number")
 
     def validate_value(self, value: Decimal, resolve: Resolve) -> str | None:
-        if self.decimals is not None and value != _round(value, self.decimals):
-            if self.decimals == 0:
+        if self.places is not None and value != _round(value, self.places):
+            if self.places == 0:
                 return _("Enter a whole number.")
-            return ngettext("Use at most %(num)s decimal.", "Use at most %(num)s decimals.", self.decimals)
+            return ngettext("Use at most %(num)s decimal.", "Use at most %(num)s decimals.", self.places)
         return super().validate_value(value, resolve)
 
     @property
     def proposal_hints(self) -> list[str]:
-        return [self.unit] if self.unit else []
+        return [each for each in (self.currency, self.unit) if each]
 
     def find_values(self, phrase: str) -> list[Value]:
         return [number for match in find_numbers(phrase, ".") for number in match.readings]
@@ -217,7 +243,7 @@ class Date(_RangeInput, frozen=True, kw_only=True, tag="date"):
     autocomplete: Autofill = None
 
     def parse(self, typed: Sequence[str]) -> Value:
-        if _HALF_TYPED in typed:
+        if HALF_TYPED in typed:
             raise ExpressionError(_("Finish this date, or clear it."))
         return super().parse(typed)
 

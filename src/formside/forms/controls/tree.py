@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias, get_args
 from msgspec import Meta
 
 from formside.expressions import ListOf, Type, as_text
-from formside.forms.controls import chat, choices, inputs, static, uploads
+from formside.forms.controls import chat, choices, grid, inputs, scales, static, times, uploads
 from formside.forms.controls.base import Control, EditableInput, Input
 from formside.forms.property_schema import Setting, ShortText, text_setting
 from formside.i18n import N_, _, ngettext
@@ -68,6 +68,7 @@ class Repeat(Container, frozen=True, kw_only=True, tag="repeat"):
     label: Annotated[ShortText, text_setting(N_("Label"))] = ""
     min_rows: Annotated[_RowCount, Setting(N_("Minimum rows"), "number")] = 0
     max_rows: Annotated[_RowCount, Setting(N_("Maximum rows"), "number")] = MAX_ROWS
+    add_label: Annotated[ShortText | None, text_setting(N_("Text of its button"), placeholder=N_("Add a row"))] = None
 
     def validate_settings(self) -> Iterator[FieldError]:
         if self.min_rows > self.max_rows:
@@ -113,6 +114,15 @@ AnyControl: TypeAlias = (
     | Repeat
     | static.Content
     | static.Button
+    | times.Time
+    | times.DateTime
+    | times.Month
+    | scales.Rating
+    | scales.Scale
+    | grid.Grid
+    | uploads.Files
+    | static.Image
+    | static.Callout
 )
 
 KINDS: dict[str, type[AnyControl]] = {kind.__struct_config__.tag: kind for kind in get_args(AnyControl)}

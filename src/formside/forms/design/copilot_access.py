@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from formside.documents.store import find_ids
 from formside.forms.controls import Chat, Input, ValueControl
 from formside.forms.design.definition import Definition
 from formside.i18n import _
@@ -35,7 +36,7 @@ def find_row(row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> int |
 
 def find_row_of_file(document: str | None, rows: Sequence[Mapping[str, Any]]) -> int | None:
     """Find the first of the rows that holds a document."""
-    return next((at for at, row in enumerate(rows) if document and document in row.values()), None)
+    return next((at for at, row in enumerate(rows) if document and document in find_ids(row)), None)
 
 
 def count_rows(row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> int:

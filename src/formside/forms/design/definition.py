@@ -265,6 +265,8 @@ class Definition(JsonStruct, frozen=True, dict=True):
         match reference:
             case ("controls", name) if name in self.placed:
                 return [each.control.name for each in walk([self.placed[name].control])]
+            case ("controls", name, _part) if name in self.value_controls:
+                return [name]
         return []
 
     def is_used_by_action(self, name: str) -> bool:
@@ -274,6 +276,15 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return reference in read or any(
             name == each.control or reference == each.target_reference for each in self.actions
         )
+
+    def find_referenced(self, reference: Reference) -> Control | None:
+        """Find the control, or the part of one, whose value a name stands for."""
+        match reference:
+            case ("controls", name):
+                return self.find(name)
+            case ("controls", name, key) if isinstance(control := self.find(name), Input):
+                return control.parts.get(key)
+        return None
 
     def find(self, name: str | None) -> AnyControl | None:
         return self.placed[name].control if name in self.placed else None

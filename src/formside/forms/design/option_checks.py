@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from formside import expressions
 from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.expressions import Chain, Constant, Name
-from formside.forms.controls import AnyControl, Choice
+from formside.forms.controls import Choice, Control
 from formside.forms.controls.choices import Checklist
 from formside.forms.controls.options import MAX_SHARED_OPTIONS
 from formside.forms.design import actions
@@ -78,7 +78,7 @@ def _find_missing_options(definition: Definition, resources: WorkspaceResources)
                 yield FieldError(path, message)
 
 
-def _list_named_options(definition: Definition) -> Iterator[tuple[str, AnyControl | None, object]]:
+def _list_named_options(definition: Definition) -> Iterator[tuple[str, Control | None, object]]:
     for control, path, _ancestors, _repeat in definition.outline:
         if isinstance(control, Choice):
             yield f"{path}.default", control, control.default
@@ -89,8 +89,8 @@ def _list_named_options(definition: Definition) -> Iterator[tuple[str, AnyContro
             expressions.walk_nodes(tree) if use.reads and (tree := use.field.parse_expression(use.owner)) else ()
         ):
             match node:
-                case Chain(("==" | "!=",), (Name(("controls", name)), Constant(value))):
-                    yield use.path, definition.find(name), value
+                case Chain(("==" | "!=",), (Name(reference), Constant(value))):
+                    yield use.path, definition.find_referenced(reference), value
                 case Chain(("in",), (Constant(value), Name(("controls", name)))):
                     if isinstance(checklist := definition.find(name), Checklist):
                         yield use.path, checklist, value

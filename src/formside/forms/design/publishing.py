@@ -47,6 +47,7 @@ def find_unfinished(definition: Definition, resources: WorkspaceResources) -> li
     found = [*actions.find_unfinished(definition), *option_checks.find_unfinished(definition, resources)]
     found += notification_rules.find_unfinished(definition)
     for control, path, _ancestors, _repeat in definition.outline:
+        found += (FieldError(f"{path}.{each.path}", each.message) for each in control.find_unfinished())
         if isinstance(control, Chat):
             wrong = [
                 *_validate_chat(definition, control, resources.providers),

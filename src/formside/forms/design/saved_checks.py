@@ -91,7 +91,10 @@ class Check(JsonStruct, frozen=True, omit_defaults=True):
             for each in self.expect
             if not each.control or control(each.control)
         )
+        controls = {  # an object that is no row is a grid's answers, whose keys are not names of controls
+            new: value if isinstance(value, dict) else renamed(value)
+            for old, value in self.controls.items()
+            if (new := control(old))
+        }
         variables = {new: value for old, value in self.variables.items() if (new := variable(old))}
-        return structs.replace(
-            self, chat=chat, controls=renamed(self.controls), variables=variables, expect=tuple(expect)
-        )
+        return structs.replace(self, chat=chat, controls=controls, variables=variables, expect=tuple(expect))

@@ -84,6 +84,9 @@ class Scope:
             reference = ("controls", control.name)
             if isinstance(control, ValueControl):
                 yield ValueSource(reference, label_of(control), control.value_type, repeat)
+                for key, part in control.parts.items() if isinstance(control, Input) else ():
+                    label = f"{label_of(control)}: {label_of(part)}"
+                    yield ValueSource((*reference, key), label, part.value_type, repeat)
             elif isinstance(control, Chat):
                 for name, label in PROPERTIES.items():
                     yield ValueSource((*reference, name), f"{label_of(control)}: {_(label)}", "string")

@@ -111,7 +111,11 @@ def _validate_checks(definition: Definition) -> Iterator[FieldError]:
             if name not in definition.placed:
                 yield FieldError(f"{here}.{path}", _("There is no control “%(name)s”.", name=name[:64]))
         for space in ("controls", "variables"):
-            objects = (name for name, value in getattr(check, space).items() if isinstance(value, dict))
+            objects = (
+                name
+                for name, value in getattr(check, space).items()
+                if isinstance(value, dict) and not all(definition.find_referenced((space, name, key)) for key in value)
+            )
             yield from (FieldError(f"{here}.{space}.{name[:64]}", _("Give a fixed value.")) for name in objects)
         for at, expectation in enumerate(check.expect):
             if reason := expectation.kind == "matches" and safe_regex.validate_pattern(expectation.text):
@@ -152,7 +156,7 @@ def _validate_expression(use: ExpressionUse, scope: Scope) -> Iterator[FieldErro
     except ExpressionError as error:
         yield FieldError(use.path, str(error))
     else:
-        if use.field.setting.widget == "documents" and isinstance(given, ListOf):
+        while use.field.setting.widget == "documents" and isinstance(given, ListOf):
             given = given.item
         if not is_assignable(given, wanted):
             types = {"given": describe_type(given), "wanted": describe_type(wanted)}

@@ -168,6 +168,8 @@ class EvaluatedForm:
                 if state.failed:
                     raise ExpressionError(state.failed)
                 return state.value
+            case ("controls", name, key) if name in self.definition.value_controls:
+                return _pick_part(self.value_of(("controls", name), row), key)
             case ("controls", chat, name):
                 return self.context.chats.get(chat, {}).get(name) or None
             case ("variables", name):
@@ -198,7 +200,8 @@ class EvaluatedForm:
             ),
         ]
 
-    def validate_control(self, state: ControlState) -> str | None:
+    def validate_control(self, state: ControlState, *, may_be_partial: bool = False) -> str | None:
+        """Say what is wrong with a control. With `may_be_partial`, a required grid need not have all its answers."""
         control = state.placed.control
         if state.row in self.blank_rows:
             return None
@@ -210,9 +213,9 @@ class EvaluatedForm:
             return _("Add rows: there must be at least %(least)d.", least=repeat.min_rows)
         if repeat and len(self.filled_rows(repeat.name)) < repeat.min_rows:
             return ngettext("Fill in at least %(num)s row.", "Fill in at least %(num)s rows.", repeat.min_rows)
-        return self._validate_input(state, control) if isinstance(control, Input) else None
+        return self._validate_input(state, control, may_be_partial) if isinstance(control, Input) else None
 
-    def _validate_input(self, state: ControlState, control: Input) -> str | None:
+    def _validate_input(self, state: ControlState, control: Input, may_be_partial: bool) -> str | None:
         resolve = partial(self.resolve, control, row=state.row)
         try:
             if state.value is None or state.value is False:
@@ -222,6 +225,8 @@ class EvaluatedForm:
                     return None
             if own := control.validate_value(state.value, resolve):
                 return own
+            if not may_be_partial and (missing := control.describe_missing(state.value)) and resolve("required"):
+                return missing
             if control.validation and not resolve("validation"):
                 return as_text(resolve("validation_message")) or _("This is not valid.")
         except ExpressionError as error:
@@ -372,3 +377,10 @@ class EvaluatedForm:
             is_here = name in self.definition.value_controls and self.definition.placed[name].repeat == repeat
             if not is_here or (self.context.submitted and not self.is_own(name)):
                 self._refused.append(FieldError(f"{path}.{name}", _("The form has no input of this name here.")))
+
+
+def _pick_part(value: Value, key: str) -> Value:
+    """Give one of a grid's answers or, of a grid in a repeat, that answer in all the rows."""
+    if isinstance(value, list):
+        return [_pick_part(each, key) for each in value]
+    return value.get(key) if isinstance(value, dict) else None

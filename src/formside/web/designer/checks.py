@@ -58,7 +58,7 @@ class ChecksTab:
         definition, chat = self._definition, self._definition.find(self.selected.chat)
         wanted = {*self.selected.controls, *((*chat.read, *chat.fill) if isinstance(chat, Chat) else ())}
         for name, control in copilot_access.readable_controls(definition).items():
-            is_typed = isinstance(control, Input) and not control.is_calculated
+            is_typed = isinstance(control, Input) and not (control.is_calculated or control.parts)
             if is_typed and (name in wanted or ("controls", name) in definition.reads):
                 yield f"controls.{name}", control.holds_documents
         yield from ((f"variables.{each.name}", False) for each in definition.variables if each.writable)

@@ -1,12 +1,15 @@
 """Simple conditions, built from three pickers: what, how, and with which value. They are stored as expressions."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from formside import expressions
 from formside.expressions import Call, Chain, Constant, ExpressionError, ListOf, Name, Node, Prefix, Type
 from formside.forms import locale_input
+from formside.forms.controls.times import IsoInput
 from formside.i18n import N_, _
+
+SubjectType: TypeAlias = Type | IsoInput  # a time or a month is a text, but has an order and a notation
 
 
 class ConditionOperator(NamedTuple):
@@ -48,26 +51,23 @@ class SimpleCondition(NamedTuple):
     operand: str = ""  # as typed
 
 
-def operators_for(kind: Type | None) -> dict[str, ConditionOperator]:
+def operators_for(kind: SubjectType | None) -> dict[str, ConditionOperator]:
+    kind = "date" if isinstance(kind, IsoInput) else kind
     return {key: OPERATORS[key] for key in _OPERATORS_BY_TYPE.get(kind, ())} if kind else {}
 
 
-def with_valid_operator(simple: SimpleCondition, kind: Type | None) -> SimpleCondition:
+def with_valid_operator(simple: SimpleCondition, kind: SubjectType | None) -> SimpleCondition:
     """Replace an operator that the subject's type lacks: it may have been picked for the subject before."""
     offered = operators_for(kind)
     return simple if simple.test in offered else simple._replace(test=next(iter(offered), ""))
 
 
-def to_source(simple: SimpleCondition, types: Mapping[str, Type]) -> str:
+def to_source(simple: SimpleCondition, types: Mapping[str, SubjectType]) -> str:
     """Write a condition as an expression. Raises `ExpressionError` while a picker is still empty."""
     if not operators_for(kind := types.get(simple.subject)) or kind is None:
         raise ExpressionError(_("Choose what it depends on."))
     test = OPERATORS[with_valid_operator(simple, kind).test]
-    operand = (
-        locale_input.parse(simple.operand, kind.item if isinstance(kind, ListOf) else kind)
-        if test.takes_operand
-        else ""
-    )
+    operand = _parse_operand(simple.operand, kind) if test.takes_operand else ""
     if operand is None:
         raise ExpressionError(_("Enter the value to compare with."))
     return test.source.format(subject=simple.subject, operand=expressions.to_literal(operand))
@@ -88,6 +88,21 @@ def from_tree(tree: Node) -> SimpleCondition | None:
         case Chain((test,), (Name(subject), value)) if test in _ORDERED and (operand := _format_operand(value)):
             return SimpleCondition(expressions.format_reference(subject), test, operand)
     return None
+
+
+def describe_operand(kind: SubjectType | None) -> tuple[str, str]:
+    """Give the type and the placeholder of the field in which the value to compare with is entered."""
+    if isinstance(kind, IsoInput):
+        return "text" if kind.widget == "line" else kind.widget, kind.notation
+    return "date" if kind == "date" else "text", ""
+
+
+def _parse_operand(typed: str, kind: SubjectType) -> expressions.Value:
+    if not isinstance(kind, IsoInput):
+        return locale_input.parse(typed, kind.item if isinstance(kind, ListOf) else kind)
+    if typed and (reason := kind.validate_value(typed, lambda _bound: None)):
+        raise ExpressionError(reason)
+    return typed or None
 
 
 def _format_operand(operand: Node) -> str:

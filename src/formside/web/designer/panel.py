@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from formside import expressions
 from formside.documents.store import Document
-from formside.expressions import ListOf, Type
 from formside.forms import locale_input
 from formside.forms.controls import Chat, Choice
 from formside.forms.option_lines import format_options
@@ -35,7 +34,8 @@ class ConditionPickers:
     simple: conditions.SimpleCondition
     subjects: dict[str, str]
     tests: dict[str, conditions.ConditionOperator]
-    operand_type: Type | None
+    operand_type: str  # of its field
+    placeholder: str
     operands: dict[str, str]  # where the subject has options
 
 
@@ -150,13 +150,14 @@ class PropertyPanel:
         scope = self._draft.scope.for_owner(owner)
         sources = {expressions.format_reference(key): each for key, each in scope.sources.items() if key != own}
         subjects = {name: each.label for name, each in sources.items() if conditions.operators_for(types[name])}
-        subject = self._draft.definition.find(simple.subject.removeprefix("controls."))
+        source = sources.get(simple.subject)
+        subject = self._draft.definition.find_referenced(source.reference) if source else None
         labels = self._draft.resources.fill_options(subject).labels if isinstance(subject, Choice) else {}
         operands = {"": _("Choose…")} | labels if labels else {}
         if operands and simple.operand:  # it may be an answer under "Other"
             operands.setdefault(simple.operand, simple.operand)
         row.pickers = ConditionPickers(
-            simple, subjects, conditions.operators_for(kind), kind.item if isinstance(kind, ListOf) else kind, operands
+            simple, subjects, conditions.operators_for(kind), *conditions.describe_operand(kind), operands
         )
 
 

@@ -8,9 +8,10 @@ from msgspec import NODEFAULT, structs
 
 from formside import expressions, serialization
 from formside.documents.store import ID_PATTERN
-from formside.expressions import ExpressionError, Type
+from formside.expressions import ExpressionError
 from formside.forms import locale_input
 from formside.forms.controls import Chat
+from formside.forms.controls.times import IsoInput
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import edits
 from formside.forms.design.definition import Action, Definition, Variable
@@ -55,10 +56,16 @@ def apply_panel_input(draft: Draft, fields: FormFields) -> tuple[Draft, PanelInp
     return draft, typed
 
 
-def subject_types(draft: Draft, owner: Owner) -> dict[str, Type]:
+def subject_types(draft: Draft, owner: Owner) -> dict[str, conditions.SubjectType]:
     """Give the type of each name that a condition of this owner can be about."""
-    repeat, sources = draft.repeat_of(owner), draft.scope.for_owner(owner).sources
-    return {expressions.format_reference(each.reference): each.type_within(repeat) for each in sources.values()}
+    repeat = draft.repeat_of(owner)
+    types: dict[str, conditions.SubjectType] = {}
+    for reference, source in draft.scope.for_owner(owner).sources.items():
+        kind, control = source.type_within(repeat), draft.definition.find_referenced(reference)
+        types[expressions.format_reference(reference)] = (
+            control if kind == "string" and isinstance(control, IsoInput) else kind
+        )
+    return types
 
 
 def _apply_settings(draft: Draft, typed: dict[str, FormFields]) -> Draft:
@@ -141,6 +148,8 @@ def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Sett
             return {"true": True, "false": False}.get(parts.get_text(""))
         case "keys":
             return parts.get_list("")
+        case "document" if isinstance(found, KeyedField) and _holds_list(draft, found):
+            return parts.get_list("") or None
         case "documents":
             return [each if ID_PATTERN.fullmatch(each) else {"expr": each} for each in parts.get_list("")]
         case "lines":
@@ -158,6 +167,11 @@ def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Sett
             return parts.get_int("")
     text = parts.get_raw("") if setting.template else parts.get_text("")
     return text if text or setting.switch else blank
+
+
+def _holds_list(draft: Draft, found: KeyedField) -> bool:
+    source = draft.scope.sources.get(tuple(found.key.split(".")))
+    return source is not None and isinstance(source.type, expressions.ListOf)
 
 
 def _read_condition(draft: Draft, owner: Owner, found: SettingField, parts: FormFields) -> Any:

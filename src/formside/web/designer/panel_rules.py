@@ -158,9 +158,12 @@ def _adapt_choice_setting(draft: Draft, choice: Choice, field: SettingField, set
 
 
 def _find_default_source(draft: Draft) -> Expr | None:
-    """Find the form's only file control, unless it is in a repeat."""
+    """Find the form's only file control, unless it holds several files or is in a repeat."""
     found = [each for each in draft.definition.outline if each.control.is_default_source]
-    return Expr(f"controls.{found[0].control.name}") if len(found) == 1 and not found[0].repeat else None
+    is_one_file = (
+        len(found) == 1 and draft.scope.sources["controls", found[0].control.name].type_within(None) == "string"
+    )
+    return Expr(f"controls.{found[0].control.name}") if is_one_file else None
 
 
 def _list_file_controls(draft: Draft) -> dict[str, str]:

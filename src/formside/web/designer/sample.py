@@ -1,6 +1,6 @@
 """Sample values: what the designer tries expressions and the chat's request with. They are never stored."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -10,9 +10,10 @@ from formside import serialization
 from formside.accounts.users import User
 from formside.db import now
 from formside.documents.store import find_ids
-from formside.expressions import ExpressionError, Node, Value, from_json
+from formside.expressions import ExpressionError, Node, Reference, Value, from_json
 from formside.forms import locale_input
 from formside.forms.controls import Input
+from formside.forms.controls.grid import Grid
 from formside.forms.design.definition import label_of
 from formside.forms.design.notifications import SUBMISSION_PROPERTIES
 from formside.forms.property_schema import OPTIONAL_WIDGET_BY_TYPE, Setting, Widget
@@ -93,10 +94,21 @@ class SampleValues:
                 )
         for name, placed in self._definition.placed.items():
             control = placed.control
-            if ("controls", name) in reads and isinstance(control, Input) and not control.is_calculated:
+            if isinstance(control, Grid) and not control.is_calculated:
+                yield from self._list_questions(control, reads)
+            elif ("controls", name) in reads and isinstance(control, Input) and not control.is_calculated:
                 key, setting = f"controls.{name}", control.value_setting(Setting(label_of(control)))
                 choices = {value: label for value, label in setting.choices.items() if value}
-                yield SampleInput(key, setting.label, setting.widget, self._typed.get_raw(key), choices=choices)
+                yield SampleInput(
+                    key, setting.label, setting.widget, self._typed.get_raw(key), setting.placeholder, choices
+                )
+
+    def _list_questions(self, grid: Grid, reads: Collection[Reference]) -> Iterator[SampleInput]:
+        for position, (row, question) in enumerate(grid.row_labels.items()):
+            if ("controls", grid.name) in reads or ("controls", grid.name, row) in reads:
+                key, label = f"controls.{grid.name}:{position}", f"{label_of(grid)}: {question}"
+                choices = {grid.encode_answer(row, option): text for option, text in grid.labels.items()}
+                yield SampleInput(key, label, "choice", self._typed.get_raw(key), choices=choices)
 
     @cached_property
     def _runtime(self) -> FormRuntime:
@@ -109,10 +121,11 @@ class SampleValues:
             if variable.writable and (text := self._typed.get_raw(f"variables.{name}")):
                 with suppress(ExpressionError):  # half typed
                     form_state.variables[name] = locale_input.parse(text, variable.type)
+        joined = self._typed.join_parts()
         typed = {
             f"{name}@{ROW}" if placed.repeat else name: texts
             for name, placed in self._definition.placed.items()
-            if (texts := self._typed.get(f"controls.{name}"))
+            if (texts := joined.get(f"controls.{name}"))
         }
         runtime.enter_text(typed, left=())
         runtime.run_actions()

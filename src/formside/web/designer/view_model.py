@@ -12,6 +12,8 @@ from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.forms import access, blocks, policies, undo, versions
 from formside.forms.controls import KINDS, Chat, Control
+from formside.forms.controls.base import MORE
+from formside.forms.controls.static import Image
 from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
 from formside.forms.design import publishing
 from formside.forms.design.definition import EVENTS, VERBS, Action, Variable, label_of
@@ -65,6 +67,7 @@ def build_context(
     screen.selected = placed.control.name if placed else None
     links = list(_list_links(draft, draft.publishing_errors))
     selected_chat = placed.control if placed and isinstance(placed.control, Chat) else None
+    selected_image = placed.control if placed and isinstance(placed.control, Image) else None
     inspection = None
     if selected_chat and screen.tab == "design" and not draft.validation_errors:
         opened, is_fill = FormAtVersion(form, None, definition), screen.inspected == "fill"
@@ -77,7 +80,10 @@ def build_context(
         checks.ChecksTab(connection, user, form, draft, screen) if screen.tab == "checks" or screen.notice else None
     )
     shown = _load_documents(
-        connection, user, [definition.variables, selected_chat, checks_tab and checks_tab.selected], sample
+        connection,
+        user,
+        [definition.variables, selected_chat or selected_image, checks_tab and checks_tab.selected],
+        sample,
     )
     return {
         "form": form,
@@ -111,6 +117,7 @@ def build_context(
         "ready_blocks": READY_BLOCKS,
         "own_blocks": blocks.list_titles(connection, form.workspace),
         "drawn_controls": draft.with_options.controls,
+        "folded_group": MORE,
         "events": EVENTS,
         "verbs": VERBS,
         "label_of": label_of,

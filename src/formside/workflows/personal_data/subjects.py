@@ -193,7 +193,7 @@ def _list_personal_names(definitions: list[Definition]) -> tuple[set[str], set[s
 def _pick_texts(values: Mapping[str, Any], names: set[str]) -> Iterator[str]:
     for name, value in values.items():
         for each in value if isinstance(value, list) else [value]:
-            if isinstance(each, dict):  # a repeat's row
+            if isinstance(each, dict) and each is not value:  # a repeat's row, and not a grid's answers
                 yield from _pick_texts(each, names)
             elif name in names and type(each) in (str, int, Decimal):
                 yield as_text(each)

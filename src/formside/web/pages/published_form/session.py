@@ -197,7 +197,7 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     opened, returned = _open_version(connection, session, form_state.version or "draft")
     form_state.conversations |= {name: ids[-1] for name, ids in fields.with_prefix("conversations.").items()}
     runtime = _load_runtime(connection, user, opened, form_state)
-    typed, decision = fields.with_prefix("typed."), None
+    typed, decision = fields.with_prefix("typed.").join_parts(), None
     if seen := SeenPage.read(fields):
         form_state.page = seen.page  # another tab may be on another step
         seen = seen.compare(runtime, typed)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from formside import markdown
 from formside.documents.store import Document
 from formside.expressions import Constant, ExpressionError, Template, as_text
-from formside.forms.controls import AnyControl, Chat, Choice, Container, Input, Page, Repeat
+from formside.forms.controls import KINDS, AnyControl, Chat, Choice, Container, Input, Page, Repeat
 from formside.forms.controls.static import Content
 from formside.forms.property_schema import setting_fields
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, RepeatRow
@@ -39,6 +39,13 @@ class FormView:
     @property
     def has_inputs(self) -> bool:
         return any(isinstance(placed.control, Input) for placed in self.runtime.definition.outline)
+
+    @property
+    def scripts(self) -> list[str]:
+        """The scripts of its kinds of control. A preview has all, since its draft can change under it."""
+        is_preview = self.runtime.form_state.version is None
+        controls = KINDS.values() if is_preview else (type(each.control) for each in self.runtime.definition.outline)
+        return sorted({each.script for each in controls if each.script})
 
     def fields(self) -> Markup:
         return self._draw_controls(

@@ -113,7 +113,7 @@ def _read_state(fields: FormFields) -> FormState:
 def _edit(runtime: FormRuntime, fields: FormFields) -> str:
     """Change the state, and give the id of the field that should get the focus, if any."""
     event, control, left, focus = fields.get_text("do"), fields.get_text("control"), fields.get_list("left"), ""
-    runtime.enter_text(fields.with_prefix("typed."), (name.removeprefix("typed.") for name in left))
+    runtime.enter_text(fields.with_prefix("typed.").join_parts(), (name.removeprefix("typed.") for name in left))
     if control in runtime.definition.office_controls:
         match event:
             case "click":
