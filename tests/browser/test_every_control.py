@@ -82,6 +82,7 @@ def test_every_control_is_accessible_with_its_error_and_is_filled_in_by_keyboard
     key = admin.publish({"kind": "page", "name": "only", "controls": controls}, chat, access="public")
     assert [kind for kind in KINDS if f'"kind":"{kind}"' not in admin.get(f"/api/forms/{key}").text] == []
     page = visit(f"/f/default/{key}", viewport=NARROW, locale="en-US")
+    page.on("filechooser", lambda _chooser: None)  # now, since a key can be quicker than a listener that is just added
     expect(page.get_by_role("img", name="The way to us")).to_have_js_property("naturalWidth", 900)
     button(page, "Submit").press("Enter")
     expect(page.locator("#error-summary li")).to_have_count(len(TYPED) + len(UPLOADED))

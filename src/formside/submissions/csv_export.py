@@ -52,6 +52,12 @@ def _flatten(submission: Submission, definition: Definition) -> dict[str, Any]:
             for name, control in definition.submitted_controls.items()
             if stored.get(name) is not None
         },
+        **{
+            f"{name}.{row}": option
+            for name, answers in stored.items()
+            if isinstance(answers, dict)
+            for row, option in answers.items()
+        },
         **{f"variables.{name}": value for name, value in submission.values["variables"].items()},
     }
 

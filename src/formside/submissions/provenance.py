@@ -80,7 +80,9 @@ def list_proposed_values(
     latest = {
         value.path: (str(each.document), value)
         for each in sorted(from_files, key=lambda each: each.value == submitted[each.control])
-        for value in _split_into_values(each, submitted[each.control])
+        for value in _split_into_values(
+            each, submitted[each.control], is_row=each.control in evaluated.definition.repeats
+        )
     }
     proposed = defaultdict(list)
     for document_id, value in latest.values():
@@ -88,9 +90,9 @@ def list_proposed_values(
     return dict(proposed)
 
 
-def _split_into_values(accepted: AcceptedProposal, submitted: Any) -> Iterator[ProposedValue]:
+def _split_into_values(accepted: AcceptedProposal, submitted: Any, *, is_row: bool) -> Iterator[ProposedValue]:
     name, place = accepted.control, (accepted.page or 1, accepted.box)
-    if not isinstance(accepted.value, dict):
+    if not (is_row and isinstance(accepted.value, dict)):
         yield ProposedValue(f"controls.{name}", accepted.value, *place)
         return
     rows = submitted or []

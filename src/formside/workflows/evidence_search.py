@@ -78,7 +78,7 @@ def _list_answers(definition: Definition, submission: Submission, document_id: s
 
     def read(controls: Collection[object], path: str, held: dict[str, Any], is_whole: bool) -> Iterator[_Answer]:
         for each in controls:
-            if isinstance(each, EditableInput) and each.name in held:
+            if isinstance(each, EditableInput) and each.name in held and not each.parts:  # a grid is in no one place
                 control = each.with_labels(submission.labels.get(each.name, {}))
                 yield _Answer(f"{path}.{each.name}", control, from_json(held[each.name], each.value_type), is_whole)
 

@@ -1,9 +1,9 @@
-// The published form's entry script: sets up its live form, and tells the server which fields the user has left.
+// The published form's entry script: sets up its live form, which the scripts of single kinds of control import.
 
 import { LiveForm } from "../live-form.js";
 import { setUpChats } from "./chats.js";
-import { isDate, setUpDates } from "./dates.js";
 import { setUpFilling } from "./filling.js";
+import { setUpLeftFields } from "./left-fields.js";
 import { setUpProposals } from "./proposals.js";
 import { setUpReceipt } from "./receipt.js";
 import { setUpReview } from "./review.js";
@@ -11,32 +11,6 @@ import { setUpSteps } from "./steps.js";
 import { setUpFormUploads } from "./uploads.js";
 
 export const liveForm = new LiveForm(document.getElementById("live"));
-const touched = new Set(); // fields that the user is done with, whose errors may now show
-
-liveForm.form.addEventListener("change", ({ target }) => {
-  if (!target.name || isDate(target)) return; // a date raises a change at each digit of its year
-  if (target.closest("[data-parts]")) begun.add(target.closest("[data-parts]"));
-  else touched.add(target.name);
-  liveForm.markEdited(target);
-});
-
-// A grid or a month is unfinished, and not wrong, until the user has gone on from all of it.
-const begun = new Set();
-for (const type of ["focusin", "click"]) {
-  liveForm.form.addEventListener(type, ({ target }) => {
-    for (const group of begun) {
-      if (group.contains(target)) continue;
-      begun.delete(group);
-      touched.add(group.dataset.parts);
-      liveForm.send();
-    }
-  });
-}
-
-liveForm.addEventListener("sending", ({ detail: body }) => {
-  for (const name of touched) body.append("left", name);
-  touched.clear();
-});
 
 // Enter accepts a field's suggestion. Where it does that, one press too many must not submit the form.
 liveForm.form.addEventListener("keydown", (event) => {
@@ -64,8 +38,8 @@ liveForm.addEventListener("rendered", () => (unsaved.hidden = true));
 
 document.addEventListener("language", () => liveForm.send({ do: "language" }));
 
-setUpDates(liveForm, (date) => touched.add(date.name));
 setUpReceipt(liveForm);
+setUpLeftFields(liveForm);
 setUpSteps(liveForm);
 setUpFormUploads(liveForm);
 setUpChats(liveForm);

@@ -2,7 +2,8 @@
 
 import { LiveForm } from "../live-form.js";
 import { keepLongNumbers } from "../published-form/chats.js";
-import { setUpDates } from "../published-form/dates.js";
+import "../published-form/image.js";
+import { setUpLeftFields } from "../published-form/left-fields.js";
 import { onShortcut } from "./shortcuts.js";
 
 export function setUpDecision(box) {
@@ -61,23 +62,12 @@ export function setUpDecision(box) {
 
 function setUpOfficeControls(box) {
   const liveForm = new LiveForm(document.getElementById("live"));
-  const left = new Set(); // fields whose errors may now show
-
-  liveForm.form.addEventListener("change", ({ target }) => {
-    if (!target.name || target.type === "date") return;
-    left.add(target.name);
-    liveForm.markEdited(target);
-  });
-  liveForm.addEventListener("sending", ({ detail: body }) => {
-    for (const name of left) body.append("left", name);
-    left.clear();
-  });
   liveForm.addEventListener("rendered", () => {
     box.querySelector("[data-decision=approve] span").textContent = liveForm.effects.approve;
     document.getElementById("progress").replaceChildren(...document.getElementById("steps-now").cloneNode(true).children);
   });
   document.addEventListener("language", () => liveForm.send());
-  setUpDates(liveForm, (date) => left.add(date.name));
+  setUpLeftFields(liveForm);
   return liveForm;
 }
 

@@ -1,11 +1,17 @@
 """Times, scales, grids, several files, images and money, through the API, the Copilot and the designer."""
 
+import csv
+import io
 import json
+from datetime import datetime, time
 from decimal import Decimal
+from zipfile import ZipFile
 
+import pypdfium2
 import pytest
 from babel import Locale
 from PIL import Image
+from python_calamine import CalamineWorkbook
 
 from formside import i18n
 from formside.expressions import ExpressionError
@@ -218,3 +224,44 @@ def test_an_image_travels_with_its_forms_export(admin, server):
     [copy] = [each["document"] for each in other.ok("GET", f"/api/forms/{picture}")["controls"]]
     assert copy != picture
     assert other.get(f"/api/documents/{copy}/content").content == admin.get(f"/api/documents/{picture}/content").content
+
+
+@pytest.mark.slow
+def test_the_exports_the_summary_the_pdf_and_the_page_have_each_answer(admin):
+    more = [{"kind": "number", "name": "price", "currency": "EUR"}, {"kind": "files", "name": "photos"}]
+    visits = {"kind": "repeat", "name": "visits", "controls": [GRID | {"name": "visit", "label": "Then"}]}
+    form = admin.publish(*ALL, *more, visits)
+    photos = [admin.upload(PICTURE, name=name) for name in ("a.png", "b.png")]
+    first = submit(admin, form, **ANSWERS, price=1250, photos=photos, visits=[{"visit": {"price": "Fair"}}]).json()
+    renamed = admin.ok("GET", f"/api/forms/{form}") | {"ids": {"controls.marks": "controls.service"}}
+    renamed["controls"][5]["name"] = "marks"
+    admin.ok("PUT", f"/api/forms/{form}", renamed)
+    admin.ok("POST", f"/api/forms/{form}/publish")
+    submit(admin, form, marks={"speed": "bad"}, seen="1850-01-01T10:00")
+    base = f"/api/forms/{form}/submissions"
+
+    def list_speeds(**filters):
+        return [
+            row["marks.speed"] for row in csv.DictReader(io.StringIO(admin.get(f"{base}.csv", params=filters).text))
+        ]
+
+    assert sorted(list_speeds()) == ["bad", "good"]
+    for name, wanted in [("is.marks.price", "bad"), ("is.visits.visit.price", "Fair"), ("min.seen", "2031-03-09")]:
+        assert list_speeds(**{name: wanted}) == ["good"]
+
+    archive = ZipFile(io.BytesIO(admin.get(f"{base}.zip", params={"sort": "submission.time"}).content))
+    [name] = [each for each in archive.namelist() if each.endswith(".xlsx")]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(archive.read(name)))
+    main, rows = (book.get_sheet_by_name(each, load_merged_cells=False).to_python() for each in book.sheet_names)
+    headings, old, new = (row[6:] for row in main)
+    assert headings[5:8] == ["How were we? › Speed of service", "How were we? › Value for money", "price (EUR)"]
+    assert old[:8] == [time(14, 30), datetime.fromisoformat(ANSWERS["seen"]), "2030-11", 4, 9, "Good", "Poor", 1250]
+    assert (new[1], len(set(old[8].split("\n")) & set(archive.namelist()))) == ("1850-01-01 10:00:00", 2)
+    assert rows[1][2:] == ["", "Fair"]
+
+    summary = admin.get(f"/submissions/{form}/summary").text
+    assert ("is.marks.speed=good" in summary, "1,250.00 EUR" in summary) == (True, True)
+    pdf = pypdfium2.PdfDocument(admin.get(f"{base}/{first['id']}/pdf").content)[0].get_textpage().get_text_range()
+    for text in (pdf, admin.get(f"/submissions/{form}/{first['id']}").text):
+        shown = ["March 9, 2031, 2:30", "November 2030", "4 of 5", "Speed of service: Good", "€1,250.00", "b.png"]
+        assert [each for each in shown if each not in text] == []

@@ -100,6 +100,8 @@ class EvidenceSource:
                 days = [Span(start, end) for start, end, _readings in self._dates]
                 places = (Span(start, end) for start, end, readings in self._numbers if claim in readings)
                 spans = [place for place in places if not any(day.holds(*place) for day in days)]
+            case time():
+                spans = [Span(start, end) for start, end, reading in self._times if reading == claim]
             case date():
                 meant = (each for each in self._dates if claim in each.readings and (at or len(each.readings) == 1))
                 spans = [Span(each.start, each.end) for each in meant]

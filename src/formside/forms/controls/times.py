@@ -10,7 +10,17 @@ from typing import Annotated, Any, ClassVar
 from babel.dates import format_date, format_skeleton, format_time, get_month_names
 
 from formside.expressions import ExpressionError, Value, as_text, from_json
-from formside.forms.controls.base import HALF_TYPED, MORE, Claim, EditableInput, Resolve, Schema, default_setting
+from formside.forms.controls.base import (
+    HALF_TYPED,
+    MORE,
+    CellValue,
+    Claim,
+    EditableInput,
+    Resolve,
+    ResultKind,
+    Schema,
+    default_setting,
+)
 from formside.forms.free_text.dates import find_dates, find_partial_dates
 from formside.forms.free_text.times import find_times
 from formside.forms.property_schema import Expr, Setting, Widget
@@ -76,6 +86,17 @@ class IsoInput(EditableInput, frozen=True, kw_only=True):
             return _("Enter %(most)s or earlier.", most=self._display_bound(most))
         return None
 
+    @property
+    def has_date(self) -> bool:
+        return "%Y" in self.strptime_format
+
+    @property
+    def result_kind(self) -> ResultKind:
+        return "date" if self.has_date else "text"
+
+    def list_result_values(self, value: Value) -> list[Value]:
+        return [moment.date() if self.has_date and (moment := self.read(value)) else value]
+
     def value_setting(self, setting: Setting) -> Setting:
         return replace(setting, widget=self.widget, placeholder=self.notation)
 
@@ -91,7 +112,7 @@ class IsoInput(EditableInput, frozen=True, kw_only=True):
         return _("Write this as %(notation)s.", notation=self.notation)
 
     def _check_bound(self, bound: Value) -> Value:
-        if bound is None or self.read(bound) or (isinstance(bound, date) and "%Y" in self.strptime_format):
+        if bound is None or self.read(bound) or (isinstance(bound, date) and self.has_date):
             return bound
         raise ExpressionError(
             _("Its earliest and latest values must be written as %(notation)s.", notation=self.notation)
@@ -118,6 +139,9 @@ class Time(IsoInput, frozen=True, kw_only=True, tag="time"):
     def write(self, moment: datetime) -> str:
         return _write_time(moment)
 
+    def to_cell(self, value: Value) -> CellValue:
+        return moment.time() if (moment := self.read(value)) else None
+
     def find_values(self, phrase: str) -> list[Value]:
         return [f"{match.reading:%H:%M}" for match in find_times(phrase)]
 
@@ -135,6 +159,9 @@ class DateTime(IsoInput, frozen=True, kw_only=True, tag="dateTime"):
 
     def write(self, moment: datetime) -> str:
         return f"{_write_day(moment)}, {_write_time(moment)}"
+
+    def to_cell(self, value: Value) -> CellValue:
+        return self.read(value)
 
     def find_values(self, phrase: str) -> list[Value]:
         days = [day for match in find_dates(phrase) for day in match.readings]
@@ -175,6 +202,9 @@ class Month(IsoInput, frozen=True, kw_only=True, tag="month"):
 
     def write(self, moment: datetime) -> str:
         return format_skeleton("yMMMM", moment, locale=current_locale.get())
+
+    def to_cell(self, value: Value) -> CellValue:
+        return as_text(value)  # a date would have a day, and a month's name would not sort
 
     def find_values(self, phrase: str) -> list[Value]:
         months = {(day.year, day.month) for match in find_dates(phrase) for day in match.readings}

@@ -1,7 +1,7 @@
 """The columns by which a form's submissions are listed, filtered, summarized and exported, over all its versions."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 from formside.expressions import Scalar, Value, from_json
 from formside.forms.controls import Input, Repeat, ValueControl
 from formside.forms.controls.base import ResultKind
-from formside.forms.controls.choices import Checkbox
+from formside.forms.controls.choices import Checkbox, Radio
+from formside.forms.controls.grid import Grid
 from formside.forms.controls.inputs import Date, Number, Text
 from formside.forms.design.definition import Definition, label_of
 from formside.submissions.columns import SubmissionColumns
@@ -20,6 +21,13 @@ _INPUT_BY_TYPE: dict[Scalar, type[Input]] = {"string": Text, "number": Number, "
 
 class RowCount(Number, frozen=True, kw_only=True):
     """Stands for a repeat, whose own column has the number of its rows."""
+
+
+class GridQuestion(Radio, frozen=True, kw_only=True):
+    """Stands for one row of a grid, which has a column for each."""
+
+    grid: str
+    row: str
 
 
 @dataclass(eq=False)
@@ -52,7 +60,8 @@ class ResultColumn:
 
     @property
     def unit(self) -> str | None:
-        return getattr(self.newest, "unit", None)
+        newest = self.newest
+        return " ".join(filter(None, [newest.currency, newest.unit])) if isinstance(newest, Number) else None
 
     @property
     def comparable_inputs(self) -> dict[int, Input]:
@@ -90,7 +99,7 @@ class ResultColumns:
             for version, each in column.inputs.items()
             if isinstance(each, RowCount)
         }
-        inputs = {version: repeat.columns for version, repeat in repeats.items()}
+        inputs = {version: as_inputs(repeat.columns) for version, repeat in repeats.items()}
         return self._group(SubmissionColumns(self.definitions, repeats), inputs, repeat=column)
 
     def _group(
@@ -117,11 +126,11 @@ class ResultColumns:
 
 
 def list_inputs(definition: Definition) -> list[Input]:
-    """List an input for each value of a submission. One stands in for each repeat and each variable."""
+    """List an input for each value of a submission. One stands in for each variable."""
     variables = (
         _INPUT_BY_TYPE[each.type](name=f"variables.{each.name}", label=each.name) for each in definition.variables
     )
-    return [*map(_as_input, definition.submitted_controls.values()), *variables]
+    return [*as_inputs(definition.submitted_controls.values()), *variables]
 
 
 def flatten(values: StoredValues) -> dict[str, Any]:
@@ -130,11 +139,31 @@ def flatten(values: StoredValues) -> dict[str, Any]:
 
 
 def read_value(control: Input, values: Mapping[str, Any]) -> Value:
-    stored = values.get(control.name)
+    stored = values.get(get_stored_name(control))
+    if isinstance(control, GridQuestion):
+        stored = stored and stored.get(control.row)
     if isinstance(control, RowCount):
         return Decimal(len(stored)) if stored else None
     return from_json(stored, control.value_type)
 
 
-def _as_input(control: ValueControl) -> Input:
-    return RowCount(name=control.name, label=control.label, decimals=0) if isinstance(control, Repeat) else control
+def get_stored_name(control: Input) -> str:
+    return control.grid if isinstance(control, GridQuestion) else control.name
+
+
+def as_inputs(controls: Iterable[ValueControl]) -> list[Input]:
+    """List the inputs that have the columns of these controls. Some stand in for a repeat, or for a grid's rows."""
+    found: list[Input] = []
+    for control in controls:
+        if isinstance(control, Repeat):
+            found.append(RowCount(name=control.name, label=control.label, decimals=0))
+        elif isinstance(control, Grid):
+            found += (_as_question(control, row, label) for row, label in control.row_labels.items())
+        else:
+            found.append(control)
+    return found
+
+
+def _as_question(grid: Grid, row: str, label: str) -> GridQuestion:
+    name, title = f"{grid.name}.{row}", f"{label_of(grid)} › {label}"
+    return GridQuestion(name=name, label=title, options=grid.options, grid=grid.name, row=row)

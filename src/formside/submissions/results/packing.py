@@ -20,7 +20,7 @@ from formside.expressions import Value, as_text
 from formside.forms.controls import Input
 from formside.forms.controls.base import ResultKind
 from formside.forms.design.definition import Definition
-from formside.submissions.results.columns import flatten, list_inputs, read_value
+from formside.submissions.results.columns import as_inputs, flatten, get_stored_name, list_inputs, read_value
 from formside.submissions.store import SubmissionState
 
 STATES: tuple[SubmissionState, ...] = get_args(SubmissionState)
@@ -83,10 +83,12 @@ def to_microseconds(moment: datetime) -> int:
 
 
 def _list_sources(version: int, definition: Definition) -> list[_Source]:
-    in_rows = [(each, name) for name, repeat in definition.repeats.items() for each in repeat.columns]
+    in_rows = [(each, name) for name, repeat in definition.repeats.items() for each in as_inputs(repeat.columns)]
     return [
         _Source(
-            name_series(version, each.name, "office" if each.name in definition.office_controls else "value"),
+            name_series(
+                version, each.name, "office" if get_stored_name(each) in definition.office_controls else "value"
+            ),
             each,
             each.result_kind,
             repeat,
@@ -114,7 +116,7 @@ def _list_answers(row: Row[*tuple[Any, ...]], sources: list[_Source]) -> Iterato
     values = flatten(row.content) | (row.office.values if row.office else {})
     for name, control, kind, repeat in sources:
         for holder in (values.get(repeat) or ()) if repeat else [values]:
-            if holder.get(control.name) is not None and (value := read_value(control, holder)) is not None:
+            if holder.get(get_stored_name(control)) is not None and (value := read_value(control, holder)) is not None:
                 for each in control.list_result_values(value):
                     yield name, to_comparable(kind, each)
 

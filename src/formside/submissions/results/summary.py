@@ -12,6 +12,7 @@ from babel.numbers import format_decimal
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from formside.forms.controls.scales import PointInput
 from formside.i18n import _, current_locale
 from formside.submissions.results.columns import ResultColumn
 from formside.submissions.results.packing import EPOCH, STATES, name_series
@@ -86,6 +87,8 @@ def _summarize_question(
         bars = _count_options(column, numbers)
     elif len(numbers) and column.kind == "number":
         figures, bars = _describe_numbers(numbers, column), _count_by_range(numbers)
+        if isinstance(column.newest, PointInput):
+            del figures[_("Total")]  # of ratings, it says nothing
     elif len(numbers) and column.kind == "date":
         figures = {_("Earliest"): _format_day(numbers.min()), _("Latest"): _format_day(numbers.max())}
         bars = _count_by_period(numbers)
@@ -115,7 +118,7 @@ def _describe_numbers(numbers: Numbers, column: ResultColumn) -> dict[str, str]:
     # Where large amounts cancel out, their rounding errors would be all that is left of the total.
     decimals = _DIGITS - math.ceil(math.log10(np.abs(numbers).sum() or 1))
     total = round(float(numbers.sum()), decimals)
-    mean, places, unit = total / len(numbers), getattr(column.newest, "decimals", None), column.unit or ""
+    mean, places, unit = total / len(numbers), getattr(column.newest, "places", None), column.unit or ""
     figures = {
         _("Total"): total,
         _("Average"): round(mean, max(places or 0, 2)) if abs(mean) >= 1 else float(f"{mean:.3g}"),

@@ -115,7 +115,7 @@ class WorkbookWriter:
                 cell = control.to_cell(value)
             if isinstance(cell, str) and _cut(cell, MAX_CELL_LENGTH) != cell:
                 cell = self._move_long_text(cell, sheet, at, str(facts[0]))
-            self._write_cell(sheet, at, cell, getattr(control, "decimals", None))
+            self._write_cell(sheet, at, cell, getattr(control, "places", None))
 
     def _write_cell(self, sheet: _Sheet, at: int, cell: CellValue, decimals: int | None = None) -> None:
         worksheet, row = sheet.worksheet, sheet.row
@@ -128,9 +128,9 @@ class WorkbookWriter:
                 # Without a format, Excel shows 12 digits or more with an exponent.
                 code = "0." + "0" * decimals if decimals else "0" if cell == int(cell) else "General"
                 worksheet.write_number(row, at, float(cell), self._get_format(code))
-            case datetime():
+            case datetime() if cell.date() >= FIRST_DAY:
                 worksheet.write_datetime(row, at, cell, self._get_format("yyyy-mm-dd hh:mm:ss"))
-            case date() if cell >= FIRST_DAY:
+            case date() if not isinstance(cell, datetime) and cell >= FIRST_DAY:
                 worksheet.write_datetime(row, at, cell, self._get_format("yyyy-mm-dd"))
             case time():
                 worksheet.write_datetime(row, at, cell, self._get_format("hh:mm"))
