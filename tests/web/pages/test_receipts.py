@@ -14,6 +14,7 @@ from formside.submissions import store as submissions
 from formside.submissions.receipt_links import PrivateLink
 from support.people import add_visitor, disclose
 from support.review import CONTROLS, Claims
+from support.server import unique
 from support.tabs import Tab
 
 BILL = {"kind": "capture", "name": "bill", "label": "Bill"}
@@ -182,3 +183,33 @@ def test_a_private_link_corrects_its_submission_on_another_device_and_reaches_no
         "variables": {"tier": "gold" if who == "embedded" else "basic"},
     }
     assert "In review" in browser.get(path).text
+
+
+@on_sqlite
+def test_an_untouched_correction_keeps_every_kind_of_value_and_fills_in_from_no_file_again(server, provider):
+    admin, options = server.client("admin"), {"options": ["Roof", "Door"], "other": "Other"}
+    admin.ok("PUT", f"/api/option-lists/{(key := unique('parts'))}", {"title": "Parts", "options": options["options"]})
+    kinds = {
+        "longText": ({}, "Two\nlines"),
+        "date": ({}, "2026-02-17"),
+        "checkbox": ({"default": True}, False),
+        "text": ({"default": "Cleared by the submitter"}, None),
+        "radio": (options, "Chimney"),
+        "checklist": ({"optionsFrom": {"kind": "list", "key": key}, "other": "Other"}, ["Door", "Gutter"]),
+    }
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "fill": ["cause"]}
+    controls = [{"kind": kind, "name": f"{kind}1"} | settings for kind, (settings, _value) in kinds.items()]
+    chat |= {"autoFill": True, "source": {"kind": "text", "document": {"expr": "controls.bill"}}}
+    claims = Claims(server, *CONTROLS, *controls, LINES, BILL, chat)
+    bill, added = (claims.claimant.upload(Image.new("L", (40, 40), 255)) for _ in range(2))
+    values = {f"{kind}1": value for kind, (_settings, value) in kinds.items()}
+    sent = claims.submit(**values, amount=1234.5, lines=[], bill=bill)
+    send_back(claims, sent)
+    claims.claimant.headers["Accept-Language"] = "hu"
+
+    tab = Tab(claims.claimant, claims.key, path=receipt_path(claims, sent) + "/correction")
+
+    assert '"due":{}' in html.unescape(tab.html)
+    assert f'"due":{{"copilot":["{added}"]}}' in html.unescape(tab.type(bill=added).html)
+    assert tab.type(bill=bill).submit()
+    assert claims.claimant.ok("GET", f"{claims.path}/{sent['id']}")["values"] == sent["values"]
