@@ -1,6 +1,7 @@
 """Whether webhooks survive servers that are killed, and what a large deletion and its deliveries cost."""
 
 import argparse
+import asyncio
 import sys
 import tempfile
 import time
@@ -13,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from sqlalchemy import insert, select
 
 from audit import cpu_seconds
+from formside.jobs.queue import jobs
 from formside.submissions.store import submissions
 from support import eventually
 from support.postgres import Postgres
@@ -85,6 +87,7 @@ def measure_backlog(server: Server) -> str:
         before, cpu = probe(), get_cpu_seconds()
         admin.ok("DELETE", f"/api/forms/{large}")
         deleting = get_cpu_seconds() - cpu
+        asyncio.run(server.db.vacuum_analyze(jobs))  # as PostgreSQL does by itself within a minute
         return f"before: {before}; deleting: {deleting:.1f} s of CPU; after: {probe()}"
 
 

@@ -237,7 +237,9 @@ def _list_lanes(
     lanes = first_lane.cte(recursive=True)
     next_lane = first_lane.where(jobs.c.lane > lanes.c.name).scalar_subquery()
     lanes = lanes.union_all(select(next_lane).where(lanes.c.name.is_not(None)))
-    earliest = select(func.min(jobs.c.due)).where(jobs.c.kind == kind.name, jobs.c.lane == lanes.c.name, *where)
+    # A range leaves PostgreSQL only the lanes' index. With `=`, it may read through another lane's jobs by due time.
+    times = select(jobs.c.due).where(jobs.c.kind == kind.name, jobs.c.lane.between(lanes.c.name, lanes.c.name), *where)
+    earliest = times.order_by(jobs.c.lane, jobs.c.due).limit(1)
     return [(lane, due) for lane, due in connection.execute(select(lanes.c.name, earliest.scalar_subquery())) if due]
 
 
