@@ -92,7 +92,11 @@ async def open_results(
         definitions = versions.get_definitions(connection, form, range(1, (form.version or 0) + 1))
         return parse_query(form, user, ResultColumns(definitions), wanted, parameters)
 
-    return await db.read(load)
+    query = await db.read(load)
+    if labelled := [each for each in query.columns.by_key.values() if each.keeps_labels]:
+        table = await lazy_import.import_in_thread("formside.submissions.results.table")
+        await db.compute(table.add_kept_labels, query.form, user, labelled)
+    return query
 
 
 async def list_submissions(db: Database, query: ResultQuery, cursor: str | None) -> ResultPage[Submission]:

@@ -40,8 +40,8 @@ class ChoiceView:
     @property
     def description(self) -> str:
         """The description of the option that a dropdown holds."""
-        picked = self.entry.picked[-1:]
-        return next((each.description for each in self.offered.options if [each.value] == picked), "") if picked else ""
+        held = self.entry.picked if isinstance(self._control, Dropdown) else []
+        return next((each.description for each in self.offered.options if each.value in held), "") if held else ""
 
     @property
     def for_script(self) -> list[tuple[str, ...]]:

@@ -10,6 +10,7 @@ import pypdfium2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 
 from formside import serialization
 from formside.forms.controls import Option
@@ -124,6 +125,24 @@ def test_a_submission_reads_as_it_was_sent_after_its_list_has_changed_and_gone(a
     found = admin.get(f"/api/forms/{form}/submissions.csv", params={"q": "london"}).text
     assert {row["city"] for row in csv.DictReader(io.StringIO(found))} == {"LON"}
     assert errors_of(admin.post(f"/api/forms/{form}/publish"))["controls[0].optionsFrom.key"] == "Choose a list."
+
+
+def test_results_show_the_labels_that_were_kept_and_only_the_countries_that_were_chosen(admin):
+    key = add_list(admin)
+    form = admin.publish(COUNTRY, from_list(key, other="Other"))
+    for city in ("LON", "Remote", "Oslo"):
+        submit(admin, form, country="GB", city=city)
+    admin.ok("PUT", f"/api/option-lists/{key}", {"title": key, "options": [{"value": "LON", "label": "Londrina"}]})
+    submit(admin, form, country="BR", city="LON")
+
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(admin.get(f"/api/forms/{form}/submissions.xlsx").content))
+    cells = sorted(" ".join(row[-2:]) for row in workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:])
+    assert cells == ["Brazil Londrina", *(f"United Kingdom {each}" for each in ("London", "Oslo", "Remote"))]
+    listing = admin.get(f"/submissions/{form}", params={"is.city": "LON"}).text
+    assert ("London" in listing, "City: Londrina" in listing, "Oslo" in listing) == (True, True, False)
+    summary = " ".join(re.sub(r"<[^>]*>", " ", admin.get(f"/submissions/{form}/summary").text).split())
+    assert re.search(r"Londrina\D*2\b.*Remote\D*1\b.*Other\D*1\b", summary), summary
+    assert ("Brazil" in summary, "Zimbabwe" in summary) == (True, False)
 
 
 def test_a_list_is_edited_on_its_page_which_warns_of_what_would_break(admin):

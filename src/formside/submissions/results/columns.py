@@ -9,12 +9,13 @@ from typing import Any
 from formside.expressions import Scalar, Value, from_json
 from formside.forms.controls import Input, Repeat, ValueControl
 from formside.forms.controls.base import ResultKind
-from formside.forms.controls.choices import Checkbox, Radio
+from formside.forms.controls.choices import Checkbox, Choice, Radio
 from formside.forms.controls.grid import Grid
 from formside.forms.controls.inputs import Date, Number, Text
 from formside.forms.design.definition import Definition, label_of
 from formside.submissions.columns import SubmissionColumns
 from formside.submissions.history import StoredValues
+from formside.submissions.store import Submission
 
 _INPUT_BY_TYPE: dict[Scalar, type[Input]] = {"string": Text, "number": Number, "boolean": Checkbox, "date": Date}
 
@@ -47,6 +48,10 @@ class ResultColumn:
         return any(each.holds_documents for column in (self, *self.row_columns) for each in column.inputs.values())
 
     @property
+    def keeps_labels(self) -> bool:
+        return any(isinstance(each, Choice) and each.stored_source for each in self.inputs.values())
+
+    @property
     def newest(self) -> Input:
         return next(iter(self.inputs.values()))
 
@@ -76,6 +81,11 @@ class ResultColumn:
         for each in self.comparable_inputs.values():
             found |= {value: label for value, label in each.result_options.items() if value not in found}
         return found
+
+    def get_input(self, submission: Submission) -> Input | None:
+        """Give the input that shows a submission's value as it was sent, if its version had one."""
+        control = self.inputs.get(submission.version)
+        return control and control.with_labels(submission.labels.get(control.name, {}))
 
 
 class ResultColumns:

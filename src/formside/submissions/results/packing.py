@@ -25,6 +25,7 @@ from formside.submissions.store import SubmissionState
 
 STATES: tuple[SubmissionState, ...] = get_args(SubmissionState)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+AFTER_VALUE = "\0"  # in a series of labels. No stored text has it
 
 Entry = tuple[str, float | str]  # the name of a series, and a value for it
 
@@ -55,7 +56,7 @@ def pack(rows: Sequence[Row[*tuple[Any, ...]]], definitions: Mapping[int, Defini
     positions: dict[str, list[float]] = defaultdict(list)
     values: dict[str, list[Any]] = defaultdict(list)
     for position, row in enumerate(rows):
-        for name, value in (*_list_facts(row), *_list_answers(row, sources[row.version])):
+        for name, value in (*_list_facts(row), *_list_answers(row, sources[row.version]), *_list_labels(row)):
             positions[name].append(position)
             values[name].append(value)
     series = {name: _pack_series(positions[name], values[name]) for name in positions}
@@ -63,7 +64,10 @@ def pack(rows: Sequence[Row[*tuple[Any, ...]]], definitions: Mapping[int, Defini
 
 
 def name_series(version: int, control: str, part: str = "value") -> str:
-    """Name the series of a control's `value`, of its `office` value, or of whether its `copilot` value was kept."""
+    """Name the series of a control's `value`, of its `office` value, or of whether its `copilot` value was kept.
+
+    The labels that submissions kept for the first two are in `label` and `office-label`.
+    """
     return f"{part}.{version}.{control}"
 
 
@@ -119,6 +123,14 @@ def _list_answers(row: Row[*tuple[Any, ...]], sources: list[_Source]) -> Iterato
             if holder.get(get_stored_name(control)) is not None and (value := read_value(control, holder)) is not None:
                 for each in control.list_result_values(value):
                     yield name, to_comparable(kind, each)
+
+
+def _list_labels(row: Row[*tuple[Any, ...]]) -> Iterator[Entry]:
+    """List the labels that a submission kept, each as one text with its value."""
+    parts = {"label": row.content.get("labels", {}), "office-label": row.office.labels if row.office else {}}
+    for part, by_control in parts.items():
+        for control, labels in by_control.items():
+            yield from ((name_series(row.version, control, part), AFTER_VALUE.join(each)) for each in labels.items())
 
 
 def _pack_series(positions: list[float], values: list[Any]) -> PackedSeries:

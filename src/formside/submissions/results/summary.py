@@ -24,6 +24,7 @@ Numbers = NDArray[np.float64]
 
 MAX_RANGES = 10  # into which numbers are grouped, roughly
 MAX_PERIODS = 62
+MAX_UNCHOSEN = 30  # with more options, such as all countries, only those that were chosen are listed
 _DIGITS = 14  # that a sum of floating-point numbers can be trusted to
 _MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -109,6 +110,7 @@ def _count_kept(table: ResultTable, names: list[str], selected: Mask) -> KeptVal
 def _count_options(column: ResultColumn, places: Numbers) -> list[SummaryBar]:
     """Count each option. One that has been taken out of the form is listed only if it was chosen."""
     options, offered = column.options, column.newest.result_options
+    offered = offered if len(offered) <= MAX_UNCHOSEN else {}
     *counts, others = _count(places, len(options) + 1)
     bars = [SummaryBar(label, count, value) for (value, label), count in zip(options.items(), counts, strict=True)]
     return [bar for bar in (*bars, SummaryBar(_("Other"), others)) if bar.amount or bar.option in offered]

@@ -1,6 +1,6 @@
 """Reads a form's packed submissions as arrays. It needs numpy, so it is imported when results are first asked for."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from formside.forms.controls import Input
 from formside.forms.store import Form
 from formside.submissions.results import blocks
 from formside.submissions.results.columns import ResultColumn
-from formside.submissions.results.packing import name_series
+from formside.submissions.results.packing import AFTER_VALUE, name_series
 
 Rows = NDArray[np.intp]  # each is the place of a submission in a `ResultTable`
 Mask = NDArray[np.bool_]
@@ -86,11 +86,29 @@ class ResultTable:
     def find_answered(self, column: ResultColumn) -> Mask:
         return self.mark(self._read_inputs(column.inputs, None).rows)
 
-    def _read_inputs(self, inputs: Mapping[int, Input], encode: TextEncoder | None) -> Entries:
+    def read_labels(self, column: ResultColumn) -> dict[str, str]:
+        """Read the latest label that a submission kept for each of a column's values, in the order of the labels."""
+        places: dict[str, int] = {}
+        entries = self._read_inputs(
+            column.inputs,
+            lambda texts: [places.setdefault(each, len(places)) for each in texts],
+            "label",
+            "office-label",
+        )
+        texts, oldest_first = list(places), entries.numbers[np.argsort(self.ids[entries.rows], kind="stable")]
+        kept = (
+            texts[at].partition(AFTER_VALUE) for at in reversed(dict.fromkeys(oldest_first[::-1].astype(int).tolist()))
+        )
+        latest = {value: label for value, _between, label in kept}
+        return dict(sorted(latest.items(), key=lambda each: each[1].casefold()))
+
+    def _read_inputs(
+        self, inputs: Mapping[int, Input], encode: TextEncoder | None, own: str = "value", of_office: str = "office"
+    ) -> Entries:
         """Read answers. The office's answers on the reader's own submissions are as if they had not been given."""
         given, office = (
             self.read([name_series(version, each.name, part) for version, each in inputs.items()], encode)
-            for part in ("value", "office")
+            for part in (own, of_office)
         )
         if not len(office.rows):
             return given
@@ -115,6 +133,14 @@ class ResultTable:
                 yield from batch
         for key, block in self._unstored.items():
             yield from ((key, *block.series[name]) for name in names if name in block.series)
+
+
+def add_kept_labels(connection: Connection, form: Form, reader: User, columns: Iterable[ResultColumn]) -> None:
+    """Give columns whose options come from outside the form those that were chosen, since a list can have changed."""
+    table = ResultTable(connection, form, reader)
+    for column in columns:
+        labels = table.read_labels(column)
+        column.inputs = {version: each.with_labels(labels) for version, each in column.inputs.items()}
 
 
 def _unpack(packed: bytes) -> NDArray[Any]:

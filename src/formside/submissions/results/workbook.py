@@ -77,10 +77,10 @@ class WorkbookWriter:
         state = _(STATE_NAMES[submission.state])
         sent = submission.time.replace(tzinfo=None, microsecond=0)
         facts: list[CellValue] = [reference, sent, state, submission.submitter, Decimal(version), submission.id]
-        self._write_row(self._main, facts, [each.inputs.get(version) for each in self._columns], values, file_names)
+        self._write_row(self._main, facts, [each.get_input(submission) for each in self._columns], values, file_names)
         for column in self._columns:
             if column.row_columns and isinstance(repeat := column.inputs.get(version), RowCount):
-                inputs = [each.inputs.get(version) for each in column.row_columns]
+                inputs = [each.get_input(submission) for each in column.row_columns]
                 for number, row in enumerate(values.get(repeat.name) or (), 1):
                     self._write_row(self._repeats[column.key], [reference, Decimal(number)], inputs, row, file_names)
 

@@ -10,6 +10,7 @@ from formside.accounts.users import User
 from formside.db import Database
 from formside.db.paging import PAGE_SIZE
 from formside.forms import access, policies
+from formside.forms.controls import Input
 from formside.i18n import ngettext
 from formside.submissions import reading
 from formside.submissions.results.columns import ResultColumn, RowCount, flatten, read_value
@@ -34,7 +35,7 @@ async def submissions_page(request: Request, db: Db, user: CurrentUser, fields: 
 
     def list_cells(submission: Submission) -> list[str]:
         values = flatten(submission.values)
-        return [_write_cell(each, submission.version, values) for each in columns]
+        return [_write_cell(each.get_input(submission), values) for each in columns]
 
     # Newest first, a cursor leads only forward.
     earlier = 0 if query.sort == NEWEST_FIRST else max(found.start - PAGE_SIZE, 0)
@@ -85,8 +86,8 @@ def _list_default_columns(query: ResultQuery) -> list[ResultColumn]:
     return [*shown, by] if by and by not in shown else shown
 
 
-def _write_cell(column: ResultColumn, version: int, values: dict[str, Any]) -> str:
-    if not (control := column.inputs.get(version)):
+def _write_cell(control: Input | None, values: dict[str, Any]) -> str:
+    if not control:
         return ""
     value = read_value(control, values)
     if count := len(control.list_document_ids(value)):
