@@ -230,3 +230,26 @@ def test_visitors_teach_nothing(server, admin):
         token = server.anonymous().ok("POST", "/api/visitor-tokens", {"workspace": "default", "form": form})["token"]
         teach(server, server.anonymous(token), form, paperwork.statement(reference), shipment=reference)
     assert fill(admin, form, paperwork.statement("9902-C")) == {}
+
+
+@on_one_database
+def test_a_country_an_iban_and_an_option_of_a_shared_list_are_found(admin, member):
+    admin.ok(
+        "PUT", "/api/option-lists/carriers", {"title": "Carriers", "options": [{"value": "c1", "label": "By sea"}]}
+    )
+    country = {"kind": "dropdown", "name": "country", "label": "Country", "optionsFrom": {"kind": "countries"}}
+    freight = {
+        "kind": "radio",
+        "name": "freight",
+        "label": "Freight",
+        "optionsFrom": {"kind": "list", "key": "carriers"},
+    }
+    form = admin.publish(
+        *build_form(country, freight, {"kind": "text", "name": "iban", "label": "IBAN", "format": "iban"})
+    )
+    found = fill(member, form, write("Country: Germany", "Freight: By sea", "IBAN: GB33 BUKB 2020 1555 5555 55"))
+    assert {name: (each["value"], each["shown"]) for name, each in found.items()} == {
+        "country": ("DE", "Germany"),
+        "freight": ("c1", "By sea"),
+        "iban": ("GB33BUKB20201555555555", "GB33 BUKB 2020 1555 5555 55"),
+    }

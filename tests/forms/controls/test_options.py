@@ -136,7 +136,9 @@ def test_results_show_the_labels_that_were_kept_and_only_the_countries_that_were
     submit(admin, form, country="BR", city="LON")
 
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(admin.get(f"/api/forms/{form}/submissions.xlsx").content))
-    cells = sorted(" ".join(row[-2:]) for row in workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:])
+    cells = sorted(
+        " ".join(row[-2:]) for row in workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:]
+    )
     assert cells == ["Brazil Londrina", *(f"United Kingdom {each}" for each in ("London", "Oslo", "Remote"))]
     listing = admin.get(f"/submissions/{form}", params={"is.city": "LON"}).text
     assert ("London" in listing, "City: Londrina" in listing, "Oslo" in listing) == (True, True, False)
