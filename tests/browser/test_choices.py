@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from support import eventually
 from support.browser import button, faults_at_both_widths, overflows, settle, violations
 from support.server import unique
 from support.tabs import list_submitted
@@ -79,3 +80,14 @@ def test_a_designer_makes_a_list_uses_it_and_saves_a_block(visit, design, admin)
     assert [each["name"] for each in designer.stored()["controls"]] == ["fullName", "fullName2"]
     assert violations(designer.page) == []
     assert faults_at_both_widths(page, ["/option-lists", f"/option-lists/{title}"]) == {}
+
+
+def test_a_reviewer_searches_a_list_at_the_foot_of_a_submission(visit, admin, member):
+    office = COUNTRY | {"searchable": True, "audience": "reviewers"}
+    form = admin.publish(TERMS, office, review=[{"name": "desk", "groups": ["admin"]}])
+    sent = member.ok("POST", f"/api/forms/{form}/submissions", {"values": {}})
+    page = visit(f"/submissions/{form}/{sent['id']}", admin)
+    page.get_by_role("combobox", name="Country").press_sequentially("hun")
+    page.get_by_role("option", name="Hungary").click()
+    button(page, "Approve").click()
+    eventually(lambda: list_submitted(admin, form) == [{"terms": False, "country": "HU"}])
