@@ -1,7 +1,8 @@
 """The column types, columns and statements that all features' tables share."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    event,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -88,6 +90,21 @@ def for_update(query: Q) -> Q:
     To rule out a deadlock, lock in this order: workspace, user, form, conversations by id, and the audit log's head.
     """
     return query.with_for_update(key_share=True)  # FOR NO KEY UPDATE, which lets rows that refer to these be added
+
+
+@contextmanager
+def binary_results(connection: Connection) -> Iterator[None]:
+    """Have PostgreSQL send these queries' bytes as they are. As hexadecimal text, large ones take far more CPU."""
+
+    def ask_for_binary(_connection: Connection, cursor: Any, *_details: object) -> None:
+        if connection.dialect.name == "postgresql":
+            cursor.format = 1  # psycopg's Format.BINARY, which is not imported on SQLite
+
+    event.listen(connection, "before_cursor_execute", ask_for_binary)
+    try:
+        yield
+    finally:
+        event.remove(connection, "before_cursor_execute", ask_for_binary)
 
 
 def dialect_insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:

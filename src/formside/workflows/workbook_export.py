@@ -10,6 +10,7 @@ import threading
 from collections.abc import AsyncIterator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
+from datetime import UTC, datetime
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any, NamedTuple
 
@@ -28,6 +29,7 @@ from formside.workflows.zip_stream import ZipMember, clean_file_name, stream_zip
 
 MAX_COLUMNS = 16_000  # of values on one sheet; Excel has 16,384
 
+_FIXED_TIME = datetime(1980, 1, 31, tzinfo=UTC)  # for every file, so that exports with one ETag have the same bytes
 _builders = ThreadPoolExecutor(2, "workbook")  # further exports wait for their turn
 
 
@@ -56,7 +58,7 @@ async def stream_archive(db: Database, export: SubmissionExport) -> AsyncIterato
             yield ZipMember(*serialization.load(line.decode(), tuple[str, str]))
 
     async with _open_workbook(db, export, with_files=True) as built:
-        async for chunk in stream_zip(db, list_members(built)):
+        async for chunk in stream_zip(db, list_members(built), _FIXED_TIME):
             yield chunk
 
 
@@ -68,7 +70,7 @@ async def _open_workbook(db: Database, export: SubmissionExport, *, with_files: 
     def build(built: _BuiltWorkbook) -> None:
         with (
             TemporaryDirectory(prefix="formside-export-") as folder,
-            closing(workbook.WorkbookWriter(export.query, built.content, folder)) as writer,
+            closing(workbook.WorkbookWriter(export.query, built.content, folder, _FIXED_TIME)) as writer,
         ):
             for submission, files in _read_with_files(db, export):
                 if is_abandoned.is_set():

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable
+from datetime import datetime
 from io import RawIOBase
 from typing import Any, NamedTuple, Self
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -43,12 +44,14 @@ def clean_file_name(name: str) -> str:
     return _UNSAFE_IN_NAMES.sub("_", name)[-_NAME_LENGTH:].strip(". ") or "file"
 
 
-async def stream_zip(db: Database, members: AsyncIterator[ZipMember]) -> AsyncIterator[bytes]:
+async def stream_zip(
+    db: Database, members: AsyncIterator[ZipMember], time: datetime | None = None
+) -> AsyncIterator[bytes]:
     pipe = _Pipe()
     with ZipFile(pipe, "w") as archive:
         async for member in members:
             path, chunks = await _open_member(db, member)
-            header = ZipInfo(path, now().timetuple()[:6])
+            header = ZipInfo(path, (time or now()).timetuple()[:6])
             header.compress_type = ZIP_DEFLATED
             with archive.open(header, "w") as entry:
                 async for chunk in chunks:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import Connection, bindparam, null, select
 
 from formside.accounts.users import User
+from formside.db.schema import binary_results
 from formside.forms.controls import Input
 from formside.forms.store import Form
 from formside.submissions.results import blocks
@@ -129,7 +130,9 @@ class ResultTable:
     def _list_series(self, names: Collection[str], *, with_texts: bool) -> Iterator[Sequence[Any]]:
         if stored := list(self._stored_names.intersection(names)):
             query = _SERIES_WITH_TEXTS if with_texts else _SERIES
-            for batch in self._connection.execute(query, {"form": self._form.id, "names": stored}).partitions(_A_FETCH):
+            with binary_results(self._connection):
+                result = self._connection.execute(query, {"form": self._form.id, "names": stored})
+            for batch in result.partitions(_A_FETCH):
                 yield from batch
         for key, block in self._unstored.items():
             yield from ((key, *block.series[name]) for name in names if name in block.series)

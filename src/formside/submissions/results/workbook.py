@@ -56,8 +56,9 @@ class _Sheet:
 
 
 class WorkbookWriter:
-    def __init__(self, query: ResultQuery, output: IO[bytes], scratch_folder: str) -> None:
+    def __init__(self, query: ResultQuery, output: IO[bytes], scratch_folder: str, created: datetime) -> None:
         self._workbook = Workbook(output, {"constant_memory": True, "tmpdir": scratch_folder, "use_zip64": True})
+        self._workbook.set_properties({"created": created})
         self._get_format = cache(lambda code: self._workbook.add_format({"num_format": code}))
         self._columns = query.exported_columns
         facts = [_("Reference"), _("Time (UTC)"), _("State"), _("Submitted by"), _("Version"), _("Id")]
