@@ -177,6 +177,15 @@ def test_the_copilot_reads_and_fills_them_and_keeps_a_grids_other_answers(member
     }
 
 
+@on_one_database
+def test_a_saved_check_keeps_a_grids_answers_when_a_control_of_a_rows_name_is_renamed(admin):
+    check = {"name": "One", "chat": "copilot", "prompt": "Hi", "controls": {"service": {"price": "bad"}}}
+    price, chat = {"kind": "number", "name": "price"}, {"kind": "chat", "name": "copilot"}
+    screen = Screen(admin, price, GRID, chat, checks=[check])
+    screen.send({"set.controls[0].name": "cost"}, selected="price")
+    assert (screen.names[0], screen.stored["checks"][0]["controls"]) == ("cost", check["controls"])
+
+
 @pytest.mark.slow
 @on_one_database
 def test_the_finder_fills_them_from_several_files(admin, member):
@@ -260,7 +269,7 @@ def test_the_exports_the_summary_the_pdf_and_the_page_have_each_answer(admin):
     assert rows[1][2:] == ["", "Fair"]
 
     summary = admin.get(f"/submissions/{form}/summary").text
-    assert ("is.marks.speed=good" in summary, "1,250.00 EUR" in summary) == (True, True)
+    assert [each for each in ("is.marks.speed=good", "1,250.00 EUR", "Nov 2030") if each not in summary] == []
     pdf = pypdfium2.PdfDocument(admin.get(f"{base}/{first['id']}/pdf").content)[0].get_textpage().get_text_range()
     for text in (pdf, admin.get(f"/submissions/{form}/{first['id']}").text):
         shown = ["March 9, 2031, 2:30", "November 2030", "4 of 5", "Speed of service: Good", "€1,250.00", "b.png"]

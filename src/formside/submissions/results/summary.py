@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from formside.forms.controls.scales import PointInput
+from formside.forms.controls.times import Month
 from formside.i18n import _, current_locale
 from formside.submissions.results.columns import ResultColumn
 from formside.submissions.results.packing import EPOCH, STATES, name_series
@@ -91,8 +92,10 @@ def _summarize_question(
         if isinstance(column.newest, PointInput):
             del figures[_("Total")]  # of ratings, it says nothing
     elif len(numbers) and column.kind == "date":
-        figures = {_("Earliest"): _format_day(numbers.min()), _("Latest"): _format_day(numbers.max())}
-        bars = _count_by_period(numbers)
+        has_days = not isinstance(column.newest, Month)
+        write = _format_day if has_days else _format_month
+        figures = {_("Earliest"): write(numbers.min()), _("Latest"): write(numbers.max())}
+        bars = _count_by_period(numbers, may_be_daily=has_days)
     names = [name_series(version, each.name, "copilot") for version, each in column.inputs.items()]
     copilot = _count_kept(table, names, selected) if with_copilot else KeptValues(0, 0)
     return QuestionSummary(column, answered, figures, bars, len(numbers) if column.repeat_label else answered, copilot)
@@ -151,13 +154,14 @@ def _count_by_range(numbers: Numbers) -> list[SummaryBar]:
     return [SummaryBar(describe(at), count) for at, count in enumerate(_count(places - first))]
 
 
-def _count_by_period(days: Numbers) -> list[SummaryBar]:
+def _count_by_period(days: Numbers, *, may_be_daily: bool = True) -> list[SummaryBar]:
     """Count days since 1970 by day, by month, or by one or more years: the shortest that gives few enough bars."""
     if not len(days):
         return []
     moments = days.astype(np.int64).astype("datetime64[D]")
     ends = np.array([moments.min(), moments.max()])
-    for unit, skeleton in (("D", "yMMMd"), ("M", "yMMM"), ("Y", "y")):  # noqa: B007  (the last one tried is used)
+    units = (("D", "yMMMd"), ("M", "yMMM"), ("Y", "y"))
+    for unit, skeleton in units if may_be_daily else units[1:]:  # noqa: B007  (the last one tried is used)
         first, last = ends.astype(f"datetime64[{unit}]")
         if (span := int((last - first).astype(int)) + 1) <= MAX_PERIODS:
             break
@@ -193,6 +197,10 @@ def _format_number(number: float, decimals: int | None = None) -> str:
     if decimals:
         return format_decimal(Decimal(text), "#,##0." + "0" * decimals, locale=current_locale.get())
     return format_decimal(Decimal(text), locale=current_locale.get(), decimal_quantization=False)
+
+
+def _format_month(days: float) -> str:
+    return format_skeleton("yMMM", EPOCH.date() + timedelta(float(days)), locale=current_locale.get())
 
 
 def _format_day(days: float) -> str:
