@@ -51,7 +51,8 @@ def build_form_state(definition: Definition, submission: Submission) -> FormStat
         for control in controls:
             if isinstance(control, Input) and not control.is_calculated and f"{path}.{control.name}" not in hidden:
                 value = from_json(given.get(control.name), control.value_type)
-                typed[control.name + suffix] = control.format_input(value)
+                as_sent = control.with_labels(submission.labels.get(control.name, {}))
+                typed[control.name + suffix] = as_sent.format_input(value)
 
     enter(definition.submitted_controls.values(), values, "controls")
     for name, repeat in definition.repeats.items():

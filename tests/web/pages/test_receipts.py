@@ -209,6 +209,7 @@ def test_an_untouched_correction_keeps_every_kind_of_value_and_fills_in_from_no_
 
     tab = Tab(claims.claimant, claims.key, path=receipt_path(claims, sent) + "/correction")
 
+    assert ('value="Door" checked' in tab.html, 'value="Gutter" autocomplete' in tab.html) == (True, True)
     assert '"due":{}' in html.unescape(tab.html)
     assert f'"due":{{"copilot":["{added}"]}}' in html.unescape(tab.type(bill=added).html)
     assert tab.type(bill=bill).submit()
