@@ -34,8 +34,9 @@ def submit(client, form, **controls):
 
 @pytest.fixture
 def use_locale():
-    yield lambda tag: i18n.use_language("en", Locale.parse(tag))
-    i18n.use_language("en", i18n.ENGLISH)
+    token = i18n.current_locale.set(i18n.ENGLISH)
+    yield lambda tag: i18n.current_locale.set(Locale.parse(tag))
+    i18n.current_locale.reset(token)
 
 
 @pytest.mark.parametrize(
