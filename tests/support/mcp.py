@@ -10,10 +10,8 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from filelock import FileLock
-from platformdirs import user_cache_path
-
-from support import eventually, missing
+from support import eventually
+from support.npm import install_packages
 
 DESK = str(Path(__file__).with_name("peers") / "desk.py")
 DESK_COMMAND = {"type": "command", "command": sys.executable, "args": [DESK, "stdio"]}
@@ -24,14 +22,7 @@ FILESYSTEM_VERSION = "2026.8.31"
 
 def filesystem_command(folder):
     """The filesystem server, confined to a folder."""
-    if not shutil.which("npm"):
-        missing("npm")
-    home = user_cache_path("formside-tests", ensure_exists=True) / f"filesystem-{FILESYSTEM_VERSION}"
-    script = home / "node_modules" / FILESYSTEM / "dist" / "index.js"
-    with FileLock(f"{home}.lock"):
-        if not script.exists():
-            package = f"{FILESYSTEM}@{FILESYSTEM_VERSION}"
-            subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", home, package], check=True)
+    script = install_packages("filesystem", f"{FILESYSTEM}@{FILESYSTEM_VERSION}") / FILESYSTEM / "dist" / "index.js"
     return {"type": "command", "command": shutil.which("node"), "args": [str(script), str(folder)]}
 
 

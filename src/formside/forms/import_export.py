@@ -1,5 +1,7 @@
-"""A form as a file, to move between workspaces and installations."""
+"""A form as a file: to move it between workspaces and installations, or to bring it in from another builder."""
 
+import asyncio
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,12 +16,15 @@ from formside.forms.controls.static import Image
 from formside.forms.design.definition import Definition
 from formside.forms.design.saved_checks import Check
 from formside.i18n import _
+from formside.lazy_import import import_in_thread
 from formside.problems import FieldError, Invalid
 from formside.providers.types import DEFAULT_MODEL
 from formside.serialization import JsonStruct, ShortString
 
 FORMAT_VERSION = 1
 MAX_DOCUMENT_BYTES = 5_000_000  # bytes of documents: in base64, they still fit a request
+
+_OWN_KEYS = set(Definition.__struct_encode_fields__)
 
 
 class _ExportedDocument(JsonStruct, frozen=True):
@@ -42,6 +47,20 @@ def export_with_documents(connection: Connection, definition: Definition) -> dic
         if ids & carried.keys():
             file[key] = {id: each for id, each in carried.items() if id in ids}
     return file
+
+
+async def import_file(
+    document_service: DocumentService, user: User, content: bytes, key: str | None = None
+) -> Definition:
+    """Read a form from a file of any kind that is accepted. Of several forms in it, take the one named `key`."""
+    file = await asyncio.to_thread(_read_json_file, content)
+    if isinstance(file, dict) and (file.keys() & {"formatVersion", "controls"} or set() < file.keys() <= _OWN_KEYS):
+        return await import_with_documents(document_service, user, file)
+    detection = await import_in_thread("formside.forms.importers.detection")
+    definition: Definition | None = await asyncio.to_thread(detection.import_definition, file, key)
+    if not definition:
+        raise _wrong_kind_error()
+    return definition
 
 
 async def import_with_documents(document_service: DocumentService, user: User, file: object) -> Definition:
@@ -76,6 +95,21 @@ def read(file: object) -> Definition:
             )
             raise Invalid(FieldError("formatVersion", message))
     return serialization.parse(file, Definition)
+
+
+def _read_json_file(content: bytes) -> object:
+    """Read JSON in any of the encodings that it may have."""
+    encoding = json.detect_encoding(content)
+    text = content[:1000].decode(encoding, "ignore")
+    if not text.lstrip().startswith(("{", "[", '"')):
+        raise _wrong_kind_error(code="not_json")
+    if not encoding.startswith("utf-8"):
+        content = content.decode(encoding, "replace").encode()
+    return serialization.read_json(content)
+
+
+def _wrong_kind_error(code: str | None = None) -> Invalid:
+    return Invalid(FieldError("", _("Choose a Formside export, or the JSON of a Form.io or SurveyJS form.")), code=code)
 
 
 def _replace_document_ids(definition: Definition, new_ids: Mapping[str, str | None]) -> Definition:

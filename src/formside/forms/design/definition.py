@@ -15,6 +15,7 @@ from formside.expressions import ExpressionError, Reference, Scalar
 from formside.forms.controls import AnyControl, Chat, Choice, Container, Control, Input, Page, Repeat, ValueControl
 from formside.forms.controls.options import OptionSource
 from formside.forms.design.case_rule import CaseRule
+from formside.forms.design.losses import MAX_LOSSES, Loss
 from formside.forms.design.notifications import MAX_NOTIFICATIONS, Notification
 from formside.forms.design.review_steps import MAX_STEPS, ReviewStep
 from formside.forms.design.saved_checks import MAX_CHECKS, Check
@@ -148,13 +149,14 @@ class Definition(JsonStruct, frozen=True, dict=True):
     ] = None
     notifications: Annotated[tuple[Notification, ...], Meta(max_length=MAX_NOTIFICATIONS)] = ()
     checks: Annotated[tuple[Check, ...], Meta(max_length=MAX_CHECKS)] = ()
+    losses: Annotated[tuple[Loss, ...], Meta(max_length=MAX_LOSSES)] = ()  # of its import, until they are dismissed
     # What identifies a control or a variable from version to version, by its reference, such as controls.age.
     ids: Annotated[dict[ShortString, Title], Meta(max_length=5000)] | UnsetType = UNSET
 
     @cached_property
     def without_checks(self) -> "Definition":
-        """The definition without its saved checks, which only designers see."""
-        return structs.replace(self, checks=()) if self.checks else self
+        """The definition without what only designers see: its saved checks, and the report of its import."""
+        return structs.replace(self, checks=(), losses=()) if self.checks or self.losses else self
 
     @cached_property
     def outline(self) -> list[PlacedControl]:

@@ -236,6 +236,14 @@ def remove_check(definition: Definition, index: int) -> Definition:
     return structs.replace(definition, checks=_splice(definition.checks, index))
 
 
+def dismiss_loss(definition: Definition, index: int) -> Definition:
+    return structs.replace(definition, losses=_splice(definition.losses, index))
+
+
+def dismiss_losses(definition: Definition) -> Definition:
+    return structs.replace(definition, losses=())
+
+
 def get(definition: Definition, name: str) -> AnyControl:
     if control := definition.find(name):
         return control
@@ -347,7 +355,7 @@ def _refuse_if_used(definition: Definition, name: str, references: set[Reference
 
 
 def _rename_in_lists(definition: Definition, names: Mapping[Reference, str | None]) -> Definition:
-    """Rename, or for None strike out, the names that chats, the case, checks and ids list outside any expression."""
+    """Rename, or for None strike out, the names that chats, the case, checks, losses and ids list."""
 
     def control(name: str) -> str | None:
         return names.get(("controls", name), name)
@@ -361,6 +369,8 @@ def _rename_in_lists(definition: Definition, names: Mapping[Reference, str | Non
     if rule := definition.case:
         details, updates = tuple(filter(None, map(control, rule.details))), rule.updates and control(rule.updates)
         definition = structs.replace(definition, case=structs.replace(rule, details=details, updates=updates))
+    losses = tuple(structs.replace(each, control=each.control and control(each.control)) for each in definition.losses)
+    definition = structs.replace(definition, losses=losses)
     checks = (check.with_renamed_references(control, variable) for check in definition.checks)
     return _move_ids(structs.replace(definition, checks=tuple(filter(None, checks))), names)
 

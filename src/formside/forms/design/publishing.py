@@ -24,7 +24,7 @@ from formside.forms.design.definition import Definition
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import Expr
 from formside.forms.resources import WorkspaceResources
-from formside.i18n import N_, _
+from formside.i18n import N_, _, ngettext
 from formside.problems import FieldError
 from formside.providers.store import StoredProvider
 from formside.tools import arguments, pins
@@ -86,6 +86,13 @@ def list_warnings(definition: Definition, resources: WorkspaceResources) -> list
     messages = [each.message for each in find_warnings(definition, resources)]
     if any(chat.mcp_servers or resources.agents_of_providers(possible_providers(chat)) for chat in definition.chats):
         messages.insert(0, _("Embedded users and visitors get only the tools that are granted to a group of theirs."))
+    if definition.losses:
+        message = ngettext(
+            "The report of the import has %(num)s line that is not dismissed.",
+            "The report of the import has %(num)s lines that are not dismissed.",
+            len(definition.losses),
+        )
+        messages.append(message)
     return list(dict.fromkeys(messages))
 
 

@@ -1,8 +1,9 @@
 """Definitions and their versions."""
 
-from typing import Any
+from typing import Any, cast
 
 from litestar import delete, get, post, put
+from litestar.di import Provide
 from litestar.params import FromQuery
 from msgspec import structs
 from sqlalchemy import Connection
@@ -15,10 +16,21 @@ from formside.db.optimistic import retry_if_outdated
 from formside.forms import access, document_access, import_export, store, versions
 from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
+from formside.forms.design.losses import Loss
 from formside.forms.store import Summary, ValidDraft
 from formside.forms.versions import PublishableDraft
 from formside.web.api.responses import JsonResponse, attachment_header
-from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, IfMatch, Injected, PathParam, QueryParam
+from formside.web.dependencies import (
+    CurrentUser,
+    Db,
+    DocumentServiceDep,
+    IfMatch,
+    Injected,
+    PathParam,
+    QueryParam,
+    Request,
+)
+from formside.web.uploads import read_uploaded_file
 from formside.workflows import admin_actions
 
 DESIGN = Permission.FORMS_DESIGN
@@ -26,6 +38,10 @@ DESIGN = Permission.FORMS_DESIGN
 
 class Published(Summary, frozen=True):
     warnings: list[str]  # what did not block it, but may surprise
+
+
+class ImportedForm(Summary, frozen=True):
+    losses: tuple[Loss, ...]  # all that did not carry over
 
 
 @get("/api/forms", needs=DESIGN)
@@ -96,14 +112,21 @@ async def export_form(db: Db, user: CurrentUser, key: PathParam) -> JsonResponse
     )
 
 
-@post("/api/form-imports", needs=DESIGN)
+async def _provide_file(request: Request) -> bytes:
+    """Read a file as it was saved, from the body or from the multipart field `file`."""
+    return await (read_uploaded_file(request) if request.content_type[0] == "multipart/form-data" else request.body())
+
+
+@post("/api/form-imports", needs=DESIGN, dependencies={"payload": Provide(_provide_file)})
 async def import_form(
     db: Db, document_service: DocumentServiceDep, user: CurrentUser, key: FromQuery[str], payload: Injected[object]
-) -> Summary:
-    """Takes an export. It becomes the draft of this key; one that was there stays in reach of undo."""
+) -> ImportedForm:
+    """Takes an export, or a Form.io or SurveyJS form, as this key's draft. An earlier one stays in reach of undo."""
     await db.read(access.find_for_editing, user, key)  # before its documents are stored
-    await _save_draft(db, user, key, await import_export.import_with_documents(document_service, user, payload))
-    return (await db.read(store.get, user.workspace, key)).summary
+    definition = await import_export.import_file(document_service, user, cast("bytes", payload), key)
+    await _save_draft(db, user, key, definition)
+    summary = (await db.read(store.get, user.workspace, key)).summary
+    return ImportedForm(**structs.asdict(summary), losses=definition.losses)
 
 
 async def _save_draft(db: Database, user: User, key: str, definition: Definition, if_match: str | None = None) -> None:

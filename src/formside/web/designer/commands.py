@@ -56,6 +56,7 @@ class DesignerScreen:
             check=fields.get_int("check") or 0,
             compare_with=fields.with_prefix("rival.").get_texts("provider", "model"),
             focus=fields.get_text("focus") or None,
+            notice="imported" if fields.get_bool("imported") else None,
         )
 
     def select(self, name: str, announcement: str) -> None:
@@ -118,6 +119,18 @@ def run(command: str, draft: Draft, screen: DesignerScreen, fields: FormFields, 
         case "remove-notification":
             definition = edits.splice_notifications(definition, require_index(definition.notifications, position))
             screen.focus = "add-notification"
+        case "dismiss-loss":
+            definition = edits.dismiss_loss(definition, require_index(definition.losses, position))
+            screen.announcement, screen.notice = _("Dismissed"), "problems" if fields.get_bool("inReport") else None
+            is_open = screen.notice and definition.losses
+            screen.focus = f"dismiss-{min(position or 0, len(definition.losses) - 1)}" if is_open else None
+            screen.focus = screen.focus or f"select-{screen.selected or 'form'}"
+        case "dismiss-losses":
+            definition, screen.announcement, screen.focus = (
+                edits.dismiss_losses(definition),
+                _("Dismissed"),
+                "select-form",
+            )
         case "add-check":
             screen.check = len(definition.checks)
             definition = edits.add_check(definition, _new_check(definition, author))

@@ -72,9 +72,8 @@ async def add_form(request: Request, db: Db, user: CurrentUser, fields: PostedFi
 
 @post("/new-form/import", needs=DESIGN)
 async def import_form(request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser) -> Html:
-    content = await read_uploaded_file(request)
-    definition = await import_export.import_with_documents(document_service, user, serialization.read_json(content))
-    return redirect(request, await _create_form(db, user, definition))
+    definition = await import_export.import_file(document_service, user, await read_uploaded_file(request))
+    return redirect(request, await _create_form(db, user, definition) + "?imported=true")
 
 
 @post("/design/{key:str}/duplicate", needs=DESIGN)

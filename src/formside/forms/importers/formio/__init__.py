@@ -1,0 +1,1 @@
+"""Form.io forms: their components, conditions, JSON Logic and short scripts."""

@@ -1,0 +1,119 @@
+"""What JavaScript and JSON Logic have in common: their operators, and how they reach a form's data."""
+
+from formside.forms.importers import coercion, references, terms
+from formside.forms.importers.coercion import to_condition, to_number
+from formside.forms.importers.sketch import Sketch
+from formside.forms.importers.terms import FALSE, ORDERINGS, ZERO, Term, call, constant
+
+NOW = Term("today()", "date", "now")  # a moment, and so later than today's date
+DAY = constant(86_400_000)  # milliseconds
+
+# Whether a comparison of the result of `indexOf` means that the item was found.
+_INDEX_TESTS: dict[tuple[str, object], bool] = {(">", -1): True, (">=", 0): True, ("!=", -1): True, ("!==", -1): True}
+_INDEX_TESTS |= {("<", 0): False, ("==", -1): False, ("===", -1): False}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def read_root(name: str, reader: Sketch) -> Term | None:
+    """Read one of the names that Form.io gives each rule."""
+    match name:
+        case "data":
+            return references.read_object(reader.form)
+        case "row":
+            return references.read_object(reader.holder)
+        case "input":
+            return references.read_control(reader, reader)
+    return None
+
+
+def read_property(whole: Term, key: str, reader: Sketch) -> Term:
+    sketch = whole.control
+    if sketch and sketch.kind == "checklist" and (key != "length" or sketch.source.raw.get("type") == "selectboxes"):
+        return coercion.contains(whole, constant(key))
+    is_select = sketch and (sketch.kind == "dropdown" or (sketch.kind == "text" and sketch.guess))
+    if is_select and key == "value":  # a select can store its whole option
+        return whole
+    if sketch and sketch.kind == "dropdown" and key == "label" and sketch.options:
+        return references.display(whole)
+    return references.read_member(whole, key, reader)
+
+
+def read_path(whole: Term, path: str, reader: Sketch) -> Term:
+    for key in path.split(".") if path else ():
+        whole = read_property(whole, key, reader)
+    return whole
+
+
+def apply_operator(operator: str, left: Term, right: Term) -> Term:
+    match operator:
+        case _ if left.operator == "indexOf" and (operator, right.value) in _INDEX_TESTS:
+            return left.operands[0] if _INDEX_TESTS[operator, right.value] else terms.negate(left.operands[0])
+        case "||" if left.type == right.type and (left.type == "string" or right == ZERO):
+            return terms.coalesce(left, right)
+        case "||" if left.type == "string" and right == ZERO:
+            return terms.choose(terms.is_filled(left), left, right)
+        case "||" if left.is_list and right.operator == "list" and not right.operands:
+            return left
+        case "||" if left.type == "row":
+            return left
+        case "&&" if left.type == "row":  # a guard against an error that cannot happen here
+            return right
+        case "&&" if left.is_list and left.control and references.reads_inside(right, left.control):  # the same
+            return right
+        case "||":
+            return terms.choose(condition := to_condition(left), _narrow(left, condition, right), right)
+        case "&&":
+            return terms.choose(condition := to_condition(left), right, _narrow(left, condition, right))
+        case "??":
+            return terms.coalesce(left, right)
+        case "!=" | "!==":
+            return terms.negate(apply_operator("=" + operator[1:], left, right))
+        case "===" if _differ_in_type(left, right):
+            return FALSE
+        case "==" | "===":
+            return coercion.equal(left, right)
+        case _ if operator in ORDERINGS:
+            return _compare(operator, left, right)
+        case "+" if "string" in (_get_source_type(left), _get_source_type(right)):
+            return coercion.concatenate(left, right)
+        case "-" if left.type == right.type == "date" and NOW not in (left, right):
+            return terms.calculate("*", call("daysBetween", "number", right, left), DAY)
+        case "+":
+            return terms.calculate("+", to_number(left), to_number(right))
+    return terms.calculate(operator, cast_to_number(left), cast_to_number(right))
+
+
+def cast_to_number(term: Term) -> Term:
+    """Convert as `Number` does, for which an empty text is 0."""
+    if term.type == "string":
+        return terms.choose(terms.is_empty(term), ZERO, to_number(term))
+    return to_number(term)
+
+
+def _narrow(left: Term, condition: Term, right: Term) -> Term:
+    """Give the value of a left side that decides `&&` or `||`. Beside a condition, only its truth can matter."""
+    return condition if right.type == "boolean" else left
+
+
+def _compare(operator: str, left: Term, right: Term) -> Term:
+    if left == NOW:
+        return _compare(_MIRRORED[operator], right, left) if right != NOW else constant("=" in operator)
+    if right == NOW:
+        operator = "<=" if "<" in operator else ">"
+    if {left.type, right.type} == {"number", "string"}:
+        left, right = cast_to_number(left), cast_to_number(right)
+    return coercion.compare(operator, left, right)
+
+
+def _get_source_type(term: Term) -> object:
+    return "number" if coercion.is_numeric_choice(term) else term.type
+
+
+def _differ_in_type(left: Term, right: Term) -> bool:
+    """Whether two values can never be strictly equal. Form.io converts a choice's value, so its type is not known."""
+    sides = (left, right)
+    if any(each.is_constant and each.value is None for each in sides):
+        return False
+    if any(each.control and (each.control.options is not None or each.control.guess) for each in sides):
+        return False
+    return len({left.type, right.type} & {"string", "number", "boolean"}) > 1

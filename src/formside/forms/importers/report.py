@@ -1,0 +1,114 @@
+"""The report of an import: all that has an effect in the file, and did not carry over."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from formside import serialization
+from formside.forms.design.losses import MAX_LOSSES, Loss
+from formside.forms.importers.sketch import Sketch
+from formside.forms.importers.source import has_content
+from formside.i18n import _, ngettext
+
+_MOST_REPEATED = 3  # lines about one unknown key. More become one line
+_MOST_NAMED = 20
+_LONGEST_QUOTE = 160
+
+
+class KnownKeys(NamedTuple):
+    """What a format says of the keys that its importer does not read. Any other such key is taken to be custom."""
+
+    without_effect: Collection[str]  # bookkeeping, and what Formside does in any case
+    defaults: Mapping[str, Collection[Any]]  # the values at which a key does nothing
+    appearance: Collection[str]
+    behaviour: Collection[str]  # each use of these gets a line of its own
+
+
+class _Line(NamedTuple):
+    sketch: Sketch
+    path: str
+    message: str
+
+
+class Report:
+    def __init__(self) -> None:
+        self._lines: dict[_Line, None] = {}
+        self._alike: dict[str, list[_Line]] = defaultdict(list)
+
+    def add(self, sketch: Sketch, path: str, message: str) -> None:
+        self._lines[_Line(sketch, path, message)] = None
+
+    def add_for_all(self, sketch: Sketch, path: str, message: str) -> None:
+        """Add a loss that makes one line with all others that have its message."""
+        self._alike[message].append(_Line(sketch, path, message))
+
+    def add_unread_keys(self, form: Sketch, known: KnownKeys) -> None:
+        appearance: dict[str, str] = {}
+        of_form: dict[str, str] = {}
+        custom: dict[str, list[_Line]] = defaultdict(list)
+        for sketch, key, path, value in _list_unread(form, known):
+            line = _Line(sketch, path, _("“%(key)s” was left out: %(value)s", key=quote(key), value=quote(value)))
+            if key in known.appearance or key.rpartition(".")[2] in known.appearance:
+                appearance.setdefault(key, path)
+            elif sketch is form and key not in known.behaviour:
+                of_form[key] = path
+            elif key in known.behaviour or (isinstance(value, str) and " " in value.strip()):
+                self._lines[line] = None
+            else:
+                custom[key].append(line)
+        for key, lines in custom.items():
+            if len(lines) <= _MOST_REPEATED:
+                self._lines |= dict.fromkeys(lines)
+            else:
+                for line in lines:
+                    self.add_for_all(line.sketch, line.path, _("“%(key)s” was left out.", key=quote(key)))
+        if of_form:
+            message = _("These settings of the form were left out: %(keys)s.", keys=", ".join(of_form))
+            self.add(form, next(iter(of_form.values())), message)
+        if appearance:
+            message = _("Formside has its own look, so these were left out: %(keys)s.", keys=", ".join(appearance))
+            self.add(form, next(iter(appearance.values())), message)
+
+    def list_losses(self, form: Sketch, names: Collection[str]) -> tuple[Loss, ...]:
+        """List the losses in the order of the form. Each is tied to its control, or to the nearest that is left."""
+        order = {sketch: position for position, sketch in enumerate(form.walk())}
+        lines = [*self._lines, *map(_merge, self._alike.values())]
+        losses = [
+            Loss(
+                path[-2000:],
+                (f"{quote(sketch.key)}: {message}" if sketch.key else message)[:2000],
+                next((each.name for each in sketch.lineage if each.name in names), None),
+            )
+            for sketch, path, message in sorted(lines, key=lambda line: order.get(line.sketch, 0))
+        ]
+        if (over := len(losses) - MAX_LOSSES + 1) > 1:
+            message = ngettext("%(num)s more loss is not listed.", "%(num)s more losses are not listed.", over)
+            losses[MAX_LOSSES - 1 :] = [Loss("", message)]
+        return tuple(losses)
+
+
+def quote(value: object) -> str:
+    """Write the start of a piece of the file, on one line."""
+    text = " ".join((value if isinstance(value, str) else serialization.encode(value))[:1000].split())
+    return text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…"
+
+
+def _list_unread(form: Sketch, known: KnownKeys) -> Iterator[tuple[Sketch, str, str, Any]]:
+    owners = {sketch.source: sketch for sketch in reversed(list(form.walk()))}
+    for source, sketch in reversed(owners.items()):
+        for key, path, value in source.list_unread():
+            names = (key, key.rpartition(".")[2])
+            defaults = next((known.defaults[name] for name in names if name in known.defaults), ())
+            has_effect = has_content(value) or (value is False and True in defaults)
+            if has_effect and value not in defaults and not any(name in known.without_effect for name in names):
+                yield sketch, key, path, value
+
+
+def _merge(lines: list[_Line]) -> _Line:
+    first = lines[0]
+    others = list(dict.fromkeys(quote(each.sketch.key) for each in lines if each.sketch is not first.sketch))
+    message = first.message
+    if others:
+        named = ", ".join(others[:_MOST_NAMED]) + ("…" if others[_MOST_NAMED:] else ".")
+        message += " " + _("The same goes for: %(names)s", names=named)
+    return first._replace(message=message)

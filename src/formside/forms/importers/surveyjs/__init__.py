@@ -1,0 +1,1 @@
+"""SurveyJS surveys: their elements, questions and expressions."""
