@@ -12,6 +12,7 @@ export class Composer {
   #stopButton = iconButton("stop", t("Stop"), () => this.#cancel(), "filled");
   /** The files to send, or a promise of them. `ids()` returns null if an upload failed. */
   attachments = { ids: () => [], clear() {} };
+  promptForFiles = t("Describe what I have attached.");
   buttons = element("div", { className: "buttons" });
   element = element("div", { className: "foot" }, element("div", { className: "composer" }, this.#field, this.buttons, this.#sendModeButton, this.#sendButton, this.#stopButton), this.#hint);
 
@@ -51,7 +52,7 @@ export class Composer {
     const pending = await this.attachments;
     const attachments = await pending.ids();
     if (session.isSending || session.isRunning || !attachments) return false;
-    const unwritten = fill ? t("Fill in the form from the document") : attachments.length && t("Describe what I have attached.");
+    const unwritten = fill ? t("Fill in the form from the document") : attachments.length && this.promptForFiles;
     const prompt = unwritten && !text.trim() ? this.#chat.translate(unwritten) : text;
     if (!(await this.#chat.send({ text: prompt, attachments, fill }, () => this.send(fill)))) return false;
     pending.clear();

@@ -29,5 +29,6 @@ export const WINDOW_EXTRAS = [
   { needs: (_opening, host) => host.hasAttribute("agent"), load: () => import("./extras/context-meter.js") },
   { needs: ({ canFill }) => canFill, load: fromButtons("addFillButton") },
   { needs: (_opening, host) => host.getAttribute("version") === "draft", load: () => import("./extras/save-check.js") },
+  { needs: (_opening, host) => host.hasAttribute("designs"), load: () => import("./extras/designing.js") },
   { needs: (_opening, host) => host.hasAttribute("properties"), load: () => import("./extras/properties.js") },
 ];

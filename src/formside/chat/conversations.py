@@ -29,6 +29,7 @@ from formside import markdown
 from formside.accounts.users import User
 from formside.audit.log import AuditContext
 from formside.audit.references import generate_reference
+from formside.chat.designing.change import DESIGNER, DesignChange
 from formside.chat.events import (
     Citation,
     Event,
@@ -46,6 +47,7 @@ from formside.chat.personal_values import list_values_to_mask
 from formside.chat.proposals.proposal import Proposal
 from formside.chat.turns import ToolStep, Turn
 from formside.db import Json, Timestamp, metadata, new_id, now, owner_column
+from formside.forms import access, policies
 from formside.forms.runtime.evaluation import Values
 from formside.forms.store import forms
 from formside.i18n import _
@@ -117,6 +119,7 @@ conversations = Table(
     Column("first_values", Json(Values), nullable=False),
     Column("personal", Json(tuple[str, ...]), nullable=False),
     Column("placeholders", Json(tuple[StoredPlaceholder, ...])),
+    Column("design_change", Json(DesignChange)),  # the last that the designer's Copilot has proposed
     Column("selection", Json(ToolSelection), nullable=False),
     Column("allowed", Json(tuple[tuple[str, str], ...]), nullable=False),
     Column("used", Timestamp, nullable=False, index=True),
@@ -215,6 +218,8 @@ def find(connection: Connection, user: User, conversation_id: str) -> Conversati
     row = connection.execute(query, {"id": conversation_id, "user": user.id}).first()
     if row and row.submission_id and not reading.is_staff_reader(connection, user, row.key, row.submission_id):
         return None
+    if row and row.control == DESIGNER and not _is_editor(connection, user, conversation_id):
+        return None
     return Conversation(*row) if row else None
 
 
@@ -289,6 +294,11 @@ def load_new_events(connection: Connection, cursors: Mapping[str, int]) -> dict[
     ):
         found[conversation_id].append(Event(*event))
     return found
+
+
+def _is_editor(connection: Connection, user: User, conversation_id: str) -> bool:
+    form_id = connection.scalar(select(conversations.c.form_id).filter_by(id=conversation_id))
+    return access.may_edit(user, policies.get(connection, form_id or ""))
 
 
 def _list_runs(connection: Connection, conversation: Conversation) -> list[Any]:

@@ -11,6 +11,8 @@ from formside.agents.definition import Agent
 from formside.audit.readings import ReadItem
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
+from formside.chat.designing import store as designing
+from formside.chat.designing.change import DESIGNER
 from formside.chat.request import form_context, plan
 from formside.db import Database
 from formside.db.optimistic import Outdated, retry_if_outdated
@@ -128,6 +130,17 @@ def start_with_agent(
     return _complete_opening(connection, user, opening, conversation)
 
 
+def start_with_designer(connection: Connection, user: User, key: str) -> Opening:
+    """Start an editor's conversation about a form's design, or give the one that they have."""
+    users.lock(connection, user)
+    forms.lock_shared(connection, user.workspace, key)
+    form = versions.open_for_user(connection, user, key, "draft").form
+    if not (conversation_id := designing.find_conversation_id(connection, user, form)):
+        columns = {"form_id": form.id, "control": DESIGNER, "first_values": Values()}
+        conversation_id = conversations.add(connection, user, **columns, is_markdown=True, persists=True).id
+    return reopen(connection, user, conversation_id)
+
+
 def reopen(connection: Connection, user: User, conversation_id: str) -> Opening:
     conversation = conversations.get(connection, user, conversation_id)
     values = structs.replace(conversation.first_values, conversations={})  # those may have been cleared since
@@ -135,6 +148,8 @@ def reopen(connection: Connection, user: User, conversation_id: str) -> Opening:
         agent = agents.get(connection, user.workspace, conversation.agent_id)
         usable = agent.select_usable_providers(providers.list_all(connection, user.workspace))
         opening = _build_agent_opening(user, agent, conversation.provider if conversation.provider in usable else None)
+    elif conversation.control == DESIGNER:
+        opening = _build_designer_opening()
     else:
         opening = _build_control_opening(
             connection, user, *form_context.load_chat_control(connection, user, conversation), values
@@ -188,6 +203,22 @@ def _build_agent_opening(user: User, agent: Agent, provider: str | None) -> Open
         style=Style(icon="bot"),
         avatar_url=agent.own_avatar,
         provider=provider,
+    )
+
+
+def _build_designer_opening() -> Opening:
+    return Opening(
+        header=_("Copilot"),
+        welcome=_(
+            "Describe a form or a change, such as “a claim for lost luggage, with receipts and a manager’s approval "
+            "over 500”. Or attach a paper form. Nothing changes until you accept."
+        ),
+        input_help=_("What do you need?"),
+        audited=True,
+        takes_images=True,
+        takes_files=True,
+        has_tools=False,
+        show_tool_progress=True,
     )
 
 

@@ -20,7 +20,7 @@ from formside.forms.runtime.form_states import form_states
 from formside.forms.store import Form
 from formside.jobs import scrub
 from formside.submissions.store import files, is_unchanged_since, submissions
-from formside.workflows import deletion
+from formside.workflows import deletion, design_attachments
 
 BATCH = 200
 ORPHANED_AFTER = timedelta(minutes=10)
@@ -118,6 +118,7 @@ def _count_idle_conversations(connection: Connection, workspace: str, before: da
 def _expire_conversations(connection: Connection, workspace: str, before: datetime) -> int:
     idle = _select_idle_conversations(workspace, before)
     if ids := connection.scalars(for_update(idle.order_by(conversations.c.id).limit(BATCH))).all():
+        design_attachments.remove(connection, ids)
         connection.execute(delete(conversations).where(conversations.c.id.in_(ids)))
         _record_expiry(connection, workspace, {"conversations": len(ids)})
     return len(ids)

@@ -7,6 +7,7 @@ import "../published-form/image.js";
 import { LiveForm } from "../live-form.js";
 import { setUpUploads } from "../upload.js";
 import { setUpChatColours } from "./chat-colours.js";
+import { setUpCopilot } from "./copilot.js";
 import { setUpDragAndDrop } from "./drag-and-drop.js";
 import { setUpEmbedDialog } from "./embed-dialog.js";
 import { setUpExpressionPicker } from "./expression-picker.js";
@@ -32,6 +33,7 @@ setUpOptionalTexts(liveForm);
 setUpKeptTools(liveForm);
 setUpFocus(liveForm);
 setUpUploads(liveForm);
+setUpCopilot(liveForm);
 document.addEventListener("language", () => liveForm.send());
 
 // The inspector is waiting for a document's text, or checks are running. A redraw would trim a space that was just typed.
@@ -67,6 +69,7 @@ let lastSelected;
 liveForm.addEventListener("rendered", () => {
   const state = (name) => document.getElementById(`state-${name}`).value;
   const params = ["tab", "selected", "panel", "inspector", "inspected", "version", "check"].map((name) => [name, state(name)]).filter(([, value]) => value);
+  if (state("side") === "copilot") params.push(["side", "copilot"]);
   history.replaceState(null, "", `?${new URLSearchParams(params)}`);
   if (lastSelected !== state("selected")) document.getElementById(`select-${state("selected")}`)?.scrollIntoView({ block: "nearest" });
   lastSelected = state("selected");

@@ -14,8 +14,8 @@ export function setUpShortcuts(liveForm) {
   liveForm.addEventListener("failed", () => waiting.clear());
 
   document.addEventListener("keydown", (event) => {
-    const isTyping = event.target.matches("textarea, input:not([type=checkbox])");
-    const isReadOnly = document.getElementById("state-version").value;
+    const isTyping = event.target.matches("textarea, input:not([type=checkbox]), formside-chat");
+    const isReadOnly = document.getElementById("state-version").value || document.getElementById("change");
     const command = !isTyping && !isReadOnly && commandFor(event);
     if (!command) return;
     event.preventDefault();

@@ -38,6 +38,7 @@ PART_NAMES: dict[PartKind, str] = {
     "tools": N_("Tools"),
     "history": N_("Earlier turns"),
     "form": N_("Form values"),
+    "draft": N_("The draft"),
     "case": N_("Case data"),
     "search": N_("Request to cite"),
     "passages": N_("Passages"),
@@ -101,7 +102,7 @@ class PreparedRequest(Struct, frozen=True):
     @property
     def tools(self) -> tuple[Tool, ...]:
         offered = tuple(offer.for_model for offer in self.context.tool_access.offers.values())
-        return (*offered, form_tool) if (form_tool := self.plan.form_tool) else offered
+        return (*offered, *filter(None, [self.plan.form_tool, self.plan.design_tool]))
 
     @property
     def model(self) -> str | None:
@@ -121,7 +122,7 @@ class PreparedRequest(Struct, frozen=True):
         messages.append(ModelMessage("user", self.sent_prompt, self.pictures))
         messages += (message for step in self.steps for message in step.messages())
         texts = {"case": self.context.case, "passages": self.passages, "document": self.excerpt.text}
-        texts["form-values"] = plan.form_values
+        texts |= {"form-values": plan.form_values, "draft": plan.draft}
         context = with_preface([wrap_in_tag(tag, text) for tag, text in texts.items() if text])
         limit = plan.provider.provider.max_tokens
         schema = plan.form_prompt.whole_schema if plan.form_prompt and plan.fills else None
@@ -141,6 +142,7 @@ class PreparedRequest(Struct, frozen=True):
             parts.append(RequestPart("history", text, sum(map(_estimate_turn_tokens, self.turns))))
         context: dict[PartKind, str] = {
             "form": self.plan.form_values,
+            "draft": self.plan.draft,
             "case": self.context.case,
             "passages": self.passages,
             "source": self.excerpt.text,

@@ -35,6 +35,7 @@ PartKind = Literal[
     "tools",
     "history",
     "form",
+    "draft",
     "case",
     "search",
     "passages",
@@ -88,6 +89,9 @@ class Plan(Struct, frozen=True, kw_only=True):
     targets: Mapping[str, str] = {}  # what each output sets
     form_prompt: FormPrompt | None = None  # where it may read or fill controls
     fills: bool = False  # it is one request for all that it may fill, and no conversation
+    # Of the designer's Copilot:
+    draft: str = ""
+    design_tool: Tool | None = None
 
     @property
     def is_masked(self) -> bool:

@@ -12,6 +12,8 @@ from sqlalchemy import Connection
 from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
+from formside.chat.designing import request as designing
+from formside.chat.designing.change import DESIGNER
 from formside.chat.personal_values import list_values_to_mask
 from formside.chat.proposals.example import EXAMPLE
 from formside.chat.request import form_context, plan, prompt_context, reviewer_chat
@@ -52,13 +54,14 @@ def prepare_request(
         if overrides.history is None
         else reversed(overrides.history)
     )
-    if conversation.agent_id:
+    if conversation.agent_id or conversation.control == DESIGNER:
         if prompt.fill:
             raise plan.nothing_to_fill_error()
-        resources = WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=conversation.agent_id)
-        resolved = plan.resolve_agent(
-            resources, conversation.agent_id, conversation.provider, values.variables, "variables"
-        )
+        if agent_id := conversation.agent_id:
+            resources = WorkspaceResources.load_for_chat(connection, user.workspace, agent_id=agent_id)
+            resolved = plan.resolve_agent(resources, agent_id, conversation.provider, values.variables, "variables")
+        else:
+            resolved = designing.plan_message(connection, user, conversation, values, prompt.text)
         tool_access = ToolAccess(resolved.toolsets, user, conversation.selection)
         context = prompt_context.load_for_agent(
             connection, tool_access, resolved, conversation.documents, prompt.attachments

@@ -119,6 +119,7 @@ class AgentLoop:
                 self._notify(
                     "step_limit", _("The answer was stopped after %(limit)d steps of tool calls.", limit=MAX_STEPS)
                 )
+                self._notify_of_refused_edits()
                 return
             asked = ModelMessage("assistant", "".join(reply.texts), calls=reply.calls.calls, echo=reply.calls.echo)
             step = await self._executor.run(self._prepared, asked, reply.uses)
@@ -127,9 +128,11 @@ class AgentLoop:
         self._notify_of_invented(whole_answer)
         await self._add_support(whole_answer)
         await self._set_outputs("".join(reply.texts))
+        self._notify_of_refused_edits()
+        has_proposed = self._executor.proposer.made or self._executor.design_tool.has_proposed
         if reply.finish in _CUT_SHORT_NOTICES:
             self._notify(reply.finish, _(_CUT_SHORT_NOTICES[reply.finish]))
-        elif not (self._executor.proposer.made or any(each.size for each in self._replies if each.is_shown)):
+        elif not (has_proposed or any(each.size for each in self._replies if each.is_shown)):
             self._notify("empty_answer", _("The model gave an empty answer."))
 
     def summarize(self, state: RunState, error: StatusMessage | None) -> ChatRecord:
@@ -359,6 +362,10 @@ class AgentLoop:
                 "The model wrote a placeholder that stands for nothing: %(names)s", names=", ".join(invented[:5])
             )
             self._notify("unknown_placeholder", detail)
+
+    def _notify_of_refused_edits(self) -> None:
+        if self._executor.design_tool.was_last_refused:
+            self._notify("edits_refused", _("The Copilot’s last edits were refused, so they are not proposed."))
 
     def _notify_of_omissions(self) -> None:
         if self._prepared.plan.fills_without_model:

@@ -16,6 +16,8 @@ from formside.accounts.users import User
 from formside.audit import masking
 from formside.audit.log import ChatRecord
 from formside.chat import conversations, tool_files
+from formside.chat.designing.instructions import EDIT_TOOL
+from formside.chat.designing.tool import DesignTool
 from formside.chat.events import ToolState, ToolUse
 from formside.chat.proposals.proposer import Proposer
 from formside.chat.request import form_context
@@ -57,12 +59,13 @@ class ToolExecutor:
         self._allowed = set(allowed)
         self.masking = RunMasking(services, journal)
         self.proposer = Proposer(services, journal, self.masking)
+        self.design_tool = DesignTool(services.db, journal.run, self.masking)
 
     def announce(self, alias: str, prepared: PreparedRequest) -> ToolUse:
         use = ToolUse(call_id=new_id(), name=alias[:200], server=None, state="preparing")
         if offer := prepared.context.tool_access.offers.get(alias):
             use = structs.replace(use, name=offer.tool.name, server=offer.server.key, server_title=offer.server.title)
-        elif alias == PROPOSE_TOOL and prepared.plan.form_tool:
+        elif any(tool.name == alias for tool in prepared.tools):
             use = structs.replace(use, server="(form)", server_title=_("This form"))
         return self._journal.update_tool(use)
 
@@ -76,6 +79,8 @@ class ToolExecutor:
         async def run_call(call: ToolCall, use: ToolUse) -> None:
             if call.name == PROPOSE_TOOL and prepared.plan.form_tool:
                 step.results[call.id] = _truncate(await self._propose(call, use, prepared), room, prepared)
+            elif call.name == EDIT_TOOL and prepared.plan.design_tool:
+                step.results[call.id] = _truncate(await self._edit_draft(call, use, prepared), room, prepared)
             else:
                 step.results[call.id] = await self._call_tool(call, use, prepared, room)
             save_progress()
@@ -158,6 +163,17 @@ class ToolExecutor:
         use = self._journal.update_tool(use, state="running")
         result = await self.proposer.call(prepared, call.arguments)
         self._journal.update_tool(use, state="failed" if result.is_error else "complete")
+        return result.text
+
+    async def _edit_draft(self, call: ToolCall, use: ToolUse, prepared: PreparedRequest) -> str:
+        """Run the designer's tool, which only proposes. Refused edits show as no failure: they can be mended."""
+        use = self._journal.update_tool(use, state="running")
+        self._journal.audit(ChatRecord("tool", call.arguments, outcome="started", tool=use.name, server=use.server))
+        await self._journal.flush()
+        result = await self.design_tool.call(prepared.context.tool_access.user, call.arguments)
+        self._journal.update_tool(use, state="complete")
+        details, outcome = {"arguments": call.arguments}, "failed" if result.is_error else "complete"
+        self._journal.audit(ChatRecord("tool", result.text, details, outcome, tool=use.name, server=use.server))
         return result.text
 
     async def _wait_for_approval(self, use: ToolUse, offer: AvailableTool) -> None:

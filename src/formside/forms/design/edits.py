@@ -98,14 +98,14 @@ def add(definition: Definition, control: AnyControl, beside: str | None) -> Defi
 
 def move(definition: Definition, name: str, slot: Slot) -> Definition:
     """Move a control. `slot` counts positions with the control already taken out."""
-    return insert(_take_out(definition, name), get(definition, name), slot)
+    return insert(take_out(definition, name), get(definition, name), slot)
 
 
 def move_by_one(
     definition: Definition, name: str, direction: int, is_valid: Callable[[Definition], bool] = lambda _moved: True
 ) -> Definition:
     """Move a control to the next place up (-1) or down (1) where it can stand, into and out of containers."""
-    control, rest, here = get(definition, name), _take_out(definition, name), find_slot(definition, name)
+    control, rest, here = get(definition, name), take_out(definition, name), find_slot(definition, name)
     slots = list(_list_slots(rest.controls, None))[::direction]
     refusing: set[str | None] = set()  # whether it can stand depends on the container, and not on the position
     for slot in slots[slots.index(here) + 1 :]:
@@ -134,9 +134,20 @@ def remove(definition: Definition, name: str) -> Definition:
     """
     removed = {placed.control.name for placed in walk([get(definition, name)])}
     actions = tuple(action for action in definition.actions if action.control not in removed)
-    rest = structs.replace(_take_out(definition, name), actions=actions)
+    rest = structs.replace(take_out(definition, name), actions=actions)
     _refuse_if_used(rest, name, {("controls", each) for each in removed})
-    return _rename_in_lists(rest, {("controls", each): None for each in removed})
+    return strike_out(rest, [("controls", each) for each in removed])
+
+
+def take_out(definition: Definition, name: str) -> Definition:
+    """Take a control out of the tree, and leave all that refers to it."""
+    parent, position = find_slot(definition, name)
+    return _edit_children(definition, parent, lambda children: _splice(children, position))
+
+
+def strike_out(definition: Definition, deleted: Collection[Reference]) -> Definition:
+    """Take deleted controls and variables out of the lists of chats, the case and checks."""
+    return _rename_in_lists(definition, dict.fromkeys(deleted))
 
 
 def change(definition: Definition, name: str, control: AnyControl) -> Definition:
@@ -169,7 +180,7 @@ def remove_variable(definition: Definition, index: int) -> Definition:
     name = definition.variables[index].name
     _refuse_if_used(definition, name, {("variables", name)})
     rest = structs.replace(definition, variables=_splice(definition.variables, index))
-    return _rename_in_lists(rest, {("variables", name): None})
+    return strike_out(rest, [("variables", name)])
 
 
 def add_action(definition: Definition, control: str | None) -> Definition:
@@ -317,11 +328,6 @@ def _find_obstacle(definition: Definition, control: AnyControl, slot: Slot) -> s
         ancestors = (*definition.placed[slot.parent].ancestors, parent)
     reasons = (validate_placement(each.control, each.ancestors) for each in walk([control], ancestors=ancestors))
     return next(filter(None, reasons), None)
-
-
-def _take_out(definition: Definition, name: str) -> Definition:
-    parent, position = find_slot(definition, name)
-    return _edit_children(definition, parent, lambda children: _splice(children, position))
 
 
 def _edit_children(definition: Definition, parent: str | None, edit: Callable[[Controls], Controls]) -> Definition:

@@ -1,5 +1,6 @@
 """Validates a definition whose shape is right: limits, names, types and cycles."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
@@ -51,6 +52,12 @@ def validate_definition(definition: Definition, globals_: Mapping[str, Global]) 
     for index, action in enumerate(definition.actions):
         found += _validate_fixed_values(action, f"actions[{index}]", scope)
     return found or list(actions.find_loops(definition) if definition.actions else ())
+
+
+def list_added_errors(before: list[FieldError], after: list[FieldError]) -> list[FieldError]:
+    """List the errors that an edit has added. They are told apart by their messages, since an edit shifts paths."""
+    old, new = (Counter(error.message for error in each) for each in (before, after))
+    return [error for error in after if new[error.message] > old[error.message]]
 
 
 def validate_placement(control: AnyControl, ancestors: tuple[Control, ...]) -> str | None:

@@ -13,6 +13,7 @@ from formside.accounts import preferences
 from formside.accounts.permissions import Permission
 from formside.accounts.preferences import Preferences
 from formside.chat import conversations, feedback, start
+from formside.chat.designing.change import DESIGNER
 from formside.chat.events import Event, Feedback, Snapshot
 from formside.chat.proposals import decisions
 from formside.chat.proposals.decisions import DecisionResult, ProposalDecision
@@ -30,6 +31,7 @@ from formside.serialization import JsonStruct
 from formside.web import auth
 from formside.web.api.responses import EVENT_STREAM, JsonResponse, event_response, wants_events
 from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, Request, RunnerDep
+from formside.workflows import design_attachments
 
 
 class NewConversation(JsonStruct, frozen=True):
@@ -83,6 +85,8 @@ async def read_chat_user(request: Request, db: Db, user: CurrentUser) -> ChatUse
 async def start_conversation(db: Db, user: CurrentUser, payload: Injected[NewConversation]) -> Opening:
     """Starts a conversation. A designer can ask for the version `draft`."""
     match payload:
+        case NewConversation(form=str(form), agent=None, provider=None, submission=None) if payload.control == DESIGNER:
+            return await db.write(start.start_with_designer, user, form)
         case NewConversation(form=str(form), control=str(control), agent=None, provider=None):
             return await start.start_with_control(
                 db, user, form, payload.version, control, payload.values, payload.submission
@@ -199,8 +203,11 @@ async def save_as_check(
 
 
 @delete("/api/conversations/{conversation_id:str}", needs=Permission.CHAT_USE)
-async def clear_conversation(runner: RunnerDep, user: CurrentUser, conversation_id: PathParam) -> None:
+async def clear_conversation(db: Db, runner: RunnerDep, user: CurrentUser, conversation_id: PathParam) -> None:
     """Deletes a conversation. Its audit entries stay."""
+    if (await db.read(conversations.get, user, conversation_id)).control == DESIGNER:
+        await runner.cancel(user, conversation_id)
+        await db.write(design_attachments.remove, [conversation_id])
     await runner.clear(user, conversation_id)
 
 

@@ -46,7 +46,7 @@ class DesignerScreen:
 
         return cls(
             tab=one_of("tab", "design", "variables", "actions", "review", "email", "checks", "versions", "learned"),
-            side=one_of("side", "controls", "outline"),
+            side=one_of("side", "controls", "outline", "copilot"),
             panel=one_of("panel", "settings", "style", "rules", "events"),
             inspector=one_of("inspector", "parts", "sample", "json", "folded"),
             inspected=one_of("inspected", "prompt", "fill"),

@@ -1,6 +1,5 @@
 """The draft that a request is working on, with all that validating it needs."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -110,8 +109,7 @@ class Draft:
     def _list_added_errors(self, after: "Draft") -> list[FieldError]:
         if not after.validation_errors:
             return []
-        old, new = (Counter(error.message for error in each.validation_errors) for each in (self, after))
-        return [error for error in after.validation_errors if new[error.message] > old[error.message]]
+        return validation.list_added_errors(self.validation_errors, after.validation_errors)
 
     def locate(self, path: str) -> tuple[str, str]:
         """Find the path of the owner that an error belongs to, and the key of the setting."""

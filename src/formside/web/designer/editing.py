@@ -8,6 +8,8 @@ from sqlalchemy import Connection
 from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
+from formside.chat.designing import decisions
+from formside.chat.designing.change import DesignChange
 from formside.chat.proposals import learned_labels
 from formside.checks import assertions, authors
 from formside.db.optimistic import Outdated
@@ -23,7 +25,7 @@ from formside.i18n import _
 from formside.mail import outbox
 from formside.mail.outbox import NewMail
 from formside.problems import Conflict, Invalid
-from formside.web.designer import checks, commands, email_tab, panel_input
+from formside.web.designer import checks, commands, copilot, email_tab, panel_input
 from formside.web.designer.commands import DesignerScreen
 from formside.web.designer.draft import Draft
 from formside.web.designer.panel_input import PanelInput
@@ -31,7 +33,7 @@ from formside.web.designer.sample import SampleValues
 from formside.web.form_fields import FormFields
 from formside.workflows import admin_actions
 
-_COMMANDS_WITHOUT_ETAG = ("", "restore", "withdraw", "stop-checks", "forget", "remove-block")
+_COMMANDS_WITHOUT_ETAG = ("", "restore", "withdraw", "stop-checks", "forget", "remove-block", *copilot.COMMANDS)
 
 
 class NewRevision(NamedTuple):
@@ -50,6 +52,7 @@ class DesignerEdit:
     test_mail: NewMail | None = None
     shown_version: Definition | None = None  # a published one, in place of the draft
     block: Section | None = None  # to save
+    decided: DesignChange | None = None  # the Copilot's
 
     @property
     def must_write(self) -> bool:
@@ -121,6 +124,9 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
         case "remove-block":
             blocks.remove(connection, user, fields.get_text("block"))
             edit.screen.announcement = _("The block is deleted")
+        case "accept-change" | "reject-change" if edit.decided:
+            is_accepted = edit.write_command == "accept-change"
+            decisions.record_decision(connection, user, edit.form, edit.decided, is_accepted=is_accepted)
         case str(command):
             checks.run_command(connection, user, edit.form, edit.draft, command, edit.screen, fields)
 
@@ -146,6 +152,11 @@ def _plan_command(connection: Connection, user: User, edit: DesignerEdit, comman
             screen.tested = commands.require_index(draft.definition.notifications, fields.get_int("position"))
             edit.test_mail = email_tab.write_test(user, form, draft, SampleValues(draft, user, fields), screen.tested)
             edit.write_command = command
+        case "accept-change" | "reject-change":
+            if decision := copilot.plan_decision(connection, user, form, draft, screen, fields):
+                edit.write_command, (edit.decided, edited) = command, decision
+                edit.draft = replace(draft, definition=edited)
+                edit.revisions.append(NewRevision(edited))
         case "restore":
             restored = versions.get_definition(connection, form, fields.get_int("number") or 0)
             edit.draft = replace(draft, definition=restored)

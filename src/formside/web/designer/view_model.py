@@ -28,7 +28,7 @@ from formside.problems import FieldError
 from formside.providers.gateway import ProviderGateway
 from formside.serialization import join_path
 from formside.submissions import store as submissions
-from formside.web.designer import checks, email_tab, toolsets
+from formside.web.designer import checks, copilot, email_tab, toolsets
 from formside.web.designer.canvas import Canvas
 from formside.web.designer.chips import with_chips
 from formside.web.designer.commands import DesignerScreen
@@ -102,6 +102,7 @@ def build_context(
         "checks_tab": checks_tab,
         "mail_previews": email_tab.list_previews(form, draft, sample) if screen.tab == "email" else [],
         "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
+        "copilot": copilot.build_context(connection, user, form, draft, screen, typed),
         "history": undo.get_undo_range(connection, form),
         "is_published": form.online and draft.is_published,
         "versions": versions.list_all(connection, form) if screen.tab == "versions" else [],

@@ -67,7 +67,8 @@ async def add_form(request: Request, db: Db, user: CurrentUser, fields: PostedFi
     starter = structs.replace(
         starters.load_translated().get(fields.get_text("template"), Definition(title)), title=title
     )
-    return redirect(request, await _create_form(db, user, starter, with_sample=True))
+    designer = await _create_form(db, user, starter, with_sample=True)
+    return redirect(request, f"{designer}?side=copilot" if fields.get_text("template") == "copilot" else designer)
 
 
 @post("/new-form/import", needs=DESIGN)
