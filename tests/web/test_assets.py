@@ -23,14 +23,27 @@ def parse_each(sources):
     return json.loads(subprocess.check_output(program, input=json.dumps(sources), text=True))
 
 
-def test_the_chat_windows_modules_are_minified_and_mean_the_same(server):
+def test_the_modules_that_other_sites_load_are_minified_and_mean_the_same(server):
     """The minifier does not understand a template literal inside another."""
-    paths = [*ASSETS_ROOT.glob("widget/*.js"), *ASSETS_ROOT.glob("widget/extras/*.js")]
+    paths = [
+        *ASSETS_ROOT.glob("widget/*.js"),
+        *ASSETS_ROOT.glob("widget/extras/*.js"),
+        *ASSETS_ROOT.glob("widget/form/*.js"),
+    ]
+    always = len(paths)
+    paths += [*ASSETS_ROOT.glob("static/js/*.js"), *ASSETS_ROOT.glob("static/js/*-form/*.js")]
     sources = [path.read_text() for path in paths]
     served = [server.anonymous().get(f"/{path.relative_to(ASSETS_ROOT)}").text for path in paths]
-    assert all(len(small) < len(source) for small, source in zip(served, sources, strict=True))
+    assert all(len(small) < len(source) for small, source in zip(served[:always], sources, strict=False))
     trees = zip(paths, parse_each(served), parse_each(sources), strict=True)
     assert [path.name for path, small, source in trees if small != source] == []
+
+
+def test_a_style_sheet_is_served_with_what_it_imports(server):
+    served = server.anonymous().get("/static/css/published-form.css")
+    assert served.headers["Content-Type"].startswith("text/css")
+    assert ("@import" in served.text, ".paper {" in served.text) == (False, True)
+    assert 'url("/static/chevron.svg")' in served.text
 
 
 @pytest.mark.parametrize("address", ["/widget/formside-chat.js", "/widget/extras/menu.js", "/static/js/toast.js"])

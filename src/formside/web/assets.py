@@ -1,10 +1,12 @@
 """Files that need no token.
 
-A browser checks each script again before it uses its copy, so that a page never mixes the modules of two releases.
+A browser checks each script and style sheet again before it uses its copy, so that a page never mixes two releases.
 """
 
+import re
 from functools import cache
 from pathlib import Path
+from urllib.parse import urljoin
 
 import rjsmin
 from babel.messages.extract import extract_from_file
@@ -24,7 +26,13 @@ from formside.web.dependencies import PathParam, Request
 _SHORT_CACHE = CacheControlHeader(max_age=300)
 
 _FOLDERS = ("static", "widget")
-_PARTS = {"window": "widget/*.js", "extras": "widget/extras/*.js"}
+_PARTS = {"window": "widget/*.js", "extras": "widget/extras/*.js", "form": "widget/form/*.js"}
+_MINIFIED = (*_PARTS.values(), "static/js/*.js", "static/js/*-form/*.js")  # all that other sites load
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+
+_NESTED_TEMPLATE = re.compile(r"\$\{[^}]*`")  # which the minifier does not understand
+_CSS_IMPORT = re.compile(r'^@import "(.+)";$', re.MULTILINE)
+_CSS_URL = re.compile(r'(?<=url\(")[^"]+')
 
 # What an answer's code is drawn in. Any site may frame these: they have no origin, and can reach no other host.
 _SANDBOX = "sandbox allow-scripts; default-src 'none'; base-uri 'none'; form-action 'none'"
@@ -63,34 +71,43 @@ async def serve_frame(name: PathParam) -> Response[str]:
     return Response(page, media_type="text/html", headers={"Content-Security-Policy": _FRAME_POLICIES[name]})
 
 
-async def _serve_script(request: Request) -> ASGIResponse | None:
-    """Serve a script from memory. Any other file is left to the folder's router."""
-    if request.method != "GET" or not (path := _find_scripts().get(request.scope["path"])):
+async def _serve_source(request: Request) -> ASGIResponse | None:
+    """Serve a script or a style sheet from memory. Any other file is left to the folder's router."""
+    if request.method != "GET" or not (path := _find_sources().get(request.scope["path"])):
         return None
-    source, etag = _load_script(path)
+    source, etag = _load_source(path)
     is_unchanged = etag in request.headers.get("If-None-Match", "")
     return ASGIResponse(
         body=b"" if is_unchanged else source,
         status_code=304 if is_unchanged else 200,
-        media_type="text/javascript",
+        media_type=_MEDIA_TYPES[path.suffix],
         headers={"Cache-Control": "no-cache", "ETag": etag},
     )
 
 
 @cache
-def _find_scripts() -> dict[str, Path]:
-    """Find every script, by its address."""
-    paths = (path for folder in _FOLDERS for path in (ASSETS_ROOT / folder).rglob("*.js"))
+def _find_sources() -> dict[str, Path]:
+    """Find every script and style sheet, by its address."""
+    paths = (path for folder in _FOLDERS for path in (ASSETS_ROOT / folder).rglob("*") if path.suffix in _MEDIA_TYPES)
     return {f"/{path.relative_to(ASSETS_ROOT).as_posix()}": path for path in paths}
 
 
 @cache
-def _load_script(path: Path) -> tuple[str, str]:
-    """Give a script and its ETag. The chat window's own modules are minified, since other sites load them."""
+def _load_source(path: Path) -> tuple[str, str]:
+    """Give a script or a style sheet as it is served, and its ETag."""
     source = path.read_text("utf-8")
-    if any(path.match(part) for part in _PARTS.values()):
+    if path.suffix == ".css":
+        source = _CSS_IMPORT.sub(lambda found: _read_imported(path, found[1]), source)
+    elif any(map(path.match, _MINIFIED)) and not _NESTED_TEMPLATE.search(source):
         source = rjsmin.jsmin(source)
     return source, serialization.etag(source)
+
+
+def _read_imported(importer: Path, name: str) -> str:
+    """Read a style sheet to go in the place of its `@import`. As one file, they compress to half the size."""
+    path = importer.parent / name
+    address = f"/{path.relative_to(ASSETS_ROOT).as_posix()}"
+    return _CSS_URL.sub(lambda found: urljoin(address, found[0]), _load_source(path)[0])
 
 
 def _create_folder_router(name: str) -> Router:
@@ -100,7 +117,7 @@ def _create_folder_router(name: str) -> Router:
         name=name,
         opt={"needs": ANYONE},
         cache_control=_SHORT_CACHE,
-        before_request=_serve_script,
+        before_request=_serve_source,
     )
 
 
