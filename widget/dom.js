@@ -19,6 +19,12 @@ export const ICONS = {
   keyboard: "M4 4h16a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2V6a2 2 0 0 1 2-2M7 16h10M7 8h.01M12 8h.01M17 8h.01M9 12h.01M15 12h.01",
 };
 
+// The host's own scripts can set `values` and `getToken` until the page is ready.
+export const pageReady = new Promise((resolve) => {
+  if (document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.domContentLoadedEventStart) setTimeout(resolve);
+  else document.addEventListener("DOMContentLoaded", () => setTimeout(resolve));
+});
+
 const translatables = new WeakMap(); // each node's, by property
 const languages = new WeakMap(); // the one that each node was translated into
 

@@ -2,15 +2,10 @@
 
 import { AcceptedValues } from "./accepted-values.js";
 import { Chat } from "./chat.js";
+import { pageReady } from "./dom.js";
 import { ignoreDoubleClicks } from "./double-click.js";
 import { styles } from "./styles.js";
 import { TokenSource } from "./tokens.js";
-
-// The host's own scripts can set `values` and `getToken` until the page is ready.
-const pageReady = new Promise((resolve) => {
-  if (document.readyState === "complete" || performance.getEntriesByType("navigation")[0]?.domContentLoadedEventStart) setTimeout(resolve);
-  else document.addEventListener("DOMContentLoaded", () => setTimeout(resolve));
-});
 
 class FormsideChat extends HTMLElement {
   static observedAttributes = ["display", "lang", "token"];

@@ -42,6 +42,11 @@ export class TokenSource {
     this.#fromHost = this.#renewal = null;
   }
 
+  /** Makes the next user of this browser a new visitor. */
+  forgetVisitor() {
+    writeStored(this.#visitorKey, null);
+  }
+
   get #formRef() {
     return { workspace: this.#host.getAttribute("workspace") ?? "default", form: this.#host.getAttribute("form") };
   }

@@ -1,7 +1,7 @@
-// The sample site's script, which shows how a host page uses <formside-chat>.
+// The sample site's script, which shows how a host page uses <formside-form> and <formside-chat>.
 
 const chat = document.querySelector("formside-chat");
-const onClick = (id, handler) => document.getElementById(id).addEventListener("click", ({ currentTarget }) => handler(currentTarget));
+const onClick = (id, handler) => document.getElementById(id)?.addEventListener("click", ({ currentTarget }) => handler(currentTarget));
 
 function togglePressed(button) {
   button.ariaPressed = button.ariaPressed !== "true";
@@ -17,6 +17,6 @@ onClick("clear", () => chat.reset());
 onClick("dark", (button) => chat.setAttribute("scheme", togglePressed(button) ? "dark" : "light"));
 onClick("themed", (button) => chat.classList.toggle("themed", togglePressed(button)));
 
-for (const type of ["formside-prompt", "formside-response", "formside-reset"]) {
-  chat.addEventListener(type, ({ detail }) => document.getElementById("events").append(`${type} ${JSON.stringify(detail)}\n`));
+for (const type of ["formside-prompt", "formside-response", "formside-reset", "formside-submitted"]) {
+  document.addEventListener(type, ({ detail }) => document.getElementById("events").append(`${type} ${JSON.stringify(detail)}\n`));
 }

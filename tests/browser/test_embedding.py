@@ -201,7 +201,9 @@ def test_the_manuals_script_fills_in_and_submits_the_sites_own_form(visit, serve
     form = admin.publish(*controls, chat, access="public", allowedOrigins=[site.url])
     token = server.anonymous().ok("POST", "/api/visitor-tokens", {"form": form})["token"]
     script, two_lines = (
-        manual.example("embedding", language).replace("https://forms.example.com", server.url).replace("invoice", form)
+        manual.example("embedding", language, "formside-chat")
+        .replace("https://forms.example.com", server.url)
+        .replace("invoice", form)
         for language in ("js", "html")
     )
     site.files["/look.css"] = "text/css", manual.example("embedding", "css")

@@ -34,13 +34,13 @@ class HostSite(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def page(self, formside, body, script="", is_hostile=False):
+    def page(self, formside, body, script="", is_hostile=False, element="formside-chat"):
         """Gives its address."""
         sockets = formside.replace("http", "ws")
         self.policy = f"default-src 'self'; script-src 'self' {formside}; connect-src 'self' {formside} {sockets}"
         self.policy += f"; frame-src {formside}"
         head = '<meta name="viewport" content="width=device-width"><title>Host</title>'
-        head += f'<script type="module" src="{formside}/widget/formside-chat.js"></script>'
+        head += f'<script type="module" src="{formside}/widget/{element}.js"></script>'
         head += '<script type="module" src="/host.js"></script>'
         head += '<link rel="stylesheet" href="/hostile.css">' if is_hostile else ""
         html = f'<!doctype html><html lang="en">{head}<main><h1>Host</h1>{body}</main>'

@@ -47,6 +47,10 @@ def replace(connection: Connection, form: Form, listed: Iterable[str]) -> None:
         connection.execute(insert(origins).values(form_id=form.id, origin=origin))
 
 
+def list_allowed(connection: Connection, form: Form) -> list[str]:
+    return list(connection.scalars(select(origins.c.origin).filter_by(form_id=form.id)))
+
+
 def authenticate(connection: Connection, origin: str, secret: str, *purposes: Purpose) -> User | None:
     """Find the user of a token that a page on another site sent."""
     rows = connection.execute(_USER_BY_TOKEN, tokens.token_parameters(secret, purposes) | {"origin": origin}).all()

@@ -21,12 +21,14 @@ from formside.forms import origins
 from formside.i18n import _
 from formside.problems import Forbidden, Unauthenticated
 from formside.vault import Vault
+from formside.web.middleware import FRAME_HEADER
 
 ANYONE = "anyone"
 ANY_USER = "any user"  # a visitor or an embedded user too
 MEMBERSHIP = "membership"
 
 SESSION_COOKIE = "formside_session"
+OWN_SITE = "self"  # what a frame calls its host, if that is one of our own pages
 
 _OPEN_TO_OTHER_SITES = {ANY_USER, *MEMBER}
 _BEARER_PROTOCOL = "bearer."  # a browser cannot give a WebSocket any other header
@@ -68,6 +70,8 @@ async def guard(request: AnyConnection, handler: BaseRouteHandler) -> None:
         return
     if handler.opt["needs"] != ANYONE:
         request.scope["user"] = await authorize(request, handler.opt["needs"])
+    elif is_from_frame(request):
+        request.scope["user"] = await authorize(request, ANY_USER)
     elif not handler.opt.get("checks_origin"):
         _check_csrf(request, read_credential(request))
 
@@ -81,9 +85,7 @@ async def authorize(request: AnyConnection, needs: str | tuple[Permission, ...])
     user: User | None = credential and await request.app.state.db.read(credential.authenticate, caller.origin)
     if not user:
         raise _make_unauthenticated_error(request)
-    i18n.prefer_language(
-        request.headers.get("formside-language", "")[:35] or user.language
-    )  # the widget says which it shows
+    i18n.prefer_language(read_language(request) or user.language)
     if isinstance(needs, Permission):
         user.require(needs)
     elif isinstance(needs, tuple) and user.permissions.isdisjoint(needs):
@@ -93,6 +95,16 @@ async def authorize(request: AnyConnection, needs: str | tuple[Permission, ...])
     if user.claims.correction and _SUBMISSION_ROUTES.match(request.scope["path"]):
         raise Forbidden(_("This token serves only the page on which a submission is corrected."))
     return structs.replace(user, caller=caller)
+
+
+def read_language(request: AnyConnection) -> str:
+    """Read the language that a chat window or an embedded form says that it shows."""
+    return request.headers.get("formside-language", "")[:35]
+
+
+def is_from_frame(request: AnyConnection) -> bool:
+    """Whether an embedded form made the request. It is then judged as if its host page had."""
+    return FRAME_HEADER in request.headers
 
 
 def make_access_recheck(request: AnyConnection, permission: Permission) -> Callable[[Connection], User | None]:
@@ -119,7 +131,9 @@ def make_cookie(request: AnyConnection, name: str, secret: str, purpose: Purpose
 
 
 def identify_caller(request: AnyConnection) -> Caller:
-    return Caller(client_address(request), None if _is_from_our_pages(request) else request.headers.get("origin"))
+    origin = None if _is_from_our_pages(request) else request.headers.get("origin")
+    host_site = request.headers.get(FRAME_HEADER)
+    return Caller(client_address(request), origin or (None if host_site == OWN_SITE else host_site))
 
 
 def client_address(request: AnyConnection) -> str:

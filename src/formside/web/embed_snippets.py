@@ -42,9 +42,13 @@ class EmbedSnippet(NamedTuple):
     server: str
     workspace: str
     form: str
-    control: str
+    control: str  # the chat to embed alone, or none for the whole form
     display: str = ""  # as designed
     is_anonymous: bool = False
+
+    @property
+    def tag(self) -> str:
+        return "formside-chat" if self.control else "formside-form"
 
     @property
     def snippet(self) -> str:
@@ -56,8 +60,8 @@ class EmbedSnippet(NamedTuple):
             "display": self.display,
         }
         written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items() if value)
-        script = f'<script type="module" src="{escape(self.server)}/widget/formside-chat.js"></script>'
-        return f"{script}\n<formside-chat {written}></formside-chat>"
+        script = f'<script type="module" src="{escape(self.server)}/widget/{self.tag}.js"></script>'
+        return f"{script}\n<{self.tag} {written}></{self.tag}>"
 
     @property
     def token_calls(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterable
 
 from litestar.exceptions import LitestarException
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
@@ -10,10 +11,16 @@ from formside import i18n, storable
 from formside.problems import Problem
 from formside.telemetry import logs, metrics
 
-CONTENT_SECURITY_POLICY = (
-    "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; "
-    "base-uri 'none'; form-action 'self'; frame-ancestors 'self'"
-)
+
+def build_content_security_policy(frame_ancestors: str) -> str:
+    return (
+        "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; "
+        f"base-uri 'none'; form-action 'self'; frame-ancestors {frame_ancestors}"
+    )
+
+
+CONTENT_SECURITY_POLICY = build_content_security_policy("'self'")
+FRAME_HEADER = "formside-embedded-in"  # on each request of a form that is in a frame: the site of its host page
 SECURITY_HEADERS = {
     b"content-security-policy": CONTENT_SECURITY_POLICY.encode(),
     b"x-content-type-options": b"nosniff",
@@ -41,11 +48,16 @@ def add_request_middleware(app: ASGIApp) -> ASGIApp:
         scope["path"] = storable.clean_text(scope["path"])
         scope["query_string"] = storable.clean_urlencoded(scope["query_string"])
         began, given = time.perf_counter(), dict(scope["headers"])
+        is_from_frame = FRAME_HEADER.encode() in given  # its token alone says who it is, and it leaves no cookie
+        if is_from_frame:
+            scope["headers"] = _without_header(scope["headers"], b"cookie")
         i18n.negotiate_language(given.get(b"accept-language", b"")[:200].decode("latin-1"))
         headers = _headers_for(scope) | {b"x-request-id": logs.begin_request(given.get(b"x-request-id", b""))}
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
+                if is_from_frame:
+                    message["headers"] = _without_header(message["headers"], b"set-cookie")
                 own = {name.lower() for name, _value in message["headers"]}
                 message["headers"] = [*message["headers"], *(each for each in headers.items() if each[0] not in own)]
                 record_request(scope, message["status"], time.perf_counter() - began)
@@ -58,6 +70,10 @@ def add_request_middleware(app: ASGIApp) -> ASGIApp:
                 raise
 
     return handle
+
+
+def _without_header(headers: Iterable[tuple[bytes, bytes]], name: bytes) -> list[tuple[bytes, bytes]]:
+    return [header for header in headers if header[0].lower() != name]
 
 
 def _is_caused_by_problem(error: BaseException | None) -> bool:

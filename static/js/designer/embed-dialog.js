@@ -10,8 +10,9 @@ export function setUpEmbedDialog(liveForm) {
 
   async function openDialog() {
     await liveForm.flush();
+    const control = document.getElementById("state-selected").value;
     // Behind a proxy, only the browser knows the address that people use.
-    const query = new URLSearchParams({ server: location.origin, control: document.getElementById("state-selected").value });
+    const query = new URLSearchParams({ server: location.origin, ...(control && { control }) });
     const response = await fetch(`${liveForm.form.getAttribute("action")}/embed?${query}`).catch(() => null);
     if (!response?.ok) return showToast(response ? parseProblem(await response.text()).detail : messages.offline);
     await htmx.swap({ text: await response.text(), target: dialog, sourceElement: dialog, swap: "innerHTML" });

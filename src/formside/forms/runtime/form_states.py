@@ -53,6 +53,7 @@ class FormState(Struct, kw_only=True):
     page: str | None = None
     left: set[str] = set()  # the fields that the user is done with, whose errors therefore show
     watched: dict[str, str] = {}  # each watched value as it was when actions last ran
+    site_values: dict[str, str] = {}  # a fingerprint of each value that a host page gave, as it was entered
     has_summary: bool = False  # going on was refused, and not all the errors are mended yet
     begun: bool = False  # the user has typed or chatted, so it keeps its version
     corrects: str = ""  # the id of the returned submission that it was filled in from

@@ -20,7 +20,7 @@ from formside.web import auth
 from formside.web.auth import ANYONE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
-from formside.web.pages.published_form import receipt_access
+from formside.web.pages.published_form import frame, receipt_access
 from formside.web.pages.published_form.receipt_access import OwnSubmission, make_receipt_cookie
 from formside.web.pages.published_form.receipt_view import ReceiptView
 from formside.web.pages.published_form.session import (
@@ -38,10 +38,12 @@ RECEIPT = "/f/{workspace:str}/{key:str}/receipts/{submission_id:str}"
 
 @get("/f/{workspace:str}/{key:str}", needs=ANYONE)
 async def form_page(request: Request, db: Db, workspace: PathParam, key: PathParam) -> Html:
+    if frame.is_requested(request):
+        return await frame.draw_empty_page(request, db, workspace, key)
     try:
         session = await db.read(_get_session, request, workspace, key)
     except (NotFound, Unauthenticated):
-        if not await db.read(_is_public, workspace, key):
+        if auth.is_from_frame(request) or not await db.read(_is_public, workspace, key):
             raise
         visitor, token = await db.write(versions.admit_visitor, workspace, key, auth.identify_caller(request))
         session = FormSession(visitor, key, token=token)
@@ -114,6 +116,8 @@ def _get_session(
 
     A visitor's page sends its own token, since two tabs that are first opened at once are admitted apart.
     """
+    if auth.is_from_frame(request):
+        return frame.get_session(connection, request, workspace, key)
     caller = Caller(auth.client_address(request))
     credential = None if page_token else auth.read_credential(request)
     member = credential.authenticate(connection) if credential else None

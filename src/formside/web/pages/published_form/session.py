@@ -26,8 +26,10 @@ from formside.forms import access, store, versions
 from formside.forms.runtime import accepted_proposals, form_states
 from formside.forms.runtime.chosen_words import enter_chosen_words
 from formside.forms.runtime.context import load_expression_context, require_unchanged
+from formside.forms.runtime.evaluation import Values
 from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime, change_locale
+from formside.forms.runtime.site_values import enter_site_values
 from formside.forms.store import Form
 from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _, current_locale
@@ -214,6 +216,9 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
             runtime.enter_values(serialization.parse(proposed, dict[str, Any]))
             chats = form_context.find_own_conversations(connection, user, opened, form_state.conversations)
             form_state.accepted |= decisions.list_accepted(connection, chats.values())
+        case "site-values":
+            given = serialization.read_json(fields.get_raw("values").encode())
+            enter_site_values(runtime, serialization.parse(given, Values))
         case "language":
             change_locale(opened.definition, form_state, locale)
             runtime = _load_runtime(connection, user, opened, form_state)
