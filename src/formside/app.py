@@ -32,7 +32,15 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
 
     app = Litestar(
         [api.ROUTER, *pages.ROUTES, *designer.ROUTES, *assets.ROUTES],
-        state=State({"db": db, "vault": vault, "smtp": settings.smtp, "metrics_token": settings.metrics_token}),
+        state=State(
+            {
+                "db": db,
+                "vault": vault,
+                "smtp": settings.smtp,
+                "mails_links": bool(settings.smtp and settings.public_url),
+                "metrics_token": settings.metrics_token,
+            }
+        ),
         lifespan=[lifespan],
         guards=[auth.guard],
         dependencies=dependencies.DEPENDENCIES,

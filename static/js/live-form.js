@@ -18,7 +18,16 @@ const isCheckable = (field) => field.type === "checkbox" || field.type === "radi
 
 /** Emits `command`, `sending`, `rendered` and `failed`. */
 export class LiveForm extends EventTarget {
+  /** The milliseconds after which a request counts as lost, if any. Each failure in a row adds as many again. */
+  timeout = null;
+  /** Can add fields to a command just before it is sent, and take its time. */
+  completeCommand = async () => {};
+
   #editedGroups = new Set();
+  #groupsUnderWay = new Set();
+  #failures = 0; // in a row
+  #pageId = Math.random().toString(36).slice(2);
+  #requests = 0;
   #editedValues = new Map(); // by field
   #queue = Promise.resolve();
   #pendingRequests = 0;
@@ -34,7 +43,7 @@ export class LiveForm extends EventTarget {
     form.addEventListener("click", (event) => this.#onClick(event));
     form.addEventListener("pointerdown", ({ target }) => target.closest("button, label, a") && this.#deferRenderUntilPointerUp());
     document.addEventListener("visibilitychange", () => document.hidden && this.flush());
-    addEventListener("beforeunload", (event) => (form.dataset.state === "failed" ? event.preventDefault() : this.#sendBeforeUnload()));
+    addEventListener("beforeunload", (event) => (this.#failures && !this.isIdle ? event.preventDefault() : this.#sendBeforeUnload()));
     addEventListener("pagehide", () => this.#sendBeforeUnload());
     if (sessionStorage.getItem(UNSENT_EDITS_KEY) === this.#url) this.#sendAfter(DEBOUNCE_DELAY);
     sessionStorage.removeItem(UNSENT_EDITS_KEY);
@@ -97,6 +106,8 @@ export class LiveForm extends EventTarget {
   #sendBeforeUnload() {
     if (this.isIdle) return;
     sessionStorage.setItem(UNSENT_EDITS_KEY, this.#url);
+    for (const group of this.#groupsUnderWay) this.#editedGroups.add(group); // leaving can cut their request off
+    this.#groupsUnderWay = new Set();
     if (this.#editedGroups.size && navigator.sendBeacon(this.#url, this.#buildBody())) this.#editedGroups.clear();
   }
 
@@ -131,7 +142,7 @@ export class LiveForm extends EventTarget {
   }
 
   #buildBody(command = []) {
-    const body = new URLSearchParams();
+    const body = new URLSearchParams({ pageId: this.#pageId, request: ++this.#requests }); // by which a late one is known
     for (const field of this.#fields) {
       if (!("always" in field.dataset || this.#editedGroups.has(groupOf(field)))) continue;
       if (!isCheckable(field)) body.append(field.name, field.validity.badInput ? INCOMPLETE : field.value);
@@ -145,24 +156,29 @@ export class LiveForm extends EventTarget {
 
   async #post(command) {
     if (this.isClosed) return this.#editedGroups.clear();
+    await this.completeCommand(command);
     const body = this.#buildBody(command);
-    const sent = this.#editedGroups;
+    const signal = this.timeout && AbortSignal.timeout(this.timeout * (this.#failures + 1));
+    const sent = (this.#groupsUnderWay = this.#editedGroups);
     this.#editedGroups = new Set();
     let response, text;
     try {
-      response = await fetch(this.#url, { method: "POST", body, headers: { "HX-Request": "true" } });
+      response = await fetch(this.#url, { method: "POST", body, signal, headers: { "HX-Request": "true" } });
       text = await response.text();
     } catch {
       response = null;
     }
+    this.#groupsUnderWay = new Set();
+    const isDrawn = response?.ok && text.includes('id="effects"'); // a network's sign-in page is "ok" too
+    this.#failures = isDrawn || response?.headers.has("HX-Redirect") ? 0 : this.#failures + 1;
     if (response?.headers.has("HX-Redirect")) return location.assign(response.headers.get("HX-Redirect"));
-    if (response?.ok) return this.#render(text);
+    if (isDrawn) return this.#render(text);
 
     for (const group of sent) this.#editedGroups.add(group);
     this.form.dataset.state = "failed";
-    const problem = response ? parseProblem(text) : { detail: messages.offline };
+    const problem = { detail: messages.offline, ...(response && parseProblem(text)), wasCommand: command.size > 0 };
     if (this.dispatchEvent(new CustomEvent("failed", { cancelable: true, detail: problem }))) showToast(problem.detail);
-    const isRetryable = !response || response.status >= 500 || command.size;
+    const isRetryable = !problem.code || response.status >= 500 || command.size;
     if (this.#editedGroups.size && isRetryable) this.#sendAfter(RETRY_DELAY);
     return problem;
   }

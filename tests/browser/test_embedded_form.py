@@ -213,6 +213,17 @@ def test_a_renewed_token_loses_nothing_and_another_user_finds_nothing(embed, pub
     assert (page.locator("iframe").count(), page.evaluate("heard")) == (0, [])
 
 
+def test_a_visitor_gets_a_link_checks_their_answers_and_proves_work_in_the_frame(embed, publish, visit):
+    form = inside(embed(tag(publish(NAME, checkAnswers=True, proofOfWork=True))))
+    fill(form, "Name", "Ann")
+    button(form, "Finish later").click()
+    expect(link := form.get_by_label("Your private link")).to_be_visible()
+    expect(visit(link.input_value()).get_by_label("Name")).to_have_value("Ann")
+    button(form, "Continue").click()
+    button(form, "Submit").click()
+    expect(form.get_by_role("heading", name="Thank you")).to_be_visible(timeout=30_000)
+
+
 def test_a_button_opens_one_form_beside_another(embed, publish):
     body = tag(publish(NAME, title="Claim"), 'display="button"', "Make a claim") + tag(publish(QUESTIONS[0]))
     page = embed(body, viewport=PHONE)

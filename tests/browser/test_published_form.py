@@ -85,7 +85,7 @@ def test_typing_while_offline_is_saved_later(fill):
     page.clock.install()
     page.context.set_offline(True)
     page.get_by_label("Net").fill("4")
-    expect(page.locator("#toast")).to_contain_text("cannot be reached")
+    expect(page.locator("#offline")).to_contain_text("not saved yet")
     page.context.set_offline(False)
     page.clock.fast_forward(3000)
     expect(page.get_by_label("Gross")).to_have_value("8")

@@ -13,7 +13,7 @@ from formside.accounts import users
 from formside.accounts.users import Claims, User
 from formside.db import Json, Timestamp, metadata, new_id, now, owner_column
 
-Purpose = Literal["api", "session", "visitor", "embed", "invitation", "setup"]
+Purpose = Literal["api", "session", "visitor", "embed", "resume", "invitation", "setup"]
 
 LIFETIMES: dict[Purpose, timedelta] = {
     "session": timedelta(days=14),
@@ -61,9 +61,11 @@ def issue(
     return _create_token(connection, lifetime or LIFETIMES.get(purpose), purpose=purpose, user_id=user_id, label=label)
 
 
-def issue_for_form(connection: Connection, user_id: str, form_id: str, claims: Claims, lifetime: timedelta) -> str:
+def issue_for_form(
+    connection: Connection, user_id: str, form_id: str, claims: Claims, lifetime: timedelta, purpose: Purpose = "embed"
+) -> str:
     return _create_token(
-        connection, lifetime, purpose="embed", user_id=user_id, label="", only_form=form_id, claims=claims
+        connection, lifetime, purpose=purpose, user_id=user_id, label="", only_form=form_id, claims=claims
     )
 
 

@@ -1,6 +1,7 @@
 """The people of a workspace: its members, the users of sites that embed its forms, and anonymous visitors."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import groupby
 from typing import Annotated, Any, NamedTuple
 
@@ -44,6 +45,13 @@ class Profile(JsonStruct, frozen=True):
     email: str | None = None
 
 
+class DraftClaim(JsonStruct, frozen=True):
+    """The one half-filled form that a "Finish later" link opens. Files and chats from before it are out of reach."""
+
+    id: str
+    started: datetime | None
+
+
 class Claims(JsonStruct, frozen=True, omit_defaults=True):
     """What a host site's server has said of an embedded user. It holds for one token."""
 
@@ -53,6 +61,7 @@ class Claims(JsonStruct, frozen=True, omit_defaults=True):
     cases: tuple[str, ...] = ()  # by ref
     documents: tuple[str, ...] = ()
     correction: str | None = None  # set by a private link instead: the id of the one submission that it may correct
+    draft: DraftClaim | None = None
 
 
 class Caller(NamedTuple):
@@ -82,6 +91,11 @@ class User(Struct, frozen=True, kw_only=True):
     @property
     def is_visitor(self) -> bool:
         return bool(self.only_form) and self.external_id is None
+
+    @property
+    def reaches_back_to(self) -> datetime | None:
+        """The time before which their own files and chats are closed to this token, if there is one."""
+        return self.claims.draft.started if self.claims.draft else None
 
     @property
     def profile(self) -> Profile:

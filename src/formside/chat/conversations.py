@@ -215,6 +215,8 @@ def add(connection: Connection, user: User, /, **columns: object) -> Conversatio
 
 def find(connection: Connection, user: User, conversation_id: str) -> Conversation | None:
     query = _OWN_CONVERSATION.where(conversations.c.form_id == user.only_form) if user.only_form else _OWN_CONVERSATION
+    if user.reaches_back_to:
+        query = query.where(conversations.c.used >= user.reaches_back_to)
     row = connection.execute(query, {"id": conversation_id, "user": user.id}).first()
     if row and row.submission_id and not reading.is_staff_reader(connection, user, row.key, row.submission_id):
         return None

@@ -99,6 +99,8 @@ def get_metadata(connection: Connection, ids: Collection[str], *, owner: User | 
     if not ids:
         return {}
     query = _SELECT_METADATA.where(documents.c.id.in_(ids), *([documents.c.owner == owner.id] if owner else []))
+    if owner and owner.reaches_back_to:
+        query = query.where(documents.c.created >= owner.reaches_back_to)
     return {row.id: Document(**row._asdict()) for row in connection.execute(query)}
 
 

@@ -50,6 +50,7 @@ KINDS = {
     "notification": N_("Notification"),
     "review": N_("Request to review"),
     "password": N_("Password link"),
+    "resume": N_("Link to finish later"),
     "test": N_("Test"),
 }
 NOT_AN_ADDRESS = N_("The recipient is not one plain e-mail address.")

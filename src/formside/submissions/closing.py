@@ -42,6 +42,10 @@ def find_closure(connection: Connection, form: Form, *, lock: bool = False) -> C
     return Closure("full") if store.count(connection, form) >= policy.max_submissions else None
 
 
+def find_deadline(connection: Connection, form: Form) -> datetime | None:
+    return policies.get(connection, form.id).closes_at
+
+
 def require_open(connection: Connection, form: Form, *, lock: bool = False) -> None:
     if closure := find_closure(connection, form, lock=lock):
         time = f"{closure.time:%Y-%m-%d %H:%M} UTC" if closure.time else ""

@@ -18,6 +18,7 @@ from formside.accounts.permissions import MEMBER, Permission
 from formside.accounts.tokens import LIFETIMES, Purpose
 from formside.accounts.users import Caller, User
 from formside.forms import origins
+from formside.forms.runtime import resume_links
 from formside.i18n import _
 from formside.problems import Forbidden, Unauthenticated
 from formside.vault import Vault
@@ -94,6 +95,10 @@ async def authorize(request: AnyConnection, needs: str | tuple[Permission, ...])
         raise Forbidden(_("This is for members of the workspace."))
     if user.claims.correction and _SUBMISSION_ROUTES.match(request.scope["path"]):
         raise Forbidden(_("This token serves only the page on which a submission is corrected."))
+    if user.claims.draft and _SUBMISSION_ROUTES.match(request.scope["path"]):
+        raise Forbidden(_("This token serves only the page on which a form is finished."))
+    if user.claims.draft and not await request.app.state.db.read(resume_links.has_draft, user):
+        raise resume_links.dead_link_error()
     return structs.replace(user, caller=caller)
 
 

@@ -21,7 +21,7 @@ from formside.forms.runtime.form_states import AcceptedProposal
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
-from formside.submissions import closing, review
+from formside.submissions import closing, proof_of_work, review
 from formside.submissions import store as submissions
 from formside.submissions.content import (
     OfficeContent,
@@ -71,7 +71,13 @@ def prepare_submission(
     return PreparedSubmission(opened, context, content, office, standing, conversations)
 
 
-def submit(connection: Connection, user: User, prepared: PreparedSubmission, client_id: str | None) -> Submission:
+def submit(
+    connection: Connection,
+    user: User,
+    prepared: PreparedSubmission,
+    client_id: str | None,
+    solved_challenge: str | None = None,
+) -> Submission:
     """Store a submission, with all that must happen in the same transaction.
 
     A repeated `client_id` gives the first submission again. Raises `Outdated` if the values must be prepared anew.
@@ -81,6 +87,7 @@ def submit(connection: Connection, user: User, prepared: PreparedSubmission, cli
     if earlier := submissions.find_by_client_id(connection, opened.form, user, client_id):
         return earlier
     admit(connection, user, prepared)
+    proof_of_work.spend(connection, user, opened.form, solved_challenge)
     closing.require_open(connection, opened.form, lock=True)
 
     versions.pin(connection, user, opened)

@@ -4,6 +4,7 @@ import { isDate, setUpDates } from "./dates.js";
 
 export function setUpLeftFields(liveForm) {
   const left = new Set();
+  let sent = [];
   const begun = new Set(); // a grid or a month is unfinished, and not wrong, until the user has gone on from all of it
 
   liveForm.form.addEventListener("change", ({ target }) => {
@@ -25,8 +26,10 @@ export function setUpLeftFields(liveForm) {
   for (const type of ["focusin", "click"]) liveForm.form.addEventListener(type, leaveGroups);
 
   liveForm.addEventListener("sending", ({ detail: body }) => {
-    for (const name of left) body.append("left", name);
+    sent = [...left];
+    for (const name of sent) body.append("left", name);
     left.clear();
   });
+  liveForm.addEventListener("failed", () => sent.forEach((name) => left.add(name)));
   setUpDates(liveForm, (date) => left.add(date.name));
 }

@@ -2,6 +2,7 @@
 
 import { LiveForm } from "../live-form.js";
 import { setUpChats } from "./chats.js";
+import { setUpConnection } from "./connection.js";
 import { setUpFilling } from "./filling.js";
 import { setUpLeftFields } from "./left-fields.js";
 import { setUpProposals } from "./proposals.js";
@@ -38,6 +39,7 @@ liveForm.addEventListener("rendered", () => (unsaved.hidden = true));
 
 document.addEventListener("language", () => liveForm.send({ do: "language" }));
 
+setUpConnection(liveForm);
 setUpReceipt(liveForm);
 setUpLeftFields(liveForm);
 setUpSteps(liveForm);

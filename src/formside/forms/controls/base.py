@@ -232,6 +232,17 @@ class EditableInput(Input, frozen=True, kw_only=True):
 
     value: Annotated[Expr | None, Setting(N_("Calculated value"), "expression", "own", tab="rules")] = None
     default: Annotated[Any, default_setting("expression")] = None  # a kind can give it a type and a widget of its own
+    prefill: Annotated[
+        bool,
+        Setting(
+            N_("Prefill from the link"),
+            "switch",
+            help=N_("Takes its first value from ?NAME=value in the form’s link. The user can change it."),
+            tab="rules",
+            keeps=True,
+            applies=lambda control: not control.is_calculated,
+        ),
+    ] = False
     other_names: Annotated[
         tuple[Title, ...],
         Meta(max_length=MAX_OTHER_NAMES),

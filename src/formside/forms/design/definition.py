@@ -140,6 +140,22 @@ class Definition(JsonStruct, frozen=True, dict=True):
     language: LanguageTag | None = None  # of the design
     translations: Translations = {}
     confirmation: Annotated[LongText | None, text_setting(N_("Message after submitting"), "paragraph")] = None
+    check_answers: Annotated[
+        bool, Setting(N_("Check your answers"), "switch", help=N_("A last step that lists each answer, to change it."))
+    ] = False
+    finish_later: Annotated[
+        bool, Setting(N_("Finish later"), "switch", help=N_("Gives a visitor a link that resumes on another device."))
+    ] = True
+    proof_of_work: Annotated[
+        bool,
+        Setting(
+            N_("Slow down bots"),
+            "switch",
+            help=N_("A visitor’s browser does a proof of work while they type. There is no puzzle."),
+            keeps=True,
+            applies=lambda form: form.access == "public",
+        ),
+    ] = False
     variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
     controls: tuple[AnyControl, ...] = ()
     actions: Annotated[tuple[Action, ...], Meta(max_length=500)] = ()

@@ -1,7 +1,7 @@
 """A half-filled form. The server keeps it, as typed, so that it survives a reload."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import Struct, field
@@ -21,6 +21,9 @@ from formside.serialization import JsonStruct
 
 IN_USE_FOR = timedelta(days=30)
 MAX_BYTES = 4_000_000
+# The steps that are not pages. No control can have such a name.
+QUESTIONS_STEP = "@questions"  # the first page, or all of a form that has none
+CHECK_STEP = "@check"
 
 _SIZE_STEP = 10_000  # bytes
 
@@ -58,6 +61,14 @@ class FormState(Struct, kw_only=True):
     begun: bool = False  # the user has typed or chatted, so it keeps its version
     corrects: str = ""  # the id of the returned submission that it was filled in from
     sent_documents: set[str] = set()  # which that submission holds, so the Copilot does not fill in from them again
+    started: datetime | None = None
+    checked: set[str] | None = None  # the fields seen on "Check your answers" and since, until the user turns back
+    prefilled: dict[str, list[str]] = {}  # by field, what the form's link has entered
+    not_prefilled: list[str] = []  # the controls for which the link had a value that is no use
+    last_requests: dict[str, int] = {}  # the number of each recent page's latest request
+
+    def is_entered_by_user(self, field: str) -> bool:
+        return field in self.typed and self.typed[field] != self.prefilled.get(field)
 
 
 form_states = Table(
@@ -75,7 +86,7 @@ form_states = Table(
 def find(connection: Connection, form: Form, user: User, *, is_preview: bool, corrects: str = "") -> FormState | None:
     key = {"form_id": form.id, "user_id": user.id, "is_preview": is_preview, "corrects": corrects}
     found: FormState | None = connection.scalar(select(form_states.c.filling).filter_by(**key))
-    return found
+    return None if found and user.claims.draft and user.claims.draft.id != found.id else found
 
 
 def is_preview_outdated(connection: Connection, form: Form, user: User) -> bool:

@@ -14,7 +14,7 @@ from formside.forms.controls import AnyControl, Chat, Container, EditableInput, 
 from formside.forms.design import actions, copilot_access
 from formside.forms.design.definition import Action, Definition, label_of
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, ExpressionContext, RepeatRow, Values
-from formside.forms.runtime.form_states import FormState
+from formside.forms.runtime.form_states import CHECK_STEP, QUESTIONS_STEP, FormState
 from formside.i18n import _
 from formside.problems import Conflict
 from formside.serialization import JsonStruct
@@ -100,6 +100,10 @@ class FormRuntime:
                 )
                 self._evaluated = None
 
+    def prefill(self, field: str, texts: list[str]) -> None:
+        self.form_state.typed[field] = self.form_state.prefilled[field] = texts
+        self._evaluated = None
+
     def restore_default(self, name: str) -> None:
         self.form_state.typed.pop(name, None)
         self._evaluated = None
@@ -182,8 +186,22 @@ class FormRuntime:
     def page(self) -> Page | None:
         """The page that the user is on or, if that has nothing to show any more, the next one."""
         pages, names = self.pages, [each.name for each in self.definition.controls]
+        if self.is_checking:
+            return pages[-1] if pages else None
         onward = names[names.index(self.form_state.page) :] if self.form_state.page in names else names
         return next((page for page in pages if page.name in onward), pages[-1] if pages else None)
+
+    @property
+    def is_checking(self) -> bool:
+        """Whether the user is at "Check your answers", for which `page` is the last page."""
+        return self.definition.check_answers and self.form_state.page == CHECK_STEP
+
+    @property
+    def step(self) -> str | None:
+        """The name of the step that the user is on, where the form has steps."""
+        if self.is_checking:
+            return CHECK_STEP
+        return page.name if (page := self.page) else QUESTIONS_STEP if self.definition.check_answers else None
 
     def _has_content(self, control: AnyControl) -> bool:
         state = self.evaluated.control_state(control.name)
@@ -196,6 +214,8 @@ class FormRuntime:
         if page := self.page:
             pages = self.pages
             self.form_state.page = pages[min(max(pages.index(page) + steps, 0), len(pages) - 1)].name
+        else:
+            self.form_state.page = None
 
     def reveal_errors(self, *, whole_form: bool) -> list[ControlState]:
         """Show the errors of this page, or of all, and list the controls that have one."""

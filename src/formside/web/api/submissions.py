@@ -1,7 +1,7 @@
 """Submitting a form, and reading what was submitted."""
 
 from itertools import chain
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from litestar import get, post
 from litestar.di import Provide
@@ -19,12 +19,12 @@ from formside.forms.runtime.context import load_expression_context
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.versions import FormAtVersion
 from formside.serialization import JsonStruct, Title
-from formside.submissions import closing, reading
+from formside.submissions import closing, proof_of_work, reading
 from formside.submissions import store as submissions
 from formside.submissions.results.query import ResultQuery
 from formside.submissions.store import Submission, SubmissionFilter
 from formside.web.auth import ANY_USER
-from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, PostedFields, QueryParam
+from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, PostedFields, QueryParam, VaultDep
 from formside.workflows import submit as workflow
 from formside.workflows.submit import PreparedSubmission
 
@@ -37,11 +37,22 @@ class NewSubmission(JsonStruct, frozen=True):
     values: Values = Values()
     version: int | None = None
     client_id: Title | None = None
+    proof: str | None = None
+
+
+@get("/api/forms/{key:str}/challenge", needs=Permission.FORMS_SUBMIT)
+async def create_challenge(db: Db, vault: VaultDep, user: CurrentUser, key: PathParam) -> dict[str, Any]:
+    """An ALTCHA challenge. On a form with `proofOfWork`, a visitor sends its solution as a submission's `proof`."""
+    opened = await db.read(versions.open_for_user, user, key)
+    return proof_of_work.create_challenge(vault, opened.form)
 
 
 @post("/api/forms/{key:str}/submissions", needs=Permission.FORMS_SUBMIT)
-async def submit(db: Db, user: CurrentUser, key: PathParam, payload: Injected[NewSubmission]) -> Submission:
+async def submit(
+    db: Db, vault: VaultDep, user: CurrentUser, key: PathParam, payload: Injected[NewSubmission]
+) -> Submission:
     """A repeated `clientId` gives the first submission again."""
+    solved = proof_of_work.verify(vault, user, payload.proof)
 
     def prepare(connection: Connection) -> Submission | PreparedSubmission:
         form = store.get(connection, user.workspace, key)
@@ -54,7 +65,7 @@ async def submit(db: Db, user: CurrentUser, key: PathParam, payload: Injected[Ne
     async def attempt() -> Submission:
         if isinstance(prepared := await db.compute(prepare), Submission):
             return prepared
-        return await db.write(workflow.submit, user, prepared, payload.client_id)
+        return await db.write(workflow.submit, user, prepared, payload.client_id, solved)
 
     return await retry_if_outdated(attempt)
 
@@ -102,4 +113,4 @@ async def read_submission(db: Db, user: CurrentUser, key: PathParam, submission_
     return stored.show_to(user)
 
 
-ROUTES = [submit, list_submissions, read_submission]
+ROUTES = [create_challenge, submit, list_submissions, read_submission]

@@ -105,7 +105,7 @@ def deleted_error() -> NotFound:
 
 def _is_submitter(user: User, form: Form, stored: StoredSubmission) -> bool:
     is_in_scope = user.only_form in (None, form.id) and user.claims.correction in (None, stored.submission.id)
-    return is_in_scope and stored.is_from(user)
+    return is_in_scope and not user.claims.draft and stored.is_from(user)
 
 
 def _explain_refusal(

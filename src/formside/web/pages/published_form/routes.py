@@ -11,16 +11,17 @@ from formside.accounts import tokens
 from formside.accounts.permissions import Permission
 from formside.accounts.users import Caller
 from formside.forms import store, versions
+from formside.forms.runtime import resume_links
 from formside.i18n import _
 from formside.problems import NotFound, Unauthenticated
-from formside.submissions import receipt_links
+from formside.submissions import proof_of_work, receipt_links
 from formside.submissions import store as submissions
 from formside.submissions.receipt_links import PrivateLink
 from formside.web import auth
 from formside.web.auth import ANYONE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
-from formside.web.pages.published_form import frame, receipt_access
+from formside.web.pages.published_form import finish_later, frame, receipt_access
 from formside.web.pages.published_form.receipt_access import OwnSubmission, make_receipt_cookie
 from formside.web.pages.published_form.receipt_view import ReceiptView
 from formside.web.pages.published_form.session import (
@@ -34,10 +35,11 @@ from formside.web.rendering import Html, redirect, render_page
 
 VISITOR_COOKIE = "formside_visitor"
 RECEIPT = "/f/{workspace:str}/{key:str}/receipts/{submission_id:str}"
+_DRAFT = "/f/{workspace:str}/{key:str}/drafts/{draft_id:str}"
 
 
 @get("/f/{workspace:str}/{key:str}", needs=ANYONE)
-async def form_page(request: Request, db: Db, workspace: PathParam, key: PathParam) -> Html:
+async def form_page(request: Request, db: Db, fields: PostedFields, workspace: PathParam, key: PathParam) -> Html:
     if frame.is_requested(request):
         return await frame.draw_empty_page(request, db, workspace, key)
     try:
@@ -48,7 +50,7 @@ async def form_page(request: Request, db: Db, workspace: PathParam, key: PathPar
         visitor, token = await db.write(versions.admit_visitor, workspace, key, auth.identify_caller(request))
         session = FormSession(visitor, key, token=token)
     i18n.prefer_language(session.user.language)
-    context = await open_form(db, session, _is_redraw(request))
+    context = await open_form(db, session._replace(link=fields), _is_redraw(request))
     # Whoever has begun still sees what they entered.
     is_shut_out = context["closure"] and not context["view"].runtime.form_state.begun
     response = await _draw(
@@ -62,6 +64,30 @@ async def fill_in(request: Request, db: Db, fields: PostedFields, workspace: Pat
     session = await db.read(_get_session, request, workspace, key, fields.get_text("visitor"))
     i18n.prefer_language(session.user.language)
     return _remember_visitor(request, session, await _respond(request, db, session, fields))
+
+
+@get("/resume/{secret:str}", needs=ANYONE)
+async def follow_resume_link(request: Request, db: Db, secret: PathParam) -> Html:
+    visitor, form = await db.read(resume_links.follow, secret)
+    address = FormSession(visitor, form.key).address
+    return redirect(request, address, finish_later.make_cookie(request, secret, address))
+
+
+@get(_DRAFT, needs=ANYONE)
+async def resumed_page(request: Request, db: Db, workspace: PathParam, key: PathParam, draft_id: PathParam) -> Html:
+    session = await db.write(finish_later.start_session, request, f"/f/{workspace}/{key}/drafts/{draft_id}")
+    i18n.prefer_language(session.user.language)
+    return await _draw(request, "published_form/page.html", await open_form(db, session, _is_redraw(request)))
+
+
+@post(_DRAFT, needs=ANYONE)
+async def fill_in_resumed(
+    request: Request, db: Db, fields: PostedFields, workspace: PathParam, key: PathParam, draft_id: PathParam
+) -> Html:
+    address = f"/f/{workspace}/{key}/drafts/{draft_id}"
+    session = await db.read(finish_later.get_session, request, key, fields.get_text("visitor"), address)
+    i18n.prefer_language(session.user.language)
+    return await _respond(request, db, session, fields)
 
 
 @get(RECEIPT + "/correction", needs=ANYONE)
@@ -89,8 +115,8 @@ async def fill_in_correction(
 
 
 @get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
-async def preview_page(request: Request, db: Db, user: CurrentUser, key: PathParam) -> Html:
-    context = await open_form(db, FormSession(user, key, is_preview=True), _is_redraw(request))
+async def preview_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
+    context = await open_form(db, FormSession(user, key, is_preview=True, link=fields), _is_redraw(request))
     return await _draw(request, "published_form/page.html", context)
 
 
@@ -121,7 +147,7 @@ def _get_session(
     caller = Caller(auth.client_address(request))
     credential = None if page_token else auth.read_credential(request)
     member = credential.authenticate(connection) if credential else None
-    if member and member.workspace == workspace and not member.claims.correction:
+    if member and member.workspace == workspace and not (member.claims.correction or member.claims.draft):
         member.require(Permission.FORMS_SUBMIT)
         return FormSession(structs.replace(member, caller=caller), key)
     token = page_token or request.cookies.get(VISITOR_COOKIE, "")
@@ -158,12 +184,16 @@ def _remember_visitor(request: Request, session: FormSession, response: Html) ->
 async def _respond(request: Request, db: Db, session: FormSession, fields: FormFields) -> Html:
     if fields.get_text("do") == "restart":
         await db.write(restart_form, session, fields)
-        return redirect(request, session.address)
+        return redirect(request, session.fresh_address)
     if fields.get_text("do") == "receipt":
         own = await db.read(_get_sent, session, session.corrects or await db.read(get_sent_id, session, fields))
         path = receipt_links.make_plain_path(own.form, own.stored.submission.id)
         return _open_receipt(request, own, redirect(request, path))
+    solved = proof_of_work.verify(request.app.state.vault, session.user, fields.get_text("proof"))
+    session = session._replace(solved_challenge=solved)
     context = await handle_form_event(db, session, fields)
+    if fields.get_text("do") in finish_later.EVENTS:
+        context["given_link"] = await db.write(finish_later.give_link, request, session, context["opened"], fields)
     if not context["submitted"]:
         return await _draw(request, "published_form/form.html", context)
     own = await db.read(_get_sent, session, context["submitted"].id)
@@ -190,7 +220,17 @@ def _open_receipt(request: Request, own: OwnSubmission, response: Html) -> Html:
 
 async def _draw(request: Request, template: str, context: dict[str, Any]) -> Html:
     i18n.use_number_locale(context["view"].runtime.form_state.locale)
-    return await render_page(request, template, **context)
+    return await render_page(request, template, mails_links=request.app.state.mails_links, **context)
 
 
-ROUTES = [form_page, fill_in, correction_page, fill_in_correction, preview_page, fill_in_preview]
+ROUTES = [
+    form_page,
+    fill_in,
+    follow_resume_link,
+    resumed_page,
+    fill_in_resumed,
+    correction_page,
+    fill_in_correction,
+    preview_page,
+    fill_in_preview,
+]

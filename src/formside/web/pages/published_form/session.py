@@ -19,11 +19,11 @@ from formside.chat import conversations
 from formside.chat.proposals import decisions
 from formside.chat.proposals.decisions import PlannedDecision
 from formside.chat.request import form_context
-from formside.db import Database
+from formside.db import Database, now
 from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.documents import store as documents
 from formside.forms import access, store, versions
-from formside.forms.runtime import accepted_proposals, form_states
+from formside.forms.runtime import accepted_proposals, form_states, prefill, resume_links, steps
 from formside.forms.runtime.chosen_words import enter_chosen_words
 from formside.forms.runtime.context import load_expression_context, require_unchanged
 from formside.forms.runtime.evaluation import Values
@@ -34,7 +34,7 @@ from formside.forms.store import Form
 from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _, current_locale
 from formside.problems import Conflict, NotFound
-from formside.submissions import closing
+from formside.submissions import closing, proof_of_work
 from formside.submissions import store as submissions
 from formside.submissions.closing import Closure
 from formside.submissions.store import StoredSubmission, Submission
@@ -42,7 +42,7 @@ from formside.usage import quotas
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
 from formside.web.pages.published_form.proposals import apply_decision, load_suggestions
-from formside.web.pages.published_form.staleness import SeenPage
+from formside.web.pages.published_form.staleness import SeenPage, require_latest_request
 from formside.web.pages.published_form.view import FormView
 from formside.workflows import correct
 from formside.workflows.submit import PreparedSubmission, prepare_submission, submit
@@ -56,9 +56,17 @@ class FormSession(NamedTuple):
     is_preview: bool = False
     token: str | None = None  # a visitor's, which the page's scripts need
     corrects: str = ""  # the id of the returned submission that is being corrected
+    link: prefill.Parameters = {}  # of the address at which the form is being opened
+    solved_challenge: str | None = None  # the id of this request's proof of work
 
     @property
     def address(self) -> str:
+        draft = self.user.claims.draft
+        return f"{self.fresh_address}/drafts/{draft.id}" if draft else self.fresh_address
+
+    @property
+    def fresh_address(self) -> str:
+        """Where the form starts again."""
         if self.is_preview:
             return f"/design/{self.key}/preview"
         published = f"/f/{self.user.workspace}/{self.key}"
@@ -112,7 +120,7 @@ def restart_form(connection: Connection, session: FormSession, fields: FormField
 def get_sent_id(connection: Connection, session: FormSession, fields: FormFields) -> str:
     """Get the id of the submission that a page's form became, for a page that has not heard so."""
     form = store.get(connection, session.user.workspace, session.key)
-    if sent := submissions.find_by_client_id(connection, form, session.user, fields.get_text("filling")):
+    if sent := submissions.find_by_client_id(connection, form, session.user, _read_state_id(session, fields)):
         return sent.id
     raise NotFound(_("This form has not been submitted."))
 
@@ -125,7 +133,7 @@ async def _compute_and_store(
         submitted = await db.write(_store, session, result) if result.must_write else None
         return result.template_context | {"submitted": submitted, "returned": result.returned}
 
-    return await retry_if_outdated(attempt, queue=(session.user.id, session.address))
+    return await retry_if_outdated(attempt, queue=(session.user.id, session.fresh_address))
 
 
 def _store(connection: Connection, session: FormSession, result: _Result) -> Submission | None:
@@ -138,7 +146,7 @@ def _store(connection: Connection, session: FormSession, result: _Result) -> Sub
         return correct.correct(connection, user, result.submission, result.returned)
     submitted = None
     if result.submission and not session.is_preview:
-        submitted = submit(connection, user, result.submission, client_id=form_state.id)
+        submitted = _submit(connection, session, result.submission, form_state)
     else:
         require_unchanged(connection, user, result.opened, result.runtime.context)
     if result.submission:
@@ -155,10 +163,21 @@ def _store(connection: Connection, session: FormSession, result: _Result) -> Sub
     return None
 
 
+def _submit(connection: Connection, session: FormSession, prepared: PreparedSubmission, state: FormState) -> Submission:
+    try:
+        return submit(connection, session.user, prepared, state.id, session.solved_challenge)
+    except Conflict as refusal:
+        if refusal.code == "form_closed":  # another has just taken the last place, which the next attempt shows
+            raise Outdated from None
+        raise
+
+
 def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Result:
     user, locale = session.user, current_locale.get()
     opened, returned = _open_version(connection, session, "draft" if session.is_preview else None)
     stored = _find_form_state(connection, session, opened.form)
+    if user.claims.draft and not stored:
+        raise resume_links.dead_link_error()
     # A changed draft starts afresh, so that its defaults and its actions on loading show.
     is_outdated = session.is_preview and form_states.is_preview_outdated(connection, opened.form, user)
     if stored and (is_redraw or (not is_outdated and (stored.begun or stored.version == opened.version))):
@@ -168,6 +187,9 @@ def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Res
         if must_write:
             change_locale(opened.definition, form_state, locale)
         runtime = _load_runtime(connection, user, opened, form_state)
+        if not (is_redraw or returned):
+            prefill.enter_link_values(runtime, session.link)
+            must_write = must_write or form_state != stored
     elif returned:
         options = load_expression_context(connection, user, opened.definition, {}).options
         form_state = correct.build_form_state(opened.definition.with_options(options), returned.submission)
@@ -176,10 +198,16 @@ def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Res
         must_write = True
     else:
         runtime = _load_runtime(connection, user, opened, FormState(version=opened.version, locale=str(locale)))
+        runtime.form_state.started = now()
+        prefill.enter_link_values(runtime, session.link)
         runtime.run_actions("load")
         must_write = True
+    growth = 0
+    if session.link:
+        before = stored or FormState(version=opened.version, locale=str(locale))
+        growth = form_states.check_growth(opened.definition, before, runtime.form_state)
     context = _build_template_context(connection, session, opened, runtime, PageUpdate(seen=SeenPage().redraw(runtime)))
-    return _Result(opened, runtime, stored, context, must_write, returned=returned)
+    return _Result(opened, runtime, stored, context, must_write, growth=growth, returned=returned)
 
 
 def _open_version(
@@ -196,12 +224,14 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     event, control = fields.get_text("do"), fields.get_text("control")
     _form, stored = _get_form_state(connection, session, fields)
     form_state = deepcopy(stored)
+    require_latest_request(form_state, fields)
     opened, returned = _open_version(connection, session, form_state.version or "draft")
     form_state.conversations |= {name: ids[-1] for name, ids in fields.with_prefix("conversations.").items()}
     runtime = _load_runtime(connection, user, opened, form_state)
     typed, decision = fields.with_prefix("typed.").join_parts(), None
     if seen := SeenPage.read(fields):
         form_state.page = seen.page  # another tab may be on another step
+        seen.merge_files(runtime, typed)
         seen = seen.compare(runtime, typed)
     runtime.enter_text(typed, (name.removeprefix("typed.") for name in fields.get_list("left")))
     match event:
@@ -245,9 +275,14 @@ def _find_form_state(connection: Connection, session: FormSession, form: Form) -
     return form_states.find(connection, form, session.user, is_preview=session.is_preview, corrects=session.corrects)
 
 
+def _read_state_id(session: FormSession, fields: FormFields) -> str:
+    """Read which half-filled form a page means. One that a link has resumed can mean no other."""
+    return draft.id if (draft := session.user.claims.draft) else fields.get_text("filling")
+
+
 def _get_form_state(connection: Connection, session: FormSession, fields: FormFields) -> tuple[Form, FormState]:
     """Load the state that the page was drawn from. Raises `Conflict` if it has been submitted or replaced."""
-    form, state_id = store.get(connection, session.user.workspace, session.key), fields.get_text("filling")
+    form, state_id = store.get(connection, session.user.workspace, session.key), _read_state_id(session, fields)
     if session.is_preview:
         access.require_editor(connection, session.user, form)
     form_state = _find_form_state(connection, session, form)
@@ -265,7 +300,7 @@ def _get_form_state(connection: Connection, session: FormSession, fields: FormFi
 
 
 def _run_event(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
-    event, control, page_before = fields.get_text("do"), fields.get_text("control"), runtime.page
+    event, control, step_before = fields.get_text("do"), fields.get_text("control"), runtime.step
     update = PageUpdate()
     if event or fields.get_list("left"):  # not while the user is still typing
         runtime.run_actions()
@@ -287,23 +322,20 @@ def _run_event(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
             runtime.run_actions()
         case "decide":
             update.focus = fields.get_text("focus") or None
+        case "finish-later":
+            runtime.form_state.begun = True  # so that no newer version takes its place
         case "back":
-            runtime.turn_page(-1)
+            steps.go_back(runtime)
         case "go-to":
-            runtime.form_state.page = fields.get_text("page") or runtime.form_state.page
             update.focus = fields.get_text("focus") or None
+            steps.go_to(runtime, fields.get_text("page"), is_for_one_answer=bool(update.focus))
         case "next" | "submit":
-            if runtime.page and runtime.page is not runtime.pages[-1]:
-                event = "next"  # the last answer may have revealed another page
-            runtime.form_state.has_summary = bool(runtime.reveal_errors(whole_form=event == "submit"))
-            if runtime.form_state.has_summary:
-                update.focus = "error-summary"
-            elif event == "next":
-                runtime.turn_page(1)
-            else:
+            if steps.go_on(runtime, wants_to_submit=event == "submit"):
                 update.is_submitted, update.focus = True, "thanks"
+            elif runtime.form_state.has_summary:
+                update.focus = "error-summary"
     runtime.form_state.has_summary = runtime.form_state.has_summary and bool(runtime.list_shown_errors())
-    if runtime.page is not page_before and event:
+    if runtime.step != step_before and event:
         update.focus = update.focus or "form-title"
     return update
 
@@ -341,5 +373,8 @@ def _build_template_context(
         "opened": opened,
         "update": update,
         "closure": _find_closure(connection, session, opened),
+        "deadline": None if session.is_preview or session.corrects else closing.find_deadline(connection, opened.form),
+        "needs_proof": not session.corrects and proof_of_work.is_required(connection, session.user, opened.form),
+        "given_link": None,
         "workspace": workspaces.get(connection, session.user.workspace),
     }

@@ -13,13 +13,18 @@ from msgspec import structs
 from formside import serialization
 from formside.expressions import ExpressionError, Value, from_json
 from formside.forms.controls import Input
+from formside.forms.controls.uploads import Files
 from formside.forms.design.definition import Definition, label_of
+from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime
+from formside.i18n import _
+from formside.problems import Conflict
 from formside.serialization import JsonStruct
 from formside.web.form_fields import FormFields
 
 _LONGEST_TEXT = 80  # characters; a longer one is recorded by its beginning and its hash
 _BEFORE_HASH = "\n#"
+_REMEMBERED_PAGES = 10
 
 
 class ValueChange(NamedTuple):
@@ -57,11 +62,20 @@ class SeenPage(JsonStruct, frozen=True):
         outdated = {field: was for field, was in (changed | self.outdated).items() if field not in edited}
         return structs.replace(self, outdated=outdated, notices=self.notices + bool(changed))
 
+    def merge_files(self, runtime: FormRuntime, typed: FormFields) -> None:
+        """Keep the files that another tab has added to a control whose files this page changes."""
+        for field in filter(runtime.is_input, typed):
+            if isinstance(runtime.definition.find(field.partition("@")[0]), Files):
+                shown = self.values.get(field)
+                held = " ".join(runtime.form_state.typed.get(field, ())).split()
+                added = (each for each in held if not (isinstance(shown, list) and each in shown))
+                typed[field] = [" ".join(dict.fromkeys([*added, *" ".join(typed[field]).split()]))]
+
     def redraw(self, runtime: FormRuntime) -> Self:
         """Give the record for the page that is drawn next."""
-        values, page = _record_values(runtime), runtime.page
+        values = _record_values(runtime)
         outdated = {field: was for field, was in self.outdated.items() if was != values.get(field)}
-        return structs.replace(self, page=page.name if page else None, values=values, outdated=outdated)
+        return structs.replace(self, page=runtime.step, values=values, outdated=outdated)
 
     def list_changes(self, runtime: FormRuntime) -> Iterator[ValueChange]:
         for field, was in self.outdated.items():
@@ -71,6 +85,16 @@ class SeenPage(JsonStruct, frozen=True):
                 row = rows.index(row_id) + 1 if row_id in rows else None
                 now = self.values.get(field)
                 yield ValueChange(control, label_of(control), row, _display(control, was), _display(control, now))
+
+
+def require_latest_request(form_state: FormState, fields: FormFields) -> None:
+    """Refuse a request that a poor connection has delivered after a later one, whose text it would overwrite."""
+    page, number = fields.get_text("pageId")[:32], fields.get_int("request")
+    if not page or number is None:
+        return
+    if number < form_state.last_requests.pop(page, 0):
+        raise Conflict(_("A later change has been saved already."), code="overtaken")
+    form_state.last_requests = dict([*form_state.last_requests.items(), (page, number)][-_REMEMBERED_PAGES:])
 
 
 def _record_values(runtime: FormRuntime) -> dict[str, Any]:

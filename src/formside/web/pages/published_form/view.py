@@ -13,10 +13,12 @@ from formside.forms.controls import KINDS, AnyControl, Chat, Choice, Container, 
 from formside.forms.controls.static import Content
 from formside.forms.property_schema import setting_fields
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, RepeatRow
+from formside.forms.runtime.form_states import QUESTIONS_STEP
 from formside.forms.runtime.interaction import FormRuntime
 from formside.serialization import JsonStruct
 from formside.web.choice_view import ChoiceViews
 from formside.web.control_view import ControlView, field_id
+from formside.web.pages.published_form.answer_summary import AnswerSummary, SummaryLine
 from formside.web.pages.published_form.suggestions import FormSuggestions
 
 
@@ -69,11 +71,26 @@ class FormView:
                 "id": field_id(self.runtime.field_name(state.placed.control.name, state.row)),
                 "label": self.text(state.placed.control, "label", state.row) or state.placed.control.name,
                 "row": state.row and state.row.number + 1,
-                "page": state.placed.page,
+                "page": state.placed.page or (QUESTIONS_STEP if self.runtime.is_checking else None),
                 "message": self._evaluated.validate_control(state),
             }
             for state in states
         ]
+
+    def list_answers(self) -> list[SummaryLine]:
+        return AnswerSummary(self.runtime, self._documents, self.text).list_lines()
+
+    def list_not_prefilled(self) -> list[str]:
+        """List the labels of this step's questions that the link had a bad value for, until the user answers them."""
+        runtime, here = self.runtime, self.page and self.page.name
+        labels = (
+            self.text(control, "label", state.row) or control.name
+            for control, state in self._evaluated.visible_inputs()
+            if control.name in runtime.form_state.not_prefilled
+            and state.placed.page == here
+            and not runtime.form_state.is_entered_by_user(runtime.field_name(control.name, state.row))
+        )
+        return [] if runtime.is_checking else list(dict.fromkeys(labels))
 
     def text(self, owner: JsonStruct, attribute: str, row: RepeatRow | None = None) -> str:
         return as_text(self._resolve_or_none(owner, attribute, row))
