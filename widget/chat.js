@@ -111,6 +111,7 @@ export class Chat {
     this.#errorBox.append(element("p", { className: "error" }, element("span", { content }), retry ? button(t("Try again"), retry) : ""));
     this.transcript.stopLoading();
     this.frame.stopLoading();
+    this.frame.markUnread();
   }
 
   announce(text) {
@@ -162,6 +163,7 @@ export class Chat {
   }
 
   #onAnswerEnd(answer) {
+    this.frame.markUnread();
     if (answer.state !== "complete" || this.signal.aborted) return;
     this.announce(this.transcript.textOf(answer));
     if (Object.keys(answer.outputs).length) this.emit("outputs", { values: answer.outputs, targets: answer.targets });

@@ -25,6 +25,7 @@ const fromButtons = (name) => async () => ({ mount: (await import("./composer-bu
 export const WINDOW_EXTRAS = [
   { needs: ({ takesImages }) => takesImages, load: fromButtons("addAttachButton") },
   { needs: ({ hasTools }) => hasTools, load: fromButtons("addToolButton") },
+  { needs: ({ brand }) => brand, load: () => import("./extras/brand.js") },
   { needs: ({ avatarUrl }) => avatarUrl, load: () => import("./extras/avatar.js") },
   { needs: (_opening, host) => host.hasAttribute("agent"), load: () => import("./extras/context-meter.js") },
   { needs: ({ canFill }) => canFill, load: fromButtons("addFillButton") },

@@ -19,7 +19,7 @@ addStyles(`
 :host([scheme=dark]) .root { color-scheme: dark; }
 .root {
   all: initial; display: contents; direction: ltr; color-scheme: light dark; color: var(--text);
-  font: var(--formside-font-size, 15px)/1.5 var(--formside-font, Inter, system-ui, sans-serif);
+  font: var(--formside-font-size, 15px)/1.5 var(--formside-font, var(--designed-font, Inter, system-ui, sans-serif));
   --accent: var(--formside-accent, var(--designed-header, #0f6b6b)); --fill: var(--accent);
   --link: light-dark(oklch(from var(--accent) min(l, .48) c h), oklch(from var(--accent) max(l, .8) c h));
   --text: light-dark(#1b2430, #e8ebef); --muted: light-dark(#5d6877, #a7b1be); --surface: light-dark(#fff, #171c23);
@@ -34,17 +34,18 @@ p, h2, h3, h4, h5, h6, ul, ol, pre, blockquote { margin: 0; }
 h2, h3, h4, h5, h6, strong, th { font: inherit; font-weight: 600; }
 a { color: inherit; }
 svg { flex: none; width: 16px; height: 16px; vertical-align: -3px; fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linecap: round; stroke-linejoin: round; }
-button { flex: none; max-width: 100%; padding: 5px 12px; font: inherit; font-size: 14px; font-weight: 500; color: var(--text); background: var(--surface); border: 1px solid var(--edge); border-radius: 7px; cursor: pointer; }
+button { flex: none; max-width: 100%; padding: 5px 12px; font: inherit; font-size: 14px; font-weight: 500; color: var(--text); background: var(--surface); border: 1px solid var(--edge); border-radius: var(--designed-radius, 7px); cursor: pointer; }
 .icon { display: grid; place-items: center; width: 32px; height: 32px; padding: 0; color: var(--muted); background: none; border: 0; }
 button:hover { box-shadow: inset 0 0 0 40px #8882; }
 .filled, .user .text, .bubbles .text { color: rgb(from color(from var(--fill) srgb-linear var(--ink) var(--ink) var(--ink)) r g b); background: var(--fill); border-color: var(--fill); }
 .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); user-select: none; }
 
-.window { position: relative; display: flex; flex-direction: column; height: 100%; overflow: hidden; background: var(--surface); border: 1px solid var(--border); border-radius: var(--formside-radius, 12px); box-shadow: 0 4px 16px #1b24300f; }
+.window { position: relative; display: flex; flex-direction: column; height: 100%; overflow: hidden; background: var(--surface); border: 1px solid var(--border); border-radius: var(--formside-radius, var(--designed-card-radius, 12px)); box-shadow: 0 4px 16px #1b24300f; }
 dialog { max-width: none; max-height: none; padding: 0; margin: 0; overflow: visible; color: inherit; background: none; border: 0; }
 .floating { inset: auto 20px 20px auto; width: var(--size); height: min(var(--size) * 1.55, 100dvh - 40px); .window { box-shadow: var(--shadow); } }
-.full { width: 100%; height: 100dvh; .window { border: 0; border-radius: 0; } }
-.launcher { inset: auto 20px 20px auto; width: 56px; height: 56px; margin: 0; border-radius: 50%; box-shadow: var(--shadow); svg { width: 24px; height: 24px; } }
+.full { top: var(--seen-top, 0); width: 100%; height: var(--seen-height, 100dvh); .window { border: 0; border-radius: 0; } }
+.launcher { inset: auto 20px calc(20px + var(--formside-launcher-lift, 0px)) auto; overflow: visible; width: 56px; height: 56px; margin: 0; border-radius: 50%; box-shadow: var(--shadow); svg { width: 24px; height: 24px; } }
+.unread::after { content: ""; position: absolute; inset-block-start: 0; inset-inline-end: 0; padding: 6px; background: var(--bad); border: 2px solid var(--surface); border-radius: 50%; }
 .launcher:not(:popover-open) { display: none; }
 .head { --fill: var(--formside-header, var(--accent)); display: flex; align-items: center; gap: 2px; padding: 6px 8px 6px 16px; }
 .head h2 { flex: 1; margin-left: 7px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
@@ -55,6 +56,7 @@ dialog { max-width: none; max-height: none; padding: 0; margin: 0; overflow: vis
 
 .transcript { position: relative; flex: 1; min-height: 0; }
 .scroller { height: 100%; overflow-y: auto; outline-offset: -2px; scrollbar-width: thin; }
+.full .scroller { overscroll-behavior: contain; }
 .list { position: relative; display: grid; grid-template-columns: minmax(0, 1fr); gap: 14px; padding-block: 16px; overflow-wrap: anywhere; }
 .jump { position: absolute; inset: auto calc(50% - 16px) 8px auto; background: var(--surface); border: 1px solid var(--edge); border-radius: 50%; }
 .message, .part { display: flex; flex-direction: column; gap: 8px; }
@@ -87,7 +89,7 @@ th, td { padding: 4px 10px; text-align: start; border: 1px solid var(--border); 
 
 .foot { position: relative; display: flex; flex-direction: column; gap: 6px; padding-block: 8px 12px; margin-inline: -4px; }
 .composer, .buttons { display: flex; align-items: end; gap: 2px; }
-.composer { padding: 5px 5px 5px 12px; border: 1px solid var(--edge); border-radius: 10px; > .filled { margin-left: 4px; } }
+.composer { padding: 5px 5px 5px 12px; border: 1px solid var(--edge); border-radius: var(--designed-radius, 10px); > .filled { margin-left: 4px; } }
 .composer:has(textarea:focus) { outline: 2px solid var(--link); outline-offset: -1px; }
 textarea { flex: 1; min-width: 0; max-height: 160px; padding: 4px 0; font: inherit; font-size: 16px; color: inherit; background: none; border: 0; resize: none; field-sizing: content; }
 .composer textarea { outline: 0; }

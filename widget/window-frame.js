@@ -38,6 +38,7 @@ export class WindowFrame {
       (this.#shrinkButton.hidden ? this.#closeButton : this.#shrinkButton).click();
     };
     phoneQuery.addEventListener("change", () => this.updateLayout(), { signal });
+    for (const type of ["resize", "scroll"]) visualViewport.addEventListener(type, () => this.#fitAboveKeyboard(), { signal });
   }
 
   /** What a frame that takes this one's place needs, to stay where it is. */
@@ -66,6 +67,12 @@ export class WindowFrame {
     this.#focus();
   }
 
+  /** Says on the button that there is something new to read, if the window is closed. */
+  markUnread(isUnread = this.#mode === "closed") {
+    this.#launcher.classList.toggle("unread", isUnread);
+    setProps(this.#launcher, { ariaLabel: isUnread ? t("Open the Copilot, which has a new message") : t("Open the Copilot") });
+  }
+
   updateLayout(force) {
     const display = this.#host.getAttribute("display") ?? (this.#style ? this.#style.display : "unknown");
     const isFloating = display === "floating";
@@ -89,7 +96,14 @@ export class WindowFrame {
     if (mode === "full") this.#dialog.showModal();
     if (mode === "floating") this.#dialog.showPopover();
     this.#launcher.togglePopover(mode === "closed");
+    if (mode !== "closed") this.markUnread(false);
     focused?.focus(); // turning a phone must not move it
+  }
+
+  // An on-screen keyboard covers the page without making it shorter. A pinch shrinks what is seen too, and is left alone.
+  #fitAboveKeyboard() {
+    const { height, offsetTop, scale } = visualViewport;
+    for (const [name, size] of [["height", height], ["top", offsetTop]]) this.#dialog.style.setProperty(`--seen-${name}`, scale > 1.01 ? "" : `${size}px`);
   }
 
   #setState(isOpen, isExpanded, focused) {

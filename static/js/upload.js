@@ -20,7 +20,7 @@ export function setUpUploads(liveForm) {
   }
 
   form.addEventListener("change", ({ target }) => {
-    if (target.type !== "file" || !target.files[0]) return;
+    if (target.type !== "file" || !target.files[0] || !boxOf(target)) return;
     takeFiles(boxOf(target), target.files);
     target.value = "";
   });

@@ -35,11 +35,22 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def open_copilot(page):
+    if page.viewport_size == PHONE:
+        page.get_by_role("button", name="Open the Copilot").click()
+
+
+def close_copilot(page):
+    if page.viewport_size == PHONE:
+        press(page, "Close")
+
+
 def fill_from_invoice(page, provider):
     file = {"name": "invoice.pdf", "mimeType": "application/pdf", "buffer": pages.pdf(pages.invoice())}
     page.locator("#paper input[type=file]").set_input_files(file)
     expect(page.get_by_text("invoice.pdf").first).to_be_visible()
     provider.will(says(json.dumps(FOUND)))
+    open_copilot(page)
     press(page, "Fill from document")
     card = page.get_by_role("group", name="Suggested values")
     expect(card.get_by_role("listitem")).to_have_count(5)
@@ -73,10 +84,13 @@ def test_an_invoice_fills_the_form_with_its_evidence(visit, admin, member, chat_
     expect(field(page, "Supplier")).to_have_value("Harbour")
     press(card, "Accept Supplier")
     expect(field(page, "Supplier")).to_have_value("Harbour Lane Stationers")
+    close_copilot(page)
     field(page, "Total").fill("300")
     settle(page)
     page.reload()
+    open_copilot(page)
     expect(card).to_contain_text("Accepted: 4")
+    close_copilot(page)
     press(page, "Submit")
     expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
 

@@ -77,8 +77,10 @@ def test_a_claim_is_built_filled_in_by_keyboard_on_a_phone_and_exported(visit, a
     press("Continue")
 
     provider.will(says("A **trade fair** in Whitby."))
-    enter("Message", "Summarise it\n")
+    press("Open the Copilot")
+    page.keyboard.type("Summarise it\n")
     expect(page.locator("formside-chat").get_by_role("status")).to_contain_text("trade fair")
+    page.keyboard.press("Escape")
     press("Use the answer")
     expect(page.get_by_label("Summary")).to_have_value("A trade fair in Whitby.")
     enter("Or type your name", "Ada")

@@ -29,7 +29,7 @@ WITHOUT_A_HOLDING = {
     "staff set them up for the workspace": """
         workspaces groups issuers providers agents mcp_servers mcp_oauth_values globals processes budgets quotas
         case_readers collections collection_readers forms form_origins form_policies review_groups webhooks
-        notified_groups option_lists blocks
+        notified_groups option_lists blocks brands brand_logos
     """,
     "it has only the labels that are printed on documents, and their places": "learned_labels",
     "they have only numbers, hashes, keys and the names of staff": """

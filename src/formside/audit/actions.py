@@ -11,6 +11,7 @@ MAX_WORDINGS = 24  # of one search; each is a look into the index
 NOUNS = {
     "agent": N_("Agent"),
     "block": N_("Block"),
+    "brand": N_("Brand"),
     "budget": N_("Budget"),
     "case": N_("Case"),
     "collection": N_("Collection"),
@@ -23,6 +24,7 @@ NOUNS = {
     "grants": N_("Grants of a group"),
     "group": N_("Group"),
     "log": N_("Audit log"),
+    "logo": N_("Logo"),
     "mail": N_("E-mail"),
     "mails": N_("E-mails"),
     "mcp-server": N_("MCP server"),

@@ -19,6 +19,8 @@ from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.expressions import as_text
 from formside.forms import store as forms
 from formside.forms import versions
+from formside.forms.branding import store as brands
+from formside.forms.branding.brand import Brand
 from formside.forms.controls import Chat
 from formside.forms.controls.chat import DEFAULT_HEADER
 from formside.forms.controls.style import Style
@@ -38,6 +40,18 @@ from formside.usage import quotas
 MAX_FIRST_VALUES = 1_000_000  # they are stored with the conversation
 
 
+class ChatBrand(JsonStruct, frozen=True):
+    """What a chat's window takes from its form's brand, apart from the colours, which are in its style."""
+
+    font: str | None
+    radius: int
+    card_radius: int
+
+    @classmethod
+    def from_brand(cls, brand: Brand) -> "ChatBrand":
+        return cls(brand.font if brand.shipped_font else None, brand.control_radius, brand.card_radius)
+
+
 class Opening(JsonStruct, frozen=True, kw_only=True):
     id: str = ""
     header: str
@@ -54,6 +68,7 @@ class Opening(JsonStruct, frozen=True, kw_only=True):
     has_tools: bool
     show_tool_progress: bool
     style: Style = Style()
+    brand: ChatBrand | None = None
     avatar_url: str | None = None
     has_newer_version: bool = False  # than the one that this conversation keeps
     provider: str | None = None  # the one that was chosen of an agent's, while it can be used
@@ -172,6 +187,8 @@ def _build_control_opening(
     possible = [resources.providers[key].provider for key in possible_providers(chat) if key in resources.providers]
     has_no_format = bool(possible) and not any(each.takes_response_format for each in possible)
     safeguards = form_context.load_safeguards(connection, user, opened, chat)
+    # A reviewer's chat is part of the Inbox, which has no brand.
+    brand = None if opened.submission_id else brands.resolve_brand(connection, user.workspace, opened.definition)
     return Opening(
         header=resolve_text("header", "") or _(DEFAULT_HEADER),
         welcome=resolve_text("welcome", _format_greeting(user)),
@@ -184,7 +201,8 @@ def _build_control_opening(
         suggestions=chat.suggestions,
         has_tools=bool(resources.servers) or any(agent.tool_names for agent in resources.agents.values()),
         show_tool_progress=chat.show_tool_progress,
-        style=chat.style,
+        style=brand.colour_chat(chat.style) if brand else chat.style,
+        brand=ChatBrand.from_brand(brand) if brand else None,
         has_newer_version=safeguards is not None and not opened.submission_id,
     )
 

@@ -114,7 +114,7 @@ class DocumentService:
             return await self._quick_pool.run(worker_tasks.read_workbook, path)
 
     async def typeset(self, function: Callable[P, bytes], /, *args: P.args, **kwargs: P.kwargs) -> bytes:
-        """Call a module's function that makes a PDF, in a child process that is stopped if it takes too long."""
+        """Call a module's function that draws a PDF or a logo, in a child process with a time limit."""
         return await self._typesetting_pool.run(function, *args, **kwargs)
 
     async def list_ocr_languages(self) -> list[str] | None:

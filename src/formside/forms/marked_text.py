@@ -71,6 +71,18 @@ def remove_links(label: str) -> str:
     return _LINK.sub(r"\1", label)
 
 
+def spell_out_links(label: str) -> str:
+    """Write each link as its words and its address, for plain text."""
+    return _LINK.sub(r"\1 (\2)", label)
+
+
+def split_links(label: str) -> list[tuple[str, str | None]]:
+    """Cut a label into runs of words, each with its address if it is a link."""
+    parts = _LINK.split(label)
+    runs = ((part, parts[at + 1] if at % 3 else None) for at, part in enumerate(parts) if at % 3 < 2)
+    return [run for run in runs if run[0]]
+
+
 def _render_links(source: str) -> str:
     return _LINK.sub(rf'<a href="\2" {_NEW_TAB}>\1</a>', html.escape(source))
 

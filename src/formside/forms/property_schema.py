@@ -45,6 +45,7 @@ Widget = Literal[
     "documents",
     "part",
     "colour",
+    "logo",
     "servers",
     "entries",
 ]

@@ -10,6 +10,8 @@ from formside.agents import store as agents
 from formside.agents.definition import Agent
 from formside.forms import globals as global_variables
 from formside.forms import option_lists
+from formside.forms.branding import store as brands
+from formside.forms.branding.brand import Brand
 from formside.forms.controls import Choice
 from formside.forms.controls.options import OptionSource
 from formside.forms.globals import Global
@@ -31,6 +33,8 @@ class WorkspaceResources(NamedTuple):
     mailed_groups: frozenset[str] = frozenset()  # those in which one has an e-mail address
     option_lists: Mapping[str, OptionList] = {}
     large_collections: frozenset[str] = frozenset()  # those with more records than can be options
+    brand: Brand = Brand()
+    logo_ids: frozenset[str] = frozenset()
 
     @classmethod
     def load(cls, connection: Connection, workspace: str) -> Self:
@@ -43,6 +47,8 @@ class WorkspaceResources(NamedTuple):
             staffed_groups=users.list_staffed_groups(connection, workspace),
             mailed_groups=users.list_staffed_groups(connection, workspace, users.users.c.email.is_not(None)),
             option_lists=option_lists.list_all(connection, workspace),
+            brand=brands.get(connection, workspace),
+            logo_ids=brands.list_logo_ids(connection, workspace),
             large_collections=frozenset(
                 key
                 for key, each in resources.collections.items()

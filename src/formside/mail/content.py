@@ -1,9 +1,10 @@
 """What a mail says, as text and as HTML."""
 
 import re
-from collections.abc import Iterable
+import struct
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
@@ -16,7 +17,29 @@ from formside.serialization import JsonStruct
 MAX_SUBJECT = 200
 # Stands for FORMSIDE_PUBLIC_URL until the mail is sent, since a mail can be queued before that is set.
 _OWN_SITE = "https://this-server.invalid"
+_LOGO_WIDTH, _LOGO_HEIGHT = 240, 40
+_PNG_SIZE_OFFSET = 16
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class Letterhead(NamedTuple):
+    """The brand around a mail."""
+
+    organisation: str
+    logo: bytes | None  # a PNG
+    colour: str
+    link_colour: str
+    fonts: str | None  # in CSS. A mail loads none, so the first counts only where it is installed
+    radius: int
+    footer_html: Sequence[str]
+    footer_text: Sequence[str]
+
+    @property
+    def logo_size(self) -> tuple[int, int]:
+        """The size to show it at, which some mail programs take only as attributes."""
+        width, height = struct.unpack_from(">II", self.logo or b"", _PNG_SIZE_OFFSET)
+        scale = min(1, _LOGO_WIDTH / width, _LOGO_HEIGHT / height)
+        return max(1, round(width * scale)), max(1, round(height * scale))
 
 
 class MailContent(JsonStruct, frozen=True):
@@ -46,8 +69,13 @@ class MailContent(JsonStruct, frozen=True):
         parts = {name: getattr(self, name).replace(old, new) for name in ("subject", "text", "html")}
         return structs.replace(self, **parts)
 
-    def render_page(self) -> str:
-        return _load_layout().render(subject=self.subject, body=Markup(self.html), language=self.language)
+    def render_text(self, head: Letterhead | None) -> str:
+        return "\n".join([self.text.rstrip(), "", "-- ", *head.footer_text]) if head and head.footer_text else self.text
+
+    def render_page(self, head: Letterhead | None, logo_id: str) -> str:
+        """Put the layout around the HTML. `logo_id` is the Content-ID under which the logo is attached."""
+        parts = {"subject": self.subject, "body": Markup(self.html), "language": self.language}
+        return _load_layout().render(parts, head=head, logo_id=logo_id)
 
 
 def link_to(path: str) -> Inserted:

@@ -16,7 +16,7 @@ from formside.jobs.queue import Job
 from formside.jobs.worker import JobError, JobWorker
 from formside.lazy_import import import_in_thread
 from formside.mail import outbox
-from formside.mail.content import MailContent
+from formside.mail.content import Letterhead, MailContent
 from formside.mail.outbox import SEND_MAIL, Mail
 from formside.settings import Settings, SmtpSettings
 from formside.vault import Vault
@@ -25,16 +25,24 @@ TRIED_FOR = timedelta(days=3)
 
 # Makes a mail's attachment. It gives None if that can never be made.
 AttachmentMaker = Callable[[Mail], Awaitable[bytes | None]]
+LetterheadLoader = Callable[[Connection, Mail], Letterhead | None]
 
 
 class MailSender:
     def __init__(
-        self, settings: Settings, db: Database, vault: Vault, worker: JobWorker, make_attachment: AttachmentMaker
+        self,
+        settings: Settings,
+        db: Database,
+        vault: Vault,
+        worker: JobWorker,
+        make_attachment: AttachmentMaker,
+        load_letterhead: LetterheadLoader,
     ) -> None:
         self._settings = settings
         self._db = db
         self._vault = vault
         self._make_attachment = make_attachment
+        self._load_letterhead = load_letterhead
         worker.register(SEND_MAIL, self._run)
 
     async def catch_up(self) -> None:
@@ -68,7 +76,8 @@ class MailSender:
             return
         content = serialization.load(self._vault.decrypt(mail.sealed), MailContent) if mail.sealed else mail.content
         content = content.at_site(self._settings.public_url or "")
-        message = await asyncio.to_thread(smtp.build_message, server, mail, content, pdf)
+        head = await self._db.read(self._load_letterhead, mail)
+        message = await asyncio.to_thread(smtp.build_message, server, mail, content, pdf, head)
         try:
             await smtp.send(server, self._tls, mail.recipient, message)
         except smtp.SmtpFailure as failure:

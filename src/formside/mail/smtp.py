@@ -12,7 +12,7 @@ import aiosmtplib
 
 from formside.db import now
 from formside.i18n import N_
-from formside.mail.content import MailContent
+from formside.mail.content import Letterhead, MailContent
 from formside.mail.outbox import Mail
 from formside.settings import SmtpSettings
 
@@ -31,7 +31,9 @@ class SmtpFailure(Exception):
         self.is_final = is_final  # the server refuses this mail, and would again
 
 
-def build_message(settings: SmtpSettings, mail: Mail, content: MailContent, pdf: bytes | None) -> bytes:
+def build_message(
+    settings: SmtpSettings, mail: Mail, content: MailContent, pdf: bytes | None, head: Letterhead | None = None
+) -> bytes:
     message = EmailMessage(_POLICY)
     # Set raw, since the parser would decode what looks like an encoded word, and so let a value write any text.
     charset = "us-ascii" if content.subject.isascii() and "=?" not in content.subject else "utf-8"
@@ -41,8 +43,11 @@ def build_message(settings: SmtpSettings, mail: Mail, content: MailContent, pdf:
     message.set_raw("Date", format_datetime(now()))
     message.set_raw("Message-ID", f"<{mail.id}@{settings.sender.rpartition('@')[2]}>")  # the same on each try
     message.set_raw("Auto-Submitted", "auto-generated")
-    message.set_content(content.text)
-    message.add_alternative(content.render_page(), subtype="html")
+    message.set_content(content.render_text(head))
+    logo_id = f"logo.{mail.id}@{settings.sender.rpartition('@')[2]}"
+    message.add_alternative(content.render_page(head, logo_id), subtype="html")
+    if head and head.logo and (page := message.get_body(["html"])):
+        page.add_related(head.logo, "image", "png", cid=f"<{logo_id}>", disposition="inline", filename="logo.png")
     if mail.attachment and pdf:
         message.add_attachment(pdf, maintype="application", subtype="pdf", filename=mail.attachment.name)
     return message.as_bytes()

@@ -20,6 +20,7 @@ from formside.search.embedding import CollectionEmbedder
 from formside.search.indexer import Indexer
 from formside.search.questions import QuestionEmbedder
 from formside.submissions.notifications import job as notifications
+from formside.submissions.notifications.letterhead import load_letterhead
 from formside.submissions.results import blocks
 from formside.submissions.webhooks.sender import WebhookSender
 from formside.tools.connections import McpConnections
@@ -58,7 +59,7 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
         blocks.register_job(job_worker, db)
         notifications.register_job(job_worker, db, vault)
         make_attachment = partial(notifications.make_attachment, db, document_service)
-        mail_sender = MailSender(settings, db, vault, job_worker, make_attachment)
+        mail_sender = MailSender(settings, db, vault, job_worker, make_attachment, load_letterhead)
         await job_worker.start()
         if is_server:
             await collection_embedder.catch_up()

@@ -14,8 +14,11 @@ from formside.db import Database
 from formside.documents.service import DocumentService
 from formside.documents.store import Document
 from formside.forms import versions
+from formside.forms.branding import store as brands
+from formside.forms.branding.brand import Brand
 from formside.forms.controls.uploads import Signature
 from formside.forms.design.definition import Definition
+from formside.forms.marked_text import split_links
 from formside.forms.store import Form
 from formside.i18n import _
 from formside.problems import Invalid, NotFound, Unavailable
@@ -77,6 +80,7 @@ def _describe(connection: Connection, form: Form, submission: Submission) -> tup
         "language": i18n.current_language(),
         "title": definition.title,
         "organisation": workspaces.get(connection, form.workspace).title,
+        "brand": _describe_brand(connection, brands.resolve_brand(connection, form.workspace, definition)),
         "reference": submission.reference,
         "facts": list(_list_facts(submission)),
         "blocks": list(body.list_blocks(answers)),
@@ -84,6 +88,21 @@ def _describe(connection: Connection, form: Form, submission: Submission) -> tup
         "codeNote": _("A character that this PDF has no font for is written as its Unicode number, in brackets."),
     }
     return content, list(body.signatures.values())
+
+
+def _describe_brand(connection: Connection, brand: Brand | None) -> Block:
+    shown = brand or Brand()
+    return {
+        "logo": brands.get_logo(connection, shown.logo_id) if shown.logo_id else None,
+        "band": shown.palette.fill if brand else None,
+        "accent": shown.palette.accent,
+        "font": shown.shipped_font.family if shown.shipped_font else None,
+        "radius": shown.control_radius,
+        "footer": [
+            [{"text": words, "address": address and address.encode()} for words, address in split_links(each.source)]
+            for each in shown.footer_items
+        ],
+    }
 
 
 def _list_facts(submission: Submission) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,9 @@
 // A submission's PDF copy. `pdf_copy.py` gives its content, in which every text is a string and so never markup.
 #let given = json("copy.json")
 
-#let accent = rgb("#0f6b6b")
+#let brand = given.brand
+#let accent = rgb(brand.accent)
+#let radius = brand.radius * 5pt / 7
 #let muted = rgb("#5d6877")
 #let rule = 0.5pt + rgb("#e1e4e9")
 #let tint = rgb("#f4f5f7")
@@ -15,8 +17,12 @@
 } else { words }
 
 #set document(title: given.title + " " + given.reference, date: none)
-#set text(font: "DejaVu Sans", size: 9pt, fill: rgb("#1b2430"), lang: given.language, ligatures: false, overhang: false)
-#set page(width: paper-width, height: 842pt, margin: margin, footer: context {
+// A brand's font has only the Latin letters.
+#set text(font: (brand.font, "DejaVu Sans").filter(each => each != none), number-type: "lining")
+#set text(size: 9pt, fill: rgb("#1b2430"), lang: given.language, ligatures: false, overhang: false)
+#set page(width: paper-width, height: 842pt, margin: margin, background: if brand.band != none {
+  place(top, rect(width: 100%, height: 6pt, fill: rgb(brand.band)))
+}, footer: context {
   set text(size: 7.5pt, fill: muted)
   given.reference + h(1fr) + counter(page).display("1 / 1", both: true)
 })
@@ -72,11 +78,16 @@
   }
 }
 
-#let draw-warning(words) = block(width: 100%, fill: rgb("#fdf0d8"), inset: 10pt, radius: 5pt, text(fill: rgb("#7d4e00"), words))
+#let draw-warning(words) = block(width: 100%, fill: rgb("#fdf0d8"), inset: 10pt, radius: radius, text(fill: rgb("#7d4e00"), words))
 
-#block(below: 10pt, text(fill: muted, written(given.organisation)))
+#if brand.logo != none {
+  block(below: 18pt, layout(_ => {
+    let drawn = image.with(bytes(brand.logo), alt: given.organisation)
+    if measure(drawn(height: 30pt)).width > 180pt { drawn(width: 180pt) } else { drawn(height: 30pt) }
+  }))
+} else { block(below: 10pt, text(fill: muted, written(given.organisation))) }
 #block(below: 14pt, text(size: 18pt, weight: "bold", written(given.title)))
-#block(width: 100%, fill: tint, inset: 10pt, radius: 5pt, below: 12pt, grid(
+#block(width: 100%, fill: tint, inset: 10pt, radius: radius, below: 12pt, grid(
   columns: (1fr, 2.1fr),
   gutter: 8pt,
   ..given.facts.map(((label, value)) => (text(fill: muted, label), written(value))).flatten(),
@@ -91,3 +102,11 @@
 }
 
 #if given.hasCodes { draw-warning(given.codeNote) }
+
+#let draw-run(run) = if run.address == none { run.text } else {
+  link(str(bytes(run.address)), underline(text(fill: accent, run.text)))
+}
+#if brand.footer.len() > 0 {
+  set text(size: 8pt, fill: muted)
+  block(above: 24pt, brand.footer.map(item => box(item.map(draw-run).join())).join(h(14pt, weak: true)))
+}

@@ -36,6 +36,8 @@ def typeset(content: Mapping[str, Any], pictures: Mapping[str, bytes]) -> bytes:
                 lines = "\n".join(unicodedata.normalize("NFC", part).expandtabs(4).splitlines())
                 breakable = _LONG_WORD.sub("\\g<0>\u200b", lines)
                 return _BEYOND_ASCII.sub(show_character, breakable)
+            case bytes():  # a logo, or an address, which must not be broken like a long word
+                return list(part)
             case {"picture": picture, **rest}:
                 return prepare(rest) | ({"picture": list(pictures[picture])} if picture in pictures else {})
             case dict():

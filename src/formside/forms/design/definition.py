@@ -12,6 +12,7 @@ from msgspec import UNSET, Meta, UnsetType, structs
 from formside import expressions
 from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.expressions import ExpressionError, Reference, Scalar
+from formside.forms.branding.brand import Brand
 from formside.forms.controls import AnyControl, Chat, Choice, Container, Control, Input, Page, Repeat, ValueControl
 from formside.forms.controls.options import OptionSource
 from formside.forms.design.case_rule import CaseRule
@@ -156,6 +157,12 @@ class Definition(JsonStruct, frozen=True, dict=True):
             applies=lambda form: form.access == "public",
         ),
     ] = False
+    brand: Annotated[
+        Brand | None,
+        Setting(
+            N_("Its own brand"), "part", part=Brand, help=N_("What is not set here follows the workspace’s brand.")
+        ),
+    ] = None
     variables: Annotated[tuple[Variable, ...], Meta(max_length=500)] = ()
     controls: tuple[AnyControl, ...] = ()
     actions: Annotated[tuple[Action, ...], Meta(max_length=500)] = ()

@@ -9,6 +9,7 @@ from formside import expressions, serialization
 from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.agents.definition import Agent
 from formside.expressions import ExpressionError, Reference
+from formside.forms.branding import store as brands
 from formside.forms.controls import Chat
 from formside.forms.controls.inputs import Text
 from formside.forms.controls.toolsets import Pin, ServerUse
@@ -76,6 +77,7 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> list
     return [
         *of_chats,
         *of_mail,
+        *brands.warn_of_missing_logo(definition, resources.logo_ids),
         *option_checks.find_warnings(definition, resources),
         *review_validation.find_warnings(definition, resources.staffed_groups),
     ]

@@ -5,6 +5,7 @@ from litestar import Router
 from formside.web.api import (
     agents,
     audit,
+    brand,
     cases,
     collections,
     configuration,
@@ -30,6 +31,7 @@ from formside.web.api.responses import JsonResponse
 _MODULES = (
     agents,
     audit,
+    brand,
     cases,
     collections,
     configuration,

@@ -64,6 +64,14 @@ def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | No
             return _adapt_model_setting(draft, chat, setting)
         case ReviewStep() | Notification(), "groups":
             return replace(setting, choices={key: each.title for key, each in draft.groups.items()})
+        case Definition(), "brand.logo":
+            return replace(setting, placeholder=draft.resources.brand.logo_id or "")
+        case Definition(), "brand.color":
+            return replace(setting, placeholder=draft.resources.brand.palette.fill)
+        case Definition(), "brand.radius":
+            return replace(setting, placeholder=str(draft.resources.brand.control_radius))
+        case Definition(), "brand.footer":
+            return replace(setting, starts_as=draft.resources.brand.footer or setting.starts_as)
         case Definition(), "case.process":
             titles = {key: each.title or key for key, each in draft.processes.items()}
             return replace(setting, choices={"": _("None")} | titles)

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from formside import serialization
+from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.chat.proposals import learned_labels
 from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.forms import access, blocks, policies, undo, versions
+from formside.forms.branding.store import resolve_brand
 from formside.forms.controls import KINDS, Chat, Control
 from formside.forms.controls.base import MORE
 from formside.forms.controls.static import Image
@@ -103,6 +105,9 @@ def build_context(
         "mail_previews": email_tab.list_previews(form, draft, sample) if screen.tab == "email" else [],
         "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
         "copilot": copilot.build_context(connection, user, form, draft, screen, typed),
+        "brand": resolve_brand(connection, form.workspace, definition),
+        "workspace": workspaces.get(connection, form.workspace),
+        "has_inputs": bool(definition.value_controls),
         "history": undo.get_undo_range(connection, form),
         "is_published": form.online and draft.is_published,
         "versions": versions.list_all(connection, form) if screen.tab == "versions" else [],

@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from formside.documents.store import Document
 from formside.forms import versions
+from formside.forms.branding.store import resolve_brand
 from formside.submissions import receipt_links, review, store
 from formside.submissions.answers import SubmittedValue, flatten_answers, list_answers
 from formside.vault import Vault
@@ -21,6 +22,7 @@ class ReceiptView:
         self.submission = submission = stored.for_submitter
         definition = versions.get_definition(connection, form, submission.version)
         self.title = definition.title
+        self.brand = resolve_brand(connection, form.workspace, definition)
         self.path = receipt_links.make_plain_path(form, submission.id)
         self.link_path = self.link and self.link.write_path(vault)
         self.is_members = user.username is not None

@@ -23,6 +23,7 @@ from formside.db import Database, now
 from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.documents import store as documents
 from formside.forms import access, store, versions
+from formside.forms.branding.store import resolve_brand
 from formside.forms.runtime import accepted_proposals, form_states, prefill, resume_links, steps
 from formside.forms.runtime.chosen_words import enter_chosen_words
 from formside.forms.runtime.context import load_expression_context, require_unchanged
@@ -376,5 +377,6 @@ def _build_template_context(
         "deadline": None if session.is_preview or session.corrects else closing.find_deadline(connection, opened.form),
         "needs_proof": not session.corrects and proof_of_work.is_required(connection, session.user, opened.form),
         "given_link": None,
+        "brand": resolve_brand(connection, session.user.workspace, opened.definition),
         "workspace": workspaces.get(connection, session.user.workspace),
     }

@@ -1,0 +1,40 @@
+"""Finds the brand that a mail is sent in, and puts it in the terms of a mail."""
+
+from sqlalchemy import Connection, select
+
+from formside.accounts import workspaces
+from formside.forms import store as forms
+from formside.forms import versions
+from formside.forms.branding import store as brands
+from formside.forms.design.definition import Definition
+from formside.forms.marked_text import spell_out_links
+from formside.mail.content import Letterhead
+from formside.mail.outbox import Mail
+from formside.submissions.store import submissions
+
+
+def load_letterhead(connection: Connection, mail: Mail) -> Letterhead | None:
+    if not (brand := brands.resolve_brand(connection, mail.workspace, _find_definition(connection, mail))):
+        return None
+    font = brand.shipped_font
+    return Letterhead(
+        organisation=workspaces.get(connection, mail.workspace).title,
+        logo=brands.get_logo(connection, brand.logo_id) if brand.logo_id else None,
+        colour=brand.palette.fill,
+        link_colour=brand.palette.accent,
+        fonts=f"'{font.family}', {font.fallback}" if font else None,
+        radius=brand.card_radius,
+        footer_html=[each.to_html() for each in brand.footer_items],
+        footer_text=[spell_out_links(each.source) for each in brand.footer_items],
+    )
+
+
+def _find_definition(connection: Connection, mail: Mail) -> Definition | None:
+    """A test is of the draft. A mail about a submission is of its version, as its receipt and its PDF are."""
+    if not (form := forms.find_by_id(connection, mail.form_id) if mail.form_id else None):
+        return None
+    if mail.kind == "test":
+        return forms.get_draft(connection, form)
+    submitted = select(submissions.c.version).filter_by(form_id=form.id, id=mail.submission_id)
+    number = connection.scalar(submitted) or form.version
+    return versions.get_definition(connection, form, number) if number else None
