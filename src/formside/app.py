@@ -45,7 +45,9 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
         guards=[auth.guard],
         dependencies=dependencies.DEPENDENCIES,
         exception_handlers={Exception: errors.handle_exception},
-        compression_config=CompressionConfig("gzip", gzip_compress_level=4, exclude=["^/api/", r"\.gzip$"]),
+        compression_config=CompressionConfig(
+            "gzip", gzip_compress_level=4, exclude=["^/api/", r"\.(gzip|js)$", r"^/static/.*\.css$"]
+        ),
         request_max_body_size=dependencies.MAX_BODY,
         openapi_config=None,
         logging_config=None,

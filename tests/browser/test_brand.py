@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from formside.forms.branding.palette import measure_contrast
 from support import pages
 from support.brands import LOGO, give_brand
-from support.browser import DESKTOP, PHONE, Designer, ask, button, overflows, violations
+from support.browser import DESKTOP, PHONE, Designer, ask, button, overflows, settle, violations
 from support.provider import calls, says
 from support.server import unique
 
@@ -97,6 +97,7 @@ def test_on_a_phone_the_branded_copilot_opens_over_the_form_and_its_news_is_noti
     expect(launcher).to_be_focused()
     expect(page.locator("#review")).to_be_in_viewport()
     button(page.locator("#paper"), "Do not use Ada for Name").click()
+    settle(page)
 
     provider.will(says(json.dumps({"name": {"value": "Harbour Lane Stationers", "quote": "Harbour Lane Stationers"}})))
     (chooser := page.locator("#paper input[type=file]")).focus()

@@ -296,11 +296,11 @@ def test_on_a_phone_it_fills_the_screen_in_the_hosts_theme_and_gives_the_focus_b
 def test_all_that_loads_before_the_first_answer_is_within_35_kb(
     visit, site, admin, provider, server, desk, settings, offered
 ):
-    """As the server sends it, for a chat with tools, and in the language that needs a catalogue."""
+    """As the server sends it, for a chat with tools and a brand, and in the language that needs a catalogue."""
     chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), **settings}
     chat["mcpServers"] = [{"server": admin.add_server(desk.settings)}]
     controls = [{"kind": "capture", "name": "scan"}, {"kind": "text", "name": "name"}, chat]
-    form = admin.publish(*controls, access="public", allowedOrigins=[site.url])
+    form = admin.publish(*controls, access="public", allowedOrigins=[site.url], brand={"color": "#6b2d5c", "radius": 2})
     page = visit(site.page(server.url, f'<formside-chat form="{form}" control="copilot" lang="hu"></formside-chat>'))
     provider.will_pause()
     for name in (offered, "Eszközök"):

@@ -3,6 +3,7 @@
 A browser checks each script and style sheet again before it uses its copy, so that a page never mixes two releases.
 """
 
+import gzip
 import re
 from functools import cache
 from pathlib import Path
@@ -77,11 +78,13 @@ async def _serve_source(request: Request) -> ASGIResponse | None:
         return None
     source, etag = _load_source(path)
     is_unchanged = etag in request.headers.get("If-None-Match", "")
+    is_packed = not is_unchanged and "gzip" in request.headers.get("Accept-Encoding", "")
+    headers = {"Cache-Control": "no-cache", "ETag": etag, "Vary": "Accept-Encoding"}
     return ASGIResponse(
-        body=b"" if is_unchanged else source,
+        body=b"" if is_unchanged else _compress(source) if is_packed else source,
         status_code=304 if is_unchanged else 200,
         media_type=_MEDIA_TYPES[path.suffix],
-        headers={"Cache-Control": "no-cache", "ETag": etag},
+        headers=headers | ({"Content-Encoding": "gzip"} if is_packed else {}),
     )
 
 
@@ -108,6 +111,12 @@ def _read_imported(importer: Path, name: str) -> str:
     path = importer.parent / name
     address = f"/{path.relative_to(ASSETS_ROOT).as_posix()}"
     return _CSS_URL.sub(lambda found: urljoin(address, found[0]), _load_source(path)[0])
+
+
+@cache
+def _compress(source: str) -> bytes:
+    """Compress a file once, and so harder than the middleware can afford to for each reply."""
+    return gzip.compress(source.encode(), mtime=0)
 
 
 def _create_folder_router(name: str) -> Router:
