@@ -10,12 +10,13 @@ from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.forms.branding import store
 from formside.forms.branding.brand import DEFAULT_RADIUS, FONT_CHOICES, FOOTER_HELP, MAX_RADIUS, Brand
+from formside.forms.branding.stylesheet import write_stylesheet
 from formside.i18n import _
 from formside.web.auth import ANYONE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
 from formside.web.pages import editing
-from formside.web.rendering import Html, redirect, render, render_page
+from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.AI_MANAGE
 
@@ -50,7 +51,7 @@ async def preview_brand(request: Request, db: Db, user: CurrentUser, fields: Pos
 @get("/brand/tokens.css", needs=ANYONE, cache_control=CacheControlHeader(max_age=3600))
 async def serve_tokens(fields: PostedFields) -> Response[str]:
     """Serve the styles of the settings in the address. So a draft's, and an unsaved brand's, need no other route."""
-    return Response(render("brand/tokens.css", brand=_parse(fields)), media_type="text/css")
+    return Response(write_stylesheet(_parse(fields)), media_type="text/css")
 
 
 @get(
