@@ -7,7 +7,7 @@ import { goToPage, isolatePage } from "./isolation.js";
 import { setUpLinks } from "./links.js";
 
 const root = document.documentElement;
-const readTitle = () => document.title.replace(/ · [^·]*$/, "");
+const readTitle = () => document.title.replace(/ · Formside$/, "");
 
 isolatePage();
 host.addEventListener("reload", () => location.reload());
