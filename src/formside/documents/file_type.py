@@ -54,6 +54,10 @@ def identify_picture(path: Path) -> str:
     return identify(path).type
 
 
+def is_pdf(content: bytes) -> bool:
+    return bool(_PDF_START.match(content))
+
+
 def is_office_file(start: bytes) -> bool:
     """Whether a file begins as Word files and workbooks do, which other archives do too."""
     return start.startswith((_ZIP_START, _OLD_OFFICE_START))

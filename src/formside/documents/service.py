@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import ParamSpec
+from typing import ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
@@ -16,6 +16,7 @@ from formside.db import Database, files
 from formside.documents import file_type, formats, store, worker_tasks
 from formside.documents.converting.cells import Sheets
 from formside.documents.converting.convert import convert_to_pages
+from formside.documents.file_type import FileType
 from formside.documents.store import Document
 from formside.documents.workers import PAGE_SECONDS, WorkerPool, unreadable_file_error
 from formside.i18n import N_, _
@@ -25,6 +26,7 @@ from formside.jobs.worker import JobError, JobWorker
 from formside.problems import NotFound, Problem
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 QUICK_SECONDS = 30
 QUICK_WORKERS = 2
@@ -50,14 +52,20 @@ class DocumentService:
         """Check and store an upload, together with the job that reads it. `path` is a reserved temporary path."""
         identified = await self._quick_pool.run(file_type.identify, path, name)
         await asyncio.to_thread(files.flush_to_disk, path)  # now, and not while other writers wait
+        return await self._db.write(self.save, user, name, identified, path)
 
-        def save(connection: Connection) -> Document:
-            self._admit(connection, user, files.measure(path))
-            document = store.add(connection, user.workspace, user.id, name, identified, path)
-            enqueue_reading(connection, document)
-            return document
+    def save(self, connection: Connection, user: User, name: str, type: FileType, content: Path | bytes) -> Document:
+        """Store a file that has been identified, in the caller's transaction."""
+        self._admit(connection, user, files.measure(content))
+        document = store.add(connection, user.workspace, user.id, name, type, content)
+        enqueue_reading(connection, document)
+        return document
 
-        return await self._db.write(save)
+    async def examine(self, function: Callable[[Path], T], content: bytes) -> T:
+        """Call a module's function on an untrusted file, in a child process, without storing the file."""
+        with files.reserve_temporary_path(self._db) as path:
+            await asyncio.to_thread(path.write_bytes, content)
+            return await self._quick_pool.run(function, path)
 
     async def add_content(self, user: User, name: str, content: bytes) -> Document:
         with files.reserve_temporary_path(self._db) as path:
@@ -107,11 +115,7 @@ class DocumentService:
 
     async def read_workbook(self, content: bytes) -> Sheets | None:
         """Read a workbook's sheets, without storing the file. None if it is not a workbook."""
-        if not file_type.is_office_file(content):
-            return None
-        with files.reserve_temporary_path(self._db) as path:
-            await asyncio.to_thread(path.write_bytes, content)
-            return await self._quick_pool.run(worker_tasks.read_workbook, path)
+        return await self.examine(worker_tasks.read_workbook, content) if file_type.is_office_file(content) else None
 
     async def typeset(self, function: Callable[P, bytes], /, *args: P.args, **kwargs: P.kwargs) -> bytes:
         """Call a module's function that draws a PDF or a logo, in a child process with a time limit."""

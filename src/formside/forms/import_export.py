@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from formside import serialization
 from formside.accounts.users import User
+from formside.documents import file_type
 from formside.documents import store as documents
 from formside.documents.service import DocumentService
 from formside.forms.controls.static import Image
@@ -53,6 +54,9 @@ async def import_file(
     document_service: DocumentService, user: User, content: bytes, key: str | None = None
 ) -> Definition:
     """Read a form from a file of any kind that is accepted. Of several forms in it, take the one named `key`."""
+    if file_type.is_pdf(content) and not content.lstrip().startswith((b"{", b"[")):
+        pdf = await import_in_thread("formside.forms.importers.pdf.form")
+        return serialization.load(await document_service.examine(pdf.import_pdf, content), Definition)
     file = await asyncio.to_thread(_read_json_file, content)
     if isinstance(file, dict) and (file.keys() & {"formatVersion", "controls"} or set() < file.keys() <= _OWN_KEYS):
         return await import_with_documents(document_service, user, file)
@@ -109,7 +113,8 @@ def _read_json_file(content: bytes) -> object:
 
 
 def _wrong_kind_error(code: str | None = None) -> Invalid:
-    return Invalid(FieldError("", _("Choose a Formside export, or the JSON of a Form.io or SurveyJS form.")), code=code)
+    message = _("Choose a Formside export, a fillable PDF, or the JSON of a Form.io or SurveyJS form.")
+    return Invalid(FieldError("", message), code=code)
 
 
 def _replace_document_ids(definition: Definition, new_ids: Mapping[str, str | None]) -> Definition:

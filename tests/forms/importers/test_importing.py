@@ -72,5 +72,5 @@ def test_another_kind_of_file_gets_one_sentence(admin, content):
     reply = send(admin, content)
     assert (reply.status_code, reply.json()["detail"]) == (
         422,
-        "Choose a Formside export, or the JSON of a Form.io or SurveyJS form.",
+        "Choose a Formside export, a fillable PDF, or the JSON of a Form.io or SurveyJS form.",
     )

@@ -42,11 +42,12 @@ class Glyph(NamedTuple):
     baseline: float
     size: float
     after_space: bool
+    position: int  # among the page's characters
 
 
 def read_trusted_words(page: pypdfium2.PdfPage) -> FoundWords | None:
     """Read the words of a page's text layer. None if it is missing or unsound, so that the page needs OCR."""
-    glyphs = list(_read_glyphs(page))
+    glyphs = list(read_glyphs(page))
     if not glyphs or _is_garbled("".join(" " * glyph.after_space + glyph.text for glyph in glyphs)):
         return None
     turn = Counter(glyph.angle for glyph in glyphs).most_common(1)[0][0]
@@ -59,12 +60,12 @@ def read_trusted_words(page: pypdfium2.PdfPage) -> FoundWords | None:
 
 def read_upright_words(page: pypdfium2.PdfPage) -> list[Word]:
     """Read the words of a page that we have set ourselves, in the order in which they were written."""
-    glyphs = list(_read_glyphs(page))
+    glyphs = list(read_glyphs(page))
     runs = _group_into_runs(glyphs, 0) if glyphs else ()
     return [word for run in runs if (word := _build_word(run, 0, *page.get_size()))]
 
 
-def _read_glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
+def read_glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
     layer = page.get_textpage()
     left, bottom, right, top = page.get_bbox()
     middle, rotation = complex(left + right, -top - bottom) / 2, page.get_rotation()
@@ -94,10 +95,14 @@ def _read_glyphs(page: pypdfium2.PdfPage) -> Iterator[Glyph]:
         # PDFium guesses where lines break, and often does so in the middle of a word.
         after_space |= after_break and not -0.2 * size < origin.real - end < 0.1 * size
         end = max(origin.real, 2 * centre.real - origin.real)
-        yield Glyph(
-            BOXES.get(text, text), angle - 360 * (angle > 180), origin.real, end, origin.imag, size, after_space
-        )
+        angle -= 360 * (angle > 180)
+        yield Glyph(BOXES.get(text, text), angle, origin.real, end, origin.imag, size, after_space, index)
         after_space = after_break = False
+
+
+def is_bold(layer: pypdfium2.PdfTextPage, index: int) -> bool:
+    """Whether a character's font is named as a bold one. The weights that PDFs state are often wrong."""
+    return any(weight in _read_font_name(layer, index).lower() for weight in ("bold", "black", "heavy"))
 
 
 def _read_character(layer: pypdfium2.PdfTextPage, index: int) -> str:
@@ -121,9 +126,13 @@ def _read_character(layer: pypdfium2.PdfTextPage, index: int) -> str:
 
 def _read_font_family(layer: pypdfium2.PdfTextPage, index: int) -> str:
     """Read a character's font as "wingdings2", where the PDF may say "ABCDEF+Wingdings 2-Regular"."""
+    return _read_font_name(layer, index).split("+")[-1].split("-")[0].replace(" ", "").lower()
+
+
+def _read_font_name(layer: pypdfium2.PdfTextPage, index: int) -> str:
     name = ctypes.create_string_buffer(128)
     raw.FPDFText_GetFontInfo(layer, index, name, len(name), None)
-    return name.value.decode("latin-1").split("+")[-1].split("-")[0].replace(" ", "").lower()
+    return name.value.decode("latin-1")
 
 
 def _group_into_runs(glyphs: list[Glyph], turn: float) -> Iterator[list[Glyph]]:

@@ -58,10 +58,10 @@ def plain_words(text: str) -> list[str]:
 
 def derive_name(definition: Definition, before: ValueControl, after: ValueControl, reserved: Collection[str]) -> str:
     """Give a control the name that its new label suggests, unless its name was chosen or is reserved."""
-    is_chosen = before.name.rstrip(digits) not in (before.kind, _name_from_label(before).rstrip(digits))
+    is_chosen = before.name.rstrip(digits) not in (before.kind, suggest_name(before).rstrip(digits))
     if is_chosen or before.name in reserved:
         return before.name
-    return make_unique_name(_name_from_label(after), {*definition.placed, *reserved} - {before.name})
+    return make_unique_name(suggest_name(after), {*definition.placed, *reserved} - {before.name})
 
 
 def insert(definition: Definition, control: AnyControl, slot: Slot) -> Definition:
@@ -291,7 +291,7 @@ def _move_ids(definition: Definition, names: Mapping[Reference, str | None]) -> 
     return structs.replace(definition, ids=needed or UNSET)
 
 
-def _name_from_label(control: ValueControl) -> str:
+def suggest_name(control: ValueControl) -> str:
     words = plain_words(remove_links(control.label).partition("{{")[0]) if isinstance(control.label, str) else []
     name = "".join(word.capitalize() for word in words[:_WORDS_IN_A_NAME]).lstrip(digits)[:58]
     return name[:1].lower() + name[1:] or control.kind

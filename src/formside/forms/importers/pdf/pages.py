@@ -1,0 +1,130 @@
+"""Opens a PDF, and reads each page as its questions, headings and paragraphs, in the order in which they are read."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from statistics import median
+from typing import NamedTuple
+
+import pypdfium2
+
+from formside.documents.formats import file_error
+from formside.documents.reading import text_layer
+from formside.forms.design.validation import MAX_CONTROLS
+from formside.forms.importers.pdf.labels import Surroundings, has_words
+from formside.forms.importers.pdf.order import Placed, sort_for_reading
+from formside.forms.importers.pdf.printed_text import Paragraph, Phrase, read_phrases
+from formside.forms.importers.pdf.questions import Question, find_questions
+from formside.forms.importers.pdf.widgets import Widget, read_widgets
+from formside.i18n import _, format_number
+
+MAX_FIELDS = MAX_CONTROLS * 3 // 4  # which leaves room for pages and sections
+
+_MARGIN = 0.12  # of a page's height
+_PAGE_NUMBER = re.compile(r"(page )?\d+ (of|/) \d+|page \d+", re.IGNORECASE)
+_LONGEST_HEADING = 12  # words
+_SHORTEST_TEXT = 4  # words. Fewer make no sense away from their place
+
+
+class Heading(NamedTuple):
+    text: str
+    size: float
+
+
+class ReadPage(NamedTuple):
+    number: int  # from 1
+    parts: list[Question | Heading | Paragraph]
+    text: str  # all that is printed
+    left_out: list[str]
+    printed_fields: list[str]  # the words around boxes and lines that are no fields
+    buttons: list[Widget]
+    unseen: list[Widget]  # hidden fields, and those that an editor has put on the rule above a footer
+
+
+class _Sheet(NamedTuple):
+    widgets: list[Widget]
+    phrases: list[Phrase]
+    height: float
+
+
+def read_pages(pdf: pypdfium2.PdfDocument) -> list[ReadPage]:
+    sheets = list(_read_sheets(pdf))
+    repeats = Counter(place for sheet in sheets for place in {_place(each) for each in sheet.phrases})
+    return [_arrange(number, sheet, repeats) for number, sheet in enumerate(sheets, 1)]
+
+
+def _read_sheets(pdf: pypdfium2.PdfDocument) -> Iterator[_Sheet]:
+    room = MAX_FIELDS
+    for page in pdf:
+        found = text_layer.read_trusted_words(page)
+        quarter_turns = round(-found.turn / 90) % 4 if found else 0
+        widgets = list(read_widgets(page, quarter_turns))
+        if (room := room - len(widgets)) < 0:
+            message = _("A PDF can have up to %(limit)s fields.", limit=format_number(MAX_FIELDS))
+            raise file_error("too_many_fields", message)
+        phrases = read_phrases(page, found.turn, [each for each in widgets if not each.is_hidden]) if found else []
+        yield _Sheet(widgets, phrases, page.get_width() if quarter_turns % 2 else page.get_height())
+
+
+def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> ReadPage:
+    footer = _find_footer(sheet, repeats)
+    fields = [each for each in sheet.widgets if each.kind != "button"]
+    unseen = [each for each in fields if each.is_hidden or _is_named_after(each, footer)]
+    shown = [each for each in fields if each not in unseen]
+    around = Surroundings([each for each in sheet.phrases if each not in footer], shown)
+    questions = find_questions(shown, around)
+    used = {source for question in questions for label in question.labels for source in label.sources}
+    usual_size = median([each.size for each in sheet.phrases for _letter in each.text] or [0])
+    placed: list[Placed[Question | Heading | Paragraph]] = [
+        Placed(each, each.first.box, each.box, each.label.text, each.first.position, is_cell=bool(each.row))
+        for each in questions
+    ]
+    left_out, printed_fields = [], []
+    for paragraph in (each for each in around.paragraphs if each not in used):
+        start, text = paragraph.lines[0].box, paragraph.text
+        if paragraph.has_printed_field:
+            printed_fields.append(text)
+        elif _is_heading(paragraph, usual_size):
+            placed.append(Placed(Heading(text.rstrip(":"), paragraph.size), start, paragraph.box, is_heading=True))
+        elif len(text.split()) >= _SHORTEST_TEXT:
+            placed.append(Placed(paragraph, start, paragraph.box))
+        else:
+            left_out.append(text)
+    return ReadPage(
+        number,
+        list(sort_for_reading(placed)),
+        text=" ".join(each.text for each in sheet.phrases),
+        left_out=left_out + [each.text for each in footer],
+        printed_fields=printed_fields,
+        buttons=[each for each in sheet.widgets if each.kind == "button"],
+        unseen=unseen,
+    )
+
+
+def _place(phrase: Phrase) -> tuple[str, int]:
+    return re.sub(r"\d+", "", phrase.text), round(phrase.box.y / 10)
+
+
+def _find_footer(sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> list[Phrase]:
+    """Find the foot of a page: all from its number down, or from what other pages have in the same place."""
+    low = [each for each in sheet.phrases if each.box.top > (1 - _MARGIN) * sheet.height]
+    lowest_field = max((each.box.y for each in sheet.widgets), default=0)
+    marks = [
+        each.box.top
+        for each in low
+        if _PAGE_NUMBER.fullmatch(each.text) or (repeats[_place(each)] > 1 and each.box.top > lowest_field + 25)
+    ]
+    return [each for each in low if marks and each.box.y > min(marks) and each.box.y > lowest_field]
+
+
+def _is_named_after(widget: Widget, footer: list[Phrase]) -> bool:
+    """Whether an editor that detects fields took the rule above the footer for a line to write on."""
+    start = re.sub(r"\W", "", widget.tooltip or widget.name)[:12]
+    under = (each for each in footer if 0 < each.box.y - widget.box.bottom < 20)
+    return len(start) > 5 and any(re.sub(r"\W", "", each.text).startswith(start) for each in under)
+
+
+def _is_heading(paragraph: Paragraph, usual_size: float) -> bool:
+    stands_out = all(each.is_bold for each in paragraph.lines) or paragraph.size > 1.25 * usual_size
+    is_short = len(paragraph.text.split()) <= _LONGEST_HEADING and len(paragraph.text) <= 200
+    return stands_out and is_short and has_words(paragraph.text) and not paragraph.text.endswith((".", ","))

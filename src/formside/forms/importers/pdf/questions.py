@@ -1,0 +1,196 @@
+"""Puts a page's widgets together as questions: the boxes of one choice, and the lines of one answer."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from formside.forms.importers.pdf.boxes import TALL, Box, enclose
+from formside.forms.importers.pdf.labels import Label, Surroundings, has_words, label_with, read_tooltip, tidy
+from formside.forms.importers.pdf.order import split_into_rows
+from formside.forms.importers.pdf.widgets import Widget
+from formside.i18n import _
+
+_ASKS = re.compile(r"[:?]\W*$|\b(check|tick|choose|select|mark)\b", re.IGNORECASE)
+_ASKS_FOR_ONE = re.compile(r"\b(check|tick|choose|select|mark) (only )?one\b(?! or more)", re.IGNORECASE)
+_YES_AND_NO = ({"yes", "no"}, {"ja", "nein"}, {"ja", "nei"}, {"oui", "non"}, {"sí", "no"}, {"igen", "nem"})
+
+
+@dataclass(eq=False)
+class Question:
+    widgets: list[Widget]
+    label: Label
+    options: list[Label] = field(default_factory=list)  # of a choice among tick boxes: one for each widget
+    takes_one: bool = False  # of those options
+    row: int = 0  # in a table, from 1
+    sentence: Label = field(default_factory=Label)  # that it is a gap in, where its label does not say all of that
+
+    @property
+    def first(self) -> Widget:
+        return self.widgets[0]
+
+    @property
+    def labels(self) -> list[Label]:
+        return [self.label, self.sentence, *self.options]
+
+    @property
+    def box(self) -> Box:
+        """All that it takes up, with its words."""
+        words = (source.box for label in self.labels for source in label.sources)
+        return enclose([*(each.box for each in self.widgets), *words])
+
+
+def find_questions(widgets: Sequence[Widget], around: Surroundings) -> list[Question]:
+    rows = split_into_rows(widgets, lambda each: each.box)
+    choices = list(_find_choices([[each for each in row if each.is_tick_box] for row in rows], around))
+    blanks = [each for row in rows for each in row if not each.is_tick_box]
+    questions = [*choices, *_find_blanks(blanks, around)]
+    labelling = {source for question in questions for label in question.labels for source in label.sources}
+    for question in questions[len(choices) :]:
+        left, right = around.find_sentence(question.first.box)
+        spare = tuple(each for each in (left, right) if each and each not in labelling and not each.has_printed_field)
+        if any(has_words(each.text) for each in spare):
+            text = f"{left.text if left else ''} … {right.text if right in spare and right else ''}"
+            question.sentence = Label(text.strip(), spare)
+    return questions
+
+
+def _find_blanks(widgets: Sequence[Widget], around: Surroundings) -> list[Question]:
+    """Label the fields that are not tick boxes, from the top down."""
+    questions: dict[Widget, Question] = {}
+    headers: dict[Question, str] = {}  # of those that are labelled from above, and so may head a column
+    labels = {each: around.label_line(each) for each in widgets}
+    for widget, label in labels.items():
+        upper = next((each for each in reversed(questions) if _is_right_under(widget, each)), None)
+        previous = questions[upper] if upper else None
+        above, is_in_table = around.find_above(widget.box), _is_in_table(widget, labels)
+        if above and any(above in each.label.sources for each in questions.values() if each not in headers):
+            above = None  # they are another field's words
+        question = Question([widget], label)
+        if upper and previous and previous in headers and is_in_table and not above and _are_aligned(widget, upper):
+            previous.row = previous.row or 1
+            question.row, headers[question] = previous.row + 1, headers[previous]
+        elif previous and not above and _is_next_line(question, previous):
+            previous.widgets.append(widget)
+            previous.label, question = previous.label or label, previous
+        elif not (above or label or read_tooltip(widget)):
+            right = around.find_right(widget.box)
+            question.label = label_with(right) if right and has_words(right.text) else label
+        elif above and not label:
+            question.label = label_with(above)
+            headers[question] = question.label.text
+        elif above and is_in_table and above.box.width < widget.box.width + 10:
+            headers[question] = tidy(above.text)  # the first cell of a table whose rows have labels
+        questions[widget] = question
+    found = list(dict.fromkeys(questions.values()))
+    for question in found:
+        if question.row:
+            question.label = _label_cell(question, headers[question], widgets, around)
+    return found
+
+
+def _label_cell(cell: Question, header: str, widgets: Sequence[Widget], around: Surroundings) -> Label:
+    """Label a table's cell by its column, and by its row's label or number."""
+    box = cell.first.box
+    first = min((each.box for each in widgets if each.box.is_level_with(box)), key=lambda each: each.left)
+    above = around.find_above(box) if cell.row == 1 else None
+    sources = (above,) if above else ()
+    if left := around.find_left(first):
+        return Label(f"{tidy(left.text)}: {header}", (*sources, left) if box == first else sources)
+    return Label(_("%(column)s (row %(number)d)", column=header, number=cell.row), sources)
+
+
+def _is_right_under(lower: Widget, upper: Widget) -> bool:
+    gap = lower.box.top - upper.box.bottom
+    return -6 < gap < min(upper.box.height, 14) and lower.box.shares_column_with(upper.box)
+
+
+def _is_in_table(widget: Widget, labels: Mapping[Widget, Label]) -> bool:
+    """Whether a field is in a row of several, of which at most the first has words of its own."""
+    row = sorted((each for each in labels if each.box.is_level_with(widget.box)), key=lambda each: each.box.left)
+    return len(row) > 1 and not (labels[widget] and widget is not row[0]) and not all(labels[each] for each in row[1:])
+
+
+def _are_aligned(lower: Widget, upper: Widget) -> bool:
+    return abs(lower.box.left - upper.box.left) < 5 and abs(lower.box.right - upper.box.right) < 5
+
+
+def _is_next_line(question: Question, previous: Question) -> bool:
+    """Whether a field goes on with the answer above it. Only one of an answer's lines has words."""
+    upper, lower = previous.widgets[-1], question.first
+    are_lines = all(each.kind == "text" and not each.scripts and each.box.height < TALL for each in (upper, lower))
+    tooltips = {_strip_number(read_tooltip(each)) for each in (upper, lower)} - {""}
+    is_named_apart = len(tooltips) > 1 and not (previous.label and lower.box.width > 250)
+    is_as_long = min(lower.box.width, 2 * upper.box.width) > 100 and lower.box.right > upper.box.right - 40
+    return are_lines and is_as_long and not (is_named_apart or previous.row or (previous.label and question.label))
+
+
+def _strip_number(name: str) -> str:
+    return re.sub(r"[\W\d_]+", "", name)
+
+
+def _find_choices(rows: list[list[Widget]], around: Surroundings) -> Iterator[Question]:
+    labels = {box: label for row in rows for box, label in zip(row, _label_boxes(row, around), strict=True)}
+    by_field = defaultdict(list)
+    for box in labels:
+        by_field[box.name].append(box)
+    single = []
+    for boxes in by_field.values():
+        if len({each.export_value for each in boxes}) > 1:  # one field holds one value, whatever its boxes look like
+            options = [labels[each] for each in boxes]
+            yield Question(boxes, _label_choice(boxes, labels, around), options, takes_one=True)
+        else:
+            single += boxes
+    for run in _split_into_runs([each for each in labels if each in single], labels, around):
+        options = [labels[each] for each in run]
+        label = _label_choice(run, labels, around) if len(run) > 1 and all(options) else Label()
+        asked = label.sources[0] if label.sources else None
+        is_yes_or_no = {each.text.casefold() for each in options} in _YES_AND_NO
+        is_beside = asked and asked.lines[-1].box.is_level_with(run[0].box)
+        if label and (is_yes_or_no or is_beside or not asked or _ASKS.search(asked.text)):
+            yield Question(run, label, options, takes_one=is_yes_or_no or bool(_ASKS_FOR_ONE.search(label.text)))
+        else:
+            yield from (Question([each], labels[each]) for each in run)
+
+
+def _label_boxes(row: list[Widget], around: Surroundings) -> list[Label]:
+    """Label a row of tick boxes by the words after each, or before each, or else by their columns' headings."""
+    after, before = ([find(each.box) for each in row] for find in (around.find_right, around.find_left))
+    if all(before) and not all(after):
+        found = before
+    elif len(row) > 1 and not any(after[:-1]):
+        found = [around.find_header(each.box) for each in row]
+    else:
+        found = [each or (None if any(after) else left) for each, left in zip(after, before, strict=True)]
+    return [Label(tidy(each.text), (each,)) if each else Label() for each in found]
+
+
+def _label_choice(boxes: list[Widget], labels: dict[Widget, Label], around: Surroundings) -> Label:
+    """Find the question that some boxes answer, before the first or above it."""
+    taken = {source for label in labels.values() for source in label.sources}
+    first = boxes[0].box
+    start = enclose([first, *(each.lines[0].box for each in labels[boxes[0]].sources if each.box.is_level_with(first))])
+    candidates = (around.find_left(start), around.find_above(start._replace(right=start.right + 40)))
+    return label_with(next((each for each in candidates if each and each not in taken), None))
+
+
+def _split_into_runs(boxes: list[Widget], labels: dict[Widget, Label], around: Surroundings) -> list[list[Widget]]:
+    """Gather the boxes that follow each other along a line or down a list, with no question between."""
+    runs: list[list[Widget]] = []
+    taken = {source for label in labels.values() for source in label.sources}
+    for box in boxes:
+        left = around.find_left(box.box)
+        open_runs = reversed(runs) if not left or left in taken else ()
+        if run := next((each for each in open_runs if _follows(box, each, labels)), None):
+            run.append(box)
+        else:
+            runs.append([box])
+    return runs
+
+
+def _follows(box: Widget, run: list[Widget], labels: dict[Widget, Label]) -> bool:
+    if box.box.is_level_with(run[-1].box):
+        return True
+    bottom = max([run[-1].box.bottom, *(each.box.bottom for each in labels[run[-1]].sources)])
+    is_repeated = any(labels[each].text == labels[box].text for each in run)
+    return box.box.top - bottom < 13 and not is_repeated and any(abs(each.box.left - box.box.left) < 4 for each in run)
