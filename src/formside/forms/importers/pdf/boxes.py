@@ -6,7 +6,7 @@ from typing import NamedTuple
 TALL = 30  # points. A box of this height has room for several lines
 
 
-class Box(NamedTuple):
+class Rectangle(NamedTuple):
     left: float
     top: float
     right: float
@@ -36,14 +36,14 @@ class Box(NamedTuple):
     def holds(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 
-    def is_level_with(self, other: "Box") -> bool:
+    def is_level_with(self, other: "Rectangle") -> bool:
         return self.top <= other.y <= self.bottom or other.top <= self.y <= other.bottom
 
-    def shares_column_with(self, other: "Box") -> bool:
+    def shares_column_with(self, other: "Rectangle") -> bool:
         """Whether over half of the narrower one is straight above or below the other."""
         return min(self.right, other.right) - max(self.left, other.left) > min(self.width, other.width) / 2
 
 
-def enclose(boxes: Iterable[Box]) -> Box:
+def enclose(boxes: Iterable[Rectangle]) -> Rectangle:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return Box(min(lefts), min(tops), max(rights), max(bottoms))
+    return Rectangle(min(lefts), min(tops), max(rights), max(bottoms))

@@ -19,8 +19,8 @@ from formside.forms.design.definition import Definition
 from formside.forms.design.losses import MAX_LOSSES, Loss
 from formside.forms.design.validation import MAX_CONTROLS
 from formside.forms.importers.pdf.controls import ControlWriter, escape_markdown
-from formside.forms.importers.pdf.labels import Label
-from formside.forms.importers.pdf.pages import Heading, ReadPage, read_pages
+from formside.forms.importers.pdf.labels import FieldLabel
+from formside.forms.importers.pdf.pages import FormPage, PrintedHeading, read_pages
 from formside.forms.importers.pdf.printed_text import Paragraph
 from formside.forms.importers.pdf.questions import Question
 from formside.forms.importers.report import quote
@@ -56,8 +56,8 @@ def _describe_lack_of_fields(*, has_xfa: bool) -> str:
     return _("This PDF has no fields to fill in, but the designer’s Copilot can read it and draft a form.")
 
 
-def _choose_title(stated: str, first: ReadPage) -> str:
-    headings = [each for each in first.parts[: len(first.parts) // 2 + 1] if isinstance(each, Heading)]
+def _choose_title(stated: str, first: FormPage) -> str:
+    headings = [each for each in first.parts[: len(first.parts) // 2 + 1] if isinstance(each, PrintedHeading)]
     largest = max(headings, key=lambda each: (round(each.size), len(each.text)), default=None)
     if not _FILE_NAME.search(stated.strip()):
         return stated.strip()[:200]
@@ -72,7 +72,7 @@ class _FormWriter:
         self._first_places: dict[str, _Settings] = {}  # the first control of each field, by the field's name
         self._room = MAX_CONTROLS  # for texts and sections
 
-    def write(self, pages: list[ReadPage]) -> Definition:
+    def write(self, pages: list[FormPage]) -> Definition:
         self._room -= sum(
             1 + len(page.unseen) + sum(isinstance(each, Question) for each in page.parts) for page in pages
         )
@@ -90,7 +90,7 @@ class _FormWriter:
     def report(self, path: str, message: str, control: str | None = None) -> None:
         self._losses.append(Loss(path[:_LONGEST_MESSAGE], message[:_LONGEST_MESSAGE], control))
 
-    def _write_page(self, page: ReadPage) -> list[_Settings]:
+    def _write_page(self, page: FormPage) -> list[_Settings]:
         """Write a page's controls. A heading opens a section if a question follows it, and is a text otherwise."""
         controls: list[_Settings] = []
         current, left_out = controls, list(page.left_out)
@@ -111,11 +111,11 @@ class _FormWriter:
             else:
                 current = controls
                 self._add_text(current, f"**{escape_markdown(part.text)}**")
-        controls += (self._write_question(Question([each], Label()), page, is_seen=False) for each in page.unseen)
+        controls += (self._write_question(Question([each], FieldLabel()), page, is_seen=False) for each in page.unseen)
         self._report_page(page, left_out)
         return controls
 
-    def _write_question(self, question: Question, page: ReadPage, *, is_seen: bool = True) -> _Settings:
+    def _write_question(self, question: Question, page: FormPage, *, is_seen: bool = True) -> _Settings:
         writer, field = ControlWriter(question, page.text), question.first.name
         settings = writer.write()
         naming = {"kind": settings["kind"], "name": "new", "label": re.sub("['’]", "", settings["label"])}
@@ -130,7 +130,7 @@ class _FormWriter:
             self.report(field, message, name)
         return settings
 
-    def _report_page(self, page: ReadPage, left_out: list[str]) -> None:
+    def _report_page(self, page: FormPage, left_out: list[str]) -> None:
         path = f"page {page.number}"
         if not page.text:
             self.report(path, _("This page has no text that can be read, as with a scan."))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from formside.forms.importers.pdf.boxes import TALL, Box
+from formside.forms.importers.pdf.boxes import TALL, Rectangle
 from formside.forms.importers.pdf.printed_text import LIST_MARK, Paragraph, Phrase, join_paragraphs
 from formside.forms.importers.pdf.widgets import Widget
 
@@ -19,10 +19,11 @@ _TOUCHING = 12
 
 _HINT = re.compile(r"\([^()]{2,60}\)")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.?])\s+(?=[A-Z])")
+_FEW_WORDS = 3
 _LONG_LABEL = 120  # characters
 
 
-class Label(NamedTuple):
+class FieldLabel(NamedTuple):
     text: str = ""
     sources: tuple[Paragraph, ...] = ()  # what it says in full, which need not be shown again
 
@@ -43,7 +44,7 @@ class Surroundings:
         self._paragraphs = {line: each for each in self._running for line in each.lines}
         self.paragraphs = [*self._running, *captions.values()]
 
-    def label_line(self, widget: Widget) -> Label:
+    def label_line(self, widget: Widget) -> FieldLabel:
         """Label a field by the words that are on its own line, or in the caption under it."""
         captions = tuple(self._captions[each] for each in self._list_captions(widget))
         caption = ", ".join(tidy(each.text) for each in captions)
@@ -51,19 +52,21 @@ class Surroundings:
         if left and captions:
             adds_to_left = len(captions) > 1 or not captions[0].text[0].isupper() or left.text.endswith(":")
             if adds_to_left and has_words(left.text):
-                return Label(f"{tidy(left.text)} ({caption})", (left, *captions))
+                return FieldLabel(f"{tidy(left.text)} ({caption})", (left, *captions))
         if captions:
-            return Label(caption, captions)
+            return FieldLabel(caption, captions)
         if inside := [each for each in self._running if widget.box.holds(each.box.x, each.box.y)]:
             return label_with(left if left and left.text.endswith(":") else inside[0])
         if not (left and has_words(left.text)):
-            return Label()
+            return FieldLabel()
         right = self.find_right(widget.box)
         if right and (hint := _HINT.match(right.text)):
-            return Label(f"{tidy(left.text)} {hint[0]}", (left, right) if len(right.text) < hint.end() + 2 else (left,))
+            return FieldLabel(
+                f"{tidy(left.text)} {hint[0]}", (left, right) if len(right.text) < hint.end() + 2 else (left,)
+            )
         return label_with(left)
 
-    def find_sentence(self, box: Box) -> tuple[Paragraph | None, Paragraph | None]:
+    def find_sentence(self, box: Rectangle) -> tuple[Paragraph | None, Paragraph | None]:
         """Find the words that touch a field on either side, as those of a sentence that it is a gap in."""
         level = list(self._list_level(box))
         before = (each for each in level if -8 < box.left - each.box.right < _TOUCHING)
@@ -71,7 +74,7 @@ class Surroundings:
         left, right = (next(map(self._paragraphs.get, side), None) for side in (before, after))
         return left, right
 
-    def find_left(self, box: Box) -> Paragraph | None:
+    def find_left(self, box: Rectangle) -> Paragraph | None:
         """Find the words before a box on its line, unless another field stands between."""
         level = (each for each in self._list_level(box) if each.box.right < box.left + 12 and each.box.x < box.left)
         worded = [each for each in level if has_words(each.text)]
@@ -86,13 +89,13 @@ class Surroundings:
         is_headed = above and box.left - 8 < above.box.left and above.box.right < box.right + 8
         return None if is_headed and (box.height >= TALL or len(paragraph.lines) > 1 or found.is_bold) else paragraph
 
-    def find_right(self, box: Box) -> Paragraph | None:
+    def find_right(self, box: Rectangle) -> Paragraph | None:
         level = (each for each in self._list_level(box) if each.box.left > box.right - 8 and each.box.x > box.right)
         found = min(level, key=lambda each: (round(each.box.left / 8), each.box.top), default=None)
         is_near = found and found.box.left - box.right < _FARTHEST_RIGHT and not self._is_parted(box, found.box)
         return self._paragraphs[found] if found and is_near else None
 
-    def find_above(self, box: Box, reach: float = _FARTHEST_ABOVE) -> Paragraph | None:
+    def find_above(self, box: Rectangle, reach: float = _FARTHEST_ABOVE) -> Paragraph | None:
         """Find the words over a box, unless they are beside another field or one stands between."""
         over = [
             each
@@ -105,7 +108,25 @@ class Surroundings:
         between = (each for each in self._blanks if last.y < each.box.y < box.top and each.box.shares_column_with(box))
         return None if any(between) else found
 
-    def find_header(self, box: Box) -> Paragraph | None:
+    def complete(self, start: Paragraph) -> FieldLabel:
+        """Make a label of some words. If a field cuts them very short, it goes on with those after that field."""
+        gaps = (each for each in self._blanks if self.find_sentence(each.box)[0] is start)
+        gap = next(gaps, None) if len(start.text.split()) <= _FEW_WORDS else None
+        rest = self.find_right(gap.box) if gap else None
+        goes_on = rest and rest.text[0].islower()
+        return FieldLabel(tidy(f"{start.text} … {rest.text}" if rest and goes_on else start.text), (start,))
+
+    def find_name_after(self, box: Rectangle, above: Paragraph | None) -> Paragraph | None:
+        """Find a name that follows its field, as in “___ County”. Words close above the field come first."""
+        if above and box.top - above.box.bottom < _TOUCHING and above.box.right < box.right + 10:
+            return None
+        right = self.find_right(box)
+        if not (right and has_words(right.text)) or any(self.find_left(each.box) is right for each in self._blanks):
+            return None
+        is_name = right.text[0].isupper() and len(right.text.split()) <= 2 * _FEW_WORDS
+        return right if not above or (is_name and not above.text.endswith((":", "?"))) else None
+
+    def find_header(self, box: Rectangle) -> Paragraph | None:
         """Find the short heading of a column of tick boxes."""
         over = [
             each
@@ -116,10 +137,10 @@ class Surroundings:
         ]
         return max(over, key=lambda each: each.box.bottom, default=None)
 
-    def _list_level(self, box: Box) -> Iterable[Phrase]:
+    def _list_level(self, box: Rectangle) -> Iterable[Phrase]:
         return (each for each in self._paragraphs if each.box.is_level_with(box))
 
-    def _is_parted(self, first: Box, second: Box) -> bool:
+    def _is_parted(self, first: Rectangle, second: Rectangle) -> bool:
         lower = min(first, second, key=lambda each: each.height)
         return any(first.right < each.box.x < second.left and each.box.is_level_with(lower) for each in self._widgets)
 
@@ -133,6 +154,7 @@ class Surroundings:
             and box.left - 20 < each.box.left
             and each.box.right < box.right + 40
             and box.left < each.box.x < box.right
+            and (box.height < TALL or each.box.left < box.left + 20)
         ]
         return [each for each in sorted(under, key=lambda each: each.box.left) if self._is_caption(each, widget)]
 
@@ -163,13 +185,13 @@ class Surroundings:
         return any(has_words(each.text) and each.size > above.size + 0.6 for each in before)
 
 
-def label_with(paragraph: Paragraph | None) -> Label:
+def label_with(paragraph: Paragraph | None) -> FieldLabel:
     """Make a label of a paragraph. Of a long one it takes the last sentence, and the whole is still shown."""
     if not paragraph:
-        return Label()
+        return FieldLabel()
     last = _SENTENCE_END.split(paragraph.text)[-1]
     is_cut = len(paragraph.text) > _LONG_LABEL and last != paragraph.text and paragraph.text.endswith((":", "?"))
-    return Label(tidy(last)) if is_cut else Label(tidy(paragraph.text), (paragraph,))
+    return FieldLabel(tidy(last)) if is_cut else FieldLabel(tidy(paragraph.text), (paragraph,))
 
 
 def tidy(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from formside.forms.importers.pdf.boxes import Box
+from formside.forms.importers.pdf.boxes import Rectangle
 
 T = TypeVar("T")
 
@@ -13,15 +13,15 @@ _OVERHANG = 6  # points by which something may reach into the next column
 
 class Placed(NamedTuple, Generic[T]):
     item: T
-    start: Box  # where one begins to read it
-    extent: Box
+    start: Rectangle  # where one begins to read it
+    extent: Rectangle
     label: str = ""  # of a question
     position: int | None = None  # of a question, in the order of the Tab key
     is_heading: bool = False
     is_cell: bool = False  # of a table, which is always read by rows
 
 
-def split_into_rows(items: Iterable[T], box_of: Callable[[T], Box]) -> list[list[T]]:
+def split_into_rows(items: Iterable[T], box_of: Callable[[T], Rectangle]) -> list[list[T]]:
     rows: list[list[T]] = []
     for item in sorted(items, key=lambda each: box_of(each).first_line):
         if not rows or box_of(item).first_line - box_of(rows[-1][0]).first_line > _SAME_ROW:

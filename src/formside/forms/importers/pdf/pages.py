@@ -26,14 +26,14 @@ _LONGEST_HEADING = 12  # words
 _SHORTEST_TEXT = 4  # words. Fewer make no sense away from their place
 
 
-class Heading(NamedTuple):
+class PrintedHeading(NamedTuple):
     text: str
     size: float
 
 
-class ReadPage(NamedTuple):
+class FormPage(NamedTuple):
     number: int  # from 1
-    parts: list[Question | Heading | Paragraph]
+    parts: list[Question | PrintedHeading | Paragraph]
     text: str  # all that is printed
     left_out: list[str]
     printed_fields: list[str]  # the words around boxes and lines that are no fields
@@ -47,7 +47,7 @@ class _Sheet(NamedTuple):
     height: float
 
 
-def read_pages(pdf: pypdfium2.PdfDocument) -> list[ReadPage]:
+def read_pages(pdf: pypdfium2.PdfDocument) -> list[FormPage]:
     sheets = list(_read_sheets(pdf))
     repeats = Counter(place for sheet in sheets for place in {_place(each) for each in sheet.phrases})
     return [_arrange(number, sheet, repeats) for number, sheet in enumerate(sheets, 1)]
@@ -66,7 +66,7 @@ def _read_sheets(pdf: pypdfium2.PdfDocument) -> Iterator[_Sheet]:
         yield _Sheet(widgets, phrases, page.get_width() if quarter_turns % 2 else page.get_height())
 
 
-def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> ReadPage:
+def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> FormPage:
     footer = _find_footer(sheet, repeats)
     fields = [each for each in sheet.widgets if each.kind != "button"]
     unseen = [each for each in fields if each.is_hidden or _is_named_after(each, footer)]
@@ -75,7 +75,7 @@ def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> R
     questions = find_questions(shown, around)
     used = {source for question in questions for label in question.labels for source in label.sources}
     usual_size = median([each.size for each in sheet.phrases for _letter in each.text] or [0])
-    placed: list[Placed[Question | Heading | Paragraph]] = [
+    placed: list[Placed[Question | PrintedHeading | Paragraph]] = [
         Placed(each, each.first.box, each.box, each.label.text, each.first.position, is_cell=bool(each.row))
         for each in questions
     ]
@@ -85,12 +85,14 @@ def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> R
         if paragraph.has_printed_field:
             printed_fields.append(text)
         elif _is_heading(paragraph, usual_size):
-            placed.append(Placed(Heading(text.rstrip(":"), paragraph.size), start, paragraph.box, is_heading=True))
+            placed.append(
+                Placed(PrintedHeading(text.rstrip(":"), paragraph.size), start, paragraph.box, is_heading=True)
+            )
         elif len(text.split()) >= _SHORTEST_TEXT:
             placed.append(Placed(paragraph, start, paragraph.box))
         else:
             left_out.append(text)
-    return ReadPage(
+    return FormPage(
         number,
         list(sort_for_reading(placed)),
         text=" ".join(each.text for each in sheet.phrases),

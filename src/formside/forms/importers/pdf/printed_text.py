@@ -11,10 +11,10 @@ from formside.documents.reading import text_layer
 from formside.documents.reading.images import rotated_size
 from formside.documents.reading.text_layer import ASCENT, DESCENT, UNKNOWN, Glyph
 from formside.documents.reading.words import TICKED, UNTICKED
-from formside.forms.importers.pdf.boxes import Box, enclose
+from formside.forms.importers.pdf.boxes import Rectangle, enclose
 from formside.forms.importers.pdf.widgets import Widget
 
-LIST_MARK = re.compile(r"(\(?(\d{1,2}[a-z]?|[A-Za-z]|[ivx]{2,4})[.)]|[•●▪■–-])(\s+|$)")
+LIST_MARK = re.compile(r"(\(?(\d{1,2}[a-z]?|[A-Za-z]|[ivx]{2,4})[.)]|[•●▪■–-])(\s+|$)|\d{1,2}\.(?=[A-Z])")
 
 _BLANK = re.compile(r"_+|\.{4,}|…{2,}")
 _PRINTED_FIELD = re.compile(rf"\[\s*\]|[{TICKED}{UNTICKED}]|___")
@@ -25,7 +25,7 @@ _WIDEST_LEADING = 1.5
 @dataclass(eq=False, frozen=True)
 class Phrase:
     text: str
-    box: Box
+    box: Rectangle
     size: float
     is_bold: bool
 
@@ -39,7 +39,7 @@ class Paragraph:
         return " ".join(line.text for line in self.lines)
 
     @property
-    def box(self) -> Box:
+    def box(self) -> Rectangle:
         return enclose(line.box for line in self.lines)
 
     @property
@@ -130,9 +130,9 @@ def _spell(run: Sequence[Glyph]) -> str:
     return re.sub(r"_{4,}", "___", run[0].text + "".join(rest))
 
 
-def _enclose_glyphs(run: Sequence[Glyph]) -> Box:
+def _enclose_glyphs(run: Sequence[Glyph]) -> Rectangle:
     return enclose(
-        Box(each.left, each.baseline - ASCENT * each.size, each.right, each.baseline + DESCENT * each.size)
+        Rectangle(each.left, each.baseline - ASCENT * each.size, each.right, each.baseline + DESCENT * each.size)
         for each in run
     )
 
@@ -140,7 +140,9 @@ def _enclose_glyphs(run: Sequence[Glyph]) -> Box:
 def _continues(above: Phrase, below: Phrase, widgets: Sequence[Widget]) -> bool:
     """Whether a phrase is the next line of the one above it."""
     upper, lower = above.box, below.box
-    if not (0.7 < (lower.bottom - upper.bottom) / above.size < _WIDEST_LEADING and upper.shares_column_with(lower)):
+    runs_on = below.text[0].islower() and above.text[-1].isalpha() and abs(upper.left - lower.left) < 20
+    leading = (lower.bottom - upper.bottom) / above.size
+    if not (0.7 < leading < _WIDEST_LEADING * (1.7 if runs_on else 1) and upper.shares_column_with(lower)):
         return False
     if LIST_MARK.match(below.text) or _PRINTED_FIELD.match(below.text):
         return False

@@ -5,11 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from formside.forms.importers.pdf.boxes import TALL, Box, enclose
-from formside.forms.importers.pdf.labels import Label, Surroundings, has_words, label_with, read_tooltip, tidy
+from formside.forms.importers.options import LONGEST_OPTION
+from formside.forms.importers.pdf.boxes import TALL, Rectangle, enclose
+from formside.forms.importers.pdf.labels import (
+    FieldLabel,
+    Surroundings,
+    has_words,
+    is_placeholder,
+    label_with,
+    read_tooltip,
+    tidy,
+)
 from formside.forms.importers.pdf.order import split_into_rows
 from formside.forms.importers.pdf.widgets import Widget
 from formside.i18n import _
+
+_LONG_LINE = 250  # points
 
 _ASKS = re.compile(r"[:?]\W*$|\b(check|tick|choose|select|mark)\b", re.IGNORECASE)
 _ASKS_FOR_ONE = re.compile(r"\b(check|tick|choose|select|mark) (only )?one\b(?! or more)", re.IGNORECASE)
@@ -19,22 +30,24 @@ _YES_AND_NO = ({"yes", "no"}, {"ja", "nein"}, {"ja", "nei"}, {"oui", "non"}, {"s
 @dataclass(eq=False)
 class Question:
     widgets: list[Widget]
-    label: Label
-    options: list[Label] = field(default_factory=list)  # of a choice among tick boxes: one for each widget
+    label: FieldLabel
+    options: list[FieldLabel] = field(default_factory=list)  # of a choice among tick boxes: one for each widget
     takes_one: bool = False  # of those options
     row: int = 0  # in a table, from 1
-    sentence: Label = field(default_factory=Label)  # that it is a gap in, where its label does not say all of that
+    sentence: FieldLabel = field(
+        default_factory=FieldLabel
+    )  # that it is a gap in, where its label does not say all of that
 
     @property
     def first(self) -> Widget:
         return self.widgets[0]
 
     @property
-    def labels(self) -> list[Label]:
+    def labels(self) -> list[FieldLabel]:
         return [self.label, self.sentence, *self.options]
 
     @property
-    def box(self) -> Box:
+    def box(self) -> Rectangle:
         """All that it takes up, with its words."""
         words = (source.box for label in self.labels for source in label.sources)
         return enclose([*(each.box for each in self.widgets), *words])
@@ -51,7 +64,7 @@ def find_questions(widgets: Sequence[Widget], around: Surroundings) -> list[Ques
         spare = tuple(each for each in (left, right) if each and each not in labelling and not each.has_printed_field)
         if any(has_words(each.text) for each in spare):
             text = f"{left.text if left else ''} … {right.text if right in spare and right else ''}"
-            question.sentence = Label(text.strip(), spare)
+            question.sentence = FieldLabel(text.strip(), spare)
     return questions
 
 
@@ -73,9 +86,8 @@ def _find_blanks(widgets: Sequence[Widget], around: Surroundings) -> list[Questi
         elif previous and not above and _is_next_line(question, previous):
             previous.widgets.append(widget)
             previous.label, question = previous.label or label, previous
-        elif not (above or label or read_tooltip(widget)):
-            right = around.find_right(widget.box)
-            question.label = label_with(right) if right and has_words(right.text) else label
+        elif not (label or read_tooltip(widget)) and (name := around.find_name_after(widget.box, above)):
+            question.label = label_with(name)
         elif above and not label:
             question.label = label_with(above)
             headers[question] = question.label.text
@@ -89,15 +101,15 @@ def _find_blanks(widgets: Sequence[Widget], around: Surroundings) -> list[Questi
     return found
 
 
-def _label_cell(cell: Question, header: str, widgets: Sequence[Widget], around: Surroundings) -> Label:
+def _label_cell(cell: Question, header: str, widgets: Sequence[Widget], around: Surroundings) -> FieldLabel:
     """Label a table's cell by its column, and by its row's label or number."""
     box = cell.first.box
     first = min((each.box for each in widgets if each.box.is_level_with(box)), key=lambda each: each.left)
     above = around.find_above(box) if cell.row == 1 else None
     sources = (above,) if above else ()
     if left := around.find_left(first):
-        return Label(f"{tidy(left.text)}: {header}", (*sources, left) if box == first else sources)
-    return Label(_("%(column)s (row %(number)d)", column=header, number=cell.row), sources)
+        return FieldLabel(f"{tidy(left.text)}: {header}", (*sources, left) if box == first else sources)
+    return FieldLabel(_("%(column)s (row %(number)d)", column=header, number=cell.row), sources)
 
 
 def _is_right_under(lower: Widget, upper: Widget) -> bool:
@@ -105,7 +117,7 @@ def _is_right_under(lower: Widget, upper: Widget) -> bool:
     return -6 < gap < min(upper.box.height, 14) and lower.box.shares_column_with(upper.box)
 
 
-def _is_in_table(widget: Widget, labels: Mapping[Widget, Label]) -> bool:
+def _is_in_table(widget: Widget, labels: Mapping[Widget, FieldLabel]) -> bool:
     """Whether a field is in a row of several, of which at most the first has words of its own."""
     row = sorted((each for each in labels if each.box.is_level_with(widget.box)), key=lambda each: each.box.left)
     return len(row) > 1 and not (labels[widget] and widget is not row[0]) and not all(labels[each] for each in row[1:])
@@ -118,9 +130,10 @@ def _are_aligned(lower: Widget, upper: Widget) -> bool:
 def _is_next_line(question: Question, previous: Question) -> bool:
     """Whether a field goes on with the answer above it. Only one of an answer's lines has words."""
     upper, lower = previous.widgets[-1], question.first
-    are_lines = all(each.kind == "text" and not each.scripts and each.box.height < TALL for each in (upper, lower))
+    are_lines = all(each.kind == "text" and not each.scripts for each in (upper, lower)) and upper.box.height < TALL
+    names = {_strip_number(each.name) for each in (upper, lower) if not is_placeholder(each.name)}
     tooltips = {_strip_number(read_tooltip(each)) for each in (upper, lower)} - {""}
-    is_named_apart = len(tooltips) > 1 and not (previous.label and lower.box.width > 250)
+    is_named_apart = max(len(names), len(tooltips)) > 1 and not (previous.label and lower.box.width > _LONG_LINE)
     is_as_long = min(lower.box.width, 2 * upper.box.width) > 100 and lower.box.right > upper.box.right - 40
     return are_lines and is_as_long and not (is_named_apart or previous.row or (previous.label and question.label))
 
@@ -143,7 +156,8 @@ def _find_choices(rows: list[list[Widget]], around: Surroundings) -> Iterator[Qu
             single += boxes
     for run in _split_into_runs([each for each in labels if each in single], labels, around):
         options = [labels[each] for each in run]
-        label = _label_choice(run, labels, around) if len(run) > 1 and all(options) else Label()
+        are_options = len(run) > 1 and all(0 < len(each.text) <= LONGEST_OPTION for each in options)
+        label = _label_choice(run, labels, around) if are_options else FieldLabel()
         asked = label.sources[0] if label.sources else None
         is_yes_or_no = {each.text.casefold() for each in options} in _YES_AND_NO
         is_beside = asked and asked.lines[-1].box.is_level_with(run[0].box)
@@ -153,7 +167,7 @@ def _find_choices(rows: list[list[Widget]], around: Surroundings) -> Iterator[Qu
             yield from (Question([each], labels[each]) for each in run)
 
 
-def _label_boxes(row: list[Widget], around: Surroundings) -> list[Label]:
+def _label_boxes(row: list[Widget], around: Surroundings) -> list[FieldLabel]:
     """Label a row of tick boxes by the words after each, or before each, or else by their columns' headings."""
     after, before = ([find(each.box) for each in row] for find in (around.find_right, around.find_left))
     if all(before) and not all(after):
@@ -162,10 +176,10 @@ def _label_boxes(row: list[Widget], around: Surroundings) -> list[Label]:
         found = [around.find_header(each.box) for each in row]
     else:
         found = [each or (None if any(after) else left) for each, left in zip(after, before, strict=True)]
-    return [Label(tidy(each.text), (each,)) if each else Label() for each in found]
+    return [around.complete(each) if each else FieldLabel() for each in found]
 
 
-def _label_choice(boxes: list[Widget], labels: dict[Widget, Label], around: Surroundings) -> Label:
+def _label_choice(boxes: list[Widget], labels: dict[Widget, FieldLabel], around: Surroundings) -> FieldLabel:
     """Find the question that some boxes answer, before the first or above it."""
     taken = {source for label in labels.values() for source in label.sources}
     first = boxes[0].box
@@ -174,7 +188,7 @@ def _label_choice(boxes: list[Widget], labels: dict[Widget, Label], around: Surr
     return label_with(next((each for each in candidates if each and each not in taken), None))
 
 
-def _split_into_runs(boxes: list[Widget], labels: dict[Widget, Label], around: Surroundings) -> list[list[Widget]]:
+def _split_into_runs(boxes: list[Widget], labels: dict[Widget, FieldLabel], around: Surroundings) -> list[list[Widget]]:
     """Gather the boxes that follow each other along a line or down a list, with no question between."""
     runs: list[list[Widget]] = []
     taken = {source for label in labels.values() for source in label.sources}
@@ -188,9 +202,9 @@ def _split_into_runs(boxes: list[Widget], labels: dict[Widget, Label], around: S
     return runs
 
 
-def _follows(box: Widget, run: list[Widget], labels: dict[Widget, Label]) -> bool:
+def _follows(box: Widget, run: list[Widget], labels: dict[Widget, FieldLabel]) -> bool:
     if box.box.is_level_with(run[-1].box):
         return True
     bottom = max([run[-1].box.bottom, *(each.box.bottom for each in labels[run[-1]].sources)])
     is_repeated = any(labels[each].text == labels[box].text for each in run)
-    return box.box.top - bottom < 13 and not is_repeated and any(abs(each.box.left - box.box.left) < 4 for each in run)
+    return box.box.top - bottom < 18 and not is_repeated and any(abs(each.box.left - box.box.left) < 4 for each in run)

@@ -10,7 +10,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from formside import storable
-from formside.forms.importers.pdf.boxes import Box
+from formside.forms.importers.pdf.boxes import Rectangle
 
 _KINDS = {
     raw.FPDF_FORMFIELD_TEXTFIELD: "text",
@@ -34,7 +34,7 @@ _STEPS = 100  # to a point, since PDFium gives positions as whole numbers
 class Widget:
     kind: str  # one of `_KINDS`, or "button"
     name: str  # of its field, which can have several widgets
-    box: Box
+    box: Rectangle
     position: int  # in the page's own order, which the Tab key follows
     tooltip: str
     flags: int
@@ -61,7 +61,7 @@ def read_widgets(page: pypdfium2.PdfPage, quarter_turns: int) -> Iterator[Widget
         raw.FPDFPage_CloseAnnot(annotation)
 
 
-def _read_widget(form: Any, annotation: Any, box: Box, position: int) -> Widget:
+def _read_widget(form: Any, annotation: Any, box: Rectangle, position: int) -> Widget:
     def read(function: Callable[..., int], *args: int) -> str:
         return _read_text(partial(function, form, annotation, *args))
 
@@ -90,13 +90,13 @@ def _read_widget(form: Any, annotation: Any, box: Box, position: int) -> Widget:
     )
 
 
-def _read_box(page: pypdfium2.PdfPage, annotation: Any, quarter_turns: int) -> Box:
+def _read_box(page: pypdfium2.PdfPage, annotation: Any, quarter_turns: int) -> Rectangle:
     rectangle = raw.FS_RECTF()
     raw.FPDFAnnot_GetRect(annotation, rectangle)
     width, height = (round(side * _STEPS) for side in page.get_size()[:: -1 if quarter_turns % 2 else 1])
     convert = pypdfium2.PdfPosConv(page, (0, 0, width, height, quarter_turns)).to_bitmap
     xs, ys = zip(convert(rectangle.left, rectangle.top), convert(rectangle.right, rectangle.bottom), strict=True)
-    return Box(min(xs) / _STEPS, min(ys) / _STEPS, max(xs) / _STEPS, max(ys) / _STEPS)
+    return Rectangle(min(xs) / _STEPS, min(ys) / _STEPS, max(xs) / _STEPS, max(ys) / _STEPS)
 
 
 def _read_text(fill: Callable[[Any, int], int]) -> str:
