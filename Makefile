@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test quick setup compile lint lock catalogue release screenshots benchmark
+.PHONY: run test quick setup compile lint lock catalogue missing-words release screenshots benchmark
 
 run: compile
 	@sh scripts/install-programs.sh tesseract-ocr
@@ -45,6 +45,9 @@ catalogue: setup
 		$(BIN)/pybabel --quiet update --input-file messages.pot --output-file $$file --locale $$(basename $$file .po) \
 			--no-fuzzy-matching --ignore-obsolete --ignore-pot-creation-date --no-wrap || exit; \
 	done
+
+missing-words: setup
+	@$(BIN)/python scripts/missing_words.py
 
 release: setup
 	PYTHONPATH=tests $(BIN)/python -m releases.keep

@@ -4,7 +4,7 @@ import { ApiClient } from "./api.js";
 import { Composer } from "./composer.js";
 import { button, element, icon, keepTranslated, retranslate, setProps } from "./dom.js";
 import { WINDOW_EXTRAS } from "./extras.js";
-import { inLanguage, loadLanguage, t } from "./i18n.js";
+import { addWords, inLanguage, loadLanguage, t } from "./i18n.js";
 import { Session } from "./session.js";
 import { Transcript } from "./transcript.js";
 import { WindowFrame } from "./window-frame.js";
@@ -61,16 +61,19 @@ export class Chat {
 
   async updateLanguage(tag = this.session.preferences.language) {
     const { host, session } = this;
-    const request = (this.#languageRequest = loadLanguage(host.lang || tag || host.closest("[lang]")?.lang || navigator.language));
+    const wanted = host.lang || tag || host.closest("[lang]")?.lang || navigator.language;
+    const request = (this.#languageRequest = loadLanguage(wanted));
     const code = await request;
-    if (!code || request !== this.#languageRequest || code === session.client.language) return;
-    this.#showIn(code);
+    const asked = wanted === code || /[^\w-]/.test(wanted) ? code : `${wanted}, ${code}`; // the form may have it
+    if (!code || request !== this.#languageRequest || asked === session.client.language) return;
+    session.client.language = asked;
+    if (!session.opening?.language) this.#showIn(code);
     if (session.opening) this.catchUp(); // for the texts that the server writes
   }
 
   /** Returns a Translatable as a string, in this window's language. */
   translate(text) {
-    return inLanguage(this.session.client.language, () => String(text));
+    return inLanguage(this.frame.element.lang, () => String(text));
   }
 
   /** Sends a prompt, and returns whether the server accepted it. */
@@ -134,7 +137,7 @@ export class Chat {
   }
 
   #showIn(code) {
-    this.session.client.language = this.frame.element.lang = code;
+    this.frame.element.lang = code;
     for (const part of [this.frame.element, this.frame.window]) retranslate(part, code);
   }
 
@@ -149,6 +152,11 @@ export class Chat {
 
   #applySettings(opening) {
     this.#appliedSettings = JSON.stringify(opening);
+    if (opening.language) {
+      addWords(opening.language.tag, opening.language.words);
+      for (const tag of ["und", opening.language.tag]) this.#showIn(tag); // the words can change while the tag stays
+      this.frame.element.dir = opening.language.direction;
+    }
     this.frame.applySettings(opening);
     this.#newerVersion.hidden = !this.session.isOutdated;
     const reference = element("b", {}, opening.reference);

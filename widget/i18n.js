@@ -44,6 +44,9 @@ export async function loadLanguage(tag) {
   return (language = Object.keys(catalogues.get(code)).length ? code : "en");
 }
 
+/** Takes the words of a form's own language, which come with its chat's settings. */
+export const addWords = (tag, words) => catalogues.set(tag, { ...catalogues.get(tag), ...words });
+
 export function addCatalogue(part) {
   parts.push(part);
   return Promise.all([...catalogues.keys()].map((code) => loadCatalogue(code, part)));
@@ -53,7 +56,7 @@ async function loadCatalogue(code, part) {
   const { href } = new URL(`catalogues/${encodeURIComponent(code)}/${part}`, import.meta.url);
   if (!requests.has(href)) requests.set(href, fetch(href).then((response) => (response.ok ? response.json() : null)).catch(() => null));
   const loaded = await requests.get(href);
-  if (loaded) Object.assign(catalogues.get(code), loaded);
+  if (loaded) catalogues.set(code, { ...loaded, ...catalogues.get(code) }); // a form's own words stay
   else requests.delete(href);
   return loaded;
 }

@@ -47,8 +47,8 @@ dialog { max-width: none; max-height: none; padding: 0; margin: 0; overflow: vis
 .launcher { inset: auto 20px calc(20px + var(--formside-launcher-lift, 0px)) auto; overflow: visible; width: 56px; height: 56px; margin: 0; border-radius: 50%; box-shadow: var(--shadow); svg { width: 24px; height: 24px; } }
 .unread::after { content: ""; position: absolute; inset-block-start: 0; inset-inline-end: 0; padding: 6px; background: var(--bad); border: 2px solid var(--surface); border-radius: 50%; }
 .launcher:not(:popover-open) { display: none; }
-.head { --fill: var(--formside-header, var(--accent)); display: flex; align-items: center; gap: 2px; padding: 6px 8px 6px 16px; }
-.head h2 { flex: 1; margin-left: 7px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.head { --fill: var(--formside-header, var(--accent)); display: flex; align-items: center; gap: 2px; padding-block: 6px; padding-inline: 16px 8px; }
+.head h2 { flex: 1; margin-inline-start: 7px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .head .icon { color: inherit; outline-color: currentColor; }
 .note, .newer, .list, .foot, .trouble, .offline { padding-inline: max(16px, 50% - 380px); }
 .note { padding-block: 6px; font-size: 12px; color: var(--muted); border-bottom: 1px solid var(--border); :is(a, b) { font-weight: 500; white-space: nowrap; } svg { width: 14px; } }
@@ -62,8 +62,8 @@ dialog { max-width: none; max-height: none; padding: 0; margin: 0; overflow: vis
 .message, .part { display: flex; flex-direction: column; gap: 8px; }
 .plain { white-space: pre-wrap; }
 .plain, .text :is(p, li, th, td), summary { unicode-bidi: plaintext; }
-.bubbles .text { --fill: var(--formside-answer, var(--designed-answer)); padding: 8px 14px; border-radius: 14px 14px 14px 4px; }
-.user { align-items: end; .text { --fill: var(--formside-user, var(--designed-user, light-dark(#e6f2f1, #1f3d3e))); max-width: 85%; padding: 8px 14px; border-radius: 14px 14px 4px; } }
+.bubbles .text { --fill: var(--formside-answer, var(--designed-answer)); padding: 8px 14px; border-radius: 14px; border-end-start-radius: 4px; }
+.user { align-items: end; .text { --fill: var(--formside-user, var(--designed-user, light-dark(#e6f2f1, #1f3d3e))); max-width: 85%; padding: 8px 14px; border-radius: 14px; border-end-end-radius: 4px; } }
 .root:not(.bubbles) .text a { color: var(--link); }
 .text > * + *, li > * + * { margin-top: 8px; }
 ul, ol { padding-inline-start: 22px; }
@@ -89,9 +89,10 @@ th, td { padding: 4px 10px; text-align: start; border: 1px solid var(--border); 
 
 .foot { position: relative; display: flex; flex-direction: column; gap: 6px; padding-block: 8px 12px; margin-inline: -4px; }
 .composer, .buttons { display: flex; align-items: end; gap: 2px; }
-.composer { padding: 5px 5px 5px 12px; border: 1px solid var(--edge); border-radius: var(--designed-radius, 10px); > .filled { margin-left: 4px; } }
+.composer { padding-block: 5px; padding-inline: 12px 5px; border: 1px solid var(--edge); border-radius: var(--designed-radius, 10px); > .filled { margin-inline-start: 4px; } }
 .composer:has(textarea:focus) { outline: 2px solid var(--link); outline-offset: -1px; }
 textarea { flex: 1; min-width: 0; max-height: 160px; padding: 4px 0; font: inherit; font-size: 16px; color: inherit; background: none; border: 0; resize: none; field-sizing: content; }
 .composer textarea { outline: 0; }
+.root[dir=rtl] { direction: rtl; textarea:placeholder-shown { direction: rtl; } }
 ::placeholder { color: var(--muted); }
 `);

@@ -3,15 +3,21 @@
 Text is marked with `_` or `ngettext` where it is used, or with `N_` where it is only defined. A language is one
 catalogue, `locales/<language>.po`. Text is in the best language that the browser accepts. Numbers and dates follow the
 browser's first locale even where its language has no catalogue, unless the user has chosen another language.
+
+A published form can be in a language of its own. Text then comes from that form's translations, or else from
+`locales/runtime/<language>.toml`, which has only the words that a form's users see.
 """
 
+import html
 import io
 import re
-from collections.abc import Iterable
+import tomllib
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from babel import Locale, UnknownLocaleError, negotiate_locale
 from babel.messages.mofile import write_mo
@@ -19,13 +25,46 @@ from babel.messages.pofile import read_po
 from babel.numbers import format_decimal
 from babel.support import NullTranslations, Translations
 
+from formside import language_tags
+
 CATALOGUES = Path(__file__).with_name("locales")
-ENGLISH = Locale("en")
+RUNTIME_WORDS = CATALOGUES / "runtime"
+ENGLISH = language_tags.ENGLISH
 
 _LANGUAGE_RANGE = re.compile(r"([a-z][\w-]*)\s*(?:;\s*q=(\d(?:\.\d*)?))?", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"%\(\w+\)[sd]|\{\w+\}|%")  # a lone % would break the formatting
+
+
+class FormLanguage(NamedTuple):
+    """The language in which a form is shown."""
+
+    tag: str  # as its definition writes it
+    locale: Locale
+    translations: Mapping[str, str]  # its designer's, which can have Formside's own words too
+    offered: tuple[str, ...]  # all that its user can choose from
+
+    @property
+    def html_tag(self) -> str:
+        return self.tag.replace("_", "-")
+
+    @property
+    def direction(self) -> str:
+        return language_tags.get_direction(self.tag)
+
+    def find_word(self, key: str) -> str | None:
+        """Find one of Formside's own words, as the designer has translated it or as it ships."""
+        own = self.translations.get(key, "")
+        return own if own.strip() and keeps_placeholders(key, own) else load_runtime_words(self.tag).get(key)
+
+    def translate(self, text: str) -> str:
+        catalogue = load_catalogues().get(language_tags.get_primary(self.tag))
+        return self.find_word(text) or (catalogue.gettext(text) if catalogue else text)
+
 
 current_locale: ContextVar[Locale] = ContextVar("locale", default=ENGLISH)
 _language: ContextVar[str | None] = ContextVar("language", default=None)  # None: that of the locale
+_wanted: ContextVar[tuple[str, ...]] = ContextVar("wanted", default=())  # the best first, with a catalogue or not
+_form_language: ContextVar[FormLanguage | None] = ContextVar("form_language", default=None)
 
 
 @cache
@@ -39,6 +78,28 @@ def load_catalogues() -> dict[str, NullTranslations]:
     return found
 
 
+@cache
+def list_runtime_languages() -> tuple[str, ...]:
+    """List the languages in which only a published form's words ship."""
+    return tuple(sorted(path.stem for path in RUNTIME_WORDS.glob("*.toml")))
+
+
+def load_runtime_words(tag: str) -> Mapping[str, str]:
+    language = language_tags.get_primary(tag)
+    return _read_runtime_words(language) if language in list_runtime_languages() else {}
+
+
+@cache
+def _read_runtime_words(language: str) -> dict[str, str]:
+    return tomllib.loads((RUNTIME_WORDS / f"{language}.toml").read_text("utf-8"))
+
+
+def keeps_placeholders(original: str, translation: str) -> bool:
+    """Whether a translation has its original's placeholders and no others. It may spell out a count."""
+    needed, given = set(_PLACEHOLDER.findall(original)), set(_PLACEHOLDER.findall(translation))
+    return needed - {"%(num)s"} <= given <= needed
+
+
 def language_names() -> dict[str, str]:
     """The name of each language that has a catalogue, in that language."""
     return {code: (Locale.parse(code).get_language_name() or code).capitalize() for code in load_catalogues()}
@@ -47,6 +108,27 @@ def language_names() -> dict[str, str]:
 def current_language() -> str:
     wanted = _language.get() or current_locale.get().language
     return wanted if wanted in load_catalogues() else "en"
+
+
+def get_form_language() -> FormLanguage | None:
+    return _form_language.get()
+
+
+def get_wanted_languages() -> tuple[str, ...]:
+    return _wanted.get()
+
+
+def written_language() -> str:
+    """The tag of the language that text is written in: a form's, or else Formside's."""
+    return form.html_tag if (form := _form_language.get()) else current_language()
+
+
+def submitter_tag(form: FormLanguage | None) -> str:
+    """The tag to store with a submission, which leads back to its language and, where it can, to its locale."""
+    if not form:
+        return locale_tag()
+    regional = str(form.locale).replace("_", "-")
+    return regional if language_tags.match([regional], form.offered) == form.tag else form.html_tag
 
 
 def locale_tag() -> str:
@@ -61,6 +143,8 @@ def negotiate_language(accept_language: str) -> None:
     tags = sorted(filter(weights.get, weights), key=lambda tag: -weights[tag])
     language = negotiate_locale(tags, load_catalogues(), sep="-", aliases={}) or "en"
     use_language(language.lower(), _first_known_locale(tags))
+    _wanted.set(tuple(tags))
+    _form_language.set(None)
 
 
 def use_language(language: str, locale: Locale) -> None:
@@ -73,6 +157,19 @@ def prefer_language(tag: str | None) -> None:
     if tag:
         chosen, browser = _first_known_locale([tag]), current_locale.get()
         use_language(chosen.language, chosen if chosen.territory or chosen.language != browser.language else browser)
+        want_language(tag)
+
+
+def want_language(tag: str | None) -> None:
+    """Put a language first among those in which a form is looked for."""
+    if tag:
+        _wanted.set((tag, *_wanted.get()))
+
+
+def use_form_language(language: FormLanguage | None) -> None:
+    if language:
+        use_language(language_tags.get_primary(language.tag), language.locale)
+        _form_language.set(language)
 
 
 def use_number_locale(locale: str) -> None:
@@ -93,11 +190,39 @@ def format_number(number: float) -> str:
 
 
 def translate(text: str) -> str:
+    return _find_form_word(text) or _look_up(text)
+
+
+def translate_plural(singular: str, plural: str, count: int) -> str:
+    return _find_form_plural(singular, plural, count) or _look_up_plural(singular, plural, count)
+
+
+def translate_html(text: str) -> str:
+    """Translate for a template, which takes the result as HTML. A designer's words must stay text there."""
+    return html.escape(_find_form_word(text)) or _look_up(text)
+
+
+def translate_plural_html(singular: str, plural: str, count: int) -> str:
+    return html.escape(_find_form_plural(singular, plural, count)) or _look_up_plural(singular, plural, count)
+
+
+def _find_form_word(key: str) -> str:
+    form = _form_language.get()
+    return (form.find_word(key) if form else None) or ""
+
+
+def _find_form_plural(singular: str, plural: str, count: int) -> str:
+    if not (form := _form_language.get()):
+        return ""
+    return _find_form_word(language_tags.make_plural_key(singular, plural, count, form.tag))
+
+
+def _look_up(text: str) -> str:
     # Under the empty text, gettext keeps the catalogue's header.
     return text and load_catalogues()[current_language()].gettext(text)
 
 
-def translate_plural(singular: str, plural: str, count: int) -> str:
+def _look_up_plural(singular: str, plural: str, count: int) -> str:
     return load_catalogues()[current_language()].ngettext(singular, plural, count)
 
 

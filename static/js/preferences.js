@@ -7,9 +7,11 @@ const TRANSLATED_ATTRIBUTES = ["aria-label", "title", "placeholder", "alt", "hx-
 const SKIPPED_ELEMENTS = "#live, formside-chat, textarea, time, [data-refusal]"; // these redraw themselves, or hold the user's text
 
 const channel = new BroadcastChannel("formside:language");
-channel.onmessage = retranslatePage;
+channel.onmessage = () => retranslatePage();
+let lastRequest;
 
 document.addEventListener("change", async ({ target }) => {
+  if ("formLanguage" in target.dataset) return chooseFormLanguage(target);
   const name = target.dataset.preference;
   if (!name) return;
   const token = document.querySelector("[data-token]")?.dataset.token;
@@ -22,16 +24,29 @@ document.addEventListener("change", async ({ target }) => {
   await retranslatePage();
 });
 
-async function retranslatePage() {
-  const response = await fetch(location.href, { headers: { "Formside-Redraw": "true" } }).catch(() => null);
-  if (!response?.ok) return;
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+// A form's own language is no preference of the user's. It is chosen in the form's address.
+async function chooseFormLanguage(picker) {
+  const address = new URL(location);
+  address.searchParams.set("lang", picker.value);
+  if (await retranslatePage(address)) return history.replaceState(history.state, "", address);
+  picker.selectedIndex = [...picker.options].findIndex((option) => option.lang === document.documentElement.lang);
+  showToast(messages.offline);
+}
+
+/** Resolves to whether the server answered. Of several requests at once, the last one counts. */
+async function retranslatePage(address = location.href) {
+  const request = (lastRequest = fetch(address, { headers: { "Formside-Redraw": "true" } }).then((response) => response.ok && response.text()));
+  const text = await request.catch(() => false);
+  if (!text || request !== lastRequest) return Boolean(text);
+  const fresh = new DOMParser().parseFromString(text, "text/html");
   copyText(fresh.body, document.body);
-  for (const picker of fresh.querySelectorAll("[data-preference]")) document.getElementById(picker.id).value = picker.value;
+  for (const picker of fresh.querySelectorAll("[data-preference], [data-form-language]")) document.getElementById(picker.id).value = picker.value;
   document.title = fresh.title;
   Object.assign(document.documentElement.dataset, fresh.documentElement.dataset);
   document.documentElement.lang = fresh.documentElement.lang;
+  document.documentElement.dir = fresh.documentElement.dir;
   document.dispatchEvent(new Event("language"));
+  return true;
 }
 
 function copyText(fresh, shown) {

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from support import eventually, pages
 from support.browser import PHONE, button, launch, violations
 from support.provider import says
+from support.translations import CLAIM, CONTROLS
 
 NAME = {"kind": "text", "name": "name", "label": "Name", "required": True}
 SCAN = {"kind": "capture", "name": "scan", "label": "Scan"}
@@ -306,3 +307,13 @@ def test_the_embed_dialog_and_the_sample_site_offer_the_form(design):
     fill(inside(page), "Name", "Ada")
     button(inside(page), "Submit").click()
     expect(page.locator("#events")).to_contain_text('formside-submitted {"id":')
+
+
+def test_a_translated_form_follows_its_picker_and_then_its_element(embed, publish):
+    page = embed(tag(publish(*CONTROLS, **CLAIM)))
+    form = inside(page)
+    fill(form, "Amount", "1.5")
+    form.get_by_label("Language").select_option("de")
+    expect(form.get_by_label("Betrag")).to_have_value("1,5")
+    page.evaluate("form.lang = 'cy'")
+    expect(form.get_by_label("Swm")).to_have_value("1.5")

@@ -15,7 +15,7 @@ addStyles(`
 .proposals small { font-size: 12px; color: var(--muted); }
 .proposals ul { padding: 0; list-style: none; border-bottom: 1px solid var(--border); }
 .proposals [aria-disabled=true] { opacity: .55; cursor: default; }
-.proposal { display: grid; grid-template-columns: 16px minmax(0, 1fr) minmax(54px, auto); align-items: center; gap: 0 8px; margin: 0; padding: 7px 8px 4px 12px; border-top: 1px solid var(--border); }
+.proposal { display: grid; grid-template-columns: 16px minmax(0, 1fr) minmax(54px, auto); align-items: center; gap: 0 8px; margin: 0; padding-block: 7px 4px; padding-inline: 12px 8px; border-top: 1px solid var(--border); }
 .proposal > * { margin: 0; }
 .proposal > :first-child { align-self: start; width: 16px; height: 16px; margin-top: 3px; accent-color: var(--link); }
 .proposal > label { display: grid; grid-area: 1 / 2; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); gap: 0 8px; color: var(--muted); }
@@ -25,7 +25,7 @@ addStyles(`
 .proposal > .single { grid-area: 1 / 3; place-self: start end; height: 24px; margin-top: -1px; padding: 0 6px; font-size: 12px; color: var(--link); border: 0; }
 .proposal.accepted > svg { color: var(--good); }
 .proposal.rejected ins { font-weight: 400; color: var(--muted); }
-.proposal > .evidence { display: flex; flex-wrap: wrap; grid-column: 2 / -1; align-items: center; gap: 0 8px; min-height: 26px; padding: 2px 4px 2px 0; font-size: 13px; font-weight: 400; color: var(--muted); text-align: start; background: none; border: 0; }
+.proposal > .evidence { display: flex; flex-wrap: wrap; grid-column: 2 / -1; align-items: center; gap: 0 8px; min-height: 26px; padding-block: 2px; padding-inline: 0 4px; font-size: 13px; font-weight: 400; color: var(--muted); text-align: start; background: none; border: 0; }
 .evidence q { flex: 1 1 90px; min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 p.evidence q, .evidence[aria-expanded=true] q { white-space: normal; }
 button.evidence:hover { box-shadow: none; }
@@ -34,7 +34,7 @@ button.evidence:is(:hover, [aria-expanded=true]) q { color: var(--link); text-de
 .verdict { padding: 1px 8px; font-size: 12px; font-weight: 500; color: light-dark(#7d4e00, #f3cf8b); background: light-dark(#fdf0d8, #3a2f16); border-radius: 10px; }
 .verdict.found { color: var(--good); background: light-dark(#e2f4e8, #173524); }
 .proposals { --good: light-dark(#17653a, #8fdcab); }
-.proposal > .page { grid-column: 1 / -1; margin: 2px 4px 8px 0; }
+.proposal > .page { grid-column: 1 / -1; margin-block: 2px 8px; margin-inline: 0 4px; }
 .proposal.is-row > label { grid-template-columns: minmax(0, 1fr); }
 `);
 

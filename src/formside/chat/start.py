@@ -1,6 +1,6 @@
 """Starting a conversation, with a form's control or with an agent, and what its window shows before any message."""
 
-from msgspec import structs
+from msgspec import UNSET, UnsetType, structs
 from sqlalchemy import Connection
 
 from formside import serialization
@@ -28,8 +28,9 @@ from formside.forms.design.publishing import possible_providers
 from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import Values
 from formside.forms.runtime.form_states import round_size
+from formside.forms.translations import runtime_words
 from formside.forms.versions import FormAtVersion, RequestedVersion
-from formside.i18n import _
+from formside.i18n import FormLanguage, _
 from formside.problems import FieldError, TooLarge, raise_if_errors
 from formside.providers import store as providers
 from formside.serialization import JsonStruct
@@ -52,6 +53,14 @@ class ChatBrand(JsonStruct, frozen=True):
         return cls(brand.font if brand.shipped_font else None, brand.control_radius, brand.card_radius)
 
 
+class WindowLanguage(JsonStruct, frozen=True):
+    """The language of a form that has its own, with the window's words in it."""
+
+    tag: str
+    direction: str
+    words: dict[str, str]
+
+
 class Opening(JsonStruct, frozen=True, kw_only=True):
     id: str = ""
     header: str
@@ -72,6 +81,7 @@ class Opening(JsonStruct, frozen=True, kw_only=True):
     avatar_url: str | None = None
     has_newer_version: bool = False  # than the one that this conversation keeps
     provider: str | None = None  # the one that was chosen of an agent's, while it can be used
+    language: WindowLanguage | UnsetType = UNSET
 
 
 async def start_with_control(
@@ -204,7 +214,13 @@ def _build_control_opening(
         style=brand.colour_chat(chat.style) if brand else chat.style,
         brand=ChatBrand.from_brand(brand) if brand else None,
         has_newer_version=safeguards is not None and not opened.submission_id,
+        language=_describe_language(opened.language) if opened.language else UNSET,
     )
+
+
+def _describe_language(language: FormLanguage) -> WindowLanguage:
+    words = {text: word for text in runtime_words.list_chat_texts() if (word := language.translate(text)) != text}
+    return WindowLanguage(language.html_tag, language.direction, words)
 
 
 def _build_agent_opening(user: User, agent: Agent, provider: str | None) -> Opening:

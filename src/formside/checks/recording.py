@@ -71,7 +71,9 @@ def _build_draft(
     )
     check = structs.replace(check, expect=_derive_expectations(messages[-1]))
     check = serialization.parse(serialization.to_plain(check), Check)  # which applies its limits
-    return opened.form, store.validate_draft(connection, user.workspace, edits.add_check(opened.definition, check))
+    return opened.form, store.validate_draft(
+        connection, user.workspace, edits.add_check(opened.designed or opened.definition, check)
+    )
 
 
 def _load_last_values(connection: Connection, conversation: Conversation) -> Values:

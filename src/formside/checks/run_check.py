@@ -5,7 +5,7 @@ import asyncio
 from msgspec import structs
 from sqlalchemy import Connection
 
-from formside import serialization
+from formside import i18n, serialization
 from formside.accounts.users import User
 from formside.audit.log import ChatRecord
 from formside.chat import conversations, start
@@ -36,6 +36,7 @@ async def run_check(
 ) -> CheckOutcome:
     db = runner.services.db
     draft = await db.read(store.get_draft_by_key, user.workspace, form)
+    i18n.want_language(draft.language or "en")  # whoever runs it
     resources = outcomes.hash_resources(draft, await db.read(WorkspaceResources.load, user.workspace))
     blank = CheckOutcome(
         draft=serialization.etag(draft.without_checks), resources=resources, sources=AnswerSources(), time=now()

@@ -60,6 +60,7 @@ class Setting:
     # What an expression here must give: "own" is the type of the control's value, and None takes no expression.
     gives: Type | Literal["own"] | None = None
     template: bool = False  # typed-in text may hold {{ expressions }}
+    translated: bool = False  # a form's users read it, so it is among its translations. Options always are
     marks: Marks | None = None  # how much Markdown its text takes. Resolving it gives the plain words
     help: str = ""
     placeholder: str = ""
@@ -73,7 +74,7 @@ class Setting:
 
 
 def text_setting(label: str, widget: Widget = "line", **options: Any) -> Setting:
-    return Setting(label, widget, "string", template=True, **options)
+    return Setting(label, widget, "string", template=True, **{"translated": True, **options})
 
 
 def condition_setting(label: str, **options: Any) -> Setting:

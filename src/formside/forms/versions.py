@@ -17,7 +17,7 @@ from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
 from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form, forms
-from formside.i18n import _
+from formside.i18n import FormLanguage, _
 from formside.problems import Conflict, NotFound, raise_if_errors
 from formside.serialization import JsonStruct
 
@@ -47,6 +47,8 @@ class FormAtVersion(NamedTuple):
     version: int | None
     definition: Definition
     submission_id: str | None = None  # where it was opened to review that one
+    language: FormLanguage | None = None  # that `definition` has been put into
+    designed: Definition | None = None  # as it was before that
 
 
 class PublishableDraft(NamedTuple):

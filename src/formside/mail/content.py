@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 from msgspec import structs
 
-from formside import i18n, markdown
+from formside import i18n, language_tags, markdown
 from formside.markdown import Inserted
 from formside.serialization import JsonStruct
 
@@ -51,7 +51,7 @@ class MailContent(JsonStruct, frozen=True):
     @classmethod
     def write(cls, subject: str, body: Iterable[str | Inserted]) -> Self:
         """Write a mail in the current language. The body's strings are Markdown, and all else stays text."""
-        return cls("", *markdown.render_with_values(body), i18n.current_language()).with_subject(subject)
+        return cls("", *markdown.render_with_values(body), i18n.written_language()).with_subject(subject)
 
     def with_subject(self, subject: str) -> Self:
         line = " ".join(_CONTROL_CHARACTERS.sub(" ", subject).split())
@@ -75,7 +75,9 @@ class MailContent(JsonStruct, frozen=True):
     def render_page(self, head: Letterhead | None, logo_id: str) -> str:
         """Put the layout around the HTML. `logo_id` is the Content-ID under which the logo is attached."""
         parts = {"subject": self.subject, "body": Markup(self.html), "language": self.language}
-        return _load_layout().render(parts, head=head, logo_id=logo_id)
+        return _load_layout().render(
+            parts, direction=language_tags.get_direction(self.language), head=head, logo_id=logo_id
+        )
 
 
 def link_to(path: str) -> Inserted:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from babel.dates import format_datetime
 from sqlalchemy import Connection
 
-from formside import i18n
+from formside import i18n, language_tags
 from formside.accounts import workspaces
 from formside.db import Database
 from formside.documents.service import DocumentService
@@ -20,6 +20,7 @@ from formside.forms.controls.uploads import Signature
 from formside.forms.design.definition import Definition
 from formside.forms.marked_text import split_links
 from formside.forms.store import Form
+from formside.forms.translations import choosing
 from formside.i18n import _
 from formside.problems import Invalid, NotFound, Unavailable
 from formside.submissions import pdf_typesetting, store
@@ -53,7 +54,8 @@ async def render(
     def describe(connection: Connection) -> tuple[dict[str, Any], list[Document]]:
         if stored.language:
             i18n.negotiate_language(stored.language)
-        return _describe(connection, form, submission)
+        definition = versions.get_definition(connection, form, submission.version)
+        return _describe(connection, form, _enter_language(definition, for_staff=for_staff), submission)
 
     content, signatures = await db.compute(lambda connection: copy_context().run(describe, connection))
     pictures = {each.id: drawn for each in signatures if (drawn := await _draw(document_service, each))}
@@ -71,13 +73,25 @@ async def _draw(document_service: DocumentService, signature: Document) -> bytes
         return None
 
 
-def _describe(connection: Connection, form: Form, submission: Submission) -> tuple[dict[str, Any], list[Document]]:
+def _enter_language(definition: Definition, *, for_staff: bool) -> Definition:
+    """Give a form in its submitter's language. Staff get the design's, as does one whose script the font lacks."""
+    design = [definition.language or "en"] if choosing.list_languages(definition) else []
+    for chosen in [design] if for_staff else [[], design]:
+        language = choosing.choose_language(definition, chosen)
+        if language and pdf_typesetting.can_show(language_tags.get_name(language.tag)):
+            return choosing.enter_language(definition, chosen)
+    return definition
+
+
+def _describe(
+    connection: Connection, form: Form, definition: Definition, submission: Submission
+) -> tuple[dict[str, Any], list[Document]]:
     """Give all that the template needs, and the signatures to draw for it."""
-    definition = versions.get_definition(connection, form, submission.version)
     body = _Body(definition, store.list_files(connection, form, submission))
     answers = list_answers(definition.controls, submission.values["controls"], submission.hidden, submission.labels)
     content = {
-        "language": i18n.current_language(),
+        "language": language_tags.get_primary(i18n.written_language()),
+        "direction": language_tags.get_direction(i18n.written_language()),
         "title": definition.title,
         "organisation": workspaces.get(connection, form.workspace).title,
         "brand": _describe_brand(connection, brands.resolve_brand(connection, form.workspace, definition)),

@@ -14,7 +14,10 @@
 #let right-to-left = regex("^\\P{L}*[\\p{Arabic}\\p{Hebrew}]")
 #let written(words) = if words.contains(right-to-left) {
   block(width: 100%, { set text(dir: rtl); align(right, words) })
+} else if given.direction == "rtl" {
+  block(width: 100%, { set text(dir: ltr); align(right, words) })
 } else { words }
+#set text(dir: if given.direction == "rtl" { rtl } else { ltr })
 
 #set document(title: given.title + " " + given.reference, date: none)
 // A brand's font has only the Latin letters.

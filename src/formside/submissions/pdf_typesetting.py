@@ -52,6 +52,10 @@ def typeset(content: Mapping[str, Any], pictures: Mapping[str, bytes]) -> bytes:
     return pdf
 
 
+def can_show(text: str) -> bool:
+    return text.isascii() or all(map(_can_show, text))
+
+
 def _can_show(character: str) -> bool:
     is_invisible = unicodedata.category(character) == "Cf" or ord(character) in _VARIATION_SELECTORS
     return is_invisible or ord(character) in _list_covered_characters()

@@ -222,7 +222,7 @@ def add(
     """Insert a submission's rows. Only `workflows.submit` calls this."""
     form, submission_id = opened.form, f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
     row = {"form_id": form.id, "id": submission_id, "version": opened.version, "time": now(), "client_id": client_id}
-    row |= {"user_id": user.id, "submitter": user.name or None, "language": i18n.locale_tag()}
+    row |= {"user_id": user.id, "submitter": user.name or None, "language": i18n.submitter_tag(opened.language)}
     review = {"reference": _make_reference(connection), "state": state, "step": step, "office": office}
     row["size"] = content.size + office.size
     connection.execute(insert(submissions), row | review | _build_content_columns(user.name, content))

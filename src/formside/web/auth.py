@@ -86,7 +86,10 @@ async def authorize(request: AnyConnection, needs: str | tuple[Permission, ...])
     user: User | None = credential and await request.app.state.db.read(credential.authenticate, caller.origin)
     if not user:
         raise _make_unauthenticated_error(request)
-    i18n.prefer_language(read_language(request) or user.language)
+    # A chat window can name two languages: one that it would prefer, if its form has it, and the one that it shows.
+    wanted, _comma, shown = read_language(request).rpartition(",")
+    i18n.prefer_language(shown.strip() or user.language)
+    i18n.want_language(wanted)
     if isinstance(needs, Permission):
         user.require(needs)
     elif isinstance(needs, tuple) and user.permissions.isdisjoint(needs):
@@ -104,7 +107,7 @@ async def authorize(request: AnyConnection, needs: str | tuple[Permission, ...])
 
 def read_language(request: AnyConnection) -> str:
     """Read the language that a chat window or an embedded form says that it shows."""
-    return request.headers.get("formside-language", "")[:35]
+    return request.headers.get("formside-language", "")[:50]
 
 
 def is_from_frame(request: AnyConnection) -> bool:

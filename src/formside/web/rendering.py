@@ -12,7 +12,7 @@ from litestar import Response
 from litestar.datastructures import Cookie
 from markupsafe import Markup
 
-from formside import i18n, serialization
+from formside import i18n, language_tags, serialization
 from formside.documents import formats
 from formside.settings import ASSETS_ROOT
 from formside.submissions import inbox
@@ -58,9 +58,10 @@ def query_string(**parameters: object) -> str:
     return "?" + urlencode({name: value for name, value in parameters.items() if value})
 
 
-templates.install_gettext_callables(i18n.translate, i18n.translate_plural, newstyle=True)  # type: ignore[attr-defined]
+templates.install_gettext_callables(i18n.translate_html, i18n.translate_plural_html, newstyle=True)  # type: ignore[attr-defined]
 templates.globals.update(icon=icon, sends=send_attributes, query=query_string, accepted_files=formats.ACCEPT)
-templates.globals.update(language=i18n.current_language, language_names=i18n.language_names, locale=i18n.locale_tag)
+templates.globals.update(language=i18n.written_language, language_names=i18n.language_names, locale=i18n.locale_tag)
+templates.globals.update(form_language=i18n.get_form_language, language_name=language_tags.get_name)
 templates.globals.update(most_counted=inbox.MAX_COUNTED, state_names=STATE_NAMES)
 templates.filters.update(
     moment=format_time,

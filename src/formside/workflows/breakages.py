@@ -65,7 +65,7 @@ def _compare(
 ) -> list[Breakage]:
     found = {
         Breakage(form.key, form.title, fault)
-        for form, _version, definition, _submission in dependants.list_versions_in_use(connection, workspace)
+        for form, _version, definition, *_rest in dependants.list_versions_in_use(connection, workspace)
         for fault in _list_new_faults(definition, before, after)
     }
     return sorted(found)

@@ -53,7 +53,7 @@ def refuse_if_used_by_form(
     online = list_versions_in_use(connection, workspace)
     if forms := {
         f"{definition.title} ({form.key})": None
-        for form, _version, definition, _submission in online
+        for form, _version, definition, *_rest in online
         if is_used_by(definition)
     }:
         detail = _("“%(key)s” is used by a published form: %(forms)s.", key=key, forms=", ".join(forms))

@@ -39,7 +39,7 @@ def _is_shared_with(connection: Connection, user: User, document_id: str) -> boo
     rights = access.list_rights(connection, user)
     usable = [
         definition if rights[form.id].may_edit else definition.without_checks
-        for form, _version, definition, _submission in online
+        for form, _version, definition, *_rest in online
         if user.only_form in (None, form.id) and (definition.access == "public" or not user.is_visitor)
     ]
     if user.may(Permission.FORMS_DESIGN):

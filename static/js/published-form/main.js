@@ -38,7 +38,10 @@ liveForm.addEventListener("failed", (event) => {
 });
 liveForm.addEventListener("rendered", () => (unsaved.hidden = true));
 
-document.addEventListener("language", () => liveForm.send({ do: "language" }));
+document.addEventListener("language", () => {
+  liveForm.send({ do: "language", lang: document.querySelector("[data-form-language]")?.value ?? "" });
+  for (const chat of liveForm.form.querySelectorAll("formside-chat[lang]")) chat.lang = document.documentElement.lang;
+});
 
 setUpConnection(liveForm);
 setUpReceipt(liveForm);

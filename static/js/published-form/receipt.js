@@ -26,7 +26,7 @@ export function setUpReceipt(liveForm) {
     event.stopImmediatePropagation(); // Forward, from a new form: this entry is not one of its steps
     location.reload();
   });
-  document.addEventListener("language", () => liveForm.effects.receipt && location.reload());
+  document.addEventListener("language", () => liveForm.effects.receipt && setTimeout(() => location.reload())); // once the address has the language
 
   const notice = document.getElementById("sent-already");
   liveForm.addEventListener("failed", (event) => {

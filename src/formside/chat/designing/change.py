@@ -12,6 +12,7 @@ from formside.forms.design.definition import Definition
 from formside.forms.design.reserved_settings import find_reserved_changes
 from formside.forms.globals import Global
 from formside.forms.published_names import PublishedNames
+from formside.forms.translations.editing import follow_edits
 from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
 
@@ -42,7 +43,7 @@ def apply_edits(
     reused |= (edited.variable.keys() - draft.variable.keys()) & published.variables
     message = _("A published version has used this name. Choose another.")
     raise_if_errors([*find_reserved_changes(draft, edited), *(FieldError(name, message) for name in sorted(reused))])
-    return edited
+    return follow_edits(draft, edited)
 
 
 def name_owner(definition: Definition, error: FieldError) -> FieldError:

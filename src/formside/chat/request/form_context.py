@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
+from formside import i18n
 from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.conversations import Conversation
@@ -16,6 +17,7 @@ from formside.forms.design.publishing import possible_providers
 from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.context import load_expression_context
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
+from formside.forms.translations import choosing
 from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _
 from formside.problems import NotFound, raise_if_errors
@@ -91,7 +93,9 @@ def open_form(
 ) -> FormAtVersion:
     if submission_id:
         return reviewer_chat.open_submission(connection, user, key, submission_id)
-    return versions.open_for_user(connection, user, key, version)
+    opened = choosing.localize(versions.open_for_user(connection, user, key, version))
+    i18n.use_form_language(opened.language)
+    return opened
 
 
 def get_chat_control(opened: FormAtVersion, name: str) -> Chat:

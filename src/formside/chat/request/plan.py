@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from formside import serialization
+from formside import language_tags, serialization
 from formside.agents import store as agents
 from formside.agents.definition import Agent
 from formside.chat.proposals.prompt import FormPrompt
@@ -18,7 +18,7 @@ from formside.forms.design.publishing import possible_providers
 from formside.forms.property_schema import Expr, SettingField, setting_fields
 from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import EvaluatedForm
-from formside.i18n import _
+from formside.i18n import ENGLISH, FormLanguage, _
 from formside.problems import FieldError, Invalid, NotFound
 from formside.providers.store import StoredProvider
 from formside.providers.types import DEFAULT_MODEL
@@ -88,6 +88,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     inputs: Mapping[str, Value] = {}
     targets: Mapping[str, str] = {}  # what each output sets
     form_prompt: FormPrompt | None = None  # where it may read or fill controls
+    language: FormLanguage | None = None  # in which the user has the form
     fills: bool = False  # it is one request for all that it may fill, and no conversation
     # Of the designer's Copilot:
     draft: str = ""
@@ -180,6 +181,14 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         targets=chat.outputs,
         form_prompt=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,
     )
+
+
+def plan_in_language(plan: Plan, language: FormLanguage) -> Plan:
+    """Ask for answers in the language in which the user has the form."""
+    name = language_tags.get_name(language.tag, ENGLISH)
+    request = f"Answer in {name} ({language.html_tag}), unless the user writes in another language."
+    system = plan.system | {"responseFormat": f"{plan.system.get('responseFormat', '')} {request}".strip()}
+    return structs.replace(plan, system=system, language=language)
 
 
 def plan_fill_request(plan: Plan, attachments: Iterable[str]) -> tuple[Plan, str]:

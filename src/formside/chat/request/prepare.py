@@ -106,6 +106,8 @@ def prepare_for_control(
         plan.resolve_control(chat, evaluated, form_context.load_resources(connection, user, chat)),
         prompt.text,
     )
+    if opened.language:
+        resolved = plan.plan_in_language(resolved, opened.language)
     if safeguards := form_context.load_safeguards(connection, user, opened, chat):
         resolved = safeguards.apply(resolved, evaluated)
     personal = tuple(dict.fromkeys([*resolved.personal, *earlier_personal]))

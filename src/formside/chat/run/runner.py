@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from formside import i18n
 from formside.accounts.rate_limits import MessageLimits
 from formside.accounts.users import User
 from formside.audit.log import ChatRecord
@@ -100,6 +101,7 @@ class ChatRunner:
         if isinstance(started, Run):
             return started
         conversation, run, events, prepared = started
+        i18n.use_form_language(prepared.plan.language)  # the run's task inherits it
         self.delivery.publish(conversation.id, events)
         journal = RunJournal(self._committer, run, events[-1].sequence)
         executor = ToolExecutor(self.services, journal, conversation.allowed, may_ask=unattended is None)

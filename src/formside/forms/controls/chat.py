@@ -165,7 +165,7 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
             applies=lambda chat: isinstance(chat.model, Expr),
         ),
     ] = ()
-    instructions: Annotated[LongText | None, text_setting(N_("Instructions"), "paragraph")] = None
+    instructions: Annotated[LongText | None, text_setting(N_("Instructions"), "paragraph", translated=False)] = None
     inputs: Annotated[Entries, Setting(N_("The agent’s inputs"), "entries")] = {}
     # For each output of the agent, what it sets, such as controls.net or variables.tone.
     outputs: Annotated[
@@ -194,7 +194,7 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     ] = False
     persist: Annotated[bool, Setting(N_("Persist conversation"), "switch")] = False
     response_profile: Annotated[
-        LongText | None, text_setting(N_("Response profile"), switch=N_("Use response profile"))
+        LongText | None, text_setting(N_("Response profile"), switch=N_("Use response profile"), translated=False)
     ] = None
     response_format: Annotated[
         Literal["html", "none"],
@@ -218,7 +218,12 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     suggestions: Annotated[
         tuple[Title, ...],
         Meta(max_length=6),
-        Setting(N_("Suggested prompts"), "lines", help=N_("One on each line. They show until the first message.")),
+        Setting(
+            N_("Suggested prompts"),
+            "lines",
+            help=N_("One on each line. They show until the first message."),
+            translated=True,
+        ),
     ] = ()
     mcp_servers: Annotated[
         Annotated[tuple[ServerUse, ...], Meta(max_length=MAX_SERVERS)] | None, Setting(N_("Use MCP servers"), "servers")

@@ -167,7 +167,7 @@ class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
         Annotated[str, Meta(max_length=3)] | None,
         Setting(N_("Currency"), help=N_("A code such as EUR. Each user sees it as their locale writes it.")),
     ] = None
-    unit: Annotated[ShortString | None, Setting(N_("Unit"))] = None
+    unit: Annotated[ShortString | None, Setting(N_("Unit"), translated=True)] = None
     default: Annotated[Decimal | Expr | None, default_setting("number")] = None
 
     @property

@@ -67,6 +67,18 @@ Origin = Annotated[
 ]
 
 
+class TranslationMark(JsonStruct, frozen=True, omit_defaults=True):
+    """What the Translations tab says of one translation. One that a person has written or checked needs none."""
+
+    unchecked: bool = False  # a model drafted it
+    was: str | None = None  # the text that it translates, which has been edited since
+    removed_from: ShortString | None = None  # the setting that last held its text, and may get it back
+
+    @property
+    def needs_checking(self) -> bool:
+        return self.unchecked or self.was is not None
+
+
 class Variable(JsonStruct, frozen=True):
     name: Annotated[Name, Setting(N_("Name"))]
     type: Annotated[Scalar, Setting(N_("Type"), "choice", choices=TYPES)] = "string"
@@ -134,12 +146,13 @@ class ExpressionUse(NamedTuple):
 
 
 class Definition(JsonStruct, frozen=True, dict=True):
-    title: Annotated[Title, Setting(N_("Title"))]
+    title: Annotated[Title, Setting(N_("Title"), translated=True)]
     description: Annotated[LongText | None, text_setting(N_("Description"))] = None
     access: Annotated[Literal["members", "public"], Setting(N_("Open to"), "choice", choices=_ACCESS)] = "members"
     allowed_origins: Annotated[tuple[Origin, ...], Meta(max_length=MAX_ORIGINS)] = ()
     language: LanguageTag | None = None  # of the design
     translations: Translations = {}
+    translation_marks: dict[LanguageTag, dict[str, TranslationMark]] | UnsetType = UNSET  # as `translations` is keyed
     confirmation: Annotated[LongText | None, text_setting(N_("Message after submitting"), "paragraph")] = None
     check_answers: Annotated[
         bool, Setting(N_("Check your answers"), "switch", help=N_("A last step that lists each answer, to change it."))
@@ -180,6 +193,11 @@ class Definition(JsonStruct, frozen=True, dict=True):
     def without_checks(self) -> "Definition":
         """The definition without what only designers see: its saved checks, and the report of its import."""
         return structs.replace(self, checks=(), losses=()) if self.checks or self.losses else self
+
+    @cached_property
+    def translated(self) -> "dict[str, Definition]":
+        """The definition in each language in which it has been needed. `translate_definition` fills this in."""
+        return {}
 
     @cached_property
     def outline(self) -> list[PlacedControl]:
@@ -277,6 +295,9 @@ class Definition(JsonStruct, frozen=True, dict=True):
             *(f"variables.{name}" for name in self.variable),
         ]
         return {each: (self.ids or {}).get(each, each) for each in references}
+
+    def get_marks(self, language: str) -> dict[str, TranslationMark]:
+        return (self.translation_marks or {}).get(language, {})
 
     def takes_options_from(self, kind: str, key: str) -> bool:
         return any((each.kind, each.key) == (kind, key) for each in self.option_sources)

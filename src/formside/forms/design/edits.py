@@ -20,6 +20,7 @@ from formside.forms.design.saved_checks import MAX_CHECKS, MAX_EXPECTATIONS, Che
 from formside.forms.design.validation import validate_placement
 from formside.forms.marked_text import remove_links
 from formside.forms.property_schema import Expr, dynamic_fields, setting_fields
+from formside.forms.translations.editing import follow_rename
 from formside.i18n import _
 from formside.problems import Conflict, FieldError, Invalid, NotFound
 from formside.serialization import JsonStruct
@@ -403,6 +404,6 @@ def _rename_reference(definition: Definition, old: Reference, new: Reference) ->
         return structs.replace(owner, **changes)
 
     try:
-        return _rename_in_lists(rewrite(definition), {old: new[1]})
+        return _rename_in_lists(follow_rename(rewrite(definition), old, new), {old: new[1]})
     except expressions.ExpressionError as error:  # typed together with the new name
         raise Invalid(FieldError("", str(error))) from None

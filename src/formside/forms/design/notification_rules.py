@@ -81,7 +81,11 @@ def describe_disclosures(definition: Definition) -> list[object]:
     def describe(notification: Notification) -> object:
         read = sorted(_trace(definition, (use for use in definition.uses if use.owner is notification)))
         settings = [_describe_source(definition, reference) for reference in read]
-        return notification, settings, notification.attach_pdf and sorted(definition.office_controls)
+        texts = [each for each in (notification.subject, notification.body) if isinstance(each, str)]
+        translated = {
+            (tag, each[text]) for tag, each in definition.translations.items() for text in texts if text in each
+        }
+        return notification, settings, translated, notification.attach_pdf and sorted(definition.office_controls)
 
     return [describe(each) for each in definition.notifications]
 

@@ -48,7 +48,11 @@ class Notification(JsonStruct, frozen=True, kw_only=True):
     when: Annotated[bool | Expr, condition_setting(N_("Send"))] = True
     to: Annotated[
         ShortText,
-        text_setting(N_("Addresses"), help=N_("Pick a control that holds one, or write some with commas between.")),
+        text_setting(
+            N_("Addresses"),
+            help=N_("Pick a control that holds one, or write some with commas between."),
+            translated=False,
+        ),
     ] = ""
     groups: Annotated[tuple[Key, ...], Meta(max_length=MAX_GROUPS), Setting(N_("Groups"), "keys")] = ()
     subject: Annotated[ShortText, text_setting(N_("Subject"))] = ""

@@ -25,6 +25,7 @@ from formside.forms.design.definition import Definition
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import Expr
 from formside.forms.resources import WorkspaceResources
+from formside.forms.translations import applying
 from formside.i18n import N_, _, ngettext
 from formside.problems import FieldError
 from formside.providers.store import StoredProvider
@@ -79,6 +80,7 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> list
         *of_mail,
         *brands.warn_of_missing_logo(definition, resources.logo_ids),
         *option_checks.find_warnings(definition, resources),
+        *applying.find_warnings(definition),
         *review_validation.find_warnings(definition, resources.staffed_groups),
     ]
 

@@ -101,6 +101,10 @@ class EvaluatedForm:
         """Evaluate the form again, with these values entered too."""
         return EvaluatedForm(self.definition, Values({**self.given, **controls}, self._given_variables), self.context)
 
+    def with_definition(self, definition: Definition) -> "EvaluatedForm":
+        """Evaluate the same values under the same form in another language."""
+        return EvaluatedForm(definition, Values(self.given, self._given_variables), self.context, self.blank_rows)
+
     def without_blank_rows(self) -> "EvaluatedForm":
         """Evaluate the form as its page means it: a row in which all that can be typed into is empty does not count."""
         blank = {row for name in self.definition.repeats for row in self.rows(name) if self._is_blank(row)}

@@ -15,9 +15,11 @@ from formside.expressions import ExpressionError, Value
 from formside.forms import notified_groups, reviewers, versions
 from formside.forms import store as forms
 from formside.forms.design import notification_rules
+from formside.forms.design.definition import Definition
 from formside.forms.design.notifications import Notification
 from formside.forms.runtime.context import load_globals
 from formside.forms.store import Form
+from formside.forms.translations import choosing
 from formside.i18n import N_, _
 from formside.mail import limits
 from formside.mail.content import MailContent, link_to
@@ -148,7 +150,11 @@ class _Planner:
         if stored and recipient.role == "submitter":
             link = link_to(path := receipt_links.make_path(self._connection, self._vault, self._form, stored))
             secret = None if receipt_links.has_account(self._connection, stored) else path.rpartition("/")[2]
-        content = writing.write_mail(notification, self._gather_values(is_for_staff=is_for_staff, link=link.text))
+        definition = choosing.enter_language(self._definition) if recipient.role == "submitter" else self._definition
+        values = self._gather_values(is_for_staff=is_for_staff, link=link.text, definition=definition)
+        content = writing.write_mail(
+            definition.notifications[self._definition.notifications.index(notification)], values
+        )
         mail = self._address("notification", recipient, content)
         if notification.attach_pdf and stored:
             mail = mail._replace(
@@ -156,18 +162,21 @@ class _Planner:
             )
         return mail.with_secret(self._vault, secret) if secret else mail
 
-    def _gather_values(self, *, is_for_staff: bool, link: str | None = None) -> NotificationValues:
-        event, submitter = self._event, self._submitter
-        facts: dict[str, Value] = {"reference": event.reference, "form": self._definition.title}
+    def _gather_values(
+        self, *, is_for_staff: bool, link: str | None = None, definition: Definition | None = None
+    ) -> NotificationValues:
+        event, submitter, definition = self._event, self._submitter, definition or self._definition
+        step = next((each.label for each in definition.review if each.name == event.step), None)
+        facts: dict[str, Value] = {"reference": event.reference, "form": definition.title}
         facts["id"] = event.submission_id
         if not self._stored:
-            return NotificationValues(self._definition, self._globals, facts)
+            return NotificationValues(definition, self._globals, facts)
         seen = self._stored.for_staff if is_for_staff else self._stored.for_submitter
-        facts |= {"link": link, "state": seen.state, "step": self._step, "date": seen.time.date()}
+        facts |= {"link": link, "state": seen.state, "step": step, "date": seen.time.date()}
         facts |= {"comment": seen.history[-1].comment, "reviewer": seen.history[-1].by}
         facts["email"] = submitter.email if submitter else None
         user = (submitter.for_expressions if submitter else {}) | {"name": seen.submitter or ""}
-        return NotificationValues(self._definition, self._globals, facts, user, seen.values)
+        return NotificationValues(definition, self._globals, facts, user, seen.values)
 
     def _address(self, kind: str, recipient: Recipient, content: MailContent) -> NewMail:
         form = self._form

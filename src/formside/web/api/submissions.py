@@ -8,6 +8,7 @@ from litestar.di import Provide
 from litestar.params import QueryParameter
 from sqlalchemy import Connection
 
+from formside import i18n
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.chat.proposals import decisions
@@ -17,6 +18,7 @@ from formside.db.optimistic import retry_if_outdated
 from formside.forms import store, versions
 from formside.forms.runtime.context import load_expression_context
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
+from formside.forms.translations import choosing
 from formside.forms.versions import FormAtVersion
 from formside.serialization import JsonStruct, Title
 from formside.submissions import closing, proof_of_work, reading
@@ -73,6 +75,8 @@ async def submit(
 def prepare_posted_values(
     connection: Connection, user: User, opened: FormAtVersion, values: Values
 ) -> PreparedSubmission:
+    opened = choosing.localize(opened)
+    i18n.use_form_language(opened.language)
     chats = form_context.find_own_conversations(connection, user, opened, values.conversations)
     properties = form_context.load_chat_properties(connection, opened.definition, chats)
     context = load_expression_context(connection, user, opened.definition, properties)

@@ -23,6 +23,7 @@ from formside.forms.property_schema import find_field
 from formside.forms.published_names import PublishedNames
 from formside.forms.resources import WorkspaceResources
 from formside.forms.store import Form
+from formside.forms.translations.editing import follow_edits
 from formside.i18n import _
 from formside.problems import FieldError, raise_if_errors
 
@@ -98,7 +99,7 @@ class Draft:
 
     def apply_edit(self, definition: Definition) -> "Draft":
         """Give the edited draft, unless it adds an error. Older ones, as from a deleted global, can stay for now."""
-        after = replace(self, definition=definition)
+        after = replace(self, definition=follow_edits(self.definition, definition))
         raise_if_errors(self._list_added_errors(after))
         return after
 

@@ -172,7 +172,7 @@ def _plan_command(connection: Connection, user: User, edit: DesignerEdit, comman
             except Invalid as refusal:
                 after, error = replace(draft, definition=edited), refusal.errors[0]
                 raise Conflict(f"{after.describe(after.locate(error.path)[0])}: {error.message}") from None
-            edit.revisions.append(NewRevision(edited))
+            edit.revisions.append(NewRevision(edit.draft.definition))
 
 
 def _find_block(connection: Connection, user: User, kind: str) -> Section | None:

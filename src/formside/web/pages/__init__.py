@@ -35,6 +35,7 @@ from formside.web.pages import (
     sign_in,
     single_sign_on,
     submission_deletion,
+    translations,
     usage,
     webhooks,
 )
@@ -70,6 +71,7 @@ _MODULES = (
     single_sign_on,
     submission_deletion,
     results,
+    translations,
     usage,
     webhooks,
 )

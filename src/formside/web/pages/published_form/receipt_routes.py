@@ -9,6 +9,8 @@ from formside import i18n
 from formside.accounts import workspaces
 from formside.db import Database
 from formside.documents import store as documents
+from formside.forms import versions
+from formside.forms.translations import choosing
 from formside.submissions import pdf_copy, reading, receipt_links
 from formside.submissions import store as submissions
 from formside.web import auth
@@ -82,6 +84,9 @@ async def close_receipt(request: Request, workspace: PathParam, key: PathParam, 
 async def _open(request: Request, db: Database, workspace: str, key: str, submission_id: str) -> OwnSubmission:
     own = await db.read(receipt_access.get_own, request, workspace, key, submission_id)
     i18n.prefer_language(own.user.language)
+    i18n.want_language(own.stored.language)
+    definition = await db.read(versions.get_definition, own.form, own.stored.submission.version)
+    i18n.use_form_language(choosing.choose_language(definition, [request.query_params.get("lang", "")]))
     await reading.open_submission(db, own.user, key, submission_id)  # which records it for one of the form's readers
     return own
 

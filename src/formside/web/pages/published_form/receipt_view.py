@@ -3,9 +3,11 @@
 from markupsafe import Markup
 from sqlalchemy import Connection
 
+from formside import i18n
 from formside.documents.store import Document
 from formside.forms import versions
 from formside.forms.branding.store import resolve_brand
+from formside.forms.translations.applying import translate_definition
 from formside.submissions import receipt_links, review, store
 from formside.submissions.answers import SubmittedValue, flatten_answers, list_answers
 from formside.vault import Vault
@@ -21,6 +23,8 @@ class ReceiptView:
         form, stored, user, self.link = own
         self.submission = submission = stored.for_submitter
         definition = versions.get_definition(connection, form, submission.version)
+        if language := i18n.get_form_language():
+            definition = translate_definition(definition, language.tag)
         self.title = definition.title
         self.brand = resolve_brand(connection, form.workspace, definition)
         self.path = receipt_links.make_plain_path(form, submission.id)

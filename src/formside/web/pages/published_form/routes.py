@@ -21,7 +21,7 @@ from formside.web import auth
 from formside.web.auth import ANYONE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
-from formside.web.pages.published_form import finish_later, frame, receipt_access
+from formside.web.pages.published_form import finish_later, frame, language_choice, receipt_access
 from formside.web.pages.published_form.receipt_access import OwnSubmission, make_receipt_cookie
 from formside.web.pages.published_form.receipt_view import ReceiptView
 from formside.web.pages.published_form.session import (
@@ -49,7 +49,7 @@ async def form_page(request: Request, db: Db, fields: PostedFields, workspace: P
             raise
         visitor, token = await db.write(versions.admit_visitor, workspace, key, auth.identify_caller(request))
         session = FormSession(visitor, key, token=token)
-    i18n.prefer_language(session.user.language)
+    session = _add_languages(request, session)
     context = await open_form(db, session._replace(link=fields), _is_redraw(request))
     # Whoever has begun still sees what they entered.
     is_shut_out = context["closure"] and not context["view"].runtime.form_state.begun
@@ -62,7 +62,6 @@ async def form_page(request: Request, db: Db, fields: PostedFields, workspace: P
 @post("/f/{workspace:str}/{key:str}", needs=ANYONE)
 async def fill_in(request: Request, db: Db, fields: PostedFields, workspace: PathParam, key: PathParam) -> Html:
     session = await db.read(_get_session, request, workspace, key, fields.get_text("visitor"))
-    i18n.prefer_language(session.user.language)
     return _remember_visitor(request, session, await _respond(request, db, session, fields))
 
 
@@ -76,7 +75,7 @@ async def follow_resume_link(request: Request, db: Db, secret: PathParam) -> Htm
 @get(_DRAFT, needs=ANYONE)
 async def resumed_page(request: Request, db: Db, workspace: PathParam, key: PathParam, draft_id: PathParam) -> Html:
     session = await db.write(finish_later.start_session, request, f"/f/{workspace}/{key}/drafts/{draft_id}")
-    i18n.prefer_language(session.user.language)
+    session = _add_languages(request, session)
     return await _draw(request, "published_form/page.html", await open_form(db, session, _is_redraw(request)))
 
 
@@ -86,7 +85,6 @@ async def fill_in_resumed(
 ) -> Html:
     address = f"/f/{workspace}/{key}/drafts/{draft_id}"
     session = await db.read(finish_later.get_session, request, key, fields.get_text("visitor"), address)
-    i18n.prefer_language(session.user.language)
     return await _respond(request, db, session, fields)
 
 
@@ -99,7 +97,8 @@ async def correction_page(
         return redirect(request, receipt_links.make_plain_path(own.form, submission_id))
     token = await db.write(receipt_access.issue_correction_token, own, own.link) if own.link else ""
     session = await db.read(_get_correction_session, own, token)
-    i18n.prefer_language(session.user.language)
+    session = _add_languages(request, session)
+    i18n.want_language(own.stored.language)
     return await _draw(request, "published_form/page.html", await open_form(db, session, _is_redraw(request)))
 
 
@@ -110,19 +109,24 @@ async def fill_in_correction(
     token = fields.get_text("visitor")
     own = await db.read(receipt_access.get_own, request, workspace, key, submission_id, token)
     session = await db.read(_get_correction_session, own, token)
-    i18n.prefer_language(session.user.language)
     return await _respond(request, db, session, fields)
 
 
 @get("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
 async def preview_page(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
-    context = await open_form(db, FormSession(user, key, is_preview=True, link=fields), _is_redraw(request))
+    session = _add_languages(request, FormSession(user, key, is_preview=True, link=fields))
+    context = await open_form(db, session, _is_redraw(request))
     return await _draw(request, "published_form/page.html", context)
 
 
 @post("/design/{key:str}/preview", needs=Permission.FORMS_DESIGN)
 async def fill_in_preview(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
     return await _respond(request, db, FormSession(user, key, is_preview=True), fields)
+
+
+def _add_languages(request: Request, session: FormSession, fields: FormFields | None = None) -> FormSession:
+    i18n.prefer_language(session.user.language)
+    return session._replace(languages=language_choice.list_choices(request, fields))
 
 
 def _is_redraw(request: Request) -> bool:
@@ -182,6 +186,7 @@ def _remember_visitor(request: Request, session: FormSession, response: Html) ->
 
 
 async def _respond(request: Request, db: Db, session: FormSession, fields: FormFields) -> Html:
+    session = _add_languages(request, session, fields)
     if fields.get_text("do") == "restart":
         await db.write(restart_form, session, fields)
         return redirect(request, session.fresh_address)
@@ -192,6 +197,7 @@ async def _respond(request: Request, db: Db, session: FormSession, fields: FormF
     solved = proof_of_work.verify(request.app.state.vault, session.user, fields.get_text("proof"))
     session = session._replace(solved_challenge=solved)
     context = await handle_form_event(db, session, fields)
+    i18n.use_form_language(context["opened"].language)
     if fields.get_text("do") in finish_later.EVENTS:
         context["given_link"] = await db.write(finish_later.give_link, request, session, context["opened"], fields)
     if not context["submitted"]:
@@ -219,8 +225,10 @@ def _open_receipt(request: Request, own: OwnSubmission, response: Html) -> Html:
 
 
 async def _draw(request: Request, template: str, context: dict[str, Any]) -> Html:
+    i18n.use_form_language(context["opened"].language)
     i18n.use_number_locale(context["view"].runtime.form_state.locale)
-    return await render_page(request, template, mails_links=request.app.state.mails_links, **context)
+    response = await render_page(request, template, mails_links=request.app.state.mails_links, **context)
+    return language_choice.remember_choice(request, context["opened"], response)
 
 
 ROUTES = [

@@ -32,6 +32,7 @@ from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime, change_locale
 from formside.forms.runtime.site_values import enter_site_values
 from formside.forms.store import Form
+from formside.forms.translations import choosing
 from formside.forms.versions import FormAtVersion, RequestedVersion
 from formside.i18n import _, current_locale
 from formside.problems import Conflict, NotFound
@@ -59,6 +60,7 @@ class FormSession(NamedTuple):
     corrects: str = ""  # the id of the returned submission that is being corrected
     link: prefill.Parameters = {}  # of the address at which the form is being opened
     solved_challenge: str | None = None  # the id of this request's proof of work
+    languages: tuple[str, ...] = ()  # that were chosen for this form, the latest choice first
 
     @property
     def address(self) -> str:
@@ -179,12 +181,16 @@ def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Res
     stored = _find_form_state(connection, session, opened.form)
     if user.claims.draft and not stored:
         raise resume_links.dead_link_error()
+    first_locale = opened.language.locale if opened.language else locale
     # A changed draft starts afresh, so that its defaults and its actions on loading show.
     is_outdated = session.is_preview and form_states.is_preview_outdated(connection, opened.form, user)
     if stored and (is_redraw or (not is_outdated and (stored.begun or stored.version == opened.version))):
         form_state = deepcopy(stored)
         opened, returned = _open_version(connection, session, stored.version or "draft")
         must_write = bool(user.language and not is_redraw and Locale.parse(stored.locale).language != locale.language)
+        if opened.language:
+            locale = opened.language.locale
+            must_write = not is_redraw and stored.locale != str(locale)
         if must_write:
             change_locale(opened.definition, form_state, locale)
         runtime = _load_runtime(connection, user, opened, form_state)
@@ -192,13 +198,14 @@ def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Res
             prefill.enter_link_values(runtime, session.link)
             must_write = must_write or form_state != stored
     elif returned:
+        i18n.use_form_language(opened.language)
         options = load_expression_context(connection, user, opened.definition, {}).options
         form_state = correct.build_form_state(opened.definition.with_options(options), returned.submission)
         runtime = _load_runtime(connection, user, opened, form_state)
         runtime.run_actions()  # but not those on loading, which would overwrite what was submitted
         must_write = True
     else:
-        runtime = _load_runtime(connection, user, opened, FormState(version=opened.version, locale=str(locale)))
+        runtime = _load_runtime(connection, user, opened, FormState(version=opened.version, locale=str(first_locale)))
         runtime.form_state.started = now()
         prefill.enter_link_values(runtime, session.link)
         runtime.run_actions("load")
@@ -216,8 +223,10 @@ def _open_version(
 ) -> tuple[FormAtVersion, StoredSubmission | None]:
     """Open the form at a version. A correction is on the version of its submission, which is given too."""
     if session.corrects:
-        return correct.open_returned(connection, session.user, session.key, session.corrects)
-    return versions.open_for_user(connection, session.user, session.key, wanted), None
+        opened, returned = correct.open_returned(connection, session.user, session.key, session.corrects)
+        return choosing.localize(opened, session.languages), returned
+    opened = versions.open_for_user(connection, session.user, session.key, wanted)
+    return choosing.localize(opened, session.languages), None
 
 
 def _apply_event(connection: Connection, session: FormSession, fields: FormFields) -> _Result:
@@ -227,6 +236,12 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     form_state = deepcopy(stored)
     require_latest_request(form_state, fields)
     opened, returned = _open_version(connection, session, form_state.version or "draft")
+    if opened.language and opened.designed:
+        locale = opened.language.locale
+        # Numbers are read as this page wrote them, though another tab may have chosen another language since.
+        drawn_in = choosing.choose_language(opened.designed, [fields.get_text("drawnIn"), *session.languages])
+        if drawn_in and str(drawn_in.locale) != form_state.locale:
+            change_locale(opened.definition, form_state, drawn_in.locale)
     form_state.conversations |= {name: ids[-1] for name, ids in fields.with_prefix("conversations.").items()}
     runtime = _load_runtime(connection, user, opened, form_state)
     typed, decision = fields.with_prefix("typed.").join_parts(), None
@@ -289,6 +304,8 @@ def _get_form_state(connection: Connection, session: FormSession, fields: FormFi
     form_state = _find_form_state(connection, session, form)
     if form_state and form_state.id == state_id:
         return form, form_state
+    if form.version:
+        choosing.enter_language(versions.get_definition(connection, form, form.version), session.languages)
     if session.corrects:
         if submissions.get(connection, form, session.corrects).submission.state != "returned":
             detail = _("A correction has already been sent. Later changes on this page were not.")
@@ -342,6 +359,7 @@ def _run_event(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
 
 
 def _load_runtime(connection: Connection, user: User, opened: FormAtVersion, form_state: FormState) -> FormRuntime:
+    i18n.use_form_language(opened.language)
     i18n.use_number_locale(form_state.locale)  # 1.500 must not change its meaning in another browser
     chats = form_context.find_own_conversations(connection, user, opened, form_state.conversations)
     form_state.conversations = {name: conversation.id for name, conversation in chats.items()}
@@ -364,6 +382,7 @@ def _build_template_context(
         "version": opened.version or "draft",
         "scope": runtime.form_state.id,
         "token": session.token,
+        "lang": opened.language and opened.language.html_tag,
         "signed-in": None if session.token else "",
     }
     held = documents.get_metadata(connection, document_ids, owner=session.user)
