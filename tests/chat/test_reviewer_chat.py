@@ -5,7 +5,7 @@ import pytest
 from support.knowledge import text_pdf
 from support.provider import says
 from support.review import CONTROLS, Claims, add_reviewer
-from support.server import errors_of
+from support.server import errors_of, unique
 
 INVOICE = {"kind": "capture", "name": "invoice", "label": "Invoice"}
 
@@ -60,3 +60,22 @@ def test_it_is_only_for_staff_who_may_read_the_submission_now(server, claims):
 def test_no_chat_reaches_across_to_the_other_audience(admin, chat, path):
     definition = {"title": "A form", "controls": [{"kind": "chat", "name": "copilot"} | chat, *CONTROLS]}
     assert "reviewers" in errors_of(admin.put("/api/forms/across", json=definition))[f"controls[0].{path}"]
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_a_document_that_only_it_names_is_for_staff(server, admin, provider):
+    file = ("guide.pdf", text_pdf("Offer at most 4321 pounds for any claim about hail."))
+    guide = admin.ok("POST", "/api/documents", files={"file": file})["id"]
+    admin.ok("PUT", f"/api/globals/{(key := unique('guide'))}", {"type": "string", "value": guide})
+    chat = {"kind": "chat", "provider": admin.add_provider(provider)}
+    helper = chat | {"name": "helper", "source": {"kind": "text", "document": {"expr": f"globals.{key}"}}}
+    copilot = chat | {"name": "copilot", "source": {"kind": "text", "document": {"expr": "controls.invoice"}}}
+    office = {"kind": "section", "name": "office", "audience": "reviewers", "controls": [helper]}
+    claims = Claims(server, *CONTROLS, INVOICE, copilot, office)
+
+    claims.handler.converse(claims.key, "helper", submission=claims.submit()["id"]).ask()
+    assert "4321 pounds" in str(provider.body)
+    path = f"/api/documents/{guide}/content"
+    assert [each.get(path).status_code for each in (claims.handler, claims.claimant)] == [200, 404]
+    asked = claims.claimant.converse(claims.key).post(values={"controls": {"invoice": guide}})
+    assert (asked.status_code, len(provider.requests)) == (404, 1)

@@ -1,6 +1,7 @@
 """All that a release stored still opens, and all that it promised still holds."""
 
 import json
+import re
 from decimal import Decimal
 
 import pytest
@@ -70,6 +71,15 @@ def test_an_installation_opens_whole_and_goes_on(upgraded, release, provider):
     signing_in = {"username": member["username"], "password": PASSWORD}
     assert "formside_session" in upgraded.anonymous().post("/sign-in", data=signing_in).cookies
     assert "Supplier invoice" in member["client"].get("/f/default/invoice").text
+
+    path = "/api/forms/invoice/submissions"
+    old = admin["client"].ok("GET", path)["items"][0]
+    assert (old["state"], old["revision"]) == ("received", 1)
+    assert re.fullmatch(r"\w{4}-\w{4}", old["reference"])
+    for page in ("/submissions/invoice", f"/submissions/invoice/{old['id']}"):
+        assert old["reference"] in admin["client"].get(page).text
+    for copy in ("/submissions/invoice/summary", f"{path}.zip", f"{path}/{old['id']}/pdf"):
+        assert admin["client"].get(copy).is_success
 
     admin["client"].ok("PUT", "/api/providers/main", {"type": "openai", "url": provider.url, "model": "standard"})
     chat = Conversation(member["client"], {"id": next(iter(member["replies"])).rpartition("/")[2]})

@@ -15,24 +15,12 @@ from formside.db import metadata, owner_column
 from formside.forms import access, versions
 from formside.forms import store as forms
 from formside.forms.design.definition import Definition
-from formside.i18n import N_, _
+from formside.i18n import _
 from formside.submissions import store as submissions
 from formside.submissions.answers import SubmittedValue, list_answers
 from formside.submissions.history import Revision
+from formside.submissions.states import EVENT_NAMES, STATE_NAMES
 from formside.submissions.store import Submission
-
-_STATUSES = {
-    "received": N_("Received"),
-    "inReview": N_("In review"),
-    "returned": N_("Sent back"),
-    "approved": N_("Approved"),
-    "rejected": N_("Rejected"),
-}
-_EVENTS = {
-    "created": N_("Submitted"),
-    "advanced": N_("Approved and passed on"),
-    "corrected": N_("Corrected"),
-} | _STATUSES
 
 links = Table(
     "case_submissions",
@@ -56,7 +44,7 @@ class CaseSubmission(NamedTuple):
 
     @property
     def status(self) -> str:
-        return ": ".join(filter(None, [_(_STATUSES[self.submission.state]), self._name_step(self.submission.step)]))
+        return ": ".join(filter(None, [_(STATE_NAMES[self.submission.state]), self._name_step(self.submission.step)]))
 
     @property
     def details(self) -> dict[str, Any]:
@@ -68,7 +56,7 @@ class CaseSubmission(NamedTuple):
 
     def describe_revision(self, revision: Revision) -> tuple[str, str]:
         """Give the activity and the text of a line in the case's history."""
-        event = f"{self.definition.title} {self.submission.reference}: {_(_EVENTS[revision.event])}"
+        event = f"{self.definition.title} {self.submission.reference}: {_(EVENT_NAMES[revision.event])}"
         return self._name_step(revision.step), ". ".join(filter(None, [event, revision.comment]))
 
     def _name_step(self, name: str | None) -> str:

@@ -9,7 +9,6 @@ import errno
 import logging
 import os
 import shutil
-import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
@@ -19,6 +18,7 @@ from typing import IO, NamedTuple
 
 from sqlalchemy import URL, Column, Connection, Integer, LargeBinary, Table, Text, insert, select
 
+from formside import scratch
 from formside.db.database import Database
 from formside.db.schema import metadata, owner_column
 from formside.i18n import _
@@ -119,11 +119,8 @@ async def open_as_path(db: Database, file: StoredFile) -> AsyncIterator[Path]:
 @contextmanager
 def reserve_temporary_path(db: Database) -> Iterator[Path]:
     """Give the path of an empty file, which is removed afterwards. On SQLite it is on the stored files' disk."""
-    with (
-        _explain_full_disk(),
-        tempfile.TemporaryDirectory(prefix="formside-", dir=create_folder(db.url) if db.is_sqlite else None) as folder,
-    ):
-        (path := Path(folder, "file")).touch(mode=0o600)
+    with _explain_full_disk(), scratch.open_folder(create_folder(db.url) if db.is_sqlite else None) as folder:
+        (path := folder / "file").touch(mode=0o600)
         yield path
 
 

@@ -1,7 +1,7 @@
 """Who may use a document. It is its uploader's, until they submit it, or fix its id in a definition, global or token.
 
-A fixed id is checked when it is saved, and from then on serves whoever uses that form. An id that only arrives in a
-value gives nobody anything.
+A fixed id is checked when it is saved, and from then on serves whoever uses that form, or only its staff if only a
+control for reviewers names it. An id that only arrives in a value gives nobody anything.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -63,7 +63,7 @@ def find_for_form(connection: Connection, user: User, definition: Definition, id
     """Load those of the documents that this user may use on this form, each once and in the order given."""
     found = documents.get_metadata(connection, ids, owner=user)
     if foreign := set(ids) - found.keys():
-        fixed = find_fixed_ids(definition, global_variables.list_all(connection, user.workspace))
+        fixed = find_fixed_ids(definition.for_submitters, global_variables.list_all(connection, user.workspace))
         found |= documents.get_metadata(connection, foreign & {*user.claims.documents, *fixed})
     return [found[each] for each in dict.fromkeys(ids) if each in found]
 

@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from typing import NamedTuple
 
+from formside import scratch
 from formside.accounts.rate_limits import MessageLimits
 from formside.chat.run.approvals import Approvals
 from formside.chat.run.runner import ChatRunner
@@ -62,6 +63,7 @@ async def open_services(installation: Installation, *, is_server: bool) -> Async
         mail_sender = MailSender(settings, db, vault, job_worker, make_attachment, load_letterhead)
         await job_worker.start()
         if is_server:
+            scratch.remove_abandoned()
             await collection_embedder.catch_up()
             await blocks.catch_up(db)
             await mail_sender.catch_up()

@@ -27,7 +27,7 @@ class Standing(NamedTuple):
 
 class StepProgress(NamedTuple):
     title: str
-    status: Literal["passed", "rejected", "returned", "current", "coming"]
+    status: Literal["approved", "rejected", "returned", "current", "coming"]
 
 
 class OwnDecision(NamedTuple):
@@ -77,7 +77,7 @@ def list_progress(submission: Submission, for_reviewers: EvaluatedForm, *, with_
     titles = {step.name: step.label for step in for_reviewers.definition.review}
     decisions = [*takewhile(lambda each: each.step, reversed(submission.history))][::-1]
     progress = [
-        StepProgress(titles[str(each.step)], each.event if each.event in ("rejected", "returned") else "passed")
+        StepProgress(titles[str(each.step)], each.event if each.event in ("rejected", "returned") else "approved")
         for each in decisions
     ]
     if submission.state == "inReview":

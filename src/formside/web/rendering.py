@@ -16,7 +16,7 @@ from formside import i18n, language_tags, serialization
 from formside.documents import formats
 from formside.settings import ASSETS_ROOT
 from formside.submissions import inbox
-from formside.submissions.states import STATE_NAMES
+from formside.submissions.states import EVENT_NAMES, STATE_NAMES
 from formside.web.dependencies import Request
 
 Html = Response[str]
@@ -62,7 +62,7 @@ templates.install_gettext_callables(i18n.translate_html, i18n.translate_plural_h
 templates.globals.update(icon=icon, sends=send_attributes, query=query_string, accepted_files=formats.ACCEPT)
 templates.globals.update(language=i18n.written_language, language_names=i18n.language_names, locale=i18n.locale_tag)
 templates.globals.update(form_language=i18n.get_form_language, language_name=language_tags.get_name)
-templates.globals.update(most_counted=inbox.MAX_COUNTED, state_names=STATE_NAMES)
+templates.globals.update(most_counted=inbox.MAX_COUNTED, state_names=STATE_NAMES, event_names=EVENT_NAMES)
 templates.filters.update(
     moment=format_time,
     json=serialization.encode,

@@ -54,7 +54,7 @@ def build_form_state(definition: Definition, submission: Submission) -> FormStat
                 as_sent = control.with_labels(submission.labels.get(control.name, {}))
                 typed[control.name + suffix] = as_sent.format_input(value)
 
-    enter(definition.submitted_controls.values(), values, "controls")
+    enter(definition.for_submitters.submitted_controls.values(), values, "controls")
     for name, repeat in definition.repeats.items():
         if name in values and f"controls.{name}" not in hidden:
             rows = values[name] or ()

@@ -1,4 +1,7 @@
-"""Who may open a document: its uploader, a reader of its submission, and the users of a form that names it."""
+"""Who may open a document: its uploader, a reader of its submission, and the users of a form that names it.
+
+A document that only a control for reviewers names is for the form's staff.
+"""
 
 from sqlalchemy import Connection
 
@@ -7,7 +10,7 @@ from formside.accounts.users import User
 from formside.db import Database
 from formside.documents import store as documents
 from formside.documents.store import Document
-from formside.forms import access, store, versions
+from formside.forms import access, reviewers, store, versions
 from formside.forms import globals as global_variables
 from formside.forms.document_access import find_fixed_ids
 from formside.submissions import reading
@@ -35,13 +38,17 @@ def _is_shared_with(connection: Connection, user: User, document_id: str) -> boo
         return True
     if reading.find_readable_by_file(connection, user, document_id):
         return True
-    online = versions.list_online(connection, user.workspace) if user.may(Permission.FORMS_SUBMIT) else []
-    rights = access.list_rights(connection, user)
-    usable = [
-        definition if rights[form.id].may_edit else definition.without_checks
-        for form, _version, definition, *_rest in online
-        if user.only_form in (None, form.id) and (definition.access == "public" or not user.is_visitor)
-    ]
+    rights, usable = access.list_rights(connection, user), []
+    for form, version, definition, *_rest in versions.list_online(connection, user.workspace):
+        may_open = user.only_form in (None, form.id) and (definition.access == "public" or not user.is_visitor)
+        if rights[form.id].may_edit:
+            usable.append(definition)
+        elif definition.office_controls and (
+            rights[form.id].may_read_submissions or reviewers.list_steps_of(connection, user, form, version or 0)
+        ):
+            usable.append(definition.without_checks)
+        elif may_open and user.may(Permission.FORMS_SUBMIT):
+            usable.append(definition.without_checks.for_submitters)
     if user.may(Permission.FORMS_DESIGN):
         editable = (form for form in store.list_all(connection, user.workspace) if rights[form.id].may_edit)
         usable += [store.get_draft(connection, form) for form in editable]

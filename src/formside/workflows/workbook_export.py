@@ -11,10 +11,10 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
-from formside import lazy_import, serialization
+from formside import lazy_import, scratch, serialization
 from formside.db import Database
 from formside.db.files import CHUNK_BYTES
 from formside.documents import store as documents
@@ -69,8 +69,8 @@ async def _open_workbook(db: Database, export: SubmissionExport, *, with_files: 
 
     def build(built: _BuiltWorkbook) -> None:
         with (
-            TemporaryDirectory(prefix="formside-export-") as folder,
-            closing(workbook.WorkbookWriter(export.query, built.content, folder, _FIXED_TIME)) as writer,
+            scratch.open_folder() as folder,
+            closing(workbook.WorkbookWriter(export.query, built.content, str(folder), _FIXED_TIME)) as writer,
         ):
             for submission, files in _read_with_files(db, export):
                 if is_abandoned.is_set():

@@ -169,6 +169,7 @@ def test_a_private_link_corrects_its_submission_on_another_device_and_reaches_no
     assert [browser.get(f"{path}/files/{each}").status_code for each in (bill, unsent)] == [200, 404]
 
     tab = Tab(browser, claims.key, path=f"{path}/correction")
+    assert "payout" not in tab.html.lower()
     browser.cookies.clear()  # a correction can take longer than the hour
     script = server.anonymous(html.unescape(re.search(r'data-token="([^"]+)"', tab.html)[1]))
     script.converse(claims.key, version=1).ask()

@@ -114,7 +114,9 @@ def prepare_for_control(
     resolved = structs.replace(resolved, personal=personal, attached_earlier=earlier_files)
     if prompt.fill:
         resolved, text = plan.plan_fill_request(resolved, prompt.attachments)
-    tool_access = ToolAccess(resolved.toolsets, reviewer_chat.grant_files(connection, user, opened), selection)
+    if chat.name in opened.definition.office_controls:
+        user = reviewer_chat.grant_files(connection, user, opened)
+    tool_access = ToolAccess(resolved.toolsets, user, selection)
     questions.set_privacy(Privacy(list_values_to_mask(user, resolved.personal), resolved.is_masked))
     history, for_topic = tee(history if chat.persist and not prompt.fill else ())
     earlier_prompts = (turn.prompt for turn in for_topic)

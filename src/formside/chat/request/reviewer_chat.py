@@ -6,10 +6,12 @@ from msgspec import structs
 from sqlalchemy import Connection
 
 from formside.accounts.users import User
+from formside.forms import globals as global_variables
 from formside.forms import versions
 from formside.forms.controls import Chat
 from formside.forms.controls.chat import MAX_DOCUMENTS, Source
 from formside.forms.design.definition import Definition
+from formside.forms.document_access import find_fixed_ids
 from formside.forms.property_schema import Expr
 from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.forms.versions import FormAtVersion
@@ -52,9 +54,9 @@ def evaluate_sample(as_submitter: EvaluatedForm) -> EvaluatedForm:
 
 
 def grant_files(connection: Connection, user: User, opened: FormAtVersion) -> User:
-    """Let a user's chat use the files of the submission that it is about, if it is about one."""
-    if not opened.submission_id:
-        return user
-    submission = submissions.get(connection, opened.form, opened.submission_id).submission
-    files = submissions.list_files(connection, opened.form, submission)
+    """Let a reviewer's chat use the documents that the form fixes for staff, and the files of its submission."""
+    files = find_fixed_ids(opened.definition, global_variables.list_all(connection, user.workspace))
+    if opened.submission_id:
+        submission = submissions.get(connection, opened.form, opened.submission_id).submission
+        files.update(submissions.list_files(connection, opened.form, submission))
     return structs.replace(user, claims=structs.replace(user.claims, documents=(*user.claims.documents, *files)))

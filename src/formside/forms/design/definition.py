@@ -200,6 +200,11 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return {}
 
     @cached_property
+    def for_submitters(self) -> "Definition":
+        """The definition without its review, its notifications and its controls for reviewers."""
+        return structs.replace(self, controls=_drop_office_controls(self.controls), review=(), notifications=())
+
+    @cached_property
     def outline(self) -> list[PlacedControl]:
         """Every control, in reading order."""
         return list(walk(self.controls))
@@ -356,6 +361,14 @@ def label_of(control: Control) -> str:
     words = _PLACEHOLDER.sub("…", label) if isinstance(label, str) else ""
     words = remove_links(words) if isinstance(control, Input) else words
     return words if words.strip("… ") else control.name
+
+
+def _drop_office_controls(controls: Sequence[AnyControl]) -> tuple[AnyControl, ...]:
+    return tuple(
+        structs.replace(each, controls=_drop_office_controls(each.controls)) if isinstance(each, Container) else each
+        for each in controls
+        if each.audience != "reviewers"
+    )
 
 
 def _fill_options(owner: _Owner, loaded: LoadedOptions) -> _Owner:

@@ -24,7 +24,7 @@ TextEncoder = Callable[[list[str]], ArrayLike]
 
 _ID_TYPE = np.dtype("S24")
 _TYPE_BY_LETTER = {ord(letter): np.dtype(f"<{letter}") for letter in "BHId"}
-_A_FETCH = 20  # blocks
+_A_FETCH = 7  # blocks
 _NAMED_SERIES = (
     select(*blocks.series.c["block_id", "positions", "numbers"])
     .filter_by(form_id=bindparam("form"))
@@ -52,7 +52,8 @@ class ResultTable:
     def __init__(self, connection: Connection, form: Form, reader: User) -> None:
         self._connection, self._form, self._reader = connection, form, reader
         stored = select(blocks.blocks.c.id, blocks.blocks.c.ids).filter_by(form_id=form.id)
-        ids_by_block = dict(sorted(((row.id, row.ids) for row in connection.execute(stored)), key=lambda each: each[1]))
+        with binary_results(connection):
+            ids_by_block = {row.id: row.ids for row in sorted(connection.execute(stored), key=lambda row: row.ids)}
         self._unstored = {str(at): block for at, block in enumerate(blocks.pack_the_rest(connection, form))}
         ids_by_block |= {key: block.ids for key, block in self._unstored.items()}
         sizes = [len(ids) // _ID_TYPE.itemsize for ids in ids_by_block.values()]

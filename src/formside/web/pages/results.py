@@ -15,7 +15,6 @@ from formside.i18n import ngettext
 from formside.submissions import reading
 from formside.submissions.results.columns import ResultColumn, RowCount, flatten, read_value
 from formside.submissions.results.query import MAX_VALUE_FILTERS, NEWEST_FIRST, ResultQuery
-from formside.submissions.states import STATE_NAMES
 from formside.submissions.store import Submission
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
@@ -71,7 +70,6 @@ async def _open(db: Database, user: User, key: str, fields: FormFields) -> tuple
         "results": query,
         "address": address,
         "rights": await db.read(get_rights),
-        "state_names": STATE_NAMES,
         "filtered": list(filtered.values()),
         "added": added,
         "unfiltered": [query.columns.by_key[each] for each in others],

@@ -7,7 +7,6 @@ from formside.accounts.users import User
 from formside.db import Database
 from formside.submissions import reading
 from formside.submissions.results.columns import ResultColumn
-from formside.submissions.states import STATE_NAMES
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.rendering import Html, redirect, render_page
 from formside.web.results_address import ResultsAddress
@@ -23,7 +22,7 @@ async def deletion_page(request: Request, db: Db, user: CurrentUser, fields: Pos
     filtered, among = await _apply_value_filters(db, user, key, address)
     selected = await db.compute(deletion.preview_selection, form, address.parse_filter(), among)
     context = {"form": form, "address": address, "filtered": filtered, "selected": selected}
-    return await render_page(request, "submissions/delete.html", state_names=STATE_NAMES, **context)
+    return await render_page(request, "submissions/delete.html", **context)
 
 
 @post("/submissions/{key:str}/delete", needs=ERASE)

@@ -2,9 +2,9 @@
 
 import asyncio
 import io
-import tempfile
 from pathlib import Path
 
+from formside import scratch
 from formside.tools.native.sandbox.interface import SandboxEngine, SandboxLimits, SandboxResult
 
 
@@ -20,7 +20,7 @@ async def run(code: str, limits: SandboxLimits) -> SandboxResult:
             output_cutoff.reschedule(0)  # an exception from here would not stop the code
 
     with (
-        tempfile.TemporaryDirectory(prefix="formside-") as folder,
+        scratch.open_folder() as folder,
         MountDir(host_path=folder, virtual_path="/work", mode="read-write", write_bytes_limit=limits.written) as mount,
     ):
         try:
@@ -37,7 +37,7 @@ async def run(code: str, limits: SandboxLimits) -> SandboxResult:
             last = "The code printed too much, and was stopped."
         except MontyError as error:
             last = error.display() if isinstance(error, MontyRuntimeError | MontySyntaxError) else str(error)
-        files = await asyncio.to_thread(_read_files, Path(folder))
+        files = await asyncio.to_thread(_read_files, folder)
     return SandboxResult(printed.getvalue() + last, has_failed, files)
 
 
