@@ -120,6 +120,7 @@ class FormsideForm extends HTMLElement {
       if (this.#frame.isShown) this.#view.showForm();
     } catch (error) {
       if (isOutdated()) return;
+      if (this.#isInDoubt && !keepsSameUser(error)) this.#removeFrame(); // the new token is nobody's
       const canGoOn = this.#frame && !this.#isInDoubt && keepsSameUser(error);
       if (canGoOn) this.#timer = setTimeout(() => this.#refresh({ renews }), RETRY_DELAY);
       else this.#showProblem(error);

@@ -56,11 +56,14 @@ export class TokenSource {
   }
 
   async #admitVisitor(language) {
+    const before = readStored(this.#visitorKey);
     const response = await send({ language }, "POST", "visitor-tokens", this.#formRef).catch((error) => {
       if (error.code === "not_found") error.detail += " A form that is only for members needs a token.";
       throw error;
     });
     const { token } = await response.json();
+    const stored = readStored(this.#visitorKey);
+    if (stored && stored !== before) return stored; // another element was admitted meanwhile, and they are one visitor
     writeStored(this.#visitorKey, token);
     return token;
   }

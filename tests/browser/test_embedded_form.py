@@ -186,7 +186,7 @@ def test_a_renewed_token_loses_nothing_and_another_user_finds_nothing(embed, pub
     add_invoice(form)
     form.locator("body").evaluate("body => (body.id = 'kept')")
 
-    page.evaluate(set_token, issue(key, "Ada", expiresIn=1))
+    page.evaluate(set_token, issue(key, "Ada", expiresIn=4))
     expect(page.get_by_role("alert")).to_have_text("Your session has ended. Reload the page to go on.")
     expect(page.locator("iframe")).to_be_hidden()
     page.expose_function("renew", lambda: issue(key, "Ada"))
@@ -209,7 +209,9 @@ def test_a_renewed_token_loses_nothing_and_another_user_finds_nothing(embed, pub
     expect(button(form, "Submit")).to_be_visible()
     expect(form.locator("#field-name")).to_have_value("Bob")
 
-    page.evaluate("() => { form.getToken = undefined; form.removeAttribute('token'); }")
+    page.evaluate("() => { form.getToken = undefined; form.setAttribute('token', 'wrong'); }")
+    expect(page.locator("iframe")).to_have_count(0)
+    page.evaluate("form.removeAttribute('token')")
     expect(page.get_by_role("alert")).to_contain_text("You may need to sign in first.")
     assert (page.locator("iframe").count(), page.evaluate("heard")) == (0, [])
 
