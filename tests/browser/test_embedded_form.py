@@ -4,11 +4,13 @@ import json
 import re
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from support import eventually, pages
 from support.browser import PHONE, button, launch, violations
 from support.provider import says
+from support.review import Claims
 from support.translations import CLAIM, CONTROLS
 
 NAME = {"kind": "text", "name": "name", "label": "Name", "required": True}
@@ -225,6 +227,63 @@ def test_a_visitor_gets_a_link_checks_their_answers_and_proves_work_in_the_frame
     button(form, "Continue").click()
     button(form, "Submit").click()
     expect(form.get_by_role("heading", name="Thank you")).to_be_visible(timeout=30_000)
+
+
+def test_a_returned_submission_is_corrected_in_the_frame(embed, server, site):
+    claims = Claims(server, access="public", allowedOrigins=[site.url])
+    page = embed(tag(claims.key))
+    fill(form := inside(page), "Amount", "50")
+    button(form, "Submit").click()
+    expect(form.locator("#reference")).to_be_visible()
+    claims.decide(claims.handler, claims.admin.ok("GET", claims.path)["items"][0], "return", comment="Too much.")
+    page.reload()
+    form.get_by_role("link", name="Correct it").click()
+    fill(form, "Amount", "40")
+    button(form, "Send the correction").click()
+    expect(form.get_by_text("Your correction has been sent.")).to_be_visible()
+    assert claims.admin.ok("GET", claims.path)["items"][0]["values"]["controls"]["amount"] == 40
+
+
+def test_a_picture_shows_and_the_frame_makes_room_for_an_open_list(embed, publish, admin):
+    picture = {"kind": "image", "name": "map", "document": admin.upload(Image.new("L", (40, 40), 9)), "alt": "Map"}
+    town = {"kind": "dropdown", "name": "town", "label": "Town", "searchable": True, "options": list("ABCDEFGHIJ")}
+    page = embed(tag(publish(picture, town)))
+    expect((form := inside(page)).get_by_role("img", name="Map")).to_have_js_property("naturalWidth", 40)
+    expect(form.get_by_role("combobox")).to_be_visible()
+    closed = measure_height(page)
+    form.get_by_role("combobox").click()
+    expect(form.get_by_role("listbox")).to_be_in_viewport(ratio=1)
+    assert measure_height(page) > closed
+    form.get_by_role("option", name="B").click()
+    eventually(lambda: page.evaluate("true") and measure_height(page) == closed)
+
+
+def test_a_phone_has_the_copilot_in_view_and_the_picker_until_the_host_chooses(embed, publish, admin, provider):
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
+    brand = {"color": "#6b2d5c", "footer": "[Privacy](https://example.com)"}
+    key = publish(
+        NAME,
+        *QUESTIONS,
+        chat,
+        brand=brand,
+        language="en",
+        translations={"cy": {"Name": "Enw"}, "ar": {"Name": "الاسم"}},
+    )
+    page = embed(tag(key), viewport=PHONE)
+    fill(form := inside(page), "Name", "Ada")
+    expect(button(form, "Open the Copilot")).to_be_in_viewport(ratio=1)
+    button(form, "Open the Copilot").click()
+    expect(form.get_by_label("Message")).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Escape")
+
+    form.get_by_label("Language").select_option("cy")
+    expect(form.get_by_label("Enw")).to_have_value("Ada")
+    page.reload()
+    expect(form.get_by_label("Enw")).to_be_visible()
+    page.evaluate("form.lang = 'ar'")
+    expect(form.get_by_label("الاسم")).to_have_value("Ada")
+    expect(form.locator("html")).to_have_attribute("dir", "rtl")
+    expect(form.locator("#language")).to_be_hidden()
 
 
 def test_a_button_opens_one_form_beside_another(embed, publish):
