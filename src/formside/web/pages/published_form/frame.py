@@ -35,7 +35,8 @@ async def draw_empty_page(request: Request, db: Database, workspace: str, key: s
 def get_session(connection: Connection, request: Request, workspace: str, key: str) -> FormSession:
     """Give the session of a frame's request, whose token and site `auth.guard` has checked."""
     user, form = request.user, store.find(connection, workspace, key)
-    if not form or user.workspace != workspace or user.only_form not in (None, form.id) or user.claims.correction:
+    is_of_private_link = user.claims.correction or user.claims.draft  # which serves only its own page
+    if not form or user.workspace != workspace or user.only_form not in (None, form.id) or is_of_private_link:
         raise store.not_found_error(key)
     if user.is_visitor and not versions.is_public(connection, form):
         raise versions.members_only_error(code="members_only")
