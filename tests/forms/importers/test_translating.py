@@ -123,6 +123,7 @@ def test_rules_in_a_circle_and_settings_that_are_refused_are_reported():
         question("text", "a", visibleIf="{b} notempty", isRequired=True),
         question("text", "b", visibleIf="{a} notempty", validators=[{"type": "regex", "regex": "(?=x)y"}]),
         question("dropdown", "c", choices=["x"], defaultValue="gone", visible=False, visibleIf="{fromTheApp}"),
+        question("multipletext", "d", items=["e"], requiredIf="{c} = 'x'"),
     )
     assert {path: loss.control for path, loss in form.losses.items()} == {
         "elements[0].visibleIf": "a",
@@ -130,6 +131,7 @@ def test_rules_in_a_circle_and_settings_that_are_refused_are_reported():
         "elements[1].validators[0].regex": "b",
         "elements[2].visibleIf": "c",
         "elements[2].defaultValue": "c",
+        "elements[3].requiredIf": "d",
     }
     assert ([form[name].visible for name in "abc"], form.list_errors()) == ([True] * 3, {})
 
@@ -188,14 +190,15 @@ def test_no_text_becomes_an_expression_by_accident(text):
 def test_a_custom_component_is_judged_by_its_shape_and_by_what_rules_read():
     form = survey(
         question("yesno", "agrees"),
-        question("cardcheckbox", "cards", choices=["a", "b"]),
+        question("cardcheckbox", "cards", choices=["a", 2.0]),
         question("helptext", "why", title="Why?", body="Because:<ul><li>one</li></ul>"),
         question("personname", "person", isRequired=True, labelLastName="Surname", visibleIf="{agrees} = 'yes'"),
         question("mystery", "ruling"),
         question("text", "court", visibleIf="{ruling.kind} = 'order' and {person.last} notempty"),
         question("text", "parties", visibleIf="{ruling.kind} = 'deal'"),
     )
-    assert (list(form["agrees"].labels), form["cards"].kind) == (["yes", "no"], "checklist")
+    assert (list(form["agrees"].labels), list(form["cards"].labels)) == (["yes", "no"], ["a", "2"])
+    assert form["cards"].kind == "checklist"
     assert (form["why"].kind, form["why"].title, form["why"].text) == ("callout", "Why?", "Because:\n\n- one")
     assert (form["person_last"].label, list(form["ruling_kind"].labels)) == ("Surname", ["order", "deal"])
     assert sorted(form.list_errors(agrees="yes")) == ["person_first", "person_last"]

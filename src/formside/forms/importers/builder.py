@@ -46,6 +46,9 @@ class FormBuilder:
         for sketch in sketches:
             rules.translate_rules(sketch)
         custom.settle_guesses(self.form, self.report)
+        for sketch in sketches:
+            rules.fail_rules_of_layout(sketch)
+            rules.settle_calculated_kind(sketch)
         translations = self._convert_texts()
         if translations or any(self.languages[:1]):
             self.form.put(
@@ -61,7 +64,6 @@ class FormBuilder:
     def _convert_texts(self) -> dict[str, dict[str, str]]:
         converter = WordingConverter(self._placeholders, self.report, self.shared_translations)
         for sketch in list(self.form.walk()):
-            rules.settle_calculated_kind(sketch)
             if sketch.is_container and "help" in sketch.settings:
                 text = sketch.add("content", SourceObject({}, sketch.source.path))
                 sketch.children.insert(0, sketch.children.pop())

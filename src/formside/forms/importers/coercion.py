@@ -36,6 +36,8 @@ def read_date(raw: object) -> date | None:
 
 def write_value(raw: Any) -> str:
     """Write a plain value as JavaScript would."""
+    if isinstance(raw, Decimal) and re.fullmatch(r"-?\d+\.\d+", str(raw)):
+        return str(raw).rstrip("0").removesuffix(".")
     return as_text(raw) if raw is None or isinstance(raw, bool) else str(raw)
 
 

@@ -11,6 +11,7 @@ from formside.forms.importers.terms import FALSE, TRUE, Term, Untranslatable, co
 from formside.i18n import N_, _
 
 _KINDS_BY_TYPE: dict[object, str] = {"number": "number", "date": "date", "boolean": "checkbox"}
+_OTHER_CONSEQUENCE = N_("One of its rules was not translated.")
 _CONSEQUENCES = {
     "visible": N_("Its condition was not translated, so it is always shown, and nothing in it is required."),
     "required": N_("The rule that makes it required was not translated, so it is not required."),
@@ -37,6 +38,13 @@ def translate_rules(sketch: Sketch) -> None:
             and references.reads_inside(term, sketch)
         ):
             rule.failure = Untranslatable(_("It depends on itself."))
+
+
+def fail_rules_of_layout(sketch: Sketch) -> None:
+    """Mark the rules that only a question can have, where a sketch has become something else."""
+    for rule in sketch.rules:
+        if not sketch.is_input and rule.setting not in ("visible", "readOnly"):
+            rule.failure = Untranslatable(_("Only a single question can have such a rule."))
 
 
 def settle_calculated_kind(sketch: Sketch) -> None:
@@ -68,7 +76,7 @@ def apply_rules(sketch: Sketch, around: Inherited) -> tuple[dict[str, Any], Inhe
 def report_rules(sketch: Sketch, report: Report) -> None:
     for rule in sketch.rules:
         if rule.failure:
-            consequence = _(_CONSEQUENCES.get(rule.setting, N_("One of its rules was not translated.")))
+            consequence = _(_CONSEQUENCES.get(rule.setting, _OTHER_CONSEQUENCE))
             report.add(
                 sketch, rule.path, f"{consequence} {rule.failure} " + _("It was: %(rule)s", rule=quote(rule.text))
             )

@@ -14,7 +14,7 @@ from formside.i18n import _
 
 Style: TypeAlias = Literal["plain", "links", "markdown"]
 
-LONGEST_HTML = 200_000
+MAX_TAGS = 3000  # in one text, since converting takes time with the square of their depth
 
 _TAG = re.compile(r"</?(?:[a-z][a-z0-9]*)(?:\s[^<>]*)?/?>|<!--", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w+;")
@@ -85,9 +85,9 @@ def _convert_html(source: str, style: Style) -> ConvertedText:
     if not (_KNOWN_TAG.search(source) and _TAG.search(source)):  # such as "Name <as in your passport>"
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), source).strip()
         return ConvertedText(text if style == "markdown" else " ".join(text.split()), [])
-    page, dropped = BeautifulSoup(source[:LONGEST_HTML], "lxml"), []
-    if len(source) > LONGEST_HTML:
-        dropped.append(_("its end"))
+    pieces = source.split("<", MAX_TAGS + 1)
+    page = BeautifulSoup("<".join(pieces[: MAX_TAGS + 1]), "lxml")
+    dropped = [_("its end")] if pieces[MAX_TAGS + 1 :] else []
     for element in page.find_all([*_DROPPED, "style"]):
         dropped += [f"<{element.name}>"] if element.name != "style" else []
         element.extract()

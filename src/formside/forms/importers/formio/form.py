@@ -4,11 +4,11 @@ import html
 import re
 from decimal import Decimal
 
-from formside.forms.controls import MAX_ROWS
 from formside.forms.importers.builder import FormBuilder
 from formside.forms.importers.formio import conditions, inputs, javascript
 from formside.forms.importers.formio.inputs import read_wording
 from formside.forms.importers.formio.keys import KNOWN_KEYS
+from formside.forms.importers.repeats import put_row_settings
 from formside.forms.importers.report import quote
 from formside.forms.importers.sketch import CALCULATED, VARIABLE, Sketch, Wording
 from formside.forms.importers.source import SourceObject
@@ -156,12 +156,7 @@ class _FormReader:
         sketch.put("help", read_wording(source, "description", "tooltip"))
         least = max(validate.get_count("minLength") or 0, int(validate.get_flag("required")))
         most, add_label = validate.get_count("maxLength"), read_wording(source, "addAnother")
-        if sketch.is_single_row:
-            self._report.add(sketch, source.path, _("A repeat cannot be inside another, so it has one row."))
-        else:
-            sketch.put("minRows", least, "validate.minLength")
-            sketch.put("maxRows", most if most and most <= MAX_ROWS else None, "validate.maxLength")
-            sketch.put("addLabel", add_label)
+        put_row_settings(sketch, least, most, add_label, self._report)
         if "valueComponent" in source:  # a data map
             key = sketch.add("text", SourceObject({}, source.path), "key")
             key.put("label", read_wording(source, "keyLabel") or Wording(_("Key"), ""))

@@ -29,7 +29,13 @@ def read_wording(source: SourceObject, *keys: str) -> Wording | None:
 
 def read_input(sketch: Sketch, type_name: str, report: Report) -> None:
     source = sketch.source
-    if type_name in _KINDS and source.raw.get("inputType") != "radio":
+    if (
+        isinstance(widget := source.raw.get("widget"), dict)
+        and widget.get("type") == "calendar"
+        and type_name == "textfield"
+    ):
+        sketch.kind = "dateTime" if widget.get("enableTime") else "date"
+    elif type_name in _KINDS and source.raw.get("inputType") != "radio":
         sketch.kind = _KINDS[type_name]
         sketch.put("format", _FORMATS.get(type_name), "type")
     elif type_name in ("datetime", "day"):
@@ -56,6 +62,8 @@ def read_input(sketch: Sketch, type_name: str, report: Report) -> None:
         _read_text(sketch)
     elif sketch.kind == "number":
         _read_number(sketch, type_name)
+    elif sketch.kind == "time":
+        source.skip("inputMask")
     if sketch.kind in ("text", "longText", "date", "dropdown") and str(source.raw.get("autocomplete")) in PURPOSES:
         sketch.put("autocomplete", source.take("autocomplete"), "autocomplete")
     if sketch.is_input:

@@ -8,15 +8,15 @@ KNOWN_KEYS = KnownKeys(
     without_effect="""
         _id id _vid __v esign type key input name path machineName display tags owner project created modified deleted
         revisions submissionRevisions tableView dataGridLabel tree lazyLoad validateOn redrawOn refreshOn dbIndex
-        calculateServer lockKey isNew inputType inputFormat spellcheck autoExpand mask customPrivate
-        strictDateValidation onlyAvailableItems validate.multiple validate.unique validate.step hideLabel
-        hideOnChildrenHidden currentWidth dataSrc dataType template idPath valueProperty searchEnabled searchDebounce
-        selectThreshold minSearch limit disableLimit fuseOptions useExactSearch ignoreCache authenticate indexeddb
-        data.headers data.values widget datePicker timePicker enableMinDateInput enableMaxDateInput useLocaleSettings
-        allowInput storage fileNameTemplate uploadOnly webcam image imageSize refreshOnChange applyMaskOn
-        inputMaskPlaceholderChar allowMultipleMasks truncateMultipleSpaces kickbox requireDecimal templates inlineEdit
-        defaultOpen openWhenEmpty initEmpty rowDrafts numRows numCols fixedSize rowGroups keepOverlayRatio addons
-        overlay scrollToTop navigateOnEnter saveOnEnter shortcut clearOnRefresh validateWhenHidden fileTypes dayFirst
+        calculateServer lockKey isNew inputType inputFormat spellcheck autoExpand customPrivate strictDateValidation
+        onlyAvailableItems validate.multiple hideOnChildrenHidden currentWidth dataSrc dataType template idPath
+        valueProperty searchEnabled searchDebounce selectThreshold minSearch limit disableLimit fuseOptions
+        useExactSearch ignoreCache authenticate indexeddb data.headers data.values widget datePicker timePicker
+        enableMinDateInput enableMaxDateInput useLocaleSettings allowInput storage fileNameTemplate uploadOnly image
+        imageSize refreshOnChange applyMaskOn inputMaskPlaceholderChar allowMultipleMasks requireDecimal templates
+        inlineEdit defaultOpen openWhenEmpty initEmpty rowDrafts numRows numCols fixedSize keepOverlayRatio overlay
+        scrollToTop navigateOnEnter saveOnEnter dayFirst showWeeks startingDay initDate minMode maxMode yearRows
+        yearRange datepickerMode dataFormat
     """.split(),
     defaults={
         **dict.fromkeys(["persistent", "previous", "next", "breadcrumbClickable", "clearOnHide"], (True,)),
@@ -27,6 +27,7 @@ KNOWN_KEYS = KnownKeys(
         "addAnotherPosition": ("bottom",),
         "theme": ("default", "primary"),
         "breadcrumb": ("default",),
+        "validate.step": ("any",),
         "case": ("mixed",),
         "rows": (3,),
         "size": ("md",),
@@ -42,11 +43,12 @@ KNOWN_KEYS = KnownKeys(
         collapsed width height size offset push pull rows editor wysiwyg showCharCount showWordCount tabindex
         autofocus modalEdit modal delimiter format displayMask addAnotherPosition removeRow saveRow reorder
         layoutFixed striped bordered hover condensed cellAlignment verticalLayout penColor backgroundColor minWidth
-        maxWidth footer placeholder errorLabel
+        maxWidth footer placeholder errorLabel hideLabel rowGroups
     """.split(),
     behaviour="""
         unique multiple protected encrypted persistent case nextPage calculateValue customDefaultValue defaultValue
         validate.custom validate.json validate.required validate.minWords validate.maxWords validate.pattern inputMask
-        disableAddingRemovingRows conditionalAddButton controller
+        disableAddingRemovingRows conditionalAddButton controller mask datePicker.disableWeekends
+        datePicker.disableWeekdays datePicker.disable datePicker.disableFunction
     """.split(),
 )

@@ -3,10 +3,10 @@
 import html
 import re
 
-from formside.forms.controls import MAX_ROWS
 from formside.forms.importers import coercion, options, references, terms
 from formside.forms.importers.builder import FormBuilder
 from formside.forms.importers.options import SourceOption
+from formside.forms.importers.repeats import put_row_settings
 from formside.forms.importers.report import quote
 from formside.forms.importers.sketch import CALCULATED, Sketch, Wording
 from formside.forms.importers.source import SourceObject
@@ -189,12 +189,7 @@ class _SurveyReader:
         least = max(least, int(sketch.settings.pop("required", False)))
         most = source.get_count(source.find_key("maxPanelCount", "maxRowCount"))
         add_label = self._wording(source, "addPanelText", "panelAddText", "addRowText")
-        if sketch.is_single_row:
-            self._report.add(sketch, source.path, _("A repeat cannot be inside another, so it has one row."))
-        else:
-            sketch.put("minRows", least, "minPanelCount")
-            sketch.put("maxRows", most if most and most <= MAX_ROWS else None, "maxPanelCount")
-            sketch.put("addLabel", add_label)
+        put_row_settings(sketch, least, most, add_label, self._report)
         self._read_elements(sketch, source, "templateElements")
         self._read_columns(sketch, source, source.list_parts("columns", plain_as="name"))
 
