@@ -29,6 +29,7 @@ def test_what_users_read_is_translated_and_what_is_stored_or_told_to_a_model_is_
         review=[{"name": "first", "title": "x"}],
         notifications=[{"on": "created", "to": "x", "subject": "x"}],
         actions=[{"on": "load", "do": "set", "target": "controls.plain", "value": "x"}],
+        brand={"footer": "x"},
         translations={"fr": {"x": "y"}},
     )
     french = applying.translate_definition(form, "fr")
@@ -43,7 +44,7 @@ def test_what_users_read_is_translated_and_what_is_stored_or_told_to_a_model_is_
     assert french.find("grid").row_labels == {"x": "y"}
     assert (chat.welcome, chat.suggestions, chat.instructions, office.label) == ("y", ("y",), "x", "x")
     assert (french.review[0].title, french.notifications[0].subject, french.notifications[0].to) == ("y", "y", "x")
-    assert french.actions == form.actions
+    assert (french.actions, french.brand.footer) == (form.actions, "y")
     assert applying.translate_definition(form, "fr") is french
 
 

@@ -46,7 +46,14 @@ class Brand(JsonStruct, frozen=True):
     radius: Annotated[Radius | None, Setting(N_("Corner radius, in pixels"), "number")] = None
     footer: Annotated[
         Footer | None,
-        Setting(N_("Footer"), "paragraph", help=FOOTER_HELP, switch=N_("Its own footer"), starts_as=N_("Contact us")),
+        Setting(
+            N_("Footer"),
+            "paragraph",
+            help=FOOTER_HELP,
+            switch=N_("Its own footer"),
+            starts_as=N_("Contact us"),
+            translated=True,
+        ),
     ] = None
 
     def over(self, base: "Brand") -> "Brand":

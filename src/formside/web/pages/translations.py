@@ -79,6 +79,7 @@ async def translations_page(request: Request, db: Db, user: CurrentUser, fields:
 @post(PATH + "/languages", needs=DESIGN)
 async def change_languages(request: Request, db: Db, user: CurrentUser, fields: PostedFields, key: PathParam) -> Html:
     """Add a language, remove one, or say which the design is in."""
+    await db.read(access.get_for_editing, user, key)
     command, language = fields.get_text("do"), _read_language(fields)
 
     def edit(definition: Definition) -> Definition:
