@@ -61,7 +61,7 @@ def test_a_visitor_keeps_a_receipt_and_corrects_on_their_phone(server, visit, tm
 
     phone.route("**/correction", lose_the_answer, times=1)
     button(phone, "Send the correction").click()
-    expect(phone.locator("#toast")).to_contain_text("cannot be reached")
+    expect(phone.locator("#offline")).to_contain_text("There is no connection")
     button(phone, "Send the correction").click()
     expect(button(phone, "See the receipt")).to_be_visible()
     button(phone, "See the receipt").click()

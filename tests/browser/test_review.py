@@ -61,7 +61,7 @@ def test_a_visitor_reviews_by_mouse_and_by_keyboard(visit, address, provider):
 
     page.route(f"**{address}", lambda route: route.abort(), times=1)
     page.keyboard.press("Enter")
-    expect(page.locator("#toast")).to_contain_text("cannot be reached")
+    expect(page.locator("#offline")).to_contain_text("There is no connection")
     page.keyboard.press("Enter")
     expect(page.locator("#field-total")).to_have_value("342.50")
     expect(page.get_by_role("group", name="Suggested values")).to_contain_text("Accepted: 1")

@@ -12,8 +12,11 @@ from PIL import Image
 from sqlalchemy import update
 
 from formside.accounts.tokens import tokens
+from formside.accounts.users import Caller
 from formside.db import now
+from formside.forms import store, versions
 from formside.submissions import proof_of_work
+from formside.vault import Vault
 from formside.workflows import retention
 from support.mail import PUBLIC_URL, MailServer, list_mails, text_of
 from support.review import Claims
@@ -243,7 +246,7 @@ def test_a_link_is_mailed_for_a_proof_within_the_limits_and_keeps_its_draft(tmp_
 
 
 @pytest.mark.slow
-def test_a_visitors_proof_is_for_one_form_and_works_once_until_it_expires(server, admin, member):
+def test_a_visitors_proof_is_for_one_form_and_works_once(server, admin, member):
     form, other = (admin.publish(NOTE, access="public", proofOfWork=True) for _each in range(2))
 
     def admit(key):
@@ -267,8 +270,22 @@ def test_a_visitors_proof_is_for_one_form_and_works_once_until_it_expires(server
     assert submit(member).status_code == submit(server.anonymous(token)).status_code == 201
     assert "proof-of-work.js" not in Tab(member, form).html
 
-    challenge = altcha.Payload.from_base64(proof).challenge.parameters
-    assert 0 < challenge.expires_at - now().timestamp() <= proof_of_work.LIFETIME.total_seconds()
+
+@on_sqlite
+def test_a_solution_expires(server, admin, monkeypatch):
+    key, vault = admin.publish(NOTE, access="public"), Vault("a key")
+    with server.db.writing() as connection:
+        visitor, _token = versions.admit_visitor(connection, "default", key, Caller())
+        form = store.get(connection, "default", key)
+    monkeypatch.setattr(proof_of_work, "_TRIES", [1])
+
+    def is_taken(age):
+        monkeypatch.setattr(proof_of_work, "now", lambda: now() - timedelta(minutes=age))
+        challenge = altcha.Challenge.from_dict(proof_of_work.create_challenge(vault, form))
+        solution = altcha.Payload(challenge, altcha.solve_challenge(challenge)).to_base64()
+        return bool(proof_of_work.verify(vault, visitor, solution))
+
+    assert (is_taken(25), is_taken(31)) == (True, False)
 
 
 def test_the_last_places_go_to_exactly_so_many_pages_and_the_rest_are_told(server, admin):
