@@ -27,7 +27,7 @@ HOLDS = {
 }
 PUBLIC = (
     r"/(healthz|metrics|api/openapi.json|api/visitor-tokens|responsible-ai|sign-out|sign-in.*)"
-    r"|/(f|r|brand|setup|invitation|static|widget)/.*"
+    r"|/(f|r|resume|brand|setup|invitation|static|widget)/.*"
 )
 FOR_STAFF = (
     r"(/api)?/(admin|audit|design|embed-tokens|disclosures|erasures|form-imports|globals|mcp-servers|processes)\b.*"

@@ -14,8 +14,8 @@ function getSolution() {
 }
 
 async function solve() {
-  const options = { headers: authHeaders(), signal: AbortSignal.timeout(liveForm.timeout) };
-  const response = await fetch(`/api/forms/${liveForm.form.dataset.form}/challenge`, options);
+  const options = { method: "POST", headers: authHeaders(), signal: AbortSignal.timeout(liveForm.timeout) };
+  const response = await fetch(`/api/forms/${liveForm.form.dataset.form}/challenges`, options);
   if (!response.ok) throw new Error(response.statusText);
   const challenge = await response.json();
   const worker = new Worker(new URL("proof-worker.js", import.meta.url));

@@ -49,7 +49,7 @@ def resume(server, link):
 
 
 def solve(client, form):
-    challenge = altcha.Challenge.from_dict(client.ok("GET", f"/api/forms/{form}/challenge"))
+    challenge = altcha.Challenge.from_dict(client.ok("POST", f"/api/forms/{form}/challenges"))
     return altcha.Payload(challenge, altcha.solve_challenge(challenge)).to_base64()
 
 

@@ -42,7 +42,7 @@ class NewSubmission(JsonStruct, frozen=True):
     proof: str | None = None
 
 
-@get("/api/forms/{key:str}/challenge", needs=Permission.FORMS_SUBMIT)
+@post("/api/forms/{key:str}/challenges", needs=Permission.FORMS_SUBMIT)
 async def create_challenge(db: Db, vault: VaultDep, user: CurrentUser, key: PathParam) -> dict[str, Any]:
     """An ALTCHA challenge. On a form with `proofOfWork`, a visitor sends its solution as a submission's `proof`."""
     opened = await db.read(versions.open_for_user, user, key)

@@ -50,6 +50,7 @@ def give_link(
     visitor, form = session.user, opened.form
     if not (visitor.is_visitor and opened.definition.finish_later) or session.corrects:
         return None
+    i18n.use_form_language(opened.language)
     users.lock(connection, visitor)
     form_state = form_states.find(connection, form, visitor, is_preview=False)
     if not form_state or form_state.id != fields.get_text("filling"):
