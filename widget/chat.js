@@ -4,7 +4,7 @@ import { ApiClient } from "./api.js";
 import { Composer } from "./composer.js";
 import { button, element, icon, keepTranslated, retranslate, setProps } from "./dom.js";
 import { WINDOW_EXTRAS } from "./extras.js";
-import { addWords, inLanguage, loadLanguage, t } from "./i18n.js";
+import { inLanguage, loadLanguage, t } from "./i18n.js";
 import { Session } from "./session.js";
 import { Transcript } from "./transcript.js";
 import { WindowFrame } from "./window-frame.js";
@@ -152,11 +152,7 @@ export class Chat {
 
   #applySettings(opening) {
     this.#appliedSettings = JSON.stringify(opening);
-    if (opening.language) {
-      addWords(opening.language.tag, opening.language.words);
-      for (const tag of ["und", opening.language.tag]) this.#showIn(tag); // the words can change while the tag stays
-      this.frame.element.dir = opening.language.direction;
-    }
+    if (opening.language) import("./form-language.js").then(({ showInFormLanguage }) => showInFormLanguage(this, (code) => this.#showIn(code)));
     this.frame.applySettings(opening);
     this.#newerVersion.hidden = !this.session.isOutdated;
     const reference = element("b", {}, opening.reference);

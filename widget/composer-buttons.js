@@ -12,7 +12,7 @@ ICONS.wrench = "M14.7 6.3a1 1 0 0 0 0 1.4l1.6 1.6a1 1 0 0 0 1.4 0l3.77-3.77a6 6 
 
 addStyles(`
 .shortcuts { display: flex; flex-wrap: wrap; align-items: center; gap: 6px; }
-.shortcuts button { display: flex; align-items: center; gap: 6px; padding-block: 3px; padding-inline: 10px 12px; font-size: 13px; border-radius: 16px; }
+.shortcuts button { display: flex; align-items: center; gap: 6px; padding: 3px 12px 3px 10px; font-size: 13px; border-radius: 16px; }
 .shortcuts svg { color: var(--link); }
 .shortcuts [aria-disabled=true] { opacity: .55; cursor: default; }
 `);

@@ -1,8 +1,9 @@
 // Translates interface text. A result of `t` is translated when it is shown, in the language of the window that shows it.
 
-const catalogues = new Map(); // by language
+export const catalogues = new Map(); // by language
 const requests = new Map(); // by address
-const parts = ["window"];
+export const formLanguages = new Set();
+export const parts = ["window"];
 
 /** The language being written: that of `inLanguage`, or else the one that was loaded last. */
 export let language = "en";
@@ -44,16 +45,13 @@ export async function loadLanguage(tag) {
   return (language = Object.keys(catalogues.get(code)).length ? code : "en");
 }
 
-/** Takes the words of a form's own language, which come with its chat's settings. */
-export const addWords = (tag, words) => catalogues.set(tag, { ...catalogues.get(tag), ...words });
-
 export function addCatalogue(part) {
   parts.push(part);
   return Promise.all([...catalogues.keys()].map((code) => loadCatalogue(code, part)));
 }
 
-async function loadCatalogue(code, part) {
-  const { href } = new URL(`catalogues/${encodeURIComponent(code)}/${part}`, import.meta.url);
+export async function loadCatalogue(code, part) {
+  const { href } = new URL(`catalogues/${encodeURIComponent(code)}/${part}${formLanguages.has(code) ? "?of-form" : ""}`, import.meta.url);
   if (!requests.has(href)) requests.set(href, fetch(href).then((response) => (response.ok ? response.json() : null)).catch(() => null));
   const loaded = await requests.get(href);
   if (loaded) catalogues.set(code, { ...loaded, ...catalogues.get(code) }); // a form's own words stay

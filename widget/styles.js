@@ -93,6 +93,6 @@ th, td { padding: 4px 10px; text-align: start; border: 1px solid var(--border); 
 .composer:has(textarea:focus) { outline: 2px solid var(--link); outline-offset: -1px; }
 textarea { flex: 1; min-width: 0; max-height: 160px; padding: 4px 0; font: inherit; font-size: 16px; color: inherit; background: none; border: 0; resize: none; field-sizing: content; }
 .composer textarea { outline: 0; }
-.root[dir=rtl] { direction: rtl; textarea:placeholder-shown { direction: rtl; } }
+.root[dir=rtl] { direction: rtl; .launcher, .floating { right: auto; left: 20px; } textarea:placeholder-shown { direction: rtl; } }
 ::placeholder { color: var(--muted); }
 `);

@@ -31,6 +31,7 @@ def test_changing_to_arabic_turns_the_form_and_its_chat_round_and_keeps_the_entr
     provider.will(says("أهلًا"))
     ask(page, "مرحبًا")
     expect(page.locator("formside-chat")).to_contain_text("أهلًا")
+    expect(button(page, "نسخ الإجابة")).to_be_visible()
     assert "Answer in Arabic" in provider.system
     assert violations(page) == []
 

@@ -219,8 +219,7 @@ def _build_control_opening(
 
 
 def _describe_language(language: FormLanguage) -> WindowLanguage:
-    words = {text: word for text in runtime_words.list_chat_texts() if (word := language.translate(text)) != text}
-    return WindowLanguage(language.html_tag, language.direction, words)
+    return WindowLanguage(language.html_tag, language.direction, runtime_words.gather_chat_words(language))
 
 
 def _build_agent_opening(user: User, agent: Agent, provider: str | None) -> Opening:

@@ -18,7 +18,7 @@ from litestar.static_files import create_static_files_router
 from litestar.types import ControllerRouterHandler
 
 from formside import serialization
-from formside.i18n import _, load_catalogues
+from formside.i18n import ENGLISH, FormLanguage, _, load_catalogues
 from formside.problems import NotFound
 from formside.settings import ASSETS_ROOT
 from formside.web.auth import ANYONE
@@ -44,14 +44,18 @@ _FRAME_POLICIES = {
 
 
 @get("/widget/catalogues/{language:str}/{part:str}", needs=ANYONE, cache_control=_SHORT_CACHE)
-async def serve_catalogue(language: PathParam, part: PathParam) -> dict[str, str]:
-    """Serve the translations of the text that one part of the widget uses."""
-    if part not in _PARTS or not (translations := load_catalogues().get(language)):
+async def serve_catalogue(request: Request, language: PathParam, part: PathParam) -> dict[str, str]:
+    """Serve the translations of the text that one part of the widget uses.
+
+    With `?of-form`, it is for a form that has this language, so the words that ship only for forms count too.
+    """
+    if part not in _PARTS or not (language in load_catalogues() or "of-form" in request.query_params):
         return {}
+    shipped = FormLanguage(language, ENGLISH, {}, ())
     return {
         text: translated
         for text in sorted(_extract_texts(_PARTS[part]))
-        if (translated := translations.gettext(text)) != text
+        if (translated := shipped.translate(text)) != text
     }
 
 

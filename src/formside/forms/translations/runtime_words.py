@@ -10,6 +10,7 @@ from babel.messages.extract import extract_from_file
 
 import formside
 from formside import language_tags
+from formside.i18n import FormLanguage
 from formside.settings import ASSETS_ROOT
 
 _PACKAGE = Path(formside.__file__).parent
@@ -29,7 +30,8 @@ _FORM_SOURCES = (
     (_PACKAGE, "submissions/proof_of_work.py"),
     (_PACKAGE, "chat/start.py"),
 )
-_CHAT_SOURCES = ((ASSETS_ROOT, "widget/*.js"), (ASSETS_ROOT, "widget/extras/*.js"))
+_WINDOW_SOURCES = ((ASSETS_ROOT, "widget/*.js"),)
+_CHAT_SOURCES = (*_WINDOW_SOURCES, (ASSETS_ROOT, "widget/extras/*.js"))
 # Files and functions whose words are for staff or programs, or are written before a form's language is known.
 _LEFT_OUT = {
     *("chat.py", "receipt_access.py", "designing.js", "save-check.js", "properties.js", "context-meter.js"),
@@ -54,7 +56,7 @@ class RuntimeWord(NamedTuple):
 def list_words(language: str) -> list[RuntimeWord]:
     """List all that a language needs. A text that depends on a count comes once for each of its forms there."""
     found: dict[str, RuntimeWord] = {}
-    for message in (*_read_sources(_FORM_SOURCES), *list_chat_texts()):
+    for message in (*_read_sources(_FORM_SOURCES), *_read_sources(_CHAT_SOURCES)):
         if isinstance(message, str):
             found.setdefault(message, RuntimeWord(message, message))
             continue
@@ -64,8 +66,11 @@ def list_words(language: str) -> list[RuntimeWord]:
     return list(found.values())
 
 
-def list_chat_texts() -> list[str]:
-    return [each for each in _read_sources(_CHAT_SOURCES) if isinstance(each, str)]
+def gather_chat_words(language: FormLanguage) -> dict[str, str]:
+    """Gather what a chat's window needs at once, and all that the designer wrote. The rest is loaded when needed."""
+    own = (each for each in _read_sources(_CHAT_SOURCES) if each in language.translations)
+    texts = (each for each in (*_read_sources(_WINDOW_SOURCES), *own) if isinstance(each, str))
+    return {text: word for text in texts if (word := language.translate(text)) != text}
 
 
 @cache
