@@ -2,81 +2,75 @@
 
 import asyncio
 import json
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
 
-from msgspec import structs
-from sqlalchemy import Connection
+from msgspec import UNSET, Meta
 
 from formside import serialization
-from formside.accounts.users import User
 from formside.documents import file_type
-from formside.documents import store as documents
 from formside.documents.service import DocumentService
-from formside.forms.controls.static import Image
+from formside.expressions import Scalar
+from formside.forms.branding.brand import Brand
 from formside.forms.design.definition import Definition
-from formside.forms.design.saved_checks import Check
+from formside.forms.option_lists import OptionList
 from formside.i18n import _
 from formside.lazy_import import import_in_thread
 from formside.problems import FieldError, Invalid
 from formside.providers.types import DEFAULT_MODEL
-from formside.serialization import JsonStruct, ShortString
+from formside.serialization import JsonStruct, Key, ShortString
 
 FORMAT_VERSION = 1
-MAX_DOCUMENT_BYTES = 5_000_000  # bytes of documents: in base64, they still fit a request
+MAX_CARRIED = 200  # globals, and option lists
 
 _OWN_KEYS = set(Definition.__struct_encode_fields__)
 
 
-class _ExportedDocument(JsonStruct, frozen=True):
+class CarriedDocument(JsonStruct, frozen=True):
     name: ShortString
     content: bytes
 
 
-def export_with_documents(connection: Connection, definition: Definition) -> dict[str, Any]:
-    """Export a form with its images and its checks' documents. It loses one that is gone, or that does not fit."""
-    images, of_checks = _list_image_ids(definition), documents.find_ids(definition.checks)
-    wanted, carried, room = images | of_checks, {}, MAX_DOCUMENT_BYTES
-    found = documents.get_metadata(connection, wanted)
-    for id in sorted(found, key=lambda id: (id not in images, id)):
-        document = found[id]
-        if (size := documents.get_file(connection, document).size) <= room:
-            carried[id] = _ExportedDocument(document.name, documents.get_content(connection, document))
-            room -= size
-    file = export(_replace_document_ids(definition, dict.fromkeys(wanted - carried.keys())))
-    for key, ids in (("images", images), ("checkDocuments", of_checks - images)):
-        if ids & carried.keys():
-            file[key] = {id: each for id, each in carried.items() if id in ids}
-    return file
+class CarriedGlobal(JsonStruct, frozen=True):
+    type: Scalar
+    value: Any = UNSET  # which means that the export held it back
 
 
-async def import_file(
-    document_service: DocumentService, user: User, content: bytes, key: str | None = None
-) -> Definition:
+class Carried(JsonStruct, frozen=True, omit_defaults=True):
+    """The keys that an export has beside those of its definition. It has each only if the form needs it."""
+
+    images: dict[str, CarriedDocument] = {}
+    check_documents: dict[str, CarriedDocument] = {}
+    documents: dict[str, CarriedDocument] = {}
+    globals: Annotated[dict[Key, CarriedGlobal], Meta(max_length=MAX_CARRIED)] = {}
+    option_lists: Annotated[dict[Key, OptionList], Meta(max_length=MAX_CARRIED)] = {}
+    workspace_brand: Brand | None = None
+    logos: dict[str, bytes] = {}
+
+    @property
+    def all_documents(self) -> dict[str, CarriedDocument]:
+        return self.images | self.check_documents | self.documents
+
+
+class FormFile(NamedTuple):
+    definition: Definition
+    carried: Carried = Carried()
+
+
+async def read_file(document_service: DocumentService, content: bytes, key: str | None = None) -> FormFile:
     """Read a form from a file of any kind that is accepted. Of several forms in it, take the one named `key`."""
     if file_type.is_pdf(content) and not content.lstrip().startswith((b"{", b"[")):
         pdf = await import_in_thread("formside.forms.importers.pdf.form")
-        return serialization.load(await document_service.examine(pdf.import_pdf, content), Definition)
+        return FormFile(serialization.load(await document_service.examine(pdf.import_pdf, content), Definition))
     file = await asyncio.to_thread(_read_json_file, content)
     if isinstance(file, dict) and (file.keys() & {"formatVersion", "controls"} or set() < file.keys() <= _OWN_KEYS):
-        return await import_with_documents(document_service, user, file)
+        carried = {name: file.pop(name) for name in Carried.__struct_encode_fields__ if name in file}
+        return FormFile(read(file), serialization.parse(carried, Carried))
     detection = await import_in_thread("formside.forms.importers.detection")
     definition: Definition | None = await asyncio.to_thread(detection.import_definition, file, key)
     if not definition:
         raise _wrong_kind_error()
-    return definition
-
-
-async def import_with_documents(document_service: DocumentService, user: User, file: object) -> Definition:
-    """Read an exported form, and store the documents that came with it as this user's."""
-    carried: dict[str, _ExportedDocument] = {}
-    for key in ("images", "checkDocuments"):
-        given = file.pop(key, {}) if isinstance(file, dict) else {}
-        carried |= serialization.parse(given, dict[str, _ExportedDocument], key)
-    definition = read(file)
-    wanted = sorted((_list_image_ids(definition) | documents.find_ids(definition.checks)) & carried.keys())
-    copies = {id: (await document_service.add_content(user, carried[id].name, carried[id].content)).id for id in wanted}
-    return _replace_document_ids(definition, copies)
+    return FormFile(definition)
 
 
 def export(definition: Definition) -> dict[str, Any]:
@@ -115,20 +109,6 @@ def _read_json_file(content: bytes) -> object:
 def _wrong_kind_error(code: str | None = None) -> Invalid:
     message = _("Choose a Formside export, a fillable PDF, or the JSON of a Form.io or SurveyJS form.")
     return Invalid(FieldError("", message), code=code)
-
-
-def _replace_document_ids(definition: Definition, new_ids: Mapping[str, str | None]) -> Definition:
-    checks = serialization.encode(definition.checks)
-    for old, new in new_ids.items():
-        checks = checks.replace(serialization.encode(old), serialization.encode(new))
-    file = serialization.to_plain(definition)
-    for image in _find_controls(file, "image"):
-        image["document"] = new_ids.get(image["document"], image["document"])
-    return structs.replace(serialization.parse(file, Definition), checks=serialization.load(checks, tuple[Check, ...]))
-
-
-def _list_image_ids(definition: Definition) -> set[str]:
-    return documents.find_ids([each.control.document for each in definition.outline if isinstance(each.control, Image)])
 
 
 def _find_controls(file: dict[str, Any], kind: str) -> Iterator[dict[str, Any]]:

@@ -37,7 +37,7 @@ from formside.db import (
 )
 from formside.db.optimistic import Outdated
 from formside.forms import globals as global_variables
-from formside.forms.design import validation
+from formside.forms.design import edits, validation
 from formside.forms.design.definition import Definition
 from formside.forms.globals import Global
 from formside.i18n import _
@@ -140,6 +140,12 @@ def not_found_error(key: str) -> NotFound:
 def list_all(connection: Connection, workspace: str) -> list[Form]:
     query = select(forms).where(forms.c.workspace == workspace).order_by(func.lower(forms.c.title), forms.c.key)
     return [Form(**row._asdict()) for row in connection.execute(query)]
+
+
+def suggest_key(connection: Connection, workspace: str, title: str) -> str:
+    """Make a key of a title, which no form has yet."""
+    wanted = "-".join(edits.plain_words(title))[:50] or "form"
+    return edits.make_unique_name(wanted, {form.key for form in list_all(connection, workspace)})
 
 
 def list_page(

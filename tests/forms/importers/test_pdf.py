@@ -2,6 +2,7 @@ import io
 
 import pypdfium2
 import pytest
+from PIL import Image
 
 from formside import serialization
 from formside.forms.design.definition import Definition
@@ -150,6 +151,15 @@ def test_columns_are_read_one_after_the_other_but_fields_side_by_side_are_not(re
         for x, label in zip((40, 310), row, strict=True):
             paper.ask(y, f"{label}:", x=x)
     assert labels(read(paper.save())) == expected
+
+
+def test_a_scan_with_fields_and_a_picture_beside_text_are_reported(read):
+    scan, picture = Paper(), Image.new("L", (2, 2))
+    scan.field(50, 100, name="dateOfIssue")
+    form = read(scan.save(picture=picture))
+    assert (labels(form), "as with a scan" in form.losses[-1].message) == (["Date of issue"], True)
+    scan.write(50, 200, *["These terms apply to each and every claim that is made with this form."] * 12)
+    assert read(scan.save(picture=picture)).losses[-1].message == "This page’s pictures were left out."
 
 
 def test_a_pdf_that_cannot_become_a_form_gets_one_sentence(read):

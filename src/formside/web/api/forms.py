@@ -13,7 +13,7 @@ from formside.accounts.users import User
 from formside.checks import assertions, authors
 from formside.db import Database, ResultPage
 from formside.db.optimistic import retry_if_outdated
-from formside.forms import access, document_access, import_export, store, versions
+from formside.forms import access, document_access, export_contents, import_export, store, versions
 from formside.forms.design import publishing
 from formside.forms.design.definition import Definition
 from formside.forms.design.losses import Loss
@@ -31,7 +31,8 @@ from formside.web.dependencies import (
     Request,
 )
 from formside.web.uploads import read_uploaded_file
-from formside.workflows import admin_actions
+from formside.workflows import admin_actions, form_import
+from formside.workflows.import_plan import ImportChoices, parse_uses
 
 DESIGN = Permission.FORMS_DESIGN
 
@@ -42,6 +43,8 @@ class Published(Summary, frozen=True):
 
 class ImportedForm(Summary, frozen=True):
     losses: tuple[Loss, ...]  # all that did not carry over
+    added: list[str]  # to the workspace, such as global.rate
+    kept: list[str]  # as the workspace has them, though the file's differ
 
 
 @get("/api/forms", needs=DESIGN)
@@ -105,10 +108,10 @@ async def withdraw_form(db: Db, user: CurrentUser, key: PathParam) -> Summary:
 
 @get("/api/forms/{key:str}/export", needs=DESIGN)
 async def export_form(db: Db, user: CurrentUser, key: PathParam) -> JsonResponse[dict[str, Any]]:
-    """The draft, with `formatVersion`, and the documents of its checks."""
+    """The draft, with `formatVersion`, and the globals, option lists, brand and documents that it needs."""
     definition = await db.read(store.get_draft, await db.read(access.get_for_editing, user, key))
     return JsonResponse(
-        await db.read(import_export.export_with_documents, definition), headers=attachment_header(f"{key}.json")
+        await db.read(export_contents.export_form, user, definition), headers=attachment_header(f"{key}.json")
     )
 
 
@@ -119,14 +122,30 @@ async def _provide_file(request: Request) -> bytes:
 
 @post("/api/form-imports", needs=DESIGN, dependencies={"payload": Provide(_provide_file)})
 async def import_form(
-    db: Db, document_service: DocumentServiceDep, user: CurrentUser, key: FromQuery[str], payload: Injected[object]
+    db: Db,
+    document_service: DocumentServiceDep,
+    user: CurrentUser,
+    key: FromQuery[str],
+    payload: Injected[object],
+    use: FromQuery[list[str] | None] = None,
+    replace: FromQuery[list[str] | None] = None,
+    if_match: IfMatch = None,
 ) -> ImportedForm:
-    """Takes an export, or a Form.io or SurveyJS form, as this key's draft. An earlier one stays in reach of undo."""
-    await db.read(access.find_for_editing, user, key)  # before its documents are stored
-    definition = await import_export.import_file(document_service, user, cast("bytes", payload), key)
-    await _save_draft(db, user, key, definition)
+    """Takes an export, a PDF, or a Form.io or SurveyJS form, as this key's draft. Undo brings an earlier one back.
+
+    `use=provider.test:live` names what to use here. `replace=global.rate` takes the file's value over this workspace's.
+    """
+    await db.read(access.find_for_editing, user, key)  # before the file is read
+    file = await import_export.read_file(document_service, cast("bytes", payload), key)
+    choices = ImportChoices(parse_uses(use or ()), frozenset(replace or ()))
+    plan = await form_import.import_form(db, document_service, user, key, file, choices, if_match=if_match)
     summary = (await db.read(store.get, user.workspace, key)).summary
-    return ImportedForm(**structs.asdict(summary), losses=definition.losses)
+    return ImportedForm(
+        **structs.asdict(summary),
+        losses=plan.definition.losses,
+        added=[each.name for each in plan.to_save if each.here is None],
+        kept=[each.name for each in plan.shared if each.differs and each.name not in choices.replace],
+    )
 
 
 async def _save_draft(db: Database, user: User, key: str, definition: Definition, if_match: str | None = None) -> None:

@@ -12,8 +12,7 @@ from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.db import Database
 from formside.db.optimistic import retry_if_outdated
-from formside.forms import access, document_access, import_export, policies, starters, store, versions
-from formside.forms.design import edits
+from formside.forms import access, document_access, policies, starters, store, versions
 from formside.forms.design.definition import Definition
 from formside.forms.store import ValidDraft
 from formside.forms.versions import FormAtVersion
@@ -24,10 +23,9 @@ from formside.serialization import Title
 from formside.submissions import sent, stuck_steps
 from formside.submissions import store as submissions
 from formside.web.auth import MEMBERSHIP
-from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, ModelsDep, PathParam, PostedFields, Request
+from formside.web.dependencies import CurrentUser, Db, ModelsDep, PathParam, PostedFields, Request
 from formside.web.list_pages import select_page
 from formside.web.rendering import Html, redirect, render_page
-from formside.web.uploads import read_uploaded_file
 from formside.workflows import admin_actions
 
 DESIGN = Permission.FORMS_DESIGN
@@ -69,12 +67,6 @@ async def add_form(request: Request, db: Db, user: CurrentUser, fields: PostedFi
     )
     designer = await _create_form(db, user, starter, with_sample=True)
     return redirect(request, f"{designer}?side=copilot" if fields.get_text("template") == "copilot" else designer)
-
-
-@post("/new-form/import", needs=DESIGN)
-async def import_form(request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser) -> Html:
-    definition = await import_export.import_file(document_service, user, await read_uploaded_file(request))
-    return redirect(request, await _create_form(db, user, definition) + "?imported=true")
 
 
 @post("/design/{key:str}/duplicate", needs=DESIGN)
@@ -121,8 +113,7 @@ async def _create_form(
             draft = draft._replace(
                 definition=starters.add_sample_document(connection, user.workspace, user.id, definition)
             )
-        wanted = "-".join(edits.plain_words(definition.title))[:50] or "form"
-        key = edits.make_unique_name(wanted, {form.key for form in store.list_all(connection, user.workspace)})
+        key = store.suggest_key(connection, user.workspace, definition.title)
         document_access.save_valid_form(connection, user, key, draft, copied=copied.definition if copied else None)
         if copied:
             policies.copy(connection, copied.form, store.get(connection, user.workspace, key))
@@ -134,4 +125,4 @@ async def _create_form(
     return await retry_if_outdated(attempt)
 
 
-ROUTES = [forms_page, new_form_page, add_form, import_form, duplicate_form, delete_form_page, delete_form]
+ROUTES = [forms_page, new_form_page, add_form, duplicate_form, delete_form_page, delete_form]

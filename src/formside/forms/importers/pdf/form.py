@@ -134,6 +134,8 @@ class _FormWriter:
         path = f"page {page.number}"
         if not page.text:
             self.report(path, _("This page has no text that can be read, as with a scan."))
+        elif page.has_pictures:
+            self.report(path, _("This page’s pictures were left out."))
         if page.printed_fields:
             message = _("These boxes and lines are only printed, so they were left out: %(text)s", text="")
             self._report_texts(path, message, page.printed_fields)

@@ -7,6 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 import pypdfium2
+from pypdfium2 import raw
 
 from formside.documents.formats import file_error
 from formside.documents.reading import text_layer
@@ -39,12 +40,14 @@ class FormPage(NamedTuple):
     printed_fields: list[str]  # the words around boxes and lines that are no fields
     buttons: list[Widget]
     unseen: list[Widget]  # hidden fields, and those that an editor has put on the rule above a footer
+    has_pictures: bool
 
 
 class _Sheet(NamedTuple):
     widgets: list[Widget]
     phrases: list[Phrase]
     height: float
+    has_pictures: bool
 
 
 def read_pages(pdf: pypdfium2.PdfDocument) -> list[FormPage]:
@@ -63,7 +66,8 @@ def _read_sheets(pdf: pypdfium2.PdfDocument) -> Iterator[_Sheet]:
             message = _("A PDF can have up to %(limit)s fields.", limit=format_number(MAX_FIELDS))
             raise file_error("too_many_fields", message)
         phrases = read_phrases(page, found.turn, [each for each in widgets if not each.is_hidden]) if found else []
-        yield _Sheet(widgets, phrases, page.get_width() if quarter_turns % 2 else page.get_height())
+        height = page.get_width() if quarter_turns % 2 else page.get_height()
+        yield _Sheet(widgets, phrases, height, has_pictures=any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])))
 
 
 def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> FormPage:
@@ -100,6 +104,7 @@ def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> F
         printed_fields=printed_fields,
         buttons=[each for each in sheet.widgets if each.kind == "button"],
         unseen=unseen,
+        has_pictures=sheet.has_pictures,
     )
 
 
