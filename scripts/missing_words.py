@@ -7,7 +7,7 @@ from formside.forms.translations import runtime_words
 
 for language in i18n.list_runtime_languages():
     shipped = i18n.load_runtime_words(language)
-    needed = {word.key: word for word in runtime_words.list_words(language)}
+    needed = {word.key: word for word in runtime_words.list_shipped_words(language)}
     print(f"# {language}.toml lacks {len(needed.keys() - shipped.keys())} of {len(needed)}")
     for key, word in needed.items():
         if not shipped.get(key):

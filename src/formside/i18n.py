@@ -132,8 +132,8 @@ def submitter_tag(form: FormLanguage | None) -> str:
 
 
 def locale_tag() -> str:
-    """The current locale as a browser names it, such as `en-GB`."""
-    locale = current_locale.get()
+    """The locale as a browser names it, such as `en-GB`: a form's language's, or else the current one."""
+    locale = form.locale if (form := _form_language.get()) else current_locale.get()
     return "-".join(filter(None, (locale.language, locale.script, locale.territory)))
 
 

@@ -4,7 +4,8 @@
 import { messages, parseProblem, showToast } from "./toast.js";
 
 const TRANSLATED_ATTRIBUTES = ["aria-label", "title", "placeholder", "alt", "hx-confirm"];
-const SKIPPED_ELEMENTS = "#live, formside-chat, textarea, time, [data-refusal]"; // these redraw themselves, or hold the user's text
+const SKIPPED_ELEMENTS = "#live, formside-chat, .pane__foot, textarea, time, [data-refusal]"; // these redraw themselves, or hold the user's text
+const KEPT_IN_REDRAWS = "#live :is(.signature, document-pane, document-thumbnail)";
 
 const channel = new BroadcastChannel("formside:language");
 channel.onmessage = () => retranslatePage();
@@ -40,6 +41,10 @@ async function retranslatePage(address = location.href) {
   if (!text || request !== lastRequest) return Boolean(text);
   const fresh = new DOMParser().parseFromString(text, "text/html");
   copyText(fresh.body, document.body);
+  for (const part of fresh.querySelectorAll(KEPT_IN_REDRAWS)) {
+    const shown = document.getElementById(part.id);
+    if (shown) copyText(part, shown);
+  }
   for (const picker of fresh.querySelectorAll("[data-preference], [data-form-language]")) document.getElementById(picker.id).value = picker.value;
   document.title = fresh.title;
   Object.assign(document.documentElement.dataset, fresh.documentElement.dataset);

@@ -218,8 +218,14 @@ def test_a_renewed_token_loses_nothing_and_another_user_finds_nothing(embed, pub
     assert (page.locator("iframe").count(), page.evaluate("heard")) == (0, [])
 
 
+def test_the_elements_own_words_are_in_the_shipped_languages(embed):
+    page = embed(tag("missing", 'display="button" lang="de"'))
+    button(page, "Formular öffnen").click()
+    expect(page.get_by_role("alert")).to_contain_text("Dieses Formular ist")
+
+
 def test_a_visitor_gets_a_link_checks_their_answers_and_proves_work_in_the_frame(embed, publish, visit):
-    form = inside(embed(tag(publish(NAME, checkAnswers=True, proofOfWork=True))))
+    form = inside(embed(tag(publish(NAME, finishLater=True, checkAnswers=True, proofOfWork=True))))
     fill(form, "Name", "Ann")
     button(form, "Finish later").click()
     expect(link := form.get_by_label("Your private link")).to_be_visible()

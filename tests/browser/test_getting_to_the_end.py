@@ -12,7 +12,9 @@ NOTE = {"kind": "text", "name": "note", "label": "Note"}
 def test_a_visitor_begins_on_one_device_and_checks_and_proves_work_on_another(visit, admin):
     scan, picture = {"kind": "capture", "name": "scan", "label": "Scan"}, io.BytesIO()
     Image.new("RGB", (60, 40), "teal").save(picture, "PNG")
-    form = admin.publish(NOTE | {"prefill": True}, scan, access="public", checkAnswers=True, proofOfWork=True)
+    form = admin.publish(
+        NOTE | {"prefill": True}, scan, access="public", finishLater=True, checkAnswers=True, proofOfWork=True
+    )
     first = visit(f"/f/default/{form}?note=Linked")
     first.locator("[type=file]").set_input_files(
         {"name": "a.png", "mimeType": "image/png", "buffer": picture.getvalue()}

@@ -125,7 +125,14 @@ def test_the_shipped_words_keep_their_placeholders_and_say_who_wrote_them(langua
     words = tomllib.loads(source)
     assert "Translated by a model" in source
     assert [key for key, word in words.items() if not (word and i18n.keeps_placeholders(key, word))] == []
-    assert {"Submit", "This is required.", "New chat"} <= words.keys()
+    assert {
+        "Submit",
+        "This is required.",
+        "New chat",
+        "Check your answers",
+        "Finish later",
+        "Open the form",
+    } <= words.keys()
     assert language not in i18n.language_names()
     plural_keys = [each.key for each in runtime_words.list_words(language) if "%(num)s character" in each.key]
     assert len(plural_keys) == len(language_tags.group_counts(language))

@@ -1,7 +1,7 @@
 // What the element itself shows: a place for the frame, a message in its stead, and the button and dialog around them.
 
 import { button, element, iconButton, retranslate, setProps } from "../dom.js";
-import { addCatalogue, loadLanguage, t } from "../i18n.js";
+import { addCatalogue, formLanguages, loadLanguage, t } from "../i18n.js";
 import { styles } from "./styles.js";
 
 const SIGNED_OUT = t("Your session has ended. Reload the page to go on.");
@@ -77,6 +77,7 @@ export class FormView {
   }
 
   async translate(tag) {
+    formLanguages.add(tag.split("-")[0].toLowerCase());
     const request = (this.#languageRequest = loadLanguage(tag));
     const code = await request;
     if (code && request === this.#languageRequest) retranslate(this.#root, (this.#root.lang = this.language = code));
@@ -113,7 +114,7 @@ export class FormView {
     const canPass = code === "unreachable" || status >= 500 || status === 429;
     const retry = button(t("Try again"), () => (this.showLoading(), this.#onWanted()));
     this.#show("problem");
-    this.#problem.append(element("p", { content }), canPass ? retry : "");
+    this.#problem.append(element("p", { content, dir: "auto" }), canPass ? retry : "");
     retranslate(this.#problem, this.language);
   }
 

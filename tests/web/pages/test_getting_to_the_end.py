@@ -152,7 +152,7 @@ def test_a_link_prefills_each_kind_in_any_locale_and_never_over_the_user(server,
 
 
 def test_a_link_resumes_one_draft_on_another_device_until_it_is_submitted(server, admin):
-    form = admin.publish(NOTE, NOTE | {"name": "more"}, SCANS, access="public")
+    form = admin.publish(NOTE, NOTE | {"name": "more"}, SCANS, access="public", finishLater=True)
     browser = server.anonymous()
     first = Tab(browser, form)
     owner = as_its_script(server, first)
@@ -198,14 +198,14 @@ def test_a_link_resumes_one_draft_on_another_device_until_it_is_submitted(server
 
 @on_sqlite
 def test_only_a_visitor_gets_a_link_and_a_late_request_overwrites_nothing(server, admin, member):
-    form = admin.publish(NOTE, access="public")
+    form = admin.publish(NOTE, access="public", finishLater=True)
     tab = Tab(member, form).send(do="finish-later")
     assert read_effect(tab, "resume-link") is None
     tab.send(pageId="p", request=2, **{"typed.note": "Later"})
     assert tab.post(pageId="p", request=1, **{"typed.note": "Lat"}).status_code == 409
     assert Tab(member, form).value("note") == "Later"
 
-    without = Tab(server.anonymous(), admin.publish(NOTE, access="public", finishLater=False))
+    without = Tab(server.anonymous(), admin.publish(NOTE, access="public"))
     assert read_effect(without.send(do="finish-later"), "resume-link") is None
     assert Tab(server.anonymous(), form).post(do="mail-link", address="a@example.com").json()["code"] == "no_email"
 
@@ -216,7 +216,7 @@ def test_a_link_is_mailed_for_a_proof_within_the_limits_and_keeps_its_draft(tmp_
         server = Server(tmp_path, **mail.settings()).start()
         try:
             admin = server.client("admin")
-            form = admin.publish(NOTE, access="public", proofOfWork=True)
+            form = admin.publish(NOTE, access="public", finishLater=True, proofOfWork=True)
             tab = Tab(server.anonymous(), form).type(note="Private words")
             ask = {"do": "mail-link", "address": "ann@example.com"}
             assert tab.post(**ask).json()["code"] == "proof_required"
@@ -238,7 +238,7 @@ def test_a_link_is_mailed_for_a_proof_within_the_limits_and_keeps_its_draft(tmp_
                 connection.execute(update(tokens).filter_by(purpose="resume").values(expires=now()))
             assert server.anonymous().get(link).status_code == 404
 
-            free = Tab(server.anonymous(), admin.publish(NOTE, access="public"))
+            free = Tab(server.anonymous(), admin.publish(NOTE, access="public", finishLater=True))
             mailed = [is_mailed(free.send(**ask)) for _each in range(10)]
             assert mailed == [True] * 9 + [False]
         finally:

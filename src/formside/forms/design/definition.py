@@ -159,7 +159,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
     ] = False
     finish_later: Annotated[
         bool, Setting(N_("Finish later"), "switch", help=N_("Gives a visitor a link that resumes on another device."))
-    ] = True
+    ] = False
     proof_of_work: Annotated[
         bool,
         Setting(

@@ -7,6 +7,7 @@ link: their drafts follow their accounts, for which no link may stand in.
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from sqlalchemy import Connection
 
@@ -31,17 +32,23 @@ _NEW_LINKS = RateLimit(
 class ResumeLink(NamedTuple):
     secret: str
     expires: datetime
+    language: str | None  # in which the form was shown, if it has languages
 
     @property
     def path(self) -> str:
-        return f"/resume/{self.secret}"
+        return add_language(f"/resume/{self.secret}", self.language)
 
 
-def issue(connection: Connection, visitor: User, form: Form, form_state: FormState) -> ResumeLink:
+def add_language(path: str, language: str | None) -> str:
+    return f"{path}?{urlencode({'lang': language})}" if language else path
+
+
+def issue(connection: Connection, visitor: User, form: Form, form_state: FormState, language: str | None) -> ResumeLink:
     users.lock(connection, visitor)
     _NEW_LINKS.consume(connection, visitor.id)
     claims, expires = Claims(draft=DraftClaim(form_state.id, form_state.started)), now() + LIFETIME
-    return ResumeLink(tokens.issue_for_form(connection, visitor.id, form.id, claims, LIFETIME, "resume"), expires)
+    secret = tokens.issue_for_form(connection, visitor.id, form.id, claims, LIFETIME, "resume")
+    return ResumeLink(secret, expires, language)
 
 
 def follow(connection: Connection, secret: str) -> tuple[User, Form]:

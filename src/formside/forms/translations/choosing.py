@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from babel import Locale
+
 from formside import i18n, language_tags
 from formside.forms.design.definition import Definition
 from formside.forms.translations.applying import translate_definition
@@ -22,17 +24,18 @@ def choose_language(definition: Definition, chosen: Sequence[str] = ()) -> FormL
 
     For a form that has no languages, only a choice counts, and it changes only Formside's own words.
     """
-    wanted = [*chosen, *i18n.get_wanted_languages()]
-    if offered := list_languages(definition):
-        tag = language_tags.match(wanted, offered) or offered[0]
-    elif found := language_tags.match(chosen, [*i18n.load_catalogues(), *i18n.list_runtime_languages()]):
-        tag, offered = found, list(dict.fromkeys([*i18n.load_catalogues(), found]))
-    else:
+    if not (offered := tuple(list_languages(definition))):
+        return choose_shipped_language(chosen)
+    tag = language_tags.match([*chosen, *i18n.get_wanted_languages()], offered) or offered[0]
+    return FormLanguage(tag, _choose_locale(tag, offered, chosen), definition.translations.get(tag, {}), offered)
+
+
+def choose_shipped_language(chosen: Sequence[str]) -> FormLanguage | None:
+    """Pick the first of the `chosen` languages in which Formside's own words ship."""
+    if not (tag := language_tags.match(chosen, [*i18n.load_catalogues(), *i18n.list_runtime_languages()])):
         return None
-    # A browser that is set to this language keeps its region, and so its way of writing dates.
-    regional = [each for each in wanted if "-" in each and language_tags.match([each], offered) == tag]
-    locale = language_tags.find_first_locale([tag, *wanted] if "-" in tag else [*regional, tag, *wanted])
-    return FormLanguage(tag, locale, definition.translations.get(tag, {}), tuple(offered))
+    offered = tuple(dict.fromkeys([*i18n.load_catalogues(), tag]))
+    return FormLanguage(tag, _choose_locale(tag, offered, chosen), {}, offered)
 
 
 def localize(opened: FormAtVersion, chosen: Sequence[str] = ()) -> FormAtVersion:
@@ -47,3 +50,10 @@ def enter_language(definition: Definition, chosen: Sequence[str] = ()) -> Defini
     """Write in the form's language from here on, and give the definition in it."""
     i18n.use_form_language(language := choose_language(definition, chosen))
     return translate_definition(definition, language.tag if language else None)
+
+
+def _choose_locale(tag: str, offered: Sequence[str], chosen: Sequence[str]) -> Locale:
+    """A browser that is set to this language keeps its region, and so its way of writing dates."""
+    wanted = [*chosen, *i18n.get_wanted_languages()]
+    regional = [each for each in wanted if "-" in each and language_tags.match([each], offered) == tag]
+    return language_tags.find_first_locale([tag, *wanted] if "-" in tag else [*regional, tag, *wanted])

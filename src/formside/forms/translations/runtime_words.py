@@ -32,6 +32,8 @@ _FORM_SOURCES = (
 )
 _WINDOW_SOURCES = ((ASSETS_ROOT, "widget/*.js"),)
 _CHAT_SOURCES = (*_WINDOW_SOURCES, (ASSETS_ROOT, "widget/extras/*.js"))
+# These are shown without a form, so a designer's translations cannot reach them.
+_OUTER_SOURCES = ((ASSETS_ROOT, "widget/form/*.js"), (ASSETS_ROOT, "templates/error.html"))
 # Files and functions whose words are for staff or programs, or are written before a form's language is known.
 _LEFT_OUT = {
     *("chat.py", "receipt_access.py", "designing.js", "save-check.js", "properties.js", "context-meter.js"),
@@ -40,7 +42,7 @@ _LEFT_OUT = {
     *("_get_session", "_get_correction_session", "_read_rows", "_read_variables", "_refuse_unknown_names"),
     "_build_designer_opening",
 }
-_SHOWN_CONSTANTS = {"STATE_NAMES", "_TONES"}
+_SHOWN_CONSTANTS = {"STATE_NAMES", "EVENT_NAMES", "_TONES"}
 _KEYWORDS = {"_": None, "t": None, "ngettext": (1, 2)}
 _EXAMPLES = 4
 
@@ -64,6 +66,12 @@ def list_words(language: str) -> list[RuntimeWord]:
             key = language_tags.make_plural_key(*message, counts[0], language)
             found[key] = RuntimeWord(key, message[key != message[0]], counts[:_EXAMPLES])
     return list(found.values())
+
+
+def list_shipped_words(language: str) -> list[RuntimeWord]:
+    """List what a file of `locales/runtime` holds: a form's words, and those around it or in its stead."""
+    outer = (RuntimeWord(each, each) for each in _read_sources(_OUTER_SOURCES) if isinstance(each, str))
+    return list(dict.fromkeys([*list_words(language), *outer]))
 
 
 def gather_chat_words(language: FormLanguage) -> dict[str, str]:

@@ -63,7 +63,7 @@ async def new_form_page(request: Request) -> Html:
 async def add_form(request: Request, db: Db, user: CurrentUser, fields: PostedFields) -> Html:
     title = serialization.parse(fields.get_text("title"), Title, "title")
     starter = structs.replace(
-        starters.load_translated().get(fields.get_text("template"), Definition(title)), title=title
+        starters.load_translated().get(fields.get_text("template"), Definition(title)), title=title, finish_later=True
     )
     designer = await _create_form(db, user, starter, with_sample=True)
     return redirect(request, f"{designer}?side=copilot" if fields.get_text("template") == "copilot" else designer)

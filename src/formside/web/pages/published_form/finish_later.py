@@ -57,7 +57,7 @@ def give_link(
         raise Conflict(
             _("This page is out of date, so its changes were not saved. Reload it."), code="filling_replaced"
         )
-    link = resume_links.issue(connection, visitor, form, form_state)
+    link = resume_links.issue(connection, visitor, form, form_state, opened.language.tag if opened.language else None)
     if fields.get_text("do") != "mail-link":
         return GivenLink(link)
     if not request.app.state.mails_links:

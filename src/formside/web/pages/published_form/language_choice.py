@@ -1,5 +1,7 @@
 """The language that someone has chosen for a form: in its link or its picker, or on an earlier visit."""
 
+from formside import i18n
+from formside.forms.translations import choosing
 from formside.forms.versions import FormAtVersion
 from formside.web import auth
 from formside.web.dependencies import Request
@@ -22,6 +24,11 @@ def list_choices(request: Request, fields: FormFields | None = None) -> tuple[st
         request.cookies.get(LANGUAGE_COOKIE, ""),
     )
     return tuple(tag[:_LONGEST_TAG] for tag in tags if tag)
+
+
+def use_for_refusals(request: Request) -> None:
+    """Write in the chosen language until a form is open, so that a dead link or a withdrawn form is explained in it."""
+    i18n.use_form_language(choosing.choose_shipped_language(list_choices(request)))
 
 
 def remember_choice(request: Request, opened: FormAtVersion, response: Html) -> Html:

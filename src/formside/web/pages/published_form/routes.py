@@ -42,6 +42,7 @@ _DRAFT = "/f/{workspace:str}/{key:str}/drafts/{draft_id:str}"
 async def form_page(request: Request, db: Db, fields: PostedFields, workspace: PathParam, key: PathParam) -> Html:
     if frame.is_requested(request):
         return await frame.draw_empty_page(request, db, workspace, key)
+    language_choice.use_for_refusals(request)
     try:
         session = await db.read(_get_session, request, workspace, key)
     except (NotFound, Unauthenticated):
@@ -67,13 +68,16 @@ async def fill_in(request: Request, db: Db, fields: PostedFields, workspace: Pat
 
 @get("/resume/{secret:str}", needs=ANYONE)
 async def follow_resume_link(request: Request, db: Db, secret: PathParam) -> Html:
+    language_choice.use_for_refusals(request)
     visitor, form = await db.read(resume_links.follow, secret)
     address = FormSession(visitor, form.key).address
-    return redirect(request, address, finish_later.make_cookie(request, secret, address))
+    in_language = resume_links.add_language(address, request.query_params.get("lang"))
+    return redirect(request, in_language, finish_later.make_cookie(request, secret, address))
 
 
 @get(_DRAFT, needs=ANYONE)
 async def resumed_page(request: Request, db: Db, workspace: PathParam, key: PathParam, draft_id: PathParam) -> Html:
+    language_choice.use_for_refusals(request)
     session = await db.write(finish_later.start_session, request, f"/f/{workspace}/{key}/drafts/{draft_id}")
     session = _add_languages(request, session)
     return await _draw(request, "published_form/page.html", await open_form(db, session, _is_redraw(request)))
