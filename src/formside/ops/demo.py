@@ -18,6 +18,8 @@ from formside.cases import store as cases
 from formside.cases.processes import Process
 from formside.cases.store import Case
 from formside.forms import starters, store, versions
+from formside.forms.branding import store as brands
+from formside.forms.branding.brand import Brand
 from formside.forms.controls.chat import Chat, Knowledge
 from formside.forms.design.definition import Definition
 from formside.ops import demo_review
@@ -34,6 +36,7 @@ from formside.vault import Vault
 _FIXTURES = ASSETS_ROOT / "fixtures"
 _STAFF = ("member", "designer", "auditor")
 _IT_GUIDE = "it-guide"
+_TRAVEL_CLAIM = "travel-claim"
 _INSTALLER = User(
     id="",
     workspace=DEFAULT_WORKSPACE,
@@ -73,12 +76,10 @@ def install(connection: Connection, vault: Vault) -> None:
     forms[demo_review.FORM] = demo_review.add_review(forms[demo_review.FORM])
     for key, definition in forms.items():
         if not store.find(connection, DEFAULT_WORKSPACE, key):
-            store.save_draft(
-                connection,
-                DEFAULT_WORKSPACE,
-                key,
-                starters.add_sample_document(connection, DEFAULT_WORKSPACE, None, definition),
-            )
+            draft = starters.add_sample_document(connection, DEFAULT_WORKSPACE, None, definition)
+            if key == _TRAVEL_CLAIM:
+                draft = _add_insurers_logo(connection, draft)
+            store.save_draft(connection, DEFAULT_WORKSPACE, key, draft)
             versions.publish(connection, DEFAULT_WORKSPACE, key, _INSTALLER.name)
             if key == demo_review.FORM:
                 demo_review.submit_sample_claim(connection)
@@ -110,6 +111,11 @@ def _add_it_guide(connection: Connection) -> None:
     guide = collections.save(connection, _INSTALLER, _IT_GUIDE, described)
     record = Record(title="IT guide", text=(_FIXTURES / "it-guide.txt").read_text(encoding="utf-8"))
     indexing.store(connection, guide, [indexing.prepare(guide, "guide", record)])
+
+
+def _add_insurers_logo(connection: Connection, claim: Definition) -> Definition:
+    logo = brands.add_logo(connection, _INSTALLER, (_FIXTURES / "travel-claim-logo.png").read_bytes())
+    return structs.replace(claim, brand=structs.replace(claim.brand or Brand(), logo=logo))
 
 
 def _answer_from_it_guide(help_desk: Definition) -> Definition:

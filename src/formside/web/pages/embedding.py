@@ -14,6 +14,7 @@ from formside.accounts import workspaces
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.forms import access, embed_tokens, origins, store, versions
+from formside.forms.branding.store import resolve_brand
 from formside.forms.controls import Input
 from formside.forms.design.definition import MAX_ORIGINS, Definition, Origin, label_of
 from formside.forms.embed_tokens import EmbedTokenRequest, EndUser
@@ -72,7 +73,10 @@ async def sample_site(request: Request, db: Db, user: CurrentUser, fields: Poste
     if not (control or recipe.is_anonymous) and user.may(Permission.EMBED_ISSUE):  # a frame never uses the cookie
         wanted = EmbedTokenRequest(key, EndUser(f"sample-site-{user.id}", _("Sample user")))
         token = await db.write(embed_tokens.issue, user, wanted, ())
-    return await render_page(request, "sample-site.html", recipe=recipe, definition=definition, token=token)
+    brand = await db.read(resolve_brand, user.workspace, definition)
+    return await render_page(
+        request, "sample-site.html", recipe=recipe, definition=definition, token=token, brand=brand
+    )
 
 
 def _load_published(connection: Connection, user: User, key: str) -> Definition:
