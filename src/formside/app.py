@@ -13,7 +13,7 @@ from formside.ops.installation import Installation
 from formside.ops.services import open_services
 from formside.providers import store as providers
 from formside.telemetry import metrics
-from formside.web import api, assets, auth, dependencies, designer, errors, pages
+from formside.web import api, assets, auth, dependencies, designer, error_brand, errors, pages
 from formside.web.middleware import add_request_middleware
 
 
@@ -44,6 +44,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
         lifespan=[lifespan],
         guards=[auth.guard],
         dependencies=dependencies.DEPENDENCIES,
+        after_exception=[error_brand.load_brand],
         exception_handlers={Exception: errors.handle_exception},
         compression_config=CompressionConfig(
             "gzip", gzip_compress_level=4, exclude=["^/api/", r"\.(gzip|js)$", r"^/static/.*\.css$"]

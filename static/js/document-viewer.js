@@ -39,6 +39,7 @@ async function openViewer(id) {
   }
   findInViewer("h2").textContent = current.name;
   viewer.showModal();
+  findInViewer(".viewer__page").focus(); // a frame on another site refuses `autofocus`
   showPage(1);
 }
 

@@ -59,7 +59,7 @@ function copyText(fresh, shown) {
     if (TRANSLATED_ATTRIBUTES.includes(name) || (name.startsWith("data-") && name !== "data-token")) shown.setAttribute(name, value);
   }
   if (shown.matches(SKIPPED_ELEMENTS)) return;
-  const isProse = [fresh, shown].every((node) => !node.querySelector(":not(a, b, code, em, strong, svg, time, use), [id]"));
+  const isProse = [fresh, shown].every((node) => !node.querySelector(":not(a, b, code, em, strong, svg, svg *, time), [id]"));
   if (isProse && !shown.querySelector(":focus")) return shown.replaceChildren(...fresh.childNodes); // another language orders its words differently
 
   const [freshTexts, shownTexts] = [fresh, shown].map((node) => [...node.childNodes].filter((each) => each instanceof Text && each.data.trim()));

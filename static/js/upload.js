@@ -5,9 +5,10 @@ import { messages, parseProblem } from "./toast.js";
 
 export const pendingUploads = new Set();
 const latestRequests = new WeakMap(); // each box's request
-const statuses = new Map(); // by field name: the progress bar or the failure, which a redraw would take away
+const statuses = new Map(); // by field name: the progress bar or the failure, for when its box is drawn anew
 
 const fieldOf = (box) => box.querySelector("[type=hidden]");
+const statusOf = (box) => box.querySelector(".upload__status");
 export const listDocumentIds = (box) => fieldOf(box).value.split(" ").filter(Boolean);
 
 export function setUpUploads(liveForm) {
@@ -44,7 +45,7 @@ export function setUpUploads(liveForm) {
       const status = statuses.get(fieldOf(box).name);
       if (!status || box.contains(status)) continue;
       status.role = null; // it has been announced
-      box.append(status);
+      statusOf(box).replaceChildren(status);
     }
   });
   addEventListener("beforeunload", (event) => pendingUploads.size && event.preventDefault());
@@ -55,7 +56,7 @@ export function showStatus(box, status) {
   const { name } = fieldOf(box);
   statuses.get(name)?.remove();
   statuses.set(name, status);
-  if (status) box.append(Object.assign(status, { id: `${name}-status` })); // with an id, no redraw morphs it into something else
+  if (status) statusOf(box).append(status);
 }
 
 /** Uploads `file`, which may be a promise, and resolves to whether it was stored. */

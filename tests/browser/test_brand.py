@@ -113,6 +113,8 @@ def test_on_a_phone_the_branded_copilot_opens_over_the_form_and_its_news_is_noti
     page.goto(site.page(server.url, element))
     expect(page.locator(".head")).to_have_css("background-color", YELLOW)
     expect(page.locator(".window")).to_have_css("border-radius", "3px")
+    assert page.evaluate("document.fonts.size") == 0
+    ask(page)
     page.wait_for_function(f"() => {LOADED_FONTS}.length === 2")
     chosen = random.Random(22)
     colours = [f"#{chosen.getrandbits(24):06x}" for _ in range(200)] + ["#00ff00", "#0000ff", "#00ffff", "#ff0000"]

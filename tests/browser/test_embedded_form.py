@@ -11,6 +11,7 @@ from support import eventually, pages
 from support.browser import PHONE, button, launch, violations
 from support.provider import says
 from support.review import Claims
+from support.server import unique
 from support.translations import CLAIM, CONTROLS
 
 NAME = {"kind": "text", "name": "name", "label": "Name", "required": True}
@@ -269,7 +270,8 @@ def test_a_phone_has_the_copilot_in_view_and_the_picker_until_the_host_chooses(e
     brand = {"color": "#6b2d5c", "footer": "[Privacy](https://example.com)"}
     key = publish(
         NAME,
-        *QUESTIONS,
+        *QUESTIONS[:-1],
+        QUESTIONS[-1] | {"help": "See the [terms](https://example.com)"},
         chat,
         brand=brand,
         language="en",
@@ -281,6 +283,9 @@ def test_a_phone_has_the_copilot_in_view_and_the_picker_until_the_host_chooses(e
     button(form, "Open the Copilot").click()
     expect(form.get_by_label("Message")).to_be_in_viewport(ratio=1)
     page.keyboard.press("Escape")
+    launcher, link = button(form, "Open the Copilot"), form.get_by_role("link", name="terms")
+    link.evaluate("link => (link.scrollIntoView({ block: 'end' }), link.focus())")
+    eventually(lambda: link.bounding_box()["y"] + link.bounding_box()["height"] <= launcher.bounding_box()["y"])
 
     form.get_by_label("Language").select_option("cy")
     expect(form.get_by_label("Enw")).to_have_value("Ada")
@@ -344,18 +349,47 @@ def test_only_the_host_and_its_frame_hear_each_other_and_no_cookie_counts(embed,
     assert len(page.evaluate("heard")) == 1
 
 
-def test_the_form_loads_at_most_60_kb_on_its_own_page_and_on_another_site(embed, publish, visit, server):
-    key = publish(NAME, SCAN, {"kind": "date", "name": "day"}, {"kind": "signature", "name": "signed"})
-    own, host = visit(f"/f/default/{key}"), embed(tag(key))
-    expect(inside(host).locator("#field-name")).to_be_visible()
+def test_the_frame_and_its_element_together_load_under_60_kb(embed, publish, server, admin, provider):
+    """With every control that has a script of its own. The Copilot's window has its own budget."""
+    town = {"kind": "dropdown", "name": "town", "searchable": True, "options": ["Ayr"]}
+    picture = {"kind": "image", "name": "map", "document": admin.upload(Image.new("L", (4, 4)))}
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), "fill": ["name"]}
+    others = [{"kind": kind, "name": f"{kind}1"} for kind in ("date", "signature", "files")]
+    host = embed(tag(publish(NAME, SCAN, town, picture, *others, chat, brand={"color": "#6b2d5c"})))
+    expect(inside(host).get_by_label("Message")).to_be_visible()
 
-    def measure_files(page):
+    def measure_files(page, folders):
         loaded = page.locator("html").evaluate("() => performance.getEntriesByType('resource').map(({ name }) => name)")
-        files = {each.partition("#")[0] for each in loaded if re.search("/(static|widget)/", each)}
-        return sum(server.anonymous().get(each).num_bytes_downloaded for each in files)
+        return sum(server.anonymous().get(each).num_bytes_downloaded for each in {*loaded} if re.search(folders, each))
 
-    assert 30_000 < measure_files(own) < measure_files(inside(host)) <= 60_000
-    assert 5_000 < measure_files(host) <= 12_000
+    element, frame = measure_files(host, "/widget/"), measure_files(inside(host), "/(static|brand)/")
+    assert 5_000 < element < frame < 60_000 - element
+
+
+def test_the_copilot_in_the_frame_reads_its_tokens_document_and_case_and_no_others(
+    embed, publish, issue, admin, provider
+):
+    admin.ok("PUT", f"/api/cases/{(case := unique('C'))}", {"title": "The leaking roof", "readers": []})
+    file = ("bill.pdf", pages.pdf(pages.invoice()))
+    bill = admin.ok("POST", "/api/documents", files={"file": file})["id"]
+    chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider)}
+    chat |= {"source": {"kind": "text", "document": {"expr": "variables.bill"}}}
+    chat |= {"case": {"by": "ref", "value": {"expr": "variables.ref"}}}
+    key = publish(NAME, chat, access="members", variables=[{"name": "bill"}, {"name": "ref"}])
+    token = issue(key, "Ada", variables={"bill": bill, "ref": case}, documents=[bill], cases=[case])
+    form = inside(page := embed(tag(key, f'token="{token}"')))
+    form.get_by_label("Message").fill("What is due?")
+    page.keyboard.press("Enter")
+    expect(form.locator(".assistant > .text")).to_have_text("Fine.")
+    assert [each for each in ("INV-20417", "The leaking roof") if each not in json.dumps(provider.body)] == []
+
+    page.evaluate("token => form.setAttribute('token', token)", issue(key, "Bob", variables={"ref": case}))
+    expect(form.get_by_text("Hello Bob")).to_be_visible()
+    expect(form.get_by_text("What is due?")).to_have_count(0)
+    form.get_by_label("Message").fill("And mine?")
+    page.keyboard.press("Enter")
+    expect(form.locator("formside-chat").get_by_role("alert")).to_contain_text("case")
+    assert len(provider.requests) == 1
 
 
 def test_the_embed_dialog_and_the_sample_site_offer_the_form(design):

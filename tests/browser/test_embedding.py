@@ -300,7 +300,8 @@ def test_all_that_loads_before_the_first_answer_is_within_35_kb(
     chat = {"kind": "chat", "name": "copilot", "provider": admin.add_provider(provider), **settings}
     chat["mcpServers"] = [{"server": admin.add_server(desk.settings)}]
     controls = [{"kind": "capture", "name": "scan"}, {"kind": "text", "name": "name"}, chat]
-    form = admin.publish(*controls, access="public", allowedOrigins=[site.url], brand={"color": "#6b2d5c", "radius": 2})
+    brand = {"color": "#6b2d5c", "font": "inter", "radius": 2}
+    form = admin.publish(*controls, access="public", allowedOrigins=[site.url], brand=brand)
     page = visit(site.page(server.url, f'<formside-chat form="{form}" control="copilot" lang="hu"></formside-chat>'))
     provider.will_pause()
     for name in (offered, "Eszközök"):

@@ -105,7 +105,11 @@ def test_every_control_is_accessible_with_its_error_and_is_filled_in_by_keyboard
     expect(failure).to_contain_text("b.png: This type of file is not allowed here.")
     expect(failure).to_contain_text("d.png: You can add up to 2 files.")
     assert find_faults(page) == []
-    button(page, "Go on without it").press("Enter")
+    button(page, "Go on without it").focus()
+    page.evaluate("import('/static/js/published-form/main.js').then(({ liveForm }) => liveForm.send())")
+    expect(failure).to_have_role("alert")  # a redraw takes away neither that nor the focus
+    page.keyboard.press("Enter")
+    expect(failure).to_have_count(0)
     button(page, "Remove").nth(1).press("Enter")
     expect(button(page, "Remove")).to_have_count(2)
     page.get_by_label("Drop or choose files").focus()

@@ -19,6 +19,7 @@ from support.designer import Screen
 from support.mail import MailServer, give_address, text_of
 from support.server import Server, errors_of, unique
 
+BROWSING = {"Accept": "text/html"}
 NAME = {"kind": "text", "name": "name", "label": "Name"}
 
 
@@ -70,7 +71,7 @@ def test_a_form_overrides_its_workspaces_brand_setting_by_setting(server, owner,
     own = owner.publish(NAME, own_style, access="public", brand={"color": "#6b2d5c", "logo": "none", "footer": ""})
 
     def show(form):
-        return server.anonymous().get(f"/f/{owner.user.workspace}/{form}").text
+        return server.anonymous().get(f"/f/{owner.user.workspace}/{form}", headers=BROWSING).text
 
     assert ("/static/logo.svg" in show(plain), "/brand/" in show(plain)) == (True, False)
     assert owner.converse(plain).opening["brand"] is None
@@ -88,6 +89,14 @@ def test_a_form_overrides_its_workspaces_brand_setting_by_setting(server, owner,
     assert openings[1]["brand"] == {"font": "manrope", "radius": 2, "cardRadius": 3}
     owner.ok("PUT", f"/api/forms/{plain}/policy", {"closesAt": "2020-01-01T00:00:00Z"})
     assert all(each in show(plain) for each in ("is closed", logo))
+
+    owner.ok("POST", f"/api/forms/{own}/withdraw")
+    assert [each for each in ("has been withdrawn", "color=%236b2d5c") if each not in show(own)] == []
+    assert "/static/logo.svg" not in show(own)
+    private = owner.publish(NAME, brand={"color": "#6b2d5c"})
+    outsider = server.client("member", workspace=unique("other"))
+    refusal = outsider.get(f"/f/{owner.user.workspace}/{private}", headers=BROWSING).text
+    assert (logo in refusal, "6b2d5c" in refusal) == (True, False)
 
     assert owner.put("/api/brand", json={}, headers={"If-Match": before}).status_code == 412
     assert owner.post("/admin/brand", data={"etag": before}).status_code == 412

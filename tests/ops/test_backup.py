@@ -18,6 +18,7 @@ from formside.ops import backup
 from formside.problems import Problem
 from formside.settings import Settings
 from support import eventually
+from support.brands import give_brand
 from support.commands import on
 from support.knowledge import add_collection, found
 from support.server import Server, text_of
@@ -60,6 +61,7 @@ def test_a_backup_of_a_busy_server_goes_on_in_the_other_database(own_server, pos
     key = admin.add_provider(provider, apiKey="sealed-key")
     form = admin.publish({"kind": "chat", "name": "copilot", "provider": key, "audit": True, "persist": True})
     collection, scan = add_collection(admin), admin.upload(Image.new("L", (60, 40), 200))
+    brand = give_brand(admin)
     chat = admin.converse(form)
     chat.ask("Where is the giraffe? 🦒")
     provider.will_pause()
@@ -75,6 +77,7 @@ def test_a_backup_of_a_busy_server_goes_on_in_the_other_database(own_server, pos
             for secret in (secret_key.encode(), b"sealed-key")
         )
     picture = admin.get(f"/api/documents/{scan}/content").content
+    logo = admin.get(f"/brand/logos/{brand['logo']}").content
     own_server.kill()
 
     moved = Server(tmp_path_factory.mktemp("moved"), postgres.new_database() if own_server.db.is_sqlite else None)
@@ -87,6 +90,9 @@ def test_a_backup_of_a_busy_server_goes_on_in_the_other_database(own_server, pos
         assert text_of(chat.ask()) == "Fine."
         assert provider.requests[-1].headers["Authorization"] == "Bearer sealed-key"
         assert admin.get(f"/api/documents/{scan}/content").content == picture
+        assert admin.ok("GET", "/api/brand") == brand
+        assert admin.get(f"/brand/logos/{brand['logo']}").content == logo
+        assert brand["logo"] in admin.get(f"/f/{admin.user.workspace}/{form}").text
         admin.ok("PUT", f"/api/collections/{collection}/records/new", {"title": "Parking", "text": "Bicycles only."})
         assert (found(admin, collection, "hotels"), found(admin, collection, "bicycle")) == (["travel"], ["new"])
         [entry] = admin.ok("GET", "/api/audit", params={"q": "giraffe"})["items"]

@@ -33,6 +33,8 @@ _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 _NESTED_TEMPLATE = re.compile(r"\$\{[^}]*`")  # which the minifier does not understand
 _CSS_IMPORT = re.compile(r'^@import "(.+)";$', re.MULTILINE)
+_CSS_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+_CSS_SPACE = re.compile(r"\s+(?=[{};])|(?<=[{};:,])\s+")
 _CSS_URL = re.compile(r'(?<=url\(")[^"]+')
 
 # What an answer's code is drawn in. Any site may frame these: they have no origin, and can reach no other host.
@@ -105,6 +107,7 @@ def _load_source(path: Path) -> tuple[str, str]:
     source = path.read_text("utf-8")
     if path.suffix == ".css":
         source = _CSS_IMPORT.sub(lambda found: _read_imported(path, found[1]), source)
+        source = _CSS_SPACE.sub("", _CSS_COMMENT.sub("", source))
     elif any(map(path.match, _MINIFIED)) and not _NESTED_TEMPLATE.search(source):
         source = rjsmin.jsmin(source)
     return source, serialization.etag(source)

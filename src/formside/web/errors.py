@@ -14,6 +14,7 @@ from formside.i18n import _
 from formside.problems import FieldError, Invalid, NotFound, Problem, Throttled, TooLarge, Unauthenticated
 from formside.serialization import JsonStruct
 from formside.web.dependencies import Request
+from formside.web.error_brand import get_branding
 from formside.web.rendering import render
 
 _MEDIA_TYPE = "application/problem+json"
@@ -43,7 +44,9 @@ def handle_exception(request: Request, error: Exception) -> Response[Any]:
     if is_browsing and not path.startswith("/api/"):
         if isinstance(problem, Unauthenticated) and request.method == "GET":
             return Redirect("/sign-in?" + urlencode({"next": f"{path}?{query}" if query else path}), status_code=303)
-        page = render("error.html", problem=problem, user=request.scope.get("user"), path=path)
+        branding = get_branding(request.scope)
+        template = "published_form/error.html" if branding else "error.html"
+        page = render(template, problem=problem, user=request.scope.get("user"), path=path, **branding)
         return Response(page, status_code=problem.status, media_type="text/html", headers=headers)
     return Response(_encode_problem(problem), status_code=problem.status, media_type=_MEDIA_TYPE, headers=headers)
 

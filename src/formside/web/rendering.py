@@ -1,6 +1,7 @@
 """Templates, and the responses that pages give."""
 
 import asyncio
+import re
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -34,7 +35,10 @@ templates = Environment(
 
 @cache
 def icon(name: str) -> Markup:
-    return Markup('<svg class="icon" aria-hidden="true"><use href="/static/vendor/lucide/icons.svg#%s"/></svg>') % name
+    """Draw an icon in the page itself, so that a form loads only the few that it shows."""
+    sprite = (ASSETS_ROOT / "static/vendor/lucide/icons.svg").read_text("utf-8")
+    shapes = "".join(re.findall(rf'<symbol id="{name}"[^>]*>(.*?)</symbol>', sprite, re.DOTALL))
+    return Markup(f'<svg class="icon" viewBox="0 0 24 24" aria-hidden="true">{shapes}</svg>')
 
 
 def send_attributes(**fields: object) -> Markup:

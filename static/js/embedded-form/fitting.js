@@ -3,7 +3,7 @@
 
 import { host, state, tellHost } from "./host.js";
 
-const MARGIN = 64; // around a field that is scrolled to, so that its label and error show too
+const MARGIN = 80; // around a field that is scrolled to, so that its label and error show too, clear of the Copilot's button
 const PAGE_TOPS = ["form-title", "thanks", "error-summary"];
 
 const CHAT_STYLES = `
@@ -21,7 +21,7 @@ export async function fitToHost() {
   });
   new ResizeObserver(reportHeight).observe(document.body);
   new MutationObserver(reportHeight).observe(document.body, { subtree: true, childList: true, attributeFilter: ["hidden"] }); // an open list can reach past the end
-  document.addEventListener("focusin", ({ target }) => target.closest("#controls") && measureCover() && revealFocus(target));
+  document.addEventListener("focusin", ({ target }) => target.closest("#controls") && canBeCovered(target) && revealFocus(target));
   reportHeight();
   if (document.getElementById("effects")?.dataset.values) (await import("/widget/styles.js")).addStyles(CHAT_STYLES);
 }
@@ -40,6 +40,9 @@ function reportHeight() {
   const height = document.body.scrollHeight;
   if (height !== reportedHeight) tellHost("resized", { height: (reportedHeight = height) });
 }
+
+/** The Copilot's button floats too, and is large enough to hide another that the keyboard has reached. */
+const canBeCovered = (element) => measureCover() || (element.matches("button:focus-visible, a:focus-visible") && document.querySelector("formside-chat[display=floating]"));
 
 /** On a phone, the files cover the lower part of what is in view. */
 function measureCover() {

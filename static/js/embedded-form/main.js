@@ -53,7 +53,7 @@ async function adoptPage(page) {
   const sheets = [...page.querySelectorAll("link[rel=stylesheet]")];
   const loaded = sheets.map((sheet) => new Promise((resolve, reject) => Object.assign(sheet, { onload: resolve, onerror: reject })));
   for (const { name, value } of page.documentElement.attributes) root.setAttribute(name, value);
-  for (const each of page.querySelectorAll("noscript, link[rel=icon]")) each.remove();
+  for (const each of page.querySelectorAll("noscript, link[rel=icon], .brand-logo")) each.remove();
   root.classList.toggle("growing", state.grows);
   document.head.prepend(...page.head.children);
   await Promise.all(loaded);

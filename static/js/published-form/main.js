@@ -8,7 +8,6 @@ import { setUpFoldedChats } from "./folded-chats.js";
 import { setUpLeftFields } from "./left-fields.js";
 import { setUpProposals } from "./proposals.js";
 import { setUpReceipt } from "./receipt.js";
-import { setUpReview } from "./review.js";
 import { setUpSteps } from "./steps.js";
 import { setUpFormUploads } from "./uploads.js";
 
@@ -43,6 +42,12 @@ document.addEventListener("language", () => {
   for (const chat of liveForm.form.querySelectorAll("formside-chat[lang]")) chat.lang = document.documentElement.lang;
 });
 
+// The script for reviewing the Copilot's work loads with its first file or suggestion.
+function loadReview() {
+  if (!liveForm.form.querySelector("document-pane, .suggestion")) return liveForm.addEventListener("rendered", loadReview, { once: true });
+  import("./review.js").then(({ setUpReview }) => setUpReview(liveForm));
+}
+
 setUpConnection(liveForm);
 setUpReceipt(liveForm);
 setUpLeftFields(liveForm);
@@ -52,4 +57,4 @@ setUpFoldedChats(liveForm);
 setUpChats(liveForm);
 setUpProposals(liveForm);
 setUpFilling(liveForm);
-setUpReview(liveForm);
+loadReview();

@@ -127,6 +127,6 @@ function uncover(field) {
 
 /** Whether the user has typed into the field under a suggestion since the server drew it. */
 function isTypedOver(suggestion) {
-  const field = suggestion.parentElement.querySelector("[name]");
+  const field = suggestion.parentElement.querySelector("[name]:not([type=hidden])");
   return Boolean(field.value) || field.validity.badInput;
 }

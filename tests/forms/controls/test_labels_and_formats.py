@@ -1,5 +1,8 @@
 """Links in labels and help, autofill hints, and numbers with check digits."""
 
+import re
+from html import escape
+
 import pytest
 
 from formside.forms.controls import checked_numbers
@@ -30,10 +33,20 @@ def test_a_label_takes_only_safe_links_and_a_value_stays_text(parts, html, plain
     assert (label.to_html(), label.to_plain()) == (html, plain)
 
 
-def test_help_takes_markdown_but_no_image_html_or_other_scheme():
+def test_help_that_folds_out_takes_markdown_but_no_image_html_or_other_scheme():
     text = MarkedText.join(["**", "*a*", "** [b](tel:1) [c](data:x) <i> ![d](/e.png)"], "markdown")
     link = '<a target="_blank" rel="noopener" href="tel:1">b</a>'
     assert text.to_html() == f"<strong>*a*</strong> {link} [c](data:x) &lt;i&gt; ![d](/e.png)"
+
+
+def test_help_reads_as_it_was_typed_apart_from_its_own_links(admin):
+    texts = ["1. Give 2*3*4 as *n*", "# _a_ and __b__", "<b> <https://a.example> &amp;", "- `a`\n- C:\\_b\n\n> ~~c~~"]
+    controls = [{"kind": "text", "name": f"field{at}", "help": text} for at, text in enumerate(texts)]
+    linked = {"kind": "text", "name": "linked", "help": "[Terms](https://a.example) {{ controls.field0 }}"}
+    whole = {"kind": "text", "name": "whole", "help": {"expr": "controls.field0"}}
+    tab = Tab(admin, admin.publish(*controls, linked, whole)).type(field0=(typed := "*x* [y](https://b.example) <i>"))
+    shown = re.findall(r'class="field__help"[^>]*>(.*?)</div>', tab.html, re.DOTALL)
+    assert shown == [*map(escape, texts), f"{LINK.format('https://a.example', 'Terms')} {escape(typed)}", escape(typed)]
 
 
 def test_a_label_is_plain_words_wherever_it_is_a_name(admin):

@@ -13,10 +13,12 @@ from babel import Locale
 from PIL import Image
 from python_calamine import CalamineWorkbook
 
-from formside import i18n
+from formside import i18n, serialization
 from formside.expressions import ExpressionError
 from formside.forms.controls.inputs import Number
 from formside.forms.controls.times import DateTime, Month, Time
+from formside.forms.design.definition import Definition
+from formside.submissions.notifications import writing
 from support import pages
 from support.designer import Screen
 from support.provider import calls, says
@@ -226,6 +228,30 @@ def test_several_files_are_checked_kept_and_deleted_with_their_submission(admin,
 
 @pytest.mark.slow
 @on_one_database
+def test_an_image_without_alternative_text_is_published_with_a_warning(admin):
+    image = {"kind": "image", "name": "map", "document": admin.upload(PICTURE)}
+    form = admin.draft(image, image | {"name": "plan", "alt": "The way to us"})
+    [warning] = admin.ok("POST", f"/api/forms/{form}/publish")["warnings"]
+    assert "“map” has no alternative text" in warning
+
+
+def test_a_mail_reads_a_grids_rows_and_shows_answers_as_the_receipt_does():
+    country = {"kind": "dropdown", "name": "country", "optionsFrom": {"kind": "countries"}}
+    team = {"kind": "checklist", "name": "teams", "optionsFrom": {"kind": "list", "key": "teams"}}
+    visits = {"kind": "repeat", "name": "visits", "controls": [GRID | {"name": "visit"}]}
+    names = ("service.speed", "visit.price", "since", "country", "teams")
+    note = {"on": "created", "to": "a@example.com", "when": {"expr": 'controls.service.speed == "good"'}}
+    note["subject"] = "|".join(f"{{{{ controls.{each} }}}}" for each in names) + "|{{ text(controls.country) }}"
+    designed = {"title": "T", "controls": [*ALL, country, team, visits], "notifications": [note]}
+    definition = serialization.parse(designed, Definition)
+    rows = [{"visit": {"price": "bad"}}, {"visit": None}, {"visit": {"price": "Fair"}}]
+    stored = {"controls": ANSWERS | {"country": "FR", "teams": ["hr"], "visits": rows}}
+    values = writing.NotificationValues(definition, {}, {}, stored=stored | {"labels": {"teams": {"hr": "People"}}})
+    assert writing.is_wanted(definition.notifications[0], values)
+    subject = writing.write_mail(definition.notifications[0], values).subject
+    assert subject == "Good|Poor, Fair|November 2030|France|People|FR"
+
+
 def test_an_image_travels_with_its_forms_export(admin, server):
     picture = admin.upload(PICTURE)
     file = admin.ok("GET", f"/api/forms/{admin.draft({'kind': 'image', 'name': 'map', 'document': picture})}/export")

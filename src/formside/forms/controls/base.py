@@ -90,7 +90,7 @@ class Input(Control, frozen=True, kw_only=True):
     is_typed_in_locale: ClassVar[bool] = False  # what was typed is rewritten when the user changes language
 
     label: Annotated[ShortText, text_setting(N_("Label"), marks="links")] = ""
-    help: Annotated[ShortText | None, text_setting(N_("Help text"), marks="markdown", help=_ABOUT_LINKS)] = None
+    help: Annotated[ShortText | None, text_setting(N_("Help text"), marks="links", help=_ABOUT_LINKS)] = None
     more_help: Annotated[
         LongText | None,
         text_setting(N_("Text that folds out"), "paragraph", marks="markdown", switch=N_("Help that folds out")),

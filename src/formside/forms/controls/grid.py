@@ -147,3 +147,10 @@ def _list(labels: Mapping[str, str]) -> str:
 
 def _as_answers(value: Value) -> dict[str, str]:
     return {key: as_text(each) for key, each in value.items()} if isinstance(value, dict) else {}
+
+
+def pick_part(value: Value, key: str) -> Value:
+    """Give one of a grid's answers or, of a grid in a repeat, that answer in all the rows."""
+    if isinstance(value, list):
+        return [pick_part(each, key) for each in value]
+    return value.get(key) if isinstance(value, dict) else None

@@ -12,6 +12,7 @@ from formside.expressions import ExpressionError, Reference
 from formside.forms.branding import store as brands
 from formside.forms.controls import Chat
 from formside.forms.controls.inputs import Text
+from formside.forms.controls.static import Image
 from formside.forms.controls.toolsets import Pin, ServerUse
 from formside.forms.design import (
     actions,
@@ -79,6 +80,7 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> list
         *of_chats,
         *of_mail,
         *brands.warn_of_missing_logo(definition, resources.logo_ids),
+        *_warn_of_undescribed_images(definition),
         *option_checks.find_warnings(definition, resources),
         *applying.find_warnings(definition),
         *review_validation.find_warnings(definition, resources.staffed_groups),
@@ -102,6 +104,13 @@ def list_warnings(definition: Definition, resources: WorkspaceResources) -> list
 
 def possible_providers(chat: Chat) -> tuple[str, ...]:
     return chat.allowed_providers if isinstance(chat.provider, Expr) else (chat.provider,)
+
+
+def _warn_of_undescribed_images(definition: Definition) -> Iterator[FieldError]:
+    for placed in definition.placed.values():
+        if isinstance(image := placed.control, Image) and image.document and not image.alt:
+            message = _("The picture “%(name)s” has no alternative text, so screen readers skip it.", name=image.name)
+            yield FieldError(f"{placed.path}.alt", message)
 
 
 def _validate_chat(

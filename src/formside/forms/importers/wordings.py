@@ -13,7 +13,7 @@ from formside.forms.importers.terms import Term
 from formside.forms.importers.texts import Style
 from formside.i18n import _
 
-_MARKDOWN_SETTINGS = ("text", "help", "moreHelp")
+_MARKDOWN_SETTINGS = ("text", "moreHelp")
 _LONG_SETTINGS = ("text", "moreHelp", "description", "confirmation")
 _LONGEST_LINE, _LONGEST_TEXT, _LONGEST_DESCRIPTION = 2500, 100_000, 1000
 
@@ -41,7 +41,7 @@ class WordingConverter:
                 sketch.settings[setting] = self._convert(sketch, [value], "plain", LONGEST_OPTION, is_template=False)
             elif isinstance(value, Wording) or setting == "validationMessage":
                 style: Style = "markdown" if setting in _MARKDOWN_SETTINGS else "plain"
-                style = "links" if setting == "label" and sketch.is_input else style
+                style = "links" if setting in ("label", "help") and sketch.is_input else style
                 limit = _LONGEST_TEXT if setting in _LONG_SETTINGS else _LONGEST_LINE
                 sketch.settings[setting] = self._convert(
                     sketch, value if isinstance(value, list) else [value], style, limit

@@ -13,6 +13,7 @@ from msgspec import UNSET, UnsetType
 from formside import expressions
 from formside.expressions import ExpressionError, Reference, Template, Value, as_text, from_json
 from formside.forms.controls import EditableInput, Input, Repeat
+from formside.forms.controls.grid import pick_part
 from formside.forms.design.definition import Definition, PlacedControl
 from formside.forms.globals import Global
 from formside.forms.marked_text import MarkedText
@@ -173,7 +174,7 @@ class EvaluatedForm:
                     raise ExpressionError(state.failed)
                 return state.value
             case ("controls", name, key) if name in self.definition.value_controls:
-                return _pick_part(self.value_of(("controls", name), row), key)
+                return pick_part(self.value_of(("controls", name), row), key)
             case ("controls", chat, name):
                 return self.context.chats.get(chat, {}).get(name) or None
             case ("variables", name):
@@ -381,10 +382,3 @@ class EvaluatedForm:
             is_here = name in self.definition.value_controls and self.definition.placed[name].repeat == repeat
             if not is_here or (self.context.submitted and not self.is_own(name)):
                 self._refused.append(FieldError(f"{path}.{name}", _("The form has no input of this name here.")))
-
-
-def _pick_part(value: Value, key: str) -> Value:
-    """Give one of a grid's answers or, of a grid in a repeat, that answer in all the rows."""
-    if isinstance(value, list):
-        return [_pick_part(each, key) for each in value]
-    return value.get(key) if isinstance(value, dict) else None

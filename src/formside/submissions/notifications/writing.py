@@ -7,6 +7,7 @@ from formside import expressions
 from formside.email_addresses import split_addresses
 from formside.expressions import ExpressionError, Name, Node, Reference, Value, as_text, from_json
 from formside.forms.controls import Input
+from formside.forms.controls.grid import pick_part
 from formside.forms.design.definition import Definition
 from formside.forms.design.notification_rules import split_setting
 from formside.forms.design.notifications import Notification
@@ -34,10 +35,23 @@ class NotificationValues(NamedTuple):
     def evaluate(self, tree: Node) -> Value:
         return expressions.evaluate(tree, self._get_value)
 
+    def write(self, tree: Node) -> str:
+        """Write a value for a reader. An answer on its own reads as on the receipt, so an option has its label."""
+        value = self.evaluate(tree)
+        control = self.definition.find_referenced(tree.reference) if isinstance(tree, Name) else None
+        if not (value and isinstance(control, Input)) or control.value_type in ("number", "date", "boolean"):
+            return as_text(value)
+        control = control.with_labels(self.stored.get("labels", {}).get(control.name, {}))
+        is_column = isinstance(tree, Name) and self.definition.placed[tree.reference[1]].repeat
+        answers = value if is_column and isinstance(value, list) else [value]
+        return as_text([control.display(each) for each in answers if each])
+
     def _get_value(self, reference: Reference) -> Value:
         match reference:
             case ("controls", name):
                 return self._get_control(name)
+            case ("controls", name, key) if name in self.definition.value_controls:
+                return pick_part(self._get_control(name), key)
             case ("variables", name):
                 return from_json(self.stored["variables"].get(name), self.definition.variable[name].type)
             case ("globals", key) if key in self.globals:
@@ -87,7 +101,7 @@ def write_mail(
     def fill(piece: str | Node) -> str | Inserted:
         if isinstance(piece, str):
             return piece
-        text = as_text(values.evaluate(piece)) or if_empty(piece)
+        text = values.write(piece) or if_empty(piece)
         return Inserted(text, is_link=piece == _LINK and bool(text), is_trusted=_is_fixed(piece))
 
     def join(pieces: list[str | Inserted]) -> str:
