@@ -32,6 +32,14 @@ def filling(page: Page) -> None:
     expect(page.locator("#pane mark[aria-current=true]")).to_be_in_viewport()
 
 
+def review(page: Page) -> None:
+    page.goto("/inbox")
+    expect(page.locator(".entry")).to_be_visible()
+    page.locator(".entry").click()
+    expect(page.locator("mark[aria-current=true]")).to_be_in_viewport()
+    page.locator(".to-check").evaluate("row => row.scrollIntoView({ block: 'center' })")
+
+
 def audit(page: Page) -> None:
     page.goto("/audit")
     page.get_by_role("link", name="What is the total due?").click()
@@ -53,7 +61,7 @@ def retake(server: Server) -> None:
     with sync_playwright() as playwright:
         page = launch(playwright).new_page(base_url=server.url, viewport=DESKTOP, color_scheme="light")
         page.context.add_cookies([{"name": "formside_session", "value": session, "url": server.url}])
-        for scene in (designer, filling, audit):
+        for scene in (designer, filling, review, audit):
             scene(page)
             page.mouse.move(0, 0)
             page.screenshot(path=DOCS / f"{scene.__name__}.png", animations="disabled")

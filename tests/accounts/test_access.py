@@ -14,6 +14,7 @@ from formside.forms.access import POLICY_PERMISSIONS
 from formside.ops.installation import Installation
 from formside.settings import Settings
 from formside.web import auth
+from formside.web.api.brand import MANAGE_OR_DESIGN
 from support.server import errors_of, unique
 from support.sign_in import PASSWORD, browser, sign_in, with_password
 
@@ -36,8 +37,9 @@ def test_every_route_names_what_it_needs_and_refuses_those_without_it(server):
     server.client("admin").post(
         f"/admin/people/{groupless.user.id}", data={"name": "N", "username": unique("n"), "enabled": "true"}
     )
+    one_of = POLICY_PERMISSIONS, MANAGE_OR_DESIGN
     for method, path, needs in routes():
-        assert needs in (*Permission, POLICY_PERMISSIONS, auth.ANYONE, auth.ANY_USER, auth.MEMBERSHIP), path
+        assert needs in (*Permission, *one_of, auth.ANYONE, auth.ANY_USER, auth.MEMBERSHIP), path
         if needs != auth.ANYONE:
             assert nobody.request(method, path).status_code == 401, path
         if isinstance(needs, Permission | tuple):

@@ -19,6 +19,7 @@ from formside.forms.design import validation
 from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.problems import Conflict, Invalid, NotFound, Stale, Unauthenticated, Unavailable
 from formside.serialization import etag
+from formside.vault import Vault
 from formside.web.api import forms as forms_api
 from formside.web.api import submissions as submissions_api
 from formside.web.api.submissions import NewSubmission
@@ -70,7 +71,7 @@ def handle_event(server, client, form, state, **fields):
 
 def submit(server, client, form, client_id=None, **controls):
     payload = NewSubmission(Values(controls), client_id=client_id)
-    return asyncio.run(submissions_api.submit.fn(server.db, client.user, form, payload))
+    return asyncio.run(submissions_api.submit.fn(server.db, Vault("a key"), client.user, form, payload))
 
 
 def submitted(admin, form):
@@ -107,7 +108,7 @@ def test_slow_forms_leave_the_threads_of_other_reads_free(server, admin, member,
     def start(form):
         if through == "page":
             return session.open_form(server.db, FormSession(member.user, form), False)
-        return submissions_api.submit.fn(server.db, member.user, form, NewSubmission())
+        return submissions_api.submit.fn(server.db, Vault("a key"), member.user, form, NewSubmission())
 
     async def read_meanwhile():
         slow = asyncio.gather(*map(start, forms))
