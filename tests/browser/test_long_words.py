@@ -7,6 +7,22 @@ def is_cut_off(page, selector):
     return page.locator(selector).evaluate("box => box.scrollWidth > box.clientWidth")
 
 
+def test_many_pages_with_long_titles_fit_their_form(visit, admin):
+    pages = (
+        {
+            "kind": "page",
+            "name": f"p{at}",
+            "label": "Further information",
+            "controls": [{"kind": "text", "name": f"q{at}"}],
+        }
+        for at in range(16)
+    )
+    page = visit(f"/f/default/{admin.publish(*pages)}", admin)
+    assert not is_cut_off(page, "#paper")
+    page.set_viewport_size(PHONE)
+    assert not is_cut_off(page, "#paper")
+
+
 def test_longer_words_fit_the_designer_and_the_administration(visit, admin):
     page = visit(f"/design/{admin.draft({'kind': 'chat', 'name': 'copilot'})}", admin, locale="hu-HU")
     page.locator("#select-copilot").click(position={"x": 12, "y": 12})
