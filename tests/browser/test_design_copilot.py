@@ -19,7 +19,9 @@ def test_a_new_form_is_drafted_changed_and_handed_to_its_designer(visit, admin, 
     provider.will(*proposes(*LUGGAGE))
     with page.expect_file_chooser() as chooser:
         button(page, "Attach a file").click()
-    chooser.value.set_files({"name": "claim.docx", "mimeType": "", "buffer": word_file("Lost luggage", "Flight: ___")})
+    paper = {"name": "claim.docx", "mimeType": "", "buffer": word_file("Lost luggage", "Flight: ___")}
+    with page.expect_request("**/documents?form=luggage*&control=%28designer%29"):  # so it goes if it is never sent
+        chooser.value.set_files(paper)
     button(page, "Send").click()
     expect(page.locator("#marked-flight")).to_contain_text("Added")
     assert (provider.body["model"], "Make a form from" in str(provider.body)) == ("large", True)

@@ -19,7 +19,7 @@ from formside.forms.design.copilot_edits import CopilotEdit
 from formside.forms.design.definition import Definition, walk
 from formside.forms.published_names import PublishedNames
 from formside.problems import Invalid
-from formside.workflows import retention
+from formside.workflows import design_attachments, retention
 from support import eventually
 from support.designer import Screen
 from support.designing import BY_AIR, LUGGAGE, add, change, edit, proposes
@@ -251,9 +251,17 @@ def test_a_paper_form_is_read_and_goes_with_its_conversation(own_server, provide
     ):
         studio = Studio(own_server, provider)
         file = ("leave.docx", word_file("Leave request", "Last day at work: ______"))
-        paper = studio.client.ok("POST", f"/api/documents?form={studio.key}", files={"file": file})["id"]
+        upload = f"/api/documents?form={studio.key}&control="
+        paper, unsent, other = (
+            studio.client.ok("POST", upload + control, files={"file": file})["id"]
+            for control in ("(designer)", "(designer)", "copilot")
+        )
         studio.ask(*proposes(add("date", "lastDay", "Last day")), attachments=[paper])
         assert "Last day at work" in str(provider.body)
+        for days, kept in ((0, [paper, unsent, other]), (2, [paper, other])):
+            with own_server.db.writing() as connection:
+                design_attachments.remove_unsent(connection, now() + timedelta(days))
+            assert [id for id in (paper, unsent, other) if studio.client.get(f"/api/documents/{id}").is_success] == kept
 
         end(studio)
         paths = studio.chat.path, f"/api/documents/{paper}"

@@ -72,7 +72,8 @@ class PendingAttachments {
     const body = new FormData();
     body.append("file", file);
     try {
-      const stored = await client.json("POST", `documents?form=${encodeURIComponent(this.#chat.host.getAttribute("form") ?? "")}`, body);
+      const place = new URLSearchParams(["form", "control"].map((name) => [name, this.#chat.host.getAttribute(name) ?? ""]));
+      const stored = await client.json("POST", `documents?${place}`, body);
       if (!opening.takesFiles && !stored.type.startsWith("image/")) throw new Error(this.#chat.translate(t("Attach an image. This chat takes no other files.")));
       box.firstChild.replaceWith(thumbnail(client, stored));
       return stored.id;

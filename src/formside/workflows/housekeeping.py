@@ -17,7 +17,7 @@ from formside.problems import Unavailable
 from formside.submissions.webhooks import deliveries
 from formside.usage import quotas
 from formside.vault import Vault
-from formside.workflows import retention
+from formside.workflows import design_attachments, retention
 
 INDEX_AUDIT_LOG = JobKind(
     "audit.index", N_("Indexing the audit log"), every=timedelta(seconds=5), has_work=index.list_lagging_workspaces
@@ -55,6 +55,8 @@ async def _apply_retention(db: Database, _job: Job) -> None:
     await db.write(quotas.remove_past_totals, now())
     await db.write(retention.remove_orphaned_conversations, now())
     while await db.write(deliveries.remove_expired, now()):
+        pass
+    while await db.write(design_attachments.remove_unsent, now()):
         pass
     while visitors := await db.read(retention.list_idle_visitors, now()):
         await db.write(retention.remove_users, visitors)

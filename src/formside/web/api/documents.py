@@ -7,6 +7,8 @@ from litestar.params import FromPath, QueryParameter
 from litestar.response import Stream
 
 from formside.accounts.permissions import Permission
+from formside.chat.designing.change import DESIGNER
+from formside.db import now
 from formside.documents import formats, store
 from formside.documents.reading.words import ReadPage
 from formside.documents.store import Document
@@ -17,7 +19,7 @@ from formside.web.api.responses import document_response
 from formside.web.auth import ANY_USER
 from formside.web.dependencies import CurrentUser, Db, DocumentServiceDep, PathParam, QueryParam, Request
 from formside.web.uploads import receive_file
-from formside.workflows import document_viewing, storage
+from formside.workflows import design_attachments, document_viewing, storage
 
 _ROOM_FOR_HEADERS = 10_000
 _LARGEST_REQUEST = formats.MAX_BYTES + _ROOM_FOR_HEADERS
@@ -25,15 +27,24 @@ _LARGEST_REQUEST = formats.MAX_BYTES + _ROOM_FOR_HEADERS
 
 @post("/api/documents", needs=Permission.FORMS_SUBMIT, upload=True, request_max_body_size=_LARGEST_REQUEST)
 async def upload_document(
-    request: Request, db: Db, document_service: DocumentServiceDep, user: CurrentUser, form: QueryParam = None
+    request: Request,
+    db: Db,
+    document_service: DocumentServiceDep,
+    user: CurrentUser,
+    form: QueryParam = None,
+    control: QueryParam = None,
 ) -> Document:
-    """Reading its text starts at once. With the key of a `form`, it is deleted with that form."""
+    """Reading its text starts at once. With the key of a `form`, it is deleted with that form.
+
+    If the `control` is `(designer)`, the designer's Copilot, it is deleted after a day unless it was sent there.
+    """
     await db.write(versions.check_visitor_write_limit, user)
     if (announced := request.content_length or 0) <= _LARGEST_REQUEST:  # a larger one is refused for its size
         await db.read(storage.check_upload, user, max(announced - _ROOM_FOR_HEADERS, 0))
     async with receive_file(request) as upload:
         document = await document_service.add(user, upload.name, upload.path)
-    await db.write(form_uploads.record, user, document, form)
+    send_by = now() + design_attachments.SEND_WITHIN if control == DESIGNER else None
+    await db.write(form_uploads.record, user, document, form, send_by)
     return document
 
 
