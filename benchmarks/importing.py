@@ -36,7 +36,10 @@ def walk(node: Any, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def is_question(node: dict[str, Any]) -> bool:
-    """Whether an object takes an answer. A custom one that has a text of its own to show does not."""
+    """Whether an object takes an answer. A custom one that has a text of its own to show does not.
+
+    A custom box that keeps its text elsewhere, such as in its title, passes for a question.
+    """
     shows_text = node.keys() & {"body", "html", "content", "messageStyle", "buttonText"}
     holds_others = node.keys() & {"components", "elements", "templateElements"} or node.get("type") == "columns"
     return (
@@ -51,11 +54,17 @@ def count_reach(comparison: Comparison, *, shows_errors: bool) -> Counter[str]:
     form, definition, counts = comparison.form, comparison.definition, Counter[str]()
     inputs = {name for name, control in definition.value_controls.items() if control.kind != "repeat"}
     arrived = {each.source.path for each in form.walk() if any(part.name in inputs for part in each.walk())}
+    shown = {
+        each.source.path
+        for each in form.walk()
+        if each.kind in ("content", "callout") and each.name in definition.placed
+    } - arrived
     for path, node in walk(form.source.raw, form.source.path):
         if path != form.source.path and is_question(node):
             counts["questions"] += 1
             counts["questions that arrive"] += path in arrived
-            if shows_errors and path not in arrived:
+            counts["questions that arrive as a text to read"] += path in shown
+            if shows_errors and path not in arrived | shown:
                 print(f"  missing: {node['type']}")
     rules = {rule.path: rule for each in form.walk() for rule in each.rules}
     for rule in rules.values():

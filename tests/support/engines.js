@@ -29,7 +29,7 @@ function surveyjs(form) {
   const { Model, Serializer } = require("survey-core");
   const _ = require("lodash");
   for (const type of ["question", "panelbase", "matrixdropdowncolumn", "multipletextitem"]) Serializer.addProperty(type, "sourcePath");
-  const survey = new Model(form);
+  const survey = new Model({ ...form, triggers: form.triggers?.filter((each) => /^visible/.test(each.type)) }); // the rest are losses
   const neverShown = survey.getAllQuestions().filter((each) => !each.isVisible && !each.visibleIf && each.defaultValue !== undefined);
   const defaults = Object.fromEntries(neverShown.map((each) => [each.getValueName(), each.defaultValue]));
 
@@ -37,6 +37,8 @@ function surveyjs(form) {
     const data = { ...defaults, ...structuredClone(answers) };
     before.hidden.forEach((path) => _.unset(data, path));
     survey.data = data;
+    survey.triggers.forEach((each) => each.onFailure()); // as one does when its answer is cleared
+    survey.runTriggers();
     const result = { hidden: [], states: {} };
     const note = (question, sourcePath, row, path, visible) => {
       const required = question.isRequired && !question.isReadOnly;
@@ -82,6 +84,8 @@ function formio(form) {
       let hasFailed = false;
       console.warn = () => { hasFailed = true; };
       const scope = {};
+      // The renderer leaves alone what a user has typed over a calculation. The core does not know of that.
+      if (component.allowCalculateOverride) delete component.calculateValue;
       for (const step of steps) step.processSync({ ...context, component, scope, value: context.value ?? null });
       const around = findAround(parents[component.sourcePath], row), { dataPath } = context.paths;
       const isOff = Boolean(around.isOff || scope.conditionals?.some((each) => each.conditionallyHidden));
@@ -91,7 +95,7 @@ function formio(form) {
         required: Boolean(component.validate.required && !component.disabled && !around.isDisabled),
         isDisabled: component.disabled || around.isDisabled, isOff, value, hasFailed,
       };
-      const holdsValue = component.input !== false && dataPath?.split(".").at(-1) === component.key.split(".").at(-1);
+      const holdsValue = component.input !== false && dataPath?.split(".").at(-1) === component.key?.split(".").at(-1);
       if (isOff && holdsValue && component.clearOnHide !== false) {
         result.hidden.push(dataPath);
         _.unset(data, dataPath);

@@ -27,9 +27,10 @@ SURVEYJS_TYPES = re.compile(
 )
 # The losses that bear on what is visible, required or calculated. A control with any other is still compared.
 ABOUT_RULES = re.compile(
-    r"(\]|\.key|If|[eE]xpression|[cC]onditional(\.json)?|calculateValue|[dD]efaultValue|clearOnHide|disabled|[rR]equired)$"
+    r"(\]|\.key|If|[eE]xpression|[cC]onditional(\.json)?|calculateValue|[dD]efaultValue|clearOnHide|disabled)$"
     r"|\.logic\["
 )
+ABOUT_BEING_REQUIRED = re.compile(r"(\.validate\.required|\.isRequired)$")
 
 
 class Comparison:
@@ -50,6 +51,8 @@ class Comparison:
         )
         self.answers = [self._answer(self.definition.submitted_controls.values()) for _ in range(runs)]
         self.counts, self.differences = Counter(), []
+        paths = (each.path for each in self.definition.losses)
+        self.optional = {ABOUT_BEING_REQUIRED.sub("", each) for each in paths if ABOUT_BEING_REQUIRED.search(each)}
 
     @property
     def job(self):
@@ -84,7 +87,8 @@ class Comparison:
         state = ours.control_state(sketch.name, row)
         control, pairs = state.placed.control, {"visible": (state.visible, theirs["visible"])}
         if state.visible and theirs["visible"] and isinstance(control, Input):
-            pairs["required"] = (bool(ours.resolve(control, "required", row)), theirs["required"])
+            if sketch.source.path not in self.optional:
+                pairs["required"] = (bool(ours.resolve(control, "required", row)), theirs["required"])
             if control.is_calculated:
                 decimals = getattr(control, "places", None)
                 pairs["calculated"] = (state.failed or _tidy(state.value, decimals), _tidy(theirs["value"], decimals))
@@ -172,6 +176,8 @@ class Comparison:
             return {each: each in (value or ()) for each in options}
         if sketch.kind == "grid":
             return {key: options[each] for key, each in (value or {}).items()}
+        if value is None and sketch.kind == "checklist" and is_formio:
+            return []
         if value is None:
             return "" if is_formio and sketch.kind != "number" else None
         if is_formio and any(

@@ -34,6 +34,7 @@ SURVEY_CONDITIONS = [
     "!{insured}",
     "{insured} = false",
     "{insured} != true",
+    "{insured} = 1",
     "{bags} >= 2",
     "{bags} = '3'",
     "{bags} + {nights} * 2 > 9",
@@ -75,6 +76,7 @@ SURVEY = {
     "title": {"default": "Lost luggage", "fr": "Bagages perdus"},
     "showQuestionNumbers": "off",
     "completedHtml": "<h3>Thank you, {first-name}</h3>",
+    "triggers": [{"type": "visible", "name": "travel", "operator": "equal", "value": "rail", "questions": ["train"]}],
     "calculatedValues": [{"name": "doubled", "expression": "{nights} * 2"}],
     "pages": [
         {
@@ -98,6 +100,7 @@ SURVEY = {
                     "text", "airline", title="Who flew you {travel}?", visibleIf="{travel} = 'air'", isRequired=True
                 ),
                 question("checkbox", "lost", choices=["bag", "coat", "pram"], hasOther=True, maxSelectedChoices=3),
+                question("text", "train", visible=False),
                 question("boolean", "insured"),
                 question("dropdown", "bags", choices=[0, 1, 2, 3]),
                 question("text", "nights", inputType="number", min=-200),
@@ -188,6 +191,14 @@ FORMIO_SCRIPTS = [
     "show = moment().diff(moment(data.born), 'years') >= 18",
     "show = new Date(data.born) < new Date('2001-05-01')",
     "show = data.total > 20",
+    "show = _.get(data, 'items', []).filter((row) => row.sort === 'bag').length > 0",
+    "show = data.items.find((row) => row.price > 6) !== undefined",
+    "show = !_.find(data.items, {sort: 'coat'})",
+    "console.log(data); show = typeof data.name !== 'undefined' && data.name !== ''",
+    "show = Array.isArray(data.extras) && data.extras.some((each) => each !== 'meal')",
+    "show = Object.values(data.lost).some((ticked) => ticked)",
+    "show = !Object.values(data.lost).includes(true)",
+    "show = data.insured == 'true' || data.insured == '0'",
 ]
 FORMIO_CONDITIONS = [
     {"conditional": {"show": True, "when": "travel", "eq": "air"}},
@@ -216,6 +227,9 @@ FORMIO_CALCULATIONS = [
     "value = data.insured ? data.nights % 4 : 0",
     "value = read(data.nights) + 2; function read(given) { return parseFloat(given || 0); }",
     "value = _.sumBy(data.items, 'price') || 0",
+    "var sum = 5; data.items.forEach(function (row) { sum += row.price || 0; }); value = sum",
+    "value = 0; for (const row of data.items) value = value + (row.price || 0)",
+    "value = Math.pow(data.nights, 2)",
     {"-": [var("data.nights"), 1]},
     {"if": [var("data.insured"), {"*": [var("data.nights"), 2]}, 5]},
 ]

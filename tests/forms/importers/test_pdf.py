@@ -184,3 +184,23 @@ def test_a_pdf_is_imported_published_and_filled_in(admin):
     assert sent["values"]["controls"]["office"] == "Desk {{ 4 }}"
     flat = admin.post(f"/api/form-imports?key={key}", files={"file": ("flat.pdf", pdf(Sheet()))})
     assert (flat.status_code, flat.json()["code"]) == (422, "no_fields")
+
+
+def test_yes_and_no_belong_to_their_boxes_on_either_side(tmp_path):
+    paper = Paper()
+    paper.write(50, 100, "Own a car? Yes")
+    paper.box(130, 100, "No")
+    paper.box(170, 100, "Its value:")
+    paper.field(245, 100, 100)
+    paper.write(50, 200, "Was it stolen?")
+    paper.box(150, 200, "Yes")
+    paper.box(200, 200, "No")
+    paper.field(250, 200, 100, name="Theft reference")
+    (path := tmp_path / "car.pdf").write_bytes(paper.save())
+    controls = serialization.load(import_pdf(path), Definition).value_controls.values()
+    assert [(each.label, list(getattr(each, "labels", ()))) for each in controls] == [
+        ("Own a car?", ["Yes", "No"]),
+        ("Its value", []),
+        ("Was it stolen?", ["Yes", "No"]),
+        ("Theft reference", []),
+    ]

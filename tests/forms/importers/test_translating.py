@@ -187,6 +187,38 @@ def test_no_text_becomes_an_expression_by_accident(text):
         assert (form.fill().resolve(form["b"], setting), form.fill().control_state("b").value) == (words, words)
 
 
+def test_a_key_that_is_used_twice_takes_no_name_from_another():
+    form = formio(*(component("textfield", key, label=f"No. {at}") for at, key in enumerate(["a", "a", "a2", "a3"])))
+    assert [each.name for each in form.definition.controls] == ["a", "a4", "a2", "a3"]
+
+
+def test_the_report_begins_with_what_matters_and_omits_what_has_no_effect():
+    form = formio(
+        component("textfield", "a", houseId="x1", fieldSize="wide", keyModified=True, errors='""'),
+        component("file", "b", fileMaxSize="2MB"),
+    )
+    assert list(form.losses) == ["components[1].fileMaxSize", "components[0].fieldSize", "components[0].houseId"]
+    form = survey(question("text", "a"), triggers=[{"type": "setvalue", "expression": "true", "setToName": "a"}])
+    assert form.losses["triggers[0]"].control == "a"
+
+
+def test_what_formside_lacks_can_still_be_answered():
+    manual = {"customConditional": "show = _.get(instance, 'parent.manualMode', false);"}
+    parts = [component("textfield", key, **manual) for key in ("street", "zip")]
+    form = formio(
+        component("address", "home", provider="google", validate=REQUIRED, components=parts),
+        component("resource", "office", resource="5f1c"),
+        component("checkbox", "post", inputType="radio", name="delivery", value="post"),
+    )
+    assert [form[name].kind for name in ("street", "zip", "office", "post")] == ["text", "text", "text", "checkbox"]
+    assert (list(form.list_errors()), [each.control for each in form.definition.losses]) == (
+        ["street"],
+        ["home", "office", "post"],
+    )
+    notice = survey(question("infotext", "notice", title="Bring your order", body="A copy will do.", isRequired=True))
+    assert (notice["notice"].kind, notice["notice"].help) == ("checkbox", "A copy will do.")
+
+
 def test_a_custom_component_is_judged_by_its_shape_and_by_what_rules_read():
     form = survey(
         question("yesno", "agrees"),

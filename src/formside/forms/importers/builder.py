@@ -166,13 +166,15 @@ class FormBuilder:
 
 
 def _choose_names(sketches: list[Sketch]) -> None:
-    """Name the sketches. Those with a value come first, and among them those whose key is a name already."""
+    """Name the sketches. Those with a value come first, and among them those that can have their key as it is."""
 
-    def rank(sketch: Sketch) -> tuple[bool, bool, bool]:
+    def rank(sketch: Sketch) -> tuple[bool, bool]:
         has_value = sketch.is_input or sketch.kind in ("repeat", VARIABLE) or bool(sketch.guess)
-        return _is_part(sketch), not has_value, not (sketch.key.isascii() and sketch.key.isidentifier())
+        return _is_part(sketch), not has_value
 
-    for sketch in sorted(sketches, key=rank):
+    ranked = sorted(sketches, key=rank)
+    first_with_key = {each.key: each for each in reversed(ranked) if each.key.isascii() and each.key.isidentifier()}
+    for sketch in sorted(ranked, key=lambda each: (*rank(each), first_with_key.get(each.key) is not each)):
         sketch.choose_name(sketch.parent.name if sketch.parent and _is_part(sketch) else "")
 
 

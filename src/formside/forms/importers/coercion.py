@@ -75,6 +75,8 @@ def to_condition(term: Term) -> Term:
     if term.operator == "if":
         condition, then, otherwise = term.operands
         return terms.choose(condition, to_condition(then), to_condition(otherwise))
+    if term.operator in ("find", "filter.length"):
+        return term.operands[0]
     if term.type == "number":
         return operate("!=", "boolean", terms.or_zero(term), ZERO)
     if term.type in (None, "row"):

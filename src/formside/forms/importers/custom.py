@@ -51,6 +51,7 @@ _ENDINGS: dict[str, tuple[str, dict[str, Any]]] = {
     "iban": ("text", {"format": "iban"}),
     **dict.fromkeys(("textarea", "comment", "editor"), ("longText", {})),
     **dict.fromkeys(("checkbox", "switch", "toggle"), ("checkbox", {})),
+    **dict.fromkeys(("infotext", "infobox"), ("checkbox", {})),  # a notice takes input only to be acknowledged
     **dict.fromkeys(("signature", "signaturepad"), ("signature", {})),
     **dict.fromkeys(("attachment", "file", "upload"), ("files", {})),
     **dict.fromkeys(_BLOCKS, ("section", {})),
@@ -86,9 +87,8 @@ def settle_guesses(form: Sketch, report: Report) -> None:
             labels = (Wording(label, "") for label in (_("Yes"), _("No")))
             _put_options(sketch, list(map(SourceOption, pair, labels)))
         elif guess.is_part:
-            report.add(
-                sketch, sketch.source.path, _("It is known only from the rules that read it. Check its wording.")
-            )
+            message = _("It is known only from the rules that read it. Check its wording.")
+            report.add(sketch, sketch.source.path_of("type"), message)
             sketch.put("label", Wording(to_label(sketch.key), ""))
             if len(guess.values) > 1:
                 sketch.kind = "radio"

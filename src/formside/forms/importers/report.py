@@ -1,5 +1,6 @@
 """The report of an import: all that has an effect in the file, and did not carry over."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from formside.i18n import _, ngettext
 _MOST_REPEATED = 3  # lines about one unknown key. More become one line
 _MOST_NAMED = 20
 _LONGEST_QUOTE = 160
+_SETS_THE_LOOK = re.compile(r"[a-z](Class(es)?|Widths?|Height|Size|Margins?|Position|Colou?r|Border|Icon)$")
 
 
 class KnownKeys(NamedTuple):
@@ -23,11 +25,17 @@ class KnownKeys(NamedTuple):
     appearance: Collection[str]
     behaviour: Collection[str]  # each use of these gets a line of its own
 
+    def is_appearance(self, key: str) -> bool:
+        """Whether a key only sets the look. A custom one is judged by the last word of its name."""
+        is_listed = key in self.appearance or key.rpartition(".")[2] in self.appearance
+        return is_listed or (key not in self.behaviour and bool(_SETS_THE_LOOK.search(key)))
+
 
 class _Line(NamedTuple):
     sketch: Sketch
     path: str
     message: str
+    is_minor: bool = False  # about the look, or a custom key, which may well have no effect
 
 
 class Report:
@@ -48,29 +56,29 @@ class Report:
         custom: dict[str, list[_Line]] = defaultdict(list)
         for sketch, key, path, value in _list_unread(form, known):
             line = _Line(sketch, path, _("“%(key)s” was left out: %(value)s", key=quote(key), value=quote(value)))
-            if key in known.appearance or key.rpartition(".")[2] in known.appearance:
+            if known.is_appearance(key):
                 appearance.setdefault(key, path)
             elif sketch is form and key not in known.behaviour:
                 of_form[key] = path
             elif key in known.behaviour or (isinstance(value, str) and " " in value.strip()):
                 self._lines[line] = None
             else:
-                custom[key].append(line)
+                custom[key].append(line._replace(is_minor=True))
         for key, lines in custom.items():
             if len(lines) <= _MOST_REPEATED:
                 self._lines |= dict.fromkeys(lines)
             else:
-                for line in lines:
-                    self.add_for_all(line.sketch, line.path, _("“%(key)s” was left out.", key=quote(key)))
+                message = _("“%(key)s” was left out.", key=quote(key))
+                self._alike[message] += [line._replace(message=message) for line in lines]
         if of_form:
             message = _("These settings of the form were left out: %(keys)s.", keys=", ".join(of_form))
-            self.add(form, next(iter(of_form.values())), message)
+            self._lines[_Line(form, next(iter(of_form.values())), message, is_minor=True)] = None
         if appearance:
             message = _("Formside has its own look, so these were left out: %(keys)s.", keys=", ".join(appearance))
-            self.add(form, next(iter(appearance.values())), message)
+            self._lines[_Line(form, next(iter(appearance.values())), message, is_minor=True)] = None
 
     def list_losses(self, form: Sketch, names: Collection[str]) -> tuple[Loss, ...]:
-        """List the losses in the order of the form. Each is tied to its control, or to the nearest that is left."""
+        """List the losses in the form's order, the minor ones last. Each is tied to its control, or the nearest."""
         order = {sketch: position for position, sketch in enumerate(form.walk())}
         lines = [*self._lines, *map(_merge, self._alike.values())]
         losses = [
@@ -79,7 +87,9 @@ class Report:
                 (f"{quote(sketch.key)}: {message}" if sketch.key else message)[:2000],
                 next((each.name for each in sketch.lineage if each.name in names), None),
             )
-            for sketch, path, message in sorted(lines, key=lambda line: order.get(line.sketch, 0))
+            for sketch, path, message, _is_minor in sorted(
+                lines, key=lambda line: (line.is_minor, order.get(line.sketch, 0))
+            )
         ]
         if (over := len(losses) - MAX_LOSSES + 1) > 1:
             message = ngettext("%(num)s more loss is not listed.", "%(num)s more losses are not listed.", over)

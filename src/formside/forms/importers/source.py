@@ -94,7 +94,7 @@ def has_content(value: object) -> bool:
     while pending:
         if isinstance(each := pending.pop(), dict | list):
             pending += each.values() if isinstance(each, dict) else each
-        elif each is not None and each is not False and each != "":
+        elif each is not None and each is not False and each not in ("", '""'):
             return True
     return False
 

@@ -186,6 +186,10 @@ def calculate(operator: str, left: Term, right: Term) -> Term:
     return result
 
 
+def raise_to(number: Term, power: int) -> Term:
+    return number if power == 1 else calculate("*", raise_to(number, power - 1), number)
+
+
 def round_half_up(number: Term, decimals: Term = ZERO) -> Term:
     """Round as JavaScript does, where -2.5 becomes -2."""
     if not isinstance(decimals.value, Decimal) or decimals.value not in range(11):

@@ -78,9 +78,11 @@ class _FormReader:
         self._read_visibility(sketch)
         if is_repeat:
             self._read_repeat(sketch)
+        elif type_name == "address" and source.list_parts("components"):
+            self._read_address(sketch)
         elif type_name in _LAYOUTS or has_children:
             self._read_layout(sketch, type_name)
-        elif type_name in ("button", "recaptcha", "captcha", "datasource", "form", "resource"):
+        elif type_name in ("button", "recaptcha", "captcha", "datasource", "form"):
             self._leave_out(sketch)
         elif not self._read_text(sketch, type_name):
             self._read_question(sketch)
@@ -162,6 +164,20 @@ class _FormReader:
             key.put("label", read_wording(source, "keyLabel") or Wording(_("Key"), ""))
             self._read_component(sketch, source.get_part("valueComponent"))
         self._read_components(sketch, source)
+
+    def _read_address(self, sketch: Sketch) -> None:
+        """Read the fields that Form.io shows to those whose address its search does not find."""
+        source, sketch.members = sketch.source, {}
+        self._place_value(sketch)
+        sketch.put("label", read_wording(source, "label"))
+        sketch.put("help", read_wording(source, "description", "tooltip"))
+        self._read_components(sketch, source)
+        for field in sketch.children:
+            field.rules = [rule for rule in field.rules if "manualMode" not in rule.text]
+        if source.get_part("validate").get_flag("required") and sketch.children[0].is_input:
+            sketch.children[0].put("required", True)
+        source.skip("provider", "providerOptions", "enableManualMode", "switchToManualModeLabel", "disableClearIcon")
+        self._report.add(sketch, source.path, _("It searched for an address. Here the user types its parts."))
 
     def _read_layout(self, sketch: Sketch, type_name: str) -> None:
         source = sketch.source

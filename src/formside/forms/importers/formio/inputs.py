@@ -38,6 +38,14 @@ def read_input(sketch: Sketch, type_name: str, report: Report) -> None:
     elif type_name in _KINDS and source.raw.get("inputType") != "radio":
         sketch.kind = _KINDS[type_name]
         sketch.put("format", _FORMATS.get(type_name), "type")
+    elif type_name == "checkbox":
+        sketch.kind = "checkbox"
+        message = _("It was one of the radio buttons “%(name)s”, and is a checkbox.", name=quote(source.take("name")))
+        report.add(sketch, source.path, message)
+        source.skip("value")
+    elif type_name == "resource":
+        sketch.kind = "dropdown"
+        options.put_remote_options(sketch, source.get_text("resource"), source.path_of("resource"), report)
     elif type_name in ("datetime", "day"):
         _read_date(sketch, type_name, report)
     elif type_name == "file":
@@ -47,7 +55,7 @@ def read_input(sketch: Sketch, type_name: str, report: Report) -> None:
         _read_survey(sketch, report)
     elif type_name in ("select", "radio", "selectboxes") or "values" in source or _has_select_data(source):
         _read_choice(sketch, type_name, report)
-    elif source.raw.get("inputType") == "checkbox" and type_name != "checkbox":
+    elif source.raw.get("inputType") == "checkbox":
         sketch.kind = "checkbox"
     else:
         custom.guess_kind(sketch, type_name, report, lambda key: read_wording(source, key))

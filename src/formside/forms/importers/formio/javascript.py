@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
+from typing import NamedTuple
 
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
@@ -78,6 +79,10 @@ class _Translator:
                 case "variable_declaration" | "lexical_declaration":
                     for name, *value in map(_list_children, parts):
                         names[_get_name(name)] = self._read(value[0], names) if value else NULL
+                case "expression_statement" if _get_text(statement).startswith("console."):
+                    pass
+                case "expression_statement" | "for_in_statement" if loop := _find_loop(statement):
+                    self._add_up(loop, names)
                 case "expression_statement":
                     self._assign(parts[0], names, is_in_function=result is None)
                 case kind if kind not in ("function_declaration", "empty_statement"):
@@ -97,6 +102,22 @@ class _Translator:
             names[_get_name(left)] = operators.apply_operator(_get_text(operator)[:-1], *operands)
         else:
             names[_get_name(left)] = self._read(right, names)
+
+    def _add_up(self, loop: "_Loop", names: dict[str, Operand]) -> None:
+        """Follow a loop over a repeat's rows, if all that it does is to add to one number."""
+        steps = _list_children(loop.body) if loop.body.type == "statement_block" else [loop.body]
+        step = _list_children(steps[0])[0] if steps and steps[0].type == "expression_statement" else loop.body
+        total = _get_name(_get(step, "left"))
+
+        def add_row(so_far: Term, row: Term) -> Term:
+            inner = {**names, total: so_far, _get_name(loop.row): row}
+            self._assign(step, inner, is_in_function=False)
+            return library.require_term(inner[total])
+
+        if steps[1:] or total not in names:
+            raise terms.unsupported(_get_text(loop.body))
+        arguments = [ScriptFunction(add_row), names[total]]
+        names[total] = library.call_method(self._read_term(loop.rows, names), "reduce", arguments, self._reader)
 
     def _read_term(self, node: Node, names: Names) -> Term:
         if not isinstance(operand := self._read(node, names), Term):
@@ -143,6 +164,15 @@ class _Translator:
                 return operators.apply_operator(operator, left, self._read_term(parts[1], names))
             case "unary_expression" if text[0] == "!":
                 return terms.negate(to_condition(self._read_test(parts[0], names)))
+            case "unary_expression" if text.startswith("typeof"):  # only a comparison with "undefined" can use it
+                return Term(text, None, "typeof", (self._read_test(parts[0], names),))
+            case "object" if all(each.type == "pair" for each in parts):
+                return library.ScriptObject(
+                    {
+                        _get_text(key).strip("\"'"): self._read_term(value, names)
+                        for key, value in map(_list_children, parts)
+                    }
+                )
             case "unary_expression" if text[0] in "+-":
                 number = operators.cast_to_number(self._read_term(parts[0], names))
                 negative = (
@@ -191,8 +221,7 @@ class _Translator:
         return library.call_method(target, name, [self._read(each, names) for each in arguments], self._reader)
 
     def _make_function(self, node: Node, names: Names) -> ScriptFunction:
-        single, body = node.child_by_field_name("parameter"), _get(node, "body")
-        parameters = [single] if single else _list_children(_get(node, "parameters"))
+        parameters, body = _list_parameters(node), _get(node, "body")
 
         def apply(*arguments: Term) -> Term:
             if len(parameters) > len(arguments):
@@ -206,6 +235,30 @@ class _Translator:
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise Untranslatable(_("It is too long."))
+
+
+class _Loop(NamedTuple):
+    rows: Node
+    row: Node
+    body: Node
+
+
+def _find_loop(statement: Node) -> _Loop | None:
+    """Read `for (row of rows) body`, or `rows.forEach(row => body)`."""
+    if statement.type == "for_in_statement":
+        is_over_items = _get_text(_get(statement, "operator")) == "of"
+        return _Loop(*(_get(statement, field) for field in ("right", "left", "body"))) if is_over_items else None
+    match _list_children(_list_children(statement)[0]):
+        case [callee, arguments] if _get_text(callee).endswith(".forEach") and arguments.type == "arguments":
+            for function in _list_children(arguments)[:1]:
+                for row in _list_parameters(function)[:1]:
+                    return _Loop(_get(callee, "object"), row, _get(function, "body"))
+    return None
+
+
+def _list_parameters(function: Node) -> list[Node]:
+    single = function.child_by_field_name("parameter")
+    return [single] if single else _list_children(_get(function, "parameters"))
 
 
 def _list_children(node: Node) -> list[Node]:

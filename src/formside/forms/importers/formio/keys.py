@@ -16,7 +16,8 @@ KNOWN_KEYS = KnownKeys(
         imageSize refreshOnChange applyMaskOn inputMaskPlaceholderChar allowMultipleMasks requireDecimal templates
         inlineEdit defaultOpen openWhenEmpty initEmpty rowDrafts numRows numCols fixedSize keepOverlayRatio overlay
         scrollToTop navigateOnEnter saveOnEnter dayFirst showWeeks startingDay initDate minMode maxMode yearRows
-        yearRange datepickerMode dataFormat
+        yearRange yearColumns datepickerMode dataFormat keyModified alwaysEnabled searchField searchThreshold
+        customOptions state pdfComponents submission
     """.split(),
     defaults={
         **dict.fromkeys(["persistent", "previous", "next", "breadcrumbClickable", "clearOnHide"], (True,)),
@@ -49,6 +50,6 @@ KNOWN_KEYS = KnownKeys(
         unique multiple protected encrypted persistent case nextPage calculateValue customDefaultValue defaultValue
         validate.custom validate.json validate.required validate.minWords validate.maxWords validate.pattern inputMask
         disableAddingRemovingRows conditionalAddButton controller mask datePicker.disableWeekends
-        datePicker.disableWeekdays datePicker.disable datePicker.disableFunction
+        datePicker.disableWeekdays datePicker.disable datePicker.disableFunction fileMinSize fileMaxSize
     """.split(),
 )

@@ -13,7 +13,8 @@ from formside.forms.importers.references import ROWS
 from formside.forms.importers.sketch import Sketch
 from formside.forms.importers.terms import ZERO, Term, UnknownName, call, constant
 
-_KNOWN_GLOBALS = ("_", "Math", "Number", "String", "Boolean", "Date", "moment", "parseFloat", "parseInt", "isNaN")
+_KNOWN_GLOBALS = {"_", "Math", "Number", "String", "Boolean", "Date", "moment", "parseFloat", "parseInt", "isNaN"}
+_KNOWN_GLOBALS |= {"Array", "Object"}
 _TEXT_METHODS = {"toLowerCase": "lower", "toUpperCase": "upper", "trim": "trim"}
 _DATE_TESTS = {"isBefore": "<", "isAfter": ">", "isSameOrBefore": "<=", "isSameOrAfter": ">="}
 _TOTAL = Term("total", "number", "total")  # stands for what `reduce` has added up so far
@@ -24,6 +25,13 @@ class ScriptFunction:
     """One that the script defines."""
 
     apply: Callable[..., Term]
+
+
+@dataclass(frozen=True)
+class ScriptObject:
+    """Such as `{kind: "car"}`, which Lodash takes for a test of a row."""
+
+    members: dict[str, Term]
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class GlobalName:
         return self.name in _KNOWN_GLOBALS
 
 
-Operand: TypeAlias = Term | ScriptFunction | Regex | GlobalName
+Operand: TypeAlias = Term | ScriptFunction | ScriptObject | Regex | GlobalName
 
 
 def require_term(operand: Operand) -> Term:
@@ -68,7 +76,8 @@ def call_method(target: Operand, name: str, arguments: list[Operand], reader: Sk
             return checks.matches(text, pattern)
         case GlobalName("_"), "get", [Term() as whole, Term(value=str(path)), *fallback]:
             value = operators.read_path(whole, path, reader)
-            return terms.coalesce(value, require_term(fallback[0])) if fallback else value
+            is_needed = fallback and not (value.is_list and fallback[0] == terms.list_of([]))
+            return terms.coalesce(value, require_term(fallback[0])) if is_needed else value
         case GlobalName("_"), "isEmpty" | "isNil", [Term() as value] if value.type == "string" or value.is_list:
             return terms.is_empty(value)
         case GlobalName("_"), "isEqual", [Term() as left, Term() as right]:
@@ -79,6 +88,17 @@ def call_method(target: Operand, name: str, arguments: list[Operand], reader: Sk
             return _call_global(f"{owner}.{name}" if name else owner, list(map(require_term, arguments)))
         case Term() as rows, _, [each_row, *rest] if rows.type == ROWS:
             return _call_on_rows(rows, name, _to_function(each_row, reader), rest, reader)
+        case Term() as ticks, "some", [] | [ScriptFunction()] if _is_ticks(ticks):
+            passes = _to_function(arguments[0], reader).apply if arguments else to_condition
+            return _has_tick(ticks, *(to_condition(passes(each)) for each in (terms.TRUE, terms.FALSE)))
+        case Term(operator="ticks") as ticks, "includes", [Term(value=bool(wanted))]:
+            return _has_tick(ticks, constant(wanted), constant(not wanted))
+        case Term() as chosen, "some", [ScriptFunction(apply)] if chosen.is_list and coercion.get_options(chosen):
+            options = (coercion.get_options(chosen) or {}).values()
+            return terms.any_of(
+                terms.all_of([coercion.contains(chosen, constant(each)), to_condition(apply(constant(each)))])
+                for each in options
+            )
         case Term() as numbers, "reduce", [ScriptFunction(apply), Term() as start] if numbers.is_list:
             item = Term("item", "number", "item")
             if _find_addend(apply(_TOTAL, item)) in (item, terms.or_zero(item)):
@@ -100,6 +120,12 @@ def _call_global(name: str, arguments: list[Term]) -> Term:
             return terms.choose(is_negative, call("ceil", "number", number), call("floor", "number", number))
         case "isNaN", [value]:
             return terms.is_empty(cast_to_number(value))
+        case "Array.isArray", [value] if value.is_list and not _is_ticks(value):
+            return terms.TRUE
+        case "Object.values", [value] if _is_ticks(value):
+            return Term(value.code, None, "ticks", (value,))
+        case "Math.pow", [value, Term(value=power)] if power in (2, 3, 4):
+            return terms.raise_to(cast_to_number(value), int(str(power)))
         case "String", [value]:
             return coercion.to_text(value)
         case "Boolean", [value]:
@@ -123,8 +149,8 @@ def _call_on_value(value: Term, name: str, arguments: list[Term]) -> Term:
     match name, arguments:
         case "includes", [item]:
             return coercion.contains(value, item)
-        case "indexOf", [item]:  # only a comparison with -1 or 0 can use it
-            return Term(value.code, None, "indexOf", (coercion.contains(value, item),))
+        case "indexOf", [item]:
+            return operators.search(name, coercion.contains(value, item))
         case "startsWith" | "endsWith", [part]:
             return call(name, "boolean", value.require("string"), coercion.to_text(part))
         case _, [] if name in _TEXT_METHODS:
@@ -156,6 +182,8 @@ def _call_on_rows(rows: Term, name: str, function: ScriptFunction, rest: list[Op
     match name, rest:
         case "some", []:
             return references.in_some_row(to_condition(function.apply(row)), rows)
+        case "find" | "filter", []:
+            return operators.search(name, references.in_some_row(to_condition(function.apply(row)), rows))
         case "every", []:
             return terms.negate(references.in_some_row(terms.negate(to_condition(function.apply(row))), rows))
         case "map", []:
@@ -169,12 +197,31 @@ def _call_on_rows(rows: Term, name: str, function: ScriptFunction, rest: list[Op
 
 
 def _to_function(operand: Operand, reader: Sketch) -> ScriptFunction:
-    """Lodash takes a key's name for the function that reads it."""
+    """Lodash takes a key's name for the function that reads it, and an object for the test that a row is like it."""
     if isinstance(operand, ScriptFunction):
         return operand
+    if isinstance(operand, ScriptObject):
+        return ScriptFunction(
+            lambda row: terms.all_of(
+                operators.apply_operator("===", operators.read_property(row, key, reader), value)
+                for key, value in operand.members.items()
+            )
+        )
     if isinstance(operand, Term) and isinstance(path := operand.value, str):
         return ScriptFunction(lambda row: operators.read_path(row, path, reader))
     raise terms.mismatch()
+
+
+def _is_ticks(term: Term) -> bool:
+    """Whether it is select boxes, whose value has true or false for each option, or the list of those values."""
+    return term.operator == "ticks" or bool(term.control and term.is_list and "values" in term.control.source)
+
+
+def _has_tick(ticks: Term, if_ticked: Term, if_not: Term) -> Term:
+    """Test whether any box passes a test, which is given by its outcome for a ticked box and for another."""
+    if (if_ticked, if_not) != (terms.TRUE, terms.FALSE):
+        raise terms.unsupported(ticks.code)
+    return terms.is_filled(ticks.operands[0] if ticks.operator == "ticks" else ticks)
 
 
 def _find_addend(step: Term) -> Term | None:

@@ -8,9 +8,12 @@ from formside.forms.importers.terms import FALSE, ORDERINGS, ZERO, Term, call, c
 NOW = Term("today()", "date", "now")  # a moment, and so later than today's date
 DAY = constant(86_400_000)  # milliseconds
 
-# Whether a comparison of the result of `indexOf` means that the item was found.
-_INDEX_TESTS: dict[tuple[str, object], bool] = {(">", -1): True, (">=", 0): True, ("!=", -1): True, ("!==", -1): True}
-_INDEX_TESTS |= {("<", 0): False, ("==", -1): False, ("===", -1): False}
+# For the result of each kind of search, whether a comparison with it means that something was found.
+_SEARCH_TESTS: dict[str, dict[tuple[str, object], bool]] = {
+    "indexOf": {(">", -1): True, (">=", 0): True, ("<", 0): False, ("==", -1): False},
+    "filter.length": {(">", 0): True, (">=", 1): True, ("<", 1): False, ("==", 0): False},
+    "find": {("==", None): False},
+}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -26,8 +29,15 @@ def read_root(name: str, reader: Sketch) -> Term | None:
     return None
 
 
+def search(kind: str, is_found: Term) -> Term:
+    """Give the result of a search, of which a script can only ask whether anything was found."""
+    return Term(is_found.code, None, kind, (is_found,))
+
+
 def read_property(whole: Term, key: str, reader: Sketch) -> Term:
     sketch = whole.control
+    if whole.operator == "filter" and key == "length":
+        return search("filter.length", *whole.operands)
     if sketch and sketch.kind == "checklist" and (key != "length" or sketch.source.raw.get("type") == "selectboxes"):
         return coercion.contains(whole, constant(key))
     is_select = sketch and (sketch.kind == "dropdown" or (sketch.kind == "text" and sketch.guess))
@@ -46,8 +56,10 @@ def read_path(whole: Term, path: str, reader: Sketch) -> Term:
 
 def apply_operator(operator: str, left: Term, right: Term) -> Term:
     match operator:
-        case _ if left.operator == "indexOf" and (operator, right.value) in _INDEX_TESTS:
-            return left.operands[0] if _INDEX_TESTS[operator, right.value] else terms.negate(left.operands[0])
+        case _ if (is_found := _read_search_test(operator, left, right)) is not None:
+            return left.operands[0] if is_found else terms.negate(left.operands[0])
+        case "==" | "===" if left.operator == "typeof" and right.value == "undefined":
+            return terms.is_empty(left.operands[0])
         case "||" if left.type == right.type and (left.type == "string" or right == ZERO):
             return terms.coalesce(left, right)
         case "||" if left.type == "string" and right == ZERO:
@@ -70,6 +82,8 @@ def apply_operator(operator: str, left: Term, right: Term) -> Term:
             return terms.negate(apply_operator("=" + operator[1:], left, right))
         case "===" if _differ_in_type(left, right):
             return FALSE
+        case "==" if left.type == "boolean" and right.is_constant and right.type == "string":  # true == "true" is false
+            return coercion.equal(to_number(left), right)
         case "==" | "===":
             return coercion.equal(left, right)
         case _ if operator in ORDERINGS:
@@ -88,6 +102,11 @@ def cast_to_number(term: Term) -> Term:
     if term.type == "string":
         return terms.choose(terms.is_empty(term), ZERO, to_number(term))
     return to_number(term)
+
+
+def _read_search_test(operator: str, left: Term, right: Term) -> bool | None:
+    tests = _SEARCH_TESTS.get(left.operator, {}) if right.is_constant else {}
+    return tests.get((operator[:2], right.value))
 
 
 def _narrow(left: Term, condition: Term, right: Term) -> Term:

@@ -17,6 +17,8 @@ _FARTHEST_HEADER = 400
 _BESIDE = 30
 _TOUCHING = 12
 
+YES_AND_NO = ({"yes", "no"}, {"ja", "nein"}, {"ja", "nei"}, {"oui", "non"}, {"sí", "no"}, {"igen", "nem"})
+
 _HINT = re.compile(r"\([^()]{2,60}\)")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.?])\s+(?=[A-Z])")
 _FEW_WORDS = 3
@@ -57,7 +59,7 @@ class Surroundings:
             return FieldLabel(caption, captions)
         if inside := [each for each in self._running if widget.box.holds(each.box.x, each.box.y)]:
             return label_with(left if left and left.text.endswith(":") else inside[0])
-        if not (left and has_words(left.text)):
+        if not (left and has_words(left.text)) or self._answers_a_tick_box(left):
             return FieldLabel()
         right = self.find_right(widget.box)
         if right and (hint := _HINT.match(right.text)):
@@ -136,6 +138,10 @@ class Surroundings:
             and each.box.holds(box.x, each.box.y)
         ]
         return max(over, key=lambda each: each.box.bottom, default=None)
+
+    def _answers_a_tick_box(self, words: Paragraph) -> bool:
+        is_answer = any(words.text.casefold() in pair for pair in YES_AND_NO)
+        return is_answer and any(each.is_tick_box and self.find_right(each.box) is words for each in self._widgets)
 
     def _list_level(self, box: Rectangle) -> Iterable[Phrase]:
         return (each for each in self._paragraphs if each.box.is_level_with(box))

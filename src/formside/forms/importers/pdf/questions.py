@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from formside.forms.importers.options import LONGEST_OPTION
 from formside.forms.importers.pdf.boxes import TALL, Rectangle, enclose
 from formside.forms.importers.pdf.labels import (
+    YES_AND_NO,
     FieldLabel,
     Surroundings,
     has_words,
@@ -24,7 +25,6 @@ _LONG_LINE = 250  # points
 
 _ASKS = re.compile(r"[:?]\W*$|\b(check|tick|choose|select|mark)\b", re.IGNORECASE)
 _ASKS_FOR_ONE = re.compile(r"\b(check|tick|choose|select|mark) (only )?one\b(?! or more)", re.IGNORECASE)
-_YES_AND_NO = ({"yes", "no"}, {"ja", "nein"}, {"ja", "nei"}, {"oui", "non"}, {"sí", "no"}, {"igen", "nem"})
 
 
 @dataclass(eq=False)
@@ -159,18 +159,28 @@ def _find_choices(rows: list[list[Widget]], around: Surroundings) -> Iterator[Qu
         are_options = len(run) > 1 and all(0 < len(each.text) <= LONGEST_OPTION for each in options)
         label = _label_choice(run, labels, around) if are_options else FieldLabel()
         asked = label.sources[0] if label.sources else None
-        is_yes_or_no = {each.text.casefold() for each in options} in _YES_AND_NO
         is_beside = asked and asked.lines[-1].box.is_level_with(run[0].box)
-        if label and (is_yes_or_no or is_beside or not asked or _ASKS.search(asked.text)):
-            yield Question(run, label, options, takes_one=is_yes_or_no or bool(_ASKS_FOR_ONE.search(label.text)))
+        if _are_yes_and_no([each.text for each in options]):
+            start, _space, first = options[0].text.rpartition(" ")
+            if start:  # as in “Own a car? Yes ☐ No ☐”
+                label, options[0] = FieldLabel(tidy(start), options[0].sources), FieldLabel(first)
+            yield Question(run, label, options, takes_one=True)
+        elif label and (is_beside or not asked or _ASKS.search(asked.text)):
+            yield Question(run, label, options, takes_one=bool(_ASKS_FOR_ONE.search(label.text)))
         else:
             yield from (Question([each], labels[each]) for each in run)
+
+
+def _are_yes_and_no(texts: list[str]) -> bool:
+    """Whether these are the words of two boxes for yes and no. The first may begin with their question."""
+    return len(texts) == 2 and {texts[0].rpartition(" ")[2].casefold(), texts[1].casefold()} in YES_AND_NO
 
 
 def _label_boxes(row: list[Widget], around: Surroundings) -> list[FieldLabel]:
     """Label a row of tick boxes by the words after each, or before each, or else by their columns' headings."""
     after, before = ([find(each.box) for each in row] for find in (around.find_right, around.find_left))
-    if all(before) and not all(after):
+    answer_after, answer_before = (_are_yes_and_no([each.text for each in side if each]) for side in (after, before))
+    if all(before) and (not all(after) or (answer_before and not answer_after)):
         found = before
     elif len(row) > 1 and not any(after[:-1]):
         found = [around.find_header(each.box) for each in row]

@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
@@ -58,7 +58,7 @@ def read_name(name: str, reader: Sketch, row: Term | None = None) -> Term:
 
 
 def is_same(one: Any, other: Any) -> bool:
-    numbers = [coercion.read_number(each) for each in (one, other)]
+    numbers = [int(each) if isinstance(each, bool) else coercion.read_number(each) for each in (one, other)]
     if None not in numbers:
         return numbers[0] == numbers[1]
     return coercion.write_value(one).strip().lower() == coercion.write_value(other).strip().lower()
@@ -149,7 +149,7 @@ class _Translator(Transformer[Token, Term]):
                 raise terms.mismatch()
         left, right = (terms.or_zero(to_number(each)) for each in (left, right))
         if sign.lower() in ("^", "power") and right.value in (1, 2, 3, 4):
-            return reduce(lambda power, _step: terms.calculate("*", power, left), range(1, int(str(right.value))), left)
+            return terms.raise_to(left, int(str(right.value)))
         return terms.calculate(str(sign), left, right)
 
     def call(self, function: Token, *arguments: Term) -> Term:

@@ -10,7 +10,7 @@ KNOWN_KEYS = KnownKeys(
         maskSettings.saveMaskedValue focusFirstQuestionAutomatic autoFocusFirstQuestion focusOnFirstError
         autoFocusFirstError storeDataAsText waitForUpload searchEnabled allowClear showClearButton showOptionsCaption
         useDisplayValuesInDynamicTexts useDisplayValuesInTitle autoGenerate acceptCarriageReturn
-        choicesLazyLoadPageSize
+        choicesLazyLoadPageSize sourceType
     """.split(),
     defaults={
         **dict.fromkeys(
@@ -50,7 +50,8 @@ KNOWN_KEYS = KnownKeys(
         alternateRows showHeader rowTitleWidth imageFit imageHeight imageWidth showLabel autoGrow autoGrowComment
         allowResize itemSize separateSpecialChoices optionsCaption otherPlaceholder otherPlaceHolder rateType
         rateColorMode scaleColorMode rateDescriptionLocation showPreview allowImagesPreview penColor backgroundColor
-        signatureWidth signatureHeight swapOrder messageStyle
+        signatureWidth signatureHeight swapOrder messageStyle placeholder placeHolder showSelectAllItem hasSelectAll
+        selectAllText autofocus gridLayoutEnabled
     """.split(),
     behaviour="""
         triggers resetValueIf setValueIf setValueExpression choicesVisibleIf choicesEnableIf choices.visibleIf
@@ -58,6 +59,6 @@ KNOWN_KEYS = KnownKeys(
         keyName bindings isRequired correctAnswer defaultValue defaultPanelValue defaultRowValue validators mode
         readOnly logo navigateToUrl navigateToUrlOnCondition completedHtmlOnCondition completedBeforeHtml cookieName
         timeLimit maxTimeToFinish timeLimitPerPage maxTimeToFinishPage clearInvisibleValues maxTextLength
-        questionsOnPageMode
+        questionsOnPageMode maxSize
     """.split(),
 )

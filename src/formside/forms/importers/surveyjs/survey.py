@@ -2,13 +2,15 @@
 
 import html
 import re
+from functools import partial
 
+from formside import serialization
 from formside.forms.importers import coercion, options, references, terms
 from formside.forms.importers.builder import FormBuilder
 from formside.forms.importers.options import SourceOption
 from formside.forms.importers.repeats import put_row_settings
 from formside.forms.importers.report import quote
-from formside.forms.importers.sketch import CALCULATED, Sketch, Wording
+from formside.forms.importers.sketch import CALCULATED, Rule, Sketch, Wording
 from formside.forms.importers.source import SourceObject
 from formside.forms.importers.surveyjs import expressions
 from formside.forms.importers.surveyjs.keys import KNOWN_KEYS
@@ -54,9 +56,22 @@ class _SurveyReader:
         for value in source.list_parts("calculatedValues"):
             self._read_calculated_value(form, value)
         for trigger in source.list_parts("triggers"):
-            trigger.skip(*trigger.raw)
-            self._report.add(form, trigger.path, _("A trigger was left out: %(value)s", value=quote(trigger.raw)))
+            self._read_trigger(form, trigger)
         return self._builder
+
+    def _read_trigger(self, form: Sketch, source: SourceObject) -> None:
+        """Read a trigger that shows questions or pages, as older surveys have in place of `visibleIf`."""
+        source.skip(*source.raw)
+        if source.get_text("type").lower().removesuffix("trigger") != "visible":
+            name = source.get_text(source.find_key("setToName", "gotoName"))
+            target = next((each for each in form.walk() if each.key == name), form)
+            self._report.add(target, source.path, _("A trigger was left out: %(value)s", value=quote(source.raw)))
+            return
+        text = source.get_text("expression") or _write_trigger_test(source)
+        shown = {each.get_text("value") for key in ("questions", "pages") for each in source.list_parts(key)}
+        for sketch in (each for each in form.walk() if each.key and each.key in shown):
+            sketch.settings.pop("visible", None)
+            sketch.rules.append(Rule("visible", source.path, text, partial(_translate_condition, text, sketch)))
 
     def _read_calculated_value(self, form: Sketch, source: SourceObject) -> None:
         """Rules that read it work it out in place, so it becomes no control."""
@@ -165,7 +180,7 @@ class _SurveyReader:
         is_blank = "title" in source or source.raw.get("titleLocation") == "hidden"
         label = self._wording(source, "title", "label")
         sketch.put("label", label or (None if is_blank else Wording(sketch.key, "")))
-        sketch.put("help", self._wording(source, "description"))
+        sketch.put("help", self._wording(source, "description", "body"))
         sketch.put("moreHelp", self._wording(source, "help", "tooltip", "popupdescription"))
         self._read_enabling(sketch)
         is_required = source.get_flag("isRequired")
@@ -240,6 +255,16 @@ class _SurveyReader:
         self._read_visibility(row)
         matrix.add_member(key, row)
         return row
+
+
+def _write_trigger_test(trigger: SourceObject) -> str:
+    operator = trigger.get_text("operator").lower() or "equal"
+    value = "" if operator.endswith("empty") else serialization.encode(trigger.raw.get("value"))
+    return f"{{{trigger.get_text('name')}}} {operator} {value}"
+
+
+def _translate_condition(text: str, reader: Sketch) -> Term:
+    return coercion.to_condition(expressions.translate(text, reader))
 
 
 def _negate(term: Term) -> Term:
