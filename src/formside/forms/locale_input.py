@@ -11,6 +11,7 @@ from formside.expressions.values import MAX_DIGITS
 from formside.i18n import _, current_locale
 
 _LONGEST_NUMBER = 100  # characters; it also keeps the patterns below quick
+_ARABIC_DECIMAL_MARK, _ARABIC_GROUP_MARK = 0x066B, 0x066C  # as Arabic and Persian keyboards write them
 _WITH_SPACES = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
 _GROUPED = re.compile(r"[-+]?[\d.,'’]{1,60}")
@@ -36,7 +37,7 @@ def _parse_number(text: str) -> Decimal:
         raise ExpressionError(_("A number can have up to %(limit)d digits.", limit=MAX_DIGITS))
     locale = current_locale.get()
     mark = get_decimal_symbol(locale)
-    text = _WITH_SPACES.sub("", text.replace("−", "-"))
+    text = _WITH_SPACES.sub("", text.translate({ord("−"): "-", _ARABIC_DECIMAL_MARK: mark, _ARABIC_GROUP_MARK: " "}))
     # Where the mark is a comma, people also write 7.25. But their 1.234 could be either, so it is refused.
     if mark != "." and _THOUSANDS_OR_DECIMALS.fullmatch(text):
         either = {"whole": text.replace(".", ""), "fraction": text.replace(".", mark)}

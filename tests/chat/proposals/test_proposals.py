@@ -244,3 +244,5 @@ def test_a_starter_model_gets_the_tool_only_where_there_is_no_button(admin):
         return admin.ok("GET", f"{admin.converse(form, version='draft').path}/context")["tokens"]
 
     assert inspected() > inspected(source=CHAT["source"]) + 100
+    beside_a_case = {"source": CHAT["source"], "case": {"by": "latest"}}
+    assert inspected(**beside_a_case) < inspected(**beside_a_case, read=["total"])  # or it would copy the form's values

@@ -77,6 +77,8 @@ def read_in(locale, text):
         ("fr", "1\u202f234,5", "1234.5"),
         ("en", "1,234.50", "1234.5"),
         ("en", " −.5 ", "-0.5"),
+        ("ar", "١٬٢٣٤٫٥", "1234.5"),
+        ("de", "١٫٢٣٤", "1.234"),
     ],
 )
 def test_a_number_is_read_in_the_users_locale(locale, text, number):

@@ -121,8 +121,14 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     @property
     def form_values(self) -> str:
-        """The form's values as the model reads them. A fill has none, since a small model would copy them."""
-        return self.form_prompt.values if self.form_prompt and not self.fills else ""
+        """The form's values as the model reads them. A fill has none, since a small model would copy them.
+
+        A starter model also takes them for the user's latest case, so beside that it gets them only for `read`.
+        """
+        if not self.form_prompt or self.fills:
+            return ""
+        would_confuse = self.is_starter and self.sends_latest_case and not self.form_prompt.chat.read
+        return "" if would_confuse else self.form_prompt.values
 
     @property
     def form_tool(self) -> Tool | None:
