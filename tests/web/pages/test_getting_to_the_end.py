@@ -238,6 +238,11 @@ def test_a_link_is_mailed_for_a_proof_within_the_limits_and_keeps_its_draft(tmp_
                 connection.execute(update(tokens).filter_by(purpose="resume").values(expires=now()))
             assert server.anonymous().get(link).status_code == 404
 
+            german = {"brand": {"footer": "Contact"}, "translations": {"de": {"Contact": "Kontakt"}}}
+            form = admin.publish(NOTE, access="public", finishLater=True, **german)
+            Tab(server.anonymous(), f"{form}?lang=de").send(**ask | {"address": "jo@example.com"})
+            assert re.search(r"/resume/[\w-]+\?lang=de\s.*Kontakt", text_of(mail.wait_for("jo@example.com")), re.DOTALL)
+
             free = Tab(server.anonymous(), admin.publish(NOTE, access="public", finishLater=True))
             mailed = [is_mailed(free.send(**ask)) for _each in range(10)]
             assert mailed == [True] * 9 + [False]

@@ -2,19 +2,25 @@
 
 from sqlalchemy import Connection, select
 
+from formside import language_tags
 from formside.accounts import workspaces
 from formside.forms import store as forms
 from formside.forms import versions
 from formside.forms.branding import store as brands
 from formside.forms.design.definition import Definition
 from formside.forms.marked_text import spell_out_links
+from formside.forms.translations.applying import translate_definition
+from formside.forms.translations.choosing import list_languages
 from formside.mail.content import Letterhead
 from formside.mail.outbox import Mail
 from formside.submissions.store import submissions
 
 
 def load_letterhead(connection: Connection, mail: Mail) -> Letterhead | None:
-    if not (brand := brands.resolve_brand(connection, mail.workspace, _find_definition(connection, mail))):
+    if definition := _find_definition(connection, mail):
+        language = language_tags.match([mail.content.language], list_languages(definition))
+        definition = translate_definition(definition, language)
+    if not (brand := brands.resolve_brand(connection, mail.workspace, definition)):
         return None
     font = brand.shipped_font
     return Letterhead(
