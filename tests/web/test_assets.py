@@ -42,7 +42,7 @@ def test_the_modules_that_other_sites_load_are_minified_and_mean_the_same(server
 def test_a_style_sheet_is_served_with_what_it_imports(server):
     served = server.anonymous().get("/static/css/published-form.css")
     assert served.headers["Content-Type"].startswith("text/css")
-    assert ("@import" in served.text, ".paper {" in served.text) == (False, True)
+    assert ("@import" in served.text, ".paper{" in served.text) == (False, True)
     assert 'url("/static/chevron.svg")' in served.text
 
 
