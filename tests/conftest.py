@@ -13,10 +13,16 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgresql"]
-# These start programs of their own, test after test.
+# These start programs of their own test after test, or wait for jobs and races.
 SLOW = (
     "tests/ops/",
     "tests/generated/",
+    "tests/releases/",
+    "tests/db/",
+    "tests/checks/test_checks.py",
+    "tests/documents/test_service.py",
+    "tests/search/test_meaning.py",
+    "tests/providers/test_quirks.py",
     "tests/providers/test_conformance.py",
     "tests/tools/test_servers.py",
     "tests/documents/reading/test_reading.py",

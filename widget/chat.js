@@ -68,7 +68,9 @@ export class Chat {
     if (!code || request !== this.#languageRequest || asked === session.client.language) return;
     session.client.language = asked;
     if (!session.opening?.language) this.#showIn(code);
-    if (session.opening) this.catchUp(); // for the texts that the server writes
+    // For the texts that the server writes. A conversation that is just opening has asked in the earlier language.
+    if (session.opening) this.catchUp();
+    else session.refresh();
   }
 
   /** Returns a Translatable as a string, in this window's language. */

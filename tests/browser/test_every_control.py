@@ -168,7 +168,7 @@ def test_the_further_kinds_are_folded_away_in_the_palette_and_can_be_designed(de
     page.locator("#palette-search").fill("gri")
     designer.add("Grid", Questions="speed = Speed\nPrice")
     page.locator("#palette-search").fill("")
-    page.locator("#palette summary", has_text="More").press("Enter")
+    page.locator(".palette summary", has_text="More").press("Enter")
     designer.add("Time", Earliest="09:00")
     designer.add("Image", Alternative_text="A map")
     designer.panel.locator("input[type=file]").set_input_files(file("map.png"))

@@ -42,6 +42,7 @@ async def forms_page(request: Request, db: Db, models: ModelsDep, user: CurrentU
         return {
             "rights": rights,
             "forms": select_page(forms, fields, lambda form: f"{form.title} {form.key}"),
+            "has_sample_claim": any(form.online and form.key == "travel-claim" for form in forms),
             "counts": submissions.count_by_form(connection, user.workspace),
         }
 
