@@ -104,7 +104,8 @@ def test_a_global_is_added_and_changed(visit, server):
     page.get_by_label("Name").fill("rate")
     page.get_by_label("Type").select_option("Number")
     page.get_by_label("Value").fill("1.5")
-    page.get_by_role("button", name="Add global").click()
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Add global").click()
     page.get_by_role("form", name="rate").get_by_label("Value").fill("2.5")
     with page.expect_event("load"):
         page.keyboard.press("Enter")

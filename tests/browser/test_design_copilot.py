@@ -13,7 +13,8 @@ def test_a_new_form_is_drafted_changed_and_handed_to_its_designer(visit, admin, 
     page = visit("/new-form", admin)
     page.get_by_label("Title").fill("Luggage")
     page.get_by_label("A description, or a paper form").check()
-    button(page, "Create the form").click()
+    with page.expect_event("load"):
+        button(page, "Create the form").click()
 
     page.get_by_label("Provider").select_option(label="Large")
     provider.will(*proposes(*LUGGAGE))
