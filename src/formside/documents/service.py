@@ -67,11 +67,6 @@ class DocumentService:
             await asyncio.to_thread(path.write_bytes, content)
             return await self._quick_pool.run(function, path)
 
-    async def add_content(self, user: User, name: str, content: bytes) -> Document:
-        with files.reserve_temporary_path(self._db) as path:
-            await asyncio.to_thread(path.write_bytes, content)
-            return await self.add(user, name, path)
-
     async def read_text(self, document: Document, on_wait: Callable[[], None]) -> list[str]:
         """Return each page's text, waiting for the document to be read if need be. Raises `Problem` if it cannot be."""
         if (texts := await self.wait_for_text(document, on_wait)) is not None:
