@@ -1,3 +1,8 @@
+import re
+from pathlib import Path
+
+import formside
+from formside.audit import actions
 from formside.providers.builtin.catalogue import DEFAULT_MODEL
 from formside.web.pages import audit_view
 from support.server import unique
@@ -10,6 +15,18 @@ def deeds(client, kind):
     ] == []  # each has a label
     assert {entry["actor"] for entry in entries} == {client.user.name}
     return [" ".join(filter(None, map(entry.get, ("action", "target", "text")))) for entry in entries]
+
+
+def test_each_action_that_the_code_records_has_words_for_auditors():
+    sources = (path.read_text() for path in Path(formside.__file__).parent.rglob("*.py"))
+    codes = {
+        code
+        for source in sources
+        if "formside.audit" in source
+        for code in re.findall(r'"([a-z-]+\.[a-z]{3,}ed)"', source)
+    }
+    assert "form.published" in codes
+    assert {code for code in codes if actions.describe_action(code) == code} == {"search.embed"}  # a kind of job
 
 
 def test_each_change_of_configuration_is_an_entry_without_its_values(keeper):

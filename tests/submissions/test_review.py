@@ -67,6 +67,35 @@ def test_of_reviewers_who_decide_at_once_only_one_does(server, claims):
 
 
 @on_sqlite
+def test_a_repeated_approval_without_a_revision_never_decides_the_next_step(server, claims):
+    both, sent = add_reviewer(server, claims.handlers, claims.managers), claims.submit(amount=5000)
+
+    def decide(by, decision="approve"):
+        return by.post(f"{claims.path}/{sent['id']}/decisions", json={"decision": decision})
+
+    assert standing(decide(both).json()) == ("inReview", "manager", 2)
+    assert refusal(decide(both)) == (409, "revision_required")
+    assert standing(decide(both, "return").json()) == ("returned", "manager", 3)
+    claims.correct(sent, amount=6000)
+    assert standing(decide(claims.handler).json()) == ("inReview", "manager", 5)
+    assert standing(decide(both).json()) == ("approved", None, 6)
+
+    passed_on = claims.decide(both, claims.submit(amount=5000)).json()
+    assert standing(claims.decide(both, passed_on).json()) == ("approved", None, 3)
+
+
+@on_sqlite
+def test_only_the_audit_log_tells_a_submitter_who_approved_and_why(server, claims):
+    auditor = server.client("auditor")
+    sent = claims.submit(auditor)
+    claims.decide(claims.handler, sent, comment="Looks odd")
+    assert "Looks odd" not in claims.read(auditor, sent).text
+    [entry] = auditor.ok("GET", "/api/audit", params={"kind": "decision", "form": claims.key})["items"]
+    assert (entry["actor"], entry["text"]) == (claims.handler.user.name, "Looks odd")
+    assert "about one’s own submissions" in claims.admin.get("/admin/groups/auditor").text
+
+
+@on_sqlite
 def test_neither_the_submitter_nor_an_outsider_decides(server, claims):
     own = claims.submit(claims.handler)
     assert inbox_of(claims.handler) == []

@@ -26,7 +26,9 @@ DESCRIPTIONS = {
     Permission.FORMS_SUBMIT: N_("Open and submit published forms"),
     Permission.FORMS_DESIGN: N_("Design and publish forms, and set globals"),
     Permission.SUBMISSIONS_READ: N_("Read and export submissions"),
-    Permission.AUDIT_READ: N_("Read the audit log"),
+    Permission.AUDIT_READ: N_(
+        "Read the whole audit log, with reviewers’ comments and chats about one’s own submissions"
+    ),
     Permission.AI_MANAGE: N_("Configure providers and settings"),
     Permission.CONTENT_MANAGE: N_("Manage cases and collections"),
     Permission.PEOPLE_MANAGE: N_("Manage people, groups and their tokens"),

@@ -108,9 +108,12 @@ def find_replaced(connection: Connection, form_id: str, submission_id: str, revi
     return found
 
 
-def list_steps_decided_by(connection: Connection, form_id: str, submission_id: str, user_id: str) -> set[str]:
+def list_steps_decided_by(
+    connection: Connection, form_id: str, submission_id: str, user_id: str, *, after: int = 1
+) -> set[str]:
+    """List the steps at which a user has decided on a submission, in the revisions after a given one."""
     query = select(revisions.c.step).filter_by(form_id=form_id, submission_id=submission_id, reviewer_id=user_id)
-    return set(connection.scalars(query))
+    return set(connection.scalars(query.where(revisions.c.revision > after)))
 
 
 def list_audit_sequences(connection: Connection, form_id: str, submission_ids: Collection[str]) -> list[int]:

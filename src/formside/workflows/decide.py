@@ -59,6 +59,8 @@ def prepare_decision(
     form = forms.get(connection, user.workspace, key)
     stored = submissions.get(connection, form, submission_id)
     require_decidable(connection, user, form, stored, wanted.revision)
+    if wanted.decision == "approve" and wanted.revision is None:
+        _refuse_possible_repeat(connection, user, form, stored.submission)
     evaluated = review.evaluate(connection, user, form, stored, wanted.controls)
     raise_if_errors(validate_office_controls(evaluated, is_approval=wanted.decision == "approve"))
 
@@ -145,3 +147,18 @@ def validate_office_controls(evaluated: EvaluatedForm, *, is_approval: bool) -> 
         return evaluated.validate()
     empty = {state.path for state in evaluated.visible_states() if not (state.value or state.malformed)}
     return [error for error in evaluated.validate() if error.path not in empty]
+
+
+def _refuse_possible_repeat(connection: Connection, user: User, form: Form, submission: Submission) -> None:
+    """Refuse an approval that names no revision, from someone who has approved an earlier step of the same values.
+
+    It may be that approval, sent again after its reply was lost.
+    """
+    began = max(each.revision for each in submission.history if each.event in ("created", "corrected"))
+    if history.list_steps_decided_by(connection, form.id, submission.id, user.id, after=began):
+        detail = _(
+            "You have already approved an earlier step of this submission. "
+            "To approve this step too, send the revision that you have read, which is now %(revision)d.",
+            revision=submission.revision,
+        )
+        raise Conflict(detail, code="revision_required")

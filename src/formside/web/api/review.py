@@ -42,7 +42,7 @@ async def list_inbox(db: Db, user: CurrentUser, cursor: QueryParam = None) -> Re
 async def decide_on_submission(
     db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam, payload: Injected[ReviewDecision]
 ) -> Submission:
-    """For a member of the current step's groups. A stale `revision` is a 409."""
+    """For a member of the current step's groups. A stale `revision` is a 409, and your second approval needs one."""
     return await decide.make_decision(db, user, key, submission_id, payload)
 
 
