@@ -140,6 +140,26 @@ def test_the_apis_example_publishes_submits_and_chats(server, admin, provider, t
     assert "Be brief." in provider.system
 
 
+@on_sqlite
+def test_the_examples_add_a_provider_and_search_a_collection(server, admin, tmp_path):
+    shutil.which("curl") or missing("curl")
+    script = "TOKEN=$(formside token Ada --role admin)\n"
+    script += manual.example("providers", "sh") + manual.example("knowledge", "sh")
+    printed = shell(script.replace("http://127.0.0.1:8000", server.url), tmp_path, server.environment)
+    assert admin.ok("GET", "/api/providers/ollama")["contextWindow"] == 4096
+    assert "25 days of leave" in printed.partition('"items"')[2]
+
+
+def test_the_example_of_a_verifier_finds_a_changed_entry(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log, verifier = (releases.HERE / "1.0.0" / "audit.jsonl").read_bytes(), manual.example("audit-format", "python")
+    Path("log.jsonl").write_bytes(log)
+    exec(verifier, {})
+    Path("log.jsonl").write_bytes(log.replace(b'"outcome":"up"', b'"outcome":"down"'))
+    with pytest.raises(AssertionError, match="Entry 30 was changed"):
+        exec(verifier, {})
+
+
 def test_the_examples_verify_a_log_and_restore_a_backup(tmp_path):
     kept, data = releases.HERE / "1.0.0", tmp_path / "data"
     releases.unpack(kept, data)
