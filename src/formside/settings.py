@@ -54,9 +54,7 @@ class NetworkSettings:
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
         proxy_url = environment.get("FORMSIDE_PROXY_URL", "").strip()
-        if proxy_url and not _is_server_url(
-            proxy_url, "http", "https"
-        ):  # which may hold a password, so it is not quoted
+        if proxy_url and not _is_server_url(proxy_url, "http", "https"):  # not quoted, as it may hold a password
             raise Problem(
                 "FORMSIDE_PROXY_URL must be like http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, "
                 "with any sign in the password percent-encoded."
@@ -102,7 +100,7 @@ class SmtpSettings:
 
     @classmethod
     def parse(cls, url: str, mail_from: str) -> Self:
-        if not _is_server_url(url, *_SMTP_PORTS):  # which may hold a password, so it is not quoted
+        if not _is_server_url(url, *_SMTP_PORTS):  # not quoted, as it may hold a password
             raise Problem(
                 "FORMSIDE_SMTP_URL must be like smtp+starttls://USER:PASSWORD@HOST:PORT, or begin with smtp:// or "
                 "smtps://, with any sign in the user and password percent-encoded."

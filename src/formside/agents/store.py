@@ -42,6 +42,11 @@ def list_all(connection: Connection, workspace: str) -> Mapping[str, Agent]:
     return cached
 
 
+def list_titles(connection: Connection, workspace: str) -> dict[str, str]:
+    """Map each agent's id to its title."""
+    return {agent_id: agent.title for agent_id, agent in list_all(connection, workspace).items()}
+
+
 def get(connection: Connection, workspace: str, agent_id: str) -> Agent:
     if agent := list_all(connection, workspace).get(agent_id):
         return agent

@@ -1,12 +1,13 @@
 """Records each reading of the audit log or of submissions as an entry, which is committed before anything is shown."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection
 
 from formside.audit import admin_log, index, log, readings
 from formside.audit.admin_log import Actor
-from formside.audit.readings import IdSpan
+from formside.audit.readings import IdSpan, ReadItem
 from formside.db import Database
 
 
@@ -36,6 +37,15 @@ def record_submissions_read(
     counts = None if count is None else {"submissions": count}
     sequence = log.append(connection, actor.workspace, kind="access", target=target, counts=counts, **facts)
     readings.add(connection, actor.workspace, sequence, spans, **facts)
+
+
+def record_each_read(connection: Connection, actor: Actor, action: str, read: Iterable[ReadItem]) -> None:
+    """Record that these very submissions were read, with one entry for each of their forms."""
+    spans: dict[str, list[IdSpan]] = defaultdict(list)
+    for item in dict.fromkeys(read):
+        spans[item.form].append(item.span)
+    for form, of_form in spans.items():
+        record_submissions_read(connection, actor, action, form, of_form, count=len(of_form))
 
 
 async def update_index(db: Database, workspace: str) -> None:

@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from formside.audit import admin_log, log, text_erasure
 from formside.audit.admin_log import Actor
@@ -49,10 +49,6 @@ def hash_values(reference: str, values: object) -> str:
 
 def erase_decisions(connection: Connection, workspace: str, form: str, sequences: Sequence[int]) -> None:
     """Erase the comments, hashes and salts of decisions, where retention has not taken them already."""
-    if not sequences:
-        return
-    log.get_head(connection, workspace, lock=True)
-    with_text = select(log.entries.c.sequence).filter_by(workspace=workspace).where(log.entries.c.salt.is_not(None))
-    if left := sorted(connection.scalars(with_text.where(log.entries.c.sequence.in_(sequences)))):
-        counts = {"auditEntries": len(left)}
-        text_erasure.erase(connection, workspace, left, action="decisions.erased", form=form, counts=counts)
+    if sequences:
+        decisions = log.entries.c.sequence.in_(sequences)
+        text_erasure.erase_matching(connection, workspace, decisions, action="decisions.erased", form=form)

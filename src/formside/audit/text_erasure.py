@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, select, update
 
 from formside.audit import chain, index, links, log, policy
 from formside.audit.log import entries
+from formside.db import split_into_batches
 
 BATCH = 2000
 
@@ -26,10 +27,18 @@ def erase(connection: Connection, workspace: str, sequences: Sequence[int], **fa
     clear_texts = (
         update(entries).filter_by(workspace=workspace).values(erased_by=erasure, salt=None, text=None, details=None)
     )
-    for start in range(0, len(sequences), BATCH):
-        batch = sequences[start : start + BATCH]
+    for batch in split_into_batches(sequences, BATCH):
         connection.execute(clear_texts.where(entries.c.sequence.in_(batch)))
         index.remove_words(connection, workspace, batch)
+
+
+def erase_matching(
+    connection: Connection, workspace: str, which: ColumnElement[bool], *, action: str, form: str
+) -> None:
+    """Erase the texts that a form's matching entries still have. If they have none, no entry is added."""
+    log.get_head(connection, workspace, lock=True)
+    if sequences := sorted(connection.scalars(_select_with_text(workspace).where(which))):
+        erase(connection, workspace, sequences, action=action, form=form, counts={"auditEntries": len(sequences)})
 
 
 def expire(connection: Connection, workspace: str, before: datetime) -> int:

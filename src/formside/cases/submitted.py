@@ -19,7 +19,7 @@ from formside.i18n import _
 from formside.submissions import store as submissions
 from formside.submissions.answers import SubmittedValue, list_answers
 from formside.submissions.history import Revision
-from formside.submissions.states import EVENT_NAMES, STATE_NAMES
+from formside.submissions.states import EVENT_NAMES, STATE_NAMES, map_step_titles
 from formside.submissions.store import Submission
 
 links = Table(
@@ -49,9 +49,7 @@ class CaseSubmission(NamedTuple):
     @property
     def details(self) -> dict[str, Any]:
         wanted = self.definition.case.details if self.definition.case else ()
-        answers = list_answers(
-            self.definition.controls, self.submission.values["controls"], self.submission.hidden, self.submission.labels
-        )
+        answers = list_answers(self.definition, self.submission)
         return dict(_label_answers([each for each in answers if each.name in wanted]))
 
     def describe_revision(self, revision: Revision) -> tuple[str, str]:
@@ -60,7 +58,7 @@ class CaseSubmission(NamedTuple):
         return self._name_step(revision.step), ". ".join(filter(None, [event, revision.comment]))
 
     def _name_step(self, name: str | None) -> str:
-        return next((step.label for step in self.definition.review if step.name == name), "")
+        return map_step_titles(self.definition).get(name, "")
 
 
 def list_of_case(connection: Connection, workspace: str, case_id: str) -> list[CaseSubmission]:

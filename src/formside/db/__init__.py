@@ -9,8 +9,10 @@ from formside.db.schema import (
     insert_missing,
     metadata,
     new_id,
+    new_sortable_id,
     now,
     owner_column,
+    split_into_batches,
     upsert,
     workspace_column,
 )
@@ -24,9 +26,11 @@ __all__ = [
     "insert_missing",
     "metadata",
     "new_id",
+    "new_sortable_id",
     "now",
     "owner_column",
     "paginate",
+    "split_into_batches",
     "upsert",
     "workspace_column",
 ]

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, bindparam, func, select
 
 from formside.db.database import SIGNALLED_CHANNELS, Database
-from formside.db.schema import new_id
+from formside.db.schema import new_id, split_into_batches
 
 if TYPE_CHECKING:
     from psycopg import AsyncConnection
@@ -31,8 +31,8 @@ logger = logging.getLogger(__name__)
 
 def send(connection: Connection, ids: Sequence[str]) -> None:
     """Queue a NOTIFY with these ids for the other servers. It is sent on commit."""
-    for first in range(0, len(ids), _IDS_PER_NOTIFY):
-        _notify(connection, _CHANNEL, ids[first : first + _IDS_PER_NOTIFY])
+    for batch in split_into_batches(ids, _IDS_PER_NOTIFY):
+        _notify(connection, _CHANNEL, batch)
 
 
 async def listen(db: Database, on_ids: Callable[[list[str]], None], channel: str = _CHANNEL) -> None:

@@ -1,6 +1,7 @@
 """The column types, columns and statements that all features' tables share."""
 
 import secrets
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -25,6 +26,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from formside import serialization
 
+T = TypeVar("T")
 Q = TypeVar("Q", bound=Select[*tuple[Any, ...]])
 
 metadata = MetaData(
@@ -39,6 +41,11 @@ metadata = MetaData(
 
 def new_id() -> str:
     return secrets.token_hex(12)
+
+
+def new_sortable_id() -> str:
+    """Make an id that begins with the time, so that it also orders a table's pages."""
+    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
 
 
 def now() -> datetime:
@@ -105,6 +112,11 @@ def binary_results(connection: Connection) -> Iterator[None]:
         yield
     finally:
         event.remove(connection, "before_cursor_execute", ask_for_binary)
+
+
+def split_into_batches(keys: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    """Split keys into lists that are short enough for one statement."""
+    return (keys[start : start + size] for start in range(0, len(keys), size))
 
 
 def dialect_insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:

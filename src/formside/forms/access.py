@@ -33,6 +33,11 @@ def may_read_submissions(user: User, policy: FormPolicy) -> bool:
     return user.may(Permission.SUBMISSIONS_READ) and _is_in_groups(user, policy.readers)
 
 
+def is_reader(connection: Connection, user: User, form: Form) -> bool:
+    """Whether a user may read a form's submissions, by its stored policy."""
+    return may_read_submissions(user, policies.get(connection, form.id))
+
+
 def list_changeable_settings(user: User, policy: FormPolicy) -> set[str]:
     """List the fields of a policy that this user may change.
 
@@ -80,7 +85,7 @@ def get_with_policy(connection: Connection, user: User, key: str, *, lock: bool 
 def get_for_reading_submissions(connection: Connection, user: User, key: str) -> Form:
     user.require(Permission.SUBMISSIONS_READ)
     form = store.get(connection, user.workspace, key)
-    if not may_read_submissions(user, policies.get(connection, form.id)):
+    if not is_reader(connection, user, form):
         detail = _("This form’s policy does not let your groups read its submissions. Ask an administrator.")
         raise Forbidden(detail, code="not_a_reader")
     return form

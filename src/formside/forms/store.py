@@ -142,6 +142,11 @@ def list_all(connection: Connection, workspace: str) -> list[Form]:
     return [Form(**row._asdict()) for row in connection.execute(query)]
 
 
+def list_titles(connection: Connection, workspace: str) -> dict[str, str]:
+    """Map each form's key to its title."""
+    return {form.key: form.title for form in list_all(connection, workspace)}
+
+
 def suggest_key(connection: Connection, workspace: str, title: str) -> str:
     """Make a key of a title, which no form has yet."""
     wanted = "-".join(edits.plain_words(title))[:50] or "form"

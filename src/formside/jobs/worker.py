@@ -79,6 +79,11 @@ class JobWorker:
         finally:
             self._awaited_keys.remove(key)
 
+    async def wait_briefly(self, kind: str, key: str, seconds: float = 5) -> None:
+        """Wait as `wait` does, but give up after some seconds, so that a page can show how a quick job went."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.wait(kind, key), seconds)
+
     async def aclose(self) -> None:
         """Stop the running jobs, and hand them back."""
         self._is_closing = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -10,51 +11,51 @@ from formside.email_addresses import identify_mailbox
 from formside.i18n import N_, _
 from formside.problems import Throttled
 
-MailLimit = tuple[RateLimit, str]  # with what it is counted against
-
 _HOUR = timedelta(hours=1)
-_CAUSES: dict[RateLimit, str] = {}
 
 
-def _define_limit(name: str, count: int, window: timedelta, cause: str) -> RateLimit:
-    limit = RateLimit(name, count, window, lambda _count: _(cause))
-    _CAUSES[limit] = cause
-    return limit
+class MailLimit(NamedTuple):
+    """A rate limit on mails, with what it is counted against."""
+
+    name: str
+    who: str
+    most: int
+    window: timedelta
+    cause: str  # for holding a mail back, marked with `N_`
+
+    @property
+    def rate(self) -> RateLimit:
+        return RateLimit(self.name, self.most, self.window, lambda _count: _(self.cause))
 
 
-_TYPED_HOURLY = _define_limit("mails an hour", 10, _HOUR, N_("This address has had 10 mails within an hour."))
-_TYPED_DAILY = _define_limit("mails a day", 30, 24 * _HOUR, N_("This address has had 30 mails within a day."))
-_FORM_HOURLY = _define_limit(
-    "mails of a form", 1000, _HOUR, N_("This form has sent 1,000 mails to its visitors within an hour.")
-)
-_STAFF_HOURLY = _define_limit(
-    "mails to staff", 200, _HOUR, N_("This address has had 200 mails from this form within an hour.")
-)
-_TESTS_HOURLY = _define_limit("test mails", 20, _HOUR, N_("One person can send 20 tests an hour."))
-
-
-def for_typed_address(workspace: str, form_id: str, address: str) -> list[MailLimit]:
+def list_for_typed_address(workspace: str, form_id: str, address: str) -> list[MailLimit]:
     """List the limits on an address that anyone could have typed, and that may not be their own."""
     mailbox = f"{workspace}/{identify_mailbox(address)}"
-    return [(_FORM_HOURLY, form_id), (_TYPED_HOURLY, mailbox), (_TYPED_DAILY, mailbox)]
+    of_form = N_("This form has sent 1,000 mails to its visitors within an hour.")
+    return [
+        MailLimit("mails of a form", form_id, 1000, _HOUR, of_form),
+        MailLimit("mails an hour", mailbox, 10, _HOUR, N_("This address has had 10 mails within an hour.")),
+        MailLimit("mails a day", mailbox, 30, 24 * _HOUR, N_("This address has had 30 mails within a day.")),
+    ]
 
 
-def for_staff_address(form_id: str, address: str) -> list[MailLimit]:
-    return [(_STAFF_HOURLY, f"{form_id}/{address.lower()}")]
+def list_for_staff_address(form_id: str, address: str) -> list[MailLimit]:
+    cause = N_("This address has had 200 mails from this form within an hour.")
+    return [MailLimit("mails to staff", f"{form_id}/{address.lower()}", 200, _HOUR, cause)]
 
 
-def for_tests(user_id: str) -> list[MailLimit]:
-    return [(_TESTS_HOURLY, user_id)]
+def list_for_tests(user_id: str) -> list[MailLimit]:
+    return [MailLimit("test mails", user_id, 20, _HOUR, N_("One person can send 20 tests an hour."))]
 
 
 def count_mail(connection: Connection, limits: Sequence[MailLimit]) -> str | None:
     """Count one mail against each limit, or count nothing and give the cause for holding it back."""
-    for limit, who in limits:
-        limit.lock(connection, who)
+    for limit in limits:
+        limit.rate.lock(connection, limit.who)
         try:
-            limit.check(connection, who)
+            limit.rate.check(connection, limit.who)
         except Throttled:
-            return _CAUSES[limit]
-    for limit, who in limits:
-        limit.consume(connection, who)
+            return limit.cause
+    for limit in limits:
+        limit.rate.consume(connection, limit.who)
     return None

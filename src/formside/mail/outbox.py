@@ -1,7 +1,5 @@
 """Each mail that was queued, with how it went. One about a submission is deleted with that, and others in time."""
 
-import secrets
-import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
@@ -22,7 +20,17 @@ from sqlalchemy import (
 )
 
 from formside import serialization
-from formside.db import Json, ResultPage, Timestamp, metadata, now, owner_column, paginate, workspace_column
+from formside.db import (
+    Json,
+    ResultPage,
+    Timestamp,
+    metadata,
+    new_sortable_id,
+    now,
+    owner_column,
+    paginate,
+    workspace_column,
+)
 from formside.email_addresses import MAX_LENGTH, normalize_address
 from formside.i18n import N_, _
 from formside.jobs import queue
@@ -117,7 +125,7 @@ class MailSummary(NamedTuple):
 mails = Table(
     "mails",
     metadata,
-    Column("id", Text, primary_key=True),  # begins with the time, so it also orders the pages
+    Column("id", Text, primary_key=True),
     workspace_column(),
     Column("time", Timestamp, nullable=False),
     Column("kind", Text, nullable=False),
@@ -158,7 +166,7 @@ def queue_mail(connection: Connection, new: NewMail) -> Mail:
         cause = limits.count_mail(connection, new.limits)
         state = "held" if cause else "waiting"
     row: dict[str, Any] = {name: value for name, value in new._asdict().items() if name in mails.c}
-    row |= {"id": f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}", "time": now(), "queued": now()}
+    row |= {"id": new_sortable_id(), "time": now(), "queued": now()}
     row |= {"recipient": address or new.recipient[:MAX_LENGTH], "state": state, "cause": cause}
     connection.execute(insert(mails), row)
     if state == "waiting":

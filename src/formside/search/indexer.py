@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path, PurePath
 
@@ -91,10 +90,7 @@ class Indexer:
     async def _wait_for_text(self, collection: Collection, key: str, saved: Record) -> Record:
         if saved.state != "reading" or not saved.document:
             return saved
-        with suppress(TimeoutError):
-            await asyncio.wait_for(
-                self._job_worker.wait(indexing.INDEX_DOCUMENT.name, saved.document), SAVE_WAIT_SECONDS
-            )
+        await self._job_worker.wait_briefly(indexing.INDEX_DOCUMENT.name, saved.document, SAVE_WAIT_SECONDS)
         return await self._db.read(records.get, collection, key)
 
     async def _require_text(self, document: Document) -> None:

@@ -21,18 +21,37 @@ class SubmittedValue(NamedTuple):
     path: str = ""  # such as controls.lines[0].amount
 
 
-def list_answers(
+def list_answers(definition: Definition, submission: Submission) -> list[SubmittedValue]:
+    """List a submission's answers in the form's order.
+
+    A control for reviewers is listed only if the submission has it, which a submitter's view does not.
+    """
+    hidden = None if submission.hidden is None else set(submission.hidden)
+    return list(_read_answers(definition.controls, submission.values["controls"], hidden, submission.labels))
+
+
+def flatten_answers(answers: Iterable[SubmittedValue]) -> Iterator[SubmittedValue]:
+    """List answers with the cells of each repeat's rows in its place."""
+    for answer in answers:
+        yield from [answer] if answer.rows is None else (cell for row in answer.rows for cell in row)
+
+
+def list_changed_variables(definition: Definition, submission: Submission) -> Iterator[tuple[str, str]]:
+    """List the variables that differ from their defaults, each with its value as text."""
+    for each in definition.variables:
+        value = from_json(submission.values["variables"].get(each.name), each.type)
+        if value != from_json(each.default, each.type):
+            yield each.name, locale_input.format_value(value)
+
+
+def _read_answers(
     controls: Sequence[AnyControl],
     values: Mapping[str, Any],
     hidden: Collection[str] | None,
-    labels: Mapping[str, Mapping[str, str]] = {},
+    labels: Mapping[str, Mapping[str, str]],
     path: str = "controls",
 ) -> Iterator[SubmittedValue]:
-    """List the answers of a submission, or of one row. `hidden` is None where the submission does not have it.
-
-    A control for reviewers is listed only if `values` has it, which a submitter's view does not. `labels` are the
-    submission's, without which an option of a shared list or a collection shows as its stored value.
-    """
+    """Read the answers of a submission, or of one row of a repeat."""
     for control, _path, ancestors, repeat in walk(controls):
         is_for_reviewers = any(each.audience == "reviewers" for each in (control, *ancestors))
         if repeat or not isinstance(control, ValueControl) or (is_for_reviewers and control.name not in values):
@@ -49,23 +68,9 @@ def list_answers(
         if isinstance(control, Repeat):
             rows = enumerate(stored or ())
             yield answer._replace(
-                rows=[list(list_answers(control.controls, row, hidden, labels, f"{here}[{at}]")) for at, row in rows]
+                rows=[list(_read_answers(control.controls, row, hidden, labels, f"{here}[{at}]")) for at, row in rows]
             )
         else:
             value = from_json(stored, control.value_type)
             text = control.with_labels(labels.get(control.name, {})).display(value)
             yield answer._replace(text=text, document_ids=control.list_document_ids(value))
-
-
-def flatten_answers(answers: Iterable[SubmittedValue]) -> Iterator[SubmittedValue]:
-    """List answers with the cells of each repeat's rows in its place."""
-    for answer in answers:
-        yield from [answer] if answer.rows is None else (cell for row in answer.rows for cell in row)
-
-
-def list_changed_variables(definition: Definition, submission: Submission) -> Iterator[tuple[str, str]]:
-    """List the variables that differ from their defaults, each with its value as text."""
-    for each in definition.variables:
-        value = from_json(submission.values["variables"].get(each.name), each.type)
-        if value != from_json(each.default, each.type):
-            yield each.name, locale_input.format_value(value)

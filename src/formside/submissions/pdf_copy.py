@@ -88,7 +88,7 @@ def _describe(
 ) -> tuple[dict[str, Any], list[Document]]:
     """Give all that the template needs, and the signatures to draw for it."""
     body = _Body(definition, store.list_files(connection, form, submission))
-    answers = list_answers(definition.controls, submission.values["controls"], submission.hidden, submission.labels)
+    answers = list_answers(definition, submission)
     content = {
         "language": language_tags.get_primary(i18n.written_language()),
         "direction": language_tags.get_direction(i18n.written_language()),
@@ -147,7 +147,7 @@ class _Body:
         self._files: list[tuple[str, str]] = []
         self._characters_left, self._values_left = MAX_CHARACTERS, MAX_VALUES
 
-    def list_blocks(self, answers: Iterator[SubmittedValue]) -> Iterator[Block]:
+    def list_blocks(self, answers: Sequence[SubmittedValue]) -> Iterator[Block]:
         above: Sequence[str] = ()
         for answer in answers:
             if self.is_cut:

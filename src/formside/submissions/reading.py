@@ -11,7 +11,7 @@ from formside.audit import access_log
 from formside.audit.readings import IdSpan, ReadItem
 from formside.db import Database, ResultPage
 from formside.db.paging import PAGE_SIZE
-from formside.forms import access, policies, versions
+from formside.forms import access, versions
 from formside.forms import store as form_store
 from formside.forms.store import Form, forms
 from formside.problems import Forbidden, NotFound
@@ -46,7 +46,7 @@ class SubmissionExport(NamedTuple):
 async def open_submission(db: Database, user: User, key: str, submission_id: str) -> tuple[Form, StoredSubmission]:
     """Load a submission for its submitter, a reviewer or a reader. Any reading but the submitter's is recorded."""
     form, stored = await db.read(get_readable, user, key, submission_id)
-    if not stored.is_from(user) or await db.read(_is_reader, user, form):
+    if not stored.is_from(user) or await db.read(access.is_reader, user, form):
         await db.write(record_reading, user, "submission.read", ReadItem(form.key, submission_id))
     return form, stored
 
@@ -71,14 +71,8 @@ def is_staff_reader(connection: Connection, user: User, key: str, submission_id:
 async def list_inbox(db: Database, user: User, cursor: str | None, wanted: InboxFilter) -> ResultPage[InboxItem]:
     page = await db.read(inbox.list_page, user, cursor, wanted)
     action = "submissions.searched" if wanted.search else "submissions.listed"
-
-    def record(connection: Connection) -> None:
-        for key in dict.fromkeys(each.form for each in page.items):
-            spans = [IdSpan(each.id, each.id) for each in page.items if each.form == key]
-            access_log.record_submissions_read(connection, user, action, key, spans, count=len(spans))
-
-    if page.items:
-        await db.write(record)
+    if read := [ReadItem(each.form, each.id) for each in page.items]:
+        await db.write(access_log.record_each_read, user, action, read)
     return page
 
 
@@ -149,7 +143,7 @@ def find_readable_by_file(connection: Connection, user: User, document_id: str) 
     for key, submission_id in connection.execute(holders.order_by(files.c.submission_id)).all():
         form = form_store.get(connection, user.workspace, key)
         stored = store.find(connection, form, submission_id)
-        if stored and (_is_reader(connection, user, form) or review.is_reviewer(connection, user, form, stored)):
+        if stored and (access.is_reader(connection, user, form) or review.is_reviewer(connection, user, form, stored)):
             return ReadItem(key, submission_id)
     return None
 
@@ -162,10 +156,6 @@ def find_form_key(connection: Connection, workspace: str, submission_id: str) ->
 
 def record_reading(connection: Connection, user: User, action: str, read: ReadItem) -> None:
     access_log.record_submissions_read(connection, user, action, read.form, [read.span], target=read.id)
-
-
-def _is_reader(connection: Connection, user: User, form: Form) -> bool:
-    return access.may_read_submissions(user, policies.get(connection, form.id))
 
 
 async def _select_ids(db: Database, query: ResultQuery) -> "SelectedIds":

@@ -17,6 +17,7 @@ from formside.forms.store import Form, forms
 from formside.submissions import history
 from formside.submissions.content import evaluate_for_reviewers
 from formside.submissions.history import Revision, revisions
+from formside.submissions.states import map_step_titles
 from formside.submissions.store import StoredSubmission, Submission, SubmissionState, submissions
 
 
@@ -74,15 +75,15 @@ def find_next_standing(for_reviewers: EvaluatedForm, *, after: str | None = None
 
 def list_progress(submission: Submission, for_reviewers: EvaluatedForm, *, with_coming: bool) -> list[StepProgress]:
     """List the steps since the review last began: those decided, the one at which it waits, and those still needed."""
-    titles = {step.name: step.label for step in for_reviewers.definition.review}
+    titles = map_step_titles(for_reviewers.definition)
     decisions = [*takewhile(lambda each: each.step, reversed(submission.history))][::-1]
     progress = [
-        StepProgress(titles[str(each.step)], each.event if each.event in ("rejected", "returned") else "approved")
+        StepProgress(titles[each.step], each.event if each.event in ("rejected", "returned") else "approved")
         for each in decisions
     ]
     if submission.state == "inReview":
         coming = list_needed_steps(for_reviewers, submission.step) if with_coming else ()
-        progress.append(StepProgress(titles[str(submission.step)], "current"))
+        progress.append(StepProgress(titles[submission.step], "current"))
         progress += (StepProgress(step.label, "coming") for step in coming)
     return progress
 

@@ -1,5 +1,6 @@
-"""What a submission's states and events are called."""
+"""What a submission's states, events and steps are called."""
 
+from formside.forms.design.definition import Definition
 from formside.i18n import N_
 from formside.submissions.history import SubmissionEvent
 from formside.submissions.store import SubmissionState
@@ -21,3 +22,8 @@ EVENT_NAMES: dict[SubmissionEvent, str] = {
     "rejected": STATE_NAMES["rejected"],
     "deleted": N_("Deleted"),
 }
+
+
+def map_step_titles(definition: Definition) -> dict[str | None, str]:
+    """Map the name of each step of a review to its title."""
+    return {step.name: step.label for step in definition.review}

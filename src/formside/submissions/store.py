@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import time
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -39,6 +38,7 @@ from formside.db import (
     for_update,
     insert_missing,
     metadata,
+    new_sortable_id,
     now,
     owner_column,
     paginate,
@@ -82,6 +82,10 @@ class Submission(JsonStruct, frozen=True):
         """The labels that its options from a list or a collection had, by control and then by value."""
         return self.values.get("labels", {})
 
+    @property
+    def is_corrected(self) -> bool:
+        return any(each.event == "corrected" for each in self.history)
+
 
 class StoredSubmission(NamedTuple):
     """All that is stored of a submission. A reply is one of its views."""
@@ -116,7 +120,7 @@ submissions = Table(
     "submissions",
     metadata,
     owner_column("form_id", "forms.id", primary_key=True),
-    Column("id", Text, primary_key=True),  # begins with the time, so it also orders the pages
+    Column("id", Text, primary_key=True),
     Column("version", Integer, nullable=False),
     Column("time", Timestamp, nullable=False),
     Column("user_id", Text, ForeignKey("users.id", ondelete="SET NULL"), index=True),
@@ -220,7 +224,7 @@ def add(
     office: OfficeContent,
 ) -> StoredSubmission:
     """Insert a submission's rows. Only `workflows.submit` calls this."""
-    form, submission_id = opened.form, f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+    form, submission_id = opened.form, new_sortable_id()
     row = {"form_id": form.id, "id": submission_id, "version": opened.version, "time": now(), "client_id": client_id}
     row |= {"user_id": user.id, "submitter": user.name or None, "language": i18n.submitter_tag(opened.language)}
     review = {"reference": _make_reference(connection), "state": state, "step": step, "office": office}

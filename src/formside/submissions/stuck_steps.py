@@ -9,6 +9,7 @@ from formside.accounts.users import memberships, users
 from formside.forms import store, versions
 from formside.forms.reviewers import step_groups
 from formside.forms.store import forms
+from formside.submissions.states import map_step_titles
 from formside.submissions.store import submissions
 
 
@@ -42,8 +43,8 @@ def list_all(connection: Connection, workspace: str, *, with_idle: bool) -> list
     counts = Counter[tuple[str, str, str]]()
     for key, version, name, count in connection.execute(stuck).all():
         form = store.get(connection, workspace, key)
-        steps = versions.get_definition(connection, form, version).review
-        counts[form.title, key, next(each.label for each in steps if each.name == name)] += count
+        titles = map_step_titles(versions.get_definition(connection, form, version))
+        counts[form.title, key, titles[name]] += count
     if with_idle:
         taken = {tuple(row) for row in connection.execute(staffed.distinct())}
         for form, version, definition, *_rest in versions.list_online(connection, workspace):

@@ -15,7 +15,7 @@ from formside.agents import store as agents
 from formside.audit import admin_log
 from formside.cases import store as cases
 from formside.chat.run import store as runs
-from formside.forms import access, document_access, policies, reviewers, versions
+from formside.forms import access, document_access, versions
 from formside.forms import globals as global_variables
 from formside.forms import store as forms
 from formside.forms.controls import Chat
@@ -27,19 +27,18 @@ from formside.forms.store import Form
 from formside.forms.versions import PublishableDraft
 from formside.i18n import _
 from formside.jobs import scrub
-from formside.problems import FieldError, Forbidden, Invalid
+from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
 from formside.providers.types import Provider
 from formside.search import collections, indexing
 from formside.serialization import Key
 from formside.tools import servers
 from formside.vault import Vault
-from formside.workflows import deletion, dependants, document_references, former_owners, mail_recipients
+from formside.workflows import deletion, dependants, document_references, former_owners, submission_sharing
 
 
 def publish_form(connection: Connection, user: User, draft: PublishableDraft) -> Form:
-    _require_reader_for_new_audience(connection, user, draft)
-    mail_recipients.require_reader_for_changed_notifications(connection, user, draft)
+    submission_sharing.require_reader_for_draft(connection, user, draft)
     form = versions.add_version(connection, draft, user.name)
     access.require_editor(connection, user, form)  # now that the form is locked
     admin_log.record_admin_action(connection, user, "form.published", form.key, f"version: {form.version}")
@@ -142,7 +141,7 @@ def save_global(connection: Connection, user: User, key: str, variable: Global, 
             connection, workspace, key, lambda definition: ("globals", key) in definition.reads
         )
     if not before or before.value != variable.value:
-        mail_recipients.require_reader_for_global(connection, user, key)
+        submission_sharing.require_reader_for_global(connection, user, key)
     saved = global_variables.save(connection, workspace, key, variable)
     admin_log.record_change(connection, user, "global", key, before, saved)
     return saved
@@ -154,17 +153,6 @@ def remove_global(connection: Connection, user: User, key: str) -> None:
     )
     global_variables.remove(connection, user.workspace, key)
     admin_log.record_admin_action(connection, user, "global.deleted", key)
-
-
-def _require_reader_for_new_audience(connection: Connection, user: User, draft: PublishableDraft) -> None:
-    """Refuse a draft that shows submissions to more people, unless its publisher may read them."""
-    groups = {group for step in draft.definition.review for group in step.groups}
-    published = versions.get_definition(connection, draft.form, draft.form.version) if draft.form.version else None
-    has_new_case = draft.definition.case not in (None, published and published.case)
-    is_widened = has_new_case or bool(groups - reviewers.list_groups(connection, draft.form))
-    if is_widened and not access.may_read_submissions(user, policies.get(connection, draft.form.id)):
-        detail = _("Only someone who may read this form’s submissions can publish new review groups or a case.")
-        raise Forbidden(detail, code="not_a_reader")
 
 
 def _take_offline(connection: Connection, user: User, key: str) -> Form:

@@ -1,15 +1,16 @@
 """Deleting submissions with their files. Every way of deleting one ends in `delete_submissions`."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, select
 
 from formside import serialization
 from formside.accounts.users import User, users
-from formside.audit import access_log, admin_log, decision_log, log
+from formside.audit import access_log, admin_log, decision_log, links, log, text_erasure
 from formside.chat.conversations import conversations
-from formside.db import Database
+from formside.chat.run import store as runs
+from formside.db import Database, for_update, split_into_batches
 from formside.documents import store as documents
 from formside.forms import access
 from formside.forms import store as forms
@@ -23,8 +24,6 @@ from formside.submissions import history
 from formside.submissions.results import blocks
 from formside.submissions.store import MAX_SEARCH_WORDS, SubmissionFilter, files, submissions
 from formside.workflows import document_references, submission_events
-
-BATCH = 500
 
 
 class SubmissionSelection(JsonStruct, frozen=True):
@@ -45,6 +44,7 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
         rows = select(submissions.c.id).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
         connection.execute(rows.order_by(submissions.c.id).with_for_update())
         submission_events.announce_deletion(connection, form, batch)
+        _erase_reviewer_chats(connection, form, batch)
         blocks.unpack_holders(connection, form, batch)
         decisions = history.list_audit_sequences(connection, form.id, batch)
         for chats in split_into_batches(list_stranded_conversations(connection, form, batch)):
@@ -140,9 +140,19 @@ async def delete_selection(
     return SubmissionSelection(sum([await db.write(delete_batch, each) for each in split_into_batches(ids)]), selection)
 
 
-def split_into_batches(keys: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Split keys into lists that are short enough for one statement."""
-    return (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
+def _erase_reviewer_chats(connection: Connection, form: Form, submission_ids: Sequence[str]) -> None:
+    """Delete reviewers' chats about these submissions, and erase their audit texts, also of chats that were cleared."""
+    about = conversations.c.form_id == form.id, conversations.c.submission_id.in_(submission_ids)
+    if ids := connection.scalars(for_update(select(conversations.c.id).where(*about).order_by("id"))).all():
+        for conversation_id in ids:
+            runs.cancel_all(connection, id=conversation_id)  # which writes its last entry
+        connection.execute(delete(conversations).where(*about))
+
+    audited = links.select_references(form.workspace, "review", *submission_ids)
+    if connection.scalar(audited.limit(1)):
+        of_chats = log.entries.c.reference.in_(audited)
+        text_erasure.erase_matching(connection, form.workspace, of_chats, action="chats.erased", form=form.key)
+        links.remove(connection, form.workspace, audited)
 
 
 def _describe_selection(ids: list[str]) -> SubmissionSelection:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from formside import serialization
 from formside.accounts.users import User
 from formside.audit import access_log, admin_log
-from formside.audit.readings import IdSpan
+from formside.audit.readings import ReadItem
 from formside.db import Database, now
 from formside.forms import access, policies
 from formside.i18n import _, format_number, translate
@@ -46,9 +46,9 @@ def select_contents(connection: Connection, actor: User, held: dict[str, list[It
 
 def _record_disclosure(connection: Connection, actor: User, subject: Subject, contents: Contents) -> None:
     """Record the disclosure, and that each of its submissions has been read."""
-    for form, ids in holdings.group_by_form(connection, subject, contents.items["submissions"]):
-        spans = [IdSpan(each, each) for each in ids]
-        access_log.record_submissions_read(connection, actor, "submissions.exported", form.key, spans, count=len(ids))
+    by_form = holdings.group_by_form(connection, subject, contents.items["submissions"])
+    read = [ReadItem(form.key, each) for form, ids in by_form for each in ids]
+    access_log.record_each_read(connection, actor, "submissions.exported", read)
     counts = serialization.to_plain(Counts.from_held(contents.items))
     admin_log.record_access(connection, actor, "person.disclosed", subject.masked_reason, counts=counts)
 

@@ -58,9 +58,7 @@ def renew(
 def list_files(connection: Connection, form: Form, submission: Submission) -> list[Document]:
     """List the files that a submission's values hold, in the form's order. A signature is not one."""
     definition = versions.get_definition(connection, form, submission.version)
-    answers = flatten_answers(
-        list_answers(definition.controls, submission.values["controls"], submission.hidden, submission.labels)
-    )
+    answers = flatten_answers(list_answers(definition, submission))
     ids = [id for each in answers if not isinstance(definition.find(each.name), Signature) for id in each.document_ids]
     stored = submissions.list_files(connection, form, submission)
     return [stored[each] for each in dict.fromkeys(ids) if each in stored]

@@ -11,7 +11,7 @@ from formside.audit import log, policy, text_erasure
 from formside.audit.links import links
 from formside.audit.policy import Retention
 from formside.chat.conversations import conversations
-from formside.db import Database, for_update
+from formside.db import Database, for_update, split_into_batches
 from formside.documents import store as document_store
 from formside.documents.store import documents
 from formside.forms import policies
@@ -157,7 +157,7 @@ def _list_departed_visitors(connection: Connection, workspace: str, moment: date
 def _expire_unsubmitted(connection: Connection, workspace: str, visitors: list[str]) -> None:
     drafts = connection.execute(delete(form_states).where(form_states.c.user_id.in_(visitors))).rowcount
     uploads = connection.scalars(select(documents.c.id).where(documents.c.owner.in_(visitors), _is_unsubmitted())).all()
-    for batch in deletion.split_into_batches(uploads):
+    for batch in split_into_batches(uploads):
         document_store.remove(connection, batch)
     _record_expiry(connection, workspace, {"drafts": drafts, "documents": len(uploads)})
 

@@ -20,9 +20,8 @@ from formside.email_addresses import normalize_address
 from formside.i18n import _
 from formside.problems import Conflict, Forbidden
 
-SESSION_LIFETIME = timedelta(
-    hours=12
-)  # groups are read only at signing in, so this is how long they can be out of date
+# Groups are read only at signing in, so this is how long they can be out of date.
+SESSION_LIFETIME = timedelta(hours=12)
 
 identities = Table(
     "identities",

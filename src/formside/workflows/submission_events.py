@@ -12,7 +12,6 @@ from formside.forms.store import Form
 from formside.submissions.notifications import events as notifications
 from formside.submissions.store import StoredSubmission
 from formside.submissions.webhooks import deliveries
-from formside.workflows import reviewer_chats
 
 
 def announce_revision(connection: Connection, form: Form, stored: StoredSubmission) -> None:
@@ -27,5 +26,4 @@ def announce_deletion(connection: Connection, form: Form, ids: Sequence[str]) ->
     """Queue what follows from deleting these submissions. They are locked, and still there."""
     notifications.enqueue_for_deletion(connection, form, ids)
     opening.delete_emptied(connection, form, ids)
-    reviewer_chats.erase_about(connection, form, ids)
     deliveries.enqueue_deletions(connection, form, ids)

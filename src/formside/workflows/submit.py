@@ -62,9 +62,7 @@ def prepare_submission(
     message = _("You have no such document. Upload it again.")
     refused = evaluated.validate_documents({each.id: each.type for each in owned.values()})
     raise_if_errors([*evaluated.validate(), *refused, *(FieldError(path, message) for path in missing)])
-    if (
-        designed := opened.designed
-    ):  # what is stored, and what staff search in, does not depend on the submitter's language
+    if designed := opened.designed:  # what is stored and searched must not depend on the submitter's language
         opened, evaluated = opened._replace(definition=designed), evaluated.with_definition(designed)
     content, context = build_content(evaluated, accepted), evaluated.context
     office, standing = OfficeContent(), Standing("received")

@@ -29,6 +29,7 @@ from formside.submissions import receipt_links, store
 from formside.submissions.notifications import writing
 from formside.submissions.notifications.events import MailedEvent
 from formside.submissions.notifications.writing import NotificationValues
+from formside.submissions.states import map_step_titles
 from formside.submissions.store import StoredSubmission
 from formside.vault import Vault
 
@@ -76,7 +77,6 @@ class _Planner:
         self._definition = versions.get_definition(connection, form, event.version)
         self._globals = load_globals(connection, form.workspace, self._definition)
         self._submitter = users.get(connection, form.workspace, stored.user_id) if stored and stored.user_id else None
-        self._step = next((each.label for each in self._definition.review if each.name == event.step), None)
         self._page = link_to(f"/submissions/{form.key}/{event.submission_id}")
 
     def list_mails(self) -> Iterator[NewMail]:
@@ -138,7 +138,8 @@ class _Planner:
 
     def _write_to_reviewer(self, reviewer: Recipient) -> MailContent:
         _use_language(reviewer.language)
-        names = {"form": self._definition.title, "reference": self._event.reference, "step": self._step}
+        step = map_step_titles(self._definition)[self._event.step]
+        names = {"form": self._definition.title, "reference": self._event.reference, "step": step}
         about = _("The submission %(reference)s of “%(form)s” waits for a decision at the step “%(step)s”.", **names)
         return MailContent.write(
             _("To review: %(form)s, %(reference)s", **names), [Inserted(about), "\n\n", self._page]
@@ -166,7 +167,7 @@ class _Planner:
         self, *, is_for_staff: bool, link: str | None = None, definition: Definition | None = None
     ) -> NotificationValues:
         event, submitter, definition = self._event, self._submitter, definition or self._definition
-        step = next((each.label for each in definition.review if each.name == event.step), None)
+        step = map_step_titles(definition).get(event.step)
         facts: dict[str, Value] = {"reference": event.reference, "form": definition.title}
         facts["id"] = event.submission_id
         if not self._stored:
@@ -183,9 +184,9 @@ class _Planner:
         if self._submitter and self._submitter.username and self._definition.access != "public":
             limited = []
         elif recipient.role == "submitter":
-            limited = limits.for_typed_address(form.workspace, form.id, recipient.address)
+            limited = limits.list_for_typed_address(form.workspace, form.id, recipient.address)
         else:
-            limited = limits.for_staff_address(form.id, recipient.address)
+            limited = limits.list_for_staff_address(form.id, recipient.address)
         return NewMail(
             form.workspace,
             kind,

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from formside.accounts.users import User
 from formside.audit import access_log
-from formside.audit.readings import IdSpan
+from formside.audit.readings import ReadItem
 from formside.db import Database, ResultPage
 from formside.forms import access
 from formside.forms import store as forms
@@ -55,15 +55,10 @@ def _judge(connection: Connection, user: User, mails: Sequence[Mail]) -> list[Li
 
 
 async def _record_reading(db: Database, user: User, action: str, listed: Sequence[ListedMail]) -> None:
-    read: dict[str, set[str]] = {}
-    for mail, form, is_readable in listed:
-        if form and is_readable and mail.submission_id:
-            read.setdefault(form.key, set()).add(mail.submission_id)
-
-    def record(connection: Connection) -> None:
-        for key, ids in read.items():
-            spans = [IdSpan(each, each) for each in sorted(ids)]
-            access_log.record_submissions_read(connection, user, action, key, spans, count=len(spans))
-
+    read = [
+        ReadItem(form.key, mail.submission_id)
+        for mail, form, is_readable in listed
+        if form and is_readable and mail.submission_id
+    ]
     if read:
-        await db.write(record)
+        await db.write(access_log.record_each_read, user, action, read)

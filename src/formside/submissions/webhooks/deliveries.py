@@ -4,8 +4,6 @@ A delivery's body is written once, in the transaction of its event. If it holds 
 submission, and so is its job. A waiting delivery always has a job, which says when its next try is.
 """
 
-import secrets
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -31,7 +29,7 @@ from sqlalchemy import (
 from formside import serialization
 from formside.accounts.users import User
 from formside.audit import admin_log
-from formside.db import ResultPage, Timestamp, for_update, metadata, now, owner_column, paginate
+from formside.db import ResultPage, Timestamp, for_update, metadata, new_sortable_id, now, owner_column, paginate
 from formside.forms import access
 from formside.forms import store as forms
 from formside.forms.store import Form
@@ -84,7 +82,7 @@ class TryOutcome(NamedTuple):
 deliveries = Table(
     "webhook_deliveries",
     metadata,
-    Column("id", Text, primary_key=True),  # begins with the time, so it also orders the pages
+    Column("id", Text, primary_key=True),
     owner_column("webhook_id", "webhooks.id"),
     Column("event", Text, nullable=False),
     Column("time", Timestamp, nullable=False),
@@ -263,7 +261,7 @@ def _build_row(event: DeliveryEvent, moment: datetime, data: dict[str, Any]) -> 
 
 
 def _enqueue(connection: Connection, webhook: StoredWebhook, rows: Sequence[dict[str, Any]]) -> list[str]:
-    ids = [f"msg_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}" for _row in rows]
+    ids = [f"msg_{new_sortable_id()}" for _row in rows]
     own_rows = [row | {"id": each, "webhook_id": webhook.id} for each, row in zip(ids, rows, strict=True)]
     connection.execute(insert(deliveries), own_rows)
     _enqueue_jobs(connection, webhook, ids)

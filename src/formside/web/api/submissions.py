@@ -3,12 +3,12 @@
 from itertools import chain
 from typing import Annotated, Any, TypeAlias
 
-from litestar import get, post
+from litestar import Response, get, post
 from litestar.di import Provide
 from litestar.params import QueryParameter
 from sqlalchemy import Connection
 
-from formside import i18n
+from formside import i18n, serialization
 from formside.accounts.permissions import Permission
 from formside.accounts.users import User
 from formside.chat.proposals import decisions
@@ -21,12 +21,23 @@ from formside.forms.runtime.evaluation import EvaluatedForm, Values
 from formside.forms.translations import choosing
 from formside.forms.versions import FormAtVersion
 from formside.serialization import JsonStruct, Title
-from formside.submissions import closing, proof_of_work, reading
+from formside.submissions import closing, pdf_copy, proof_of_work, reading
 from formside.submissions import store as submissions
+from formside.submissions.pdf_copy import PdfCopy
 from formside.submissions.results.query import ResultQuery
 from formside.submissions.store import Submission, SubmissionFilter
+from formside.web.api.responses import attachment_header
 from formside.web.auth import ANY_USER
-from formside.web.dependencies import CurrentUser, Db, Injected, PathParam, PostedFields, QueryParam, VaultDep
+from formside.web.dependencies import (
+    CurrentUser,
+    Db,
+    DocumentServiceDep,
+    Injected,
+    PathParam,
+    PostedFields,
+    QueryParam,
+    VaultDep,
+)
 from formside.workflows import submit as workflow
 from formside.workflows.submit import PreparedSubmission
 
@@ -117,4 +128,18 @@ async def read_submission(db: Db, user: CurrentUser, key: PathParam, submission_
     return stored.show_to(user)
 
 
-ROUTES = [create_challenge, submit, list_submissions, read_submission]
+@get("/api/forms/{key:str}/submissions/{submission_id:str}/pdf", needs=ANY_USER, media_type=pdf_copy.MEDIA_TYPE)
+async def read_pdf_copy(
+    db: Db, document_service: DocumentServiceDep, user: CurrentUser, key: PathParam, submission_id: PathParam
+) -> Response[bytes]:
+    """For whoever may read the submission. The submitter's copy has no control that is for reviewers."""
+    form, stored = await reading.open_submission(db, user, key, submission_id)
+    return pdf_response(await pdf_copy.render(db, document_service, form, stored, for_staff=not stored.is_from(user)))
+
+
+def pdf_response(copy: PdfCopy) -> Response[bytes]:
+    headers = attachment_header(copy.name) | {"ETag": serialization.etag(copy.content.hex())}
+    return Response(copy.content, media_type=pdf_copy.MEDIA_TYPE, headers=headers)
+
+
+ROUTES = [create_challenge, submit, list_submissions, read_submission, read_pdf_copy]

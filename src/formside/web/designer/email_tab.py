@@ -51,7 +51,7 @@ def write_test(user: User, form: Form, draft: Draft, sample: SampleValues, index
     if not content:
         raise Conflict(str(error))
     content = content.with_subject(_("Test: %(subject)s", subject=content.subject))
-    return NewMail(user.workspace, "test", user.email, content, user.id, form.id, limits=limits.for_tests(user.id))
+    return NewMail(user.workspace, "test", user.email, content, user.id, form.id, limits=limits.list_for_tests(user.id))
 
 
 def _preview(form: Form, draft: Draft, sample: SampleValues, notification: Notification) -> MailPreview:

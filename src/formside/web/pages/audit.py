@@ -55,8 +55,8 @@ async def audit_page(request: Request, db: Db, vault: VaultDep, user: CurrentUse
         return {
             "exchanges": search.search_turns(connection, user.workspace, audit_filter, cursor, ROWS),
             "choices": search.list_facet_values(connection, user.workspace),
-            "forms": _load_form_titles(connection, user.workspace),
-            "agents": _load_agent_titles(connection, user.workspace),
+            "forms": forms.list_titles(connection, user.workspace),
+            "agents": agents.list_titles(connection, user.workspace),
             "providers": {key: each.title for key, each in providers.list_all(connection, user.workspace).items()},
             "servers": {key: each.title for key, each in servers.list_all(connection, user.workspace).items()},
             "verified": policy.get_last_verification(connection, user.workspace),
@@ -83,7 +83,7 @@ async def staff_page(request: Request, db: Db, user: CurrentUser, fields: Posted
     )
     found = await db.read(search.search_entries, user.workspace, audit_filter, cursor, ROWS)
     context = {"filters": filters, "words": audit_filter.words, "cursor": cursor, "found": found}
-    context |= {"agents": audit_filter.titles, "forms": await db.read(_load_form_titles, user.workspace)}
+    context |= {"agents": audit_filter.titles, "forms": await db.read(forms.list_titles, user.workspace)}
     verified = await db.read(policy.get_last_verification, user.workspace)
     return await render_page(request, "audit/staff.html", view=audit_view, verified=verified, **context)
 
@@ -102,8 +102,8 @@ async def look_up(request: Request, db: Db, user: CurrentUser, fields: PostedFie
     def load(connection: Connection) -> dict[str, Any]:
         return {
             "openings": search.load_first_entries(connection, user.workspace, references) if user.may(READ) else [],
-            "forms": _load_form_titles(connection, user.workspace),
-            "agents": _load_agent_titles(connection, user.workspace),
+            "forms": forms.list_titles(connection, user.workspace),
+            "agents": agents.list_titles(connection, user.workspace),
         }
 
     return await render_page(request, "audit/references.html", references=references, **await db.read(load))
@@ -160,18 +160,10 @@ async def _stream_results(
     return iter_chunks()
 
 
-def _load_form_titles(connection: Connection, workspace: str) -> dict[str, str]:
-    return {form.key: form.title for form in forms.list_all(connection, workspace)}
-
-
-def _load_agent_titles(connection: Connection, workspace: str) -> dict[str, str]:
-    return {agent_id: agent.title for agent_id, agent in agents.list_all(connection, workspace).items()}
-
-
 def _parse_staff_filter(connection: Connection, user: User, fields: FormFields) -> AuditFilter:
     kind = fields.get_text("kind")
     given = fields.get_texts(*STAFF_FILTERS) | {"kind": kind if kind in get_args(StaffKind) else "staff"}
-    return structs.replace(AuditFilter.parse(given), titles=_load_agent_titles(connection, user.workspace))
+    return structs.replace(AuditFilter.parse(given), titles=agents.list_titles(connection, user.workspace))
 
 
 def _verify_transcript(connection: Connection, vault: Vault, user: User, transcript: list[Entry]) -> dict[str, Any]:

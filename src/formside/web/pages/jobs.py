@@ -1,8 +1,5 @@
 """The background jobs that keep failing."""
 
-import asyncio
-from contextlib import suppress
-
 from litestar import get, post
 
 from formside.accounts.permissions import Permission
@@ -14,7 +11,6 @@ from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.AI_MANAGE
 MAX_LISTED = 100
-RETRY_WAIT_SECONDS = 5
 
 
 @get("/admin/jobs", needs=MANAGE)
@@ -28,8 +24,7 @@ async def retry_job(request: Request, db: Db, job_worker: JobWorkerDep, user: Cu
     """Try a job now, and wait briefly, so that the page can show how it went."""
     if not (job := await db.write(queue.retry_now, job_id, user.workspace, with_server_wide=user.is_operator)):
         raise NotFound(_("This job has finished or was deleted. Reload the page."))
-    with suppress(TimeoutError):
-        await asyncio.wait_for(job_worker.wait(job.kind, job.key), RETRY_WAIT_SECONDS)
+    await job_worker.wait_briefly(job.kind, job.key)
     return redirect(request, "/admin/jobs")
 
 

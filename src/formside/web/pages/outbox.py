@@ -1,8 +1,5 @@
 """The outbox: each e-mail with how it went, and a way to try it again."""
 
-import asyncio
-from contextlib import suppress
-
 from litestar import get, post
 from sqlalchemy import Connection
 
@@ -16,7 +13,6 @@ from formside.web.dependencies import CurrentUser, Db, JobWorkerDep, PathParam, 
 from formside.web.rendering import Html, redirect, render_page
 
 MANAGE = Permission.PEOPLE_MANAGE
-RETRY_WAIT_SECONDS = 5
 
 _WORDS = {"states": outbox.STATES, "kinds": outbox.KINDS, "can_retry": outbox.can_retry}
 
@@ -46,8 +42,7 @@ async def retry_mail(
         admin_log.record_admin_action(connection, user, "mail.retried", mail_id)
 
     await db.write(retry)
-    with suppress(TimeoutError):
-        await asyncio.wait_for(job_worker.wait(SEND_MAIL.name, mail_id), RETRY_WAIT_SECONDS)
+    await job_worker.wait_briefly(SEND_MAIL.name, mail_id)
     return redirect(request, f"/admin/email/{mail_id}" if fields.get_bool("opened") else "/admin/email")
 
 

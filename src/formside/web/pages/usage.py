@@ -30,8 +30,8 @@ async def usage_page(request: Request, db: Db, user: CurrentUser, fields: Posted
     report = await db.read(token_usage.build_report, user.workspace, period)
     context = {
         "days": [_format_day(day) for day in report.days],
-        "forms": {form.key: form.title for form in await db.read(forms.list_all, user.workspace)},
-        "agents": {key: agent.title for key, agent in (await db.read(agents.list_all, user.workspace)).items()},
+        "forms": await db.read(forms.list_titles, user.workspace),
+        "agents": await db.read(agents.list_titles, user.workspace),
         "limits": await db.read(budgets.list_all, user.workspace),
         "quotas": await db.read(quotas.get, user.workspace),
         "stored": await db.read(storage.measure, user.workspace),

@@ -1,7 +1,5 @@
 """Adding, changing and testing webhooks, and following their deliveries."""
 
-import asyncio
-from contextlib import suppress
 from typing import Any, get_args
 
 import msgspec
@@ -39,7 +37,7 @@ async def webhooks_page(request: Request, db: Db, user: CurrentUser) -> Html:
         return {
             "webhooks": [webhooks.describe(connection, each) for each in webhooks.list_all(connection, user.workspace)],
             "counts": deliveries.count_undelivered(connection, user.workspace),
-            "titles": _map_form_titles(connection, user.workspace),
+            "titles": forms.list_titles(connection, user.workspace),
         }
 
     return await render_page(request, "admin/webhooks/list.html", **await db.read(load))
@@ -105,7 +103,7 @@ async def deliveries_page(request: Request, db: Db, user: CurrentUser, fields: P
             "webhook": webhooks.get_public(connection, user.workspace, key),
             "found": deliveries.list_page(connection, user.workspace, key, cursor, state),
             "counts": deliveries.count_undelivered(connection, user.workspace)[key],
-            "titles": _map_form_titles(connection, user.workspace),
+            "titles": forms.list_titles(connection, user.workspace),
         }
 
     context = await db.read(load)
@@ -126,7 +124,7 @@ async def delivery_page(request: Request, db: Db, user: CurrentUser, key: PathPa
         body=body and msgspec.json.format(body),
         refusal=refusal,
         days=deliveries.KEEP_BODY.days,
-        titles=await db.read(_map_form_titles, user.workspace),
+        titles=await db.read(forms.list_titles, user.workspace),
     )
 
 
@@ -154,14 +152,13 @@ async def send_failed_again(request: Request, db: Db, user: CurrentUser, key: Pa
 
 
 async def _render_editor(request: Request, db: Database, webhook: Webhook | None) -> Html:
-    choices = {"titles": await db.read(_map_form_titles, request.user.workspace), "events": get_args(SubmissionEvent)}
+    choices = {"titles": await db.read(forms.list_titles, request.user.workspace), "events": get_args(SubmissionEvent)}
     return await render_page(request, "admin/webhooks/editor.html", webhook=webhook, **choices)
 
 
 async def _show_try(request: Request, job_worker: JobWorker, key: str, delivery_id: str) -> Html:
     """Go to a delivery's page, after a short wait, so that it can show how the try went."""
-    with suppress(TimeoutError):
-        await asyncio.wait_for(job_worker.wait(DELIVER.name, delivery_id), TRY_WAIT_SECONDS)
+    await job_worker.wait_briefly(DELIVER.name, delivery_id, TRY_WAIT_SECONDS)
     return redirect(request, f"/admin/webhooks/{key}/deliveries/{delivery_id}")
 
 
@@ -173,10 +170,6 @@ async def _open_body(db: Database, user: User, delivery: WebhookDelivery) -> str
         if stored.show_to(user) != stored.for_staff:
             raise Forbidden(_("You sent this submission, and the body can hold what is only for its reviewers."))
     return await db.read(deliveries.find_body, delivery.id)
-
-
-def _map_form_titles(connection: Connection, workspace: str) -> dict[str, str]:
-    return {form.key: form.title for form in forms.list_all(connection, workspace)}
 
 
 def _parse_webhook(fields: FormFields) -> Webhook:

@@ -39,10 +39,7 @@ def copy_submission(connection: Connection, _subject: Subject, item: Item) -> It
         definition.title,
         _format_time(submission.time),
         "",
-        *_write_answers(
-            list_answers(definition.controls, submission.values["controls"], submission.hidden, submission.labels),
-            paths,
-        ),
+        *_write_answers(list_answers(definition, submission), paths),
         *(f"{name}: {text}" for name, text in list_changed_variables(definition, submission)),
     ]
     yield ZipMember.from_lines(f"{folder}/submission.txt", lines)
@@ -126,8 +123,7 @@ def copy_audit_text(connection: Connection, subject: Subject, item: Item) -> Ite
 
 
 def _find_form(connection: Connection, item: Item) -> Form | None:
-    row = connection.execute(select(forms.forms).filter_by(id=item.form_id)).first()
-    return Form(**row._asdict()) if row else None
+    return forms.find_by_id(connection, item.form_id) if item.form_id else None
 
 
 def _write_answers(answers: Iterable[SubmittedValue], paths: dict[str, str], indent: str = "") -> Iterator[str]:

@@ -13,6 +13,7 @@ from formside.cases import submitted
 from formside.chat.conversations import conversations, events, runs
 from formside.chat.tool_files import tool_files
 from formside.checks import authors, outcomes
+from formside.db import split_into_batches
 from formside.db.files import chunks, stored_files
 from formside.documents import store as documents
 from formside.forms import store as forms
@@ -28,7 +29,6 @@ from formside.submissions.results import blocks
 from formside.submissions.store import files, submissions
 from formside.submissions.webhooks.deliveries import deliveries
 from formside.workflows import deletion, document_references
-from formside.workflows.deletion import split_into_batches
 from formside.workflows.former_owners import former_submitters, former_uploaders
 from formside.workflows.personal_data import copies, mails, subjects
 from formside.workflows.personal_data.subjects import Item, Subject

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, and_, select
 
+from formside.db import split_into_batches
 from formside.i18n import _, translate
 from formside.mail import outbox
 from formside.mail.outbox import mails
-from formside.workflows.deletion import split_into_batches
 from formside.workflows.personal_data import subjects
 from formside.workflows.personal_data.subjects import Item, Subject
 from formside.workflows.zip_stream import ZipMember

@@ -66,7 +66,7 @@ def give_link(
         raise Invalid(FieldError("address", _("Enter an e-mail address, such as name@example.com.")))
     proof_of_work.spend(connection, visitor, form, session.solved_challenge)
     mail = NewMail(form.workspace, "resume", address, _write_mail(opened, link), visitor.id, form.id)
-    mail = mail._replace(limits=limits.for_typed_address(form.workspace, form.id, address))
+    mail = mail._replace(limits=limits.list_for_typed_address(form.workspace, form.id, address))
     queued = outbox.queue_mail(connection, mail.with_secret(request.app.state.vault, link.secret))
     return GivenLink(link, is_mailed=queued.state == "waiting")
 

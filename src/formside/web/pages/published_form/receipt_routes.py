@@ -14,8 +14,8 @@ from formside.forms.translations import choosing
 from formside.submissions import pdf_copy, reading, receipt_links
 from formside.submissions import store as submissions
 from formside.web import auth
-from formside.web.api.pdf_copies import pdf_response
 from formside.web.api.responses import document_response
+from formside.web.api.submissions import pdf_response
 from formside.web.auth import ANYONE
 from formside.web.dependencies import Db, DocumentServiceDep, PathParam, Request, VaultDep
 from formside.web.pages.published_form import receipt_access

@@ -30,14 +30,13 @@ class ReceiptView:
         self.path = receipt_links.make_plain_path(form, submission.id)
         self.link_path = self.link and self.link.write_path(vault)
         self.is_members = user.username is not None
-        self.is_corrected = any(each.event == "corrected" for each in submission.history)
+        self.is_corrected = submission.is_corrected
         may_fill_in = form.online and (self.is_members or versions.is_public(connection, form))
         self.form_path = f"/f/{form.workspace}/{form.key}" if may_fill_in else None
         if confirmation is None and definition.confirmation:
             confirmation = render_markdown(review.evaluate(connection, user, form, stored), definition, "confirmation")
         self.confirmation = confirmation
-        values = submission.values["controls"]
-        self.answers = list(list_answers(definition.controls, values, submission.hidden, submission.labels))
+        self.answers = list_answers(definition, submission)
         self._documents = store.list_files(connection, form, submission)
         held = (each for answer in flatten_answers(self.answers) for each in self.list_documents(answer))
         self.files = list(dict.fromkeys(held))

@@ -11,7 +11,7 @@ from formside.accounts.users import User
 from formside.audit import readings
 from formside.audit.readings import ReadItem
 from formside.chat.request.prompt_context import name_documents
-from formside.forms import access, policies
+from formside.forms import access
 from formside.forms.design.definition import Definition
 from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.forms.store import Form
@@ -19,8 +19,9 @@ from formside.mail import outbox
 from formside.mail.outbox import MailSummary
 from formside.submissions import evidence, review
 from formside.submissions import store as submissions
-from formside.submissions.answers import SubmittedValue, list_answers, list_changed_variables
+from formside.submissions.answers import list_answers, list_changed_variables
 from formside.submissions.changes import AnswerChange, list_changes
+from formside.submissions.states import map_step_titles
 from formside.submissions.store import StoredSubmission, Submission
 from formside.submissions.webhooks import deliveries
 from formside.submissions.webhooks.deliveries import WebhookDelivery
@@ -39,8 +40,8 @@ def load_details(
     definition = evaluated.definition
     may_decide = revision == latest and review.may_decide(connection, user, form, stored)
     read_only = stored.submission if may_decide else submission  # the office's controls are then fields
-    asked = (each for each in _list_answers(definition, read_only) if each.was_asked is not False)
-    is_reader = access.may_read_submissions(user, policies.get(connection, form.id))
+    asked = (each for each in list_answers(definition, read_only) if each.was_asked is not False)
+    is_reader = access.is_reader(connection, user, form)
     may_see_readers = is_reader and not (is_own and definition.review)  # a submitter learns no reviewer's name
     read_item = ReadItem(form.key, submission.id)
     return {
@@ -49,7 +50,7 @@ def load_details(
         "revision": revision,
         "is_own": is_own,
         "is_reader": is_reader,
-        "step_titles": {step.name: step.label for step in definition.review},
+        "step_titles": map_step_titles(definition),
         "progress": review.list_progress(submission, evaluated, with_coming=not is_own),
         "office": open_office(stored, evaluated) if may_decide else None,
         "office_names": definition.office_controls,
@@ -71,11 +72,6 @@ def load_details(
     }
 
 
-def _list_answers(definition: Definition, submission: Submission) -> list[SubmittedValue]:
-    hidden = None if submission.hidden is None else set(submission.hidden)
-    return list(list_answers(definition.controls, submission.values["controls"], hidden, submission.labels))
-
-
 def _list_reviewer_chats(evaluated: EvaluatedForm) -> list[str]:
     names = (chat.name for chat in evaluated.definition.chats)
     return [name for name in names if evaluated.is_own(name) and evaluated.control_state(name).visible]
@@ -95,7 +91,7 @@ def _list_corrections(
     if not corrections:
         return None
     before, after = (
-        _list_answers(definition, submissions.get_revision(connection, form, stored, number).submission)
+        list_answers(definition, submissions.get_revision(connection, form, stored, number).submission)
         for number in (corrections[-1] - 1, corrections[-1])
     )
     return list(list_changes(before, after))

@@ -75,7 +75,7 @@ def _describe(connection: Connection, user: User, items: list[InboxItem]) -> lis
             _format_age(item.history[-1].time),
             _choose_key_values(load_definition(item.form, item.version), item),
             to_check=sum(each.needs_check for each in found[item.id].values()),
-            is_corrected=any(each.event == "corrected" for each in item.history),
+            is_corrected=item.is_corrected,
         )
         for item in items
     ]
@@ -83,7 +83,7 @@ def _describe(connection: Connection, user: User, items: list[InboxItem]) -> lis
 
 def _choose_key_values(definition: Definition, item: InboxItem) -> list[str]:
     """Choose the first text and one number: the one that a step's condition reads, or else the first."""
-    answers = list_answers(definition.controls, item.values["controls"], item.hidden, item.labels)
+    answers = list_answers(definition, item)
     texts = {each.name: each.text for each in answers if each.text and each.name not in definition.office_controls}
     types = {name: each.value_type for name in texts if isinstance(each := definition.find(name), Input)}
     deciding = {each for use in definition.uses if isinstance(use.owner, ReviewStep) for each in use.reads}

@@ -1,9 +1,9 @@
-"""Keeps someone who may not read a form's submissions from having them mailed elsewhere, or more of them mailed."""
+"""Keeps someone who may not read a form's submissions from having them shown or mailed to more people."""
 
 from sqlalchemy import Connection
 
 from formside.accounts.users import User
-from formside.forms import access, notified_groups, policies, versions
+from formside.forms import access, notified_groups, reviewers, versions
 from formside.forms import store as forms
 from formside.forms.design import notification_rules
 from formside.forms.versions import PublishableDraft
@@ -11,18 +11,23 @@ from formside.i18n import _
 from formside.problems import Forbidden
 
 
-def require_reader_for_changed_notifications(connection: Connection, user: User, draft: PublishableDraft) -> None:
-    """Let an editor who is no reader keep or delete the published notifications, and nothing else."""
-    form = draft.form
-    if not draft.definition.notifications or access.may_read_submissions(user, policies.get(connection, form.id)):
+def require_reader_for_draft(connection: Connection, user: User, draft: PublishableDraft) -> None:
+    """Let an editor who is no reader keep or delete the published review groups, case and e-mails, and no more."""
+    form, definition = draft.form, draft.definition
+    if access.is_reader(connection, user, form):
         return
-    before = versions.get_definition(connection, form, form.version) if form.version else None
-    published = notification_rules.describe_disclosures(before) if before else []
-    is_changed = any(each not in published for each in notification_rules.describe_disclosures(draft.definition))
-    new_groups = notified_groups.list_named(draft.definition) - notified_groups.list_groups(
-        connection, form, form.version
-    )
-    if is_changed or new_groups:
+    published = versions.get_definition(connection, form, form.version) if form.version else None
+
+    review_groups = {group for step in definition.review for group in step.groups}
+    has_new_case = definition.case not in (None, published and published.case)
+    if has_new_case or review_groups - reviewers.list_groups(connection, form):
+        detail = _("Only someone who may read this form’s submissions can publish new review groups or a case.")
+        raise Forbidden(detail, code="not_a_reader")
+
+    mailed = notification_rules.describe_disclosures(published) if published else []
+    is_changed = any(each not in mailed for each in notification_rules.describe_disclosures(definition))
+    mailed_groups = notified_groups.list_groups(connection, form, form.version)
+    if is_changed or notified_groups.list_named(definition) - mailed_groups:
         detail = _(
             "Only someone who may read this form’s submissions can publish a new or changed e-mail, "
             "or a change to how one of its values comes about."
