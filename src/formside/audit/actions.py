@@ -1,4 +1,4 @@
-"""The words that people read for an entry's action, and the way back from those words to the action."""
+"""The translated labels of the entries' actions, and searching by those labels."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""The private way from a person, a case or a submission to the references of conversations.
+"""A private index from a person, a case or a submission to the references of conversations.
 
 It is no part of the log or of its exports. It has no foreign keys, since the log outlives what they would point at.
 """

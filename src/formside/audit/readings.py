@@ -1,4 +1,4 @@
-"""The way from a submission or a conversation to the `access` entries that say who read it.
+"""An index from a submission or a conversation to the `access` entries that say who read it.
 
 It holds only ids and references, so it outlives both retention and what was read. A submission's id begins with its
 time, so a list or an export is one span of ids, and not a row for each.

@@ -1,4 +1,4 @@
-"""The submissions behind a case.
+"""Links a case to the submissions that opened it or added to it.
 
 Such a case stores none of their values. It shows them as they are when it is read, so it follows each decision and
 correction, and keeps nothing of a submission that has been deleted.

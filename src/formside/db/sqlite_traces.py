@@ -106,7 +106,7 @@ def shrink(connection: Connection) -> None:
 
 
 def _zero_pages(database: Path, page_size: int, numbers: Iterable[int]) -> None:
-    file = _open_for_good(database, database.stat().st_ino)
+    file = _open_permanently(database, database.stat().st_ino)
     for number in numbers:
         offset = (number - 1) * page_size
         page = os.pread(file, page_size, offset)
@@ -120,7 +120,7 @@ def _zero_pages(database: Path, page_size: int, numbers: Iterable[int]) -> None:
 
 
 @cache
-def _open_for_good(database: Path, _inode: int) -> int:
+def _open_permanently(database: Path, _inode: int) -> int:
     """Open the file and never close it, since closing any descriptor of a file drops the process's locks on it."""
     return os.open(database, os.O_RDWR)
 

@@ -1,4 +1,4 @@
-"""Asks for the traces of deleted data to be taken out of the data folder. `workflows/housekeeping.py` does it."""
+"""Queues the job that removes traces of deleted data from SQLite's files. `workflows/housekeeping.py` runs it."""
 
 from datetime import timedelta
 
@@ -12,6 +12,6 @@ SCRUB = JobKind("database.scrub", N_("Removing the traces of deleted data"), lon
 
 
 def enqueue(connection: Connection) -> None:
-    """Call this in each transaction that deletes personal data. One scrub serves all deletions made before it."""
+    """Queue a scrub. Call it in each transaction that deletes personal data: one scrub serves all before it."""
     if connection.dialect.name == "sqlite":  # PostgreSQL's files are not ours to rewrite
         queue.enqueue(connection, SCRUB)

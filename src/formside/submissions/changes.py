@@ -30,7 +30,7 @@ def list_changes(before: Iterable[SubmittedValue], after: Iterable[SubmittedValu
 
 
 def _compare_rows(label: str, before: Sequence[_Row], after: Sequence[_Row]) -> Iterator[AnswerChange]:
-    """Match up the rows first, so that removing one does not show all those after it as changed."""
+    """List the changes to a repeat. Rows are matched first, so that removing one does not change those after it."""
     old_keys, new_keys = ([tuple(map(_identify, row)) for row in rows] for rows in (before, after))
     for kind, *bounds in SequenceMatcher(None, old_keys, new_keys).get_opcodes():
         for old_at, new_at in zip_longest(range(*bounds[:2]), range(*bounds[2:])) if kind != "equal" else ():

@@ -25,7 +25,10 @@ class SubmissionContent(NamedTuple):
 
 
 class OfficeContent(JsonStruct, frozen=True):
-    """The controls that are for reviewers. They are stored apart, so that no reply has them by accident."""
+    """The values of the reviewers' controls, as in a paper form's box "for office use".
+
+    They are stored apart from the submitter's, so that no reply has them by accident.
+    """
 
     entered: dict[str, Any] = {}  # by reviewers; the rest follow their defaults and calculations
     values: dict[str, Any] = {}

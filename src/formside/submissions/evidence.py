@@ -60,7 +60,7 @@ def list_searched(connection: Connection, form: Form, submission_id: str) -> set
 
 
 def list_best(connection: Connection, submission_ids: Collection[str]) -> dict[str, dict[str, ValueEvidence]]:
-    """Give the weightiest evidence of each value among a submission's files: by its id, and then by the path."""
+    """Give the strongest evidence of each value, by the submission's id and then by the value's path."""
     query = select(files.c.submission_id, files.c.evidence).where(files.c.submission_id.in_(submission_ids))
     rows = connection.execute(query.order_by(files.c.document_id))
     found = [(submission_id, each) for submission_id, of_file in rows for each in of_file or ()]

@@ -13,8 +13,11 @@ from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.forms.runtime.form_states import AcceptedProposal, PageBox
 from formside.serialization import JsonStruct
 
-# From the weightiest. The file shows the value to be this control's; the Copilot read another there, which the
-# submitter accepted and then changed; the finder is sure of another; or the value just stands somewhere in the file.
+# The strongest comes first.
+# confirmed: the file shows the value to be this control's.
+# changed: the Copilot read another value there, which the submitter accepted and then changed.
+# differs: the finder is sure of another value.
+# found: the value stands somewhere in the file.
 EvidenceKind = Literal["confirmed", "changed", "differs", "found"]
 
 
@@ -103,13 +106,13 @@ def _split_into_values(accepted: AcceptedProposal, submitted: Any, *, is_row: bo
 
 
 def _check_document(evaluated: EvaluatedForm, accepted: AcceptedProposal) -> AcceptedProposal:
-    """A value is no longer verified once the form's file in which it was found has been replaced or removed."""
+    """Mark a proposal as unverified if the file in which it was found has been replaced or removed."""
     is_gone = accepted.document_control in evaluated.given and not evaluated.find_holder(accepted.document or "")
     return structs.replace(accepted, verified=False) if is_gone else accepted
 
 
 def _trace_rows(accepted: list[AcceptedProposal], rows: list[dict[str, Any]]) -> list[ValueProvenance]:
-    """A page knows which row each proposal became. A program's rows are told by their values."""
+    """Match accepted rows to submitted ones: by position where a page has noted that, or else by their values."""
     intact, changed = [], []
     free = list(rows)
     for each in accepted:

@@ -46,17 +46,17 @@ class PrivateLink(NamedTuple):
         return f"/r/{self.write_secret(vault)}"
 
 
-def make_path(connection: Connection, vault: Vault, form: Form, stored: StoredSubmission) -> str:
+def make_submitter_path(connection: Connection, vault: Vault, form: Form, stored: StoredSubmission) -> str:
     """Give the path at which the submitter opens their receipt. Show it to nobody else.
 
     A member's needs signing in. A visitor or an embedded user gets a private link, which lasts for `LIFETIME` from now.
     """
     if has_account(connection, stored):
-        return make_plain_path(form, stored.submission.id)
+        return make_page_path(form, stored.submission.id)
     return PrivateLink(form.id, stored.submission.id, now() + LIFETIME).write_path(vault)
 
 
-def make_plain_path(form: Form, submission_id: str) -> str:
+def make_page_path(form: Form, submission_id: str) -> str:
     return f"/f/{form.workspace}/{form.key}/receipts/{submission_id}"
 
 

@@ -21,7 +21,9 @@ from formside.submissions.states import map_step_titles
 from formside.submissions.store import StoredSubmission, Submission, SubmissionState, submissions
 
 
-class Standing(NamedTuple):
+class ReviewStatus(NamedTuple):
+    """A submission's state, with the step at which it waits or which sent it back."""
+
     state: SubmissionState
     step: str | None = None
 
@@ -68,9 +70,11 @@ def list_needed_steps(for_reviewers: EvaluatedForm, after: str | None = None) ->
             yield step
 
 
-def find_next_standing(for_reviewers: EvaluatedForm, *, after: str | None = None, otherwise: Standing) -> Standing:
+def find_next_status(
+    for_reviewers: EvaluatedForm, *, after: str | None = None, otherwise: ReviewStatus
+) -> ReviewStatus:
     step = next(list_needed_steps(for_reviewers, after), None)
-    return Standing("inReview", step.name) if step else otherwise
+    return ReviewStatus("inReview", step.name) if step else otherwise
 
 
 def list_progress(submission: Submission, for_reviewers: EvaluatedForm, *, with_coming: bool) -> list[StepProgress]:

@@ -25,7 +25,7 @@ from formside.submissions import store as submissions
 from formside.submissions.content import SubmissionContent, build_office_content, evaluate_for_reviewers
 from formside.submissions.history import ReplacedValues, Revision
 from formside.submissions.results import blocks
-from formside.submissions.review import Standing
+from formside.submissions.review import ReviewStatus
 from formside.submissions.store import StoredSubmission, Submission
 from formside.workflows import evidence, submission_events, submit
 from formside.workflows.submit import PreparedSubmission
@@ -77,7 +77,7 @@ def lock_returned(connection: Connection, user: User, form: Form, seen: Submissi
     _require_correctable(user, submissions.get(connection, form, seen.id, lock=True), seen.revision)
 
 
-def adapt_to_earlier(prepared: PreparedSubmission, earlier: StoredSubmission) -> PreparedSubmission:
+def prepare_correction(prepared: PreparedSubmission, earlier: StoredSubmission) -> PreparedSubmission:
     """Turn prepared values into a correction, which keeps what reviewers entered and where the values came from.
 
     Its review begins again, since earlier approvals were of other values. If no step is needed any more, it goes to the
@@ -87,27 +87,25 @@ def adapt_to_earlier(prepared: PreparedSubmission, earlier: StoredSubmission) ->
     for_reviewers = evaluate_for_reviewers(
         prepared.opened.definition, prepared.context, content.values, content.hidden, earlier.office.entered
     )
-    standing = review.find_next_standing(for_reviewers, otherwise=Standing("inReview", earlier.submission.step))
-    return prepared._replace(
-        content=content, office=build_office_content(for_reviewers, earlier.office), standing=standing
-    )
+    status = review.find_next_status(for_reviewers, otherwise=ReviewStatus("inReview", earlier.submission.step))
+    return prepared._replace(content=content, office=build_office_content(for_reviewers, earlier.office), status=status)
 
 
 def correct(connection: Connection, user: User, prepared: PreparedSubmission, earlier: StoredSubmission) -> Submission:
     """Store a correction as a new revision. Raises `Outdated` if the values must be prepared anew."""
     form, before = prepared.opened.form, earlier.submission
     users.lock(connection, user)
-    submit.admit(connection, user, prepared)
+    submit.recheck_and_charge(connection, user, prepared)
     lock_returned(connection, user, form, before)
 
     revision = Revision(before.revision + 1, "corrected", now())
     replaced = ReplacedValues(before.values, before.hidden or (), earlier.office.values)
     history.add(connection, form.id, before.id, revision, replaced)
     submissions.replace_content(connection, form, before, prepared.content)
-    after = submissions.revise(connection, form, before.id, revision, *prepared.standing, prepared.office)
+    after = submissions.revise(connection, form, before.id, revision, *prepared.status, prepared.office)
     form_states.discard_corrections(connection, form, [before.id])
     submit.link_conversations(connection, user, prepared, before.id)
-    evidence.renew(connection, form, after.submission, prepared.content, corrected=before)
+    evidence.restart_search(connection, form, after.submission, prepared.content, corrected=before)
     blocks.enqueue_if_due(connection, form)
     submission_events.announce_revision(connection, form, after)
     return after.for_submitter

@@ -24,7 +24,7 @@ from formside.submissions import store as submissions
 from formside.submissions.content import OfficeContent, build_office_content
 from formside.submissions.history import ReplacedValues, Revision, RevisionEvent
 from formside.submissions.results import blocks
-from formside.submissions.review import Standing
+from formside.submissions.review import ReviewStatus
 from formside.submissions.store import StoredSubmission, Submission
 from formside.workflows import submission_events
 
@@ -44,7 +44,7 @@ class PreparedDecision(NamedTuple):
     form: Form
     before: StoredSubmission
     office: OfficeContent
-    standing: Standing
+    status: ReviewStatus
     comment: str | None
     masked_comment: str | None
 
@@ -67,25 +67,25 @@ def prepare_decision(
     step = stored.submission.step
     match wanted.decision:
         case "approve":
-            standing = review.find_next_standing(evaluated, after=step, otherwise=Standing("approved"))
+            status = review.find_next_status(evaluated, after=step, otherwise=ReviewStatus("approved"))
         case "reject":
-            standing = Standing("rejected")
+            status = ReviewStatus("rejected")
         case "return":
-            standing = Standing("returned", step)
+            status = ReviewStatus("returned", step)
     comment = (wanted.comment or "").strip() or None
     known = dict.fromkeys(evaluated.personal_values(), "PERSONAL") | {stored.submission.submitter or "": "NAME"}
     masked = comment and masking.mask(comment, known)
-    return PreparedDecision(form, stored, build_office_content(evaluated, stored.office), standing, comment, masked)
+    return PreparedDecision(form, stored, build_office_content(evaluated, stored.office), status, comment, masked)
 
 
 def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Submission:
     """Store a decision as a new revision, with its audit entry."""
-    form, before, office, standing = prepared.form, prepared.before.submission, prepared.office, prepared.standing
+    form, before, office, status = prepared.form, prepared.before.submission, prepared.office, prepared.status
     users.lock(connection, user)
     current = submissions.get(connection, form, before.id, lock=True)
     require_decidable(connection, user, form, current, before.revision)
 
-    event: RevisionEvent = "advanced" if standing.state in ("inReview", "received") else standing.state
+    event: RevisionEvent = "advanced" if status.state in ("inReview", "received") else status.state
     revision = Revision(before.revision + 1, event, now(), before.step, user.name, prepared.comment)
     sequence = decision_log.record_decision(
         connection,
@@ -104,13 +104,13 @@ def decide(connection: Connection, user: User, prepared: PreparedDecision) -> Su
     )
     replaced = ReplacedValues(office=current.office.values if current.office.values != office.values else None)
     history.add(connection, form.id, before.id, revision, replaced, reviewer_id=user.id, audit_sequence=sequence)
-    after = submissions.revise(connection, form, before.id, revision, *standing, office)
+    after = submissions.revise(connection, form, before.id, revision, *status, office)
     blocks.enqueue_if_due(connection, form)
     submission_events.announce_revision(connection, form, after)
     return after.for_staff
 
 
-def is_already_made(connection: Connection, user: User, key: str, submission_id: str, wanted: ReviewDecision) -> bool:
+def is_repeat(connection: Connection, user: User, key: str, submission_id: str, wanted: ReviewDecision) -> bool:
     """Whether this user has made this very decision on the revision that it names, as after a reply that was lost."""
     made = review.find_own_decision(connection, user, submission_id, (wanted.revision or 0) + 1)
     if not made or made.form != key:
@@ -127,7 +127,7 @@ def is_already_made(connection: Connection, user: User, key: str, submission_id:
 def require_decidable(
     connection: Connection, user: User, form: Form, stored: StoredSubmission, seen_revision: int | None
 ) -> None:
-    """Refuse a decision. Whoever was beaten to it is told so, even if it has gone on to a step that is not theirs."""
+    """Raise unless this user may decide now. If another reviewer was quicker, the error says so, at any step."""
     submission = stored.submission
     steps = reviewers.list_steps_of(connection, user, form, submission.version)
     if stored.is_from(user):

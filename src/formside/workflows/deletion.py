@@ -47,7 +47,7 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
         _erase_reviewer_chats(connection, form, batch)
         blocks.unpack_holders(connection, form, batch)
         decisions = history.list_audit_sequences(connection, form.id, batch)
-        for chats in split_into_batches(list_stranded_conversations(connection, form, batch)):
+        for chats in split_into_batches(list_visitor_chats(connection, form, batch)):
             connection.execute(delete(conversations).where(conversations.c.id.in_(chats)))
         form_states.discard_corrections(connection, form, batch)
         gone = delete(submissions).where(submissions.c.form_id == form.id, submissions.c.id.in_(batch))
@@ -63,10 +63,11 @@ def delete_submissions(connection: Connection, form: Form, ids: Sequence[str]) -
     return count
 
 
-def list_stranded_conversations(connection: Connection, form: Form, ids: Sequence[str]) -> list[str]:
-    """List the chats that visitors had before these submissions, unless one that they sent afterwards stays.
+def list_visitor_chats(connection: Connection, form: Form, ids: Sequence[str]) -> list[str]:
+    """List the visitors' chats that are deleted with these submissions.
 
-    Such a chat holds the form's values. A visitor has no name, so only a submission leads an erasure to it.
+    A chat holds the form's values, and a visitor has no name, so only a submission leads an erasure to it. A chat
+    stays while its visitor has another submission that was sent after it.
     """
     going, found = set(ids), set[str]()
     is_visitors = exists().where(users.c.id == conversations.c.user_id, users.c.only_form == form.id)
@@ -101,7 +102,7 @@ def delete_all(connection: Connection, actor: User, form: Form) -> None:
 
 
 async def open_form(db: Database, actor: User, key: str, wanted: SubmissionFilter) -> Form:
-    """Get the form to delete from. A search by words tells what the submissions hold, so it is for their readers."""
+    """Get the form to delete from. Filtering by words needs a reader, since it tells what the submissions hold."""
     if not wanted.search:
         return await db.read(forms.get, actor.workspace, key)
     if len(wanted.search.split()) > MAX_SEARCH_WORDS:  # a list ignores the rest, which here would delete too much

@@ -15,14 +15,14 @@ from formside.i18n import _, format_number, translate
 from formside.workflows.erasure import Counts
 from formside.workflows.personal_data import holdings
 from formside.workflows.personal_data.holdings import HOLDINGS, Holding
-from formside.workflows.personal_data.subjects import Item, Subject
+from formside.workflows.personal_data.subjects import HeldItem, Subject
 from formside.workflows.zip_stream import ZipMember, stream_zip
 
 
-class Contents(NamedTuple):
+class DisclosedItems(NamedTuple):
     """What a copy has, by the names of the holdings, and how many items the forms' policies keep out of it."""
 
-    items: dict[str, list[Item]]
+    items: dict[str, list[HeldItem]]
     withheld: int
 
 
@@ -33,7 +33,7 @@ async def disclose(db: Database, actor: User, subject: Subject) -> AsyncIterator
     return stream_zip(db, _list_members(db, subject, contents))
 
 
-def select_contents(connection: Connection, actor: User, held: dict[str, list[Item]]) -> Contents:
+def select_contents(connection: Connection, actor: User, held: dict[str, list[HeldItem]]) -> DisclosedItems:
     """Leave out what belongs to a form whose policy names readers that the actor is not among."""
     closed = {
         form_id
@@ -41,10 +41,10 @@ def select_contents(connection: Connection, actor: User, held: dict[str, list[It
         if policy.readers is not None and not access.may_read_submissions(actor, policy)
     }
     items = {name: [each for each in found if each.form_id not in closed] for name, found in held.items()}
-    return Contents(items, sum(len(held[name]) - len(items[name]) for name in held))
+    return DisclosedItems(items, sum(len(held[name]) - len(items[name]) for name in held))
 
 
-def _record_disclosure(connection: Connection, actor: User, subject: Subject, contents: Contents) -> None:
+def _record_disclosure(connection: Connection, actor: User, subject: Subject, contents: DisclosedItems) -> None:
     """Record the disclosure, and that each of its submissions has been read."""
     by_form = holdings.group_by_form(connection, subject, contents.items["submissions"])
     read = [ReadItem(form.key, each) for form, ids in by_form for each in ids]
@@ -53,8 +53,8 @@ def _record_disclosure(connection: Connection, actor: User, subject: Subject, co
     admin_log.record_access(connection, actor, "person.disclosed", subject.masked_reason, counts=counts)
 
 
-async def _list_members(db: Database, subject: Subject, contents: Contents) -> AsyncIterator[ZipMember]:
-    def copy(connection: Connection, holding: Holding, item: Item) -> list[ZipMember]:
+async def _list_members(db: Database, subject: Subject, contents: DisclosedItems) -> AsyncIterator[ZipMember]:
+    def copy(connection: Connection, holding: Holding, item: HeldItem) -> list[ZipMember]:
         return list(holding.copy(connection, subject, item))
 
     yield ZipMember.from_lines("README.txt", _write_cover(subject, contents))
@@ -64,7 +64,7 @@ async def _list_members(db: Database, subject: Subject, contents: Contents) -> A
                 yield member
 
 
-def _write_cover(subject: Subject, contents: Contents) -> list[str]:
+def _write_cover(subject: Subject, contents: DisclosedItems) -> list[str]:
     lines = [_("A copy of your data, made on %(day)s", day=now().date().isoformat()), ""]
     if (person := subject.person) and person.name:
         lines.append(_("Name") + f": {person.name} ({person.username or person.external_id})")

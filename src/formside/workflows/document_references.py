@@ -34,7 +34,7 @@ def find_unreferenced(
     unreferenced = set(among).difference(
         (row.document_id for row in submitted if row.submission_id not in ignoring), collected
     )
-    for query in _select_naming_texts(form, among):
+    for query in _select_referring_json(form, among):
         for text in connection.scalars(query):
             unreferenced.difference_update(ID_PATTERN.findall(text))
     return unreferenced
@@ -57,7 +57,7 @@ def list_uploads(connection: Connection, form: Form) -> list[str]:
     return sorted(found)
 
 
-def _select_naming_texts(form: Form, among: Collection[str]) -> Iterator[Select[str]]:
+def _select_referring_json(form: Form, among: Collection[str]) -> Iterator[Select[str]]:
     """Select the stored JSON in which the id of one of these documents may stand."""
     in_workspace = forms.c.workspace == form.workspace
     is_draft = and_(revisions.c.form_id == forms.c.id, revisions.c.position == forms.c.position)

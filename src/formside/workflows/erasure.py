@@ -18,7 +18,7 @@ from formside.serialization import JsonStruct
 from formside.workflows import admin_actions
 from formside.workflows.personal_data import holdings
 from formside.workflows.personal_data.holdings import AUDIT_TEXTS, HOLDINGS
-from formside.workflows.personal_data.subjects import Item, Subject, SubjectRequest
+from formside.workflows.personal_data.subjects import HeldItem, Subject, SubjectRequest
 
 
 class Erasure(SubjectRequest, frozen=True, kw_only=True):
@@ -33,11 +33,11 @@ class Counts(JsonStruct, frozen=True):
     audit_entries: int
 
     @classmethod
-    def from_held(cls, held: Mapping[str, list[Item]]) -> Self:
+    def from_held(cls, held: Mapping[str, list[HeldItem]]) -> Self:
         return cls(*(len(held[name]) for name in cls.__struct_encode_fields__))
 
 
-async def preview(db: Database, actor: User, subject: Subject) -> dict[str, list[Item]]:
+async def preview(db: Database, actor: User, subject: Subject) -> dict[str, list[HeldItem]]:
     """Find what an erasure would take. Finding someone among the submissions is a search of them, so it is recorded."""
     if subject.matched:
         counts = {"submissions": len(subject.matched)}
@@ -47,12 +47,12 @@ async def preview(db: Database, actor: User, subject: Subject) -> dict[str, list
 
 def erase(
     connection: Connection, actor: User, subject: Subject, *, with_account: bool = False
-) -> dict[str, list[Item]]:
+) -> dict[str, list[HeldItem]]:
     """Erase all that is held about a subject, and give what it was, by the names of the holdings."""
     if with_account:
         actor.require(Permission.PEOPLE_MANAGE)
     workspaces.lock(connection, subject.workspace)
-    has_account = subject.person and _stop_writing(connection, subject.person)
+    has_account = subject.person and _lock_person(connection, subject.person)
 
     held = holdings.find_all(connection, subject)
     for holding in HOLDINGS:
@@ -73,7 +73,7 @@ def erase(
     return held
 
 
-def _stop_writing(connection: Connection, person: User) -> bool:
+def _lock_person(connection: Connection, person: User) -> bool:
     """Keep a person from adding anything until the transaction ends, and give whether they still have an account."""
     has_account = users.lock_if_present(connection, person)
     theirs = select(conversations.c.id).filter_by(user_id=person.id).order_by(conversations.c.id)

@@ -1,4 +1,4 @@
-"""Has a submission's values looked for in its files: by a job if it is to be reviewed, or else when it is opened."""
+"""Searches a submission's files for its values: in a job if it is to be reviewed, or else when it is opened."""
 
 import asyncio
 from contextlib import suppress
@@ -36,14 +36,14 @@ def register_job(worker: JobWorker, db: Database, document_service: DocumentServ
     worker.register(FIND_EVIDENCE, partial(_search_once_read, db, document_service))
 
 
-def renew(
+def restart_search(
     connection: Connection,
     form: Form,
     submission: Submission,
     content: SubmissionContent,
     corrected: Submission | None = None,
 ) -> None:
-    """Start the evidence afresh, in the transaction that stores a submission's first or corrected values."""
+    """Forget earlier evidence and queue the search, in the transaction that stores first or corrected values."""
     if corrected:
         earlier = evidence.list_proposed(connection, form, submission.id)
         carried = evidence.carry_proposed(earlier, content.proposed, corrected.values, content.values)

@@ -24,7 +24,7 @@ from formside.submissions.store import Submission
 
 MAX_VALUES = 300  # that are looked for in one file
 MAX_QUOTE = 60
-_SHORTEST_TELLING = 3  # characters. A "2" or an "A" is in any document
+_SHORTEST_DISTINCTIVE = 3  # characters. A "2" or an "A" is in any document
 
 
 class _Answer(NamedTuple):
@@ -34,7 +34,7 @@ class _Answer(NamedTuple):
     is_of_whole_file: bool  # and not of one line of a table in it, so the finder can be asked
 
 
-class _Sighting(NamedTuple):
+class _Match(NamedTuple):
     place: Place
     quote: str
 
@@ -59,8 +59,10 @@ def search_file(
     for answer in answers:
         name = answer.control.name
         finding = findings[name][0] if name in findings else None
-        if judged := _judge(answer, sources, finding, proposals.get(answer.path), is_expected=name in expected):
-            kind, (place, quote) = judged
+        if classified := _classify_evidence(
+            answer, sources, finding, proposals.get(answer.path), is_expected=name in expected
+        ):
+            kind, (place, quote) = classified
             yield ValueEvidence(answer.path, kind, document_id, *place, quote=" ".join(quote.split())[:MAX_QUOTE])
 
 
@@ -104,19 +106,19 @@ def _list_expected(definition: Definition) -> set[str]:
     }
 
 
-def _judge(
+def _classify_evidence(
     answer: _Answer,
     sources: Sequence[EvidenceSource],
     finding: Finding | None,
     proposal: ProposedValue | None,
     *,
     is_expected: bool,
-) -> tuple[EvidenceKind, _Sighting] | None:
+) -> tuple[EvidenceKind, _Match] | None:
     control, value = answer.control, answer.value
     agrees = finding is not None and is_same(value, finding.value)
     if finding and agrees and not finding.doubt:
         is_text = isinstance(value, str) and finding.quote != value and not isinstance(control, Choice)
-        seen = _locate(control, value, sources, finding.place) if is_text else _Sighting(finding.place, finding.quote)
+        seen = _locate(control, value, sources, finding.place) if is_text else _Match(finding.place, finding.quote)
         if seen:
             return "confirmed", seen
     read = from_json(proposal.value, control.value_type) if proposal else None
@@ -124,22 +126,20 @@ def _judge(
     if proposed_at and read != value and not agrees and not is_same(read, value):
         return "changed", proposed_at
     if finding and is_expected and not (agrees or finding.doubt) and value is not None and value is not False:
-        return "differs", _Sighting(finding.place, finding.quote)
+        return "differs", _Match(finding.place, finding.quote)
     if proposed_at and read == value:
         return "confirmed", proposed_at
-    is_telling = len(as_text(value)) >= _SHORTEST_TELLING and not isinstance(value, bool)
-    seen = _locate(control, value, sources, finding.place if finding and agrees else None) if is_telling else None
+    is_distinctive = len(as_text(value)) >= _SHORTEST_DISTINCTIVE and not isinstance(value, bool)
+    seen = _locate(control, value, sources, finding.place if finding and agrees else None) if is_distinctive else None
     return seen and ("found", seen)
 
 
-def _locate(
-    control: EditableInput, value: Any, sources: Sequence[EvidenceSource], near: Place | None
-) -> _Sighting | None:
+def _locate(control: EditableInput, value: Any, sources: Sequence[EvidenceSource], near: Place | None) -> _Match | None:
     """Find a value in a file's words: at the given place if it is there, or else wherever it first stands."""
     claims = [] if value is None else control.list_claims(value)
     searches = [(each, near.box) for each in sources if near and each.page == near.page]
     for source, box in [*searches, *((each, None) for each in sources)] if claims else ():
         spans = [source.find_claim(claim, at=box) for claim in claims]
         if (span := spans[0]) and all(spans):
-            return _Sighting(Place(source.page or 1, source.find_box(span)), source.text[span.start : span.end])
+            return _Match(Place(source.page or 1, source.find_box(span)), source.text[span.start : span.end])
     return None

@@ -27,7 +27,7 @@ from formside.i18n import _
 from formside.problems import FieldError, Invalid, Stale, raise_if_errors
 from formside.serialization import Key
 from formside.workflows import admin_actions, option_list_changes
-from formside.workflows.import_plan import ImportChoices, ImportPlan, SharedThing, load_state, plan_import
+from formside.workflows.import_plan import ImportChoices, ImportPlan, SharedResource, load_state, plan_import
 
 
 async def import_form(
@@ -99,7 +99,7 @@ async def _draw_logo(
     return await document_service.examine(convert_to_logo, file.carried.logos[logo_id])
 
 
-def _save_shared(connection: Connection, user: User, shared: SharedThing) -> None:
+def _save_shared(connection: Connection, user: User, shared: SharedResource) -> None:
     try:
         if isinstance(shared.given, Global):
             admin_actions.save_global(connection, user, shared.key, shared.given)

@@ -1,4 +1,4 @@
-"""Whose submissions and documents outlived their account. Only the id is kept, so that erasure still finds them."""
+"""Records who owned the submissions and documents of a deleted account, by id, so that erasure finds them."""
 
 from sqlalchemy import Column, Connection, ForeignKeyConstraint, Table, Text, insert, select
 

@@ -86,7 +86,9 @@ def _revoke_readers(
 
 
 def _revoke_in_agents(connection: Connection, workspace: str, key: str) -> int:
-    granting = {id: each for id, each in agents.list_all(connection, workspace).items() if _names(each.grants, key)}
+    granting = {
+        id: each for id, each in agents.list_all(connection, workspace).items() if _mentions_group(each.grants, key)
+    }
     for id, agent in granting.items():
         changed = structs.replace(agent, grants=_without_grants(agent.grants, key))
         connection.execute(update(agents.agents).filter_by(id=id).values(agent=changed, revision=new_id()))
@@ -94,7 +96,7 @@ def _revoke_in_agents(connection: Connection, workspace: str, key: str) -> int:
 
 
 def _revoke_in_servers(connection: Connection, workspace: str, key: str) -> int:
-    granting = [each for each in servers.list_all(connection, workspace).values() if _names(each.grants, key)]
+    granting = [each for each in servers.list_all(connection, workspace).values() if _mentions_group(each.grants, key)]
     for server in granting:
         changed = structs.replace(server.settings, grants=_without_grants(server.grants, key))
         row = update(servers.servers).filter_by(workspace=workspace, key=server.key)
@@ -122,7 +124,7 @@ def _revoke_in_embed_tokens(connection: Connection, workspace: str, key: str) ->
     return len(claiming)
 
 
-def _names(grants: Grants, key: str) -> bool:
+def _mentions_group(grants: Grants, key: str) -> bool:
     return any(key in listed for listed in grants.values())
 
 

@@ -77,7 +77,7 @@ async def _remove_deleted_files(db: Database, _job: Job) -> timedelta | None:
 
 
 async def _scrub(db: Database, job: Job) -> timedelta | None:
-    """Files go first, since that makes room on a full disk."""
+    """Remove the traces of deleted data. Files go first, since that makes room on a full disk."""
     if not db.is_sqlite:  # the job came in a backup
         return None
     return await _remove_deleted_files(db, job) or (None if await db.scrub() else _AFTER_LONG_READ)

@@ -39,7 +39,7 @@ class ImportChoices(NamedTuple):
     keeps_origins: bool = False  # of the form that is updated
 
 
-class SharedThing(NamedTuple):
+class SharedResource(NamedTuple):
     """A global, an option list or the brand, as the file has it and as the workspace does."""
 
     kind: str
@@ -68,8 +68,8 @@ class WorkspaceState(NamedTuple):
 class ImportPlan(NamedTuple):
     state: WorkspaceState
     definition: Definition  # which still has the file's ids for the documents and the logo that are to be stored
-    shared: list[SharedThing]
-    to_save: list[SharedThing]  # the globals and lists among them that are added or replaced
+    shared: list[SharedResource]
+    to_save: list[SharedResource]  # the globals and lists among them that are added or replaced
     new_documents: dict[str, CarriedDocument]
 
     @property
@@ -119,7 +119,7 @@ def plan_import(connection: Connection, user: User, key: str, file: FormFile, ch
     shared = list(_list_shared(file, state))
     _check_choices(connection, user, file.definition, choices, shared)
     wanted = [each for each in shared if each.here is None or (each.differs and each.name in choices.replace)]
-    definition, new_documents, losses = _settle_documents(connection, user, file, state.draft)
+    definition, new_documents, losses = _match_documents(connection, user, file, state.draft)
     losses += _report_dynamic_providers(definition, choices)
     definition = named_resources.replace_resources(definition, choices.use)
     for brand in (each.given for each in wanted if isinstance(each.given, Brand)):
@@ -134,7 +134,7 @@ def plan_import(connection: Connection, user: User, key: str, file: FormFile, ch
     return plan._replace(definition=structs.replace(definition, losses=all_losses))
 
 
-def _list_shared(file: FormFile, state: WorkspaceState) -> Iterator[SharedThing]:
+def _list_shared(file: FormFile, state: WorkspaceState) -> Iterator[SharedResource]:
     """List what the form needs of its workspace. Whatever else a file carries is ignored."""
     definition, carried = file
     known = {
@@ -144,12 +144,12 @@ def _list_shared(file: FormFile, state: WorkspaceState) -> Iterator[SharedThing]
     known |= _guess_globals(definition, known | state.globals)
     for key in sorted(definition.global_keys & known.keys()):
         if _has_value(carried, key) or key not in state.globals:
-            yield SharedThing("global", key, known[key], state.globals.get(key))
+            yield SharedResource("global", key, known[key], state.globals.get(key))
     for key, given in carried.option_lists.items():
         if definition.takes_options_from("list", key):
-            yield SharedThing("list", key, structs.replace(given, key=key), state.option_lists.get(key))
+            yield SharedResource("list", key, structs.replace(given, key=key), state.option_lists.get(key))
     if carried.workspace_brand:
-        yield SharedThing("brand", "", carried.workspace_brand, state.brand if state.brand.is_set else None)
+        yield SharedResource("brand", "", carried.workspace_brand, state.brand if state.brand.is_set else None)
 
 
 def _has_value(carried: Carried, key: str) -> bool:
@@ -167,7 +167,7 @@ def _guess_globals(definition: Definition, known: Mapping[str, Global]) -> dict[
 
 
 def _check_choices(
-    connection: Connection, user: User, definition: Definition, choices: ImportChoices, shared: list[SharedThing]
+    connection: Connection, user: User, definition: Definition, choices: ImportChoices, shared: list[SharedResource]
 ) -> None:
     named, available = (
         set(named_resources.list_resources(definition).values()),
@@ -182,7 +182,7 @@ def _check_choices(
         raise Invalid(FieldError("replace", _("The file has no value for “%(name)s”.", name=name[:100])))
 
 
-def _settle_documents(
+def _match_documents(
     connection: Connection, user: User, file: FormFile, draft: Definition | None
 ) -> tuple[Definition, dict[str, CarriedDocument], list[Loss]]:
     """Find the documents to store. The draft's own copy stands in for one, and for one that the file only names."""

@@ -41,7 +41,7 @@ MAX_DOCUMENTS = 5  # of one submission
 _REMEMBERED_TEACHERS = 30
 
 
-class _Material(NamedTuple):
+class _LearningInput(NamedTuple):
     form: Form
     definition: Definition
     submission: Submission
@@ -61,7 +61,7 @@ def enqueue(
     document_ids: Collection[str],
     used_chats: Collection[str],
 ) -> None:
-    """Have a submission learned from, if a member made it with documents and a chat that fills in from them."""
+    """Queue the job that learns from a submission, if a member filled it in from documents with a chat."""
     is_filled = any(chat.name in used_chats and chat.fills_from_document for chat in opened.definition.chats)
     if is_filled and document_ids and not (user.only_form or user.external_id):
         key = f"{opened.form.key} {submission.id}"
@@ -70,13 +70,13 @@ def enqueue(
 
 async def _learn(db: Database, job: Job) -> None:
     async def attempt() -> None:
-        if material := await db.read(_load, job):
-            await db.write(_save, material, await asyncio.to_thread(_study, material))
+        if loaded := await db.read(_load, job):
+            await db.write(_save, loaded, await asyncio.to_thread(_compute_lessons, loaded))
 
     await retry_if_outdated(attempt)
 
 
-def _load(connection: Connection, job: Job) -> _Material | None:
+def _load(connection: Connection, job: Job) -> _LearningInput | None:
     form_key, submission_id = job.key.split()
     form = forms.find(connection, str(job.workspace), form_key)
     if not (form and (stored := submissions.find(connection, form, submission_id))):
@@ -85,29 +85,31 @@ def _load(connection: Connection, job: Job) -> _Material | None:
     files = list(submissions.list_files(connection, form, submission).values())[:MAX_DOCUMENTS]
     read = [pages for file in files if (pages := documents.get_pages(connection, file))]
     definition = versions.get_definition(connection, form, submission.version)
-    return _Material(form, definition, submission, read, learned_labels.get_all(connection, form.workspace, form.key))
+    return _LearningInput(
+        form, definition, submission, read, learned_labels.get_all(connection, form.workspace, form.key)
+    )
 
 
-def _study(material: _Material) -> dict[str, Learned]:
+def _compute_lessons(loaded: _LearningInput) -> dict[str, Learned]:
     """Give what each control knows once it has seen this submission."""
-    submitted = material.submission.values["controls"]
-    taught = dict(_list_taught(material.definition, submitted))
+    submitted = loaded.submission.values["controls"]
+    filled = dict(_list_filled_values(loaded.definition, submitted))
     fields = {
-        name: describe_control(control, label_of, lambda _control: "") for name, (control, _value) in taught.items()
+        name: describe_control(control, label_of, lambda _control: "") for name, (control, _value) in filled.items()
     }
     names = [name for field in fields.values() for name in field.names]
     readings = {
         zlib.crc32("".join(page.text for page in pages).encode()) % 2**20: DocumentReading(pages, names)
-        for pages in material.documents
+        for pages in loaded.documents
     }
-    private = [material.submission.submitter or "", *_list_texts(submitted)]
+    private = [loaded.submission.submitter or "", *_list_texts(submitted)]
     changed = {}
     for name, field in fields.items() if readings else ():
         learners = {
-            checksum: FieldLearner(field, each, taught[name][1], private) for checksum, each in readings.items()
+            checksum: FieldLearner(field, each, filled[name][1], private) for checksum, each in readings.items()
         }
         teacher = max(learners, key=lambda checksum: bool(learners[checksum].holders))
-        before = material.learned.get(name, Learned())
+        before = loaded.learned.get(name, Learned())
         lessons = tuple(learners[teacher].update(before.lessons))
         if teacher not in before.teachers and lessons != before.lessons:
             changed[name] = Learned(lessons, (teacher, *before.teachers)[:_REMEMBERED_TEACHERS])
@@ -123,7 +125,7 @@ def _list_texts(value: object) -> Iterator[str]:
             yield from _list_texts(each)
 
 
-def _list_taught(
+def _list_filled_values(
     definition: Definition, submitted: Mapping[str, Any]
 ) -> Iterator[tuple[str, tuple[EditableInput, Any]]]:
     for name in dict.fromkeys(name for chat in definition.chats if chat.fills_from_document for name in chat.fill):
@@ -133,11 +135,11 @@ def _list_taught(
                 yield name, (control, from_json(submitted.get(name), control.value_type))
 
 
-def _save(connection: Connection, material: _Material, changed: Mapping[str, Learned]) -> None:
-    form = material.form
+def _save(connection: Connection, loaded: _LearningInput, changed: Mapping[str, Learned]) -> None:
+    form = loaded.form
     current = forms.find(connection, form.workspace, form.key, lock=True) if changed else None
     if not current or current.id != form.id:
         return
-    if learned_labels.get_all(connection, form.workspace, form.key) != material.learned:
+    if learned_labels.get_all(connection, form.workspace, form.key) != loaded.learned:
         raise Outdated
     learned_labels.save(connection, form.id, changed)

@@ -32,7 +32,7 @@ async def add_logo(db: Database, document_service: DocumentService, user: User, 
 
 
 def _remove_unused(connection: Connection, workspace: str) -> None:
-    """A logo is in use while the workspace's brand, a published version, a draft or one of its undo steps names it."""
+    """Delete the old logos that neither the workspace's brand, a version, a draft nor an undo step names."""
     old = select(logos.c.id).filter_by(workspace=workspace).where(logos.c.added < now() - UNUSED_KEPT_FOR)
     unused = set(connection.scalars(old)) - {brands.get(connection, workspace).logo}
     for table in (versions, revisions) if unused else ():

@@ -1,4 +1,4 @@
-"""From a person, a case or a submission to the references of conversations."""
+"""Finds the audited conversations of a person, a case or a submission."""
 
 from typing import Annotated
 

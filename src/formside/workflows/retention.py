@@ -40,7 +40,7 @@ async def apply(db: Database, workspace: str, today: datetime) -> bool:
     periods = await db.read(policy.get_retention, workspace)
     has_deleted = False
     for expire, days in ((text_erasure.expire, periods.audit_days), (_expire_conversations, periods.conversation_days)):
-        while days and await db.write(expire, workspace, _find_start(today, days)):
+        while days and await db.write(expire, workspace, _compute_cutoff(today, days)):
             has_deleted = True
     for form, _days in await db.read(list_form_periods, workspace):
         while await db.write(_expire_submissions, form, today):
@@ -56,7 +56,7 @@ def list_shortenings(connection: Connection, workspace: str, wanted: Retention, 
     for period, count in (("audit_days", text_erasure.count_expired), ("conversation_days", _count_idle_conversations)):
         days, before = getattr(wanted, period), getattr(current, period)
         if days and (before is None or days < before):
-            found.append(Shortening(period, days, count(connection, workspace, _find_start(today, days))))
+            found.append(Shortening(period, days, count(connection, workspace, _compute_cutoff(today, days))))
     return found
 
 
@@ -97,7 +97,7 @@ def remove_users(connection: Connection, ids: list[str]) -> None:
     scrub.enqueue(connection)  # of what they typed
 
 
-def _find_start(today: datetime, days: int) -> datetime:
+def _compute_cutoff(today: datetime, days: int) -> datetime:
     """Give the start of a workspace's period, which is at midnight in UTC."""
     return datetime.combine(today.date(), time.min, UTC) - timedelta(days)
 

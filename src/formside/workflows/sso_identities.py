@@ -1,4 +1,4 @@
-"""Which member each person of an identity provider is.
+"""Signs in an identity provider's users, and adds or updates their member accounts.
 
 A member is found by the provider's subject, never by a name or an address, which people can often change there.
 """

@@ -31,7 +31,7 @@ from formside.submissions.content import (
     evaluate_for_reviewers,
 )
 from formside.submissions.results import blocks
-from formside.submissions.review import Standing
+from formside.submissions.review import ReviewStatus
 from formside.submissions.store import Submission
 from formside.workflows import evidence, learning, storage, submission_events
 
@@ -43,7 +43,7 @@ class PreparedSubmission(NamedTuple):
     context: ExpressionContext
     content: SubmissionContent
     office: OfficeContent
-    standing: Standing
+    status: ReviewStatus
     conversations: dict[str, str]  # ids, by chat control
 
 
@@ -65,12 +65,12 @@ def prepare_submission(
     if designed := opened.designed:  # what is stored and searched must not depend on the submitter's language
         opened, evaluated = opened._replace(definition=designed), evaluated.with_definition(designed)
     content, context = build_content(evaluated, accepted), evaluated.context
-    office, standing = OfficeContent(), Standing("received")
+    office, status = OfficeContent(), ReviewStatus("received")
     if opened.definition.review or opened.definition.office_controls:
         for_reviewers = evaluate_for_reviewers(opened.definition, context, content.values, content.hidden, {})
         office = build_office_content(for_reviewers)
-        standing = review.find_next_standing(for_reviewers, otherwise=standing)
-    return PreparedSubmission(opened, context, content, office, standing, conversations)
+        status = review.find_next_status(for_reviewers, otherwise=status)
+    return PreparedSubmission(opened, context, content, office, status, conversations)
 
 
 def submit(
@@ -88,21 +88,21 @@ def submit(
     users.lock(connection, user)
     if earlier := submissions.find_by_client_id(connection, opened.form, user, client_id):
         return earlier
-    admit(connection, user, prepared)
+    recheck_and_charge(connection, user, prepared)
     proof_of_work.spend(connection, user, opened.form, solved_challenge)
     closing.require_open(connection, opened.form, lock=True)
 
     versions.pin(connection, user, opened)
-    stored = submissions.add(connection, user, opened, content, client_id, *prepared.standing, prepared.office)
+    stored = submissions.add(connection, user, opened, content, client_id, *prepared.status, prepared.office)
     used_chats = link_conversations(connection, user, prepared, stored.submission.id)
     learning.enqueue(connection, user, opened, stored.submission, content.document_ids, used_chats)
-    evidence.renew(connection, opened.form, stored.submission, content)
+    evidence.restart_search(connection, opened.form, stored.submission, content)
     blocks.enqueue_if_due(connection, opened.form)
     submission_events.announce_revision(connection, opened.form, stored)
     return stored.for_submitter
 
 
-def admit(connection: Connection, user: User, prepared: PreparedSubmission) -> None:
+def recheck_and_charge(connection: Connection, user: User, prepared: PreparedSubmission) -> None:
     """Check that what the values were prepared from still holds, and count them against the quotas."""
     document_ids = prepared.content.document_ids
     require_unchanged(connection, user, prepared.opened, prepared.context)

@@ -1,4 +1,4 @@
-"""Has a provider draft a form's missing translations, one batch in each call. A person checks them afterwards."""
+"""Asks a provider to draft a form's missing translations, one batch in each call. A person checks them later."""
 
 import asyncio
 import re
@@ -79,10 +79,12 @@ async def draft_batch(
         return batch.progress
     about = f"{language}, texts: {len(batch.rows)}, provider: {provider}"
     await db.write(admin_log.record_admin_action, user, "translations.requested", key, about)
-    reply, placeholders = await _ask(db, gateway, user, key, batch)
+    reply, placeholders = await _request_drafts(db, gateway, user, key, batch)
     drafts = {}
     for number, row in enumerate(batch.rows, 1):
-        if isinstance(draft := reply.get(str(number)), str) and _is_faithful(row, draft := placeholders.restore(draft)):
+        if isinstance(draft := reply.get(str(number)), str) and _keeps_placeholders_and_links(
+            row, draft := placeholders.restore(draft)
+        ):
             drafts[row] = draft.strip()
     stored = await db.write(_store_drafts, user, key, language, drafts)
     return structs.replace(batch.progress, drafted=stored, skipped=batch.progress.skipped - stored)
@@ -134,7 +136,7 @@ def _build_request(
     )
 
 
-async def _ask(
+async def _request_drafts(
     db: Database, gateway: ProviderGateway, user: User, key: str, batch: _Batch
 ) -> tuple[Mapping[str, object], Placeholders]:
     """Send a batch, count its tokens, and give the reply's object with the means to unmask it."""
@@ -173,7 +175,7 @@ def _parse_reply(reply: str) -> Mapping[str, object]:
     raise Unavailable(_("The model’s answer could not be read as translations. Try again."), retry_after=1)
 
 
-def _is_faithful(row: TranslationRow, draft: str) -> bool:
+def _keeps_placeholders_and_links(row: TranslationRow, draft: str) -> bool:
     """Whether a draft has just the placeholders, expressions and links of its original."""
     if not draft.strip() or set(_LINK.findall(draft)) != set(_LINK.findall(row.text)):
         return False

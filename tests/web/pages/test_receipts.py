@@ -32,7 +32,7 @@ def mailed_path(server, claims, submission):
     with server.db.reading() as connection:
         form = forms.get(connection, "default", claims.key)
         stored = submissions.get(connection, form, submission["id"])
-        return receipt_links.make_path(connection, server.installation.vault, form, stored)
+        return receipt_links.make_submitter_path(connection, server.installation.vault, form, stored)
 
 
 def follow(server, link):

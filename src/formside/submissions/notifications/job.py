@@ -24,7 +24,7 @@ def register_job(worker: JobWorker, db: Database, vault: Vault) -> None:
 
 async def make_attachment(db: Database, document_service: DocumentService, mail: Mail) -> bytes | None:
     assert mail.attachment
-    form, stored = await db.read(planning.load_as_of, MailedEvent.from_key(mail.attachment.source))
+    form, stored = await db.read(planning.load_at_event, MailedEvent.from_key(mail.attachment.source))
     if not (form and stored):
         return None
     return (await pdf_copy.render(db, document_service, form, stored, for_staff=mail.is_for_staff)).content

@@ -1,4 +1,4 @@
-"""Finds the brand that a mail is sent in, and puts it in the terms of a mail."""
+"""Loads the brand of a mail: its logo, colours, fonts and footer."""
 
 from sqlalchemy import Connection, select
 
@@ -36,7 +36,7 @@ def load_letterhead(connection: Connection, mail: Mail) -> Letterhead | None:
 
 
 def _find_definition(connection: Connection, mail: Mail) -> Definition | None:
-    """A test is of the draft. A mail about a submission is of its version, as its receipt and its PDF are."""
+    """Find the definition whose brand a mail has: the draft for a test, or else its submission's version."""
     if not (form := forms.find_by_id(connection, mail.form_id) if mail.form_id else None):
         return None
     if mail.kind == "test":

@@ -47,7 +47,7 @@ class Recipient(NamedTuple):
     language: str | None = None
 
 
-def load_as_of(connection: Connection, event: MailedEvent) -> tuple[Form | None, StoredSubmission | None]:
+def load_at_event(connection: Connection, event: MailedEvent) -> tuple[Form | None, StoredSubmission | None]:
     """Load an event's form, and its submission as the event left it. Either may have been deleted."""
     form = forms.find_by_id(connection, event.form_id)
     if not (form and (stored := store.find(connection, form, event.submission_id))):
@@ -59,7 +59,7 @@ def load_as_of(connection: Connection, event: MailedEvent) -> tuple[Form | None,
 
 
 def plan_mails(connection: Connection, vault: Vault, event: MailedEvent) -> list[NewMail]:
-    form, stored = load_as_of(connection, event)
+    form, stored = load_at_event(connection, event)
     if not form or not (stored or event.name == "deleted"):
         return []
     return list(_Planner(connection, vault, event, form, stored).list_mails())
@@ -86,9 +86,11 @@ class _Planner:
                     yield from list(self._notify(notification))
                 except ExpressionError:
                     blank = MailContent.write("", [])
-                    yield self._address("notification", Recipient("", "staff"), blank)._replace(failure=_NOT_WORKED_OUT)
+                    yield self._build_mail("notification", Recipient("", "staff"), blank)._replace(
+                        failure=_NOT_WORKED_OUT
+                    )
         for reviewer in self._list_reviewers():
-            yield self._address("review", reviewer, copy_context().run(self._write_to_reviewer, reviewer))
+            yield self._build_mail("review", reviewer, copy_context().run(self._write_to_reviewer, reviewer))
 
     def _notify(self, notification: Notification) -> Iterator[NewMail]:
         if not writing.is_wanted(notification, self._gather_values(is_for_staff=True)):
@@ -149,14 +151,14 @@ class _Planner:
         stored, is_for_staff, link, secret = self._stored, recipient.role == "staff", self._page, None
         _use_language(stored.language if stored and recipient.role == "submitter" else recipient.language)
         if stored and recipient.role == "submitter":
-            link = link_to(path := receipt_links.make_path(self._connection, self._vault, self._form, stored))
+            link = link_to(path := receipt_links.make_submitter_path(self._connection, self._vault, self._form, stored))
             secret = None if receipt_links.has_account(self._connection, stored) else path.rpartition("/")[2]
         definition = choosing.enter_language(self._definition) if recipient.role == "submitter" else self._definition
         values = self._gather_values(is_for_staff=is_for_staff, link=link.text, definition=definition)
         content = writing.write_mail(
             definition.notifications[self._definition.notifications.index(notification)], values
         )
-        mail = self._address("notification", recipient, content)
+        mail = self._build_mail("notification", recipient, content)
         if notification.attach_pdf and stored:
             mail = mail._replace(
                 attachment=MailAttachment(f"{self._form.key}-{self._event.reference}.pdf", self._event.key)
@@ -179,7 +181,7 @@ class _Planner:
         user = (submitter.for_expressions if submitter else {}) | {"name": seen.submitter or ""}
         return NotificationValues(definition, self._globals, facts, user, seen.values)
 
-    def _address(self, kind: str, recipient: Recipient, content: MailContent) -> NewMail:
+    def _build_mail(self, kind: str, recipient: Recipient, content: MailContent) -> NewMail:
         form = self._form
         if self._submitter and self._submitter.username and self._definition.access != "public":
             limited = []

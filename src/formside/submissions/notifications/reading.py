@@ -27,13 +27,13 @@ class ListedMail(NamedTuple):
 
 async def list_mails(db: Database, user: User, state: MailState | None, cursor: str | None) -> ResultPage[ListedMail]:
     page = await db.read(outbox.list_page, user.workspace, state, cursor)
-    listed = await db.read(_judge, user, page.items)
+    listed = await db.read(_check_access, user, page.items)
     await _record_reading(db, user, "mails.listed", listed)
     return ResultPage(listed, page.next)
 
 
 async def open_mail(db: Database, user: User, mail_id: str) -> ListedMail:
-    (listed,) = await db.read(_judge, user, [await db.read(outbox.get, user.workspace, mail_id)])
+    (listed,) = await db.read(_check_access, user, [await db.read(outbox.get, user.workspace, mail_id)])
     if not listed.is_readable:
         detail = _("This e-mail is for those who may read its form’s submissions, apart from the submitter.")
         raise Forbidden(detail, code="not_a_reader")
@@ -41,7 +41,7 @@ async def open_mail(db: Database, user: User, mail_id: str) -> ListedMail:
     return listed
 
 
-def _judge(connection: Connection, user: User, mails: Sequence[Mail]) -> list[ListedMail]:
+def _check_access(connection: Connection, user: User, mails: Sequence[Mail]) -> list[ListedMail]:
     rights = access.list_rights(connection, user)
     by_id = {form.id: form for form in forms.list_all(connection, user.workspace)}
     sent = select(submissions.c.id).filter_by(user_id=user.id)

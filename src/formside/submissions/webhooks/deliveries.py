@@ -120,22 +120,22 @@ _LISTED = (
 def enqueue_revision(connection: Connection, form: Form, stored: StoredSubmission) -> None:
     """Queue a submission, as it is now, for each webhook that takes its latest event."""
     latest = stored.submission.history[-1]
-    if takers := _list_takers(connection, form, latest.event):
+    if subscribers := _list_subscribers(connection, form, latest.event):
         data = {"form": form.key, **serialization.to_plain(stored.for_staff)}
         row = _build_row(latest.event, latest.time, data) | {"form_id": form.id, "submission_id": data["id"]}
-        for webhook in takers:
+        for webhook in subscribers:
             _enqueue(connection, webhook, [row])
 
 
 def enqueue_deletions(connection: Connection, form: Form, ids: Sequence[str]) -> None:
     """Queue a `deleted` event, which has no values, for each of these submissions. Call it before they go."""
-    if takers := _list_takers(connection, form, "deleted"):
+    if subscribers := _list_subscribers(connection, form, "deleted"):
         going = select(submissions.c.id, submissions.c.reference).filter_by(form_id=form.id)
         rows = [
             _build_row("deleted", now(), {"form": form.key, **each._asdict()})
             for each in connection.execute(going.where(submissions.c.id.in_(ids)))
         ]
-        for webhook in takers if rows else ():
+        for webhook in subscribers if rows else ():
             _enqueue(connection, webhook, rows)
 
 
@@ -250,8 +250,8 @@ def count_undelivered(connection: Connection, workspace: str) -> dict[str, Count
     return counts
 
 
-def _list_takers(connection: Connection, form: Form, event: SubmissionEvent) -> list[StoredWebhook]:
-    return [each for each in store.list_all(connection, form.workspace) if each.takes(form, event)]
+def _list_subscribers(connection: Connection, form: Form, event: SubmissionEvent) -> list[StoredWebhook]:
+    return [each for each in store.list_all(connection, form.workspace) if each.is_subscribed_to(form, event)]
 
 
 def _build_row(event: DeliveryEvent, moment: datetime, data: dict[str, Any]) -> dict[str, Any]:

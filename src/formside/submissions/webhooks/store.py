@@ -45,7 +45,7 @@ class StoredWebhook(NamedTuple):
     sealed_secret: str
     allow_private: bool
 
-    def takes(self, form: Form, event: SubmissionEvent) -> bool:
+    def is_subscribed_to(self, form: Form, event: SubmissionEvent) -> bool:
         return (self.form_ids is None or form.id in self.form_ids) and (self.events is None or event in self.events)
 
 

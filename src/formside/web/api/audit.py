@@ -46,7 +46,7 @@ async def list_audit_entries(
     to: QueryParam = None,
     cursor: QueryParam = None,
 ) -> ResultPage[Entry]:
-    """Newest first. The request is an entry too, which the next one shows."""
+    """Search the audit log, newest first. The request is an entry too, which the next search shows."""
     facets = {"form": form, "agent": agent, "provider": provider, "model": model, "tool": tool, "outcome": outcome}
     wanted = search.AuditFilter.parse({"q": q, "kind": kind, "reference": reference, "from": since, "to": to} | facets)
     return await db.read(
@@ -59,14 +59,14 @@ async def list_audit_entries(
 
 @get("/api/audit/export", needs=READ, media_type=JSON_LINES)
 async def export_audit_log(db: Db, vault: VaultDep, user: CurrentUser) -> Stream:
-    """The whole log with its checkpoints, as `formside audit verify` takes it."""
+    """Export the whole log with its checkpoints, as `formside audit verify` takes it."""
     chunks = await asyncio.to_thread(export.export_log, db, vault, user)
     return Stream(chunks, media_type=JSON_LINES, headers=attachment_header(f"audit-{user.workspace}.jsonl"))
 
 
 @get("/api/audit/checkpoint", needs=READ)
 async def read_checkpoint(db: Db, vault: VaultDep, user: CurrentUser) -> JsonResponse[Checkpoint]:
-    """Of the log as it is now. Keep it elsewhere: it shows a later rollback."""
+    """Sign the log as it is now. Keep the checkpoint elsewhere, since it shows a later rollback."""
     checkpoint = serialization.load(await db.write(checkpoints.sign, vault, user.workspace), Checkpoint)
     return JsonResponse(
         checkpoint, headers=attachment_header(f"checkpoint-{user.workspace}-{checkpoint.sequence}.json")
@@ -75,7 +75,7 @@ async def read_checkpoint(db: Db, vault: VaultDep, user: CurrentUser) -> JsonRes
 
 @get("/api/audit/key", needs=READ, media_type=PEM, response_class=Response)
 async def read_public_keys(db: Db, vault: VaultDep, user: CurrentUser) -> Response[bytes]:
-    """All that have signed this workspace's log, oldest first."""
+    """Read the public keys that have signed this workspace's log, oldest first."""
 
     def load(connection: Connection) -> bytes:
         checkpoints.sign(connection, vault, user.workspace)  # a new workspace has no key before that
@@ -86,7 +86,7 @@ async def read_public_keys(db: Db, vault: VaultDep, user: CurrentUser) -> Respon
 
 @post("/api/audit/lookups", needs=Permission.AUDIT_IDENTIFY, status_code=200)
 async def look_up_conversations(db: Db, user: CurrentUser, payload: Injected[Lookup]) -> References:
-    """Give one of `user`, `embedUser`, `case` and `submission`."""
+    """Find the references of conversations. Give one of `user`, `embedUser`, `case` and `submission`."""
     return References(await db.write(lookups.look_up, user, payload))
 
 

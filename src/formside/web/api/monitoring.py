@@ -18,7 +18,7 @@ _ACTIVE_RUNS = select(func.count()).where(conversations.c.lease.is_not(None))
 
 @get("/healthz", needs=ANYONE)
 async def check_health(db: Db, runner: RunnerDep) -> dict[str, str]:
-    """503 while the server is stopping, or has no database."""
+    """Check that the server can answer. It is a 503 while the server is stopping, or has no database."""
 
     def ping(connection: Connection) -> None:
         connection.execute(select(1))
@@ -30,7 +30,7 @@ async def check_health(db: Db, runner: RunnerDep) -> dict[str, str]:
 
 @get("/metrics", needs=ANYONE)
 async def read_metrics(request: Request, db: Db) -> Response[bytes]:
-    """They span all workspaces, so they are for operators, and for a scraper with a token that opens nothing else."""
+    """Read the metrics of all workspaces, as an operator or with `FORMSIDE_METRICS_TOKEN`."""
     if not _is_scraper(request) and not (await auth.authorize(request, MEMBERSHIP)).is_operator:
         raise Forbidden(_("Only an administrator of the default workspace reads the metrics."))
 

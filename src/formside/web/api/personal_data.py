@@ -33,7 +33,7 @@ class SubmissionDeletion(JsonStruct, frozen=True):
 
 @delete("/api/forms/{key:str}/submissions/{submission_id:str}", needs=ERASE)
 async def delete_submission(db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam) -> None:
-    """With the files that nothing else refers to."""
+    """Delete a submission, with the files that nothing else refers to."""
     await db.write(deletion.delete_one, user, key, submission_id)
 
 
@@ -41,7 +41,7 @@ async def delete_submission(db: Db, user: CurrentUser, key: PathParam, submissio
 async def delete_submissions(
     db: Db, user: CurrentUser, key: PathParam, payload: Injected[SubmissionDeletion]
 ) -> SubmissionSelection:
-    """With `preview`, it counts what the filter selects. With the `selection` that this gave, it deletes just those."""
+    """Delete what a filter selects. First count it with `preview`, and then send the `selection` that this gave."""
     wanted = SubmissionFilter.parse(payload.q, payload.since, payload.to)
     form = await deletion.open_form(db, user, key, wanted)
     if payload.preview:
@@ -53,7 +53,10 @@ async def delete_submissions(
 
 @post("/api/erasures", needs=ERASE, status_code=200)
 async def erase_person(db: Db, user: CurrentUser, payload: Injected[Erasure]) -> Counts:
-    """Give one of `user`, `embedUser`, `reference`, `submission` and `value`. With `preview`, it only counts."""
+    """Erase a person's data, or with `preview` only count it.
+
+    Give one of `user`, `embedUser`, `reference`, `submission` and `value`.
+    """
     subject = await db.compute(subjects.find_subject, user.workspace, payload)
     if payload.preview:
         return Counts.from_held(await erasure.preview(db, user, subject))
@@ -62,7 +65,7 @@ async def erase_person(db: Db, user: CurrentUser, payload: Injected[Erasure]) ->
 
 @post("/api/disclosures", needs=ERASE, status_code=200, media_type=ZIP)
 async def disclose_personal_data(db: Db, user: CurrentUser, payload: Injected[SubjectRequest]) -> Stream:
-    """A ZIP file of what an erasure would take, without the forms whose `readers` the caller is not among."""
+    """Copy what an erasure would take as a ZIP file, without the forms whose `readers` you are not among."""
     subject = await db.compute(subjects.find_subject, user.workspace, payload)
     return zip_response(await disclosure.disclose(db, user, subject))
 

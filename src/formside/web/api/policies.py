@@ -10,7 +10,7 @@ from formside.web.dependencies import CurrentUser, Db, IfMatch, Injected, PathPa
 
 @get("/api/forms/{key:str}/policy", needs=POLICY_PERMISSIONS)
 async def read_policy(db: Db, user: CurrentUser, key: PathParam) -> FormPolicy:
-    """For the form's editors, and for those with `people.manage` or `data.erase`."""
+    """Read a form's policy, as one of its editors, or with `people.manage` or `data.erase`."""
     _form, policy = await db.read(access.get_with_policy, user, key)
     return policy
 
@@ -19,7 +19,7 @@ async def read_policy(db: Db, user: CurrentUser, key: PathParam) -> FormPolicy:
 async def put_policy(
     db: Db, user: CurrentUser, key: PathParam, payload: Injected[FormPolicy], if_match: IfMatch = None
 ) -> FormPolicy:
-    """Replaces it at once. Changing `readers` needs `people.manage`, and `keepDays` needs `data.erase`."""
+    """Replace a form's policy. Changing `readers` needs `people.manage`, and `keepDays` needs `data.erase`."""
     return await db.write(policy_changes.save, user, key, payload, if_match)
 
 

@@ -34,7 +34,7 @@ class RevisionValues(JsonStruct, frozen=True):
 
 @get("/api/inbox", needs=MEMBERSHIP)
 async def list_inbox(db: Db, user: CurrentUser, cursor: QueryParam = None) -> ResultPage[InboxItem]:
-    """The submissions that wait for your decision, oldest first."""
+    """List the submissions that wait for your decision, oldest first."""
     return await reading.list_inbox(db, user, cursor, InboxFilter())
 
 
@@ -42,7 +42,10 @@ async def list_inbox(db: Db, user: CurrentUser, cursor: QueryParam = None) -> Re
 async def decide_on_submission(
     db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam, payload: Injected[ReviewDecision]
 ) -> Submission:
-    """For a member of the current step's groups. A stale `revision` is a 409, and your second approval needs one."""
+    """Approve, reject or send back a submission, as a member of its current step's groups.
+
+    A stale `revision` is a 409. So is an approval without one, if you have approved an earlier step.
+    """
     return await decide.make_decision(db, user, key, submission_id, payload)
 
 
@@ -50,12 +53,12 @@ async def decide_on_submission(
 async def correct_submission(
     db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam, payload: Injected[Correction]
 ) -> Submission:
-    """Replaces all the values of your own submission, once it has been sent back."""
+    """Replace all the values of your own submission, once it has been sent back."""
 
     def prepare(connection: Connection) -> tuple[PreparedSubmission, StoredSubmission]:
         opened, earlier = correct.open_returned(connection, user, key, submission_id, payload.revision)
         prepared = prepare_posted_values(connection, user, opened, payload.values)
-        return correct.adapt_to_earlier(prepared, earlier), earlier
+        return correct.prepare_correction(prepared, earlier), earlier
 
     async def attempt() -> Submission:
         return await db.write(correct.correct, user, *await db.compute(prepare))
@@ -67,7 +70,7 @@ async def correct_submission(
 async def read_revision(
     db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam, revision: FromPath[int]
 ) -> RevisionValues:
-    """The values that a submission had at one of its revisions."""
+    """Read the values that a submission had at one of its revisions."""
     form, stored = await reading.open_submission(db, user, key, submission_id)
     earlier = await db.read(submissions.get_revision, form, stored, revision)
     return RevisionValues(revision, earlier.show_to(user).values)

@@ -28,8 +28,8 @@ async def export_submissions_as_csv(
     results: Injected[ResultQuery],
     with_state: Annotated[bool, QueryParameter(name="withState")] = False,
 ) -> Stream:
-    """With `withState`, it also has each submission's reference and state."""
-    headers, export = await _begin(request, db, results)
+    """Export the submissions as CSV. With `withState`, it also has each one's reference and state."""
+    headers, export = await _begin_export(request, db, results)
     headings = csv_export.list_headings((each.key for each in results.exported_columns), with_state=with_state)
 
     async def lines() -> AsyncIterator[str]:
@@ -42,8 +42,8 @@ async def export_submissions_as_csv(
 
 @get("/api/forms/{key:str}/submissions.json", needs=READ, dependencies=FILTERED)
 async def export_submissions_as_json(request: Request, db: Db, results: Injected[ResultQuery]) -> Stream:
-    """All of them, as one array."""
-    headers, export = await _begin(request, db, results)
+    """Export the submissions as one JSON array."""
+    headers, export = await _begin_export(request, db, results)
 
     async def array() -> AsyncIterator[str]:
         yield "["
@@ -58,24 +58,24 @@ async def export_submissions_as_json(request: Request, db: Db, results: Injected
 
 @get("/api/forms/{key:str}/submissions.xlsx", needs=READ, media_type=WORKBOOK, dependencies=FILTERED)
 async def export_submissions_as_workbook(request: Request, db: Db, results: Injected[ResultQuery]) -> Stream:
-    """With typed cells, and a sheet for each repeat."""
+    """Export the submissions as a workbook, with typed cells and a sheet for each repeat."""
     workbook_export.require_fit(results)
-    headers, export = await _begin(request, db, results)
+    headers, export = await _begin_export(request, db, results)
     return Stream(workbook_export.stream_workbook(db, export), media_type=WORKBOOK, headers=headers)
 
 
 @get("/api/forms/{key:str}/submissions.zip", needs=READ, media_type="application/zip", dependencies=FILTERED)
 async def export_submissions_with_files(request: Request, db: Db, results: Injected[ResultQuery]) -> Stream:
-    """The workbook, and the files that its cells name. The columns that hold files are always in it."""
+    """Export the workbook and the files that its cells name. The columns that hold files are always in it."""
     if results.chosen:
         with_files = (each for each in results.columns.outer if each.holds_documents)
         results = results._replace(chosen=tuple(dict.fromkeys([*results.chosen, *with_files])))
     workbook_export.require_fit(results)
-    headers, export = await _begin(request, db, results)
+    headers, export = await _begin_export(request, db, results)
     return Stream(workbook_export.stream_archive(db, export), media_type="application/zip", headers=headers)
 
 
-async def _begin(request: Request, db: Database, query: ResultQuery) -> tuple[dict[str, str], SubmissionExport]:
+async def _begin_export(request: Request, db: Database, query: ResultQuery) -> tuple[dict[str, str], SubmissionExport]:
     """Give an export with its headers. The ETag is made first, so that it is never newer than what is sent."""
     form, extension = query.form, request.scope["path"].rstrip("/").rpartition(".")[2]
     asked = [extension, request.scope["query_string"], query.reader.id, i18n.locale_tag()]

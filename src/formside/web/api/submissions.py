@@ -55,7 +55,7 @@ class NewSubmission(JsonStruct, frozen=True):
 
 @post("/api/forms/{key:str}/challenges", needs=Permission.FORMS_SUBMIT)
 async def create_challenge(db: Db, vault: VaultDep, user: CurrentUser, key: PathParam) -> dict[str, Any]:
-    """An ALTCHA challenge. On a form with `proofOfWork`, a visitor sends its solution as a submission's `proof`."""
+    """Make an ALTCHA challenge. On a form with `proofOfWork`, a visitor submits its solution as `proof`."""
     opened = await db.read(versions.open_for_user, user, key)
     return proof_of_work.create_challenge(vault, opened.form)
 
@@ -64,7 +64,7 @@ async def create_challenge(db: Db, vault: VaultDep, user: CurrentUser, key: Path
 async def submit(
     db: Db, vault: VaultDep, user: CurrentUser, key: PathParam, payload: Injected[NewSubmission]
 ) -> Submission:
-    """A repeated `clientId` gives the first submission again."""
+    """Submit a form's values. A repeated `clientId` gives the first submission again."""
     solved = proof_of_work.verify(vault, user, payload.proof)
 
     def prepare(connection: Connection) -> Submission | PreparedSubmission:
@@ -117,13 +117,13 @@ FILTERED = {"wanted": Provide(parse_filter, sync_to_thread=False), "results": Pr
 
 @get("/api/forms/{key:str}/submissions", needs=READ, dependencies=FILTERED)
 async def list_submissions(db: Db, results: Injected[ResultQuery], cursor: QueryParam = None) -> ResultPage[Submission]:
-    """Newest first, unless `sort` says otherwise."""
+    """List a form's submissions, newest first unless `sort` says otherwise."""
     return await reading.list_submissions(db, results, cursor)
 
 
 @get("/api/forms/{key:str}/submissions/{submission_id:str}", needs=ANY_USER)
 async def read_submission(db: Db, user: CurrentUser, key: PathParam, submission_id: PathParam) -> Submission:
-    """For the form's readers, the submitter, and a reviewer that it waits for."""
+    """Read a submission, as its submitter, its reviewer or one of the form's readers."""
     _form, stored = await reading.open_submission(db, user, key, submission_id)
     return stored.show_to(user)
 
@@ -132,7 +132,7 @@ async def read_submission(db: Db, user: CurrentUser, key: PathParam, submission_
 async def read_pdf_copy(
     db: Db, document_service: DocumentServiceDep, user: CurrentUser, key: PathParam, submission_id: PathParam
 ) -> Response[bytes]:
-    """For whoever may read the submission. The submitter's copy has no control that is for reviewers."""
+    """Make a PDF copy, for whoever may read the submission. The submitter's has no control that is for reviewers."""
     form, stored = await reading.open_submission(db, user, key, submission_id)
     return pdf_response(await pdf_copy.render(db, document_service, form, stored, for_staff=not stored.is_from(user)))
 

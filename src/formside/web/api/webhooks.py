@@ -30,7 +30,7 @@ async def read_webhook(db: Db, user: CurrentUser, key: PathParam) -> Webhook:
 async def put_webhook(
     db: Db, vault: VaultDep, user: CurrentUser, key: PathParam, payload: Injected[Webhook], if_match: IfMatch = None
 ) -> Response[Webhook]:
-    """Adds or replaces a webhook. Without `secret`, the stored one is kept, or one is made and given this once."""
+    """Add or replace a webhook. Without `secret`, the stored one is kept, or one is made and given this once."""
     saved = await db.write(webhooks.save, vault, user, key, payload, if_match)
     response = JsonResponse(saved)
     response.headers["ETag"] = serialization.etag(structs.replace(saved, secret=UNSET))  # as a GET gives it
@@ -46,7 +46,7 @@ async def delete_webhook(db: Db, user: CurrentUser, key: PathParam) -> None:
 async def list_deliveries(
     db: Db, user: CurrentUser, key: PathParam, cursor: QueryParam = None
 ) -> ResultPage[WebhookDelivery]:
-    """Newest first, and without their bodies."""
+    """List a webhook's deliveries, newest first and without their bodies."""
     return await db.read(deliveries.list_page, user.workspace, key, cursor)
 
 

@@ -20,7 +20,7 @@ from formside.i18n import _, ngettext
 from formside.problems import FieldError, Invalid
 from formside.providers import store as providers
 from formside.serialization import Title
-from formside.submissions import sent, stuck_steps
+from formside.submissions import my_submissions, stuck_steps
 from formside.submissions import store as submissions
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, ModelsDep, PathParam, PostedFields, Request
@@ -49,7 +49,7 @@ async def forms_page(request: Request, db: Db, models: ModelsDep, user: CurrentU
     progress = models.progress(await db.read(providers.get_builtin_model, user.workspace))
     manages_people = user.may(Permission.PEOPLE_MANAGE)
     stuck = await db.read(stuck_steps.list_all, user.workspace, with_idle=False) if manages_people else []
-    returned = await db.read(sent.count_returned, user)
+    returned = await db.read(my_submissions.count_returned, user)
     return await render_page(
         request, "forms/forms.html", progress=progress, stuck_steps=stuck, returned=returned, **await db.read(load)
     )

@@ -2,7 +2,7 @@
 
 from litestar import get
 
-from formside.submissions import sent
+from formside.submissions import my_submissions
 from formside.web.auth import MEMBERSHIP
 from formside.web.dependencies import CurrentUser, Db, PostedFields, Request
 from formside.web.rendering import Html, render_page
@@ -14,8 +14,8 @@ async def my_submissions_page(request: Request, db: Db, user: CurrentUser, field
     return await render_page(
         request,
         "forms/my-submissions.html",
-        page=await db.read(sent.list_page, user, cursor, only_returned=only_returned),
-        returned=await db.read(sent.count_returned, user),
+        page=await db.read(my_submissions.list_page, user, cursor, only_returned=only_returned),
+        returned=await db.read(my_submissions.count_returned, user),
         cursor=cursor,
         only_returned=only_returned,
     )

@@ -22,11 +22,11 @@ from formside.i18n import _
 from formside.search.tables import records
 from formside.submissions import store as submissions
 from formside.submissions.answers import SubmittedValue, list_answers, list_changed_variables
-from formside.workflows.personal_data.subjects import Item, Subject
+from formside.workflows.personal_data.subjects import HeldItem, Subject
 from formside.workflows.zip_stream import ZipMember, clean_file_name
 
 
-def copy_submission(connection: Connection, _subject: Subject, item: Item) -> Iterator[ZipMember]:
+def copy_submission(connection: Connection, _subject: Subject, item: HeldItem) -> Iterator[ZipMember]:
     """Copy a submission as text and as JSON, with its files."""
     form = _find_form(connection, item)
     if not form or not (stored := submissions.find(connection, form, item.key)):
@@ -54,14 +54,14 @@ def copy_submission(connection: Connection, _subject: Subject, item: Item) -> It
     yield from (ZipMember(f"{folder}/{paths[each.id]}", each.id) for each in files.values())
 
 
-def copy_document(connection: Connection, _subject: Subject, item: Item) -> Iterator[ZipMember]:
+def copy_document(connection: Connection, _subject: Subject, item: HeldItem) -> Iterator[ZipMember]:
     """Copy a document, unless it was submitted: it then comes with its submission, for that form's readers alone."""
     if not connection.execute(select(submissions.files).filter_by(document_id=item.key)).first():
         for document in documents.get_metadata(connection, [item.key]).values():
             yield ZipMember(f"documents/{document.id}/{clean_file_name(document.name)}", document.id)
 
 
-def copy_conversation(connection: Connection, _subject: Subject, item: Item) -> Iterator[ZipMember]:
+def copy_conversation(connection: Connection, _subject: Subject, item: HeldItem) -> Iterator[ZipMember]:
     about = select(*conversations.c["reference", "title", "used", "first_values"]).filter_by(id=item.key)
     if not (conversation := connection.execute(about).first()):
         return
@@ -81,7 +81,7 @@ def copy_conversation(connection: Connection, _subject: Subject, item: Item) -> 
         yield ZipMember(f"{folder}/files/{at}-{clean_file_name(file.name)}", file.id)
 
 
-def copy_drafts(connection: Connection, subject: Subject, item: Item) -> Iterator[ZipMember]:
+def copy_drafts(connection: Connection, subject: Subject, item: HeldItem) -> Iterator[ZipMember]:
     """Copy what a person has typed into a form, its preview and their corrections."""
     if not (subject.person and (form := _find_form(connection, item))):
         return
@@ -102,19 +102,19 @@ def copy_drafts(connection: Connection, subject: Subject, item: Item) -> Iterato
         yield ZipMember.from_lines(f"unfinished-forms/{form.key}/{kind}.txt", lines)
 
 
-def copy_check(connection: Connection, subject: Subject, item: Item) -> Iterator[ZipMember]:
+def copy_check(connection: Connection, subject: Subject, item: HeldItem) -> Iterator[ZipMember]:
     if subject.person and (form := _find_form(connection, item)):
         position = int(item.key)
         for check in authors.list_checks(connection, form, subject.person.id)[position : position + 1]:
             yield ZipMember.from_lines(f"checks/{form.key}/{position + 1}.json", [serialization.encode_indented(check)])
 
 
-def copy_record(connection: Connection, _subject: Subject, item: Item) -> Iterator[ZipMember]:
+def copy_record(connection: Connection, _subject: Subject, item: HeldItem) -> Iterator[ZipMember]:
     for title, text in connection.execute(select(records.c.title, records.c.text).filter_by(id=int(item.key))):
         yield ZipMember.from_lines(f"records/{item.key}.txt", [title, "", text])
 
 
-def copy_audit_text(connection: Connection, subject: Subject, item: Item) -> Iterator[ZipMember]:
+def copy_audit_text(connection: Connection, subject: Subject, item: HeldItem) -> Iterator[ZipMember]:
     """Copy an entry's text. Its context is left out, since instructions and cases are not the person's to read."""
     query = select(log.entries).filter_by(workspace=subject.workspace, sequence=int(item.key))
     for entry in map(log.read_entry, connection.execute(query)):
@@ -122,7 +122,7 @@ def copy_audit_text(connection: Connection, subject: Subject, item: Item) -> Ite
         yield ZipMember.from_lines(f"audit/{entry.reference}/{entry.sequence}-{entry.kind}.txt", lines)
 
 
-def _find_form(connection: Connection, item: Item) -> Form | None:
+def _find_form(connection: Connection, item: HeldItem) -> Form | None:
     return forms.find_by_id(connection, item.form_id) if item.form_id else None
 
 

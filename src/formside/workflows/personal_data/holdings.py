@@ -31,10 +31,10 @@ from formside.submissions.webhooks.deliveries import deliveries
 from formside.workflows import deletion, document_references
 from formside.workflows.former_owners import former_submitters, former_uploaders
 from formside.workflows.personal_data import copies, mails, subjects
-from formside.workflows.personal_data.subjects import Item, Subject
+from formside.workflows.personal_data.subjects import HeldItem, Subject
 from formside.workflows.zip_stream import ZipMember
 
-Finder = Callable[[Connection, Subject], list[Item]]
+Finder = Callable[[Connection, Subject], list[HeldItem]]
 
 
 class Holding(NamedTuple):
@@ -44,65 +44,67 @@ class Holding(NamedTuple):
     title: str
     tables: tuple[Table, ...]  # that it is stored in, which a test compares with the schema
     find: Finder
-    erase: Callable[[Connection, Subject, list[Item]], None]
-    copy: Callable[[Connection, Subject, Item], Iterable[ZipMember]]
+    erase: Callable[[Connection, Subject, list[HeldItem]], None]
+    copy: Callable[[Connection, Subject, HeldItem], Iterable[ZipMember]]
 
 
-def find_all(connection: Connection, subject: Subject) -> dict[str, list[Item]]:
+def find_all(connection: Connection, subject: Subject) -> dict[str, list[HeldItem]]:
     """Find all that is held about a subject, by the names of the holdings."""
     return {holding.name: holding.find(connection, subject) for holding in HOLDINGS}
 
 
-def group_by_form(connection: Connection, subject: Subject, items: list[Item]) -> Iterator[tuple[Form, list[str]]]:
+def group_by_form(connection: Connection, subject: Subject, items: list[HeldItem]) -> Iterator[tuple[Form, list[str]]]:
     for form in forms.list_all(connection, subject.workspace):
         if keys := [each.key for each in items if each.form_id == form.id]:
             yield form, keys
 
 
-def _of_person(find: Callable[[Connection, User], Iterable[Item]]) -> Finder:
+def _of_person(find: Callable[[Connection, User], Iterable[HeldItem]]) -> Finder:
     """Make a finder for what only a whole person has, and a submission alone does not."""
     return lambda connection, subject: list(find(connection, subject.person)) if subject.person else []
 
 
-def _split_keys(items: list[Item]) -> Iterator[Sequence[str]]:
+def _split_keys(items: list[HeldItem]) -> Iterator[Sequence[str]]:
     return split_into_batches([each.key for each in items])
 
 
-def _find_conversations(connection: Connection, subject: Subject) -> list[Item]:
+def _find_conversations(connection: Connection, subject: Subject) -> list[HeldItem]:
     """Find all of a person's conversations, or else those that go with the submissions."""
     if subject.person:
         query = select(conversations.c.id, conversations.c.form_id).filter_by(user_id=subject.person.id)
-        return [Item(*row) for row in connection.execute(query.order_by(conversations.c.used))]
+        return [HeldItem(*row) for row in connection.execute(query.order_by(conversations.c.used))]
     return [
-        Item(each, form.id)
+        HeldItem(each, form.id)
         for form, ids in group_by_form(connection, subject, list(subject.matched))
-        for each in deletion.list_stranded_conversations(connection, form, ids)
+        for each in deletion.list_visitor_chats(connection, form, ids)
     ]
 
 
-def _erase_conversations(connection: Connection, _subject: Subject, items: list[Item]) -> None:
+def _erase_conversations(connection: Connection, _subject: Subject, items: list[HeldItem]) -> None:
     for batch in _split_keys(items):
         connection.execute(delete(conversations).where(conversations.c.id.in_(batch)))
 
 
-def _find_drafts(connection: Connection, person: User) -> Iterator[Item]:
+def _find_drafts(connection: Connection, person: User) -> Iterator[HeldItem]:
     form_ids = select(form_states.c.form_id).filter_by(user_id=person.id).distinct()
-    return (Item(form_id, form_id) for form_id in connection.scalars(form_ids))
+    return (HeldItem(form_id, form_id) for form_id in connection.scalars(form_ids))
 
 
-def _erase_drafts(connection: Connection, subject: Subject, _items: list[Item]) -> None:
+def _erase_drafts(connection: Connection, subject: Subject, _items: list[HeldItem]) -> None:
     if subject.person:
         connection.execute(delete(form_states).filter_by(user_id=subject.person.id))
         connection.execute(delete(pinned_versions).filter_by(user_id=subject.person.id))
 
 
-def _find_checks(connection: Connection, person: User) -> Iterator[Item]:
+def _find_checks(connection: Connection, person: User) -> Iterator[HeldItem]:
     if not (person.is_visitor or person.external_id):
         for form in forms.list_all(connection, person.workspace):
-            yield from (Item(str(at), form.id) for at in range(len(authors.list_checks(connection, form, person.id))))
+            yield from (
+                HeldItem(str(at), form.id) for at in range(len(authors.list_checks(connection, form, person.id)))
+            )
 
 
-def _erase_checks(connection: Connection, subject: Subject, items: list[Item]) -> None:
+def _erase_checks(connection: Connection, subject: Subject, items: list[HeldItem]) -> None:
     """Delete a person's checks, and the answers of anyone's that may quote one of their documents."""
     if not (person := subject.person):
         return
@@ -115,7 +117,7 @@ def _erase_checks(connection: Connection, subject: Subject, items: list[Item]) -
         outcomes.remove_made_from(connection, form, sources)
 
 
-def _erase_submissions(connection: Connection, subject: Subject, items: list[Item]) -> None:
+def _erase_submissions(connection: Connection, subject: Subject, items: list[HeldItem]) -> None:
     for form, ids in group_by_form(connection, subject, items):
         deletion.delete_submissions(connection, form, ids)
 
@@ -125,7 +127,7 @@ def _select_uploads(person: User) -> CompoundSelect[str]:
     return select(documents.documents.c.id).filter_by(owner=person.id).union(former)
 
 
-def _find_documents(connection: Connection, subject: Subject) -> list[Item]:
+def _find_documents(connection: Connection, subject: Subject) -> list[HeldItem]:
     """Find all that a person uploaded, and those files of the submissions that nothing else refers to."""
     found: dict[str, str | None] = {}
     if person := subject.person:
@@ -142,27 +144,27 @@ def _find_documents(connection: Connection, subject: Subject) -> list[Item]:
             found |= dict.fromkeys(
                 document_references.find_unreferenced(connection, form, among, ignoring=going), form.id
             )
-    return [Item(*each) for each in sorted(found.items())]
+    return [HeldItem(*each) for each in sorted(found.items())]
 
 
-def _erase_documents(connection: Connection, subject: Subject, items: list[Item]) -> None:
+def _erase_documents(connection: Connection, subject: Subject, items: list[HeldItem]) -> None:
     if subject.person:  # otherwise they have gone with their submissions
         for batch in _split_keys(items):
             documents.remove(connection, batch)
 
 
-def _find_records(connection: Connection, person: User) -> Iterator[Item]:
+def _find_records(connection: Connection, person: User) -> Iterator[HeldItem]:
     """Find the records of collections that hold the text of a person's documents."""
     query = select(records.c.id).where(records.c.document_id.in_(_select_uploads(person)))
-    return (Item(str(each)) for each in connection.scalars(query))
+    return (HeldItem(str(each)) for each in connection.scalars(query))
 
 
-def _erase_records(connection: Connection, _subject: Subject, items: list[Item]) -> None:
+def _erase_records(connection: Connection, _subject: Subject, items: list[HeldItem]) -> None:
     for batch in _split_keys(items):
         connection.execute(delete(records).where(records.c.id.in_([int(each) for each in batch])))
 
 
-def _find_audit_texts(connection: Connection, person: User) -> Iterator[Item]:
+def _find_audit_texts(connection: Connection, person: User) -> Iterator[HeldItem]:
     """Find the entries of a person's conversations that still have their texts. A key is an entry's number."""
     form_ids = {form.key: form.id for form in forms.list_all(connection, person.workspace)}
     query = select(log.entries.c.sequence, log.entries.c.entry).where(
@@ -171,10 +173,10 @@ def _find_audit_texts(connection: Connection, person: User) -> Iterator[Item]:
         log.entries.c.salt.is_not(None),
     )
     for sequence, entry in connection.execute(query.order_by(log.entries.c.sequence)):
-        yield Item(str(sequence), form_ids.get(serialization.load(entry, log.Entry).form or ""))
+        yield HeldItem(str(sequence), form_ids.get(serialization.load(entry, log.Entry).form or ""))
 
 
-def _erase_audit_links(connection: Connection, subject: Subject, _items: list[Item]) -> None:
+def _erase_audit_links(connection: Connection, subject: Subject, _items: list[HeldItem]) -> None:
     """Delete the way from a person to their entries. The texts go with the entry that records the erasure."""
     if subject.person:
         references = links.select_references(subject.workspace, "user", subject.person.id)

@@ -42,7 +42,7 @@ class SubjectRequest(JsonStruct, frozen=True, kw_only=True):
     reason: Reason
 
 
-class Item(NamedTuple):
+class HeldItem(NamedTuple):
     """One thing that is held."""
 
     key: str
@@ -52,12 +52,12 @@ class Item(NamedTuple):
 class Subject(NamedTuple):
     workspace: str
     person: User | None  # None where only the submissions are meant
-    matched: tuple[Item, ...] = ()  # the submissions that the request named or matched
+    matched: tuple[HeldItem, ...] = ()  # the submissions that the request named or matched
     masked_reason: str = ""
 
     @property
     def fingerprint(self) -> str:
-        """What a confirmation sends back, to show that it means whom its preview showed."""
+        """A hash of who was found. A confirmation sends it back, so that it erases whom the preview showed."""
         return serialization.etag(self.person.id if self.person else self.matched)
 
 
@@ -83,7 +83,7 @@ def find_subject(connection: Connection, workspace: str, request: SubjectRequest
     return subject._replace(masked_reason=masking.mask(request.reason, known))
 
 
-def list_submissions(connection: Connection, subject: Subject) -> list[Item]:
+def list_submissions(connection: Connection, subject: Subject) -> list[HeldItem]:
     if not subject.person:
         return list(subject.matched)
     former = select(*former_submitters.c["form_id", "submission_id"]).filter_by(user_id=subject.person.id)
@@ -96,7 +96,7 @@ def list_submissions(connection: Connection, subject: Subject) -> list[Item]:
         and_(submissions.c.user_id.is_(None), submissions.c.id.in_(linked)),
     )
     query = select(submissions.c.id, submissions.c.form_id).where(is_theirs).order_by(submissions.c.id)
-    return [Item(*row) for row in connection.execute(query)]
+    return [HeldItem(*row) for row in connection.execute(query)]
 
 
 def select_references(person: User) -> Select[str]:
@@ -121,13 +121,13 @@ def _find_by_submission(connection: Connection, workspace: str, submission_id: s
         raise NotFound(_("There is no such submission."), code="submission_not_found")
     submitter = users.get(connection, workspace, row.user_id) if row.user_id else None
     person = submitter if submitter and submitter.username is None else None
-    return Subject(workspace, person, (Item(submission_id, row.form_id),))
+    return Subject(workspace, person, (HeldItem(submission_id, row.form_id),))
 
 
-def _match_value(connection: Connection, workspace: str, value: str) -> tuple[Item, ...]:
+def _match_value(connection: Connection, workspace: str, value: str) -> tuple[HeldItem, ...]:
     wanted = _fold(value)
     found = sorted(
-        Item(submission_id, form.id)
+        HeldItem(submission_id, form.id)
         for form in store.list_all(connection, workspace)
         for submission_id, personal in _read_personal_values(connection, form)
         if wanted in map(_fold, personal)

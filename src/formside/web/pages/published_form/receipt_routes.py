@@ -28,7 +28,7 @@ from formside.web.rendering import Html, redirect, render_page
 @get("/r/{secret:str}", needs=ANYONE)
 async def follow_private_link(request: Request, db: Db, vault: VaultDep, secret: PathParam) -> Html:
     form, link = await db.read(receipt_access.follow_link, vault, secret)
-    path = receipt_links.make_plain_path(form, link.submission_id)
+    path = receipt_links.make_page_path(form, link.submission_id)
     return redirect(request, path, make_receipt_cookie(request, path, link))
 
 
@@ -36,7 +36,7 @@ async def follow_private_link(request: Request, db: Db, vault: VaultDep, secret:
 async def receipt_page(
     request: Request, db: Db, vault: VaultDep, workspace: PathParam, key: PathParam, submission_id: PathParam
 ) -> Html:
-    own = await _open(request, db, workspace, key, submission_id)
+    own = await _open_receipt(request, db, workspace, key, submission_id)
     return await render_page(
         request,
         "published_form/receipt-page.html",
@@ -54,7 +54,7 @@ async def download_receipt(
     key: PathParam,
     submission_id: PathParam,
 ) -> Response[bytes]:
-    own = await _open(request, db, workspace, key, submission_id)
+    own = await _open_receipt(request, db, workspace, key, submission_id)
     return pdf_response(await pdf_copy.render(db, document_service, own.form, own.stored))
 
 
@@ -62,7 +62,7 @@ async def download_receipt(
 async def download_submitted_file(
     request: Request, db: Db, workspace: PathParam, key: PathParam, submission_id: PathParam, document_id: PathParam
 ) -> Stream:
-    own = await _open(request, db, workspace, key, submission_id)
+    own = await _open_receipt(request, db, workspace, key, submission_id)
     held = await db.read(submissions.list_files, own.form, own.stored.submission)
     uploaded = await db.read(documents.get_metadata, held.keys() & {document_id}, owner=own.user)
     if not (document := uploaded.get(document_id)):
@@ -81,7 +81,7 @@ async def close_receipt(request: Request, workspace: PathParam, key: PathParam, 
     return Response("", status_code=200, media_type="text/html", cookies=cookies)
 
 
-async def _open(request: Request, db: Database, workspace: str, key: str, submission_id: str) -> OwnSubmission:
+async def _open_receipt(request: Request, db: Database, workspace: str, key: str, submission_id: str) -> OwnSubmission:
     own = await db.read(receipt_access.get_own, request, workspace, key, submission_id)
     i18n.prefer_language(own.user.language)
     i18n.want_language(own.stored.language)

@@ -27,7 +27,7 @@ class ReceiptView:
             definition = translate_definition(definition, language.tag)
         self.title = definition.title
         self.brand = resolve_brand(connection, form.workspace, definition)
-        self.path = receipt_links.make_plain_path(form, submission.id)
+        self.path = receipt_links.make_page_path(form, submission.id)
         self.link_path = self.link and self.link.write_path(vault)
         self.is_members = user.username is not None
         self.is_corrected = submission.is_corrected

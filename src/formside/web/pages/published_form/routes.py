@@ -98,7 +98,7 @@ async def correction_page(
 ) -> Html:
     own = await db.read(receipt_access.get_own, request, workspace, key, submission_id)
     if own.stored.submission.state != "returned":
-        return redirect(request, receipt_links.make_plain_path(own.form, submission_id))
+        return redirect(request, receipt_links.make_page_path(own.form, submission_id))
     token = await db.write(receipt_access.issue_correction_token, own, own.link) if own.link else ""
     session = await db.read(_get_correction_session, own, token)
     session = _add_languages(request, session)
@@ -196,7 +196,7 @@ async def _respond(request: Request, db: Db, session: FormSession, fields: FormF
         return redirect(request, session.fresh_address)
     if fields.get_text("do") == "receipt":
         own = await db.read(_get_sent, session, session.corrects or await db.read(get_sent_id, session, fields))
-        path = receipt_links.make_plain_path(own.form, own.stored.submission.id)
+        path = receipt_links.make_page_path(own.form, own.stored.submission.id)
         return _open_receipt(request, own, redirect(request, path))
     solved = proof_of_work.verify(request.app.state.vault, session.user, fields.get_text("proof"))
     session = session._replace(solved_challenge=solved)
@@ -223,7 +223,7 @@ def _get_sent(connection: Connection, session: FormSession, submission_id: str) 
 
 def _open_receipt(request: Request, own: OwnSubmission, response: Html) -> Html:
     if own.link:
-        path = receipt_links.make_plain_path(own.form, own.link.submission_id)
+        path = receipt_links.make_page_path(own.form, own.link.submission_id)
         response.set_cookie(make_receipt_cookie(request, path, own.link))
     return response
 

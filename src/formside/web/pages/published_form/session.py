@@ -278,7 +278,7 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     if update.is_submitted:
         accepted = accepted_proposals.list_for_submission(runtime)
         submission = prepare_submission(connection, user, opened, runtime.evaluated, form_state.conversations, accepted)
-        submission = correct.adapt_to_earlier(submission, returned) if returned else submission
+        submission = correct.prepare_correction(submission, returned) if returned else submission
     else:
         growth = form_states.check_growth(opened.definition, stored, form_state)
     context = _build_template_context(connection, session, opened, runtime, update)

@@ -84,7 +84,7 @@ def apply_event(connection: Connection, user: User, key: str, submission_id: str
     stored, form_state = submissions.get(connection, form, submission_id), _read_state(fields)
     evaluated = review.evaluate(connection, user, form, stored)
     runtime = FormRuntime(evaluated.definition, form_state, evaluated.context)
-    focus = _edit(runtime, fields)
+    focus = _apply_edit(runtime, fields)
     office = OfficeView(stored, runtime, focus)
     decision = _read_decision(office, fields) if fields.get_text("do") == "decide" else None
     is_stale = fields.get_int("revision") != stored.submission.revision
@@ -110,7 +110,7 @@ def _read_state(fields: FormFields) -> FormState:
     return form_state
 
 
-def _edit(runtime: FormRuntime, fields: FormFields) -> str:
+def _apply_edit(runtime: FormRuntime, fields: FormFields) -> str:
     """Change the state, and give the id of the field that should get the focus, if any."""
     event, control, left, focus = fields.get_text("do"), fields.get_text("control"), fields.get_list("left"), ""
     runtime.enter_text(fields.with_prefix("typed.").join_parts(), (name.removeprefix("typed.") for name in left))

@@ -63,7 +63,7 @@ async def review_submission(
     try:
         await decide.make_decision(db, user, key, submission_id, wanted)
     except Conflict as refusal:
-        if not await db.read(decide.is_already_made, user, key, submission_id, wanted):
+        if not await db.read(decide.is_repeat, user, key, submission_id, wanted):
             raise await db.read(_explain_conflict, user, key, submission_id, fields, refusal) from None
     return redirect(request, await db.read(_choose_next_page, user, key, submission_id, fields))
 
