@@ -227,6 +227,8 @@ FORMIO_CALCULATIONS = [
     "value = data.insured ? data.nights % 4 : 0",
     "value = read(data.nights) + 2; function read(given) { return parseFloat(given || 0); }",
     "value = _.sumBy(data.items, 'price') || 0",
+    "value = _.sumBy(data.items, 'price')",
+    "value = _.sum(data.items.map((row) => row.price)) + 1",
     "var sum = 5; data.items.forEach(function (row) { sum += row.price || 0; }); value = sum",
     "value = 0; for (const row of data.items) value = value + (row.price || 0)",
     "value = Math.pow(data.nights, 2)",

@@ -17,7 +17,7 @@ from formside.forms.controls.static import Image
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import notification_rules
 from formside.forms.design.definition import Definition
-from formside.forms.design.losses import MAX_LOSSES, Loss
+from formside.forms.design.losses import Loss, limit_losses
 from formside.forms.design.saved_checks import Check
 from formside.forms.import_export import Carried, CarriedDocument, CarriedGlobal
 from formside.i18n import _
@@ -90,7 +90,7 @@ def _remove_personal_checks(definition: Definition) -> Definition:
             losses.append(Loss(f"checks[{position}]", _("A check was not exported, since it holds personal data.")))
         else:
             kept.append(structs.replace(check, author=None))
-    return structs.replace(definition, checks=tuple(kept), losses=tuple(losses[:MAX_LOSSES]))
+    return structs.replace(definition, checks=tuple(kept), losses=limit_losses(losses))
 
 
 def _has_personal_value(definition: Definition, check: Check) -> bool:

@@ -18,7 +18,7 @@ from formside.forms.branding import store as brands
 from formside.forms.branding.brand import Brand
 from formside.forms.design import validation
 from formside.forms.design.definition import Definition
-from formside.forms.design.losses import MAX_LOSSES, Loss
+from formside.forms.design.losses import Loss, limit_losses
 from formside.forms.globals import Global
 from formside.forms.import_export import Carried, CarriedDocument, FormFile
 from formside.forms.named_resources import NamedResource
@@ -130,7 +130,7 @@ def plan_import(connection: Connection, user: User, key: str, file: FormFile, ch
         definition = structs.replace(definition, allowed_origins=state.draft.allowed_origins)
     plan = ImportPlan(state, definition, shared, [each for each in wanted if each.kind != "brand"], new_documents)
     losses += _report_empty_globals(file, plan.globals)
-    all_losses = tuple(dict.fromkeys([*definition.losses, *losses]))[:MAX_LOSSES]
+    all_losses = limit_losses(list(dict.fromkeys([*definition.losses, *losses])))
     return plan._replace(definition=structs.replace(definition, losses=all_losses))
 
 

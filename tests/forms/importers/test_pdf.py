@@ -204,3 +204,22 @@ def test_yes_and_no_belong_to_their_boxes_on_either_side(tmp_path):
         ("Was it stolen?", ["Yes", "No"]),
         ("Theft reference", []),
     ]
+
+
+def test_sideways_text_drawings_comments_and_cut_options_are_reported_but_rules_and_frames_are_not(read):
+    def list_losses(drawing="", entries="/FT /Tx", comment=()):
+        paper = Paper()
+        paper.ask(100, "Name and title:", entries)
+        paper.fields += comment
+        return [each.message for each in read(paper.save(drawing=drawing)).losses]
+
+    assert list_losses("50 600 m 500 600 l S 50 500 200 50 re S") == []
+    assert list_losses("BT /F 9 Tf 0 1 -1 0 30 400 Tm (Office copy) Tj ET") == [
+        "This printed text was left out: Office copy"
+    ]
+    drawn = ["This page’s drawings or comments were left out."]
+    assert list_losses("100 300 m 150 400 250 400 300 300 c S") == drawn
+    assert list_losses(comment=["/Subtype /Text /Rect [9 9 29 29] /Contents (Sign twice)"]) == drawn
+    assert list_losses(entries=f"/FT /Ch /Ff 131072 /Opt [({'a' * 201})]") == [
+        f"This option was cut short: {'a' * 201}"
+    ]

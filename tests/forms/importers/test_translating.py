@@ -256,3 +256,45 @@ def test_a_form_is_fitted_to_the_limits_or_refused():
         formio(nested)
     with pytest.raises(Invalid, match="up to 2,000 controls"):
         survey(*[question("text", "a")] * 4001)
+
+
+@pytest.mark.parametrize("rule", ["value = _.sumBy(data.items, 'price')", {"_sumBy": [{"var": "data.items"}, "price"]}])
+def test_lodash_gives_0_for_no_rows_and_no_sum_for_empty_ones(rule):
+    items = component("datagrid", "items", components=[component("number", "price"), component("textfield", "what")])
+    form = formio(items, component("number", "total", calculateValue=rule))
+    rows = ([], [{"what": "Bag"}], [{"price": 2}, {"what": "Bag"}])
+    assert [form.fill(items=each).control_state("total").value for each in rows] == [0, None, 2]
+    assert form.losses == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "data_type", "test", "is_reported"),
+    [
+        (("1", "2"), "", "data.size === 2", True),
+        (("1", "2"), "", "data.size !== '2'", True),
+        (("1", "2"), "", "data.size == true", True),
+        (("1", "2"), "", "[2, 3].includes(data.size)", True),
+        (("true", "false"), "", "true == data.size", True),
+        (("1", "2"), "string", "data.size === 2", True),
+        (("1", "2"), "string", "data.size === '2'", False),
+        (("1", "2"), "", "data.size == 2", False),
+        ((1, 2), "", "data.size === 2", False),
+        (("007", "big"), "", "data.size === '007'", False),
+    ],
+)
+def test_a_test_that_depends_on_the_type_of_an_option_is_reported(options, data_type, test, is_reported):
+    size = component("radio", "size", values=values(*options), dataType=data_type)
+    form = formio(size, component("textfield", "why", customConditional=f"show = {test}"))
+    reported = [(each.control, "depends on their types" in each.message) for each in form.definition.losses]
+    assert set(reported) == ({("size", True)} if is_reported else set())
+
+
+def test_options_that_are_stored_as_text_are_joined_and_count_as_true():
+    size = component("radio", "size", values=values("0", "2"), dataType="string")
+    form = formio(size, component("textfield", "code", calculateValue="value = data.size ? data.size + 1 : 'none'"))
+    assert form.fill(size="0").control_state("code").value == "01"
+
+
+def test_a_grid_that_could_have_more_rows_than_a_repeat_is_reported():
+    form = formio(component("datagrid", "items", validate={"maxLength": 900}, components=[component("number", "n")]))
+    assert form.losses["components[0]"].message == "items: It could have more rows. Here it can have 500."

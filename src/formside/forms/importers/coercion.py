@@ -81,7 +81,9 @@ def to_condition(term: Term) -> Term:
         return operate("!=", "boolean", terms.or_zero(term), ZERO)
     if term.type in (None, "row"):
         raise terms.unsupported(term.code)
-    falsy = FALSE if term.is_list else has_option(term, lambda raw: write_value(raw) in ("0", "false"))
+    if term.is_list or (term.control and term.control.stores_text):
+        return terms.is_filled(term)
+    falsy = has_option(term, lambda raw: write_value(raw) in ("0", "false"))
     return terms.all_of([terms.is_filled(term), terms.negate(falsy)])
 
 

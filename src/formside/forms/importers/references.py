@@ -94,6 +94,21 @@ def sum_rows(number: Term, rows: Term) -> Term:
     return call("sum", "number", list_column(number.require("number"), rows))
 
 
+def sum_rows_or_empty(number: Term, rows: Term) -> Term:
+    """Add up a term over all the rows, as `sum_or_empty` does."""
+    total = sum_rows(number, rows)
+    return sum_or_empty(total.operands[0]) if terms.can_be_empty(number) and total.operator == "sum" else total
+
+
+def sum_or_empty(numbers: Term) -> Term:
+    """Add up a list as Lodash does: no items give 0, but items that are all empty give no value."""
+    total = call("sum", "number", numbers)
+    tests = [operate(">", "boolean", call("count", "number", numbers), ZERO)]
+    if numbers.control and (repeat := numbers.control.repeat):
+        tests.append(terms.is_empty(_name(repeat, ROWS)))
+    return Term(terms.choose(terms.any_of(tests), total).code, "number", "sum or empty", (total,))
+
+
 def in_some_row(condition: Term, rows: Term) -> Term:
     """Test whether a condition holds in any row. It can test only one of the row's values at a time."""
     if not _reads_row(condition, rows):

@@ -11,5 +11,10 @@ def put_row_settings(sketch: Sketch, least: int, most: int | None, add_label: Wo
         report.add(sketch, sketch.source.path, _("A repeat cannot be inside another, so it has one row."))
         return
     sketch.put("minRows", least)
-    sketch.put("maxRows", most if most and most <= MAX_ROWS else None)
+    if most and most > MAX_ROWS:
+        report.add(
+            sketch, sketch.source.path, _("It could have more rows. Here it can have %(limit)d.", limit=MAX_ROWS)
+        )
+    else:
+        sketch.put("maxRows", most or None)
     sketch.put("addLabel", add_label)

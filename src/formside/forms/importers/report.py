@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from formside import serialization
-from formside.forms.design.losses import MAX_LOSSES, Loss
+from formside.forms.design.losses import Loss, limit_losses
 from formside.forms.importers.sketch import Sketch
 from formside.forms.importers.source import has_content
-from formside.i18n import _, ngettext
+from formside.i18n import _
 
 _MOST_REPEATED = 3  # lines about one unknown key. More become one line
 _MOST_NAMED = 20
@@ -91,10 +91,7 @@ class Report:
                 lines, key=lambda line: (line.is_minor, order.get(line.sketch, 0))
             )
         ]
-        if (over := len(losses) - MAX_LOSSES + 1) > 1:
-            message = ngettext("%(num)s more loss is not listed.", "%(num)s more losses are not listed.", over)
-            losses[MAX_LOSSES - 1 :] = [Loss("", message)]
-        return tuple(losses)
+        return limit_losses(losses)
 
 
 def quote(value: object) -> str:

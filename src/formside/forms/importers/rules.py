@@ -82,7 +82,8 @@ def report_rules(sketch: Sketch, report: Report) -> None:
             )
         elif rule.applies_when_empty and not sketch.settings.get("required"):
             report.add(sketch, rule.path, _("One of its checks is made only once it has an answer."))
-    for caveat in sketch.caveats if any(not rule.failure for rule in sketch.rules) else ():
+    has_working_rule = any(not rule.failure for rule in sketch.rules)
+    for caveat in (sketch.caveats if has_working_rule else []) + sketch.option_caveats:
         report.add(sketch, sketch.source.path, caveat)
     has_own_value = any(not rule.failure for rule in sketch.list_rules("value") + sketch.list_rules("default"))
     if sketch.is_left_out or not (

@@ -97,7 +97,8 @@ class Sketch:
     keeps_value: bool = False  # in the source, it has its value while it is hidden too
     is_left_out: bool = False  # it becomes no control
     is_single_row: bool = False  # a repeat inside another, which has become a section
-    caveats: list[str] = field(default_factory=list)  # where a rule of its can mean something else in the source
+    caveats: list[str] = field(default_factory=list)  # how its rules can mean something else in the source
+    option_caveats: list[str] = field(default_factory=list)  # the same, for the rules that test its options
     readers: set["Sketch"] = field(default_factory=set)  # those whose rules read it
     everything: list["Sketch"] = field(default_factory=list)  # of the whole form
     taken_names: set[str] = field(default_factory=set)  # of the whole form
@@ -131,6 +132,11 @@ class Sketch:
     @property
     def holds_documents(self) -> bool:
         return self.kind in KINDS and KINDS[self.kind].holds_documents
+
+    @property
+    def stores_text(self) -> bool:
+        """Whether Form.io is told to keep an option such as "2" or "false" as text."""
+        return self.source.raw.get("dataType") == "string"
 
     @property
     def is_conditional(self) -> bool:

@@ -164,6 +164,8 @@ def coalesce(term: Term, fallback: Term) -> Term:
         return fallback if term.value is None else term
     if fallback.is_constant and fallback.value is None:
         return term
+    if term.operator == "sum or empty" and fallback == ZERO:
+        return term.operands[0]
     return call("coalesce", _unify([term, fallback]), term, fallback)
 
 

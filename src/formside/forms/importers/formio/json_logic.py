@@ -87,11 +87,12 @@ def _apply(operator: str, operands: list[Term], reader: Sketch) -> Term:
         case "cat", [_, *_]:
             return reduce(coercion.concatenate, operands)
         case "in", [item, whole]:
-            return coercion.contains(whole, item)
+            return operators.includes(whole, item)
         case "_sumBy", [rows, Term(value=str(path))]:
-            return references.sum_rows(operators.read_path(references.read_row(rows, reader), path, reader), rows)
+            cell = operators.read_path(references.read_row(rows, reader), path, reader)
+            return references.sum_rows_or_empty(cell, rows)
         case "_sum", [numbers]:
-            return call("sum", "number", numbers)
+            return references.sum_or_empty(numbers)
     raise terms.unsupported(operator)
 
 

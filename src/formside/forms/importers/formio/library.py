@@ -148,9 +148,9 @@ def _call_global(name: str, arguments: list[Term]) -> Term:
 def _call_on_value(value: Term, name: str, arguments: list[Term]) -> Term:
     match name, arguments:
         case "includes", [item]:
-            return coercion.contains(value, item)
+            return operators.includes(value, item)
         case "indexOf", [item]:
-            return operators.search(name, coercion.contains(value, item))
+            return operators.search(name, operators.includes(value, item))
         case "startsWith" | "endsWith", [part]:
             return call(name, "boolean", value.require("string"), coercion.to_text(part))
         case _, [] if name in _TEXT_METHODS:
@@ -162,7 +162,7 @@ def _call_on_value(value: Term, name: str, arguments: list[Term]) -> Term:
         case "round", [] | [_]:
             return terms.round_half_up(value.require("number"), *arguments)
         case "sum", []:
-            return call("sum", "number", value)
+            return references.sum_or_empty(value)
         case "getFullYear" | "year", []:
             return call("year", "number", value.require("date"))
         case "getTime" | "valueOf", [] if value != NOW:
@@ -189,7 +189,7 @@ def _call_on_rows(rows: Term, name: str, function: ScriptFunction, rest: list[Op
         case "map", []:
             return references.list_column(function.apply(row), rows)
         case "sumBy", []:
-            return references.sum_rows(function.apply(row), rows)
+            return references.sum_rows_or_empty(function.apply(row), rows)
         case "reduce", [Term() as start] if addend := _find_addend(function.apply(_TOTAL, row)):
             total = references.sum_rows(addend, rows)
             return total if start == ZERO else terms.calculate("+", total, start)

@@ -2,6 +2,7 @@
 
 from formside.forms.importers import coercion, references, terms
 from formside.forms.importers.coercion import to_condition, to_number
+from formside.forms.importers.formio import option_types
 from formside.forms.importers.sketch import Sketch
 from formside.forms.importers.terms import FALSE, ORDERINGS, ZERO, Term, call, constant
 
@@ -85,6 +86,7 @@ def apply_operator(operator: str, left: Term, right: Term) -> Term:
         case "==" if left.type == "boolean" and right.is_constant and right.type == "string":  # true == "true" is false
             return coercion.equal(to_number(left), right)
         case "==" | "===":
+            option_types.warn_if_type_matters(left, right, is_strict=operator == "===")
             return coercion.equal(left, right)
         case _ if operator in ORDERINGS:
             return _compare(operator, left, right)
@@ -95,6 +97,14 @@ def apply_operator(operator: str, left: Term, right: Term) -> Term:
         case "+":
             return terms.calculate("+", to_number(left), to_number(right))
     return terms.calculate(operator, cast_to_number(left), cast_to_number(right))
+
+
+def includes(whole: Term, item: Term) -> Term:
+    """Test whether a list has an item, which JavaScript compares strictly, or a text has another in it."""
+    if whole.is_list:
+        for each in whole.operands if whole.operator == "list" else [whole]:
+            option_types.warn_if_type_matters(each, item, is_strict=True)
+    return coercion.contains(whole, item)
 
 
 def cast_to_number(term: Term) -> Term:
@@ -125,7 +135,8 @@ def _compare(operator: str, left: Term, right: Term) -> Term:
 
 
 def _get_source_type(term: Term) -> object:
-    return "number" if coercion.is_numeric_choice(term) else term.type
+    is_converted = coercion.is_numeric_choice(term) and not (term.control and term.control.stores_text)
+    return "number" if is_converted else term.type
 
 
 def _differ_in_type(left: Term, right: Term) -> bool:

@@ -86,15 +86,15 @@ class ControlWriter:
             text = label.text or widget.export_value or str(number)
             if not label:
                 self.losses.append(_("No words stand near its option “%(text)s”.", text=quote(text)))
-            if len(text) > LONGEST_OPTION:
-                self.losses.append(_("This option was cut short: %(text)s", text=text[:1500]))
-            text = text[:LONGEST_OPTION]
+            text = self._cut_option(text)
             options[f"{text[: LONGEST_OPTION - 8]} ({number})" if text in options else text] = widget.is_ticked
         return _write_choice("radio" if question.takes_one else "checklist", options)
 
     def _write_list(self) -> dict[str, Any]:
         widget = self._widget
-        real = [(text[:LONGEST_OPTION], is_on) for text, is_on in widget.options.items() if not _PROMPT.fullmatch(text)]
+        real = [
+            (self._cut_option(text), is_on) for text, is_on in widget.options.items() if not _PROMPT.fullmatch(text)
+        ]
         if not real:
             self.losses.append(_("The file has no options for it, so it is a text field."))
             return {"kind": "text"}
@@ -105,6 +105,11 @@ class ControlWriter:
         if widget.flags & raw.FPDF_FORMFLAG_CHOICE_EDIT:
             settings["other"] = _("Other")
         return settings | ({"searchable": True} if len(real) >= SEARCHED_FROM and not takes_several else {})
+
+    def _cut_option(self, text: str) -> str:
+        if len(text) > LONGEST_OPTION:
+            self.losses.append(_("This option was cut short: %(text)s", text=text[:1500]))
+        return text[:LONGEST_OPTION]
 
     def _write_text(self, label: str) -> dict[str, Any]:
         widget, lines = self._widget, self._question.widgets

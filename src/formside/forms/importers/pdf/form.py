@@ -16,7 +16,7 @@ from formside.documents.formats import file_error
 from formside.forms.controls import AnyControl
 from formside.forms.design import edits
 from formside.forms.design.definition import Definition
-from formside.forms.design.losses import MAX_LOSSES, Loss
+from formside.forms.design.losses import Loss, limit_losses
 from formside.forms.design.validation import MAX_CONTROLS
 from formside.forms.importers.pdf.controls import ControlWriter, escape_markdown
 from formside.forms.importers.pdf.labels import FieldLabel
@@ -85,7 +85,7 @@ class _FormWriter:
                 steps.append(controls)
         controls = steps[0] if len(steps) == 1 else [self._make_page(each, at) for at, each in enumerate(steps, 1)]
         definition = serialization.parse({"title": self._title, "controls": controls}, Definition)
-        return structs.replace(definition, losses=tuple(self._losses[:MAX_LOSSES]))
+        return structs.replace(definition, losses=limit_losses(self._losses))
 
     def report(self, path: str, message: str, control: str | None = None) -> None:
         self._losses.append(Loss(path[:_LONGEST_MESSAGE], message[:_LONGEST_MESSAGE], control))
@@ -136,6 +136,8 @@ class _FormWriter:
             self.report(path, _("This page has no text that can be read, as with a scan."))
         elif page.has_pictures:
             self.report(path, _("This page’s pictures were left out."))
+        if page.has_drawings:
+            self.report(path, _("This page’s drawings or comments were left out."))
         if page.printed_fields:
             message = _("These boxes and lines are only printed, so they were left out: %(text)s", text="")
             self._report_texts(path, message, page.printed_fields)

@@ -1,5 +1,6 @@
 """Opens a PDF, and reads each page as its questions, headings and paragraphs, in the order in which they are read."""
 
+import ctypes
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ import pypdfium2
 from pypdfium2 import raw
 
 from formside.documents.formats import file_error
-from formside.documents.reading import text_layer
+from formside.documents.reading import drawings, text_layer
+from formside.documents.reading.images import measure_bounds
 from formside.forms.design.validation import MAX_CONTROLS
 from formside.forms.importers.pdf.labels import Surroundings, has_words
 from formside.forms.importers.pdf.order import Placed, sort_for_reading
@@ -23,6 +25,7 @@ MAX_FIELDS = MAX_CONTROLS * 3 // 4  # which leaves room for pages and sections
 
 _MARGIN = 0.12  # of a page's height
 _PAGE_NUMBER = re.compile(r"(page )?\d+ (of|/) \d+|page \d+", re.IGNORECASE)
+_LEAST_SLANT = 1  # point, which leaves out the mitred corners of a frame
 _LONGEST_HEADING = 12  # words
 _SHORTEST_TEXT = 4  # words. Fewer make no sense away from their place
 
@@ -41,13 +44,16 @@ class FormPage(NamedTuple):
     buttons: list[Widget]
     unseen: list[Widget]  # hidden fields, and those that an editor has put on the rule above a footer
     has_pictures: bool
+    has_drawings: bool
 
 
 class _Sheet(NamedTuple):
     widgets: list[Widget]
     phrases: list[Phrase]
+    sideways: list[str]
     height: float
     has_pictures: bool
+    has_drawings: bool
 
 
 def read_pages(pdf: pypdfium2.PdfDocument) -> list[FormPage]:
@@ -65,9 +71,38 @@ def _read_sheets(pdf: pypdfium2.PdfDocument) -> Iterator[_Sheet]:
         if (room := room - len(widgets)) < 0:
             message = _("A PDF can have up to %(limit)s fields.", limit=format_number(MAX_FIELDS))
             raise file_error("too_many_fields", message)
-        phrases = read_phrases(page, found.turn, [each for each in widgets if not each.is_hidden]) if found else []
+        shown = [each for each in widgets if not each.is_hidden]
+        phrases, sideways = read_phrases(page, found.turn, shown) if found else ([], [])
         height = page.get_width() if quarter_turns % 2 else page.get_height()
-        yield _Sheet(widgets, phrases, height, has_pictures=any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])))
+        has_pictures = any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+        yield _Sheet(widgets, phrases, sideways, height, has_pictures, _has_drawings(page))
+
+
+def _has_drawings(page: pypdfium2.PdfPage) -> bool:
+    """Whether a page has a comment, or a shape that is more than a rule, a frame or the outline of a tick box."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        raw.FPDFPage_CloseAnnot(annotation)
+        if kind not in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_LINK):
+            return True
+    return any(map(_is_drawing, page.get_objects([raw.FPDF_PAGEOBJ_PATH])))
+
+
+def _is_drawing(path: pypdfium2.PdfObject) -> bool:
+    left, bottom, right, top = measure_bounds(path)
+    count = raw.FPDFPath_CountSegments(path)
+    if max(right - left, top - bottom) < drawings.BOX_SIDES[1] and count < drawings.MIN_OUTLINE_SEGMENTS:
+        return False
+    x, y, last = ctypes.c_float(), ctypes.c_float(), (0.0, 0.0)
+    for index in range(count):
+        segment = raw.FPDFPath_GetPathSegment(path, index)
+        raw.FPDFPathSegment_GetPoint(segment, x, y)
+        is_slanted = min(abs(x.value - last[0]), abs(y.value - last[1])) > _LEAST_SLANT
+        if is_slanted and raw.FPDFPathSegment_GetType(segment) != raw.FPDF_SEGMENT_MOVETO:
+            return True
+        last = x.value, y.value
+    return False
 
 
 def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> FormPage:
@@ -100,11 +135,12 @@ def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> F
         number,
         list(sort_for_reading(placed)),
         text=" ".join(each.text for each in sheet.phrases),
-        left_out=left_out + [each.text for each in footer],
+        left_out=left_out + [each.text for each in footer] + sheet.sideways,
         printed_fields=printed_fields,
         buttons=[each for each in sheet.widgets if each.kind == "button"],
         unseen=unseen,
         has_pictures=sheet.has_pictures,
+        has_drawings=sheet.has_drawings,
     )
 
 

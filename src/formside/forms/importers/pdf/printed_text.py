@@ -1,6 +1,7 @@
 """Reads what is printed on a page as phrases, which end at a gap or a field, and joins phrases into paragraphs."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -52,15 +53,19 @@ class Paragraph:
         return bool(_PRINTED_FIELD.search(self.text))
 
 
-def read_phrases(page: pypdfium2.PdfPage, turn: float, widgets: Sequence[Widget]) -> list[Phrase]:
-    """Read the text that is level once the page is turned, from the top down."""
+def read_phrases(page: pypdfium2.PdfPage, turn: float, widgets: Sequence[Widget]) -> tuple[list[Phrase], list[str]]:
+    """Read the text that is level once the page is turned, from the top down. Also gives the lines that are not."""
     width, height = rotated_size(page.get_width(), page.get_height(), turn)
     layer = page.get_textpage()
+    by_angle = defaultdict[float, list[Glyph]](list)
+    for glyph in text_layer.read_glyphs(page):
+        if glyph.text != UNKNOWN:
+            by_angle[glyph.angle].append(glyph)
     glyphs = [
         each._replace(left=each.left + width / 2, right=each.right + width / 2, baseline=each.baseline + height / 2)
-        for each in text_layer.read_glyphs(page)
-        if each.angle == turn and each.text != UNKNOWN
+        for each in by_angle.pop(turn, [])
     ]
+    sideways = [_spell(line) for slanted in by_angle.values() for line in _split_into_lines(slanted)]
     phrases = []
     for line in _split_into_lines(glyphs):
         extent = _enclose_glyphs(line)
@@ -69,7 +74,7 @@ def read_phrases(page: pypdfium2.PdfPage, turn: float, widgets: Sequence[Widget]
         for run in _split_into_runs(list(_drop_field_marks(line, level)), level, near):
             is_bold = all(text_layer.is_bold(layer, each.position) for each in (run[0], run[len(run) // 2]))
             phrases.append(Phrase(_spell(run), _enclose_glyphs(run), max(each.size for each in run), is_bold))
-    return [each for each in phrases if re.search(r"[^\W_]|___", each.text)]
+    return [each for each in phrases if re.search(r"[^\W_]|___", each.text)], sideways
 
 
 def join_paragraphs(phrases: Sequence[Phrase], widgets: Sequence[Widget]) -> list[Paragraph]:
