@@ -95,9 +95,7 @@ def _find_broken_links(connection: Connection, workspace: str, agent: Agent) -> 
         if link.id not in stored:
             yield FieldError(f"llmInstances[{index}].id", _("There is no provider “%(key)s”.", key=link.id))
         elif not stored[link.id].provider.serves_agents:
-            yield FieldError(
-                f"llmInstances[{index}].id", _("An agent needs a built-in, OpenAI compatible or Azure provider.")
-            )
+            yield FieldError(f"llmInstances[{index}].id", _("An agent cannot use a Custom LLM, or another agent."))
     listed = servers.list_all(connection, workspace, agent.server_keys)
     for index, link in enumerate(agent.mcp_servers):
         if link.id not in listed:

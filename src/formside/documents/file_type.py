@@ -35,8 +35,7 @@ def identify(path: Path, name: str = "") -> FileType:
     start = _read_start(path)
     if not start:
         raise file_error("empty_file", _("The file is empty."))
-    if path.stat().st_size > MAX_BYTES:
-        raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_BYTES // 1_000_000))
+    formats.check_file_size(path, MAX_BYTES)
     if _IMAGE_START.match(start) or _HEIC_START.match(start):
         return _identify_image(path)
     named = formats.TEXT_SUFFIXES.get(PurePath(name).suffix.lower())
@@ -78,7 +77,7 @@ def find_office_type(path: Path) -> str | None:
     except BadZipFile:
         raise damaged_file_error() from None
     if type:
-        formats.check_size(markup, formats.MAX_MARKUP_BYTES if type == formats.WORD else formats.MAX_SHEET_BYTES)
+        formats.check_text_size(markup, formats.MAX_MARKUP_BYTES if type == formats.WORD else formats.MAX_SHEET_BYTES)
     return type
 
 
@@ -122,9 +121,7 @@ def _identify_pdf(path: Path) -> FileType:
             return FileType(formats.PDF, len(pdf))
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
-            raise file_error(
-                "protected_file", _("This PDF is protected by a password. Upload a copy without one.")
-            ) from None
+            raise formats.protected_file_error() from None
         raise damaged_file_error() from None
 
 

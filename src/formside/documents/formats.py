@@ -1,6 +1,7 @@
-"""The kinds of file that are taken as documents, and their limits."""
+"""The kinds of file that are taken as documents, their limits, and what reading a workbook gives."""
 
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from formside.i18n import N_, _
 from formside.problems import FieldError, Invalid, TooLarge
@@ -26,6 +27,15 @@ MARKDOWN = "text/markdown"
 WORKBOOKS = (EXCEL, OLD_EXCEL, OPEN_SHEET)
 # Text has no first bytes to be told by.
 TEXT_SUFFIXES = {".html": HTML, ".htm": HTML, ".eml": EMAIL, ".txt": TEXT, ".md": MARKDOWN, ".markdown": MARKDOWN}
+
+
+Sheets: TypeAlias = dict[str, dict[int, list[str]]]  # by name, the rows that are not empty, by their numbers from 1
+
+
+class NumberCell(str):
+    """A cell that the workbook holds as a number, so that its point is sure to be a decimal point."""
+
+    __slots__ = ()
 
 
 class FileFamily(NamedTuple):
@@ -57,7 +67,12 @@ def check_page_count(pages: int) -> None:
         raise TooLarge(_("A document can have up to %(limit)d pages.", limit=MAX_PAGES))
 
 
-def check_size(size: int, limit: int) -> None:
+def check_file_size(path: Path, limit: int) -> None:
+    if path.stat().st_size > limit:
+        raise TooLarge(_("A file can be up to %(limit)d MB.", limit=limit // 1_000_000))
+
+
+def check_text_size(size: int, limit: int) -> None:
     if size > limit:
         raise TooLarge(_("A file of this kind can hold up to %(limit)d MB of text.", limit=limit // 1_000_000))
 
@@ -76,6 +91,10 @@ def damaged_file_error() -> Invalid:
 
 def protected_file_error() -> Invalid:
     return file_error("protected_file", _("This file is protected by a password. Upload a copy without one."))
+
+
+def unreadable_file_error(message: str) -> Invalid:
+    return file_error("unreadable_file", message)
 
 
 def file_error(code: str, message: str) -> Invalid:

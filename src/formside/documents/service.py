@@ -14,11 +14,11 @@ from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.db import Database, files
 from formside.documents import file_type, formats, store, worker_tasks
-from formside.documents.converting.cells import Sheets
 from formside.documents.converting.convert import convert_to_pages
 from formside.documents.file_type import FileType
+from formside.documents.formats import Sheets, unreadable_file_error
 from formside.documents.store import Document
-from formside.documents.workers import PAGE_SECONDS, WorkerPool, unreadable_file_error
+from formside.documents.workers import PAGE_SECONDS, WorkerPool
 from formside.i18n import N_, _
 from formside.jobs import queue
 from formside.jobs.queue import Job, JobKind

@@ -27,8 +27,8 @@ from formside.accounts.users import User
 from formside.db import Json, Timestamp, files, metadata, new_id, now, owner_column, upsert, workspace_column
 from formside.db.files import StoredFile
 from formside.documents.file_type import FileType
+from formside.documents.formats import unreadable_file_error
 from formside.documents.reading.words import ReadPage, Word
-from formside.documents.workers import unreadable_file_error
 from formside.i18n import _
 from formside.jobs import queue
 from formside.jobs.queue import JobKind

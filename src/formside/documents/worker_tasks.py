@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from formside.documents import file_type
-from formside.documents.converting.cells import Sheets
 from formside.documents.converting.convert import limit_memory
-from formside.documents.formats import WORKBOOKS
+from formside.documents.formats import WORKBOOKS, Sheets
 from formside.documents.reading.words import ReadPage
 from formside.i18n import _
 from formside.problems import Problem

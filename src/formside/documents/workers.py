@@ -15,8 +15,9 @@ from typing import Any, ParamSpec, TypeVar
 from babel import Locale
 
 from formside import i18n
+from formside.documents.formats import unreadable_file_error
 from formside.i18n import _
-from formside.problems import FieldError, Invalid, Problem
+from formside.problems import Problem
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -59,10 +60,6 @@ class WorkerPool:
     async def aclose(self) -> None:
         while self._idle:
             await _kill(self._idle.pop())
-
-
-def unreadable_file_error(message: str) -> Invalid:
-    return Invalid(FieldError("file", message), code="unreadable_file")
 
 
 async def _spawn() -> asyncio.subprocess.Process:

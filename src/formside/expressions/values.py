@@ -116,3 +116,8 @@ def to_literal(value: Value) -> str:
         case list():
             return f"[{', '.join(map(to_literal, value))}]"
     return as_text(value)
+
+
+def strip_zeros(number: str) -> str:
+    """Take the trailing zeros off a written number's decimals: 2.50 becomes 2.5, and 2.00 becomes 2."""
+    return number.rstrip("0").removesuffix(".") if "." in number else number

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from formside.extraction.layout import Place, Rectangle
+from formside.documents.reading.words import Bounds
+from formside.extraction.layout import Place
 from formside.extraction.vocabulary import KNOWN, SORTS, Terms, read_preposition, read_terms
 
 Shape = Literal["text", "paragraph", "number", "date", "boolean", "option", "options", "rows"]
@@ -60,6 +61,6 @@ class Finding(NamedTuple):
     cell_places: Mapping[str, Place] = {}  # of a row, by column
 
     @property
-    def cell_boxes(self) -> dict[str, Rectangle]:
+    def cell_boxes(self) -> dict[str, Bounds]:
         """The boxes of those of a row's cells that are on its page."""
         return {key: box for key, (page, box) in self.cell_places.items() if box and page == self.place.page}

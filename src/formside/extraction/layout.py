@@ -6,16 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from statistics import median
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from formside.documents.reading.labels import find_labelled_values
 from formside.documents.reading.lines import Box, TextLine, group_into_lines
-from formside.documents.reading.words import ReadPage, Word
+from formside.documents.reading.words import Bounds, ReadPage, Word, enclose
 from formside.forms.free_text.wording import PLAIN_PUNCTUATION
 
 MAX_WORDS = 20_000  # of a document; the pages after that are not searched
 
-Rectangle: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the page
 
 _MAX_CELLS = 40  # of a line
 _MAX_CELL_WORDS = 60
@@ -30,7 +29,7 @@ _TIME_AFTER_YEAR = re.compile(r"(?<=[/.-]20\d\d)(?=\d\d?:\d\d)")
 
 class Place(NamedTuple):
     page: int  # from 1
-    box: Rectangle | None  # None in a document that has only text
+    box: Bounds | None  # None in a document that has only text
 
 
 @dataclass(eq=False)
@@ -104,9 +103,7 @@ class Line:
     def locate(self, boxes: Sequence[Box]) -> Place:
         if not (self.has_boxes and boxes):
             return Place(self.page, None)
-        edges = ((box.word.left, box.word.top, box.word.right, box.word.bottom) for box in boxes)
-        lefts, tops, rights, bottoms = zip(*edges, strict=True)
-        return Place(self.page, (min(lefts), min(tops), max(rights), max(bottoms)))
+        return Place(self.page, enclose(box.word.bounds for box in boxes))
 
 
 def lay_out(pages: Sequence[ReadPage]) -> list[Line]:

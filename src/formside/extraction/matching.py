@@ -14,7 +14,7 @@ from formside.extraction.candidates import IN_COLUMN, Label, ValueCandidate
 from formside.extraction.fields import Finding, WantedField
 from formside.extraction.lessons import Lesson, describe_company
 from formside.extraction.likeness import LIKELY, SURE
-from formside.extraction.parties import cut_legal_form, strip_legal_form
+from formside.extraction.parties import cut_legal_form, simplify_name
 from formside.extraction.reading import DocumentReading
 from formside.extraction.spans import Kind
 from formside.extraction.vocabulary import KNOWN, PARTIES, SORTS, Terms, read_terms
@@ -214,7 +214,7 @@ def _sort(matches: Sequence[FieldMatch]) -> list[FieldMatch]:
 def is_same(one: Any, other: Any) -> bool:
     """Whether two values say the same, whatever a text's spacing, punctuation and legal form."""
     if isinstance(one, str) and isinstance(other, str):
-        return _simplify(one) == _simplify(other)
+        return simplify_name(one) == simplify_name(other)
     if isinstance(one, list) and isinstance(other, list):
         return sorted(one) == sorted(other)
     return bool(one == other) and isinstance(one, date) == isinstance(other, date)
@@ -223,12 +223,8 @@ def is_same(one: Any, other: Any) -> bool:
 def is_nearly_same(one: Any, other: Any) -> bool:
     """Whether two values are the same, but for what OCR misreads in a long text."""
     if isinstance(one, str) and isinstance(other, str) and not any(map(str.isdigit, one)):
-        return SequenceMatcher(None, _simplify(one)[:200], _simplify(other)[:200]).ratio() >= 0.85
+        return SequenceMatcher(None, simplify_name(one)[:200], simplify_name(other)[:200]).ratio() >= 0.85
     return is_same(one, other)
-
-
-def _simplify(text: str) -> str:
-    return "".join(filter(str.isalnum, strip_legal_form(text)))
 
 
 def _choose_kinds(field: WantedField) -> dict[Kind, float]:

@@ -10,7 +10,8 @@ from formside.extraction import vocabulary
 from formside.extraction.candidates import CandidateLister, Label, ValueCandidate
 from formside.extraction.layout import Cell, Line
 from formside.extraction.spans import NUMBERING
-from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, Terms, fold, read_terms
+from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, Terms, read_terms
+from formside.search.words import fold
 
 _HEAD_LINES = 10
 _FOOT_LINES = 5
@@ -47,14 +48,15 @@ def has_legal_form(name: str) -> bool:
     return bool(_LEGAL_FORM.search(fold(name)))
 
 
-def strip_legal_form(name: str) -> str:
-    return _LEGAL_FORM.sub("", fold(name))
+def simplify_name(name: str) -> str:
+    """Reduce a name to its folded letters and digits, without its legal form."""
+    return "".join(filter(str.isalnum, _LEGAL_FORM.sub("", fold(name))))
 
 
 def cut_legal_form(name: str) -> str:
     """Give a name without the words of the legal form in which it ends."""
     shorter = (name[: gap.start()] for gap in re.finditer(",? ", name))
-    return next((each for each in shorter if _squeeze(each) == _squeeze(name)), name)
+    return next((each for each in shorter if simplify_name(each) == simplify_name(name)), name)
 
 
 def has_address_words(text: str) -> bool:
@@ -146,7 +148,7 @@ class PartyLister:
         page = [line for line in self._lines if line.page == at_head.line.page]
         foot = [cell for line in page[_HEAD_LINES:][-_FOOT_LINES:] for cell in line.cells]
         details = (cell for line in page[: at_head.line.number + 7] for cell in line.cells)
-        if self._has_contact(details) or any(_squeeze(at_head.text) in _squeeze(cell.text) for cell in foot):
+        if self._has_contact(details) or any(simplify_name(at_head.text) in simplify_name(cell.text) for cell in foot):
             return None
         for cell in foot:
             name = self._read_name(cell, 0)
@@ -162,7 +164,7 @@ class PartyLister:
         """List the other names whose addresses stand level with this one's. Either may be the issuer."""
         level = (each for each in names if abs(each.line.number - name.line.number) < 3)
         addressed = [each for each in level if each.cell.below and self._is_address_line(each.cell.below)]
-        others = (each for each in addressed if _squeeze(each.text) != _squeeze(name.text))
+        others = (each for each in addressed if simplify_name(each.text) != simplify_name(name.text))
         return [each for each in others if name in addressed and not each.cell.overlaps(name.cell)]
 
     def _stands_out(self, name: ValueCandidate, names: list[ValueCandidate]) -> bool:
@@ -174,7 +176,7 @@ class PartyLister:
         if names_branch or self._list_beside(name, names):
             return False
         above = (each for each in names if each.line.number < same[0].line.number and not read_terms(each.text) & OWN)
-        return is_alone and all(_squeeze(each.text) in _squeeze(name.text) for each in above)
+        return is_alone and all(simplify_name(each.text) in simplify_name(name.text) for each in above)
 
     def _continues_letterhead(self, cell: Cell) -> bool:
         above = cell.above
@@ -186,7 +188,7 @@ class PartyLister:
     ) -> float:
         last = (name.cell, *name.more)[-1]
         text = " ".join([name.text, *(cell.text for cell in name.more)])
-        letters = _squeeze(text)
+        letters = simplify_name(text)
         following = list(islice(_walk_down(last), 3))
         follows_street = bool(name.cell.above and _STREET.search(fold(name.cell.above.text)))
         is_past_address = follows_street or bool(address and address.line.number < name.line.number)
@@ -320,10 +322,6 @@ class PartyLister:
 
     def _may_be_place(self, cell: Cell) -> bool:
         return len(cell.words) < 4 and not self._lister.spans[cell] and not read_terms(cell.text) & KNOWN
-
-
-def _squeeze(name: str) -> str:
-    return re.sub(r"\W", "", strip_legal_form(name))
 
 
 def _has_postcode(text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from formside.extraction import vocabulary
 from formside.forms.free_text.dates import find_dates
 from formside.forms.free_text.numbers import find_numbers
+from formside.forms.free_text.wording import blank_out
 
 Kind = Literal["date", "time", "email", "web", "phone", "rate", "money", "number", "code", "text", "name", "address"]
 
@@ -42,26 +43,20 @@ def find_spans(text: str, decimal_mark: str) -> list[TypedSpan]:
     for span in _find_unmistakable(text):
         if not any(each.overlaps(span.start, span.end) for each in whole):
             whole.append(span)
-    rest = _blank(text, whole)
+    rest = blank_out(text, (each[:2] for each in whole), "\n")
     if numbering := NUMBERING.match(rest):
         rest = "\n" * numbering.end() + rest[numbering.end() :]
     numbers = list(_find_numbers(rest, decimal_mark))
-    rest = _blank(rest, [each for each in numbers if each.kind != "number"])
+    rest = blank_out(rest, (each[:2] for each in numbers if each.kind != "number"), "\n")
     phones = (TypedSpan(*found.span(), "phone") for found in _PHONE.finditer(rest))
     return sorted([*whole, *numbers, *_find_codes(rest), *phones])
-
-
-def _blank(text: str, spans: list[TypedSpan]) -> str:
-    for start, end, *_rest in spans:
-        text = text[:start] + "\n" * (end - start) + text[end:]
-    return text
 
 
 def _find_unmistakable(text: str) -> Iterator[TypedSpan]:
     yield from (TypedSpan(*found.span(), "email") for found in _EMAIL.finditer(text))
     yield from (TypedSpan(*found.span(), "web") for found in _WEB.finditer(text))
     times = [TypedSpan(*found.span(), "time") for found in _TIME.finditer(text)]
-    for start, end, readings in find_dates(_blank(text, times)):
+    for start, end, readings in find_dates(blank_out(text, (each[:2] for each in times), "\n")):
         if all(1900 <= each.year < 2100 for each in readings) and not re.search(r"[^\W\d][/-]\Z", text[:start][-2:]):
             first = re.match(r"\d*", text[start:end])
             day_first = sorted(readings, key=lambda each: not (first and first[0].lstrip("0") == str(each.day)))

@@ -16,8 +16,9 @@ from formside.extraction.likeness import LIKELY, SURE
 from formside.extraction.matching import Cosines, choose_date
 from formside.extraction.reading import DocumentReading
 from formside.extraction.spans import find_spans
-from formside.extraction.vocabulary import fold, read_terms
+from formside.extraction.vocabulary import read_terms
 from formside.i18n import _
+from formside.search.words import fold
 
 _MAX_GAP = 6  # lines that are no row, after which the table has ended
 _CLOSING = frozenset({"total", "net", "gross", "due", "balance"})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from babel.numbers import get_currency_symbol, is_currency
 
+from formside.documents.reading.words import enclose
 from formside.extraction import doubts, likeness
 from formside.extraction.candidates import Label, make_label
 from formside.extraction.fields import Finding, WantedField
@@ -14,9 +15,10 @@ from formside.extraction.layout import Line, Place
 from formside.extraction.likeness import LIKELY, SURE
 from formside.extraction.matching import RIVAL_MARGIN, Cosines, FieldMatch
 from formside.extraction.reading import DocumentReading
-from formside.extraction.vocabulary import fold, read_terms
+from formside.extraction.vocabulary import read_terms
 from formside.forms.free_text.booleans import find_booleans
 from formside.i18n import _
+from formside.search.words import fold
 
 _BOX = re.compile(r"[☐☑☒✓✔]|\[[ xX]?\]")
 _EMPTY = ("☐", "[]", "[ ]")
@@ -191,8 +193,7 @@ def _surround(ticks: Sequence[Tick]) -> Place:
     page = ticks[0].place.page
     if not (boxes := [tick.place.box for tick in ticks if tick.place.box and tick.place.page == page]):
         return ticks[0].place
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return Place(page, (min(lefts), min(tops), max(rights), max(bottoms)))
+    return Place(page, enclose(boxes))
 
 
 def _read_boolean(text: str) -> bool | None:

@@ -5,7 +5,6 @@ A word that `vocabulary.toml` lacks stays as a term of its own, in capitals.
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from importlib.resources import files
@@ -13,6 +12,8 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from babel.numbers import is_currency
+
+from formside.search.words import fold
 
 Terms: TypeAlias = frozenset[str]
 
@@ -25,11 +26,6 @@ _CURRENCY_SIGNS = (*"$€£¥₹", "RM", "Rs", "Rp", "kr", "Ft", "zł", "Kč", "
 _WITH_TAX = {"including": "gross", "excluding": "net"}
 
 _FILE = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text(encoding="utf-8"))
-
-
-def fold(text: str) -> str:
-    """Drop a text's letter case and accents."""
-    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
 
 
 def split_words(text: str) -> tuple[str, ...]:

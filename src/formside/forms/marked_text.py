@@ -14,8 +14,8 @@ from formside import markdown
 
 Marks: TypeAlias = Literal["links", "markdown"]  # how much of Markdown a text takes
 
-_SAFE_ADDRESS = r"(?i:https?://|mailto:|tel:)"
-_LINK = re.compile(rf"\[([^\[\]]+)\]\(({_SAFE_ADDRESS}(?:[^\s()]|\([^\s()]*+\))++)\)")
+SAFE_ADDRESS = r"(?i:https?://|mailto:|tel:)"
+_LINK = re.compile(rf"\[([^\[\]]+)\]\(({SAFE_ADDRESS}(?:[^\s()]|\([^\s()]*+\))++)\)")
 _NEW_TAB = 'target="_blank" rel="noopener"'  # so that a link does not lead away from a half-filled form
 
 # A value's place is kept by plain letters, which Markdown leaves alone even in an address.
@@ -26,7 +26,7 @@ _TAG = re.compile(r"(<[^>]*>)")
 
 class _SafeMarkdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:  # noqa: N802  (the library's name)
-        return bool(re.match(_SAFE_ADDRESS, url))
+        return bool(re.match(SAFE_ADDRESS, url))
 
 
 _markdown = _SafeMarkdown("js-default", {"breaks": True}).disable(["image", "heading", "lheading", "code"])

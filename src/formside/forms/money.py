@@ -8,9 +8,6 @@ from babel import numbers
 from formside.expressions.values import MAX_DIGITS
 from formside.i18n import current_locale
 
-is_currency = numbers.is_currency
-count_decimals = numbers.get_currency_precision
-
 
 def format_amount(amount: Decimal, currency: str, decimals: int) -> str:
     """Write an amount with at least this many decimals. It is never rounded."""

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from formside.forms.controls.options import Option
+from formside.forms.controls.options import Option, OptionIndex
 
 _EQUALS, _BAR = " = ", " | "
 _ESCAPED = re.compile(r"\\([=|\[\\])")
@@ -45,8 +45,7 @@ def format_options(options: Sequence[str | Option]) -> str:
 
 def _list_lines(options: Sequence[str | Option]) -> Iterator[str]:
     answers: tuple[str, ...] = ()
-    for each in options:
-        option = Option(each, each) if isinstance(each, str) else each
+    for option in OptionIndex(options).options:
         if option.show_for != answers:
             answers = option.show_for
             yield f"[{_BAR.join(map(_escape, answers))}]"

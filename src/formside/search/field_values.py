@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, false, func, select
 
+from formside.expressions.values import strip_zeros
 from formside.i18n import _, format_number
 from formside.problems import FieldError, Invalid
 from formside.search.tables import record_values as table
@@ -151,7 +152,7 @@ def _to_field_value(item: object) -> FieldValue:
     if isinstance(item, bool):
         return FieldValue("boolean", str(item).lower(), str(item).lower(), None)
     if isinstance(item, int | float | Decimal) and _is_storable(number := Decimal(str(item))):
-        text = f"{number:f}".rstrip("0").removesuffix(".") if "." in f"{number:f}" else f"{number:f}"
+        text = strip_zeros(f"{number:f}")
         return FieldValue("number", text, text, float(number))
     text = str(item).strip()
     with suppress(ValueError):

@@ -11,13 +11,14 @@ from formside import serialization
 from formside.accounts.users import User
 from formside.audit import admin_log
 from formside.db import Database
+from formside.documents import formats
 from formside.documents import store as documents
 from formside.documents.service import DocumentService
 from formside.documents.store import Document
 from formside.i18n import N_, _
 from formside.jobs.queue import Job
 from formside.jobs.worker import JobError, JobWorker
-from formside.problems import FieldError, Invalid, Problem, TooLarge, Unavailable
+from formside.problems import Problem, Unavailable
 from formside.search import collections, imports, indexing, records, tables
 from formside.search.collections import Collection
 from formside.search.indexing import PreparedRecord
@@ -100,7 +101,7 @@ class Indexer:
         except Problem as problem:
             await self._db.write(documents.remove, [document.id])
             message = _("%(cause)s The earlier file is kept.", cause=problem.reason)
-            raise Invalid(FieldError("file", message), code="unreadable_file") from None
+            raise formats.unreadable_file_error(message) from None
 
     async def _index_document(self, job: Job) -> timedelta | None:
         """Give a document's text to the records that are waiting for it. They fail only if the file is at fault."""
@@ -124,10 +125,9 @@ class Indexer:
 
 
 def _read_text_file(path: Path) -> Record:
-    if path.stat().st_size > MAX_TEXT_FILE_BYTES:
-        raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_TEXT_FILE_BYTES // 1_000_000))
+    formats.check_file_size(path, MAX_TEXT_FILE_BYTES)
     if not (text := imports.decode(path.read_bytes())).strip():
-        raise Invalid(FieldError("file", _("The file is empty.")), code="empty_file")
+        raise formats.file_error("empty_file", _("The file is empty."))
     return serialization.parse({"text": text}, Record)
 
 

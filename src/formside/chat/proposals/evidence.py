@@ -16,8 +16,7 @@ from functools import cached_property
 from itertools import accumulate, islice
 from typing import Literal, NamedTuple
 
-from formside.documents.reading.words import Word
-from formside.extraction.layout import Rectangle
+from formside.documents.reading.words import Bounds, Word, enclose
 from formside.forms.controls.base import Claim
 from formside.forms.free_text import booleans, dates, numbers, times
 from formside.forms.free_text.wording import PLAIN_PUNCTUATION, normalize_character, normalize_for_matching
@@ -85,7 +84,7 @@ class EvidenceSource:
                 is_found = bool(meant)
         return None if is_found else "notInQuote"
 
-    def find_claim(self, claim: Claim, at: Rectangle | None = None) -> Span | None:
+    def find_claim(self, claim: Claim, at: Bounds | None = None) -> Span | None:
         """Find the first place that bears out a claim, with no quote to go by. With `at`, it must overlap that box.
 
         A yes or a no, and a date that could be read two ways, count only at a box.
@@ -107,12 +106,9 @@ class EvidenceSource:
                 spans = [Span(each.start, each.end) for each in meant]
         return next((span for span in spans[:MAX_PLACES] if not at or _overlap(self.find_box(span), at)), None)
 
-    def find_box(self, span: Span) -> Rectangle | None:
-        words = [word for word, (start, end) in self._placed_words if start < span.end and span.start < end]
-        if not words:
-            return None
-        lefts, tops, rights, bottoms = zip(*((w.left, w.top, w.right, w.bottom) for w in words), strict=True)
-        return min(lefts), min(tops), max(rights), max(bottoms)
+    def find_box(self, span: Span) -> Bounds | None:
+        boxes = [word.bounds for word, (start, end) in self._placed_words if start < span.end and span.start < end]
+        return enclose(boxes) if boxes else None
 
     def _has_wording(self, wordings: Iterable[str], span: Span) -> bool:
         places = (place for wording in wordings for place in self.find_spans(wording, span))
@@ -178,11 +174,11 @@ class EvidenceSource:
 class Evidence(NamedTuple):
     doubt: Doubt | None
     source: EvidenceSource | None = None
-    box: Rectangle | None = None
+    box: Bounds | None = None
 
 
 def find_evidence(
-    claims: Sequence[Claim], quote: str, sources: Iterable[EvidenceSource], skip: int = 0, at: Rectangle | None = None
+    claims: Sequence[Claim], quote: str, sources: Iterable[EvidenceSource], skip: int = 0, at: Bounds | None = None
 ) -> Evidence:
     """Find the first place of the quote from which all the claims follow; failing that, its first place at all.
 
@@ -206,7 +202,7 @@ def find_evidence(
     return nearest or Evidence("noQuote")
 
 
-def _overlap(one: Rectangle | None, other: Rectangle) -> bool:
+def _overlap(one: Bounds | None, other: Bounds) -> bool:
     return one is not None and all(max(one[axis], other[axis]) < min(one[axis + 2], other[axis + 2]) for axis in (0, 1))
 
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from formside.chat.proposals import targets
-from formside.chat.proposals.targets import MAX_ROWS, FillTarget, closed_object
+from formside.chat.proposals.targets import MAX_ROWS, FillTarget
 from formside.forms.controls import Chat, Input, ValueControl
-from formside.forms.controls.base import Schema
+from formside.forms.controls.base import Schema, closed_object
 from formside.forms.design import copilot_access
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm
 from formside.tools.interface import PROPOSE_TOOL, Tool

@@ -7,7 +7,7 @@ from formside import serialization
 from formside.audit import masking
 from formside.audit.log import ChatRecord
 from formside.chat.proposals.evidence import Doubt, Origin
-from formside.extraction.layout import Rectangle
+from formside.documents.reading.words import Bounds
 from formside.forms.runtime.form_states import AcceptedProposal
 from formside.serialization import JsonStruct
 
@@ -23,8 +23,8 @@ class Proposal(JsonStruct, frozen=True, kw_only=True):
     verified: bool  # found in the source
     confirmed: bool = False  # and the source shows it to be this control's value
     page: int | None = None
-    box: Rectangle | None = None
-    cell_boxes: dict[str, Rectangle] = {}  # of a row that the finder read, by column: those on its page
+    box: Bounds | None = None
+    cell_boxes: dict[str, Bounds] = {}  # of a row that the finder read, by column: those on its page
     origin: Origin | None = None  # where the quote is
     document: str | None = None
     document_control: str | None = None  # that held the document, if the form did

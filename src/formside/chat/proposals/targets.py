@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from formside import serialization
 from formside.expressions import ExpressionError, Value, as_text
 from formside.forms.controls import EditableInput, Repeat, ValueControl
-from formside.forms.controls.base import Schema
+from formside.forms.controls.base import Schema, closed_object, nullable
 from formside.forms.design import copilot_access
 from formside.forms.design.definition import label_of
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, RepeatRow
@@ -169,12 +169,3 @@ def resolve_text(evaluated: EvaluatedForm, control: ValueControl, attribute: str
     with suppress(ExpressionError):
         return as_text(evaluated.resolve(control, attribute)) if hasattr(control, attribute) else ""
     return ""
-
-
-def closed_object(properties: dict[str, Schema]) -> Schema:
-    """Build an object's schema with no optional or further properties, as strict providers demand."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def nullable(schema: Schema) -> Schema:
-    return {"anyOf": [schema, {"type": "null"}]}

@@ -14,6 +14,7 @@ from formside.chat.events import Figure
 from formside.chat.support.number_words import find_number_words
 from formside.forms.free_text.dates import find_dates, find_partial_dates
 from formside.forms.free_text.numbers import NumberMatch, detect_decimal_mark, find_numbers
+from formside.forms.free_text.wording import blank_out
 
 MAX_MARKS = 200
 MAX_ANSWER = 100_000  # characters that are checked
@@ -89,10 +90,8 @@ def list_source_keys(source: str) -> set[Hashable]:
 
 
 def _read_claims(answer: str) -> list[_Reading]:
-    prose = _blank(
-        answer, [*markdown.locate_code_blocks(answer), *(each.span() for each in _NO_CLAIM.finditer(answer))]
-    )
-    readings, rest = _read_dates_and_times(prose)
+    skipped = [*markdown.locate_code_blocks(answer), *(each.span() for each in _NO_CLAIM.finditer(answer))]
+    readings, rest = _read_dates_and_times(blank_out(answer, skipped, _FILLER))
     rest = _JOINT.sub(_FILLER, rest)
     for found in find_numbers(rest, detect_decimal_mark(rest)):
         number = max(found.readings).copy_abs()
@@ -118,7 +117,7 @@ def _read_dates_and_times(text: str) -> tuple[list[_Reading], str]:
             if not found or each.start >= found[-1].end:
                 found.append(each)
         readings += found
-        text = _blank(text, [(each.start, each.end) for each in found])
+        text = blank_out(text, (each[:2] for each in found), _FILLER)
     return readings, text
 
 
@@ -161,10 +160,3 @@ def _read_loosely(digits: str) -> list[Decimal]:
     """Read digits wherever they stand: in a code, in a list without spaces, or beside a table's next number."""
     whole = [max(found.readings) for mark in ".," for found in find_numbers(digits, mark)]
     return whole or [max(found.readings) for part in digits.split(",") for found in find_numbers(part, ".")]
-
-
-def _blank(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    characters = list(text)
-    for start, end in spans:
-        characters[start:end] = _FILLER * (end - start)
-    return "".join(characters)

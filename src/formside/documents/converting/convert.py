@@ -48,7 +48,7 @@ def _convert_to_text(path: Path, type: str) -> str:
         from formside.documents.converting import mail
 
         return mail.convert(path.read_bytes())
-    formats.check_size(path.stat().st_size, formats.MAX_MARKUP_BYTES)
+    formats.check_text_size(path.stat().st_size, formats.MAX_MARKUP_BYTES)
     if type == formats.HTML:
         from formside.documents.converting import web_page
 

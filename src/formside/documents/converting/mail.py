@@ -48,5 +48,5 @@ def _decode(part: MIMEPart) -> str:
         part.replace_header("Content-Transfer-Encoding", encoding.strip())
     content = part.get_payload(decode=True)
     assert isinstance(content, bytes)
-    formats.check_size(len(content), formats.MAX_MARKUP_BYTES)
+    formats.check_text_size(len(content), formats.MAX_MARKUP_BYTES)
     return charsets.decode(content, part.get_content_charset())

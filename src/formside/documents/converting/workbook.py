@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, Password
 from formside import storable
 from formside.documents import formats
 from formside.documents.converting import tables
-from formside.documents.converting.cells import NumberCell, Sheets
+from formside.documents.formats import NumberCell, Sheets
 from formside.i18n import _, format_number
 from formside.problems import TooLarge
 

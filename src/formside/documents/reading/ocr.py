@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import astuple
 from PIL import Image
 
 from formside.documents.reading import images, rapid_ocr, tick_boxes
@@ -37,7 +36,7 @@ def recognise_words(picture: Image.Image, languages: Sequence[str]) -> FoundWord
     words, quarters = _recognise_any_way_up(grey, line_height, languages)
     if quarters:
         grey, part, printed = np.rot90(grey, quarters), images.rotate(part, 90 * quarters), printed.rotate(quarters)
-        boxes = [Word(box.text, *images.PageRegion(*astuple(box)[1:]).rotate(quarters)) for box in boxes]
+        boxes = [Word(box.text, *images.PageRegion(*box.bounds).rotate(quarters)) for box in boxes]
         turn = images.normalize_angle(turn + 90 * quarters)
     found = _reread_poor_print(part, words, line_height) or _complete(grey, words, line_height, languages)
     if not found:

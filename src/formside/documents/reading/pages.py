@@ -70,4 +70,4 @@ def _compute_longest_side(points: tuple[float, float]) -> int:
 
 def _round_box(word: Word) -> Word:
     """Round a word's box to four decimals, which is finer than a pixel and a quarter of the size in JSON."""
-    return Word(word.text, *(round(edge, 4) for edge in (word.left, word.top, word.right, word.bottom)))
+    return Word(word.text, *(round(edge, 4) for edge in word.bounds))

@@ -1,8 +1,13 @@
 """What reading a page gives. The web server imports this, so it needs nothing but msgspec."""
 
+from collections.abc import Iterable
+from typing import TypeAlias
+
 from msgspec import Struct
 
 TICKED, UNTICKED = "☒", "☐"  # a checkbox or radio button, which is always a word of its own
+
+Bounds: TypeAlias = tuple[float, float, float, float]  # left, top, right and bottom
 
 
 class Word(Struct, frozen=True, array_like=True):
@@ -16,6 +21,10 @@ class Word(Struct, frozen=True, array_like=True):
     top: float
     right: float
     bottom: float
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.left, self.top, self.right, self.bottom
 
     def holds_centre_of(self, other: "Word") -> bool:
         x, y = (other.left + other.right) / 2, (other.top + other.bottom) / 2
@@ -34,3 +43,9 @@ class FoundWords(Struct, frozen=True):
     words: list[Word]
     aspect: float  # the width of the page over its height, once turned
     turn: float
+
+
+def enclose(boxes: Iterable[Bounds]) -> Bounds:
+    """Give the smallest box that holds all of these."""
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)

@@ -14,7 +14,7 @@ from formside.documents import file_type, formats
 from formside.documents.converting.convert import limit_memory
 from formside.documents.formats import file_error
 from formside.i18n import _
-from formside.problems import Invalid, TooLarge
+from formside.problems import Invalid
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -32,8 +32,7 @@ _PALE, _PLATE = 225, "#1b2430"  # a grey level, and what a logo stands on if all
 
 
 def convert_to_logo(path: Path) -> bytes:
-    if path.stat().st_size > MAX_BYTES:
-        raise TooLarge(_("A file can be up to %(limit)d MB.", limit=MAX_BYTES // 1_000_000))
+    formats.check_file_size(path, MAX_BYTES)
     content = path.read_bytes()
     picture = _draw_svg(content) if _SVG_START.match(content) else _load_picture(path)
     if not (drawn := picture.getchannel("A").getbbox()):

@@ -294,3 +294,12 @@ class EditableInput(Input, frozen=True, kw_only=True):
     def list_claims(self, value: Value) -> list[Claim]:
         """List what a quote must hold for a proposed value to count as verified."""
         return [value if isinstance(value, Decimal | date | bool) else (as_text(value),)]
+
+
+def closed_object(properties: dict[str, Schema]) -> Schema:
+    """Build an object's schema with no optional or further properties, as strict providers demand."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def nullable(schema: Schema) -> Schema:
+    return {"anyOf": [schema, {"type": "null"}]}

@@ -8,7 +8,16 @@ from msgspec import Meta
 
 from formside import serialization
 from formside.expressions import ExpressionError, Value, as_text, from_json
-from formside.forms.controls.base import MORE, Claim, EditableInput, Resolve, Schema, default_setting
+from formside.forms.controls.base import (
+    MORE,
+    Claim,
+    EditableInput,
+    Resolve,
+    Schema,
+    closed_object,
+    default_setting,
+    nullable,
+)
 from formside.forms.controls.choices import Radio
 from formside.forms.controls.options import Option, OptionIndex, validate_options
 from formside.forms.property_schema import Expr, Setting
@@ -115,10 +124,8 @@ class Grid(EditableInput, frozen=True, kw_only=True, tag="grid", dict=True):
 
     @property
     def proposal_schema(self) -> Schema:
-        answer = {"anyOf": [{"type": "string", "enum": list(self.labels)}, {"type": "null"}]}
-        rows = list(self.row_labels)
-        properties = dict.fromkeys(rows, answer)
-        return {"type": "object", "properties": properties, "required": rows, "additionalProperties": False}
+        answer = nullable({"type": "string", "enum": list(self.labels)})
+        return closed_object(dict.fromkeys(self.row_labels, answer))
 
     @property
     def proposal_hints(self) -> list[str]:

@@ -6,10 +6,12 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Annotated, Any, ClassVar, Literal
 
 from babel.dates import format_date
+from babel.numbers import get_currency_precision, is_currency
 from msgspec import Meta
 
 from formside import outbound, safe_regex
 from formside.expressions import ExpressionError, Value, as_text, from_json
+from formside.expressions.values import strip_zeros
 from formside.forms import money
 from formside.forms.controls import checked_numbers, text_formats
 from formside.forms.controls.autofill import Autofill
@@ -173,7 +175,7 @@ class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
     @property
     def places(self) -> int | None:
         """How many decimals it has: its own, or else its currency's."""
-        return money.count_decimals(self.currency) if self.currency and self.decimals is None else self.decimals
+        return get_currency_precision(self.currency) if self.currency and self.decimals is None else self.decimals
 
     @property
     def affixes(self) -> tuple[str, str]:
@@ -187,7 +189,7 @@ class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
 
     def validate_settings(self) -> Iterator[FieldError]:
         yield from super().validate_settings()
-        if self.currency and not money.is_currency(self.currency):
+        if self.currency and not is_currency(self.currency):
             yield FieldError("currency", _("Enter a currency’s code in capitals, such as EUR, GBP or USD."))
 
     def parse(self, typed: Sequence[str]) -> Value:
@@ -211,7 +213,7 @@ class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
         if self.places is not None:
             return from_json(_round(value, self.places), "number")
         rounded = _round(value, MAX_DECIMALS)  # a quotient has more digits than anyone wants to read
-        return value if rounded == value else from_json(Decimal(f"{rounded:f}".rstrip("0")), "number")
+        return value if rounded == value else from_json(Decimal(strip_zeros(f"{rounded:f}")), "number")
 
     def validate_value(self, value: Decimal, resolve: Resolve) -> str | None:
         if self.places is not None and value != _round(value, self.places):

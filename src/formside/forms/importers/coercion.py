@@ -11,6 +11,7 @@ from decimal import Decimal
 from typing import Any
 
 from formside.expressions import ListOf, Type, as_text
+from formside.expressions.values import strip_zeros
 from formside.forms.importers import terms
 from formside.forms.importers.terms import FALSE, NULL, ONE, ZERO, Term, call, constant, operate
 
@@ -37,7 +38,7 @@ def read_date(raw: object) -> date | None:
 def write_value(raw: Any) -> str:
     """Write a plain value as JavaScript would."""
     if isinstance(raw, Decimal) and re.fullmatch(r"-?\d+\.\d+", str(raw)):
-        return str(raw).rstrip("0").removesuffix(".")
+        return strip_zeros(str(raw))
     return as_text(raw) if raw is None or isinstance(raw, bool) else str(raw)
 
 

@@ -1,4 +1,4 @@
-"""The options of an imported choice, and its default."""
+"""The options of an imported choice."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,6 @@ from formside.forms.controls import grid
 from formside.forms.importers import coercion
 from formside.forms.importers.report import Report, quote
 from formside.forms.importers.sketch import Sketch, Wording
-from formside.forms.importers.source import has_content
 from formside.i18n import _
 
 MAX_OPTIONS = 1000
@@ -29,7 +28,7 @@ def write_options(options: Iterable[SourceOption]) -> tuple[list[dict[str, Any]]
     """Write options as a definition has them. Also gives the file's value of each, by what is stored here."""
     written, values = [], {}
     for value, label, description in options:
-        stored = coercion.write_value(value)[:LONGEST_OPTION] if isinstance(value, str | int | Decimal) else ""
+        stored = to_stored(value) if isinstance(value, str | int | Decimal) else ""
         if stored.strip() and stored not in values:
             values[stored] = value
             option = {"value": stored, "label": label or Wording(coercion.write_value(value), "")}
@@ -76,29 +75,6 @@ def put_remote_options(sketch: Sketch, address: str, path: str, report: Report) 
     report.add(sketch, path, message)
 
 
-def put_default(sketch: Sketch, key: str) -> None:
-    """Give an input the file's default, as a value of its own type. One that does not fit is reported later."""
-    raw = sketch.source.take(key)
-    if not (has_content(raw) or (raw is False and sketch.options)):
-        return
-    value = raw
-    if sketch.kind == "checklist":
-        ticked = [name for name, is_ticked in raw.items() if is_ticked] if isinstance(raw, dict) else raw
-        value = [_to_stored(each) for each in (ticked if isinstance(ticked, list) else [ticked])]
-    elif sketch.kind in ("radio", "dropdown"):
-        value = _to_stored(raw.get("value", raw) if isinstance(raw, dict) else raw)
-    elif sketch.kind in ("text", "longText") and isinstance(raw, str | int | Decimal):
-        value = coercion.write_value(raw)
-    elif sketch.kind in ("number", "rating", "scale") and (number := coercion.read_number(raw)) is not None:
-        value = int(number) if number == int(number) else number
-    elif sketch.kind == "checkbox":
-        value = raw != "false"
-    elif sketch.kind == "date":
-        value = coercion.read_date(raw) or raw
-    elif sketch.kind in ("time", "dateTime", "month") and isinstance(raw, str):
-        value = raw[: {"time": 5, "dateTime": 16, "month": 7}[sketch.kind]]
-    sketch.put("default", value, key)
-
-
-def _to_stored(raw: object) -> str:
+def to_stored(raw: object) -> str:
+    """Give what a control stores for one of the file's values."""
     return coercion.write_value(raw)[:LONGEST_OPTION]

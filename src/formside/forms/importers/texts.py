@@ -10,6 +10,7 @@ from markdownify import ATX, MarkdownConverter
 
 from formside import markdown
 from formside.expressions import to_literal
+from formside.forms.marked_text import SAFE_ADDRESS
 from formside.i18n import _
 
 Style: TypeAlias = Literal["plain", "links", "markdown"]
@@ -25,7 +26,7 @@ _KNOWN_TAG = re.compile(
 )
 _DROPPED = ["script", "iframe", "object", "embed", "video", "audio", "canvas", "svg", "input", "select", "textarea"]
 _BLOCKS = ["p", "div", "br", "li", "tr", "td", "th", "h1", "h2", "h3", "h4", "h5", "h6"]
-_SAFE_ADDRESS = re.compile(r"https?://|mailto:|tel:", re.IGNORECASE)
+_INLINE_MARK = r"[\\`*_~\[\]<&]"
 _BLOCK_MARK = re.compile(r"^(\s*)(#+ |[-+*>] )", re.MULTILINE)
 _OPENING = re.compile(r"\{\{+|\{$")
 # A character for private use holds a placeholder's place while the text around it is converted.
@@ -76,6 +77,11 @@ def to_words(source: str) -> str:
     return _convert_html(source, "plain").text
 
 
+def escape_markdown(text: str) -> str:
+    """Keep a line of plain text from being read as Markdown."""
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", re.sub(rf"{_INLINE_MARK}|^[#>+-]", r"\\\g<0>", text))
+
+
 def escape_braces(text: str) -> str:
     """Keep the file's own braces from opening an expression."""
     return _OPENING.sub(lambda braces: f"{{{{ {to_literal(braces[0])} }}}}", text)
@@ -110,7 +116,7 @@ def _convert_html(source: str, style: Style) -> ConvertedText:
 
 
 def _is_safe(address: str) -> bool:
-    return bool(_SAFE_ADDRESS.match(address))
+    return bool(re.match(SAFE_ADDRESS, address))
 
 
 def _to_markdown(page: BeautifulSoup) -> str:
@@ -133,7 +139,7 @@ class _Converter(MarkdownConverter):
     def escape(self, text: str, parent_tags: Any) -> str:
         """Escape only the texts that Markdown would change, so that the rest stay easy to edit."""
         if markdown.strip_inline_marks(text).split() != text.split():
-            text = re.sub(r"[\\`*_~\[\]<&]", r"\\\g<0>", text)
+            text = re.sub(_INLINE_MARK, r"\\\g<0>", text)
         return _BLOCK_MARK.sub(r"\1\\\2", text)
 
     def convert_summary(self, element: Tag, text: str, parent_tags: Any) -> str:

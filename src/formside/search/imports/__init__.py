@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from formside import serialization, storable
-from formside.documents.converting.cells import Sheets
 from formside.documents.file_type import is_office_file
+from formside.documents.formats import Sheets
 from formside.i18n import _, format_number
 from formside.problems import MAX_ERRORS, FieldError, Invalid, TooLarge, raise_if_errors
 from formside.search import records

@@ -12,7 +12,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from formside.documents.converting.cells import NumberCell
+from formside.documents.formats import NumberCell
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.search.imports.csv_table import CsvTable, NumberedLine, line_error

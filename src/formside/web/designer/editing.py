@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 from formside import serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
-from formside.chat.designing import decisions
 from formside.chat.designing.change import DesignChange
+from formside.chat.designing.store import record_decision
 from formside.chat.proposals import learned_labels
 from formside.checks import assertions, authors
 from formside.db.optimistic import Outdated
@@ -126,7 +126,7 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
             edit.screen.announcement = _("The block is deleted")
         case "accept-change" | "reject-change" if edit.decided:
             is_accepted = edit.write_command == "accept-change"
-            decisions.record_decision(connection, user, edit.form, edit.decided, is_accepted=is_accepted)
+            record_decision(connection, user, edit.form, edit.decided, is_accepted=is_accepted)
         case str(command):
             checks.run_command(connection, user, edit.form, edit.draft, command, edit.screen, fields)
 

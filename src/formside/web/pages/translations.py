@@ -131,8 +131,7 @@ async def draft_translations(
 def _edit_draft(
     connection: Connection, user: User, key: str, edit: Callable[[Definition], Definition], topic: str | None = None
 ) -> None:
-    form = store.get(connection, user.workspace, key, lock=True)
-    access.require_editor(connection, user, form)
+    form = access.get_for_editing(connection, user, key, lock=True)
     store.add_revision(connection, form, edit(store.get_draft(connection, form)), topic)
 
 

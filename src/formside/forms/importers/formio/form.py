@@ -5,10 +5,10 @@ import re
 from decimal import Decimal
 
 from formside.forms.importers.builder import FormBuilder
+from formside.forms.importers.common_settings import put_row_settings
 from formside.forms.importers.formio import conditions, inputs, javascript
 from formside.forms.importers.formio.inputs import read_wording
 from formside.forms.importers.formio.keys import KNOWN_KEYS
-from formside.forms.importers.repeats import put_row_settings
 from formside.forms.importers.report import quote
 from formside.forms.importers.sketch import CALCULATED, VARIABLE, Sketch, Wording
 from formside.forms.importers.source import SourceObject

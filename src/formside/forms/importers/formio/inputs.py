@@ -6,7 +6,8 @@ from typing import Any
 
 from formside import serialization
 from formside.forms.controls.autofill import PURPOSES
-from formside.forms.importers import checks, coercion, custom, options, terms, uploads
+from formside.forms.importers import checks, coercion, custom, options, terms
+from formside.forms.importers.common_settings import put_accepted_types, put_default
 from formside.forms.importers.formio import conditions
 from formside.forms.importers.options import SourceOption
 from formside.forms.importers.report import Report, quote
@@ -50,7 +51,7 @@ def read_input(sketch: Sketch, type_name: str, report: Report) -> None:
         _read_date(sketch, type_name, report)
     elif type_name == "file":
         sketch.kind = "files" if source.get_flag("multiple") else "capture"
-        uploads.put_accepted_types(sketch, "filePattern", report)
+        put_accepted_types(sketch, "filePattern", report)
     elif type_name == "survey":
         _read_survey(sketch, report)
     elif type_name in ("select", "radio", "selectboxes") or "values" in source or _has_select_data(source):
@@ -75,7 +76,7 @@ def read_input(sketch: Sketch, type_name: str, report: Report) -> None:
     if sketch.kind in ("text", "longText", "date", "dropdown") and str(source.raw.get("autocomplete")) in PURPOSES:
         sketch.put("autocomplete", source.take("autocomplete"), "autocomplete")
     if sketch.is_input:
-        options.put_default(sketch, "defaultValue")
+        put_default(sketch, "defaultValue")
         if sketch.settings.get("default") == "00/00/0000":  # an empty day
             del sketch.settings["default"]
         conditions.read_values(sketch)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from formside.documents.reading import words
+
 TALL = 30  # points. A box of this height has room for several lines
 
 
@@ -45,5 +47,4 @@ class Rectangle(NamedTuple):
 
 
 def enclose(boxes: Iterable[Rectangle]) -> Rectangle:
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return Rectangle(min(lefts), min(tops), max(rights), max(bottoms))
+    return Rectangle(*words.enclose(boxes))

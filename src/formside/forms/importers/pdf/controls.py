@@ -13,7 +13,7 @@ from formside.forms.importers.pdf.labels import is_placeholder, read_tooltip
 from formside.forms.importers.pdf.questions import Question
 from formside.forms.importers.pdf.widgets import Widget
 from formside.forms.importers.report import quote
-from formside.forms.importers.texts import escape_braces, to_label
+from formside.forms.importers.texts import escape_braces, escape_markdown, to_label
 from formside.i18n import _
 
 _LONGEST_LABEL = 600
@@ -146,10 +146,6 @@ class ControlWriter:
                 self.losses.append(_("What a click on it does was left out."))
             elif not (_LIBRARY_CALL.fullmatch(script) and _read_format(self._widget)):
                 self.losses.append(_("Its script was left out: %(text)s", text=quote(script)))
-
-
-def escape_markdown(text: str) -> str:
-    return re.sub(r"^(\d+)([.)])", r"\1\\\2", re.sub(r"[\\`*_~\[\]<&]|^[#>+-]", r"\\\g<0>", text))
 
 
 def _write_choice(kind: str, options: dict[str, bool]) -> dict[str, Any]:

@@ -18,13 +18,13 @@ from formside.forms.design import edits
 from formside.forms.design.definition import Definition
 from formside.forms.design.losses import Loss, limit_losses
 from formside.forms.design.validation import MAX_CONTROLS
-from formside.forms.importers.pdf.controls import ControlWriter, escape_markdown
+from formside.forms.importers.pdf.controls import ControlWriter
 from formside.forms.importers.pdf.labels import FieldLabel
 from formside.forms.importers.pdf.pages import FormPage, PrintedHeading, read_pages
 from formside.forms.importers.pdf.printed_text import Paragraph
 from formside.forms.importers.pdf.questions import Question
 from formside.forms.importers.report import quote
-from formside.forms.importers.texts import escape_braces
+from formside.forms.importers.texts import escape_braces, escape_markdown
 from formside.i18n import _
 
 _FILE_NAME = re.compile(r"\.\w{2,4}$|^untitled|^microsoft word|^\S*$", re.IGNORECASE)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from formside.forms.controls.autofill import PURPOSES
-from formside.forms.importers import checks, coercion, custom, options, references, uploads
+from formside.forms.importers import checks, coercion, custom, options, references
+from formside.forms.importers.common_settings import put_accepted_types, put_default
 from formside.forms.importers.options import SourceOption
 from formside.forms.importers.report import Report, quote
 from formside.forms.importers.sketch import CALCULATED, Rule, Sketch, Wording
@@ -87,7 +88,7 @@ class QuestionReader:
                 sketch.put("max", source.get_number(source.find_key("max", "rangeMax")) or 100, "max")
             case "file":
                 sketch.kind = "files" if source.get_flag("allowMultiple") else "capture"
-                uploads.put_accepted_types(sketch, "acceptedTypes", self._report)
+                put_accepted_types(sketch, "acceptedTypes", self._report)
             case "signaturepad":
                 sketch.kind = "signature"
             case "expression":
@@ -98,7 +99,7 @@ class QuestionReader:
                 custom.guess_kind(sketch, type_name, self._report, lambda key: self.read_wording(source, key))
         self._read_typing(sketch)
         if sketch.is_input:
-            options.put_default(sketch, "defaultValue")
+            put_default(sketch, "defaultValue")
             add_rule(sketch, "default", source, "defaultValueExpression", lambda term: _to_own_type(term, sketch))
         for validator in source.list_parts("validators"):
             self._read_validator(sketch, validator)
@@ -235,7 +236,7 @@ class QuestionReader:
             case "numeric":
                 sketch.kind = "number"
                 if "default" in sketch.settings:
-                    options.put_default(sketch, "defaultValue")
+                    put_default(sketch, "defaultValue")
                 sketch.put("min", validator.get_number("minValue"), "validators")
                 sketch.put("max", validator.get_number("maxValue"), "validators")
             case "text":

@@ -7,8 +7,8 @@ from functools import partial
 from formside import serialization
 from formside.forms.importers import coercion, options, references, terms
 from formside.forms.importers.builder import FormBuilder
+from formside.forms.importers.common_settings import put_row_settings
 from formside.forms.importers.options import SourceOption
-from formside.forms.importers.repeats import put_row_settings
 from formside.forms.importers.report import quote
 from formside.forms.importers.sketch import CALCULATED, Rule, Sketch, Wording
 from formside.forms.importers.source import SourceObject
