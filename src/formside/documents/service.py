@@ -38,7 +38,7 @@ READ_DOCUMENT = JobKind("documents.read", N_("Reading a document"), concurrency=
 
 class DocumentService:
     def __init__(self, db: Database, job_worker: JobWorker, admit: Callable[[Connection, User, int], None]) -> None:
-        """`admit` is given each upload's size before it is stored, and raises if a quota leaves no room."""
+        """Set up the workers. `admit` is given each upload's size, and raises if a quota leaves no room for it."""
         self._db = db
         self._admit = admit
         self._job_worker = job_worker

@@ -70,7 +70,7 @@ def make_label(text: str, weight: float = 1) -> Label:
 
 
 class CandidateLister:
-    """`names` are the form's own labels: a cell that reads like one is a label, whatever its language."""
+    """Lists a document's values with their labels. A cell that reads like one of the form's `names` is a label."""
 
     def __init__(self, lines: Sequence[Line], names: Sequence[str]) -> None:
         self._cells = [cell for line in lines for cell in line.cells]

@@ -23,7 +23,7 @@ _FURTHEST_LABEL = 12  # lines
 
 
 class FieldLearner:
-    """`private` are the form's submitted texts: a label that has a word of one is not kept."""
+    """Learns one field's lessons from a document. No label is kept that has a word of a `private` text."""
 
     def __init__(self, field: WantedField, reading: DocumentReading, value: Any, private: Sequence[str]) -> None:
         self._field = field
@@ -47,7 +47,7 @@ class FieldLearner:
             by_place = () if any(each.layout and each.is_credible for each in borne_out) else self._list_by_place()
             new = (*islice(by_label, 1), *islice(by_place, 1))
             updated[:0] = (self._count(each, is_needed=True) for each in new)
-        updated = self._count_legal_form(self._count_date_order([self._spell_out(each) for each in updated]))
+        updated = self._count_legal_form(self._count_date_order([self._restore_label(each) for each in updated]))
         return sorted(updated, key=lambda each: (not each.is_used, each.disagreed > each.agreed))[:MAX_LESSONS]
 
     def _list_holders(self) -> dict[ValueCandidate, bool]:
@@ -63,7 +63,10 @@ class FieldLearner:
         return self._value in candidate.readings or is_nearly_same(self._value, self._matcher.read(candidate))
 
     def _count(self, lesson: Lesson, *, is_needed: bool) -> Lesson:
-        """A lesson earns nothing by a value that is found without it, as "Cash" is often the total by chance."""
+        """Count a lesson as right or wrong for this document.
+
+        It earns nothing for a value that is found without it, since "Cash" is often the total by chance.
+        """
         chosen = lesson.select(self._matcher.candidates, self._reading.candidates)
         if not (lesson.fits(self._reading.layout) and chosen):
             return lesson
@@ -78,7 +81,7 @@ class FieldLearner:
             overruled=lesson.overruled + (is_corrected and bool(self._found and not self._found.doubt)),
         )
 
-    def _spell_out(self, lesson: Lesson) -> Lesson:
+    def _restore_label(self, lesson: Lesson) -> Lesson:
         """Give a lesson its whole label, once that has proved to be no one's name."""
         labels = map(lesson.find_label, self._reading.candidates) if lesson.is_printed_on_all else ()
         label = next((each for each in labels if each and self._may_keep(each)), None)
@@ -102,7 +105,7 @@ class FieldLearner:
         name = self._found.value if self._found else None
         if not (isinstance(name, str) and has_legal_form(name) and is_same(name, self._value)):
             return known
-        company = lessons.describe_company(name)
+        company = lessons.checksum_company(name)
         others = [each for each in known if each.company != company]
         agreed = 1 + sum(each.agreed for each in known if each.company == company)
         return others if has_legal_form(self._value) else [Lesson("", company=company, agreed=agreed), *others]
@@ -123,7 +126,7 @@ class FieldLearner:
 
     def _list_by_place(self) -> Iterator[Lesson]:
         """List the places that would have found the value, each counted from a label, the nearest first."""
-        anchors = [each for each in self._reading.candidates if each.labels and lessons.is_fixed(each)]
+        anchors = [each for each in self._reading.candidates if each.labels and lessons.has_printed_label(each)]
         for holder, takes_next_line in self.holders.items():
             order = self._read_date_order(holder) if holder.kind == "date" else None
             for anchor in sorted(anchors, key=lambda each: abs(each.line.number - holder.line.number)):

@@ -16,12 +16,14 @@ from formside.extraction.parties import cut_legal_form
 from formside.extraction.vocabulary import is_known, read_terms, split_words
 from formside.serialization import JsonStruct
 
-NEEDED = 2  # documents
+MIN_DOCUMENTS = 2  # documents
 _NEEDED_FOR_ALL = 5
 _SAME_LAYOUT = 0.55  # the share of their labels that two documents have in common
 
 
 class Lesson(JsonStruct, frozen=True):
+    """A learned label, place, date order or spelling of a company, with how often it has been right."""
+
     label: str  # as it is shown. With none, it says how documents write dates, or how users write a `company`
     lines_below: int = 0  # how far the value stands below the label's line, or above it if negative
     layout: tuple[int, ...] = ()  # with one, the lesson holds only for documents that have much the same labels
@@ -62,7 +64,7 @@ class Lesson(JsonStruct, frozen=True):
     @property
     def is_used(self) -> bool:
         # A name without its legal form is the same name, so one submission may choose it.
-        return self.is_credible and self.agreed >= (NEEDED if self.company is None else 1)
+        return self.is_credible and self.agreed >= (MIN_DOCUMENTS if self.company is None else 1)
 
     @property
     def is_sure(self) -> bool:
@@ -72,7 +74,7 @@ class Lesson(JsonStruct, frozen=True):
 
     def may_replace(self, found: Finding | None) -> bool:
         """Whether it has proved better than the finder. "Cash" may have been the total twice by chance."""
-        return not found or (self.corrected if found.doubt else self.overruled) >= NEEDED
+        return not found or (self.corrected if found.doubt else self.overruled) >= MIN_DOCUMENTS
 
     def fits(self, layout: Sequence[int]) -> bool:
         mine, other = set(self.layout), set(layout)
@@ -96,7 +98,7 @@ def add_next_line(name: ValueCandidate) -> ValueCandidate:
     return replace(name, more=(*name.more, below)) if below and name.kind == "name" else name
 
 
-def describe_company(name: str) -> int:
+def checksum_company(name: str) -> int:
     return _checksum(split_words(cut_legal_form(name)))
 
 
@@ -104,24 +106,24 @@ def get_left(candidate: ValueCandidate) -> float:
     return round(candidate.cell.list_boxes(candidate.start)[0].word.left, 2)
 
 
-def describe_layout(candidates: Iterable[ValueCandidate]) -> tuple[int, ...]:
-    """Sum up a layout by its labels."""
-    labels = {split_words(each.labels[0].text) for each in candidates if each.labels and is_fixed(each)}
+def checksum_layout(candidates: Iterable[ValueCandidate]) -> tuple[int, ...]:
+    """Give the checksums of a document's printed labels, by which its layout is recognised."""
+    labels = {split_words(each.labels[0].text) for each in candidates if each.labels and has_printed_label(each)}
     return tuple(sorted(set(map(_checksum, labels))))
 
 
 def _checksum(words: Sequence[str]) -> int:
-    """Give a number too short to tell these words from thousands of others."""
+    """Hash some words, so briefly that the words cannot be recovered."""
     return zlib.crc32(" ".join(words).encode()) % 1024
 
 
 @lru_cache(maxsize=4096)
 def _checksum_label(label: str) -> int:
-    """Give a number that tells a label from the others on its page, but that countless names share."""
+    """Hash a label, enough to tell it from the others on its page, but not to recover a name."""
     return zlib.crc32(" ".join(split_words(label)).encode()) % 2**20
 
 
-def is_fixed(candidate: ValueCandidate) -> bool:
+def has_printed_label(candidate: ValueCandidate) -> bool:
     """Whether a candidate's label is surely printed on each document of its kind, unlike the name of an item bought."""
     text = candidate.labels[0].text
     return is_known(text) or bool(text and re.search(rf"{re.escape(text)} ?:", candidate.line.text))

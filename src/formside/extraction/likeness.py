@@ -1,4 +1,4 @@
-"""How well a document's label answers a form's: 1 if they say the same, and 0 if they name different things."""
+"""Scores how well a document's label matches a form's: 1 if they say the same, 0 if they name different things."""
 
 from formside.extraction.candidates import Label
 from formside.extraction.vocabulary import KNOWN, OWN, PARTIES, PERSONS, SORTS, Terms
@@ -7,8 +7,8 @@ SURE = 0.8  # from here, a value is confirmed
 LIKELY = 0.55  # from here, it is proposed
 
 _ALIKE = 0.7  # as a cosine. Below it, labels that mean the same are no nearer than those that do not
-_SOFT = OWN | {"total", "salary", "price", "reference", "registration"}  # a label may add these, or leave them out
-_LOUD = SORTS - {"name", "amount", "number"}  # a label with one of these announces no other sort of value
+_OPTIONAL = OWN | {"total", "salary", "price", "reference", "registration"}  # a label may add these, or leave them out
+_EXCLUSIVE = SORTS - {"name", "amount", "number"}  # a label with one of these announces no other sort of value
 _NO_CONTEXT: Terms = frozenset()
 
 
@@ -35,18 +35,18 @@ def compare_words(wanted: Terms, label: Label, heading: Terms = _NO_CONTEXT) -> 
         is_plain_date = "date" in wanted & label.terms and said <= OWN and not asked & KNOWN
         return LIKELY if is_plain_date else 0  # "Date of the repair", and "Date"
     missing, extra = asked - said - heading, said - asked
-    if (missing | extra) & KNOWN - _SOFT or (missing - _SOFT and extra - _SOFT):
+    if (missing | extra) & KNOWN - _OPTIONAL or (missing - _OPTIONAL and extra - _OPTIONAL):
         return 0
-    if missing - _SOFT and label.terms & SORTS - wanted:
+    if missing - _OPTIONAL and label.terms & SORTS - wanted:
         return 0  # "Account holder", and "Account number"
-    if not (asked & said) - _SOFT and (missing | extra) - _SOFT:
+    if not (asked & said) - _OPTIONAL and (missing | extra) - _OPTIONAL:
         return 0.77 if not missing and len(extra) == 1 else 0
     if asked & said <= OWN and missing | extra:
         return 0.7
     return (
         1
-        - 0.05 * len((missing | extra) & _SOFT)
-        - 0.23 * len((missing | extra) - _SOFT)
+        - 0.05 * len((missing | extra) & _OPTIONAL)
+        - 0.23 * len((missing | extra) - _OPTIONAL)
         - 0.05 * bool(asked - said - missing)
     )
 
@@ -55,9 +55,9 @@ def compare_meanings(wanted: Terms, label: Label, cosine: float) -> float:
     """Compare by an embedding model, where the vocabulary lacks a word and sees no contradiction."""
     asked, said = wanted - SORTS, label.terms - SORTS
     # The model takes "Monthly rent" for "Annual rent". Where labels share a word, the others are what matters.
-    if cosine < _ALIKE or differ_in_sort(wanted, label) or not (asked and said) or asked & said - _SOFT:
+    if cosine < _ALIKE or differ_in_sort(wanted, label) or not (asked and said) or asked & said - _OPTIONAL:
         return 0
-    if (asked | said) <= KNOWN or (asked & KNOWN - _SOFT and said & KNOWN - _SOFT):
+    if (asked | said) <= KNOWN or (asked & KNOWN - _OPTIONAL and said & KNOWN - _OPTIONAL):
         return 0
     return min(cosine - 0.08, 0.88)
 
@@ -67,8 +67,8 @@ def differ_in_sort(wanted: Terms, label: Label) -> bool:
     if label.is_sentence:
         return False
     if asked and said:
-        return not asked & said or bool(said & _LOUD - asked - {"time"})
-    return bool(said & _LOUD) or ("number" in said and bool(wanted & PARTIES))
+        return not asked & said or bool(said & _EXCLUSIVE - asked - {"time"})
+    return bool(said & _EXCLUSIVE) or ("number" in said and bool(wanted & PARTIES))
 
 
 def _compare_plain(wanted: Terms, said: Terms) -> float:
@@ -85,12 +85,12 @@ def _compare_plain(wanted: Terms, said: Terms) -> float:
 
 def _compare_with_sentence(asked: Terms, said: Terms) -> float:
     missing, extra = asked - said, said - asked
-    if missing & KNOWN - _SOFT or (not (asked & said) - OWN and extra & KNOWN - _SOFT):
+    if missing & KNOWN - _OPTIONAL or (not (asked & said) - OWN and extra & KNOWN - _OPTIONAL):
         return 0
     return (
         0.98
-        - 0.25 * len(missing - _SOFT)
-        - 0.05 * len(missing & _SOFT)
+        - 0.25 * len(missing - _OPTIONAL)
+        - 0.05 * len(missing & _OPTIONAL)
         - 0.02 * len(extra)
-        - 0.08 * len(extra & KNOWN - _SOFT)
+        - 0.08 * len(extra & KNOWN - _OPTIONAL)
     )

@@ -12,7 +12,7 @@ from babel.dates import get_date_format
 from formside.extraction import doubts, likeness, sums
 from formside.extraction.candidates import IN_COLUMN, Label, ValueCandidate
 from formside.extraction.fields import Finding, WantedField
-from formside.extraction.lessons import Lesson, describe_company
+from formside.extraction.lessons import Lesson, checksum_company
 from formside.extraction.likeness import LIKELY, SURE
 from formside.extraction.parties import cut_legal_form, simplify_name
 from formside.extraction.reading import DocumentReading
@@ -90,7 +90,7 @@ class FieldMatcher:
                 part.rstrip(",") for line in lines for part in re.split(" [-|•·] ", line)
             )
         text = " ".join(lines)
-        is_shortened = any(each.company == describe_company(text) for each in self._lessons if each.company is not None)
+        is_shortened = any(each.company == checksum_company(text) for each in self._lessons if each.company is not None)
         return cut_legal_form(text) if is_shortened else self.field.tidy(text)
 
     def _list_more(self, candidate: ValueCandidate) -> list[str]:
@@ -151,7 +151,7 @@ class FieldMatcher:
         scores = [0.0]
         for at, (name, terms) in enumerate(self.field.wordings):
             if self.field.shape == "number":
-                terms = _as_figure(terms, label)
+                terms = _add_figure_terms(terms, label)
             if not self._is_total:
                 scores.append(likeness.compare_words(terms, label, heading))
             elif at and terms == label.terms:
@@ -248,8 +248,8 @@ def _asks_for_money(field: WantedField) -> bool:
     return field.shape == "number" and bool(field.terms & _OF_MONEY) and "quantity" not in field.terms
 
 
-def _as_figure(terms: Terms, label: Label) -> Terms:
-    """Let a number answer to "Hourly rate" or "Number of nights", though its own label names no such sort."""
+def _add_figure_terms(terms: Terms, label: Label) -> Terms:
+    """Add a label's "quantity" or "rate" to a field's terms, so that "Nights" matches "Number of nights"."""
     return terms if terms & SORTS or terms & KNOWN else terms | label.terms & {"quantity", "rate"}
 
 

@@ -28,16 +28,16 @@ _ISSUERS = {
 }
 
 
-def _match_any(name: str) -> str:
+def _build_pattern(name: str) -> str:
     return "|".join(re.escape(fold(each)) for each in sorted(vocabulary.get_list(name), key=len, reverse=True))
 
 
-_LEGAL_FORM = re.compile(rf"(?<=[ .,)-])(?:{_match_any('legal_forms')})(?![\w-])|sdn\.?bhd")
-_STREET = re.compile(rf"\b(?:{_match_any('streets')})\b|(?:strasse|str\.|weg|platz|gasse|straat|laan) ?\d")
+_LEGAL_FORM = re.compile(rf"(?<=[ .,)-])(?:{_build_pattern('legal_forms')})(?![\w-])|sdn\.?bhd")
+_STREET = re.compile(rf"\b(?:{_build_pattern('streets')})\b|(?:strasse|str\.|weg|platz|gasse|straat|laan) ?\d")
 _POSTCODE = re.compile(r"(?<![\w-])(?:\d{4,5}(?:-\d{4})?|\d\d-\d{3}|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})(?![\w-])")
-_GREETING = re.compile(rf"\b(?:{_match_any('greetings')})\b")
-_SALUTATION = re.compile(rf"(?:{_match_any('salutations')}) ")
-_TITLE = re.compile(rf"(?:{_match_any('titles')})\.? ")
+_GREETING = re.compile(rf"\b(?:{_build_pattern('greetings')})\b")
+_SALUTATION = re.compile(rf"(?:{_build_pattern('salutations')}) ")
+_TITLE = re.compile(rf"(?:{_build_pattern('titles')})\.? ")
 _SPECK = re.compile(r"\(\S{0,2} ")  # what OCR makes of a round logo
 _BANK = re.compile("ban[kcq]")  # a foot names the issuer's bank too
 _SEPARATOR = re.compile(r"(?: [-|•·]|,) ")
@@ -98,7 +98,7 @@ class PartyLister:
         )
         for at, cell in enumerate(block[:4]):
             if name := self._read_name(cell, start if cell is first else 0):
-                yield from self._with_address(name, [label._replace(weight=0.95 if at < 3 else 0.85)])
+                yield from self._list_name_and_address(name, [label._replace(weight=0.95 if at < 3 else 0.85)])
                 return
             if self._is_address_line(cell):
                 return
@@ -122,7 +122,9 @@ class PartyLister:
         roles = [role for role, signs in _ISSUERS.items() if terms & signs]
         weights = {name: self._weigh_issuer(name, names, first_address, size) for name in names}
         if names and (at_foot := self._find_issuer_at_foot(max(weights, key=weights.__getitem__))):
-            yield from self._with_address(at_foot, [Label("", frozenset({role}), _PLAUSIBLE) for role in roles])
+            yield from self._list_name_and_address(
+                at_foot, [Label("", frozenset({role}), _PLAUSIBLE) for role in roles]
+            )
             self.headings[at_foot.cell] = frozenset(roles)
             return
         for name in names:
@@ -136,7 +138,7 @@ class PartyLister:
             if not self._stands_out(name, names):
                 weight = min(weight, _PLAUSIBLE if is_best else _PLAUSIBLE - 0.01)
             labels = [Label("", frozenset({role}), weight) for role in roles]
-            yield from islice(self._with_address(name, labels), 2 if is_best else 1)
+            yield from islice(self._list_name_and_address(name, labels), 2 if is_best else 1)
 
     def _answers_label(self, cell: Cell) -> bool:
         """Whether a name was asked for, as at the head of a filled form, and so is no letterhead."""
@@ -153,7 +155,7 @@ class PartyLister:
         for cell in foot:
             name = self._read_name(cell, 0)
             is_company = name and has_legal_form(name.text) and not _BANK.search(fold(name.text))
-            if name and is_company and any(each.kind == "address" for each in self._with_address(name, [])):
+            if name and is_company and any(each.kind == "address" for each in self._list_name_and_address(name, [])):
                 return name
         return None
 
@@ -244,7 +246,9 @@ class PartyLister:
                 labels = [
                     Label("", frozenset({role}), 0.85 if is_greeted and role == "buyer" else 0.7) for role in PERSONS
                 ]
-                yield from self._with_address(_strip_title(name), [*labels, Label("", frozenset({"name"}), 0.7)])
+                yield from self._list_name_and_address(
+                    _strip_title(name), [*labels, Label("", frozenset({"name"}), 0.7)]
+                )
                 return
 
     def _read_company_above(self, contact: Cell) -> ValueCandidate | None:
@@ -304,7 +308,7 @@ class PartyLister:
             and bool(is_street or starts_with_number or (_POSTCODE.search(text) and not read_terms(text) & KNOWN))
         )
 
-    def _with_address(self, name: ValueCandidate, labels: list[Label]) -> Iterator[ValueCandidate]:
+    def _list_name_and_address(self, name: ValueCandidate, labels: list[Label]) -> Iterator[ValueCandidate]:
         yield replace(name, labels=tuple(labels))
         labels = [each._replace(terms=each.terms - {"name"} | {"address"}) for each in labels]
         rest = _SEPARATOR.match(name.cell.text, name.end)

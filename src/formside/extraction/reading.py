@@ -20,7 +20,7 @@ _OTHER_DATES = frozenset({"due", "birth", "start", "end", "delivery", "arrival",
 
 
 class DocumentReading:
-    """`names` are the form's labels, which help to tell the document's labels from its values."""
+    """A document's lines, candidates and sums. The form's labels, `names`, help to tell its labels from its values."""
 
     def __init__(self, pages: Sequence[ReadPage], names: Sequence[str]) -> None:
         self.is_whole = sum(len(page.words) or len(page.text.split()) for page in pages) <= MAX_WORDS
@@ -38,7 +38,7 @@ class DocumentReading:
 
     @cached_property
     def layout(self) -> tuple[int, ...]:
-        return lessons.describe_layout(self.candidates)
+        return lessons.checksum_layout(self.candidates)
 
     @cached_property
     def is_day_first(self) -> bool | None:

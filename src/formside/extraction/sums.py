@@ -121,18 +121,18 @@ class Sums:
             return -0.35
         return 0.24 * is_result + 0.08 * (amount in self.paid) + 0.03 * (amount in self.added_up)
 
-    def is_borne_out(self, amount: Decimal) -> bool:
+    def is_confirmed(self, amount: Decimal) -> bool:
         return any(amount in each for each in (*self.taxed, *self.steps, self.paid, self.added_up))
 
     def contradicts_total(self, amount: Decimal) -> bool:
         """Whether the payment, the net and the tax, or a long column of amounts, come to something else."""
         if self.has_change and self.paid:
             return amount not in self.paid
-        if len(self._column) > _MANY_AMOUNTS and not self.is_borne_out(amount):
+        if len(self._column) > _MANY_AMOUNTS and not self.is_confirmed(amount):
             return sum(get_amount(each) == amount for each in self._money) < 2  # so one digit may be misread
         nets = {get_amount(each) for each in self._column if "net" in each.terms}
         has_tax = any(each.terms & KNOWN - {"total", "amount"} == {"tax"} for each in self._column)
-        return bool(nets) and has_tax and amount not in nets and not self.is_borne_out(amount)
+        return bool(nets) and has_tax and amount not in nets and not self.is_confirmed(amount)
 
     def _follow(self, at: int) -> Iterator[tuple[Decimal, Decimal]]:
         first = self._column[at]

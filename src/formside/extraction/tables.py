@@ -196,11 +196,11 @@ class _Table:
         numbers = [number for entry in row.entries.values() for number in self._read_numbers(entry.text)][-8:]
         multiplies = any(abs(a * b - c) < Decimal("0.02") for a, b, c in permutations(numbers, 3))
         if {"quantity", "price", "amount"} <= {each.role for each in row.entries} and not (
-            multiplies or self._add_up(rows)
+            multiplies or self._do_rows_add_up(rows)
         ):
             yield _("The quantity times the price is not this row’s amount.")
 
-    def _add_up(self, rows: Sequence[_Row]) -> bool:
+    def _do_rows_add_up(self, rows: Sequence[_Row]) -> bool:
         """Whether the rows' last figures make an amount that the document gives."""
         lasts = (row.get_text(self._headings[-1]) for row in rows)
         total = sum((number for text in lasts for number in self._read_numbers(text)[-1:]), Decimal())

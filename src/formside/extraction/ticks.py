@@ -79,7 +79,7 @@ class OptionMatcher:
         self._cosines = cosines
 
     def choose(self, matches: Sequence[FieldMatch]) -> Finding | None:
-        """`matches` are the texts whose labels answer the field's."""
+        """Choose the field's option or answer. `matches` are the texts whose labels fit the field's."""
         scored = sorted([*self._read_boxes(), *self._read_answers(matches)], key=lambda each: -each[0])
         if not scored or scored[0][0] < LIKELY:
             return self._find_mention()
@@ -110,7 +110,10 @@ class OptionMatcher:
                 yield score, Finding(None, "", group[0].place)
             elif self._field.shape == "options":
                 quote = " ".join(tick.quote for tick in ticked)
-                yield score, Finding([options[tick] for tick in ticked], quote, _surround(ticked), question.rstrip(":"))
+                yield (
+                    score,
+                    Finding([options[tick] for tick in ticked], quote, _locate_all(ticked), question.rstrip(":")),
+                )
             else:
                 yield from ((score, _to_finding(tick, options[tick])) for tick in ticked)
 
@@ -189,7 +192,7 @@ def _to_finding(tick: Tick, value: object) -> Finding:
     return Finding(value, tick.quote, tick.place, tick.question.rstrip(":"))
 
 
-def _surround(ticks: Sequence[Tick]) -> Place:
+def _locate_all(ticks: Sequence[Tick]) -> Place:
     page = ticks[0].place.page
     if not (boxes := [tick.place.box for tick in ticks if tick.place.box and tick.place.page == page]):
         return ticks[0].place

@@ -44,7 +44,7 @@ def _index(section: dict[str, str]) -> dict[tuple[str, ...], tuple[str, ...]]:
 _PHRASES = _index({"": _FILE["fillers"]} | _FILE["sorts"] | _FILE["subjects"])
 _BEFORE_DATES = _index(_FILE["before_dates"])
 
-SORTS: Terms = frozenset(_FILE["sorts"])
+SORTS: Terms = frozenset(_FILE["sorts"])  # the terms that name a type of value, such as "date" or "amount"
 KNOWN: Terms = frozenset(term for terms in _PHRASES.values() for term in terms)
 OWN: Terms = frozenset({"invoice", "receipt", "issue"})  # they name the document itself
 PERSONS: Terms = frozenset({"buyer", "employee", "applicant", "policyholder", "patient", "tenant"})

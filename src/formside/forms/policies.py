@@ -64,7 +64,7 @@ def save(connection: Connection, form: Form, policy: FormPolicy) -> None:
 
 
 def copy(connection: Connection, original: Form, duplicate: Form) -> None:
-    """Give a form's duplicate the same protection. When it opens and closes is its own affair."""
+    """Give a form's duplicate the same protection. Its opening times and its limit are not copied."""
     policy = get(connection, original.id)
     save(connection, duplicate, FormPolicy(policy.editors, policy.readers, policy.keep_days))
 

@@ -1,4 +1,4 @@
-"""Has many open streams read together, at intervals, since waking up for a chunk costs far more than reading it."""
+"""Reads many open streams together, at intervals, since waking up for a chunk costs far more than reading it."""
 
 import time
 from collections.abc import Iterator

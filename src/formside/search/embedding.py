@@ -64,7 +64,7 @@ class CollectionEmbedder:
             return None
         collection, embedder, pending = work
         try:
-            if recut := await self._db.compute(_cut_again, collection):
+            if recut := await self._db.compute(_prepare_old_records, collection):
                 await self._db.write(_replace_passages, collection, recut)
             elif embedder:
                 texts = await self._db.read(_list_missing_texts, embedder.id, pending)
@@ -104,7 +104,7 @@ def _list_pending(connection: Connection, collection: Collection, embedder: Embe
     return list(connection.scalars(own.where(_is_pending(embedder)).limit(BATCH)))
 
 
-def _cut_again(connection: Connection, collection: Collection) -> list[PreparedRecord]:
+def _prepare_old_records(connection: Connection, collection: Collection) -> list[PreparedRecord]:
     old = select(_records.c.key).filter_by(collection_id=collection.id, indexed_with=CUT_WITHOUT_HEADINGS)
     prepared: list[PreparedRecord] = []
     for key in connection.scalars(old.limit(RECUT_PASSAGES)).all():

@@ -1,4 +1,4 @@
-"""Tells when a question leans on those before it, as "And is there a time limit on that?" does. No I/O."""
+"""Detects a question that follows up earlier ones, as "And is there a time limit on that?" does. No I/O."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _JOINING = re.compile(
     r"\W*(and|but|or|so|also|then|(what|how) (about|if)|und|aber|oder|et|mais|y|pero|e|ma|mas|maar|és)(?![\w-])",
     re.IGNORECASE,
 )
-_POINTING = re.compile(
+_REFERRING = re.compile(
     r"""\b((?-i:[Ii]t)|its|that|this|these|those|they|them|such|same
     |da(für|bei|von|zu|rauf|rüber|mit|gegen|ran)|dies|diese[mnrs]?|cela|ça|ceci|eso|esto|ello|quest[oa]|ciò
     |isso|disso|nisso|daar(voor|op|bij|van|mee)|erre|arra|ezt|ennek|ehhez)\b
@@ -26,24 +26,24 @@ _POINTING = re.compile(
 )
 
 
-def points_back(question: str, language: str) -> bool:
+def refers_back(question: str, language: str) -> bool:
     """Say whether a question has a word such as "that" in place of its topic."""
-    return bool(_POINTING.search(question[-TOPIC_LENGTH:])) and _count_keywords(question, language) <= LONG
+    return bool(_REFERRING.search(question[-TOPIC_LENGTH:])) and _count_keywords(question, language) <= LONG
 
 
 def is_follow_up(question: str, language: str) -> bool:
-    """Say whether a question points back, or is joined to the last one, as "What about theft?" is."""
+    """Say whether a question refers back, or is joined to the last one, as "What about theft?" is."""
     is_joined = bool(_JOINING.match(question)) and _count_keywords(question, language) <= LONG
-    return is_joined or points_back(question, language)
+    return is_joined or refers_back(question, language)
 
 
 def find_topic(question: str, newest_first: Iterable[str], language: str) -> str | None:
-    """Find the earlier question that one may lean on. None if it stands by itself."""
+    """Find the earlier question that gives this one its topic. None if it has its own."""
     if not question.strip() or not (is_follow_up(question, language) or _count_keywords(question, language) <= SHORT):
         return None
     earlier = list(islice(filter(str.strip, newest_first), MAX_EARLIER))
-    # Those in between pointed back too, and asked about other sides of the topic.
-    topic = next((each for each in earlier if not points_back(each, language)), earlier[-1] if earlier else None)
+    # Those in between referred back too, and asked about other sides of the topic.
+    topic = next((each for each in earlier if not refers_back(each, language)), earlier[-1] if earlier else None)
     return topic and words.take_end(topic, TOPIC_LENGTH)
 
 

@@ -48,7 +48,7 @@ def search_collection(
         return []
     # It may as well be a new topic, so both readings take turns, the likelier first.
     on_topic = _add_scores(with_topic)
-    readings = (on_topic, alone) if follow_ups.points_back(question, collection.language) else (alone, on_topic)
+    readings = (on_topic, alone) if follow_ups.refers_back(question, collection.language) else (alone, on_topic)
     interleaved = {match.passage: match for turn in zip_longest(*readings) for match in turn if match}
     return list(interleaved.values())[:limit]
 

@@ -40,7 +40,7 @@ class _SignsCopy:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
-    def is_worn(self) -> bool:
+    def is_stale(self) -> bool:
         return time.monotonic() - self.made > KEEP_SECONDS or len(self.ids) > 1.5 * self.first_size > 0
 
 
@@ -118,7 +118,7 @@ def _search_copy(connection: Connection, collection: Collection, model: str, sig
     from formside.search import similarity
 
     for key, each in list(_copies.items()):
-        if each.is_worn:
+        if each.is_stale:
             _copies.pop(key, None)
     copy = _copies.setdefault((collection.id, model), _SignsCopy())
     own = select(embeddings.c.passage_id, embeddings.c.signs, embeddings.c.batch).filter_by(

@@ -48,14 +48,14 @@ def rank_passages(
     stems: list[str],
     *where: ColumnElement[bool],
     limit: int,
-    one_a_record: bool = False,
+    one_per_record: bool = False,
     every: bool = False,
 ) -> list[Match]:
     """Find the passages that best match these stems. With `every`, a passage must have all the stems."""
     asked = collection.terms(stems)
     frequencies = idf.count_terms(connection, collection, asked)
     scores = score_passages(
-        connection, collection, asked, frequencies, *where, limit=limit, one_a_record=one_a_record, every=every
+        connection, collection, asked, frequencies, *where, limit=limit, one_per_record=one_per_record, every=every
     )
     return load_matches(connection, collection, scores)
 
@@ -68,7 +68,7 @@ def score_passages(
     *where: ColumnElement[bool],
     limit: int,
     enough: int | None = None,
-    one_a_record: bool = False,
+    one_per_record: bool = False,
     every: bool = False,
 ) -> dict[int, float]:
     """Give the scores of the best passages, the best first. Once there are `enough`, no further query is made."""
@@ -87,8 +87,8 @@ def score_passages(
         scored = index.scored_keys(chosen, weights, every=needs_all).add_columns(passages.c.record_id)
         candidates = scored.where(*within).limit(CANDIDATES).subquery()
         ranking = select(candidates).order_by(candidates.c.score.desc(), candidates.c.id)
-        for passage, score, record in connection.execute(ranking if one_a_record else ranking.limit(limit)):
-            found.setdefault(record if one_a_record else passage, (passage, score))
+        for passage, score, record in connection.execute(ranking if one_per_record else ranking.limit(limit)):
+            found.setdefault(record if one_per_record else passage, (passage, score))
         if len(found) >= (enough or limit):
             break
     return dict(list(found.values())[:limit])
@@ -123,7 +123,7 @@ def rank_records(
 ) -> list[Match]:
     """Find the records that best match a query, and return the best passage of each."""
     stems = words.stem_question(query, collection.language)
-    rank = partial(rank_passages, connection, collection, stems, *where, limit=limit, one_a_record=True)
+    rank = partial(rank_passages, connection, collection, stems, *where, limit=limit, one_per_record=True)
     return rank(every=True) or rank()
 
 
@@ -158,9 +158,8 @@ def select_matching_records(
 def find_distinctive_terms(connection: Connection, collection: Collection, text: str, limit: int) -> list[str]:
     """Find the stems that set a text apart: frequent in it, and rare in the collection."""
     counts = Counter(words.stem_words(text[:20_000], collection.language))
-    frequent = sorted(words.stem_keywords(text[:20_000], collection.language), key=counts.__getitem__, reverse=True)[
-        :60
-    ]
+    keywords = words.stem_keywords(text[:20_000], collection.language)
+    frequent = sorted(keywords, key=counts.__getitem__, reverse=True)[:60]
     stems = dict(zip(collection.terms(frequent), frequent, strict=True))
     frequencies = idf.count_terms(connection, collection, list(stems))
     scores = {

@@ -54,7 +54,7 @@ def score_candidates(
     usual_length = fmean([each.total() for each in counts] or [1]) or 1
     by_words = [_compute_bm25(each, weights, each.total() / usual_length) for each in counts]
     best, whole = max([*by_words, idf.inverse_frequency(1, total)]), sum(weights.values()) or 1
-    bonuses = _award_codes(candidates, codes)
+    bonuses = _compute_code_bonuses(candidates, codes)
     scores = []
     for candidate, counted, bm25, bonus in zip(candidates, counts, by_words, bonuses, strict=True):
         covered = sum(weight for term, weight in weights.items() if term in counted) / whole
@@ -72,7 +72,7 @@ def _compute_bm25(counts: Counter[str], weights: Mapping[str, float], relative_l
     return sum(weight * counts[term] / (counts[term] + damping) for term, weight in weights.items() if term in counts)
 
 
-def _award_codes(candidates: Sequence[Candidate], codes: Sequence[Sequence[str]]) -> list[float]:
+def _compute_code_bonuses(candidates: Sequence[Candidate], codes: Sequence[Sequence[str]]) -> list[float]:
     bonuses = [0.0] * len(candidates)
     for phrase in {f" {' '.join(code)} " for code in codes}:
         holders = [place for place, each in enumerate(candidates) if phrase in f" {each.terms} "]

@@ -79,7 +79,7 @@ def _enter_language(definition: Definition, *, for_staff: bool) -> Definition:
     for chosen in [design] if for_staff else [[], design]:
         language = choosing.choose_language(definition, chosen)
         if language and pdf_typesetting.can_show(language_tags.get_name(language.tag)):
-            return choosing.enter_language(definition, chosen)
+            return choosing.switch_language(definition, chosen)
     return definition
 
 

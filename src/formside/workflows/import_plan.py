@@ -123,7 +123,7 @@ def plan_import(connection: Connection, user: User, key: str, file: FormFile, ch
     losses += _report_dynamic_providers(definition, choices)
     definition = named_resources.replace_resources(definition, choices.use)
     for brand in (each.given for each in wanted if isinstance(each.given, Brand)):
-        definition = structs.replace(definition, brand=(definition.brand or Brand()).over(brand))
+        definition = structs.replace(definition, brand=(definition.brand or Brand()).with_defaults(brand))
     if state.draft:
         definition = _keep_ids(definition, state.draft)
     if state.draft and choices.keeps_origins:

@@ -38,7 +38,7 @@ def apply_edits(
     edited = copilot_edits.apply_all(draft, edits)
     if errors := validation.validate_definition(edited, globals_):
         added = validation.list_added_errors(validation.validate_definition(draft, globals_), errors)
-        raise_if_errors(name_owner(edited, error) for error in added)
+        raise_if_errors(put_name_in_path(edited, error) for error in added)
     reused = (edited.placed.keys() - draft.placed.keys()) & published.controls
     reused |= (edited.variable.keys() - draft.variable.keys()) & published.variables
     message = _("A published version has used this name. Choose another.")
@@ -46,7 +46,7 @@ def apply_edits(
     return follow_edits(draft, edited)
 
 
-def name_owner(definition: Definition, error: FieldError) -> FieldError:
+def put_name_in_path(definition: Definition, error: FieldError) -> FieldError:
     """Begin an error's path with a name, such as `flight.visible`, in place of a position."""
     if not (found := _OWNER_PATH.match(error.path)):
         return error

@@ -117,24 +117,25 @@ def _describe_settings(owner: type[JsonStruct]) -> Iterator[str]:
             label = setting.switch or setting.label
             notes = [label + "."] if label.replace(" ", "").casefold() != found.key.casefold() else []
             notes += [setting.help] if setting.help and setting.widget not in ("options", "lines") else []
-            yield " ".join([f"- {found.key}: {_sketch_type(inspect.type_info(field.type))}.", *notes])
+            yield " ".join([f"- {found.key}: {_describe_shape(inspect.type_info(field.type))}.", *notes])
 
 
-def _sketch_type(shape: inspect.Type) -> str:
+def _describe_shape(shape: inspect.Type) -> str:
     match shape:
         case inspect.Metadata():
-            return _sketch_type(shape.type)
+            return _describe_shape(shape.type)
         case inspect.UnionType():
-            return "|".join(_sketch_type(each) for each in shape.types if not isinstance(each, inspect.NoneType))
+            return "|".join(_describe_shape(each) for each in shape.types if not isinstance(each, inspect.NoneType))
         case inspect.LiteralType():
             return "|".join(f'"{each}"' if isinstance(each, str) else str(each) for each in shape.values)
         case inspect.CollectionType():
-            return f"[{_sketch_type(shape.item_type)}]"
+            return f"[{_describe_shape(shape.item_type)}]"
         case inspect.StructType() if shape.cls is Expr:
             return "expr"
         case inspect.StructType():
             keys = (
-                f"{each.encode_name}{'' if each.required else '?'}: {_sketch_type(each.type)}" for each in shape.fields
+                f"{each.encode_name}{'' if each.required else '?'}: {_describe_shape(each.type)}"
+                for each in shape.fields
             )
             return "{" + ", ".join(keys) + "}"
     return _PLAIN_TYPES.get(type(shape), "any")

@@ -12,7 +12,7 @@ from formside.forms.resources import WorkspaceResources
 from formside.providers.messages import estimate_tokens
 
 _LONGEST_LINE = 1000  # characters, beyond which a control's settings are given only on request
-_MOST_LISTED = 30  # of the variables, the globals and the shared lists
+_MAX_LISTED = 30  # of the variables, the globals and the shared lists
 _SHORTENED = 'A line that ends in … has more settings. Read them with "show" before you change one.'
 
 
@@ -53,15 +53,15 @@ def describe_matching(definition: Definition, wanted: Iterable[str]) -> str:
 def _describe_form(definition: Definition, resources: WorkspaceResources) -> Iterator[str]:
     own = {key: value for key, value in list_own_settings(definition).items() if key in OPEN_FORM_SETTINGS}
     yield _shorten(f"Form {serialization.encode(own)}")
-    for variable in definition.variables[:_MOST_LISTED]:
+    for variable in definition.variables[:_MAX_LISTED]:
         yield _shorten(f"Variable {variable.name} {serialization.encode(list_own_settings(variable))}")
     for step in definition.review:
         settings = {key: value for key, value in list_own_settings(step).items() if key != "groups"}
         yield _shorten(f"Step {step.name} {serialization.encode(settings)}")
     if typed := [f"{key} ({each.type})" for key, each in resources.globals.items()]:
-        yield f"Globals: {', '.join(typed[:_MOST_LISTED])}"
+        yield f"Globals: {', '.join(typed[:_MAX_LISTED])}"
     if resources.option_lists:
-        yield f"Keys of the shared lists of options: {', '.join(list(resources.option_lists)[:_MOST_LISTED])}"
+        yield f"Keys of the shared lists of options: {', '.join(list(resources.option_lists)[:_MAX_LISTED])}"
 
 
 def _describe_control(placed: PlacedControl, *, is_whole: bool) -> str:

@@ -31,7 +31,7 @@ _LAST_CHANGE = {
 }
 
 
-class Workbench(NamedTuple):
+class DraftWithChange(NamedTuple):
     """A form's draft, with the change that waits on it and all that checking more edits needs."""
 
     draft: Definition
@@ -46,11 +46,11 @@ class Workbench(NamedTuple):
         opened = versions.open_for_user(connection, user, conversation.form or "", "draft")
         draft, change = opened.definition, store.find_change(connection, conversation.id)
         resources = WorkspaceResources.load(connection, user.workspace)
-        bench = cls(draft, resources, PublishedNames.load(connection, opened.form), change, (), draft)
+        current = cls(draft, resources, PublishedNames.load(connection, opened.form), change, (), draft)
         if change and change.state == "waiting":
             with suppress(Invalid):
-                return bench.with_edits(change.edits)
-        return bench
+                return current.with_edits(change.edits)
+        return current
 
     def with_edits(self, more: tuple[CopilotEdit, ...]) -> Self:
         edits = (*self.edits, *more)
@@ -58,7 +58,7 @@ class Workbench(NamedTuple):
         return self._replace(edits=edits, edited=edited)
 
 
-def list_able_providers(providers: Mapping[str, StoredProvider]) -> dict[str, StoredProvider]:
+def list_designing_providers(providers: Mapping[str, StoredProvider]) -> dict[str, StoredProvider]:
     """List the enabled providers that can design. The default starter model was measured, and cannot."""
     return {
         key: stored
@@ -72,15 +72,15 @@ def list_able_providers(providers: Mapping[str, StoredProvider]) -> dict[str, St
 
 def plan_message(connection: Connection, user: User, conversation: Conversation, values: Values, text: str) -> Plan:
     """Plan a message. Its variable `provider` names the provider, and without it the first that can design answers."""
-    bench = Workbench.load(connection, user, conversation)
-    able = list_able_providers(bench.resources.providers)
+    current = DraftWithChange.load(connection, user, conversation)
+    able = list_designing_providers(current.resources.providers)
     if not (chosen := able.get(str(values.variables.get("provider") or next(iter(able), "")))):
         message = _("Designing needs an enabled provider whose model calls tools. Choose another, or add one.")
         raise Invalid(FieldError("provider", message), code="unresolved")
     room = min(MAX_DRAFT_TOKENS, chosen.provider.context_window // 5)
-    draft = outline.describe_draft(bench.edited, bench.resources, text, room)
-    if change := bench.change:
-        draft += "\n" + _LAST_CHANGE["unfit" if change.state == "waiting" and not bench.edits else change.state]
+    draft = outline.describe_draft(current.edited, current.resources, text, room)
+    if change := current.change:
+        draft += "\n" + _LAST_CHANGE["unfit" if change.state == "waiting" and not current.edits else change.state]
     return Plan(
         provider=chosen,
         fallback=able.get(chosen.provider.fallback or ""),

@@ -10,8 +10,8 @@ from formside import serialization
 from formside.accounts.users import User
 from formside.chat import conversations
 from formside.chat.designing import outline, store
-from formside.chat.designing.change import DesignChange, name_owner
-from formside.chat.designing.request import Workbench
+from formside.chat.designing.change import DesignChange, put_name_in_path
+from formside.chat.designing.request import DraftWithChange
 from formside.chat.run.masking import RunMasking
 from formside.chat.run.saves import Run
 from formside.db import Database, new_id
@@ -25,7 +25,7 @@ from formside.tools.interface import ToolResult
 
 MAX_EDITS = 500  # in one change
 MAX_BYTES = 500_000  # of those
-_MOST_ERRORS = 20
+_MAX_ERRORS = 20
 
 
 class _Arguments(JsonStruct, frozen=True):
@@ -63,12 +63,12 @@ class DesignTool:
                 return ToolResult(await retry_if_outdated(attempt))
             except Problem as problem:
                 self.was_last_refused = True
-                causes = list(map(str, problem.errors[:_MOST_ERRORS])) or [problem.detail]
+                causes = list(map(str, problem.errors[:_MAX_ERRORS])) or [problem.detail]
                 return ToolResult("\n".join(["Error: None of this call's edits was taken.", *causes]), is_error=True)
 
     def _plan(self, connection: Connection, user: User, written: str) -> _Planned:
-        bench = Workbench.load(connection, user, conversations.get(connection, user, self._run.conversation))
-        if len(written) + len(serialization.encode(bench.edits)) > MAX_BYTES:
+        current = DraftWithChange.load(connection, user, conversations.get(connection, user, self._run.conversation))
+        if len(written) + len(serialization.encode(current.edits)) > MAX_BYTES:
             raise _too_large_error()
         if self._masking.find_invented(written):
             raise Conflict(_("The model made up a placeholder."))
@@ -77,14 +77,14 @@ class DesignTool:
             raise Conflict('Give "edits" or "show".')
         change, lines = None, []
         if arguments.edits:
-            if len(bench.edits) + len(arguments.edits) > MAX_EDITS:
+            if len(current.edits) + len(arguments.edits) > MAX_EDITS:
                 raise _too_large_error()
-            bench = bench.with_edits(arguments.edits)
-            change = DesignChange(new_id(), self._run.id, serialization.etag(bench.draft), bench.edits)
-            lines += ["The edits are valid. The user now sees them, and decides.", *_list_unfinished(bench)]
+            current = current.with_edits(arguments.edits)
+            change = DesignChange(new_id(), self._run.id, serialization.etag(current.draft), current.edits)
+            lines += ["The edits are valid. The user now sees them, and decides.", *_list_unfinished(current)]
         if arguments.show:
-            lines.append(outline.describe_matching(bench.edited, arguments.show))
-        return _Planned(bench.change, change, "\n".join(lines))
+            lines.append(outline.describe_matching(current.edited, arguments.show))
+        return _Planned(current.change, change, "\n".join(lines))
 
     def _store(self, connection: Connection, user: User, planned: _Planned) -> None:
         if store.find_change(connection, self._run.conversation, lock=True) != planned.replaces:
@@ -95,12 +95,12 @@ class DesignTool:
         conversations.change(connection, conversation, design_change=planned.change)
 
 
-def _list_unfinished(bench: Workbench) -> list[str]:
+def _list_unfinished(current: DraftWithChange) -> list[str]:
     """List what the change leaves in the way of publishing."""
-    before, after = (publishing.find_unfinished(each, bench.resources) for each in (bench.draft, bench.edited))
-    added = [str(name_owner(bench.edited, each)) for each in validation.list_added_errors(before, after)]
+    before, after = (publishing.find_unfinished(each, current.resources) for each in (current.draft, current.edited))
+    added = [str(put_name_in_path(current.edited, each)) for each in validation.list_added_errors(before, after)]
     return (
-        ["These block publishing. Mend them with more edits, or tell the user:", *added[:_MOST_ERRORS]] if added else []
+        ["These block publishing. Mend them with more edits, or tell the user:", *added[:_MAX_ERRORS]] if added else []
     )
 
 

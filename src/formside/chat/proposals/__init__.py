@@ -2,5 +2,5 @@
 
 `finding` runs the finder, with the form's `learned_labels`. `prompt` tells the model about the controls.
 `validation` checks proposals against the form's rules, the `evidence` and the findings.
-`decisions` keeps what the user made of them, and `form_changes` says what that does to the values.
+`decisions` stores what the user decided, and `form_changes` says what that does to the values.
 """

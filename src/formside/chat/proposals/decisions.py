@@ -1,4 +1,4 @@
-"""What the user makes of proposals. The server keeps it, so a submission can say what came from the Copilot."""
+"""Accepts, rejects and undoes proposals. Decisions are stored, so a submission can say what came from the Copilot."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, NamedTuple
@@ -103,7 +103,7 @@ def plan_decision(
             for each in row.proposals
             if each.state == "accepted"
         ]
-        undecided = _screen(evaluated, proposals, undecided, others, has_values=request.values is not None)
+        undecided = _filter_acceptable(evaluated, proposals, undecided, others, has_values=request.values is not None)
 
     for position in chosen:
         proposal = proposals[position]
@@ -148,7 +148,7 @@ def list_accepted(connection: Connection, chats: Iterable[Conversation]) -> dict
     return found
 
 
-def _screen(
+def _filter_acceptable(
     evaluated: EvaluatedForm,
     proposals: list[Proposal],
     positions: list[int],

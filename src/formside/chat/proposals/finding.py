@@ -21,12 +21,12 @@ from formside.forms.controls.times import IsoInput, Time
 from formside.forms.design.definition import label_of
 from formside.i18n import _
 
-_MOST_OPTIONS = 1000  # each is compared with each line
+_MAX_OPTIONS = 1000  # each is compared with each line
 _SORT_BY_FORMAT = {"email": "email", "phone": "phone", "url": "web"}
 
 
 class Verdict(NamedTuple):
-    """What the finder makes of a value."""
+    """Whether the finder confirms a value, and if not, why."""
 
     doubt: str  # with none, it is confirmed
     caption: str = ""
@@ -111,7 +111,7 @@ def describe_control(
         has_pattern=isinstance(control, Text) and bool(control.pattern or control.checked_kind),
         # Bounds that depend on other values are checked later, with the form's rules.
         accepts=lambda value: isinstance(control, Choice) or not control.validate_value(value, lambda _setting: None),
-        options=control.labels if isinstance(control, Choice) and len(control.labels) <= _MOST_OPTIONS else {},
+        options=control.labels if isinstance(control, Choice) and len(control.labels) <= _MAX_OPTIONS else {},
     )
 
 

@@ -28,9 +28,9 @@ class FormChanges:
             self.values[name] = proposal.value
             return None
         if (own := self._find_own_row(proposal)) is not None:
-            self._change_row(name, own, self._current_value(name)[own] | proposal.entered_cells)
+            self._change_row(name, own, self._get_value(name)[own] | proposal.entered_cells)
             return RepeatRow(name, own)
-        if len(rows := copilot_access.drop_blank_rows(self._current_value(name) or [])) >= repeat.max_rows:
+        if len(rows := copilot_access.drop_blank_rows(self._get_value(name) or [])) >= repeat.max_rows:
             raise Conflict(repeat.describe_row_limit())
         self.values[name] = [*rows, proposal.value]
         return RepeatRow(name, len(rows))
@@ -39,14 +39,14 @@ class FormChanges:
         """Note in a proposal what it replaces now, which may have been typed since it was made."""
         if proposal.is_row:
             own = self._find_own_row(proposal)
-            cells = {} if own is None else self._current_value(proposal.control)[own]
+            cells = {} if own is None else self._get_value(proposal.control)[own]
             kept = proposal.list_typed_cells(cells)
             replaced = {name: cells[name] for name in proposal.value if name in cells and name not in kept} or None
             return structs.replace(
                 proposal, is_held=False, fills_own_row=own is not None, kept_cells=kept, replaced=replaced
             )
         name, evaluated = proposal.control, self._evaluated
-        replaced = self._current_value(name)
+        replaced = self._get_value(name)
         return structs.replace(
             proposal,
             replaced=replaced,
@@ -60,7 +60,7 @@ class FormChanges:
         name = proposal.control
         if name not in self._evaluated.definition.placed:
             return
-        held = self._current_value(name)
+        held = self._get_value(name)
         if not proposal.is_row:
             if held in (proposal.value, proposal.replaced):  # the second, where a site does not hand its values back
                 self.values[name] = proposal.replaced
@@ -82,19 +82,19 @@ class FormChanges:
         """
         if self._find_own_row(proposal) is not None:
             return False
-        held = copilot_access.count_rows(proposal.value, self._current_value(proposal.control) or [])
+        held = copilot_access.count_rows(proposal.value, self._get_value(proposal.control) or [])
         if proposal.is_held:
             twins = [each for each in others if each.document and each.document == proposal.document]
             held = min(held, proposal.count_in(twins))
         return held > proposal.count_in(siblings)
 
     def _find_own_row(self, proposal: Proposal) -> int | None:
-        return copilot_access.find_row_of_file(proposal.row_file, self._current_value(proposal.control) or [])
+        return copilot_access.find_row_of_file(proposal.row_file, self._get_value(proposal.control) or [])
 
     def _change_row(self, name: str, position: int, row: dict[str, Any]) -> None:
-        self.values[name] = [row if at == position else each for at, each in enumerate(self._current_value(name))]
+        self.values[name] = [row if at == position else each for at, each in enumerate(self._get_value(name))]
 
-    def _current_value(self, name: str) -> Any:
+    def _get_value(self, name: str) -> Any:
         """Give a control's value. A hidden one has none after evaluation, but keeps what was typed."""
         if name in self.values:
             return self.values[name]

@@ -1,6 +1,6 @@
-"""Gives each row that is proposed from a receipt to the row that holds that receipt. No I/O.
+"""Matches each proposed row to the repeat's row that holds its receipt. No I/O.
 
-A receipt's values stand far apart, so a model's one quote seldom holds them all. Such a row is told by its cells.
+A receipt's values stand far apart, so a model's one quote seldom holds them all. Such a row is matched by its cells.
 """
 
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ def place_rows(
         ]
         for _support, position, document in sorted(pairs, key=lambda pair: pair[0], reverse=True):
             if document in own and not placed[position].fills_own_row:
-                proposal, row = _attribute(form, placed[position], document, read[document]), own.pop(document)
+                proposal, row = _attach_finding(form, placed[position], document, read[document]), own.pop(document)
                 is_held = bool(copilot_access.count_rows(proposal.value, [row]))
                 placed[position] = structs.replace(proposal, fills_own_row=True, replaced=row, is_held=is_held)
     return placed
@@ -56,7 +56,7 @@ def _list_agreeing(row: Proposal, finding: Finding | None) -> list[str]:
     return [name for name, value in row.value.items() if name in found and is_same(value, found[name])]
 
 
-def _attribute(form: FormPrompt, row: Proposal, document: str, finding: Finding | None) -> Proposal:
+def _attach_finding(form: FormPrompt, row: Proposal, document: str, finding: Finding | None) -> Proposal:
     """Put what the finder reads in a file in the place of a quote that does not bear out the row."""
     if not finding:
         return row

@@ -83,7 +83,7 @@ class ChatReview:
         decided = [each for each in self._list(self.answers) if not each.proposal.is_undecided]
         for listed in recent:
             message, _position, proposal = listed
-            is_settled = any(_settles(each.proposal, proposal) for each in decided if each.message != message)
+            is_settled = any(_is_repeated_by(each.proposal, proposal) for each in decided if each.message != message)
             if proposal.is_undecided and latest[proposal.control] == message and not is_settled:
                 yield listed
 
@@ -122,7 +122,7 @@ def load_review(
     return ChatReview(chat, documents, answers, is_answering=bool(conversation and conversation.active_run))
 
 
-def _settles(decided: Proposal, later: Proposal) -> bool:
+def _is_repeated_by(decided: Proposal, later: Proposal) -> bool:
     """Whether a later proposal only repeats a decided one: the same value from a file, or that file's own row."""
     is_same = decided.value == later.value or (decided.fills_own_row and later.fills_own_row)
     return is_same and (decided.control, decided.document) == (later.control, later.document)

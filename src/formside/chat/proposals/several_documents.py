@@ -73,7 +73,7 @@ def _weigh_rivals(proposals: list[Proposal]) -> list[Proposal]:
     confirmed = [each for each in kept if each.confirmed]
     if len(kept) == 1:
         return kept
-    return [each if confirmed == [each] else _doubt(each, kept) for each in kept]
+    return [each if confirmed == [each] else _mark_as_disputed(each, kept) for each in kept]
 
 
 def _disagree(one: Proposal, other: Proposal) -> bool:
@@ -81,7 +81,7 @@ def _disagree(one: Proposal, other: Proposal) -> bool:
     return are_two_files and one.verified and one.value != other.value
 
 
-def _doubt(proposal: Proposal, rivals: list[Proposal]) -> Proposal:
+def _mark_as_disputed(proposal: Proposal, rivals: list[Proposal]) -> Proposal:
     others = (each for each in rivals if each is not proposal)
     reasons = (_("%(file)s has %(value)s instead.", file=each.document_name, value=each.shown) for each in others)
     return structs.replace(proposal, confirmed=False, reason=" ".join([proposal.reason, *reasons]).strip())

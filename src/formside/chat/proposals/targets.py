@@ -46,7 +46,7 @@ class ValueTarget:
         """Read what the model wrote. Raises `ExpressionError`."""
         return None if raw is None else self.control.parse_proposal(raw)
 
-    def identify(self, position: int) -> str | int:
+    def get_replacement_key(self, position: int) -> str | int:
         """Give a key under which a later proposal replaces an earlier one."""
         return self.control.name
 
@@ -116,12 +116,12 @@ class RowTarget:
         row = {name: column.parse((raw or {}).get(name)) for name, column in self._columns.items()}
         return {name: value for name, value in row.items() if value is not None} or None
 
-    def identify(self, position: int) -> str | int:
-        """No row replaces another, since an invoice can have the same line twice."""
+    def get_replacement_key(self, position: int) -> str | int:
+        """Give each row a key of its own, since an invoice can have the same line twice."""
         return position
 
     def enter(self, value: Value, controls: dict[str, Any]) -> RepeatRow | None:
-        """Raises `ExpressionError` if the repeat is full."""
+        """Add a row to the repeat among `controls`. Raises `ExpressionError` if the repeat is full."""
         # A row with a file is left out, since a proposal that comes from its file takes no further room.
         others = [row for row in self._rows if not any(map(row.get, self._file_columns))]
         rows = controls.setdefault(self._repeat.name, copilot_access.drop_blank_rows(others))

@@ -121,7 +121,7 @@ def _parse_values(form: FormPrompt, offers: Sequence[RawProposal]) -> tuple[list
                 return list(parsed.values()), [*refusals, FieldError(name, _("There are too many values at once."))]
             try:
                 if (value := target.parse(each)) is not None:
-                    parsed[target.identify(len(parsed))] = offer._replace(value=value, quote=quote)
+                    parsed[target.get_replacement_key(len(parsed))] = offer._replace(value=value, quote=quote)
             except ExpressionError as error:
                 refusals.append(FieldError(name, str(error)))
     return list(parsed.values()), refusals
@@ -198,7 +198,7 @@ def _check_evidence(
 def _locate_finding(
     finding: Finding, document: str | None, sources: Sequence[EvidenceSource]
 ) -> tuple[Evidence, Verdict]:
-    """The finder reads its values off the page, so they need no search."""
+    """Give the evidence for a value of the finder's. It was read off the page, so it needs no search."""
     source = next(each for each in sources if (each.document, each.page) == (document, finding.place.page))
     found = Evidence("ambiguous" if finding.is_ambiguous else None, source, finding.place.box)
     return found, Verdict(finding.doubt, finding.caption)

@@ -26,7 +26,7 @@ MAX_PICTURES = 30
 
 def add_drawn_words(page: pypdfium2.PdfPage, layer: FoundWords, languages: Sequence[str]) -> list[Word]:
     """Return the text layer's words, with those that the page only draws."""
-    pictures, has_squares = _survey(page)
+    pictures, has_squares = _find_drawn_objects(page)
     if not pictures and not has_squares:
         return layer.words
     longest_side = min(ocr.LONGEST_SIDE, round(max(page.get_size()) * DOTS_PER_POINT))
@@ -49,7 +49,7 @@ def add_drawn_words(page: pypdfium2.PdfPage, layer: FoundWords, languages: Seque
     return tick_boxes.add_boxes(layer.words + drawn, boxes)
 
 
-def _survey(page: pypdfium2.PdfPage) -> tuple[list[Sequence[float]], bool]:
+def _find_drawn_objects(page: pypdfium2.PdfPage) -> tuple[list[Sequence[float]], bool]:
     """List the bounds of what may show words, and say whether anything has the shape of a tick box."""
     pictures: list[Sequence[float]] = []
     has_squares = False

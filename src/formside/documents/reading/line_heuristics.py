@@ -62,6 +62,6 @@ def is_address(cells: Sequence[TextLine]) -> bool:
 
     An address's lines differ in kind, where a table's cells are alike.
     """
-    is_numbered = any(cell.has_digit and not cell.is_figure for cell in cells[1:])
+    has_number = any(cell.has_digit and not cell.is_figure for cell in cells[1:])
     has_email = len(cells) > 2 and sum("@" in cell.text for cell in cells) == 1
-    return (is_numbered or has_email) and not cells[0].is_figure
+    return (has_number or has_email) and not cells[0].is_figure

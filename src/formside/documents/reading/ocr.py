@@ -38,7 +38,7 @@ def recognise_words(picture: Image.Image, languages: Sequence[str]) -> FoundWord
         grey, part, printed = np.rot90(grey, quarters), images.rotate(part, 90 * quarters), printed.rotate(quarters)
         boxes = [Word(box.text, *images.PageRegion(*box.bounds).rotate(quarters)) for box in boxes]
         turn = images.normalize_angle(turn + 90 * quarters)
-    found = _reread_poor_print(part, words, line_height) or _complete(grey, words, line_height, languages)
+    found = _reread_poor_print(part, words, line_height) or _add_missed_words(grey, words, line_height, languages)
     if not found:
         return FoundWords([], picture.width / picture.height, 0)  # a photograph, or specks
     width, height = images.rotated_size(picture.width, picture.height, turn)
@@ -68,7 +68,7 @@ def _reread_poor_print(picture: Image.Image, words: list[OcrWord], line_height: 
     return reread if sum(len(word.text) for word in reread) > max(2, 0.8 * legible) else None
 
 
-def _complete(grey: Pixels, words: list[OcrWord], line_height: float, languages: Sequence[str]) -> list[Word]:
+def _add_missed_words(grey: Pixels, words: list[OcrWord], line_height: float, languages: Sequence[str]) -> list[Word]:
     """Add what Tesseract missed to its words. Their boxes are then in fractions of the picture."""
     words = reread_missed_words(grey, words, line_height, languages)
     if not any(word.confidence > LEGIBLE_CONFIDENCE and any(map(str.isalnum, word.text)) for word in words):

@@ -15,7 +15,7 @@ from formside.documents.reading.cleaning import INK
 from formside.documents.reading.morphology import Area, Pixels
 from formside.documents.reading.tesseract import BLOCK, OcrWord, mean_confidence, recognise
 
-MIN_CONFIDENCE = 60  # confidence
+MIN_CONFIDENCE = 60  # of 100
 MAX_SCRAPS = 120
 
 

@@ -35,9 +35,8 @@ def detect_orientation(picture: Image.Image) -> Orientation | None:
     if skew:
         ink, marks = (np.asarray(Image.fromarray(mask).rotate(skew, expand=True)) for mask in (ink, marks))
     reach = max(ink.shape) / 50
-    ink = ink & ~morphology.dilate(
-        morphology.open_mask(ink, reach, 0) | morphology.open_mask(ink, 0, reach), 1, 1
-    )  # rules are not text
+    rules = morphology.open_mask(ink, reach, 0) | morphology.open_mask(ink, 0, reach)
+    ink = ink & ~morphology.dilate(rules, 1, 1)
     quarters = int(_is_on_its_side(ink))
     lines = _find_line_profiles(np.rot90(ink, quarters))
     if not lines:

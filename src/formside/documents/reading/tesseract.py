@@ -45,9 +45,8 @@ def _parse_words(line: ElementTree.Element) -> Iterator[OcrWord]:
     line_properties = _parse_properties(line)
     line_left, line_top, _, line_bottom = line_properties["bbox"]
     slope, offset = line_properties.get("baseline", (0, 0))
-    size = min(
-        line_properties["x_size"][0], 1.3 * (line_bottom - line_top)
-    )  # capitals are sometimes taken for small letters
+    # Capitals are sometimes taken for small letters.
+    size = min(line_properties["x_size"][0], 1.3 * (line_bottom - line_top))
     is_level = "textangle" not in line_properties and "baseline" in line_properties
     words = [("".join(element.itertext()).strip(), _parse_properties(element)) for element in line]
     # Two lines that are out of step may be taken for one, in type far too large for its capitals.

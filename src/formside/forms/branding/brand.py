@@ -56,7 +56,7 @@ class Brand(JsonStruct, frozen=True):
         ),
     ] = None
 
-    def over(self, base: "Brand") -> "Brand":
+    def with_defaults(self, base: "Brand") -> "Brand":
         """Give this brand, with the settings that it leaves out taken from another."""
         return structs.replace(base, **{name: each for name, each in structs.asdict(self).items() if each is not None})
 

@@ -35,7 +35,7 @@ def resolve_brand(connection: Connection, workspace: str, definition: Definition
     own = (definition and definition.brand) or Brand()
     if own.logo_id and own.logo_id not in list_logo_ids(connection, workspace):  # it came from elsewhere
         own = structs.replace(own, logo=None)
-    brand = own.over(get(connection, workspace))
+    brand = own.with_defaults(get(connection, workspace))
     return brand if brand.is_set else None
 
 

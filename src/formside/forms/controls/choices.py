@@ -23,7 +23,7 @@ MAX_OTHER_LENGTH = 500
 # What a page posts for the option "Other", and before the text of each kind of box.
 OTHER, OTHER_BOX, SEARCH_BOX = "__other__", "__other_box__", "__search_box__"
 
-_MOST_SHOWN_TO_MODEL = 100  # options from outside the form
+_MAX_SHOWN_TO_MODEL = 100  # options from outside the form
 
 
 class Checkbox(EditableInput, frozen=True, kw_only=True, tag="checkbox"):
@@ -221,7 +221,7 @@ class Choice(EditableInput, frozen=True, kw_only=True, dict=True):
 
     @property
     def _is_too_long_to_list(self) -> bool:
-        return bool(self.options_from) and len(self.labels) > _MOST_SHOWN_TO_MODEL
+        return bool(self.options_from) and len(self.labels) > _MAX_SHOWN_TO_MODEL
 
     def _list_unlisted(self, chosen: Sequence[str]) -> list[str]:
         return [each for each in chosen if each not in self.labels]

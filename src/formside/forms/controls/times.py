@@ -172,7 +172,7 @@ class DateTime(IsoInput, frozen=True, kw_only=True, tag="dateTime"):
 
 
 class Month(IsoInput, frozen=True, kw_only=True, tag="month"):
-    """It has a field for the month and one for the year, since not every browser has one for both."""
+    """A month of a year. It has a field for each, since not every browser has one for both."""
 
     caption, icon, widget = N_("Month"), "calendar-range", "line"
     notation, pattern_source, strptime_format = "YYYY-MM", "[0-9]{4}-[0-9]{2}", "%Y-%m"

@@ -1,4 +1,4 @@
-"""Makes a definition of the sketches that an importer has drawn.
+"""Builds a definition from the controls that an importer has read (its `Sketch`es).
 
 It is validated like any other. A setting that is refused is taken out and reported, so the form can be published.
 """
@@ -45,17 +45,17 @@ class FormBuilder:
         _choose_names(sketches[1:])
         for sketch in sketches:
             rules.translate_rules(sketch)
-        custom.settle_guesses(self.form, self.report)
+        custom.complete_guessed_controls(self.form, self.report)
         for sketch in sketches:
-            rules.fail_rules_of_layout(sketch)
-            rules.settle_calculated_kind(sketch)
+            rules.reject_rules_of_layout(sketch)
+            rules.choose_calculated_kind(sketch)
         translations = self._convert_texts()
         if translations or any(self.languages[:1]):
             self.form.put(
                 "language", next((each for each in self.languages if each and each not in translations), None)
             )
         self.form.settings["title"] = self.form.settings.get("title") or default_title
-        definition = self._repair(translations)
+        definition = self._build_valid_definition(translations)
         for sketch in self.form.walk():
             rules.report_rules(sketch, self.report)
         self.report.add_unread_keys(self.form, self._known_keys)
@@ -82,7 +82,7 @@ class FormBuilder:
             self.report.add(self.form, "", _("These translations were left out: %(value)s", value=quote(others)))
         return {language: converter.translations[language] for language in languages}
 
-    def _repair(self, translations: Mapping[str, object]) -> Definition:
+    def _build_valid_definition(self, translations: Mapping[str, object]) -> Definition:
         for _round in range(MAX_REPAIRS):
             self._placed = {"": self.form}
             file = {**self.form.settings, "translations": translations, "variables": list(self._write_variables())}
@@ -93,11 +93,11 @@ class FormBuilder:
                     return definition
             except Invalid as refusal:
                 errors = refusal.errors
-            if not any([self._take_out(error) for error in errors]):  # noqa: C419  (each is taken out)
+            if not any([self._remove_refused_setting(error) for error in errors]):  # noqa: C419  (each is taken out)
                 break
         raise Invalid(FieldError("", _("This form cannot be imported. %(cause)s", cause=errors[0].message)))
 
-    def _take_out(self, error: FieldError) -> bool:
+    def _remove_refused_setting(self, error: FieldError) -> bool:
         """Take out the setting that an error is about, if there is one."""
         owner = found[0] if (found := _OWNER.match(error.path)) else ""
         sketch, setting = self._placed[owner.rstrip(".")], re.split(r"[.\[]", error.path[len(owner) :])[0]

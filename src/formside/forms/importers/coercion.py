@@ -1,7 +1,7 @@
-"""JavaScript's loose ways with types, which both Form.io and SurveyJS have, in a language that is strict about them.
+"""Translates JavaScript's type coercion, which Form.io and SurveyJS both rely on, into strictly typed expressions.
 
-A choice stores texts here, while the source's options may be numbers or booleans. So a test of a choice is put to each
-of its options as the source has them, and becomes a test for those that pass.
+A choice stores texts here, while the source's options may be numbers or booleans. So a test of a choice is tried on
+each of the source's options, and becomes a test for those that pass.
 """
 
 import re

@@ -7,6 +7,7 @@ from decimal import Decimal
 from formside.documents.formats import FAMILIES
 from formside.forms.controls import MAX_ROWS
 from formside.forms.importers import coercion
+from formside.forms.importers.options import to_stored
 from formside.forms.importers.report import Report, quote
 from formside.forms.importers.sketch import Sketch, Wording
 from formside.forms.importers.source import has_content

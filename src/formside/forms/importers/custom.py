@@ -1,4 +1,4 @@
-"""Custom components whose shape says only that they take input. The last word of the type's name is all there is."""
+"""Guesses the kind of control for a custom input component, from the last word of its type's name."""
 
 import re
 from collections.abc import Callable
@@ -76,7 +76,7 @@ def guess_kind(sketch: Sketch, type_name: str, report: Report, read_wording: Cal
     report.add_for_all(sketch, sketch.source.path_of("type"), message)
 
 
-def settle_guesses(form: Sketch, report: Report) -> None:
+def complete_guessed_controls(form: Sketch, report: Report) -> None:
     """Complete the custom components with what the rules have told about them."""
     guessed = [(sketch, sketch.guess) for sketch in form.walk() if sketch.guess]
     answers = [value for sketch, guess in guessed if sketch.kind == "radio" for value in guess.values]

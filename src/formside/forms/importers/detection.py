@@ -16,7 +16,7 @@ from formside.problems import Invalid
 # The keys under which services and libraries keep a definition, beside what they know about it.
 _WRAPPERS = ("form", "schema", "definition", "survey", "json", "Json", "surveyJson", "data", "content")
 _SIGN_IN_FORMS = ("user", "admin", "userLogin", "userRegister", "adminLogin")  # each Form.io project has them
-_MOST_WRAPPERS = 3
+_MAX_WRAPPERS = 3
 
 
 def import_definition(file: object, key: str | None = None) -> Definition | None:
@@ -46,7 +46,7 @@ def read_file(file: object, key: str | None = None) -> FormBuilder | None:
 
 
 def _find_forms(value: Any, path: str, depth: int) -> Iterator[SourceObject]:
-    if depth > _MOST_WRAPPERS:
+    if depth > _MAX_WRAPPERS:
         return
     match value:
         case {"components": list(components)} if _are_objects(components, "type"):

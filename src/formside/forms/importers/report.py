@@ -11,8 +11,8 @@ from formside.forms.importers.sketch import Sketch
 from formside.forms.importers.source import has_content
 from formside.i18n import _
 
-_MOST_REPEATED = 3  # lines about one unknown key. More become one line
-_MOST_NAMED = 20
+_MAX_REPEATED = 3  # lines about one unknown key. More become one line
+_MAX_NAMED = 20
 _LONGEST_QUOTE = 160
 _SETS_THE_LOOK = re.compile(r"[a-z](Class(es)?|Widths?|Height|Size|Margins?|Position|Colou?r|Border|Icon)$")
 
@@ -65,7 +65,7 @@ class Report:
             else:
                 custom[key].append(line._replace(is_minor=True))
         for key, lines in custom.items():
-            if len(lines) <= _MOST_REPEATED:
+            if len(lines) <= _MAX_REPEATED:
                 self._lines |= dict.fromkeys(lines)
             else:
                 message = _("“%(key)s” was left out.", key=quote(key))
@@ -116,6 +116,6 @@ def _merge(lines: list[_Line]) -> _Line:
     others = list(dict.fromkeys(quote(each.sketch.key) for each in lines if each.sketch is not first.sketch))
     message = first.message
     if others:
-        named = ", ".join(others[:_MOST_NAMED]) + ("…" if others[_MOST_NAMED:] else ".")
+        named = ", ".join(others[:_MAX_NAMED]) + ("…" if others[_MAX_NAMED:] else ".")
         message += " " + _("The same goes for: %(names)s", names=named)
     return first._replace(message=message)

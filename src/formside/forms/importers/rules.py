@@ -40,14 +40,14 @@ def translate_rules(sketch: Sketch) -> None:
             rule.failure = Untranslatable(_("It depends on itself."))
 
 
-def fail_rules_of_layout(sketch: Sketch) -> None:
+def reject_rules_of_layout(sketch: Sketch) -> None:
     """Mark the rules that only a question can have, where a sketch has become something else."""
     for rule in sketch.rules:
         if not sketch.is_input and rule.setting not in ("visible", "readOnly"):
             rule.failure = Untranslatable(_("Only a single question can have such a rule."))
 
 
-def settle_calculated_kind(sketch: Sketch) -> None:
+def choose_calculated_kind(sketch: Sketch) -> None:
     if sketch.kind == CALCULATED:
         term = next((rule.find_term() for rule in sketch.list_rules("value")), None)
         sketch.kind = _KINDS_BY_TYPE.get(term and term.type, "text")
@@ -60,9 +60,9 @@ def settle_calculated_kind(sketch: Sketch) -> None:
 def apply_rules(sketch: Sketch, around: Inherited) -> tuple[dict[str, Any], Inherited]:
     """Give the settings that follow from a sketch's rules, and what it passes on."""
     failed = {rule.setting for rule in sketch.rules if rule.failure}
-    own = TRUE if "visible" in failed else _fold(sketch, "visible", TRUE)
+    own = TRUE if "visible" in failed else _apply_setting_rules(sketch, "visible", TRUE)
     visible = _combine(sketch, "visible", own, around.visible)
-    own = FALSE if failed & {"readOnly", "value"} else _fold(sketch, "readOnly", FALSE)
+    own = FALSE if failed & {"readOnly", "value"} else _apply_setting_rules(sketch, "readOnly", FALSE)
     read_only = terms.negate(_combine(sketch, "readOnly", terms.negate(own), terms.negate(around.read_only)))
     passed = Inherited(visible, read_only, around.is_optional or bool(failed & {"visible", "readOnly"}))
     settings: dict[str, Any] = {"visible": _write(visible)}
@@ -103,14 +103,14 @@ def _list_input_settings(sketch: Sketch, passed: Inherited, *, is_optional: bool
             yield setting, {"expr": term.code}
     is_calculated = any(rule.find_term() for rule in sketch.list_rules("value"))
     yield "readOnly", False if is_calculated else _write(passed.read_only)
-    required = FALSE if is_optional else _fold(sketch, "required", FALSE)
+    required = FALSE if is_optional else _apply_setting_rules(sketch, "required", FALSE)
     # Nobody could fill in a field that is both.
     yield "required", _write(_combine(sketch, "required", terms.negate(passed.read_only), required))
-    if (valid := _fold(sketch, "validation", TRUE)) != TRUE:
+    if (valid := _apply_setting_rules(sketch, "validation", TRUE)) != TRUE:
         yield "validation", {"expr": valid.code}
 
 
-def _fold(sketch: Sketch, setting: str, default: Term) -> Term:
+def _apply_setting_rules(sketch: Sketch, setting: str, default: Term) -> Term:
     """Apply a setting's rules to its fixed value, one after the other."""
     result = constant(sketch.settings[setting]) if setting in sketch.settings else default
     for rule in sketch.list_rules(setting):

@@ -21,7 +21,7 @@ FORM = "form"
 VARIABLE = "variable"
 CALCULATED = "calculated"  # its kind follows from the type of its calculation
 
-_MOST_SKETCHES = 2 * MAX_CONTROLS  # some are only layout, and will be taken away
+_MAX_SKETCHES = 2 * MAX_CONTROLS  # some are only layout, and will be taken away
 _LONGEST_NAME = 64
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "Ø": "O", "æ": "ae", "Æ": "Ae", "ß": "ss", "ł": "l", "Ł": "L", "đ": "d"})
 
@@ -82,6 +82,8 @@ class Guess:
 
 @dataclass(eq=False)
 class Sketch:
+    """A control, a variable or the form itself, as far as it has been read from the file."""
+
     kind: str
     source: "SourceObject"
     key: str  # its name in the file
@@ -100,7 +102,7 @@ class Sketch:
     caveats: list[str] = field(default_factory=list)  # how its rules can mean something else in the source
     option_caveats: list[str] = field(default_factory=list)  # the same, for the rules that test its options
     readers: set["Sketch"] = field(default_factory=set)  # those whose rules read it
-    everything: list["Sketch"] = field(default_factory=list)  # of the whole form
+    all_sketches: list["Sketch"] = field(default_factory=list)  # of the whole form
     taken_names: set[str] = field(default_factory=set)  # of the whole form
 
     @property
@@ -154,13 +156,13 @@ class Sketch:
     def add(self, kind: str, source: "SourceObject", key: str = "") -> "Sketch":
         """Add a child. A repeat inside another becomes a section, which holds one row."""
         source.is_claimed = True
-        child = Sketch(kind, source, key, self, everything=self.everything, taken_names=self.taken_names)
+        child = Sketch(kind, source, key, self, all_sketches=self.all_sketches, taken_names=self.taken_names)
         if kind == "repeat":
             child.members, child.is_single_row = {}, child.repeat is not None
             child.kind = "section" if child.is_single_row else kind
         self.children.append(child)
-        self.everything.append(child)
-        if len(self.everything) > _MOST_SKETCHES:
+        self.all_sketches.append(child)
+        if len(self.all_sketches) > _MAX_SKETCHES:
             raise Invalid(
                 FieldError("", _("A form can have up to %(limit)s controls.", limit=format_number(MAX_CONTROLS)))
             )

@@ -13,7 +13,7 @@ MAX_DEPTH = 60
 
 
 class SourceObject:
-    """Each getter takes a value of the wrong type as absent, and leaves it unread."""
+    """Reads the keys of one JSON object. A value of the wrong type counts as absent, and stays unread."""
 
     def __init__(self, raw: Mapping[str, Any], path: str = "", depth: int = 0) -> None:
         if depth > MAX_DEPTH:

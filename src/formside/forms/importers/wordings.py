@@ -29,7 +29,7 @@ class WordingConverter:
     def __init__(
         self, placeholders: PlaceholderSyntax, report: Report, shared: Mapping[str, Mapping[str, str]]
     ) -> None:
-        """`shared` has translations by the text that they translate, for a format that keeps them apart."""
+        """Start with no translations. `shared` has those that a format keeps apart, by their original."""
         self._placeholders, self._report, self._shared = placeholders, report, shared
         self.translations: dict[str, dict[str, str]] = defaultdict(dict)
 

@@ -13,7 +13,7 @@ from formside.problems import FieldError
 
 MAX_ADDED_EXPRESSIONS = 5  # beyond its original's, in one translation
 
-_MOST_WARNED = 5  # translations of one language that cannot be used
+_MAX_WARNED = 5  # translations of one language that cannot be used
 _LONGEST_QUOTE = 60
 
 
@@ -61,7 +61,7 @@ def find_warnings(definition: Definition) -> Iterator[FieldError]:
     texts, scope = list(list_texts(definition)), Scope(definition, {})
     for language, translations in definition.translations.items():
         faults = {each.text: why for each in texts if (why := find_fault(each, translations.get(each.text, ""), scope))}
-        for text, cause in list(faults.items())[:_MOST_WARNED]:
+        for text, cause in list(faults.items())[:_MAX_WARNED]:
             names = {"text": text[:_LONGEST_QUOTE], "language": language, "cause": cause}
             message = _("The translation of “%(text)s” (%(language)s) is not used. %(cause)s", **names)
             yield FieldError("translations", message)

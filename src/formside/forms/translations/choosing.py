@@ -46,14 +46,14 @@ def localize(opened: FormAtVersion, chosen: Sequence[str] = ()) -> FormAtVersion
     return opened._replace(definition=translated, language=language, designed=opened.definition)
 
 
-def enter_language(definition: Definition, chosen: Sequence[str] = ()) -> Definition:
+def switch_language(definition: Definition, chosen: Sequence[str] = ()) -> Definition:
     """Write in the form's language from here on, and give the definition in it."""
     i18n.use_form_language(language := choose_language(definition, chosen))
     return translate_definition(definition, language.tag if language else None)
 
 
 def _choose_locale(tag: str, offered: Sequence[str], chosen: Sequence[str]) -> Locale:
-    """A browser that is set to this language keeps its region, and so its way of writing dates."""
+    """Choose the locale for a language. A browser that is set to it keeps its region, and so its date format."""
     wanted = [*chosen, *i18n.get_wanted_languages()]
     regional = [each for each in wanted if "-" in each and language_tags.match([each], offered) == tag]
     return language_tags.find_first_locale([tag, *wanted] if "-" in tag else [*regional, tag, *wanted])

@@ -33,7 +33,7 @@ class StoredPlaceholder(Struct, frozen=True, array_like=True):
 
 
 class Placeholders:
-    """Only what `assign` has been given can be restored, so a reply cannot fetch what its request did not hold."""
+    """Assigns and restores placeholders. A reply can restore only the values that its request held."""
 
     def __init__(
         self,

@@ -153,7 +153,7 @@ class _Planner:
         if stored and recipient.role == "submitter":
             link = link_to(path := receipt_links.make_submitter_path(self._connection, self._vault, self._form, stored))
             secret = None if receipt_links.has_account(self._connection, stored) else path.rpartition("/")[2]
-        definition = choosing.enter_language(self._definition) if recipient.role == "submitter" else self._definition
+        definition = choosing.switch_language(self._definition) if recipient.role == "submitter" else self._definition
         values = self._gather_values(is_for_staff=is_for_staff, link=link.text, definition=definition)
         content = writing.write_mail(
             definition.notifications[self._definition.notifications.index(notification)], values

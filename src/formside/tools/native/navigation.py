@@ -98,7 +98,7 @@ def find_similar_documents(context: QueryContext, site: Site, id: Id) -> object:
     found = sites.get_site(context, site)
     record = records.get(context.connection, found, id)
     stems = ranking.find_distinctive_terms(context.connection, found, f"{record.title} {record.text}", limit=15)
-    best = ranking.rank_passages(context.connection, found, stems, limit=MAX_SIMILAR + 1, one_a_record=True)
+    best = ranking.rank_passages(context.connection, found, stems, limit=MAX_SIMILAR + 1, one_per_record=True)
     return [sites.summarize_match(match) for match in best if match.record != id][:MAX_SIMILAR]
 
 
@@ -245,9 +245,8 @@ def discover_facet_values(context: QueryContext, site: Site, text: Annotated[str
 
     sentence = to_stemmed_phrase(text)
     all_values = field_values.count_values(context.connection, found.id, None, limit=MAX_COMPARED)
-    return [count for count in all_values if (value := to_stemmed_phrase(count.value)).strip() and value in sentence][
-        :MAX_VALUES
-    ]
+    named = [count for count in all_values if (value := to_stemmed_phrase(count.value)).strip() and value in sentence]
+    return named[:MAX_VALUES]
 
 
 def _to_counts_by_value(counts: Iterable[ValueCount]) -> dict[str, int]:

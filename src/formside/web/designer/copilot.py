@@ -11,7 +11,7 @@ from formside import serialization
 from formside.accounts.users import User
 from formside.chat.designing import store
 from formside.chat.designing.change import DESIGNER, DesignChange, apply_edits
-from formside.chat.designing.request import list_able_providers
+from formside.chat.designing.request import list_designing_providers
 from formside.forms.controls import AnyControl, Control
 from formside.forms.controls.options import Option
 from formside.forms.design import differences
@@ -104,7 +104,7 @@ def build_context(
         "is_open": is_open,
         "control": DESIGNER,
         "conversation": conversation,
-        "providers": list_able_providers(draft.resources.providers),
+        "providers": list_designing_providers(draft.resources.providers),
         "is_waiting": bool(waiting),
         # It takes the place of the panel, so text that is unsaved there comes first.
         "change": ShownChange.build(waiting, draft) if waiting and is_open and not typed.unsaved else None,

@@ -62,7 +62,7 @@ async def translations_page(request: Request, db: Db, user: CurrentUser, fields:
             "sizes": Counter(row.part for row in rows),
             "counts": Counter(row.state for row in in_part),
             "page": select_page(shown, fields, lambda row: f"{row.text} {row.translation or row.shipped} {row.where}"),
-            "is_models": bool(i18n.load_runtime_words(tag)),
+            "is_model_translated": bool(i18n.load_runtime_words(tag)),
             "draftable": sum(map(translation_drafts.needs_draft, in_part)),
             "providers": {
                 name: each.provider.title or name

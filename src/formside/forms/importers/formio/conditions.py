@@ -198,10 +198,10 @@ def _find(path: str, reader: Sketch) -> Term:
     """Read the component that a condition names: by its path from the form or from the reader's row, or by its key."""
     first, *rest = path.split(".")
     own = (each for each in reader.lineage[1:] if each.members is not None)
-    others = (each for each in reader.everything if each.members and each.kind != "repeat" and not each.repeat)
+    others = (each for each in reader.all_sketches if each.members and each.kind != "repeat" and not each.repeat)
     for holder in chain([reader.form], own, others):
         if first in (members := holder.members or {}):
-            is_first = next((each for each in reader.everything if each.key == path), None) in members[first]
+            is_first = next((each for each in reader.all_sketches if each.key == path), None) in members[first]
             if holder is not reader.form and not (is_first and not members[first][0].repeat):
                 message = _(
                     "Its condition reads the nearest “%(name)s”. Form.io 5 reads the first in the form, or none.",
@@ -212,7 +212,7 @@ def _find(path: str, reader: Sketch) -> Term:
             for key in (first, *rest):
                 term = _enter(term, key, reader)
             return term
-    if any(each.key == path for each in reader.everything):
+    if any(each.key == path for each in reader.all_sketches):
         raise terms.Untranslatable(_("It reads “%(name)s” from outside its repeat.", name=quote(path)))
     raise UnknownName(path)
 

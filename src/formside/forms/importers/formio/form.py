@@ -102,7 +102,7 @@ class _FormReader:
         sketch.put("readOnly", sketch.source.get_flag("disabled") or None, "disabled")
 
     def _read_clearing(self, sketch: Sketch) -> None:
-        """A value is cleared only while a condition hides it, and only if `clearOnHide` is not switched off."""
+        """Note whether it keeps its value while hidden. Form.io clears it only under a condition and `clearOnHide`."""
         if not sketch.is_input:
             sketch.source.skip("persistent")
         is_cleared = sketch.source.get_flag("clearOnHide", True)
@@ -142,7 +142,7 @@ class _FormReader:
         holder.add_member(key, sketch)
 
     def _read_hidden(self, sketch: Sketch) -> None:
-        """A hidden value that no rule sets is what Formside calls a variable."""
+        """Read a `hidden` component. One that no rule sets becomes a variable."""
         if sketch.rules or sketch.repeat:
             sketch.put("visible", False, "type")
             sketch.kind = CALCULATED if sketch.list_rules("value") else sketch.kind

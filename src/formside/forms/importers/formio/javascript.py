@@ -214,9 +214,8 @@ class _Translator:
         is_method = callee.type == "member_expression"
         target = self._read_owner(callee, names) if is_method else self._read(callee, names)
         name = self._read_key(callee, names) if is_method else ""
-        if (
-            isinstance(target, library.GlobalName) and not target.is_known
-        ):  # before its arguments can fail in their own way
+        # This comes first, or its arguments could fail with a less helpful message.
+        if isinstance(target, library.GlobalName) and not target.is_known:
             raise terms.unsupported(f"{_get_text(callee)}()")
         return library.call_method(target, name, [self._read(each, names) for each in arguments], self._reader)
 

@@ -22,14 +22,14 @@ _TOTAL = Term("total", "number", "total")  # stands for what `reduce` has added 
 
 @dataclass(frozen=True)
 class ScriptFunction:
-    """One that the script defines."""
+    """A function that the script defines."""
 
     apply: Callable[..., Term]
 
 
 @dataclass(frozen=True)
 class ScriptObject:
-    """Such as `{kind: "car"}`, which Lodash takes for a test of a row."""
+    """An object such as `{kind: "car"}`, which Lodash takes for a test of a row."""
 
     members: dict[str, Term]
 
@@ -197,7 +197,7 @@ def _call_on_rows(rows: Term, name: str, function: ScriptFunction, rest: list[Op
 
 
 def _to_function(operand: Operand, reader: Sketch) -> ScriptFunction:
-    """Lodash takes a key's name for the function that reads it, and an object for the test that a row is like it."""
+    """Expand Lodash's shorthands: a key's name reads that key, and an object tests that a row has its values."""
     if isinstance(operand, ScriptFunction):
         return operand
     if isinstance(operand, ScriptObject):

@@ -79,7 +79,7 @@ class _FormWriter:
         steps: list[list[_Settings]] = []
         for page in pages:
             controls = self._write_page(page)
-            if steps and not (_asks(controls) and _asks(steps[-1])):
+            if steps and not (_has_question(controls) and _has_question(steps[-1])):
                 steps[-1] += controls
             else:
                 steps.append(controls)
@@ -174,5 +174,5 @@ class _FormWriter:
         return name
 
 
-def _asks(controls: list[_Settings]) -> bool:
-    return any(each.get("visible") or _asks(each.get("controls", [])) for each in controls)
+def _has_question(controls: list[_Settings]) -> bool:
+    return any(each.get("visible") or _has_question(each.get("controls", [])) for each in controls)

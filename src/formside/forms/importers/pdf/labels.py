@@ -33,7 +33,7 @@ class FieldLabel(NamedTuple):
         return bool(self.text)
 
 
-class Surroundings:
+class PageText:
     """The text of a page, as it lies around the page's widgets."""
 
     def __init__(self, phrases: Sequence[Phrase], widgets: Sequence[Widget]) -> None:
@@ -49,24 +49,24 @@ class Surroundings:
     def label_line(self, widget: Widget) -> FieldLabel:
         """Label a field by the words that are on its own line, or in the caption under it."""
         captions = tuple(self._captions[each] for each in self._list_captions(widget))
-        caption = ", ".join(tidy(each.text) for each in captions)
+        caption = ", ".join(tidy_label(each.text) for each in captions)
         left = self.find_left(widget.box)
         if left and captions:
             adds_to_left = len(captions) > 1 or not captions[0].text[0].isupper() or left.text.endswith(":")
             if adds_to_left and has_words(left.text):
-                return FieldLabel(f"{tidy(left.text)} ({caption})", (left, *captions))
+                return FieldLabel(f"{tidy_label(left.text)} ({caption})", (left, *captions))
         if captions:
             return FieldLabel(caption, captions)
         if inside := [each for each in self._running if widget.box.holds(each.box.x, each.box.y)]:
-            return label_with(left if left and left.text.endswith(":") else inside[0])
+            return make_label(left if left and left.text.endswith(":") else inside[0])
         if not (left and has_words(left.text)) or self._answers_a_tick_box(left):
             return FieldLabel()
         right = self.find_right(widget.box)
         if right and (hint := _HINT.match(right.text)):
             return FieldLabel(
-                f"{tidy(left.text)} {hint[0]}", (left, right) if len(right.text) < hint.end() + 2 else (left,)
+                f"{tidy_label(left.text)} {hint[0]}", (left, right) if len(right.text) < hint.end() + 2 else (left,)
             )
-        return label_with(left)
+        return make_label(left)
 
     def find_sentence(self, box: Rectangle) -> tuple[Paragraph | None, Paragraph | None]:
         """Find the words that touch a field on either side, as those of a sentence that it is a gap in."""
@@ -116,7 +116,7 @@ class Surroundings:
         gap = next(gaps, None) if len(start.text.split()) <= _FEW_WORDS else None
         rest = self.find_right(gap.box) if gap else None
         goes_on = rest and rest.text[0].islower()
-        return FieldLabel(tidy(f"{start.text} … {rest.text}" if rest and goes_on else start.text), (start,))
+        return FieldLabel(tidy_label(f"{start.text} … {rest.text}" if rest and goes_on else start.text), (start,))
 
     def find_name_after(self, box: Rectangle, above: Paragraph | None) -> Paragraph | None:
         """Find a name that follows its field, as in “___ County”. Words close above the field come first."""
@@ -191,16 +191,16 @@ class Surroundings:
         return any(has_words(each.text) and each.size > above.size + 0.6 for each in before)
 
 
-def label_with(paragraph: Paragraph | None) -> FieldLabel:
+def make_label(paragraph: Paragraph | None) -> FieldLabel:
     """Make a label of a paragraph. Of a long one it takes the last sentence, and the whole is still shown."""
     if not paragraph:
         return FieldLabel()
     last = _SENTENCE_END.split(paragraph.text)[-1]
     is_cut = len(paragraph.text) > _LONG_LABEL and last != paragraph.text and paragraph.text.endswith((":", "?"))
-    return FieldLabel(tidy(last)) if is_cut else FieldLabel(tidy(paragraph.text), (paragraph,))
+    return FieldLabel(tidy_label(last)) if is_cut else FieldLabel(tidy_label(paragraph.text), (paragraph,))
 
 
-def tidy(text: str) -> str:
+def tidy_label(text: str) -> str:
     """Take a label's number away, with the marks that lead to its field."""
     text = re.sub(r"^(\[\s*\]|[\s,.;:)☐☒])+", "", text)
     text = text[mark.end() :] if (mark := LIST_MARK.match(text)) else text
@@ -218,7 +218,7 @@ def read_tooltip(widget: Widget) -> str:
     """Give a field's tooltip, unless it is only what an editor calls a new field."""
     text = " ".join(widget.tooltip.split())
     is_code = " " not in text and (text.islower() or bool(re.search(r"[\d_\[]", text)))
-    return "" if is_code or is_placeholder(text) else tidy(text)
+    return "" if is_code or is_placeholder(text) else tidy_label(text)
 
 
 def is_placeholder(name: str) -> bool:

@@ -14,7 +14,7 @@ from formside.documents.formats import file_error
 from formside.documents.reading import drawings, text_layer
 from formside.documents.reading.images import measure_bounds
 from formside.forms.design.validation import MAX_CONTROLS
-from formside.forms.importers.pdf.labels import Surroundings, has_words
+from formside.forms.importers.pdf.labels import PageText, has_words
 from formside.forms.importers.pdf.order import Placed, sort_for_reading
 from formside.forms.importers.pdf.printed_text import Paragraph, Phrase, read_phrases
 from formside.forms.importers.pdf.questions import Question, find_questions
@@ -47,7 +47,7 @@ class FormPage(NamedTuple):
     has_drawings: bool
 
 
-class _Sheet(NamedTuple):
+class _RawPage(NamedTuple):
     widgets: list[Widget]
     phrases: list[Phrase]
     sideways: list[str]
@@ -57,12 +57,12 @@ class _Sheet(NamedTuple):
 
 
 def read_pages(pdf: pypdfium2.PdfDocument) -> list[FormPage]:
-    sheets = list(_read_sheets(pdf))
-    repeats = Counter(place for sheet in sheets for place in {_place(each) for each in sheet.phrases})
-    return [_arrange(number, sheet, repeats) for number, sheet in enumerate(sheets, 1)]
+    pages = list(_read_raw_pages(pdf))
+    repeats = Counter(place for page in pages for place in {_get_text_and_height(each) for each in page.phrases})
+    return [_arrange(number, page, repeats) for number, page in enumerate(pages, 1)]
 
 
-def _read_sheets(pdf: pypdfium2.PdfDocument) -> Iterator[_Sheet]:
+def _read_raw_pages(pdf: pypdfium2.PdfDocument) -> Iterator[_RawPage]:
     room = MAX_FIELDS
     for page in pdf:
         found = text_layer.read_trusted_words(page)
@@ -75,7 +75,7 @@ def _read_sheets(pdf: pypdfium2.PdfDocument) -> Iterator[_Sheet]:
         phrases, sideways = read_phrases(page, found.turn, shown) if found else ([], [])
         height = page.get_width() if quarter_turns % 2 else page.get_height()
         has_pictures = any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-        yield _Sheet(widgets, phrases, sideways, height, has_pictures, _has_drawings(page))
+        yield _RawPage(widgets, phrases, sideways, height, has_pictures, _has_drawings(page))
 
 
 def _has_drawings(page: pypdfium2.PdfPage) -> bool:
@@ -105,21 +105,21 @@ def _is_drawing(path: pypdfium2.PdfObject) -> bool:
     return False
 
 
-def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> FormPage:
-    footer = _find_footer(sheet, repeats)
-    fields = [each for each in sheet.widgets if each.kind != "button"]
+def _arrange(number: int, page: _RawPage, repeats: Counter[tuple[str, int]]) -> FormPage:
+    footer = _find_footer(page, repeats)
+    fields = [each for each in page.widgets if each.kind != "button"]
     unseen = [each for each in fields if each.is_hidden or _is_named_after(each, footer)]
     shown = [each for each in fields if each not in unseen]
-    around = Surroundings([each for each in sheet.phrases if each not in footer], shown)
-    questions = find_questions(shown, around)
+    page_text = PageText([each for each in page.phrases if each not in footer], shown)
+    questions = find_questions(shown, page_text)
     used = {source for question in questions for label in question.labels for source in label.sources}
-    usual_size = median([each.size for each in sheet.phrases for _letter in each.text] or [0])
+    usual_size = median([each.size for each in page.phrases for _letter in each.text] or [0])
     placed: list[Placed[Question | PrintedHeading | Paragraph]] = [
         Placed(each, each.first.box, each.box, each.label.text, each.first.position, is_cell=bool(each.row))
         for each in questions
     ]
     left_out, printed_fields = [], []
-    for paragraph in (each for each in around.paragraphs if each not in used):
+    for paragraph in (each for each in page_text.paragraphs if each not in used):
         start, text = paragraph.lines[0].box, paragraph.text
         if paragraph.has_printed_field:
             printed_fields.append(text)
@@ -134,28 +134,29 @@ def _arrange(number: int, sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> F
     return FormPage(
         number,
         list(sort_for_reading(placed)),
-        text=" ".join(each.text for each in sheet.phrases),
-        left_out=left_out + [each.text for each in footer] + sheet.sideways,
+        text=" ".join(each.text for each in page.phrases),
+        left_out=left_out + [each.text for each in footer] + page.sideways,
         printed_fields=printed_fields,
-        buttons=[each for each in sheet.widgets if each.kind == "button"],
+        buttons=[each for each in page.widgets if each.kind == "button"],
         unseen=unseen,
-        has_pictures=sheet.has_pictures,
-        has_drawings=sheet.has_drawings,
+        has_pictures=page.has_pictures,
+        has_drawings=page.has_drawings,
     )
 
 
-def _place(phrase: Phrase) -> tuple[str, int]:
+def _get_text_and_height(phrase: Phrase) -> tuple[str, int]:
     return re.sub(r"\d+", "", phrase.text), round(phrase.box.y / 10)
 
 
-def _find_footer(sheet: _Sheet, repeats: Counter[tuple[str, int]]) -> list[Phrase]:
+def _find_footer(page: _RawPage, repeats: Counter[tuple[str, int]]) -> list[Phrase]:
     """Find the foot of a page: all from its number down, or from what other pages have in the same place."""
-    low = [each for each in sheet.phrases if each.box.top > (1 - _MARGIN) * sheet.height]
-    lowest_field = max((each.box.y for each in sheet.widgets), default=0)
+    low = [each for each in page.phrases if each.box.top > (1 - _MARGIN) * page.height]
+    lowest_field = max((each.box.y for each in page.widgets), default=0)
     marks = [
         each.box.top
         for each in low
-        if _PAGE_NUMBER.fullmatch(each.text) or (repeats[_place(each)] > 1 and each.box.top > lowest_field + 25)
+        if _PAGE_NUMBER.fullmatch(each.text)
+        or (repeats[_get_text_and_height(each)] > 1 and each.box.top > lowest_field + 25)
     ]
     return [each for each in low if marks and each.box.y > min(marks) and each.box.y > lowest_field]
 

@@ -65,7 +65,7 @@ def read_phrases(page: pypdfium2.PdfPage, turn: float, widgets: Sequence[Widget]
         each._replace(left=each.left + width / 2, right=each.right + width / 2, baseline=each.baseline + height / 2)
         for each in by_angle.pop(turn, [])
     ]
-    sideways = [_spell(line) for slanted in by_angle.values() for line in _split_into_lines(slanted)]
+    sideways = [_join_glyphs(line) for slanted in by_angle.values() for line in _split_into_lines(slanted)]
     phrases = []
     for line in _split_into_lines(glyphs):
         extent = _enclose_glyphs(line)
@@ -73,7 +73,7 @@ def read_phrases(page: pypdfium2.PdfPage, turn: float, widgets: Sequence[Widget]
         level = [each for each in near if each.box.top - 2 <= extent.y <= each.box.bottom + 2]
         for run in _split_into_runs(list(_drop_field_marks(line, level)), level, near):
             is_bold = all(text_layer.is_bold(layer, each.position) for each in (run[0], run[len(run) // 2]))
-            phrases.append(Phrase(_spell(run), _enclose_glyphs(run), max(each.size for each in run), is_bold))
+            phrases.append(Phrase(_join_glyphs(run), _enclose_glyphs(run), max(each.size for each in run), is_bold))
     return [each for each in phrases if re.search(r"[^\W_]|___", each.text)], sideways
 
 
@@ -118,7 +118,7 @@ def _split_into_runs(line: list[Glyph], level: Sequence[Widget], near: Sequence[
         gap = (glyph.left - last.right) / max(glyph.size, last.size)
         is_parted = gap > 0.6 and any(last.left < each.box.x < glyph.right for each in level)
         begins_column = gap > 0.7 and any(abs(each.box.left - glyph.left) < 4 for each in near)
-        is_indented = gap < 4 and len(run) < 6 and LIST_MARK.fullmatch(_spell(run))
+        is_indented = gap < 4 and len(run) < 6 and LIST_MARK.fullmatch(_join_glyphs(run))
         if is_parted or ((gap > _WIDEST_SPACE or begins_column) and not is_indented):
             yield run
             run = []
@@ -127,7 +127,7 @@ def _split_into_runs(line: list[Glyph], level: Sequence[Widget], near: Sequence[
         yield run
 
 
-def _spell(run: Sequence[Glyph]) -> str:
+def _join_glyphs(run: Sequence[Glyph]) -> str:
     rest = (
         " " * (glyph.after_space or glyph.left - last.right > 0.2 * glyph.size) + glyph.text
         for last, glyph in pairwise(run)

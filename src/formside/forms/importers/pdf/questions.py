@@ -10,12 +10,12 @@ from formside.forms.importers.pdf.boxes import TALL, Rectangle, enclose
 from formside.forms.importers.pdf.labels import (
     YES_AND_NO,
     FieldLabel,
-    Surroundings,
+    PageText,
     has_words,
     is_placeholder,
-    label_with,
+    make_label,
     read_tooltip,
-    tidy,
+    tidy_label,
 )
 from formside.forms.importers.pdf.order import split_into_rows
 from formside.forms.importers.pdf.widgets import Widget
@@ -34,9 +34,8 @@ class Question:
     options: list[FieldLabel] = field(default_factory=list)  # of a choice among tick boxes: one for each widget
     takes_one: bool = False  # of those options
     row: int = 0  # in a table, from 1
-    sentence: FieldLabel = field(
-        default_factory=FieldLabel
-    )  # that it is a gap in, where its label does not say all of that
+    # The sentence that it is a gap in, if its label does not say all of that.
+    sentence: FieldLabel = field(default_factory=FieldLabel)
 
     @property
     def first(self) -> Widget:
@@ -53,14 +52,14 @@ class Question:
         return enclose([*(each.box for each in self.widgets), *words])
 
 
-def find_questions(widgets: Sequence[Widget], around: Surroundings) -> list[Question]:
+def find_questions(widgets: Sequence[Widget], page_text: PageText) -> list[Question]:
     rows = split_into_rows(widgets, lambda each: each.box)
-    choices = list(_find_choices([[each for each in row if each.is_tick_box] for row in rows], around))
+    choices = list(_find_choices([[each for each in row if each.is_tick_box] for row in rows], page_text))
     blanks = [each for row in rows for each in row if not each.is_tick_box]
-    questions = [*choices, *_find_blanks(blanks, around)]
+    questions = [*choices, *_find_blanks(blanks, page_text)]
     labelling = {source for question in questions for label in question.labels for source in label.sources}
     for question in questions[len(choices) :]:
-        left, right = around.find_sentence(question.first.box)
+        left, right = page_text.find_sentence(question.first.box)
         spare = tuple(each for each in (left, right) if each and each not in labelling and not each.has_printed_field)
         if any(has_words(each.text) for each in spare):
             text = f"{left.text if left else ''} … {right.text if right in spare and right else ''}"
@@ -68,15 +67,15 @@ def find_questions(widgets: Sequence[Widget], around: Surroundings) -> list[Ques
     return questions
 
 
-def _find_blanks(widgets: Sequence[Widget], around: Surroundings) -> list[Question]:
+def _find_blanks(widgets: Sequence[Widget], page_text: PageText) -> list[Question]:
     """Label the fields that are not tick boxes, from the top down."""
     questions: dict[Widget, Question] = {}
     headers: dict[Question, str] = {}  # of those that are labelled from above, and so may head a column
-    labels = {each: around.label_line(each) for each in widgets}
+    labels = {each: page_text.label_line(each) for each in widgets}
     for widget, label in labels.items():
         upper = next((each for each in reversed(questions) if _is_right_under(widget, each)), None)
         previous = questions[upper] if upper else None
-        above, is_in_table = around.find_above(widget.box), _is_in_table(widget, labels)
+        above, is_in_table = page_text.find_above(widget.box), _is_in_table(widget, labels)
         if above and any(above in each.label.sources for each in questions.values() if each not in headers):
             above = None  # they are another field's words
         question = Question([widget], label)
@@ -86,29 +85,29 @@ def _find_blanks(widgets: Sequence[Widget], around: Surroundings) -> list[Questi
         elif previous and not above and _is_next_line(question, previous):
             previous.widgets.append(widget)
             previous.label, question = previous.label or label, previous
-        elif not (label or read_tooltip(widget)) and (name := around.find_name_after(widget.box, above)):
-            question.label = label_with(name)
+        elif not (label or read_tooltip(widget)) and (name := page_text.find_name_after(widget.box, above)):
+            question.label = make_label(name)
         elif above and not label:
-            question.label = label_with(above)
+            question.label = make_label(above)
             headers[question] = question.label.text
         elif above and is_in_table and above.box.width < widget.box.width + 10:
-            headers[question] = tidy(above.text)  # the first cell of a table whose rows have labels
+            headers[question] = tidy_label(above.text)  # the first cell of a table whose rows have labels
         questions[widget] = question
     found = list(dict.fromkeys(questions.values()))
     for question in found:
         if question.row:
-            question.label = _label_cell(question, headers[question], widgets, around)
+            question.label = _label_cell(question, headers[question], widgets, page_text)
     return found
 
 
-def _label_cell(cell: Question, header: str, widgets: Sequence[Widget], around: Surroundings) -> FieldLabel:
+def _label_cell(cell: Question, header: str, widgets: Sequence[Widget], page_text: PageText) -> FieldLabel:
     """Label a table's cell by its column, and by its row's label or number."""
     box = cell.first.box
     first = min((each.box for each in widgets if each.box.is_level_with(box)), key=lambda each: each.left)
-    above = around.find_above(box) if cell.row == 1 else None
+    above = page_text.find_above(box) if cell.row == 1 else None
     sources = (above,) if above else ()
-    if left := around.find_left(first):
-        return FieldLabel(f"{tidy(left.text)}: {header}", (*sources, left) if box == first else sources)
+    if left := page_text.find_left(first):
+        return FieldLabel(f"{tidy_label(left.text)}: {header}", (*sources, left) if box == first else sources)
     return FieldLabel(_("%(column)s (row %(number)d)", column=header, number=cell.row), sources)
 
 
@@ -142,8 +141,8 @@ def _strip_number(name: str) -> str:
     return re.sub(r"[\W\d_]+", "", name)
 
 
-def _find_choices(rows: list[list[Widget]], around: Surroundings) -> Iterator[Question]:
-    labels = {box: label for row in rows for box, label in zip(row, _label_boxes(row, around), strict=True)}
+def _find_choices(rows: list[list[Widget]], page_text: PageText) -> Iterator[Question]:
+    labels = {box: label for row in rows for box, label in zip(row, _label_boxes(row, page_text), strict=True)}
     by_field = defaultdict(list)
     for box in labels:
         by_field[box.name].append(box)
@@ -151,19 +150,19 @@ def _find_choices(rows: list[list[Widget]], around: Surroundings) -> Iterator[Qu
     for boxes in by_field.values():
         if len({each.export_value for each in boxes}) > 1:  # one field holds one value, whatever its boxes look like
             options = [labels[each] for each in boxes]
-            yield Question(boxes, _label_choice(boxes, labels, around), options, takes_one=True)
+            yield Question(boxes, _label_choice(boxes, labels, page_text), options, takes_one=True)
         else:
             single += boxes
-    for run in _split_into_runs([each for each in labels if each in single], labels, around):
+    for run in _split_into_runs([each for each in labels if each in single], labels, page_text):
         options = [labels[each] for each in run]
         are_options = len(run) > 1 and all(0 < len(each.text) <= LONGEST_OPTION for each in options)
-        label = _label_choice(run, labels, around) if are_options else FieldLabel()
+        label = _label_choice(run, labels, page_text) if are_options else FieldLabel()
         asked = label.sources[0] if label.sources else None
         is_beside = asked and asked.lines[-1].box.is_level_with(run[0].box)
         if _are_yes_and_no([each.text for each in options]):
             start, _space, first = options[0].text.rpartition(" ")
             if start:  # as in “Own a car? Yes ☐ No ☐”
-                label, options[0] = FieldLabel(tidy(start), options[0].sources), FieldLabel(first)
+                label, options[0] = FieldLabel(tidy_label(start), options[0].sources), FieldLabel(first)
             yield Question(run, label, options, takes_one=True)
         elif label and (is_beside or not asked or _ASKS.search(asked.text)):
             yield Question(run, label, options, takes_one=bool(_ASKS_FOR_ONE.search(label.text)))
@@ -176,34 +175,34 @@ def _are_yes_and_no(texts: list[str]) -> bool:
     return len(texts) == 2 and {texts[0].rpartition(" ")[2].casefold(), texts[1].casefold()} in YES_AND_NO
 
 
-def _label_boxes(row: list[Widget], around: Surroundings) -> list[FieldLabel]:
+def _label_boxes(row: list[Widget], page_text: PageText) -> list[FieldLabel]:
     """Label a row of tick boxes by the words after each, or before each, or else by their columns' headings."""
-    after, before = ([find(each.box) for each in row] for find in (around.find_right, around.find_left))
+    after, before = ([find(each.box) for each in row] for find in (page_text.find_right, page_text.find_left))
     answer_after, answer_before = (_are_yes_and_no([each.text for each in side if each]) for side in (after, before))
     if all(before) and (not all(after) or (answer_before and not answer_after)):
         found = before
     elif len(row) > 1 and not any(after[:-1]):
-        found = [around.find_header(each.box) for each in row]
+        found = [page_text.find_header(each.box) for each in row]
     else:
         found = [each or (None if any(after) else left) for each, left in zip(after, before, strict=True)]
-    return [around.complete(each) if each else FieldLabel() for each in found]
+    return [page_text.complete(each) if each else FieldLabel() for each in found]
 
 
-def _label_choice(boxes: list[Widget], labels: dict[Widget, FieldLabel], around: Surroundings) -> FieldLabel:
+def _label_choice(boxes: list[Widget], labels: dict[Widget, FieldLabel], page_text: PageText) -> FieldLabel:
     """Find the question that some boxes answer, before the first or above it."""
     taken = {source for label in labels.values() for source in label.sources}
     first = boxes[0].box
     start = enclose([first, *(each.lines[0].box for each in labels[boxes[0]].sources if each.box.is_level_with(first))])
-    candidates = (around.find_left(start), around.find_above(start._replace(right=start.right + 40)))
-    return label_with(next((each for each in candidates if each and each not in taken), None))
+    candidates = (page_text.find_left(start), page_text.find_above(start._replace(right=start.right + 40)))
+    return make_label(next((each for each in candidates if each and each not in taken), None))
 
 
-def _split_into_runs(boxes: list[Widget], labels: dict[Widget, FieldLabel], around: Surroundings) -> list[list[Widget]]:
+def _split_into_runs(boxes: list[Widget], labels: dict[Widget, FieldLabel], page_text: PageText) -> list[list[Widget]]:
     """Gather the boxes that follow each other along a line or down a list, with no question between."""
     runs: list[list[Widget]] = []
     taken = {source for label in labels.values() for source in label.sources}
     for box in boxes:
-        left = around.find_left(box.box)
+        left = page_text.find_left(box.box)
         open_runs = reversed(runs) if not left or left in taken else ()
         if run := next((each for each in open_runs if _follows(box, each, labels)), None):
             run.append(box)

@@ -134,7 +134,7 @@ class QuestionReader:
             sketch.put("autocomplete", source.take(key), key)
 
     def _read_boolean(self, sketch: Sketch) -> None:
-        """Yes or no is a choice, since it can be left unanswered, and "no" answers a required one."""
+        """Read a yes or no as a radio, since it can be left unanswered, and "no" answers a required one."""
         source, sketch.kind = sketch.source, "radio"
         answers = []
         for key, value, label in (("True", True, _("Yes")), ("False", False, _("No"))):

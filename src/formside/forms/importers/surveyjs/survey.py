@@ -74,7 +74,7 @@ class _SurveyReader:
             sketch.rules.append(Rule("visible", source.path, text, partial(_translate_condition, text, sketch)))
 
     def _read_calculated_value(self, form: Sketch, source: SourceObject) -> None:
-        """Rules that read it work it out in place, so it becomes no control."""
+        """Read a calculated value. Rules that use it get its expression, so it needs no control."""
         sketch = form.add(CALCULATED, source, source.get_text("name"))
         sketch.settings["visible"], sketch.keeps_value = False, True
         sketch.is_left_out = not source.get_flag("includeIntoResult")

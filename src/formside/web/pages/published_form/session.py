@@ -305,7 +305,7 @@ def _get_form_state(connection: Connection, session: FormSession, fields: FormFi
     if form_state and form_state.id == state_id:
         return form, form_state
     if form.version:
-        choosing.enter_language(versions.get_definition(connection, form, form.version), session.languages)
+        choosing.switch_language(versions.get_definition(connection, form, form.version), session.languages)
     if session.corrects:
         if submissions.get(connection, form, session.corrects).submission.state != "returned":
             detail = _("A correction has already been sent. Later changes on this page were not.")
