@@ -7,7 +7,10 @@ import subprocess
 import pytest
 
 from formside.settings import ASSETS_ROOT
+from formside.web.joined_modules import join_modules
 from support import missing
+
+CHAT_WINDOW = ASSETS_ROOT / "widget/formside-chat.js"
 
 # With the parser that Node.js itself carries.
 PARSE_EACH = """
@@ -32,11 +35,27 @@ def test_the_modules_that_other_sites_load_are_minified_and_mean_the_same(server
     ]
     always = len(paths)
     paths += [*ASSETS_ROOT.glob("static/js/*.js"), *ASSETS_ROOT.glob("static/js/*-form/*.js")]
-    sources = [path.read_text() for path in paths]
+    sources = [join_modules(path, paths) if path == CHAT_WINDOW else path.read_text() for path in paths]
     served = [server.anonymous().get(f"/{path.relative_to(ASSETS_ROOT)}").text for path in paths]
     assert all(len(small) < len(source) for small, source in zip(served[:always], sources, strict=False))
     trees = zip(paths, parse_each(served), parse_each(sources), strict=True)
     assert [path.name for path, small, source in trees if small != source] == []
+
+
+def test_a_script_is_joined_with_the_modules_that_no_other_file_imports(tmp_path):
+    scripts = {
+        "entry.js": 'import { a } from "./own.js";\nimport { b, c } from "./shared.js";\nimport("./late.js");',
+        "own.js": 'import { b, d } from "./shared.js";\nimport { e } from "./also-late.js";\nexport const a = b;',
+        "late.js": 'import("../widget/also-late.js");',
+    }
+    for name, source in scripts.items():
+        (tmp_path / name).write_text(source)
+    assert list(filter(None, join_modules(tmp_path / "entry.js", tmp_path.iterdir()).splitlines())) == [
+        'import { b, c, d } from "./shared.js";',
+        'import { e } from "./also-late.js";',
+        "export const a = b;",
+        'import("./late.js");',
+    ]
 
 
 def test_a_style_sheet_is_served_with_what_it_imports(server):

@@ -23,12 +23,14 @@ from formside.problems import NotFound
 from formside.settings import ASSETS_ROOT
 from formside.web.auth import ANYONE
 from formside.web.dependencies import PathParam, Request
+from formside.web.joined_modules import join_modules
 
 _SHORT_CACHE = CacheControlHeader(max_age=300)
 
 _FOLDERS = ("static", "widget")
 _PARTS = {"window": "widget/*.js", "extras": "widget/extras/*.js", "form": "widget/form/*.js"}
 _MINIFIED = (*_PARTS.values(), "static/js/*.js", "static/js/*-form/*.js")  # all that other sites load
+_CHAT_WINDOW = ASSETS_ROOT / "widget" / "formside-chat.js"
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 _NESTED_TEMPLATE = re.compile(r"\$\{[^}]*`")  # which the minifier does not understand
@@ -104,13 +106,17 @@ def _find_sources() -> dict[str, Path]:
 @cache
 def _load_source(path: Path) -> tuple[str, str]:
     """Give a script or a style sheet as it is served, and its ETag."""
-    source = path.read_text("utf-8")
+    source = join_modules(path, _list_own_scripts()) if path == _CHAT_WINDOW else path.read_text("utf-8")
     if path.suffix == ".css":
         source = _CSS_IMPORT.sub(lambda found: _read_imported(path, found[1]), source)
         source = _CSS_SPACE.sub("", _CSS_COMMENT.sub("", source))
     elif any(map(path.match, _MINIFIED)) and not _NESTED_TEMPLATE.search(source):
         source = rjsmin.jsmin(source)
     return source, serialization.etag(source)
+
+
+def _list_own_scripts() -> list[Path]:
+    return [path for address, path in _find_sources().items() if path.suffix == ".js" and "/vendor/" not in address]
 
 
 def _read_imported(importer: Path, name: str) -> str:
