@@ -130,7 +130,7 @@ def test_the_proxy_gets_the_address_that_was_checked_and_no_name_that_could_not_
         return real("127.0.0.1", *arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    monkeypatch.setattr(outbound, "is_public", lambda address: str(address) == "127.0.0.1")
+    monkeypatch.setattr(outbound.addresses, "is_public", lambda address: str(address) == "127.0.0.1")
     site = Site()
     site.serve("/", "Hello")
     assert fetch(f"http://news.localhost:{site.port}/", allow_private=False) == "Hello"

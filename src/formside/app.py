@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from litestar import Litestar
 from litestar.config.compression import CompressionConfig
 from litestar.datastructures import State
+from litestar.plugins import PluginProtocol
 
 from formside.accounts.workspaces import DEFAULT_WORKSPACE
 from formside.checks.suite_runs import SuiteRunner
@@ -15,6 +16,13 @@ from formside.providers import store as providers
 from formside.telemetry import metrics
 from formside.web import api, assets, auth, dependencies, designer, error_brand, errors, pages
 from formside.web.middleware import add_request_middleware
+
+
+class _App(Litestar):
+    @staticmethod
+    def _get_default_plugins(plugins: list[PluginProtocol]) -> list[PluginProtocol]:
+        """Add none. Litestar would import Pydantic and attrs for theirs, only because the SDKs install them."""
+        return plugins
 
 
 def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar:
@@ -30,7 +38,7 @@ def create_app(installation: Installation, *, warm_up: bool = False) -> Litestar
             yield
         db.close()
 
-    app = Litestar(
+    app = _App(
         [api.ROUTER, *pages.ROUTES, *designer.ROUTES, *assets.ROUTES],
         state=State(
             {

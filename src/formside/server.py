@@ -36,7 +36,8 @@ UNSENT_BYTES = 128 * 1024  # in the kernel, for each client. With its own megaby
 
 def serve(settings: Settings, host: str, port: int, *, demo: bool, workers: int) -> None:
     logs.set_up(settings)
-    outbound.load_ssl_context(settings.network)  # so that a bad file stops the start with its cause
+    if settings.network.certificate_file:
+        outbound.load_ssl_context(settings.network)  # so that a bad file stops the start with its cause
     listener = _listen(host, port)  # first, so that a second server touches nothing of the one that is running
     installation = open_installation(settings)
     if installation.db.is_sqlite and workers > 1:

@@ -6,8 +6,9 @@ from unittest.mock import patch
 import httpx2
 
 from formside import cli, outbound
+from formside.outbound.transport import AiohttpTransport
 
-send = outbound._Transport.handle_async_request
+send = AiohttpTransport.handle_async_request
 
 
 async def send_if_allowed(transport, request):
@@ -18,7 +19,7 @@ async def send_if_allowed(transport, request):
 
 if __name__ == "__main__":
     with (
-        patch.object(outbound._Transport, "handle_async_request", send_if_allowed),
+        patch.object(AiohttpTransport, "handle_async_request", send_if_allowed),
         patch("formside.tools.mcp.transports.Transport.open", side_effect=OSError("confined")),
         patch("formside.providers.builtin.supervisor._spawn", side_effect=OSError("confined")),
     ):

@@ -1,13 +1,9 @@
-"""Migrates the schema with Alembic."""
+"""Migrates the schema with Alembic, which is imported only if there is something to migrate."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.util import CommandError
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect, text
 
 from formside.problems import Problem
 
@@ -16,7 +12,15 @@ SCRIPTS = Path(__file__).with_name("migrations")
 
 def current_revisions(connection: Connection) -> tuple[str, ...]:
     """Return the schema's revisions, of which there are none if the database is not Formside's."""
-    return MigrationContext.configure(connection).get_current_heads()
+    if not inspect(connection).has_table("alembic_version"):
+        return ()
+    return tuple(connection.scalars(text("SELECT version_num FROM alembic_version")))
+
+
+def is_up_to_date(connection: Connection) -> bool:
+    """Whether the schema is at the last revision, whose number begins the name of the last script."""
+    last_script = max(SCRIPTS.glob("versions/*.py"))
+    return current_revisions(connection) == (last_script.stem.partition("_")[0],)
 
 
 def begin_schema_change(connection: Connection) -> None:
@@ -31,6 +35,12 @@ def begin_schema_change(connection: Connection) -> None:
 
 
 def upgrade(connection: Connection, targets: Iterable[str] = ("head",)) -> None:
+    if is_up_to_date(connection):
+        return
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
     try:

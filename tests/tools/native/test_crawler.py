@@ -21,7 +21,7 @@ def call(caller):
 @pytest.fixture
 def public(site, monkeypatch):
     """The site, with its one address counting as public."""
-    monkeypatch.setattr(outbound, "is_public", lambda address: str(address) == "127.0.0.1")
+    monkeypatch.setattr(outbound.addresses, "is_public", lambda address: str(address) == "127.0.0.1")
     return site
 
 

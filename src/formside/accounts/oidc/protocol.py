@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import httpx2
-import jwt
 import msgspec
 from msgspec import Struct, field
 
@@ -132,6 +131,8 @@ async def fetch_claims(client: OidcClient, challenge: Challenge, code: str) -> S
 
 
 def verify_id_token(id_token: str, keys: dict[str, Any], client: OidcClient, challenge: Challenge) -> dict[str, Any]:
+    import jwt  # only single sign-on needs it, and the cryptography that it loads
+
     try:
         key_set, key_id = jwt.PyJWKSet.from_dict(keys), jwt.get_unverified_header(id_token).get("kid")
         claims = jwt.decode(

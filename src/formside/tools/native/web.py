@@ -43,15 +43,14 @@ class _ErrorReply(msgspec.Struct):
 class WebClient:
     def __init__(self) -> None:
         self.parsers = WorkerPool(2, seconds=TIMEOUT_SECONDS)  # a page could keep a parser busy for minutes
-        self._service_client = _create_client(allow_private=True)
-        self._public_client = _create_client(allow_private=False)
+        self._clients: dict[bool, httpx2.AsyncClient] = {}  # by whether they may reach a private address
 
     async def call_service(
         self, service: str, url: str, shape: type[T], parameters: Mapping[str, str | float], **headers: str
     ) -> T:
         async with (
             _limit_time_and_translate_errors(service),
-            self._service_client.stream("GET", url, params=parameters, headers=headers) as response,
+            self._get_client(allow_private=True).stream("GET", url, params=parameters, headers=headers) as response,
         ):
             content = await _read_body(response)
         try:
@@ -77,15 +76,21 @@ class WebClient:
             for _hop in range(1 + MAX_REDIRECTS):
                 if not outbound.parse_origin(url):
                     raise ToolFailure("Only http and https addresses, without a user name, can be fetched.")
-                async with self._public_client.stream("GET", url) as response:
+                async with self._get_client(allow_private=False).stream("GET", url) as response:
                     if not response.next_request:
                         return await _read_page(response)
                     url = str(response.next_request.url)
         raise ToolFailure(f"The address redirects more than {MAX_REDIRECTS} times.")
 
     async def aclose(self) -> None:
-        for each in (self._service_client, self._public_client, self.parsers):
+        for each in self._clients.values():
             await each.aclose()
+        await self.parsers.aclose()
+
+    def _get_client(self, *, allow_private: bool) -> httpx2.AsyncClient:
+        if allow_private not in self._clients:
+            self._clients[allow_private] = _create_client(allow_private=allow_private)
+        return self._clients[allow_private]
 
 
 def _create_client(*, allow_private: bool) -> httpx2.AsyncClient:
