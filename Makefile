@@ -57,6 +57,8 @@ screenshots: setup
 
 benchmark: setup
 	$(BIN)/python benchmarks/forms.py
+	$(BIN)/python benchmarks/submitting.py
+	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/limits.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/masking.py
