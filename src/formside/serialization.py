@@ -23,10 +23,11 @@ from formside.problems import MAX_ERRORS, FieldError, Invalid, Stale
 T = TypeVar("T")
 
 KEY_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+LANGUAGE_PATTERN = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$(?!\n)"
 LanguageTag = Annotated[
     str,
     Meta(
-        pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$(?!\n)",
+        pattern=LANGUAGE_PATTERN,
         description=N_("Write a language such as en or hu."),
     ),
 ]

@@ -27,7 +27,7 @@ from formside.problems import FieldError, Invalid
 MAX_REPAIRS = 25  # rounds of validation. Each finds all wrong settings, but only one circle of rules
 
 _OWNER = re.compile(r"(?:(?:controls|variables)\[\d+\]\.?)*")
-_LANGUAGE = re.compile(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}")
+_LANGUAGE = re.compile(serialization.LANGUAGE_PATTERN)
 _KEYS = {kind: {field.encode_name for field in structs.fields(struct)} for kind, struct in KINDS.items()}
 
 
