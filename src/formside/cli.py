@@ -70,23 +70,18 @@ def token(name: str, role: str, email: str | None, workspace: str) -> None:
 
 @main.command()
 @click.argument("name")
-@click.option("--mail", "by_mail", is_flag=True, help="Queue it as a mail to their address, for the server to send.")
 @_workspace_option
-def invite(name: str, by_mail: bool, workspace: str) -> None:
+def invite(name: str, workspace: str) -> None:
     """Print the path of a one-time link at which NAME sets a password."""
     from formside.accounts import passwords, users
     from formside.audit import admin_log
-    from formside.mail import password_links
 
-    opened = _open_installation(workspace)
-    with opened.db.writing() as connection:
+    with _open_installation(workspace).db.writing() as connection:
         if not (user := users.find_by_username(connection, workspace, name)):
             raise Problem(f"The workspace {workspace} has no user {name}.")
         secret = passwords.issue_link(connection, user)
         admin_log.record_admin_action(connection, admin_log.SystemActor(workspace), "person.invited")
-        if by_mail:
-            password_links.queue_password_link(connection, opened.vault, user, secret)
-    click.echo(f"A mail to {user.email} is in the outbox." if by_mail else f"/invitation/{secret}")
+    click.echo(f"/invitation/{secret}")
 
 
 @main.command()

@@ -12,14 +12,13 @@ import html
 import io
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from babel import Locale, UnknownLocaleError, negotiate_locale
+from babel import Locale, negotiate_locale
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from babel.numbers import format_decimal
@@ -142,7 +141,7 @@ def negotiate_language(accept_language: str) -> None:
     weights = {tag: float(weight or 1) for tag, weight in _LANGUAGE_RANGE.findall(accept_language)}
     tags = sorted(filter(weights.get, weights), key=lambda tag: -weights[tag])
     language = negotiate_locale(tags, load_catalogues(), sep="-", aliases={}) or "en"
-    use_language(language.lower(), _first_known_locale(tags))
+    use_language(language.lower(), language_tags.find_first_locale(tags))
     _wanted.set(tuple(tags))
     _form_language.set(None)
 
@@ -155,7 +154,7 @@ def use_language(language: str, locale: Locale) -> None:
 def prefer_language(tag: str | None) -> None:
     """Follow a user's own language. A browser that is set to it too keeps its region."""
     if tag:
-        chosen, browser = _first_known_locale([tag]), current_locale.get()
+        chosen, browser = language_tags.find_first_locale([tag]), current_locale.get()
         use_language(chosen.language, chosen if chosen.territory or chosen.language != browser.language else browser)
         want_language(tag)
 
@@ -175,13 +174,6 @@ def use_form_language(language: FormLanguage | None) -> None:
 def use_number_locale(locale: str) -> None:
     """Read and write numbers in another locale, but keep the language."""
     use_language(current_language(), Locale.parse(locale))
-
-
-def _first_known_locale(tags: Iterable[str]) -> Locale:
-    for tag in tags:
-        with suppress(ValueError, UnknownLocaleError):
-            return Locale.parse(tag, sep="-")
-    return ENGLISH
 
 
 def format_number(number: float) -> str:

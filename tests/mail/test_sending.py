@@ -8,6 +8,7 @@ import pypdfium2
 import pytest
 from sqlalchemy import update
 
+from formside.accounts import users
 from formside.db import now
 from formside.jobs import queue
 from formside.mail import outbox
@@ -177,7 +178,9 @@ def test_mails_wait_for_a_mail_server_and_only_recent_ones_then_go_out(tmp_path,
             submit(admin, key, email=address)
         assert "No mail server is set" in admin.get(f"/design/{key}?tab=email").text
         assert server.command("token", "ann", "--role", "member", "--email", invited).returncode == 0
-        assert "in the outbox" in server.command("invite", "ann", "--mail").stdout
+        with server.db.reading() as connection:
+            ann = users.find_by_username(connection, "default", "ann")
+        assert admin.post(f"/admin/people/{ann.id}/invitation-mail").is_success
         assert [each.state for each in list_mails(server)] == ["waiting"] * 3
         with server.db.writing() as connection:
             connection.execute(update(outbox.mails).filter_by(recipient=old).values(queued=now() - timedelta(days=4)))
