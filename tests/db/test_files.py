@@ -12,13 +12,13 @@ import pytest
 from sqlalchemy import func, select, text
 
 import formside.app  # noqa: F401  (defines every table)
-from formside.db import Database, files, migrate
+from formside.db import Database, files
 from formside.documents import store as documents
 from formside.documents.file_type import FileType
 from formside.ops import backup, installation
 from formside.problems import NotFound, Problem
 from formside.settings import Settings
-from releases import HERE, unpack
+from releases import HERE, load_unmigrated
 from support.disk import read_folder
 
 PDF = FileType("application/pdf", 1)
@@ -60,13 +60,7 @@ def test_a_file_comes_back_whole_and_ends_when_it_is_deleted(own_server):
 def test_the_first_releases_files_are_moved_in_little_memory_and_after_a_cut(own_server, tmp_path):
     settings, content = Settings.from_environment(own_server.environment), random.Random(1).randbytes(LARGE)
     with closing(Database(settings.database_url)) as db:
-        if db.is_sqlite:
-            unpack(HERE / "1.0.0", settings.data)
-        else:
-            with pytest.MonkeyPatch.context() as patch:  # which leaves it at the backup's schema
-                upgrade = migrate.upgrade
-                patch.setattr(migrate, "upgrade", lambda connection, targets=(): upgrade(connection, targets))
-                backup.restore(settings, HERE / "1.0.0" / "backup.zip")
+        load_unmigrated(HERE / "1.0.0", settings)
         with db.writing() as connection:
             add_file = "INSERT INTO tool_files SELECT 'drawn', min(id), 'a.png', 'image/png', :c FROM conversations"
             connection.execute(text(add_file), {"c": b"A tool's file"})

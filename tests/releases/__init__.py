@@ -2,12 +2,16 @@
 
 import gzip
 import re
+import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 
 from formside import cli, settings
+from formside.db import migrate
 from formside.expressions import FUNCTIONS
+from formside.ops import backup
 from formside.tools import native
 
 HERE = Path(__file__).parent
@@ -18,6 +22,19 @@ PASSWORD = "the password of the kept releases"
 def unpack(release, data_folder):
     data_folder.mkdir()
     (data_folder / "formside.db").write_bytes(gzip.decompress((release / "formside.db.gz").read_bytes()))
+    if (stored_files := release / "formside-files.zip").exists():  # in 1.0.0, files were in their rows
+        shutil.unpack_archive(stored_files, data_folder / "formside-files")
+
+
+def load_unmigrated(release, settings):
+    """Give an empty installation the release's data at the release's schema, as if that release had just stopped."""
+    if settings.database_url.startswith("sqlite"):
+        unpack(release, settings.data)
+        return
+    upgrade = migrate.upgrade
+    # A restore builds the backup's schema and fills it. Its last step, which names no target, would migrate it.
+    with patch.object(migrate, "upgrade", lambda connection, targets=(): upgrade(connection, targets)):
+        backup.restore(settings, release / "backup.zip")
 
 
 def promised_names():

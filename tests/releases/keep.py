@@ -3,23 +3,43 @@
 import gzip
 import json
 import os
+import shutil
 import sqlite3
 import sys
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from PIL import Image
+from sqlalchemy import or_, select
 
+import formside.app  # noqa: F401  (defines every table)
 from formside.accounts import tokens
-from releases import HERE, PASSWORD, SECRET_KEY, promised_names
-from support import pages
+from formside.db import files, metadata, now
+from formside.jobs.queue import jobs
+from releases import HERE, PASSWORD, SECRET_KEY, claims, promised_names
+from support import eventually, pages
+from support.embeddings import EmbeddingProvider
 from support.identity import IdentityProvider
+from support.mail import MailServer
 from support.mcp import Desk
 from support.provider import DONE, Refusal, ScriptedProvider, calls, delta, finish, says
 from support.server import Conversation, Server
+from support.webhooks import Receiver
 
+MAY_STAY_EMPTY = {
+    "file_chunks",  # filled only on PostgreSQL
+    "check_rounds",  # filled only while checks run
+    "mcp_oauth_values",  # tokens, which an MCP server gives again
+}
+# What an administrator reads. No reply may depend on the day on which it is asked for.
+SHARED = """
+    providers mcp-servers globals option-lists processes cases collections collections/policies/records ai-agent brand
+    webhooks inbox audit?q=giraffe forms forms/invoice forms/invoice/submissions forms/claim forms/claim/policy
+    forms/claim/submissions forms/claim/submissions.csv forms/poll/submissions?min.age=49&sort=age
+"""
 CASE = {
     "title": "Late delivery",
     "status": "Open",
@@ -144,31 +164,37 @@ def replies(client, paths):
     return {"token": client.headers["Authorization"].split()[1], "username": client.user.username, "replies": texts}
 
 
-def keep(folder, server, provider, desk):
+def wait_for_jobs(server):
+    def is_idle():
+        with server.db.reading() as connection:
+            due = or_(jobs.c.due <= now(), jobs.c.worker.is_not(None), jobs.c.failures > 0)
+            return not connection.execute(select(jobs).where(due)).first()
+
+    eventually(is_idle, timeout=120)
+
+
+def keep(folder, server, provider, desk, receiver, embeddings):
     admin, member = server.client("admin", "Ada"), server.client("member", "Bob")
     agent = configure(admin, provider, desk)
     administer(server, admin, member)
     own = chat_and_submit(member, provider, agent)
     admit_and_erase_guests(server, admin)
     assert server.command("check", "invoice").returncode == 0
+    claims.publish_claim(admin, receiver)
+    own_claim, reviewed = claims.review_claims(server, admin, member, provider)
+    claims.fill_poll(admin)
+    claims.design(admin, provider)
+    claims.embed(admin, embeddings)
+    wait_for_jobs(server)
 
-    shared = [
-        "providers",
-        "mcp-servers",
-        "globals",
-        "processes",
-        "cases",
-        "collections",
-        "collections/policies/records",
-    ]
-    shared += ["ai-agent", "forms", "forms/invoice", "forms/invoice/submissions", "audit?q=giraffe"]
-    said = [replies(member, own), replies(admin, [f"/api/{path}" for path in shared])]
+    said = [replies(member, own + own_claim), replies(admin, [f"/api/{path}" for path in SHARED.split()] + reviewed)]
     folder.mkdir()
     for name, content in {
         "replies.json": json.dumps(said, indent=1, ensure_ascii=False).encode(),
         "names.txt": "\n".join([*promised_names(), ""]).encode(),
         "openapi.json": admin.get("/api/openapi.json").content,
         "form.json": admin.get("/api/forms/invoice/export").content,
+        "form-claim.json": admin.get("/api/forms/claim/export").content,
         "checkpoint.json": admin.get("/api/audit/checkpoint").content,
         "audit.pem": admin.get("/api/audit/key").content,
     }.items():
@@ -176,18 +202,39 @@ def keep(folder, server, provider, desk):
     server.stop()
     assert server.command("audit", "export", str(folder / "audit.jsonl")).returncode == 0
     assert server.command("backup", str(folder / "backup.zip")).returncode == 0
+    keep_database(folder, server)
+
+
+def keep_database(folder, server):
+    with server.db.reading() as connection:
+        empty = {name for name, table in metadata.tables.items() if not connection.execute(table.select()).first()}
+    assert empty <= MAY_STAY_EMPTY, f"Make keep.py store something in {', '.join(sorted(empty - MAY_STAY_EMPTY))}."
     with closing(sqlite3.connect(server.db.url.database)) as database:
         database.execute("VACUUM INTO ?", [str(copy := server.folder / "copy")])
     (folder / "formside.db.gz").write_bytes(gzip.compress(copy.read_bytes()))
+    with ZipFile(folder / "formside-files.zip", "w", ZIP_DEFLATED) as archive:
+        for name in sorted(files.list_folder(server.db.url)):
+            archive.write(files.get_folder(server.db.url) / name, name)
+
+
+def main():
+    if (release := HERE / version("formside")).exists():
+        sys.exit(f"{release.name} is released already. Raise the version in pyproject.toml, and run `make setup`.")
+    os.environ["AUTHLIB_INSECURE_TRANSPORT"] = "1"
+    with (
+        TemporaryDirectory() as scratch,
+        Desk() as desk,
+        Receiver() as receiver,
+        EmbeddingProvider() as embeddings,
+        MailServer() as mail,
+    ):
+        server = Server(Path(scratch), FORMSIDE_SECRET_KEY=SECRET_KEY, **mail.settings()).start()
+        try:
+            keep(kept := Path(scratch) / "kept", server, ScriptedProvider(), desk, receiver, embeddings)
+        finally:
+            server.stop()
+        shutil.move(kept, release)  # only now, so that a failure leaves no half of a release
 
 
 if __name__ == "__main__":
-    if (release := HERE / version("formside")).exists():
-        sys.exit(f"{release.name} is released already. Raise the version in pyproject.toml first.")
-    os.environ["AUTHLIB_INSECURE_TRANSPORT"] = "1"
-    with TemporaryDirectory() as scratch, Desk() as tools:
-        installation = Server(Path(scratch), FORMSIDE_SECRET_KEY=SECRET_KEY).start()
-        try:
-            keep(release, installation, ScriptedProvider(), tools)
-        finally:
-            installation.stop()
+    main()
