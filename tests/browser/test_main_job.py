@@ -1,11 +1,13 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from support.browser import Designer
 from support.server import SMALL_MODEL, Server
 
 
+@pytest.mark.model
 def test_from_the_first_start_to_the_audit_log_with_the_real_model(visit, tmp_path):
     server = Server(tmp_path).start()
     try:
