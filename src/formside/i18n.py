@@ -113,6 +113,11 @@ def get_form_language() -> FormLanguage | None:
     return _form_language.get()
 
 
+def get_languages_in_use() -> tuple[object, ...]:
+    """Give all that decides how text and numbers are written and read now, to compare with an earlier moment."""
+    return current_language(), current_locale.get(), _form_language.get()
+
+
 def get_wanted_languages() -> tuple[str, ...]:
     return _wanted.get()
 

@@ -3,6 +3,9 @@
 // Requests go one at a time. Each carries the fields edited since the last, and those marked `data-always`. The answer
 // is morphed in, and whatever was edited meanwhile is put back, so no answer takes the focus, the caret or any text.
 // Fields whose names agree up to a colon travel together. A button with `data-send` adds its own fields.
+//
+// A request names the drawing that the page shows. A server that remembers it sends only the controls that have changed,
+// and needs no field that is marked `data-remembered`. Any other server asks for the request again, in full.
 
 import htmx from "../vendor/htmx/htmx.esm.min.js";
 import { announce, messages, parseProblem, showToast } from "./toast.js";
@@ -15,6 +18,9 @@ const UNSENT_EDITS_KEY = "formside:left-in-a-hurry";
 
 const groupOf = (field) => field.name.split(":")[0];
 const isCheckable = (field) => field.type === "checkbox" || field.type === "radio";
+
+// An element that has not changed is sent as an empty stand-in.
+htmx.registerExtension("unchanged", { htmx_before_morph_node: (_element, { newNode }) => !newNode.hasAttribute("data-unchanged") });
 
 /** Emits `command`, `sending`, `rendered` and `failed`. */
 export class LiveForm extends EventTarget {
@@ -154,6 +160,14 @@ export class LiveForm extends EventTarget {
     return body;
   }
 
+  #shorten(body) {
+    const short = new URLSearchParams(body);
+    if (!this.effects.drawing) return short;
+    for (const { name } of this.form.querySelectorAll(":scope > [data-remembered]")) short.delete(name);
+    short.set("drawing", this.effects.drawing);
+    return short;
+  }
+
   async #post(command) {
     if (this.isClosed) return this.#editedGroups.clear();
     await this.completeCommand(command);
@@ -163,8 +177,11 @@ export class LiveForm extends EventTarget {
     this.#editedGroups = new Set();
     let response, text;
     try {
-      response = await fetch(this.#url, { method: "POST", body, signal, headers: { "HX-Request": "true" } });
-      text = await response.text();
+      for (const each of [this.#shorten(body), body]) {
+        response = await fetch(this.#url, { method: "POST", body: each, signal, headers: { "HX-Request": "true" } });
+        text = await response.text();
+        if (!response.headers.has("Formside-Send-In-Full")) break;
+      }
     } catch {
       response = null;
     }

@@ -37,6 +37,7 @@ from formside.db import (
 )
 from formside.db.optimistic import Outdated
 from formside.forms import globals as global_variables
+from formside.forms.caching import cache_in_argument
 from formside.forms.design import edits, validation
 from formside.forms.design.definition import Definition
 from formside.forms.globals import Global
@@ -111,6 +112,11 @@ def decode(stored: str) -> Definition:
     return serialization.load(stored, Definition)
 
 
+@cache_in_argument
+def encode(definition: Definition) -> str:
+    return serialization.encode(definition)
+
+
 def find(connection: Connection, workspace: str, key: str, *, lock: bool = False) -> Form | None:
     row = connection.execute(for_update(_BY_KEY) if lock else _BY_KEY, {"workspace": workspace, "key": key}).first()
     return Form(**row._asdict()) if row else None
@@ -160,9 +166,11 @@ def list_page(
     return paginate(connection, query, lambda row: Form(**row._asdict()).summary, by=forms.c.key, cursor=cursor)
 
 
-def get_draft(connection: Connection, form: Form) -> Definition:
+def get_draft(connection: Connection, form: Form, likely: Definition | None = None) -> Definition:
+    """Load the draft. If it is the `likely` definition, that very object is given, with all that it has worked out."""
     query = select(revisions.c.definition).where(revisions.c.form_id == form.id, revisions.c.position == form.position)
-    return decode(connection.execute(query).scalar_one())
+    stored = connection.execute(query).scalar_one()
+    return likely if likely and encode(likely) == stored else decode(stored)
 
 
 def get_draft_by_key(connection: Connection, workspace: str, key: str) -> Definition:
@@ -212,7 +220,7 @@ def add_revision(connection: Connection, form: Form, definition: Definition, top
     """Make a validated definition the draft of a locked form."""
     mine = revisions.c.form_id == form.id
     current = connection.execute(select(revisions).where(mine, revisions.c.position == form.position)).one()
-    if (encoded := serialization.encode(definition)) == current.definition:
+    if (encoded := encode(definition)) == current.definition:
         return form
     still_typing = topic and topic == current.topic and now() - form.updated < TYPING_PAUSE
     position = form.position if still_typing else form.position + 1

@@ -1,13 +1,19 @@
 """A dropdown, a radio or a checklist as its template sees it."""
 
+import hashlib
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from typing import Self
 
+from markupsafe import Markup
+
+from formside import serialization
 from formside.expressions import ExpressionError
 from formside.forms.controls import Choice, Option
 from formside.forms.controls.choices import OTHER, OTHER_BOX, SEARCH_BOX, ChoiceEntry, Dropdown
 from formside.forms.controls.options import OptionIndex
 from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
+from formside.web.fragments import Fragment
 
 MOST_IN_EACH_ROW = 30  # options of a dropdown in a repeat. With more it is searched, so that its rows share one list
 
@@ -19,8 +25,20 @@ class ChoiceView:
         self.offered = offered
         self.entry = ChoiceEntry.read(typed)
         self.list_id: str | None = None  # of the element that holds the options, if they are searched
-        self.draws_list = False
         self._control = control
+
+    @classmethod
+    def build(cls, evaluated: EvaluatedForm, control: Choice, row: RepeatRow | None, typed: Sequence[str]) -> Self:
+        """Build the view of a choice in a form that is being filled in."""
+        try:
+            offered = control.list_offered(partial(evaluated.resolve, control, row=row))
+        except ExpressionError:
+            offered = control.index.narrow_to(None)
+        view = cls(control, offered, typed)
+        is_long = row is not None and len(control.labels) > MOST_IN_EACH_ROW
+        if isinstance(control, Dropdown) and (control.searchable or is_long):
+            view.list_id = draw_option_list(offered).id
+        return view
 
     @property
     def listed(self) -> list[Option]:
@@ -43,26 +61,10 @@ class ChoiceView:
         held = self.entry.picked if isinstance(self._control, Dropdown) else []
         return next((each.description for each in self.offered.options if each.value in held), "") if held else ""
 
-    @property
-    def for_script(self) -> list[tuple[str, ...]]:
-        return [(each.value, each.label, each.description) for each in self.offered.options]
 
-
-class ChoiceViews:
-    """Builds the views of one page, in which each list that is searched stands once."""
-
-    def __init__(self, evaluated: EvaluatedForm) -> None:
-        self._evaluated = evaluated
-        self._list_ids: dict[OptionIndex, str] = {}
-
-    def build(self, control: Choice, row: RepeatRow | None, typed: Sequence[str]) -> ChoiceView:
-        try:
-            offered = control.list_offered(partial(self._evaluated.resolve, control, row=row))
-        except ExpressionError:
-            offered = control.index.narrow_to(None)
-        view = ChoiceView(control, offered, typed)
-        is_long = row is not None and len(control.labels) > MOST_IN_EACH_ROW
-        if isinstance(control, Dropdown) and (control.searchable or is_long):
-            view.draws_list = offered not in self._list_ids
-            view.list_id = self._list_ids.setdefault(offered, f"options-{len(self._list_ids)}")
-        return view
+@lru_cache(maxsize=256)
+def draw_option_list(offered: OptionIndex) -> Fragment:
+    """Draw a list for the script that searches it. Its id follows from its options, so dropdowns can share it."""
+    options = serialization.encode([(each.value, each.label, each.description) for each in offered.options])
+    digest = hashlib.sha256(options.encode()).hexdigest()[:16]
+    return Fragment.parse(Markup('<div id="options-%s" data-list="%s" hidden></div>') % (digest, options))

@@ -26,7 +26,7 @@ class ControlView:
     read_only: bool = False
     error: str | None = None
     inner: Markup = _NOTHING  # a container's controls, or a content's text
-    rows: Sequence[tuple[str, Markup]] = ()  # a repeat's, each with its id
+    row_count: int = 0  # a repeat's
     documents: Sequence[Document] = ()  # those that its value holds
     is_empty: bool = True
     is_not_found: bool = False  # in the files from which the form was filled in

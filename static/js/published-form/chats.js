@@ -2,14 +2,17 @@
 
 export function setUpChats(liveForm) {
   const findChats = () => liveForm.form.querySelectorAll("formside-chat");
+  let values; // the latest that the server has sent
 
   async function readValues() {
     await liveForm.flush();
+    if (!liveForm.effects.values) await liveForm.send({ values_wanted: true }); // a keystroke's reply leaves them out
     const conversations = Object.fromEntries([...findChats()].filter((chat) => chat.conversation).map(nameAndId));
-    return { ...JSON.parse(liveForm.effects.values, keepLongNumbers), conversations };
+    return { ...JSON.parse(values, keepLongNumbers), conversations };
   }
 
   async function syncChats() {
+    values = liveForm.effects.values ?? values;
     const commands = JSON.parse(liveForm.effects.commands);
     if (!findChats().length) return;
     for (const chat of findChats()) chat.values = readValues;

@@ -8,6 +8,7 @@ import { setUpFoldedChats } from "./folded-chats.js";
 import { setUpLeftFields } from "./left-fields.js";
 import { setUpProposals } from "./proposals.js";
 import { setUpReceipt } from "./receipt.js";
+import { setUpSeenValues } from "./seen-values.js";
 import { setUpSteps } from "./steps.js";
 import { setUpFormUploads } from "./uploads.js";
 
@@ -48,6 +49,7 @@ function loadReview() {
   import("./review.js").then(({ setUpReview }) => setUpReview(liveForm));
 }
 
+setUpSeenValues(liveForm);
 setUpConnection(liveForm);
 setUpReceipt(liveForm);
 setUpLeftFields(liveForm);

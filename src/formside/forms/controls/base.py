@@ -42,7 +42,7 @@ _ABOUT_LINKS = N_("This and the label can hold links: [words](https://…)")
 _LONGEST_PHRASE = 100  # characters of a proposed text in which a value is looked for
 
 
-class Control(JsonStruct, frozen=True, kw_only=True, tag_field="kind"):
+class Control(JsonStruct, frozen=True, kw_only=True, dict=True, tag_field="kind"):
     caption: ClassVar[str]  # in the palette
     icon: ClassVar[str] = "square"  # an id in static/vendor/lucide/icons.svg
     group: ClassVar[str]

@@ -246,6 +246,10 @@ class Chat(Control, frozen=True, kw_only=True, tag="chat"):
         return hash((self.name, self.header))  # some settings are dictionaries
 
     @property
+    def is_floating(self) -> bool:
+        return self.style.display == "floating"
+
+    @property
     def fills_from_document(self) -> bool:
         return bool(self.fill and self.source and self.source.has_document)
 

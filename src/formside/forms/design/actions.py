@@ -1,10 +1,11 @@
 """What an action may listen to and act on, and the proof that actions cannot loop."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from formside.forms.controls import AnyControl, Chat, EditableInput, Page
-from formside.forms.design.definition import Action, Definition, label_of
+from formside.forms.controls import AnyControl, Chat, EditableInput, Page, Repeat
+from formside.forms.design.definition import Action, Definition, PlacedControl, label_of, list_deciding_reads
+from formside.forms.design.form_parts import trace_graph
 from formside.i18n import N_, _
 from formside.problems import FieldError
 
@@ -24,19 +25,19 @@ def list_triggers(definition: Definition, event: str) -> dict[str, str]:
 
 def list_targets(definition: Definition, verb: str) -> dict[str, str]:
     """List what a verb can act on, each with its label."""
+    controls = (each.control for each in definition.outline if _can_act_on(definition, verb, each))
+    found = {f"controls.{control.name}": label_of(control) for control in controls}
+    variables = {f"variables.{variable.name}": variable.name for variable in definition.variables}
+    return found | {target: name for target, name in variables.items() if is_target(definition, verb, target)}
 
-    def accepts(control: AnyControl) -> bool:
-        if control.name in definition.office_controls:
-            return False
-        if verb == "set":
-            return isinstance(control, EditableInput) and control.is_settable
-        return isinstance(control, Page if verb == "goTo" else Chat)
 
-    outside_repeats = (placed.control for placed in definition.outline if not placed.repeat)
-    found = {f"controls.{control.name}": label_of(control) for control in outside_repeats if accepts(control)}
-    if verb == "set":
-        found |= {f"variables.{variable.name}": variable.name for variable in definition.variables if variable.writable}
-    return found
+def is_target(definition: Definition, verb: str, target: str) -> bool:
+    match target.split("."):
+        case ["controls", name] if placed := definition.placed.get(name):
+            return _can_act_on(definition, verb, placed)
+        case ["variables", name] if variable := definition.variable.get(name):
+            return verb == "set" and variable.writable
+    return False
 
 
 def find_target(definition: Definition, action: Action) -> AnyControl | None:
@@ -47,20 +48,28 @@ def find_target(definition: Definition, action: Action) -> AnyControl | None:
 
 
 def validate(definition: Definition) -> Iterator[FieldError]:
-    allowed = {verb: list_targets(definition, verb) for verb in {action.do for action in definition.actions}}
     for index, action in enumerate(definition.actions):
         trigger = definition.find(action.control)
         if action.control and not (trigger and action.on in trigger.events):
             message = _("There is no control “%(name)s” that has this event.", name=action.control)
             yield FieldError(f"actions[{index}].control", message)
-        if action.target and action.target not in allowed[action.do]:
-            yield FieldError(f"actions[{index}].target", _explain_bad_target(action, action.target, allowed[action.do]))
+        if action.target and not is_target(definition, action.do, action.target):
+            yield FieldError(f"actions[{index}].target", _explain_bad_target(definition, action.do, action.target))
 
 
-def _explain_bad_target(action: Action, target: str, allowed: Container[str]) -> str:
-    if meant := next((each for each in (f"controls.{target}", f"variables.{target}") if each in allowed), None):
-        return f"{target}: " + _("Did you mean %(name)s?", name=meant)
-    return f"{target}: {_(_BAD_TARGET[action.do])}"
+def _can_act_on(definition: Definition, verb: str, placed: PlacedControl) -> bool:
+    if placed.repeat or (control := placed.control).name in definition.office_controls:
+        return False
+    if verb == "set":
+        return isinstance(control, EditableInput) and control.is_settable
+    return isinstance(control, Page if verb == "goTo" else Chat)
+
+
+def _explain_bad_target(definition: Definition, verb: str, target: str) -> str:
+    for meant in (f"controls.{target}", f"variables.{target}"):
+        if is_target(definition, verb, meant):
+            return f"{target}: " + _("Did you mean %(name)s?", name=meant)
+    return f"{target}: {_(_BAD_TARGET[verb])}"
 
 
 def find_unfinished(definition: Definition) -> Iterator[FieldError]:
@@ -76,20 +85,22 @@ def find_unfinished(definition: Definition) -> Iterator[FieldError]:
 def find_loops(definition: Definition) -> Iterator[FieldError]:
     """Follow each action to the events that it can raise, through calculations too, and refuse a cycle."""
     causes: dict[str | int, set[str | int]] = {}  # actions by index; everything else by what changes or happens
-    for use in definition.uses:
-        if use.decides:
-            for name in definition.source_controls(("controls", use.decides)):
-                causes.setdefault(f"controls.{name}", set()).update(".".join(reference) for reference in use.reads)
-    for name, placed in definition.placed.items():
-        if placed.repeat:
-            causes.setdefault(f"controls.{placed.repeat}", set()).add(f"controls.{name}")
     for index, action in enumerate(definition.actions):
         # Tidying a value when it changes is no loop: an action runs at most once for each thing that the user does.
         causes[index] = set() if _sets_own_trigger(action) else {_trigger_of(action)}
         for effect in _list_effects(action):
             causes.setdefault(effect, set()).add(index)
+
+    def list_causes(node: str | int) -> set[str | int]:
+        name = node.removeprefix("controls.") if isinstance(node, str) and node.startswith("controls.") else ""
+        return {
+            *causes.get(node, ()),
+            *(_list_value_causes(definition.placed[name]) if name in definition.placed else ()),
+        }
+
+    starts: list[str | int] = list(range(len(definition.actions)))
     try:
-        TopologicalSorter(causes).prepare()
+        TopologicalSorter(trace_graph(starts, list_causes)).prepare()
     except CycleError as error:
         cycle = sorted({node for node in error.args[1] if isinstance(node, int)})
         numbers = ", ".join(str(index + 1) for index in cycle)
@@ -97,6 +108,13 @@ def find_loops(definition: Definition) -> Iterator[FieldError]:
             yield FieldError(
                 f"actions[{index}].target", _("These actions would loop for ever: %(numbers)s.", numbers=numbers)
             )
+
+
+def _list_value_causes(placed: PlacedControl) -> list[str]:
+    """List the names whose change can change a control's value without any action."""
+    reads = (".".join(each) for control in (*placed.ancestors, placed.control) for each in list_deciding_reads(control))
+    inside = placed.control.descendants if isinstance(placed.control, Repeat) else ()
+    return [*reads, *(f"controls.{each.name}" for each in inside)]
 
 
 def _sets_own_trigger(action: Action) -> bool:

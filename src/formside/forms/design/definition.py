@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from graphlib import TopologicalSorter
+from itertools import chain
 from operator import is_
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
@@ -13,6 +14,7 @@ from formside import expressions
 from formside.accounts.groups import EMBEDDED, VISITORS
 from formside.expressions import ExpressionError, Reference, Scalar
 from formside.forms.branding.brand import Brand
+from formside.forms.caching import cache_in_argument
 from formside.forms.controls import AnyControl, Chat, Choice, Container, Control, Input, Page, Repeat, ValueControl
 from formside.forms.controls.options import OptionSource
 from formside.forms.design.case_rule import CaseRule
@@ -46,6 +48,7 @@ EVENTS = {
 VERBS = {"set": N_("Set a value"), "send": N_("Send a prompt"), "reset": N_("Reset a chat"), "goTo": N_("Go to a page")}
 _ACCESS = {"members": N_("Members of this workspace"), "public": N_("Anyone with the link")}
 
+_DECIDING = ("visible", "read_only", "default", "value")  # the settings that settle a control's value or visibility
 _PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}")
 
 MAX_LANGUAGES = 50
@@ -141,8 +144,7 @@ class ExpressionUse(NamedTuple):
     @property
     def decides(self) -> str | None:
         """The control whose value or visibility this settles, if it does."""
-        settling = self.field.attribute in ("visible", "read_only", "default", "value")
-        return self.owner.name if settling and isinstance(self.owner, Control) else None
+        return self.owner.name if self.field.attribute in _DECIDING and isinstance(self.owner, Control) else None
 
 
 class Definition(JsonStruct, frozen=True, dict=True):
@@ -226,11 +228,8 @@ class Definition(JsonStruct, frozen=True, dict=True):
     @cached_property
     def office_controls(self) -> dict[str, AnyControl]:
         """The controls that only reviewers see, with all that is inside them, by name."""
-        return {
-            control.name: control
-            for control, _path, ancestors, _repeat in self.outline
-            if any(each.audience == "reviewers" for each in (control, *ancestors))
-        }
+        outermost = [each.control for each in self.outline if each.control.audience == "reviewers"]
+        return {each.control.name: each.control for each in walk(outermost)}
 
     @cached_property
     def repeats(self) -> dict[str, Repeat]:
@@ -241,20 +240,37 @@ class Definition(JsonStruct, frozen=True, dict=True):
         return [placed.control for placed in self.outline if isinstance(placed.control, Chat)]
 
     @cached_property
+    def fields(self) -> list[AnyControl]:
+        """The top-level controls apart from the chats, which stand beside them."""
+        return [control for control in self.controls if not isinstance(control, Chat)]
+
+    @cached_property
+    def pages(self) -> list[Page]:
+        return [control for control in self.controls if isinstance(control, Page)]
+
+    @cached_property
+    def document_controls(self) -> list[str]:
+        """The names of the controls that hold files, in reading order."""
+        return [name for name, control in self.value_controls.items() if control.holds_documents]
+
+    @cached_property
     def variable(self) -> dict[str, Variable]:
         return {variable.name: variable for variable in self.variables}
 
     @cached_property
     def uses(self) -> list[ExpressionUse]:
-        found = list(_find_uses(self, "", None))
-        for placed in self.outline:
-            found += _find_uses(placed.control, placed.path + ".", placed.repeat)
+        found = list(_find_uses(self, ""))
+        found += (
+            ExpressionUse(control, f"{path}.{field.key}", field, repeat, reads)
+            for control, path, _ancestors, repeat in self.outline
+            for field, reads in _list_reads(control)
+        )
         for index, action in enumerate(self.actions):
-            found += _find_uses(action, f"actions[{index}].", None)
+            found += _find_uses(action, f"actions[{index}].")
         for index, notification in enumerate(self.notifications):
-            found += _find_uses(notification, f"notifications[{index}].", None)
+            found += _find_uses(notification, f"notifications[{index}].")
         for index, step in enumerate(self.review):
-            found += _find_uses(step, f"review[{index}].", None)
+            found += _find_uses(step, f"review[{index}].")
         return found
 
     @cached_property
@@ -280,12 +296,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
 
     @cached_property
     def dependencies(self) -> dict[str, set[str]]:
-        """For each control, those that must be known before its own value and visibility are."""
-        needs = {name: {placed.parent} if placed.parent else set() for name, placed in self.placed.items()}
-        for use in self.uses:
-            if use.decides:
-                needs[use.decides].update(*map(self.source_controls, use.reads))
-        return needs
+        return {name: self.list_dependencies(name) for name in self.placed}
 
     @cached_property
     def order(self) -> list[PlacedControl]:
@@ -309,7 +320,15 @@ class Definition(JsonStruct, frozen=True, dict=True):
 
     def with_options(self, loaded: LoadedOptions) -> "Definition":
         """Give the definition with the options of its lists and collections in their controls. It is never stored."""
-        return _fill_options(self, loaded) if self.option_sources else self
+        if not self.option_sources:
+            return self
+        options = {source: loaded.get(source, ()) for source in self.option_sources}
+        latest = vars(self).get("_with_options")  # it is kept, with its indexes, while the options stay the same
+        if latest and latest[0] == options:
+            return cast("Definition", latest[1])
+        filled = _fill_options(self, loaded)
+        vars(self)["_with_options"] = vars(filled)["_with_options"] = options, filled
+        return filled
 
     def source_controls(self, reference: Reference) -> list[str]:
         """List the controls whose values make up the value of a name."""
@@ -319,6 +338,12 @@ class Definition(JsonStruct, frozen=True, dict=True):
             case ("controls", name, _part) if name in self.value_controls:
                 return [name]
         return []
+
+    def list_dependencies(self, name: str) -> set[str]:
+        """List the controls that must be known before a control's own value and visibility are."""
+        placed = self.placed[name]
+        sources = (self.source_controls(each) for each in list_deciding_reads(placed.control))
+        return {*filter(None, [placed.parent]), *chain.from_iterable(sources)}
 
     def is_used_by_action(self, name: str) -> bool:
         """Whether an action listens to this control, acts on it or reads it."""
@@ -383,11 +408,23 @@ def _fill_options(owner: _Owner, loaded: LoadedOptions) -> _Owner:
     )
 
 
-def _find_uses(owner: SettingOwner, path: str, repeat: str | None) -> Iterator[ExpressionUse]:
+def list_deciding_reads(control: Control) -> list[Reference]:
+    """List the names that a control's value and visibility are worked out from."""
+    return [each for field, reads in _list_reads(control) if field.attribute in _DECIDING for each in reads]
+
+
+def _find_uses(owner: SettingOwner, path: str) -> Iterator[ExpressionUse]:
+    return (ExpressionUse(owner, path + field.key, field, None, reads) for field, reads in _list_reads(owner))
+
+
+@cache_in_argument
+def _list_reads(owner: JsonStruct) -> tuple[tuple[SettingField, tuple[Reference, ...]], ...]:
+    """List each setting that holds an expression, with the names that it reads."""
+    found: list[tuple[SettingField, tuple[Reference, ...]]] = []
     for field in dynamic_fields(owner):
         try:
             if tree := field.parse_expression(owner):
-                reads = tuple(name.reference for name in expressions.find_names(tree))
-                yield ExpressionUse(owner, path + field.key, field, repeat, reads)
+                found.append((field, tuple(name.reference for name in expressions.find_names(tree))))
         except ExpressionError:  # validation reports it
-            yield ExpressionUse(owner, path + field.key, field, repeat, ())
+            found.append((field, ()))
+    return tuple(found)

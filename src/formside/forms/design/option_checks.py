@@ -10,6 +10,7 @@ from formside.forms.controls.choices import Checklist
 from formside.forms.controls.options import MAX_SHARED_OPTIONS
 from formside.forms.design import actions
 from formside.forms.design.definition import Definition, label_of
+from formside.forms.design.form_parts import FormPart
 from formside.forms.resources import WorkspaceResources
 from formside.i18n import N_, _, format_number
 from formside.problems import FieldError
@@ -21,9 +22,9 @@ _NOT_READERS = {
 }
 
 
-def find_unfinished(definition: Definition, resources: WorkspaceResources) -> Iterator[FieldError]:
-    yield from _find_missing_options(definition, resources)
-    for control, path in _list_choices(definition):
+def find_unfinished(definition: Definition, resources: WorkspaceResources, part: FormPart) -> Iterator[FieldError]:
+    yield from _find_missing_options(definition, resources, part)
+    for control, path in _list_choices(part):
         source = control.options_from
         if not (source or control.options):
             yield FieldError(f"{path}.options", _("Add at least one option."))
@@ -33,8 +34,8 @@ def find_unfinished(definition: Definition, resources: WorkspaceResources) -> It
             yield FieldError(f"{path}.optionsFrom.key", _("Choose a collection."))
 
 
-def find_warnings(definition: Definition, resources: WorkspaceResources) -> Iterator[FieldError]:
-    for control, path in _list_choices(definition):
+def find_warnings(definition: Definition, resources: WorkspaceResources, part: FormPart) -> Iterator[FieldError]:
+    for control, path in _list_choices(part):
         source = control.options_from
         if source and source.kind == "collection":
             is_grouped = bool(source.filter_field)
@@ -47,8 +48,8 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> Iter
             yield FieldError(f"{path}.dependsOn", message)
 
 
-def _list_choices(definition: Definition) -> Iterator[tuple[Choice, str]]:
-    return ((each.control, each.path) for each in definition.outline if isinstance(each.control, Choice))
+def _list_choices(part: FormPart) -> Iterator[tuple[Choice, str]]:
+    return ((each.control, each.path) for each in part.outline if isinstance(each.control, Choice))
 
 
 def _warn_of_collection(
@@ -64,9 +65,11 @@ def _warn_of_collection(
         yield _("Only the first %(limit)s records of the collection “%(title)s” are offered.", **names)
 
 
-def _find_missing_options(definition: Definition, resources: WorkspaceResources) -> Iterator[FieldError]:
+def _find_missing_options(
+    definition: Definition, resources: WorkspaceResources, part: FormPart
+) -> Iterator[FieldError]:
     """Find each default, action or rule that names an option which is gone, as after renaming it."""
-    for path, control, value in _list_named_options(definition):
+    for path, control, value in _list_named_options(definition, part):
         if not isinstance(control, Choice) or control.other is not None:
             continue
         labels = resources.fill_options(control).labels
@@ -78,13 +81,13 @@ def _find_missing_options(definition: Definition, resources: WorkspaceResources)
                 yield FieldError(path, message)
 
 
-def _list_named_options(definition: Definition) -> Iterator[tuple[str, Control | None, object]]:
-    for control, path, _ancestors, _repeat in definition.outline:
+def _list_named_options(definition: Definition, part: FormPart) -> Iterator[tuple[str, Control | None, object]]:
+    for control, path, _ancestors, _repeat in part.outline:
         if isinstance(control, Choice):
             yield f"{path}.default", control, control.default
     for index, action in enumerate(definition.actions):
         yield f"actions[{index}].value", actions.find_target(definition, action), action.value
-    for use in definition.uses:
+    for use in part.uses:
         for node in (
             expressions.walk_nodes(tree) if use.reads and (tree := use.field.parse_expression(use.owner)) else ()
         ):

@@ -23,6 +23,7 @@ from formside.forms.design import (
     validation,
 )
 from formside.forms.design.definition import Definition
+from formside.forms.design.form_parts import FormPart
 from formside.forms.design.scope import Scope
 from formside.forms.property_schema import Expr
 from formside.forms.resources import WorkspaceResources
@@ -46,10 +47,13 @@ def validate_for_publishing(definition: Definition, resources: WorkspaceResource
     return validation.validate_definition(definition, resources.globals) + find_unfinished(definition, resources)
 
 
-def find_unfinished(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
-    found = [*actions.find_unfinished(definition), *option_checks.find_unfinished(definition, resources)]
+def find_unfinished(
+    definition: Definition, resources: WorkspaceResources, part: FormPart | None = None
+) -> list[FieldError]:
+    part = part or FormPart.take_all(definition)
+    found = [*actions.find_unfinished(definition), *option_checks.find_unfinished(definition, resources, part)]
     found += notification_rules.find_unfinished(definition)
-    for control, path, _ancestors, _repeat in definition.outline:
+    for control, path, _ancestors, _repeat in part.outline:
         found += (FieldError(f"{path}.{each.path}", each.message) for each in control.find_unfinished())
         if isinstance(control, Chat):
             wrong = [
@@ -63,7 +67,10 @@ def find_unfinished(definition: Definition, resources: WorkspaceResources) -> li
     return found
 
 
-def find_warnings(definition: Definition, resources: WorkspaceResources) -> list[FieldError]:
+def find_warnings(
+    definition: Definition, resources: WorkspaceResources, part: FormPart | None = None
+) -> list[FieldError]:
+    part = part or FormPart.take_all(definition)
     of_chats = [
         FieldError(f"{definition.placed[chat.name].path}.{key}", message)
         for chat in definition.chats
@@ -80,10 +87,10 @@ def find_warnings(definition: Definition, resources: WorkspaceResources) -> list
         *of_chats,
         *of_mail,
         *brands.warn_of_missing_logo(definition, resources.logo_ids),
-        *_warn_of_undescribed_images(definition),
-        *option_checks.find_warnings(definition, resources),
+        *_warn_of_undescribed_images(part),
+        *option_checks.find_warnings(definition, resources, part),
         *applying.find_warnings(definition),
-        *review_validation.find_warnings(definition, resources.staffed_groups),
+        *review_validation.find_warnings(definition, resources.staffed_groups, part),
     ]
 
 
@@ -106,8 +113,8 @@ def possible_providers(chat: Chat) -> tuple[str, ...]:
     return chat.allowed_providers if isinstance(chat.provider, Expr) else (chat.provider,)
 
 
-def _warn_of_undescribed_images(definition: Definition) -> Iterator[FieldError]:
-    for placed in definition.placed.values():
+def _warn_of_undescribed_images(part: FormPart) -> Iterator[FieldError]:
+    for placed in part.outline:
         if isinstance(image := placed.control, Image) and image.document and not image.alt:
             message = _("The picture “%(name)s” has no alternative text, so screen readers skip it.", name=image.name)
             yield FieldError(f"{placed.path}.alt", message)
@@ -155,7 +162,7 @@ def _validate_collection_and_agent(
     for name, target in chat.outputs.items():
         if name not in outputs:
             yield f"outputs.{name}", _("The agent has no output “%(name)s”.", name=name)
-        elif (source := scope.sources.get(tuple(target.split(".")))) and source.type != outputs[name]:
+        elif (source := scope.find_source(tuple(target.split(".")))) and source.type != outputs[name]:
             types = {
                 "given": expressions.describe_type(outputs[name]),
                 "wanted": expressions.describe_type(source.type),

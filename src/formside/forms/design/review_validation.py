@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 
 from formside.forms.design import notification_rules
 from formside.forms.design.definition import Definition, label_of
+from formside.forms.design.form_parts import FormPart
 from formside.forms.design.review_steps import ReviewStep
 from formside.i18n import _
 from formside.problems import FieldError
@@ -17,7 +18,8 @@ def validate(definition: Definition) -> Iterator[FieldError]:
         elif control.holds_documents:
             yield FieldError(f"{path}.audience", _("A control that holds a file cannot be for reviewers."))
     if rule := definition.case:
-        named = [("details", name, list_case_details(definition)) for name in rule.details]
+        details = list_case_details(definition) if rule.details else {}
+        named = [("details", name, details) for name in rule.details]
         named += [("updates", rule.updates, list_case_references(definition))] if rule.updates else []
         for key, name, allowed in named:
             if name not in allowed:
@@ -39,12 +41,12 @@ def list_case_references(definition: Definition) -> dict[str, str]:
     return {name: label for name, label in details if definition.value_controls[name].value_type == "string"}
 
 
-def find_warnings(definition: Definition, staffed_groups: Container[str]) -> Iterator[FieldError]:
+def find_warnings(definition: Definition, staffed_groups: Container[str], part: FormPart) -> Iterator[FieldError]:
     for index, step in enumerate(definition.review):
         if not any(group in staffed_groups for group in step.groups):
             message = _("Nobody can take the step “%(step)s”. Give it a group that has a member.", step=step.label)
             yield FieldError(f"review[{index}].groups", message)
-    for use in definition.uses:
+    for use in part.uses:
         if isinstance(use.owner, ReviewStep) or getattr(use.owner, "name", None) in definition.office_controls:
             continue
         if notification_rules.is_for_staff(use):

@@ -13,7 +13,7 @@ from formside import expressions
 from formside.expressions import ExpressionError, ListOf, Node, Reference, Type
 from formside.forms.controls import Chat, Input, ValueControl
 from formside.forms.controls.chat import PROPERTIES
-from formside.forms.design.definition import Action, Definition, label_of
+from formside.forms.design.definition import Action, Definition, PlacedControl, label_of
 from formside.forms.design.notifications import SUBMISSION_PROPERTIES, Notification
 from formside.forms.globals import Global
 from formside.forms.property_schema import Setting
@@ -33,14 +33,26 @@ class ValueSource(NamedTuple):
 
 
 class Scope:
-    def __init__(self, definition: Definition, globals_: Mapping[str, Global]) -> None:
+    def __init__(self, definition: Definition, globals_: Mapping[str, Global], *, has_submission: bool = False) -> None:
         self.definition = definition
         self._globals = globals_
+        self._has_submission = has_submission
         self._suggestions = 0
 
     @cached_property
     def sources(self) -> dict[Reference, ValueSource]:
-        return {source.reference: source for source in self._list_sources()}
+        of_controls = (source for placed in self.definition.outline for source in _list_control_sources(placed))
+        every = (*self._submission_sources, *of_controls, *self._outside_sources.values())
+        return {source.reference: source for source in every}
+
+    def find_source(self, reference: Reference) -> ValueSource | None:
+        """Look one name up, without listing them all."""
+        match reference:
+            case ("controls", name, *_rest) if placed := self.definition.placed.get(name):
+                candidates = _list_control_sources(placed)
+            case _:
+                candidates = iter(self._submission_sources)
+        return next((each for each in candidates if each.reference == reference), self._outside_sources.get(reference))
 
     def for_owner(self, owner: object) -> "Scope":
         """Give the scope of one owner's expressions. A notification's can also read its submission."""
@@ -54,21 +66,32 @@ class Scope:
         if setting.gives != "own":
             return setting.gives or "any"
         if isinstance(owner, Action):
-            target = self.sources.get(owner.target_reference)
+            target = self.find_source(owner.target_reference)
             return "string" if owner.do == "send" else target.type if target else "any"
         return owner.value_type if isinstance(owner, Input) else "any"
 
     @cached_property
     def _with_submission(self) -> "Scope":
-        scope = Scope(self.definition, self._globals)
-        properties = SUBMISSION_PROPERTIES.items()
-        added = (ValueSource(("submission", name), _(label), type) for name, (label, type) in properties)
-        scope.sources = {source.reference: source for source in added} | self.sources
-        return scope
+        return Scope(self.definition, self._globals, has_submission=True)
+
+    @cached_property
+    def _submission_sources(self) -> list[ValueSource]:
+        properties = SUBMISSION_PROPERTIES.items() if self._has_submission else ()
+        return [ValueSource(("submission", name), _(label), type) for name, (label, type) in properties]
+
+    @cached_property
+    def _outside_sources(self) -> dict[Reference, ValueSource]:
+        every = [
+            *(ValueSource(("variables", each.name), each.name, each.type) for each in self.definition.variables),
+            *(ValueSource(("globals", key), key, stored.type) for key, stored in self._globals.items()),
+            ValueSource(("user", "name"), _("User’s name"), "string"),
+            ValueSource(("user", "id"), _("User’s id"), "string"),
+        ]
+        return {source.reference: source for source in every}
 
     def _get_source(self, reference: Reference) -> ValueSource:
-        if reference in self.sources:
-            return self.sources[reference]
+        if source := self.find_source(reference):
+            return source
         name = expressions.format_reference(reference)
         message = _("There is no “%(name)s”.", name=name)
         self._suggestions += 1
@@ -79,20 +102,15 @@ class Scope:
                 message += " " + _("Did you mean %(name)s?", name=close[0])
         raise ExpressionError(message)
 
-    def _list_sources(self) -> Iterator[ValueSource]:
-        for control, _path, _ancestors, repeat in self.definition.outline:
-            reference = ("controls", control.name)
-            if isinstance(control, ValueControl):
-                yield ValueSource(reference, label_of(control), control.value_type, repeat)
-                for key, part in control.parts.items() if isinstance(control, Input) else ():
-                    label = f"{label_of(control)}: {label_of(part)}"
-                    yield ValueSource((*reference, key), label, part.value_type, repeat)
-            elif isinstance(control, Chat):
-                for name, label in PROPERTIES.items():
-                    yield ValueSource((*reference, name), f"{label_of(control)}: {_(label)}", "string")
-        for variable in self.definition.variables:
-            yield ValueSource(("variables", variable.name), variable.name, variable.type)
-        for key, stored in self._globals.items():
-            yield ValueSource(("globals", key), key, stored.type)
-        yield ValueSource(("user", "name"), _("User’s name"), "string")
-        yield ValueSource(("user", "id"), _("User’s id"), "string")
+
+def _list_control_sources(placed: PlacedControl) -> Iterator[ValueSource]:
+    control, reference = placed.control, ("controls", placed.control.name)
+    if isinstance(control, ValueControl):
+        yield ValueSource(reference, label_of(control), control.value_type, placed.repeat)
+        for key, part in control.parts.items() if isinstance(control, Input) else ():
+            yield ValueSource(
+                (*reference, key), f"{label_of(control)}: {label_of(part)}", part.value_type, placed.repeat
+            )
+    elif isinstance(control, Chat):
+        for name, label in PROPERTIES.items():
+            yield ValueSource((*reference, name), f"{label_of(control)}: {_(label)}", "string")

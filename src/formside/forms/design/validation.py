@@ -6,9 +6,11 @@ from graphlib import CycleError, TopologicalSorter
 
 from formside import safe_regex
 from formside.expressions import ExpressionError, ListOf, describe_type, from_json, is_assignable
+from formside.forms.caching import cache_in_argument
 from formside.forms.controls import AnyControl, Chat, Control, Page, Repeat
 from formside.forms.design import actions, copilot_access, review_validation
 from formside.forms.design.definition import Action, Definition, ExpressionUse, PlacedControl, SettingOwner
+from formside.forms.design.form_parts import FormPart, trace_graph
 from formside.forms.design.scope import Scope
 from formside.forms.globals import Global
 from formside.forms.property_schema import Expr, dynamic_fields
@@ -20,7 +22,9 @@ MAX_NESTING = 10
 MAX_CODE = 400_000
 
 
-def validate_definition(definition: Definition, globals_: Mapping[str, Global]) -> list[FieldError]:
+def validate_definition(
+    definition: Definition, globals_: Mapping[str, Global], part: FormPart | None = None
+) -> list[FieldError]:
     if len(definition.outline) > MAX_CONTROLS:
         return [
             FieldError("controls", _("A form can have up to %(limit)s controls.", limit=format_number(MAX_CONTROLS)))
@@ -32,22 +36,25 @@ def validate_definition(definition: Definition, globals_: Mapping[str, Global]) 
         return [
             FieldError("controls", _("A form’s expressions can have up to %(limit)s characters together.", limit=limit))
         ]
-    scope = Scope(definition, globals_)
+    scope, part = Scope(definition, globals_), part or FormPart.take_all(definition)
+    has_duplicates = len(definition.placed) < len(definition.outline)
     found = [
-        *_find_duplicate_names((placed.control.name, placed.path) for placed in definition.outline),
+        *_find_duplicate_names(
+            (each.control.name, each.path) for each in (definition.outline if has_duplicates else ())
+        ),
         *_find_duplicate_names(
             (variable.name, f"variables[{index}]") for index, variable in enumerate(definition.variables)
         ),
         *_find_duplicate_names((step.name, f"review[{index}]") for index, step in enumerate(definition.review)),
         *review_validation.validate(definition),
         *_validate_variables(definition),
-        *(error for placed in definition.outline for error in _validate_control(placed, scope)),
-        *(error for use in definition.uses for error in _validate_expression(use, scope.for_owner(use.owner))),
+        *(error for placed in part.outline for error in _validate_control(placed, scope)),
+        *(error for use in part.uses for error in _validate_expression(use, scope.for_owner(use.owner))),
         *actions.validate(definition),
         *_validate_outputs(definition),
         *copilot_access.validate(definition),
         *_validate_checks(definition),
-        *_find_cycles(definition),
+        *_find_cycles(definition, part),
     ]
     for index, action in enumerate(definition.actions):
         found += _validate_fixed_values(action, f"actions[{index}]", scope)
@@ -71,6 +78,7 @@ def validate_placement(control: AnyControl, ancestors: tuple[Control, ...]) -> s
     return None
 
 
+@cache_in_argument
 def _measure_expressions(owner: SettingOwner) -> int:
     """Count the characters of an owner's expressions. It does not parse, since the limit is there to bound that."""
     length = 0
@@ -101,7 +109,7 @@ def _validate_variables(definition: Definition) -> Iterator[FieldError]:
 def _validate_outputs(definition: Definition) -> Iterator[FieldError]:
     for chat in definition.chats:
         for name, target in chat.outputs.items():
-            if target not in actions.list_targets(definition, "set"):
+            if not actions.is_target(definition, "set", target):
                 message = _("An output can set a writable variable, or a control that a user can set outside a repeat.")
                 yield FieldError(f"{definition.placed[chat.name].path}.outputs.{name}", message)
 
@@ -170,14 +178,21 @@ def _validate_expression(use: ExpressionUse, scope: Scope) -> Iterator[FieldErro
             yield FieldError(use.path, _("This gives %(given)s, but the setting needs %(wanted)s.", **types))
 
 
-def _find_cycles(definition: Definition) -> Iterator[FieldError]:
+def _find_cycles(definition: Definition, part: FormPart) -> Iterator[FieldError]:
+    if not _find_circle(trace_graph([each.control.name for each in part.outline], definition.list_dependencies)):
+        return
+    circle = _find_circle(definition.dependencies)  # in the whole form, so that it always begins at the same name
+    message = _("These depend on each other in a circle: %(names)s.", names=" → ".join(circle[:20]))
+    members = set(circle)
+    for use in definition.uses:
+        behind = {name for reference in use.reads for name in definition.source_controls(reference)}
+        if use.decides in members and behind & members:
+            yield FieldError(use.path, message)
+
+
+def _find_circle(dependencies: Mapping[str, set[str]]) -> list[str]:
     try:
-        TopologicalSorter(definition.dependencies).prepare()
+        TopologicalSorter(dependencies).prepare()
     except CycleError as error:
-        circle: list[str] = error.args[1][::-1]
-        message = _("These depend on each other in a circle: %(names)s.", names=" → ".join(circle[:20]))
-        members = set(circle)
-        for use in definition.uses:
-            behind = {name for reference in use.reads for name in definition.source_controls(reference)}
-            if use.decides in members and behind & members:
-                yield FieldError(use.path, message)
+        return list(error.args[1][::-1])
+    return []

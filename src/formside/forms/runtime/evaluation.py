@@ -1,24 +1,31 @@
 """Applies a form's rules to one set of values: visibility, calculations, defaults and validation.
 
 The page, a submission and a chat's settings all read an `EvaluatedForm`, so they cannot disagree.
+
+Given an earlier evaluation, only the rules that a change can reach are applied again. Every other control keeps the
+very same `ControlState`, by which a page knows that it need not draw that control again.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from itertools import groupby, product, zip_longest
+from operator import eq
 from typing import Any, NamedTuple
 
 from msgspec import UNSET, UnsetType
 
-from formside import expressions
+from formside import expressions, i18n
+from formside.db import now
 from formside.expressions import ExpressionError, Reference, Template, Value, as_text, from_json
-from formside.forms.controls import EditableInput, Input, Repeat
+from formside.forms.controls import Container, EditableInput, Input, Repeat
 from formside.forms.controls.grid import pick_part
 from formside.forms.design.definition import Definition, PlacedControl
 from formside.forms.globals import Global
 from formside.forms.marked_text import MarkedText
 from formside.forms.option_lists import LoadedOptions
 from formside.forms.property_schema import setting_fields
+from formside.forms.runtime.changes import PendingControls, index_readers, list_changed_keys
 from formside.i18n import _, ngettext
 from formside.problems import FieldError
 from formside.serialization import JsonStruct
@@ -75,42 +82,70 @@ class ControlState:
         return self.visible and not self.read_only
 
     @property
+    def has_value(self) -> bool:
+        return self.value is not None and self.value is not False
+
+    @property
     def path(self) -> str:
         name = self.placed.control.name
         return f"controls.{self.row.repeat}[{self.row.number}].{name}" if self.row else f"controls.{name}"
 
+    def reads_as(self, other: "ControlState") -> bool:
+        """Whether no expression can tell the two apart. 1.0 equals 1.00, but is written differently."""
+        own, others = ((each.visible, each.failed, len(each.given_rows), repr(each.value)) for each in (self, other))
+        return own == others
+
 
 class EvaluatedForm:
     def __init__(
-        self, definition: Definition, values: Values, context: ExpressionContext, blank_rows: Collection[RepeatRow] = ()
+        self,
+        definition: Definition,
+        values: Values,
+        context: ExpressionContext,
+        blank_rows: Set[RepeatRow] = frozenset(),
+        earlier: "EvaluatedForm | None" = None,
     ) -> None:
         self.definition = definition = definition.with_options(context.options)
         self.context = context
         self.given = values.controls
         self.blank_rows = blank_rows  # a page shows them, but they are not checked, counted or stored
         self._given_variables = values.variables
-        self._refused: list[FieldError] = []
+        self._refused_variables: list[FieldError] = []
         self._states: dict[tuple[str, RepeatRow | None], ControlState] = {}
         self._lists: dict[str, Value] = {}
         self._variables = self._read_variables(values.variables)
-        self._refuse_unknown_names(values.controls, None, "controls")
+        self._readers = index_readers(definition)
+        self._outside = {reference: self._describe_value(reference) for reference in self._readers.of_outside}
+        self._circumstances = i18n.get_languages_in_use(), now().date(), context.submitted
+        if earlier and self.can_follow(earlier):
+            self._apply_changes(earlier)
+            return
         for placed in definition.order:
             for row in self.rows(placed.repeat) if placed.repeat else [None]:
                 self._apply_rules(placed, row)
 
+    def can_follow(self, earlier: "EvaluatedForm") -> bool:
+        """Whether only values differ between the two, and not the form, the language or the day."""
+        return self.definition is earlier.definition and self._circumstances == earlier._circumstances
+
+    def list_changed(self, earlier: "EvaluatedForm") -> list[tuple[str, RepeatRow | None]]:
+        """List the controls that may look different than in an earlier evaluation, each with its row."""
+        return list_changed_keys(earlier._states, self._states)
+
     def with_controls(self, controls: Mapping[str, Any]) -> "EvaluatedForm":
         """Evaluate the form again, with these values entered too."""
-        return EvaluatedForm(self.definition, Values({**self.given, **controls}, self._given_variables), self.context)
+        values = Values({**self.given, **controls}, self._given_variables)
+        return EvaluatedForm(self.definition, values, self.context, earlier=self)
 
     def with_definition(self, definition: Definition) -> "EvaluatedForm":
         """Evaluate the same values under the same form in another language."""
         return EvaluatedForm(definition, Values(self.given, self._given_variables), self.context, self.blank_rows)
 
-    def without_blank_rows(self) -> "EvaluatedForm":
+    def without_blank_rows(self, earlier: "EvaluatedForm | None" = None) -> "EvaluatedForm":
         """Evaluate the form as its page means it: a row in which all that can be typed into is empty does not count."""
-        blank = {row for name in self.definition.repeats for row in self.rows(name) if self._is_blank(row)}
+        blank = {row for repeat in self.definition.repeats.values() for row in self._list_blank_rows(repeat)}
         values = Values(self.given, self._given_variables)
-        return EvaluatedForm(self.definition, values, self.context, blank) if blank else self
+        return EvaluatedForm(self.definition, values, self.context, blank, earlier or self) if blank else self
 
     def is_own(self, name: str) -> bool:
         """Whether a control is for the person that this form is evaluated for: its submitter, or a reviewer."""
@@ -118,6 +153,9 @@ class EvaluatedForm:
 
     def control_state(self, name: str, row: RepeatRow | None = None) -> ControlState:
         return self._states[name, row]
+
+    def find_state(self, name: str, row: RepeatRow | None = None) -> ControlState | None:
+        return self._states.get((name, row))
 
     def visible_states(self) -> Iterator[ControlState]:
         """List the state of each visible control, in reading order."""
@@ -131,6 +169,14 @@ class EvaluatedForm:
 
     def visible_inputs(self) -> Iterator[tuple[Input, ControlState]]:
         return ((each.placed.control, each) for each in self.visible_states() if isinstance(each.placed.control, Input))
+
+    def visible_document_inputs(self) -> Iterator[tuple[Input, ControlState]]:
+        """List the visible controls that hold files, in reading order."""
+        placed = self.definition.placed
+        for repeat, grouped in groupby(self.definition.document_controls, lambda name: placed[name].repeat):
+            for row, name in product(self.filled_rows(repeat) if repeat else [None], grouped):
+                if (state := self.control_state(name, row)).visible and isinstance(state.placed.control, Input):
+                    yield state.placed.control, state
 
     def rows(self, repeat: str) -> list[RepeatRow]:
         return [RepeatRow(repeat, number) for number in range(len(self.control_state(repeat).given_rows))]
@@ -223,7 +269,7 @@ class EvaluatedForm:
     def _validate_input(self, state: ControlState, control: Input, may_be_partial: bool) -> str | None:
         resolve = partial(self.resolve, control, row=state.row)
         try:
-            if state.value is None or state.value is False:
+            if not state.has_value:
                 if resolve("required"):
                     return _("This is required.")
                 if state.value is None:
@@ -260,13 +306,13 @@ class EvaluatedForm:
         """List the id of each document that the values hold, after its control's path."""
         return [
             (state.path, each)
-            for control, state in self.visible_inputs()
+            for control, state in self.visible_document_inputs()
             for each in control.list_document_ids(state.value)
         ]
 
     def validate_documents(self, types: Mapping[str, str]) -> Iterator[FieldError]:
         """Find the documents that their controls do not take. `types` has the media type of each id that is known."""
-        for control, state in self.visible_inputs():
+        for control, state in self.visible_document_inputs():
             for each in control.list_document_ids(state.value):
                 if each in types and (message := control.validate_document(types[each])):
                     yield FieldError(state.path, message)
@@ -274,7 +320,9 @@ class EvaluatedForm:
     def find_holder(self, document_id: str) -> str | None:
         """Find the control that holds a document or, if that is in a repeat, the repeat."""
         holders = (
-            state for control, state in self.visible_inputs() if document_id in control.list_document_ids(state.value)
+            state
+            for control, state in self.visible_document_inputs()
+            if document_id in control.list_document_ids(state.value)
         )
         return next((state.placed.repeat or state.placed.control.name for state in holders), None)
 
@@ -285,6 +333,52 @@ class EvaluatedForm:
         marked += [text for control, value in personal if value for text in control.list_other_spellings(value)]
         marked += [self._variables[variable.name] for variable in self.definition.variables if variable.personal]
         return [as_text(value) for value in marked if not isinstance(value, bool | None)]
+
+    def _apply_changes(self, earlier: "EvaluatedForm") -> None:
+        """Take over an earlier evaluation, and apply the rules again wherever a changed value leads."""
+        definition, pending = self.definition, PendingControls(self.definition)
+        self._states = dict(earlier._states)
+        pending.add(
+            name for name in list_changed_keys(earlier.given, self.given) if name in definition.submitted_controls
+        )
+        for reference in list_changed_keys(earlier._outside, self._outside, eq):
+            pending.add(self._readers.of_outside[reference])
+        for repeat, number in self.blank_rows ^ earlier.blank_rows:
+            pending.add((each.name for each in definition.repeats[repeat].descendants), number)
+            pending.add([repeat, *self._readers.of_control.get(repeat, ())])
+        for placed, numbers in pending:
+            rows: Iterable[RepeatRow | None] = [None]
+            if placed.repeat:
+                count = len(self.control_state(placed.repeat).given_rows)
+                rows = [RepeatRow(placed.repeat, n) for n in range(count) if n in numbers or None in numbers]
+            for row in rows:
+                before = self.find_state(placed.control.name, row)
+                self._apply_rules(placed, row)
+                self._pass_change_on(before, self.control_state(placed.control.name, row), pending)
+
+    def _pass_change_on(self, before: ControlState | None, after: ControlState, pending: PendingControls) -> None:
+        control, row, readers = after.placed.control, after.row, self._readers.of_control
+        if before and isinstance(control, Repeat):
+            names = [each.name for each in control.descendants]
+            for number, (old, new) in enumerate(zip_longest(before.given_rows, after.given_rows)):
+                if new is None:
+                    for name in names:
+                        del self._states[name, RepeatRow(control.name, number)]
+                elif old is not new:
+                    pending.add(names if old is None else set(names).intersection(list_changed_keys(old, new)), number)
+        if before and before.reads_as(after):
+            return
+        pending.add(readers.get(control.name, ()), row.number if row else None)
+        if row:
+            pending.add(readers.get(row.repeat, ()))
+        if isinstance(control, Container) and not (before and before.visible == after.visible):
+            pending.add((each.name for each in control.controls), row.number if row else None)
+
+    def _describe_value(self, reference: Reference) -> str:
+        try:
+            return repr(self.value_of(reference))
+        except (ExpressionError, KeyError) as error:
+            return repr(error)
 
     def _apply_rules(self, placed: PlacedControl, row: RepeatRow | None) -> None:
         control = placed.control
@@ -339,17 +433,15 @@ class EvaluatedForm:
             state.malformed = repeat.describe_row_limit()
         elif isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
             state.given_rows = rows
-            for number, row in enumerate(rows):
-                self._refuse_unknown_names(row, repeat.name, f"{state.path}[{number}]")
         elif rows is not None:
             state.malformed = _("Expected a list of rows, each an object.")
 
-    def _is_blank(self, row: RepeatRow) -> bool:
-        cells = (self.control_state(each.name, row) for each in self.definition.repeats[row.repeat].columns)
-        editable = [state for state in cells if state.is_editable]
-        return bool(editable) and not any(
-            state.malformed or (state.value is not None and state.value is not False) for state in editable
-        )
+    def _list_blank_rows(self, repeat: Repeat) -> Iterator[RepeatRow]:
+        names = [each.name for each in repeat.columns]
+        for row in self.rows(repeat.name):
+            editable = [state for name in names if (state := self._states[name, row]).is_editable]
+            if editable and not any(each.malformed or each.has_value for each in editable):
+                yield row
 
     def _collect_rows(self, placed: PlacedControl) -> Value:
         """Give a repeat's rows, or one control's values in all the rows."""
@@ -374,11 +466,19 @@ class EvaluatedForm:
                     raise ExpressionError(_("The form has no writable variable of this name."))
                 values[name] = from_json(raw, declared[name].type)
             except ExpressionError as error:
-                self._refused.append(FieldError(f"variables.{name}", str(error)))
+                self._refused_variables.append(FieldError(f"variables.{name}", str(error)))
         return values
 
-    def _refuse_unknown_names(self, given: Mapping[str, Any], repeat: str | None, path: str) -> None:
+    @cached_property
+    def _refused(self) -> list[FieldError]:
+        refused = [*self._refused_variables, *self._find_unknown_names(self.given, None, "controls")]
+        for repeat in filter(self.is_own, self.definition.repeats):
+            for number, row in enumerate(self.control_state(repeat).given_rows):
+                refused += self._find_unknown_names(row, repeat, f"controls.{repeat}[{number}]")
+        return refused
+
+    def _find_unknown_names(self, given: Mapping[str, Any], repeat: str | None, path: str) -> Iterator[FieldError]:
         for name in given:
             is_here = name in self.definition.value_controls and self.definition.placed[name].repeat == repeat
             if not is_here or (self.context.submitted and not self.is_own(name)):
-                self._refused.append(FieldError(f"{path}.{name}", _("The form has no input of this name here.")))
+                yield FieldError(f"{path}.{name}", _("The form has no input of this name here."))

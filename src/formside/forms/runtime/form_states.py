@@ -1,10 +1,12 @@
 """A half-filled form. The server keeps it, as typed, so that it survives a reload."""
 
 from collections.abc import Collection
+from copy import deepcopy
 from datetime import datetime, timedelta
+from operator import eq
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 from sqlalchemy import Boolean, Column, Connection, Table, Text, delete, select
 
 from formside import serialization
@@ -13,6 +15,7 @@ from formside.db import Json, Timestamp, metadata, new_id, now, owner_column, up
 from formside.forms import store, versions
 from formside.forms.controls.inputs import MAX_LENGTH
 from formside.forms.design.definition import Definition, label_of
+from formside.forms.runtime.changes import list_changed_keys
 from formside.forms.store import Form, forms
 from formside.forms.versions import FormAtVersion
 from formside.i18n import _, format_number
@@ -67,6 +70,13 @@ class FormState(Struct, kw_only=True):
     not_prefilled: list[str] = []  # the controls for which the link had a value that is no use
     last_requests: dict[str, int] = {}  # the number of each recent page's latest request
 
+    def copy(self) -> "FormState":
+        """Copy it, so that changing the copy leaves it as it is. It is much quicker than `deepcopy` on a large form."""
+        rest = deepcopy(structs.replace(self, typed={}, left=set()))
+        return structs.replace(
+            rest, typed=dict(zip(self.typed, map(list, self.typed.values()), strict=True)), left=set(self.left)
+        )
+
     def is_entered_by_user(self, field: str) -> bool:
         return field in self.typed and self.typed[field] != self.prefilled.get(field)
 
@@ -102,10 +112,9 @@ def check_growth(definition: Definition, before: FormState, after: FormState) ->
 
     Only the change is judged, so a state that was stored before there were limits can still be shortened.
     """
-    for name, texts in after.typed.items():
-        length = max(map(len, texts), default=0)
-        control = definition.find(name.partition("@")[0])
-        if control and length > MAX_LENGTH and texts != before.typed.get(name):
+    for name in list_changed_keys(before.typed, after.typed, eq):
+        length = max(map(len, after.typed.get(name, ())), default=0)
+        if length > MAX_LENGTH and (control := definition.find(name.partition("@")[0])):
             raise _too_large_error(
                 _(
                     "“%(label)s” has %(length)s characters, and a text can have up to %(limit)s.",

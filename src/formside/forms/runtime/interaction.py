@@ -4,17 +4,21 @@ import secrets
 from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, Literal
+from itertools import zip_longest
+from operator import eq
+from typing import Any, Literal, NamedTuple
 
 from babel import Locale
 
 from formside import i18n, serialization
-from formside.expressions import ExpressionError, Value, as_text, from_json
+from formside.expressions import ExpressionError, as_text, from_json
 from formside.forms.controls import AnyControl, Chat, Container, EditableInput, Input, Page, Repeat
 from formside.forms.design import actions, copilot_access
 from formside.forms.design.definition import Action, Definition, label_of
+from formside.forms.runtime.changes import list_changed_keys
 from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, ExpressionContext, RepeatRow, Values
 from formside.forms.runtime.form_states import CHECK_STEP, QUESTIONS_STEP, FormState
+from formside.forms.runtime.typed_values import TypedValues, blank_out_errors
 from formside.i18n import _
 from formside.problems import Conflict
 from formside.serialization import JsonStruct
@@ -28,31 +32,73 @@ class ChatCommand(JsonStruct, frozen=True):
     text: str = ""
 
 
+class _Evaluation(NamedTuple):
+    typed: TypedValues
+    with_blank_rows: EvaluatedForm
+    without_blank_rows: EvaluatedForm
+
+
 class FormRuntime:
-    def __init__(self, definition: Definition, form_state: FormState, context: ExpressionContext) -> None:
+    def __init__(
+        self,
+        definition: Definition,
+        form_state: FormState,
+        context: ExpressionContext,
+        earlier: "FormRuntime | None" = None,
+    ) -> None:
+        """`earlier` changes no result. It spares the work that it has done already."""
         self.definition = definition.with_options(context.options)
         self.form_state = form_state
         self.commands: list[ChatCommand] = []
         self.failures: list[str] = []  # of actions
         self.context = context
-        self._evaluated: EvaluatedForm | None = None
-        for repeat in definition.repeats.values():
+        self._latest: _Evaluation | None = earlier._latest if earlier else None
+        self._is_evaluated = False
+        for repeat in self.definition.repeats.values():
             if repeat.name not in form_state.typed:
                 first_rows = min(max(repeat.min_rows, 1), repeat.max_rows)
                 form_state.typed[repeat.name] = [_new_row_id() for _row in range(first_rows)]
 
     @property
     def evaluated(self) -> EvaluatedForm:
-        if self._evaluated is None:
-            declared = self.definition.variable  # a draft can change under its preview
-            variables = {
-                name: raw
-                for name, raw in self.form_state.variables.items()
-                if name in declared and declared[name].writable
+        return self._evaluate().without_blank_rows
+
+    def find_state(self, field: str) -> ControlState | None:
+        name, _at, row_id = field.partition("@")
+        if not (placed := self.definition.placed.get(name)) or not placed.repeat:
+            return None if row_id else self.evaluated.find_state(name)
+        ids = self.form_state.typed[placed.repeat]
+        return self.evaluated.find_state(name, RepeatRow(placed.repeat, ids.index(row_id))) if row_id in ids else None
+
+    def list_changed_fields(self, earlier: "FormRuntime") -> set[str]:
+        """List the fields that may look different than they did earlier, with those that have come or gone."""
+        typed, typed_before = self.form_state.typed, earlier.form_state.typed
+        changed = {*list_changed_keys(typed_before, typed, eq), *(self.form_state.left ^ earlier.form_state.left)}
+        for repeat in changed & self.definition.repeats.keys():
+            moved = {
+                each for ids in zip_longest(typed_before[repeat], typed[repeat]) if ids[0] != ids[1] for each in ids
             }
-            values = Values(controls=self._parse_typed(None, None), variables=variables)
-            self._evaluated = EvaluatedForm(self.definition, values, self.context).without_blank_rows()
-        return self._evaluated
+            names = [each.name for each in self.definition.repeats[repeat].descendants]
+            changed.update(f"{name}@{row_id}" for row_id in moved - {None} for name in names)
+        for name, row in self.evaluated.list_changed(earlier.evaluated):
+            changed.update(
+                each.field_name(name, row) for each in (earlier, self) if each.evaluated.find_state(name, row)
+            )
+        return changed
+
+    def _evaluate(self) -> _Evaluation:
+        if self._latest and self._is_evaluated:
+            return self._latest
+        declared = self.definition.variable  # a draft can change under its preview
+        variables = {
+            name: raw for name, raw in self.form_state.variables.items() if name in declared and declared[name].writable
+        }
+        typed, with_rows, without_rows = self._latest or (None, None, None)
+        typed = TypedValues(self.definition, self.form_state.typed, typed)
+        with_rows = EvaluatedForm(self.definition, Values(typed.controls, variables), self.context, earlier=with_rows)
+        self._latest = _Evaluation(typed, with_rows, with_rows.without_blank_rows(without_rows))
+        self._is_evaluated = True
+        return self._latest
 
     def field_name(self, name: str, row: RepeatRow | None = None) -> str:
         return f"{name}@{self.form_state.typed[row.repeat][row.number]}" if row else name
@@ -69,7 +115,8 @@ class FormRuntime:
 
     def values_for_chats(self) -> dict[str, Any]:
         """Build the `values` of a chat message: only what a browser may set, and nothing half typed."""
-        parsed = _without_errors(self._parse_typed(None, None))
+        typed = self._evaluate().typed.controls
+        parsed = {name: blank_out_errors(typed[name]) for name in self.definition.submitted_controls if name in typed}
         for row in sorted(self.evaluated.blank_rows, reverse=True):
             del parsed[row.repeat][row.number]
         return {
@@ -88,7 +135,7 @@ class FormRuntime:
             self.form_state.left.add(field)
             self._rewrite(field)
         if accepted:
-            self._evaluated = None
+            self._is_evaluated = False
 
     def _rewrite(self, field: str) -> None:
         """Show what was typed as it will be stored, such as 399 as 399.00."""
@@ -98,15 +145,15 @@ class FormRuntime:
                 self.form_state.typed[field] = control.format_input(
                     control.normalize(control.parse(typed), computed=False)
                 )
-                self._evaluated = None
+                self._is_evaluated = False
 
     def prefill(self, field: str, texts: list[str]) -> None:
         self.form_state.typed[field] = self.form_state.prefilled[field] = texts
-        self._evaluated = None
+        self._is_evaluated = False
 
     def restore_default(self, name: str) -> None:
         self.form_state.typed.pop(name, None)
-        self._evaluated = None
+        self._is_evaluated = False
 
     def enter_values(self, controls: Mapping[str, Any]) -> None:
         """Enter whole values, as if they had been typed."""
@@ -116,13 +163,14 @@ class FormRuntime:
             else:
                 self._enter_value(name, raw)
         self.form_state.begun = True
-        self._evaluated = None
+        self._is_evaluated = False
 
     def _enter_value(self, field: str, raw: object) -> None:
         control = self.definition.find(field.partition("@")[0])
         if isinstance(control, EditableInput) and self.is_input(field):
             try:
                 self.form_state.typed[field] = control.format_input(from_json(raw, control.value_type))
+                self._is_evaluated = False
             except ExpressionError as error:
                 self.failures.append(f"{label_of(control)}: {error}")
 
@@ -135,6 +183,7 @@ class FormRuntime:
                 del unclaimed[same]
                 continue
             ids.append(row_id := _new_row_id())
+            self._is_evaluated = False
             for name, raw in row.items():
                 self._enter_value(f"{name}@{row_id}", raw)
         for row_id in unclaimed:
@@ -144,15 +193,17 @@ class FormRuntime:
 
     def read_rows(self, repeat: Repeat) -> dict[str, dict[str, Any]]:
         """Give what was typed into each row as JSON, by the row's id."""
+        typed = self._evaluate().typed
         return {
-            row_id: serialization.to_plain(_without_errors(self._parse_typed(repeat, row_id)))
+            row_id: serialization.to_plain(blank_out_errors(typed.get_row(repeat.name, row_id)))
             for row_id in self.form_state.typed[repeat.name]
         }
 
     def append_row(self, repeat: Repeat, values: Mapping[str, Any]) -> str:
         """Add a row with these values, in place of the rows that nothing was typed into. Gives its id."""
+        typed = self._evaluate().typed
         for row_id in list(self.form_state.typed[repeat.name]):
-            if not copilot_access.drop_blank_rows([self._parse_typed(repeat, row_id)]):
+            if not copilot_access.drop_blank_rows([typed.get_row(repeat.name, row_id)]):
                 self.remove_row(repeat.name, row_id)
         if not (added := self.add_row(repeat.name)):
             raise Conflict(repeat.describe_row_limit())
@@ -164,7 +215,7 @@ class FormRuntime:
         if not repeat or len(self.form_state.typed[name]) >= repeat.max_rows:
             return None
         self.form_state.typed[name].append(row_id := _new_row_id())
-        self._evaluated = None
+        self._is_evaluated = False
         return row_id
 
     def remove_row(self, name: str, row_id: str) -> None:
@@ -173,19 +224,19 @@ class FormRuntime:
             self.form_state.typed = {
                 key: texts for key, texts in self.form_state.typed.items() if not key.endswith(f"@{row_id}")
             }
-            self._evaluated = None
+            self._is_evaluated = False
 
     # Pages
 
     @property
     def pages(self) -> list[Page]:
         """The steps of the form: the pages that have something to show."""
-        return [each for each in self.definition.controls if isinstance(each, Page) and self._has_content(each)]
+        return [each for each in self.definition.pages if self._has_content(each)]
 
     @property
     def page(self) -> Page | None:
         """The page that the user is on or, if that has nothing to show any more, the next one."""
-        pages, names = self.pages, [each.name for each in self.definition.controls]
+        pages, names = self.pages, [each.name for each in self.definition.pages]
         if self.is_checking:
             return pages[-1] if pages else None
         onward = names[names.index(self.form_state.page) :] if self.form_state.page in names else names
@@ -207,8 +258,7 @@ class FormRuntime:
         state = self.evaluated.control_state(control.name)
         if isinstance(control, Container) and not isinstance(control, Repeat) and not state.failed:
             return any(map(self._has_content, control.controls))
-        is_on_every_page = isinstance(control, Chat) and control.style.display == "floating"
-        return state.visible and not is_on_every_page
+        return state.visible and not (isinstance(control, Chat) and control.is_floating)  # which is on every page
 
     def turn_page(self, steps: int) -> None:
         if page := self.page:
@@ -268,7 +318,7 @@ class FormRuntime:
             self.form_state.typed[name] = control.format_input(
                 control.normalize(from_json(value, control.value_type), computed=True)
             )
-        self._evaluated = None
+        self._is_evaluated = False
 
     def apply_outputs(self, chat_name: str, outputs: Mapping[str, object]) -> None:
         chat = self.definition.find(chat_name)
@@ -308,7 +358,6 @@ class FormRuntime:
                 self.commands.append(ChatCommand(do="reset", chat=name))
             case "goTo", Page() if self.evaluated.control_state(name).visible:
                 self.form_state.page = name
-        self._evaluated = None
 
     def _is_outside_repeats(self, name: str) -> bool:
         return name in self.definition.placed and not self.definition.placed[name].repeat
@@ -319,19 +368,6 @@ class FormRuntime:
         if not placed or not isinstance(placed.control, Input):
             return False
         return row_id in self.form_state.typed[placed.repeat] if placed.repeat else not row_id
-
-    def _parse_typed(self, repeat: Repeat | None, row_id: str | None) -> dict[str, Any]:
-        """Parse what was typed: in one row of a repeat, or outside them all."""
-        given: dict[str, Any] = {}
-        for control in repeat.columns if repeat else self.definition.submitted_controls.values():
-            typed = self.form_state.typed.get(f"{control.name}@{row_id}" if repeat else control.name)
-            if typed is None:
-                continue
-            if isinstance(control, Input):
-                given[control.name] = _parse_or_error(control, typed)
-            else:
-                given[control.name] = [self._parse_typed(control, each) for each in typed]
-        return given
 
 
 def change_locale(definition: Definition, form_state: FormState, locale: Locale) -> None:
@@ -348,21 +384,3 @@ def change_locale(definition: Definition, form_state: FormState, locale: Locale)
 
 def _new_row_id() -> str:
     return secrets.token_hex(4)
-
-
-def _parse_or_error(control: Input, typed: list[str]) -> Value | ExpressionError:
-    try:
-        return control.parse(typed)
-    except ExpressionError as error:
-        return error
-
-
-def _without_errors(given: Any) -> Any:
-    match given:
-        case ExpressionError():
-            return None
-        case dict():
-            return {name: _without_errors(value) for name, value in given.items()}
-        case list():
-            return [_without_errors(value) for value in given]
-    return given

@@ -58,7 +58,8 @@ def list_expressions(text: str) -> list[Node]:
 def find_warnings(definition: Definition) -> Iterator[FieldError]:
     if not any(definition.translations.values()):
         return
-    texts, scope = list(list_texts(definition)), Scope(definition, {})
+    has_expressions = any("{{" in text for each in definition.translations.values() for text in each.values())
+    texts, scope = list(list_texts(definition)) if has_expressions else [], Scope(definition, {})
     for language, translations in definition.translations.items():
         faults = {each.text: why for each in texts if (why := find_fault(each, translations.get(each.text, ""), scope))}
         for text, cause in list(faults.items())[:_MAX_WARNED]:
@@ -85,7 +86,7 @@ def _check_expression(tree: Node, original: list[Node], designed: DesignedText, 
         if reference not in readable:
             name = expressions.format_reference(reference)
             raise ExpressionError(_("It reads %(name)s, which the original does not.", name=name))
-        source = scope.for_owner(owner).sources.get(reference)
+        source = scope.for_owner(owner).find_source(reference)
         return source.type_within(repeat) if source else "any"  # a global's type is not known here
 
     expressions.infer_type(tree, get_type)

@@ -9,7 +9,7 @@ from msgspec import UNSET, structs
 from formside import expressions, language_tags
 from formside.expressions import ExpressionError, Reference
 from formside.forms.design.definition import MAX_LANGUAGES, Definition, TranslationMark
-from formside.forms.translations.texts import list_owners, list_translated_fields, read_texts
+from formside.forms.translations.texts import list_owners, list_translated_fields, read_all_texts, read_texts
 from formside.i18n import _
 from formside.problems import FieldError, Invalid, NotFound, TooLarge
 
@@ -67,8 +67,10 @@ def follow_edits(before: Definition, after: Definition) -> Definition:
     """Keep the translations of each text that a designer has edited, and mark them as out of date."""
     if not any(after.translations.values()):
         return after
-    old, new = _read_settings(before), _read_settings(after)
-    known, in_use = ({text for texts in each.values() for text in texts} for each in (old, new))
+    old, new = _read_edited_settings(before, after), _read_edited_settings(after, before)
+    if old == new:
+        return after
+    known, in_use = _list_all_texts(before), _list_all_texts(after)
     changed = {place: texts for place, texts in old.items() if new.get(place) != texts}
     for language in after.translations if changed or known != in_use else ():
         translations, marks = dict(after.translations[language]), dict(after.get_marks(language))
@@ -88,10 +90,19 @@ def follow_edits(before: Definition, after: Definition) -> Definition:
     return after
 
 
-def _read_settings(definition: Definition) -> dict[str, list[str]]:
+def _list_all_texts(definition: Definition) -> set[str]:
+    return {
+        text for owner in list_owners(definition).values() for _field, texts in read_all_texts(owner) for text in texts
+    }
+
+
+def _read_edited_settings(definition: Definition, other: Definition) -> dict[str, list[str]]:
+    """Read the texts of each setting whose owner is not the very same in another definition."""
+    others = list_owners(other)
     return {
         f"{key}.{field.key}": read_texts(owner, field)
         for key, owner in list_owners(definition).items()
+        if owner is not others.get(key)
         for field in list_translated_fields(type(owner))
     }
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from formside.forms.caching import cache_in_argument
 from formside.forms.controls import Container, Control, EditableInput
 from formside.forms.controls.options import Option
 from formside.forms.design.definition import Definition, SettingOwner, label_of
@@ -24,10 +25,11 @@ class DesignedText(NamedTuple):
 def list_texts(definition: Definition) -> Iterator[DesignedText]:
     """List the texts in reading order. One that is used twice is listed twice."""
     for owner in list_owners(definition).values():
-        for field in list_translated_fields(type(owner)):
-            yield from (DesignedText(text, owner, field) for text in read_texts(owner, field))
+        for field, texts in read_all_texts(owner):
+            yield from (DesignedText(text, owner, field) for text in texts)
 
 
+@cache_in_argument
 def list_owners(definition: Definition) -> dict[str, SettingOwner]:
     """List all that has texts, each by a key that outlasts an edit of them. Reviewers' controls are not translated."""
     controls = (each.control for each in definition.outline if each.control.name not in definition.office_controls)
@@ -43,6 +45,12 @@ def list_owners(definition: Definition) -> dict[str, SettingOwner]:
 def list_translated_fields(owner: type[JsonStruct]) -> tuple[SettingField, ...]:
     fields = setting_fields(owner).values()
     return tuple(each for each in fields if each.setting.translated or each.setting.widget == "options")
+
+
+@cache_in_argument
+def read_all_texts(owner: SettingOwner) -> list[tuple[SettingField, list[str]]]:
+    """List each translated setting that has any text, with its texts."""
+    return [(field, texts) for field in list_translated_fields(type(owner)) if (texts := read_texts(owner, field))]
 
 
 def read_texts(owner: object, field: SettingField) -> list[str]:

@@ -1,9 +1,8 @@
-"""The form as the designer sees it: the real controls, inert, each in a frame that selects it."""
+"""The form as the designer sees it: the real controls, inert, each in a frame that selects it; and their outline."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Self
 
 from markupsafe import Markup
 from msgspec import structs
@@ -13,37 +12,78 @@ from formside.forms.controls import AnyControl, Choice, Container, EditableInput
 from formside.forms.controls.choices import Dropdown
 from formside.forms.controls.options import OptionIndex
 from formside.forms.controls.static import Content
-from formside.forms.design.definition import label_of
+from formside.forms.design.definition import Definition, label_of
 from formside.forms.property_schema import Expr, setting_fields
 from formside.web.choice_view import ChoiceView
 from formside.web.control_view import ControlView, load_macro
 from formside.web.designer.chips import markdown_with_chips, marked_with_chips, with_chips
+from formside.web.fragments import INSIDE, Fragment
 
 _MOST_TICKS = 12  # shown of the options that come from elsewhere
-_INSIDE = Markup("<!-- inside -->")
 
 
-@dataclass
-class Canvas:
-    selected: str | None
-    flagged: set[str]  # the controls that have a problem
+class ControlTree:
+    """Draws a form's controls, and keeps those that are as an earlier tree drew them."""
 
-    def draw(self, controls: Sequence[AnyControl]) -> Markup:
-        return Markup("".join(map(self._draw_control, controls)))
+    def __init__(self, selected: str | None = None, flagged: Set[str] = frozenset()) -> None:
+        self.selected = selected
+        self.flagged = flagged  # the controls that have a problem
+        self._languages = i18n.current_language(), i18n.locale_tag()
+        self._drawn: dict[str, tuple[AnyControl, Fragment]] = {}
 
-    def _draw_control(self, control: AnyControl) -> str:
-        language_and_locale = i18n.current_language(), i18n.locale_tag()
-        state = control.name == self.selected, control.name in self.flagged, language_and_locale
+    def take_over(self, earlier: Self, definition: Definition) -> None:
+        if self._languages != earlier._languages:
+            return
+        self._drawn = dict(earlier._drawn)
+        marked = {*(self.flagged ^ earlier.flagged), *({self.selected} ^ {earlier.selected})}
+        for name in marked | (self._drawn.keys() - definition.placed.keys()):
+            placed = definition.placed.get(name or "")
+            for each in (name, *(container.name for container in (placed.ancestors if placed else ()))):
+                self._drawn.pop(each or "", None)
+
+    def draw(self, frame: str, controls: Sequence[AnyControl]) -> Fragment:
+        """Draw controls inside an element that has `INSIDE` in their place."""
+        return Fragment.parse(frame, self._draw_all(controls))
+
+    def _draw_all(self, controls: Sequence[AnyControl]) -> list[Fragment]:
+        fragments = []
+        for control in controls:
+            if not (drawn := self._drawn.get(control.name)) or drawn[0] is not control:
+                drawn = self._drawn[control.name] = control, self._draw_with_children(control)
+            fragments.append(drawn[1])
+        return fragments
+
+    def _draw_with_children(self, control: AnyControl) -> Fragment:
         if isinstance(control, Container):
-            return _draw_frame(structs.replace(control, controls=()), *state).replace(
-                _INSIDE, self.draw(control.controls)
-            )
-        return _draw_frame(control, *state)
+            return self.draw(self._draw_control(structs.replace(control, controls=())).to_html(), control.controls)
+        return self._draw_control(control)
+
+    def _draw_control(self, control: AnyControl) -> Fragment:
+        """Draw one control, with `INSIDE` for its children if it is a container."""
+        raise NotImplementedError
+
+
+class Canvas(ControlTree):
+    def _draw_control(self, control: AnyControl) -> Fragment:
+        return _draw_frame(control, control.name == self.selected, control.name in self.flagged, self._languages)
+
+
+class Outline(ControlTree):
+    def _draw_control(self, control: AnyControl) -> Fragment:
+        return _draw_outline_item(control, control.name == self.selected, self._languages)
+
+
+@lru_cache(maxsize=4096)
+def _draw_outline_item(control: AnyControl, is_selected: bool, _languages: tuple[str, str]) -> Fragment:
+    inside = INSIDE if isinstance(control, Container) else None
+    return Fragment.parse(
+        load_macro("designer/outline-item.html", "item")(control, label_of(control), inside, is_selected)
+    )
 
 
 @lru_cache(maxsize=8192)
-def _draw_frame(control: AnyControl, is_selected: bool, is_flagged: bool, _language_and_locale: tuple[str, str]) -> str:
-    """Draw one control in its frame. It is cached, since an edit changes one control of hundreds.
+def _draw_frame(control: AnyControl, is_selected: bool, is_flagged: bool, _languages: tuple[str, str]) -> Fragment:
+    """Draw one control in its frame. It is cached by its settings, so that it is the same fragment after an undo.
 
     The last argument is only part of the cache's key.
     """
@@ -63,8 +103,8 @@ def _draw_frame(control: AnyControl, is_selected: bool, is_flagged: bool, _langu
         for name in ("value", "default", "visible", "required")
         if _is_dynamic(control, name)
     }
-    inside = _INSIDE if isinstance(control, Container) else None
-    return str(
+    inside = INSIDE if isinstance(control, Container) else None
+    return Fragment.parse(
         load_macro("designer/frame.html", "frame")(view, label_of(control), inside, rules, is_selected, is_flagged)
     )
 

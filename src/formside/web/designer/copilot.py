@@ -1,6 +1,6 @@
 """The designer's Copilot: its window, the change that it proposes, and the decision on that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -29,6 +29,7 @@ from formside.web.designer.commands import DesignerScreen
 from formside.web.designer.draft import Draft
 from formside.web.designer.panel_input import PanelInput
 from formside.web.form_fields import FormFields
+from formside.web.fragments import Drawing, Fragment
 
 MARKS: dict[Mark, str] = {
     "added": N_("Added"),
@@ -51,14 +52,16 @@ class ChangeLine(NamedTuple):
     details: list[Markup]
 
 
-@dataclass
 class MarkedCanvas(Canvas):
-    marks: dict[str, Mark] = field(default_factory=dict)  # by control
+    def __init__(self, marks: Mapping[str, Mark]) -> None:
+        super().__init__()
+        self._marks = marks  # by control
 
-    def _draw_control(self, control: AnyControl) -> str:
-        frame = Markup(super()._draw_control(control))
-        mark = self.marks.get(control.name)
-        return _MARKED_FRAME % (mark, control.name, _(MARKS[mark]), frame) if mark else frame
+    def _draw_control(self, control: AnyControl) -> Fragment:
+        frame = super()._draw_control(control)
+        if mark := self._marks.get(control.name):
+            return Fragment.parse(_MARKED_FRAME % (mark, control.name, _(MARKS[mark]), Markup(frame.to_html())))
+        return frame
 
 
 @dataclass
@@ -72,6 +75,7 @@ class ShownChange:
     lines: list[ChangeLine] = field(default_factory=list)
     controls: tuple[AnyControl, ...] = ()  # with those that it removes
     canvas: Canvas | None = None
+    drawing: Drawing = field(default_factory=Drawing)  # of its own, so that it is always drawn whole
 
     @classmethod
     def build(cls, change: DesignChange, draft: Draft) -> Self:
@@ -81,16 +85,14 @@ class ShownChange:
             after = apply_edits(before, change.edits, draft.resources.globals, draft.published_names)
         except Invalid as refusal:
             shown = draft.with_options.controls
-            return cls(
-                change.id, is_draft_newer, before, list(map(str, refusal.errors)), [], shown, Canvas(None, set())
-            )
+            return cls(change.id, is_draft_newer, before, list(map(str, refusal.errors)), [], shown, Canvas())
         found = differences.list_differences(before, after)
         lines = [*(_describe(each, after) for each in found), *_describe_side_effects(before, after)]
         marks = {each.subject.name: each.mark for each in found if isinstance(each.subject, Control)}
         controls = differences.with_removed_controls(
             draft.with_options, after.with_options(draft.resources.listed_options)
         )
-        return cls(change.id, is_draft_newer, after, [], lines, controls, MarkedCanvas(None, set(), marks))
+        return cls(change.id, is_draft_newer, after, [], lines, controls, MarkedCanvas(marks))
 
 
 def build_context(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from sqlalchemy import Connection
 
@@ -15,6 +15,7 @@ from formside.forms import store, versions
 from formside.forms.controls import AnyControl, Control
 from formside.forms.design import publishing, validation
 from formside.forms.design.definition import Action, Definition, Variable, label_of
+from formside.forms.design.form_parts import FormPart
 from formside.forms.design.notifications import Notification
 from formside.forms.design.review_steps import ReviewStep
 from formside.forms.design.saved_checks import Check, Expectation
@@ -30,6 +31,14 @@ from formside.problems import FieldError, raise_if_errors
 Owner: TypeAlias = Definition | AnyControl | Variable | Action | ReviewStep | Notification | Check | Expectation
 
 
+class CheckedDraft(NamedTuple):
+    """A valid draft as it was last shown. Of a later one, only what differs from it needs validating."""
+
+    definition: Definition
+    resources: WorkspaceResources
+    faulty: set[str]  # the controls that had a problem or a warning
+
+
 @dataclass(frozen=True)
 class Draft:
     definition: Definition
@@ -38,17 +47,25 @@ class Draft:
     published_names: PublishedNames
     groups: Mapping[str, Group]
     processes: Mapping[str, Process]
+    checked: CheckedDraft | None = None
 
     @classmethod
-    def load(cls, connection: Connection, form: Form, definition: Definition | None = None) -> Self:
+    def load(
+        cls,
+        connection: Connection,
+        form: Form,
+        definition: Definition | None = None,
+        checked: CheckedDraft | None = None,
+    ) -> Self:
         published = versions.get_definition(connection, form, form.version) if form.version else None
         return cls(
-            definition or store.get_draft(connection, form),
+            definition or store.get_draft(connection, form, checked.definition if checked else None),
             WorkspaceResources.load(connection, form.workspace),
             published,
             PublishedNames.load(connection, form),
             groups.list_all(connection, form.workspace),
             processes.list_all(connection, form.workspace),
+            checked,
         )
 
     @cached_property
@@ -62,16 +79,30 @@ class Draft:
 
     @cached_property
     def validation_errors(self) -> list[FieldError]:
-        return validation.validate_definition(self.definition, self.resources.globals)
+        return validation.validate_definition(self.definition, self.resources.globals, self._part_to_check)
 
     @cached_property
     def publishing_errors(self) -> list[FieldError]:
         """All that blocks publishing."""
-        return [*self.validation_errors, *publishing.find_unfinished(self.definition, self.resources)]
+        return self.validation_errors + publishing.find_unfinished(self.definition, self.resources, self._part_to_check)
 
     @cached_property
     def warnings(self) -> list[FieldError]:
-        return publishing.find_warnings(self.definition, self.resources)
+        return publishing.find_warnings(self.definition, self.resources, self._part_to_check)
+
+    @cached_property
+    def _part_to_check(self) -> FormPart | None:
+        if self.checked and self.checked.resources == self.resources:
+            return FormPart.take_edited(self.checked.definition, self.definition, self.checked.faulty)
+        return None
+
+    def to_checked(self) -> CheckedDraft | None:
+        if self.validation_errors:
+            return None
+        owners = (self.owners[self.locate(each.path)[0]] for each in (*self.publishing_errors, *self.warnings))
+        return CheckedDraft(
+            self.definition, self.resources, {each.name for each in owners if isinstance(each, Control)}
+        )
 
     @property
     def is_published(self) -> bool:

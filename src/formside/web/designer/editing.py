@@ -27,7 +27,7 @@ from formside.mail.outbox import NewMail
 from formside.problems import Conflict, Invalid
 from formside.web.designer import checks, commands, copilot, email_tab, panel_input
 from formside.web.designer.commands import DesignerScreen
-from formside.web.designer.draft import Draft
+from formside.web.designer.draft import CheckedDraft, Draft
 from formside.web.designer.panel_input import PanelInput
 from formside.web.designer.sample import SampleValues
 from formside.web.form_fields import FormFields
@@ -44,6 +44,7 @@ class NewRevision(NamedTuple):
 @dataclass
 class DesignerEdit:
     form: Form
+    before: Definition
     draft: Draft
     screen: DesignerScreen
     typed: PanelInput
@@ -63,10 +64,12 @@ class DesignerEdit:
         return replace(self.draft, definition=self.shown_version) if self.shown_version else self.draft
 
 
-def plan_edit(connection: Connection, user: User, key: str, fields: FormFields) -> DesignerEdit:
+def plan_edit(
+    connection: Connection, user: User, key: str, fields: FormFields, checked: CheckedDraft | None
+) -> DesignerEdit:
     """Apply what was typed, and then the command. Text that cannot be saved holds the command back."""
     form = access.get_for_editing(connection, user, key)
-    before, command = Draft.load(connection, form), fields.get_text("do")
+    before, command = Draft.load(connection, form, checked=checked), fields.get_text("do")
     if fields.with_prefix("set.") or command not in _COMMANDS_WITHOUT_ETAG:
         serialization.require_etag_match(fields.get_text("etag"), before.definition)
 
@@ -75,7 +78,7 @@ def plan_edit(connection: Connection, user: User, key: str, fields: FormFields) 
     if typed.unsaved:  # stay where the text is
         screen = DesignerScreen.from_fields(FormFields({name: texts[:1] for name, texts in fields.items()}))
         screen.focus, command = None, ""
-    edit = DesignerEdit(form, draft, screen, typed)
+    edit = DesignerEdit(form, before.definition, draft, screen, typed)
     if draft is not before:
         signed = authors.sign_new_prompts(before.definition, draft.definition, user.id)
         edit.draft = draft = draft if signed is draft.definition else replace(draft, definition=signed)
@@ -100,8 +103,7 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
     access.require_editor(connection, user, edit.form)
     for definition, topic in edit.revisions:
         if topic is not None:  # only typing can name a new document
-            before = store.get_draft(connection, edit.form)
-            document_access.require_own_documents(connection, user, definition, replaces=before)
+            document_access.require_own_documents(connection, user, definition, replaces=edit.before)
         edit.form = store.add_revision(connection, edit.form, definition, topic)
     match edit.write_command:
         case "undo" | "redo":

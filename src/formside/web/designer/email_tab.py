@@ -56,7 +56,7 @@ def write_test(user: User, form: Form, draft: Draft, sample: SampleValues, index
 
 def _preview(form: Form, draft: Draft, sample: SampleValues, notification: Notification) -> MailPreview:
     def name_what_is_empty(tree: Node) -> str:
-        source = draft.scope.for_owner(notification).sources.get(tree.reference) if isinstance(tree, Name) else None
+        source = draft.scope.for_owner(notification).find_source(tree.reference) if isinstance(tree, Name) else None
         return f"[{source.label}]" if source else ""
 
     if draft.validation_errors:

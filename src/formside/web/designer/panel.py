@@ -132,8 +132,9 @@ class PropertyPanel:
         return row
 
     def _fill_condition(self, owner: Owner, found: SettingField, row: PanelRow, parts: FormFields) -> None:
-        value, types = found.get_value(owner), subject_types(self._draft, owner)
+        value = found.get_value(owner)
         simple = conditions.from_tree(tree) if (tree := found.parse_expression(owner)) else None
+        types = subject_types(self._draft, owner) if simple or parts.get_text("mode") == "simple" else {}
         if simple and simple.test not in conditions.operators_for(types.get(simple.subject)):
             simple = None
         stored_mode = "simple" if simple else "expression" if tree else "always" if value else "never"

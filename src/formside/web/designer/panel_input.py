@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from msgspec import NODEFAULT, structs
 
@@ -10,7 +10,7 @@ from formside import expressions, serialization
 from formside.documents.store import ID_PATTERN
 from formside.expressions import ExpressionError
 from formside.forms import locale_input
-from formside.forms.controls import Chat
+from formside.forms.controls import Chat, Control
 from formside.forms.controls.times import IsoInput
 from formside.forms.controls.toolsets import Pin
 from formside.forms.design import edits
@@ -119,8 +119,7 @@ def _replace_owner(draft: Draft, path: str, changed: Owner) -> Definition:
             expect = list(draft.definition.checks[index].expect)
             expect[index_of(path)] = changed
             return edits.with_expectations(draft.definition, index, expect)
-    name = next(placed.control.name for placed in draft.definition.outline if placed.path == path)
-    return edits.change(draft.definition, name, changed)
+    return edits.change(draft.definition, cast("Control", draft.owners[path]).name, changed)
 
 
 def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Setting, parts: FormFields) -> Any:
@@ -170,7 +169,7 @@ def _read_setting(draft: Draft, owner: Owner, found: SettingField, setting: Sett
 
 
 def _holds_list(draft: Draft, found: KeyedField) -> bool:
-    source = draft.scope.sources.get(tuple(found.key.split(".")))
+    source = draft.scope.find_source(tuple(found.key.split(".")))
     return source is not None and isinstance(source.type, expressions.ListOf)
 
 

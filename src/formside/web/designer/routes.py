@@ -27,7 +27,7 @@ from formside.web.dependencies import (
     Request,
     SuiteRunnerDep,
 )
-from formside.web.designer import editing, panel_input, view_model
+from formside.web.designer import editing, last_drawn, panel_input, view_model
 from formside.web.designer.commands import DesignerScreen
 from formside.web.designer.draft import Draft
 from formside.web.designer.editing import DesignerEdit
@@ -76,7 +76,7 @@ async def edit(
     """Saves what was typed, then runs the command. Text that cannot be saved holds the command back."""
 
     async def attempt() -> DesignerEdit:
-        planned = await db.read(editing.plan_edit, user, key, fields)
+        planned = await db.read(editing.plan_edit, user, key, fields, last.checked if last else None)
         if planned.must_write:
             await db.write(editing.store_edit, user, planned, fields)
         return planned
@@ -90,10 +90,13 @@ async def edit(
 
     if fields.get_bool("relist") and (server := await db.read(servers.find, user.workspace, fields.get_text("dialog"))):
         await connections.list_tools_quickly(server)
+    last = last_drawn.find(user, key)
     done = await retry_if_outdated(attempt, queue=(user.workspace, key))
     if done.screen.suite_run:
         suite_runner.start(done.screen.suite_run)
     context = await question_embedder.run(user.workspace, lambda: db.compute(load, done))
+    if last:
+        last.hand_over(context, fields)
     return await _draw(request, db, connections, "designer/screen.html", context)
 
 
@@ -138,7 +141,9 @@ async def _draw(
     for shown in context["toolsets"].values():
         if shown.server and shown.server.tools is None and not shown.server.last_error:
             connections.start_listing(shown.server)
-    return await render_page(request, template, smtp=request.app.state.smtp, **context)
+    response = await render_page(request, template, smtp=request.app.state.smtp, **context)
+    last_drawn.remember(request.user, context["form"].key, context)
+    return response
 
 
 def _may_hold_a_document(draft: Draft, reference: expressions.Reference) -> bool:

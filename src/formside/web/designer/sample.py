@@ -10,11 +10,12 @@ from formside import serialization
 from formside.accounts.users import User
 from formside.db import now
 from formside.documents.store import find_ids
-from formside.expressions import ExpressionError, Node, Reference, Value, from_json
+from formside.expressions import ExpressionError, Node, Reference, Value, find_names, from_json
 from formside.forms import locale_input
 from formside.forms.controls import Input
 from formside.forms.controls.grid import Grid
-from formside.forms.design.definition import label_of
+from formside.forms.design.definition import Definition, label_of
+from formside.forms.design.form_parts import extract_sources
 from formside.forms.design.notifications import SUBMISSION_PROPERTIES
 from formside.forms.property_schema import OPTIONAL_WIDGET_BY_TYPE, Setting, Widget
 from formside.forms.runtime.evaluation import ExpressionContext, Values
@@ -39,7 +40,7 @@ class SampleInput(NamedTuple):
 
 class SampleValues:
     def __init__(self, draft: Draft, user: User, fields: FormFields) -> None:
-        self._definition = draft.with_options
+        self._draft = draft
         submission: dict[str, Value] = {"reference": "7KQ4-M2XD", "form": draft.definition.title, "date": now().date()}
         self.context = ExpressionContext(
             {"name": user.name, "id": user.id},
@@ -71,7 +72,8 @@ class SampleValues:
         return list(islice(self._list_inputs(), MAX_INPUTS))
 
     def show(self, tree: Node, repeat: str | None) -> str:
-        evaluated = self._runtime.evaluated
+        read = [*(name.reference for name in find_names(tree)), ("controls", repeat or "")]
+        evaluated = self._fill_in(extract_sources(self._draft.definition, read)).evaluated
         rows = evaluated.rows(repeat) if repeat else [None]
         try:
             value = evaluated.evaluate(tree, rows[0]) if rows else None
@@ -110,21 +112,28 @@ class SampleValues:
                 choices = {grid.encode_answer(row, option): text for option, text in grid.labels.items()}
                 yield SampleInput(key, label, "choice", self._typed.get_raw(key), choices=choices)
 
+    @property
+    def _definition(self) -> Definition:
+        return self._draft.with_options
+
     @cached_property
     def _runtime(self) -> FormRuntime:
-        """The form as a user would have it who had opened it, and then entered the sample values."""
+        return self._fill_in(self._definition)
+
+    def _fill_in(self, definition: Definition) -> FormRuntime:
+        """Give a form as a user would have it who had opened it, and then entered the sample values."""
         form_state = FormState(version=None, locale="")
-        form_state.typed |= {name: [ROW][: repeat.max_rows] for name, repeat in self._definition.repeats.items()}
-        runtime = FormRuntime(self._definition, form_state, self.context)
+        form_state.typed |= {name: [ROW][: repeat.max_rows] for name, repeat in definition.repeats.items()}
+        runtime = FormRuntime(definition, form_state, self.context)
         runtime.run_actions("load")
-        for name, variable in self._definition.variable.items():
+        for name, variable in definition.variable.items():
             if variable.writable and (text := self._typed.get_raw(f"variables.{name}")):
                 with suppress(ExpressionError):  # half typed
                     form_state.variables[name] = locale_input.parse(text, variable.type)
         joined = self._typed.join_parts()
         typed = {
             f"{name}@{ROW}" if placed.repeat else name: texts
-            for name, placed in self._definition.placed.items()
+            for name, placed in definition.placed.items()
             if (texts := joined.get(f"controls.{name}"))
         }
         runtime.enter_text(typed, left=())

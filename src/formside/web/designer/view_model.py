@@ -1,6 +1,6 @@
 """Gathers all that the designer's screen shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -13,7 +13,7 @@ from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.forms import access, blocks, policies, undo, versions
 from formside.forms.branding.store import resolve_brand
-from formside.forms.controls import KINDS, Chat, Control
+from formside.forms.controls import KINDS, AnyControl, Chat, Control
 from formside.forms.controls.base import MORE
 from formside.forms.controls.static import Image
 from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
@@ -31,7 +31,7 @@ from formside.providers.gateway import ProviderGateway
 from formside.serialization import join_path
 from formside.submissions import store as submissions
 from formside.web.designer import checks, copilot, email_tab, toolsets
-from formside.web.designer.canvas import Canvas
+from formside.web.designer.canvas import Canvas, Outline
 from formside.web.designer.chips import with_chips
 from formside.web.designer.commands import DesignerScreen
 from formside.web.designer.draft import Draft
@@ -39,6 +39,7 @@ from formside.web.designer.inspector import inspect
 from formside.web.designer.panel import PropertyPanel, setting_id
 from formside.web.designer.panel_input import PanelInput
 from formside.web.designer.sample import SampleValues
+from formside.web.fragments import INSIDE, Drawing
 
 PALETTE = {
     first.group: {kind: struct for kind, struct in KINDS.items() if struct.group == first.group}
@@ -104,6 +105,11 @@ def build_context(
         "checks_tab": checks_tab,
         "mail_previews": email_tab.list_previews(form, draft, sample) if screen.tab == "email" else [],
         "canvas": Canvas(screen.selected, {link.screen.get("selected", "") for link in links}),
+        "outline": Outline(screen.selected),
+        "drawing": Drawing(),
+        "inside": INSIDE,
+        "split_chats": _split_chats,
+        "checked": draft.to_checked(),
         "copilot": copilot.build_context(connection, user, form, draft, screen, typed),
         "brand": resolve_brand(connection, form.workspace, definition),
         "workspace": workspaces.get(connection, form.workspace),
@@ -130,6 +136,11 @@ def build_context(
         "with_chips": with_chips,
         "setting_id": setting_id,
     }
+
+
+def _split_chats(controls: Sequence[AnyControl]) -> tuple[list[AnyControl], list[AnyControl]]:
+    """Split the top-level controls into the form's own and the chats, which stand beside it."""
+    return [each for each in controls if type(each) is not Chat], [each for each in controls if type(each) is Chat]
 
 
 def _load_documents(connection: Connection, user: User, settings: object, sample: SampleValues) -> dict[str, Document]:

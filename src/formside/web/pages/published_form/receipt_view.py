@@ -11,8 +11,8 @@ from formside.forms.translations.applying import translate_definition
 from formside.submissions import receipt_links, review, store
 from formside.submissions.answers import SubmittedValue, flatten_answers, list_answers
 from formside.vault import Vault
+from formside.web.pages.published_form.controls_view import render_markdown
 from formside.web.pages.published_form.receipt_access import OwnSubmission
-from formside.web.pages.published_form.view import render_markdown
 
 
 class ReceiptView:

@@ -21,7 +21,7 @@ from formside.web import auth
 from formside.web.auth import ANYONE
 from formside.web.dependencies import CurrentUser, Db, PathParam, PostedFields, Request
 from formside.web.form_fields import FormFields
-from formside.web.pages.published_form import finish_later, frame, language_choice, receipt_access
+from formside.web.pages.published_form import finish_later, frame, language_choice, last_drawn, receipt_access
 from formside.web.pages.published_form.receipt_access import OwnSubmission, make_receipt_cookie
 from formside.web.pages.published_form.receipt_view import ReceiptView
 from formside.web.pages.published_form.session import (
@@ -200,7 +200,10 @@ async def _respond(request: Request, db: Db, session: FormSession, fields: FormF
         return _open_receipt(request, own, redirect(request, path))
     solved = proof_of_work.verify(request.app.state.vault, session.user, fields.get_text("proof"))
     session = session._replace(solved_challenge=solved)
-    context = await handle_form_event(db, session, fields)
+    try:
+        context = await handle_form_event(db, session, fields)
+    except last_drawn.DrawingUnknown:  # no fault, as it happens whenever another server answers
+        return Html("", status_code=200, media_type="text/html", headers={"Formside-Send-In-Full": "true"})
     i18n.use_form_language(context["opened"].language)
     if fields.get_text("do") in finish_later.EVENTS:
         context["given_link"] = await db.write(finish_later.give_link, request, session, context["opened"], fields)
@@ -232,6 +235,11 @@ async def _draw(request: Request, template: str, context: dict[str, Any]) -> Htm
     i18n.use_form_language(context["opened"].language)
     i18n.use_number_locale(context["view"].runtime.form_state.locale)
     response = await render_page(request, template, mails_links=request.app.state.mails_links, **context)
+    user, view, update = context["session"].user, context["view"], context["update"]
+    if update.is_submitted:
+        last_drawn.forget(user, view.runtime.form_state.id)
+    else:
+        last_drawn.remember(user, last_drawn.DrawnForm(view, update.seen, context["drawing"]))
     return language_choice.remember_choice(request, context["opened"], response)
 
 

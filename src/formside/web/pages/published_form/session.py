@@ -4,7 +4,6 @@ The rules run in a read transaction. A short write then stores their result, unl
 """
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -43,8 +42,10 @@ from formside.submissions.store import StoredSubmission, Submission
 from formside.usage import quotas
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
+from formside.web.fragments import Drawing
+from formside.web.pages.published_form import last_drawn
 from formside.web.pages.published_form.proposals import apply_decision, load_suggestions
-from formside.web.pages.published_form.staleness import SeenPage, require_latest_request
+from formside.web.pages.published_form.staleness import SeenPage, record_values, require_latest_request
 from formside.web.pages.published_form.view import FormView
 from formside.workflows import correct
 from formside.workflows.submit import PreparedSubmission, prepare_submission, submit
@@ -116,7 +117,8 @@ async def handle_form_event(db: Database, session: FormSession, fields: FormFiel
 def restart_form(connection: Connection, session: FormSession, fields: FormFields) -> None:
     """Discard what the user has entered."""
     users.lock(connection, session.user)
-    form, _form_state = _get_form_state(connection, session, fields)
+    form, form_state = _get_form_state(connection, session, fields)
+    last_drawn.forget(session.user, form_state.id)
     form_states.discard(connection, form, session.user, is_preview=session.is_preview, corrects=session.corrects)
 
 
@@ -185,7 +187,7 @@ def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Res
     # A changed draft starts afresh, so that its defaults and its actions on loading show.
     is_outdated = session.is_preview and form_states.is_preview_outdated(connection, opened.form, user)
     if stored and (is_redraw or (not is_outdated and (stored.begun or stored.version == opened.version))):
-        form_state = deepcopy(stored)
+        form_state = stored.copy()
         opened, returned = _open_version(connection, session, stored.version or "draft")
         must_write = bool(user.language and not is_redraw and Locale.parse(stored.locale).language != locale.language)
         if opened.language:
@@ -214,7 +216,8 @@ def _open(connection: Connection, session: FormSession, is_redraw: bool) -> _Res
     if session.link:
         before = stored or FormState(version=opened.version, locale=str(locale))
         growth = form_states.check_growth(opened.definition, before, runtime.form_state)
-    context = _build_template_context(connection, session, opened, runtime, PageUpdate(seen=SeenPage().redraw(runtime)))
+    update = PageUpdate(seen=SeenPage().redraw(record_values(runtime)))
+    context = _build_template_context(connection, session, opened, runtime, update)
     return _Result(opened, runtime, stored, context, must_write, growth=growth, returned=returned)
 
 
@@ -233,8 +236,10 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     user, locale = session.user, current_locale.get()
     event, control = fields.get_text("do"), fields.get_text("control")
     _form, stored = _get_form_state(connection, session, fields)
-    form_state = deepcopy(stored)
+    form_state = stored.copy()
     require_latest_request(form_state, fields)
+    last = last_drawn.find(user, stored.id)
+    seen, recorded = last_drawn.read_seen(last, fields), last.recorded if last else None
     opened, returned = _open_version(connection, session, form_state.version or "draft")
     if opened.language and opened.designed:
         locale = opened.language.locale
@@ -243,12 +248,12 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
         if drawn_in and str(drawn_in.locale) != form_state.locale:
             change_locale(opened.definition, form_state, drawn_in.locale)
     form_state.conversations |= {name: ids[-1] for name, ids in fields.with_prefix("conversations.").items()}
-    runtime = _load_runtime(connection, user, opened, form_state)
+    runtime = _load_runtime(connection, user, opened, form_state, last.view.runtime if last else None)
     typed, decision = fields.with_prefix("typed.").join_parts(), None
-    if seen := SeenPage.read(fields):
+    if seen:
         form_state.page = seen.page  # another tab may be on another step
         seen.merge_files(runtime, typed)
-        seen = seen.compare(runtime, typed)
+        seen = seen.compare(record_values(runtime, recorded), typed)
     runtime.enter_text(typed, (name.removeprefix("typed.") for name in fields.get_list("left")))
     match event:
         case "response" if conversation_id := form_state.conversations.get(control):
@@ -269,7 +274,7 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
             change_locale(opened.definition, form_state, locale)
             runtime = _load_runtime(connection, user, opened, form_state)
     update = _run_event(runtime, fields)
-    update.seen, update.decision = (seen or SeenPage()).redraw(runtime), decision
+    update.seen, update.decision = (seen or SeenPage()).redraw(record_values(runtime, recorded)), decision
     if update.is_submitted and update.seen.outdated and fields.get_int("notices") != update.seen.notices:
         update.is_submitted, update.focus = False, "changes"
     if update.is_submitted and _find_closure(connection, session, opened):
@@ -282,6 +287,9 @@ def _apply_event(connection: Connection, session: FormSession, fields: FormField
     else:
         growth = form_states.check_growth(opened.definition, stored, form_state)
     context = _build_template_context(connection, session, opened, runtime, update)
+    if last and context["view"].take_over(last.view, typed) and last.is_shown_by(fields):
+        context |= {"drawing": Drawing(last.drawing), "seen_changes": update.seen.subtract(last.seen)}
+        context["needs_values"] = bool(runtime.commands) or fields.get_bool("values_wanted")
     return _Result(
         opened, runtime, stored, context, submission=submission, decision=decision, growth=growth, returned=returned
     )
@@ -358,14 +366,16 @@ def _run_event(runtime: FormRuntime, fields: FormFields) -> PageUpdate:
     return update
 
 
-def _load_runtime(connection: Connection, user: User, opened: FormAtVersion, form_state: FormState) -> FormRuntime:
+def _load_runtime(
+    connection: Connection, user: User, opened: FormAtVersion, form_state: FormState, earlier: FormRuntime | None = None
+) -> FormRuntime:
     i18n.use_form_language(opened.language)
     i18n.use_number_locale(form_state.locale)  # 1.500 must not change its meaning in another browser
     chats = form_context.find_own_conversations(connection, user, opened, form_state.conversations)
     form_state.conversations = {name: conversation.id for name, conversation in chats.items()}
     properties = form_context.load_chat_properties(connection, opened.definition, chats)
     context = load_expression_context(connection, user, opened.definition, properties)
-    return FormRuntime(opened.definition, form_state, context)
+    return FormRuntime(opened.definition, form_state, context, earlier)
 
 
 def _find_closure(connection: Connection, session: FormSession, opened: FormAtVersion) -> Closure | None:
@@ -389,6 +399,8 @@ def _build_template_context(
     suggestions = load_suggestions(connection, session.user, runtime, update.decision)
     return {
         "view": FormView(runtime, held, chat_attributes, suggestions),
+        "drawing": Drawing(),
+        "needs_values": True,  # for its chats. A partial reply has them only when a chat is about to ask
         "session": session,
         "opened": opened,
         "update": update,

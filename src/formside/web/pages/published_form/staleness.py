@@ -4,17 +4,21 @@ A value can change behind a page: in another tab, or with a global that it is ca
 with a record of what it shows, and sends that back with every event.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from operator import eq
 from typing import Any, NamedTuple, Self
 
 from msgspec import structs
 
 from formside import serialization
 from formside.expressions import ExpressionError, Value, from_json
+from formside.forms.caching import cache_in_argument
 from formside.forms.controls import Input
 from formside.forms.controls.uploads import Files
 from formside.forms.design.definition import Definition, label_of
+from formside.forms.runtime.changes import list_changed_keys
+from formside.forms.runtime.evaluation import ControlState
 from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime
 from formside.i18n import _
@@ -35,6 +39,11 @@ class ValueChange(NamedTuple):
     now: str
 
 
+class RecordedValues(NamedTuple):
+    runtime: FormRuntime
+    values: dict[str, Any]  # by field
+
+
 class SeenPage(JsonStruct, frozen=True):
     """What a page shows. Values are by field, and an empty one is left out."""
 
@@ -48,17 +57,14 @@ class SeenPage(JsonStruct, frozen=True):
         posted = fields.get_raw("seen")
         return serialization.parse(serialization.read_json(posted.encode()), cls, "seen") if posted else None
 
-    def compare(self, runtime: FormRuntime, typed: FormFields) -> Self:
+    def compare(self, recorded: RecordedValues, typed: FormFields) -> Self:
         """Note what has changed behind the page. Call it before `typed`, the page's own edits, are entered."""
-        current = _record_values(runtime)
+        runtime, current = recorded
         edited = set(filter(runtime.is_input, typed))
         # What was typed into a row that another tab has removed.
         shown = self.values | {field: text for field in typed.keys() - edited if (text := typed.get_text(field))}
-        changed = {
-            field: shown.get(field)
-            for field in {**shown, **current}
-            if field not in edited and shown.get(field) != current.get(field)
-        }
+        differing = [] if shown == current else list_changed_keys(shown, current, eq)
+        changed = {field: shown.get(field) for field in differing if field not in edited}
         outdated = {field: was for field, was in (changed | self.outdated).items() if field not in edited}
         return structs.replace(self, outdated=outdated, notices=self.notices + bool(changed))
 
@@ -71,11 +77,16 @@ class SeenPage(JsonStruct, frozen=True):
                 added = (each for each in held if not (isinstance(shown, list) and each in shown))
                 typed[field] = [" ".join(dict.fromkeys([*added, *" ".join(typed[field]).split()]))]
 
-    def redraw(self, runtime: FormRuntime) -> Self:
+    def redraw(self, recorded: RecordedValues) -> Self:
         """Give the record for the page that is drawn next."""
-        values = _record_values(runtime)
+        runtime, values = recorded
         outdated = {field: was for field, was in self.outdated.items() if was != values.get(field)}
         return structs.replace(self, page=runtime.step, values=values, outdated=outdated)
+
+    def subtract(self, shown: "SeenPage") -> Self:
+        """Give this record with only the values that differ from the one that a page holds. None takes a value out."""
+        changed = list_changed_keys(shown.values, self.values)
+        return structs.replace(self, values={field: self.values.get(field) for field in changed})
 
     def list_changes(self, runtime: FormRuntime) -> Iterator[ValueChange]:
         for field, was in self.outdated.items():
@@ -97,25 +108,35 @@ def require_latest_request(form_state: FormState, fields: FormFields) -> None:
     form_state.last_requests = dict([*form_state.last_requests.items(), (page, number)][-_REMEMBERED_PAGES:])
 
 
-def _record_values(runtime: FormRuntime) -> dict[str, Any]:
+def record_values(runtime: FormRuntime, earlier: RecordedValues | None = None) -> RecordedValues:
     """Record the values that would be submitted, except those that follow a chat, which the user watches change."""
-    following = _find_chat_followers(runtime.definition)
-    values: dict[str, Value] = {}
-    for control, state in runtime.evaluated.visible_inputs():
-        field = runtime.field_name(control.name, state.row)
-        is_computed = state.read_only or field not in runtime.form_state.typed
-        if state.value is not None and state.value is not False and not (is_computed and control.name in following):
-            values[field] = _abbreviate(state.value)
-    return dict(serialization.to_plain(values))
+    evaluated, following = runtime.evaluated, _find_chat_followers(runtime.definition)
+    states: dict[str, ControlState | None]
+    if earlier and evaluated.can_follow(earlier.runtime.evaluated):
+        states = {field: runtime.find_state(field) for field in runtime.list_changed_fields(earlier.runtime)}
+        values = dict(earlier.values)
+    else:
+        states = {runtime.field_name(control.name, each.row): each for control, each in evaluated.visible_inputs()}
+        values = {}
+    for field, state in states.items():
+        is_computed = state and (state.read_only or field not in runtime.form_state.typed)
+        if (
+            state
+            and state.has_value
+            and state.row not in evaluated.blank_rows
+            and not (is_computed and state.placed.control.name in following)
+        ):
+            values[field] = serialization.to_plain(_abbreviate(state.value))
+        else:
+            values.pop(field, None)
+    return RecordedValues(runtime, values)
 
 
+@cache_in_argument
 def _find_chat_followers(definition: Definition) -> set[str]:
     """Find the controls whose value or visibility is worked out from a chat's text."""
-
-    def reads_chat(references: Iterable[tuple[str, ...]]) -> bool:
-        return any(each[:2] == ("controls", chat.name) for each in references for chat in definition.chats)
-
-    following = {use.decides for use in definition.uses if use.decides and reads_chat(use.reads)}
+    chats = {("controls", chat.name) for chat in definition.chats}
+    following = {use.decides for use in definition.uses if use.decides and any(each[:2] in chats for each in use.reads)}
     for placed in definition.order if following else ():
         if definition.dependencies[placed.control.name] & following:
             following.add(placed.control.name)

@@ -23,13 +23,14 @@ from formside.submissions.review import StepProgress
 from formside.submissions.store import StoredSubmission
 from formside.web.control_view import field_id
 from formside.web.form_fields import FormFields
+from formside.web.fragments import Fragment
+from formside.web.pages.published_form.controls_view import ControlsView
 from formside.web.pages.published_form.suggestions import FormSuggestions
-from formside.web.pages.published_form.view import FormView
 from formside.workflows import decide
 from formside.workflows.decide import MAX_COMMENT, ReviewDecision
 
 
-class OfficeView(FormView):
+class OfficeView(ControlsView):
     """Draws the reviewers' controls with the templates of the published form."""
 
     def __init__(self, stored: StoredSubmission, runtime: FormRuntime, focus: str = "") -> None:
@@ -57,11 +58,11 @@ class OfficeView(FormView):
             is_outermost = not parent or isinstance(parent, Page) or parent.name not in definition.office_controls
             if is_outermost and not isinstance(control, Page):
                 outermost.append(control)
-        return self._draw_controls(outermost, None)
+        return Markup("".join(each.to_html() for each in [*self.draw_controls(outermost), *self.draw_option_lists()]))
 
-    def _draw_controls(self, controls: Sequence[AnyControl], row: RepeatRow | None) -> Markup:
+    def draw_controls(self, controls: Sequence[AnyControl], row: RepeatRow | None = None) -> list[Fragment]:
         """Leave out the chats, which stand beside the submission."""
-        return super()._draw_controls([each for each in controls if not isinstance(each, Chat)], row)
+        return super().draw_controls([each for each in controls if not isinstance(each, Chat)], row)
 
 
 class OfficeEvent(NamedTuple):
