@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from base64 import b64decode
 from contextlib import closing
 from decimal import Decimal
 
@@ -20,6 +21,7 @@ from formside.providers.store import providers
 from formside.settings import Settings
 from releases import HERE, PASSWORD, SECRET_KEY, load_unmigrated, promised_names
 from releases.claims import CLAIMS, decide
+from support.brands import post_logo
 from support.compatibility import breaks
 from support.knowledge import found
 from support.server import Conversation, Server, assert_no_traceback, text_of
@@ -171,9 +173,15 @@ def test_an_audit_export_verifies(release, tmp_path):
 def test_a_form_export_imports_whole(server, release):
     designer = server.client("admin", workspace=f"release-{release.name}")
     designer.ok("PUT", "/api/globals/currency", {"type": "string", "value": "euros"})
+    exported = read((release / "form.json").read_bytes())
+    if brand := exported.get("workspaceBrand"):  # without one here, the import would make it the form's own
+        logo = post_logo(designer, b64decode(exported["logos"][brand["logo"]])).json()["id"]
+        designer.ok("PUT", "/api/brand", brand | {"logo": logo})
     for file in sorted(release.glob("form*.json")):
-        designer.ok("POST", f"/api/form-imports?key={file.stem}", content=(exported := file.read_bytes()))
-        assert only_as_in(read(exported), designer.ok("GET", f"/api/forms/{file.stem}/export")) == read(exported)
+        designer.ok("POST", f"/api/form-imports?key={file.stem}", content=file.read_bytes())
+        texts = file.read_text(encoding="utf-8"), designer.get(f"/api/forms/{file.stem}/export").text
+        earlier, now = (read(re.sub(r"(doc|logo)_[0-9a-f]+", r"\1", each)) for each in texts)  # a picture gets a new id
+        assert only_as_in(earlier, now) == earlier
 
 
 @on_sqlite
