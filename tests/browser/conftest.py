@@ -1,10 +1,22 @@
+from contextlib import suppress
+
 import pytest
-from playwright.sync_api import Locator, sync_playwright
+from playwright.sync_api import Locator, expect, sync_playwright
 
 from formside.accounts import tokens
 from support.browser import DESKTOP, Designer, launch
 from support.server import Server, assert_no_traceback
 from support.sites import HostSite
+
+# Marks the page from when htmx posts a form that can lead elsewhere, until it is answered or the next page has come.
+MARK_POSTS = """
+document.addEventListener("htmx:before:request", ({ target }) => {
+  if (target.matches("[hx-swap=none], [data-editor]")) document.documentElement.dataset.posting = "";
+});
+document.addEventListener("htmx:finally:request", ({ detail }) => {
+  if (!detail.ctx.hx?.redirect) delete document.documentElement.dataset.posting;
+});
+"""
 
 
 @pytest.fixture(scope="module")
@@ -15,13 +27,15 @@ def chromium():
 
 
 @pytest.fixture(autouse=True)
-def wait_for_scripts_after_a_click(monkeypatch):
-    """A new page shows before its scripts have run, and a test is quicker to use it than any person."""
+def wait_for_the_next_page_after_a_click(monkeypatch):
+    """A test is quicker than a person: it would use a page that is about to leave, or one without its scripts."""
     click = Locator.click
 
     def click_and_wait(locator, **options):
         click(locator, **options)
         if not locator.page.is_closed():
+            with suppress(AssertionError):  # a test may hold the request back, or refuse to leave the page
+                expect(locator.page.locator("html[data-posting]")).to_have_count(0, timeout=10_000)
             locator.page.wait_for_load_state()
 
     monkeypatch.setattr(Locator, "click", click_and_wait)
@@ -49,6 +63,7 @@ def visit(chromium, server):
     def visit(path, client=None, **options):
         contexts.append(context := chromium.new_context(**{"base_url": server.url, "viewport": DESKTOP} | options))
         context.set_default_timeout(20_000)
+        context.add_init_script(MARK_POSTS)
         context.on("weberror", lambda error: errors.append(str(error.error)))
         context.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
         if client:
