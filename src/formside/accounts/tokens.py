@@ -94,6 +94,12 @@ def user_from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> User | None:
     )
 
 
+def find_form_id(connection: Connection, secret: str) -> str | None:
+    """Find the form that a token is for, even if it has expired. This lets nobody in."""
+    form_id: str | None = connection.scalar(select(tokens.c.only_form).filter_by(hash=_hash_secret(secret)))
+    return form_id
+
+
 def is_valid(connection: Connection, secret: str, purpose: Purpose) -> bool:
     return connection.scalar(select(tokens.c.id).where(*_IS_VALID), token_parameters(secret, [purpose])) is not None
 

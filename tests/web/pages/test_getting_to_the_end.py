@@ -304,3 +304,30 @@ def test_the_last_places_go_to_exactly_so_many_pages_and_the_rest_are_told(serve
     for tab in (each for each, is_taken in zip(tabs, taken, strict=True) if not is_taken):
         assert "has had all the submissions" in tab.text
         assert tab.value("note") == "Mine"
+
+
+@pytest.mark.slow
+def test_a_link_that_has_ended_is_refused_in_its_forms_brand(tmp_path):
+    server = Server(tmp_path).start()
+    try:
+        admin = server.client("admin")
+        admin.ok("PUT", "/api/brand", {"color": "#123456"})
+        form = admin.publish(NOTE, access="public", finishLater=True, brand={"color": "#6b2d5c"})
+        tab = Tab(server.anonymous(), form).type(note="Begun")
+        resume_link = read_effect(tab.send(do="finish-later"), "resume-link")
+        assert tab.submit()
+        [private_link] = set(re.findall(r"/r/[\w-]+", tab.html))
+        [submission] = admin.ok("GET", path := f"/api/forms/{form}/submissions")["items"]
+        admin.ok("DELETE", f"{path}/{submission['id']}")
+
+        def find_colours(link):
+            page = server.anonymous().get(link, headers={"Accept": "text/html"})
+            assert page.status_code == 404
+            return re.findall(r"color=%23(\w+)", page.text)
+
+        links = [private_link, resume_link, private_link[:-1], resume_link[:-1]]
+        assert list(map(find_colours, links)) == [["6b2d5c"], ["6b2d5c"], ["123456"], ["123456"]]
+        server.client("admin", workspace="other")
+        assert list(map(find_colours, links)) == [["6b2d5c"], ["6b2d5c"], [], []]
+    finally:
+        server.stop()
