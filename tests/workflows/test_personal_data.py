@@ -77,6 +77,15 @@ def test_a_value_takes_only_the_submissions_that_hold_it_in_a_personal_control(a
     assert admin.post("/api/erasures", json={"value": name} | REASON).json()["code"] == "value_not_found"
 
 
+def test_a_submission_is_erased_by_the_reference_that_its_submitter_was_given(server, admin, member):
+    form = admin.publish(NOTE)
+    kept, erased = submit(member, form, note="Kept"), submit(member, form, note="Erased")
+    asked = {"submission": admin.ok("GET", f"/api/forms/{form}/submissions/{erased}")["reference"].lower()} | REASON
+    assert server.client("admin", workspace=unique("w")).post("/api/erasures", json=asked).status_code == 404
+    assert admin.ok("POST", "/api/erasures", asked)["submissions"] == 1
+    assert list_ids(admin, form) == [kept]
+
+
 def test_a_copy_and_a_preview_show_nothing_of_a_form_that_the_officer_may_not_read(server, admin, member):
     open_form, closed = admin.publish(EMAIL), admin.publish(EMAIL, NOTE, SCAN, title="Grievances")
     admin.ok("PUT", f"/api/forms/{closed}/policy", {"readers": ["designer"]})

@@ -37,7 +37,7 @@ class SubjectRequest(JsonStruct, frozen=True, kw_only=True):
     user: Title | None = None  # a member's user name or id
     embed_user: Title | None = None
     reference: Title | None = None  # of any one of their conversations
-    submission: Title | None = None  # its id
+    submission: Title | None = None  # its id or its reference
     value: Title | None = None  # of a personal control or variable, in any form
     reason: Reason
 
@@ -114,14 +114,15 @@ def _find_by_reference(connection: Connection, workspace: str, reference: str) -
     raise NotFound(_("No conversation has this reference, or it has been erased."), code="reference_not_found")
 
 
-def _find_by_submission(connection: Connection, workspace: str, submission_id: str) -> Subject:
+def _find_by_submission(connection: Connection, workspace: str, id_or_reference: str) -> Subject:
     """Find a submission's visitor or embedded user. A member may be a clerk, so theirs stands for itself alone."""
-    query = select(submissions.c.form_id, submissions.c.user_id).join(forms).where(forms.c.workspace == workspace)
-    if not (row := connection.execute(query.where(submissions.c.id == submission_id)).first()):
-        raise NotFound(_("There is no such submission."), code="submission_not_found")
+    query = select(*submissions.c["id", "form_id", "user_id"]).join(forms).where(forms.c.workspace == workspace)
+    is_meant = or_(submissions.c.id == id_or_reference, submissions.c.reference == id_or_reference.upper())
+    if not (row := connection.execute(query.where(is_meant)).first()):
+        raise NotFound(_("There is no such submission. It may have been deleted."), code="submission_not_found")
     submitter = users.get(connection, workspace, row.user_id) if row.user_id else None
     person = submitter if submitter and submitter.username is None else None
-    return Subject(workspace, person, (HeldItem(submission_id, row.form_id),))
+    return Subject(workspace, person, (HeldItem(row.id, row.form_id),))
 
 
 def _match_value(connection: Connection, workspace: str, value: str) -> tuple[HeldItem, ...]:
@@ -133,7 +134,10 @@ def _match_value(connection: Connection, workspace: str, value: str) -> tuple[He
         if wanted in map(_fold, personal)
     )
     if not found:
-        message = _("No submission has this value in a control that is marked as personal data.")
+        message = _(
+            "No submission has this value in a control that is marked as personal data. If a form asks for it, switch "
+            "on “Personal data” in that control’s Rules, and look again. That also covers earlier submissions."
+        )
         raise NotFound(message, code="value_not_found")
     return tuple(found)
 
