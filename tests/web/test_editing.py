@@ -76,6 +76,13 @@ def test_removing_a_note_that_has_moved_is_not_reported_as_done(admin):
     assert [admin.post(f"/cases/{ref}/notes/entries", data=first).status_code for _ in range(2)] == [303, 412]
 
 
+def test_a_note_that_is_sent_again_from_one_page_is_added_once(admin):
+    admin.ok("PUT", f"/api/cases/{(ref := unique('c'))}", {"title": "T"})
+    for drawn, text in ((0, "Called"), (0, "Called"), (0, "Wrote"), (2, "Called")):
+        assert admin.post(f"/cases/{ref}/notes/entries", data={"drawn": drawn, "text": text}).status_code == 303
+    assert [each["text"] for each in admin.ok("GET", f"/api/cases/{ref}")["notes"]] == ["Called", "Wrote", "Called"]
+
+
 @pytest.fixture
 def edit_server(server, admin, desk):
     key = admin.add_server(desk.settings, headers={"X-Key": "secret"})

@@ -160,6 +160,8 @@ def _change_entries(connection: Connection, user: User, ref: str, part: str, fie
             raise editing.stale_error()
     elif not fields.get_text("text"):
         raise Invalid(FieldError("text", _("This is required.")))
+    elif "drawn" in fields and any(each.text == fields.get_text("text") for each in entries[fields.get_int("drawn") :]):
+        return  # an earlier try has added it, and its answer was lost
     elif part == "history":
         entries.append(serialization.parse(fields.get_texts("text", "activity") | {"at": now()}, Step))
     else:
