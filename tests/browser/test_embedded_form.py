@@ -230,6 +230,7 @@ def test_a_visitor_gets_a_link_checks_their_answers_and_proves_work_in_the_frame
     fill(form, "Name", "Ann")
     button(form, "Finish later").click()
     expect(link := form.get_by_label("Your private link")).to_be_visible()
+    expect(link).to_be_in_viewport()
     expect(visit(link.input_value()).get_by_label("Name")).to_have_value("Ann")
     button(form, "Continue").click()
     button(form, "Submit").click()

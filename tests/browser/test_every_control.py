@@ -165,6 +165,11 @@ def test_the_further_kinds_are_folded_away_in_the_palette_and_can_be_designed(de
     designer = design()
     page = designer.page
     expect(button(page, "Add Grid")).to_be_hidden()
+    page.locator("#palette-search").fill("upload")
+    expect(page.locator(".palette li:visible")).to_have_text(["Capture", "Several files"])
+    expect(page.get_by_text("Nothing matches")).to_be_hidden()
+    page.locator("#palette-search").fill("spaceship")
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
     page.locator("#palette-search").fill("gri")
     designer.add("Grid", Questions="speed = Speed\nPrice")
     page.locator("#palette-search").fill("")

@@ -1,4 +1,4 @@
-"""Amounts of money, as the user's locale writes them."""
+"""Amounts of money and other quantities, as the user's locale writes them."""
 
 from copy import copy
 from decimal import Decimal, localcontext
@@ -9,13 +9,15 @@ from formside.expressions.values import MAX_DIGITS
 from formside.i18n import current_locale
 
 
-def format_amount(amount: Decimal, currency: str, decimals: int) -> str:
-    """Write an amount with at least this many decimals. It is never rounded."""
+def format_amount(amount: Decimal, currency: str | None, decimals: int) -> str:
+    """Write an amount with its thousands apart, and at least this many decimals. It is never rounded."""
     locale = current_locale.get()
-    pattern = copy(locale.currency_formats["standard"])
+    pattern = copy(locale.currency_formats["standard"] if currency else locale.decimal_formats[None])
     pattern.frac_prec = decimals, decimals
     with localcontext(prec=4 * MAX_DIGITS):
-        return str(pattern.apply(amount, locale, currency, currency_digits=False, decimal_quantization=False))
+        written = str(pattern.apply(amount, locale, currency, currency_digits=False, decimal_quantization=False))
+    # Babel writes a bare hyphen, which right-to-left text would show on the wrong side of the digits.
+    return written.replace("-", numbers.get_minus_sign_symbol(locale)) if locale.text_direction == "rtl" else written
 
 
 def place_symbol(currency: str) -> tuple[str, str]:

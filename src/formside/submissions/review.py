@@ -14,10 +14,12 @@ from formside.forms.option_lists import load_options
 from formside.forms.runtime.context import load_globals
 from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext
 from formside.forms.store import Form, forms
+from formside.i18n import _
 from formside.submissions import history
 from formside.submissions.content import evaluate_for_reviewers
 from formside.submissions.history import Revision, revisions
 from formside.submissions.states import map_step_titles
+from formside.submissions.step_reasons import explain_step
 from formside.submissions.store import StoredSubmission, Submission, SubmissionState, submissions
 
 
@@ -88,8 +90,16 @@ def list_progress(submission: Submission, for_reviewers: EvaluatedForm, *, with_
     if submission.state == "inReview":
         coming = list_needed_steps(for_reviewers, submission.step) if with_coming else ()
         progress.append(StepProgress(titles[submission.step], "current"))
-        progress += (StepProgress(step.label, "coming") for step in coming)
+        progress += (StepProgress(_describe_coming(for_reviewers, step), "coming") for step in coming)
     return progress
+
+
+def _describe_coming(for_reviewers: EvaluatedForm, step: ReviewStep) -> str:
+    try:
+        for_reviewers.resolve(step, "when")
+    except ExpressionError:
+        return _("%(step)s, since its condition could not be checked", step=step.label)
+    return explain_step(for_reviewers.definition, step)
 
 
 def find_own_decision(connection: Connection, user: User, submission_id: str, number: int) -> OwnDecision | None:

@@ -60,7 +60,7 @@ liveForm.addEventListener("failed", () => document.getElementById("panel")?.remo
 liveForm.form.addEventListener("input", ({ target }) => {
   if (target.id !== "palette-search") return;
   for (const item of liveForm.form.querySelectorAll("[data-kind]")) {
-    item.hidden = !item.textContent.toLowerCase().includes(target.value.trim().toLowerCase());
+    item.hidden = !`${item.textContent} ${item.dataset.keywords ?? ""}`.toLowerCase().includes(target.value.trim().toLowerCase());
   }
   for (const group of liveForm.form.querySelectorAll("details.palette__group")) group.open = Boolean(target.value.trim());
 });

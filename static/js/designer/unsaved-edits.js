@@ -18,9 +18,15 @@ export function setUpUnsavedEdits(liveForm) {
     isDiscarding = false;
   });
 
+  // A change whose answer was lost may have been saved, so what has changed the draft may be this page itself.
+  let isAnswerLost = false;
+  liveForm.addEventListener("rendered", () => (isAnswerLost = false));
   liveForm.addEventListener("failed", (event) => {
+    isAnswerLost ||= !event.detail.code;
     if (event.detail.code !== "stale") return;
     event.preventDefault();
+    const message = document.querySelector("#conflict span");
+    if (isAnswerLost) message.textContent = message.dataset.afterOutage;
     document.getElementById("conflict").hidden = false;
   });
   // Its link reloads on purpose, so it needs no warning.

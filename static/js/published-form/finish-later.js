@@ -20,7 +20,8 @@ async function openPanel() {
   }
   step = page;
   panel.hidden = false;
-  panel.focus();
+  panel.focus({ preventScroll: true });
+  panel.scrollIntoView({ block: "nearest" }); // the focus alone would be content with its first line
 }
 
 async function mailLink() {

@@ -46,12 +46,17 @@ def use_locale():
     [
         ("en_GB", {"currency": "GBP"}, "£1,250.5", "£1,250.50", ("£", "")),
         ("de", {"currency": "EUR", "unit": "netto"}, "1.250,5 €", "1.250,50\xa0€ netto", ("", "€ netto")),
+        ("ar", {"currency": "EUR"}, "-5", "\u200f\u200e-5.00\xa0€", ("", "€")),
+        ("en", {"decimals": 2}, "1940", "1,940.00", ("", "")),
+        ("de", {"unit": "km"}, "12000", "12.000 km", ("", "km")),
+        ("en", {}, "1112.45", "1,112.45", ("", "")),
+        ("en", {"decimals": 0}, "2031", "2031", ("", "")),
         ("en", {"currency": "JPY"}, "JPY 1250", "¥1,250", ("¥", "")),
         ("en", {"currency": "USD", "decimals": 0}, "-$12", "-$12", ("$", "")),
         ("en", {"currency": "USD"}, "9" * 30, f"${int('9' * 30):,}.00", ("$", "")),
     ],
 )
-def test_money_is_read_and_written_in_the_users_locale(use_locale, locale, settings, typed, shown, affixes):
+def test_an_amount_is_read_and_written_in_the_users_locale(use_locale, locale, settings, typed, shown, affixes):
     use_locale(locale)
     control = Number(name="price", **settings)
     assert (control.display(control.parse([typed])), control.affixes) == (shown, affixes)

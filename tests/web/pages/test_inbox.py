@@ -221,3 +221,25 @@ def test_administrators_see_the_steps_that_nobody_can_take(server):
     assert stuck("/") == ["Claims desk: 1 submission waits"]
     assert stuck("/admin/groups") == ["Claims desk: 1 submission waits", "Manager: nothing waits yet"]
     assert "stuck-steps" not in claims.handler.get("/").text
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_a_coming_step_says_why_it_is_needed(server):
+    claims = Claims(server, CONTROLS[0], CONTROLS[1] | {"currency": "GBP"})
+    conditions = {
+        "Fraud": 'controls.cause == "Theft" and controls.amount > 5',
+        "Legal": "1 / (controls.amount - 1940) > 0",
+        "Survey": "not empty(controls.cause)",
+    }
+    more = [
+        claims.steps[1] | {"name": name, "title": name, "when": {"expr": when}} for name, when in conditions.items()
+    ]
+    assert claims.republish(review=[*claims.steps, *more]).is_success
+    shown = Desk(claims.handler, claims, claims.submit(cause="Theft", amount=1940)).text
+    reasons = [
+        "Manager, since Amount is above £1,000.00",
+        "Fraud, because of Amount, Cause",
+        "Legal, since its condition could not be checked",
+        "Survey, since Cause is filled in",
+    ]
+    assert " Still to come ".join(reasons) in shown

@@ -44,6 +44,7 @@ _LONGEST_PHRASE = 100  # characters of a proposed text in which a value is looke
 
 class Control(JsonStruct, frozen=True, kw_only=True, dict=True, tag_field="kind"):
     caption: ClassVar[str]  # in the palette
+    keywords: ClassVar[str] = ""  # further words by which the palette's search finds it
     icon: ClassVar[str] = "square"  # an id in static/vendor/lucide/icons.svg
     group: ClassVar[str]
     events: ClassVar[tuple[str, ...]] = ()  # on which actions can run

@@ -141,6 +141,7 @@ class Knowledge(JsonStruct, frozen=True):
 
 class Chat(Control, frozen=True, kw_only=True, tag="chat"):
     caption, icon, group = N_("Generative AI chat"), "sparkles", N_("AI")
+    keywords = N_("Copilot")
     events = ("prompt", "response", "reset")
     fits_in_repeat = False
 

@@ -248,6 +248,7 @@ class Choice(EditableInput, frozen=True, kw_only=True, dict=True):
 
 class Dropdown(Choice, frozen=True, kw_only=True, tag="dropdown"):
     caption, icon = N_("Dropdown"), "square-chevron-down"
+    keywords = N_("select, list, country")
 
     searchable: Annotated[
         bool, Setting(N_("Searchable"), "switch", help=N_("Typing narrows the list. For long lists."))

@@ -53,6 +53,7 @@ class _TextInput(EditableInput, frozen=True, kw_only=True):
 
 class Text(_TextInput, frozen=True, kw_only=True, tag="text"):
     caption, icon = N_("Text"), "type"
+    keywords = N_("name, email, e-mail, phone, web address, IBAN")
 
     format: Annotated[
         Literal["plain", "email", "phone", "url", "iban", "nationalNumber"],
@@ -157,6 +158,7 @@ class _RangeInput(EditableInput, frozen=True, kw_only=True):
 
 class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
     caption, icon, value_type = N_("Number"), "hash", "number"
+    keywords = N_("amount, money, price, currency")
     is_typed_in_locale = True
 
     min: Annotated[Decimal | Expr | None, Setting(N_("Minimum"), "number", "number")] = None
@@ -201,11 +203,15 @@ class Number(_RangeInput, frozen=True, kw_only=True, tag="number"):
         return super().format_input(padded if padded == value else value)
 
     def display(self, value: Value) -> str:
-        if self.currency and isinstance(value, Decimal):
+        """Write a number with its thousands apart, unless it is bare and whole, as a year or a postcode is."""
+        if isinstance(value, Decimal) and (self.currency or self.unit or self.places or value != int(value)):
             written = money.format_amount(value, self.currency, self.places or 0)
         else:
             written = self.format_input(value)[0]
         return f"{written} {self.unit}" if written and self.unit else written
+
+    def list_search_texts(self, value: Value) -> list[str]:
+        return list(dict.fromkeys([*super().list_search_texts(value), *self.format_input(value)]))
 
     def normalize(self, value: Value, *, computed: bool) -> Value:
         if not (computed and isinstance(value, Decimal)):

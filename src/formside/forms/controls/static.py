@@ -21,6 +21,7 @@ _DocumentId = Annotated[str, Meta(pattern=rf"^{ID_PATTERN.pattern}$(?!\n)", desc
 
 class Content(Control, frozen=True, kw_only=True, tag="content"):
     caption, icon, group = N_("Content"), "heading", N_("Other")
+    keywords = N_("heading, paragraph")
 
     text: Annotated[
         LongText,

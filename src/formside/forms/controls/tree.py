@@ -59,6 +59,7 @@ class Columns(Container, frozen=True, kw_only=True, tag="columns"):
 
 class Repeat(Container, frozen=True, kw_only=True, tag="repeat"):
     caption, icon = N_("Repeat"), "rows-3"
+    keywords = N_("table, rows")
     events = ("change",)
     fits_in_repeat = False
     value_type: ClassVar[Type] = ListOf("row")

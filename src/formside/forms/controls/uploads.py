@@ -75,10 +75,12 @@ class FileInput(Upload, frozen=True, kw_only=True):
 
 class Capture(FileInput, frozen=True, kw_only=True, tag="capture"):
     caption, icon = N_("Capture"), "camera"
+    keywords = N_("upload, file, photo, attachment")
 
 
 class Files(FileInput, frozen=True, kw_only=True, tag="files"):
     caption, icon, group, value_type = N_("Several files"), "files", MORE, ListOf("string")
+    keywords = N_("upload, file, photo, attachment")
     script = "files.js"
 
     max_files: Annotated[int, Meta(ge=1, le=MAX_FILES), Setting(N_("Maximum files"), "number")] = 10

@@ -127,6 +127,10 @@ class PlacedControl(NamedTuple):
         return self.ancestors[-1].name if self.ancestors else None
 
     @property
+    def can_be_hidden(self) -> bool:
+        return any(each.visible is not True for each in (self.control, *self.ancestors))
+
+    @property
     def page(self) -> str | None:
         top = self.ancestors[0] if self.ancestors else self.control
         return top.name if isinstance(top, Page) else None

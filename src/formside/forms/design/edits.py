@@ -52,9 +52,18 @@ def make_unique_name(wanted: str, taken: Collection[str]) -> str:
     return wanted if wanted not in taken else next(f"{stem}{n}" for n in count(2) if f"{stem}{n}" not in taken)
 
 
+# The letters that Unicode does not take apart into a base and a mark.
+_PLAIN_LETTERS = str.maketrans("øØłŁđĐ", "oOlLdD") | str.maketrans({"æ": "ae", "Æ": "Ae", "œ": "oe", "ß": "ss"})
+
+
+def to_ascii(text: str) -> str:
+    """Write a text's Latin letters without their marks, and drop all else that is not ASCII."""
+    return unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS)).encode("ascii", "ignore").decode()
+
+
 def plain_words(text: str) -> list[str]:
     """Split a text into lower-case ASCII words, of which a name or a key can be made."""
-    return re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower())
+    return re.findall(r"[a-z0-9]+", to_ascii(text).lower())
 
 
 def derive_name(definition: Definition, before: ValueControl, after: ValueControl, reserved: Collection[str]) -> str:

@@ -1,13 +1,12 @@
 """A control while it is being imported: what is known of it so far, and its rules that are yet to be translated."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from formside.forms.controls import KINDS, Container, Input
-from formside.forms.design.edits import make_unique_name
+from formside.forms.design.edits import make_unique_name, to_ascii
 from formside.forms.design.validation import MAX_CONTROLS
 from formside.forms.importers.terms import Term, Untranslatable, mismatch
 from formside.i18n import _, format_number
@@ -23,7 +22,6 @@ CALCULATED = "calculated"  # its kind follows from the type of its calculation
 
 _MAX_SKETCHES = 2 * MAX_CONTROLS  # some are only layout, and will be taken away
 _LONGEST_NAME = 64
-_PLAIN_LETTERS = str.maketrans({"ø": "o", "Ø": "O", "æ": "ae", "Æ": "Ae", "ß": "ss", "ł": "l", "Ł": "L", "đ": "d"})
 
 
 class Wording(NamedTuple):
@@ -189,7 +187,7 @@ class Sketch:
 
     def choose_name(self, prefix: str = "") -> None:
         """Name it after its key, as far as a name allows."""
-        plain = unicodedata.normalize("NFKD", self.key.translate(_PLAIN_LETTERS)).encode("ascii", "ignore").decode()
+        plain = to_ascii(self.key)
         wanted = re.sub(r"\W+", "_", f"{prefix}_{plain}" if prefix else plain).strip("_")
         wanted = wanted if wanted[:1].isalpha() else self.kind + wanted
         self.name = make_unique_name(wanted[:_LONGEST_NAME], self.taken_names)

@@ -17,6 +17,7 @@ from formside.problems import Conflict
 from formside.submissions.notifications import writing
 from formside.submissions.notifications.writing import NotificationValues
 from formside.web.designer.draft import Draft
+from formside.web.designer.mail_wording import write_wording
 from formside.web.designer.sample import SampleValues
 
 
@@ -26,17 +27,15 @@ class MailPreview(NamedTuple):
 
 
 def new_notification(definition: Definition) -> Notification:
-    """Make a receipt, to the form's first e-mail control or else to the member who submits."""
+    """Make a receipt, to the form's first e-mail control or else to the member who submits.
+
+    A control that is always shown comes first, since a hidden one has no address.
+    """
     controls = definition.submitted_controls.values()
-    addresses = (f"controls.{each.name}" for each in controls if isinstance(each, Text) and each.format == "email")
-    reference, link = "{{ submission.reference }}", "{{ submission.link }}"
-    thanks = _("Thank you. Your reference is **%(reference)s**.", reference=reference)
-    return Notification(
-        on="created",
-        to="{{ " + next(addresses, "submission.email") + " }}",
-        subject=_("We have received %(reference)s", reference=reference),
-        body=f"{thanks}\n\n[" + _("See where it stands") + f"]({link})",
-    )
+    emails = (each for each in controls if isinstance(each, Text) and each.format == "email")
+    found = min(emails, key=lambda each: definition.placed[each.name].can_be_hidden, default=None)
+    address, wording = f"controls.{found.name}" if found else "submission.email", write_wording("created")
+    return Notification(on="created", to="{{ " + address + " }}", subject=wording["subject"], body=wording["body"])
 
 
 def list_previews(form: Form, draft: Draft, sample: SampleValues) -> list[MailPreview]:

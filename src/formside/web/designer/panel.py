@@ -12,12 +12,13 @@ from formside import expressions
 from formside.documents.store import Document
 from formside.forms import locale_input
 from formside.forms.controls import Chat, Choice
+from formside.forms.design import conditions
 from formside.forms.option_lines import format_options
 from formside.forms.property_schema import Expr, Setting, SettingField, setting_fields
 from formside.i18n import _
 from formside.serialization import join_path
-from formside.web.designer import conditions
 from formside.web.designer.chips import with_chips
+from formside.web.designer.distinct_labels import tell_apart
 from formside.web.designer.draft import Draft, Owner
 from formside.web.designer.panel_input import PanelInput, subject_types
 from formside.web.designer.panel_rules import list_entries, setting_for
@@ -158,7 +159,11 @@ class PropertyPanel:
         if operands and simple.operand:  # it may be an answer under "Other"
             operands.setdefault(simple.operand, simple.operand)
         row.pickers = ConditionPickers(
-            simple, subjects, conditions.operators_for(kind), *conditions.describe_operand(kind), operands
+            simple,
+            tell_apart(self._draft.definition, subjects),
+            conditions.operators_for(kind),
+            *conditions.describe_operand(kind),
+            operands,
         )
 
 

@@ -13,7 +13,7 @@ from formside.forms import locale_input
 from formside.forms.controls import Chat, Control
 from formside.forms.controls.times import IsoInput
 from formside.forms.controls.toolsets import Pin
-from formside.forms.design import edits
+from formside.forms.design import conditions, edits
 from formside.forms.design.definition import Action, Definition, Variable
 from formside.forms.design.notifications import Notification
 from formside.forms.design.review_steps import ReviewStep
@@ -23,7 +23,7 @@ from formside.forms.property_schema import KeyedField, Setting, SettingField, fi
 from formside.i18n import _
 from formside.problems import FieldError, Invalid
 from formside.serialization import join_path
-from formside.web.designer import conditions, toolsets
+from formside.web.designer import toolsets
 from formside.web.designer.draft import Draft, Owner, index_of
 from formside.web.designer.panel_rules import reset_dependent_settings, setting_for
 from formside.web.form_fields import FormFields

@@ -28,11 +28,22 @@ from formside.providers.builtin import CATALOGUE, VISION_MODEL
 from formside.providers.types import DEFAULT_MODEL
 from formside.tools import pins
 from formside.web.designer import toolsets
+from formside.web.designer.distinct_labels import tell_apart
 from formside.web.designer.draft import Draft, Owner
+from formside.web.designer.mail_wording import follow_event
+
+_PICKERS_OF_CONTROLS = ("read", "fill", "source.documents", "case.details", "case.updates", "control", "target")
 
 
 def setting_for(draft: Draft, owner: Owner, field: SettingField) -> Setting | None:
     """Adapt a setting to this owner's panel and translate its choices, or give None where it does not apply."""
+    setting = _adapt_setting(draft, owner, field)
+    if setting and field.attribute in _PICKERS_OF_CONTROLS:
+        return replace(setting, choices=tell_apart(draft.definition, setting.choices))
+    return setting
+
+
+def _adapt_setting(draft: Draft, owner: Owner, field: SettingField) -> Setting | None:
     setting, value = field.setting, field.get_value(owner)
     if not field.applies(owner) and (setting.keeps or value == field.default):
         return None
@@ -131,6 +142,8 @@ def reset_dependent_settings(draft: Draft, before: Owner, after: Owner) -> Owner
         )
     for name in stale - changed - {name for name, each in fields.items() if each.setting.keeps}:
         after = fields[name].with_value(after, fields[name].default)
+    if isinstance(before, Notification) and isinstance(after, Notification) and "on" in changed:
+        return follow_event(before, after)
     if isinstance(before, ValueControl) and isinstance(after, ValueControl) and "label" in changed:
         name = edits.derive_name(draft.definition, before, after, draft.published_names.controls)
         return structs.replace(after, name=name)

@@ -77,9 +77,15 @@ async def _open(db: Database, user: User, key: str, fields: FormFields) -> tuple
 
 
 def _list_default_columns(query: ResultQuery) -> list[ResultColumn]:
-    """List the first questions of today's form, and the column that the list is sorted by."""
+    """List today's first questions, preferring those that everyone is asked, and the column that sorts the list."""
+
+    def can_be_hidden(column: ResultColumn) -> bool:
+        placed = query.columns.definitions[max(column.inputs)].placed.get(column.newest.name)
+        return bool(placed and placed.can_be_hidden)
+
     today = (each for each in query.columns.outer if query.form.version in each.inputs and not each.is_variable)
-    shown = [each for each in today if each.kind != "files" and not isinstance(each.newest, RowCount)][:DEFAULT_COLUMNS]
+    questions = [each for each in today if each.kind != "files" and not isinstance(each.newest, RowCount)]
+    shown = sorted(sorted(questions, key=can_be_hidden)[:DEFAULT_COLUMNS], key=questions.index)
     by = query.columns.by_key.get(query.sort.removeprefix("-"))
     return [*shown, by] if by and by not in shown else shown
 
