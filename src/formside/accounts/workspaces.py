@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta
-from sqlalchemy import Column, Connection, Table, Text, func, insert, select, update
+from sqlalchemy import Column, Connection, Table, Text, bindparam, func, insert, select, update
 
 from formside.db import Json, for_update, metadata
 from formside.i18n import N_, _
@@ -34,6 +34,8 @@ workspaces = Table(
     Column("settings", Json(Workspace), nullable=False),
 )
 
+_BY_KEY = select(workspaces.c.settings).filter_by(key=bindparam("key"))
+
 
 def send_modes() -> dict[str, str]:
     return {"off": _("Always off"), "multiline": _("Multiline only"), "on": _("Always on")}
@@ -63,7 +65,7 @@ def resolve_key(connection: Connection, typed: str) -> str:
 
 
 def get(connection: Connection, key: str) -> Workspace:
-    workspace: Workspace = connection.execute(select(workspaces.c.settings).where(workspaces.c.key == key)).scalar_one()
+    workspace: Workspace = connection.execute(_BY_KEY, {"key": key}).scalar_one()
     return workspace
 
 

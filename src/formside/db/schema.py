@@ -126,8 +126,14 @@ def dialect_insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Ins
 
 def upsert(connection: Connection, table: Table, **row: object) -> None:
     """Insert a row, or replace the one that has its primary key."""
-    insert = dialect_insert(connection.dialect.name, table).values(row)
-    connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))
+    connection.execute(_build_upsert(connection.dialect.name, table, tuple(row)), row)
+
+
+@cache
+def _build_upsert(dialect: str, table: Table, columns: tuple[str, ...]) -> Executable:
+    insert = dialect_insert(dialect, table)
+    given = {name: insert.excluded[name] for name in columns}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=given)
 
 
 def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Container, Iterator
 
 from msgspec import structs
-from sqlalchemy import Column, Connection, LargeBinary, Table, Text, select
+from sqlalchemy import Column, Connection, LargeBinary, Table, Text, bindparam, select
 
 from formside import serialization
 from formside.accounts import workspaces
@@ -29,6 +29,8 @@ logos = Table(
     Column("png", LargeBinary, nullable=False),
 )
 
+_BY_WORKSPACE = select(brands.c.stored).filter_by(workspace=bindparam("workspace"))
+
 
 def resolve_brand(connection: Connection, workspace: str, definition: Definition | None = None) -> Brand | None:
     """Give the brand that a form is shown in: its own settings over its workspace's. None if neither has any."""
@@ -40,7 +42,7 @@ def resolve_brand(connection: Connection, workspace: str, definition: Definition
 
 
 def get(connection: Connection, workspace: str) -> Brand:
-    return connection.scalar(select(brands.c.stored).filter_by(workspace=workspace)) or Brand()
+    return connection.scalar(_BY_WORKSPACE, {"workspace": workspace}) or Brand()
 
 
 def save(connection: Connection, user: User, brand: Brand, if_match: str | None = None) -> Brand:
