@@ -28,7 +28,8 @@ class Start(NamedTuple):
 def create_server(checkout: Path, folder: Path) -> Server:
     folder.mkdir()
     server = Server(folder, PYTHONPATH=str(checkout / "src"), PYTHONDONTWRITEBYTECODE="")
-    del server.environment["FORMSIDE_EMBEDDING_MODEL"]  # which only tests switch off
+    for name in ("FORMSIDE_EMBEDDING_MODEL", "SSL_CERT_FILE", "SSL_CERT_DIR"):  # for the default settings
+        server.environment.pop(name, None)
     with socket.create_server(("127.0.0.1", 0)) as free:
         server.port = free.getsockname()[1]
     return server

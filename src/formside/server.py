@@ -28,7 +28,7 @@ from formside.ops.installation import Installation, open_installation
 from formside.problems import Problem
 from formside.settings import Settings
 from formside.telemetry import logs
-from formside.web.stalls import StallDroppingProtocol
+from formside.web.stalls import STALL_SECONDS, StallDroppingProtocol
 
 RESTART_SECONDS = 1
 UNSENT_BYTES = 128 * 1024  # in the kernel, for each client. With its own megabytes, a slow one would look stalled
@@ -139,6 +139,7 @@ class _Server(uvicorn.Server):
             proxy_headers=bool(proxies),
             forwarded_allow_ips=proxies,
             http=StallDroppingProtocol,
+            timeout_keep_alive=STALL_SECONDS,  # after uvicorn's 5 s, a busy server could close on an unread request
             ws="websockets-sansio",
             ws_max_size=1024,  # a client only listens
             ws_per_message_deflate=False,
