@@ -16,7 +16,7 @@ from streams import Server
 
 ROOT = Path(__file__).parents[1]
 FIRST_RELEASE = "c3aaefe"
-ROUNDS = 9
+ROUNDS = 7
 IDLE_SECONDS = 12  # two polls of the job queue
 
 
