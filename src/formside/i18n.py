@@ -30,6 +30,7 @@ CATALOGUES = Path(__file__).with_name("locales")
 RUNTIME_WORDS = CATALOGUES / "runtime"
 ENGLISH = language_tags.ENGLISH
 
+_UNTRANSLATED = NullTranslations()
 _LANGUAGE_RANGE = re.compile(r"([a-z][\w-]*)\s*(?:;\s*q=(\d(?:\.\d*)?))?", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"%\(\w+\)[sd]|\{\w+\}|%")  # a lone % would break the formatting
 
@@ -56,8 +57,7 @@ class FormLanguage(NamedTuple):
         return own if own.strip() and keeps_placeholders(key, own) else load_runtime_words(self.tag).get(key)
 
     def translate(self, text: str) -> str:
-        catalogue = load_catalogues().get(language_tags.get_primary(self.tag))
-        return self.find_word(text) or (catalogue.gettext(text) if catalogue else text)
+        return self.find_word(text) or _get_catalogue(language_tags.get_primary(self.tag)).gettext(text)
 
 
 current_locale: ContextVar[Locale] = ContextVar("locale", default=ENGLISH)
@@ -67,14 +67,21 @@ _form_language: ContextVar[FormLanguage | None] = ContextVar("form_language", de
 
 
 @cache
-def load_catalogues() -> dict[str, NullTranslations]:
-    """Read each language's translations. They are compiled here, so that no `.mo` file can go stale."""
-    found = {"en": NullTranslations()}
-    for path in sorted(CATALOGUES.glob("*.po")):
-        with path.open("rb") as file:
-            write_mo(compiled := io.BytesIO(), read_po(file, locale=path.stem))
-        found[path.stem] = Translations(io.BytesIO(compiled.getvalue()))
-    return found
+def list_languages() -> tuple[str, ...]:
+    """List the languages in which all of Formside's text ships."""
+    return ("en", *sorted(path.stem for path in CATALOGUES.glob("*.po")))
+
+
+def _get_catalogue(language: str) -> NullTranslations:
+    return _read_catalogue(language) if language != "en" and language in list_languages() else _UNTRANSLATED
+
+
+@cache
+def _read_catalogue(language: str) -> Translations:
+    """Read a language's translations on first use. They are compiled here, so no `.mo` file goes stale."""
+    with (CATALOGUES / f"{language}.po").open("rb") as file:
+        write_mo(compiled := io.BytesIO(), read_po(file, locale=language))
+    return Translations(io.BytesIO(compiled.getvalue()))
 
 
 @cache
@@ -101,12 +108,12 @@ def keeps_placeholders(original: str, translation: str) -> bool:
 
 def language_names() -> dict[str, str]:
     """The name of each language that has a catalogue, in that language."""
-    return {code: (Locale.parse(code).get_language_name() or code).capitalize() for code in load_catalogues()}
+    return {code: (Locale.parse(code).get_language_name() or code).capitalize() for code in list_languages()}
 
 
 def current_language() -> str:
     wanted = _language.get() or current_locale.get().language
-    return wanted if wanted in load_catalogues() else "en"
+    return wanted if wanted in list_languages() else "en"
 
 
 def get_form_language() -> FormLanguage | None:
@@ -145,7 +152,7 @@ def negotiate_language(accept_language: str) -> None:
     """Set the language and the locale of a request from its Accept-Language header."""
     weights = {tag: float(weight or 1) for tag, weight in _LANGUAGE_RANGE.findall(accept_language)}
     tags = sorted(filter(weights.get, weights), key=lambda tag: -weights[tag])
-    language = negotiate_locale(tags, load_catalogues(), sep="-", aliases={}) or "en"
+    language = negotiate_locale(tags, list_languages(), sep="-", aliases={}) or "en"
     use_language(language.lower(), language_tags.find_first_locale(tags))
     _wanted.set(tuple(tags))
     _form_language.set(None)
@@ -216,11 +223,11 @@ def _find_form_plural(singular: str, plural: str, count: int) -> str:
 
 def _look_up(text: str) -> str:
     # Under the empty text, gettext keeps the catalogue's header.
-    return text and load_catalogues()[current_language()].gettext(text)
+    return text and _get_catalogue(current_language()).gettext(text)
 
 
 def _look_up_plural(singular: str, plural: str, count: int) -> str:
-    return load_catalogues()[current_language()].ngettext(singular, plural, count)
+    return _get_catalogue(current_language()).ngettext(singular, plural, count)
 
 
 def _(text: str, /, **values: object) -> str:

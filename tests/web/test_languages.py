@@ -56,7 +56,7 @@ def test_no_marked_text_is_hidden_from_the_catalogue():
     assert hidden == []
 
 
-@pytest.mark.parametrize("language", i18n.load_catalogues().keys() - {"en"})
+@pytest.mark.parametrize("language", set(i18n.list_languages()) - {"en"})
 def test_every_text_is_translated_and_keeps_its_placeholders(language):
     """To mend this, run `make catalogue` and fill in the gaps."""
     with (i18n.CATALOGUES / f"{language}.po").open("rb") as file:
@@ -116,13 +116,15 @@ def test_the_widgets_extras_use_their_own_catalogue():
 def test_another_language_is_one_more_catalogue(tmp_path, monkeypatch):
     (tmp_path / "hu.po").write_text('msgid "Not available"\nmsgstr "Nem érhető el"\n', encoding="utf-8")
     monkeypatch.setattr(i18n, "CATALOGUES", tmp_path)
-    i18n.load_catalogues.cache_clear()
+    i18n.list_languages.cache_clear()
+    i18n._read_catalogue.cache_clear()
     token = i18n.current_locale.set(Locale("hu", "HU"))
     try:
         page = render("error.html", problem=NotFound("Gone"), user=None, path="/")
     finally:
         i18n.current_locale.reset(token)
-        i18n.load_catalogues.cache_clear()
+        i18n.list_languages.cache_clear()
+        i18n._read_catalogue.cache_clear()
     assert '<html lang="hu" data-locale="hu-HU">' in page
     assert "<h1>Nem érhető el</h1>" in page
 

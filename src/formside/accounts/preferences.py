@@ -6,7 +6,7 @@ from sqlalchemy import Connection, update
 from formside.accounts import workspaces
 from formside.accounts.users import User, users
 from formside.accounts.workspaces import SendMode
-from formside.i18n import _, load_catalogues
+from formside.i18n import _, list_languages
 from formside.problems import FieldError, Forbidden, Invalid
 from formside.serialization import JsonStruct, ShortString
 
@@ -42,8 +42,8 @@ def get(connection: Connection, user: User) -> Preferences:
 
 
 def change(connection: Connection, user: User, choices: Choices) -> Preferences:
-    if choices.language not in (UNSET, None, *load_catalogues()):
-        raise Invalid(FieldError("language", _("Expected one of: %(choices)s.", choices=", ".join(load_catalogues()))))
+    if choices.language not in (UNSET, None, *list_languages()):
+        raise Invalid(FieldError("language", _("Expected one of: %(choices)s.", choices=", ".join(list_languages()))))
     if choices.send_mode and not workspaces.get(connection, user.workspace).may_choose_send_mode:
         raise Forbidden(_("This workspace sets what Enter does for everyone."), code="send_mode_fixed")
     if changes := {name: value for name, value in structs.asdict(choices).items() if value is not UNSET}:

@@ -18,7 +18,7 @@ from litestar.static_files import create_static_files_router
 from litestar.types import ControllerRouterHandler
 
 from formside import serialization
-from formside.i18n import ENGLISH, FormLanguage, _, load_catalogues
+from formside.i18n import ENGLISH, FormLanguage, _, list_languages
 from formside.problems import NotFound
 from formside.settings import ASSETS_ROOT
 from formside.web.auth import ANYONE
@@ -53,7 +53,7 @@ async def serve_catalogue(request: Request, language: PathParam, part: PathParam
 
     With `?of-form`, it is for a form that has this language, so the words that ship only for forms count too.
     """
-    if part not in _PARTS or not (language in load_catalogues() or "of-form" in request.query_params):
+    if part not in _PARTS or not (language in list_languages() or "of-form" in request.query_params):
         return {}
     shipped = FormLanguage(language, ENGLISH, {}, ())
     return {

@@ -32,9 +32,9 @@ def choose_language(definition: Definition, chosen: Sequence[str] = ()) -> FormL
 
 def choose_shipped_language(chosen: Sequence[str]) -> FormLanguage | None:
     """Pick the first of the `chosen` languages in which Formside's own words ship."""
-    if not (tag := language_tags.match(chosen, [*i18n.load_catalogues(), *i18n.list_runtime_languages()])):
+    if not (tag := language_tags.match(chosen, [*i18n.list_languages(), *i18n.list_runtime_languages()])):
         return None
-    offered = tuple(dict.fromkeys([*i18n.load_catalogues(), tag]))
+    offered = tuple(dict.fromkeys([*i18n.list_languages(), tag]))
     return FormLanguage(tag, _choose_locale(tag, offered, chosen), {}, offered)
 
 

@@ -70,7 +70,7 @@ def _list_form_rows(definition: Definition, language: str) -> Iterator[Translati
 def _list_word_rows(definition: Definition, language: str) -> Iterator[TranslationRow]:
     translations = definition.translations.get(language, {})
     without_own = FormLanguage(language, i18n.ENGLISH, {}, ())
-    is_whole = language_tags.get_primary(language) in i18n.load_catalogues()
+    is_whole = language_tags.get_primary(language) in i18n.list_languages()
     for key, text, counts in runtime_words.list_words(language):
         where = _("For a count of %(counts)s", counts=", ".join(map(str, counts))) if counts else ""
         shipped = without_own.translate(text) if is_whole else without_own.find_word(key) or ""
