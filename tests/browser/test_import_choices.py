@@ -6,7 +6,7 @@ from support.browser import button, violations
 
 FILE = {
     "formatVersion": 1,
-    "title": "Travel claim",
+    "title": "Mileage claim",
     "allowedOrigins": ["https://test.example.com"],
     "controls": [
         {"kind": "number", "name": "rate", "label": "Rate", "value": {"expr": "globals.mileage"}},
@@ -37,7 +37,7 @@ def test_the_import_asks_what_to_use_and_updates_a_form_unless_it_has_changed(vi
     button(page, "Import").click()
     expect(page.get_by_text("The form is imported")).to_be_visible()
     assert admin.ok("GET", "/api/globals/mileage")["value"] == 2
-    admin.ok("POST", "/api/forms/travel-claim/publish")
+    admin.ok("POST", "/api/forms/mileage-claim/publish")
 
     page.get_by_role("link", name="Update from a file").click()
     page.get_by_label("The file with its new design").set_input_files(upload(FILE | {"title": "Trips"}))
@@ -45,14 +45,14 @@ def test_the_import_asks_what_to_use_and_updates_a_form_unless_it_has_changed(vi
     expect(page.get_by_label("For the provider “trial”")).to_have_value(live)
     page.get_by_label("Import it as").select_option("")
     expect(button(page, "Import")).to_be_visible()
-    page.get_by_label("Import it as").select_option("travel-claim")
+    page.get_by_label("Import it as").select_option("mileage-claim")
     expect(button(page, "Update the draft")).to_be_visible()
-    draft = admin.get("/api/forms/travel-claim").json() | {"allowedOrigins": ["https://www.example.com"]}
-    admin.ok("PUT", "/api/forms/travel-claim", draft)
+    draft = admin.get("/api/forms/mileage-claim").json() | {"allowedOrigins": ["https://www.example.com"]}
+    admin.ok("PUT", "/api/forms/mileage-claim", draft)
     button(page, "Update the draft").click()
     expect(page.get_by_text("so nothing was imported")).to_be_visible()
     page.get_by_role("group", name="The global “mileage”").get_by_label("Use the file’s").check()
     button(page, "Update the draft").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Trips")
     assert admin.get("/api/globals/mileage").json()["value"] == 1.2
-    assert admin.ok("GET", "/api/forms/travel-claim")["allowedOrigins"] == ["https://www.example.com"]
+    assert admin.ok("GET", "/api/forms/mileage-claim")["allowedOrigins"] == ["https://www.example.com"]
