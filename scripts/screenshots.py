@@ -76,7 +76,8 @@ class Reader:
         self.wait()
 
     def open_tab(self, label: str) -> None:
-        """Go to a part of the designer."""
+        """Go to a part of the designer that is under More."""
+        self.page.locator("summary", has_text=named("More")).first.click()
         self.press(label)
 
     def add(self, control: str, label: str = "") -> None:

@@ -112,6 +112,11 @@ def parse(plain: object, shape: Any, path: str = "") -> Any:
     raise Invalid(*errors)
 
 
+def mark_as_encoded(text: str) -> object:
+    """Wrap JSON text, so that it stands for its value here without being encoded again."""
+    return msgspec.Raw(text.encode())
+
+
 def etag(value: object) -> str:
     return f'"{hashlib.sha256(_encoder.encode(value)).hexdigest()[:32]}"'
 

@@ -150,6 +150,7 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         gc.freeze()  # or each full collection would walk all the imported modules, while every stream waits
+        gc.set_threshold(20_000)  # a large form makes thousands of objects a request, and nearly all go by themselves
         gc.enable()
         if self._greeting:
             print(self._greeting, flush=True)

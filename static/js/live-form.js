@@ -203,8 +203,10 @@ export class LiveForm extends EventTarget {
   async #render(text) {
     await this.#pointerUp;
     const focused = document.activeElement;
+    const openMenu = this.form.querySelector(".popup[open]");
     await htmx.swap({ text, target: this.form, sourceElement: this.form, swap: "innerMorph" });
     for (const field of this.#fields) this.#restoreField(field);
+    if (openMenu && !this.effects.focus) openMenu.open = true; // it was opened while an edit was on its way
     if (!this.#editedGroups.size) this.#editedValues.clear();
 
     const { focus, announce: announcement, toast: warning } = this.effects;

@@ -14,6 +14,7 @@ def test_a_policy_is_set_in_local_time_closes_the_form_and_the_form_is_deleted_b
     settle(filling)
 
     page = visit(f"/design/{key}", office.admin, timezone_id="Europe/Budapest")
+    page.locator("#tab-more").click()
     page.get_by_role("link", name="Policy").click()
     page.get_by_label("Who reads its submissions").first.select_option("listed")
     page.get_by_role("group", name="Who reads").get_by_label("Administrators").check()

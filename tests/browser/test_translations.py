@@ -90,6 +90,7 @@ def test_a_designer_adds_a_language_has_it_drafted_and_checks_it_by_keyboard(des
     drafter = admin.add_provider(provider)
     designer = design(*CONTROLS[:2], title="Claim")
     page = designer.page
+    page.locator("#tab-more").click()
     page.get_by_role("link", name="Translations").click()
     page.get_by_label("New language").fill("Welsh")
     page.keyboard.press("Enter")

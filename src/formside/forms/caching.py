@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar, cast
+from typing import TypeVar
 
 _Argument = TypeVar("_Argument")
 _Result = TypeVar("_Result")
@@ -17,9 +17,9 @@ def cache_in_argument(compute: Callable[[_Argument], _Result]) -> Callable[[_Arg
 
     @wraps(compute)
     def compute_once(argument: _Argument) -> _Result:
-        kept = getattr(argument, "__dict__", {})
+        kept: dict[str, _Result] = getattr(argument, "__dict__", {})
         if key not in kept:
             kept[key] = compute(argument)
-        return cast("_Result", kept[key])
+        return kept[key]
 
     return compute_once

@@ -213,7 +213,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
     @cached_property
     def outline(self) -> list[PlacedControl]:
         """Every control, in reading order."""
-        return list(walk(self.controls))
+        return walk(self.controls)
 
     @cached_property
     def placed(self) -> dict[str, PlacedControl]:
@@ -289,7 +289,7 @@ class Definition(JsonStruct, frozen=True, dict=True):
     @cached_property
     def option_sources(self) -> frozenset[OptionSource]:
         """The lists and collections that its controls take options from."""
-        choices = (each for each in self.value_controls.values() if isinstance(each, Choice))
+        choices = (each.control for each in self.outline if isinstance(each.control, Choice))
         return frozenset(each.stored_source for each in choices if each.stored_source)
 
     @property
@@ -375,13 +375,16 @@ SettingOwner: TypeAlias = AnyControl | Action | Notification | ReviewStep | Defi
 
 def walk(
     controls: Sequence[AnyControl], path: str = "", ancestors: tuple[Container, ...] = (), repeat: str | None = None
-) -> Iterator[PlacedControl]:
+) -> list[PlacedControl]:
+    """List controls with all that is inside them, in reading order."""
+    found = []
     for index, control in enumerate(controls):
         here = f"{path}controls[{index}]"
-        yield PlacedControl(control, here, ancestors, repeat)
+        found.append(PlacedControl(control, here, ancestors, repeat))
         if isinstance(control, Container):
             within = control.name if isinstance(control, Repeat) else repeat
-            yield from walk(control.controls, here + ".", (*ancestors, control), within)
+            found += walk(control.controls, here + ".", (*ancestors, control), within)
+    return found
 
 
 def label_of(control: Control) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 from sqlalchemy import Connection
 
+from formside import serialization
 from formside.accounts import groups
 from formside.accounts.groups import Group
 from formside.cases import processes
@@ -67,6 +68,11 @@ class Draft:
             processes.list_all(connection, form.workspace),
             checked,
         )
+
+    @property
+    def encoded(self) -> object:
+        """The definition as JSON, for whatever would encode it."""
+        return serialization.mark_as_encoded(store.encode(self.definition))
 
     @cached_property
     def scope(self) -> Scope:

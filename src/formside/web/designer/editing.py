@@ -13,6 +13,7 @@ from formside.chat.designing.store import record_decision
 from formside.chat.proposals import learned_labels
 from formside.checks import assertions, authors
 from formside.db.optimistic import Outdated
+from formside.documents.store import ID_PATTERN
 from formside.forms import access, blocks, document_access, store, undo, versions
 from formside.forms import globals as global_variables
 from formside.forms.controls.tree import Section
@@ -71,7 +72,7 @@ def plan_edit(
     form = access.get_for_editing(connection, user, key)
     before, command = Draft.load(connection, form, checked=checked), fields.get_text("do")
     if fields.with_prefix("set.") or command not in _COMMANDS_WITHOUT_ETAG:
-        serialization.require_etag_match(fields.get_text("etag"), before.definition)
+        serialization.require_etag_match(fields.get_text("etag"), before.encoded)
 
     draft, typed = panel_input.apply_panel_input(before, fields)
     screen = DesignerScreen.from_fields(fields)
@@ -102,7 +103,7 @@ def store_edit(connection: Connection, user: User, edit: DesignerEdit, fields: F
         raise Outdated
     access.require_editor(connection, user, edit.form)
     for definition, topic in edit.revisions:
-        if topic is not None:  # only typing can name a new document
+        if topic is not None and ID_PATTERN.search(store.encode(definition)):  # only typing can name a new document
             document_access.require_own_documents(connection, user, definition, replaces=edit.before)
         edit.form = store.add_revision(connection, edit.form, definition, topic)
     match edit.write_command:

@@ -64,7 +64,8 @@ def _adapt_setting(draft: Draft, owner: Owner, field: SettingField) -> Setting |
             return replace(setting, choices={name: label_of(each) for name, each in shared.items()}) if shared else None
         case Chat(), "source.documents":
             choices = _list_file_controls(draft)
-            return replace(setting, choices=choices) if choices or value else None
+            has_several = len(choices) > bool(_find_default_source(draft))
+            return replace(setting, choices=choices) if has_several or value else None
         case Chat(), "provider" | "allowed_providers":
             return replace(setting, choices=provider_choices(draft))
         case Chat() as chat, _ if not _provider_takes(draft, chat, field.key):

@@ -13,7 +13,7 @@ from formside.documents import store as documents
 from formside.documents.store import Document
 from formside.forms import access, blocks, policies, undo, versions
 from formside.forms.branding.store import resolve_brand
-from formside.forms.controls import KINDS, AnyControl, Chat, Control
+from formside.forms.controls import KINDS, AnyControl, Chat, Control, ValueControl
 from formside.forms.controls.base import MORE
 from formside.forms.controls.static import Image
 from formside.forms.controls.toolsets import DOCUMENT_PARTS, Pin
@@ -93,7 +93,7 @@ def build_context(
         "rights": access.get_rights(user, policies.get(connection, form.id)),
         "has_submissions": not placed and submissions.has_any(connection, form),
         "definition": definition,
-        "etag": serialization.etag(definition),
+        "etag": serialization.etag(draft.encoded),
         "screen": screen,
         "placed": placed,
         "typed": typed,
@@ -113,7 +113,7 @@ def build_context(
         "copilot": copilot.build_context(connection, user, form, draft, screen, typed),
         "brand": resolve_brand(connection, form.workspace, definition),
         "workspace": workspaces.get(connection, form.workspace),
-        "has_inputs": bool(definition.value_controls),
+        "has_inputs": any(isinstance(each.control, ValueControl) for each in definition.outline),
         "history": undo.get_undo_range(connection, form),
         "is_published": form.online and draft.is_published,
         "versions": versions.list_all(connection, form) if screen.tab == "versions" else [],
