@@ -1,10 +1,9 @@
-"""The time of a designer's edit and of a keystroke in a form, at two sizes, and the weight of a form's page.
+"""The time of a designer's edit and of a keystroke in a form, at two sizes, and what a large form costs.
 
 It types in Chromium, against a real server on SQLite. The server's time runs from the request to the end of its reply,
 and the whole time from the request until the page has taken the reply in and has been laid out.
 """
 
-import gzip
 import re
 import statistics
 import sys
@@ -14,14 +13,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
-from urllib.parse import urljoin
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from playwright.sync_api import Page, sync_playwright
 
 from formside.accounts import tokens
-from formside.ops import demo
 from support.browser import DESKTOP, launch, settle
 from support.server import Client, Server
 from support.tabs import Tab
@@ -152,18 +149,6 @@ def time_submits_beside_slow_form(server: Server, client: Client) -> str:
     return f"opening took {seconds:.1f} s, and the slowest of {len(times)} submits {max(times):.0f} ms"
 
 
-def weight(client: Client, path: str) -> int:
-    """The page and all that it loads, each gzipped. The chat is imported later, so it is not found here."""
-    pending, sizes = [path], {}
-    while pending:
-        if (address := pending.pop()) not in sizes:
-            text = client.get(address).raise_for_status().text
-            sizes[address] = len(gzip.compress(text.encode()))
-            links = re.findall(r'(?:href=|src=|@import |from |url\()"([^"#]+\.(?:css|js|svg))', text)
-            pending += [urljoin(address, link) for link in links]
-    return sum(sizes.values())
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder)).start()
@@ -172,10 +157,6 @@ def main() -> None:
             time_edits(server, client)
             print(f"\n500 rows of a long dropdown: {weigh_long_table(client)}")
             print(f"\nBeside a slow form: {time_submits_beside_slow_form(server, client)}")
-            with server.db.writing() as connection:
-                demo.install(connection, server.installation.vault)
-            kilobytes = weight(client, "/f/default/expense-claim") / 1000
-            print(f"\nThe expense claim without its chat: {kilobytes:.0f} kB gzipped")
         finally:
             server.stop()
 

@@ -7,7 +7,7 @@
 // A request names the drawing that the page shows. A server that remembers it sends only the controls that have changed,
 // and needs no field that is marked `data-remembered`. Any other server asks for the request again, in full.
 
-import htmx from "../vendor/htmx/htmx.esm.min.js";
+import { morphReply } from "./morph.js";
 import { announce, messages, parseProblem, showToast } from "./toast.js";
 
 export const INCOMPLETE = "incomplete"; // sent for a date or a number that the browser cannot read
@@ -18,9 +18,6 @@ const UNSENT_EDITS_KEY = "formside:left-in-a-hurry";
 
 const groupOf = (field) => field.name.split(":")[0];
 const isCheckable = (field) => field.type === "checkbox" || field.type === "radio";
-
-// An element that has not changed is sent as an empty stand-in.
-htmx.registerExtension("unchanged", { htmx_before_morph_node: (_element, { newNode }) => !newNode.hasAttribute("data-unchanged") });
 
 /** Emits `command`, `sending`, `rendered` and `failed`. */
 export class LiveForm extends EventTarget {
@@ -204,7 +201,7 @@ export class LiveForm extends EventTarget {
     await this.#pointerUp;
     const focused = document.activeElement;
     const openMenu = this.form.querySelector(".popup[open]");
-    await htmx.swap({ text, target: this.form, sourceElement: this.form, swap: "innerMorph" });
+    morphReply(this.form, text);
     for (const field of this.#fields) this.#restoreField(field);
     if (openMenu && !this.effects.focus) openMenu.open = true; // it was opened while an edit was on its way
     if (!this.#editedGroups.size) this.#editedValues.clear();

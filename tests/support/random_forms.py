@@ -81,7 +81,7 @@ class PatchedPage:
     def show(self, reply):
         shown = {each.get("id"): each for each in self._root.iterfind(".//*[@id]")}
         root = html.fromstring(f"<main>{reply}</main>")
-        patches = {each.get("hx-target")[1:]: each for each in root.findall("hx-partial")}
+        patches = {each[0].get("id"): each for each in root.findall("template")}
         for patch in patches.values():
             root.remove(patch)
 

@@ -170,7 +170,7 @@ def test_a_page_that_names_its_drawing_is_sent_only_what_changed_and_any_other_i
     tab = Tab(member, form)
     first = name_drawing(tab)
     tab.send(drawing=first, **{"typed.amount": "4"})
-    assert re.findall(r'hx-target="#field-(\w+)', tab.html) == ["amount", "double"]
+    assert re.findall(r'data-patch><div class="field" id="field-(\w+)', tab.html) == ["amount", "double"]
     assert "typed.note" not in tab.html
 
     forgotten = tab.post(drawing=first, **{"typed.amount": "5"})

@@ -71,7 +71,7 @@ class Drawing:
         return Markup(self._compare(root, self._shown.get(root.id)))
 
     def take_patches(self) -> Markup:
-        """Give the changed fragments, each addressed to its element. Call it last."""
+        """Give the changed fragments, each to replace the element with its id. Call it last."""
         patches, self._patches, self._shown = self._patches, [], {}
         return Markup("".join(patches))
 
@@ -81,8 +81,7 @@ class Drawing:
         if new is not old and not self._compare_children(new, old):
             shown = {each.id: each for each in old.children or ()}
             inside = "".join(self._compare(each, shown.get(each.id)) for each in new.children or ())
-            patch = f'<hx-partial hx-target="#{new.id}" hx-swap="outerMorph">{new.start}{inside}{new.end}</hx-partial>'
-            self._patches.append(patch)
+            self._patches.append(f"<template data-patch>{new.start}{inside}{new.end}</template>")
         return f'<{new.tag} id="{new.id}" data-unchanged></{new.tag}>'
 
     def _compare_children(self, new: Fragment, old: Fragment) -> bool:

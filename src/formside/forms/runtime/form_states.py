@@ -7,7 +7,7 @@ from operator import eq
 from typing import Any
 
 from msgspec import Struct, field, structs
-from sqlalchemy import Boolean, Column, Connection, Table, Text, delete, select
+from sqlalchemy import Boolean, Column, Connection, Table, Text, bindparam, delete, select
 
 from formside import serialization
 from formside.accounts.users import User
@@ -91,11 +91,12 @@ form_states = Table(
     Column("filling", Json(FormState), nullable=False),
     Column("updated", Timestamp, nullable=False),
 )
+_BY_KEY = select(form_states.c.filling).where(*(each == bindparam(each.name) for each in form_states.primary_key))
 
 
 def find(connection: Connection, form: Form, user: User, *, is_preview: bool, corrects: str = "") -> FormState | None:
     key = {"form_id": form.id, "user_id": user.id, "is_preview": is_preview, "corrects": corrects}
-    found: FormState | None = connection.scalar(select(form_states.c.filling).filter_by(**key))
+    found: FormState | None = connection.scalar(_BY_KEY, key)
     return None if found and user.claims.draft and user.claims.draft.id != found.id else found
 
 
