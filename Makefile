@@ -50,6 +50,7 @@ missing-words: setup
 	@$(BIN)/python scripts/missing_words.py
 
 release: setup
+	$(BIN)/python scripts/sqlite_schema.py > src/formside/db/migrations/sqlite_schema.sql
 	PYTHONPATH=tests $(BIN)/python -m releases.keep
 
 screenshots: setup

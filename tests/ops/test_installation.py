@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 
 from formside import serialization
 from formside.agents import store as agents
 from formside.agents.definition import Agent, Link
-from formside.db import fulltext, metadata
+from formside.db import fulltext, metadata, migrate
 from formside.jobs import queue
 from formside.ops import bootstrap
 from formside.providers import store as providers
@@ -38,6 +39,20 @@ def test_the_migrations_give_the_tables_that_the_code_expects(server):
     with server.db.reading() as connection:
         context = MigrationContext.configure(connection, opts={"include_name": fulltext.is_modelled})
         assert compare_metadata(context, metadata) == []
+
+
+def test_a_new_sqlite_database_is_what_the_migrations_alone_would_give(tmp_path):
+    def describe(*, is_from_schema):
+        with create_engine(f"sqlite:///{tmp_path}/{is_from_schema}.db").begin() as connection:
+            if is_from_schema:
+                migrate.begin_new_database(connection)
+                assert migrate.current_revisions(connection)
+            migrate.upgrade(connection)
+            dumped = "\n".join(connection.connection.driver_connection.iterdump())
+        # A table that a migration rebuilds gets its constraints in any order.
+        return sorted(line.strip(" \t,") for line in dumped.splitlines())
+
+    assert describe(is_from_schema=True) == describe(is_from_schema=False)
 
 
 def test_token_prints_only_a_token_and_invite_a_link_in_the_given_workspace(server, tmp_path):

@@ -162,6 +162,7 @@ class Database:
         with self.writing() as connection:
             migrate.begin_schema_change(connection)
             self.acquire_startup_lock(connection)
+            migrate.begin_new_database(connection)
             migrate.upgrade(connection)
             pgvector.create_index(connection)
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, inspect, text
 from formside.problems import Problem
 
 SCRIPTS = Path(__file__).with_name("migrations")
+SQLITE_SCHEMA = SCRIPTS / "sqlite_schema.sql"
 
 
 def current_revisions(connection: Connection) -> tuple[str, ...]:
@@ -31,6 +32,13 @@ def begin_schema_change(connection: Connection) -> None:
     if connection.dialect.name == "sqlite":
         connection.detach()  # so that it never goes back to the pool like this
         for statement in ("COMMIT", "PRAGMA foreign_keys = OFF", "BEGIN IMMEDIATE"):
+            connection.exec_driver_sql(statement)
+
+
+def begin_new_database(connection: Connection) -> None:
+    """Give a new SQLite database the last release's schema at once, in a tenth of the time that its migrations take."""
+    if connection.dialect.name == "sqlite" and not inspect(connection).get_table_names():
+        for statement in SQLITE_SCHEMA.read_text("utf-8").removesuffix(";\n").split(";\n\n"):
             connection.exec_driver_sql(statement)
 
 
