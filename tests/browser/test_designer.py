@@ -292,6 +292,7 @@ def test_a_button_pressed_straight_after_a_rename_finds_its_control(design, is_o
 def test_the_review_tab_adds_one_step_for_a_double_click_and_blames_nobody_for_a_lost_answer(design):
     designer = design({"kind": "text", "name": "cause"})
     page = designer.page
+    designer.page.locator("#tab-more").click()
     designer.press("Review")
     page.get_by_role("button", name="Add a step").dblclick()
     settle(page)
@@ -301,5 +302,6 @@ def test_the_review_tab_adds_one_step_for_a_double_click_and_blames_nobody_for_a
     page.locator("#review-step-0").get_by_label("Title").fill("Claims desk")
     expect(page.locator("#conflict")).to_contain_text("The connection broke")
     page.get_by_role("link", name="Reload").click()
+    designer.page.locator("#tab-more").click()
     designer.press("Review")
     expect(page.locator("#review-step-0").get_by_label("Title")).to_have_value("Claims desk")

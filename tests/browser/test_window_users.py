@@ -10,7 +10,7 @@ from support.browser import ask, button
 from support.provider import calls, says
 from support.server import unique
 
-PICTURE = Path(__file__).parents[2] / "docs" / "filling.png"
+PICTURE = Path(__file__).parents[2] / "docs" / "audit.png"
 
 
 @pytest.fixture

@@ -68,7 +68,8 @@ def test_a_chat_shows_only_the_settings_that_apply(admin):
     assert added_by(case={}) == ["case.by", "case.value", "case.include"]
     for document, more in (("controls.scan", ["source.mimeType"]), ("variables.file", [])):
         added = added_by(source={"kind": "image", "document": {"expr": document}})
-        assert added == ["source.document", "source.documents", *more]
+        assert added == ["source.document", *more]
+    assert "source.documents" in Panel(admin, CHAT | {"source": {"kind": "text"}}, SCAN, SCAN | {"name": "b"}).settings
 
 
 def test_the_providers_type_decides_the_settings(admin, provider, agent):

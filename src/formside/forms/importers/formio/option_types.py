@@ -20,11 +20,12 @@ def warn_if_type_matters(left: Term, right: Term, *, is_strict: bool) -> None:
     for stored, raw in choice.options.items():
         held = [stored] if choice.stores_text else [raw, _convert(stored)]
         if any(_is_equal(each, other, is_strict=is_strict) != coercion.is_same_text(raw, other) for each in held):
+            shown = f'"{quote(other)}"' if isinstance(other, str) else quote(other)
             message = _(
                 "A rule compares its option “%(option)s” with %(value)s. In Form.io that depends on their types. "
                 "Here they are equal if they are written alike.",
                 option=quote(stored),
-                value=f'"{quote(other)}"' if isinstance(other, str) else quote(other),
+                value=shown,
             )
             choice.option_caveats.append(message)
 
