@@ -15,12 +15,12 @@ import aiohttp
 import paced
 import streams
 from platformdirs import user_cache_path
-from streams import Caller, Server
+from streams import Caller, Cost, Server
 
 LITELLM = "litellm[proxy]==1.108.22"
 LEVELS = (1, 50, 200)
 CHUNKS, GAP = 200, 20
-STARTS = 3
+STARTS = CROWDS = 3
 # Or it would ask its makers' servers for these as it starts.
 _OFFLINE = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
 
@@ -54,12 +54,7 @@ class LiteLLM:
         self.restart()
 
     def caller(self) -> Caller:
-        return Caller(
-            f"http://127.0.0.1:{self._port}/v1/chat/completions",
-            {"Authorization": "Bearer sk-benchmark"},
-            lambda prompt: {"model": "paced", "stream": True, "messages": [{"role": "user", "content": prompt}]},
-            lambda event: "".join(choice["delta"].get("content") or "" for choice in event["choices"]),
-        )
+        return make_openai_caller(f"http://127.0.0.1:{self._port}/v1")
 
     def restart(self) -> subprocess.Popen[bytes]:
         offline = {f"LITELLM_LOCAL_{name}": "True" for name in _OFFLINE}
@@ -70,6 +65,21 @@ class LiteLLM:
     def stop(self) -> None:
         self._process.terminate()
         self._process.wait()
+
+
+def make_openai_caller(url: str) -> Caller:
+    return Caller(
+        f"{url}/chat/completions",
+        {"Authorization": "Bearer sk-benchmark"},
+        lambda prompt: {"model": "paced", "stream": True, "messages": [{"role": "user", "content": prompt}]},
+        lambda event: "".join(choice["delta"].get("content") or "" for choice in event["choices"]),
+    )
+
+
+def measure_crowd(pid: int, callers: list[Caller]) -> Cost:
+    """Have all ask in the same instant, several times, since one such instant varies widely. Give the medians."""
+    costs = [streams.measure(pid, callers, CHUNKS, GAP, spread=False) for _ in range(CROWDS)]
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def first_answer(process: subprocess.Popen[bytes], caller: Caller) -> None:
@@ -90,14 +100,19 @@ def report(contender: Formside | LiteLLM) -> None:
         starts.append(time.perf_counter() - began)
     print(f"  start to first answer: {statistics.median(starts):.1f} s")
     for level in LEVELS:
-        for spread in (True, False)[: 1 + (level > 1)]:
-            cost = streams.measure(process.pid, callers[:level], CHUNKS, GAP, answers=2 if spread else 1, spread=spread)
-            print(
-                f"  {level} streams, {'steady' if spread else 'at once'}: {cost}, {streams.megabytes(process.pid)} MB"
-            )
+        cost = streams.measure(process.pid, callers[:level], CHUNKS, GAP, answers=2, spread=True)
+        print(f"  {level} streams, steady: {cost}, {streams.megabytes(process.pid)} MB")
+        if level > 1:
+            cost = measure_crowd(process.pid, callers[:level])
+            print(f"  {level} streams, at once: {cost}, {streams.megabytes(process.pid)} MB")
 
 
 if __name__ == "__main__":
+    with paced.running() as provider_url:
+        print("The clients and the provider alone")
+        for level in LEVELS[1:]:
+            alone = measure_crowd(os.getpid(), [make_openai_caller(provider_url)] * level)
+            print(f"  {level} streams, at once: {alone}")
     for kind in (Formside, LiteLLM):
         with tempfile.TemporaryDirectory() as folder, paced.running() as provider_url:
             print(kind.__name__)

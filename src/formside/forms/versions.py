@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Column, Connection, Integer, Table, Text, and_, bindparam, insert, select
@@ -156,7 +157,21 @@ def list_all(connection: Connection, form: Form) -> list[Version]:
 def get_definition(connection: Connection, form: Form, number: int) -> Definition:
     if not 1 <= number <= (form.version or 0):
         raise NotFound(_("The form has no version %(number)d.", number=number))
-    return store.decode(connection.execute(_DEFINITION, {"form": form.id, "number": number}).scalar_one())
+    kept = _get_kept_versions(form.id, form.updated)
+    if not (definition := kept.get(number)):
+        definition = store.decode(connection.execute(_DEFINITION, {"form": form.id, "number": number}).scalar_one())
+        if number == form.version:
+            kept[number] = definition
+    return definition
+
+
+@lru_cache(maxsize=128)
+def _get_kept_versions(_form_id: str, _updated: datetime) -> dict[int, Definition]:
+    """Give the place that keeps a form's latest version in this process, so that a request need not read it.
+
+    A version changes only when an erasure takes checks out of it, which sets `updated` and so leads to a new place.
+    """
+    return {}
 
 
 def get_definitions(connection: Connection, form: Form, numbers: Collection[int]) -> dict[int, Definition]:

@@ -35,11 +35,11 @@ class OpenAIClient(openai.AsyncOpenAI):
         """Post a body, and give the response unread. Raises `ProviderHTTPError`, or what the transport raised."""
         options: openai.RequestOptions = {
             "headers": {"Authorization": openai.omit, **headers},
-            "params": dict(url.params),
+            "params": dict(url.params) if url.query else {},
             "timeout": httpx2.Timeout(idle_seconds, connect=CONNECT_TIMEOUT),
         }
         try:
-            address = str(url.copy_with(query=None))
+            address = str(url).partition("?")[0]
             return await self.post(address, body=body, options=options, cast_to=httpx2.Response, stream=True)
         except openai.APIStatusError as error:
             raise ProviderHTTPError(

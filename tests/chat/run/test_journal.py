@@ -121,6 +121,26 @@ def test_a_follower_that_missed_an_event_reads_it_from_the_database(db, user):
     asyncio.run(main())
 
 
+@pytest.mark.parametrize("own_server", ["sqlite"], indirect=True)
+def test_the_sender_of_a_message_gets_its_first_events_with_no_read_unless_it_comes_late(db, user):
+    checks = []
+
+    async def follow(delivery, journal):
+        batches = delivery.follow(journal.run.conversation, 3, lambda connection: checks.append(None) or user)
+        return await anext(batches)
+
+    async def main():
+        delivery = EventDelivery(db)
+        journal = journal_for(db, user, GroupCommitter(db, delivery))
+        journal.append("text", "Words")
+        await db.write(saves.commit, [save := journal.take_pending()])
+        delivery.begin_run(journal.run.conversation, save.events)
+        assert (await follow(delivery, journal), checks) == (save.events, [])
+        assert (await follow(delivery, journal), checks) == (save.events, [None])
+
+    asyncio.run(main())
+
+
 def test_a_follower_that_falls_far_behind_gets_one_snapshot(db, user):
     async def main():
         delivery = EventDelivery(db)

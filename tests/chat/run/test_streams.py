@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from formside.providers.protocols.event_stream import MAX_EVENT
 from support.provider import DONE, Refusal, delta, finish, says
 from support.server import text_of
 
@@ -63,6 +64,26 @@ def test_awkward_characters_arrive_as_storable_text(chat, provider):
     provider.will([raw, *says("\0 \ud83d \\u0000")])
     assert text_of(chat.ask("nul \0")) == "a\u2028b😀\ufffd \ufffd \\u0000"
     assert chat.snapshot()["properties"]["prompt"] == "nul \ufffd"
+
+
+def test_events_are_read_however_their_lines_end_and_wherever_they_are_cut(chat, provider):
+    one, two, three = (json.dumps(delta(content=text)) for text in ("One", " two", " three"))
+    first_line, second_line = one.split(" ", 1)
+    pieces = [f"event: a\r\ndata: {first_line}\r", f"\ndata:{second_line}\r\n\r", f"\n: a comment\rdata: {two}\r\rda"]
+    pieces += [f"ta: {three}\n", f"\n{DONE}data: nothing is read after the end\n\n"]
+    provider.will([each for piece in pieces for each in (piece, 0.02)])
+    assert (text_of(events := chat.ask()), events[-1]["state"]) == ("One two three", "complete")
+
+
+@pytest.mark.parametrize("fault", ["data: {nonsense\n\n", 'data: {"error": {"message": "busy"}}\n\n'])
+def test_text_that_arrives_together_with_a_fault_is_kept(chat, provider, fault):
+    provider.will(["".join(f"data: {json.dumps(delta(content=text))}\n\n" for text in ("So", " far")) + fault])
+    assert (text_of(events := chat.ask()), events[-1]["state"]) == ("So far", "failed")
+
+
+def test_an_event_that_never_ends_fails_the_run(chat, provider):
+    provider.will(["data: " + "x" * MAX_EVENT, threading.Event()])
+    assert chat.ask()[-1]["error"]["code"] == "provider_protocol"
 
 
 def test_reasoning_is_kept_apart(chat, provider):

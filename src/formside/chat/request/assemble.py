@@ -194,7 +194,7 @@ class PreparedRequest(Struct, frozen=True):
 
     @property
     def sent_seed(self) -> int | None:
-        return self.request.seed if takes_seed(self.plan.provider.provider) else None
+        return self.plan.seed if takes_seed(self.plan.provider.provider) else None
 
     def audit_details(self) -> dict[str, str]:
         """Describe the request for the audit log: its settings, and all that is sent besides the conversation."""

@@ -2,12 +2,12 @@
 
 Events that are handed over in memory, or fetched on another server's NOTIFY, are only a short cut. The database is the
 truth: a follower reads it whenever it sees a gap, and every few seconds, which is also when it checks that its user may
-still read.
+still read. A follower that comes as a run begins needs no read, since the run's first events are kept for it.
 """
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import suppress
 
 from sqlalchemy import Connection
@@ -20,17 +20,18 @@ from formside.problems import Unavailable
 
 RECHECK_SECONDS = 2
 MAX_BACKLOG = 200  # events; a client that is further behind gets a snapshot
+MAX_KEPT = 10  # events of a run that has just begun
 
 # Gives the user behind a stream, if they may still read.
 Authorise = Callable[[Connection], User | None]
 
 
 class _Follower:
-    def __init__(self, cursor: int) -> None:
+    def __init__(self, cursor: int, kept: Sequence[Event]) -> None:
         self.cursor = cursor
-        self.backlog: deque[Event] = deque(maxlen=MAX_BACKLOG)
+        self.backlog = deque(kept, maxlen=MAX_BACKLOG)
         self.woken = asyncio.Event()
-        self.must_read = True
+        self.must_read = not (kept and kept[0].sequence == cursor + 1)
 
     def recheck(self) -> None:
         self.must_read = True
@@ -41,16 +42,27 @@ class EventDelivery:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._followers: dict[str, set[_Follower]] = {}
+        self._kept: dict[str, list[Event]] = {}  # by conversation
         self._is_closed = False
         self._notified: set[str] = set()
         self._has_notifications = asyncio.Event()
 
+    def begin_run(self, conversation_id: str, events: list[Event]) -> None:
+        """Publish a run's first events, and keep them for the client that has sent its message."""
+        self._kept[conversation_id] = []
+        self.publish(conversation_id, events)
+
     def publish(self, conversation_id: str, events: list[Event]) -> None:
+        if (kept := self._kept.get(conversation_id)) is not None:
+            kept += events
+            if len(kept) > MAX_KEPT or any(event.is_last for event in events):
+                del self._kept[conversation_id]
         for follower in self._followers.get(conversation_id, ()):
             follower.backlog.extend(events)
             follower.woken.set()
 
     def recheck(self, conversation_id: str) -> None:
+        self._kept.pop(conversation_id, None)
         for follower in self._followers.get(conversation_id, ()):
             follower.recheck()
 
@@ -77,7 +89,7 @@ class EventDelivery:
 
     async def follow(self, conversation_id: str, cursor: int, authorise: Authorise) -> AsyncGenerator[list[Event]]:
         """Yield batches of the events after `cursor`, with no gap and no repeat. An empty batch is a heartbeat."""
-        follower, loop = _Follower(cursor), asyncio.get_running_loop()
+        follower, loop = _Follower(cursor, self._kept.pop(conversation_id, ())), asyncio.get_running_loop()
         self._followers.setdefault(conversation_id, set()).add(follower)
         timer = loop.call_later(RECHECK_SECONDS, follower.recheck)
         try:

@@ -102,7 +102,7 @@ class ChatRunner:
             return started
         conversation, run, events, prepared = started
         i18n.use_form_language(prepared.plan.language)  # the run's task inherits it
-        self.delivery.publish(conversation.id, events)
+        self.delivery.begin_run(conversation.id, events)
         journal = RunJournal(self._committer, run, events[-1].sequence)
         executor = ToolExecutor(self.services, journal, conversation.allowed, may_ask=unattended is None)
         usage_key = UsageKey(user.workspace, conversation.form, conversation.agent_id, prepared.model_name)

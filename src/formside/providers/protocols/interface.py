@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import httpx2
@@ -51,6 +52,7 @@ class ProviderProtocol(ABC):
         return next((quirk for quirk in shown if self.build_body(request, known | quirk) != refused), None)
 
 
+@lru_cache(maxsize=256)
 def join_route(address: str, route: str) -> httpx2.URL:
     """Give the URL of an API's route. People paste either the API's base or one of its routes."""
     url = httpx2.URL(address)

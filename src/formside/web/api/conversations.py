@@ -18,6 +18,7 @@ from formside.chat.events import Event, Feedback, Snapshot
 from formside.chat.proposals import decisions
 from formside.chat.proposals.decisions import DecisionResult, ProposalDecision
 from formside.chat.request import prepare
+from formside.chat.run.runner import ChatRunner
 from formside.chat.run.store import Prompt
 from formside.chat.start import Opening
 from formside.checks import recording
@@ -130,10 +131,10 @@ async def measure_context(db: Db, user: CurrentUser, conversation_id: PathParam)
 
 
 @post("/api/conversations/{conversation_id:str}/messages", needs=Permission.CHAT_USE, status_code=202)
-async def send_message(
-    request: Request, runner: RunnerDep, user: CurrentUser, conversation_id: PathParam, payload: Injected[Prompt]
-) -> Response[Accepted]:
+async def send_message(request: Request, conversation_id: PathParam, payload: Injected[Prompt]) -> Response[Accepted]:
     """Sends a message. With `Accept: text/event-stream`, the reply is the run's events, up to its end."""
+    runner: ChatRunner = request.app.state.runner  # Litestar would start a task for each further dependency
+    user = request.user
     if wants_events(request):
         user.require(Permission.CHAT_READ)
     run = await runner.send(user, conversation_id, payload)
