@@ -7,7 +7,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select
@@ -15,7 +15,6 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from formside.db import migrate, pgvector, sqlite_traces
 from formside.db.sqlite_writer import SqliteWriter
-from formside.db.turns import Turns
 from formside.i18n import _
 from formside.problems import NotFound, Problem, Unavailable
 
@@ -69,8 +68,7 @@ class Database:
         self._computers = ThreadPoolExecutor(COMPUTE_THREADS, "db-compute")
         # SQLite takes one writer at a time: queueing here spares its sleep-and-retry.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else THREADS, "db-write")
-        self._take_turn = Turns().take if self.is_sqlite else nullcontext
-        self._sqlite_writer = SqliteWriter(self._writing_in_turn, self._writers)
+        self._sqlite_writer = SqliteWriter(self.writing, self._writers)
         self.watchers: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)  # by channel: see `notify`
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -81,7 +79,7 @@ class Database:
         return await _run_in_thread(self._computers, lambda: self._run_query(query, *args, **kwargs))
 
     def _run_query(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        with self._take_turn(), self.reading() as connection:
+        with self.reading() as connection:
             return query(connection, *args, **kwargs)
 
     async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -91,14 +89,14 @@ class Database:
         its own words. If it still refers to the deleted row, this raises `NotFound`.
         """
         context, attempts = contextvars.copy_context(), 0
-        while True:
-            attempts += 1
-            try:
-                return await _wait_for(
-                    self._submit(lambda connection: context.run(change, connection, *args, **kwargs))
-                )
-            except DBAPIError as error:
-                _raise_unless_retryable(error, is_last=attempts == WRITE_ATTEMPTS)
+        with _explain_outage():
+            while True:
+                attempts += 1
+                future = self._submit(lambda connection: context.run(change, connection, *args, **kwargs))
+                try:
+                    return await asyncio.wrap_future(future)
+                except DBAPIError as error:
+                    _raise_unless_retryable(error, is_last=attempts == WRITE_ATTEMPTS)
 
     def _submit(self, change: Callable[[Connection], T]) -> Future[T]:
         def commit_alone() -> T:
@@ -129,11 +127,6 @@ class Database:
         for channel in signalled:
             for wake in list(self.watchers[channel]):
                 wake()
-
-    @contextmanager
-    def _writing_in_turn(self) -> Iterator[Connection]:
-        with self.writing() as connection, self._take_turn():  # which ends before the wait for the disk
-            yield connection
 
     async def truncate_wal(self) -> bool:
         """Empty SQLite's write-ahead log. Returns False if a read that began before the last write prevents it."""
@@ -199,12 +192,14 @@ def _raise_unless_retryable(error: DBAPIError, *, is_last: bool) -> None:
 
 
 async def _run_in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-    return await _wait_for(threads.submit(contextvars.copy_context().run, work))
+    with _explain_outage():
+        return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
 
 
-async def _wait_for(future: Future[T]) -> T:
+@contextmanager
+def _explain_outage() -> Iterator[None]:
     try:
-        return await asyncio.wrap_future(future)
+        yield
     except OperationalError as error:
         if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:  # its name for a mistaken query
             raise
