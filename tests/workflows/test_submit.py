@@ -37,10 +37,10 @@ def meanwhile(owner, name, *interruptions):
     """Pause each call of a function in this process for one interruption, which the server process carries out."""
     original, waiting = getattr(owner, name), list(interruptions)
 
-    def paused(*arguments):
+    def paused(*arguments, **options):
         if waiting:
             waiting.pop(0)()
-        return original(*arguments)
+        return original(*arguments, **options)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(owner, name, paused)
@@ -256,7 +256,7 @@ def test_a_designers_edit_does_not_overwrite_one_that_was_saved_meanwhile(server
         fields = FormFields(
             {"etag": [etag(store.get_draft_by_key(connection, "default", form))], "set.title": ["Mine"]}
         )
-        edit = editing.plan_edit(connection, admin.user, form, fields)
+        edit = editing.plan_edit(connection, admin.user, form, fields, checked=None)
     with pytest.raises(Outdated), server.db.writing() as connection:
         editing.store_edit(connection, admin.user, edit, fields)
     assert admin.ok("GET", f"/api/forms/{form}")["title"] == "Theirs"
