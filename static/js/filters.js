@@ -5,7 +5,6 @@ let isUsingKeyboard = false; // arrow keys change a closed list at each step, so
 document.addEventListener("pointerdown", () => (isUsingKeyboard = false));
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") closePopups(null);
   if (!event.target.matches("[data-filters] select")) return;
   isUsingKeyboard = event.key !== "Enter";
   if (!isUsingKeyboard) event.target.form.requestSubmit();
@@ -19,13 +18,3 @@ document.addEventListener("formdata", ({ target, formData }) => {
   if (!target.matches("[data-filters]")) return;
   for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
-
-document.addEventListener("click", ({ target }) => closePopups(target.closest(".popup")));
-
-function closePopups(except) {
-  for (const popup of document.querySelectorAll(".popup[open]")) {
-    if (popup === except) continue;
-    if (popup.contains(document.activeElement)) popup.firstElementChild.focus();
-    popup.open = false;
-  }
-}

@@ -44,7 +44,7 @@ export class LiveForm extends EventTarget {
     form.addEventListener("input", ({ target }) => target.name && this.markEdited(target));
     form.addEventListener("submit", (event) => event.preventDefault());
     form.addEventListener("click", (event) => this.#onClick(event));
-    form.addEventListener("pointerdown", ({ target }) => target.closest("button, label, a") && this.#deferRenderUntilPointerUp());
+    form.addEventListener("pointerdown", ({ target }) => target.closest("button, label, a, [data-slot]") && this.#deferRenderUntilPointerUp());
     document.addEventListener("visibilitychange", () => document.hidden && this.flush());
     addEventListener("beforeunload", (event) => (this.#failures && !this.isIdle ? event.preventDefault() : this.#sendBeforeUnload()));
     addEventListener("pagehide", () => this.#sendBeforeUnload());
@@ -136,7 +136,7 @@ export class LiveForm extends EventTarget {
     button.ariaBusy = null;
   }
 
-  // A redraw between the press and the release could move a button from under the pointer.
+  // A redraw between the press and the release could move a button from under the pointer, or a control that is dragged.
   #deferRenderUntilPointerUp() {
     this.#pointerUp = new Promise((resolve) => {
       const options = { once: true, capture: true };
@@ -200,10 +200,8 @@ export class LiveForm extends EventTarget {
   async #render(text) {
     await this.#pointerUp;
     const focused = document.activeElement;
-    const openMenu = this.form.querySelector(".popup[open]");
     morphReply(this.form, text);
     for (const field of this.#fields) this.#restoreField(field);
-    if (openMenu && !this.effects.focus) openMenu.open = true; // it was opened while an edit was on its way
     if (!this.#editedGroups.size) this.#editedValues.clear();
 
     const { focus, announce: announcement, toast: warning } = this.effects;

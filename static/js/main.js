@@ -9,6 +9,7 @@ import "./form-errors.js";
 import "./checkboxes.js";
 import "./local-time.js";
 import "./old-results.js";
+import "./popups.js";
 import "./time-fields.js";
 import "./unsaved-changes.js"; // after the scripts that fill in fields
 import { messages, showToast } from "./toast.js";

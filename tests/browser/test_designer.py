@@ -14,13 +14,14 @@ def texts(*names):
     return [{"kind": "text", "name": name, "label": name.upper()} for name in names]
 
 
-def drag(page, source, target):
+def drag(page, source, target, before_drop=lambda: None):
     source.hover()
     page.mouse.down()
     for offset in (8, 4, 6, 5):
         box = target.bounding_box()  # it shifts as room is made
         page.mouse.move(box["x"] + box["width"] / 2, box["y"] + offset, steps=8)
         page.wait_for_timeout(80)  # the library looks at the pointer on a timer
+    before_drop()
     page.mouse.up()
     settle(page)
 
@@ -33,6 +34,38 @@ def test_controls_are_added_and_moved_by_dragging(design):
     drag(page, page.locator("#select-a"), page.locator("#slot-box"))
     assert [each["name"] for each in designer.stored()["controls"][-1]["controls"]] == ["a"]
     expect(page.get_by_role("button", name="Add Date")).to_have_count(1)
+
+
+def test_a_reply_that_comes_during_a_drag_waits_for_the_drop(design):
+    designer, held = design(*texts("a", "b"), {"kind": "section", "name": "box"}), []
+    page = designer.page
+    designer.select("b")
+    page.route("**/design/*", lambda route: held.append(route), times=1)
+    page.locator("#up-b").click()
+
+    def let_reply_come():
+        held.pop().continue_()
+        page.wait_for_timeout(300)
+
+    drag(page, page.locator(".frame__grip"), page.locator("#slot-box"), let_reply_come)
+    assert designer.order() == ["a", "box", "b"]
+    assert [each["name"] for each in designer.stored()["controls"][-1]["controls"]] == ["b"]
+
+
+def test_the_menu_under_more_closes_when_it_is_used_or_left(design):
+    designer = design()
+    page, more, menu = designer.page, designer.page.locator("#tab-more"), designer.page.locator("#more-parts > div")
+    for keys in (["Tab", "Escape"], ["Shift+Tab"], ["Tab", "Enter"]):
+        more.press("Enter")
+        expect(menu).to_be_visible()
+        for key in keys:
+            page.keyboard.press(key)
+        expect(menu).to_be_hidden()
+    expect(more).to_be_focused()
+    expect(more).to_have_text("Review")
+    more.click()
+    page.get_by_role("heading", level=1).click()
+    expect(menu).to_be_hidden()
 
 
 def test_the_keyboard_moves_copies_and_deletes_and_says_so(design):

@@ -4,6 +4,7 @@ import "../document-viewer.js";
 import "../form-errors.js";
 import "../local-time.js";
 import "../logo-field.js";
+import "../popups.js";
 import "../published-form/image.js";
 import { LiveForm } from "../live-form.js";
 import { setUpUploads } from "../upload.js";
