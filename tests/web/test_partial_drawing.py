@@ -8,9 +8,11 @@ from random import Random
 import pytest
 from msgspec import structs
 
+from formside import serialization
 from formside.forms.controls import Container, Input
 from formside.forms.controls.inputs import Number
 from formside.forms.design import edits
+from formside.forms.design.definition import Definition
 from formside.forms.design.form_parts import extract_sources
 from formside.forms.property_schema import Expr
 from formside.forms.published_names import PublishedNames
@@ -145,6 +147,17 @@ def test_a_draft_that_is_validated_and_drawn_in_part_equals_one_that_is_done_who
         drawn.take_over(earlier, draft.definition)
         page.show(draw(drawing, (earlier := drawn).draw(frame, draft.definition.controls)))
         assert page.html == PatchedPage().show(tree(*marks).draw(frame, draft.definition.controls).to_html()).html
+
+
+def test_an_outline_that_was_closed_during_a_move_and_its_undo_marks_only_what_is_selected():
+    box = {"kind": "section", "name": "box", "controls": [{"kind": "text", "name": "inner"}]}
+    first = serialization.parse({"title": "T", "controls": [box]}, Definition)
+    frame, earlier = f'<ul id="all">{INSIDE}</ul>', Outline("inner")
+    earlier.draw(frame, first.controls)
+    for definition in (edits.move(first, "inner", edits.Slot(None, 1)), first):
+        (outline := Outline()).take_over(earlier, definition)
+        earlier = outline
+    assert "aria-current" not in outline.draw(frame, first.controls).to_html()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -30,9 +30,10 @@ class ControlTree:
         self.flagged = flagged  # the controls that have a problem
         self._languages = i18n.current_language(), i18n.locale_tag()
         self._drawn: dict[str, tuple[AnyControl, Fragment]] = {}
+        self._is_drawn = False  # a tree on a closed tab is not, so what it took over may be for an older draft
 
     def take_over(self, earlier: Self, definition: Definition) -> None:
-        if self._languages != earlier._languages:
+        if not earlier._is_drawn or self._languages != earlier._languages:
             return
         self._drawn = dict(earlier._drawn)
         marked = {*(self.flagged ^ earlier.flagged), *({self.selected} ^ {earlier.selected})}
@@ -43,6 +44,7 @@ class ControlTree:
 
     def draw(self, frame: str, controls: Sequence[AnyControl]) -> Fragment:
         """Draw controls inside an element that has `INSIDE` in their place."""
+        self._is_drawn = True
         return Fragment.parse(frame, self._draw_all(controls))
 
     def _draw_all(self, controls: Sequence[AnyControl]) -> list[Fragment]:
