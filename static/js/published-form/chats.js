@@ -6,7 +6,9 @@ export function setUpChats(liveForm) {
 
   async function readValues() {
     await liveForm.flush();
-    if (!liveForm.effects.values) await liveForm.send({ values_wanted: true }); // a keystroke's reply leaves them out
+    const isCurrent = liveForm.isIdle && liveForm.effects.values; // a keystroke's reply leaves them out
+    const problem = !isCurrent && (await liveForm.send({ values_wanted: true }));
+    if (problem) throw toChatError(problem); // or the chat would answer about other values than the page shows
     const conversations = Object.fromEntries([...findChats()].filter((chat) => chat.conversation).map(nameAndId));
     return { ...JSON.parse(values, keepLongNumbers), conversations };
   }
@@ -32,6 +34,8 @@ export function setUpChats(liveForm) {
   liveForm.addEventListener("rendered", syncChats);
   syncChats();
 }
+
+export const toChatError = ({ detail, code = "unreachable" }) => Object.assign(new Error(detail), { code });
 
 const nameAndId = (chat) => [chat.getAttribute("control"), chat.conversation];
 
