@@ -17,7 +17,8 @@ from formside import serialization
 from formside.expressions import Constant, as_text, walk_nodes
 from formside.forms.controls import Choice, Input
 from formside.forms.importers import detection
-from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext, RepeatRow, Values
+from formside.forms.runtime.control_state import RepeatRow
+from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext, Values
 from support.npm import install_packages
 
 PACKAGES = ("survey-core@3.1.1", "@formio/core@2.8.3", "lodash@4.17.23", "moment@2.30.1")

@@ -12,7 +12,8 @@ from formside.expressions import ExpressionError
 from formside.forms.controls import Choice, Option
 from formside.forms.controls.choices import OTHER, OTHER_BOX, SEARCH_BOX, ChoiceEntry, Dropdown
 from formside.forms.controls.options import OptionIndex
-from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
+from formside.forms.runtime.control_state import RepeatRow
+from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.web.fragments import Fragment
 
 MOST_IN_EACH_ROW = 30  # options of a dropdown in a repeat. With more it is searched, so that its rows share one list

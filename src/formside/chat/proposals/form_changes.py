@@ -9,7 +9,8 @@ from formside import serialization
 from formside.chat.proposals import targets
 from formside.chat.proposals.proposal import Proposal
 from formside.forms.design import copilot_access
-from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
+from formside.forms.runtime.control_state import RepeatRow
+from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.i18n import _
 from formside.problems import Conflict
 

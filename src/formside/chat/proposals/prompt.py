@@ -11,7 +11,8 @@ from formside.chat.proposals.targets import MAX_ROWS, FillTarget
 from formside.forms.controls import Chat, Input, ValueControl
 from formside.forms.controls.base import Schema, closed_object
 from formside.forms.design import copilot_access
-from formside.forms.runtime.evaluation import ControlState, EvaluatedForm
+from formside.forms.runtime.control_state import ControlState
+from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.tools.interface import PROPOSE_TOOL, Tool
 
 MAX_SHOWN = 2000  # characters of one value

@@ -13,7 +13,8 @@ from formside.forms.controls import EditableInput, Repeat, ValueControl
 from formside.forms.controls.base import Schema, closed_object, nullable
 from formside.forms.design import copilot_access
 from formside.forms.design.definition import label_of
-from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, RepeatRow
+from formside.forms.runtime.control_state import ControlState, RepeatRow
+from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.i18n import _
 
 MAX_ROWS = 50  # shown to the model, or asked for at once

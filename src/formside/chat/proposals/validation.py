@@ -14,7 +14,8 @@ from formside.chat.proposals.proposal import Proposal
 from formside.expressions import ExpressionError
 from formside.extraction.fields import Finding
 from formside.forms.controls.base import Claim
-from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
+from formside.forms.runtime.control_state import RepeatRow
+from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.i18n import N_, _
 from formside.problems import FieldError, Invalid
 

@@ -7,7 +7,6 @@ very same `ControlState`, by which a page knows that it need not draw that contr
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import groupby, product, zip_longest
 from operator import eq
@@ -26,6 +25,7 @@ from formside.forms.marked_text import MarkedText
 from formside.forms.option_lists import LoadedOptions
 from formside.forms.property_schema import setting_fields
 from formside.forms.runtime.changes import PendingControls, index_readers, list_changed_keys
+from formside.forms.runtime.control_state import ControlState, RepeatRow
 from formside.i18n import _, ngettext
 from formside.problems import FieldError
 from formside.serialization import JsonStruct
@@ -57,43 +57,6 @@ class ExpressionContext(NamedTuple):
     submitted: SubmittedControls | None = None  # with these, the form is evaluated for its reviewers
     submission: Mapping[str, Value] = {}  # a sample, for the designer to try a notification with
     options: LoadedOptions = {}  # of the lists and collections that the form names, as far as the user may read them
-
-
-class RepeatRow(NamedTuple):
-    repeat: str
-    number: int  # from 0
-
-
-@dataclass(slots=True)
-class ControlState:
-    """What the rules made of one control. A control in a repeat has a state for each row."""
-
-    placed: PlacedControl
-    row: RepeatRow | None
-    visible: bool = False
-    read_only: bool = False
-    value: Value = None
-    malformed: str | None = None  # what was given is not of the control's type
-    failed: str | None = None  # one of its expressions could not be computed
-    given_rows: list[dict[str, Any]] = field(default_factory=list)
-
-    @property
-    def is_editable(self) -> bool:
-        return self.visible and not self.read_only
-
-    @property
-    def has_value(self) -> bool:
-        return self.value is not None and self.value is not False
-
-    @property
-    def path(self) -> str:
-        name = self.placed.control.name
-        return f"controls.{self.row.repeat}[{self.row.number}].{name}" if self.row else f"controls.{name}"
-
-    def reads_as(self, other: "ControlState") -> bool:
-        """Whether no expression can tell the two apart. 1.0 equals 1.00, but is written differently."""
-        own, others = ((each.visible, each.failed, len(each.given_rows), repr(each.value)) for each in (self, other))
-        return own == others
 
 
 class EvaluatedForm:

@@ -16,7 +16,8 @@ from formside.forms.controls import AnyControl, Chat, Container, EditableInput, 
 from formside.forms.design import actions, copilot_access
 from formside.forms.design.definition import Action, Definition, label_of
 from formside.forms.runtime.changes import list_changed_keys
-from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, ExpressionContext, RepeatRow, Values
+from formside.forms.runtime.control_state import ControlState, RepeatRow
+from formside.forms.runtime.evaluation import EvaluatedForm, ExpressionContext, Values
 from formside.forms.runtime.form_states import CHECK_STEP, QUESTIONS_STEP, FormState
 from formside.forms.runtime.typed_values import TypedValues, blank_out_errors
 from formside.i18n import _

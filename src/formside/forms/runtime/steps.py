@@ -1,7 +1,7 @@
 """Moves a user from step to step: through a form's pages, to "Check your answers", and back there after a change."""
 
 from formside.forms.controls import Input, Repeat
-from formside.forms.runtime.evaluation import ControlState
+from formside.forms.runtime.control_state import ControlState
 from formside.forms.runtime.form_states import CHECK_STEP
 from formside.forms.runtime.interaction import FormRuntime
 

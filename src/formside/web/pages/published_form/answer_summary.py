@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from formside.documents.store import Document
 from formside.forms.controls import AnyControl, Container, Input, Page, Repeat
-from formside.forms.runtime.evaluation import ControlState, RepeatRow
+from formside.forms.runtime.control_state import ControlState, RepeatRow
 from formside.forms.runtime.form_states import QUESTIONS_STEP
 from formside.forms.runtime.interaction import FormRuntime
 from formside.i18n import _

@@ -13,7 +13,8 @@ from formside.forms.controls import AnyControl, Chat, Choice, Container, Input, 
 from formside.forms.controls.options import OptionIndex
 from formside.forms.controls.static import Content
 from formside.forms.property_schema import setting_fields
-from formside.forms.runtime.evaluation import ControlState, EvaluatedForm, RepeatRow
+from formside.forms.runtime.control_state import ControlState, RepeatRow
+from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.forms.runtime.interaction import FormRuntime
 from formside.serialization import JsonStruct
 from formside.web.choice_view import ChoiceView, draw_option_list

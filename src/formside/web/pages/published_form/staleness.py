@@ -18,7 +18,7 @@ from formside.forms.controls import Input
 from formside.forms.controls.uploads import Files
 from formside.forms.design.definition import Definition, label_of
 from formside.forms.runtime.changes import list_changed_keys
-from formside.forms.runtime.evaluation import ControlState
+from formside.forms.runtime.control_state import ControlState
 from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime
 from formside.i18n import _

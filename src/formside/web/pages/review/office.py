@@ -12,7 +12,8 @@ from formside.accounts.users import User
 from formside.forms import reviewers
 from formside.forms import store as forms
 from formside.forms.controls import AnyControl, Chat, Page
-from formside.forms.runtime.evaluation import EvaluatedForm, RepeatRow
+from formside.forms.runtime.control_state import RepeatRow
+from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.forms.runtime.form_states import FormState
 from formside.forms.runtime.interaction import FormRuntime
 from formside.i18n import _, format_number
