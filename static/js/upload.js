@@ -120,12 +120,14 @@ function removeDocument(liveForm, box, id) {
   return setDocumentIds(liveForm, box, listDocumentIds(box).filter((each) => each !== id));
 }
 
-export function setDocumentIds(liveForm, box, ids) {
+export async function setDocumentIds(liveForm, box, ids) {
   const field = fieldOf(box);
-  const hasFocus = box.contains(document.activeElement);
+  const hadFocus = box.contains(document.activeElement);
   field.value = ids.join(" ");
   for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
-  return liveForm.flush().then(() => hasFocus && focusInside(box));
+  await liveForm.flush();
+  const hasMovedOn = document.activeElement !== document.body && !box.contains(document.activeElement);
+  if (hadFocus && !hasMovedOn) focusInside(box);
 }
 
 const focusInside = (box) => box.querySelector("input:not([type=hidden]), button.thumbnail")?.focus();

@@ -161,6 +161,20 @@ def test_an_answer_of_several_parts_is_not_wrong_until_it_is_left(admin, visit):
     expect(errors).to_have_text(["Enter both the month and the year.", "Finish this, or clear it."])
 
 
+def test_an_upload_leaves_the_focus_with_someone_who_has_moved_on(admin, visit):
+    page = visit(f"/f/default/{admin.publish(UPLOADED[2], TYPED[0])}", admin)
+    held = []
+    page.route("**/f/default/*", lambda route: held.append(route), times=1)
+    page.get_by_label("Or type your name").fill("Ann")
+    with page.expect_request("**/f/default/*"):
+        page.keyboard.press("Enter")
+    (name := page.get_by_label("Name", exact=True)).focus()
+    held[0].continue_()
+    expect(button(page, "Remove")).to_be_visible()
+    settle(page)
+    expect(name).to_be_focused()
+
+
 def test_the_further_kinds_are_folded_away_in_the_palette_and_can_be_designed(design):
     designer = design()
     page = designer.page
