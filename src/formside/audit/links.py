@@ -4,7 +4,7 @@ It is no part of the log or of its exports. It has no foreign keys, since the lo
 """
 
 from collections.abc import Collection, Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sqlalchemy import Column, ColumnElement, Connection, Index, Select, Table, Text, delete, select
 
@@ -23,27 +23,22 @@ links = Table(
 )
 
 
-def add(
-    connection: Connection,
-    workspace: str,
-    reference: str,
-    *,
-    user: str,
-    case: str | None = None,
-    review: str | None = None,
-) -> None:
-    """Link a conversation to its user, its case's ref and the submission that it reviews, with each audited prompt."""
-    keys = {"user": user, "case": case, "review": review}
-    rows = [{"workspace": workspace, "reference": reference, "kind": kind, "key": key} for kind, key in keys.items()]
-    insert_missing(connection, links, [row for row in rows if row["key"]])
+class Link(NamedTuple):
+    workspace: str
+    reference: str
+    kind: Kind
+    key: str
+
+
+def add(connection: Connection, added: Iterable[Link]) -> None:
+    insert_missing(connection, links, [link._asdict() for link in added])
 
 
 def add_submission(connection: Connection, workspace: str, submission: str, references: Iterable[str]) -> None:
     """Link a submission to those of its form's conversations that were audited."""
     if candidates := list(references):
         audited = select(links.c.reference).filter_by(workspace=workspace).where(links.c.reference.in_(candidates))
-        row = {"workspace": workspace, "kind": "submission", "key": submission}
-        insert_missing(connection, links, [row | {"reference": each} for each in set(connection.scalars(audited))])
+        add(connection, [Link(workspace, each, "submission", submission) for each in set(connection.scalars(audited))])
 
 
 def select_references(workspace: str, kind: Kind, *keys: str) -> Select[str]:

@@ -4,8 +4,10 @@ An entry is stored as the very bytes that were hashed. Its texts sit beside it, 
 """
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -159,10 +161,23 @@ def mask_record(audited: AuditContext, note: ChatRecord) -> dict[str, Any]:
 
 def append(connection: Connection, workspace: str, **facts: Any) -> int:
     """Add an entry with these fields, and return its number. The head stays locked until the transaction ends."""
-    row = build_next_row(get_head(connection, workspace, lock=True), now(), **facts)
-    connection.execute(_INSERT, {"workspace": workspace, **row})
-    connection.execute(_UPDATE_HEAD, {"key": workspace, **{name: row[name] for name in LogHead._fields}})
-    return int(row["sequence"])
+    return _append_to_chain(connection, workspace, [facts]).sequence
+
+
+def append_all(connection: Connection, added: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+    """Add entries, each given as its workspace and its fields. The heads are locked in one fixed order."""
+    for workspace, same in groupby(sorted(added, key=itemgetter(0)), itemgetter(0)):
+        _append_to_chain(connection, workspace, [facts for _workspace, facts in same])
+
+
+def _append_to_chain(connection: Connection, workspace: str, added: Iterable[Mapping[str, Any]]) -> LogHead:
+    head, rows = get_head(connection, workspace, lock=True), []
+    for facts in added:
+        rows.append(row := {"workspace": workspace, **build_next_row(head, now(), **facts)})
+        head = LogHead(row["sequence"], row["hash"], row["time"])
+    connection.execute(_INSERT, rows)
+    connection.execute(_UPDATE_HEAD, {"key": workspace, **head._asdict()})
+    return head
 
 
 def build_next_row(

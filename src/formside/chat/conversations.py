@@ -179,11 +179,12 @@ _OWN_CONVERSATION = (
     .outerjoin_from(conversations, forms)
     .where(conversations.c.id == bindparam("id"), conversations.c.user_id == bindparam("user"))
 )
+_HAS_ENDED_WELL = or_(runs.c.state == "complete", runs.c.state == "cancelled")  # IN is compiled again for each use
 _ANSWERED_TURNS = (
     select(runs.c.base_sequence, runs.c.prompt, runs.c.text, runs.c.pictures, runs.c.steps, runs.c.sources)
     .where(runs.c.conversation_id == bindparam("id"), runs.c.base_sequence < bindparam("before"))
     # However a run ended, the model must know what its tools have done.
-    .where(or_(and_(runs.c.state.in_(("complete", "cancelled")), runs.c.text != ""), runs.c.steps.is_not(None)))
+    .where(or_(and_(_HAS_ENDED_WELL, runs.c.text != ""), runs.c.steps.is_not(None)))
     .order_by(runs.c.base_sequence.desc())
     .limit(_HISTORY_PAGE)
 )

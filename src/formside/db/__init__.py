@@ -2,6 +2,7 @@
 
 from formside.db.database import Database
 from formside.db.paging import ResultPage, paginate
+from formside.db.read_cache import cache_in_read
 from formside.db.schema import (
     Json,
     Timestamp,
@@ -22,6 +23,7 @@ __all__ = [
     "Json",
     "ResultPage",
     "Timestamp",
+    "cache_in_read",
     "for_update",
     "insert_missing",
     "metadata",

@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from sqlalchemy import Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
-from formside.db import migrate, pgvector, sqlite_traces
+from formside.db import batching, migrate, pgvector, read_cache, sqlite_traces
 from formside.db.sqlite_writer import SqliteWriter
 from formside.i18n import _
 from formside.problems import NotFound, Problem, Unavailable
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 THREADS = 8
 COMPUTE_THREADS = 4
+READ_BATCH_SIZE = 16
 WRITE_ATTEMPTS = 4
 START_LOCK = 0x466F726D
 SIGNALLED_CHANNELS = "signalled_channels"  # in `Connection.info`, for `notify.signal`
@@ -69,10 +70,19 @@ class Database:
         # SQLite takes one writer at a time: queueing here spares its sleep-and-retry.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else THREADS, "db-write")
         self._sqlite_writer = SqliteWriter(self.writing, self._writers)
+        self._read_batcher: batching.Batcher[Callable[[Connection], object], object] = batching.Batcher(
+            lambda queries: self.read(batching.run_queries, queries), READ_BATCH_SIZE
+        )
         self.watchers: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)  # by channel: see `notify`
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await _run_in_thread(self._readers, lambda: self._run_query(query, *args, **kwargs))
+
+    async def read_batched(
+        self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a short read that many requests make at once. Those that wait together share a transaction."""
+        return cast("T", await self._read_batcher.submit(batching.bind_context(query, *args, **kwargs)))
 
     async def compute(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a read that can take long, such as evaluating a form. It has other threads, so no `read` waits."""
@@ -113,7 +123,8 @@ class Database:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
-            yield connection
+            with read_cache.keep_results(connection):
+                yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

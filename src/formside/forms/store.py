@@ -27,6 +27,7 @@ from formside.accounts import workspaces
 from formside.db import (
     ResultPage,
     Timestamp,
+    cache_in_read,
     for_update,
     metadata,
     new_id,
@@ -117,6 +118,7 @@ def encode(definition: Definition) -> str:
     return serialization.encode(definition)
 
 
+@cache_in_read
 def find(connection: Connection, workspace: str, key: str, *, lock: bool = False) -> Form | None:
     row = connection.execute(for_update(_BY_KEY) if lock else _BY_KEY, {"workspace": workspace, "key": key}).first()
     return Form(**row._asdict()) if row else None

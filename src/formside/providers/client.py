@@ -8,7 +8,7 @@ from typing import Any
 import httpx2
 import openai
 
-from formside import outbound
+from formside import outbound, serialization
 from formside.providers.errors import ProviderHTTPError
 
 CONNECT_TIMEOUT = 10
@@ -40,7 +40,13 @@ class OpenAIClient(openai.AsyncOpenAI):
         }
         try:
             address = str(url).partition("?")[0]
-            return await self.post(address, body=body, options=options, cast_to=httpx2.Response, stream=True)
+            return await self.post(
+                address,
+                content=serialization.encode(body).encode(),
+                options=options,
+                cast_to=httpx2.Response,
+                stream=True,
+            )
         except openai.APIStatusError as error:
             raise ProviderHTTPError(
                 error.body, error.status_code, error.response.headers.get("retry-after", "")

@@ -47,7 +47,7 @@ class ProviderGateway:
         self._vault = vault
         self._models = models
         self._timeout = timeout
-        self._batcher = ReadBatcher()
+        self.read_batcher = ReadBatcher()
         self._clients: dict[bool, OpenAIClient] = {}  # by whether it may reach private addresses
         self._learned: dict[tuple[StoredProvider, str | None], Quirk] = {}  # by provider and model
         self._entra_tokens = EntraTokens()
@@ -67,7 +67,7 @@ class ProviderGateway:
             async with aclosing(await self._send(stored, endpoint, request)) as response:
                 if request.seed is not None and Quirk.NO_SEED in self._get_quirks(stored, request.model):
                     yield Caveat("seed_ignored", _("The provider takes no seed, so its answers can vary."))
-                with self._batcher.track_stream() if protocol.is_streamed else nullcontext():
+                with self.read_batcher.track_stream() if protocol.is_streamed else nullcontext():
                     async for event in protocol.read_reply(response):
                         if not isinstance(event, Delta):
                             is_finished |= isinstance(event, Finish)
@@ -77,7 +77,7 @@ class ProviderGateway:
                                 yield caveat
                             continue
                         if protocol.is_streamed:  # only now, so that the first word never waits
-                            outbound.read_at_intervals(response, self._batcher.delay)
+                            outbound.read_at_intervals(response, self.read_batcher.delay)
                         if think_tags.is_done or event.part == "reasoning":
                             yield event
                         else:

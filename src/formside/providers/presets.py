@@ -1,5 +1,6 @@
 """The vendors that can be picked by name: where each is, which protocol suits it, and its quirks."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from formside.outbound import parse_origin
@@ -72,6 +73,7 @@ _UNKNOWN_VENDOR = Preset("")
 _BY_ORIGIN = {parse_origin(each.url): each for each in PRESETS.values() if each.url.startswith("https:")}
 
 
+@lru_cache(maxsize=256)
 def find(url: str, name: str | None = None) -> Preset:
     """Find the preset of the vendor at an address, or else the one named. Any other server has no quirks."""
     return _BY_ORIGIN.get(parse_origin(url)) or PRESETS.get(name or "", _UNKNOWN_VENDOR)

@@ -1,6 +1,6 @@
 """A workspace's providers. Their keys are stored encrypted, and are never read back out to anyone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from formside import outbound, serialization
 from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.audit import admin_log
-from formside.db import Json, ResultPage, metadata, paginate, upsert, workspace_column
+from formside.db import Json, ResultPage, cache_in_read, metadata, paginate, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Conflict, FieldError, Forbidden, NotFound, raise_if_errors
 from formside.providers import builtin
@@ -55,7 +55,8 @@ def add_builtin(connection: Connection, workspace: str) -> None:
     _upsert(connection, workspace, StoredProvider(BUILTIN_KEY, Builtin()))
 
 
-def list_all(connection: Connection, workspace: str) -> dict[str, StoredProvider]:
+@cache_in_read
+def list_all(connection: Connection, workspace: str) -> Mapping[str, StoredProvider]:
     return {row.key: _from_row(row) for row in connection.execute(_ALL, {"workspace": workspace})}
 
 

@@ -14,7 +14,7 @@ from sqlalchemy import BigInteger, Column, Connection, Table, Text, bindparam, d
 from formside.accounts import workspaces
 from formside.accounts.users import User
 from formside.audit import admin_log
-from formside.db import metadata, now, upsert, workspace_column
+from formside.db import cache_in_read, metadata, now, upsert, workspace_column
 from formside.i18n import _
 from formside.problems import Throttled
 from formside.usage.token_usage import usage_totals
@@ -47,6 +47,7 @@ _IS_EXHAUSTED = select(budgets.c.form, budgets.c.tokens <= _USED.scalar_subquery
 )
 
 
+@cache_in_read
 def check(connection: Connection, workspace: str, form: str | None) -> bool:
     """Raise `OverBudget` if the workspace or the form has used up today's budget. Give whether either has a budget."""
     moment = now()

@@ -83,7 +83,7 @@ async def authorize(request: AnyConnection, needs: str | tuple[Permission, ...])
         raise _make_cross_site_error()
     if credential:
         _check_csrf(request, credential)
-    user: User | None = credential and await request.app.state.db.read(credential.authenticate, caller.origin)
+    user: User | None = credential and await request.app.state.db.read_batched(credential.authenticate, caller.origin)
     if not user:
         raise _make_unauthenticated_error(request)
     # A chat window can name two languages: one that it would prefer, if its form has it, and the one that it shows.
@@ -120,7 +120,7 @@ def make_access_recheck(request: AnyConnection, permission: Permission) -> Calla
 
     That returns the user, or None once the request would no longer be let in.
     """
-    credential, origin = read_credential(request), identify_caller(request).origin
+    credential, origin = read_credential(request), _find_origin(request)
 
     def recheck(connection: Connection) -> User | None:
         try:
@@ -139,9 +139,14 @@ def make_cookie(request: AnyConnection, name: str, secret: str, purpose: Purpose
 
 
 def identify_caller(request: AnyConnection) -> Caller:
+    return Caller(client_address(request), _find_origin(request))
+
+
+def _find_origin(request: AnyConnection) -> str | None:
+    """Find the other site that a request comes from, if any."""
     origin = None if _is_from_our_pages(request) else request.headers.get("origin")
     host_site = request.headers.get(FRAME_HEADER)
-    return Caller(client_address(request), origin or (None if host_site == OWN_SITE else host_site))
+    return origin or (None if host_site == OWN_SITE else host_site)
 
 
 def client_address(request: AnyConnection) -> str:

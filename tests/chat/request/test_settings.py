@@ -46,6 +46,19 @@ def test_texts_mix_with_controls_variables_and_globals(admin, member, chat_form,
     assert provider.system == "Help Harbour with 0.12.\n\nBe formal.\n\nAnswer in plain text, with no formatting."
 
 
+def test_fixed_settings_follow_their_provider_and_keep_nothing_of_an_earlier_message(admin, member, provider):
+    key = admin.add_provider(provider)
+    chat = {"kind": "chat", "name": "copilot", "provider": key, "read": ["town"], "maskOutgoing": True}
+    form = admin.publish({"kind": "text", "name": "pet", "personal": True}, {"kind": "text", "name": "town"}, chat)
+    member.converse(form).ask("Is Rex well?", values={"controls": {"pet": "Rex", "town": "Leeds"}})
+    assert ("Rex" in str(provider.body), "Leeds" in str(provider.body)) == (False, True)
+    member.converse(form).ask("Is Rex well?", values={"controls": {"town": "York"}})
+    assert ("Rex" in str(provider.body), "Leeds" in str(provider.body)) == (True, False)
+    admin.ok("PUT", f"/api/providers/{key}", {"type": "openai", "url": provider.url, "model": "better"})
+    member.converse(form).ask()
+    assert provider.body["model"] == "better"
+
+
 def test_a_value_is_never_evaluated(member, chat_form, provider):
     form = chat_form(variables=[TONE, CUSTOMER], instructions="{{ variables.tone }}")
     member.converse(form).ask(values={"variables": {"tone": "{{ variables.customer }}"}})

@@ -9,11 +9,12 @@ from sqlalchemy import func, select
 
 from formside.accounts import users
 from formside.accounts.rate_limits import MessageLimits
+from formside.audit import log
 from formside.chat import conversations, start
 from formside.chat.request import form_context
-from formside.chat.run import admission
+from formside.chat.run.admission import AdmissionQueue
 from formside.chat.run.store import Prompt
-from formside.db import now
+from formside.db import batching, now
 from formside.forms.runtime.evaluation import Values
 from formside.problems import Problem
 from formside.settings import Settings
@@ -37,9 +38,9 @@ def send(server):
     """Admits a message in this process, and gives its run's id, or the code of its refusal."""
 
     def admit(chat, within=None, **prompt):
-        arguments = chat.client.user, chat.opening["id"], Prompt("Hi", **prompt), within or limits()
+        arguments = chat.client.user, chat.opening["id"], Prompt("Hi", **prompt)
         try:
-            admitted = asyncio.run(admission.admit(server.db, *arguments))
+            admitted = asyncio.run(AdmissionQueue(server.db, within or limits()).admit(*arguments))
         except Problem as problem:
             return problem.code
         return getattr(admitted, "run", admitted).id
@@ -146,7 +147,7 @@ def test_a_budget_used_up_meanwhile_refuses_the_message_and_the_next_is_not_prep
 def test_a_turn_that_ends_meanwhile_is_in_the_history(server, member, form, meanwhile):
     chat = member.converse(form)
     meanwhile(lambda: chat.ask("First"))
-    started = asyncio.run(admission.admit(server.db, member.user, chat.opening["id"], Prompt("Second"), limits()))
+    started = asyncio.run(AdmissionQueue(server.db, limits()).admit(member.user, chat.opening["id"], Prompt("Second")))
     assert [turn.prompt for turn in started.prepared.turns] == ["First"]
 
 
@@ -172,6 +173,53 @@ def test_a_conversation_that_keeps_changing_is_given_up_on(server, member, form,
 
     during_evaluation(rename)
     assert (send(chat), count_runs(server, chat)) == ("busy", 0)
+
+
+def admit_together(server, messages, within=None):
+    """Admit messages that arrive in one instant, and give each one's run, or the code of its refusal."""
+    queue = AdmissionQueue(server.db, within or limits())
+
+    async def admit(chat, prompt):
+        try:
+            admitted = await queue.admit(chat.client.user, chat.opening["id"], prompt)
+        except Problem as problem:
+            return problem.code
+        return getattr(admitted, "run", admitted).id
+
+    async def admit_all():
+        return await asyncio.gather(*(admit(*each) for each in messages))
+
+    return asyncio.run(admit_all())
+
+
+def test_a_crowd_is_stored_and_audited_in_the_order_of_its_arrival(server, admin, member, chat_form, monkeypatch):
+    monkeypatch.setattr(batching, "MAX_BATCHES", 1)
+    form = chat_form(audit=True)
+    chats, texts = [member.converse(form) for _ in range(15)], [f"Question {number}" for number in range(15)]
+    admit_together(server, zip(chats, map(Prompt, texts), strict=True))
+    with server.db.reading() as connection:
+        references = [conversations.get(connection, member.user, chat.opening["id"]).reference for chat in chats]
+        query = select(log.entries).where(log.entries.c.reference.in_(references)).order_by(log.entries.c.sequence)
+        assert [(row.reference, row.text) for row in connection.execute(query)] == [
+            *zip(references, texts, strict=True)
+        ]
+    assert [chat.snapshot()["messages"][0]["text"] for chat in chats] == texts
+    admin.post(f"/api/forms/{form}/withdraw")
+
+
+def test_in_a_crowd_a_refusal_or_a_double_click_takes_nothing_from_the_others(server, member, form):
+    good, doubled, busy, deleted = (member.converse(form) for _ in range(4))
+    member.ok("DELETE", deleted.path)
+    messages = [(deleted, Prompt("Hi")), *[(doubled, Prompt("Hi", client_id="same")), (busy, Prompt("Hi"))] * 2]
+    gone, first, one, second, other, _run = admit_together(server, [*messages, (good, Prompt("Hi"))])
+    assert (gone, first, [one, other].count("run_active")) == ("conversation_not_found", second, 1)
+    assert [count_runs(server, chat) for chat in (good, doubled, busy)] == [1, 1, 1]
+
+
+def test_a_limit_is_exact_within_a_crowd(server, member, form):
+    chats = [member.converse(form) for _ in range(5)]
+    assert admit_together(server, [(chat, Prompt("Hi")) for chat in chats], limits(user=2)).count("rate_limited") == 3
+    assert count_runs(server, *chats) == 2
 
 
 def open_chat(server, member, form):

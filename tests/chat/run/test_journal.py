@@ -39,7 +39,7 @@ def journal_for(db, user, committer):
         chat = {"form_id": store.get(connection, "default", "form").id, "version": 1, "control": "copilot"}
         added = conversations.add(connection, user, **chat, is_markdown=True, persists=False, first_values=Values())
         pending = admission.prepare_run(connection, user, added.id, runs.Prompt("Hi"), NO_LIMIT)
-        started = admission.start_run(connection, user, pending, NO_LIMIT)
+        [started] = admission.start_runs(connection, [pending], NO_LIMIT)
     return RunJournal(committer, started.run, started.events[-1].sequence)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from formside.audit.pii import cards, names, patterns, phones
 from formside.audit.pii.folding import UNSPACED_SCRIPT, fold, fold_case
@@ -43,10 +44,15 @@ def _find_known(text: str, known: Mapping[str, str]) -> Iterator[PiiSpan]:
         return
     lowered, spaced = fold_case(text), _separate_words(text)
     for value, kind in known.items():
-        for whole in names.list_whole_forms(value) if kind == names.NAME else [value]:
-            for spelling in _list_spellings(whole.strip()):
+        for spelling in _list_name_spellings(value) if kind == names.NAME else _list_spellings(value.strip()):
+            if spelling in lowered:
                 yield from _find_whole_words(lowered, spaced, spelling, kind)
     yield from names.find_names(spaced, [value for value, kind in known.items() if kind == names.NAME])
+
+
+@lru_cache(maxsize=512)
+def _list_name_spellings(name: str) -> frozenset[str]:
+    return frozenset(each for whole in names.list_whole_forms(name) for each in _list_spellings(whole.strip()))
 
 
 def _list_spellings(value: str) -> set[str]:

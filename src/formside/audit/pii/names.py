@@ -127,7 +127,7 @@ def _is_used_as_name(text: str, mention: _Mention) -> bool:
     return not _SENTENCE_START.search(before) or (doubt == _Doubt.WORD and not has_object)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def _index_spellings(names: tuple[str, ...]) -> dict[str, _Part]:
     """Map each folded word that may stand for a part of these names to that part. The least doubt wins."""
     index: dict[str, _Part] = {}

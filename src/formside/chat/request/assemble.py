@@ -5,6 +5,7 @@ The document comes before the history. If even that does not fit, its best passa
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import groupby
 
 from msgspec import Struct, structs
@@ -62,7 +63,7 @@ class Excerpt(Struct, frozen=True):
     only_pages: tuple[int, ...] = ()  # where it is not the whole
 
 
-class PreparedRequest(Struct, frozen=True):
+class PreparedRequest(Struct, frozen=True, dict=True):
     plan: Plan
     context: PromptContext
     prompt: str
@@ -99,7 +100,7 @@ class PreparedRequest(Struct, frozen=True):
         texts = (f"{each.text}\n{as_text(each.fields)}".strip() for each in self.context.matches)
         return "\n\n".join(passages.drop_other_codes(text, self.question) for text in texts)
 
-    @property
+    @cached_property
     def tools(self) -> tuple[Tool, ...]:
         offered = tuple(offer.for_model for offer in self.context.tool_access.offers.values())
         return (*offered, *filter(None, [self.plan.form_tool, self.plan.design_tool]))
@@ -113,7 +114,7 @@ class PreparedRequest(Struct, frozen=True):
     def model_name(self) -> str | None:
         return self.model and self.plan.provider.provider.format_model_name(self.model)
 
-    @property
+    @cached_property
     def request(self) -> ModelRequest:
         plan, tools = self.plan, self.tools
         messages = [ModelMessage("system", "\n\n".join(plan.system_parts.values()))]

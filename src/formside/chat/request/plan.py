@@ -1,8 +1,9 @@
 """Resolves a chat control's settings against the form's values, or an agent's against its inputs. No I/O."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
 
@@ -11,11 +12,12 @@ from formside.agents import store as agents
 from formside.agents.definition import Agent
 from formside.chat.proposals.prompt import FormPrompt
 from formside.expressions import ExpressionError, Value, as_text, from_json
+from formside.forms.caching import cache_in_argument
 from formside.forms.controls import Chat
 from formside.forms.controls.chat import MAX_SEED, seed_range_message
 from formside.forms.controls.toolsets import ServerUse
 from formside.forms.design.publishing import possible_providers
-from formside.forms.property_schema import Expr, SettingField, setting_fields
+from formside.forms.property_schema import Expr, SettingField, dynamic_fields, setting_fields
 from formside.forms.resources import WorkspaceResources
 from formside.forms.runtime.evaluation import EvaluatedForm
 from formside.i18n import ENGLISH, FormLanguage, _
@@ -55,6 +57,7 @@ _KEEP_PLACEHOLDERS = (
     "Personal details are replaced by placeholders: a kind and a number in square brackets. Treat each as the real "
     "value. Where you need it, in an answer or for a tool, write its placeholder exactly, with the brackets."
 )
+_NOT_PLANNED = ("visible", "header", "welcome", "input_help")
 _FORMAT_REQUESTS = {"html": "Format your answers as Markdown.", "none": "Answer in plain text, with no formatting."}
 
 
@@ -153,9 +156,33 @@ class DocumentPart(Struct, frozen=True):
     part: str
 
 
+class _KeptPlan(NamedTuple):
+    resources: WorkspaceResources  # that it was resolved with
+    plan: Plan
+
+
 def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceResources) -> Plan:
+    """Plan a chat control's request. Fixed settings are resolved once, until a provider, agent or server changes."""
     if not evaluated.control_state(chat.name).visible:
         raise unresolved_error(chat, "visible", _("The chat is hidden for these values."))
+    if (kept := _get_kept_plans(chat)) and kept[0].resources == resources:
+        plan = kept[0].plan
+    else:
+        kept.append(_KeptPlan(resources, plan := _resolve_settings(chat, evaluated, resources)))
+    form_prompt = FormPrompt(chat, evaluated) if chat.read or chat.fill else None
+    return structs.replace(plan, personal=tuple(evaluated.personal_values()), form_prompt=form_prompt)
+
+
+@cache_in_argument
+def _get_kept_plans(chat: Chat) -> deque[_KeptPlan]:
+    """Give the place that keeps a chat's last plan. It holds nothing if an expression has a part in the plan."""
+    is_fixed = not any(
+        each.parse_expression(chat) for each in dynamic_fields(chat) if each.attribute not in _NOT_PLANNED
+    )
+    return deque(maxlen=1 if is_fixed else 0)
+
+
+def _resolve_settings(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceResources) -> Plan:
     provider = _resolve_provider(chat, evaluated, resources.providers)
     entries = _resolve_fields(chat, evaluated, chat.own_fields)
     system: dict[PartKind, str] = {
@@ -178,14 +205,12 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
         toolsets=resolve_toolsets(resources, base.agent, chat, entries) if provider.provider.calls_tools else (),
         is_audited=base.is_audited or chat.audit,
         mask_outgoing=chat.mask_outgoing or provider.provider.mask_outgoing,
-        personal=tuple(evaluated.personal_values()),
         documents=resolve_documents(chat, evaluated),
         case=_resolve_id(chat, evaluated, "case.value") if provider.provider.takes_case_data else None,
         expects_case=chat.case is not None,
         sends_latest_case=bool(chat.case and chat.case.by == "latest" and provider.provider.takes_case_data),
         search=_resolve_search(chat, evaluated, entries),
         targets=chat.outputs,
-        form_prompt=FormPrompt(chat, evaluated) if chat.read or chat.fill else None,
     )
 
 

@@ -1,9 +1,11 @@
 """Admits a message: checks its limits and budget, and stores its run before anything is sent to a provider.
 
-`prepare_run` does the costly part in a read transaction, so that no other writer waits for it. `start_run` then only
-checks that the conversation is as it was, counts the message, and writes.
+`prepare_run` does the costly part in a read transaction, so that no other writer waits for it. `start_runs` then only
+checks that each conversation is as it was, counts the messages, and writes.
 """
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -22,8 +24,8 @@ from formside.chat.request.assemble import PreparedRequest
 from formside.chat.request.prepare import UnattendedOptions, prepare_request
 from formside.chat.run import store as runs
 from formside.chat.run.saves import Run
-from formside.chat.run.store import Prompt
-from formside.db import Database
+from formside.chat.run.store import NewRun, Prompt
+from formside.db import Database, batching
 from formside.db.optimistic import Outdated, retry_if_outdated
 from formside.forms import store as forms
 from formside.i18n import _
@@ -31,6 +33,7 @@ from formside.problems import Conflict
 from formside.usage import budgets, quotas
 
 MAX_PERSONAL = 2000
+BATCH_SIZE = 12
 
 
 class _PromptEntry(NamedTuple):
@@ -43,11 +46,29 @@ class _PromptEntry(NamedTuple):
 class PendingRun(NamedTuple):
     """A run that is prepared, and not stored yet."""
 
+    user: User
     conversation: Conversation  # as it was read
     prompt: Prompt
     prepared: PreparedRequest
     has_budget: bool
     audit_entry: _PromptEntry | None
+
+    def to_new_run(self) -> NewRun:
+        conversation, plan, entry = self.conversation, self.prepared.plan, self.audit_entry
+        if entry or plan.may_be_masked:
+            conversation = structs.replace(conversation, personal=plan.personal[:MAX_PERSONAL])
+        return runs.build_new_run(conversation, self.prompt, self.prepared.context, entry.context if entry else None)
+
+    def list_links(self) -> list[links.Link]:
+        """List what leads to this conversation in the audit log: its user, its case and the submission under review."""
+        keys: dict[links.Kind, str | None] = {
+            "user": self.user.id,
+            "case": self.prepared.context.case_ref,
+            "review": self.conversation.submission_id,
+        }
+        return [
+            links.Link(self.user.workspace, self.conversation.reference, kind, key) for kind, key in keys.items() if key
+        ]
 
 
 class StartedRun(NamedTuple):
@@ -57,21 +78,29 @@ class StartedRun(NamedTuple):
     prepared: PreparedRequest
 
 
-async def admit(
-    db: Database,
-    user: User,
-    conversation_id: str,
-    prompt: Prompt,
-    limits: MessageLimits,
-    unattended: UnattendedOptions | None = None,
-) -> StartedRun | Run:
-    """Prepare and store a message's run. If the prompt's `client_id` has been seen before, give that earlier run."""
+class AdmissionQueue:
+    """Admits messages in the order of their arrival. A crowd waits here, so that running answers do not."""
 
-    async def attempt() -> StartedRun | Run:
-        pending = await db.read(prepare_run, user, conversation_id, prompt, limits, unattended)
-        return pending if isinstance(pending, Run) else await db.write(start_run, user, pending, limits)
+    def __init__(self, db: Database, limits: MessageLimits) -> None:
+        self._db = db
+        self._limits = limits
+        # PostgreSQL works on several transactions at once, and one that locked several users could deadlock.
+        self._batcher = batching.Batcher(self._admit_batch, BATCH_SIZE if db.is_sqlite else 1)
 
-    return await retry_if_outdated(attempt)
+    async def admit(
+        self, user: User, conversation_id: str, prompt: Prompt, unattended: UnattendedOptions | None = None
+    ) -> StartedRun | Run:
+        """Prepare and store a message's run. If its `client_id` has been seen before, give that earlier run."""
+        prepare = batching.bind_context(prepare_run, user, conversation_id, prompt, self._limits, unattended)
+        return await retry_if_outdated(partial(self._batcher.submit, prepare))
+
+    async def _admit_batch(
+        self, preparations: Sequence[Callable[[Connection], PendingRun | Run]]
+    ) -> list[StartedRun | Run | Exception]:
+        outcomes = await self._db.read(batching.run_queries, preparations)
+        pending = [each for each in outcomes if isinstance(each, PendingRun)]
+        started = iter(await self._db.write(start_runs, pending, self._limits) if pending else ())
+        return [next(started) if isinstance(each, PendingRun) else each for each in outcomes]
 
 
 def prepare_run(
@@ -96,12 +125,32 @@ def prepare_run(
         detail = _("This conversation is now being audited. Your message has not been sent yet.")
         raise Conflict(detail, code="audit_started")
     entry = _build_audit_entry(user, conversation, prompt, prepared, unattended) if prepared.plan.is_audited else None
-    return PendingRun(conversation, prompt, prepared, has_budget, entry)
+    return PendingRun(user, conversation, prompt, prepared, has_budget, entry)
 
 
-def start_run(connection: Connection, user: User, pending: PendingRun, limits: MessageLimits) -> StartedRun:
-    """Count a prepared message, and store its run. Raises `Outdated` if it must be prepared again."""
-    conversation, prompt, prepared, has_budget, entry = pending
+def start_runs(connection: Connection, pending: Sequence[PendingRun], limits: MessageLimits) -> list[StartedRun]:
+    """Count prepared messages, and store their runs. Raises `Outdated` if one must be prepared again."""
+    if len({each.conversation.id for each in pending}) < len(pending):
+        raise Outdated
+    for each in pending:
+        _count_message(connection, each, limits)
+    new_runs = [each.to_new_run() for each in pending]
+    runs.add(connection, new_runs)
+    audited = [(each, each.audit_entry) for each in pending if each.audit_entry]
+    links.add(connection, [link for each, _entry in audited for link in each.list_links()])
+    log.append_all(connection, [(entry.context.workspace, entry.fields) for _each, entry in audited])
+    for each in pending:
+        if case := each.prepared.context.found_case:
+            case_reading.record_in_transaction(connection, each.user, [case])
+    return [
+        StartedRun(new.conversation, new.run, new.events, each.prepared)
+        for each, new in zip(pending, new_runs, strict=True)
+    ]
+
+
+def _count_message(connection: Connection, pending: PendingRun, limits: MessageLimits) -> None:
+    """Check that what a message was prepared from still holds, and count it against its limits."""
+    user, conversation = pending.user, pending.conversation
     if connection.dialect.name != "sqlite":  # where a write already holds every row
         users.lock(connection, user)
         if conversation.form:
@@ -110,21 +159,10 @@ def start_run(connection: Connection, user: User, pending: PendingRun, limits: M
     # It also holds its form's version and state, and is deleted with its user, form or agent.
     if conversations.find(connection, user, conversation.id) != conversation:
         raise Outdated
-    if has_budget:
+    if pending.has_budget:
         budgets.check(connection, user.workspace, conversation.form)
     limits.consume(connection, user, conversation.form)
-    quotas.charge_visitor(connection, user, quotas.Amount(len(prompt.text.encode())))
-
-    if entry or prepared.plan.may_be_masked:
-        conversation = structs.replace(conversation, personal=prepared.plan.personal[:MAX_PERSONAL])
-    run, events = runs.add(connection, conversation, prompt, prepared.context, entry.context if entry else None)
-    if entry:
-        about = {"case": prepared.context.case_ref, "review": conversation.submission_id}
-        links.add(connection, user.workspace, conversation.reference, user=user.id, **about)
-        log.append(connection, user.workspace, **entry.fields)
-    if case := prepared.context.found_case:
-        case_reading.record_in_transaction(connection, user, [case])
-    return StartedRun(conversation, run, events, prepared)
+    quotas.charge_visitor(connection, user, quotas.Amount(len(pending.prompt.text.encode())))
 
 
 def _build_audit_entry(

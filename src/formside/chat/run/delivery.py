@@ -19,6 +19,7 @@ from formside.db import Database
 from formside.problems import Unavailable
 
 RECHECK_SECONDS = 2
+_RECHECK_STEP = 0.2
 MAX_BACKLOG = 200  # events; a client that is further behind gets a snapshot
 MAX_KEPT = 10  # events of a run that has just begun
 
@@ -36,6 +37,12 @@ class _Follower:
     def recheck(self) -> None:
         self.must_read = True
         self.woken.set()
+
+    def schedule_recheck(self) -> asyncio.TimerHandle:
+        """Set the time of the next check. It is rounded down, so that many followers' checks share a read."""
+        loop = asyncio.get_running_loop()
+        due = loop.time() + RECHECK_SECONDS
+        return loop.call_at(due - due % _RECHECK_STEP, self.recheck)
 
 
 class EventDelivery:
@@ -89,9 +96,9 @@ class EventDelivery:
 
     async def follow(self, conversation_id: str, cursor: int, authorise: Authorise) -> AsyncGenerator[list[Event]]:
         """Yield batches of the events after `cursor`, with no gap and no repeat. An empty batch is a heartbeat."""
-        follower, loop = _Follower(cursor, self._kept.pop(conversation_id, ())), asyncio.get_running_loop()
+        follower = _Follower(cursor, self._kept.pop(conversation_id, ()))
         self._followers.setdefault(conversation_id, set()).add(follower)
-        timer = loop.call_later(RECHECK_SECONDS, follower.recheck)
+        timer = follower.schedule_recheck()
         try:
             while True:
                 follower.woken.clear()
@@ -101,13 +108,13 @@ class EventDelivery:
                 if follower.must_read or is_far_behind or (batch and not _is_contiguous(batch, follower.cursor)):
                     follower.must_read, batch = False, []
                     with suppress(Unavailable):  # the stream outlasts a restart of the database
-                        batch = await self._db.read(
+                        batch = await self._db.read_batched(
                             _catch_up, conversation_id, follower.cursor, authorise, is_far_behind
                         )
                     if batch is None:
                         return
                     timer.cancel()
-                    timer = loop.call_later(RECHECK_SECONDS, follower.recheck)
+                    timer = follower.schedule_recheck()
                     if len(batch) == conversations.REPLAY_PAGE:
                         follower.recheck()
                 follower.cursor = batch[-1].sequence if batch else follower.cursor

@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
 from formside import i18n
 from formside.accounts.rate_limits import MessageLimits
@@ -14,8 +15,8 @@ from formside.chat import conversations
 from formside.chat.events import RunChange, RunState, StatusMessage
 from formside.chat.request.assemble import PreparedRequest
 from formside.chat.request.prepare import UnattendedOptions
-from formside.chat.run import admission
 from formside.chat.run import store as runs
+from formside.chat.run.admission import AdmissionQueue
 from formside.chat.run.delivery import EventDelivery
 from formside.chat.run.journal import GroupCommitter, RunJournal
 from formside.chat.run.loop import AgentLoop, to_status_message
@@ -31,7 +32,6 @@ from formside.usage import token_usage
 from formside.usage.token_usage import UsageKey
 
 HEARTBEAT_SECONDS = 2
-MAX_ADMISSIONS = 4  # messages that are being prepared or stored at once
 
 logger = logging.getLogger(__name__)
 
@@ -57,11 +57,9 @@ class ChatRunner:
         self.is_draining = False
         self._db = services.db
         self._committer = GroupCommitter(services.db, self.delivery)
-        self._limits = limits
         self._max_runs = max_runs
         self._starting = 0
-        # A crowd of new messages waits here, and not in the database's queue ahead of the running answers.
-        self._admissions = asyncio.Semaphore(MAX_ADMISSIONS)
+        self._admissions = AdmissionQueue(services.db, limits)
         self._running: dict[str, _ActiveRun] = {}  # by run
         self._heartbeat_due = asyncio.Event()
         self._background: list[asyncio.Task[None]] = []
@@ -88,14 +86,12 @@ class ChatRunner:
             raise Unavailable(
                 _("The server is busy with other answers. Try again shortly."), retry_after=5, code="busy"
             )
-
-        async def admit() -> admission.StartedRun | Run:
-            async with self._admissions:
-                return await admission.admit(self._db, user, conversation_id, prompt, self._limits, unattended)
-
+        admit = partial(self._admissions.admit, user, conversation_id, prompt, unattended)
         self._starting += 1
         try:
-            started = await self.services.question_embedder.run(user.workspace, admit)
+            # In a crowd, first words come before the further words of answers that have begun.
+            with self.services.gateway.read_batcher.track_stream():
+                started = await self.services.question_embedder.run(user.workspace, admit)
         finally:
             self._starting -= 1
         if isinstance(started, Run):

@@ -91,10 +91,7 @@ def commit(connection: Connection, saves: list[RunSave]) -> set[str]:
         connection.execute(_APPEND, [_build_append_row(save) for save in changed])
         notify.send(connection, [save.run.conversation for save in changed])
     to_audit = [entry for save in saves if not save.is_only_text for entry in _commit_details(connection, save)]
-    for audited, record in sorted(
-        to_audit, key=lambda entry: entry[0].workspace
-    ):  # the order in which heads are locked
-        log.record(connection, audited, record)
+    log.append_all(connection, [(audited.workspace, log.mask_record(audited, record)) for audited, record in to_audit])
     token_usage.add_records(connection, (save.usage for save in saves))
     return stored
 

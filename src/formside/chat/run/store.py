@@ -1,8 +1,8 @@
 """A run's life in the database: its start, its lease, and its end when its own server cannot give it one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
@@ -51,14 +51,19 @@ class Prompt(JsonStruct, frozen=True):
     refuse_if_audited: bool = False  # from a window that shows no audit notice
 
 
-def add(
-    connection: Connection,
-    conversation: Conversation,
-    prompt: Prompt,
-    context: PromptContext,
-    audited: AuditContext | None,
-) -> tuple[Run, list[Event]]:
-    """Store the prompt with an empty answer, and give the run its conversation's lease."""
+class NewRun(NamedTuple):
+    """A prompt with an empty answer, as it will be stored."""
+
+    conversation: Conversation
+    run: Run
+    events: list[Event]
+    row: dict[str, object]
+    changed_columns: dict[str, object]  # of its conversation
+
+
+def build_new_run(
+    conversation: Conversation, prompt: Prompt, context: PromptContext, audited: AuditContext | None
+) -> NewRun:
     run, attachments = Run(new_id(), conversation.id, conversation.sequence), tuple(dict.fromkeys(prompt.attachments))
     opening: list[Change] = [
         RunChange(state="running"),
@@ -79,15 +84,25 @@ def add(
         "preview_values": prompt.values if conversation.form and not conversation.version else None,
         "audited": audited,
     }
-    connection.execute(_ADD_RUN, row)
-    connection.execute(ADD_EVENTS, event_rows(run, first_events))
-    changed = {"active_run": run.id, "lease": now() + LEASE, "sequence": first_events[-1].sequence, "used": now()}
-    changed["documents"] = tuple(document.id for document in context.to_read if document not in context.sources)
-    if conversation.title == "":
-        changed["title"] = as_title(prompt.text)
-    connection.execute(UPDATE_CONVERSATION, {"target": conversation.id, "personal": conversation.personal, **changed})
-    notify.send(connection, [conversation.id])
-    return run, first_events
+    changed = {
+        "active_run": run.id,
+        "sequence": first_events[-1].sequence,
+        "documents": tuple(document.id for document in context.to_read if document not in context.sources),
+        "title": as_title(prompt.text) if conversation.title == "" else conversation.title,
+        "personal": conversation.personal,
+    }
+    return NewRun(conversation, run, first_events, row, changed)
+
+
+def add(connection: Connection, new_runs: Sequence[NewRun]) -> None:
+    """Store runs, and give each its conversation's lease."""
+    times = {"used": now(), "lease": now() + LEASE}
+    connection.execute(_ADD_RUN, [new.row for new in new_runs])
+    connection.execute(ADD_EVENTS, [row for new in new_runs for row in event_rows(new.run, new.events)])
+    connection.execute(
+        UPDATE_CONVERSATION, [{"target": new.conversation.id, **new.changed_columns, **times} for new in new_runs]
+    )
+    notify.send(connection, [new.conversation.id for new in new_runs])
 
 
 def find(connection: Connection, conversation: Conversation, client_id: str | None) -> Run | None:
