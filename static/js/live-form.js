@@ -7,7 +7,7 @@
 // A request names the drawing that the page shows. A server that remembers it sends only the controls that have changed,
 // and needs no field that is marked `data-remembered`. Any other server asks for the request again, in full.
 
-import { morphReply } from "./morph.js";
+import { findIn, morphReply } from "./morph.js";
 import { announce, messages, parseProblem, showToast } from "./toast.js";
 
 export const INCOMPLETE = "incomplete"; // sent for a date or a number that the browser cannot read
@@ -16,10 +16,13 @@ const DEBOUNCE_DELAY = 200;
 const RETRY_DELAY = 3000;
 const UNSENT_EDITS_KEY = "formside:left-in-a-hurry";
 
+const FIELDS = ":is(input, select, textarea)[name]";
+const MOST_SELECTORS = 20; // with more edited groups, it is quicker to look at every field
+
 const groupOf = (field) => field.name.split(":")[0];
 const isCheckable = (field) => field.type === "checkbox" || field.type === "radio";
 
-/** Emits `command`, `sending`, `rendered` and `failed`. */
+/** Emits `command`, `sending`, `failed` and `rendered`, whose detail lists the parts that were drawn. */
 export class LiveForm extends EventTarget {
   /** The milliseconds after which a request counts as lost, if any. Each failure in a row adds as many again. */
   timeout = null;
@@ -50,7 +53,7 @@ export class LiveForm extends EventTarget {
     addEventListener("pagehide", () => this.#sendBeforeUnload());
     if (sessionStorage.getItem(UNSENT_EDITS_KEY) === this.#url) this.#sendAfter(DEBOUNCE_DELAY);
     sessionStorage.removeItem(UNSENT_EDITS_KEY);
-    this.#loadComboboxes();
+    this.#loadComboboxes([form]);
   }
 
   get isIdle() {
@@ -69,10 +72,6 @@ export class LiveForm extends EventTarget {
 
   get #url() {
     return this.form.getAttribute("action");
-  }
-
-  get #fields() {
-    return [...this.form.querySelectorAll(":is(input, select, textarea)[name]")];
   }
 
   /** Marks a field as changed, and sends it once the typing pauses. */
@@ -146,8 +145,7 @@ export class LiveForm extends EventTarget {
 
   #buildBody(command = []) {
     const body = new URLSearchParams({ pageId: this.#pageId, request: ++this.#requests }); // by which a late one is known
-    for (const field of this.#fields) {
-      if (!("always" in field.dataset || this.#editedGroups.has(groupOf(field)))) continue;
+    for (const field of this.#findFieldsToSend()) {
       if (!isCheckable(field)) body.append(field.name, field.validity.badInput ? INCOMPLETE : field.value);
       else if (field.checked) body.append(field.name, field.value);
       else if (!body.has(field.name)) body.append(field.name, "");
@@ -157,10 +155,17 @@ export class LiveForm extends EventTarget {
     return body;
   }
 
+  #findFieldsToSend() {
+    const groups = [...this.#editedGroups];
+    const edited = groups.length > MOST_SELECTORS ? ["[name]"] : groups.map((group) => `[name^="${CSS.escape(group)}"]`);
+    const found = [...this.form.querySelectorAll(["[data-always]", ...edited].join())];
+    return found.filter((field) => field.matches(FIELDS) && ("always" in field.dataset || this.#editedGroups.has(groupOf(field))));
+  }
+
   #shorten(body) {
     const short = new URLSearchParams(body);
     if (!this.effects.drawing) return short;
-    for (const { name } of this.form.querySelectorAll(":scope > [data-remembered]")) short.delete(name);
+    for (const { name, dataset } of this.form.children) if ("remembered" in dataset) short.delete(name);
     short.set("drawing", this.effects.drawing);
     return short;
   }
@@ -185,6 +190,7 @@ export class LiveForm extends EventTarget {
     this.#groupsUnderWay = new Set();
     const isDrawn = response?.ok && text.includes('id="effects"'); // a network's sign-in page is "ok" too
     this.#failures = isDrawn || response?.headers.has("HX-Redirect") ? 0 : this.#failures + 1;
+    this.form.toggleAttribute("data-failing", this.#failures > 0);
     if (response?.headers.has("HX-Redirect")) return location.assign(response.headers.get("HX-Redirect"));
     if (isDrawn) return this.#render(text);
 
@@ -200,8 +206,8 @@ export class LiveForm extends EventTarget {
   async #render(text) {
     await this.#pointerUp;
     const focused = document.activeElement;
-    morphReply(this.form, text);
-    for (const field of this.#fields) this.#restoreField(field);
+    const parts = morphReply(this.form, text);
+    for (const field of [...findIn(parts, FIELDS), ...this.#editedValues.keys()]) this.#restoreField(field);
     if (!this.#editedGroups.size) this.#editedValues.clear();
 
     const { focus, announce: announcement, toast: warning } = this.effects;
@@ -212,13 +218,13 @@ export class LiveForm extends EventTarget {
     if (focus) target?.select?.(); // as Tab would, so that typing replaces a name that was made up
     if (announcement) announce(announcement);
     if (warning) showToast(warning);
-    this.#loadComboboxes();
-    this.dispatchEvent(new Event("rendered"));
+    this.#loadComboboxes(parts);
+    this.dispatchEvent(new CustomEvent("rendered", { detail: parts }));
   }
 
   // Only a form with a dropdown that is searched loads its script.
-  #loadComboboxes() {
-    if (this.form.querySelector(".combobox")) this.#comboboxes ??= import("./combobox.js").then((module) => module.setUpComboboxes(this));
+  #loadComboboxes(parts) {
+    if (findIn(parts, ".combobox").length) this.#comboboxes ??= import("./combobox.js").then((module) => module.setUpComboboxes(this));
   }
 
   // Morphing sets attributes. What a field shows is a property, which stops following them once it has been touched.

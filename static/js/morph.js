@@ -13,18 +13,24 @@ htmx.registerExtension("stand-ins", {
   htmx_before_morph_node: (_element, { newNode }) => !newNode.matches(STAND_IN),
 });
 
+/** Returns the elements that were morphed. */
 export function morphReply(form, text) {
   const reply = Object.assign(document.createElement("template"), { innerHTML: text }).content;
   const patches = [...reply.querySelectorAll("[data-patch]")].map((patch) => reply.removeChild(patch).content.firstElementChild);
   const parts = isAlike(form, reply) ? listChangedParts(form, reply) : [[form, reply]];
-  for (const [target, source] of [...parts, ...patches.map((patch) => [document.getElementById(patch.id), patch])]) {
+  parts.push(...patches.map((patch) => [document.getElementById(patch.id), patch]));
+  for (const [target, source] of parts) {
     const content = source.ownerDocument.createDocumentFragment();
     content.append(source);
     morph(target, content, target === form);
     htmx.process(target);
   }
   document.dispatchEvent(new Event("htmx:after:swap"));
+  return parts.map(([target]) => target);
 }
+
+/** Finds what matches a selector in these parts of a page. A long form is too slow to search after each keystroke. */
+export const findIn = (parts, selector) => parts.flatMap((part) => [...(part.matches(selector) ? [part] : []), ...part.querySelectorAll(selector)]);
 
 /** Whether a part of a reply is around a stand-in, and has the same children as the page has there. */
 function isAlike(shown, drawn) {

@@ -41,7 +41,7 @@ export function setUpUploads(liveForm) {
   });
 
   liveForm.addEventListener("rendered", () => {
-    for (const box of form.querySelectorAll("[data-upload]")) {
+    for (const box of statuses.size ? form.querySelectorAll("[data-upload]") : []) {
       const status = statuses.get(fieldOf(box).name);
       if (!status || box.contains(status)) continue;
       status.role = null; // it has been announced

@@ -42,6 +42,7 @@ def test_a_reply_that_comes_during_a_drag_waits_for_the_drop(design):
     designer.select("b")
     page.route("**/design/*", lambda route: held.append(route), times=1)
     page.locator("#up-b").click()
+    expect(page.locator("#save-state")).to_have_text("Saving…", use_inner_text=True)
 
     def let_reply_come():
         held.pop().continue_()
@@ -334,6 +335,7 @@ def test_the_review_tab_adds_one_step_for_a_double_click_and_blames_nobody_for_a
     page.route("**/design/*", lambda route: (route.fetch(), route.abort()), times=1)
     page.locator("#review-step-0").get_by_label("Title").fill("Claims desk")
     expect(page.locator("#conflict")).to_contain_text("The connection broke")
+    expect(page.locator("#save-state")).to_have_text("Unsaved", use_inner_text=True)
     page.get_by_role("link", name="Reload").click()
     designer.page.locator("#tab-more").click()
     designer.press("Review")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection, select
@@ -25,20 +25,22 @@ class PublishedNames(NamedTuple):
     variables: frozenset[str]
 
     @classmethod
-    def load(cls, connection: Connection, form: Form) -> Self:
-        stored = connection.scalars(select(versions.c.definition).filter_by(form_id=form.id))
-        names = list(map(_read_names, stored))
-        return cls(
-            frozenset().union(*(each.controls for each in names)),
-            frozenset().union(*(each.variables for each in names)),
-        )
+    def load(cls, connection: Connection, form: Form) -> "PublishedNames":
+        """Load the names, or give those that are kept: each of the designer's requests needs them."""
+        if not (kept := _get_kept_names(form.id, form.version)):
+            stored = connection.scalars(
+                select(versions.c.definition).filter_by(form_id=form.id).where(versions.c.number <= (form.version or 0))
+            )
+            named = [serialization.load(each, _Named) for each in stored]
+            controls = frozenset(name for each in named for name in _list_names(each.controls))
+            kept.append(cls(controls, frozenset(name for each in named for name in _list_names(each.variables))))
+        return kept[0]
 
 
-@lru_cache(maxsize=256)
-def _read_names(stored: str) -> PublishedNames:
-    """Read one version's names. It is cached, since each of the designer's requests needs those of all versions."""
-    named = serialization.load(stored, _Named)
-    return PublishedNames(frozenset(_list_names(named.controls)), frozenset(_list_names(named.variables)))
+@lru_cache(maxsize=128)
+def _get_kept_names(_form_id: str, _version: int | None) -> list[PublishedNames]:
+    """Give the place that keeps a form's names in this process, until its next version."""
+    return []
 
 
 def _list_names(items: Sequence[_Named]) -> Iterator[str]:

@@ -64,7 +64,7 @@ def build_form_state(definition: Definition, submission: Submission) -> FormStat
     return FormState(
         version=submission.version,
         locale=str(current_locale.get()),
-        typed=typed,
+        typed=dict(typed),
         variables={each.name: variables.get(each.name) for each in definition.variables if each.writable},
         begun=True,
         corrects=submission.id,

@@ -1,5 +1,7 @@
 // Drag and drop, from the palette and within the canvas. The page sends the position, and the server makes the move.
 
+import { findIn } from "../morph.js";
+
 export function setUpDragAndDrop(liveForm) {
   const sharedOptions = { forceFallback: true, fallbackOnBody: true, fallbackTolerance: 4, delay: 250, delayOnTouchOnly: true };
 
@@ -13,8 +15,8 @@ export function setUpDragAndDrop(liveForm) {
     liveForm.send(kind ? { do: "add", kind, ...position } : { do: "move", name, ...position });
   }
 
-  function makeSortable() {
-    for (const list of liveForm.form.querySelectorAll("[data-palette], [data-slot]")) {
+  function makeSortable(parts) {
+    for (const list of findIn(parts, "[data-palette], [data-slot]")) {
       const options = list.matches("[data-palette]")
         ? { group: { name: "controls", pull: "clone", put: false }, sort: false }
         : { group: "controls", swapThreshold: 0.6, invertSwap: true, emptyInsertThreshold: 8, filter: ".frame__tools button", preventOnFilter: false };
@@ -23,6 +25,6 @@ export function setUpDragAndDrop(liveForm) {
     }
   }
 
-  liveForm.addEventListener("rendered", makeSortable);
-  makeSortable();
+  liveForm.addEventListener("rendered", ({ detail: parts }) => makeSortable(parts));
+  makeSortable([liveForm.form]);
 }

@@ -17,6 +17,7 @@ import { setUpFocus } from "./focus.js";
 import { setUpKeptTools } from "./kept-tools.js";
 import { setUpOptionalTexts } from "./optional-texts.js";
 import { setUpSampleValues } from "./sample-values.js";
+import { setUpSaveState } from "./save-state.js";
 import { setUpShortcuts } from "./shortcuts.js";
 import { setUpToolDialog } from "./tool-dialog.js";
 import { setUpUnsavedEdits } from "./unsaved-edits.js";
@@ -24,6 +25,7 @@ import { setUpUnsavedEdits } from "./unsaved-edits.js";
 const liveForm = new LiveForm(document.getElementById("live"));
 
 setUpUnsavedEdits(liveForm);
+setUpSaveState(liveForm);
 setUpToolDialog(liveForm);
 setUpDragAndDrop(liveForm);
 setUpEmbedDialog(liveForm);

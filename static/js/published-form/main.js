@@ -1,6 +1,7 @@
 // The published form's entry script: sets up its live form, which the scripts of single kinds of control import.
 
 import { LiveForm } from "../live-form.js";
+import { findIn } from "../morph.js";
 import { setUpChats } from "./chats.js";
 import { setUpConnection } from "./connection.js";
 import { setUpFilling } from "./filling.js";
@@ -44,9 +45,9 @@ document.addEventListener("language", () => {
 });
 
 // The script for reviewing the Copilot's work loads with its first file or suggestion.
-function loadReview() {
-  if (!liveForm.form.querySelector("document-pane, .suggestion")) return liveForm.addEventListener("rendered", loadReview, { once: true });
-  import("./review.js").then(({ setUpReview }) => setUpReview(liveForm));
+function loadReview(parts) {
+  if (findIn(parts, "document-pane, .suggestion").length) import("./review.js").then(({ setUpReview }) => setUpReview(liveForm));
+  else liveForm.addEventListener("rendered", ({ detail }) => loadReview(detail), { once: true });
 }
 
 setUpSeenValues(liveForm);
@@ -59,4 +60,4 @@ setUpFoldedChats(liveForm);
 setUpChats(liveForm);
 setUpProposals(liveForm);
 setUpFilling(liveForm);
-loadReview();
+loadReview([liveForm.form]);

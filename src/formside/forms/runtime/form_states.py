@@ -1,6 +1,6 @@
 """A half-filled form. The server keeps it, as typed, so that it survives a reload."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 from datetime import datetime, timedelta
 from operator import eq
@@ -52,7 +52,7 @@ class FormState(Struct, kw_only=True):
     version: int | None
     locale: str  # in which its numbers were typed
     # By field: a control's name, or NAME@ROW in a repeat. A repeat's own entry lists the ids of its rows.
-    typed: dict[str, list[str]] = {}
+    typed: dict[str, Sequence[str]] = {}
     variables: dict[str, Any] = {}
     conversations: dict[str, str] = {}
     accepted: dict[str, list[AcceptedProposal]] = {}  # by conversation, since the user may clear one before submitting
@@ -73,9 +73,7 @@ class FormState(Struct, kw_only=True):
     def copy(self) -> "FormState":
         """Copy it, so that changing the copy leaves it as it is. It is much quicker than `deepcopy` on a large form."""
         rest = deepcopy(structs.replace(self, typed={}, left=set()))
-        return structs.replace(
-            rest, typed=dict(zip(self.typed, map(list, self.typed.values()), strict=True)), left=set(self.left)
-        )
+        return structs.replace(rest, typed=dict(self.typed), left=set(self.left))
 
     def is_entered_by_user(self, field: str) -> bool:
         return field in self.typed and self.typed[field] != self.prefilled.get(field)

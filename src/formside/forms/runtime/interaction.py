@@ -111,7 +111,7 @@ class FormRuntime:
         return (
             control.format_input(state.value)
             if isinstance(control, Input) and (state.read_only or typed is None)
-            else typed or []
+            else [*(typed or ())]
         )
 
     def values_for_chats(self) -> dict[str, Any]:
@@ -177,19 +177,17 @@ class FormRuntime:
 
     def _replace_rows(self, repeat: Repeat, rows: list[dict[str, Any]]) -> None:
         """Replace a repeat's rows. One that is there already keeps its fields, and whatever is half typed in them."""
-        ids = self.form_state.typed[repeat.name]
         unclaimed = self.read_rows(repeat)
         for row in rows:
             if same := next((row_id for row_id, held in unclaimed.items() if held == row), None):
                 del unclaimed[same]
                 continue
-            ids.append(row_id := _new_row_id())
-            self._is_evaluated = False
+            row_id = self._append_row(repeat.name)
             for name, raw in row.items():
                 self._enter_value(f"{name}@{row_id}", raw)
         for row_id in unclaimed:
             self.remove_row(repeat.name, row_id)
-        if not ids:
+        if not self.form_state.typed[repeat.name]:
             self.add_row(repeat.name)
 
     def read_rows(self, repeat: Repeat) -> dict[str, dict[str, Any]]:
@@ -215,13 +213,16 @@ class FormRuntime:
         repeat = self.definition.repeats.get(name)
         if not repeat or len(self.form_state.typed[name]) >= repeat.max_rows:
             return None
-        self.form_state.typed[name].append(row_id := _new_row_id())
+        return self._append_row(name)
+
+    def _append_row(self, name: str) -> str:
+        self.form_state.typed[name] = [*self.form_state.typed[name], row_id := _new_row_id()]
         self._is_evaluated = False
         return row_id
 
     def remove_row(self, name: str, row_id: str) -> None:
         if name in self.definition.repeats and row_id in self.form_state.typed[name]:
-            self.form_state.typed[name].remove(row_id)
+            self.form_state.typed[name] = [each for each in self.form_state.typed[name] if each != row_id]
             self.form_state.typed = {
                 key: texts for key, texts in self.form_state.typed.items() if not key.endswith(f"@{row_id}")
             }

@@ -1,6 +1,6 @@
 """Parses what a user has typed into a form."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from operator import eq
 from typing import Any
 
@@ -18,13 +18,13 @@ class TypedValues:
     """
 
     def __init__(
-        self, definition: Definition, typed: Mapping[str, list[str]], earlier: "TypedValues | None" = None
+        self, definition: Definition, typed: Mapping[str, Sequence[str]], earlier: "TypedValues | None" = None
     ) -> None:
         self._definition = definition
         self._languages = i18n.get_languages_in_use()
         if earlier and (earlier._definition is not definition or earlier._languages != self._languages):
             earlier = None
-        self._texts = {**typed, **{name: list(typed[name]) for name in definition.repeats}}  # rows change in place
+        self._texts = dict(typed)
         self.controls: dict[str, Any] = dict(earlier.controls) if earlier else {}
         self._rows: dict[tuple[str, str], dict[str, Any]] = dict(earlier._rows) if earlier else {}
         changed = list_changed_keys(earlier._texts if earlier else {}, self._texts, eq)
