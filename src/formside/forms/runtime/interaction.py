@@ -201,7 +201,7 @@ class FormRuntime:
     def append_row(self, repeat: Repeat, values: Mapping[str, Any]) -> str:
         """Add a row with these values, in place of the rows that nothing was typed into. Gives its id."""
         typed = self._evaluate().typed
-        for row_id in list(self.form_state.typed[repeat.name]):
+        for row_id in self.form_state.typed[repeat.name]:
             if not copilot_access.drop_blank_rows([typed.get_row(repeat.name, row_id)]):
                 self.remove_row(repeat.name, row_id)
         if not (added := self.add_row(repeat.name)):

@@ -46,10 +46,10 @@ def _enter_column(runtime: FormRuntime, repeat: Repeat, control: EditableInput, 
     """Give each of a parameter's values to a row of its own."""
     for number, text in enumerate(texts):
         rows = runtime.form_state.typed[repeat.name]
-        if number == len(rows) and not runtime.add_row(repeat.name):
+        if not (row_id := rows[number] if number < len(rows) else runtime.add_row(repeat.name)):
             runtime.form_state.not_prefilled.append(control.name)
             return
-        _enter(runtime, control, f"{control.name}@{rows[number]}", {control.name: [text]})
+        _enter(runtime, control, f"{control.name}@{row_id}", {control.name: [text]})
 
 
 def _enter(runtime: FormRuntime, control: EditableInput, field: str, link: Parameters) -> None:
