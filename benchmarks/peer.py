@@ -1,4 +1,7 @@
-"""Formside and the LiteLLM proxy, in turn, against one paced provider. LiteLLM gets an environment of its own."""
+"""Formside and the LiteLLM proxy against one paced provider. LiteLLM gets an environment of its own.
+
+They take turns at each measurement, so that a slow minute of the machine slows them alike.
+"""
 
 import json
 import os
@@ -8,8 +11,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import aiohttp
 import paced
@@ -20,7 +24,8 @@ from streams import Caller, Cost, Server
 LITELLM = "litellm[proxy]==1.108.22"
 LEVELS = (1, 50, 200)
 CHUNKS, GAP = 200, 20
-STARTS = CROWDS = 3
+STARTS = 3
+CROWDS = {50: 9, 200: 3}  # by their size, since one such instant varies widely
 # Or it would ask its makers' servers for these as it starts.
 _OFFLINE = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
 
@@ -76,10 +81,10 @@ def make_openai_caller(url: str) -> Caller:
     )
 
 
-def measure_crowd(pid: int, callers: list[Caller]) -> Cost:
-    """Have all ask in the same instant, several times, since one such instant varies widely. Give the medians."""
-    costs = [streams.measure(pid, callers, CHUNKS, GAP, spread=False) for _ in range(CROWDS)]
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+class Measured(NamedTuple):
+    name: str
+    pid: int
+    callers: list[Caller]
 
 
 def first_answer(process: subprocess.Popen[bytes], caller: Caller) -> None:
@@ -91,33 +96,48 @@ def first_answer(process: subprocess.Popen[bytes], caller: Caller) -> None:
     raise SystemExit("The server did not start.")
 
 
-def report(contender: Formside | LiteLLM) -> None:
+def report_start(contender: Formside | LiteLLM) -> Measured:
     callers, starts = [contender.caller() for _ in range(max(LEVELS))], []
     for _ in range(STARTS):
         contender.stop()
         began = time.perf_counter()
         first_answer(process := contender.restart(), callers[0])
         starts.append(time.perf_counter() - began)
-    print(f"  start to first answer: {statistics.median(starts):.1f} s")
-    for level in LEVELS:
-        cost = streams.measure(process.pid, callers[:level], CHUNKS, GAP, answers=2, spread=True)
-        print(f"  {level} streams, steady: {cost}, {streams.megabytes(process.pid)} MB")
-        if level > 1:
-            cost = measure_crowd(process.pid, callers[:level])
-            print(f"  {level} streams, at once: {cost}, {streams.megabytes(process.pid)} MB")
+    print(f"{type(contender).__name__}, start to first answer: {statistics.median(starts):.1f} s")
+    return Measured(type(contender).__name__, process.pid, callers)
+
+
+def report_steady_load(measured: list[Measured], level: int) -> None:
+    print(f"{level} streams, steady")
+    for name, pid, callers in measured:
+        cost = streams.measure(pid, callers[:level], CHUNKS, GAP, answers=2, spread=True)
+        print(f"  {name}: {cost}, {streams.megabytes(pid)} MB")
+
+
+def report_crowds(measured: list[Measured], level: int) -> None:
+    print(f"{level} streams in the same instant, the median of {CROWDS[level]} crowds")
+    rounds = [
+        [streams.measure(pid, callers[:level], CHUNKS, GAP, spread=False) for _name, pid, callers in measured]
+        for _ in range(CROWDS[level])
+    ]
+    for each, costs in zip(measured, zip(*rounds, strict=True), strict=True):
+        median, firsts = Cost(*map(statistics.median, zip(*costs, strict=True))), [cost.first_token for cost in costs]
+        print(f"  {each.name}: {median}; first tokens from {min(firsts):.0f} to {max(firsts):.0f} ms")
+
+
+def main() -> None:
+    with paced.running() as provider_url, ExitStack() as stack:
+        measured = []
+        for kind in (Formside, LiteLLM):
+            contender = kind(Path(stack.enter_context(tempfile.TemporaryDirectory())), provider_url)
+            stack.callback(contender.stop)
+            measured.append(report_start(contender))
+        alone = Measured("No server", os.getpid(), [make_openai_caller(provider_url)] * max(LEVELS))
+        for level in LEVELS:
+            report_steady_load(measured, level)
+            if level in CROWDS:
+                report_crowds([*measured, alone], level)
 
 
 if __name__ == "__main__":
-    with paced.running() as provider_url:
-        print("The clients and the provider alone")
-        for level in LEVELS[1:]:
-            alone = measure_crowd(os.getpid(), [make_openai_caller(provider_url)] * level)
-            print(f"  {level} streams, at once: {alone}")
-    for kind in (Formside, LiteLLM):
-        with tempfile.TemporaryDirectory() as folder, paced.running() as provider_url:
-            print(kind.__name__)
-            contender = kind(Path(folder), provider_url)
-            try:
-                report(contender)
-            finally:
-                contender.stop()
+    main()
