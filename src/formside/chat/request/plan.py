@@ -165,10 +165,13 @@ def resolve_control(chat: Chat, evaluated: EvaluatedForm, resources: WorkspaceRe
     """Plan a chat control's request. Fixed settings are resolved once, until a provider, agent or server changes."""
     if not evaluated.control_state(chat.name).visible:
         raise unresolved_error(chat, "visible", _("The chat is hidden for these values."))
-    if (kept := _get_kept_plans(chat)) and kept[0].resources == resources:
-        plan = kept[0].plan
+    kept = _get_kept_plans(chat)
+    last = kept[0] if kept else None  # read once, since another thread can replace it with another workspace's
+    if last and last.resources == resources:
+        plan = last.plan
     else:
-        kept.append(_KeptPlan(resources, plan := _resolve_settings(chat, evaluated, resources)))
+        plan = _resolve_settings(chat, evaluated, resources)
+        kept.append(_KeptPlan(resources, plan))
     form_prompt = FormPrompt(chat, evaluated) if chat.read or chat.fill else None
     return structs.replace(plan, personal=tuple(evaluated.personal_values()), form_prompt=form_prompt)
 
