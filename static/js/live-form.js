@@ -190,12 +190,13 @@ export class LiveForm extends EventTarget {
     this.#groupsUnderWay = new Set();
     const isDrawn = response?.ok && text.includes('id="effects"'); // a network's sign-in page is "ok" too
     this.#failures = isDrawn || response?.headers.has("HX-Redirect") ? 0 : this.#failures + 1;
-    this.form.toggleAttribute("data-failing", this.#failures > 0);
+    if (!this.#failures) this.form.removeAttribute("data-failing");
     if (response?.headers.has("HX-Redirect")) return location.assign(response.headers.get("HX-Redirect"));
     if (isDrawn) return this.#render(text);
 
     for (const group of sent) this.#editedGroups.add(group);
     this.form.dataset.state = "failed";
+    this.form.toggleAttribute("data-failing", this.#editedGroups.size > 0); // a refused command alone leaves nothing unsaved
     const problem = { detail: messages.offline, ...(response && parseProblem(text)), wasCommand: command.size > 0 };
     if (this.dispatchEvent(new CustomEvent("failed", { cancelable: true, detail: problem }))) showToast(problem.detail);
     const isRetryable = !problem.code || response.status >= 500 || command.size;

@@ -65,3 +65,14 @@ def test_typing_goes_on_through_a_dropped_connection_and_a_lost_answer_submits_o
     button(page, "See the receipt").click()
     expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
     assert list_submitted(admin, form) == [{"note": "In a tunnel"}]
+
+
+def test_entries_are_said_to_be_kept_after_a_refused_button_but_not_after_refused_typing(visit, admin):
+    page = visit(f"/f/default/{admin.publish(NOTE, access='public', finishLater=True)}")
+    kept = page.get_by_text("Your entries are kept")
+    page.route("**/f/**", lambda route: route.fulfill(status=429, json={"code": "rate_limited", "detail": "Not now."}))
+    button(page, "Finish later").click()
+    expect(page.get_by_text("Not now.").first).to_be_visible()
+    expect(kept).to_be_visible()
+    page.get_by_label("Note").fill("Unsaved")
+    expect(kept).to_be_hidden()
