@@ -128,7 +128,9 @@ export function setUpComboboxes(liveForm) {
     if (item) pick(item.closest(".combobox").querySelector("[role=combobox]"), shown[[...item.parentElement.children].indexOf(item)]);
   });
 
-  // The user may have begun to type before this script arrived.
+  // The user may have begun to type before this script arrived, and the text may even have been saved since.
   const focused = document.activeElement;
-  if (isBox(focused) && focused.value !== focused.defaultValue) focused.dispatchEvent(new Event("input", { bubbles: true }));
+  if (!isBox(focused)) return;
+  if (focused.value !== focused.defaultValue) focused.dispatchEvent(new Event("input", { bubbles: true }));
+  else if (focused.value && !pickedOf(focused).value) open(focused);
 }

@@ -129,6 +129,7 @@ def test_d2_draws_a_diagram_that_can_be_enlarged_and_an_invalid_one_stays_code(v
     enlarge, enlarged = button(page, "Enlarge the diagram"), page.locator(".enlarged img")
     for leave in (lambda: page.keyboard.press("Escape"), lambda: page.set_viewport_size(PHONE)):
         enlarge.click()
+        enlarged.evaluate("image => image.decode()")
         assert enlarged.bounding_box()["width"] == enlarged.evaluate("image => image.naturalWidth") > 1440
         leave()
         expect(enlarged).to_have_count(0)

@@ -91,3 +91,13 @@ def test_a_reviewer_searches_a_list_at_the_foot_of_a_submission(visit, admin, me
     page.get_by_role("option", name="Hungary").click()
     button(page, "Approve").click()
     eventually(lambda: list_submitted(admin, form) == [{"terms": False, "country": "HU"}])
+
+
+def test_the_list_opens_for_what_was_typed_and_saved_before_its_script_arrived(visit, admin):
+    page, held = visit("/", admin), []
+    page.route("**/combobox.js", lambda route: held.append(route))
+    page.goto(f"/f/default/{admin.publish(COUNTRY | {'searchable': True})}", wait_until="domcontentloaded")
+    (country := page.get_by_role("combobox", name="Country")).fill("germ")
+    expect(country).to_have_attribute("value", "germ")
+    held[0].continue_()
+    expect(page.get_by_role("listbox").get_by_role("option")).to_have_text(["Germany"])
