@@ -23,14 +23,14 @@ links = Table(
 )
 
 
-class Link(NamedTuple):
+class AuditLink(NamedTuple):
     workspace: str
     reference: str
     kind: Kind
     key: str
 
 
-def add(connection: Connection, added: Iterable[Link]) -> None:
+def add(connection: Connection, added: Iterable[AuditLink]) -> None:
     insert_missing(connection, links, [link._asdict() for link in added])
 
 
@@ -38,7 +38,10 @@ def add_submission(connection: Connection, workspace: str, submission: str, refe
     """Link a submission to those of its form's conversations that were audited."""
     if candidates := list(references):
         audited = select(links.c.reference).filter_by(workspace=workspace).where(links.c.reference.in_(candidates))
-        add(connection, [Link(workspace, each, "submission", submission) for each in set(connection.scalars(audited))])
+        add(
+            connection,
+            [AuditLink(workspace, each, "submission", submission) for each in set(connection.scalars(audited))],
+        )
 
 
 def select_references(workspace: str, kind: Kind, *keys: str) -> Select[str]:

@@ -59,7 +59,7 @@ class PendingRun(NamedTuple):
             conversation = structs.replace(conversation, personal=plan.personal[:MAX_PERSONAL])
         return runs.build_new_run(conversation, self.prompt, self.prepared.context, entry.context if entry else None)
 
-    def list_links(self) -> list[links.Link]:
+    def list_links(self) -> list[links.AuditLink]:
         """List what leads to this conversation in the audit log: its user, its case and the submission under review."""
         keys: dict[links.Kind, str | None] = {
             "user": self.user.id,
@@ -67,7 +67,9 @@ class PendingRun(NamedTuple):
             "review": self.conversation.submission_id,
         }
         return [
-            links.Link(self.user.workspace, self.conversation.reference, kind, key) for kind, key in keys.items() if key
+            links.AuditLink(self.user.workspace, self.conversation.reference, kind, key)
+            for kind, key in keys.items()
+            if key
         ]
 
 
