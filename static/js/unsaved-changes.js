@@ -3,7 +3,8 @@
 // Empty values are left out, since a list of rows grows an empty one by itself.
 const readEntries = (form) => JSON.stringify([...new FormData(form)].filter(([, value]) => typeof value === "string" && value));
 
-const saved = new Map([...document.querySelectorAll("form[data-editor]")].map((form) => [form, readEntries(form)]));
+const editors = [...document.querySelectorAll("form[data-editor]")];
+const saved = new Map(editors.map((form) => [form, "editedEarly" in form.dataset ? null : readEntries(form)]));
 
 document.addEventListener("htmx:after:request", ({ target, detail }) => {
   const form = target.closest?.("form");

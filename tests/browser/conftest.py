@@ -35,7 +35,7 @@ def wait_for_the_next_page_after_a_click(monkeypatch):
         click(locator, **options)
         if not locator.page.is_closed():
             with suppress(AssertionError):  # a test may hold the request back, or refuse to leave the page
-                expect(locator.page.locator("html[data-posting]")).to_have_count(0, timeout=10_000)
+                expect(locator.page.locator("[data-posting], [data-starting]")).to_have_count(0, timeout=10_000)
             locator.page.wait_for_load_state()
 
     monkeypatch.setattr(Locator, "click", click_and_wait)

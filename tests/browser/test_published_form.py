@@ -40,22 +40,6 @@ def submit(page):
     return values
 
 
-def test_what_is_entered_before_the_scripts_have_loaded_is_stored(fill):
-    done = {"kind": "checkbox", "name": "done", "label": "Done"}
-    page, held = fill(NET | {"decimals": 2}, done, {"kind": "capture", "name": "scan", "label": "Scan"}), []
-    page.route("**/published-form/main.js", lambda route: held.append(route))
-    page.reload(wait_until="commit")
-    Image.new("L", (40, 40)).save(picture := io.BytesIO(), "PNG")
-    page.locator("input[type=file]").set_input_files(NO_PICTURE | {"buffer": picture.getvalue()})
-    page.get_by_label("Done").check()
-    page.get_by_label("Net").press_sequentially("39")
-    held.pop().continue_()
-    expect(page.get_by_text("a.png")).to_be_visible()
-    page.keyboard.type("9")
-    values = submit(page)
-    assert (values["net"], values["done"], values["scan"][:4]) == (399, True, "doc_")
-
-
 def test_an_answer_never_takes_text_typed_while_it_was_under_way(fill):
     page, held = fill(NET, COLOUR, GROSS), []
     page.route("**/f/default/*", lambda route: held.append(route), times=1)

@@ -55,7 +55,7 @@ def overflows(page):
 
 def settle(page):
     """Wait until the live form has had the answer to all that was done."""
-    expect(page.locator("#live")).not_to_have_attribute("data-state", "busy")
+    expect(page.locator("html:not([data-starting]) #live")).not_to_have_attribute("data-state", "busy")
 
 
 class Designer:
