@@ -289,6 +289,26 @@ def test_a_test_that_depends_on_the_type_of_an_option_is_reported(options, data_
     assert set(reported) == ({("size", True)} if is_reported else set())
 
 
+@pytest.mark.parametrize(
+    ("options", "settings", "test", "reported"),
+    [
+        (("1", "2"), {"multiple": True}, "data.size.some(x => x === 2)", ["2"]),
+        (("1", "big"), {"multiple": True}, "data.size.some(x => x.startsWith('b'))", ["1"]),
+        (("1", "2"), {"multiple": True}, "data.size.some(x => x == 2)", []),
+        (("1", "2"), {"multiple": True, "dataType": "string"}, "data.size.some(x => x === '2')", []),
+        (("true", "3"), {}, "0 < data.size", ["true"]),
+        (("true", "3"), {"dataType": "string"}, "data.size > 0", []),
+        (("1", "2"), {}, "data.size > 1", []),
+    ],
+)
+def test_a_search_or_an_ordering_that_depends_on_the_type_of_an_option_is_reported(options, settings, test, reported):
+    size = component("select", "size", data={"values": values(*options)}, **settings)
+    form = formio(size, component("textfield", "why", customConditional=f"show = {test}"))
+    assert [each.message.partition(". In Form.io")[0] for each in form.definition.losses] == [
+        f"size: A rule tests its option “{each}”" for each in reported
+    ]
+
+
 def test_options_that_are_stored_as_text_are_joined_and_count_as_true():
     size = component("radio", "size", values=values("0", "2"), dataType="string")
     form = formio(size, component("textfield", "code", calculateValue="value = data.size ? data.size + 1 : 'none'"))

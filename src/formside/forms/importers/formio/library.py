@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from formside.forms.importers import checks, coercion, references, terms
 from formside.forms.importers.coercion import to_condition, to_date, to_number
-from formside.forms.importers.formio import operators
+from formside.forms.importers.formio import operators, option_types
 from formside.forms.importers.formio.operators import DAY, NOW, cast_to_number
 from formside.forms.importers.references import ROWS
 from formside.forms.importers.sketch import Sketch
@@ -94,6 +94,7 @@ def call_method(target: Operand, name: str, arguments: list[Operand], reader: Sk
         case Term(operator="ticks") as ticks, "includes", [Term(value=bool(wanted))]:
             return _has_tick(ticks, constant(wanted), constant(not wanted))
         case Term() as chosen, "some", [ScriptFunction(apply)] if chosen.is_list and coercion.get_options(chosen):
+            option_types.warn_if_test_depends_on_type(chosen, lambda option: to_condition(apply(option)))
             options = (coercion.get_options(chosen) or {}).values()
             return terms.any_of(
                 terms.all_of([coercion.contains(chosen, constant(each)), to_condition(apply(constant(each)))])

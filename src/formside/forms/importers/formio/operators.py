@@ -130,6 +130,7 @@ def _compare(operator: str, left: Term, right: Term) -> Term:
     if right == NOW:
         operator = "<=" if "<" in operator else ">"
     if {left.type, right.type} == {"number", "string"}:
+        option_types.warn_if_ordered_as_boolean(left if left.type == "string" else right)
         left, right = cast_to_number(left), cast_to_number(right)
     return coercion.compare(operator, left, right)
 

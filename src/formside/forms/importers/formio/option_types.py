@@ -4,11 +4,14 @@ Form.io can turn the option "2" into a number and "true" into a boolean, as the 
 version decide. Here an option matches whatever is written like it.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 
 from formside.forms.importers import coercion
 from formside.forms.importers.report import quote
-from formside.forms.importers.terms import Term
+from formside.forms.importers.sketch import Sketch
+from formside.forms.importers.terms import Term, Untranslatable, constant
 from formside.i18n import _
 
 
@@ -18,7 +21,7 @@ def warn_if_type_matters(left: Term, right: Term, *, is_strict: bool) -> None:
     if not (choice and choice.options) or other is None:
         return
     for stored, raw in choice.options.items():
-        held = [stored] if choice.stores_text else [raw, _convert(stored)]
+        held = _list_held_values(choice, stored, raw)
         if any(_is_equal(each, other, is_strict=is_strict) != coercion.is_same_text(raw, other) for each in held):
             shown = f'"{quote(other)}"' if isinstance(other, str) else quote(other)
             message = _(
@@ -28,6 +31,38 @@ def warn_if_type_matters(left: Term, right: Term, *, is_strict: bool) -> None:
                 value=shown,
             )
             choice.option_caveats.append(message)
+
+
+def warn_if_test_depends_on_type(chosen: Term, test: Callable[[Term], Term]) -> None:
+    """Add a line to the report for each option that can pass or fail a script's test by its type alone."""
+    if not (choice := chosen.control):
+        return
+    for stored, raw in (choice.options or {}).items():
+        with suppress(Untranslatable):  # a test that takes only one of the types
+            if all(test(constant(each)) == test(constant(raw)) for each in _list_held_values(choice, stored, raw)):
+                continue
+        choice.option_caveats.append(_describe_dependence(stored))
+
+
+def warn_if_ordered_as_boolean(ordered: Term) -> None:
+    """Add a line to the report for each option that Form.io can put in order as 1 or 0, for true or false."""
+    if not (choice := ordered.control):
+        return
+    for stored, raw in (choice.options or {}).items():
+        if any(isinstance(each, bool) for each in _list_held_values(choice, stored, raw)):
+            choice.option_caveats.append(_describe_dependence(stored))
+
+
+def _describe_dependence(stored: str) -> str:
+    return _(
+        "A rule tests its option “%(option)s”. In Form.io the result depends on the option's type, so it can differ.",
+        option=quote(stored),
+    )
+
+
+def _list_held_values(choice: Sketch, stored: str, raw: object) -> list[object]:
+    """List what Form.io can hold once an option is chosen."""
+    return [stored] if choice.stores_text else [raw, _convert(stored)]
 
 
 def _convert(stored: str) -> object:
