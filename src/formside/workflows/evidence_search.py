@@ -11,6 +11,7 @@ from formside.chat.proposals.evidence import EvidenceSource
 from formside.chat.proposals.finding import describe_control
 from formside.documents.reading.words import ReadPage
 from formside.expressions import as_text, from_json
+from formside.extraction import doubts
 from formside.extraction.fields import Finding
 from formside.extraction.finder import Finder
 from formside.extraction.layout import Place
@@ -120,6 +121,10 @@ def _classify_evidence(
         is_text = isinstance(value, str) and finding.quote != value and not isinstance(control, Choice)
         seen = _locate(control, value, sources, finding.place) if is_text else _Match(finding.place, finding.quote)
         if seen:
+            return "confirmed", seen
+    if finding and finding.doubt == doubts.describe_open_date(finding.quote):  # which the submitter has settled
+        seen = _locate(control, value, sources, finding.place)
+        if seen and seen.quote in finding.quote:
             return "confirmed", seen
     read = from_json(proposal.value, control.value_type) if proposal else None
     proposed_at = _locate(control, read, sources, Place(proposal.page, proposal.box)) if proposal else None

@@ -205,6 +205,21 @@ def test_posted_values_are_found_in_the_files_only_where_they_stand(server):
     assert "to check" not in listed(claims.handler)[0]
 
 
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("day", "evidence"),
+    [("2025-04-03", "In till.pdf"), ("2025-03-04", "In till.pdf"), ("2025-05-05", "Differs: invoice.pdf says")],
+)
+def test_a_date_that_reads_two_ways_is_in_its_file_either_way(server, day, evidence):
+    files = [{"kind": "capture", "name": name} for name in ("bill", "receipt")]
+    date = {"kind": "date", "name": "day", "label": "Date", "otherNames": ["Day"]}
+    claims = Claims(server, CONTROLS[1], date, *files)
+    (till := pages.Sheet()).write(50, 70, "Quayside Cafe", "Date: 03/04/2025")
+    bill, receipt = upload(claims.claimant, pages.invoice()), upload(claims.claimant, till, "till.pdf")
+    sent = claims.submit(day=day, amount=342.5, bill=bill, receipt=receipt)
+    eventually(lambda: Desk(claims.handler, claims, sent).evidence.get("day", "").startswith(evidence))
+
+
 def test_administrators_see_the_steps_that_nobody_can_take(server):
     claims = Claims(server, title=f"Stuck {id(server)}")
 
