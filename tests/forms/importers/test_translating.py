@@ -296,7 +296,9 @@ def test_a_test_that_depends_on_the_type_of_an_option_is_reported(options, data_
         (("1", "big"), {"multiple": True}, "data.size.some(x => x.startsWith('b'))", ["1"]),
         (("1", "2"), {"multiple": True}, "data.size.some(x => x == 2)", []),
         (("1", "2"), {"multiple": True, "dataType": "string"}, "data.size.some(x => x === '2')", []),
-        (("true", "3"), {}, "0 < data.size", ["true"]),
+        (("true", "false"), {}, "0 < data.size", ["true"]),
+        (("true", "false"), {}, "data.size <= 0", ["false"]),
+        (("true", "false"), {}, "data.size > 5", []),
         (("true", "3"), {"dataType": "string"}, "data.size > 0", []),
         (("1", "2"), {}, "data.size > 1", []),
     ],
@@ -307,6 +309,21 @@ def test_a_search_or_an_ordering_that_depends_on_the_type_of_an_option_is_report
     assert [each.message.partition(". In Form.io")[0] for each in form.definition.losses] == [
         f"size: A rule tests its option “{each}”" for each in reported
     ]
+
+
+def import_search(options, test):
+    size = component("select", "size", data={"values": values(*options)}, multiple=True)
+    return formio(size, component("textfield", "why", customConditional=f"show = {test}"))
+
+
+def test_a_search_of_many_options_is_translated():
+    form = import_search(map(str, range(250)), "data.size.some(x => x == 7 || x == 9) && data.size.length > 1")
+    assert form.losses == {}
+
+
+def test_a_search_that_is_not_translated_says_nothing_of_its_options():
+    [loss] = import_search(("a", "1"), "data.size.some(x => lookUp(x))").definition.losses
+    assert loss.message.startswith("why: Its condition was not translated")
 
 
 def test_options_that_are_stored_as_text_are_joined_and_count_as_true():

@@ -55,7 +55,8 @@ def _parse(script: str) -> list[Node]:
 class _Translator:
     def __init__(self, reader: Sketch) -> None:
         self._reader = reader
-        self._steps = 0
+        self._is_trial = False
+        self._steps = {False: 0, True: 0}  # trials count apart, so that they never make a script too long
         self._tested: set[Sketch | None] = set()  # what the script makes sure of, before it reads inside
 
     def follow(self, statements: Sequence[Node], outer: Names, result: str | None = None) -> Term:
@@ -228,11 +229,18 @@ class _Translator:
             inner = {**names, **dict(zip(map(_get_name, parameters), arguments, strict=False))}
             return self.follow([body], inner) if body.type == "statement_block" else self._read_term(body, inner)
 
-        return ScriptFunction(apply)
+        def try_out(argument: Term) -> Term:
+            was_trial, self._is_trial = self._is_trial, True
+            try:
+                return apply(argument)
+            finally:
+                self._is_trial = was_trial
+
+        return ScriptFunction(apply, try_out)
 
     def _count_step(self) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
+        self._steps[self._is_trial] += 1
+        if self._steps[self._is_trial] > MAX_STEPS:
             raise Untranslatable(_("It is too long."))
 
 

@@ -25,6 +25,7 @@ class ScriptFunction:
     """A function that the script defines."""
 
     apply: Callable[..., Term]
+    try_out: Callable[[Term], Term] | None = None  # the same, for a result that only the report needs
 
 
 @dataclass(frozen=True)
@@ -93,13 +94,8 @@ def call_method(target: Operand, name: str, arguments: list[Operand], reader: Sk
             return _has_tick(ticks, *(to_condition(passes(each)) for each in (terms.TRUE, terms.FALSE)))
         case Term(operator="ticks") as ticks, "includes", [Term(value=bool(wanted))]:
             return _has_tick(ticks, constant(wanted), constant(not wanted))
-        case Term() as chosen, "some", [ScriptFunction(apply)] if chosen.is_list and coercion.get_options(chosen):
-            option_types.warn_if_test_depends_on_type(chosen, lambda option: to_condition(apply(option)))
-            options = (coercion.get_options(chosen) or {}).values()
-            return terms.any_of(
-                terms.all_of([coercion.contains(chosen, constant(each)), to_condition(apply(constant(each)))])
-                for each in options
-            )
+        case Term() as chosen, "some", [ScriptFunction() as test] if chosen.is_list and coercion.get_options(chosen):
+            return _has_passing_option(chosen, test)
         case Term() as numbers, "reduce", [ScriptFunction(apply), Term() as start] if numbers.is_list:
             item = Term("item", "number", "item")
             if _find_addend(apply(_TOTAL, item)) in (item, terms.or_zero(item)):
@@ -107,6 +103,16 @@ def call_method(target: Operand, name: str, arguments: list[Operand], reader: Sk
         case Term() as value, _, _:
             return _call_on_value(value, name, list(map(require_term, arguments)))
     raise terms.unsupported(f".{name}()")
+
+
+def _has_passing_option(chosen: Term, test: ScriptFunction) -> Term:
+    options = coercion.get_options(chosen) or {}
+    passes = {stored: to_condition(test.apply(constant(raw))) for stored, raw in options.items()}
+    is_found = terms.any_of(
+        terms.all_of([coercion.contains(chosen, constant(raw)), passes[stored]]) for stored, raw in options.items()
+    )
+    option_types.warn_if_test_depends_on_type(chosen, test.try_out or test.apply, passes)
+    return is_found
 
 
 def _call_global(name: str, arguments: list[Term]) -> Term:

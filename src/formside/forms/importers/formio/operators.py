@@ -130,7 +130,8 @@ def _compare(operator: str, left: Term, right: Term) -> Term:
     if right == NOW:
         operator = "<=" if "<" in operator else ">"
     if {left.type, right.type} == {"number", "string"}:
-        option_types.warn_if_ordered_as_boolean(left if left.type == "string" else right)
+        option_types.warn_if_ordered_as_boolean(operator, left, right)
+        option_types.warn_if_ordered_as_boolean(_MIRRORED[operator], right, left)
         left, right = cast_to_number(left), cast_to_number(right)
     return coercion.compare(operator, left, right)
 

@@ -4,15 +4,18 @@ Form.io can turn the option "2" into a number and "true" into a boolean, as the 
 version decide. Here an option matches whatever is written like it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from decimal import Decimal
+from operator import ge, gt, le, lt
 
 from formside.forms.importers import coercion
 from formside.forms.importers.report import quote
 from formside.forms.importers.sketch import Sketch
 from formside.forms.importers.terms import Term, Untranslatable, constant
 from formside.i18n import _
+
+_ORDERINGS = {"<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 def warn_if_type_matters(left: Term, right: Term, *, is_strict: bool) -> None:
@@ -33,23 +36,28 @@ def warn_if_type_matters(left: Term, right: Term, *, is_strict: bool) -> None:
             choice.option_caveats.append(message)
 
 
-def warn_if_test_depends_on_type(chosen: Term, test: Callable[[Term], Term]) -> None:
-    """Add a line to the report for each option that can pass or fail a script's test by its type alone."""
+def warn_if_test_depends_on_type(chosen: Term, test: Callable[[Term], Term], passes: Mapping[str, Term]) -> None:
+    """Add a line to the report for each option that can pass or fail a script's test by its type alone.
+
+    `passes` has the test's translation for each option.
+    """
     if not (choice := chosen.control):
         return
     for stored, raw in (choice.options or {}).items():
         with suppress(Untranslatable):  # a test that takes only one of the types
-            if all(test(constant(each)) == test(constant(raw)) for each in _list_held_values(choice, stored, raw)):
+            others = {*map(constant, _list_held_values(choice, stored, raw))} - {constant(raw)}
+            if all(coercion.to_condition(test(each)) == passes[stored] for each in others):
                 continue
         choice.option_caveats.append(_describe_dependence(stored))
 
 
-def warn_if_ordered_as_boolean(ordered: Term) -> None:
-    """Add a line to the report for each option that Form.io can put in order as 1 or 0, for true or false."""
+def warn_if_ordered_as_boolean(operator: str, ordered: Term, limit: Term) -> None:
+    """Add a line to the report for each option that can pass a limit in Form.io as 1 or 0, for true or false."""
     if not (choice := ordered.control):
         return
     for stored, raw in (choice.options or {}).items():
-        if any(isinstance(each, bool) for each in _list_held_values(choice, stored, raw)):
+        numbers = [Decimal(each) for each in _list_held_values(choice, stored, raw) if isinstance(each, bool)]
+        if any(not isinstance(limit.value, Decimal) or _ORDERINGS[operator](each, limit.value) for each in numbers):
             choice.option_caveats.append(_describe_dependence(stored))
 
 
