@@ -12,14 +12,18 @@
   root.dataset.starting = "";
   document.addEventListener("click", (event) => {
     const button = event.target.closest("button");
-    if (button) hold(event, () => button.click());
+    // The second click of a double click is no press: its first can have been on the page before.
+    if (button) hold(event, event.detail > 1 ? repeatPress : () => button.click());
+    else if (event.target.closest("a, input, select, textarea")) repeatPress = null; // the user has gone on to something else
   }, options);
   document.addEventListener("submit", (event) => hold(event, () => event.target.requestSubmit()), options);
   document.addEventListener("input", ({ target }) => {
     repeatPress = null; // or half-typed text could be submitted
     target.closest("[data-editor]")?.toggleAttribute("data-edited-early", true);
   }, options);
-  document.addEventListener("DOMContentLoaded", () => setTimeout(start), options); // htmx starts on a timer too
+  document.addEventListener("DOMContentLoaded", () => setTimeout(start), { once: true }); // htmx starts on a timer too
+  // The browser's Stop button ends the loading without that event.
+  document.addEventListener("readystatechange", () => document.readyState === "complete" && setTimeout(stopHolding), options);
 
   // Without its script, a button does nothing, or posts its form without asking for confirmation.
   function hold(event, repeat) {
@@ -28,9 +32,13 @@
     repeatPress = repeat;
   }
 
-  function start() {
+  function stopHolding() {
     listening.abort();
     delete root.dataset.starting;
+  }
+
+  function start() {
+    stopHolding();
     replayEdits();
     repeatPress?.();
   }

@@ -8,6 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from support.browser import button, settle
+from support.review import Claims
 
 
 @contextmanager
@@ -69,6 +70,42 @@ def test_the_designer_adds_a_control_once_however_often_it_was_pressed(design):
         button(designer.page, "Add Page").dblclick()
     settle(designer.page)
     assert designer.order() == ["page"]
+
+
+def press(target, click_count=1):
+    """Click without waiting for the page to load."""
+    target.hover()
+    target.page.mouse.down(click_count=click_count)
+    target.page.mouse.up(click_count=click_count)
+
+
+@pytest.mark.parametrize("reason", ["second click", "gone on"])
+def test_a_decision_that_is_not_meant_is_not_made(visit, server, reason):
+    claims = Claims(server)
+    sent = claims.submit()
+    page = visit("/inbox", claims.handler)
+    page.locator(".entry").click()
+    with before_the_scripts(page):
+        if reason == "second click":  # of a double click that decided the submission before
+            press(button(page, "Approve"), click_count=2)
+        else:
+            press(button(page, "Approve"))
+            press(page.get_by_label("Comment"))
+    settle(page)
+    page.get_by_label("Comment").fill("Not covered")
+    button(page, "Reject").click()
+    expect(page.locator("#decided")).to_have_text(f"You rejected {sent['reference']}.")
+
+
+def test_a_search_works_after_the_loading_was_stopped(visit, server):
+    page = visit("/inbox", Claims(server).handler)
+    page.route("**/main.js", lambda _route: None, times=1)
+    page.reload(wait_until="commit")
+    page.get_by_role("searchbox").fill("flood")
+    page.evaluate("stop()")
+    expect(page.locator("[data-starting]")).to_have_count(0)
+    page.keyboard.press("Enter")
+    page.wait_for_url("**q=flood*")
 
 
 def test_what_needs_confirming_is_still_asked_about(visit, server):
