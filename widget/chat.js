@@ -43,6 +43,7 @@ export class Chat {
     session.addEventListener("prompt", ({ detail: { text } }) => this.emit("prompt", { text }));
     session.addEventListener("end", ({ detail }) => this.#onAnswerEnd(detail));
     session.addEventListener("error", ({ detail }) => this.showError(detail, () => this.open()));
+    host.addEventListener("formside-decided", () => this.catchUp(), { signal }); // on a proposal, in the form's own fields
   }
 
   open() {

@@ -31,6 +31,7 @@ export class Session extends EventTarget {
   #awaitedRun; // the run that this view started, until its end is emitted
   #stream;
   #refreshing;
+  #snapshots = { asked: 0, shown: 0 }; // a decision moves no sequence, so these tell an overtaken one
 
   /** `onIdentified(user)` is awaited whenever the server has said who the user is. */
   constructor(host, client, signal, onIdentified) {
@@ -77,13 +78,16 @@ export class Session extends EventTarget {
     if (!this.opening && !this.draft && last?.user) this.#stored.draft = last.draft; // it follows its user to another chat
     const stored = told ?? (this.#isPinned && last?.id !== this.#stored.id ? this.#stored : last);
     if (!stored?.id || stored.scope !== this.#stored.scope) return false;
+    const turn = ++this.#snapshots.asked;
     const [snapshot, opening] = await Promise.all([`conversations/${stored.id}`, `conversations/${stored.id}/opening`].map(read));
     if (!snapshot || !opening) return false;
     const isSame = opening.id === this.opening?.id;
     if (!this.opening) this.#awaitedRun = stored.awaited; // it may have ended while the page was closed
     if (!isSame) this.#stored = { ...stored, draft: (!this.opening && this.draft) || stored.draft };
     if (!isSame && (this.#isPinned || !stored.user)) this.#store({});
-    this.#show(opening, isSame && snapshot.sequence < this.state.sequence ? this.state : snapshot);
+    const isOvertaken = isSame && (snapshot.sequence - this.state.sequence || turn - this.#snapshots.shown) < 0;
+    if (!isOvertaken) this.#snapshots.shown = turn;
+    this.#show(opening, isOvertaken ? this.state : snapshot);
     return true;
   }
 
@@ -108,9 +112,9 @@ export class Session extends EventTarget {
       const clientId = this.#stored.unsent?.mark === fingerprint ? this.#stored.unsent.clientId : crypto.getRandomValues(new Uint32Array(4)).join("-");
       this.#store({ unsent: { mark: fingerprint, clientId } }, "draft");
       const post = async () => this.#post({ ...prompt, clientId, refuseIfAudited, values: await this.values() });
-      const { run } = (await post().catch(ignoreNotFound)) ?? (await this.open().then(post));
-      this.#awaitedRun = run;
-      this.#store({ unsent: null, awaited: run });
+      const { run, path } = (await post().catch(ignoreNotFound)) ?? (await this.open().then(post));
+      this.#awaitedRun = path === this.path ? run : null; // a new chat can have been started meanwhile
+      this.#store({ unsent: null, awaited: this.#awaitedRun });
       this.#emit("prompt", prompt);
     } catch (error) {
       if (error.code === "audit_started") await this.refresh();
@@ -141,6 +145,7 @@ export class Session extends EventTarget {
 
   /** Makes the other views reload, after a change that has no event. */
   notifyOtherViews() {
+    this.#snapshots.shown = ++this.#snapshots.asked; // one that is on its way here lacks the change
     if (!this.#signal.aborted) this.#channel.postMessage(["all"]);
   }
 
@@ -184,7 +189,8 @@ export class Session extends EventTarget {
   async #post(body, failures = 0) {
     this.#startStreaming(); // at the same time, so that the first word waits for no handshake
     try {
-      return await this.client.json("POST", `${this.path}/messages`, body);
+      const { path } = this;
+      return { path, ...(await this.client.json("POST", `${path}/messages`, body)) };
     } catch (error) {
       if (error.status || failures === 2) throw error;
       await backOff(failures);
@@ -255,7 +261,7 @@ export class Session extends EventTarget {
           const isInOrder = events.every((event) => applyEvent(this.state, event));
           this.isDisconnected = false;
           failures = 0;
-          this.#onChange();
+          if (!this.isSending) this.#onChange(); // or an answer could show while the chat cannot go on from it
           return isInOrder;
         });
       } catch (error) {

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from formside.accounts import workspaces
 from formside.accounts.workspaces import Workspace
+from support import eventually
 from support.browser import ask, button, violations
 from support.provider import DONE, Refusal, call, calls, delta, finish, says
 
@@ -112,6 +113,38 @@ def test_an_answer_outlasts_a_reload_stop_keeps_its_text_and_a_new_chat_deletes_
     ask(page, "Afresh")
     expect(answer(page)).to_have_text("Fine.")
     assert (len(provider.body["messages"]), member.get(earlier).status_code) == (2, 404)
+
+
+def ask_and_hold_the_reply(page):
+    """Let the answer stream in before the reply to its prompt. Gives the function that sends that reply."""
+    held, frames = [], []
+    page.route("**/messages", lambda route: held.append((route, route.fetch())), times=1)
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+    ask(page, "First")
+    eventually(lambda: page.title() and held and "Fine." in "".join(frames))  # Playwright hears events only in a call
+    [(route, response)] = held
+    return lambda: route.fulfill(response=response)
+
+
+def test_an_answer_that_overtakes_the_reply_to_its_prompt_shows_once_the_user_can_go_on(open_chat):
+    page = open_chat()
+    send_reply = ask_and_hold_the_reply(page)
+    expect(answer(page)).to_have_count(0)
+    send_reply()
+    expect(answer(page)).to_have_text("Fine.")
+    ask(page, "Second")
+    expect(page.locator(".user > .text")).to_have_text(["First", "Second"])
+
+
+def test_a_new_chat_does_not_wait_for_an_answer_of_the_one_before(open_chat):
+    page = open_chat()
+    send_reply, earlier = ask_and_hold_the_reply(page), address_of(page)
+    button(page, "New chat").click()
+    eventually(lambda: address_of(page) != earlier)
+    send_reply()
+    expect(page.get_by_label("Message")).to_have_value("")
+    ask(page, "Second")
+    expect(page.locator(".user > .text")).to_have_text(["Second"])
 
 
 def test_a_lost_prompt_is_kept_and_not_sent_twice_and_a_failed_one_can_be_tried_again(open_chat, provider):

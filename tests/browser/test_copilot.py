@@ -106,18 +106,31 @@ def test_an_invoice_fills_the_form_with_its_evidence(visit, admin, member, chat_
     expect(reader.locator(".to-check")).to_contain_text(["Changed: invoice.pdf says 342.50"])
 
 
-def test_accepted_rows_take_the_place_of_the_blank_one(visit, member, chat_form, provider):
+def test_accepted_rows_take_the_place_of_the_blank_one_and_a_late_card_shows_that(visit, member, chat_form, provider):
     cells = [{"kind": "text", "name": "item", "label": "Item"}, {"kind": "number", "name": "price", "label": "Price"}]
     form = chat_form({"kind": "repeat", "name": "lines", "label": "Lines", "controls": cells}, fill=["lines"])
     page = visit(f"/f/default/{form}", member)
     rows = [("Tea", 3), ("Cake", 4)]
     offered = [{"control": "lines", "value": {"item": a, "price": b}, "quote": f"{a} for {b}"} for a, b in rows]
     provider.will(calls("propose_values", values=offered))
+    scripts, snapshots = [], []
+    page.route("**/extras/proposals.js", lambda route: scripts.append(route))
     page.get_by_label("Message").fill("I had tea for 3 and cake for 4")
     page.keyboard.press("Enter")
+    expect(page.locator("#review")).to_contain_text("Accept 2")
+
+    # Coming back to the tab reads the conversation again. That reply is overtaken by the one after the decision.
+    page.route("**/api/conversations/*", lambda route: snapshots.append((route, route.fetch())), times=1)
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    eventually(lambda: page.title() and snapshots and scripts)  # Playwright hears events only in a call
     press(page.locator("#review"), "Accept 2")
     expect(field(page, "Item")).to_have_count(2)
     expect(field(page, "Price").last).to_have_value("4")
+    scripts.pop().continue_()
+    expect(page.get_by_role("button", name="Undo all")).to_be_visible()
+    route, response = snapshots.pop()
+    with page.expect_request_finished():
+        route.fulfill(response=response)
     press(page, "Undo all")
     expect(field(page, "Item")).to_have_count(1)
     expect(field(page, "Item")).to_have_value("")

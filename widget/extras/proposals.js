@@ -41,12 +41,9 @@ button.evidence:is(:hover, [aria-expanded=true]) q { color: var(--link); text-de
 const DOUBLE_CLICK_TIME = 500; // ms
 
 const instances = new WeakMap(); // by box
-const listening = new WeakSet(); // the chats that hear of decisions which are made in the form's own fields
 
 export function render(box, message, chat) {
   if (!instances.has(box)) instances.set(box, new ProposalCard(box, message.id, chat));
-  if (!listening.has(chat)) chat.host.addEventListener("formside-decided", () => chat.catchUp(), { signal: chat.signal });
-  listening.add(chat);
   instances.get(box).update();
 }
 
