@@ -88,10 +88,7 @@ export function setUpComboboxes(liveForm) {
   // These run before the form's own listeners, which send what is typed and take Enter for Submit.
   const listen = (type, listener) => liveForm.form.addEventListener(type, (event) => isBox(event.target) && listener(event.target, event), true);
 
-  listen("input", (box) => {
-    pickedOf(box).value = "";
-    if (document.activeElement === box) open(box);
-  });
+  listen("input", (box) => document.activeElement === box && open(box));
 
   listen("click", (box) => {
     if (isOpen(box)) return;
@@ -128,9 +125,7 @@ export function setUpComboboxes(liveForm) {
     if (item) pick(item.closest(".combobox").querySelector("[role=combobox]"), shown[[...item.parentElement.children].indexOf(item)]);
   });
 
-  // The user may have begun to type before this script arrived, and the text may even have been saved since.
+  // The user may have clicked or begun to type before this script arrived.
   const focused = document.activeElement;
-  if (!isBox(focused)) return;
-  if (focused.value !== focused.defaultValue) focused.dispatchEvent(new Event("input", { bubbles: true }));
-  else if (focused.value && !pickedOf(focused).value) open(focused);
+  if (isBox(focused) && !pickedOf(focused).value) open(focused);
 }

@@ -22,6 +22,11 @@ const MOST_SELECTORS = 20; // with more edited groups, it is quicker to look at 
 const groupOf = (field) => field.name.split(":")[0];
 const isCheckable = (field) => field.type === "checkbox" || field.type === "radio";
 
+/** Typing into a searched dropdown replaces its option. That cannot wait for combobox.js, or the text would be lost. */
+function forgetPickedOption(field) {
+  if (field.matches(".combobox > [role=combobox]")) field.parentElement.querySelector("input").value = "";
+}
+
 /** Emits `command`, `sending`, `failed` and `rendered`, whose detail lists the parts that were drawn. */
 export class LiveForm extends EventTarget {
   /** The milliseconds after which a request counts as lost, if any. Each failure in a row adds as many again. */
@@ -44,6 +49,7 @@ export class LiveForm extends EventTarget {
   constructor(form) {
     super();
     this.form = form;
+    form.addEventListener("input", ({ target }) => forgetPickedOption(target), true);
     form.addEventListener("input", ({ target }) => target.name && this.markEdited(target));
     form.addEventListener("submit", (event) => event.preventDefault());
     form.addEventListener("click", (event) => this.#onClick(event));

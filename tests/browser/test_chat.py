@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from formside.accounts import workspaces
 from formside.accounts.workspaces import Workspace
 from support import eventually
-from support.browser import ask, button, violations
+from support.browser import HeldRequest, ask, button, violations
 from support.provider import DONE, Refusal, call, calls, delta, finish, says
 
 
@@ -117,13 +117,11 @@ def test_an_answer_outlasts_a_reload_stop_keeps_its_text_and_a_new_chat_deletes_
 
 def ask_and_hold_the_reply(page):
     """Let the answer stream in before the reply to its prompt. Gives the function that sends that reply."""
-    held, frames = [], []
-    page.route("**/messages", lambda route: held.append((route, route.fetch())), times=1)
+    held, frames = HeldRequest(page, "**/messages", is_answered=True), []
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
     ask(page, "First")
-    eventually(lambda: page.title() and held and "Fine." in "".join(frames))  # Playwright hears events only in a call
-    [(route, response)] = held
-    return lambda: route.fulfill(response=response)
+    eventually(lambda: held.wait() and "Fine." in "".join(frames))
+    return held.release
 
 
 def test_an_answer_that_overtakes_the_reply_to_its_prompt_shows_once_the_user_can_go_on(open_chat):

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from support import eventually
-from support.browser import button, faults_at_both_widths, overflows, settle, violations
+from support.browser import HeldRequest, button, faults_at_both_widths, overflows, settle, violations
 from support.server import unique
 from support.tabs import list_submitted
 
@@ -94,10 +94,10 @@ def test_a_reviewer_searches_a_list_at_the_foot_of_a_submission(visit, admin, me
 
 
 def test_the_list_opens_for_what_was_typed_and_saved_before_its_script_arrived(visit, admin):
-    page, held = visit("/", admin), []
-    page.route("**/combobox.js", lambda route: held.append(route))
-    page.goto(f"/f/default/{admin.publish(COUNTRY | {'searchable': True})}", wait_until="domcontentloaded")
+    held = HeldRequest(page := visit("/", admin), "**/combobox.js")
+    form = admin.publish(COUNTRY | {"searchable": True, "default": "FR"})
+    page.goto(f"/f/default/{form}", wait_until="domcontentloaded")
     (country := page.get_by_role("combobox", name="Country")).fill("germ")
     expect(country).to_have_attribute("value", "germ")
-    held[0].continue_()
+    held.release()
     expect(page.get_by_role("listbox").get_by_role("option")).to_have_text(["Germany"])

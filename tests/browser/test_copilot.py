@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import eventually, pages
-from support.browser import PHONE, Designer, overflows, settle, violations
+from support.browser import PHONE, Designer, HeldRequest, overflows, settle, violations
 from support.provider import calls, says
 from support.sites import HostSite
 
@@ -113,24 +113,22 @@ def test_accepted_rows_take_the_place_of_the_blank_one_and_a_late_card_shows_tha
     rows = [("Tea", 3), ("Cake", 4)]
     offered = [{"control": "lines", "value": {"item": a, "price": b}, "quote": f"{a} for {b}"} for a, b in rows]
     provider.will(calls("propose_values", values=offered))
-    scripts, snapshots = [], []
-    page.route("**/extras/proposals.js", lambda route: scripts.append(route))
+    script = HeldRequest(page, "**/extras/proposals.js")
     page.get_by_label("Message").fill("I had tea for 3 and cake for 4")
     page.keyboard.press("Enter")
     expect(page.locator("#review")).to_contain_text("Accept 2")
 
     # Coming back to the tab reads the conversation again. That reply is overtaken by the one after the decision.
-    page.route("**/api/conversations/*", lambda route: snapshots.append((route, route.fetch())), times=1)
+    snapshot = HeldRequest(page, "**/api/conversations/*", is_answered=True)
     page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-    eventually(lambda: page.title() and snapshots and scripts)  # Playwright hears events only in a call
+    snapshot.wait()
     press(page.locator("#review"), "Accept 2")
     expect(field(page, "Item")).to_have_count(2)
     expect(field(page, "Price").last).to_have_value("4")
-    scripts.pop().continue_()
+    script.release()
     expect(page.get_by_role("button", name="Undo all")).to_be_visible()
-    route, response = snapshots.pop()
     with page.expect_request_finished():
-        route.fulfill(response=response)
+        snapshot.release()
     press(page, "Undo all")
     expect(field(page, "Item")).to_have_count(1)
     expect(field(page, "Item")).to_have_value("")

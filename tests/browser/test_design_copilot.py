@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from support.browser import PHONE, ask, button, overflows, settle, violations
+from support.browser import PHONE, HeldRequest, ask, button, overflows, settle, violations
 from support.designing import BY_AIR, LUGGAGE, edit, proposes
 from support.files import word_file
 
@@ -33,6 +33,7 @@ def test_a_new_form_is_drafted_changed_and_handed_to_its_designer(visit, admin, 
     ask(page, "Ask for the flight only when it was by air")
     page.keyboard.press("Control+z")  # in the chat, it is for the typing
     expect(page.locator("#change")).to_contain_text("mode == 'Air'")
+    held = HeldRequest(page, "**/extras/designing.js")
     page.reload()
     expect(page.locator("#marked-notes")).to_contain_text("Removed")
     expect(page.locator("formside-chat")).to_contain_text("only when it was by air")
@@ -41,6 +42,10 @@ def test_a_new_form_is_drafted_changed_and_handed_to_its_designer(visit, admin, 
     assert not overflows(page)
 
     button(page, "Accept the change").click()
+    settle(page)
+    page.evaluate("addEventListener('formside-design', () => setTimeout(() => (window.isHeard = true)))")
+    held.release()  # a part of the window that loads late leaves the notice alone
+    page.wait_for_function("() => window.isHeard")
     settle(page)
     page.locator("#change-left").get_by_role("button").click()
     expect(page.locator("#review-step-0")).to_contain_text("Reviewed by")

@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import PHONE, Designer, settle
+from support.browser import PHONE, Designer, HeldRequest, settle
 
 CHAT = {"kind": "chat", "name": "copilot"}
 NET = {"kind": "number", "name": "net", "label": "Net"}
@@ -37,15 +37,15 @@ def test_controls_are_added_and_moved_by_dragging(design):
 
 
 def test_a_reply_that_comes_during_a_drag_waits_for_the_drop(design):
-    designer, held = design(*texts("a", "b"), {"kind": "section", "name": "box"}), []
+    designer = design(*texts("a", "b"), {"kind": "section", "name": "box"})
     page = designer.page
     designer.select("b")
-    page.route("**/design/*", lambda route: held.append(route), times=1)
+    held = HeldRequest(page, "**/design/*")
     page.locator("#up-b").click()
     expect(page.locator("#save-state")).to_have_text("Saving…", use_inner_text=True)
 
     def let_reply_come():
-        held.pop().continue_()
+        held.release()
         page.wait_for_timeout(300)
 
     drag(page, page.locator(".frame__grip"), page.locator("#slot-box"), let_reply_come)
@@ -87,15 +87,13 @@ def test_the_keyboard_moves_copies_and_deletes_and_says_so(design):
 
 
 def test_delete_straight_after_duplicate_removes_the_copy(design):
-    designer, held = design(*texts("a", "b")), []
+    designer = design(*texts("a", "b"))
     page = designer.page
-    page.route("**/design/*", lambda route: held.append(route), times=1)
+    held = HeldRequest(page, "**/design/*")
     page.locator("#select-a").focus()
     for key in ("Control+d", "Control+d", "Delete"):
         page.keyboard.press(key)
-    while not held:
-        page.wait_for_timeout(20)
-    held[0].continue_()
+    held.release()
     settle(page)
     assert designer.order() == ["a", "a2", "b"]
 

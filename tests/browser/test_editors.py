@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from support.browser import PHONE, button, overflows, violations
+from support.browser import PHONE, HeldRequest, button, overflows, violations
 from support.knowledge import add_collection, text_pdf
 from support.server import unique
 
@@ -50,12 +50,11 @@ def test_a_providers_verdict_goes_with_its_input_even_if_it_comes_late(visit, ad
     page.get_by_label("Standard model").fill("other")
     expect(page.get_by_text("It works")).to_have_count(0)
 
-    held = []
-    page.route("**/admin/test-provider", lambda route: held.append(route))
-    with page.expect_request("**/admin/test-provider"):
-        button(page, "Test").click()
+    held = HeldRequest(page, "**/admin/test-provider")
+    button(page, "Test").click()
+    held.wait()
     page.get_by_label("Standard model").fill("a third")
-    held[0].continue_()
+    held.release()
     expect(page.locator(".htmx-request")).to_have_count(0)
     expect(page.get_by_text("It works")).to_have_count(0)
 

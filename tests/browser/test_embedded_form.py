@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from support import eventually, pages
-from support.browser import PHONE, button, launch, violations
+from support.browser import PHONE, HeldRequest, button, launch, violations
 from support.provider import says
 from support.review import Claims
 from support.server import unique
@@ -197,13 +197,12 @@ def test_a_renewed_token_loses_nothing_and_another_user_finds_nothing(embed, pub
     fill(form, "Name", "Ada Lovelace")
     expect(form.locator("#kept document-thumbnail")).to_be_visible()
 
-    held = []
-    page.route(f"**/f/default/{key}", lambda route: held.append(route), times=1)
+    held = HeldRequest(page, f"**/f/default/{key}")
     button(form, "Submit").click()
-    eventually(lambda: page.evaluate("true") and held)
+    held.wait()
     page.evaluate(set_token, issue(key, "Bob", language="hu"))
     expect(form.locator("html")).to_have_attribute("lang", "hu")
-    held[0].abort()
+    held.abort()
     expect(form.locator("#field-name")).to_have_value("")
     expect(form.get_by_label("Answer 0")).to_have_value("")
     expect(form.locator("document-thumbnail, #kept")).to_have_count(0)

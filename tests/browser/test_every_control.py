@@ -6,7 +6,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from formside.forms.controls import KINDS
-from support.browser import DESKTOP, button, overflows, settle, violations
+from support.browser import DESKTOP, HeldRequest, button, overflows, settle, violations
 from support.questions import ALL, ANSWERS, GRID
 
 NARROW = {"width": 320, "height": 640}
@@ -163,13 +163,12 @@ def test_an_answer_of_several_parts_is_not_wrong_until_it_is_left(admin, visit):
 
 def test_an_upload_leaves_the_focus_with_someone_who_has_moved_on(admin, visit):
     page = visit(f"/f/default/{admin.publish(UPLOADED[2], TYPED[0])}", admin)
-    held = []
-    page.route("**/f/default/*", lambda route: held.append(route), times=1)
+    held = HeldRequest(page, "**/f/default/*")
     page.get_by_label("Or type your name").fill("Ann")
-    with page.expect_request("**/f/default/*"):
-        page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    held.wait()
     (name := page.get_by_label("Name", exact=True)).focus()
-    held[0].continue_()
+    held.release()
     expect(button(page, "Remove")).to_be_visible()
     settle(page)
     expect(name).to_be_focused()

@@ -5,7 +5,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from support import eventually
-from support.browser import PHONE, button, overflows, settle, violations
+from support.browser import PHONE, HeldRequest, button, overflows, settle, violations
 
 NET = {"kind": "number", "name": "net", "label": "Net"}
 GROSS = {"kind": "number", "name": "gross", "label": "Gross", "value": {"expr": "controls.net * 2"}}
@@ -41,13 +41,13 @@ def submit(page):
 
 
 def test_an_answer_never_takes_text_typed_while_it_was_under_way(fill):
-    page, held = fill(NET, COLOUR, GROSS), []
-    page.route("**/f/default/*", lambda route: held.append(route), times=1)
-    with page.expect_request("**/f/default/*"):
-        page.get_by_label("Net").press_sequentially("1")
+    page = fill(NET, COLOUR, GROSS)
+    held = HeldRequest(page, "**/f/default/*")
+    page.get_by_label("Net").press_sequentially("1")
+    held.wait()
     for key in ("2", "Tab", *"bue", "ArrowLeft", "ArrowLeft"):
         page.keyboard.press(key)
-    held[0].continue_()
+    held.release()
     expect(page.get_by_label("Gross")).to_have_value("24")
     page.keyboard.type("l")
     assert submit(page) == {"net": 12, "colour": "blue", "gross": 24}

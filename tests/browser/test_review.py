@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import pages
-from support.browser import PHONE, button, overflows, settle, violations
+from support.browser import PHONE, HeldRequest, button, overflows, settle, violations
 from support.files import word_file
 from support.provider import says
 from support.receipts import COSTS, FROM_EACH_ROW, SELLER, TOTAL, TWO_FILES, finds_costs, make_receipt
@@ -48,6 +48,16 @@ def add_invoice(page, provider):
 @pytest.fixture
 def address(admin, provider):
     return f"/f/default/{admin.publish(*CONTROLS, CHAT | {'provider': admin.add_provider(provider)}, access='public')}"
+
+
+@pytest.mark.parametrize("script", ["review.js", "document-pane.js"])
+def test_a_field_that_is_entered_before_the_files_show_has_its_place_marked(visit, address, provider, script):
+    held = HeldRequest(page := visit(address), f"**/{script}")
+    add_invoice(page, provider)
+    expect(page.locator("#review")).to_contain_text("3 values found in invoice.pdf.")
+    page.locator("#field-total").focus()
+    held.release()
+    expect(page.locator("#pane mark[aria-current=true]")).to_be_in_viewport()
 
 
 def test_a_visitor_reviews_by_mouse_and_by_keyboard(visit, address, provider):

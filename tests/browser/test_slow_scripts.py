@@ -7,18 +7,17 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from support.browser import button, settle
+from support.browser import HeldRequest, button, settle
 from support.review import Claims
 
 
 @contextmanager
 def before_the_scripts(page):
-    held = []
-    page.route("**/main.js", lambda route: held.append(route), times=1)
-    with page.expect_request("**/main.js"):
-        page.reload(wait_until="commit")
+    held = HeldRequest(page, "**/main.js")
+    page.reload(wait_until="commit")
+    held.wait()
     yield
-    held.pop().continue_()
+    held.release()
 
 
 @pytest.fixture

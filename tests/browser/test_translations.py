@@ -21,6 +21,7 @@ def test_changing_to_arabic_turns_the_form_and_its_chat_round_and_keeps_the_entr
     page.get_by_label("Ihr Name").fill("Amal")
     page.get_by_role("radio", name="Feuer").check()
     page.get_by_role("combobox", name="Other cause").fill("Feuer")
+    expect(page.get_by_role("listbox")).to_have_text("Feuer")
     page.get_by_label("Betrag").fill("1.234,5")
     page.get_by_label("Sprache").select_option(label="العربية")
 

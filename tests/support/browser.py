@@ -1,9 +1,10 @@
 import shutil
+from itertools import count
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from support import missing
+from support import eventually, missing
 
 AXE = (Path(__file__).parents[1] / "browser" / "vendor" / "axe-core" / "axe.min.js").read_text(encoding="utf-8")
 DESKTOP = {"width": 1440, "height": 900}
@@ -56,6 +57,29 @@ def overflows(page):
 def settle(page):
     """Wait until the live form has had the answer to all that was done."""
     expect(page.locator("html:not([data-starting]) #live")).not_to_have_attribute("data-state", "busy")
+
+
+class HeldRequest:
+    """Holds back the next request that matches. With `is_answered`, the server gets it, and only its reply waits."""
+
+    def __init__(self, page, pattern, is_answered=False):
+        self.page, self.held, arrivals = page, [], count()
+
+        def hold(route):
+            route.fallback() if next(arrivals) else self.held.append((route, is_answered and route.fetch()))
+
+        page.route(pattern, hold)  # not with `times`: once a page has no route left, all that it holds goes on
+
+    def wait(self):
+        # Playwright hears of a request only during one of its own calls.
+        return eventually(lambda: self.page.wait_for_timeout(1) or self.held)[0]
+
+    def release(self):
+        route, response = self.wait()
+        route.fulfill(response=response) if response else route.continue_()
+
+    def abort(self):
+        self.wait()[0].abort()
 
 
 class Designer:

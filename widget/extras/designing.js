@@ -14,5 +14,5 @@ export function mount(chat) {
     told = describeState();
     chat.emit("design");
   });
-  chat.emit("design"); // an answer may have ended since the page was drawn
+  chat.emit("design", { isOpening: true }); // an answer may have ended since the page was drawn
 }

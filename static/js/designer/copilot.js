@@ -23,7 +23,11 @@ export function setUpCopilot(liveForm) {
   }
 
   liveForm.addEventListener("rendered", scrollToChange);
-  liveForm.form.addEventListener("formside-design", () => liveForm.send());
+  liveForm.form.addEventListener("formside-design", async ({ detail }) => {
+    await liveForm.flush();
+    // A window that has only just loaded must not wipe out the notice of a decision.
+    if (!(detail.isOpening && document.getElementById("change-notice"))) liveForm.send();
+  });
   liveForm.addEventListener("rendered", connect);
   connect();
 }

@@ -45,11 +45,16 @@ export function setUpReview(liveForm) {
     const hasNewValues = review.marks.length && (isNew || review.fills.some((id) => !before.fills.includes(id)));
     const added = review.documents.find(({ id }) => isNew || !before.documents.some((each) => each.id === id));
     isNew = false;
+    const isPaneLoading = !findPane();
     await import("../document-pane.js");
     const pane = findPane();
     if (!pane) return;
     pane.update(review.documents, review.marks);
-    if (!added && !hasNewValues) return;
+    if (added || hasNewValues) presentNews(pane, added, hasNewValues);
+    if (isPaneLoading && document.activeElement.closest("#controls .field:not(fieldset)")) followFocus(document.activeElement);
+  }
+
+  function presentNews(pane, added, hasNewValues) {
     if (added) pane.open(added.id);
     if (hasNewValues) pane.open(review.marks[0].document);
     showHint();
@@ -59,9 +64,7 @@ export function setUpReview(liveForm) {
     showSide("files");
   }
 
-  form.addEventListener("focusin", ({ target }) => {
-    if (SIDE_BY_SIDE.matches && target.closest("#side:not(:active)")) showSide(target.closest("#chats") ? "chat" : "files");
-    if (!target.closest("#controls") || !findPane()) return;
+  function followFocus(target) {
     fieldId = target.closest(".field:not(fieldset)")?.querySelector(FILLABLE)?.id;
     const mark = findMark(target);
     const rowFile = target.closest(".repeat__row")?.querySelector("document-thumbnail")?.getAttribute("document");
@@ -69,6 +72,11 @@ export function setUpReview(liveForm) {
     if (!mark && rowFile) findPane().open(rowFile);
     if (mark && SIDE_BY_SIDE.matches) showSide("files");
     showHint();
+  }
+
+  form.addEventListener("focusin", ({ target }) => {
+    if (SIDE_BY_SIDE.matches && target.closest("#side:not(:active)")) showSide(target.closest("#chats") ? "chat" : "files");
+    if (target.closest("#controls") && findPane()) followFocus(target);
   });
 
   form.addEventListener("click", ({ target }) => {
@@ -78,9 +86,9 @@ export function setUpReview(liveForm) {
     showSide(side);
     if ("show" in button.dataset) {
       button.focus(); // Safari gives a clicked button no focus
-      findPane().showMark(findMark(button));
+      findPane()?.showMark(findMark(button));
       button.closest(".suggestion--row, .field").scrollIntoView({ block: "nearest" });
-    } else if (side === "files") findPane().focus();
+    } else if (side === "files") findPane()?.focus();
     else if (SIDE_BY_SIDE.matches) document.getElementById("back-to-files").focus();
     else document.getElementById("open-files").focus({ preventScroll: true });
   });
