@@ -10,6 +10,7 @@ const openedForms = new Set(); // since the page was loaded
 export class FormFrame {
   isShown = false;
   #iframe = element("iframe", { allow: "clipboard-write" });
+  #visibility = new IntersectionObserver((entries) => this.#postVisiblePart(entries.at(-1))); // one, so that reports stay in order
   #lifetime = new AbortController();
   #address;
   #view;
@@ -130,20 +131,22 @@ export class FormFrame {
     for (const type of ["scroll", "resize"]) addEventListener(type, () => this.#reportVisiblePart(), { capture: true, passive: true, signal });
     const observer = new ResizeObserver(() => this.#reportVisiblePart());
     for (const each of [this.#iframe, document.body]) observer.observe(each);
-    signal.addEventListener("abort", () => observer.disconnect());
+    signal.addEventListener("abort", () => (observer.disconnect(), this.#visibility.disconnect()));
   }
 
   /** A frame that grows never scrolls, so it is told which part of it is in view. */
   #reportVisiblePart() {
     if (!this.#view.grows || !this.isShown) return;
-    // An observer's first report allows for each scrolling box around the frame.
-    const observer = new IntersectionObserver(([{ isIntersecting, boundingClientRect: whole, intersectionRect: seen }]) => {
-      observer.disconnect();
-      const header = parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop) || 0;
-      const [above, below] = isIntersecting ? [Math.max(seen.top, header) - whole.top, whole.bottom - seen.bottom] : [0, 0];
-      this.#post("view", { above, below, screen: Math.min(innerHeight, screen.height) - header });
-    });
-    observer.observe(this.#iframe);
+    // Observing anew brings a report, which allows for each scrolling box around the frame.
+    this.#visibility.unobserve(this.#iframe);
+    this.#visibility.observe(this.#iframe);
+  }
+
+  #postVisiblePart({ isIntersecting, boundingClientRect: whole, intersectionRect: seen }) {
+    if (!this.#view.grows || !this.isShown) return;
+    const header = parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop) || 0;
+    const [above, below] = isIntersecting ? [Math.max(seen.top, header) - whole.top, whole.bottom - seen.bottom] : [0, 0];
+    this.#post("view", { above, below, screen: Math.min(innerHeight, screen.height) - header });
   }
 }
 
