@@ -31,7 +31,7 @@ export class Session extends EventTarget {
   #awaitedRun; // the run that this view started, until its end is emitted
   #stream;
   #refreshing;
-  #snapshots = { asked: 0, shown: 0 }; // a decision moves no sequence, so these tell an overtaken one
+  #snapshots = { asked: 0, shown: 0 }; // numbered as they are requested, since a decision does not change the sequence
 
   /** `onIdentified(user)` is awaited whenever the server has said who the user is. */
   constructor(host, client, signal, onIdentified) {
@@ -85,7 +85,8 @@ export class Session extends EventTarget {
     if (!this.opening) this.#awaitedRun = stored.awaited; // it may have ended while the page was closed
     if (!isSame) this.#stored = { ...stored, draft: (!this.opening && this.draft) || stored.draft };
     if (!isSame && (this.#isPinned || !stored.user)) this.#store({});
-    const isOvertaken = isSame && (snapshot.sequence - this.state.sequence || turn - this.#snapshots.shown) < 0;
+    const isOlder = snapshot.sequence === this.state.sequence ? turn < this.#snapshots.shown : snapshot.sequence < this.state.sequence;
+    const isOvertaken = isSame && isOlder;
     if (!isOvertaken) this.#snapshots.shown = turn;
     this.#show(opening, isOvertaken ? this.state : snapshot);
     return true;
@@ -145,7 +146,7 @@ export class Session extends EventTarget {
 
   /** Makes the other views reload, after a change that has no event. */
   notifyOtherViews() {
-    this.#snapshots.shown = ++this.#snapshots.asked; // one that is on its way here lacks the change
+    this.#snapshots.shown = ++this.#snapshots.asked; // a snapshot that is on its way lacks the change
     if (!this.#signal.aborted) this.#channel.postMessage(["all"]);
   }
 

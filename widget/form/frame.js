@@ -10,7 +10,7 @@ const openedForms = new Set(); // since the page was loaded
 export class FormFrame {
   isShown = false;
   #iframe = element("iframe", { allow: "clipboard-write" });
-  #visibility = new IntersectionObserver((entries) => this.#postVisiblePart(entries.at(-1))); // one, so that reports stay in order
+  #visiblePartObserver = new IntersectionObserver((entries) => this.#postVisiblePart(entries.at(-1))); // one, so that reports stay in order
   #lifetime = new AbortController();
   #address;
   #view;
@@ -131,15 +131,15 @@ export class FormFrame {
     for (const type of ["scroll", "resize"]) addEventListener(type, () => this.#reportVisiblePart(), { capture: true, passive: true, signal });
     const observer = new ResizeObserver(() => this.#reportVisiblePart());
     for (const each of [this.#iframe, document.body]) observer.observe(each);
-    signal.addEventListener("abort", () => (observer.disconnect(), this.#visibility.disconnect()));
+    signal.addEventListener("abort", () => (observer.disconnect(), this.#visiblePartObserver.disconnect()));
   }
 
   /** A frame that grows never scrolls, so it is told which part of it is in view. */
   #reportVisiblePart() {
     if (!this.#view.grows || !this.isShown) return;
     // Observing anew brings a report, which allows for each scrolling box around the frame.
-    this.#visibility.unobserve(this.#iframe);
-    this.#visibility.observe(this.#iframe);
+    this.#visiblePartObserver.unobserve(this.#iframe);
+    this.#visiblePartObserver.observe(this.#iframe);
   }
 
   #postVisiblePart({ isIntersecting, boundingClientRect: whole, intersectionRect: seen }) {

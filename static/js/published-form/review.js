@@ -50,11 +50,12 @@ export function setUpReview(liveForm) {
     const pane = findPane();
     if (!pane) return;
     pane.update(review.documents, review.marks);
-    if (added || hasNewValues) presentNews(pane, added, hasNewValues);
+    if (added || hasNewValues) openNewestFile(pane, added, hasNewValues);
     if (isPaneLoading && document.activeElement.closest("#controls .field:not(fieldset)")) followFocus(document.activeElement);
   }
 
-  function presentNews(pane, added, hasNewValues) {
+  /** Opens the file that was just added, or the one in which values were just found. */
+  function openNewestFile(pane, added, hasNewValues) {
     if (added) pane.open(added.id);
     if (hasNewValues) pane.open(review.marks[0].document);
     showHint();
